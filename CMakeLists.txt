@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(stackwire VERSION 0.1.0 LANGUAGES CXX)
+
+option(STACKWIRE_TESTS "Build the tests and the programs that they sample" OFF)
+option(STACKWIRE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# Dependencies run one way, and the linker holds the rule: server -> protocol -> profile.
+add_library(stackwire_profile STATIC)
+stackwire_sources(stackwire_profile profile/*.cpp)
+target_include_directories(stackwire_profile PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(stackwire_profile
+  PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
+  PRIVATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)
+
+add_library(stackwire_protocol STATIC)
+stackwire_sources(stackwire_protocol protocol/*.cpp)
+target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threads)
+
+add_library(stackwire_server STATIC)
+stackwire_sources(stackwire_server server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
+target_link_libraries(stackwire_server PUBLIC stackwire_protocol)
+
+add_executable(stackwire_cli)
+stackwire_sources(stackwire_cli server/cli/*.cpp)
+set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
+target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
+
+stackwire_workload(stackwire-demo demo/demo.cpp)
+
+if(STACKWIRE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

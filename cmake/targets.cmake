@@ -1,0 +1,25 @@
+# Adds the files that match the patterns, in any folder below, and the project's warnings.
+function(stackwire_sources target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+  # Structs are filled by designated initializers that leave out what keeps its default.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${STACKWIRE_WERROR}>:-Werror>)
+
+  # With CMAKE_UNITY_BUILD, as scripts/lint sets it, each folder is one translation unit.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
+    string(REGEX MATCH "^[^/]+(/[^/.]+/)?" folder ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# A program to be sampled, built as users build theirs: optimised, with no frame pointers.
+function(stackwire_workload name source)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -O2 -g -fomit-frame-pointer -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+endfunction()

@@ -1,0 +1,114 @@
+#include "profile/model/durations.h"
+
+#include <algorithm>
+
+namespace stackwire {
+namespace {
+
+/// A sample that is this many usual spacings late did not jitter: the thread was not sampled.
+constexpr int kSpacingsInAGap = 4;
+/// Busy machines sample a few times slower than asked. This much slower, the thread was asleep.
+constexpr int kMaxSlowdown = 20;
+/// The length of a sample when nothing at all tells it, as in a profile of one sample.
+constexpr Duration kLoneSample = std::chrono::milliseconds(1);
+/// A median needs no more values than this.
+constexpr std::size_t kSpacingsMeasured = 10'000;
+
+struct Spacing {
+  Duration usual{};
+  std::size_t samples = 0;
+};
+
+Spacing measure_spacing(const std::vector<Timestamp>& times) {
+  // An odd stride does not fall in step with samples that come in pairs.
+  const std::size_t stride = (times.size() / kSpacingsMeasured) | 1;
+  std::vector<Duration> gaps;
+  for (std::size_t i = 1; i < times.size(); i += stride) {
+    if (times[i] > times[i - 1]) gaps.push_back(times[i] - times[i - 1]);
+  }
+  if (gaps.empty()) return {};
+  const auto median = gaps.begin() + std::ssize(gaps) / 2 - (gaps.size() % 2 == 0 ? 1 : 0);
+  std::ranges::nth_element(gaps, median);
+  return {*median, times.size()};
+}
+
+/// The usual time between two samples of each thread while it runs. A thread that wakes rarely has
+/// only its sleeps between samples, so the most sampled thread of its process speaks for it.
+std::vector<Duration> usual_spacings(const Profile& profile) {
+  std::vector<Duration> spacings;
+  std::vector<Spacing> best_of_process(profile.processes.size());
+  for (const Thread& thread : profile.threads) {
+    const Spacing own = measure_spacing(thread.samples.times());
+    spacings.push_back(own.usual);
+    Spacing& best = best_of_process[index_of(thread.process)];
+    if (own.samples > best.samples) best = own;
+  }
+  for (std::size_t i = 0; i < spacings.size(); ++i) {
+    const Thread& thread = profile.threads[i];
+    const Duration of_process = best_of_process[index_of(thread.process)].usual;
+    const Duration nominal = thread.nominal_period;
+    Duration& spacing = spacings[i];
+    if (spacing == Duration{} || spacing / kSpacingsInAGap > of_process) spacing = of_process;
+    if (nominal > Duration{} && (spacing == Duration{} || spacing / kMaxSlowdown > nominal)) {
+      spacing = nominal;
+    }
+    if (spacing == Duration{}) spacing = kLoneSample;
+    spacing = std::min(spacing, kMaxTime);
+  }
+  return spacings;
+}
+
+/// Spends the CPU time of a thread's samples on the timeline. The timer fires a little early or
+/// late, so a sample may borrow to reach the next one, and what it borrows or leaves is carried
+/// on. The chart has no hairline gaps, and the total stays the thread's CPU time.
+class CpuTimeAccount {
+ public:
+  Duration spend(Duration cpu_time, Duration until_next) {
+    const Duration available = std::max(balance_ + cpu_time, Duration{});
+    const Duration spent = until_next <= available + cpu_time / 4 ? until_next : available;
+    balance_ = std::min(available - spent, cpu_time);
+    return spent;
+  }
+
+ private:
+  Duration balance_{};
+};
+
+std::vector<Duration> durations_of(const Thread& thread, Duration spacing) {
+  const std::vector<Timestamp>& times = thread.samples.times();
+  std::vector<Duration> durations(times.size());
+  CpuTimeAccount account;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const bool last = i + 1 == times.size();
+    const Duration until_next = last ? Duration::max() : times[i + 1] - times[i];
+    switch (thread.pacing) {
+      case Pacing::observed:
+        durations[i] = !last && until_next / kSpacingsInAGap < spacing ? until_next : spacing;
+        break;
+      case Pacing::marks_idle: durations[i] = last ? spacing : until_next; break;
+      case Pacing::cpu_clock:
+        durations[i] = account.spend(thread.samples[i].duration, until_next);
+        break;
+      case Pacing::stated: durations[i] = std::min(thread.samples[i].duration, until_next); break;
+    }
+  }
+  return durations;
+}
+
+}  // namespace
+
+void settle_durations(Profile& profile) {
+  const std::vector<Duration> spacings = usual_spacings(profile);
+  for (std::size_t i = 0; i < profile.threads.size(); ++i) {
+    Thread& thread = profile.threads[i];
+    std::vector<Duration> durations = durations_of(thread, spacings[i]);
+    if (thread.pacing != Pacing::stated && !durations.empty() && profile.bounds) {
+      const Duration until_stop = profile.bounds->end - thread.samples.back().time;
+      if (until_stop > Duration{}) durations.back() = std::min(durations.back(), until_stop);
+    }
+    thread.samples.set_durations(std::move(durations));
+    thread.pacing = Pacing::stated;
+  }
+}
+
+}  // namespace stackwire

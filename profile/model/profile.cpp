@@ -1,0 +1,44 @@
+#include "profile/model/profile.h"
+
+#include "profile/model/enum_names.h"
+
+namespace stackwire {
+namespace {
+constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
+}  // namespace
+
+std::string_view to_string(WaitKind kind) { return kWaitNames.at(index_of(kind)); }
+
+std::optional<WaitKind> parse_wait_kind(std::string_view name) {
+  return find_enumerator<WaitKind>(kWaitNames, name);
+}
+
+std::size_t Profile::sample_rows() const {
+  std::size_t rows = 0;
+  for (const Thread& thread : threads) rows += thread.samples.size();
+  return rows;
+}
+
+std::vector<FrameId> Profile::frames_of(StackId stack) const {
+  std::vector<FrameId> path;
+  for (; stack != StackId::idle; stack = (*this)[stack].caller) {
+    path.push_back((*this)[stack].frame);
+  }
+  std::ranges::reverse(path);
+  return path;
+}
+
+std::string Profile::title_of(const Thread& thread) const {
+  return (*this)[thread.process].title() + ": " +
+         (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);
+}
+
+std::vector<std::string> Profile::notices() const {
+  std::vector<std::string> sentences = warnings;
+  for (const auto& [cause, count] : losses) {
+    sentences.push_back("Data was lost: " + cause + " (" + std::to_string(count) + ").");
+  }
+  return sentences;
+}
+
+}  // namespace stackwire

@@ -1,0 +1,30 @@
+#include "profile/model/samples.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace stackwire {
+
+void Samples::push_back(const Sample& sample) {
+  const std::size_t row = size();
+  times_.push_back(sample.time);
+  stacks_.append(row, sample.stack);
+  durations_.append(row, sample.duration);
+  weights_.append(row, sample.weight);
+  lines_.append(row, sample.line);
+  vm_tags_.append(row, sample.vm_tag);
+  user_tags_.append(row, sample.user_tag);
+  fibers_.append(row, sample.fiber);
+}
+
+void Samples::sort_by_time() {
+  if (std::ranges::is_sorted(times_)) return;
+  std::vector<std::uint32_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [this](std::uint32_t row) { return times_[row]; });
+  Samples sorted;
+  for (const std::uint32_t row : order) sorted.push_back((*this)[row]);
+  *this = std::move(sorted);
+}
+
+}  // namespace stackwire

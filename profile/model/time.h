@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace stackwire {
+
+using Duration = std::chrono::nanoseconds;
+
+/// The one clock of a profile. `Clock` says which real clock stands behind it.
+struct Timeline {
+  using duration = Duration;
+};
+using Timestamp = std::chrono::time_point<Timeline, Duration>;
+
+enum class Clock : std::uint8_t {
+  monotonic,  ///< CLOCK_MONOTONIC of the machine that recorded.
+  wall,       ///< Time since the Unix epoch.
+  own,        ///< Real time, from an origin that only the producer knew.
+  none,       ///< Lengths are real and order is not: the input had no timestamps.
+};
+
+std::string_view to_string(Clock clock);
+std::optional<Clock> parse_clock(std::string_view name);
+
+/// No time or length is further from zero than this (73 years), so sums of three cannot overflow.
+inline constexpr Duration kMaxTime{std::int64_t{1} << 61};
+
+/// From `start` up to, and not including, `end`.
+struct TimeRange {
+  Timestamp start;
+  Timestamp end;
+
+  [[nodiscard]] Duration length() const { return end - start; }
+  [[nodiscard]] bool contains(Timestamp time) const { return start <= time && time < end; }
+  bool operator==(const TimeRange&) const = default;
+};
+
+/// The present moment on a timeline whose clock is `Clock::monotonic`.
+inline Timestamp monotonic_now() {
+  return Timestamp{std::chrono::steady_clock::now().time_since_epoch()};
+}
+
+/// Rounds half up, so that moving a time by whole microseconds never changes its rounding.
+inline std::int64_t to_microseconds(Duration length) {
+  return std::chrono::floor<std::chrono::microseconds>(length + Duration{500}).count();
+}
+
+}  // namespace stackwire

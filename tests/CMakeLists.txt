@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_executable(stackwire_tests)
+stackwire_sources(stackwire_tests support/*.cpp profile/*.cpp protocol/*.cpp server/*.cpp)
+# Optimising the tests themselves would double the time that they take to build.
+target_compile_options(stackwire_tests PRIVATE -O0)
+target_compile_definitions(stackwire_tests PRIVATE
+  STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+  STACKWIRE_WORKLOADS="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(stackwire_tests PRIVATE stackwire_server GTest::gmock_main rapidcheck)
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(stackwire_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
+endif()
+gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
+foreach(source IN LISTS workloads)
+  get_filename_component(name ${source} NAME_WE)
+  stackwire_workload(${name} ${source})
+  add_dependencies(stackwire_tests ${name})
+endforeach()
