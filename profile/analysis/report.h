@@ -1,0 +1,63 @@
+#pragma once
+
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+/// A number of samples and the time that they last.
+struct Cost {
+  std::uint64_t samples = 0;
+  Duration time{};
+
+  Cost& operator+=(const Cost& other) {
+    samples += other.samples;
+    time += other.time;
+    return *this;
+  }
+  [[nodiscard]] bool is_zero() const { return samples == 0 && time == Duration{}; }
+};
+
+/// Where a finished profile's time went.
+struct Report {
+  struct Scheduling {
+    Duration running{};
+    Duration blocked{};
+    Duration preempted{};
+  };
+  struct ThreadRow {
+    std::int64_t pid = 0;
+    std::uint64_t tid = 0;
+    std::string process;
+    std::string name;
+    std::uint64_t samples = 0;
+    Duration busy{};
+    /// Known only from context switches.
+    std::optional<Scheduling> scheduling;
+  };
+  struct FunctionRow {
+    /// Has no script id: one function has several, in workers and other processes.
+    Frame frame;
+    Cost self;
+    /// Counts a sample once, however deep the recursion.
+    Cost total;
+  };
+  using TagCounts = std::map<std::string, std::uint64_t>;
+
+  std::string format;
+  std::uint64_t samples = 0;
+  std::uint64_t truncated = 0;
+  /// From the first sample to the last.
+  Duration span{};
+  Duration busy{};
+  std::vector<ThreadRow> threads;
+  /// By self time, most first.
+  std::vector<FunctionRow> functions;
+  TagCounts vm_tags;
+  TagCounts user_tags;
+  Losses losses;
+  std::vector<std::string> warnings;
+};
+
+Report make_report(const Profile& profile);
+
+}  // namespace stackwire

@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profile/analysis/report_text.h"
+#include "profile/model/text.h"
+
+namespace stackwire {
+namespace {
+
+std::string milliseconds_text(Duration time) {
+  return fmt::format("{:.1f} ms", std::chrono::duration<double, std::milli>(time).count());
+}
+
+std::string percent_text(double part, double whole) {
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
+}
+
+std::string place_text(const Frame& frame) {
+  const std::string_view path = frame.url.empty() ? frame.library : frame.url;
+  if (path.empty()) return "";
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return fmt::format("  {}{}", file.empty() ? path : file,
+                     frame.line < 0 ? "" : fmt::format(":{}", std::int64_t{frame.line} + 1));
+}
+
+std::string thread_table(const Report& report) {
+  const bool with_waits = std::ranges::any_of(
+      report.threads, [](const Report::ThreadRow& row) { return row.scheduling.has_value(); });
+  const auto waits = [&](auto running, auto blocked, auto preempted) {
+    return with_waits ? fmt::format(" {:>12} {:>12} {:>12}", running, blocked, preempted) : "";
+  };
+  constexpr std::string_view kRow = "{:>12} {:>9}{}  {}\n";
+  std::string text =
+      fmt::format(kRow, "busy", "samples", waits("running", "blocked", "preempted"), "thread");
+  for (const Report::ThreadRow& row : report.threads) {
+    const auto& time = row.scheduling;
+    text +=
+        fmt::format(kRow, milliseconds_text(row.busy), row.samples,
+                    time ? waits(milliseconds_text(time->running), milliseconds_text(time->blocked),
+                                 milliseconds_text(time->preempted))
+                         : waits("", "", ""),
+                    printable(fmt::format("{}{}{} ({}/{})", row.process,
+                                          row.process.empty() || row.name.empty() ? "" : ": ",
+                                          row.name, row.pid, row.tid)));
+  }
+  return text;
+}
+
+std::string function_table(const Report& report, std::size_t top) {
+  constexpr std::string_view kRow = "{:>12} {:>6} {:>12} {:>6}  {}\n";
+  const auto share = [&](Duration time) {
+    return percent_text(static_cast<double>(time.count()),
+                        static_cast<double>(report.busy.count()));
+  };
+  std::string text = fmt::format(kRow, "self", "", "total", "", "function");
+  for (std::size_t i = 0; i < std::min(top, report.functions.size()); ++i) {
+    const auto& [frame, self, total] = report.functions[i];
+    text += fmt::format(
+        kRow, milliseconds_text(self.time), share(self.time), milliseconds_text(total.time),
+        share(total.time),
+        printable((frame.name.empty() ? "(anonymous)" : frame.name) + place_text(frame)));
+  }
+  if (top < report.functions.size()) {
+    text += fmt::format("{} more functions are left out.\n", report.functions.size() - top);
+  }
+  return text;
+}
+
+std::string tag_table(std::string_view heading, const Report::TagCounts& counts,
+                      std::uint64_t samples) {
+  if (counts.empty()) return "";
+  std::vector<std::pair<std::string, std::uint64_t>> rows(counts.begin(), counts.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  constexpr std::string_view kRow = "{:>12} {:>6}  {}\n";
+  std::string text = '\n' + fmt::format(kRow, "samples", "", heading);
+  for (const auto& [name, count] : rows) {
+    text += fmt::format(kRow, count,
+                        percent_text(static_cast<double>(count), static_cast<double>(samples)),
+                        printable(name));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string report_table(const Report& report, std::size_t top) {
+  std::string text = fmt::format("{}: {} samples over {}, {} busy", report.format, report.samples,
+                                 milliseconds_text(report.span), milliseconds_text(report.busy));
+  if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
+  text += '\n';
+  for (const auto& [cause, count] : report.losses) {
+    text += fmt::format("lost: {} ({})\n", printable(cause), count);
+  }
+  if (!report.threads.empty()) text += '\n' + thread_table(report);
+  if (!report.functions.empty()) text += '\n' + function_table(report, top);
+  return text + tag_table("VM tag", report.vm_tags, report.samples) +
+         tag_table("user tag", report.user_tags, report.samples);
+}
+
+}  // namespace stackwire

@@ -1,0 +1,57 @@
+#include "profile/readers/formats.h"
+
+#include <fmt/core.h>
+
+#include "profile/model/error.h"
+#include "profile/readers/decode.h"
+#include "profile/readers/neutral.h"
+#include "profile/readers/trace/trace.h"
+
+namespace stackwire {
+namespace {
+
+struct InputFormat {
+  /// The `format` of a report.
+  std::string_view name;
+  bool (*recognises)(Input&);
+  void (*read)(Input&, ProfileBuilder&);
+};
+
+/// The first that recognises an input reads it.
+constexpr std::array kInputFormats = {
+    InputFormat{"neutral", is_neutral, read_neutral},
+    InputFormat{"chrome-trace", is_trace, read_trace},
+};
+
+const InputFormat& format_of(Input& input) {
+  if (input.data().empty()) throw Error("it is empty");
+  std::string known;
+  for (const InputFormat& format : kInputFormats) {
+    if (format.recognises(input)) return format;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
+  }
+  throw Error("its format is unknown; the known ones are " + known);
+}
+
+}  // namespace
+
+Profile read_profile(const std::string& name, Bytes saved) {
+  ProfileBuilder builder;
+  try {
+    Input input(name, decode(std::move(saved)));
+    const InputFormat& format = format_of(input);
+    builder.set_format(format.name);
+    format.read(input, builder);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", name, error.what()));
+  }
+  if (builder.draft().sample_rows() == 0 && builder.draft().warnings.empty()) {
+    builder.warn(
+        fmt::format("{} has no samples. The profiler may have been off, or the program "
+                    "idle or too short-lived.",
+                    name));
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace stackwire

@@ -1,0 +1,37 @@
+#include "profile/readers/node_table.h"
+
+namespace stackwire {
+
+void NodeTable::add(std::int64_t id, std::optional<FrameId> frame) {
+  Node& node = nodes_[id];
+  node.frame = frame;
+  node.state = State::unresolved;
+}
+
+void NodeTable::set_parent(std::int64_t id, std::int64_t parent) { nodes_[id].parent = parent; }
+
+std::optional<StackId> NodeTable::stack_of(std::int64_t id, ProfileBuilder& builder) {
+  StackId stack = StackId::idle;
+  path_.clear();
+  for (std::optional<std::int64_t> step = id; step;) {
+    const auto found = nodes_.find(*step);
+    if (found == nodes_.end() || found->second.state == State::broken) return std::nullopt;
+    Node& node = found->second;
+    if (node.state == State::resolved) {
+      stack = node.stack;
+      break;
+    }
+    node.state = State::broken;  // Until the root is reached. A cycle meets it again, and stops.
+    path_.push_back(&node);
+    step = node.parent;
+  }
+  for (; !path_.empty(); path_.pop_back()) {
+    Node& node = *path_.back();
+    if (node.frame) stack = builder.stack(stack, *node.frame);
+    node.stack = stack;
+    node.state = State::resolved;
+  }
+  return stack;
+}
+
+}  // namespace stackwire

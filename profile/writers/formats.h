@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "profile/model/profile.h"
+#include "profile/writers/pieces.h"
+
+namespace stackwire {
+
+struct OutputFormat {
+  /// As `--format` takes it.
+  std::string_view name;
+  Pieces (*write)(std::shared_ptr<const Profile>);
+};
+
+/// The default comes first.
+std::span<const OutputFormat> output_formats();
+
+/// Throws `Error`, listing the formats, if there is none of that name.
+const OutputFormat& output_format(std::string_view name);
+
+}  // namespace stackwire

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+/// Turns a profile's times into the integer microseconds of traces and cpuprofiles.
+///
+/// Times stay as they are where viewers can hold them. Epoch times lose digits as floating-point
+/// milliseconds, and DevTools takes a time of 0 for none, so such profiles get another origin.
+class OutputClock {
+ public:
+  explicit OutputClock(const Profile& profile) {
+    constexpr std::int64_t kLargest = 100'000'000'000'000;  // Three years of uptime.
+    constexpr std::int64_t kRebasedStart = 1'000'000;
+    const std::int64_t start = to_microseconds(profile.start().time_since_epoch());
+    if (start <= 0 || start > kLargest) origin_ = start - kRebasedStart;
+  }
+
+  std::int64_t operator()(Timestamp time) const {
+    return to_microseconds(time.time_since_epoch()) - origin_;
+  }
+  /// What to add to an output time to get the profile's own.
+  [[nodiscard]] std::int64_t origin() const { return origin_; }
+
+ private:
+  std::int64_t origin_ = 0;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "profile/model/profile.h"
+#include "profile/writers/formats.h"
+#include "server/cli/options.h"
+#include "server/system/output_file.h"
+
+namespace stackwire::cli {
+
+/// One file, read as the options say.
+Profile load_file(const std::string& path, const InputOptions& options);
+
+/// All the files on one timeline. Shows their warnings and losses.
+Profile load_files(const InputOptions& options);
+
+/// Where a command's profile goes. It is opened first, so that a bad path fails before the work.
+class ProfileOutput {
+ public:
+  explicit ProfileOutput(const OutputOptions& options);
+  void write(std::shared_ptr<const Profile> profile);
+
+ private:
+  const OutputFormat& format_;
+  bool compress_;
+  OutputFile file_;
+};
+
+}  // namespace stackwire::cli

@@ -1,0 +1,103 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "profile/writers/formats.h"
+#include "server/cli/commands.h"
+#include "server/cli/quantities.h"
+#include "server/cli/terminal.h"
+
+namespace stackwire::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+/// What the chosen subcommand does, once its options are parsed.
+using Action = std::function<int()>;
+
+template <class Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, const std::string& name,
+                                           const std::string& description,
+                                           int (*run)(const Options&)) {
+  auto options = std::make_shared<Options>();
+  CLI::App* command = app.add_subcommand(name, description);
+  command->callback([&action, run, options] { action = [run, options] { return run(*options); }; });
+  return {*command, *options};
+}
+
+[[maybe_unused]] CLI::Option* add_duration(CLI::App& command, const std::string& name,
+                                           std::optional<Duration>& duration,
+                                           const std::string& description) {
+  const auto parse = [&duration, name](const std::string& text) {
+    duration = parse_duration(text);
+    if (!duration) throw CLI::ValidationError(name, "expected a time such as 500ms, 5s or 2m");
+  };
+  return command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
+}
+
+CLI::Option* add_input(CLI::App& command, InputOptions& input) {
+  return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
+}
+
+void add_output(CLI::App& command, OutputOptions& output) {
+  std::vector<std::string> formats;
+  for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
+  command.add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")
+      ->required();
+  command.add_option("--format", output.format, "The format to write")
+      ->check(CLI::IsMember(formats))
+      ->capture_default_str();
+}
+
+void add_convert(CLI::App& app, Action& action) {
+  auto [command, options] =
+      add_command(app, action, "convert", "Write profiles as one file in another format", convert);
+  add_input(command, options.input)->required();
+  add_output(command, options.output);
+}
+
+void add_report(CLI::App& app, Action& action) {
+  auto [command, options] =
+      add_command(app, action, "report", "Print time by thread and by function", report);
+  add_input(command, options.input)->required();
+  command.add_flag("--json", options.json, "Print JSON instead of a table");
+  command.add_option("--top", options.top, "List only this many functions")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Record any program from Chrome DevTools, and convert between profile formats.",
+               "stackwire");
+  app.set_version_flag("--version", "stackwire " STACKWIRE_VERSION);
+  app.add_flag_callback("-v,--verbose", show_debug_messages, "Log connections and requests");
+  app.require_subcommand(1)->fallthrough();
+  Action action;
+  add_convert(app, action);
+  add_report(app, action);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    log(LogLevel::error, std::string(error.what()) + " (see --help)");
+    return kBadUsage;
+  }
+  return action();
+}
+
+}  // namespace
+}  // namespace stackwire::cli
+
+int main(int argc, char** argv) {
+  using namespace stackwire;
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is an error like any other, with its message.
+  try {
+    return cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    cli::log(LogLevel::error, "out of memory");
+  } catch (const std::exception& error) {
+    cli::log(LogLevel::error, error.what());
+  }
+  return cli::kFailure;
+}

@@ -1,0 +1,13 @@
+#include "profile/analysis/report_text.h"
+#include "server/cli/commands.h"
+#include "server/cli/files.h"
+
+namespace stackwire::cli {
+
+int report(const ReportOptions& options) {
+  const Report result = make_report(load_files(options.input));
+  print_result(options.json ? report_json(result, options.top) : report_table(result, options.top));
+  return 0;
+}
+
+}  // namespace stackwire::cli

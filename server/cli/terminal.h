@@ -1,0 +1,15 @@
+#pragma once
+
+#include "profile/model/profile.h"
+#include "protocol/log.h"
+
+namespace stackwire::cli {
+
+/// Writes one line to standard error, with control characters spelled out. It is a `Log`.
+void log(LogLevel level, std::string_view message);
+void show_debug_messages();
+
+/// Shows the profile's warnings and losses.
+void show_notices(const Profile& profile);
+
+}  // namespace stackwire::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+
+#include "profile/writers/pieces.h"
+#include "server/system/descriptor.h"
+
+namespace stackwire {
+
+/// A file that appears whole or not at all: it is written under a temporary name and renamed.
+/// "-" is standard output, and a device or pipe is written directly. All failures throw `Error`.
+class OutputFile {
+ public:
+  /// Fails at once if the file cannot be made, before a recording is spent on it.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(Pieces content);
+
+ private:
+  std::string path_;
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  Descriptor file_;
+};
+
+/// Writes a result to standard output. Throws `Error` if it is closed or full.
+void print_result(std::string_view text);
+
+}  // namespace stackwire

@@ -1,0 +1,76 @@
+#include "tests/support/profiles.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "profile/model/error.h"
+#include "profile/readers/formats.h"
+#include "profile/writers/formats.h"
+#include "server/system/read_file.h"
+
+namespace stackwire::testing {
+
+StackId stack_of(ProfileBuilder& builder, std::string_view names) {
+  StackId stack = StackId::idle;
+  for (const auto name : std::views::split(names, ';')) {
+    stack = builder.stack(stack, builder.frame({.name = {name.begin(), name.end()}}));
+  }
+  return stack;
+}
+
+std::string names_of(const Profile& profile, StackId stack) {
+  std::string names;
+  for (const FrameId frame : profile.frames_of(stack)) names += profile[frame].name + ';';
+  return names.substr(0, names.size() - 1);
+}
+
+Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samples,
+                   Pacing pacing) {
+  ProfileBuilder builder(Clock::monotonic);
+  const ProcessIndex process = builder.process(100);
+  const ThreadIndex thread = builder.thread(process, 101, pacing);
+  builder.set_name(process, "app");
+  builder.set_name(thread, "main");
+  for (const auto& [time, names] : samples) {
+    builder.add_sample(thread, {.time = at_us(time), .stack = stack_of(builder, names)});
+  }
+  return std::move(builder).finish();
+}
+
+std::vector<std::string> timeline_of(const Profile& profile, std::size_t thread) {
+  std::vector<std::string> lines;
+  for (const Sample sample : profile.threads.at(thread).samples) {
+    lines.push_back(fmt::format("{}+{} {}", to_microseconds(sample.time.time_since_epoch()),
+                                to_microseconds(sample.duration), names_of(profile, sample.stack)));
+  }
+  return lines;
+}
+
+Profile read_text(std::string text) { return read_profile("input", Bytes::from(std::move(text))); }
+
+Profile read_fixture(const std::string& path) {
+  return read_profile(path, read_file(STACKWIRE_FIXTURES "/" + path));
+}
+
+std::string read_error(std::string text) {
+  try {
+    read_text(std::move(text));
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string written(const Profile& profile, std::string_view format) {
+  return output_format(format).write(std::make_shared<const Profile>(profile)).join();
+}
+
+Report::FunctionRow function_named(const Report& report, std::string_view name) {
+  for (const Report::FunctionRow& row : report.functions) {
+    if (row.frame.name == name) return row;
+  }
+  throw Error(fmt::format("the report has no function '{}'", name));
+}
+
+}  // namespace stackwire::testing

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/analysis/report.h"
+#include "profile/model/builder.h"
+
+namespace stackwire::testing {
+
+inline Timestamp at_us(std::int64_t microseconds) {
+  return Timestamp(std::chrono::microseconds(microseconds));
+}
+
+/// The stack of script functions "outer;middle;inner". An empty text is idle.
+StackId stack_of(ProfileBuilder& builder, std::string_view names);
+/// The names of a stack, written the same way.
+std::string names_of(const Profile& profile, StackId stack);
+
+/// One thread, "app: main", with a sample of each stack at each time in microseconds.
+Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samples,
+                   Pacing pacing = Pacing::observed);
+
+/// "TIME+DURATION outer;inner" for each sample of a thread, in microseconds.
+std::vector<std::string> timeline_of(const Profile& profile, std::size_t thread = 0);
+
+/// Reads a profile of any format from its text, as the file "input".
+Profile read_text(std::string text);
+/// Reads a file under tests/fixtures.
+Profile read_fixture(const std::string& path);
+/// The message with which reading fails, or "no error".
+std::string read_error(std::string text);
+/// The whole output in one of the formats of `--format`.
+std::string written(const Profile& profile, std::string_view format = "devtools");
+
+/// The row of the function with this name. Throws if there is none.
+Report::FunctionRow function_named(const Report& report, std::string_view name);
+
+}  // namespace stackwire::testing
