@@ -31,6 +31,8 @@ target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threa
 add_library(stackwire_server STATIC)
 stackwire_sources(stackwire_server server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
 target_link_libraries(stackwire_server PUBLIC stackwire_protocol)
+# GCC misreads the allocator of Asio's coroutines.
+target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
 
 add_executable(stackwire_cli)
 stackwire_sources(stackwire_cli server/cli/*.cpp)

@@ -62,6 +62,9 @@ struct Thread {
   std::vector<Wait> waits;
 };
 
+/// The track of the markers that `Tracing.recordClockSyncMarker` adds, each named by its id.
+inline constexpr std::string_view kClockSyncTrack = "Clock sync";
+
 /// A named interval, or an instant if it has no length.
 struct Marker {
   std::string name;

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "profile/writers/formats.h"
+#include "protocol/recording/source.h"
 #include "server/cli/commands.h"
 #include "server/cli/quantities.h"
 #include "server/cli/terminal.h"
@@ -25,9 +26,8 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, const 
   return {*command, *options};
 }
 
-[[maybe_unused]] CLI::Option* add_duration(CLI::App& command, const std::string& name,
-                                           std::optional<Duration>& duration,
-                                           const std::string& description) {
+CLI::Option* add_duration(CLI::App& command, const std::string& name,
+                          std::optional<Duration>& duration, const std::string& description) {
   const auto parse = [&duration, name](const std::string& text) {
     duration = parse_duration(text);
     if (!duration) throw CLI::ValidationError(name, "expected a time such as 500ms, 5s or 2m");
@@ -47,6 +47,66 @@ void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--format", output.format, "The format to write")
       ->check(CLI::IsMember(formats))
       ->capture_default_str();
+}
+
+/// `program` is what follows "--".
+void add_sources(CLI::App& command, SourceOptions& sources,
+                 const std::vector<std::string>& program) {
+  sources.command = program;
+  std::vector<const CLI::Option*> kinds = {
+      add_input(command, sources.input),
+      command.add_option("--pid", sources.pids, "Sample this process and its descendants")
+          ->check(CLI::Range(1, INT_MAX).description(""))
+          ->allow_extra_args(false)
+          ->type_name("N"),
+  };
+  command.add_option("--rate", sources.rate, "Samples a second, for each running thread")
+      ->check(CLI::Range(1, kMaxRate))
+      ->capture_default_str()
+      ->type_name("HZ");
+  command.footer("After --, a command to run and sample: stackwire " + command.get_name() +
+                 " ... -- ./app ARGS");
+  command.parse_complete_callback([kinds, &sources] {
+    const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };
+    if (sources.command.empty() && std::ranges::none_of(kinds, given)) {
+      throw CLI::RequiredError("A source, such as FILE, --pid N or -- COMMAND,");
+    }
+  });
+}
+
+void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& program) {
+  auto [command, options] =
+      add_command(app, action, "serve", "Let DevTools and scripts record the sources", serve);
+  add_sources(command, options.sources, program);
+  command.add_option("--port", options.port, "The port (9222, or a free one); 0 picks a free one")
+      ->type_name("N");
+  command.add_option("--host", options.host, "The address to listen on")
+      ->capture_default_str()
+      ->type_name("ADDR");
+  command
+      .add_option("--source-root", options.sources.source_roots,
+                  "Let DevTools show the files under this folder as source")
+      ->allow_extra_args(false)
+      ->type_name("DIR");
+}
+
+void add_record(CLI::App& app, Action& action, const std::vector<std::string>& program) {
+  auto [command, options] =
+      add_command(app, action, "record", "Record the sources to a file", record);
+  add_sources(command, options.sources, program);
+  add_output(command, options.output);
+  add_duration(command, "--duration", options.duration, "Stop after this long, such as 5s");
+}
+
+/// Takes what follows "--" off the command line of serve and record: it is not stackwire's.
+std::vector<std::string> split_off_program(int& argc, char** argv) {
+  char** end = argv + argc;
+  char** dashes = std::find(argv, end, std::string_view("--"));
+  char** name = std::find_if(argv + 1, dashes, [](const char* word) { return word[0] != '-'; });
+  const std::string_view command = name == dashes ? "" : *name;
+  if (dashes == end || (command != "serve" && command != "record")) return {};
+  argc = static_cast<int>(dashes - argv);
+  return {dashes + 1, end};
 }
 
 void add_convert(CLI::App& app, Action& action) {
@@ -73,6 +133,9 @@ int run(int argc, char** argv) {
   app.add_flag_callback("-v,--verbose", show_debug_messages, "Log connections and requests");
   app.require_subcommand(1)->fallthrough();
   Action action;
+  const std::vector<std::string> program = split_off_program(argc, argv);
+  add_serve(app, action, program);
+  add_record(app, action, program);
   add_convert(app, action);
   add_report(app, action);
   try {

@@ -19,6 +19,7 @@ struct SourceOptions {
   std::vector<int> pids;
   std::vector<std::string> command;
   int rate = 1000;
+  std::vector<std::string> source_roots;
 };
 
 struct OutputOptions {

@@ -57,6 +57,11 @@ Pieces marker_events(const Profile& profile, const TraceLayout& layout) {
     const std::string ours_json = '{' + ours.text() + '}';
     co_yield bar_event(layout, {name, marker.time, track, group,
                                 color_for(std::hash<std::string>()(marker.name)), ours_json});
+    if (marker.track != kClockSyncTrack) continue;
+    // What tools that join traces look for.
+    co_yield fmt::format(R"({{"name":"clock_sync","cat":"__metadata","ph":"c","pid":0,"tid":0,)"
+                         R"("ts":{},"args":{{"sync_id":{}}}}})",
+                         layout.time(marker.time.start), name);
   }
 }
 

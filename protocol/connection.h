@@ -1,0 +1,39 @@
+#pragma once
+
+#include "protocol/recording/target.h"
+
+namespace stackwire::cdp {
+
+inline constexpr std::string_view kProduct = "stackwire/" STACKWIRE_VERSION;
+inline constexpr std::string_view kProtocolVersion = "1.3";
+
+struct Client;
+
+/// One client's side of the Chrome DevTools Protocol: text in, text out.
+///
+/// Any call may block on a source, the destructor too, which ends the client's recordings.
+/// Not thread-safe.
+class Connection {
+ public:
+  /// With no target, it is the browser connection. The service must outlive it.
+  Connection(const Service& service, const Target* target);
+  ~Connection();
+
+  /// Every message gets one reply, whatever it holds.
+  void receive(std::string_view message);
+  /// Makes the next message to send. A trace is written as it is pulled from here.
+  std::optional<std::string> next_message();
+
+  /// How many replies and events are waiting. A whole trace counts as one.
+  [[nodiscard]] std::size_t backlog() const;
+  /// When there will be a message even if none is received.
+  [[nodiscard]] std::optional<Timestamp> next_due() const;
+
+ private:
+  std::unique_ptr<Client> client_;
+};
+
+/// The body of /json/protocol, made from the tables that requests are dispatched by.
+std::string describe_protocol();
+
+}  // namespace stackwire::cdp

@@ -1,0 +1,50 @@
+// puppeteer and Playwright set up a browser and its pages before they trace. There is no page to
+// set up, so most of these calls only have to succeed.
+#include "protocol/connection.h"
+#include "protocol/domains/domain.h"
+
+namespace stackwire::cdp {
+namespace browser {
+namespace {
+
+Result accept(Call& /*call*/) { return kDone; }
+
+Result get_version(Call& /*call*/) {
+  return to_text({{"protocolVersion", kProtocolVersion},
+                  {"product", kProduct},
+                  {"revision", ""},
+                  {"userAgent", kProduct},
+                  {"jsVersion", ""}});
+}
+
+Result get_frame_tree(Call& call) {
+  const Json frame = {{"id", call.session.target->id},
+                      {"loaderId", call.session.target->id},
+                      {"url", "about:blank"},
+                      {"securityOrigin", ""},
+                      {"mimeType", "text/html"}};
+  return to_text({{"frameTree", {{"frame", frame}}}});
+}
+
+constexpr std::array kBrowser = {Method{"getVersion", get_version},
+                                 Method{"setDownloadBehavior", accept}};
+constexpr std::array kPage = {Method{"enable", accept}, Method{"getFrameTree", get_frame_tree},
+                              Method{"setLifecycleEventsEnabled", accept},
+                              Method{"addScriptToEvaluateOnNewDocument", accept}};
+constexpr std::array kEmulation = {Method{"setDeviceMetricsOverride", accept},
+                                   Method{"setTouchEmulationEnabled", accept}};
+constexpr std::array kEnableOnly = {Method{"enable", accept}};
+
+constexpr std::array kDomains = {
+    Domain{"Browser", kBrowser, {}, true},        Domain{"Page", kPage, {}, true},
+    Domain{"Emulation", kEmulation, {}, true},    Domain{"Runtime", kEnableOnly, {}, true},
+    Domain{"Audits", kEnableOnly, {}, true},      Domain{"Log", kEnableOnly, {}, true},
+    Domain{"Performance", kEnableOnly, {}, true},
+};
+
+}  // namespace
+}  // namespace browser
+
+std::span<const Domain> browser_domains() { return browser::kDomains; }
+
+}  // namespace stackwire::cdp

@@ -1,0 +1,54 @@
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+
+#include "protocol/domains/domain.h"
+
+namespace stackwire::cdp {
+namespace io {
+namespace {
+
+constexpr std::int64_t kDefaultReadBytes = std::int64_t{1} << 20;
+/// Even with every byte escaped, a reply stays within the 16 MB that some clients allow.
+constexpr std::int64_t kMaxReadBytes = std::int64_t{4} << 20;
+
+std::string base64(const std::string& bytes) {
+  using namespace boost::archive::iterators;
+  using Encoder = base64_from_binary<transform_width<const char*, 6, 8>>;
+  std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+  return text.append((3 - bytes.size() % 3) % 3, '=');
+}
+
+auto find_stream(Call& call) {
+  const auto found = call.client.streams.find(call.params.required(&Params::text, "handle"));
+  if (found == call.client.streams.end())
+    throw Refusal(Code::invalid_params, "Invalid stream handle");
+  return found;
+}
+
+Result read(Call& call) {
+  Stream& stream = find_stream(call)->second;
+  const std::int64_t size = call.params.integer("size").value_or(kDefaultReadBytes);
+  if (size <= 0) call.params.refuse("size", "a positive value expected");
+  if (const auto offset = call.params.integer("offset")) {
+    if (*offset < 0) call.params.refuse("offset", "a value that is not negative expected");
+    stream.seek(*offset);
+  }
+  const std::string data = stream.read(std::min(size, kMaxReadBytes));
+  return to_text({{"data", stream.binary() ? base64(data) : data},
+                  {"base64Encoded", stream.binary()},
+                  {"eof", stream.at_end()}});
+}
+
+Result close(Call& call) {
+  call.client.streams.erase(find_stream(call));
+  return kDone;
+}
+
+constexpr std::array kMethods = {Method{"read", read}, Method{"close", close}};
+
+}  // namespace
+}  // namespace io
+
+constinit const Domain kIoDomain{"IO", io::kMethods};
+
+}  // namespace stackwire::cdp

@@ -1,0 +1,61 @@
+#include "profile/writers/cpuprofile.h"
+#include "protocol/domains/domain.h"
+
+namespace stackwire::cdp {
+namespace profiler {
+namespace {
+
+Result enable(Call& call) {
+  call.session.profiler.enabled = true;
+  return kDone;
+}
+
+// @cdp Profiler.disable: as in V8, a recording in progress is dropped.
+Result disable(Call& call) {
+  call.session.profiler.enabled = false;
+  call.session.profiler.recording.reset();
+  return kDone;
+}
+
+Result set_sampling_interval(Call& call) {
+  constexpr std::int64_t kShortestUs = 1'000'000 / kMaxRate;
+  const std::int64_t interval = call.params.required(&Params::integer, "interval");
+  if (interval <= 0) call.params.refuse("interval", "a positive value expected");
+  if (call.session.profiler.recording) {
+    throw Refusal(Code::server_error, "Cannot change sampling interval when profiling.");
+  }
+  call.session.profiler.interval =
+      std::chrono::microseconds(std::clamp<std::int64_t>(interval, kShortestUs, 1'000'000));
+  return kDone;
+}
+
+// @cdp Profiler.start: as in V8, a repeated start succeeds and changes nothing.
+Result start(Call& call) {
+  ProfilerState& state = call.session.profiler;
+  if (!state.enabled) throw Refusal(Code::server_error, "Profiler is not enabled");
+  if (!state.recording) {
+    state.recording.emplace(
+        start_recording(call, state.interval.value_or(call.client.service.interval)));
+  }
+  return kDone;
+}
+
+Result stop(Call& call) {
+  std::optional<Recording>& recording = call.session.profiler.recording;
+  if (!recording) throw Refusal(Code::server_error, "No recording profiles found");
+  const std::shared_ptr<const Profile> profile = std::move(*recording).finish();
+  recording.reset();
+  offer_scripts(call, *profile);
+  return R"({"profile":)" + write_cpuprofile(profile).join() + '}';
+}
+
+constexpr std::array kMethods = {Method{"enable", enable}, Method{"disable", disable},
+                                 Method{"setSamplingInterval", set_sampling_interval},
+                                 Method{"start", start}, Method{"stop", stop}};
+
+}  // namespace
+}  // namespace profiler
+
+constinit const Domain kProfilerDomain{"Profiler", profiler::kMethods};
+
+}  // namespace stackwire::cdp

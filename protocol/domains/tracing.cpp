@@ -1,0 +1,151 @@
+#include <fmt/core.h>
+
+#include "profile/model/error.h"
+#include "profile/writers/gzip.h"
+#include "profile/writers/trace/devtools_trace.h"
+#include "protocol/domains/domain.h"
+
+namespace stackwire::cdp {
+namespace tracing {
+namespace {
+
+constexpr std::size_t kMaxOpenStreams = 32;
+constexpr std::size_t kMaxClockSyncMarkers = 10'000;
+constexpr std::size_t kMaxSyncIdBytes = 1024;
+
+TracingState& running(Call& call) {
+  if (!call.session.tracing) throw Refusal(Code::server_error, "Tracing is not started");
+  return *call.session.tracing;
+}
+
+/// Categories are checked as Chrome checks them, and choose nothing: a trace is its samples.
+void check_configuration(const Params& params) {
+  const std::optional<Params> config = params.object("traceConfig");
+  const bool has_categories = params.text("categories").has_value();
+  const bool has_options = params.text("options").has_value();
+  if (!config) return;
+  if (has_categories || has_options) {
+    throw Refusal(Code::invalid_params,
+                  "Either trace config (preferred), or categories+options should be specified, "
+                  "but not both.");
+  }
+  std::ignore = config->texts("includedCategories");
+  std::ignore = config->texts("excludedCategories");
+}
+
+Duration reporting_interval(const Params& params) {
+  constexpr double kShortestMs = 250;  // As in Chrome.
+  constexpr double kLongestMs = 86'400'000;
+  const double asked = params.number("bufferUsageReportingInterval").value_or(0);
+  if (asked <= 0) return {};
+  return std::chrono::milliseconds(std::llround(std::clamp(asked, kShortestMs, kLongestMs)));
+}
+
+Result start(Call& call) {
+  const Params& params = call.params;
+  const bool as_stream =
+      params.choice("transferMode", {"ReportEvents", "ReturnAsStream"}) == "ReturnAsStream";
+  const bool compressed = params.choice("streamCompression", {"none", "gzip"}) == "gzip";
+  const Duration report_every = reporting_interval(params);
+  check_configuration(params);
+  if (params.choice("streamFormat", {"json", "proto"}) == "proto") {
+    throw Refusal(Code::invalid_params,
+                  as_stream ? "Proto format is not supported: stackwire writes JSON traces."
+                            : "Proto format is only supported when using stream transfer mode.");
+  }
+  if (call.session.tracing) {
+    throw Refusal(Code::server_error,
+                  "Tracing has already been started (possibly in another tab).");
+  }
+  if (as_stream && call.client.streams.size() >= kMaxOpenStreams) {
+    throw Refusal(
+        Code::server_error,
+        fmt::format("{} streams are open, which is the limit. Call IO.close.", kMaxOpenStreams));
+  }
+  call.session.tracing.emplace(TracingState{start_recording(call, call.client.service.interval),
+                                            as_stream, compressed, report_every,
+                                            monotonic_now() + report_every});
+  return kDone;
+}
+
+/// `addressee` is a copy, because the session may be detached before all is sent.
+Pieces deliver(Session addressee, std::shared_ptr<const Profile> events, std::string completion) {
+  if (events) {
+    for (Pieces batches = devtools_event_batches(events); const auto batch = batches.next();) {
+      co_yield addressee.event("Tracing.dataCollected", R"({"value":[)" + *batch + "]}");
+    }
+  }
+  co_yield addressee.event("Tracing.tracingComplete", completion);
+}
+
+// @cdp Tracing.end: the reply precedes the first data event. The panel hangs unless
+// tracingComplete follows, so nothing that a source does can make this fail.
+Result end(Call& call) {
+  TracingState state = std::move(running(call));
+  call.session.tracing.reset();
+  std::shared_ptr<const Profile> profile = std::move(state.recording).finish();
+  offer_scripts(call, *profile);
+
+  Json completion = {{"dataLossOccurred", !profile->losses.empty()}};
+  if (state.as_stream) {
+    const auto write = [profile, compressed = state.compressed] {
+      return compressed ? gzip(write_devtools_trace(profile)) : write_devtools_trace(profile);
+    };
+    const std::string handle = random_id();
+    call.client.streams.try_emplace(handle, write, state.compressed);
+    completion.update({{"stream", handle},
+                       {"traceFormat", "json"},
+                       {"streamCompression", state.compressed ? "gzip" : "none"}});
+  }
+  call.afterwards =
+      deliver({.id = call.session.id}, state.as_stream ? nullptr : profile, to_text(completion));
+  return kDone;
+}
+
+Result get_categories(Call& /*call*/) {
+  return R"({"categories":["devtools.timeline","disabled-by-default-devtools.timeline",)"
+         R"("disabled-by-default-v8.cpu_profiler","stackwire"]})";
+}
+
+Result record_clock_sync_marker(Call& call) {
+  std::string id = call.params.required(&Params::text, "syncId");
+  if (id.size() > kMaxSyncIdBytes) {
+    call.params.refuse("syncId", fmt::format("at most {} bytes expected", kMaxSyncIdBytes));
+  }
+  Recording& recording = running(call).recording;
+  if (recording.markers() >= kMaxClockSyncMarkers) {
+    throw Refusal(Code::server_error,
+                  fmt::format("A recording takes at most {} markers.", kMaxClockSyncMarkers));
+  }
+  recording.mark(std::move(id), std::string(kClockSyncTrack));
+  return kDone;
+}
+
+constexpr std::array kMethods = {Method{"start", start}, Method{"end", end},
+                                 Method{"getCategories", get_categories},
+                                 Method{"recordClockSyncMarker", record_clock_sync_marker}};
+constexpr std::array<std::string_view, 3> kEvents = {"bufferUsage", "dataCollected",
+                                                     "tracingComplete"};
+
+}  // namespace
+}  // namespace tracing
+
+constinit const Domain kTracingDomain{"Tracing", tracing::kMethods, tracing::kEvents};
+
+std::string buffer_usage_event(const Session& session) {
+  const std::size_t rows = session.tracing->recording.rows();
+  const double full = std::min(static_cast<double>(rows) / kMaxRecordedRows, 1.0);
+  return session.event("Tracing.bufferUsage",
+                       to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
+}
+
+Recording start_recording(Call& call, Duration interval) {
+  try {
+    return {call.client.service, *call.session.target, interval};
+  } catch (const Error& error) {
+    call.client.service.log(LogLevel::error, error.what());
+    throw;
+  }
+}
+
+}  // namespace stackwire::cdp

@@ -1,0 +1,68 @@
+#include "protocol/recording/recording.h"
+
+#include <algorithm>
+
+#include "profile/model/error.h"
+#include "profile/model/merge.h"
+
+namespace stackwire {
+
+Recording::Recording(const Service& service, const Target& target, Duration interval)
+    : service_(service), target_(target) {
+  for (const std::shared_ptr<Sampler>& sampler : target.live) {
+    try {
+      windows_.push_back(std::make_unique<Sampler::Window>(sampler, interval));
+    } catch (const Error& error) {
+      failures_.emplace_back(error.what());
+    }
+  }
+  if (!failures_.empty() && windows_.empty() && target.files.empty())
+    throw Error(failures_.front());
+}
+
+void Recording::mark(std::string name, std::string track) {
+  const Timestamp now = monotonic_now();
+  markers_.push_back({std::move(name), std::move(track), {now, now}});
+}
+
+std::size_t Recording::rows() const {
+  std::size_t rows = 0;
+  for (const auto& window : windows_) rows += window->rows();
+  for (const auto& file : target_.files) rows += file->sample_rows();
+  return rows;
+}
+
+std::shared_ptr<const Profile> Recording::finish() && {
+  if (target_.live.empty() && target_.files.size() == 1 && markers_.empty()) {
+    return target_.files.front();
+  }
+  const Timestamp end = monotonic_now();
+  std::vector<Profile> parts;
+  for (const auto& window : windows_) {
+    Profile part = window->close(end);
+    parts.push_back(service_.refine ? service_.refine(std::move(part)) : std::move(part));
+  }
+  for (const auto& file : target_.files) parts.push_back(*file);
+  Profile profile = merge(std::move(parts));
+
+  for (Marker& marker : markers_) {
+    // A file's time has passed, so there the marker stands at the nearer edge.
+    const Timestamp time = std::clamp(marker.time.start, profile.start(), profile.end());
+    marker.time = {time, time};
+    profile.markers.push_back(std::move(marker));
+  }
+  std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
+  for (std::string& failure : failures_) {
+    ++profile.losses[std::string(loss::kSourceFailed)];
+    profile.warnings.push_back(std::move(failure));
+  }
+  if (!windows_.empty() && profile.sample_rows() == 0) {
+    profile.warnings.emplace_back(
+        "The recording has no samples. The program was asleep or had exited, or the recording was "
+        "too short.");
+  }
+  for (const std::string& notice : profile.notices()) service_.log(LogLevel::warning, notice);
+  return std::make_shared<const Profile>(std::move(profile));
+}
+
+}  // namespace stackwire

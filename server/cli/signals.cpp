@@ -1,0 +1,23 @@
+#include "server/cli/signals.h"
+
+namespace stackwire::cli {
+
+Signals::Signals() {
+  sigemptyset(&taken_);
+  sigaddset(&taken_, SIGINT);
+  sigaddset(&taken_, SIGTERM);
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&taken_, SIGHUP);  // nohup keeps its meaning.
+  pthread_sigmask(SIG_BLOCK, &taken_, nullptr);
+  std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, a command's exit status would be lost.
+}
+
+std::optional<int> Signals::wait(Duration timeout) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
+  const timespec time{seconds.count(), (timeout - seconds).count()};
+  const int signal = sigtimedwait(&taken_, nullptr, &time);
+  return signal > 0 ? std::optional(signal) : std::nullopt;
+}
+
+}  // namespace stackwire::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <functional>
+
+#include "server/http/routes.h"
+
+namespace stackwire::http {
+
+namespace asio = boost::asio;
+
+/// One accepted socket, and what serving it needs. It is used on the network thread only.
+struct Peer {
+  asio::ip::tcp::socket socket;
+  const Service& service;
+  const Routes& routes;
+  /// For all that can block or take long.
+  asio::thread_pool& workers;
+  /// If set, the server calls this when it stops, and closes the socket a moment later.
+  std::function<void()> say_goodbye;
+
+  void close() {
+    boost::system::error_code already_closed;
+    std::ignore = socket.close(already_closed);
+  }
+};
+
+/// Answers requests until the peer leaves or is closed.
+asio::awaitable<void> serve_http(Peer& peer);
+
+}  // namespace stackwire::http

@@ -1,0 +1,154 @@
+#include "server/http/websocket_connection.h"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/websocket.hpp>
+
+#include "protocol/connection.h"
+
+namespace stackwire::http {
+namespace {
+
+namespace websocket = boost::beast::websocket;
+
+constexpr std::size_t kMaxMessageBytes = std::size_t{4} << 20;
+/// With more replies than this waiting, a client's next request is not read.
+constexpr std::size_t kMaxBacklog = 16;
+
+/// Lets one coroutine of the network thread wait for another. A signal is never missed.
+class Signal {
+ public:
+  explicit Signal(const asio::any_io_executor& executor) : timer_(executor) {}
+
+  void raise() {
+    raised_ = true;
+    timer_.cancel();
+  }
+
+  asio::awaitable<void> wait(std::optional<Timestamp> until = std::nullopt) {
+    if (!raised_) {
+      using Point = asio::steady_timer::time_point;
+      timer_.expires_at(until ? Point(until->time_since_epoch()) : Point::max());
+      boost::system::error_code cancelled;
+      co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    }
+    raised_ = false;
+  }
+
+ private:
+  asio::steady_timer timer_;
+  bool raised_ = false;
+};
+
+/// Moves text between a websocket and a `cdp::Connection`, which runs on the workers.
+class CdpPump {
+ public:
+  CdpPump(Peer& peer, const Target* target)
+      : peer_(peer),
+        socket_(peer.socket),
+        strand_(asio::make_strand(peer.workers)),
+        connection_(std::in_place, peer.service, target),
+        to_write_(peer.socket.get_executor()),
+        written_(peer.socket.get_executor()) {
+    // chrome://inspect stalls after a fragment or a ping.
+    socket_.auto_fragment(false);
+    socket_.set_option(websocket::stream_base::timeout{
+        std::chrono::seconds(30), websocket::stream_base::none(), /*keep_alive_pings=*/false});
+    socket_.read_message_max(kMaxMessageBytes);
+  }
+
+  asio::awaitable<void> run(const WireRequest& upgrade) {
+    co_await socket_.async_accept(upgrade, asio::use_awaitable);
+    peer_.say_goodbye = [this] { end_writing(); };
+    asio::co_spawn(socket_.get_executor(), write_messages(), [this](const std::exception_ptr&) {
+      peer_.close();
+      writing_ = false;
+      written_.raise();
+    });
+    co_await read_messages();
+
+    peer_.say_goodbye = nullptr;
+    end_writing();
+    peer_.close();
+    while (writing_) co_await written_.wait();
+    const std::function<void()> end_recordings = [this] { connection_.reset(); };
+    co_await on_worker(end_recordings);
+  }
+
+ private:
+  static asio::awaitable<void> call(const std::function<void()>& work) {
+    work();
+    co_return;
+  }
+
+  asio::awaitable<void> on_worker(const std::function<void()>& work) {
+    return asio::co_spawn(strand_, call(work), asio::use_awaitable);
+  }
+
+  void end_writing() {
+    ending_ = true;
+    to_write_.raise();
+  }
+
+  asio::awaitable<void> read_messages() {
+    boost::beast::flat_buffer buffer;
+    const std::function<void()> receive = [&] {
+      connection_->receive({static_cast<const char*>(buffer.data().data()), buffer.size()});
+      backlog_ = connection_->backlog();
+    };
+    try {
+      for (;; buffer.clear()) {
+        co_await socket_.async_read(buffer, asio::use_awaitable);
+        co_await on_worker(receive);
+        to_write_.raise();
+        while (writing_ && backlog_ > kMaxBacklog) co_await written_.wait();
+      }
+    } catch (const std::exception& error) {
+      peer_.service.log(LogLevel::debug, std::string("a client left: ") + error.what());
+    }
+  }
+
+  /// Pulls, and does not queue: a slow client holds one message of memory.
+  asio::awaitable<void> write_messages() {
+    std::optional<std::string> message;
+    std::optional<Timestamp> due;
+    const std::function<void()> pull = [&] {
+      message = connection_->next_message();
+      due = connection_->next_due();
+      backlog_ = connection_->backlog();
+    };
+    while (!ending_) {
+      co_await on_worker(pull);
+      written_.raise();
+      if (message) {
+        co_await socket_.async_write(asio::buffer(*message), asio::use_awaitable);
+      } else {
+        co_await to_write_.wait(due);
+      }
+    }
+    co_await socket_.async_close(websocket::close_code::going_away, asio::use_awaitable);
+  }
+
+  Peer& peer_;
+  websocket::stream<asio::ip::tcp::socket&, /*deflateSupported=*/false> socket_;
+  asio::strand<asio::thread_pool::executor_type> strand_;
+  std::optional<cdp::Connection> connection_;
+  std::atomic<std::size_t> backlog_ = 0;
+  Signal to_write_;
+  Signal written_;
+  bool writing_ = true;
+  bool ending_ = false;
+};
+
+}  // namespace
+
+asio::awaitable<void> serve_cdp(Peer& peer, const WireRequest& upgrade, const Target* target) {
+  CdpPump pump(peer, target);
+  co_await pump.run(upgrade);
+}
+
+}  // namespace stackwire::http

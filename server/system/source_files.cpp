@@ -1,0 +1,68 @@
+#include "server/system/source_files.h"
+
+#include <algorithm>
+#include <array>
+
+#include "profile/model/error.h"
+#include "profile/model/file_url.h"
+#include "server/system/read_file.h"
+
+namespace stackwire {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxSourceBytes = std::size_t{8} << 20;
+
+bool lies_under(const fs::path& file, const fs::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+/// `#line` can put any path into debug information, a key's or a password file's too.
+bool looks_like_source(const fs::path& file) {
+  constexpr std::array<std::string_view, 29> kEndings = {
+      ".c",   ".cc",  ".cpp", ".cxx", ".c++",   ".C",   ".h",   ".hh",  ".hpp", ".hxx",
+      ".inc", ".inl", ".ipp", ".tcc", ".cppm",  ".ixx", ".cu",  ".m",   ".mm",  ".S",
+      ".s",   ".rs",  ".go",  ".zig", ".swift", ".d",   ".f90", ".adb", ".pas"};
+  // The headers of the C++ library have no ending.
+  return std::ranges::count(kEndings, file.extension().native()) > 0 ||
+         lies_under(file, "/usr/include");
+}
+
+}  // namespace
+
+SourceFiles::SourceFiles(const std::vector<std::string>& roots) {
+  for (const std::string& root : roots) {
+    std::error_code error;
+    roots_.push_back(fs::canonical(root, error));
+    if (!fs::is_directory(roots_.back(), error))
+      throw Error(root + ": the source root is no folder");
+  }
+}
+
+void SourceFiles::allow_from_debug_info(const std::string& url) {
+  const std::scoped_lock lock(mutex_);
+  from_debug_info_.insert(url);
+}
+
+bool SourceFiles::may_serve(const std::string& url, const fs::path& real) const {
+  if (std::ranges::any_of(roots_, [&](const fs::path& root) { return lies_under(real, root); })) {
+    return true;
+  }
+  const std::scoped_lock lock(mutex_);
+  return from_debug_info_.contains(url) && looks_like_source(real);
+}
+
+std::optional<std::string> SourceFiles::text(const std::string& url) const {
+  const std::optional<std::string> path = path_of_file_url(url);
+  if (!path) return std::nullopt;
+  std::error_code error;
+  const fs::path real =
+      fs::canonical(*path, error);  // Neither ".." nor a link leads out of a root.
+  if (error || !may_serve(url, real)) return std::nullopt;
+  const std::optional<Bytes> content = read_regular_file(real);
+  if (!content || content->data.size() > kMaxSourceBytes) return std::nullopt;
+  return std::string(content->data);
+}
+
+}  // namespace stackwire

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace stackwire {
+
+/// Decides which files DevTools may read as source text. A profile can name any path, so a URL
+/// alone opens nothing. Thread-safe.
+class SourceFiles {
+ public:
+  /// Every file under one of the roots is served. Throws `Error` if one is no folder.
+  explicit SourceFiles(const std::vector<std::string>& roots);
+
+  /// Serves a file that the debug information of a running program names, if it is a source file.
+  void allow_from_debug_info(const std::string& url);
+
+  [[nodiscard]] std::optional<std::string> text(const std::string& url) const;
+
+ private:
+  [[nodiscard]] bool may_serve(const std::string& url, const std::filesystem::path& real) const;
+
+  std::vector<std::filesystem::path> roots_;
+  mutable std::mutex mutex_;
+  std::set<std::string> from_debug_info_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,139 @@
+// What the end-to-end tests share: the built programs, scratch folders, servers and the checks.
+import assert from 'node:assert/strict';
+import {spawn, spawnSync} from 'node:child_process';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {fileURLToPath} from 'node:url';
+import CDP from 'chrome-remote-interface';
+
+export const root = path.resolve(path.dirname(fileURLToPath(import.meta.url)), '../..');
+const build = process.env.STACKWIRE_BUILD ?? path.join(root, 'build');
+export const stackwire = path.join(build, 'stackwire');
+/** A program built from tests/workloads. */
+export const workload = name => path.join(build, 'tests', name);
+export const fixture = name => path.join(root, 'tests/fixtures', name);
+
+/** A folder that is removed when the test ends. */
+export function scratch(t) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stackwire-test-'));
+  t.after(() => fs.rmSync(folder, {recursive: true, force: true, maxRetries: 5}));
+  return folder;
+}
+
+/** Skips the test aloud. In CI, that is a failure. */
+export function skip(t, reason) {
+  assert.ok(!process.env.CI, reason);
+  t.skip(reason);
+}
+
+/** Whether one of the programs is not on PATH, in which case the test is skipped. */
+export function lacks(t, ...programs) {
+  const folders = process.env.PATH.split(path.delimiter);
+  const missing = programs.find(name => !folders.some(f => fs.existsSync(path.join(f, name))));
+  if (missing) skip(t, `${missing} is not installed`);
+  return Boolean(missing);
+}
+
+/** Runs a program to its end: {status, stdout, stderr}. */
+export function exec(program, args, options = {}) {
+  const result = spawnSync(program, args.map(String),
+      {encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 30, ...options});
+  assert.ifError(result.error);
+  return result;
+}
+
+/** The same, for a program that must succeed. */
+export function succeed(program, args, options) {
+  const result = exec(program, args, options);
+  assert.equal(result.status, 0, `${program} ${args.join(' ')}\n${result.stdout}${result.stderr}`);
+  return result;
+}
+
+/** `stackwire report --json`. */
+export const report = (...args) => JSON.parse(succeed(stackwire, ['report', '--json', ...args]).stdout);
+
+/** The report of trace events, as a client collects them. */
+export const reportOf = events =>
+  JSON.parse(succeed(stackwire, ['report', '--json', '-'], {input: JSON.stringify(events)}).stdout);
+
+/** The sum of one column over a report's functions with this name. */
+export const sumOf = ({functions}, name, column = 'self_us') =>
+  functions.filter(row => row.name === name).reduce((sum, row) => sum + row[column], 0);
+
+export function assertNear(actual, expected, tolerance, what) {
+  assert.ok(Math.abs(actual - expected) <= tolerance,
+      `${what} is ${actual}, not within ${tolerance} of ${expected}`);
+}
+
+/** Polls until `test` gives something true, and returns that. */
+export async function until(what, test, seconds = 30) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(20)) {
+    const result = await test();
+    if (result) return result;
+  }
+  assert.fail(`timed out: ${typeof what === 'function' ? what() : what}`);
+}
+
+/** Starts a program that is ended with the test. `out` and `err` grow with what it prints. */
+export function start(t, program, args, options = {}) {
+  const child = spawn(program, args.map(String), options);
+  const running = {child, pid: child.pid, out: '', err: '', exited: once(child, 'exit')};
+  child.stdout?.on('data', text => { running.out += text; });
+  child.stderr?.on('data', text => { running.err += text; });
+  /** Resolves to the match, once the program has printed it on either stream. */
+  running.printed = pattern => until(() => `${pattern} in: ${running.out}${running.err}`,
+      () => pattern.exec(running.out + running.err));
+  /** Resolves to the exit status. */
+  running.stop = async (signal = 'SIGTERM') => {
+    child.kill(signal);
+    const lastResort = setTimeout(() => child.kill('SIGKILL'), 15_000);
+    const [status] = await running.exited;
+    clearTimeout(lastResort);
+    return status;
+  };
+  t.after(() => running.stop());
+  return running;
+}
+
+/** `stackwire serve` on a port of its own, once it listens. `page` is its first target's websocket. */
+export async function serve(t, ...args) {
+  const server = start(t, stackwire, ['serve', '--port', 0, ...args]);
+  const [, port] = await server.printed(/DevTools listening on ws:\/\/[^:]+:(\d+)\//);
+  server.port = Number(port);
+  server.targets = () => CDP.List({host: '127.0.0.1', port: server.port});
+  server.page = (await server.targets())[0].webSocketDebuggerUrl;
+  return server;
+}
+
+/** Connects to a target and starts tracing. The result's `stop()` gives {events, dataLossOccurred}. */
+export async function startTracing(t, websocket) {
+  const client = await CDP({target: websocket, local: true});
+  t.after(() => client.close());
+  const batches = [];
+  client.on('Tracing.dataCollected', ({value}) => batches.push(value));
+  await client.send('Tracing.start', {});
+  return {client, async stop() {
+    const complete = once(client, 'Tracing.tracingComplete');
+    await client.send('Tracing.end');
+    const [{dataLossOccurred}] = await complete;
+    return {events: batches.flat(), dataLossOccurred};
+  }};
+}
+
+/** Runs a script of checks/, which must pass, and resolves to what it printed. */
+export async function check(t, script, ...args) {
+  const running = start(t, process.execPath, [path.join(root, 'tests/e2e/checks', script), ...args]);
+  const [status] = await once(running.child, 'close');
+  assert.equal(status, 0, running.out + running.err);
+  return running.out;
+}
+
+/** What the real Performance panel drew. Its screenshot is left in build/screenshots/NAME.png. */
+export async function panel(t, name, ...args) {
+  const screenshot = path.join(build, 'screenshots', `${name}.png`);
+  fs.mkdirSync(path.dirname(screenshot), {recursive: true});
+  return JSON.parse(await check(t, 'panel.mjs', ...args, '--screenshot', screenshot));
+}
