@@ -10,6 +10,11 @@ std::string_view utf8_prefix(std::string_view text, std::size_t bytes) {
   return text.substr(0, bytes);
 }
 
+std::string_view file_name(std::string_view path) {
+  path = path.substr(0, path.find('?'));
+  return path.substr(path.find_last_of("/\\") + 1);
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   unsigned char previous = 0;

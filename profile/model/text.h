@@ -8,6 +8,9 @@ namespace stackwire {
 /// The longest start of `text` that has at most `bytes` bytes and splits no UTF-8 character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
 
+/// The last part of a path or URL, without a query.
+std::string_view file_name(std::string_view path);
+
 /// `text` with its control characters spelled out, so that it cannot command a terminal.
 std::string printable(std::string_view text);
 

@@ -3,7 +3,12 @@
 #include <fmt/core.h>
 
 #include "profile/model/error.h"
+#include "profile/readers/cpuprofile.h"
+#include "profile/readers/dart/cpu_samples.h"
+#include "profile/readers/dart/devtools_export.h"
 #include "profile/readers/decode.h"
+#include "profile/readers/gecko/gecko.h"
+#include "profile/readers/hermes.h"
 #include "profile/readers/neutral.h"
 #include "profile/readers/trace/trace.h"
 
@@ -19,6 +24,12 @@ struct InputFormat {
 
 /// The first that recognises an input reads it.
 constexpr std::array kInputFormats = {
+    InputFormat{"dart", is_dart, read_dart},
+    InputFormat{"dart-devtools", is_dart_devtools, read_dart_devtools},
+    InputFormat{"hermes", is_hermes, read_hermes},
+    InputFormat{"firefox-processed", is_firefox_processed, read_gecko},
+    InputFormat{"gecko", is_gecko, read_gecko},
+    InputFormat{"cpuprofile", is_cpuprofile, read_cpuprofile},
     InputFormat{"neutral", is_neutral, read_neutral},
     InputFormat{"chrome-trace", is_trace, read_trace},
 };
@@ -35,10 +46,10 @@ const InputFormat& format_of(Input& input) {
 
 }  // namespace
 
-Profile read_profile(const std::string& name, Bytes saved) {
+Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) {
   ProfileBuilder builder;
   try {
-    Input input(name, decode(std::move(saved)));
+    Input input(name, decode(std::move(saved)), std::move(options));
     const InputFormat& format = format_of(input);
     builder.set_format(format.name);
     format.read(input, builder);

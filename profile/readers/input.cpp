@@ -17,22 +17,49 @@ bool opens_with(std::string_view text, char open, std::string_view then) {
 
 }  // namespace
 
-Input::Input(std::string name, Bytes bytes) : name_(std::move(name)), bytes_(std::move(bytes)) {}
+Input::Input(std::string name, Bytes bytes, ReadOptions options)
+    : name_(std::move(name)), bytes_(std::move(bytes)), options_(std::move(options)) {}
 
 Input::~Input() = default;
 
 bool Input::is_json_list() const { return opens_with(data(), '[', "{]"); }
 
-bool Input::has_key(std::string_view key) {
-  if (!keys_) {
-    keys_.emplace();
-    if (!opens_with(data(), '{', "\"'/}")) return false;
-    json().read([this](json::Value root) {
-      json::for_each_field(root,
-                           [this](std::string_view name, json::Value) { keys_->emplace(name); });
+void Input::report_progress(const char* position) const {
+  const std::less<> before;
+  if (!options_.progress || before(position, data().begin()) || before(data().end(), position))
+    return;
+  options_.progress(static_cast<double>(position - data().data()) /
+                    static_cast<double>(data().size()));
+}
+
+void Input::list_keys() {
+  keys_.emplace();
+  if (!opens_with(data(), '{', "\"'/}")) return;
+  const auto list = [this] {
+    keys_->clear();
+    json::read(*this, [this](json::Value object) {
+      json::for_each_field(object,
+                           [this](std::string_view key, json::Value) { keys_->emplace(key); });
     });
+  };
+  list();
+  for (const std::string_view envelope : {"result", "profile"}) {
+    const bool has_content =
+        keys_->contains("traceEvents") || keys_->contains("samples") || keys_->contains("threads");
+    if (has_content || !keys_->contains(envelope)) continue;
+    envelopes_.push_back(envelope);
+    list();
   }
+}
+
+bool Input::has_key(std::string_view key) {
+  if (!keys_) list_keys();
   return keys_->contains(key);
+}
+
+const std::vector<std::string_view>& Input::envelopes() {
+  if (!keys_) list_keys();
+  return envelopes_;
 }
 
 json::Document& Input::json() {

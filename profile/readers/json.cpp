@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "profile/model/error.h"
 #include "profile/readers/json_fault.h"
+#include "profile/readers/parsing.h"
 
 namespace stackwire::json {
 namespace {
@@ -19,14 +19,6 @@ std::string_view spelling(Value value) {
   token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
   if (token.starts_with('{') || token.starts_with('[')) return {};
   return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
-}
-
-template <class Number>
-std::optional<Number> parse(std::string_view digits) {
-  Number number{};
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, number);
-  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 
 /// Leaves `value` unread unless it is a plain integer.
@@ -56,6 +48,18 @@ void Document::read(const std::function<void(Value)>& reader) {
   }
 }
 
+void read(Input& input, const std::function<void(Value)>& reader) {
+  const std::vector<std::string_view>& envelopes = input.envelopes();
+  const std::function<void(Value, std::size_t)> open = [&](Value value, std::size_t depth) {
+    if (depth == envelopes.size()) {
+      reader(value);
+    } else {
+      with_field(value, envelopes[depth], [&](Value inner) { open(inner, depth + 1); });
+    }
+  };
+  input.json().read([&](Value root) { open(root, 0); });
+}
+
 std::string_view detail::key_of(simdjson::ondemand::field& field) {
   // Keys seldom have escapes, and most of a profile is keys, so they are not copied.
   const char* start = field.key().raw();
@@ -83,20 +87,20 @@ std::optional<std::string_view> label(Value value) {
 bool is_true(Value value) { return spelling(value) == "true"; }
 
 std::optional<double> number(Value value) {
-  const std::optional<double> parsed = parse<double>(spelling(value));
+  const std::optional<double> parsed = parse_number<double>(spelling(value));
   return parsed && std::isfinite(*parsed) ? parsed : std::nullopt;
 }
 
 std::optional<std::int64_t> integer(Value value) {
   if (const auto plain = plain_integer(value)) return plain;
-  if (const auto quoted = parse<std::int64_t>(spelling(value))) return quoted;
+  if (const auto quoted = parse_number<std::int64_t>(spelling(value))) return quoted;
   const std::optional<double> real = number(value);
   if (!real || std::abs(*real) >= 0x1p63 || *real != std::trunc(*real)) return std::nullopt;
   return static_cast<std::int64_t>(*real);
 }
 
 std::optional<std::uint64_t> identifier(Value value) {
-  if (const auto whole = parse<std::uint64_t>(spelling(value))) return whole;
+  if (const auto whole = parse_number<std::uint64_t>(spelling(value))) return whole;
   return integer(value);
 }
 

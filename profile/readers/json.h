@@ -8,6 +8,7 @@
 
 #include "profile/model/bytes.h"
 #include "profile/model/time.h"
+#include "profile/readers/input.h"
 
 /// JSON read in one pass, with no tree. Each value can be read once, in the order of the text.
 ///
@@ -44,6 +45,9 @@ std::string_view key_of(simdjson::ondemand::field& field);
 inline bool is_object(Value value) { return value.type() == simdjson::ondemand::json_type::object; }
 inline bool is_array(Value value) { return value.type() == simdjson::ondemand::json_type::array; }
 
+/// Where the value starts in the document's text.
+inline const char* position(Value value) { return value.raw_json_token().data(); }
+
 /// Calls `visit(key, value)` for each field.
 template <class Visit>
 void for_each_field(simdjson::ondemand::object& object, Visit visit) {
@@ -60,6 +64,14 @@ bool for_each_field(Value value, Visit visit) {
   if (!detail::has_type(value.get_object().get(object))) return false;
   for_each_field(object, visit);
   return true;
+}
+
+/// Calls `visit(value)` for the field `wanted`, if `object` is one and has it.
+template <class Visit>
+void with_field(Value object, std::string_view wanted, Visit visit) {
+  for_each_field(object, [&](std::string_view key, Value value) {
+    if (key == wanted) visit(value);
+  });
 }
 
 /// Calls `visit(value)` for each item. False if `value` is no array.
@@ -86,5 +98,8 @@ std::optional<std::uint64_t> identifier(Value value);
 std::int32_t int32_or(Value value, std::int32_t fallback);
 /// Exact for whole numbers. Nothing beyond `kMaxTime`.
 std::optional<Duration> microseconds(Value value);
+
+/// Reads the value that holds an input's profile, from its start each time. Throws `Error`.
+void read(Input& input, const std::function<void(Value)>& reader);
 
 }  // namespace stackwire::json

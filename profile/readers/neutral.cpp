@@ -163,7 +163,7 @@ bool is_neutral(Input& input) {
   // Other formats have `samples` too, but none has a `callStack` in them.
   bool empty = true;
   bool has_call_stack = false;
-  input.json().read([&](json::Value root) {
+  json::read(input, [&](json::Value root) {
     json::for_each_field(root, [&](std::string_view key, json::Value samples) {
       if (key != "samples") return;
       json::for_each_item(samples, [&](json::Value sample) {
@@ -180,8 +180,8 @@ bool is_neutral(Input& input) {
 
 void read_neutral(Input& input, ProfileBuilder& builder) {
   NeutralReader reader(builder);
-  input.json().read([&](json::Value root) { reader.read_tables(root); });
-  input.json().read([&](json::Value root) { reader.read_samples(root); });
+  json::read(input, [&](json::Value root) { reader.read_tables(root); });
+  json::read(input, [&](json::Value root) { reader.read_samples(root); });
 }
 
 }  // namespace stackwire

@@ -96,7 +96,7 @@ bool is_trace(Input& input) { return input.is_json_list() || input.has_key("trac
 void read_trace(Input& input, ProfileBuilder& builder) {
   builder.set_clock(Clock::monotonic);
   TraceReader reader(builder);
-  input.json().read([&](json::Value root) {
+  json::read(input, [&](json::Value root) {
     if (json::is_array(root)) {
       reader.read_events(root);
       return;

@@ -1,0 +1,140 @@
+#include "profile/readers/v8_profile.h"
+
+#include <algorithm>
+
+#include "profile/readers/end_to_end.h"
+#include "profile/readers/parsing.h"
+#include "profile/readers/v8_tree.h"
+
+namespace stackwire {
+namespace {
+
+/// Hands out a node's lines to its samples, each line as often as its share of the ticks.
+class LineDealer {
+ public:
+  void count_sample() { ++samples_; }
+
+  std::uint32_t next(const V8Ticks& ticks) {
+    if (dealt_ == 0) {
+      for (const V8Ticks::Line& line : ticks.lines) total_ += line.ticks;
+    }
+    const double step = std::max(total_ / samples_, 1.0);
+    const double tick = (dealt_++ + 0.5) * step;
+    for (; line_ < ticks.lines.size() && passed_ + ticks.lines[line_].ticks <= tick; ++line_) {
+      passed_ += ticks.lines[line_].ticks;
+    }
+    return line_ < ticks.lines.size() ? ticks.lines[line_].number : 0;
+  }
+
+ private:
+  double samples_ = 0, dealt_ = 0, total_ = 0, passed_ = 0;
+  std::size_t line_ = 0;
+};
+
+}  // namespace
+
+void V8Profile::read(json::Value profile) {
+  constexpr std::int64_t kNoSuchNode = std::numeric_limits<std::int64_t>::min();
+  json::for_each_field(profile, [&](std::string_view key, json::Value value) {
+    if (key == "nodes") read_v8_nodes(value, nodes_, builder_, &ticks_);
+    if (key == "startTime") start_ = json::microseconds(value);
+    if (key == "endTime") end_ = json::microseconds(value);
+    if (key == "timeDeltas") read_times(value, deltas_);
+    if (key == "timestamps") read_times(value, timestamps_);
+    if (key == "head") {
+      is_tree_ = true;
+      read_v8_tree(value, nodes_, ticks_, builder_);
+    } else if (key == "samples") {
+      json::for_each_item(value, [&](json::Value node) {
+        input_.reached(json::position(node));
+        samples_.push_back(json::integer(node).value_or(kNoSuchNode));
+      });
+    } else if (key == "lines") {
+      json::for_each_item(value, [&](json::Value line) {
+        lines_.push_back(static_cast<std::uint32_t>(std::max(json::int32_or(line, 0), 0)));
+      });
+    }
+  });
+  if (!is_tree_) return;
+  // The tree form has these two in seconds.
+  for (std::optional<Duration>* time : {&start_, &end_}) {
+    if (*time) *time = scaled(static_cast<double>((*time)->count()), std::chrono::milliseconds(1));
+  }
+}
+
+void V8Profile::read_times(json::Value list, std::vector<std::optional<Duration>>& times) {
+  json::for_each_item(list, [&](json::Value time) {
+    input_.reached(json::position(time));
+    times.push_back(json::microseconds(time));
+  });
+}
+
+/// A cpuprofile says how often each line ran, and not when.
+void V8Profile::spread_line_ticks() {
+  boost::unordered_flat_map<std::int64_t, LineDealer> dealers;
+  for (const std::int64_t node : samples_) dealers[node].count_sample();
+  for (const std::int64_t node : samples_) {
+    const auto ticks = ticks_.find(node);
+    lines_.push_back(ticks == ticks_.end() ? 0 : dealers[node].next(ticks->second));
+  }
+}
+
+void V8Profile::add_timed(ThreadIndex thread) {
+  const bool absolute = deltas_.empty();
+  const std::vector<std::optional<Duration>>& times = absolute ? timestamps_ : deltas_;
+  // The tree form's start and end may be whole seconds. Its last timestamp is the end.
+  if (!absolute && start_ && end_) builder_.cover({Timestamp(*start_), Timestamp(*end_)});
+  if (absolute && times.size() > samples_.size() && times.front() && times.back()) {
+    builder_.cover({Timestamp(*times.front()), Timestamp(*times.back())});
+  }
+  const std::size_t count = std::min(samples_.size(), times.size());
+  builder_.lose(loss::kBadRecord,
+                (absolute ? samples_.size() : std::max(samples_.size(), times.size())) - count);
+  Duration time = start_.value_or(Duration{});
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!times[i]) {
+      builder_.lose(loss::kBadTime);
+      continue;
+    }
+    // Deltas can be negative. They are summed as they are, and the samples sorted later.
+    time = absolute ? *times[i] : std::clamp(time + *times[i], -kMaxTime, kMaxTime);
+    add_or_lose(builder_, thread, {.time = Timestamp(time), .line = lines_[i]},
+                nodes_.stack_of(samples_[i], builder_));
+  }
+}
+
+/// V8 can be asked to keep no samples, and early versions kept no times.
+void V8Profile::add_untimed(ThreadIndex thread) {
+  std::vector<std::pair<std::int64_t, std::uint64_t>> counts;
+  counts.reserve(samples_.size());
+  for (const std::int64_t node : samples_) counts.emplace_back(node, 1);
+  if (samples_.empty()) {
+    for (const auto& [node, ticks] : ticks_) counts.emplace_back(node, ticks.hits);
+    std::ranges::sort(counts);
+  }
+  double total = 0;
+  for (const auto& [node, count] : counts) total += static_cast<double>(count);
+  if (total == 0) return;
+
+  EndToEnd layout(builder_);
+  const Duration whole = start_ && end_ ? *end_ - *start_ : Duration{};
+  const Duration each = whole > Duration{} ? scaled(1 / total, whole).value_or(Duration{})
+                                           : layout.length_of_each("samples", total);
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const auto [node, count] = counts[i];
+    layout.add(thread, {.weight = count, .line = samples_.empty() ? 0 : lines_[i]},
+               scaled(static_cast<double>(count), each), nodes_.stack_of(node, builder_));
+  }
+}
+
+void V8Profile::add_to(ThreadIndex thread) {
+  if (lines_.empty()) spread_line_ticks();
+  lines_.resize(samples_.size());
+  if (is_timed()) {
+    add_timed(thread);
+  } else {
+    add_untimed(thread);
+  }
+}
+
+}  // namespace stackwire

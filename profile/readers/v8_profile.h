@@ -1,0 +1,34 @@
+#pragma once
+
+#include "profile/readers/v8_nodes.h"
+
+namespace stackwire {
+
+/// One CDP `Profile` object: the content of a `.cpuprofile`.
+class V8Profile {
+ public:
+  V8Profile(Input& input, ProfileBuilder& builder) : input_(input), builder_(builder) {}
+
+  void read(json::Value profile);
+  [[nodiscard]] Pacing pacing() const { return is_timed() ? Pacing::marks_idle : Pacing::stated; }
+  void add_to(ThreadIndex thread);
+
+ private:
+  [[nodiscard]] bool is_timed() const { return !deltas_.empty() || !timestamps_.empty(); }
+  void read_times(json::Value list, std::vector<std::optional<Duration>>& times);
+  void spread_line_ticks();
+  void add_timed(ThreadIndex thread);
+  void add_untimed(ThreadIndex thread);
+
+  Input& input_;
+  ProfileBuilder& builder_;
+  NodeTable nodes_;
+  V8TicksByNode ticks_;
+  bool is_tree_ = false;
+  std::optional<Duration> start_, end_;
+  std::vector<std::int64_t> samples_;
+  std::vector<std::uint32_t> lines_;
+  std::vector<std::optional<Duration>> deltas_, timestamps_;
+};
+
+}  // namespace stackwire
