@@ -108,6 +108,8 @@ Report make_report(const Profile& profile) {
     report.threads.push_back(std::move(row));
   }
   if (sampled.start < sampled.end) report.span = sampled.length();
+  if (report.samples == 0 && report.busy > Duration{})
+    report.span = profile.end() - profile.start();
   report.vm_tags = name_tags(profile, vm_tags);
   report.user_tags = name_tags(profile, user_tags);
 

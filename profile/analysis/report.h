@@ -41,17 +41,25 @@ struct Report {
     /// Counts a sample once, however deep the recursion.
     Cost total;
   };
+  struct GroupRow {
+    std::string name;
+    Cost self;
+    Cost total;
+  };
   using TagCounts = std::map<std::string, std::uint64_t>;
 
   std::string format;
   std::uint64_t samples = 0;
   std::uint64_t truncated = 0;
-  /// From the first sample to the last.
+  /// From the first sample to the last. For spans, which are no samples, the whole profile.
   Duration span{};
   Duration busy{};
   std::vector<ThreadRow> threads;
   /// By self time, most first.
   std::vector<FunctionRow> functions;
+  /// What `groups` are of. Empty unless they were asked for.
+  std::string grouping;
+  std::vector<GroupRow> groups;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;

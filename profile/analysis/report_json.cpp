@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "profile/analysis/report_text.h"
+#include "profile/analysis/wording.h"
 #include "profile/writers/json_text.h"
 
 namespace stackwire {
@@ -28,14 +29,23 @@ std::string thread_json(const Report::ThreadRow& row) {
   return json + '}';
 }
 
-std::string function_json(const Report::FunctionRow& row) {
+/// A function's or a group's row. `fields` say which.
+std::string cost_json(const std::string& fields, const Cost& self, const Cost& total) {
   return fmt::format(
       "\n  "
-      R"({{"name":{},"kind":"{}","url":{},"line":{},"library":{},)"
-      R"("self_samples":{},"total_samples":{},"self_us":{},"total_us":{}}})",
-      json_string(row.frame.name), to_string(row.frame.kind), json_string(row.frame.url),
-      std::int64_t{row.frame.line} + 1, json_string(row.frame.library), row.self.samples,
-      row.total.samples, to_microseconds(row.self.time), to_microseconds(row.total.time));
+      R"({{{},"self_samples":{},"total_samples":{},"self_us":{},"total_us":{}}})",
+      fields, self.samples, total.samples, to_microseconds(self.time), to_microseconds(total.time));
+}
+
+std::string groups_json(const Report& report, std::size_t top) {
+  if (report.grouping.empty()) return "";
+  JsonList groups;
+  for (std::size_t i = 0; i < std::min(top, report.groups.size()); ++i) {
+    const auto& [name, self, total] = report.groups[i];
+    groups.add(cost_json(R"("name":)" + json_string(name), self, total));
+  }
+  return fmt::format("\n \"group_by\":{},\"groups\":[{}],", json_string(report.grouping),
+                     groups.text());
 }
 
 }  // namespace
@@ -45,19 +55,20 @@ std::string report_json(const Report& report, std::size_t top) {
   for (const Report::ThreadRow& row : report.threads) threads.add(thread_json(row));
   JsonList functions;
   for (std::size_t i = 0; i < std::min(top, report.functions.size()); ++i) {
-    functions.add(function_json(report.functions[i]));
+    const auto& [frame, self, total] = report.functions[i];
+    functions.add(cost_json(frame_json_fields(frame), self, total));
   }
   JsonList warnings;
   for (const std::string& warning : report.warnings) warnings.add(json_string(warning));
   return fmt::format(R"({{"format":{},"samples":{},"span_us":{},"truncated":{},
  "threads":[{}],
- "functions":[{}],
+ "functions":[{}],{}
  "tags":{{"vm":{},"user":{}}},
  "losses":{},
  "warnings":[{}]}}
 )",
                      json_string(report.format), report.samples, to_microseconds(report.span),
-                     report.truncated, threads.text(), functions.text(),
+                     report.truncated, threads.text(), functions.text(), groups_json(report, top),
                      counts_json(report.vm_tags), counts_json(report.user_tags),
                      counts_json(report.losses), warnings.text());
 }

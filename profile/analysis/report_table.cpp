@@ -3,25 +3,14 @@
 #include <algorithm>
 
 #include "profile/analysis/report_text.h"
+#include "profile/analysis/wording.h"
 #include "profile/model/text.h"
 
 namespace stackwire {
 namespace {
 
-std::string milliseconds_text(Duration time) {
-  return fmt::format("{:.1f} ms", std::chrono::duration<double, std::milli>(time).count());
-}
-
 std::string percent_text(double part, double whole) {
   return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
-}
-
-std::string place_text(const Frame& frame) {
-  const std::string_view path = frame.url.empty() ? frame.library : frame.url;
-  if (path.empty()) return "";
-  const std::string_view file = path.substr(path.rfind('/') + 1);
-  return fmt::format("  {}{}", file.empty() ? path : file,
-                     frame.line < 0 ? "" : fmt::format(":{}", std::int64_t{frame.line} + 1));
 }
 
 std::string thread_table(const Report& report) {
@@ -47,23 +36,22 @@ std::string thread_table(const Report& report) {
   return text;
 }
 
-std::string function_table(const Report& report, std::size_t top) {
+/// The functions or the groups, with the name that `name_of` gives each row.
+std::string cost_table(const Report& report, const auto& rows, std::string_view heading,
+                       std::size_t top, const auto& name_of) {
+  if (rows.empty()) return "";
   constexpr std::string_view kRow = "{:>12} {:>6} {:>12} {:>6}  {}\n";
   const auto share = [&](Duration time) {
     return percent_text(static_cast<double>(time.count()),
                         static_cast<double>(report.busy.count()));
   };
-  std::string text = fmt::format(kRow, "self", "", "total", "", "function");
-  for (std::size_t i = 0; i < std::min(top, report.functions.size()); ++i) {
-    const auto& [frame, self, total] = report.functions[i];
-    text += fmt::format(
-        kRow, milliseconds_text(self.time), share(self.time), milliseconds_text(total.time),
-        share(total.time),
-        printable((frame.name.empty() ? "(anonymous)" : frame.name) + place_text(frame)));
+  std::string text = '\n' + fmt::format(kRow, "self", "", "total", "", heading);
+  for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
+    const auto& [what, self, total] = rows[i];
+    text += fmt::format(kRow, milliseconds_text(self.time), share(self.time),
+                        milliseconds_text(total.time), share(total.time), name_of(what));
   }
-  if (top < report.functions.size()) {
-    text += fmt::format("{} more functions are left out.\n", report.functions.size() - top);
-  }
+  if (top < rows.size()) text += fmt::format("{} more are left out.\n", rows.size() - top);
   return text;
 }
 
@@ -93,7 +81,9 @@ std::string report_table(const Report& report, std::size_t top) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);
   }
   if (!report.threads.empty()) text += '\n' + thread_table(report);
-  if (!report.functions.empty()) text += '\n' + function_table(report, top);
+  if (!report.grouping.empty())
+    return text + cost_table(report, report.groups, report.grouping, top, printable);
+  text += cost_table(report, report.functions, "function", top, function_text);
   return text + tag_table("VM tag", report.vm_tags, report.samples) +
          tag_table("user tag", report.user_tags, report.samples);
 }

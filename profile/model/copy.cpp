@@ -64,6 +64,9 @@ class Copier {
       if (time->start != sample.time + options_.shift) sample.weight = 0;
       sample.time = time->start;
       if (has_length) sample.duration = time->length();
+      if (options_.rewrite_line && sample.line != 0 && sample.stack != StackId::idle) {
+        sample.line = options_.rewrite_line(profile_[profile_[sample.stack].frame], sample.line);
+      }
       sample.stack = copy_stack(sample.stack);
       for (TagId* tag : {&sample.vm_tag, &sample.user_tag, &sample.fiber}) *tag = copy_tag(*tag);
       builder_.add_sample(index, sample);

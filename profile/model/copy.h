@@ -17,6 +17,8 @@ struct CopyOptions {
   std::function<bool(const Sample&)> keep;
   /// If set, gives the frame that takes each frame's place.
   std::function<Frame(const Frame&)> rewrite;
+  /// If set, gives the executing line that takes the place of one in a frame as it was.
+  std::function<std::uint32_t(const Frame&, std::uint32_t)> rewrite_line;
 };
 
 /// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.

@@ -53,6 +53,9 @@ struct FrameHash {
 /// The root of every stack whose outer frames are unknown.
 inline constexpr FrameView kTruncatedFrame{.kind = FrameKind::label, .name = "(truncated)"};
 
+/// What stands for an empty name where one is needed.
+inline constexpr std::string_view kAnonymousName = "(anonymous)";
+
 /// V8's name for collection, and ours where a runtime gives none.
 inline constexpr std::string_view kGarbageCollectorName = "(garbage collector)";
 

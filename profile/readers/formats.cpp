@@ -7,9 +7,12 @@
 #include "profile/readers/dart/cpu_samples.h"
 #include "profile/readers/dart/devtools_export.h"
 #include "profile/readers/decode.h"
+#include "profile/readers/folded.h"
 #include "profile/readers/gecko/gecko.h"
 #include "profile/readers/hermes.h"
 #include "profile/readers/neutral.h"
+#include "profile/readers/pprof/pprof.h"
+#include "profile/readers/speedscope.h"
 #include "profile/readers/trace/trace.h"
 
 namespace stackwire {
@@ -30,8 +33,11 @@ constexpr std::array kInputFormats = {
     InputFormat{"firefox-processed", is_firefox_processed, read_gecko},
     InputFormat{"gecko", is_gecko, read_gecko},
     InputFormat{"cpuprofile", is_cpuprofile, read_cpuprofile},
+    InputFormat{"speedscope", is_speedscope, read_speedscope},
     InputFormat{"neutral", is_neutral, read_neutral},
     InputFormat{"chrome-trace", is_trace, read_trace},
+    InputFormat{"pprof", is_pprof, read_pprof},
+    InputFormat{"folded", is_folded, read_folded},  // Last: much text ends its lines in numbers.
 };
 
 const InputFormat& format_of(Input& input) {

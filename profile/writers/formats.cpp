@@ -4,6 +4,8 @@
 
 #include "profile/model/error.h"
 #include "profile/writers/cpuprofile.h"
+#include "profile/writers/folded.h"
+#include "profile/writers/pprof.h"
 #include "profile/writers/trace/devtools_trace.h"
 
 namespace stackwire {
@@ -12,6 +14,8 @@ namespace {
 constexpr std::array kOutputFormats = {
     OutputFormat{"devtools", write_devtools_trace},
     OutputFormat{"cpuprofile", write_cpuprofile},
+    OutputFormat{"pprof", write_pprof, true},
+    OutputFormat{"folded", write_folded},
 };
 
 }  // namespace

@@ -11,6 +11,8 @@ struct OutputFormat {
   /// As `--format` takes it.
   std::string_view name;
   Pieces (*write)(std::shared_ptr<const Profile>);
+  /// Whether gzip is part of the format.
+  bool compressed = false;
 };
 
 /// The default comes first.

@@ -9,5 +9,6 @@ int serve(const ServeOptions& options);
 int record(const RecordOptions& options);
 int convert(const ConvertOptions& options);
 int report(const ReportOptions& options);
+int diff(const DiffOptions& options);
 
 }  // namespace stackwire::cli

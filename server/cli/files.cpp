@@ -1,34 +1,79 @@
 #include "server/cli/files.h"
 
+#include <fmt/core.h>
+
 #include "profile/model/merge.h"
+#include "profile/model/text.h"
 #include "profile/readers/formats.h"
 #include "profile/writers/gzip.h"
+#include "server/cli/progress.h"
 #include "server/cli/terminal.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::cli {
+namespace {
 
-Profile load_file(const std::string& path, const InputOptions& /*options*/) {
-  return read_profile(path == "-" ? "standard input" : path, read_file(path));
+/// DevTools loads a file as one JavaScript string, and V8 has none longer than 512 MiB.
+constexpr std::size_t kNearlyTooLargeBytes = std::size_t{450} << 20;
+
+Pieces with_progress(Pieces content, std::string path, std::size_t& bytes) {
+  ProgressLine progress(fmt::format("writing {}", file_name(path)));
+  while (auto piece = content.next()) {
+    bytes += piece->size();
+    if (path != "-") progress.show(fmt::format("{} MiB", bytes >> 20));
+    co_yield std::move(*piece);
+  }
+}
+
+}  // namespace
+
+Refinement load_refinement(const InputOptions& options) {
+  Refinement refinement{options.vm_tags, options.user_tags, options.from, options.to};
+  for (const std::string& path : options.source_maps) {
+    refinement.source_maps.push_back(SourceMap::parse(path, read_file(path)));
+  }
+  return refinement;
+}
+
+Profile read_input(const std::string& path, const InputOptions& /*options*/) {
+  const std::string name = path == "-" ? "standard input" : path;
+  ProgressLine progress(fmt::format("reading {}", file_name(name)));
+  ReadOptions reading;
+  reading.progress = [&](double done) { progress.show(fmt::format("{:.0f}%", 100 * done)); };
+  return read_profile(name, read_file(path), std::move(reading));
+}
+
+Profile load_file(const std::string& path, const InputOptions& options) {
+  return refine(read_input(path, options), load_refinement(options));
 }
 
 Profile load_files(const InputOptions& options) {
+  const Refinement refinement = load_refinement(options);
   std::vector<Profile> profiles;
   profiles.reserve(options.files.size());
-  for (const std::string& path : options.files) profiles.push_back(load_file(path, options));
-  Profile profile = merge(std::move(profiles));
+  for (const std::string& path : options.files) profiles.push_back(read_input(path, options));
+  if (profiles.size() > 1 && share_clock(profiles)) {
+    log(LogLevel::info, "The profiles share a clock, so they were aligned by it.");
+  }
+  Profile profile = refine(merge(std::move(profiles)), refinement);
   show_notices(profile);
   return profile;
 }
 
 ProfileOutput::ProfileOutput(const OutputOptions& options)
-    : format_(output_format(options.format)),
-      compress_(options.path.ends_with(".gz")),
-      file_(options.path) {}
+    : format_(output_format(options.format)), path_(options.path), file_(options.path) {}
 
 void ProfileOutput::write(std::shared_ptr<const Profile> profile) {
-  Pieces content = format_.write(std::move(profile));
-  file_.write(compress_ ? gzip(std::move(content)) : std::move(content));
+  std::size_t bytes = 0;
+  Pieces content = with_progress(format_.write(std::move(profile)), path_, bytes);
+  const bool compress = path_.ends_with(".gz") && !format_.compressed;
+  file_.write(compress ? gzip(std::move(content)) : std::move(content));
+  if (bytes > kNearlyTooLargeBytes &&
+      (format_.name == "devtools" || format_.name == "cpuprofile")) {
+    log(LogLevel::warning, fmt::format("The output has {} MiB of JSON, and DevTools may fail to "
+                                       "open more than 512. Cut a window with --from and --to.",
+                                       bytes >> 20));
+  }
 }
 
 }  // namespace stackwire::cli

@@ -1,13 +1,19 @@
 #pragma once
 
-#include "profile/model/profile.h"
+#include "profile/analysis/refine.h"
 #include "profile/writers/formats.h"
 #include "server/cli/options.h"
 #include "server/system/output_file.h"
 
 namespace stackwire::cli {
 
-/// One file, read as the options say.
+/// What the options ask `refine` to do, to a file or to a live recording. Reads the source maps.
+Refinement load_refinement(const InputOptions& options);
+
+/// One file, not yet refined.
+Profile read_input(const std::string& path, const InputOptions& options);
+
+/// One file, read and refined as the options say.
 Profile load_file(const std::string& path, const InputOptions& options);
 
 /// All the files on one timeline. Shows their warnings and losses.
@@ -21,7 +27,7 @@ class ProfileOutput {
 
  private:
   const OutputFormat& format_;
-  bool compress_;
+  std::string path_;
   OutputFile file_;
 };
 

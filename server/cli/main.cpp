@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "profile/analysis/groups.h"
 #include "profile/writers/formats.h"
 #include "protocol/recording/source.h"
 #include "server/cli/commands.h"
@@ -35,7 +36,35 @@ CLI::Option* add_duration(CLI::App& command, const std::string& name,
   return command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
+void add_refinement(CLI::App& command, InputOptions& input) {
+  const auto add_list = [&](const char* name, std::vector<std::string>& values,
+                            const char* description) {
+    return command.add_option(name, values, description)
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+  };
+  add_list("--source-map", input.source_maps, "Restore names, files and lines with this map")
+      ->type_name("FILE");
+  add_list("--user-tag", input.user_tags, "Keep only the samples with this user tag");
+  add_list("--vm-tag", input.vm_tags, "Keep only the samples with this VM tag");
+  add_duration(command, "--from", input.from, "Leave out what is before this time from the start");
+  add_duration(command, "--to", input.to, "Leave out what is after this time from the start")
+      ->each([&input](const std::string& text) {
+        if (const auto to = parse_duration(text); to && *to <= input.from.value_or(Duration{})) {
+          throw CLI::ValidationError("expected a time after --from");
+        }
+      });
+}
+
+void add_table_options(CLI::App& command, bool& json, std::size_t& top) {
+  command.add_flag("--json", json, "Print JSON instead of a table");
+  command.add_option("--top", top, "List only this many functions")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+}
+
 CLI::Option* add_input(CLI::App& command, InputOptions& input) {
+  add_refinement(command, input);
   return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
 }
 
@@ -120,10 +149,28 @@ void add_report(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "report", "Print time by thread and by function", report);
   add_input(command, options.input)->required();
-  command.add_flag("--json", options.json, "Print JSON instead of a table");
-  command.add_option("--top", options.top, "List only this many functions")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->type_name("N");
+  add_table_options(command, options.json, options.top);
+  command.add_option("--group-by", options.group_by, "What each row adds up")
+      ->check(CLI::IsMember(std::vector<std::string>(kGroupings.begin(), kGroupings.end())))
+      ->capture_default_str();
+}
+
+void add_diff(CLI::App& app, Action& action) {
+  auto [command, options] =
+      add_command(app, action, "diff", "Print the functions whose time changed most", diff);
+  command.add_option("BEFORE", options.before, "A profile in any known format")->required();
+  command.add_option("AFTER", options.after, "The one to compare with it")->required();
+  add_refinement(command, options.input);
+  add_table_options(command, options.json, options.top);
+  const auto parse_limit = [&limit = options.fail_above](const std::string& text) {
+    limit = parse_percentage(text);
+    if (!limit) throw CLI::ValidationError("--fail-above", "expected a percentage such as 10%");
+  };
+  command
+      .add_option_function<std::string>("--fail-above", parse_limit,
+                                        "Exit with 1 if the busy time, or a function's self time, "
+                                        "grew by more than this share of BEFORE's busy time")
+      ->type_name("PERCENT");
 }
 
 int run(int argc, char** argv) {
@@ -138,6 +185,7 @@ int run(int argc, char** argv) {
   add_record(app, action, program);
   add_convert(app, action);
   add_report(app, action);
+  add_diff(app, action);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

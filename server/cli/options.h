@@ -12,6 +12,11 @@ namespace stackwire::cli {
 /// Profiles on disk, and how they are read.
 struct InputOptions {
   std::vector<std::string> files;
+  std::vector<std::string> source_maps;
+  std::vector<std::string> vm_tags;
+  std::vector<std::string> user_tags;
+  std::optional<Duration> from;
+  std::optional<Duration> to;
 };
 
 struct SourceOptions {
@@ -48,6 +53,18 @@ struct ReportOptions {
   InputOptions input;
   bool json = false;
   std::size_t top = SIZE_MAX;
+  std::string group_by = "function";
+};
+
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  /// How both are read. It has no files.
+  InputOptions input;
+  bool json = false;
+  std::size_t top = SIZE_MAX;
+  /// A share: 0.1 for 10%.
+  std::optional<double> fail_above;
 };
 
 }  // namespace stackwire::cli

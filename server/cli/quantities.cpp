@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "profile/readers/parsing.h"
+
 namespace stackwire::cli {
 
 std::optional<Duration> parse_duration(std::string_view text) {
@@ -17,6 +19,13 @@ std::optional<Duration> parse_duration(std::string_view text) {
   const double nanoseconds = number * unit->second;
   const bool possible = nanoseconds >= 0 && nanoseconds < static_cast<double>(kMaxTime.count());
   return possible ? std::optional(Duration(std::llround(nanoseconds))) : std::nullopt;
+}
+
+std::optional<double> parse_percentage(std::string_view text) {
+  take_suffix(text, "%");
+  const std::optional<double> percent = parse_number<double>(text);
+  return percent && std::isfinite(*percent) && *percent >= 0 ? std::optional(*percent / 100)
+                                                             : std::nullopt;
 }
 
 }  // namespace stackwire::cli

@@ -1,3 +1,4 @@
+#include "profile/analysis/groups.h"
 #include "profile/analysis/report_text.h"
 #include "server/cli/commands.h"
 #include "server/cli/files.h"
@@ -5,7 +6,7 @@
 namespace stackwire::cli {
 
 int report(const ReportOptions& options) {
-  const Report result = make_report(load_files(options.input));
+  const Report result = make_grouped_report(load_files(options.input), options.group_by);
   print_result(options.json ? report_json(result, options.top) : report_table(result, options.top));
   return 0;
 }

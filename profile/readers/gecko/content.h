@@ -29,7 +29,8 @@ struct Meta {
   std::optional<std::int64_t> monotonic_start;
   double interval = 1;
   std::string_view product;
-  /// Whether Gecko's own sampler recorded this, which samples sleeping threads too.
+  /// Whether Gecko's own sampler recorded this, which samples sleeping threads too. Only the first
+  /// process says.
   bool by_gecko = false;
   std::vector<Category> categories;
 };

@@ -124,7 +124,7 @@ class Importer {
     const Meta& meta = process.meta;
     const std::vector<std::optional<double>> times = sample_times(content.samples);
     const Weights weights = weights_of(content.samples, times, meta.interval);
-    const Pacing unweighted = meta.by_gecko ? Pacing::marks_idle : Pacing::observed;
+    const Pacing unweighted = root_.by_gecko ? Pacing::marks_idle : Pacing::observed;
     const ThreadIndex thread =
         make_thread(meta, content, weights == Weights::none ? unweighted : Pacing::stated);
     if (content.has_allocations)

@@ -15,6 +15,9 @@ struct TraceEvent {
   std::int64_t pid = 0;
   std::uint64_t tid = 0;
   std::optional<Duration> time;
+  std::optional<Duration> length;
+  /// Where it starts in the text.
+  const char* position = nullptr;
 };
 
 /// Calls `visit(event, args)` for each event of an array, where `args(visit_field)` walks the
@@ -23,14 +26,15 @@ template <class Visit>
 bool for_each_event(json::Value events, Visit visit) {
   return json::for_each_item(events, [&](json::Value item) {
     if (!json::is_object(item)) return;
+    TraceEvent event{.position = json::position(item)};
     simdjson::ondemand::object object = item.get_object();
-    TraceEvent event;
     json::for_each_field(object, [&](std::string_view key, json::Value value) {
       if (key == "name") event.name = json::text(value).value_or("");
       if (key == "ph") event.phase = json::text(value).value_or("");
       if (key == "id") event.id = json::label(value).value_or("");
       if (key == "pid") event.pid = json::integer(value).value_or(0);
       if (key == "tid") event.tid = json::identifier(value).value_or(0);
+      if (key == "dur") event.length = json::microseconds(value);
       if (key == "ts") event.time = json::microseconds(value);
     });
     visit(event, [&](auto visit_field) {

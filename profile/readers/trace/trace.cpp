@@ -3,22 +3,70 @@
 #include "profile/model/error.h"
 #include "profile/readers/trace/annotations.h"
 #include "profile/readers/trace/profile_chunks.h"
+#include "profile/readers/trace/spans.h"
+#include "profile/readers/v8_profile.h"
 
 namespace stackwire {
 namespace {
 
 class TraceReader {
  public:
-  explicit TraceReader(ProfileBuilder& builder) : builder_(builder), annotations_(builder) {}
+  TraceReader(Input& input, ProfileBuilder& builder)
+      : input_(input), builder_(builder), annotations_(builder) {}
 
-  void read_events(json::Value events) {
-    const bool listed = for_each_event(
-        events, [this](const TraceEvent& event, const auto& args) { read_event(event, args); });
-    if (!listed) throw Error("traceEvents: expected an array");
+  void read() {
+    walk([this](const TraceEvent& event, const auto& args) { read_event(event, args); });
+    annotations_.apply();
+    add_chunks();
+    if (builder_.draft().sample_rows() == 0) read_whole_profiles();
+    if (builder_.draft().sample_rows() == 0) read_spans();
   }
 
-  void finish() {
-    annotations_.apply();
+ private:
+  void walk(const auto& visit) {
+    const auto read_list = [&](json::Value events) {
+      const bool listed = for_each_event(events, [&](const TraceEvent& event, const auto& args) {
+        input_.reached(event.position);
+        visit(event, args);
+      });
+      if (!listed) throw Error("traceEvents: expected an array");
+    };
+    json::read(input_, [&](json::Value root) {
+      if (json::is_array(root)) {
+        read_list(root);
+      } else {
+        json::with_field(root, "traceEvents", read_list);
+      }
+    });
+  }
+
+  /// Before there were chunks, and when DevTools saves a cpuprofile, one event holds all samples.
+  void read_whole_profiles() {
+    walk([&](const TraceEvent& event, const auto& args) {
+      if (event.name != "CpuProfile") return;
+      args([&](std::string_view key, json::Value data) {
+        if (key != "data") return;
+        json::with_field(data, "cpuProfile", [&](json::Value content) {
+          V8Profile profile(input_, builder_);
+          profile.read(content);
+          profile.add_to(annotations_.thread(event.pid, event.tid, profile.pacing()));
+        });
+      });
+    });
+  }
+
+  void read_spans() {
+    TraceSpans spans(builder_);
+    walk([&](const TraceEvent& event, const auto& args) {
+      if (event.phase != "B" && event.phase != "E" && event.phase != "X") return;
+      TraceSpans::Place place;
+      args([&](std::string_view key, json::Value value) { place.read_field(key, value); });
+      spans.add(event, place);
+    });
+    spans.finish(annotations_);
+  }
+
+  void add_chunks() {
     std::map<std::pair<std::int64_t, std::uint64_t>, std::optional<Duration>> last_start;
     for (const auto& [key, profile] : profiles_) {
       auto& last = last_start[{key.first, profile.tid}];
@@ -36,7 +84,6 @@ class TraceReader {
     }
   }
 
- private:
   struct Sampled {
     /// From the `Profile` event. Chunks carry the id of V8's sampler thread.
     std::uint64_t tid = 0;
@@ -84,6 +131,7 @@ class TraceReader {
     return profiles_[{event.pid, std::string(event.id)}];
   }
 
+  Input& input_;
   ProfileBuilder& builder_;
   TraceAnnotations annotations_;
   std::map<std::pair<std::int64_t, std::string>, Sampled> profiles_;
@@ -95,17 +143,7 @@ bool is_trace(Input& input) { return input.is_json_list() || input.has_key("trac
 
 void read_trace(Input& input, ProfileBuilder& builder) {
   builder.set_clock(Clock::monotonic);
-  TraceReader reader(builder);
-  json::read(input, [&](json::Value root) {
-    if (json::is_array(root)) {
-      reader.read_events(root);
-      return;
-    }
-    json::for_each_field(root, [&](std::string_view key, json::Value events) {
-      if (key == "traceEvents") reader.read_events(events);
-    });
-  });
-  reader.finish();
+  TraceReader(input, builder).read();
 }
 
 }  // namespace stackwire

@@ -1,0 +1,119 @@
+#include "profile/analysis/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "profile/analysis/wording.h"
+#include "profile/model/copy.h"
+#include "profile/model/text.h"
+
+namespace stackwire {
+namespace {
+
+/// Decides which frames of two profiles are the same function.
+class FunctionMatcher {
+ public:
+  FunctionMatcher(const Profile& before, const Profile& after) {
+    for (const Frame& frame : before.frames) files_[name_of(frame)].before.insert(file_of(frame));
+    for (const Frame& frame : after.frames) files_[name_of(frame)].after.insert(file_of(frame));
+    for (auto& [name, files] : files_) {
+      const auto in_both = [&after = files.after](std::string_view file) {
+        return !file.empty() && after.contains(file);
+      };
+      files.tell_apart =
+          files.before.empty() || files.after.empty() || std::ranges::any_of(files.before, in_both);
+    }
+    // A function is shown as it is now, and with a place if either profile has one.
+    for (const Profile* profile : {&after, &before}) {
+      for (const Frame& frame : profile->frames) {
+        const auto [entry, added] = shown_.try_emplace(key_of(frame), frame);
+        if (entry->second.url.empty() && !frame.url.empty()) entry->second = frame;
+        entry->second.script_id = 0;
+      }
+    }
+  }
+
+  /// The report of a profile in which each function is one frame, so that a sample that has two of
+  /// its namesakes still counts once.
+  Report report_of(const Profile& profile) const {
+    ProfileBuilder builder;
+    copy_into(builder, profile, {.processes_apart = true, .rewrite = [this](const Frame& frame) {
+                                   return shown_.at(key_of(frame));
+                                 }});
+    return make_report(std::move(builder).finish());
+  }
+
+  using Key = std::tuple<std::string_view, std::string_view, std::int32_t>;
+
+  /// Only its line tells one function with no name from another.
+  Key key_of(const Frame& frame) const {
+    const auto& [name, files] = *files_.find(name_of(frame));
+    if (!files.tell_apart) return {name, "", 0};
+    const auto& known = files.after.contains(file_of(frame)) ? files.after : files.before;
+    return {name, *known.find(file_of(frame)), name.empty() ? frame.line : 0};
+  }
+
+ private:
+  struct Files {
+    std::set<std::string_view> before, after;
+    bool tell_apart = false;
+  };
+
+  static std::string_view name_of(const Frame& frame) {
+    return frame.name == kAnonymousName ? std::string_view() : frame.name;
+  }
+  static std::string_view file_of(const Frame& frame) {
+    return file_name(frame.url.empty() ? frame.library : frame.url);
+  }
+
+  std::map<std::string_view, Files> files_;
+  std::map<Key, Frame> shown_;
+};
+
+}  // namespace
+
+double Diff::share(const Change& change) const {
+  if (change.growth() == Duration{}) return 0;
+  return std::chrono::duration<double>(change.growth()) / busy.before;
+}
+
+Diff make_diff(const Profile& before, const Profile& after) {
+  const FunctionMatcher matcher(before, after);
+  Diff diff;
+  std::map<FunctionMatcher::Key, Diff::Row> rows;
+  for (const auto& [profile, side] :
+       {std::pair(&before, &Diff::Change::before), {&after, &Diff::Change::after}}) {
+    const Report report = matcher.report_of(*profile);
+    diff.busy.*side = report.busy;
+    for (const auto& [frame, self, total] : report.functions) {
+      Diff::Row& row = rows[matcher.key_of(frame)];
+      row.frame = frame;
+      row.self.*side = self.time;
+      row.total.*side = total.time;
+    }
+  }
+  for (auto& [key, row] : rows) diff.functions.push_back(std::move(row));
+  std::ranges::stable_sort(diff.functions, std::greater(), [](const Diff::Row& row) {
+    return std::tuple(abs(row.self.growth()), row.self.growth(), abs(row.total.growth()),
+                      row.self.after);
+  });
+  return diff;
+}
+
+std::optional<std::string> find_regression(const Diff& diff, double limit) {
+  const auto grew = [&](std::string_view what, const Diff::Change& change) {
+    return fmt::format(
+        "{} grew by {}, which is {:.1f}% of the busy time before, and the limit is {:g}%", what,
+        milliseconds_text(change.growth()), 100 * diff.share(change), 100 * limit);
+  };
+  for (const Diff::Row& row : diff.functions) {
+    if (diff.share(row.self) > limit)
+      return grew("the self time of " + function_text(row.frame), row.self);
+  }
+  if (diff.share(diff.busy) > limit) return grew("the busy time", diff.busy);
+  return std::nullopt;
+}
+
+}  // namespace stackwire
