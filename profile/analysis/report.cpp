@@ -53,8 +53,9 @@ std::vector<Report::FunctionRow> function_rows(const Profile& profile,
 
   std::erase_if(rows, [](const Report::FunctionRow& row) { return row.total.is_zero(); });
   std::ranges::stable_sort(rows, [](const auto& a, const auto& b) {
-    return std::tie(b.self.time, b.total.time, a.frame.name) <
-           std::tie(a.self.time, a.total.time, b.frame.name);
+    return std::tie(b.self.time, b.total.time, a.frame.name, a.frame.url, a.frame.line,
+                    a.frame.column) < std::tie(a.self.time, a.total.time, b.frame.name, b.frame.url,
+                                               b.frame.line, b.frame.column);
   });
   return rows;
 }

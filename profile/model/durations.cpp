@@ -104,7 +104,11 @@ void settle_durations(Profile& profile) {
     std::vector<Duration> durations = durations_of(thread, spacings[i]);
     if (thread.pacing != Pacing::stated && !durations.empty() && profile.bounds) {
       const Duration until_stop = profile.bounds->end - thread.samples.back().time;
-      if (until_stop > Duration{}) durations.back() = std::min(durations.back(), until_stop);
+      // A busy sample that falls on the stop keeps its length, or it could not be seen.
+      const bool idle = thread.samples.back().stack == StackId::idle;
+      if (until_stop > Duration{} || (idle && until_stop == Duration{})) {
+        durations.back() = std::min(durations.back(), until_stop);
+      }
     }
     thread.samples.set_durations(std::move(durations));
     thread.pacing = Pacing::stated;

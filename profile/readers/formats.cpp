@@ -47,6 +47,12 @@ const InputFormat& format_of(Input& input) {
     if (format.recognises(input)) return format;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
   }
+  // Hermes writes its profile to standard error, after whatever else went there.
+  const std::size_t json = input.data().find("\n{");
+  if (json != std::string_view::npos && !input.is_json_object()) {
+    throw Error(
+        fmt::format("byte {}: JSON starts here, after other text; remove that text", json + 1));
+  }
   throw Error("its format is unknown; the known ones are " + known);
 }
 

@@ -24,6 +24,8 @@ Input::~Input() = default;
 
 bool Input::is_json_list() const { return opens_with(data(), '[', "{]"); }
 
+bool Input::is_json_object() const { return opens_with(data(), '{', "\"'/}"); }
+
 void Input::report_progress(const char* position) const {
   const std::less<> before;
   if (!options_.progress || before(position, data().begin()) || before(data().end(), position))
@@ -34,7 +36,7 @@ void Input::report_progress(const char* position) const {
 
 void Input::list_keys() {
   keys_.emplace();
-  if (!opens_with(data(), '{', "\"'/}")) return;
+  if (!is_json_object()) return;
   const auto list = [this] {
     keys_->clear();
     json::read(*this, [this](json::Value object) {

@@ -33,6 +33,7 @@ class Input {
 
   /// Whether it starts like a JSON array of objects.
   [[nodiscard]] bool is_json_list() const;
+  [[nodiscard]] bool is_json_object() const;
   /// Whether it is a JSON object with this key. Throws `Error` if it only starts like one.
   bool has_key(std::string_view key);
   /// The keys under which a reply or a saved recording holds its profile, outermost first.

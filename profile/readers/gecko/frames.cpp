@@ -35,7 +35,7 @@ FrameView parse_location(std::string_view location) {
   }
   if (const std::size_t in = location.rfind(" (in "); in != kNowhere) {
     const std::string_view library = location.substr(in + 5, location.find(')', in) - in - 5);
-    if (library == "wasm") return label;
+    if (library == "wasm") return {.kind = FrameKind::label, .name = location.substr(0, in)};
     return {.kind = FrameKind::native, .name = location.substr(0, in), .library = library};
   }
   if (const std::size_t open = location.rfind(" (");
