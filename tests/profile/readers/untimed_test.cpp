@@ -54,7 +54,7 @@ TEST(Speedscope, BytesAreSaidNotToBeCpuTime) {
 
 TEST(Folded, NamesMayHaveSpacesAndABadLineCostsItself) {
   const Profile profile = read_text(
-      "# made by hand\r\nmain;f(int, char) const;read_[k] 3\r\n\r\nno count\r\nmain;g (a "
+      "# made by hand\r\nmain;f(int, char) const;read_[k] 3\r\n\r\nno count\rmain;g (a "
       "b.py:7)\t2");
   EXPECT_THAT(timeline_of(profile),
               ElementsAre("0+3000 main;f(int, char) const;read", "3000+2000 main;g"));
