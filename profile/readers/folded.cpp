@@ -108,7 +108,7 @@ void read_folded(Input& input, ProfileBuilder& builder) {
   bool has_skipped = false;
   std::size_t number = 1;
   for (std::string_view rest = input.data(); !rest.empty(); ++number) {
-    input.reached(rest.data());
+    input.reached(&rest.front());
     std::string_view line = take_folded_line(rest);
     if (is_folded_comment(line)) continue;
     if (const std::optional<double> count = take_folded_count(line)) {

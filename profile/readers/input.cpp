@@ -39,7 +39,7 @@ void Input::list_keys() {
   if (!is_json_object()) return;
   const auto list = [this] {
     keys_->clear();
-    json::read(*this, [this](json::Value object) {
+    json().read_inside(envelopes_, [this](json::Value object) {
       json::for_each_field(object,
                            [this](std::string_view key, json::Value) { keys_->emplace(key); });
     });

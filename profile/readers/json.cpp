@@ -48,8 +48,8 @@ void Document::read(const std::function<void(Value)>& reader) {
   }
 }
 
-void read(Input& input, const std::function<void(Value)>& reader) {
-  const std::vector<std::string_view>& envelopes = input.envelopes();
+void Document::read_inside(const std::vector<std::string_view>& envelopes,
+                           const std::function<void(Value)>& reader) {
   const std::function<void(Value, std::size_t)> open = [&](Value value, std::size_t depth) {
     if (depth == envelopes.size()) {
       reader(value);
@@ -57,7 +57,11 @@ void read(Input& input, const std::function<void(Value)>& reader) {
       with_field(value, envelopes[depth], [&](Value inner) { open(inner, depth + 1); });
     }
   };
-  input.json().read([&](Value root) { open(root, 0); });
+  read([&](Value root) { open(root, 0); });
+}
+
+void read(Input& input, const std::function<void(Value)>& reader) {
+  input.json().read_inside(input.envelopes(), reader);
 }
 
 std::string_view detail::key_of(simdjson::ondemand::field& field) {

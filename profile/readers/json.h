@@ -25,6 +25,9 @@ class Document {
   /// Gives `reader` the top-level object or array, from its start each time. The strings of one
   /// reading last until the next. Throws `Error`.
   void read(const std::function<void(Value)>& reader);
+  /// The same for the value under these keys, outermost first.
+  void read_inside(const std::vector<std::string_view>& envelopes,
+                   const std::function<void(Value)>& reader);
 
  private:
   Bytes bytes_;
@@ -76,7 +79,7 @@ void with_field(Value object, std::string_view wanted, Visit visit) {
 
 /// Calls `visit(value)` for each item. False if `value` is no array.
 template <class Visit>
-bool for_each_item(Value value, Visit visit) {
+bool for_each_item(Value value, const Visit& visit) {
   simdjson::ondemand::array array;
   if (!detail::has_type(value.get_array().get(array))) return false;
   for (const Value item : array) visit(item);

@@ -14,8 +14,9 @@ namespace stackwire {
 template <class Number>
 std::optional<Number> parse_number(std::string_view digits, auto... base) {
   Number number{};
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, number, base...);
+  const char* first = digits.data();
+  const char* last = first + digits.size();
+  const auto [end, error] = std::from_chars(first, last, number, base...);
   return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 

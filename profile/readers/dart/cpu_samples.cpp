@@ -42,7 +42,7 @@ Frame read_dart_object(json::Value object, int depth) {
   if (own.name == "::") own.name.clear();  // The class of a library's top-level functions.
   // A constructor has its class in its name already.
   const bool qualified = own.name == owner.name || own.name.starts_with(owner.name + '.');
-  if (!owner.name.empty() && !(qualified && !owner.name.ends_with('>')))
+  if (!owner.name.empty() && (!qualified || owner.name.ends_with('>')))
     own.name = owner.name + '.' + own.name;
   return own;
 }
