@@ -1,3 +1,5 @@
+set(STACKWIRE_UNIT "^.*/" CACHE STRING "Matches the part of a source's path that names its unit")
+
 # Adds the files that match the patterns, in any folder below, and the project's warnings.
 function(stackwire_sources target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
@@ -6,11 +8,12 @@ function(stackwire_sources target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${STACKWIRE_WERROR}>:-Werror>)
 
-  # With CMAKE_UNITY_BUILD, as scripts/lint sets it, each folder is one translation unit.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  # Most of the time goes into library headers and their templates, so each folder is compiled as
+  # one translation unit. Names in anonymous namespaces must not repeat within it.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
-    string(REGEX MATCH "^[^/]+(/[^/.]+/)?" folder ${folder})
+    string(REGEX MATCH ${STACKWIRE_UNIT} folder ${folder})
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

@@ -10,9 +10,6 @@ target_compile_definitions(stackwire_tests PRIVATE
   STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   STACKWIRE_WORKLOADS="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(stackwire_tests PRIVATE stackwire_server GTest::gmock_main rapidcheck)
-if(NOT CMAKE_UNITY_BUILD)
-  target_precompile_headers(stackwire_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
-endif()
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)

@@ -97,6 +97,7 @@ Report make_report(const Profile& profile) {
                           .scheduling = scheduling_of(thread)};
     for (const Sample sample : thread.samples) {
       row.samples += sample.weight;
+      if (sample.repaired) report.repaired += sample.weight;
       if (sample.stack != StackId::idle) row.busy += sample.duration;
       self[index_of(sample.stack)] += {sample.weight, sample.duration};
       vm_tags[index_of(sample.vm_tag)] += sample.weight;

@@ -51,6 +51,7 @@ struct Report {
   std::string format;
   std::uint64_t samples = 0;
   std::uint64_t truncated = 0;
+  std::uint64_t repaired = 0;
   /// From the first sample to the last. For spans, which are no samples, the whole profile.
   Duration span{};
   Duration busy{};

@@ -60,7 +60,7 @@ std::string report_json(const Report& report, std::size_t top) {
   }
   JsonList warnings;
   for (const std::string& warning : report.warnings) warnings.add(json_string(warning));
-  return fmt::format(R"({{"format":{},"samples":{},"span_us":{},"truncated":{},
+  return fmt::format(R"({{"format":{},"samples":{},"span_us":{},"truncated":{},"repaired":{},
  "threads":[{}],
  "functions":[{}],{}
  "tags":{{"vm":{},"user":{}}},
@@ -68,9 +68,9 @@ std::string report_json(const Report& report, std::size_t top) {
  "warnings":[{}]}}
 )",
                      json_string(report.format), report.samples, to_microseconds(report.span),
-                     report.truncated, threads.text(), functions.text(), groups_json(report, top),
-                     counts_json(report.vm_tags), counts_json(report.user_tags),
-                     counts_json(report.losses), warnings.text());
+                     report.truncated, report.repaired, threads.text(), functions.text(),
+                     groups_json(report, top), counts_json(report.vm_tags),
+                     counts_json(report.user_tags), counts_json(report.losses), warnings.text());
 }
 
 }  // namespace stackwire

@@ -76,6 +76,7 @@ std::string report_table(const Report& report, std::size_t top) {
   std::string text = fmt::format("{}: {} samples over {}, {} busy", report.format, report.samples,
                                  milliseconds_text(report.span), milliseconds_text(report.busy));
   if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
+  if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
   text += '\n';
   for (const auto& [cause, count] : report.losses) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);

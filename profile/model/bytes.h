@@ -13,6 +13,8 @@ struct Bytes {
 
   std::string_view data;
   std::shared_ptr<const void> owner;
+  /// If set, gives the memory of a part back to the system. The part can still be read.
+  void (*release)(std::string_view part) = nullptr;
 
   static Bytes from(std::string content) {
     const std::size_t size = content.size();

@@ -77,13 +77,15 @@ class CpuTimeAccount {
 std::vector<Duration> durations_of(const Thread& thread, Duration spacing) {
   const std::vector<Timestamp>& times = thread.samples.times();
   std::vector<Duration> durations(times.size());
+  // While perf is finding its period, bursts of samples come much closer than the rest.
+  const Duration expected = std::max(spacing, thread.nominal_period);
   CpuTimeAccount account;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const bool last = i + 1 == times.size();
     const Duration until_next = last ? Duration::max() : times[i + 1] - times[i];
     switch (thread.pacing) {
       case Pacing::observed:
-        durations[i] = !last && until_next / kSpacingsInAGap < spacing ? until_next : spacing;
+        durations[i] = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
         break;
       case Pacing::marks_idle: durations[i] = last ? spacing : until_next; break;
       case Pacing::cpu_clock:

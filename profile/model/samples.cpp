@@ -15,6 +15,7 @@ void Samples::push_back(const Sample& sample) {
   vm_tags_.append(row, sample.vm_tag);
   user_tags_.append(row, sample.user_tag);
   fibers_.append(row, sample.fiber);
+  repaired_.append(row, sample.repaired);
 }
 
 void Samples::sort_by_time() {

@@ -30,6 +30,8 @@ struct Sample {
   TagId vm_tag = TagId::none;
   TagId user_tag = TagId::none;
   TagId fiber = TagId::none;
+  /// Whether its stack was cut, and got its outer frames from an earlier sample.
+  bool repaired = false;
 
   [[nodiscard]] Timestamp end() const { return time + duration; }
   bool operator==(const Sample&) const = default;
@@ -87,8 +89,8 @@ class Samples {
   [[nodiscard]] bool has_lines() const { return lines_.varies_from(0); }
 
   Sample operator[](std::size_t row) const {
-    return {times_[row], stacks_[row],  durations_[row], weights_[row],
-            lines_[row], vm_tags_[row], user_tags_[row], fibers_[row]};
+    return {times_[row],   stacks_[row],    durations_[row], weights_[row], lines_[row],
+            vm_tags_[row], user_tags_[row], fibers_[row],    repaired_[row]};
   }
 
   void push_back(const Sample& sample);
@@ -105,6 +107,7 @@ class Samples {
   Column<TagId> vm_tags_;
   Column<TagId> user_tags_;
   Column<TagId> fibers_;
+  Column<bool> repaired_;
 };
 
 }  // namespace stackwire

@@ -11,6 +11,8 @@
 #include "profile/readers/gecko/gecko.h"
 #include "profile/readers/hermes.h"
 #include "profile/readers/neutral.h"
+#include "profile/readers/perf/perf_data.h"
+#include "profile/readers/perf/perf_script.h"
 #include "profile/readers/pprof/pprof.h"
 #include "profile/readers/speedscope.h"
 #include "profile/readers/trace/trace.h"
@@ -27,6 +29,7 @@ struct InputFormat {
 
 /// The first that recognises an input reads it.
 constexpr std::array kInputFormats = {
+    InputFormat{"perf", is_perf_data, read_perf_data},
     InputFormat{"dart", is_dart, read_dart},
     InputFormat{"dart-devtools", is_dart_devtools, read_dart_devtools},
     InputFormat{"hermes", is_hermes, read_hermes},
@@ -37,6 +40,7 @@ constexpr std::array kInputFormats = {
     InputFormat{"neutral", is_neutral, read_neutral},
     InputFormat{"chrome-trace", is_trace, read_trace},
     InputFormat{"pprof", is_pprof, read_pprof},
+    InputFormat{"perf-script", is_perf_script, read_perf_script},
     InputFormat{"folded", is_folded, read_folded},  // Last: much text ends its lines in numbers.
 };
 

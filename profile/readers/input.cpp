@@ -22,6 +22,13 @@ Input::Input(std::string name, Bytes bytes, ReadOptions options)
 
 Input::~Input() = default;
 
+void Input::done_with(const char* position) {
+  constexpr std::size_t kStep = std::size_t{4} << 20;
+  if (bytes_.release == nullptr || position < data().data() + released_ + 2 * kStep) return;
+  bytes_.release(data().substr(released_, kStep));
+  released_ += kStep;
+}
+
 bool Input::is_json_list() const { return opens_with(data(), '[', "{]"); }
 
 bool Input::is_json_object() const { return opens_with(data(), '{', "\"'/}"); }

@@ -31,6 +31,10 @@ class Input {
     if (++records_ % kRecordsPerReport == 0) report_progress(position);
   }
 
+  /// Tells that what lies well before `position` will seldom be read again, so that a large file
+  /// does not stay in memory. Cheap enough to call for every record.
+  void done_with(const char* position);
+
   /// Whether it starts like a JSON array of objects.
   [[nodiscard]] bool is_json_list() const;
   [[nodiscard]] bool is_json_object() const;
@@ -51,6 +55,7 @@ class Input {
   Bytes bytes_;
   ReadOptions options_;
   std::size_t records_ = 0;
+  std::size_t released_ = 0;
   std::vector<std::string_view> envelopes_;
   std::unique_ptr<json::Document> json_;
   std::optional<std::set<std::string, std::less<>>> keys_;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "profile/native/file_access.h"
+
 namespace stackwire {
 
 /// Whose samples an input holds. What is set takes the place of what the input says.
@@ -28,6 +30,10 @@ struct LibraryAddress {
 struct ReadOptions {
   /// For the formats that hold one thread or isolate: cpuprofile and both of Dart's.
   ThreadIdentity identity;
+  /// For perf's formats. By default, no file that a recording names is opened.
+  native::SymbolOptions symbols;
+  /// Which event to read, if a perf recording has several.
+  std::string event;
   /// If set, gives the name of the function at an address, or nothing if it is unknown.
   std::function<std::string(const LibraryAddress&)> name_address;
   /// If set, is told now and then which fraction of the input has been read.

@@ -4,6 +4,7 @@
 
 #include "profile/model/merge.h"
 #include "profile/model/text.h"
+#include "profile/native/library_names.h"
 #include "profile/readers/formats.h"
 #include "profile/writers/gzip.h"
 #include "server/cli/progress.h"
@@ -27,6 +28,10 @@ Pieces with_progress(Pieces content, std::string path, std::size_t& bytes) {
 
 }  // namespace
 
+native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes) {
+  return {std::make_shared<HostFiles>(processes, options.symfs), !options.no_inlines};
+}
+
 Refinement load_refinement(const InputOptions& options) {
   Refinement refinement{options.vm_tags, options.user_tags, options.from, options.to};
   for (const std::string& path : options.source_maps) {
@@ -35,10 +40,12 @@ Refinement load_refinement(const InputOptions& options) {
   return refinement;
 }
 
-Profile read_input(const std::string& path, const InputOptions& /*options*/) {
+Profile read_input(const std::string& path, const InputOptions& options) {
   const std::string name = path == "-" ? "standard input" : path;
   ProgressLine progress(fmt::format("reading {}", file_name(name)));
-  ReadOptions reading;
+  ReadOptions reading{.symbols = symbol_options(options, HostFiles::Processes::recorded),
+                      .event = options.event};
+  reading.name_address = native::library_namer(reading.symbols.files);
   reading.progress = [&](double done) { progress.show(fmt::format("{:.0f}%", 100 * done)); };
   return read_profile(name, read_file(path), std::move(reading));
 }

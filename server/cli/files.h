@@ -3,9 +3,12 @@
 #include "profile/analysis/refine.h"
 #include "profile/writers/formats.h"
 #include "server/cli/options.h"
+#include "server/system/host_files.h"
 #include "server/system/output_file.h"
 
 namespace stackwire::cli {
+
+native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes);
 
 /// What the options ask `refine` to do, to a file or to a live recording. Reads the source maps.
 Refinement load_refinement(const InputOptions& options);

@@ -63,7 +63,17 @@ void add_table_options(CLI::App& command, bool& json, std::size_t& top) {
       ->type_name("N");
 }
 
+void add_native_input(CLI::App& command, InputOptions& input) {
+  command.add_option("--symfs", input.symfs, "Look for binaries and debug files here first")
+      ->allow_extra_args(false)
+      ->type_name("DIR");
+  command.add_flag("--no-inlines", input.no_inlines, "Show no frames for inlined functions");
+  command.add_option("--event", input.event, "The event to read, if a perf recording has several")
+      ->type_name("NAME");
+}
+
 CLI::Option* add_input(CLI::App& command, InputOptions& input) {
+  add_native_input(command, input);
   add_refinement(command, input);
   return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
 }
@@ -76,6 +86,25 @@ void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--format", output.format, "The format to write")
       ->check(CLI::IsMember(formats))
       ->capture_default_str();
+}
+
+void add_native_sampling(CLI::App& command, NativeOptions& native) {
+  const auto choose = [&native](const std::string& name) {
+    native.sampler = name == "perf"     ? SamplerKind::perf
+                     : name == "ptrace" ? SamplerKind::ptrace
+                                        : SamplerKind::automatic;
+    if (native.wall && name == "perf")
+      throw CLI::ValidationError("--wall", "needs --sampler ptrace");
+  };
+  command.add_flag("--wall", native.wall, "Sample blocked threads too, with ptrace");
+  command
+      .add_option_function<std::string>("--sampler", choose, "auto is perf, or ptrace if refused")
+      ->check(CLI::IsMember({"auto", "perf", "ptrace"}));
+  command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(512U, 65'536U))
+      ->capture_default_str()
+      ->type_name("BYTES");
 }
 
 /// `program` is what follows "--".
@@ -93,6 +122,7 @@ void add_sources(CLI::App& command, SourceOptions& sources,
       ->check(CLI::Range(1, kMaxRate))
       ->capture_default_str()
       ->type_name("HZ");
+  add_native_sampling(command, sources.native);
   command.footer("After --, a command to run and sample: stackwire " + command.get_name() +
                  " ... -- ./app ARGS");
   command.parse_complete_callback([kinds, &sources] {
@@ -160,6 +190,7 @@ void add_diff(CLI::App& app, Action& action) {
       add_command(app, action, "diff", "Print the functions whose time changed most", diff);
   command.add_option("BEFORE", options.before, "A profile in any known format")->required();
   command.add_option("AFTER", options.after, "The one to compare with it")->required();
+  add_native_input(command, options.input);
   add_refinement(command, options.input);
   add_table_options(command, options.json, options.top);
   const auto parse_limit = [&limit = options.fail_above](const std::string& text) {

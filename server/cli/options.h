@@ -6,12 +6,16 @@
 #include <vector>
 
 #include "profile/model/time.h"
+#include "server/sources/native/native_source.h"
 
 namespace stackwire::cli {
 
 /// Profiles on disk, and how they are read.
 struct InputOptions {
   std::vector<std::string> files;
+  std::vector<std::string> symfs;
+  bool no_inlines = false;
+  std::string event;
   std::vector<std::string> source_maps;
   std::vector<std::string> vm_tags;
   std::vector<std::string> user_tags;
@@ -23,6 +27,7 @@ struct SourceOptions {
   InputOptions input;
   std::vector<int> pids;
   std::vector<std::string> command;
+  NativeOptions native;
   int rate = 1000;
   std::vector<std::string> source_roots;
 };

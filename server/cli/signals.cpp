@@ -9,7 +9,9 @@ Signals::Signals() {
   struct sigaction hangup{};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&taken_, SIGHUP);  // nohup keeps its meaning.
-  pthread_sigmask(SIG_BLOCK, &taken_, nullptr);
+  sigset_t blocked = taken_;
+  sigaddset(&blocked, SIGCHLD);  // The ptrace sampler's thread waits for it.
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, a command's exit status would be lost.
 }
 

@@ -1,6 +1,7 @@
 #include "server/cli/sources.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -9,6 +10,31 @@
 #include "server/system/source_files.h"
 
 namespace stackwire::cli {
+
+namespace {
+
+/// perf events take a descriptor for each thread and CPU.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void add_native_targets(const std::vector<NativeProgram>& programs, const SourceOptions& options,
+                        std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
+  if (programs.empty()) return;
+  raise_descriptor_limit();
+  NativeOptions native = options.native;
+  native.sampler = choose_sampler(native, log);
+  native.symbols = symbol_options(options.input, HostFiles::Processes::live);
+  native.source_files = std::move(source_files);
+  for (const NativeProgram& program : programs) {
+    targets.push_back(live_target(native_source(program, native)));
+  }
+}
+
+}  // namespace
 
 Sources::Sources(const SourceOptions& options) {
   // Forked first, while this process is small and has one thread.
@@ -20,6 +46,13 @@ Sources::Sources(const SourceOptions& options) {
   service.log = log;
 
   std::vector<Target> targets;
+  std::vector<NativeProgram> programs;
+  if (command) {
+    programs.push_back({command->pid(), fmt::format("{}", fmt::join(options.command, " ")),
+                        [this] { return command->is_held(); }});
+  }
+  for (const int pid : options.pids) programs.push_back({pid});
+  add_native_targets(programs, options, source_files, targets);
   for (const std::string& path : options.input.files) {
     Profile profile = load_file(path, options.input);
     show_notices(profile);

@@ -52,6 +52,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) : name_(comm
 
 void ChildProcess::release() {
   const Descriptor gate = std::move(gate_);
+  held_ = false;
   int error = 0;
   send(gate.get(), "", 1, MSG_NOSIGNAL);
   if (TEMP_FAILURE_RETRY(read(gate.get(), &error, sizeof error)) == sizeof error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,8 @@ class ChildProcess {
   ~ChildProcess();
 
   [[nodiscard]] int pid() const { return pid_; }
+  /// Thread-safe.
+  [[nodiscard]] bool is_held() const { return held_; }
   /// Lets it exec. Throws `Error` if it cannot.
   void release();
   /// Its exit status as a shell would give it, once it has exited. Does not block.
@@ -26,6 +29,7 @@ class ChildProcess {
  private:
   std::string name_;
   int pid_ = 0;
+  std::atomic<bool> held_ = true;
   /// A byte sent releases the child. It answers with exec's errno, or the exec closes the socket.
   Descriptor gate_;
 };

@@ -51,6 +51,36 @@ std::optional<Status> status(int pid, int tid) {
   return result;
 }
 
+std::vector<Map> executable_maps(int pid) {
+  // Once the main thread has exited, only the others still show the memory.
+  std::string text;
+  for (const int tid : threads(pid)) {
+    text = read(pid, fmt::format("task/{}/maps", tid)).value_or("");
+    if (!text.empty()) break;
+  }
+  std::vector<Map> maps;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    // "START-END rwxp OFFSET DEVICE INODE PATH"
+    if (line.compare(line.find(' ') + 3, 1, "x") != 0) continue;
+    std::istringstream fields(line);
+    Map& map = maps.emplace_back();
+    char dash = 0;
+    std::string skipped;
+    fields >> std::hex >> map.start >> dash >> map.end >> skipped >> map.offset >> skipped >>
+        std::dec >> map.inode >> std::ws;
+    std::getline(fields, map.path);
+  }
+  return maps;
+}
+
+std::optional<int> status_number(int tid, std::string_view key) {
+  const std::string text = read(tid, "status").value_or("");
+  const std::size_t line = text.find(fmt::format("\n{}:\t", key));
+  if (line == std::string::npos) return std::nullopt;
+  return std::atoi(text.c_str() + text.rfind('\t', text.find('\n', line + 1)));
+}
+
 std::vector<int> threads(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 bool is_alive(int pid) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,9 +19,24 @@ struct Status {
   char state = '?';
   int parent = 0;
   /// Tells a process from a later one with its pid.
-  unsigned long long start_time = 0;
+  std::uint64_t start_time = 0;
 };
 std::optional<Status> status(int pid, int tid);
+
+struct Map {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t inode = 0;
+  std::string path;
+
+  bool operator==(const Map&) const = default;
+};
+std::vector<Map> executable_maps(int pid);
+
+/// The last number on a line of /proc/TID/status. For "NSpid", that is the pid which the process
+/// sees for itself.
+std::optional<int> status_number(int tid, std::string_view key);
 
 std::vector<int> threads(int pid);
 /// Whether any of its threads has not exited.

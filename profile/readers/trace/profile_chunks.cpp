@@ -64,6 +64,7 @@ void ProfileChunks::read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& bu
   json::for_each_field(ours, [&](std::string_view key, json::Value value) {
     if (key == "hiddenNodes") read_v8_nodes(value, nodes_, builder);
     if (key == "weights") read_runs(value, chunk.weights, weight);
+    if (key == "repaired") read_runs(value, chunk.repaired, json::is_true);
     if (key == "vmTags") read_runs(value, chunk.vm_tags, tag);
     if (key == "userTags") read_runs(value, chunk.user_tags, tag);
     if (key == "fibers") read_runs(value, chunk.fibers, tag);
@@ -85,7 +86,8 @@ Sample ProfileChunks::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder&
                 .line = entry < chunk.lines.size() ? chunk.lines[entry] : 0,
                 .vm_tag = chunk.vm_tags.next(TagId::none),
                 .user_tag = chunk.user_tags.next(TagId::none),
-                .fiber = chunk.fibers.next(TagId::none)};
+                .fiber = chunk.fibers.next(TagId::none),
+                .repaired = chunk.repaired.next(false)};
   const std::optional<StackId> stack = nodes_.stack_of(chunk.nodes[entry], builder);
   if (!stack) {
     builder.lose(loss::kUnknownNode);

@@ -41,6 +41,7 @@ class ProfileChunks {
     std::vector<std::uint32_t> lines;
     std::vector<std::uint64_t> fillers;
     Runs<std::uint64_t> weights;
+    Runs<bool> repaired;
     Runs<TagId> vm_tags, user_tags, fibers;
   };
 

@@ -56,6 +56,7 @@ class ChunkData {
     constexpr std::size_t kRunBytes = 12;
     add_entry(node, delta, sample.line);
     if (weights_.add(sample.weight)) run_bytes_ += kRunBytes;
+    if (repaired_.add(sample.repaired)) run_bytes_ += kRunBytes;
     for (const auto& [runs, tag] : {std::pair(&vm_tags_, sample.vm_tag),
                                     {&user_tags_, sample.user_tag},
                                     {&fibers_, sample.fiber}}) {
@@ -80,6 +81,7 @@ class ChunkData {
     if (!hidden_nodes_.empty()) ours.add(R"("hiddenNodes":[)" + hidden_nodes_.text() + ']');
     const auto tag_json = [this](TagId tag) { return json_string((*profile_)[tag]); };
     weights_.write(ours, "weights", std::identity());
+    repaired_.write(ours, "repaired", std::identity());
     vm_tags_.write(ours, "vmTags", tag_json);
     user_tags_.write(ours, "userTags", tag_json);
     fibers_.write(ours, "fibers", tag_json);
@@ -107,6 +109,7 @@ class ChunkData {
   std::size_t run_bytes_ = 0;
   JsonList nodes_, hidden_nodes_, samples_, deltas_, lines_, columns_, fillers_;
   Runs<std::uint64_t> weights_{1};
+  Runs<bool> repaired_{false};
   Runs<TagId> vm_tags_{TagId::none}, user_tags_{TagId::none}, fibers_{TagId::none};
 };
 

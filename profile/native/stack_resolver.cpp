@@ -1,0 +1,128 @@
+#include "profile/native/stack_resolver.h"
+
+#include <linux/perf_event.h>
+
+#include <ranges>
+
+namespace stackwire::native {
+namespace {
+
+/// A runtime's map is read again this often while it is sampled, and sooner if a name is missing.
+constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
+constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
+
+}  // namespace
+
+bool StackResolver::read_call_chain(const SampleRecord& sample) {
+  kernel_frames_.clear();
+  user_frames_.clear();
+  bool in_kernel = sample.in_kernel;
+  for (ByteReader chain(sample.call_chain); !chain.rest().empty();) {
+    const std::uint64_t entry = chain.u64();
+    if (entry >= PERF_CONTEXT_MAX) {
+      in_kernel = entry != PERF_CONTEXT_USER && entry != PERF_CONTEXT_GUEST_USER;
+    } else if (entry < 2) {
+      continue;  // hiperf leaves these where it found no caller.
+    } else if (in_kernel) {
+      kernel_frames_.push_back(ProcessAddress{entry - (kernel_frames_.empty() ? 0 : 1)});
+    } else {
+      user_frames_.push_back({ProcessAddress{entry - (user_frames_.empty() ? 0 : 1)}});
+    }
+  }
+  const bool cut = kernel_frames_.size() + user_frames_.size() == PERF_MAX_STACK_DEPTH;
+  // The sample's own address is the exact one: hardware events can skid past it.
+  if (raw(sample.ip) == 0 && !(kernel_frames_.empty() && user_frames_.empty())) return cut;
+  if (sample.in_kernel) {
+    kernel_frames_.resize(std::max<std::size_t>(kernel_frames_.size(), 1));
+    kernel_frames_.front() = sample.ip;
+  } else {
+    user_frames_.resize(std::max<std::size_t>(user_frames_.size(), 1));
+    user_frames_.front().address = sample.ip;
+  }
+  return cut;
+}
+
+Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepair& repair) {
+  const auto& taken = std::get<SampleRecord>(record.body);
+  Sample sample{.time = record.time};
+  bool truncated = read_call_chain(taken);
+  if (!taken.registers.empty() && taken.user_arch == Arch::unknown) {
+    truncated = true;
+  } else if (!taken.registers.empty() && (!taken.stack.empty() || user_frames_.size() <= 1)) {
+    user_frames_.clear();
+    const StackEnd end =
+        unwind(taken.user_arch,
+               Registers::from_perf(taken.user_arch, taken.register_mask, taken.registers),
+               taken.stack, code.memory, user_frames_);
+    if (end == StackEnd::root) repair.remember(user_frames_);
+    sample.repaired = end == StackEnd::copy_exhausted && repair.repair(user_frames_);
+    truncated = end != StackEnd::root && !sample.repaired;
+  }
+
+  sample.stack = builder_.stack({}, truncated);
+  for (const WalkedFrame& frame : std::views::reverse(user_frames_)) {
+    const AddressNames& names = user_names(record, code, frame.address);
+    sample.stack = push(sample.stack, names);
+    sample.line = names.line;
+  }
+  std::optional<FrameId> caller;
+  for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
+    // Without symbols, all the kernel's frames are the same one.
+    const AddressNames& names = kernel_names(address);
+    if (std::exchange(caller, names.frames[0]) != names.frames[0])
+      sample.stack = push(sample.stack, names);
+    sample.line = 0;
+  }
+  return sample;
+}
+
+const AddressNames& StackResolver::kernel_names(ProcessAddress address) {
+  const Mapping* module = kernel_memory_.find(address);
+  return module != nullptr ? module->binary->names(module->offset_of(address))
+                           : binaries_.kernel().names(FileOffset{raw(address)});
+}
+
+const AddressNames& StackResolver::user_names(const Record& record, ProcessCode& code,
+                                              ProcessAddress address) {
+  const Mapping* mapping = code.memory.find(address);
+  if (mapping != nullptr) {
+    return mapping->binary != nullptr ? mapping->binary->names(mapping->offset_of(address))
+                                      : jit_names(record, code, address);
+  }
+  if (unknown_.frames.empty()) {
+    unknown_.frames = {
+        binaries_.context().frames.frame({.kind = FrameKind::native, .name = "[unknown]"})};
+  }
+  return unknown_;
+}
+
+const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& code,
+                                             ProcessAddress address) {
+  SymbolContext& context = binaries_.context();
+  const Duration age = code.jit_read_at ? record.time - *code.jit_read_at : Duration::max();
+  if (age > kJitMapMaxAge || (age > kJitMapMinAge && code.jit.name_at(address).empty())) {
+    code.jit_read_at = record.time;
+    const std::optional<Bytes> file = context.options.files->jit_map(record.pid);
+    if (file && code.jit.update(file->data)) code.jit_names.clear();
+  }
+  AddressNames& names = code.jit_names[address];
+  if (names.frames.empty()) {
+    const std::string_view name = code.jit.name_at(address);
+    names.frames = {context.frames.frame(
+        {.kind = FrameKind::native, .name = name.empty() ? "[jit]" : name, .library = "[jit]"})};
+  }
+  return names;
+}
+
+StackId StackResolver::push(StackId stack, const AddressNames& names) {
+  const Profile& known = binaries_.context().frames.draft();
+  if (frame_in_builder_.size() < known.frames.size()) frame_in_builder_.resize(known.frames.size());
+  for (const FrameId frame : names.frames) {
+    std::optional<FrameId>& copy = frame_in_builder_[index_of(frame)];
+    if (!copy) copy = builder_.frame(view(known[frame]));
+    stack = builder_.stack(stack, *copy);
+  }
+  return stack;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "profile/native/address_space.h"
+#include "profile/native/binaries.h"
+#include "profile/native/symbols/jit_symbols.h"
+#include "profile/native/unwind/stack_repair.h"
+
+namespace stackwire::native {
+
+/// The code of one process, for as long as it runs one program.
+struct ProcessCode {
+  AddressSpace memory;
+  JitSymbols jit;
+  std::optional<Timestamp> jit_read_at;
+  boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
+};
+
+/// Turns what a sample copied into a stack of named frames.
+class StackResolver {
+ public:
+  StackResolver(Binaries& binaries, ProfileBuilder& builder)
+      : binaries_(binaries), builder_(builder) {}
+
+  /// Gives the sample its stack and line, and says whether it was repaired.
+  Sample resolve(const Record& record, ProcessCode& code, StackRepair& repair);
+
+  /// For the modules whose symbols come with the recording.
+  AddressSpace& kernel_memory() { return kernel_memory_; }
+  /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
+  void forget_builder() { frame_in_builder_.clear(); }
+
+ private:
+  /// Splits the kernel's walk into `kernel_frames_` and `user_frames_`. True if it was cut.
+  bool read_call_chain(const SampleRecord& sample);
+  const AddressNames& kernel_names(ProcessAddress address);
+  const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
+  const AddressNames& jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
+  StackId push(StackId stack, const AddressNames& names);
+
+  Binaries& binaries_;
+  ProfileBuilder& builder_;
+  AddressSpace kernel_memory_;
+  AddressNames unknown_;
+  std::vector<std::optional<FrameId>> frame_in_builder_;
+  std::vector<ProcessAddress> kernel_frames_;
+  std::vector<WalkedFrame> user_frames_;
+};
+
+}  // namespace stackwire::native

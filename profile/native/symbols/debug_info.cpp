@@ -1,0 +1,246 @@
+#include "profile/native/symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <filesystem>
+
+#include "profile/native/symbols/demangle.h"
+
+namespace stackwire::native {
+namespace {
+
+/// Stops a walk along references that lead in a circle.
+constexpr int kMaxReferences = 16;
+
+/// Finds the value whose address ranges hold an address.
+template <class Value>
+class RangeIndex {
+ public:
+  void add_ranges_of(Dwarf_Die& die, const Value& value) {
+    Dwarf_Addr base = 0;
+    Range range{.value = value};
+    for (ptrdiff_t next = 0;
+         (next = dwarf_ranges(&die, next, &base, &range.start, &range.end)) > 0;) {
+      // Code that the linker dropped is left at address 0, or at 1.
+      if (range.start > 1 && range.start < range.end) ranges_.push_back(range);
+    }
+  }
+  void sort() { std::ranges::stable_sort(ranges_, {}, &Range::start); }
+
+  [[nodiscard]] const Value* find(Dwarf_Addr address) const {
+    const auto after = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
+    if (after == ranges_.begin() || address >= std::prev(after)->end) return nullptr;
+    return &std::prev(after)->value;
+  }
+
+ private:
+  struct Range {
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    Value value;
+  };
+  std::vector<Range> ranges_;
+};
+
+void for_each_child(Dwarf_Die parent, const auto& visit) {
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0;
+       status = dwarf_siblingof(&child, &child)) {
+    visit(child);
+  }
+}
+
+const char* text_of(Dwarf_Die& die, unsigned attribute) {
+  Dwarf_Attribute found;
+  return dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
+}
+
+int number_of(Dwarf_Die& die, unsigned attribute) {
+  Dwarf_Attribute found;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &number);
+  return static_cast<int>(std::min<Dwarf_Word>(number, INT_MAX));
+}
+
+/// The inlined call, directly inside `function` or its blocks, that holds the address.
+std::optional<Dwarf_Die> inlined_call_at(Dwarf_Die function, Dwarf_Addr address) {
+  std::optional<Dwarf_Die> call;
+  for (std::vector<Dwarf_Die> scopes = {function}; !scopes.empty() && !call;) {
+    const Dwarf_Die scope = scopes.back();
+    scopes.pop_back();
+    for_each_child(scope, [&](Dwarf_Die& child) {
+      const int tag = dwarf_tag(&child);
+      if (tag == DW_TAG_inlined_subroutine && !call && dwarf_haspc(&child, address) == 1)
+        call = child;
+      // GCC's blocks do not always cover the calls inside them.
+      if (tag == DW_TAG_lexical_block) scopes.push_back(child);
+    });
+  }
+  return call;
+}
+
+}  // namespace
+
+class DebugInfo::Index {
+ public:
+  explicit Index(Dwarf* dwarf) {
+    Dwarf_Die die;
+    Dwarf_Die split;
+    std::uint8_t type = 0;
+    for (Dwarf_CU* unit = nullptr;
+         dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &die, &split) == 0;) {
+      if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+      const bool is_split = type == DW_UT_skeleton && split.addr != nullptr;
+      unit_ranges_.add_ranges_of(die, &units_.emplace_back(Unit{die, is_split ? split : die}));
+    }
+    unit_ranges_.sort();
+  }
+
+  std::vector<SourceFunction> functions_at(Dwarf_Addr address, bool with_inlines) {
+    Unit* const* found = unit_ranges_.find(address);
+    if (found == nullptr) return {};
+    Unit& unit = **found;
+    if (!std::exchange(unit.is_read, true)) read_unit(unit);
+    const Dwarf_Die* outermost = unit.functions.find(address);
+    if (outermost == nullptr) return {};
+
+    std::vector<SourceFunction> functions;
+    for (std::optional<Dwarf_Die> die = *outermost; die;) {
+      SourceFunction& function = functions.emplace_back(declaration_of(*die));
+      die = inlined_call_at(*die, address);
+      if (die) {
+        if (file_of(*die, DW_AT_call_file) == function.file) {
+          function.line = number_of(*die, DW_AT_call_line);
+        }
+        if (!with_inlines) break;
+      } else if (Dwarf_Line* line = dwarf_getsrc_die(&unit.with_lines, address)) {
+        if (absolute(dwarf_linesrc(line, nullptr, nullptr), unit.with_lines) == function.file) {
+          dwarf_lineno(line, &function.line);
+        }
+      }
+    }
+    return functions;
+  }
+
+ private:
+  struct Unit {
+    /// The same entry, unless the unit is split off into a .dwo file.
+    Dwarf_Die with_lines;
+    Dwarf_Die with_functions;
+    bool is_read = false;
+    RangeIndex<Dwarf_Die> functions;
+  };
+
+  /// One pass finds the unit's functions, and the scope that each is declared in.
+  void read_unit(Unit& unit) {
+    for (std::vector<Dwarf_Die> scopes = {unit.with_functions}; !scopes.empty();) {
+      const Dwarf_Die scope = scopes.back();
+      scopes.pop_back();
+      for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        const bool is_function = tag == DW_TAG_subprogram;
+        if (!is_function && tag != DW_TAG_namespace && tag != DW_TAG_class_type &&
+            tag != DW_TAG_structure_type && tag != DW_TAG_union_type && tag != DW_TAG_module &&
+            tag != DW_TAG_lexical_block) {
+          return;
+        }
+        const bool declaration = dwarf_hasattr(&child, DW_AT_declaration) != 0;
+        if (is_function && !declaration) unit.functions.add_ranges_of(child, child);
+        if (!is_function || !declaration) scopes.push_back(child);
+        const bool names_itself = is_function && dwarf_hasattr(&child, DW_AT_linkage_name) != 0;
+        if (scope.addr != unit.with_functions.addr && !names_itself) scope_of_[child.addr] = scope;
+      });
+    }
+    unit.functions.sort();
+  }
+
+  /// GCC gives no linkage name to a function that other files cannot see, or to a lambda.
+  std::string qualified_name(Dwarf_Die die) const {
+    std::string name;
+    for (int step = 0; step < kMaxReferences; ++step) {
+      const char* linkage = text_of(die, DW_AT_linkage_name);
+      if (linkage == nullptr) linkage = text_of(die, DW_AT_MIPS_linkage_name);
+      if (linkage != nullptr && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')) {
+        return demangle(linkage) + name;
+      }
+      Dwarf_Attribute link;
+      if (dwarf_attr(&die, DW_AT_abstract_origin, &link) != nullptr ||
+          dwarf_attr(&die, DW_AT_specification, &link) != nullptr) {
+        if (dwarf_formref_die(&link, &die) != nullptr) continue;
+      }
+      const int tag = dwarf_tag(&die);
+      if (const char* own = dwarf_diename(&die); tag != DW_TAG_lexical_block) {
+        const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+        name.insert(0, own != nullptr ? own : unnamed).insert(0, "::");
+      }
+      const auto scope = scope_of_.find(die.addr);
+      if (scope == scope_of_.end()) break;
+      die = scope->second;
+    }
+    return name.erase(0, 2);
+  }
+
+  const std::string& absolute(const char* path, Dwarf_Die& unit) {
+    const auto [entry, added] = paths_.try_emplace(path);
+    if (added) {
+      const char* folder = text_of(unit, DW_AT_comp_dir);
+      // libdw has already joined some paths to the folder, which a reproducible build makes
+      // relative.
+      std::filesystem::path whole = folder != nullptr && folder[0] == '/' ? folder : "";
+      entry->second =
+          &path_texts_.emplace_back(path == nullptr ? "" : (whole / path).lexically_normal());
+    }
+    return *entry->second;
+  }
+
+  /// dwarf_decl_file would do, but it takes DWARF 5's file 0 for none.
+  std::string file_of(Dwarf_Die& die, unsigned attribute) {
+    Dwarf_Attribute found;
+    Dwarf_Word index = 0;
+    Dwarf_Die unit;
+    Dwarf_Half version = 0;
+    Dwarf_Files* files = nullptr;
+    if (dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &index) != 0 ||
+        dwarf_cu_die(found.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr) ==
+            nullptr ||
+        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+      return {};
+    }
+    return absolute(dwarf_filesrc(files, index, nullptr, nullptr), unit);
+  }
+
+  const SourceFunction& declaration_of(Dwarf_Die die) {
+    // All inlined copies of a function refer to one entry.
+    Dwarf_Attribute origin;
+    if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+      dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &origin), &die);
+    }
+    const auto [entry, added] = declarations_.try_emplace(die.addr);
+    if (added) {
+      entry->second = {qualified_name(die), file_of(die, DW_AT_decl_file),
+                       number_of(die, DW_AT_decl_line)};
+    }
+    return entry->second;
+  }
+
+  std::deque<Unit> units_;
+  RangeIndex<Unit*> unit_ranges_;
+  boost::unordered_flat_map<const void*, Dwarf_Die> scope_of_;
+  boost::unordered_flat_map<const void*, SourceFunction> declarations_;
+  boost::unordered_flat_map<const void*, const std::string*> paths_;
+  std::deque<std::string> path_texts_;
+};
+
+DebugInfo::DebugInfo(Dwarf* dwarf) : index_(std::make_unique<Index>(dwarf)) {}
+
+DebugInfo::~DebugInfo() = default;
+
+std::vector<SourceFunction> DebugInfo::functions_at(LinkAddress address, bool with_inlines) {
+  return index_->functions_at(raw(address), with_inlines);
+}
+
+}  // namespace stackwire::native

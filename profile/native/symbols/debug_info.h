@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "profile/native/addresses.h"
+
+struct Dwarf;
+
+namespace stackwire::native {
+
+/// A function as DWARF declares it. Lines are 1-based, and 0 if unknown.
+struct SourceFunction {
+  std::string name;
+  std::string file;
+  int first_line = 0;
+  /// The line of `file` that is executing, or that calls the function inlined here.
+  int line = 0;
+};
+
+/// Looks addresses up in a binary's DWARF. A compilation unit is read when it is first needed.
+class DebugInfo {
+ public:
+  explicit DebugInfo(Dwarf* dwarf);
+  ~DebugInfo();
+
+  /// The function that holds `address`, then those inlined into it there. Empty if it is unknown.
+  std::vector<SourceFunction> functions_at(LinkAddress address, bool with_inlines);
+
+ private:
+  class Index;
+  std::unique_ptr<Index> index_;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,110 @@
+#include "profile/native/symbols/elf_symbols.h"
+
+#include <gelf.h>
+
+#include <map>
+
+#include "profile/native/byte_reader.h"
+
+namespace stackwire::native {
+namespace {
+
+/// One symbol section, with its strings.
+class ElfSymbols {
+ public:
+  ElfSymbols(Elf* elf, Elf_Scn* section) : elf_(elf), data_(elf_getdata(section, nullptr)) {
+    gelf_getshdr(section, &header_);
+  }
+
+  /// False past the last one.
+  bool read(std::size_t index, GElf_Sym& symbol, std::string_view& name) const {
+    if (gelf_getsym(data_, static_cast<int>(index), &symbol) == nullptr) return false;
+    const char* text = elf_strptr(elf_, header_.sh_link, symbol.st_name);
+    name = text != nullptr ? text : "";
+    name = name.substr(0, name.find('@'));  // Without its version.
+    return true;
+  }
+
+ private:
+  Elf* elf_;
+  Elf_Data* data_;
+  GElf_Shdr header_{};
+};
+
+Symbol::Binding binding_of(const GElf_Sym& symbol) {
+  if (GELF_ST_BIND(symbol.st_info) == STB_WEAK) return Symbol::Binding::weak;
+  return GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? Symbol::Binding::local
+                                                   : Symbol::Binding::global;
+}
+
+bool is_function(const ElfFile& elf, const GElf_Sym& symbol, std::string_view name) {
+  // Sections count from 1. "$a", "$t" and "$x" mark ARM's instruction sets.
+  const std::size_t section = symbol.st_shndx - std::size_t{1};
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  return section < elf.sections().size() && elf.sections()[section].executable && !name.empty() &&
+         (type == STT_FUNC || type == STT_GNU_IFUNC ||
+          (type == STT_NOTYPE && !name.starts_with('$') && !name.starts_with(".L")));
+}
+
+/// Which function the loader puts in each slot of the global offset table.
+std::map<std::uint64_t, std::string_view> imported_functions(const ElfFile& elf) {
+  std::map<std::uint64_t, std::string_view> slots;
+  const ElfFile::Section* table = elf.section(".dynsym");
+  if (table == nullptr) return slots;
+  const ElfSymbols symbols(elf.handle(), table->handle);
+  for (const ElfFile::Section& section : elf.sections()) {
+    if (section.type != SHT_RELA) continue;
+    for (std::size_t at = 0; const auto entry = load<Elf64_Rela>(section.content, at);
+         at += sizeof *entry) {
+      const auto type = ELF64_R_TYPE(entry->r_info);
+      GElf_Sym symbol;
+      std::string_view name;
+      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+          symbols.read(ELF64_R_SYM(entry->r_info), symbol, name)) {
+        slots.emplace(entry->r_offset, name);
+      }
+    }
+  }
+  return slots;
+}
+
+}  // namespace
+
+void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
+  const std::uint64_t mask = traits_of(elf.arch()).code_mask;
+  for (const ElfFile::Section& section : elf.sections()) {
+    if (section.type != SHT_SYMTAB && section.type != SHT_DYNSYM) continue;
+    const ElfSymbols table(elf.handle(), section.handle);
+    GElf_Sym symbol;
+    std::string_view name;
+    for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+      if (!is_function(elf, symbol, name)) continue;
+      symbols.push_back({symbol.st_value & mask, symbol.st_size, name, binding_of(symbol)});
+    }
+  }
+}
+
+void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
+                     std::vector<Symbol>& symbols) {
+  if (elf.arch() != Arch::x86_64) return;
+  const std::map<std::uint64_t, std::string_view> slots = imported_functions(elf);
+  for (const ElfFile::Section& section : elf.sections()) {
+    GElf_Shdr header;
+    if (!section.name.starts_with(".plt") || gelf_getshdr(section.handle, &header) == nullptr)
+      continue;
+    const std::size_t stub_bytes = header.sh_entsize == 8 ? 8 : 16;
+    for (std::size_t at = 0; at < section.content.size(); at += stub_bytes) {
+      const std::string_view stub = section.content.substr(at, stub_bytes);
+      const std::size_t jump = stub.find("\xFF\x25");  // jmp *SLOT(%rip)
+      if (jump == std::string_view::npos) continue;
+      const std::uint64_t start = raw(section.address) + at;
+      const auto slot =
+          slots.find(start + jump + 6 + load<std::int32_t>(stub, jump + 2).value_or(0));
+      if (slot == slots.end()) continue;
+      symbols.push_back(
+          {start, stub_bytes, names.emplace_back(std::string(slot->second) + "@plt")});
+    }
+  }
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <deque>
+
+#include "profile/native/elf/elf_file.h"
+#include "profile/native/symbols/symbol_table.h"
+
+namespace stackwire::native {
+
+/// Adds the functions of `.symtab` and `.dynsym`, by link address.
+void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols);
+
+/// Adds "NAME@plt" for each x86-64 stub that jumps to another library. `names` holds their text.
+void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
+                     std::vector<Symbol>& symbols);
+
+}  // namespace stackwire::native

@@ -1,0 +1,63 @@
+#include "profile/native/symbols/symbol_table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+
+namespace stackwire::native {
+namespace {
+
+/// Lower is better: `malloc` and not `__libc_malloc`.
+auto rank_of(const Symbol& symbol) {
+  return std::tuple(symbol.size == 0, symbol.binding, symbol.name.find_first_not_of('_'),
+                    -std::ssize(symbol.name));
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+  std::ranges::stable_sort(symbols_, [](const Symbol& a, const Symbol& b) {
+    return a.start != b.start ? a.start < b.start : rank_of(a) < rank_of(b);
+  });
+  // Drops aliases, and labels inside a function.
+  const auto shadows = [](const Symbol& kept, const Symbol& next) {
+    return next.start == kept.start || (next.size == 0 && next.start - kept.start < kept.size);
+  };
+  std::size_t count = 0;
+  for (const Symbol& symbol : symbols_) {
+    if (count == 0 || !shadows(symbols_[count - 1], symbol)) symbols_[count++] = symbol;
+  }
+  symbols_.resize(count);
+}
+
+const Symbol* SymbolTable::find(std::uint64_t address) const {
+  const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
+  if (after == symbols_.begin()) return nullptr;
+  const Symbol& symbol = *std::prev(after);
+  return symbol.size == 0 || address - symbol.start < symbol.size ? &symbol : nullptr;
+}
+
+std::vector<Symbol> parse_kallsyms(std::string_view text) {
+  std::vector<Symbol> symbols;
+  while (!text.empty()) {
+    // "ADDRESS TYPE NAME", and for a module a tab and its name.
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    Symbol symbol;
+    line.remove_prefix(
+        std::from_chars(line.data(), line.data() + line.size(), symbol.start, 16).ptr -
+        line.data());
+    if (symbol.start == 0 || line.size() < 4 ||
+        std::string_view("tTwW").find(line[1]) == std::string_view::npos) {
+      continue;
+    }
+    symbol.binding = line[1] == 'T'   ? Symbol::Binding::global
+                     : line[1] == 't' ? Symbol::Binding::local
+                                      : Symbol::Binding::weak;
+    symbol.name = line.substr(3, line.find_first_of("\t\r") - 3);
+    symbols.push_back(symbol);
+  }
+  return symbols;
+}
+
+}  // namespace stackwire::native

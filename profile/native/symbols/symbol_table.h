@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace stackwire::native {
+
+struct Symbol {
+  enum class Binding : std::uint8_t { global, local, weak };
+
+  std::uint64_t start = 0;
+  /// 0 means up to the next symbol.
+  std::uint64_t size = 0;
+  /// Points into the file that it was read from.
+  std::string_view name;
+  Binding binding = Binding::global;
+};
+
+/// Symbols sorted by address. Of several at one address, it keeps the one that perf would show.
+class SymbolTable {
+ public:
+  SymbolTable() = default;
+  explicit SymbolTable(std::vector<Symbol> symbols);
+
+  /// Null if no symbol covers the address.
+  [[nodiscard]] const Symbol* find(std::uint64_t address) const;
+  [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
+
+ private:
+  std::vector<Symbol> symbols_;
+};
+
+/// The functions in the text of /proc/kallsyms. None if it hides their addresses.
+std::vector<Symbol> parse_kallsyms(std::string_view text);
+
+}  // namespace stackwire::native

@@ -1,0 +1,125 @@
+#include "profile/native/unwind/dwarf_cfi.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <set>
+#include <utility>
+
+namespace stackwire::native {
+namespace {
+
+Expression copy_of(const Dwarf_Op* ops, std::size_t count) {
+  Expression expression;
+  for (const Dwarf_Op& op : std::span(ops, count)) {
+    expression.push_back({op.atom, op.number, op.number2});
+  }
+  return expression;
+}
+
+/// Empty if the register keeps its value, and nothing if it is undefined.
+std::optional<Expression> register_rule(Dwarf_Frame* frame, int reg) {
+  std::array<Dwarf_Op, 3> room{};
+  Dwarf_Op* ops = nullptr;
+  std::size_t count = 0;
+  if (dwarf_frame_register(frame, reg, room.data(), &ops, &count) != 0) return Expression{};
+  if (count == 0 && ops != nullptr) return std::nullopt;
+  return copy_of(ops, count);
+}
+
+std::optional<std::int32_t> small_offset(std::uint64_t number) {
+  const auto offset = static_cast<std::int64_t>(number);
+  if (!std::in_range<std::int32_t>(offset)) return std::nullopt;
+  return static_cast<std::int32_t>(offset);
+}
+
+/// Fills in the compact form, if the general one says no more than it can.
+bool compact(const UnwindRule::General& general, UnwindRule& rule) {
+  if (general.cfa.size() != 1 || general.cfa[0].code != DW_OP_bregx ||
+      general.cfa[0].first >= Registers::kCount || !small_offset(general.cfa[0].second)) {
+    return false;
+  }
+  rule.cfa_register = static_cast<std::uint8_t>(general.cfa[0].first);
+  rule.cfa_offset = *small_offset(general.cfa[0].second);
+  for (const auto& [reg, ops] : general.registers) {
+    const bool offset_from_cfa = ops.size() == 2 && ops[0].code == DW_OP_call_frame_cfa &&
+                                 ops[1].code == DW_OP_plus_uconst && small_offset(ops[1].first);
+    if (!offset_from_cfa) return false;
+    rule.add_saved(reg, *small_offset(ops[1].first));
+  }
+  return true;
+}
+
+}  // namespace
+
+UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
+  Dwarf_Frame* frame = nullptr;
+  if (cfi == nullptr || dwarf_cfi_addrframe(cfi, raw(address), &frame) != 0) return {};
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
+
+  UnwindRule rule;
+  const int return_register = dwarf_frame_info(frame, nullptr, nullptr, &rule.signal_frame);
+  if (return_register < 0 || std::cmp_greater_equal(return_register, Registers::kCount)) return {};
+  rule.return_register = static_cast<std::uint8_t>(return_register);
+  if (!register_rule(frame, return_register)) return {.kind = UnwindRule::Kind::root};
+
+  Dwarf_Op* ops = nullptr;
+  std::size_t count = 0;
+  if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0) return {};
+  UnwindRule::General general{copy_of(ops, count)};
+  const ArchTraits& traits = traits_of(arch);
+  const auto restore = [&](std::uint8_t reg) {
+    // libdw calls some callee-saved registers undefined where the table only leaves them alone.
+    Expression saved = register_rule(frame, reg).value_or(Expression{});
+    if (!saved.empty()) general.registers.emplace_back(reg, std::move(saved));
+  };
+  if (rule.signal_frame) {
+    // Interrupted code may be anywhere, with any register in use.
+    for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) restore(reg);
+  } else {
+    for (const std::uint8_t reg :
+         {rule.return_register, traits.frame_bases[0], traits.frame_bases[1]}) {
+      restore(reg);
+    }
+  }
+
+  if (!rule.signal_frame && compact(general, rule)) {
+    rule.kind = UnwindRule::Kind::offsets;
+  } else {
+    rule.kind = UnwindRule::Kind::general;
+    rule.general = std::make_shared<const UnwindRule::General>(std::move(general));
+  }
+  return rule;
+}
+
+std::vector<CodeRange> eh_frame_functions(const ElfFile& elf) {
+  const ElfFile::Section* section = elf.section(".eh_frame");
+  Elf_Data* data = section != nullptr ? elf_rawdata(section->handle, nullptr) : nullptr;
+  if (data == nullptr) return {};
+  const auto* ident = reinterpret_cast<const unsigned char*>(elf.content().data());
+
+  std::vector<CodeRange> functions;
+  // Those whose entries have 32-bit relative addresses, as all do but in the large code model.
+  std::set<Dwarf_Off> usual_cies;
+  Dwarf_CFI_Entry entry;
+  for (Dwarf_Off offset = 0, next = 0;
+       dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
+    if (dwarf_cfi_cie_p(&entry)) {
+      // The encoding is the last byte of the augmentation's data.
+      const std::size_t size = entry.cie.augmentation_data_size;
+      if (size > 0 && entry.cie.augmentation_data != nullptr &&
+          entry.cie.augmentation_data[size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) {
+        usual_cies.insert(offset);
+      }
+    } else if (usual_cies.contains(entry.fde.CIE_pointer)) {
+      const std::uint64_t field = entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf);
+      const std::uint64_t start =
+          raw(section->address) + field + load<std::int32_t>(section->content, field).value_or(0);
+      const std::uint32_t size = load<std::uint32_t>(section->content, field + 4).value_or(0);
+      functions.push_back({LinkAddress{start}, LinkAddress{start + size}});
+    }
+  }
+  return functions;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,42 @@
+#include "profile/native/unwind/rule.h"
+
+#include "profile/native/unwind/expression.h"
+
+namespace stackwire::native {
+namespace {
+
+bool apply_general(const UnwindRule::General& rule, const ArchTraits& arch, const StackCopy& stack,
+                   Registers& registers) {
+  const Registers callee = registers;
+  const std::optional<Evaluated> cfa = evaluate(rule.cfa, callee, stack, 0);
+  if (!cfa) return false;
+  registers.set(arch.stack_pointer, cfa->number);
+  for (const auto& [reg, expression] : rule.registers) {
+    const std::optional<Evaluated> result = evaluate(expression, callee, stack, cfa->number);
+    registers.set(reg, !result            ? std::nullopt
+                       : result->is_value ? result->number
+                                          : stack.word_at(result->number));
+  }
+  return true;
+}
+
+}  // namespace
+
+bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
+           Registers& registers) {
+  if (rule.kind == UnwindRule::Kind::general) {
+    return apply_general(*rule.general, arch, stack, registers);
+  }
+  const std::optional<std::uint64_t> base = registers.get(rule.cfa_register);
+  if (!base) return false;
+  const std::uint64_t cfa = *base + rule.cfa_offset;
+  registers.set(arch.stack_pointer, cfa);
+  for (std::size_t i = 0; i < rule.saved_count; ++i) {
+    const std::uint64_t slot = cfa + rule.saved[i].cfa_offset;
+    // In an epilogue the tables still point at slots that have been popped, below the copy.
+    if (slot >= stack.start()) registers.set(rule.saved[i].reg, stack.word_at(slot));
+  }
+  return true;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "profile/native/arch.h"
+#include "profile/native/byte_reader.h"
+
+namespace stackwire::native {
+
+/// The copied part of a thread's stack.
+class StackCopy {
+ public:
+  StackCopy(std::uint64_t start, std::string_view bytes, std::uint8_t word_bytes)
+      : start_(start), bytes_(bytes), word_bytes_(word_bytes) {}
+
+  [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t address) const {
+    if (word_bytes_ == 8) return load<std::uint64_t>(bytes_, address - start_);
+    return load<std::uint32_t>(bytes_, address - start_);
+  }
+  [[nodiscard]] std::uint64_t start() const { return start_; }
+
+ private:
+  std::uint64_t start_;
+  std::string_view bytes_;
+  std::uint8_t word_bytes_;
+};
+
+struct ExpressionOp {
+  std::uint8_t code = 0;
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+};
+using Expression = std::vector<ExpressionOp>;
+
+/// How to get from a frame at one address to its caller's. The canonical frame address (CFA) is
+/// the caller's stack pointer, and saved registers are found from it.
+struct UnwindRule {
+  enum class Kind : std::uint8_t {
+    none,     ///< No table covers the address.
+    root,     ///< The table says that there is no caller.
+    offsets,  ///< The CFA is a register plus an offset, as in nearly all code.
+    general,  ///< DWARF expressions, as in PLT entries, realigned stacks and signal frames.
+  };
+  struct Saved {
+    std::uint8_t reg = 0;
+    std::int32_t cfa_offset = 0;
+  };
+  struct General {
+    Expression cfa;
+    std::vector<std::pair<std::uint8_t, Expression>> registers;
+  };
+
+  Kind kind = Kind::none;
+  /// The caller was interrupted, so its address is of the next instruction and follows no call.
+  bool signal_frame = false;
+  /// The register that holds the caller's address, once the saved ones are restored.
+  std::uint8_t return_register = 0;
+  std::uint8_t cfa_register = 0;
+  std::uint8_t saved_count = 0;
+  std::int32_t cfa_offset = 0;
+  std::array<Saved, 5> saved{};
+  std::shared_ptr<const General> general;
+
+  void add_saved(std::uint8_t reg, std::int32_t offset) {
+    if (saved_count < saved.size()) saved[saved_count++] = {reg, offset};
+  }
+};
+
+/// Turns a frame's registers into its caller's. False if the CFA is unknown. A register whose
+/// value lies beyond the copy becomes unknown.
+bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
+           Registers& registers);
+
+}  // namespace stackwire::native

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "profile/native/unwind/unwinder.h"
+
+namespace stackwire::native {
+
+/// One thread's recent whole stacks, from which a cut one gets its outer frames.
+class StackRepair {
+ public:
+  void remember(const std::vector<WalkedFrame>& whole);
+
+  /// Appends the callers of the outermost frame, if a recent stack had a frame at the same address
+  /// and stack pointer, and no other such stack disagrees on them.
+  bool repair(std::vector<WalkedFrame>& cut) const;
+
+ private:
+  std::vector<std::vector<WalkedFrame>> recent_;
+  std::size_t oldest_ = 0;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,120 @@
+#include "profile/native/unwind/unwind_tables.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+
+namespace stackwire::native {
+namespace {
+
+/// A rule that restores registers 0 to `last` from a `sigcontext` on the stack.
+UnwindRule sigcontext_rule(Arch arch, std::uint64_t first_register_offset) {
+  const ArchTraits& traits = traits_of(arch);
+  UnwindRule::General general{{{DW_OP_bregx, traits.stack_pointer, 0}}};
+  for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) {
+    const std::uint64_t offset = first_register_offset + std::uint64_t{reg} * traits.word_bytes;
+    general.registers.emplace_back(reg, Expression{{DW_OP_bregx, traits.stack_pointer, offset}});
+  }
+  return {.kind = UnwindRule::Kind::general,
+          .signal_frame = true,
+          .return_register = traits.program_counter,
+          .general = std::make_shared<const UnwindRule::General>(std::move(general))};
+}
+
+/// Whether the last bytes of `code` can be an x86 call.
+bool ends_in_x86_call(std::string_view code) {
+  const auto from_end = [&](std::size_t distance) {
+    return static_cast<std::uint8_t>(code[code.size() - distance]);
+  };
+  if (from_end(5) == 0xE8) return true;
+  // FF /2, followed by up to five bytes of addressing.
+  return std::ranges::any_of(std::array{2, 3, 4, 6, 7}, [&](std::size_t length) {
+    return from_end(length) == 0xFF && (from_end(length - 1) >> 3 & 7) == 2;
+  });
+}
+
+}  // namespace
+
+UnwindRule aarch64_signal_rule() {
+  // A siginfo_t, the start of a ucontext_t, and the sigcontext's fault address.
+  return sigcontext_rule(Arch::aarch64, 128 + 176 + 8);
+}
+
+void UnwindTables::Close::operator()(Dwarf_CFI_s* cfi) const { dwarf_cfi_end(cfi); }
+
+UnwindTables::UnwindTables(ElfFile& elf, std::function<ElfFile*()> debug_file)
+    : elf_(elf),
+      debug_file_(std::move(debug_file)),
+      eh_frame_(dwarf_getcfi_elf(elf.handle())),
+      exidx_(elf) {}
+
+UnwindRule UnwindTables::debug_frame_rule(LinkAddress address) {
+  const auto has_table = [](const ElfFile* file) {
+    return file != nullptr &&
+           (file->section(".debug_frame") != nullptr || file->section(".zdebug_frame") != nullptr);
+  };
+  ElfFile* file = has_table(&elf_) ? &elf_ : debug_file_();
+  return has_table(file) ? dwarf_rule(dwarf_getcfi(file->dwarf()), elf_.arch(), address)
+                         : UnwindRule{};
+}
+
+std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) const {
+  // A caller is looked up one byte before its return address, so round up to the instruction.
+  const std::string_view code = elf_.bytes_at(LinkAddress{(raw(address) + 1) & ~std::uint64_t{1}});
+  const std::uint64_t two_words = load<std::uint64_t>(code, 0).value_or(0);
+  // mov x8, #__NR_rt_sigreturn; svc #0
+  if (elf_.arch() == Arch::aarch64 && two_words == 0xD4000001'D2801168)
+    return aarch64_signal_rule();
+  if (elf_.arch() != Arch::arm) return std::nullopt;
+  // mov r7, #NUMBER; svc #0, in ARM, Thumb-2 and Thumb code.
+  const auto calls = [&](std::uint64_t number) {
+    return two_words == (0xEF000000'E3A07000 | number) ||
+           (two_words & 0xFFFF'FFFFFFFF) == (0xDF00'0700F04F | number << 16) ||
+           (two_words & 0xFFFFFFFF) == (0xDF002700 | number);
+  };
+  constexpr std::uint64_t kToRegisters = 32;                              // In a ucontext_t.
+  if (calls(119)) return sigcontext_rule(Arch::arm, kToRegisters);        // sigreturn
+  if (calls(173)) return sigcontext_rule(Arch::arm, 128 + kToRegisters);  // rt_sigreturn
+  return std::nullopt;
+}
+
+UnwindRule UnwindTables::rule_at(LinkAddress address) {
+  if (auto signal = signal_return_rule(address)) return std::move(*signal);
+  // Entry code is written by hand. The loader's has no table, and on ARM one that says nothing.
+  constexpr std::uint64_t kEntryCodeBytes = 96;
+  const bool near_entry =
+      raw(elf_.entry_point()) != 0 && raw(address) - raw(elf_.entry_point()) < kEntryCodeBytes;
+
+  UnwindRule rule = dwarf_rule(eh_frame_.get(), elf_.arch(), address);
+  if (rule.kind == UnwindRule::Kind::none) rule = debug_frame_rule(address);
+  if (rule.kind == UnwindRule::Kind::none) rule = exidx_.rule_at(address);
+  if (rule.kind == UnwindRule::Kind::none && near_entry) rule.kind = UnwindRule::Kind::root;
+  return rule;
+}
+
+std::optional<CodeRange> UnwindTables::function_at(LinkAddress address) {
+  if (!functions_) {
+    functions_ = eh_frame_functions(elf_);
+    std::ranges::copy(exidx_.functions(), std::back_inserter(*functions_));
+    std::ranges::sort(*functions_, {}, &CodeRange::start);
+  }
+  const auto after = std::ranges::upper_bound(*functions_, address, {}, &CodeRange::start);
+  if (after == functions_->begin() || address >= std::prev(after)->end) return std::nullopt;
+  return *std::prev(after);
+}
+
+bool UnwindTables::follows_call(LinkAddress return_address) const {
+  constexpr std::size_t kLongestCall = 7;
+  if (elf_.arch() == Arch::x86_64) {
+    const std::string_view code = elf_.bytes_at(LinkAddress{raw(return_address) - kLongestCall});
+    return code.size() < kLongestCall || ends_in_x86_call(code.substr(0, kLongestCall));
+  }
+  const auto before = load<std::uint32_t>(elf_.bytes_at(LinkAddress{raw(return_address) - 4}), 0);
+  if (elf_.arch() != Arch::aarch64 || !before) return true;
+  const bool is_bl = (*before & 0xFC000000) == 0x94000000;
+  const bool is_blr = (*before & 0xFEFFF000) == 0xD63F0000;  // With authentication, or without.
+  return is_bl || is_blr;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "profile/native/unwind/exidx.h"
+
+namespace stackwire::native {
+
+/// All that one binary says about unwinding its code.
+class UnwindTables {
+ public:
+  /// `debug_file` gives the separate debug file or null, and is called only when it is needed.
+  UnwindTables(ElfFile& elf, std::function<ElfFile*()> debug_file);
+
+  UnwindRule rule_at(LinkAddress address);
+  /// The function that holds `address`, as far as the tables give its bounds.
+  std::optional<CodeRange> function_at(LinkAddress address);
+  /// False only if the code before `return_address` is surely no call.
+  [[nodiscard]] bool follows_call(LinkAddress return_address) const;
+
+ private:
+  struct Close {
+    void operator()(Dwarf_CFI_s* cfi) const;
+  };
+
+  UnwindRule debug_frame_rule(LinkAddress address);
+  [[nodiscard]] std::optional<UnwindRule> signal_return_rule(LinkAddress address) const;
+
+  ElfFile& elf_;
+  std::function<ElfFile*()> debug_file_;
+  std::unique_ptr<Dwarf_CFI_s, Close> eh_frame_;
+  ExidxTable exidx_;
+  std::optional<std::vector<CodeRange>> functions_;
+};
+
+/// The frame that AArch64's kernel builds for a signal handler. The code that the handler returns
+/// to is in the vDSO, and has no table.
+UnwindRule aarch64_signal_rule();
+
+}  // namespace stackwire::native

@@ -1,0 +1,104 @@
+#include "profile/native/unwind/unwinder.h"
+
+namespace stackwire::native {
+namespace {
+
+/// A 64 KiB copy holds no more. It ends a walk that signal frames lead in a circle.
+constexpr std::size_t kMaxWalkedFrames = 16'384;
+
+class Walk {
+ public:
+  Walk(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code)
+      : arch_(traits_of(arch)),
+        registers_(registers),
+        stack_(registers.get(arch_.stack_pointer).value_or(0), stack, arch_.word_bytes),
+        code_(code) {}
+
+  StackEnd run(std::vector<WalkedFrame>& frames) {
+    const std::optional<std::uint64_t> pc = registers_.get(arch_.program_counter);
+    if (!pc) return StackEnd::no_unwind_info;
+    WalkedFrame frame{ProcessAddress{*pc & arch_.code_mask}, stack_.start()};
+    const UnwindInfo* info = code_.unwind_info(frame.address);
+    frames.push_back(frame);
+    if (info == nullptr) info = &kNothingKnown;
+
+    for (std::size_t depth = 1; depth < kMaxWalkedFrames; ++depth) {
+      const UnwindRule& rule = info->rule;
+      if (rule.kind == UnwindRule::Kind::root) return StackEnd::root;
+      const bool by_table = rule.kind != UnwindRule::Kind::none;
+      if (const auto end = by_table ? step_by(rule) : step_by_frame_pointer()) return *end;
+
+      const std::uint64_t sp = registers_.get(arch_.stack_pointer).value_or(0);
+      // Only an innermost function can have taken no stack, and a handler may have its own.
+      const bool climbs = sp > frame.stack_pointer || (innermost_ && sp == frame.stack_pointer);
+      if (!climbs && !rule.signal_frame) return StackEnd::no_unwind_info;
+      if (return_address_ == 0) return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
+
+      frame = {ProcessAddress{return_address_ - (rule.signal_frame ? 0 : 1)}, sp};
+      info = code_.unwind_info(frame.address);
+      if (info == nullptr) return StackEnd::no_unwind_info;
+      if (by_table && !rule.signal_frame && !info->follows_call && !info->rule.signal_frame) {
+        // makecontext and its kin plant such an address at the bottom of a fiber's stack. Whatever
+        // lies above it, or is left in the frame pointer, belongs to another stack.
+        return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
+      }
+      frames.push_back(frame);
+      innermost_ = rule.signal_frame;
+      on_frame_chain_ = !by_table;
+      registers_.set(arch_.program_counter, return_address_);
+    }
+    return StackEnd::no_unwind_info;
+  }
+
+ private:
+  inline static const UnwindInfo kNothingKnown;
+
+  /// Each step finds the caller's registers and return address, or says why the walk ends.
+  std::optional<StackEnd> step_by(const UnwindRule& rule) {
+    // A call has overwritten the link register, so only the innermost function can return by it.
+    if (!innermost_) registers_.set(rule.return_register, std::nullopt);
+    if (!apply(rule, arch_, stack_, registers_)) return StackEnd::copy_exhausted;
+    return take_return_address(registers_.get(rule.return_register));
+  }
+
+  /// A frame record is the caller's frame pointer and then the return address.
+  std::optional<StackEnd> step_by_frame_pointer() {
+    const std::uint8_t reg = thumb_ ? arch_.frame_bases[1] : arch_.frame_pointer;
+    const std::optional<std::uint64_t> record = registers_.get(reg);
+    if (record == 0 && on_frame_chain_) return StackEnd::root;
+    if (!record || *record < registers_.get(arch_.stack_pointer) ||
+        *record % arch_.word_bytes != 0) {
+      return StackEnd::no_unwind_info;
+    }
+    registers_.set(reg, stack_.word_at(*record));
+    registers_.set(arch_.stack_pointer, *record + std::uint64_t{2} * arch_.word_bytes);
+    return take_return_address(stack_.word_at(*record + arch_.word_bytes));
+  }
+
+  std::optional<StackEnd> take_return_address(std::optional<std::uint64_t> address) {
+    if (!address) return StackEnd::copy_exhausted;
+    thumb_ = arch_.word_bytes == 4 && (*address & 1) != 0;
+    return_address_ = *address & arch_.code_mask;
+    return std::nullopt;
+  }
+
+  const ArchTraits& arch_;
+  Registers registers_;
+  StackCopy stack_;
+  CodeMap& code_;
+  std::uint64_t return_address_ = 0;
+  /// Whether the frame is the one that was interrupted, by the sampler or by a signal.
+  bool innermost_ = true;
+  /// Whether the last step followed the frame pointer. Elsewhere that register may hold anything.
+  bool on_frame_chain_ = false;
+  bool thumb_ = false;
+};
+
+}  // namespace
+
+StackEnd unwind(Arch arch, Registers registers, std::string_view stack, CodeMap& code,
+                std::vector<WalkedFrame>& frames) {
+  return Walk(arch, registers, stack, code).run(frames);
+}
+
+}  // namespace stackwire::native

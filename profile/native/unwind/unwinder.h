@@ -1,0 +1,41 @@
+#pragma once
+
+#include "profile/native/addresses.h"
+#include "profile/native/unwind/rule.h"
+
+namespace stackwire::native {
+
+/// What is known of the code at one address, for unwinding.
+struct UnwindInfo {
+  UnwindRule rule;
+  /// For a return address. False if no call can have pushed it.
+  bool follows_call = true;
+};
+
+/// The code of one process.
+class CodeMap {
+ public:
+  /// Null if no code is mapped there. The pointer stays valid.
+  virtual const UnwindInfo* unwind_info(ProcessAddress address) = 0;
+
+ protected:
+  ~CodeMap() = default;
+};
+
+struct WalkedFrame {
+  /// An address inside the instruction that was executing. For a caller that is one byte before
+  /// the return address, which may already belong to the next line or function.
+  ProcessAddress address{};
+  std::uint64_t stack_pointer = 0;
+
+  bool operator==(const WalkedFrame&) const = default;
+};
+
+enum class StackEnd : std::uint8_t { root, copy_exhausted, no_unwind_info };
+
+/// Appends the frames of a copied stack, innermost first. It goes by unwind tables, and by the
+/// frame pointer where there are none. It does no I/O and names nothing.
+StackEnd unwind(Arch arch, Registers registers, std::string_view stack, CodeMap& code,
+                std::vector<WalkedFrame>& frames);
+
+}  // namespace stackwire::native

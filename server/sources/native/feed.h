@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "profile/native/records.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+
+#if defined(__x86_64__)
+inline constexpr Arch kHostArch = Arch::x86_64;
+#elif defined(__aarch64__)
+inline constexpr Arch kHostArch = Arch::aarch64;
+#else
+#error "live sampling needs x86-64 or AArch64"
+#endif
+
+/// What a sampler is asked for.
+struct FeedOptions {
+  /// It and all its descendants are sampled.
+  int pid = 0;
+  Duration interval{};
+  std::uint32_t stack_bytes = 0;
+  /// The process is about to exec, and what it does until then is not of interest.
+  bool from_exec = false;
+  /// Blocked threads are sampled too.
+  bool wall = false;
+};
+
+/// A record with its own copy of the bytes that it points into.
+struct HeldRecord {
+  explicit HeldRecord(Record borrowed);
+
+  Record record;
+  std::vector<char> bytes;
+};
+
+/// Carries records from the thread that samples to the one that unwinds. If that one falls far
+/// behind, samples are dropped and counted.
+class RecordQueue {
+ public:
+  void push(Record record);
+  std::vector<HeldRecord> take();
+
+ private:
+  std::mutex mutex_;
+  std::vector<HeldRecord> records_;
+  std::size_t bytes_ = 0;
+  std::uint64_t dropped_ = 0;
+};
+
+/// A sampler at work, on a thread of its own, until it is destroyed.
+class Feed {
+ public:
+  struct Batch {
+    /// In time order.
+    std::vector<HeldRecord> records;
+    /// No record of an earlier time is still to come.
+    Timestamp until;
+  };
+
+  virtual ~Feed() = default;
+  virtual Batch take() = 0;
+  [[nodiscard]] virtual bool reports_switches() const = 0;
+};
+
+Record map_record(Timestamp time, int pid, const procfs::Map& map);
+
+}  // namespace stackwire::native

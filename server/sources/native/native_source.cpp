@@ -1,0 +1,107 @@
+#include "server/sources/native/native_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profile/native/interpreter.h"
+#include "server/sources/native/perf_events.h"
+#include "server/sources/native/perf_feed.h"
+#include "server/sources/native/ptrace_feed.h"
+
+namespace stackwire {
+namespace {
+
+/// The kernel copies no more of a stack.
+constexpr std::uint32_t kMaxStackBytes = 65'528;
+
+/// All that exists only while the source samples.
+struct NativeRun {
+  NativeRun(std::unique_ptr<native::Feed> started, const native::SymbolOptions& symbols)
+      : feed(std::move(started)),
+        binaries(symbols, {}),
+        interpreter(binaries, {.with_switches = feed->reports_switches()}, builder) {}
+
+  std::unique_ptr<native::Feed> feed;
+  ProfileBuilder builder{Clock::monotonic};
+  native::Binaries binaries;
+  native::Interpreter interpreter;
+};
+
+class NativeSource final : public Source {
+ public:
+  NativeSource(NativeProgram program, NativeOptions options)
+      : program_(std::move(program)), options_(std::move(options)) {
+    // The id of any of its threads names a process too.
+    const int asked = program_.pid;
+    program_.pid = procfs::status_number(asked, "Tgid").value_or(asked);
+    const std::optional<procfs::Status> status = procfs::status(program_.pid, program_.pid);
+    if (!status) throw Error(fmt::format("there is no process with pid {}", asked));
+    start_time_ = status->start_time;
+    if (program_.title.empty()) {
+      std::string words = procfs::read(program_.pid, "cmdline").value_or("");
+      std::ranges::replace(words, '\0', ' ');
+      words.resize(words.find_last_not_of(' ') + 1);
+      program_.title = words.empty() ? status->name : words;
+    }
+  }
+
+  [[nodiscard]] SourceInfo info() const override {
+    return {program_.title, fmt::format("process://{}/", program_.pid), "native"};
+  }
+
+  [[nodiscard]] bool ended() const override {
+    const std::optional<procfs::Status> status = procfs::status(program_.pid, program_.pid);
+    return !status || status->start_time != start_time_ || !procfs::is_alive(program_.pid);
+  }
+
+  void start(Duration interval) override {
+    if (ended()) throw Error(fmt::format("{} (pid {}) has exited", program_.title, program_.pid));
+    const native::FeedOptions wanted{program_.pid, interval,
+                                     std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
+                                     program_.is_held && program_.is_held(), options_.wall};
+    run_.emplace(options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
+                                                         : native::start_perf_feed(wanted),
+                 options_.symbols);
+  }
+
+  void flush(ProfileBuilder& batch) override { interpret(run_->feed->take(), batch); }
+
+  void stop(ProfileBuilder& batch) override {
+    const native::Feed::Batch last = std::exchange(run_->feed, nullptr)->take();
+    interpret(last, batch);
+    run_.reset();
+  }
+
+ private:
+  void interpret(const native::Feed::Batch& taken, ProfileBuilder& batch) {
+    for (const native::HeldRecord& held : taken.records) run_->interpreter.add(held.record);
+    run_->interpreter.close_batch(taken.until);
+    std::swap(batch, run_->builder);
+    if (!options_.source_files) return;
+    for (const Frame& frame : batch.draft().frames)
+      options_.source_files->allow_from_debug_info(frame.url);
+  }
+
+  NativeProgram program_;
+  NativeOptions options_;
+  std::uint64_t start_time_ = 0;
+  std::optional<NativeRun> run_;
+};
+
+}  // namespace
+
+SamplerKind choose_sampler(const NativeOptions& options, const Log& log) {
+  if (options.sampler != SamplerKind::automatic) return options.sampler;
+  if (options.wall) return SamplerKind::ptrace;
+  const std::optional<std::string> refusal = native::perf_refusal();
+  if (!refusal) return SamplerKind::perf;
+  log(LogLevel::info, "sampling with ptrace, which slows the program more, because " + *refusal);
+  return SamplerKind::ptrace;
+}
+
+std::unique_ptr<Source> native_source(NativeProgram program, NativeOptions options) {
+  return std::make_unique<NativeSource>(std::move(program), std::move(options));
+}
+
+}  // namespace stackwire

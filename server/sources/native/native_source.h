@@ -1,0 +1,38 @@
+#pragma once
+
+#include "profile/native/file_access.h"
+#include "protocol/log.h"
+#include "protocol/recording/source.h"
+#include "server/system/source_files.h"
+
+namespace stackwire {
+
+enum class SamplerKind : std::uint8_t { automatic, perf, ptrace };
+
+struct NativeOptions {
+  SamplerKind sampler = SamplerKind::automatic;
+  /// How much of the stack each sample copies.
+  std::uint32_t stack_bytes = 16 << 10;
+  /// Whether blocked threads are sampled too, which only ptrace can do.
+  bool wall = false;
+  native::SymbolOptions symbols;
+  /// If set, it is told of the source files that the programs' debug information names.
+  std::shared_ptr<SourceFiles> source_files;
+};
+
+/// Decides what `SamplerKind::automatic` means here, and says so if that is ptrace.
+SamplerKind choose_sampler(const NativeOptions& options, const Log& log);
+
+struct NativeProgram {
+  int pid = 0;
+  /// If empty, the process's command line.
+  std::string title;
+  /// If set, whether the process is still held before its exec, where sampling is then to start.
+  std::function<bool()> is_held;
+};
+
+/// Samples the machine code of a process and its descendants. Throws `Error` if there is no such
+/// process.
+std::unique_ptr<Source> native_source(NativeProgram program, NativeOptions options);
+
+}  // namespace stackwire

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "profile/native/perf_record.h"
+#include "server/sources/native/feed.h"
+#include "server/sources/native/perf_ring.h"
+
+namespace stackwire::native {
+
+/// Why this process may not use perf events at all, with the remedy. Nothing if it may.
+std::optional<std::string> perf_refusal();
+
+/// CPU-clock events on threads, which their later threads and children inherit. The kernel cannot
+/// map an inherited event unless it is bound to a CPU, so there is one for each thread and CPU.
+class PerfEvents {
+ public:
+  enum class Attached : std::uint8_t { yes, thread_gone, no_descriptors };
+
+  /// Throws `Error`.
+  explicit PerfEvents(const FeedOptions& options);
+
+  /// Throws `Error` if the kernel refuses.
+  Attached attach(int pid, int tid);
+
+  [[nodiscard]] const RecordLayout& layout() const { return layout_; }
+  std::vector<PerfRing>& rings() { return rings_; }
+
+ private:
+  void map_rings();
+  bool try_rings(std::size_t bytes);
+
+  perf_event_attr attributes_{};
+  RecordLayout layout_;
+  std::vector<PerfRing> rings_;
+  std::vector<Descriptor> events_;
+};
+
+}  // namespace stackwire::native

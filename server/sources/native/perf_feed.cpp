@@ -1,0 +1,138 @@
+#include "server/sources/native/perf_feed.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "profile/model/losses.h"
+#include "server/sources/native/perf_events.h"
+
+namespace stackwire::native {
+namespace {
+
+/// A program that starts threads all the time is never seen whole, and need not be: they inherit.
+constexpr int kMaxAttachRounds = 5;
+
+class PerfFeed final : public Feed {
+ public:
+  explicit PerfFeed(const FeedOptions& options) : events_(options) {
+    drainer_ = std::jthread([this](const std::stop_token& stop) { drain_when_woken(stop); });
+    attach_to_tree(options);
+  }
+
+  Batch take() override {
+    // Each CPU has its ring, so only records from before this moment are sure to be in order.
+    Batch batch{.until = monotonic_now()};
+    drain();
+    std::ranges::move(queue_.take(), std::back_inserter(unsorted_));
+    const auto time_of = [](const HeldRecord& held) { return held.record.time; };
+    std::ranges::stable_sort(unsorted_, {}, time_of);
+    const auto later = std::ranges::upper_bound(unsorted_, batch.until, {}, time_of);
+    batch.records.assign(std::move_iterator(unsorted_.begin()), std::move_iterator(later));
+    unsorted_.erase(unsorted_.begin(), later);
+    return batch;
+  }
+
+  [[nodiscard]] bool reports_switches() const override { return true; }
+
+ private:
+  void attach_to_tree(const FeedOptions& options) {
+    std::set<int> seen;
+    for (int round = 0; round < kMaxAttachRounds; ++round) {
+      const std::size_t before = seen.size();
+      for (const int pid : procfs::process_tree(options.pid)) attach_to_process(options, pid, seen);
+      if (seen.size() == before || options.from_exec) break;
+    }
+  }
+
+  void attach_to_process(const FeedOptions& options, int pid, std::set<int>& seen) {
+    // What /proc says is dated before the events open, so that their own records come after it.
+    const Timestamp before = monotonic_now();
+    const bool is_new = !seen.contains(pid);
+    for (const int tid : procfs::threads(pid)) {
+      if (!seen.insert(tid).second) continue;
+      const Timestamp found_at = monotonic_now();
+      const bool attached = attach_to_thread(pid, tid, pid == options.pid);
+      const std::optional<procfs::Status> status = procfs::status(pid, tid);
+      if (!status || options.from_exec) continue;
+      queue_.push({before, pid, tid, NameRecord{status->name}});
+      using To = SwitchRecord::To;
+      if (attached) {
+        queue_.push(
+            {found_at, pid, tid, SwitchRecord{status->state == 'R' ? To::runnable : To::blocked}});
+      }
+    }
+    if (!is_new || options.from_exec) return;
+    for (const procfs::Map& map : procfs::executable_maps(pid))
+      queue_.push(map_record(before, pid, map));
+  }
+
+  bool attach_to_thread(int pid, int tid, bool required) {
+    LossRecord lost{loss::kThreadNotSampled};
+    try {
+      const PerfEvents::Attached result = events_.attach(pid, tid);
+      if (result != PerfEvents::Attached::no_descriptors)
+        return result == PerfEvents::Attached::yes;
+      lost.advice =
+          "Some threads are not sampled: each needs a file descriptor for every CPU. Raise ulimit "
+          "-n.";
+    } catch (const Error& error) {
+      if (required) throw;
+      lost.advice = error.what();
+    }
+    queue_.push({.body = lost});
+    return false;
+  }
+
+  void drain() {
+    const std::scoped_lock lock(draining_);
+    for (PerfRing& ring : events_.rings()) {
+      ring.drain([&](std::string_view bytes) {
+        std::optional<Record> record = decode_record(bytes, events_.layout());
+        if (record && !is_double(*record, ring.cpu())) queue_.push(std::move(*record));
+      });
+    }
+  }
+
+  /// A thread that started during the attach can have inherited an event and got its own as well.
+  bool is_double(const Record& record, int cpu) {
+    if (std::holds_alternative<ExitRecord>(record.body)) {
+      event_of_thread_.erase(event_of_thread_.lower_bound({record.tid, 0}),
+                             event_of_thread_.lower_bound({record.tid + 1, 0}));
+    }
+    const auto* sample = std::get_if<SampleRecord>(&record.body);
+    return sample != nullptr &&
+           event_of_thread_.try_emplace({record.tid, cpu}, sample->event_id).first->second !=
+               sample->event_id;
+  }
+
+  void drain_when_woken(const std::stop_token& stop) {
+    const Descriptor wake(eventfd(0, EFD_CLOEXEC));
+    const std::stop_callback on_stop(stop, [&] { eventfd_write(wake.get(), 1); });
+    std::vector<pollfd> watched = {{wake.get(), POLLIN}};
+    for (const PerfRing& ring : events_.rings()) watched.push_back({ring.descriptor(), POLLIN});
+    while (!stop.stop_requested()) {
+      poll(watched.data(), watched.size(), /*timeout=*/1000);
+      drain();
+    }
+  }
+
+  PerfEvents events_;
+  RecordQueue queue_;
+  std::vector<HeldRecord> unsorted_;
+  std::mutex draining_;
+  std::map<std::pair<int, int>, std::uint64_t> event_of_thread_;
+  std::jthread drainer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> start_perf_feed(const FeedOptions& options) {
+  return std::make_unique<PerfFeed>(options);
+}
+
+}  // namespace stackwire::native

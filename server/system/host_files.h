@@ -1,0 +1,30 @@
+#pragma once
+
+#include "profile/native/file_access.h"
+
+namespace stackwire {
+
+/// This machine's files, as unwinding and symbols look for them.
+class HostFiles final : public native::FileAccess {
+ public:
+  /// Whether the pids that it is given are running here now, or come from a file.
+  enum class Processes : std::uint8_t { live, recorded };
+
+  /// Each of `symfs` stands for another machine's root, or just holds its binaries. Throws `Error`
+  /// if one is no folder.
+  HostFiles(Processes processes, std::vector<std::string> symfs);
+
+  [[nodiscard]] std::vector<Bytes> candidates(int pid, const std::string& path,
+                                              std::uint64_t inode) const override;
+  [[nodiscard]] std::optional<Bytes> jit_map(int pid) const override;
+  [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;
+  [[nodiscard]] std::optional<Bytes> vdso(const Kernel& kernel) const override;
+
+ private:
+  [[nodiscard]] std::vector<std::string> under_symfs(const std::string& path) const;
+
+  Processes processes_;
+  std::vector<std::string> symfs_;
+};
+
+}  // namespace stackwire
