@@ -8,16 +8,10 @@
 namespace stackwire {
 
 Recording::Recording(const Service& service, const Target& target, Duration interval)
-    : service_(service), target_(target) {
-  for (const std::shared_ptr<Sampler>& sampler : target.live) {
-    try {
-      windows_.push_back(std::make_unique<Sampler::Window>(sampler, interval));
-    } catch (const Error& error) {
-      failures_.emplace_back(error.what());
-    }
-  }
-  if (!failures_.empty() && windows_.empty() && target.files.empty())
-    throw Error(failures_.front());
+    : service_(service), target_(target), windows_(std::make_shared<Windows>(interval)) {
+  service.targets.open(target, windows_);
+  const std::optional<std::string> failure = windows_->begin();
+  if (failure && target.files.empty()) throw Error(*failure);
 }
 
 void Recording::mark(std::string name, std::string track) {
@@ -26,21 +20,17 @@ void Recording::mark(std::string name, std::string track) {
 }
 
 std::size_t Recording::rows() const {
-  std::size_t rows = 0;
-  for (const auto& window : windows_) rows += window->rows();
+  std::size_t rows = windows_->rows();
   for (const auto& file : target_.files) rows += file->sample_rows();
   return rows;
 }
 
 std::shared_ptr<const Profile> Recording::finish() && {
-  if (target_.live.empty() && target_.files.size() == 1 && markers_.empty()) {
-    return target_.files.front();
-  }
-  const Timestamp end = monotonic_now();
-  std::vector<Profile> parts;
-  for (const auto& window : windows_) {
-    Profile part = window->close(end);
-    parts.push_back(service_.refine ? service_.refine(std::move(part)) : std::move(part));
+  std::vector<Profile> parts = windows_->finish();
+  const bool live = !parts.empty();
+  if (!live && target_.files.size() == 1 && markers_.empty()) return target_.files.front();
+  if (service_.refine) {
+    for (Profile& part : parts) part = service_.refine(std::move(part));
   }
   for (const auto& file : target_.files) parts.push_back(*file);
   Profile profile = merge(std::move(parts));
@@ -52,11 +42,7 @@ std::shared_ptr<const Profile> Recording::finish() && {
     profile.markers.push_back(std::move(marker));
   }
   std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
-  for (std::string& failure : failures_) {
-    ++profile.losses[std::string(loss::kSourceFailed)];
-    profile.warnings.push_back(std::move(failure));
-  }
-  if (!windows_.empty() && profile.sample_rows() == 0) {
+  if (live && profile.sample_rows() == 0) {
     profile.warnings.emplace_back(
         "The recording has no samples. The program was asleep or had exited, or the recording was "
         "too short.");

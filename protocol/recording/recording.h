@@ -16,14 +16,14 @@ class Recording {
   /// How many samples and waits it holds so far.
   [[nodiscard]] std::size_t rows() const;
 
-  /// Always gives a profile, whatever has become of the sources, and logs its warnings and losses.
+  /// Gives a profile within `kStopTimeout`, whatever has become of the sources, and logs its
+  /// warnings and losses.
   std::shared_ptr<const Profile> finish() &&;
 
  private:
   const Service& service_;
   const Target& target_;
-  std::vector<std::unique_ptr<Sampler::Window>> windows_;
-  std::vector<std::string> failures_;
+  std::shared_ptr<Windows> windows_;
   std::vector<Marker> markers_;
 };
 

@@ -2,59 +2,101 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <thread>
 
+#include "protocol/recording/history.h"
 #include "protocol/recording/source.h"
 
 namespace stackwire {
 
 /// A recording keeps this many samples and waits from each source, and counts the rest as lost.
 inline constexpr std::size_t kMaxRecordedRows = 40'000'000;
+/// A recording begins without a source that takes longer to start. The source joins when it can.
+inline constexpr Duration kStartTimeout = std::chrono::seconds(5);
+/// A recording ends with what a source has delivered by then.
+inline constexpr Duration kStopTimeout = std::chrono::seconds(30);
 
-/// Shares one source among any number of recordings. The source runs only while a window is open,
-/// at the interval that the first of them asked for.
+/// Shares one source among any number of recordings. The source runs only while a window is open or
+/// its past is kept, at the interval that was asked for first. It runs on a thread of its own, so
+/// sources start and stop side by side, and one that hangs holds up no other.
 class Sampler {
  public:
-  /// The samples from the moment it is made until it is closed or destroyed. All three may block.
+  /// A stretch of the source's samples. Its steps are taken in the order below, and those that wait
+  /// are apart from those that ask, so that a caller can ask all its sources first.
   class Window {
    public:
-    /// Throws `Error` if the source does not start.
+    /// Asks the source to start.
     Window(std::shared_ptr<Sampler> sampler, Duration interval);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
+    /// Ends the sampling of a window that was not taken, and waits for that.
     ~Window();
 
-    Profile close(Timestamp end);
+    /// Returns the reason if the source has failed to start.
+    std::optional<std::string> await_start(Timestamp deadline);
+    /// The window starts at `now`, less the time that is kept.
+    void begin(Timestamp now);
+    /// Asks the source for its last samples.
+    void end(Timestamp now);
+    /// Waits for them.
+    Profile take(Timestamp deadline);
+
     /// Does not block.
     [[nodiscard]] std::size_t rows() const { return rows_; }
 
    private:
     friend Sampler;
-    void add(const Profile& batch);
+    void add(const Batch& batch);
+    bool leave(Timestamp deadline);
 
     std::shared_ptr<Sampler> sampler_;
     ProfileBuilder builder_{Clock::monotonic};
     TimeRange range_{Timestamp{}, Timestamp(kMaxTime)};
+    /// What came before `begin`.
+    std::optional<std::vector<Batch>> backlog_{std::in_place};
+    /// The number of the request that it waits for.
+    std::uint64_t request_ = 0;
+    bool open_ = true;
+    std::optional<std::string> failure_;
     std::atomic<std::size_t> rows_ = 0;
   };
 
   explicit Sampler(std::unique_ptr<Source> source);
 
+  /// From now on the source samples all the time, and windows start `length` in the past.
+  void keep(Duration length, Duration interval);
+
   [[nodiscard]] const Source& source() const { return *source_; }
 
  private:
-  void open(Window& window, Duration interval);
-  void close(Window& window, Timestamp end);
-  /// Calls `flush` or `stop`, and gives the batch to every open window.
-  void collect(void (Source::*hand_over)(ProfileBuilder&));
-  void collect_regularly(const std::stop_token& stop);
+  using Lock = std::unique_lock<std::mutex>;
+
+  std::uint64_t request();
+  bool await(Lock& lock, std::uint64_t request, Timestamp deadline);
+  [[nodiscard]] bool wanted() const;
+
+  // These run on the worker, and release the lock while the source has the turn.
+  void work(const std::stop_token& stop);
+  void serve_requests(Lock& lock);
+  void start(Lock& lock);
+  Batch call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
+  void share(const Batch& batch);
 
   std::unique_ptr<Source> source_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<Window*> windows_;
-  std::jthread collector_;
+  std::optional<History> history_;
+  Duration interval_{};
+  /// False from the moment that a stop is decided.
+  bool sampling_ = false;
+  Timestamp sampling_since_;
+  bool flush_asked_ = false;
+  std::uint64_t requested_ = 0;
+  std::uint64_t served_ = 0;
+  std::jthread worker_;
 };
 
 }  // namespace stackwire

@@ -15,17 +15,26 @@ struct SourceInfo {
   std::string runtime;
 };
 
+/// Where a program stands that may come and go.
+enum class Presence : std::uint8_t {
+  attached,
+  awaited,  ///< It has not been reached yet.
+  refused,  ///< Something answers, and cannot be recorded as it was named.
+  gone,     ///< It was attached, and is awaited again.
+};
+
 /// Something that samples a running program. Its times are on `Clock::monotonic`.
 ///
-/// `start`, `flush` and `stop` may block, throw `Error`, and are never called at once.
+/// The methods that are not const may block and throw `Error`. One thread calls them all.
 class Source {
  public:
   virtual ~Source() = default;
 
-  /// These two are called from any thread at any time, and must not block.
+  /// These three are called from any thread at any time, and must not block.
   [[nodiscard]] virtual SourceInfo info() const = 0;
   /// Whether the program has gone for good.
   [[nodiscard]] virtual bool ended() const = 0;
+  [[nodiscard]] virtual Presence presence() const { return Presence::attached; }
 
   /// Sampling is live when this returns.
   virtual void start(Duration interval) = 0;
@@ -33,6 +42,13 @@ class Source {
   virtual void flush(ProfileBuilder& batch) = 0;
   /// The same, for the last time until the next start.
   virtual void stop(ProfileBuilder& batch) = 0;
+
+  /// Called regularly while sampling. It may hold back what is costly to hand over.
+  virtual void poll(ProfileBuilder& batch) { flush(batch); }
+  /// The pause between polls. The default leaves little to do when a recording stops.
+  virtual Duration poll_every() { return std::chrono::milliseconds(250); }
+  /// Called at first, and then a few times a second while not sampling.
+  virtual void stand_by() {}
 };
 
 }  // namespace stackwire

@@ -1,12 +1,16 @@
 #include "protocol/recording/target.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "profile/model/error.h"
 
 namespace stackwire {
 
 Target live_target(std::unique_ptr<Source> source) {
   auto sampler = std::make_shared<Sampler>(std::move(source));
-  return {.info = [sampler] { return sampler->source().info(); }, .live = {sampler}};
+  return {.info = [sampler] { return sampler->source().info(); }, .live = sampler};
 }
 
 Target file_target(std::string name, Profile profile) {
@@ -15,16 +19,55 @@ Target file_target(std::string name, Profile profile) {
           .files = {std::make_shared<const Profile>(std::move(profile))}};
 }
 
-const Target* Service::find(std::string_view id) const {
-  const auto found = std::ranges::find(targets, id, &Target::id);
-  return found == targets.end() ? nullptr : &*found;
+Targets::Targets(std::vector<Target> targets) {
+  state_->targets.reserve(kMaxTargets);
+  state_->first = state_->targets.data();
+  for (Target& target : targets) add(std::move(target));
 }
 
-std::vector<Target> with_all_sources(std::vector<Target> targets) {
-  if (targets.size() == 1) return targets;
-  Target all{.info = [] { return SourceInfo{"All sources", "stackwire://all", "mixed"}; }};
+const Target& Targets::add(Target target) {
+  const std::scoped_lock lock(state_->mutex);
+  if (size() == kMaxTargets) throw Error(fmt::format("there can be {} targets at most", size()));
+  const Target& added = state_->targets.emplace_back(std::move(target));
+  ++state_->size;
+  if (!added.live) return added;
+  if (state_->keep) added.live->keep(state_->keep->first, state_->keep->second);
+  for (const std::weak_ptr<Windows>& recording : state_->recordings_of_all) {
+    if (const auto windows = recording.lock()) windows->add(added.live);
+  }
+  return added;
+}
+
+void Targets::keep(Duration length, Duration interval) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->keep = {length, interval};
+  for (const Target& target : *this) {
+    if (target.live) target.live->keep(length, interval);
+  }
+}
+
+void Targets::open(const Target& target, const std::shared_ptr<Windows>& windows) const {
+  if (target.live) windows->add(target.live);
+  if (!target.all_sources) return;
+  const std::scoped_lock lock(state_->mutex);
+  for (const Target& member : *this) {
+    if (member.live) windows->add(member.live);
+  }
+  std::erase_if(state_->recordings_of_all, [](const auto& other) { return other.expired(); });
+  state_->recordings_of_all.push_back(windows);
+}
+
+const Target* Service::find(std::string_view id) const {
+  const Target* last = targets.end();
+  const Target* found = std::ranges::find(targets.begin(), last, id, &Target::id);
+  return found == last ? nullptr : found;
+}
+
+std::vector<Target> with_all_sources(std::vector<Target> targets, bool more_may_come) {
+  if (targets.size() == 1 && !more_may_come) return targets;
+  Target all{.info = [] { return SourceInfo{"All sources", "stackwire://all", "mixed"}; },
+             .all_sources = true};
   for (const Target& target : targets) {
-    std::ranges::copy(target.live, std::back_inserter(all.live));
     std::ranges::copy(target.files, std::back_inserter(all.files));
   }
   targets.insert(targets.begin(), std::move(all));

@@ -4,7 +4,7 @@
 
 #include "protocol/log.h"
 #include "protocol/random_id.h"
-#include "protocol/recording/sampler.h"
+#include "protocol/recording/windows.h"
 
 namespace stackwire {
 
@@ -13,18 +13,56 @@ struct Target {
   std::string id = random_id();
   /// Never blocks.
   std::function<SourceInfo()> info;
-  std::vector<std::shared_ptr<Sampler>> live;
+  /// Null for a file, and for "All sources".
+  std::shared_ptr<Sampler> live;
   /// Every recording holds the whole of each.
   std::vector<std::shared_ptr<const Profile>> files;
+  /// Whether it records every live source of its list, also one that is added meanwhile.
+  bool all_sources = false;
 };
 
 Target live_target(std::unique_ptr<Source> source);
 Target file_target(std::string name, Profile profile);
 
+inline constexpr std::size_t kMaxTargets = 1024;
+
+/// Targets that any thread may read while another adds one. None is ever moved or removed.
+class Targets {
+ public:
+  Targets(std::vector<Target> targets = {});
+  Targets(std::initializer_list<Target> targets) : Targets(std::vector(targets)) {}
+
+  /// Throws `Error` beyond `kMaxTargets`.
+  const Target& add(Target target);
+  /// Every live source, present or added later, samples all the time and keeps this much.
+  void keep(Duration length, Duration interval);
+  /// Adds the target's live sources to `windows`.
+  void open(const Target& target, const std::shared_ptr<Windows>& windows) const;
+
+  [[nodiscard]] const Target* begin() const { return state_->first; }
+  [[nodiscard]] const Target* end() const { return begin() + size(); }
+  [[nodiscard]] std::size_t size() const { return state_->size; }
+  [[nodiscard]] const Target& front() const { return *begin(); }
+  const Target& operator[](std::size_t index) const { return begin()[index]; }
+
+ private:
+  struct State {
+    std::mutex mutex;
+    /// Its room is reserved, so readers need only `first` and `size`, and no lock.
+    std::vector<Target> targets;
+    const Target* first = nullptr;
+    std::atomic<std::size_t> size = 0;
+    std::optional<std::pair<Duration, Duration>> keep;
+    std::vector<std::weak_ptr<Windows>> recordings_of_all;
+  };
+
+  std::unique_ptr<State> state_ = std::make_unique<State>();
+};
+
 /// All that a server offers, and how it records.
 struct Service {
   /// The browser connection records the first. There is at least one.
-  std::vector<Target> targets;
+  Targets targets;
   /// For a client that does not ask for another.
   Duration interval = std::chrono::milliseconds(1);
   /// If set, what each live source recorded passes through it.
@@ -37,7 +75,7 @@ struct Service {
   [[nodiscard]] const Target* find(std::string_view id) const;
 };
 
-/// The targets as they are if there is one, and else after one that records them all.
-std::vector<Target> with_all_sources(std::vector<Target> targets);
+/// The targets after one that records them all, unless there is just one and no more will come.
+std::vector<Target> with_all_sources(std::vector<Target> targets, bool more_may_come = false);
 
 }  // namespace stackwire

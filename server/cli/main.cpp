@@ -3,9 +3,10 @@
 
 #include "profile/analysis/groups.h"
 #include "profile/writers/formats.h"
-#include "protocol/recording/source.h"
+#include "protocol/recording/sampler.h"
 #include "server/cli/commands.h"
 #include "server/cli/quantities.h"
+#include "server/cli/runtimes.h"
 #include "server/cli/terminal.h"
 
 namespace stackwire::cli {
@@ -107,6 +108,50 @@ void add_native_sampling(CLI::App& command, NativeOptions& native) {
       ->type_name("BYTES");
 }
 
+/// Returns the options that name a source.
+std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& sources) {
+  const auto repeatable = [](CLI::Option* option, const std::string& type) {
+    return option->allow_extra_args(false)->type_name(type);
+  };
+  const CLI::Validator address(address_fault, "");
+  CLI::Option* dart = repeatable(
+      command.add_option("--dart", sources.dart, "Sample the Dart VM that printed this URL"),
+      "URL");
+  repeatable(command.add_option("--user-tag", sources.user_tags,
+                                "Keep only the Dart samples under this UserTag"),
+             "NAME")
+      ->needs(dart);
+  using Texts = std::vector<std::string>;
+  const auto add_cdp = [&sources](const Texts& addresses) {
+    for (const std::string& text : addresses) sources.cdp.push_back({.address = text});
+  };
+  CLI::Option* cdp =
+      repeatable(command.add_option_function<Texts>(
+                     "--cdp", add_cdp, "Sample Node.js, Deno, Chromium or React Native"),
+                 "HOST:PORT|URL");
+  const auto choose = [&sources, &command, cdp](const Texts& choices) {
+    std::size_t addresses = 0;
+    auto choice = choices.begin();
+    for (const CLI::Option* option : command.parse_order()) {
+      if (option == cdp) ++addresses;
+      if (!option->check_lname("target")) continue;
+      if (addresses == 0 || !sources.cdp[addresses - 1].target.empty()) {
+        throw CLI::ValidationError("--target", "each must follow a --cdp of its own");
+      }
+      sources.cdp[addresses - 1].target = *choice++;
+    }
+  };
+  repeatable(
+      command.add_option_function<Texts>(
+          "--target", choose, "Of the --cdp before it, the target with this id, title or URL"),
+      "TEXT");
+  CLI::Option* firefox =
+      repeatable(command.add_option("--firefox", sources.firefox,
+                                    "Sample Firefox through its debugger server"),
+                 "HOST:PORT");
+  return {dart->check(address), cdp->check(address), firefox->check(address)};
+}
+
 /// `program` is what follows "--".
 void add_sources(CLI::App& command, SourceOptions& sources,
                  const std::vector<std::string>& program) {
@@ -118,6 +163,7 @@ void add_sources(CLI::App& command, SourceOptions& sources,
           ->allow_extra_args(false)
           ->type_name("N"),
   };
+  std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
   command.add_option("--rate", sources.rate, "Samples a second, for each running thread")
       ->check(CLI::Range(1, kMaxRate))
       ->capture_default_str()
@@ -139,6 +185,11 @@ void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& pr
   add_sources(command, options.sources, program);
   command.add_option("--port", options.port, "The port (9222, or a free one); 0 picks a free one")
       ->type_name("N");
+  add_duration(command, "--keep", options.keep,
+               "Sample all the time, and start each recording this far in the past")
+      ->check([](const std::string& text) {
+        return parse_duration(text) > kMaxKeep ? "the limit is 1h" : "";
+      });
   command.add_option("--host", options.host, "The address to listen on")
       ->capture_default_str()
       ->type_name("ADDR");

@@ -23,11 +23,21 @@ struct InputOptions {
   std::optional<Duration> to;
 };
 
+struct CdpOptions {
+  std::string address;
+  /// The id of one of its targets, or a part of its title or URL.
+  std::string target;
+};
+
 struct SourceOptions {
   InputOptions input;
   std::vector<int> pids;
   std::vector<std::string> command;
   NativeOptions native;
+  std::vector<std::string> dart;
+  std::vector<std::string> user_tags;
+  std::vector<CdpOptions> cdp;
+  std::vector<std::string> firefox;
   int rate = 1000;
   std::vector<std::string> source_roots;
 };
@@ -41,6 +51,7 @@ struct ServeOptions {
   SourceOptions sources;
   std::string host = "127.0.0.1";
   std::optional<std::uint16_t> port;
+  std::optional<Duration> keep;
 };
 
 struct RecordOptions {

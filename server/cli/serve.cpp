@@ -1,8 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
+#include <filesystem>
 #include <iostream>
 
+#include "profile/model/error.h"
+#include "protocol/recording/recording.h"
 #include "server/cli/commands.h"
+#include "server/cli/files.h"
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"
@@ -25,17 +29,52 @@ void announce(const http::Server& server, const Target& target) {
       http::panel_url(address, target), address);
 }
 
+/// A name in the current folder that no file has.
+std::string fresh_file_name() {
+  const std::string stem =
+      fmt::format("stackwire-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  std::string name = stem + ".json";
+  std::error_code unknown;
+  for (int copy = 2; std::filesystem::exists(name, unknown); ++copy) {
+    name = fmt::format("{}-{}.json", stem, copy);
+  }
+  return name;
+}
+
+void write_kept_time(const Service& service) {
+  try {
+    const std::string path = fresh_file_name();
+    ProfileOutput output({.path = path});
+    const auto profile = Recording(service, service.targets.front(), service.interval).finish();
+    output.write(profile);
+    const std::chrono::duration<double> length = profile->end() - profile->start();
+    log(LogLevel::info, fmt::format("wrote the last {:.2f} s to {}", length.count(), path));
+  } catch (const Error& error) {
+    log(LogLevel::error, error.what());
+  }
+}
+
 }  // namespace
 
 int serve(const ServeOptions& options) {
   Signals signals;
   Sources sources(options.sources);
+  if (options.keep) {
+    sources.service.targets.keep(*options.keep, sources.service.interval);
+    // This waits until sampling is live, and throws if no source can be sampled.
+    const Recording trial(sources.service, sources.service.targets.front(),
+                          sources.service.interval);
+  }
   const http::Server server(sources.service, {options.host, options.port});
   if (sources.command) sources.command->release();
   announce(server, sources.service.targets.front());
 
   bool watching = sources.command.has_value();
-  while (!signals.wait(std::chrono::milliseconds(200))) {
+  while (true) {
+    const std::optional<int> signal = signals.wait(std::chrono::milliseconds(200));
+    if (signal && *signal != SIGUSR1) return 0;
+    if (signal && options.keep) write_kept_time(sources.service);
+    if (signal && !options.keep) log(LogLevel::warning, "SIGUSR1 writes a file only with --keep");
     if (const auto status = watching ? sources.command->exit_status() : std::nullopt) {
       watching = false;
       log(LogLevel::info, fmt::format("{} exited with status {}. A recording in progress can still "
@@ -43,7 +82,6 @@ int serve(const ServeOptions& options) {
                                       options.sources.command.front(), *status));
     }
   }
-  return 0;
 }
 
 }  // namespace stackwire::cli

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "server/cli/files.h"
+#include "server/cli/runtimes.h"
 #include "server/cli/terminal.h"
 #include "server/system/source_files.h"
 
@@ -53,6 +54,7 @@ Sources::Sources(const SourceOptions& options) {
   }
   for (const int pid : options.pids) programs.push_back({pid});
   add_native_targets(programs, options, source_files, targets);
+  for (auto& source : runtime_sources(options)) targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {
     Profile profile = load_file(path, options.input);
     show_notices(profile);
@@ -62,8 +64,16 @@ Sources::Sources(const SourceOptions& options) {
 }
 
 bool Sources::ended() const {
-  return std::ranges::all_of(service.targets.front().live,
-                             [](const auto& sampler) { return sampler->source().ended(); });
+  return std::ranges::all_of(service.targets, [](const Target& target) {
+    return !target.live || target.live->source().ended();
+  });
+}
+
+std::size_t Sources::count(Presence presence) const {
+  return std::ranges::count_if(service.targets, [presence](const Target& target) {
+    return target.live && !target.live->source().ended() &&
+           target.live->source().presence() == presence;
+  });
 }
 
 }  // namespace stackwire::cli

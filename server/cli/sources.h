@@ -13,6 +13,8 @@ struct Sources {
 
   /// Whether every live source has ended.
   [[nodiscard]] bool ended() const;
+  /// How many of those that have not ended stand so.
+  [[nodiscard]] std::size_t count(Presence presence) const;
 
   std::optional<ChildProcess> command;
   Service service;

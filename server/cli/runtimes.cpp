@@ -1,0 +1,31 @@
+#include "server/cli/runtimes.h"
+
+#include "server/cli/terminal.h"
+#include "server/sources/cdp/cdp_source.h"
+#include "server/sources/dart/dart_source.h"
+#include "server/sources/firefox/firefox_source.h"
+
+namespace stackwire::cli {
+
+std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options) {
+  const auto address = [](const std::string& text) { return remote::parse_address(text).value(); };
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
+  for (const std::string& url : options.dart) {
+    sources.push_back(remote::dart_source(address(url), options.user_tags, log));
+  }
+  for (const CdpOptions& cdp : options.cdp) {
+    sources.push_back(remote::cdp_source(address(cdp.address), cdp.target, log));
+  }
+  for (const std::string& text : options.firefox) {
+    sources.push_back(remote::firefox_source(address(text), log));
+  }
+  return sources;
+}
+
+std::string address_fault(const std::string& text) {
+  return remote::parse_address(text) ? ""
+                                     : "expected HOST:PORT, or an http:// or ws:// URL with a port";
+}
+
+}  // namespace stackwire::cli

@@ -1,0 +1,110 @@
+#include "server/sources/cdp/cdp_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "server/sources/cdp/profiler_session.h"
+#include "server/sources/cdp/tracing_session.h"
+#include "server/sources/remote/remote_source.h"
+
+namespace stackwire::remote {
+namespace {
+
+constexpr Duration kListEvery = std::chrono::seconds(1);
+
+/// The websocket is open only while sampling. An open one keeps Node from exiting, and on Metro
+/// takes the place of the developer's own debugger.
+class CdpAttachment final : public Attachment {
+ public:
+  CdpAttachment(Address address, CdpTarget target, Harvest& harvest)
+      : address_(std::move(address)), target_(std::move(target)), harvest_(harvest) {}
+
+  void start(Duration interval) override {
+    const Engine engine = target_.engine();
+    if (engine == Engine::chromium || engine == Engine::react_native) {
+      try {
+        begin(tracing_session(connect(), target_, harvest_), interval);
+        return;
+      } catch (const Refused&) {
+        if (engine == Engine::chromium) throw;
+      }
+    }
+    begin(profiler_session(connect(), target_, harvest_), interval);
+  }
+
+  void poll() override { session_->poll(); }
+  void flush() override { session_->flush(); }
+
+  void stop() override {
+    session_->stop();
+    session_.reset();
+  }
+
+  void stand_by() override {
+    if (monotonic_now() - listed_ < kListEvery) return;
+    listed_ = monotonic_now();
+    if (target_.id.empty()) {
+      const Connection still_listening(address_);
+    } else if (std::ranges::count(list_targets(address_), target_.id, &CdpTarget::id) == 0) {
+      throw Exited();
+    }
+  }
+
+ private:
+  void begin(std::unique_ptr<Attachment> session, Duration interval) {
+    session->start(interval);
+    session_ = std::move(session);
+  }
+
+  [[nodiscard]] std::unique_ptr<Connection> connect() const {
+    // Metro wants a local Origin, and Chromium refuses any.
+    const std::string origin = target_.engine() == Engine::react_native
+                                   ? fmt::format("http://localhost:{}", address_.port)
+                                   : "";
+    auto connection = std::make_unique<Connection>(address_);
+    if (const std::optional<HttpReply> refusal = connection->upgrade(target_.path, origin)) {
+      throw Refused(fmt::format("it has no such target (HTTP {})", refusal->status));
+    }
+    return connection;
+  }
+
+  Address address_;
+  CdpTarget target_;
+  Harvest& harvest_;
+  std::unique_ptr<Attachment> session_;
+  Timestamp listed_ = monotonic_now();
+};
+
+/// The target that was chosen before stays chosen, whatever has been opened beside it.
+CdpTarget find_target(const Address& address, const std::string& choice, std::string& chosen_id) {
+  if (address.path != "/") {
+    const Connection listening(address);
+    return {.path = address.path};
+  }
+  const std::vector<CdpTarget> targets = list_targets(address);
+  const bool still_there = std::ranges::count(targets, chosen_id, &CdpTarget::id) > 0;
+  CdpTarget target = choose_target(targets, still_there ? chosen_id : choice);
+  chosen_id = target.id;
+  return target;
+}
+
+}  // namespace
+
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, Log log) {
+  Runtime runtime{
+      .kind = "cdp",
+      .name = "CDP",
+      .advice = fmt::format("Start Node.js or Deno with --inspect=127.0.0.1:{0}, Chromium with "
+                            "--remote-debugging-port={0}, or Metro with a debug build of the app.",
+                            address.port),
+      .attach = [address, choice = std::move(choice),
+                 chosen_id = std::string()](Harvest& harvest) mutable {
+        const CdpTarget target = find_target(address, choice, chosen_id);
+        return Attached{std::make_unique<CdpAttachment>(address, target, harvest),
+                        target.program()};
+      }};
+  return remote_source(address, std::move(runtime), std::move(log));
+}
+
+}  // namespace stackwire::remote

@@ -1,0 +1,157 @@
+#include "server/sources/cdp/profiled_thread.h"
+
+#include <fmt/core.h>
+
+#include "profile/readers/cpuprofile.h"
+#include "profile/readers/json.h"
+
+namespace stackwire::remote {
+namespace {
+
+/// What a program that is killed can lose.
+constexpr Duration kFetchProfileEvery = std::chrono::seconds(1);
+/// The anchor gathers samples too, in the program's memory.
+constexpr Duration kRenewAnchorEvery = std::chrono::seconds(60);
+
+/// The `profile` of a `Profiler.consoleProfileFinished`.
+Bytes profile_of_event(const Message& event) {
+  std::string text;
+  json::Document(event.text).read([&](json::Value root) {
+    json::with_field(root, "params", [&](json::Value params) {
+      json::with_field(params, "profile", [&](json::Value value) {
+        simdjson::ondemand::object profile = value.get_object();
+        text = profile.raw_json().value();
+      });
+    });
+  });
+  return Bytes::from(text.substr(0, text.rfind('}') + 1));
+}
+
+}  // namespace
+
+ProfiledThread::ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std::string name,
+                               Send send)
+    : process_(process),
+      tid_(tid),
+      name_(std::move(name)),
+      send_(std::move(send)),
+      anchored_(monotonic_now()) {
+  if (process_.is_v8) {
+    request("Profiler.enable");
+    request("Profiler.setSamplingInterval", {{"interval", to_microseconds(process_.interval)}});
+    evaluate(fmt::format("profile('{}')", anchor_));
+  }
+  start_profile();
+}
+
+void ProfiledThread::request(std::string_view method, Json params, Handler on_reply) {
+  send_(requests_.make(method, std::move(params), std::move(on_reply)));
+}
+
+/// The console's own `profile` and `profileEnd` are there whatever the program did to `console`.
+void ProfiledThread::evaluate(const std::string& expression, Handler on_reply) {
+  request("Runtime.evaluate",
+          {{"expression", expression},
+           {"includeCommandLineAPI", true},
+           {"silent", true},
+           {"returnByValue", true}},
+          std::move(on_reply));
+}
+
+void ProfiledThread::start_profile() {
+  started_ = monotonic_now();
+  request("Profiler.start", Json::object(), [](const Message& reply) {
+    if (reply.error) throw Refused("Profiler.start failed: " + *reply.error);
+  });
+}
+
+void ProfiledThread::stop_profile() {
+  request("Profiler.stop", Json::object(), [this, asked = started_](const Message& reply) {
+    reply.expect_success("Profiler.stop");
+    add_profile(reply.text, asked);
+  });
+}
+
+void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
+  const Timestamp received = monotonic_now();
+  Profile piece =
+      read_reply(read_cpuprofile, std::move(reply), {process_.pid, tid_, process_.name, name_})
+          .finish();
+  const std::optional<TimeRange> sampled = sampled_range(piece);
+  if (!sampled) return;
+  process_.harvest.clock().observe({piece.start(), sampled->end}, {asked, received});
+  const TimeRange fresh{std::exchange(delivered_until_, piece.end()), Timestamp(kMaxTime)};
+  process_.harvest.add_continuous(std::move(piece), process_.interval, {.window = fresh});
+}
+
+void ProfiledThread::release_anchor() {
+  ++releases_;
+  evaluate(fmt::format("profileEnd('{}')", anchor_), [this](const Message&) { --releases_; });
+}
+
+/// A worker's profile ends with it, so it is made to send the anchor as it exits. Asking it to wait
+/// for the debugger instead would hang Node for good whenever a worker outlives the main thread.
+void ProfiledThread::hook_exit() {
+  // A worker that has just been made has no `process` yet, and the next poll tries again.
+  evaluate(
+      fmt::format("(end => !!process.once('exit', process[Symbol.for('{0}')] = () => end('{0}')))"
+                  "(profileEnd)",
+                  anchor_),
+      [this](const Message& reply) {
+        exit_hooked_ = reply.error || !reply.body().contains("exceptionDetails");
+      });
+}
+
+void ProfiledThread::receive(const Message& message) {
+  if (exited_) return;
+  if (message.id) {
+    requests_.answer(message);
+  } else if (message.method == "Profiler.consoleProfileFinished" && releases_ == 0 &&
+             message.parameter("title") == anchor_) {
+    exited_ = true;
+    add_profile(profile_of_event(message), anchored_);
+  }
+}
+
+void ProfiledThread::poll() {
+  if (exited_ || !settled()) return;
+  const Timestamp now = monotonic_now();
+  if (now - started_ >= kFetchProfileEvery) {
+    fetch();
+  } else if (process_.is_v8 && now - anchored_ >= kRenewAnchorEvery) {
+    release_anchor();
+    anchored_ = now;
+    evaluate(fmt::format("profile('{}')", anchor_));
+  } else if (tid_ != 0 && !exit_hooked_) {
+    hook_exit();
+  }
+}
+
+void ProfiledThread::fetch() {
+  if (exited_ || stopped_) return;
+  stop_profile();
+  start_profile();
+}
+
+void ProfiledThread::stop() {
+  if (exited_ || std::exchange(stopped_, true)) return;
+  if (tid_ != 0) {
+    evaluate(
+        fmt::format("(key => {{ process.off('exit', process[key]); delete process[key]; }})"
+                    "(Symbol.for('{}'))",
+                    anchor_));
+  }
+  // The last profile to stop gets the samples that are still queued.
+  if (process_.is_v8) release_anchor();
+  stop_profile();
+}
+
+void ProfiledThread::lose_the_rest() {
+  if (exited_ || (stopped_ && settled())) return;
+  process_.harvest.lose(
+      loss::kThreadNotSampled,
+      fmt::format("{} was ended before it could hand over its last samples", name_),
+      {started_, monotonic_now()});
+}
+
+}  // namespace stackwire::remote

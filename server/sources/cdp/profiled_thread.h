@@ -1,0 +1,68 @@
+#pragma once
+
+#include "protocol/random_id.h"
+#include "server/sources/remote/harvest.h"
+#include "server/sources/remote/rpc.h"
+
+namespace stackwire::remote {
+
+/// What the threads of one program have in common.
+struct ProfiledProcess {
+  Harvest& harvest;
+  std::string name;
+  /// Hermes has only `Profiler.start` and `Profiler.stop`.
+  bool is_v8 = true;
+  std::int64_t pid = 0;
+  Duration interval{};
+};
+
+/// The Profiler domain of one JavaScript thread. Nothing here waits.
+///
+/// Samples are fetched by stopping the profile and starting the next. Starting V8's profiler stalls
+/// the thread while it lists all compiled code, for 100 ms and more, so a second profile, the
+/// anchor, keeps it running in between.
+class ProfiledThread {
+ public:
+  using Send = std::function<void(const Json& request)>;
+
+  /// Starts sampling. The main thread has tid 0.
+  ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std::string name, Send send);
+
+  void receive(const Message& message);
+  /// Fetches the samples if that is due.
+  void poll();
+  void fetch();
+  void stop();
+  /// The thread has ended.
+  void lose_the_rest();
+
+  [[nodiscard]] bool settled() const { return exited_ || requests_.all_answered(); }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  void request(std::string_view method, Json params = Json::object(), Handler on_reply = {});
+  void evaluate(const std::string& expression, Handler on_reply = {});
+  void start_profile();
+  void stop_profile();
+  void release_anchor();
+  void hook_exit();
+  void add_profile(Bytes reply, Timestamp asked);
+
+  ProfiledProcess& process_;
+  std::uint64_t tid_;
+  std::string name_;
+  Send send_;
+  Requests requests_;
+  Timestamp started_;
+  std::string anchor_ = "stackwire " + random_id();
+  Timestamp anchored_;
+  /// How many ends of the anchor were asked for and are not yet confirmed.
+  int releases_ = 0;
+  /// On the runtime's clock.
+  Timestamp delivered_until_{-kMaxTime};
+  bool exit_hooked_ = false;
+  bool stopped_ = false;
+  bool exited_ = false;
+};
+
+}  // namespace stackwire::remote

@@ -1,0 +1,143 @@
+#include "server/sources/cdp/profiler_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "server/sources/cdp/profiled_thread.h"
+
+namespace stackwire::remote {
+namespace {
+
+constexpr std::size_t kMaxWorkers = 1024;
+
+/// "[worker 2] name" becomes "worker 2 name".
+std::string worker_name(std::string title) {
+  std::erase_if(title, [](char letter) { return letter == '[' || letter == ']'; });
+  return title.empty() ? "worker" : title;
+}
+
+class ProfilerSession final : public Attachment {
+ public:
+  ProfilerSession(std::unique_ptr<Connection> connection, const CdpTarget& target, Harvest& harvest)
+      : rpc_(std::move(connection)),
+        process_{harvest, target.program(), target.engine() != Engine::react_native} {
+    rpc_.on_event([this](const Message& event) { handle(event); });
+  }
+
+  void start(Duration interval) override {
+    process_.interval = interval;
+    if (process_.is_v8) {
+      rpc_.send("Runtime.evaluate", {{"expression", "process.pid"}, {"silent", true}},
+                [this](const Message& reply) {
+                  process_.pid = reply.body().value("/result/value"_json_pointer, std::int64_t{0});
+                });
+      rpc_.send("NodeRuntime.notifyWhenWaitingForDisconnect", {{"enabled", true}});
+    }
+    threads_.try_emplace("", process_, 0, "main",
+                         [this](const Json& request) { send_to_main(request); });
+    if (process_.is_v8) {
+      rpc_.send("NodeWorker.enable", {{"waitForDebuggerOnStart", false}}, [](const Message&) {});
+      // A program under --inspect-brk or --inspect-wait is so recorded from its first line.
+      rpc_.send("Runtime.runIfWaitingForDebugger");
+    }
+    // A thread that is blocked in a system call starts when it returns.
+    settle();
+  }
+
+  void poll() override {
+    rpc_.attend();
+    if (exiting_) {
+      stop();
+      throw Exited();
+    }
+    for (auto& [session, thread] : threads_) thread.poll();
+  }
+
+  void flush() override {
+    for (auto& [session, thread] : threads_) thread.fetch();
+    if (!settle()) name_the_silent();
+  }
+
+  void stop() override {
+    stopping_ = true;
+    for (auto& [session, thread] : threads_) thread.stop();
+    if (!settle()) name_the_silent();
+  }
+
+  void stand_by() override { rpc_.attend(); }
+
+ private:
+  bool settle() {
+    return rpc_.wait([this] {
+      return rpc_.all_answered() && std::ranges::all_of(threads_, [](const auto& entry) {
+               return entry.second.settled();
+             });
+    });
+  }
+
+  void name_the_silent() {
+    std::string names;
+    for (const auto& [session, thread] : threads_) {
+      if (!thread.settled()) names += (names.empty() ? "" : ", ") + thread.name();
+    }
+    process_.harvest.lose(loss::kSourceFailed, fmt::format("{} ({})", no_answer().what(), names));
+  }
+
+  /// The thread numbers its requests as a worker does, apart from the connection's.
+  void send_to_main(const Json& request) {
+    rpc_.send(request["method"].get<std::string>(), request["params"],
+              [this, id = request["id"].get<std::int64_t>()](Message reply) {
+                reply.id = id;
+                threads_.at("").receive(reply);
+              });
+  }
+
+  void handle(const Message& event) {
+    if (event.method == "NodeRuntime.waitingForDisconnect") exiting_ = true;
+    if (event.method == "NodeWorker.attachedToWorker") add_worker(event.body());
+    const bool from_worker = event.method == "NodeWorker.receivedMessageFromWorker";
+    if (!from_worker && event.method != "NodeWorker.detachedFromWorker") return;
+    const auto worker = threads_.find(event.parameter("sessionId"));
+    if (worker == threads_.end() || worker->first.empty()) return;
+    if (from_worker) {
+      worker->second.receive(Message(event.parameter("message")));
+    } else {
+      worker->second.lose_the_rest();
+      threads_.erase(worker);
+    }
+  }
+
+  void add_worker(const Json& event) {
+    if (stopping_) return;
+    if (threads_.size() > kMaxWorkers) {
+      process_.harvest.lose(loss::kThreadNotSampled,
+                            fmt::format("it has more than {} workers", kMaxWorkers));
+      return;
+    }
+    const std::string session = event.at("sessionId");
+    const auto send = [this, session](const Json& request) {
+      rpc_.send("NodeWorker.sendMessageToWorker",
+                {{"sessionId", session}, {"message", request.dump()}});
+    };
+    threads_.try_emplace(session, process_, ++workers_seen_,
+                         worker_name(event.value("/workerInfo/title"_json_pointer, "")), send);
+  }
+
+  Rpc rpc_;
+  ProfiledProcess process_;
+  /// By session id. The main thread's is empty.
+  std::map<std::string, ProfiledThread> threads_;
+  std::uint64_t workers_seen_ = 0;
+  bool exiting_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Attachment> profiler_session(std::unique_ptr<Connection> connection,
+                                             const CdpTarget& target, Harvest& harvest) {
+  return std::make_unique<ProfilerSession>(std::move(connection), target, harvest);
+}
+
+}  // namespace stackwire::remote

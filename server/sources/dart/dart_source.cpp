@@ -1,0 +1,53 @@
+#include "server/sources/dart/dart_source.h"
+
+#include <fmt/core.h>
+
+#include "server/sources/dart/vm_session.h"
+#include "server/sources/remote/remote_source.h"
+
+namespace stackwire::remote {
+namespace {
+
+constexpr int kMaxRedirects = 3;
+
+std::string service_path(std::string path) {
+  if (path.ends_with("/ws")) return path;
+  return path + (path.ends_with('/') ? "ws" : "/ws");
+}
+
+/// Once the development service has attached, the VM sends its clients there.
+std::unique_ptr<Connection> connect_to_vm(Address address) {
+  for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
+    auto connection = std::make_unique<Connection>(address);
+    const std::optional<HttpReply> refusal = connection->upgrade(service_path(address.path));
+    if (!refusal) return connection;
+    const std::optional<Address> next = parse_address(refusal->location);
+    if (refusal->status == 403) throw Refused("the token in the URL is wrong or missing");
+    if (refusal->status / 100 != 3 || !next) {
+      throw Refused(fmt::format("it is not a Dart VM service (HTTP {})", refusal->status));
+    }
+    // The host stays the one that the operator named.
+    address = {address.host, next->port, next->path};
+  }
+  throw Refused("it redirects in a circle");
+}
+
+}  // namespace
+
+std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::string> user_tags,
+                                    Log log) {
+  Runtime runtime{
+      .kind = "dart",
+      .name = "Dart",
+      .advice =
+          "Start it with dart --enable-vm-service or flutter run --profile, and give the whole URL "
+          "of the VM service that it prints.",
+      .attach = [address, user_tags = std::move(user_tags)](Harvest& harvest) {
+        auto session = std::make_unique<VmSession>(connect_to_vm(address), user_tags, harvest);
+        std::string program = session->program();
+        return Attached{std::move(session), std::move(program)};
+      }};
+  return remote_source(address, std::move(runtime), std::move(log));
+}
+
+}  // namespace stackwire::remote

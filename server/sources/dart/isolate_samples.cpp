@@ -1,0 +1,43 @@
+#include "server/sources/dart/isolate_samples.h"
+
+#include <algorithm>
+
+#include "profile/readers/dart/cpu_samples.h"
+
+namespace stackwire::remote {
+namespace {
+constexpr Duration kStillRunning = std::chrono::milliseconds(100);
+}  // namespace
+
+void IsolateSamples::add(const Bytes& reply, Timestamp asked,
+                         const std::vector<std::string>& user_tags, Harvest& harvest) {
+  // It stays a draft, so that how long samples last is decided over the whole recording.
+  Profile piece = read_reply(read_dart, reply, identity_).draft();
+  const bool watched = std::exchange(was_running_, false);
+  if (piece.threads.empty()) return;
+  Samples& samples = piece.threads.front().samples;
+  samples.sort_by_time();
+  const Duration shift = harvest.clock().estimate();
+  // The VM does not say when its ring has wrapped, but the oldest samples go first.
+  if (watched && samples.front().time > last_) {
+    harvest.lose(loss::kRingWrapped, "the VM overwrote samples of " + identity_.thread_name,
+                 {last_ + shift, samples.front().time + shift});
+  }
+
+  Samples fresh;
+  for (const Sample sample : samples) {
+    if (sample.time <= last_) continue;
+    const bool kept =
+        user_tags.empty() || std::ranges::count(user_tags, piece[sample.user_tag]) > 0;
+    if (kept) fresh.push_back(sample);
+    // The last kept sample must not stretch over those that are left out.
+    if (!kept && last_was_kept_) fresh.push_back({.time = sample.time, .weight = 0});
+    last_was_kept_ = kept;
+  }
+  last_ = std::max(last_, samples.back().time);
+  was_running_ = last_ + shift > asked - kStillRunning;
+  samples = std::move(fresh);
+  harvest.add(piece);
+}
+
+}  // namespace stackwire::remote

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "server/sources/remote/harvest.h"
+
+namespace stackwire::remote {
+
+/// Takes one isolate's samples out of successive replies to `getCpuSamples`, each sample once.
+class IsolateSamples {
+ public:
+  /// `since` is on the VM's clock.
+  IsolateSamples(ThreadIdentity identity, Timestamp since)
+      : identity_(std::move(identity)), last_(since) {}
+
+  /// Where the next request starts. It asks for the last sample again, to see that it is still
+  /// there.
+  [[nodiscard]] Timestamp origin() const { return last_; }
+  [[nodiscard]] const ThreadIdentity& identity() const { return identity_; }
+
+  /// `asked` is when the request was sent. Throws `Error`.
+  void add(const Bytes& reply, Timestamp asked, const std::vector<std::string>& user_tags,
+           Harvest& harvest);
+
+ private:
+  ThreadIdentity identity_;
+  Timestamp last_;
+  /// Whether the isolate was running when it was last asked.
+  bool was_running_ = false;
+  bool last_was_kept_ = false;
+};
+
+}  // namespace stackwire::remote

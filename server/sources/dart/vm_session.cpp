@@ -1,0 +1,241 @@
+#include "server/sources/dart/vm_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profile/model/text.h"
+#include "profile/readers/parsing.h"
+
+namespace stackwire::remote {
+namespace {
+
+constexpr std::size_t kMaxIsolates = 1024;
+constexpr int kClockReadings = 4;
+constexpr std::array kVmStreams = {"Isolate", "Debug"};
+
+/// From `origin` on. Both ends are inclusive.
+Json time_since(Timestamp origin) {
+  constexpr std::int64_t kForEverUs = 1'000'000'000'000'000;
+  return {{"timeOriginMicros", to_microseconds(origin.time_since_epoch())},
+          {"timeExtentMicros", kForEverUs}};
+}
+
+}  // namespace
+
+VmSession::VmSession(std::unique_ptr<Connection> connection, std::vector<std::string> user_tags,
+                     Harvest& harvest)
+    : rpc_(std::move(connection), {{"jsonrpc", "2.0"}}),
+      user_tags_(std::move(user_tags)),
+      harvest_(harvest) {
+  const Json vm = rpc_.call("getVM").body();
+  if (vm.value("type", "") != "VM") throw Refused("it is not a Dart VM");
+  pid_ = vm.value("pid", std::int64_t{0});
+  const std::string script = vm.value("/isolateGroups/0/name"_json_pointer, "");
+  if (!script.empty()) program_ += fmt::format(" {}", utf8_prefix(file_name(script), 80));
+  rpc_.on_event([this](const Message& message) {
+    if (sampling_ && message.method == "streamNotify") handle(message.body().at("event"));
+  });
+}
+
+VmSession::~VmSession() {
+  try {
+    if (sampling_) release();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the VM has gone.
+  }
+}
+
+Timestamp VmSession::read_clock(Timestamp deadline) {
+  Timestamp time;
+  for (int i = 0; i < kClockReadings; ++i) {
+    const Timestamp asked = monotonic_now();
+    const std::int64_t micros =
+        rpc_.call("getVMTimelineMicros", Json::object(), deadline).body().at("timestamp");
+    if (std::abs(static_cast<double>(micros)) > static_cast<double>(to_microseconds(kMaxTime))) {
+      throw Error("its clock makes no sense");
+    }
+    time = Timestamp(std::chrono::microseconds(micros));
+    harvest_.clock().observe({time, time}, {asked, monotonic_now()});
+  }
+  return time;
+}
+
+void VmSession::start(Duration interval) {
+  const Timestamp deadline = answer_deadline();
+  interval_ = interval;
+  since_ = read_clock(deadline);
+  collections_ = Collections(since_);
+  isolates_seen_ = 0;
+  sampling_ = true;
+  for (const char* stream : kVmStreams) rpc_.send("streamListen", {{"streamId", stream}});
+  settings_.apply(rpc_, interval, deadline);
+  const Json vm = rpc_.call("getVM", Json::object(), deadline).body();
+  for (const Json& isolate : vm.at("isolates")) {
+    add_isolate(isolate);
+    // The flag reaches only the isolates that start from now on.
+    if (settings_.pauses_for_us()) pause_on_exit(isolate.at("id"), true);
+  }
+  fetched_ = monotonic_now();
+}
+
+void VmSession::pause_on_exit(const std::string& id, bool pause) {
+  rpc_.send("setIsolatePauseMode", {{"isolateId", id}, {"shouldPauseOnExit", pause}});
+}
+
+void VmSession::add_isolate(const Json& reference) {
+  const std::string id = reference.at("id");
+  if (reference.value("isSystemIsolate", false) || isolates_.contains(id)) return;
+  if (isolates_.size() >= kMaxIsolates) {
+    harvest_.lose(loss::kThreadNotSampled,
+                  fmt::format("it has more than {} isolates", kMaxIsolates));
+    return;
+  }
+  // An isolate moves between the VM's threads, so their ids say nothing.
+  ThreadIdentity identity{pid_, ++isolates_seen_, program_, reference.value("name", "")};
+  isolates_.emplace(id,
+                    Isolate{{std::move(identity), since_}, reference.value("isolateGroupId", "")});
+}
+
+void VmSession::handle(const Json& event) {
+  const std::string kind = event.value("kind", "");
+  if (kind == "IsolateStart" || kind == "IsolateRunnable") add_isolate(event.at("isolate"));
+  if (kind == "PauseExit") fetch(event.at("isolate").at("id"), /*exiting=*/true);
+  if (kind != "IsolateExit") return;
+  if (const auto isolate = isolates_.extract(event.at("isolate").at("id"))) {
+    harvest_.lose(loss::kThreadNotSampled, isolate.mapped().samples.identity().thread_name +
+                                               " ended before it could hand over its last samples");
+  }
+}
+
+void VmSession::fetch(const std::string& id, bool exiting) {
+  const auto resume = [this, id, exiting] {
+    if (exiting && settings_.pauses_for_us()) rpc_.send("resume", {{"isolateId", id}});
+  };
+  const auto known = isolates_.find(id);
+  if (known == isolates_.end()) {
+    resume();
+    return;
+  }
+  if (exiting) fetch_collections();
+  ++known->second.fetches;
+  Json params = time_since(known->second.samples.origin());
+  params["isolateId"] = id;
+  rpc_.send(
+      "getCpuSamples", params,
+      [this, id, exiting, resume, asked = monotonic_now()](const Message& reply) {
+        resume();
+        const auto isolate = isolates_.find(id);
+        if (isolate == isolates_.end()) return;
+        isolate->second.fetches = std::max(isolate->second.fetches - 1, 0);
+        if (reply.error && reply.text.data.find("Feature is disabled") != std::string_view::npos) {
+          throw Error("another client has switched its profiler off");
+        }
+        // Any other error means that it has not begun to run, or has just gone.
+        if (!reply.error) isolate->second.samples.add(reply.text, asked, user_tags_, harvest_);
+        if (exiting) isolates_.erase(isolate);
+      });
+}
+
+void VmSession::fetch_collections() {
+  ++timeline_fetches_;
+  rpc_.send("getVMTimeline", time_since(collections_.read_until()), [this](const Message& reply) {
+    --timeline_fetches_;
+    if (sampling_) add_collections(reply);
+  });
+}
+
+/// Each is shown on the oldest isolate of its group.
+void VmSession::add_collections(const Message& reply) {
+  if (reply.error) {
+    harvest_.warn("garbage collections are not shown, because its timeline cannot be read");
+    return;
+  }
+  std::map<std::string_view, const ThreadIdentity*> oldest;
+  for (const auto& [id, isolate] : isolates_) {
+    const ThreadIdentity*& identity = oldest[isolate.group];
+    if (identity == nullptr || isolate.samples.identity().tid < identity->tid)
+      identity = &isolate.samples.identity();
+  }
+  ProfileBuilder markers;
+  for (Collection& collection : collections_.read(reply.text)) {
+    const auto owner = oldest.find(collection.isolate_group);
+    if (owner == oldest.end()) continue;  // The VM's own service, or the compiler.
+    const ThreadIndex thread = identified_thread(markers, *owner->second, {}, Pacing::observed);
+    markers.set_nominal_period(thread, interval_);
+    markers.add_marker({std::move(collection.name), "Garbage collection", collection.time, thread});
+  }
+  harvest_.add(markers.draft());
+}
+
+/// Rarely, because an isolate stands still while it answers. But the VM's ring has 60,000 slots for
+/// all isolates, a deep stack takes four, and half is left for a late reply.
+Duration VmSession::fetch_every() const {
+  constexpr int kSamplesInTheRing = 60'000 / 4 / 2;
+  const Duration until_full =
+      interval_ * kSamplesInTheRing / std::max(std::ssize(isolates_), std::ptrdiff_t{1});
+  return std::clamp<Duration>(until_full, std::chrono::milliseconds(250), std::chrono::seconds(2));
+}
+
+void VmSession::poll() {
+  try {
+    rpc_.attend();
+    if (monotonic_now() - fetched_ < fetch_every()) return;
+    fetched_ = monotonic_now();
+    if (timeline_fetches_ == 0) fetch_collections();
+    for (const auto& [id, isolate] : isolates_) {
+      if (isolate.fetches == 0) fetch(id);
+    }
+  } catch (const Closed&) {
+    if (isolates_.empty()) throw Exited();
+    throw;
+  }
+}
+
+void VmSession::flush() {
+  try {
+    const Timestamp deadline = answer_deadline();
+    if (!harvest_.clock().is_shared()) read_clock(deadline);
+    fetched_ = monotonic_now();
+    fetch_collections();
+    for (const auto& [id, isolate] : isolates_) fetch(id);
+    if (!rpc_.wait([this] { return rpc_.all_answered(); }, deadline)) {
+      harvest_.lose(loss::kSourceFailed, no_answer().what());
+    }
+  } catch (const Closed&) {
+    if (isolates_.empty()) throw Exited();
+    throw;
+  }
+}
+
+void VmSession::stop() {
+  const Timestamp deadline = answer_deadline();
+  flush();  // First, because a VM whose profiler is off gives no samples.
+  release();
+  rpc_.wait([this] { return rpc_.all_answered(); }, deadline);
+}
+
+void VmSession::release() {
+  sampling_ = false;
+  const std::map<std::string, Isolate> known = std::exchange(isolates_, {});
+  settings_.restore(rpc_);
+  for (const char* stream : kVmStreams) rpc_.send("streamCancel", {{"streamId", stream}});
+  if (!settings_.pauses_for_us()) return;
+  // At once, since there may be no time to read a reply.
+  for (const auto& [id, isolate] : known) pause_on_exit(id, false);
+  // Another may have started, or reached its exit, since the last event was read.
+  rpc_.send("getVM", Json::object(), [this](const Message& reply) {
+    for (const Json& isolate : reply.body().value("isolates", Json::array())) {
+      if (!sampling_) let_go(isolate.at("id"));
+    }
+  });
+}
+
+void VmSession::let_go(const std::string& id) {
+  pause_on_exit(id, false);
+  rpc_.send("getIsolatePauseEvent", {{"isolateId", id}}, [this, id](const Message& reply) {
+    if (reply.body().value("kind", "") != "PauseExit") return;
+    rpc_.send("resume", {{"isolateId", id}}, [](const Message&) {});
+  });
+}
+
+}  // namespace stackwire::remote

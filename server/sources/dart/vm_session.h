@@ -1,0 +1,63 @@
+#pragma once
+
+#include "server/sources/dart/collections.h"
+#include "server/sources/dart/isolate_samples.h"
+#include "server/sources/dart/vm_settings.h"
+#include "server/sources/remote/attachment.h"
+
+namespace stackwire::remote {
+
+/// A connection to the service of one Dart VM.
+class VmSession final : public Attachment {
+ public:
+  VmSession(std::unique_ptr<Connection> connection, std::vector<std::string> user_tags,
+            Harvest& harvest);
+  /// Leaves the VM as it was found, if it can still be told.
+  ~VmSession() override;
+
+  [[nodiscard]] const std::string& program() const { return program_; }
+
+  void start(Duration interval) override;
+  void poll() override;
+  void flush() override;
+  void stop() override;
+  void stand_by() override { rpc_.attend(); }
+
+ private:
+  struct Isolate {
+    IsolateSamples samples;
+    std::string group;
+    int fetches = 0;
+  };
+
+  void handle(const Json& event);
+  void add_isolate(const Json& reference);
+  void pause_on_exit(const std::string& id, bool pause);
+  void let_go(const std::string& id);
+  void fetch(const std::string& id, bool exiting = false);
+  void fetch_collections();
+  void add_collections(const Message& reply);
+  Timestamp read_clock(Timestamp deadline);
+  void release();
+  [[nodiscard]] Duration fetch_every() const;
+
+  Rpc rpc_;
+  std::vector<std::string> user_tags_;
+  Harvest& harvest_;
+  std::string program_ = "Dart";
+  std::int64_t pid_ = 0;
+
+  VmSettings settings_;
+  bool sampling_ = false;
+  Duration interval_{};
+  /// On the VM's clock.
+  Timestamp since_;
+  Timestamp fetched_;
+  /// By id.
+  std::map<std::string, Isolate> isolates_;
+  std::uint64_t isolates_seen_ = 0;
+  Collections collections_;
+  int timeline_fetches_ = 0;
+};
+
+}  // namespace stackwire::remote

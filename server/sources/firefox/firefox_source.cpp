@@ -1,0 +1,88 @@
+#include "server/sources/firefox/firefox_source.h"
+
+#include "profile/readers/decode.h"
+#include "profile/readers/gecko/gecko.h"
+#include "server/sources/firefox/packets.h"
+#include "server/sources/remote/remote_source.h"
+
+namespace stackwire::remote {
+namespace {
+
+/// 1 GiB, as Firefox's own presets have it. The buffer is allocated as it fills.
+constexpr int kGeckoBufferEntries = 128 << 20;
+
+class PerfActor final : public StopToRead {
+ public:
+  PerfActor(const Address& address, Harvest& harvest) : StopToRead(harvest), packets_(address) {
+    packets_.reply(answer_deadline());  // The greeting.
+    actor_ = ask("getRoot").fields.value("perfActor", "");
+    if (actor_.empty()) throw Refused("it has no profiler");
+  }
+
+  void stand_by() override { packets_.discard(); }
+
+ private:
+  Packets::Reply ask(std::string_view type, Json request = Json::object(),
+                     Timestamp deadline = answer_deadline()) {
+    request.update({{"to", actor_}, {"type", type}});
+    packets_.send(request);
+    return packets_.reply(deadline);
+  }
+
+  void start_profiler(Duration interval) override {
+    const Timestamp deadline = answer_deadline();
+    // It may be left from a client that was killed, since it outlives the connection.
+    if (ask("isActive", Json::object(), deadline).fields.value("value", false)) {
+      harvest().warn("its profiler was already running, and was restarted");
+      ask("stopProfilerAndDiscardProfile", Json::object(), deadline);
+    }
+    const Json settings = {
+        {"entries", kGeckoBufferEntries},
+        {"interval", std::chrono::duration<double, std::milli>(interval).count()},
+        {"features", Json::array({"js"})},
+        {"threads", Json::array({"GeckoMain", "DOM Worker"})}};
+    if (!ask("startProfiler", settings, deadline).fields.value("value", false)) {
+      throw Refused("its profiler did not start");
+    }
+  }
+
+  void stop_and_read() override {
+    const Timestamp deadline = answer_deadline();
+    const Json handle =
+        ask("startCaptureAndStopProfiler", Json::object(), deadline).fields["value"];
+    const Timestamp paused = monotonic_now();
+    Packets::Reply data =
+        ask("getPreviouslyCapturedProfileDataBulk", {{"handle", handle}}, deadline);
+    if (!data.bulk) throw Error("it sent no profile");
+
+    Profile piece = read_reply(read_gecko, decode(Bytes::from(std::move(*data.bulk)))).finish();
+    // Only the parent process, which comes first, is sure to have paused before the reply.
+    if (const auto sampled = sampled_range(piece, ProcessIndex{0})) {
+      harvest().clock().observe(*sampled, {asked(), paused});
+    }
+    for (Process& process : piece.processes) {
+      if (!process.name.starts_with("Firefox")) process.name = "Firefox " + process.name;
+    }
+    harvest().add_continuous(std::move(piece), interval());
+  }
+
+  Packets packets_;
+  std::string actor_ = "root";
+};
+
+}  // namespace
+
+std::unique_ptr<Source> firefox_source(const Address& address, Log log) {
+  Runtime runtime{
+      .kind = "firefox",
+      .name = "Firefox",
+      .advice = "Start it with --start-debugger-server " + std::to_string(address.port) +
+                ", with devtools.debugger.remote-enabled and devtools.chrome.enabled true and "
+                "devtools.debugger.prompt-connection false.",
+      .attach = [address](Harvest& harvest) {
+        return Attached{std::make_unique<PerfActor>(address, harvest), "Firefox"};
+      }};
+  return remote_source(address, std::move(runtime), std::move(log));
+}
+
+}  // namespace stackwire::remote

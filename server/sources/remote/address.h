@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stackwire::remote {
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+  /// With its query. It may hold a token, so it is never shown.
+  std::string path = "/";
+
+  /// HOST:PORT.
+  [[nodiscard]] std::string authority() const;
+};
+
+/// PORT, HOST:PORT, or an http:// or ws:// URL with a port.
+std::optional<Address> parse_address(std::string_view text);
+
+}  // namespace stackwire::remote

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "server/sources/remote/connection.h"
+#include "server/sources/remote/harvest.h"
+
+namespace stackwire::remote {
+
+/// The program is ending, and all its samples have been delivered.
+struct Exited : Error {
+  Exited() : Error("it has exited") {}
+};
+
+/// One run of a program, as its runtime's protocol reaches it. It delivers into a `Harvest`.
+/// Whatever it throws is the end of it, and a new one is made once the program answers again.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
+
+  virtual void start(Duration interval) = 0;
+  /// Called many times a second while sampling: handles events, and fetches what is due.
+  virtual void poll() = 0;
+  /// These two deliver every sample so far, within `kAnswerTimeout`.
+  virtual void flush() = 0;
+  virtual void stop() = 0;
+  /// Throws if the program has gone.
+  virtual void stand_by() = 0;
+};
+
+/// For a profiler that gives nothing until it is stopped. It is restarted when samples are needed,
+/// and before its buffer can fill, and the gap gets a marker.
+class StopToRead : public Attachment {
+ public:
+  explicit StopToRead(Harvest& harvest) : harvest_(harvest) {}
+
+  void start(Duration interval) final;
+  void poll() final;
+  void flush() final;
+  void stop() final { flush(); }
+
+ protected:
+  virtual void start_profiler(Duration interval) = 0;
+  virtual void stop_and_read() = 0;
+  Harvest& harvest() { return harvest_; }
+  [[nodiscard]] Duration interval() const { return interval_; }
+  /// When the profiler was last asked to start.
+  [[nodiscard]] Timestamp asked() const { return asked_; }
+
+ private:
+  Harvest& harvest_;
+  Duration interval_{};
+  Timestamp asked_;
+  /// The restart waits for the next poll, so that it does not delay the recording that stopped.
+  std::optional<Timestamp> paused_;
+};
+
+}  // namespace stackwire::remote

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "profile/model/time.h"
+
+namespace stackwire::remote {
+
+/// What must be added to a runtime's times to put them on this machine's monotonic clock.
+///
+/// Whatever a runtime stamps for a request happens after the request was sent and before the reply
+/// came. Each exchange so bounds the offset, with no guess about the network, and the bounds of all
+/// exchanges are intersected.
+class ClockOffset {
+ public:
+  /// All of `theirs`, on the runtime's clock, happened within `ours`.
+  void observe(TimeRange theirs, TimeRange ours);
+
+  /// Whether the runtime reads this machine's clock, which makes its times exact.
+  [[nodiscard]] bool is_shared() const;
+  [[nodiscard]] Duration estimate() const;
+  /// The true offset is within this of the estimate.
+  [[nodiscard]] Duration uncertainty() const;
+
+ private:
+  Duration lowest_{};
+  Duration highest_{};
+  std::optional<Timestamp> observed_;
+};
+
+}  // namespace stackwire::remote

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "profile/model/bytes.h"
+
+namespace stackwire::remote {
+
+using Json = nlohmann::json;
+
+/// A reply or an event of JSON-RPC or CDP. It stays text, because most of it may be a profile.
+struct Message {
+  /// Throws `Error` if it is no JSON object.
+  explicit Message(std::string content);
+
+  /// The `result` or `params` as a tree, for a message that is not a profile.
+  [[nodiscard]] Json body() const;
+  /// One string of `params`, read without a tree.
+  [[nodiscard]] std::string parameter(std::string_view name) const;
+  /// Throws `Error` if this is an error.
+  void expect_success(std::string_view request) const;
+
+  Bytes text;
+  std::optional<std::int64_t> id;
+  std::string method;
+  std::optional<std::string> error;
+};
+
+/// A control message as a tree. Throws `Error` if it is not JSON, or too large for one.
+Json parse_control(std::string_view text);
+
+}  // namespace stackwire::remote

@@ -1,0 +1,179 @@
+#include "server/sources/remote/remote_source.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+namespace stackwire::remote {
+namespace {
+
+constexpr Duration kRetryEvery = std::chrono::milliseconds(200);
+constexpr Duration kRetryRefusalEvery = std::chrono::seconds(2);
+/// An isolate or a process that ends waits this long for its samples to be fetched.
+constexpr Duration kAttendEvery = std::chrono::milliseconds(20);
+
+class RemoteSource final : public Source {
+ public:
+  RemoteSource(const Address& address, Runtime runtime, Log log)
+      : authority_(address.authority()),
+        runtime_(std::move(runtime)),
+        log_(std::move(log)),
+        program_(runtime_.name) {
+    harvest_.begin_run(title());
+  }
+
+  SourceInfo info() const override {
+    return {title(), fmt::format("stackwire://{}/{}", runtime_.kind, authority_), runtime_.kind};
+  }
+  bool ended() const override { return false; }
+  Presence presence() const override { return presence_; }
+  Duration poll_every() override { return kAttendEvery; }
+
+  void stand_by() override {
+    guarded(&Attachment::stand_by);
+    attach_if_due();
+  }
+
+  void start(Duration interval) override {
+    guarded(&Attachment::stand_by);
+    interval_ = interval;
+    absent_since_ = monotonic_now();
+    exited_ = false;
+    next_attempt_ = {};
+    if (attachment_) guarded([&](Attachment& attachment) { begin_sampling(attachment); });
+    attach_if_due();
+  }
+
+  void poll(ProfileBuilder& batch) override {
+    guarded(&Attachment::poll);
+    attach_if_due();
+    harvest_.hand_over(batch);
+  }
+
+  void flush(ProfileBuilder& batch) override { deliver(&Attachment::flush, batch); }
+
+  void stop(ProfileBuilder& batch) override {
+    deliver(&Attachment::stop, batch);
+    interval_.reset();
+    sampling_ = false;
+  }
+
+ private:
+  std::string title() const {
+    const std::scoped_lock lock(mutex_);
+    return fmt::format("{} at {}", program_, authority_);
+  }
+
+  void deliver(void (Attachment::*step)(), ProfileBuilder& batch) {
+    if (!attachment_ && !exited_) {
+      harvest_.lose(loss::kSourceAbsent, "not attached: " + trouble_,
+                    {absent_since_, monotonic_now()});
+    }
+    guarded(step);
+    if (attachment_) harvest_.state_clock();
+    harvest_.hand_over(batch);
+  }
+
+  void begin_sampling(Attachment& attachment) {
+    attachment.start(*interval_);
+    sampling_ = true;
+  }
+
+  void attach_if_due() {
+    if (attachment_ || monotonic_now() < next_attempt_) return;
+    attempt([this] {
+      harvest_.begin_run(title());
+      Attached attached = runtime_.attach(harvest_);
+      attachment_ = std::move(attached.attachment);
+      {
+        const std::scoped_lock lock(mutex_);
+        program_ = std::move(attached.program);
+      }
+      harvest_.set_title(title());
+      if (interval_) {
+        begin_sampling(*attachment_);
+        harvest_.mark("not attached", {absent_since_, monotonic_now()});
+      }
+      log_(LogLevel::info, "attached to " + title());
+      trouble_.clear();
+      exited_ = false;
+      presence_ = Presence::attached;
+    });
+  }
+
+  template <class Step>
+  void guarded(Step step) {
+    if (attachment_) attempt([&] { std::invoke(step, *attachment_); });
+  }
+
+  void attempt(const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Exited& exit) {
+      exited_ = true;
+      detach(exit.what(), Presence::gone);
+    } catch (const Refused& refusal) {
+      detach(refusal.what(), Presence::refused);
+    } catch (const nlohmann::json::exception& error) {
+      detach(fmt::format("its answer makes no sense: {}", error.what()), Presence::gone);
+    } catch (const std::exception& error) {
+      detach(error.what(), Presence::gone);
+    }
+  }
+
+  void detach(const std::string& cause, Presence presence) {
+    attachment_.reset();
+    if (std::exchange(sampling_, false)) {
+      absent_since_ = monotonic_now();
+      harvest_.state_clock();
+      if (exited_) {
+        harvest_.mark(cause, Harvest::instant());
+      } else {
+        harvest_.lose(loss::kSourceFailed, cause);
+      }
+    }
+    const bool refused = presence == Presence::refused;
+    const bool was_there = presence_ == Presence::attached || presence_ == Presence::gone;
+    next_attempt_ = monotonic_now() + (refused ? kRetryRefusalEvery : kRetryEvery);
+    if (refused && cause != trouble_) {
+      log_(LogLevel::error,
+           fmt::format("cannot record {}: {}. {}", title(), cause, runtime_.advice));
+    } else if (presence_ == Presence::attached) {
+      log_(LogLevel::info, fmt::format("detached from {}: {}. Waiting for it.", title(), cause));
+    } else if (!was_there && cause != trouble_) {
+      log_(LogLevel::info, fmt::format("waiting for {}: {}. {}", title(), cause, runtime_.advice));
+    }
+    trouble_ = cause;
+    presence_ = refused || was_there ? presence : Presence::awaited;
+  }
+
+  std::string authority_;
+  Runtime runtime_;
+  Log log_;
+  mutable std::mutex mutex_;
+  /// The one member that the mutex guards.
+  std::string program_;
+  std::atomic<Presence> presence_ = Presence::awaited;
+
+  Harvest harvest_;
+  std::unique_ptr<Attachment> attachment_;
+  /// Set from `start` to `stop`, attached or not.
+  std::optional<Duration> interval_;
+  bool sampling_ = false;
+  /// Whether the program ended in this recording with nothing lost.
+  bool exited_ = false;
+  /// Why it is not attached.
+  std::string trouble_;
+  Timestamp absent_since_;
+  Timestamp next_attempt_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> remote_source(const Address& address, Runtime runtime, Log log) {
+  return std::make_unique<RemoteSource>(address, std::move(runtime), std::move(log));
+}
+
+}  // namespace stackwire::remote

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "protocol/log.h"
+#include "protocol/recording/source.h"
+#include "server/sources/remote/attachment.h"
+
+namespace stackwire::remote {
+
+struct Attached {
+  std::unique_ptr<Attachment> attachment;
+  /// Such as "Node.js app.js".
+  std::string program;
+};
+
+/// What tells one kind of runtime from another.
+struct Runtime {
+  /// The source's `runtime`, such as "dart".
+  std::string kind;
+  /// The program's name until it has been reached.
+  std::string name;
+  /// How to start it for profiling.
+  std::string advice;
+  /// Throws `Refused` if what answers is wrong, and any other `Error` if nothing does.
+  std::function<Attached(Harvest&)> attach;
+};
+
+/// A source for a program behind a socket. It waits for the program, attaches again after a restart
+/// or a fault, also in the middle of a recording, and logs each change.
+std::unique_ptr<Source> remote_source(const Address& address, Runtime runtime, Log log);
+
+}  // namespace stackwire::remote

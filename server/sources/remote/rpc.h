@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "server/sources/remote/connection.h"
+#include "server/sources/remote/message.h"
+
+namespace stackwire::remote {
+
+using Handler = std::function<void(const Message&)>;
+
+/// The requests that were sent to one peer, and what to do with each reply.
+class Requests {
+ public:
+  /// The request, for the caller to send. The reply to one without a handler is ignored.
+  Json make(std::string_view method, Json params, Handler on_reply);
+  void answer(const Message& reply);
+  [[nodiscard]] bool all_answered() const { return waiting_.empty(); }
+
+ private:
+  std::int64_t last_id_ = 0;
+  std::map<std::int64_t, Handler> waiting_;
+};
+
+/// Requests and events on a websocket. Handlers run only inside `attend`, `wait` and `call`, and
+/// use none of those. A runtime that is blocked for a while so costs nothing but the wait.
+class Rpc {
+ public:
+  /// `envelope` has the fields that every request needs.
+  explicit Rpc(std::unique_ptr<Connection> connection, Json envelope = Json::object())
+      : connection_(std::move(connection)), envelope_(std::move(envelope)) {}
+
+  void on_event(Handler handler) { on_event_ = std::move(handler); }
+  void send(std::string_view method, Json params = Json::object(), Handler on_reply = {});
+  /// Waits for the reply, which may be an error. Throws if none comes in time.
+  Message call(std::string_view method, Json params = Json::object(),
+               Timestamp deadline = answer_deadline());
+
+  /// Handles what has arrived.
+  void attend();
+  /// Handles messages until `done`. False if the deadline comes first.
+  bool wait(const std::function<bool()>& done, Timestamp deadline = answer_deadline());
+  [[nodiscard]] bool all_answered() const { return requests_.all_answered(); }
+
+ private:
+  bool handle_next(Timestamp deadline);
+
+  std::unique_ptr<Connection> connection_;
+  Json envelope_;
+  Requests requests_;
+  Handler on_event_;
+};
+
+}  // namespace stackwire::remote

@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import test from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {assertNear, lacks, report, reportOf, serve, startTracing, sumOf} from './harness.mjs';
+import {metro} from './metro.mjs';
+import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn} from './runtimes.mjs';
+
+const now = () => Number(process.hrtime.bigint() / 1000n);
+
+test('Node gives every worker, also one that comes and goes, and exits when it is done', async t => {
+  const program = await node(t);
+  program.child.stdin.write('steady\n');
+  await program.printed(/started steady/);
+  const recording = record(t, ...program.source);
+  await recording.printed(/recording/);
+  program.child.stdin.write('brief\n');
+  await program.printed(/done brief/);
+  await sleep(1000);
+  program.child.stdin.end();
+
+  const result = report(await recording.finished());
+  assert.equal((await program.exited)[0], 0);
+  assertSplit(result);
+  assert.deepEqual(result.threads.map(({pid, name}) => [pid, name]),
+      ['main', 'worker 1 steady', 'worker 2 brief'].map(name => [program.pid, name]));
+  assert.ok(sumOf(result, 'briefWork', 'total_samples') > 20);
+  assert.deepEqual(result.losses, {thread_not_sampled: 1}, 'Node ends the steady worker unasked');
+});
+
+test('Deno is recorded by the URL that it prints', async t => {
+  if (lacks(t, 'deno')) return;
+  const program = await deno(t);
+  program.child.stdin.write('steady\n');
+  await program.printed(/started steady/);
+  const result = report(await record(t, '--cdp', program.url, '--duration', '1.2s').finished());
+  assertSplit(result);
+  assert.equal(result.threads.filter(thread => thread.samples > 0).length, 2);
+  assert.deepEqual(result.losses, {});
+});
+
+test('overlapping recordings each get their own window, and the same samples where they overlap', async t => {
+  const server = await serve(t, ...(await node(t)).source);
+  const timed = async step => ({before: now(), result: await step(), after: now()});
+  const starts = [];
+  const stops = [];
+  for (const i of [0, 1]) {
+    starts[i] = await timed(() => startTracing(t, server.page));
+    await sleep(600);
+  }
+  for (const i of [0, 1]) {
+    stops[i] = await timed(() => starts[i].result.stop());
+    await sleep(400);
+  }
+  const [first, second] = [0, 1].map(i => {
+    const samples = samplesIn(stops[i].result.events, 'hot').map(([start]) => start);
+    assert.ok(samples[0] >= starts[i].before && samples.at(-1) <= stops[i].after);
+    assert.equal(stops[i].result.dataLossOccurred, false);
+    return samples;
+  });
+  const shared = samples => samples.filter(time => time > starts[1].after && time < stops[0].before);
+  assert.ok(shared(first).length > 20);
+  assert.deepEqual(shared(first), shared(second));
+  assert.ok(first[0] < starts[1].before && second.at(-1) > stops[0].after);
+});
+
+test('a source is waited for, and attached again as the same target in mid-recording', async t => {
+  const port = await freePort();
+  const server = await serve(t, '--cdp', `localhost:${port}`);
+  await server.printed(/waiting for .*--inspect=/);
+  const [{id}] = await server.targets();
+  const tracing = await startTracing(t, server.page);
+
+  const first = await node(t, {port});
+  await server.printed(/attached to Node\.js workers\.js/);
+  await sleep(500);
+  first.child.stdin.end();
+  await server.printed(/detached from .*exited/);
+  await first.exited;
+  const second = await node(t, {port});
+  await server.printed(/detached from[^]*attached to/);
+  await sleep(500);
+
+  const {events} = await tracing.stop();
+  assert.deepEqual((await server.targets()).map(target => target.id), [id]);
+  assert.deepEqual(reportOf(events).threads.map(thread => thread.pid), [first.pid, second.pid]);
+  assert.equal(markersOf(events).filter(({name}) => name.endsWith('not attached')).length, 2);
+});
+
+for (const domain of ['Tracing', 'Profiler']) {
+  test(`a stand-in for React Native is recorded through ${domain}, and its clock is put right`, async t => {
+    const app = await metro(t, {traces: domain === 'Tracing'});
+    const file = await record(t, '--cdp', app.address, '--target', 'Pixel', '--duration', '1.3s').finished();
+    assert.ok(app.pongs > 0);
+    assert.ok(!app.methods.includes('Debugger.enable'));
+    assert.deepEqual(report(file).functions.map(({name, line}) => [name, line]), [['render', 10]]);
+
+    const events = eventsOf(file);
+    const [, moved, within] = /moved by (\S+) s, and are right to within (\S+) ms/.exec(headerOf(events).warnings.join());
+    assertNear(moved * 1000, -app.aheadMs, Number(within) + 1, 'the offset in ms');
+    assert.ok(samplesIn(events, 'render').length > 80);
+  });
+}
+
+test('several targets are listed', async t => {
+  const recording = record(t, '--cdp', (await metro(t)).address);
+  assert.equal((await recording.exited)[0], 1);
+  await recording.printed(/choose with --target one of a-1 "shop \(Pixel\)", b-1 "shop \(iPhone\)"/);
+});
