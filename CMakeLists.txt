@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(stackwire VERSION 0.1.0 LANGUAGES CXX)
 
 option(STACKWIRE_TESTS "Build the tests and the programs that they sample" OFF)
+option(STACKWIRE_PAGE "Build the web page into the server, which needs Node.js" ${PROJECT_IS_TOP_LEVEL})
 option(STACKWIRE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -29,10 +30,16 @@ stackwire_sources(stackwire_protocol protocol/*.cpp)
 target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threads)
 
 add_library(stackwire_server STATIC)
-stackwire_sources(stackwire_server server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
+stackwire_sources(stackwire_server
+  server/archive/*.cpp server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
 target_link_libraries(stackwire_server PUBLIC stackwire_protocol)
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
+if(STACKWIRE_PAGE)
+  add_subdirectory(web)
+  target_link_libraries(stackwire_server PRIVATE stackwire_page)
+  target_compile_definitions(stackwire_server PRIVATE STACKWIRE_PAGE)
+endif()
 
 add_executable(stackwire_cli)
 stackwire_sources(stackwire_cli server/cli/*.cpp)

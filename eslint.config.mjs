@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import globals from 'globals';
+import typescript from 'typescript-eslint';
 
 export default [
   {ignores: ['build*/']},
@@ -7,4 +8,8 @@ export default [
   {languageOptions: {globals: globals.node}},
   // Parts of this check run inside the DevTools front end.
   {files: ['tests/e2e/checks/panel.mjs'], languageOptions: {globals: {...globals.browser, probe: 'readonly'}}},
+  // So do parts of these tests in the page.
+  {files: ['tests/e2e/page*.mjs'], languageOptions: {globals: globals.browser}},
+  ...typescript.configs.recommendedTypeChecked.map(config => ({...config, files: ['web/src/*.ts']})),
+  {files: ['web/src/*.ts'], languageOptions: {parserOptions: {projectService: true}}},
 ];

@@ -4,13 +4,13 @@
 #include <map>
 #include <variant>
 
-#include "protocol/recording/recording.h"
+#include "protocol/client_recording.h"
 #include "protocol/stream.h"
 
 namespace stackwire::cdp {
 
 struct TracingState {
-  Recording recording;
+  ClientRecording recording;
   bool as_stream = false;
   bool compressed = false;
   /// Zero if the client wants no `Tracing.bufferUsage`.
@@ -21,7 +21,7 @@ struct TracingState {
 struct ProfilerState {
   bool enabled = false;
   std::optional<Duration> interval;
-  std::optional<Recording> recording;
+  std::optional<ClientRecording> recording;
 };
 
 struct DebuggerState {

@@ -35,14 +35,14 @@ class FunctionMatcher {
     }
   }
 
-  /// The report of a profile in which each function is one frame, so that a sample that has two of
-  /// its namesakes still counts once.
-  Report report_of(const Profile& profile) const {
+  /// The profile with one frame for each function, so that a sample that has two of its namesakes
+  /// still counts once.
+  Profile unified(const Profile& profile) const {
     ProfileBuilder builder;
     copy_into(builder, profile, {.processes_apart = true, .rewrite = [this](const Frame& frame) {
                                    return shown_.at(key_of(frame));
                                  }});
-    return make_report(std::move(builder).finish());
+    return std::move(builder).finish();
   }
 
   using Key = std::tuple<std::string_view, std::string_view, std::int32_t>;
@@ -85,7 +85,7 @@ Diff make_diff(const Profile& before, const Profile& after) {
   std::map<FunctionMatcher::Key, Diff::Row> rows;
   for (const auto& [profile, side] :
        {std::pair(&before, &Diff::Change::before), {&after, &Diff::Change::after}}) {
-    const Report report = matcher.report_of(*profile);
+    const Report report = make_report(matcher.unified(*profile));
     diff.busy.*side = report.busy;
     for (const auto& [frame, self, total] : report.functions) {
       Diff::Row& row = rows[matcher.key_of(frame)];
@@ -100,6 +100,11 @@ Diff make_diff(const Profile& before, const Profile& after) {
                       row.self.after);
   });
   return diff;
+}
+
+std::pair<Profile, Profile> match_functions(const Profile& before, const Profile& after) {
+  const FunctionMatcher matcher(before, after);
+  return {matcher.unified(before), matcher.unified(after)};
 }
 
 std::optional<std::string> find_regression(const Diff& diff, double limit) {

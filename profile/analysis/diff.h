@@ -30,6 +30,9 @@ struct Diff {
 /// Where the files of a name have nothing in common, as when a format has none, the name decides.
 Diff make_diff(const Profile& before, const Profile& after);
 
+/// Both profiles, with equal frames for what `make_diff` takes to be the same function.
+std::pair<Profile, Profile> match_functions(const Profile& before, const Profile& after);
+
 /// Says what grew by more than `limit`, as a share of the busy time before, if anything did: the
 /// self time of one function, or else the busy time.
 std::optional<std::string> find_regression(const Diff& diff, double limit);

@@ -5,6 +5,7 @@
 #include "profile/model/error.h"
 #include "profile/writers/cpuprofile.h"
 #include "profile/writers/folded.h"
+#include "profile/writers/perfetto/perfetto.h"
 #include "profile/writers/pprof.h"
 #include "profile/writers/trace/devtools_trace.h"
 
@@ -12,10 +13,11 @@ namespace stackwire {
 namespace {
 
 constexpr std::array kOutputFormats = {
-    OutputFormat{"devtools", write_devtools_trace},
-    OutputFormat{"cpuprofile", write_cpuprofile},
-    OutputFormat{"pprof", write_pprof, true},
-    OutputFormat{"folded", write_folded},
+    OutputFormat{"devtools", ".json", write_devtools_trace},
+    OutputFormat{"perfetto", ".perfetto.json", write_perfetto},
+    OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile},
+    OutputFormat{"pprof", ".pb.gz", write_pprof, true},
+    OutputFormat{"folded", ".folded", write_folded},
 };
 
 }  // namespace

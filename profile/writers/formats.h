@@ -10,6 +10,8 @@ namespace stackwire {
 struct OutputFormat {
   /// As `--format` takes it.
   std::string_view name;
+  /// What its files usually end in.
+  std::string_view extension;
   Pieces (*write)(std::shared_ptr<const Profile>);
   /// Whether gzip is part of the format.
   bool compressed = false;

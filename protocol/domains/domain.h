@@ -53,6 +53,6 @@ std::string buffer_usage_event(const Session& session);
 /// Makes the sources of a finished recording available to the Debugger domain.
 void offer_scripts(Call& call, const Profile& profile);
 /// Logs why a recording did not start, since not every client shows it.
-Recording start_recording(Call& call, Duration interval);
+ClientRecording start_recording(Call& call, Duration interval);
 
 }  // namespace stackwire::cdp

@@ -10,7 +10,7 @@ Result enable(Call& call) {
   return kDone;
 }
 
-// @cdp Profiler.disable: as in V8, a recording in progress is dropped.
+// @cdp Profiler.disable: as in V8, the client gets nothing of a recording in progress.
 Result disable(Call& call) {
   call.session.profiler.enabled = false;
   call.session.profiler.recording.reset();
@@ -41,7 +41,7 @@ Result start(Call& call) {
 }
 
 Result stop(Call& call) {
-  std::optional<Recording>& recording = call.session.profiler.recording;
+  std::optional<ClientRecording>& recording = call.session.profiler.recording;
   if (!recording) throw Refusal(Code::server_error, "No recording profiles found");
   const std::shared_ptr<const Profile> profile = std::move(*recording).finish();
   recording.reset();

@@ -112,7 +112,7 @@ Result record_clock_sync_marker(Call& call) {
   if (id.size() > kMaxSyncIdBytes) {
     call.params.refuse("syncId", fmt::format("at most {} bytes expected", kMaxSyncIdBytes));
   }
-  Recording& recording = running(call).recording;
+  Recording& recording = *running(call).recording;
   if (recording.markers() >= kMaxClockSyncMarkers) {
     throw Refusal(Code::server_error,
                   fmt::format("A recording takes at most {} markers.", kMaxClockSyncMarkers));
@@ -133,13 +133,13 @@ constexpr std::array<std::string_view, 3> kEvents = {"bufferUsage", "dataCollect
 constinit const Domain kTracingDomain{"Tracing", tracing::kMethods, tracing::kEvents};
 
 std::string buffer_usage_event(const Session& session) {
-  const std::size_t rows = session.tracing->recording.rows();
+  const std::size_t rows = session.tracing->recording->rows();
   const double full = std::min(static_cast<double>(rows) / kMaxRecordedRows, 1.0);
   return session.event("Tracing.bufferUsage",
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
 }
 
-Recording start_recording(Call& call, Duration interval) {
+ClientRecording start_recording(Call& call, Duration interval) {
   try {
     return {call.client.service, *call.session.target, interval};
   } catch (const Error& error) {

@@ -69,6 +69,9 @@ struct Service {
   std::function<Profile(Profile)> refine;
   /// If set, gives the text of a frame's URL, where the operator allows it to be served.
   std::function<std::optional<std::string>(const std::string& url)> source_text;
+  /// If set, is given each recording of a CDP client, also one that the client did not stop.
+  std::function<void(const SourceInfo&, std::shared_ptr<const Profile>, bool abandoned)>
+      on_recorded;
   Log log = [](LogLevel, std::string_view) {};
 
   /// Null if there is none.

@@ -179,20 +179,45 @@ void add_sources(CLI::App& command, SourceOptions& sources,
   });
 }
 
+void add_server(CLI::App& command, http::ServerOptions& server) {
+  command.add_option("--port", server.port, "The port (9222, or a free one); 0 picks a free one")
+      ->type_name("N");
+  command
+      .add_option("--host", server.host, "The address to listen on; beyond loopback, with a token")
+      ->capture_default_str()
+      ->type_name("ADDR");
+  command.add_option("--token", server.access.token, "Demand this token of every request")
+      ->envname(kTokenVariable);
+  command.add_option("--allow-host", server.access.hosts, "Answer to this host name too")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  command
+      .add_option("--allow-origin", server.access.origins, "Let this site's pages call the server")
+      ->allow_extra_args(false)
+      ->type_name("URL");
+  command.add_option("--save-dir", server.archive.save_dir, "Write each recording to this folder")
+      ->type_name("DIR");
+  command
+      .add_option("--max-memory", server.archive.memory_bytes,
+                  "The memory for finished recordings (512MB)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+  command.add_option("--perfetto-url", server.perfetto_url, "The Perfetto UI that the page opens")
+      ->capture_default_str()
+      ->type_name("URL");
+}
+
 void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& program) {
   auto [command, options] =
       add_command(app, action, "serve", "Let DevTools and scripts record the sources", serve);
   add_sources(command, options.sources, program);
-  command.add_option("--port", options.port, "The port (9222, or a free one); 0 picks a free one")
-      ->type_name("N");
   add_duration(command, "--keep", options.keep,
                "Sample all the time, and start each recording this far in the past")
       ->check([](const std::string& text) {
         return parse_duration(text) > kMaxKeep ? "the limit is 1h" : "";
       });
-  command.add_option("--host", options.host, "The address to listen on")
-      ->capture_default_str()
-      ->type_name("ADDR");
+  add_server(command, options.server);
+  command.add_flag("--open", options.open, "Open the page in a browser");
   command
       .add_option("--source-root", options.sources.source_roots,
                   "Let DevTools show the files under this folder as source")

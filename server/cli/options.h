@@ -7,6 +7,7 @@
 
 #include "profile/model/time.h"
 #include "server/sources/native/native_source.h"
+#include "server/http/options.h"
 
 namespace stackwire::cli {
 
@@ -47,11 +48,13 @@ struct OutputOptions {
   std::string format = "devtools";
 };
 
+inline constexpr const char* kTokenVariable = "STACKWIRE_TOKEN";
+
 struct ServeOptions {
   SourceOptions sources;
-  std::string host = "127.0.0.1";
-  std::optional<std::uint16_t> port;
   std::optional<Duration> keep;
+  http::ServerOptions server;
+  bool open = false;
 };
 
 struct RecordOptions {

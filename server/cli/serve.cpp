@@ -5,12 +5,12 @@
 
 #include "profile/model/error.h"
 #include "protocol/recording/recording.h"
+#include "server/cli/browser.h"
 #include "server/cli/commands.h"
 #include "server/cli/files.h"
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"
-#include "server/http/routes.h"
 #include "server/http/server.h"
 
 namespace stackwire::cli {
@@ -20,13 +20,20 @@ namespace {
 void announce(const http::Server& server, const Target& target) {
   const std::string address = server.address();
   const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
-  std::cerr << fmt::format(
-      "DevTools listening on {}\n"
-      "Open chrome://inspect, {}click \"inspect\", and press Record in the Performance panel.\n"
-      "Or paste this into the address bar:\n  {}\n"
-      "All targets: http://{}/\n",
-      server.browser_url(), found_unaided ? "" : "add " + address + " under \"Configure\", ",
-      http::panel_url(address, target), address);
+  std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
+  if (server.token().empty()) {
+    text += fmt::format(
+        "Open chrome://inspect, {}click \"inspect\", and press Record in the Performance panel.\n"
+        "Or paste this into the address bar:\n",
+        found_unaided ? "" : "add " + address + " under \"Configure\", ");
+  } else {
+    text += fmt::format(
+        "Every request needs the token: {}\n"
+        "chrome://inspect cannot send it, so paste this into the address bar:\n",
+        server.token());
+  }
+  std::cerr << fmt::format("{}  {}\nRecord, compare and download: {}\n", text,
+                           server.panel_url(target), server.page_url());
 }
 
 /// A name in the current folder that no file has.
@@ -57,6 +64,7 @@ void write_kept_time(const Service& service) {
 }  // namespace
 
 int serve(const ServeOptions& options) {
+  unsetenv(kTokenVariable);  // A command that is sampled has no need of it.
   Signals signals;
   Sources sources(options.sources);
   if (options.keep) {
@@ -65,9 +73,10 @@ int serve(const ServeOptions& options) {
     const Recording trial(sources.service, sources.service.targets.front(),
                           sources.service.interval);
   }
-  const http::Server server(sources.service, {options.host, options.port});
+  const http::Server server(sources.service, options.server);
   if (sources.command) sources.command->release();
   announce(server, sources.service.targets.front());
+  if (options.open) open_in_browser(server.page_url());
 
   bool watching = sources.command.has_value();
   while (true) {

@@ -1,26 +1,37 @@
+#include <fmt/core.h>
+
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
+#include <sstream>
 
+#include "profile/model/bytes.h"
+#include "server/http/guards.h"
 #include "server/http/websocket_connection.h"
 
 namespace stackwire::http {
 namespace {
 
 namespace wire = boost::beast::http;
+using boost::system::error_code;
 
 constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 64 << 10;
-constexpr auto kTimeForAnExchange = std::chrono::seconds(30);
+constexpr std::size_t kMaxUploadsAtOnce = 4;
+/// For a header, and for each step of a body in either direction.
+constexpr auto kPatience = std::chrono::seconds(30);
+constexpr auto kTimeToReadARefusal = std::chrono::seconds(2);
+constexpr std::size_t kReadBytes = 64 << 10;
 
 /// Closes the peer unless it is destroyed in time.
 class Deadline {
  public:
   Deadline(Peer& peer, Duration allowed) : timer_(peer.socket.get_executor(), allowed) {
-    timer_.async_wait([watched = std::weak_ptr(alive_), &peer](boost::system::error_code) {
+    timer_.async_wait([watched = std::weak_ptr(alive_), &peer](error_code) {
       if (!watched.expired()) peer.close();
     });
   }
@@ -30,61 +41,225 @@ class Deadline {
   asio::steady_timer timer_;
 };
 
-Request summary_of(const WireRequest& request) {
-  const auto header = [&](wire::field name) -> std::optional<std::string> {
-    const auto found = request.find(name);
-    return found == request.end() ? std::nullopt : std::optional<std::string>(found->value());
+/// Counts an upload for as long as it is in memory.
+class UploadSlot {
+ public:
+  explicit UploadSlot(std::size_t& uploads) : uploads_(uploads) {
+    if (uploads_ >= kMaxUploadsAtOnce) {
+      throw Failure(429, fmt::format("{} uploads are in progress, which is the limit.", uploads_));
+    }
+    ++uploads_;
+  }
+  UploadSlot(const UploadSlot&) = delete;
+  ~UploadSlot() { --uploads_; }
+
+ private:
+  std::size_t& uploads_;
+};
+
+Request summary_of(const WireRequest& wire_request) {
+  const auto header = [&](const char* name) -> std::optional<std::string> {
+    const auto found = wire_request.find(name);
+    return found == wire_request.end() ? std::nullopt : std::optional<std::string>(found->value());
   };
-  std::string path(request.target().substr(0, request.target().find('?')));
-  if (path.ends_with('/')) path.pop_back();  // Playwright asks for /json/version/.
-  return {std::string(request.method_string()), std::move(path), header(wire::field::host),
-          header(wire::field::origin), boost::beast::websocket::is_upgrade(request)};
+  Request request = parse_request(wire_request.method_string(), wire_request.target());
+  request.host = header("Host");
+  request.origin = header("Origin");
+  request.fetch_site = header("Sec-Fetch-Site");
+  request.upgrade = boost::beast::websocket::is_upgrade(wire_request);
+  constexpr std::string_view kBearer = "Bearer ";
+  const std::string authorization = header("Authorization").value_or("");
+  if (!request.token && boost::beast::iequals(authorization.substr(0, kBearer.size()), kBearer)) {
+    request.token = authorization.substr(kBearer.size());
+  }
+  return request;
 }
 
-asio::awaitable<void> send(Peer& peer, Response response, bool keep_alive, bool head_only) {
-  wire::response<wire::string_body> message;
-  message.result(response.status);
-  message.set(wire::field::content_type, response.content_type);
-  message.set(wire::field::cache_control, "no-store");
-  message.set("X-Content-Type-Options", "nosniff");
-  message.keep_alive(keep_alive);
-  message.content_length(response.body.size());  // chrome://inspect cannot read a chunked reply.
-  if (!head_only) message.body() = std::move(response.body);
-  co_await wire::async_write(peer.socket, message, asio::use_awaitable);
-}
+/// One request and its response.
+class Exchange {
+ public:
+  Exchange(Peer& peer, boost::beast::flat_buffer& buffer) : peer_(peer), buffer_(buffer) {
+    parser_.header_limit(kMaxHeaderBytes);
+    parser_.body_limit(UINT64_MAX);  // The limit depends on the path.
+  }
+
+  /// Returns whether another can follow.
+  asio::awaitable<bool> run() {
+    error_code error;
+    {
+      const Deadline deadline(peer_, kPatience);
+      co_await wire::async_read_header(peer_.socket, buffer_, parser_,
+                                       asio::redirect_error(asio::use_awaitable, error));
+    }
+    if (error == wire::error::end_of_stream) co_return false;
+    if (error) {
+      reply_ = Response{error == wire::error::header_limit ? 413U : 400U, error.message()};
+    } else {
+      request_ = summary_of(parser_.get());
+      peer_.service.log(LogLevel::debug, request_.method + ' ' + request_.path);
+      auto admission = peer_.routes.admit(request_);
+      if (const auto* upgrade = std::get_if<Upgrade>(&admission)) {
+        co_await serve_cdp(peer_, parser_.get(), upgrade->target);
+        co_return false;
+      }
+      if (const auto* admitted = std::get_if<Admitted>(&admission)) {
+        co_await answer(admitted->is_upload);
+      } else {
+        reply_ = std::get<Response>(std::move(admission));
+      }
+    }
+    keep_alive_ = keep_alive_ && parser_.is_done() && parser_.keep_alive() && !request_.upgrade;
+    co_await send(std::get<Response>(reply_));
+    if (!parser_.is_done()) co_await linger();
+    co_return keep_alive_;
+  }
+
+ private:
+  static asio::awaitable<void> call(const std::function<void()>& work) {
+    work();
+    co_return;
+  }
+
+  asio::awaitable<void> on_worker(const std::function<void()>& work) {
+    return asio::co_spawn(peer_.workers, call(work), asio::use_awaitable);
+  }
+
+  asio::awaitable<void> write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const Deadline deadline(peer_, kPatience);
+      bytes.remove_prefix(
+          co_await peer_.socket.async_write_some(asio::buffer(bytes), asio::use_awaitable));
+    }
+  }
+
+  asio::awaitable<void> read_body(std::uint64_t limit) {
+    const auto too_large = [limit] {
+      return Failure(413, fmt::format("The body is larger than the limit of {} bytes.", limit));
+    };
+    if (parser_.content_length().value_or(0) > limit) throw too_large();
+    parser_.body_limit(limit);
+    if (parser_.is_done()) co_return;
+    if (boost::beast::iequals(parser_.get()[wire::field::expect], "100-continue")) {
+      co_await write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+    buffer_.reserve(kReadBytes);
+    parser_.get().body().reserve(parser_.content_length().value_or(0) + Bytes::kPadding);
+    while (!parser_.is_done()) {
+      const Deadline deadline(peer_, kPatience);
+      error_code error;
+      co_await wire::async_read_some(peer_.socket, buffer_, parser_,
+                                     asio::redirect_error(asio::use_awaitable, error));
+      if (error == wire::error::body_limit) throw too_large();
+      if (error) throw Failure(400, "The body cannot be read: " + error.message());
+    }
+    request_.body = std::move(parser_.get().body());
+  }
+
+  asio::awaitable<void> answer(bool is_upload) {
+    try {
+      std::optional<UploadSlot> slot;
+      if (is_upload) slot.emplace(peer_.uploads);
+      co_await read_body(is_upload ? api::kMaxUploadBytes : kMaxBodyBytes);
+      const std::function<void()> handle = [this] { reply_ = peer_.routes.answer(request_); };
+      co_await on_worker(handle);
+      if (const auto* postponed = std::get_if<Postponed>(&reply_)) {
+        const bool cut_short = co_await sleep(postponed->wait);
+        const std::function<void()> resume = [&] {
+          const Postponed taken = std::get<Postponed>(std::move(reply_));
+          reply_ = taken.resume(cut_short);
+        };
+        co_await on_worker(resume);
+      }
+    } catch (const std::exception& error) {
+      reply_ = error_response(request_, error);
+    }
+  }
+
+  /// Returns whether it was cut short, because the client left or the server is stopping.
+  asio::awaitable<bool> sleep(Duration length) {
+    if (!peer_.socket.is_open()) co_return true;
+    const auto timer = std::make_shared<asio::steady_timer>(peer_.socket.get_executor(), length);
+    peer_.say_goodbye = [&timer] { timer->cancel(); };
+    peer_.socket.async_wait(asio::socket_base::wait_read,
+                            [watched = std::weak_ptr(timer), &peer = peer_](error_code error) {
+                              const auto waiting = watched.lock();
+                              if (waiting && peer.socket.available(error) == 0) waiting->cancel();
+                            });
+    error_code cancelled;
+    co_await timer->async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    peer_.say_goodbye = nullptr;
+    keep_alive_ = false;  // The wait for the socket ends when that is closed.
+    co_return cancelled.failed();
+  }
+
+  [[nodiscard]] std::string header_of(const Response& response, bool chunked) const {
+    wire::response<wire::empty_body> message;
+    message.result(response.status);
+    message.set(wire::field::content_type, response.content_type);
+    message.set(wire::field::cache_control, "no-store");
+    message.set("X-Content-Type-Options", "nosniff");
+    message.set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'");
+    message.set("Cross-Origin-Resource-Policy", "same-origin");
+    message.set("Referrer-Policy", "same-origin");  // The path may hold the token.
+    for (const auto& [name, value] : response.headers) message.set(name, value);
+    message.keep_alive(keep_alive_);
+    message.chunked(chunked);
+    // chrome://inspect cannot read a chunked reply.
+    if (!response.stream && response.status != 204) message.content_length(response.body.size());
+    std::ostringstream text;
+    text << message.base();
+    return std::move(text).str();
+  }
+
+  asio::awaitable<void> send(Response& response) {
+    share_with_origin(response, request_, peer_.routes.access());
+    const bool chunked = response.stream && parser_.get().version() > 10;
+    keep_alive_ = keep_alive_ && (chunked || !response.stream);
+    std::string bytes = header_of(response, chunked);
+    if (request_.method != "HEAD") bytes += response.body;
+    co_await write(bytes);
+    if (request_.method == "HEAD") co_return;
+
+    // If a writer fails, the connection ends without the last chunk, and the client can tell.
+    const std::function<void()> pull = [&] {
+      std::optional<std::string> piece;
+      while ((piece = response.stream->next()) && piece->empty()) {
+      }
+      if (!piece) response.stream.reset();
+      bytes = std::move(piece).value_or("");
+      if (chunked) bytes = fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+    };
+    while (response.stream) {
+      co_await on_worker(pull);
+      co_await write(bytes);
+    }
+  }
+
+  /// Closing a socket with bytes unread resets it, and the client would never see the refusal.
+  asio::awaitable<void> linger() {
+    const Deadline deadline(peer_, kTimeToReadARefusal);
+    peer_.socket.shutdown(asio::socket_base::shutdown_send);
+    for (error_code error; !error;) {
+      co_await peer_.socket.async_read_some(buffer_.prepare(kReadBytes),
+                                            asio::redirect_error(asio::use_awaitable, error));
+    }
+  }
+
+  Peer& peer_;
+  boost::beast::flat_buffer& buffer_;
+  wire::request_parser<wire::string_body> parser_;
+  Request request_;
+  Reply reply_;
+  bool keep_alive_ = true;
+};
 
 }  // namespace
 
 asio::awaitable<void> serve_http(Peer& peer) {
   boost::beast::flat_buffer buffer;
-  for (bool keep_alive = true; keep_alive;) {
-    std::optional<Deadline> deadline(std::in_place, peer, kTimeForAnExchange);
-    wire::request_parser<wire::string_body> parser;
-    parser.header_limit(kMaxHeaderBytes);
-    parser.body_limit(kMaxBodyBytes);
-    boost::system::error_code error;
-    co_await wire::async_read(peer.socket, buffer, parser,
-                              asio::redirect_error(asio::use_awaitable, error));
-    if (error == wire::error::end_of_stream) co_return;
-    if (error) {
-      const bool too_large = error == wire::error::body_limit || error == wire::error::header_limit;
-      Response refusal{too_large ? 413U : 400U, error.message()};
-      co_await send(peer, std::move(refusal), false, false);
-      co_return;
-    }
-
-    const WireRequest& request = parser.get();
-    const Request summary = summary_of(request);
-    peer.service.log(LogLevel::debug, summary.method + ' ' + summary.path);
-    std::variant<Response, Upgrade> outcome = peer.routes.route(summary);
-    if (const auto* upgrade = std::get_if<Upgrade>(&outcome)) {
-      deadline.reset();
-      co_await serve_cdp(peer, request, upgrade->target);
-      co_return;
-    }
-    keep_alive = request.keep_alive() && !summary.upgrade;
-    co_await send(peer, std::get<Response>(std::move(outcome)), keep_alive,
-                  request.method() == wire::verb::head);
+  for (bool another = true; another;) {
+    Exchange exchange(peer, buffer);
+    another = co_await exchange.run();
   }
 }
 

@@ -15,9 +15,11 @@ namespace asio = boost::asio;
 struct Peer {
   asio::ip::tcp::socket socket;
   const Service& service;
-  const Routes& routes;
+  Routes& routes;
   /// For all that can block or take long.
   asio::thread_pool& workers;
+  /// How many uploads are in progress, on all connections.
+  std::size_t& uploads;
   /// If set, the server calls this when it stops, and closes the socket a moment later.
   std::function<void()> say_goodbye;
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <variant>
-
-#include "protocol/recording/target.h"
+#include "server/http/api/backend.h"
 #include "server/http/exchange.h"
 
 namespace stackwire::http {
@@ -12,31 +10,37 @@ struct Upgrade {
   const Target* target = nullptr;
 };
 
+/// A request that may go on, once its body is read.
+struct Admitted {
+  /// Whether its body may be as large as a profile.
+  bool is_upload = false;
+};
+
 /// Which path leads where.
 class Routes {
  public:
-  /// `address` is the HOST:PORT for a request that names none.
-  Routes(const Service& service, std::string address)
-      : service_(service), address_(std::move(address)) {}
+  /// `host` is the HOST:PORT for a request that names none. Throws `Error` over bad options.
+  Routes(const Service& service, const ServerOptions& options, std::string host);
 
-  /// Applies the guards first.
-  [[nodiscard]] std::variant<Response, Upgrade> route(const Request& request) const;
+  /// Applies the guards to a request whose body is not read yet. It does not block.
+  [[nodiscard]] std::variant<Response, Upgrade, Admitted> admit(const Request& request) const;
+  /// Answers a request that was admitted. It may block, and is called from many threads.
+  Reply answer(Request& request);
 
-  [[nodiscard]] const std::string& address() const { return address_; }
+  [[nodiscard]] const Access& access() const { return access_; }
+  [[nodiscard]] Archive& archive() { return backend_.archive; }
+  [[nodiscard]] const std::string& host() const { return host_; }
+  /// What advertised URLs start with: the host, and the token if there is one.
+  [[nodiscard]] std::string address(std::string_view host) const;
   [[nodiscard]] std::string browser_url(std::string_view address) const;
 
  private:
-  [[nodiscard]] std::variant<Response, Upgrade> route_upgrade(const Request& request) const;
-  [[nodiscard]] Response version(std::string_view address) const;
-  [[nodiscard]] Response list(std::string_view address) const;
-  [[nodiscard]] Response welcome(std::string_view address) const;
+  Reply dispatch(Request& request);
 
-  const Service& service_;
-  std::string address_;
+  Access access_;
+  api::Backend backend_;
+  std::string host_;
   std::string browser_path_ = "/devtools/browser/" + random_id();
 };
-
-/// The address that opens the Performance panel on a target, when pasted into Chrome.
-std::string panel_url(std::string_view address, const Target& target);
 
 }  // namespace stackwire::http

@@ -10,6 +10,7 @@
 #include <list>
 
 #include "profile/model/error.h"
+#include "server/http/discovery.h"
 #include "server/http/peer.h"
 
 namespace stackwire::http {
@@ -28,21 +29,30 @@ std::string address_text(const tcp::endpoint& endpoint) {
                      endpoint.port());
 }
 
-asio::ip::address loopback_address(const std::string& host) {
+asio::ip::address ip_address(const std::string& host) {
   boost::system::error_code error;
   auto address = asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, error);
   if (error) throw Error(fmt::format("cannot listen on '{}': it is not an IP address", host));
-  if (!address.is_loopback()) {
-    throw Error(
-        fmt::format("cannot listen on {}: anyone on that network could record. Listen on "
-                    "127.0.0.1 and forward the port with ssh -L.",
-                    host));
-  }
   return address;
 }
 
-tcp::acceptor listen(asio::io_context& network, const ListenOptions& options) {
-  const tcp::endpoint wanted(loopback_address(options.host), options.port.value_or(kDefaultPort));
+/// Browsers do not connect to 0.0.0.0, which stands for every address of the machine.
+tcp::endpoint reachable(tcp::endpoint endpoint) {
+  if (endpoint.address().is_unspecified()) {
+    endpoint.address(ip_address(endpoint.address().is_v6() ? "::1" : "127.0.0.1"));
+  }
+  return endpoint;
+}
+
+ServerOptions with_token_if_remote(ServerOptions options) {
+  if (options.access.token.empty() && !ip_address(options.host).is_loopback()) {
+    options.access.token = random_id();
+  }
+  return options;
+}
+
+tcp::acceptor listen(asio::io_context& network, const ServerOptions& options) {
+  const tcp::endpoint wanted(ip_address(options.host), options.port.value_or(kDefaultPort));
   try {
     return {network, wanted};
   } catch (const boost::system::system_error& error) {
@@ -58,10 +68,14 @@ tcp::acceptor listen(asio::io_context& network, const ListenOptions& options) {
 
 class Server::Listener {
  public:
-  Listener(const Service& service, const ListenOptions& options)
+  Listener(Service& service, const ServerOptions& options)
       : service_(service),
         acceptor_(listen(network_, options)),
-        routes_(service, address_text(acceptor_.local_endpoint())) {
+        routes_(service, with_token_if_remote(options),
+                address_text(reachable(acceptor_.local_endpoint()))) {
+    service_.on_recorded = [this](const SourceInfo& source, auto profile, bool abandoned) {
+      routes_.archive().add(std::move(profile), source.title, abandoned ? "abandoned" : "cdp");
+    };
     asio::co_spawn(network_, accept(), asio::detached);
     thread_ = std::jthread([this] { network_.run(); });
   }
@@ -70,9 +84,11 @@ class Server::Listener {
     asio::co_spawn(network_, shut_down(), asio::detached);
     thread_.join();
     workers_.join();
+    service_.on_recorded = nullptr;
   }
 
   [[nodiscard]] const Routes& routes() const { return routes_; }
+  [[nodiscard]] std::string advertised() const { return routes_.address(routes_.host()); }
 
  private:
   asio::awaitable<void> accept() {
@@ -97,7 +113,8 @@ class Server::Listener {
 
   asio::awaitable<void> serve(tcp::socket socket) {
     if (!acceptor_.is_open()) co_return;
-    const auto peer = peers_.insert(peers_.end(), {std::move(socket), service_, routes_, workers_});
+    const auto peer =
+        peers_.insert(peers_.end(), {std::move(socket), service_, routes_, workers_, uploads_});
     try {
       peer->socket.set_option(tcp::no_delay(true));
       co_await serve_http(*peer);
@@ -117,23 +134,34 @@ class Server::Listener {
     for (Peer& peer : peers_) peer.close();
   }
 
-  const Service& service_;
+  Service& service_;
   asio::io_context network_{1};
   asio::thread_pool workers_{kWorkers};
   tcp::acceptor acceptor_;
   Routes routes_;
   std::list<Peer> peers_;
+  std::size_t uploads_ = 0;
   asio::steady_timer last_goodbye_{network_};
   std::jthread thread_;
 };
 
-Server::Server(const Service& service, const ListenOptions& options)
+Server::Server(Service& service, const ServerOptions& options)
     : listener_(std::make_unique<Listener>(service, options)) {}
 
 Server::~Server() = default;
 
-std::string Server::address() const { return listener_->routes().address(); }
+std::string Server::address() const { return listener_->routes().host(); }
 
-std::string Server::browser_url() const { return listener_->routes().browser_url(address()); }
+const std::string& Server::token() const { return listener_->routes().access().token; }
+
+std::string Server::browser_url() const {
+  return listener_->routes().browser_url(listener_->advertised());
+}
+
+std::string Server::page_url() const { return "http://" + listener_->advertised() + '/'; }
+
+std::string Server::panel_url(const Target& target) const {
+  return http::panel_url(listener_->advertised(), target);
+}
 
 }  // namespace stackwire::http

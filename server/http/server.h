@@ -3,28 +3,26 @@
 #include <memory>
 
 #include "protocol/recording/target.h"
+#include "server/http/options.h"
 
 namespace stackwire::http {
-
-inline constexpr std::uint16_t kDefaultPort = 9222;
-
-struct ListenOptions {
-  std::string host = "127.0.0.1";
-  /// 0 picks a free port. So does none, if `kDefaultPort` is taken.
-  std::optional<std::uint16_t> port;
-};
 
 /// Serves a service's targets over HTTP and websockets, on threads of its own.
 class Server {
  public:
-  /// It is listening when this returns. Throws `Error`. The service must outlive it.
-  Server(const Service& service, const ListenOptions& options);
+  /// It is listening when this returns, and has set `on_recorded`. Throws `Error`. The service must
+  /// outlive it.
+  Server(Service& service, const ServerOptions& options);
   /// Closes every connection, ends their recordings and joins the threads.
   ~Server();
 
   /// HOST:PORT.
   [[nodiscard]] std::string address() const;
+  /// Empty if none is needed. The URLs below carry it.
+  [[nodiscard]] const std::string& token() const;
   [[nodiscard]] std::string browser_url() const;
+  [[nodiscard]] std::string page_url() const;
+  [[nodiscard]] std::string panel_url(const Target& target) const;
 
  private:
   class Listener;

@@ -10,6 +10,7 @@ namespace stackwire {
 /// What every trace event has, beside its `args`.
 struct TraceEvent {
   std::string_view name;
+  std::string_view category;
   std::string_view phase;
   std::string_view id;
   std::int64_t pid = 0;
@@ -30,6 +31,7 @@ bool for_each_event(json::Value events, Visit visit) {
     simdjson::ondemand::object object = item.get_object();
     json::for_each_field(object, [&](std::string_view key, json::Value value) {
       if (key == "name") event.name = json::text(value).value_or("");
+      if (key == "cat") event.category = json::text(value).value_or("");
       if (key == "ph") event.phase = json::text(value).value_or("");
       if (key == "id") event.id = json::label(value).value_or("");
       if (key == "pid") event.pid = json::integer(value).value_or(0);

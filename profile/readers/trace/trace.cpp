@@ -1,4 +1,5 @@
 #include "profile/readers/trace/trace.h"
+#include "profile/model/trace_version.h"
 
 #include "profile/model/error.h"
 #include "profile/readers/trace/annotations.h"
@@ -59,6 +60,7 @@ class TraceReader {
     TraceSpans spans(builder_);
     walk([&](const TraceEvent& event, const auto& args) {
       if (event.phase != "B" && event.phase != "E" && event.phase != "X") return;
+      if (event.category == kSideTrackCategory) return;
       TraceSpans::Place place;
       args([&](std::string_view key, json::Value value) { place.read_field(key, value); });
       spans.add(event, place);

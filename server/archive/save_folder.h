@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+
+#include "protocol/log.h"
+#include "server/archive/summary.h"
+
+namespace stackwire {
+
+/// The folder of `--save-dir`. A recording is an ordinary trace in it, and a summary in a hidden
+/// folder below, so that a restart lists them without reading any trace. The summary is written
+/// first and counts only once its trace is there. All failures throw `Error`.
+class SaveFolder {
+ public:
+  /// Makes the folder if it is missing, and fails if it cannot be written.
+  explicit SaveFolder(std::filesystem::path path);
+
+  /// Oldest first. A damaged summary is logged and passed over.
+  [[nodiscard]] std::vector<RecordingSummary> list(const Log& log) const;
+  /// Returns the name of the trace, once that is on disk.
+  [[nodiscard]] std::string save(RecordingSummary summary,
+                                 std::shared_ptr<const Profile> profile) const;
+  [[nodiscard]] Profile load(const RecordingSummary& summary) const;
+  void remove(const RecordingSummary& summary) const;
+
+ private:
+  [[nodiscard]] std::filesystem::path summary_path(const std::string& file) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path summaries_;
+};
+
+}  // namespace stackwire

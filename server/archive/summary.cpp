@@ -1,0 +1,74 @@
+#include "server/archive/summary.h"
+
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+
+#include "profile/model/text.h"
+#include "protocol/random_id.h"
+
+namespace stackwire {
+namespace {
+
+constexpr std::size_t kMaxTitleBytes = 512;
+constexpr std::size_t kMaxStemTitleBytes = 60;
+
+}  // namespace
+
+RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  RecordingSummary summary{.id = random_id(),
+                           .title = std::string(utf8_prefix(title, kMaxTitleBytes)),
+                           .origin = std::move(origin),
+                           .format = profile.format,
+                           .created_ms = std::chrono::floor<std::chrono::milliseconds>(now).count(),
+                           .length_us = to_microseconds(profile.end() - profile.start()),
+                           .losses = profile.losses,
+                           .warnings = profile.warnings};
+  for (const Thread& thread : profile.threads) {
+    for (const Sample sample : thread.samples) summary.samples += sample.weight;
+  }
+  return summary;
+}
+
+std::string file_stem(const RecordingSummary& summary) {
+  std::string stem;
+  for (const char c : file_name(summary.title).substr(0, kMaxStemTitleBytes)) {
+    if (isascii(c) != 0 && (std::isalnum(c) != 0 || c == '_')) {
+      stem += c;
+    } else if (!stem.empty() && !stem.ends_with('-')) {
+      stem += '-';
+    }
+  }
+  if (stem.ends_with('-')) stem.pop_back();
+  return fmt::format("{}-{:%Y%m%d-%H%M%S}", stem.empty() ? "recording" : stem,
+                     fmt::localtime(summary.created_ms / 1000));
+}
+
+void to_json(nlohmann::json& json, const RecordingSummary& summary) {
+  json = {{"id", summary.id},
+          {"title", summary.title},
+          {"origin", summary.origin},
+          {"format", summary.format},
+          {"created_ms", summary.created_ms},
+          {"length_us", summary.length_us},
+          {"samples", summary.samples},
+          {"losses", summary.losses},
+          {"warnings", summary.warnings},
+          {"file", summary.file}};
+}
+
+void from_json(const nlohmann::json& json, RecordingSummary& summary) {
+  json.at("id").get_to(summary.id);
+  json.at("title").get_to(summary.title);
+  json.at("origin").get_to(summary.origin);
+  json.at("format").get_to(summary.format);
+  json.at("created_ms").get_to(summary.created_ms);
+  json.at("length_us").get_to(summary.length_us);
+  json.at("samples").get_to(summary.samples);
+  json.at("losses").get_to(summary.losses);
+  json.at("warnings").get_to(summary.warnings);
+  json.at("file").get_to(summary.file);
+}
+
+}  // namespace stackwire

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+/// What is listed of a kept recording. The fields are the keys of its JSON.
+struct RecordingSummary {
+  std::string id;
+  std::string title;
+  /// How it came to be: docs/http-api.md has the words.
+  std::string origin;
+  std::string format;
+  /// Since the Unix epoch.
+  std::int64_t created_ms = 0;
+  std::int64_t length_us = 0;
+  std::uint64_t samples = 0;
+  Losses losses;
+  std::vector<std::string> warnings;
+  /// The name of its trace in the save folder. Empty if it has none.
+  std::string file;
+};
+
+/// Gives it a new id and the present time.
+RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin);
+
+/// The title and the time as a file name with no extension, in characters that need no quoting.
+std::string file_stem(const RecordingSummary& summary);
+
+void to_json(nlohmann::json& json, const RecordingSummary& summary);
+void from_json(const nlohmann::json& json, RecordingSummary& summary);
+
+}  // namespace stackwire

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "server/archive/archive.h"
+#include "server/http/api/recorder.h"
+#include "server/http/options.h"
+
+namespace stackwire::http::api {
+
+inline constexpr std::uint64_t kMaxUploadBytes = std::uint64_t{1} << 30;
+
+/// All that the API's handlers work on.
+struct Backend {
+  /// Throws `Error` over bad options.
+  Backend(const Service& served, const ServerOptions& options);
+
+  const Service& service;
+  std::string perfetto_url;
+  Archive archive;
+  Recorder recorder;
+};
+
+}  // namespace stackwire::http::api

@@ -1,0 +1,68 @@
+#include "server/http/api/call.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "profile/writers/gzip.h"
+
+namespace stackwire::http::api {
+namespace {
+
+const OutputFormat& requested_format(const Call& call) {
+  try {
+    const std::optional<std::string> name = call.text("format");
+    return name ? output_format(*name) : output_formats().front();
+  } catch (const Error& error) {
+    throw Failure(400, error.what());
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> Call::text(std::string_view name) const {
+  const auto found = request.query.find(name);
+  if (found == request.query.end() || found->second.empty()) return std::nullopt;
+  return found->second;
+}
+
+template <class Number>
+std::optional<Number> Call::number(std::string_view name, Number least, Number most) const {
+  const std::optional<std::string> given = text(name);
+  if (!given) return std::nullopt;
+  Number value{};
+  const char* end = given->data() + given->size();
+  const auto [rest, error] = std::from_chars(given->data(), end, value);
+  if (error == std::errc() && rest == end && value >= least && value <= most) return value;
+  throw Failure(400, fmt::format("{} is '{}', and must be a {}number from {} to {}.", name, *given,
+                                 std::is_integral_v<Number> ? "whole " : "", least, most));
+}
+
+template std::optional<double> Call::number(std::string_view, double, double) const;
+template std::optional<std::int64_t> Call::number(std::string_view, std::int64_t,
+                                                  std::int64_t) const;
+template std::optional<std::uint64_t> Call::number(std::string_view, std::uint64_t,
+                                                   std::uint64_t) const;
+
+RecordingSummary Call::recording(std::string_view recording_id) const {
+  if (auto summary = backend.archive.find(recording_id)) return std::move(*summary);
+  throw Failure(404, fmt::format("There is no recording '{}'. It may have been deleted, or dropped "
+                                 "to make room.",
+                                 recording_id));
+}
+
+Download::Download(const Call& call)
+    : format_(requested_format(call)),
+      gzip_(call.number<std::int64_t>("gzip", 0, 1) == 1 && !format_.compressed) {}
+
+Response Download::of(std::shared_ptr<const Profile> profile,
+                      const RecordingSummary& summary) const {
+  Pieces content = format_.write(std::move(profile));
+  return {.content_type = "application/octet-stream",
+          .headers = {{"Content-Disposition",
+                       fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),
+                                   format_.extension, gzip_ ? ".gz" : "")}},
+          .stream = gzip_ ? gzip(std::move(content)) : std::move(content)};
+}
+
+}  // namespace stackwire::http::api

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "profile/writers/formats.h"
+#include "server/http/api/backend.h"
+#include "server/http/exchange.h"
+
+namespace stackwire::http::api {
+
+/// One request, as its handler sees it. A parameter that is wrong throws a `Failure` that names it.
+struct Call {
+  Backend& backend;
+  Request& request;
+  std::string_view address;
+  /// What stands in the path where the route has `*`.
+  std::string_view id;
+
+  /// Nothing if it is absent or empty.
+  [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+  /// For `double`, `std::int64_t` and `std::uint64_t`.
+  template <class Number>
+  [[nodiscard]] std::optional<Number> number(std::string_view name, Number least,
+                                             Number most) const;
+  [[nodiscard]] RecordingSummary recording(std::string_view recording_id) const;
+};
+
+/// The form in which a client wants a profile.
+class Download {
+ public:
+  /// From the parameters `format` and `gzip`.
+  explicit Download(const Call& call);
+  [[nodiscard]] Response of(std::shared_ptr<const Profile> profile,
+                            const RecordingSummary& summary) const;
+
+ private:
+  const OutputFormat& format_;
+  bool gzip_;
+};
+
+/// The answer to a request that made a recording.
+Response created(const RecordingSummary& summary);
+
+Reply list_targets(Call& call);
+Reply start_target(Call& call);
+Reply stop_target(Call& call);
+Reply snapshot_target(Call& call);
+Reply record_target(Call& call);
+Reply scrape_pprof(Call& call);
+
+Reply describe_server(Call& call);
+Reply list_recordings(Call& call);
+Reply upload_recording(Call& call);
+Reply get_recording(Call& call);
+Reply delete_recording(Call& call);
+Reply download_recording(Call& call);
+
+Reply view_report(Call& call);
+Reply view_diff(Call& call);
+Reply view_flame(Call& call);
+
+}  // namespace stackwire::http::api

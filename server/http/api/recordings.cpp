@@ -1,0 +1,62 @@
+#include "profile/readers/formats.h"
+#include "protocol/message.h"
+#include "server/http/api/call.h"
+
+namespace stackwire::http::api {
+
+Response created(const RecordingSummary& summary) {
+  return json_response(cdp::to_text(summary), 201);
+}
+
+Reply describe_server(Call& call) {
+  cdp::Json formats = cdp::Json::array();
+  for (const OutputFormat& format : output_formats()) formats.push_back(format.name);
+  const ArchiveOptions& archive = call.backend.archive.options();
+  return json_response(
+      cdp::to_text({{"version", STACKWIRE_VERSION},
+                    {"formats", std::move(formats)},
+                    {"rate", std::chrono::seconds(1) / call.backend.service.interval},
+                    {"max_rate", kMaxRate},
+                    {"keep_us", 0},
+                    {"perfetto_url", call.backend.perfetto_url},
+                    {"save_dir", archive.save_dir},
+                    {"max_memory_bytes", archive.memory_bytes},
+                    {"max_recordings", archive.max_recordings},
+                    {"max_upload_bytes", kMaxUploadBytes}}));
+}
+
+Reply list_recordings(Call& call) {
+  const Archive::Listing listing = call.backend.archive.list();
+  return json_response(cdp::to_text(
+      {{"recordings", listing.recordings},
+       {"memory_bytes", listing.memory_bytes},
+       {"next_to_go", listing.next_to_go ? cdp::Json(*listing.next_to_go) : cdp::Json()}}));
+}
+
+Reply upload_recording(Call& call) {
+  const std::string name = call.text("name").value_or("upload");
+  std::shared_ptr<const Profile> profile;
+  try {
+    // With no `ReadOptions`, a reader cannot open the files that a profile names.
+    profile = std::make_shared<const Profile>(
+        read_profile(name, Bytes::from(std::move(call.request.body))));
+  } catch (const Error& error) {
+    throw Failure(422, error.what());
+  }
+  return created(call.backend.archive.add(std::move(profile), name, "upload"));
+}
+
+Reply get_recording(Call& call) { return json_response(cdp::to_text(call.recording(call.id))); }
+
+Reply delete_recording(Call& call) {
+  call.backend.archive.remove(call.recording(call.id));
+  return Response{204};
+}
+
+Reply download_recording(Call& call) {
+  const Download download(call);
+  const RecordingSummary summary = call.recording(call.id);
+  return download.of(call.backend.archive.open(summary), summary);
+}
+
+}  // namespace stackwire::http::api

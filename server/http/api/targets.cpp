@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "profile/model/copy.h"
+#include "protocol/message.h"
+#include "server/http/api/call.h"
+#include "server/http/discovery.h"
+
+namespace stackwire::http::api {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr std::int64_t kMaxSeconds = 3600;
+
+const Target& target_named(const Call& call, std::string_view id) {
+  const Service& service = call.backend.service;
+  if (id == "default") return service.targets.front();
+  if (const Target* target = service.find(id)) return *target;
+  throw Failure(404, fmt::format("There is no target '{}'. /api/targets lists them.", id));
+}
+
+Duration requested_interval(const Call& call) {
+  const auto rate = call.number<std::int64_t>("rate", 1, kMaxRate);
+  return rate ? Duration(seconds(1)) / *rate : call.backend.service.interval;
+}
+
+bool is_files_only(const Target& target) { return target.live.empty() && !target.files.empty(); }
+
+std::string_view state_of(const Target& target) {
+  if (is_files_only(target)) return "file";
+  const auto ended = [](const auto& sampler) { return sampler->source().ended(); };
+  return std::ranges::all_of(target.live, ended) ? "ended" : "attached";
+}
+
+cdp::Json target_json(const Call& call, const Target& target) {
+  const SourceInfo info = target.info();
+  cdp::Json recording;
+  if (const auto progress = call.backend.recorder.progress(target)) {
+    recording = {{"elapsed_us", to_microseconds(progress->elapsed)},
+                 {"samples", progress->samples},
+                 {"rate", seconds(1) / progress->interval}};
+  }
+  return {{"id", target.id},
+          {"title", info.title},
+          {"runtime", info.runtime},
+          {"state", state_of(target)},
+          {"recording", std::move(recording)},
+          {"devtools_url", panel_url(call.address, target)},
+          {"websocket_url", websocket_url(call.address, target)}};
+}
+
+/// Records for `length`, and answers with what `deliver` makes of the profile.
+Reply record_for(const Call& call, const Target& target, Duration length,
+                 std::function<Response(std::shared_ptr<const Profile>, bool cut_short)> deliver) {
+  auto recording = call.backend.recorder.lend(target, requested_interval(call));
+  return Postponed{is_files_only(target) ? Duration{} : length,
+                   [recording, deliver = std::move(deliver)](bool cut_short) {
+                     return deliver(std::move(*recording).finish(), cut_short);
+                   }};
+}
+
+/// As in Go, anything but a positive whole number means 30.
+seconds pprof_length(const Call& call) {
+  const std::string text = call.text("seconds").value_or("");
+  std::int64_t count = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count <= 0) return seconds(30);
+  if (count > kMaxSeconds) throw Failure(400, fmt::format("seconds is at most {}.", kMaxSeconds));
+  return seconds(count);
+}
+
+/// A store files a profile under the time of day that it states.
+std::shared_ptr<const Profile> on_wall_clock(const Profile& profile) {
+  const Duration now = std::chrono::system_clock::now().time_since_epoch();
+  ProfileBuilder builder(Clock::wall);
+  copy_into(builder, profile,
+            {.shift = now - profile.end().time_since_epoch(), .processes_apart = true});
+  return std::make_shared<const Profile>(std::move(builder).finish());
+}
+
+}  // namespace
+
+Reply list_targets(Call& call) {
+  cdp::Json targets = cdp::Json::array();
+  for (const Target& target : call.backend.service.targets) {
+    targets.push_back(target_json(call, target));
+  }
+  return json_response(cdp::to_text({{"targets", std::move(targets)}}));
+}
+
+Reply start_target(Call& call) {
+  const Target& target = target_named(call, call.id);
+  call.backend.recorder.start(target, requested_interval(call));
+  return json_response(cdp::to_text(target_json(call, target)));
+}
+
+Reply stop_target(Call& call) {
+  return created(call.backend.recorder.stop(target_named(call, call.id)));
+}
+
+Reply snapshot_target(Call& call) {
+  const Target& target = target_named(call, call.id);
+  if (!is_files_only(target)) {
+    throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
+  }
+  auto profile = std::move(*call.backend.recorder.lend(target, requested_interval(call))).finish();
+  return created(call.backend.archive.add(std::move(profile), target.info().title, "snapshot"));
+}
+
+Reply record_target(Call& call) {
+  const Target& target = target_named(call, call.id);
+  const std::optional<double> length = call.number<double>("seconds", 0.001, kMaxSeconds);
+  if (!length) throw Failure(400, "Say how long to record, such as ?seconds=5.");
+  const auto download = call.text("format") ? std::optional<Download>(call) : std::nullopt;
+  return record_for(call, target,
+                    std::chrono::round<Duration>(std::chrono::duration<double>(*length)),
+                    [&archive = call.backend.archive, info = target.info, download](
+                        const std::shared_ptr<const Profile>& profile, bool cut_short) {
+                      const RecordingSummary summary =
+                          archive.add(profile, info().title, cut_short ? "abandoned" : "http");
+                      return download ? download->of(profile, summary) : created(summary);
+                    });
+}
+
+// A scrape is not kept: every few seconds, it would push out what people recorded.
+Reply scrape_pprof(Call& call) {
+  const Target& target = target_named(call, call.text("target").value_or("default"));
+  return record_for(
+      call, target, pprof_length(call), [](const std::shared_ptr<const Profile>& profile, bool) {
+        return Response{.content_type = "application/octet-stream",
+                        .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
+                        .stream = output_format("pprof").write(on_wall_clock(*profile))};
+      });
+}
+
+}  // namespace stackwire::http::api

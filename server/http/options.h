@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/archive/options.h"
+
+namespace stackwire::http {
+
+inline constexpr std::uint16_t kDefaultPort = 9222;
+
+/// Who may ask.
+struct Access {
+  /// If not empty, every request must carry it.
+  std::string token;
+  /// Names for the Host header, beside localhost and IP addresses.
+  std::vector<std::string> hosts;
+  /// Sites whose pages may call the server, as SCHEME://HOST[:PORT].
+  std::vector<std::string> origins;
+};
+
+struct ServerOptions {
+  /// Unless it is loopback, a token is made if `access` has none.
+  std::string host = "127.0.0.1";
+  /// 0 picks a free port. So does none, if `kDefaultPort` is taken.
+  std::optional<std::uint16_t> port;
+  Access access;
+  ArchiveOptions archive;
+  std::string perfetto_url = "https://ui.perfetto.dev";
+};
+
+}  // namespace stackwire::http

@@ -1,0 +1,227 @@
+// The page in real Chromium. Each state's screenshot is left in build/screenshots.
+import assert from 'node:assert/strict';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import test, {after} from 'node:test';
+import {largeProfile, serveApi} from './api_client.mjs';
+import {launch} from './checks/panel.mjs';
+import {check as brokenRules} from './checks/rules.mjs';
+import {check, fixture, lacks, panel, report, scratch, stackwire, sumOf, until, workload} from './harness.mjs';
+
+const DART = fixture('dart/split-usertags.json.gz');
+const screenshots = path.join(path.dirname(stackwire), 'screenshots');
+
+let browser;
+after(() => browser?.close());
+
+/** A tab that fails the test if a script throws or the page's own policy blocks anything. */
+async function visit(t, url) {
+  browser ??= await launch();
+  const page = await browser.newPage();
+  const faults = [];
+  page.on('pageerror', error => faults.push(error.message));
+  page.on('console', message => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.setViewport({width: 1366, height: 820});
+  await page.goto(url);
+  const texts = selector => page.$$eval(selector, all => all.map(element => element.textContent));
+  return Object.assign(page, {
+    texts,
+    press: label => page.locator(`button::-p-text(${label})`).click(),
+    async shows(selector, pattern) {
+      let seen;
+      await until(() => `${pattern} in ${selector}: ${seen}`, async () => pattern.test(seen = (await texts(selector)).join('\n')));
+    },
+    async choose(menu, label) {
+      const option = await page.waitForSelector(`select[aria-label="${menu}"] option::-p-text(${label})`);
+      await page.select(`select[aria-label="${menu}"]`, await option.evaluate(({value}) => value));
+    },
+    async picture(name) {
+      await page.waitForFunction(() => !document.querySelector('[aria-busy=true]'));
+      fs.mkdirSync(screenshots, {recursive: true});
+      await page.screenshot({path: path.join(screenshots, `page-${name}.png`)});
+    },
+  });
+}
+
+/** Serves one document as another site would, and resolves to its address. */
+async function otherSite(t, html) {
+  const site = http.createServer((_, response) => response.setHeader('Content-Type', 'text/html').end(html));
+  await once(site.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => site.close().closeAllConnections());
+  return `http://localhost:${site.address().port}`;
+}
+
+const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
+
+pageTest('record, filter by thread, and download a trace that DevTools loads', async t => {
+  const server = await serveApi(t, ['--token', '0123456789abcdef', '--', workload('known_split'), '--seconds', 90, '--depth', 10]);
+  const page = await visit(t, server.url);
+  await page.shows('.state', /native · ready/);
+  assert.match(await page.$eval('.address input', ({value}) => value), /^devtools:.*ws=127.0.0.1:\d+\/token\//);
+  await page.picture('empty');
+  await page.press('Record');
+  await page.shows('.progress', /\d s · \d,\d{3} samples/);
+  await page.picture('recording');
+  await page.press('Stop');
+  await page.shows('.flame', /chain_leaf/);
+  await page.shows('.retention', /At 512 MB or 1,000 recordings, the oldest goes/);
+  await page.picture('recorded');
+  await page.choose('Thread', 'split (');
+  await page.shows('tbody .name', /^hot_60.*\nwarm_30.*\ncool_10/);
+  await page.shows('.flame', /^(?!.*chain_leaf).*hot_60/s);
+
+  const downloadPath = scratch(t);
+  await (await browser.target().createCDPSession()).send('Browser.setDownloadBehavior', {behavior: 'allow', downloadPath});
+  await page.click('summary');
+  await page.picture('download');
+  await page.click('a::-p-text(DevTools trace)');
+  const file = path.join(downloadPath, await until('the download', () => fs.readdirSync(downloadPath).find(name => name.endsWith('.json'))));
+  assert.equal(report(file).samples, (await server.recordings())[0].samples);
+  await server.stop();
+  await page.shows('.connection', /does not answer/);
+  await page.picture('disconnected');
+  assert.match(JSON.stringify(await panel(t, 'downloaded', '--load', file)), /hot_60/);
+});
+
+pageTest('upload, search, filter by tag, sort, and zoom by mouse and by keyboard', async t => {
+  const server = await serveApi(t, [DART]);
+  const page = await visit(t, server.url);
+  await (await page.waitForSelector('input[type=file]')).uploadFile(DART);
+  const whole = report(DART);
+  const shown = us => (us / 1000).toLocaleString('en-US', {minimumFractionDigits: 1, maximumFractionDigits: 1});
+  await page.shows('tbody tr:first-child', new RegExp(`^hot.*${shown(sumOf(whole, 'hot'))} ms`));
+
+  await page.type('input[type=search]', 'WARM');
+  await page.shows('.totals', new RegExp(`Matches: ${shown(sumOf(whole, 'warm', 'total_us'))} ms`));
+  await page.shows('tbody .name', /^warm$/);
+  await page.shows('g:has(rect[fill="var(--bar-match)"]) div', /^warm$/);
+  await page.emulateMediaFeatures([{name: 'prefers-color-scheme', value: 'dark'}]);
+  await page.picture('search-dark');
+  for (let i = 0; i < 4; i++) await page.keyboard.press('Backspace');
+
+  await page.choose('User tag', 'render');
+  await page.shows('.totals', new RegExp(`^${shown(report(DART, '--user-tag', 'render').threads[0].busy_us)} ms busy`));
+  await page.choose('User tag', 'All');
+  await page.shows('.totals', new RegExp(`^${shown(whole.threads[0].busy_us)} ms busy`));
+  await page.shows('tbody', /warm/);
+  await page.click('#sort-total');
+  const widest = Math.max(...whole.functions.map(({total_us}) => total_us));
+  await page.shows('tbody tr:first-child td:last-child', new RegExp(`^${shown(widest)} ms`));
+
+  await page.click('g[name=warm] rect');
+  await page.waitForSelector('button::-p-text(Reset zoom)', {visible: true});
+  await page.shows('.flame div', /^(?!.*^hot$).*warm/ms);
+  await page.focus('.flame');
+  await page.keyboard.press('Escape');
+  await page.waitForSelector('button::-p-text(Reset zoom)', {hidden: true});
+  await page.keyboard.press('ArrowDown');
+  await page.shows('.bar-details', /^total (?!.* all$)/);
+  await page.keyboard.press('Enter');
+  await page.waitForSelector('button::-p-text(Reset zoom)', {visible: true});
+
+  await page.emulateMediaFeatures([]);
+  await page.setViewport({width: 390, height: 1500});
+  await page.waitForFunction(() => document.querySelector('.flame svg').clientWidth < 390);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await page.picture('phone');
+});
+
+pageTest('compare two recordings, and delete one', async t => {
+  const server = await serveApi(t, [DART]);
+  await server.upload('before.folded', 'main;parse 300\nmain;render;layout 200\nmain;render;paint 100\nmain;legacy 80\n');
+  const {id} = await server.upload('after.folded', 'main;parse 200\nmain;render;layout 450\nmain;render;paint 100\n');
+  const page = await visit(t, `${server.url}#recording=${id}`);
+  await page.choose('Compare with', 'before.folded');
+  await page.shows('tbody tr', /^layout.*\+125\.0%.*\nparse.*−33\.3%.*\nlegacy.*gone/);
+  const color = name => page.locator(`g[name=${name}] rect`).map(bar => bar.getAttribute('fill')).wait();
+  assert.match(await color('legacy'), /--bar-less\) 100%/);
+  assert.match(await color('layout'), /--bar-more\) 56%/);
+  await page.picture('compare');
+  page.once('dialog', dialog => dialog.accept());
+  await page.press('Delete');
+  await page.shows('#recordings h3', /^before.folded$/);
+  await page.goBack();
+  await page.shows('main', /no longer kept/);
+});
+
+pageTest('dropped files: names stay text, and losses and errors are in sight', async t => {
+  const server = await serveApi(t, [DART]);
+  const page = await visit(t, server.url);
+  const markup = '<img src=x onerror="document.title=1">';
+  const samples = [1000, 2000, 'never'].map(timestamp => ({timestamp, threadId: 1, userTag: markup, callStack: [{functionName: markup, scriptURL: markup}]}));
+  await page.waitForSelector('#recordings');
+  await page.evaluate(files => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true, cancelable: true}));
+  }, [[`${markup}.txt`, '{"no": "profile"}'], [`"${markup}"\n.json`, JSON.stringify({runtimeName: 'test', samples})]]);
+  await page.shows('.note.error', /<img.*\.txt: its format is unknown/);
+  await page.shows('.note.warning', /Data was lost/);
+  for (const selector of ['main h2', '.flame div', 'tbody .name', '.filters option']) await page.shows(selector, /<img src=x/);
+  assert.equal(await page.$('img'), null);
+  await page.picture('errors');
+  assert.match((await server.fetch('')).headers.get('Content-Security-Policy'), /^default-src 'none'; script-src 'sha256-/);
+});
+
+pageTest('Open in Perfetto hands the trace to a page that follows the handshake', async t => {
+  // Like the real UI, it misses the first pings, and takes no trace before it has answered one.
+  const standIn = await otherSite(t, `<script>
+    let pings = 0;
+    onmessage = ({data, source, origin}) => {
+      if (data === 'PING' && ++pings > 2) source.postMessage('PONG', origin);
+      if (data.perfetto && pings > 2) window.got = {...data.perfetto, text: new TextDecoder().decode(data.perfetto.buffer)};
+    };</script>`);
+  const server = await serveApi(t, ['--perfetto-url', standIn, DART]);
+  const {id} = await server.upload('app.json', fs.readFileSync(DART));
+  const page = await visit(t, `${server.url}#recording=${id}`);
+  const opened = new Promise(resolve => page.once('popup', resolve));
+  await page.press('Open in Perfetto');
+  const ui = await opened;
+  const {title, fileName, text} = await (await ui.waitForFunction(() => window.got, {polling: 50})).jsonValue();
+  await ui.close();
+  assert.equal(title, 'app.json');
+  assert.match(fileName, /\.perfetto\.json$/);
+  const {slices, broken} = brokenRules(JSON.parse(text).traceEvents);
+  assert.deepEqual([slices > 100, broken], [true, []]);
+});
+
+pageTest('another site can neither start, upload, delete nor read, unless it is allowed', async t => {
+  const [stranger, friend] = [await otherSite(t, ''), await otherSite(t, '')];
+  const server = await serveApi(t, ['--allow-origin', friend, DART]);
+  const {id} = await server.uploadFile(DART);
+  const attempt = page => page.evaluate((api, kept) => Promise.all([
+    fetch(`${api}/recordings`), fetch(`${api}/targets/default/start`, {method: 'POST'}),
+    fetch(`${api}/recordings`, {method: 'POST', body: 'a 1'}), fetch(`${api}/recordings/${kept}`, {method: 'DELETE'}),
+  ].map(reply => reply.then(({status}) => status, () => 'blocked'))), `${server.url}api`, id);
+
+  const page = await visit(t, stranger);
+  assert.deepEqual(await attempt(page), Array(4).fill('blocked'));
+  const [scrape] = await Promise.all([page.waitForNavigation(), page.evaluate(url => location.assign(url), `${server.url}debug/pprof/profile`)]);
+  assert.equal(scrape.status(), 403);
+  assert.deepEqual((await server.recordings()).map(kept => kept.id), [id]);
+  assert.equal((await server.ask('GET', 'targets')).targets[0].recording, null);
+  assert.deepEqual(await attempt(await visit(t, friend)), [200, 200, 201, 204]);
+});
+
+pageTest('a million samples reach the page as a bounded number of bars', async t => {
+  const server = await serveApi(t, [DART]);
+  const {id} = await server.upload('large', largeProfile(1_000_000));
+  const page = await visit(t, `${server.url}#recording=${id}`);
+  await page.shows('.totals', /^1,000,000\.0 ms busy/);
+  await page.shows('tbody', /function/);
+  const bytes = await page.evaluate(() => Math.max(...performance.getEntriesByType('resource').map(entry => entry.decodedBodySize)));
+  assert.ok(bytes > 10_000 && bytes < 500_000, `the largest response has ${bytes} bytes`);
+  await page.picture('large');
+});
+
+test('the perfetto output of every fixture nests, and has the self times of its report', async t => {
+  const files = fs.readdirSync(fixture(''), {recursive: true}).filter(name => name.endsWith('.gz')).map(fixture);
+  assert.ok(files.length > 10);
+  await check(t, 'slices.mjs', stackwire, ...files);
+});

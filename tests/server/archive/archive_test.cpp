@@ -1,0 +1,95 @@
+#include "server/archive/archive.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "protocol/random_id.h"
+#include "tests/support/profiles.h"
+
+namespace stackwire {
+namespace {
+
+class ArchiveTest : public ::testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove_all(folder); }
+
+  RecordingSummary add(Archive& archive, std::string_view title) const {
+    return archive.add(profile, title, "upload");
+  }
+
+  static std::string titles(const Archive& archive) {
+    std::string all;
+    for (const RecordingSummary& summary : archive.list().recordings) all += summary.title;
+    return all;
+  }
+
+  std::filesystem::path folder = ::testing::TempDir() + "stackwire-" + random_id();
+  std::shared_ptr<const Profile> profile =
+      std::make_shared<const Profile>(testing::profile_of({{1000, "a;b"}, {2000, "a"}}));
+  std::string logged;
+  Log log = [this](LogLevel, std::string_view line) { logged += line; };
+};
+
+TEST_F(ArchiveTest, TheOldestGoesWhenMemoryIsFull) {
+  Archive measure({}, log);
+  add(measure, "x");
+  Archive archive({.memory_bytes = 2 * measure.list().memory_bytes}, log);
+  const RecordingSummary first = add(archive, "1");
+  add(archive, "2");
+  EXPECT_EQ(archive.list().next_to_go, first.id);
+  add(archive, "3");
+  EXPECT_EQ(titles(archive), "32");
+  EXPECT_THAT(logged, ::testing::HasSubstr("dropped: 1"));
+}
+
+TEST_F(ArchiveTest, TheNewestStaysWhateverItsSizeAndTheCountIsBounded) {
+  Archive tiny({.memory_bytes = 1}, log);
+  Archive few({.max_recordings = 2}, log);
+  for (const char* title : {"1", "2", "3"}) {
+    add(tiny, title);
+    add(few, title);
+  }
+  EXPECT_EQ(titles(tiny), "3");
+  EXPECT_EQ(titles(few), "32");
+}
+
+TEST_F(ArchiveTest, ASavedRecordingLeavesMemoryAndStaysListed) {
+  Archive archive({.save_dir = folder, .memory_bytes = 1}, log);
+  const RecordingSummary first = add(archive, "1");
+  const std::size_t bytes_of_one = archive.list().memory_bytes;
+  add(archive, "2");
+  EXPECT_EQ(titles(archive), "21");
+  EXPECT_EQ(archive.list().memory_bytes, bytes_of_one);
+  EXPECT_EQ(archive.list().next_to_go, std::nullopt);
+  EXPECT_EQ(testing::timeline_of(*archive.open(first)), testing::timeline_of(*profile));
+}
+
+TEST_F(ArchiveTest, ARestartListsOnlyWholeRecordings) {
+  Archive archive({.save_dir = folder}, log);
+  add(archive, "whole");
+  std::filesystem::remove(folder / add(archive, "no trace").file);
+  std::ofstream(folder / ".stackwire" / add(archive, "damaged").file) << "{";
+  const RecordingSummary deleted = add(archive, "deleted");
+  archive.remove(deleted);
+  EXPECT_FALSE(std::filesystem::exists(folder / deleted.file));
+  EXPECT_EQ(titles(Archive({.save_dir = folder}, log)), "whole");
+  EXPECT_THAT(logged, ::testing::HasSubstr("is not listed"));
+}
+
+TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
+  Archive archive({.save_dir = folder}, log);
+  std::filesystem::remove_all(folder);
+  const RecordingSummary summary = add(archive, "1");
+  EXPECT_THAT(summary.warnings, ::testing::ElementsAre(::testing::HasSubstr("only in memory")));
+  EXPECT_EQ(archive.open(summary), profile);
+}
+
+TEST_F(ArchiveTest, ATitleCannotShapeAFileName) {
+  const auto stem = [](const char* title) { return file_stem({.title = title}); };
+  EXPECT_THAT(stem("../../a \"b\"\r\nX: é.json"), ::testing::MatchesRegex("a-b-X-json-[0-9-]+"));
+  EXPECT_THAT(stem(".."), ::testing::StartsWith("recording-"));
+}
+
+}  // namespace
+}  // namespace stackwire

@@ -1,0 +1,95 @@
+// The server's HTTP API, as docs/http-api.md describes it.
+
+export interface Server {
+  version: string;
+  formats: string[];
+  rate: number;
+  max_rate: number;
+  keep_us: number;
+  perfetto_url: string;
+  save_dir: string;
+  max_memory_bytes: number;
+  max_recordings: number;
+  max_upload_bytes: number;
+}
+
+export interface Target {
+  id: string;
+  title: string;
+  runtime: string;
+  state: string;
+  recording: {elapsed_us: number, samples: number, rate: number} | null;
+  devtools_url: string;
+}
+
+export interface Recording {
+  id: string;
+  title: string;
+  origin: string;
+  format: string;
+  created_ms: number;
+  length_us: number;
+  samples: number;
+  losses: Record<string, number>;
+  warnings: string[];
+}
+
+export interface Listing {
+  recordings: Recording[];
+  memory_bytes: number;
+  next_to_go: string | null;
+}
+
+export interface Frame {
+  name: string;
+  kind: string;
+  url: string;
+  line: number;
+  library: string;
+}
+
+export interface Report {
+  threads: {pid: number, tid: number, process: string, name: string, busy_us: number}[];
+  functions: (Frame & {self_us: number, total_us: number})[];
+  tags: Record<'vm' | 'user', Record<string, number>>;
+}
+
+export interface Diff {
+  functions: (Frame & Record<`${'self' | 'total'}_${'before' | 'after' | 'change'}_us`, number>)[];
+}
+
+type Times<Name extends string> = Record<`${Name}_us`, number> & Partial<Record<`${Name}_before_us`, number>>;
+
+export type Bar = Frame & Times<'self' | 'total' | 'pruned'> &
+    {id: number, caller: number | null, matches: boolean, pruned_matches: boolean};
+
+export type Flame = Times<'busy' | 'matched'> & {focus: number, bars: Bar[]};
+
+export type Query = Record<string, string | number | undefined>;
+
+/** Relative to the page, whose path holds the token if there is one. */
+export function apiUrl(path: string, query: Query = {}): string {
+  const url = new URL(`${location.pathname.replace(/\/$/, '')}/api/${path}`, location.origin);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
+  }
+  return url.href;
+}
+
+/** Rejects with the server's own message. */
+export async function request(path: string, query?: Query, init?: RequestInit): Promise<Response> {
+  const response = await fetch(apiUrl(path, query), init).catch((error: unknown) => {
+    throw init?.signal?.aborted ? error : new Error('The server does not answer. Check that stackwire is still running.');
+  });
+  if (response.ok) return response;
+  const refusal = await response.json().catch(() => ({})) as {error?: string};
+  throw new Error(refusal.error ?? `The server answered with status ${response.status}.`);
+}
+
+export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {
+  return await (await request(path, query, {signal})).json() as T;
+}
+
+export async function post<T>(path: string, query?: Query, body?: Blob): Promise<T> {
+  return await (await request(path, query, {method: 'POST', body})).json() as T;
+}

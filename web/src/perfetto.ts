@@ -1,0 +1,39 @@
+import {request, type Recording} from './api';
+
+const PATIENCE_MS = 30_000;
+
+/** Perfetto drops messages until it has loaded, and from then on answers PING with PONG. */
+function whenListening(ui: Window, origin: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const deadline = Date.now() + PATIENCE_MS;
+    const finish = (failure?: string) => {
+      clearInterval(pings);
+      removeEventListener('message', listen);
+      if (failure) reject(new Error(failure));
+      else resolve();
+    };
+    const listen = (event: MessageEvent) => {
+      if (event.source === ui && event.origin === origin && event.data === 'PONG') finish();
+    };
+    const pings = setInterval(() => {
+      if (ui.closed) finish('Perfetto’s window was closed before it had loaded.');
+      else if (Date.now() < deadline) ui.postMessage('PING', '*');  // It has no origin until it loads.
+      else finish(`Perfetto at ${origin} does not answer. Download the perfetto format instead, or name another address with --perfetto-url.`);
+    }, 100);
+    addEventListener('message', listen);
+  });
+}
+
+/** Must be called from a click. The trace passes between the two windows, and reaches no server. */
+export async function openInPerfetto(url: string, recording: Recording): Promise<void> {
+  const ui = window.open(url);
+  if (!ui) throw new Error('The browser blocked Perfetto’s window. Allow pop-ups for this page, and try again.');
+  const {origin} = new URL(url);
+  const download = async () => {
+    const response = await request(`recordings/${recording.id}/download`, {format: 'perfetto'});
+    const fileName = /filename="(.*)"/.exec(response.headers.get('Content-Disposition') ?? '')?.[1];
+    return {buffer: await response.arrayBuffer(), title: recording.title, fileName};
+  };
+  const [trace] = await Promise.all([download(), whenListening(ui, origin)]);
+  ui.postMessage({perfetto: trace}, origin, [trace.buffer]);
+}

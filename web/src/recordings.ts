@@ -1,0 +1,96 @@
+import {post, type Listing, type Recording, type Server} from './api';
+import {box, element, fill, Problems, setText} from './dom';
+import {linkTo, type Place} from './place';
+import {count, megabytes, noticesOf, ORIGINS, sizeOf, timeOf} from './words';
+
+function itemOf(recording: Recording): HTMLLIElement {
+  const notices = noticesOf(recording).length;
+  const origin = ORIGINS[recording.origin];
+  return element('li', {id: `recording-${recording.id}`},
+      element('a', {className: 'card', href: linkTo({id: recording.id})},
+          box('heading', element('h3', {title: recording.title}, recording.title), element('time', {className: 'detail'}, timeOf(recording))),
+          box('detail', sizeOf(recording), origin && ` · ${origin}`),
+          notices > 0 && box('detail warned', `⚠ ${count(notices, 'warning')}`)));
+}
+
+export class RecordingList {
+  private readonly picker = element('input', {type: 'file', multiple: true, hidden: true});
+  private readonly add = element('button', {onclick: () => this.picker.click()}, 'Open a file…');
+  private readonly problems = new Problems();
+  private readonly activity = element('p', {className: 'detail', role: 'status'});
+  private readonly list = element('ul');
+  private readonly empty = element('p', {className: 'detail'}, 'None yet. Press Record, or drop a profile anywhere on this page.');
+  private readonly retention = element('p', {className: 'detail retention'});
+  readonly element = element('section', {id: 'recordings'}, box('heading', element('h2', {}, 'Recordings'), this.add),
+      this.picker, this.problems.element, this.activity, this.list, this.empty, this.retention);
+  private listed = '';
+
+  constructor(private readonly server: Server, private readonly done: (made: Recording) => Promise<void>) {
+    this.picker.onchange = async () => {
+      await this.upload([...this.picker.files ?? []]);
+      this.picker.value = '';
+    };
+    this.acceptDrops();
+  }
+
+  show(listing: Listing, place: Place): void {
+    const {recordings} = listing;
+    const ids = recordings.map(({id}) => id).join();
+    if (ids !== this.listed) {
+      const focused = this.list.querySelector('li:focus-within')?.id;
+      fill(this.list, ...recordings.map(itemOf));
+      if (focused) document.getElementById(focused)?.querySelector('a')?.focus();
+      this.listed = ids;
+    }
+    for (const item of this.list.querySelectorAll('li')) {
+      item.firstElementChild?.setAttribute('aria-current', String(item.id === `recording-${place.id}`));
+      item.classList.toggle('baseline', item.id === `recording-${place.before}`);
+    }
+    this.empty.hidden = recordings.length > 0;
+    setText(this.retention, recordings.length ? this.retentionOf(listing) : '');
+  }
+
+  private retentionOf({recordings, memory_bytes, next_to_go}: Listing): string {
+    const {save_dir, max_memory_bytes, max_recordings} = this.server;
+    const next = recordings.find(({id}) => id === next_to_go);
+    if (!next) return `Saved in ${save_dir}. The newest ${count(max_recordings, 'recording')} are listed.`;
+    return `${megabytes(memory_bytes)} in memory. At ${megabytes(max_memory_bytes)} or ` +
+        `${count(max_recordings, 'recording')}, the oldest goes: the one of ${timeOf(next)}.` +
+        (save_dir ? '' : ' All go when the server stops, unless it is started with --save-dir.');
+  }
+
+  private acceptDrops(): void {
+    const hasFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files') ?? false;
+    const showDropZone = (shown: boolean) => document.body.classList.toggle('dropping', shown);
+    document.ondragover = event => {
+      if (showDropZone(hasFiles(event))) event.preventDefault();
+    };
+    document.ondragleave = event => {
+      if (!event.relatedTarget) showDropZone(false);
+    };
+    document.ondrop = async event => {
+      showDropZone(false);
+      if (!hasFiles(event)) return;
+      event.preventDefault();
+      await this.upload([...event.dataTransfer?.files ?? []]);
+    };
+  }
+
+  private async upload(files: File[]): Promise<void> {
+    await this.problems.during(async () => {
+      for (const file of files) {
+        setText(this.activity, `Reading ${file.name}…`);
+        await this.uploadOne(file).catch((error: unknown) => this.problems.add(error));
+      }
+    });
+    setText(this.activity, '');
+  }
+
+  private async uploadOne(file: File): Promise<void> {
+    if (file.size > this.server.max_upload_bytes) {
+      throw new Error(`${file.name} is larger than the limit of ${megabytes(this.server.max_upload_bytes)}. ` +
+          'Compress it with gzip, or name it on the command line.');
+    }
+    await this.done(await post<Recording>('recordings', {name: file.name}, file));
+  }
+}

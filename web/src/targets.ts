@@ -1,0 +1,113 @@
+import {post, type Recording, type Server, type Target} from './api';
+import {box, element, Problems, setText} from './dom';
+import {count, duration} from './words';
+
+const STATES: Record<string, string> = {
+  attached: 'ready',
+  awaited: 'waiting for the program',
+  refused: 'cannot be recorded: see the terminal',
+  gone: 'disconnected, waiting for its return',
+  ended: 'exited',
+};
+
+/** Is called after each action, with the recording that it made, if any. */
+type Done = (made?: Recording) => Promise<void>;
+
+class TargetCard {
+  readonly element = element('li', {className: 'card target'});
+  private readonly title = element('h3');
+  private readonly state = box('detail state');
+  private readonly record = element('button', {className: 'primary record'});
+  private readonly snapshot = element('button', {className: 'snapshot'});
+  private readonly rate = element('input', {type: 'number', min: '1', required: true, ariaLabel: 'Samples a second'});
+  private readonly rateField = element('label', {className: 'rate'}, this.rate, 'Hz');
+  private readonly progress = box('progress');
+  private readonly address = element('input', {readOnly: true, ariaLabel: 'DevTools address'});
+  private readonly copy = element('button', {className: 'copy'}, 'Copy');
+  private readonly problems = new Problems();
+  private busy = false;
+
+  constructor(private target: Target, private readonly server: Server, private readonly done: Done) {
+    Object.assign(this.rate, {value: server.rate, max: server.max_rate});
+    this.snapshot.textContent = `Last ${duration(server.keep_us).replace('.0', '')}`;
+    this.snapshot.onclick = () => this.act('snapshot');
+    this.record.onclick = () => this.act(this.nextAction());
+    this.address.onfocus = () => this.address.select();
+    this.copy.onclick = () => this.copyAddress();
+    this.element.append(this.title, this.state,
+        box('row', this.record, this.snapshot, this.rateField, this.progress), this.problems.element,
+        box('detail', 'For DevTools, paste this into Chrome’s address bar:'), box('row address', this.address, this.copy));
+  }
+
+  show(target: Target): void {
+    this.target = target;
+    const {recording, state} = target;
+    setText(this.title, target.title);
+    this.title.title = target.title;
+    setText(this.state, `${target.runtime} · ${recording ? 'recording' : STATES[state] ?? state}`);
+    this.state.dataset.state = recording ? 'recording' : state;
+    setText(this.record, {start: 'Record', stop: 'Stop', snapshot: 'Open'}[this.nextAction()]);
+    this.record.classList.toggle('stop', recording !== null);
+    this.record.disabled = state === 'ended' && !recording;
+    // With --keep the sources sample all the time, at the server's rate.
+    this.rateField.hidden = state === 'file' || recording !== null || this.server.keep_us > 0;
+    this.snapshot.hidden = state === 'file' || recording !== null || !this.server.keep_us;
+    setText(this.progress, recording ? `${duration(recording.elapsed_us)} · ${count(recording.samples, 'sample')}` : '');
+    if (this.address.value !== target.devtools_url) this.address.value = target.devtools_url;
+  }
+
+  private nextAction(): 'start' | 'stop' | 'snapshot' {
+    if (this.target.recording) return 'stop';
+    return this.target.state === 'file' ? 'snapshot' : 'start';
+  }
+
+  private async act(action: string): Promise<void> {
+    if (this.busy || (action === 'start' && !this.rate.reportValidity())) return;
+    this.setBusy(true);
+    await this.problems.during(async () => {
+      const starts = action === 'start';
+      const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts ? {rate: this.rate.value} : {});
+      await this.done(starts ? undefined : made);
+    });
+    this.setBusy(false);
+  }
+
+  /** A button that was disabled would lose the keyboard's focus. */
+  private setBusy(busy: boolean): void {
+    this.busy = busy;
+    this.record.ariaDisabled = String(busy);
+  }
+
+  private async copyAddress(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(this.address.value);
+      this.copy.textContent = 'Copied';
+    } catch {  // Only localhost and https pages have a clipboard.
+      this.address.focus();
+      this.copy.textContent = 'Press Ctrl+C';
+    }
+    setTimeout(() => this.copy.textContent = 'Copy', 2000);
+  }
+}
+
+export class TargetList {
+  private readonly list = element('ul');
+  readonly element = element('section', {id: 'targets'}, element('h2', {}, 'Targets'), this.list);
+  private readonly cards = new Map<string, TargetCard>();
+
+  constructor(private readonly server: Server, private readonly done: Done) {}
+
+  show(targets: Target[]): void {
+    for (const [id, card] of this.cards) {
+      if (targets.some(target => target.id === id)) continue;
+      card.element.remove();
+      this.cards.delete(id);
+    }
+    targets.forEach((target, place) => {
+      const card = this.cards.get(target.id) ?? new TargetCard(target, this.server, this.done);
+      if (!this.cards.has(target.id)) this.list.insertBefore(card.element, this.list.children[place] ?? null);
+      this.cards.set(target.id, card);
+      card.show(target);
+    });
+  }
+}

@@ -1,0 +1,53 @@
+// How the page spells numbers, functions and recordings.
+import type {Frame, Recording} from './api';
+
+export const count = (number: number, noun: string) =>
+  `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
+
+const decimal = (number: number, digits: number) =>
+  number.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
+
+/** One unit, so that a column can be read down. */
+export const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
+export const duration = (us: number) => us < 1e6 ? milliseconds(us) : `${decimal(us / 1e6, 1)} s`;
+export const percent = (part: number, whole: number) => `${decimal(whole ? 100 * part / whole : 0, 1)}%`;
+export const megabytes = (bytes: number) => `${decimal(bytes / 2 ** 20, bytes < 10 * 2 ** 20 ? 1 : 0)} MB`;
+
+const sign = (number: number) => ['−', '', '+'][Math.sign(number) + 1] ?? '';
+export const change = (us: number) => sign(us) + milliseconds(Math.abs(us));
+
+export function relativeChange(before: number, after: number): string {
+  if (before === after) return '0.0%';
+  if (!before) return 'new';
+  return after ? sign(after - before) + percent(Math.abs(after - before), before) : 'gone';
+}
+
+export const nameOf = (frame: Frame) => frame.name || '(anonymous)';
+
+const lastPart = (path: string) => path.replace(/\?.*/s, '').split('/').at(-1) ?? '';
+
+export function placeOf({url, line, library}: Frame): string {
+  return url ? lastPart(url) + (line > 0 ? `:${line}` : '') : lastPart(library);
+}
+
+export function timeOf({created_ms}: Recording): string {
+  const time = new Date(created_ms);
+  const today = time.toDateString() === new Date().toDateString();
+  return time.toLocaleString(undefined, {dateStyle: today ? undefined : 'medium', timeStyle: 'medium'});
+}
+
+/** A profile of spans has times and no samples. */
+export const sizeOf = ({length_us, samples}: Recording) =>
+  samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}` : duration(length_us);
+
+export const noticesOf = ({warnings, losses}: Recording) => [
+  ...warnings,
+  ...Object.entries(losses).map(([cause, lost]) => `Data was lost: ${cause.replaceAll('_', ' ')} (${lost.toLocaleString('en-US')}).`),
+];
+
+export const ORIGINS: Record<string, string> = {
+  cdp: 'from DevTools or a script',
+  abandoned: 'left unfinished',
+  snapshot: 'snapshot',
+  upload: 'uploaded',
+};
