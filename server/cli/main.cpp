@@ -117,10 +117,6 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
   CLI::Option* dart = repeatable(
       command.add_option("--dart", sources.dart, "Sample the Dart VM that printed this URL"),
       "URL");
-  repeatable(command.add_option("--user-tag", sources.user_tags,
-                                "Keep only the Dart samples under this UserTag"),
-             "NAME")
-      ->needs(dart);
   using Texts = std::vector<std::string>;
   const auto add_cdp = [&sources](const Texts& addresses) {
     for (const std::string& text : addresses) sources.cdp.push_back({.address = text});

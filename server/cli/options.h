@@ -36,7 +36,6 @@ struct SourceOptions {
   std::vector<std::string> command;
   NativeOptions native;
   std::vector<std::string> dart;
-  std::vector<std::string> user_tags;
   std::vector<CdpOptions> cdp;
   std::vector<std::string> firefox;
   int rate = 1000;

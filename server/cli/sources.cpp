@@ -44,6 +44,9 @@ Sources::Sources(const SourceOptions& options) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   service.interval = Duration(std::chrono::seconds(1)) / options.rate;
   service.source_text = [source_files](const std::string& url) { return source_files->text(url); };
+  service.refine = [refinement = load_refinement(options.input)](Profile profile) {
+    return refine(std::move(profile), refinement);
+  };
   service.log = log;
 
   std::vector<Target> targets;
