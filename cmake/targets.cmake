@@ -8,6 +8,10 @@ function(stackwire_sources target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${STACKWIRE_WERROR}>:-Werror>)
 
+  # GCC takes the files of a unit for headers, and misjudges the bounds of std::string's inserts.
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-restrict>")
+
   # Most of the time goes into library headers and their templates, so each folder is compiled as
   # one translation unit. Names in anonymous namespaces must not repeat within it.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

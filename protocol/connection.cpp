@@ -142,7 +142,7 @@ std::optional<std::string> Connection::next_message() {
   Session* session = next_to_report(*client_);
   if (session == nullptr || session->tracing->next_report > monotonic_now()) return std::nullopt;
   session->tracing->next_report = monotonic_now() + session->tracing->report_every;
-  return buffer_usage_event(*session);
+  return buffer_usage_event(*session, client_->service.max_rows);
 }
 
 std::size_t Connection::backlog() const { return client_->outbox.size(); }

@@ -74,25 +74,35 @@ class CpuTimeAccount {
   Duration balance_{};
 };
 
-std::vector<Duration> durations_of(const Thread& thread, Duration spacing) {
+/// A busy sample that falls on the stop keeps its length, or it could not be seen.
+Duration until_stop_at_most(const Sample& last, Duration length, Timestamp stop) {
+  const bool is_cut = last.time < stop || (last.time == stop && last.stack == StackId::idle);
+  return is_cut ? std::min(length, stop - last.time) : length;
+}
+
+Column<Duration> durations_of(const Thread& thread, Duration spacing,
+                              const std::optional<TimeRange>& bounds) {
   const std::vector<Timestamp>& times = thread.samples.times();
-  std::vector<Duration> durations(times.size());
   // While perf is finding its period, bursts of samples come much closer than the rest.
   const Duration expected = std::max(spacing, thread.nominal_period);
+  Column<Duration> durations;
   CpuTimeAccount account;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const bool last = i + 1 == times.size();
     const Duration until_next = last ? Duration::max() : times[i + 1] - times[i];
+    Duration length{};
     switch (thread.pacing) {
       case Pacing::observed:
-        durations[i] = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
+        length = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
         break;
-      case Pacing::marks_idle: durations[i] = last ? spacing : until_next; break;
-      case Pacing::cpu_clock:
-        durations[i] = account.spend(thread.samples[i].duration, until_next);
-        break;
-      case Pacing::stated: durations[i] = std::min(thread.samples[i].duration, until_next); break;
+      case Pacing::marks_idle: length = last ? spacing : until_next; break;
+      case Pacing::cpu_clock: length = account.spend(thread.samples[i].duration, until_next); break;
+      case Pacing::stated: length = std::min(thread.samples[i].duration, until_next); break;
     }
+    if (last && bounds && thread.pacing != Pacing::stated) {
+      length = until_stop_at_most(thread.samples[i], length, bounds->end);
+    }
+    durations.append(i, length);
   }
   return durations;
 }
@@ -103,16 +113,7 @@ void settle_durations(Profile& profile) {
   const std::vector<Duration> spacings = usual_spacings(profile);
   for (std::size_t i = 0; i < profile.threads.size(); ++i) {
     Thread& thread = profile.threads[i];
-    std::vector<Duration> durations = durations_of(thread, spacings[i]);
-    if (thread.pacing != Pacing::stated && !durations.empty() && profile.bounds) {
-      const Duration until_stop = profile.bounds->end - thread.samples.back().time;
-      // A busy sample that falls on the stop keeps its length, or it could not be seen.
-      const bool idle = thread.samples.back().stack == StackId::idle;
-      if (until_stop > Duration{} || (idle && until_stop == Duration{})) {
-        durations.back() = std::min(durations.back(), until_stop);
-      }
-    }
-    thread.samples.set_durations(std::move(durations));
+    thread.samples.set_durations(durations_of(thread, spacings[i], profile.bounds));
     thread.pacing = Pacing::stated;
   }
 }

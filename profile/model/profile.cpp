@@ -19,6 +19,23 @@ std::size_t Profile::sample_rows() const {
   return rows;
 }
 
+std::size_t Profile::bytes() const {
+  std::size_t sum = sizeof *this + stacks.size() * sizeof(StackNode);
+  for (const Frame& frame : frames) {
+    sum += sizeof frame + frame.name.size() + frame.url.size() + frame.library.size();
+  }
+  for (const Process& process : processes) sum += sizeof process + process.name.size();
+  for (const Thread& thread : threads) {
+    sum += sizeof thread + thread.name.size() + thread.samples.bytes() +
+           thread.waits.size() * sizeof(Wait);
+  }
+  for (const Marker& marker : markers) {
+    sum += sizeof marker + marker.name.size() + marker.track.size();
+  }
+  for (const std::string& tag : tags) sum += sizeof(std::string) + tag.size();
+  return sum;
+}
+
 std::vector<FrameId> Profile::frames_of(StackId stack) const {
   std::vector<FrameId> path;
   for (; stack != StackId::idle; stack = (*this)[stack].caller) {

@@ -106,6 +106,8 @@ struct Profile {
   [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }
   /// How many samples are stored, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
+  /// About how much memory it fills.
+  [[nodiscard]] std::size_t bytes() const;
   /// The frames of `stack`, outermost first.
   [[nodiscard]] std::vector<FrameId> frames_of(StackId stack) const;
   /// "process: thread", with a stand-in for a name that is missing.

@@ -18,6 +18,12 @@ void Samples::push_back(const Sample& sample) {
   repaired_.append(row, sample.repaired);
 }
 
+std::size_t Samples::bytes() const {
+  return times_.size() * sizeof(Timestamp) + stacks_.bytes() + durations_.bytes() +
+         weights_.bytes() + lines_.bytes() + vm_tags_.bytes() + user_tags_.bytes() +
+         fibers_.bytes() + repaired_.bytes();
+}
+
 void Samples::sort_by_time() {
   if (std::ranges::is_sorted(times_)) return;
   std::vector<std::uint32_t> order(size());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "profile/model/column.h"
 #include "profile/model/time.h"
 
 namespace stackwire {
@@ -37,33 +38,6 @@ struct Sample {
   bool operator==(const Sample&) const = default;
 };
 
-/// One field of a thread's samples. It takes no memory until two samples differ in it.
-template <class T>
-class Column {
- public:
-  Column() = default;
-  explicit Column(std::vector<T> values) : values_(std::move(values)) {}
-
-  T operator[](std::size_t row) const { return values_.empty() ? common_ : values_[row]; }
-
-  /// Whether any row holds something other than `value`.
-  [[nodiscard]] bool varies_from(T value) const { return !values_.empty() || common_ != value; }
-
-  /// `row` is the number of rows so far.
-  void append(std::size_t row, T value) {
-    if (values_.empty()) {
-      if (row == 0) common_ = value;
-      if (value == common_) return;
-      values_.assign(row, common_);
-    }
-    values_.push_back(value);
-  }
-
- private:
-  T common_{};
-  std::vector<T> values_;
-};
-
 /// The samples of one thread, stored by column.
 class Samples {
  public:
@@ -96,7 +70,10 @@ class Samples {
   void push_back(const Sample& sample);
   /// Samples with equal times keep their order.
   void sort_by_time();
-  void set_durations(std::vector<Duration> durations) { durations_ = Column(std::move(durations)); }
+  /// One for each sample.
+  void set_durations(Column<Duration> durations) { durations_ = std::move(durations); }
+  /// The memory that the samples fill.
+  [[nodiscard]] std::size_t bytes() const;
 
  private:
   std::vector<Timestamp> times_;

@@ -49,7 +49,7 @@ extern const Domain kTargetDomain;
 std::span<const Domain> browser_domains();
 
 /// The next `Tracing.bufferUsage` of a session that is tracing.
-std::string buffer_usage_event(const Session& session);
+std::string buffer_usage_event(const Session& session, std::size_t max_rows);
 /// Makes the sources of a finished recording available to the Debugger domain.
 void offer_scripts(Call& call, const Profile& profile);
 /// Logs why a recording did not start, since not every client shows it.

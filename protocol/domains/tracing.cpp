@@ -132,9 +132,9 @@ constexpr std::array<std::string_view, 3> kEvents = {"bufferUsage", "dataCollect
 
 constinit const Domain kTracingDomain{"Tracing", tracing::kMethods, tracing::kEvents};
 
-std::string buffer_usage_event(const Session& session) {
+std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
   const std::size_t rows = session.tracing->recording->rows();
-  const double full = std::min(static_cast<double>(rows) / kMaxRecordedRows, 1.0);
+  const double full = std::min(static_cast<double>(rows) / max_rows, 1.0);
   return session.event("Tracing.bufferUsage",
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
 }

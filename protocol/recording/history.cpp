@@ -3,26 +3,9 @@
 #include "profile/model/builder.h"
 
 namespace stackwire {
-namespace {
-
-std::size_t approximate_bytes(const Profile& batch) {
-  std::size_t bytes = sizeof batch + batch.stacks.size() * sizeof(StackNode);
-  for (const Frame& frame : batch.frames) {
-    bytes += sizeof frame + frame.name.size() + frame.url.size() + frame.library.size();
-  }
-  for (const Thread& thread : batch.threads) {
-    bytes += sizeof thread + thread.samples.size() * sizeof(Sample);
-    bytes += thread.waits.size() * sizeof(Wait);
-  }
-  for (const Marker& marker : batch.markers) bytes += sizeof marker + marker.name.size();
-  for (const std::string& tag : batch.tags) bytes += sizeof(std::string) + tag.size();
-  return bytes;
-}
-
-}  // namespace
 
 void History::add(Batch batch, Timestamp now) {
-  const std::size_t bytes = approximate_bytes(*batch);
+  const std::size_t bytes = batch->bytes();
   entries_.push_back({std::move(batch), now, bytes});
   bytes_ += bytes;
   while (!entries_.empty()) {

@@ -28,8 +28,8 @@ bool holds_nothing(const Profile& batch) {
 
 }  // namespace
 
-Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval)
-    : sampler_(std::move(sampler)) {
+Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval, std::size_t max_rows)
+    : sampler_(std::move(sampler)), max_rows_(max_rows) {
   const Lock lock(sampler_->mutex_);
   if (!sampler_->wanted()) sampler_->interval_ = interval;
   if (sampler_->history_) backlog_ = sampler_->history_->batches(monotonic_now());
@@ -100,7 +100,8 @@ void Sampler::Window::add(const Batch& batch) {
     backlog_->push_back(batch);
     return;
   }
-  if (rows_ >= kMaxRecordedRows) {
+  if (rows_ >= max_rows_) {
+    builder_.warn("The recording became full, and its end is missing. See --max-samples.");
     builder_.lose(loss::kRecordingFull, batch->sample_rows());
     return;
   }

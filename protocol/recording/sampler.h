@@ -11,7 +11,8 @@
 
 namespace stackwire {
 
-/// A recording keeps this many samples and waits from each source, and counts the rest as lost.
+/// Unless told otherwise, a recording keeps this many samples and waits from each source, and
+/// counts the rest as lost.
 inline constexpr std::size_t kMaxRecordedRows = 40'000'000;
 /// A recording begins without a source that takes longer to start. The source joins when it can.
 inline constexpr Duration kStartTimeout = std::chrono::seconds(5);
@@ -28,7 +29,8 @@ class Sampler {
   class Window {
    public:
     /// Asks the source to start.
-    Window(std::shared_ptr<Sampler> sampler, Duration interval);
+    Window(std::shared_ptr<Sampler> sampler, Duration interval,
+           std::size_t max_rows = kMaxRecordedRows);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
     /// Ends the sampling of a window that was not taken, and waits for that.
@@ -52,6 +54,7 @@ class Sampler {
     bool leave(Timestamp deadline);
 
     std::shared_ptr<Sampler> sampler_;
+    std::size_t max_rows_;
     ProfileBuilder builder_{Clock::monotonic};
     TimeRange range_{Timestamp{}, Timestamp(kMaxTime)};
     /// What came before `begin`.

@@ -59,12 +59,19 @@ class Targets {
   std::unique_ptr<State> state_ = std::make_unique<State>();
 };
 
+/// The panel's time and memory follow the bars that it draws. This many open in some ten seconds.
+inline constexpr std::size_t kPanelEntries = 400'000;
+
 /// All that a server offers, and how it records.
 struct Service {
   /// The browser connection records the first. There is at least one.
   Targets targets;
   /// For a client that does not ask for another.
   Duration interval = std::chrono::milliseconds(1);
+  /// How many samples and waits a recording keeps from each source.
+  std::size_t max_rows = kMaxRecordedRows;
+  /// A recording that would have DevTools' panel draw more is thinned for it. 0 is no limit.
+  std::size_t max_entries = kPanelEntries;
   /// If set, what each live source recorded passes through it.
   std::function<Profile(Profile)> refine;
   /// If set, gives the text of a frame's URL, where the operator allows it to be served.

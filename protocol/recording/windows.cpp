@@ -7,7 +7,7 @@ namespace stackwire {
 void Windows::add(std::shared_ptr<Sampler> sampler) {
   const std::scoped_lock lock(mutex_);
   if (stage_ == Stage::finished) return;
-  windows_.push_back(std::make_unique<Sampler::Window>(std::move(sampler), interval_));
+  windows_.push_back(std::make_unique<Sampler::Window>(std::move(sampler), interval_, max_rows_));
   if (stage_ == Stage::open) windows_.back()->begin(monotonic_now());
 }
 

@@ -7,7 +7,7 @@ namespace stackwire {
 /// The windows of one recording. They open and close side by side, on the same two instants.
 class Windows {
  public:
-  explicit Windows(Duration interval) : interval_(interval) {}
+  Windows(Duration interval, std::size_t max_rows) : interval_(interval), max_rows_(max_rows) {}
 
   /// Asks the source to start. It may come from any thread, and also after `begin`.
   void add(std::shared_ptr<Sampler> sampler);
@@ -22,6 +22,7 @@ class Windows {
   enum class Stage : std::uint8_t { starting, open, finished };
 
   Duration interval_;
+  std::size_t max_rows_;
   mutable std::mutex mutex_;
   Stage stage_ = Stage::starting;
   std::vector<std::unique_ptr<Sampler::Window>> windows_;

@@ -9,29 +9,6 @@
 namespace stackwire {
 namespace {
 
-/// As if every column varied. Most profiles need about half, and their vectors have room to spare.
-constexpr std::size_t kBytesOfASample = sizeof(Sample);
-
-template <class T>
-std::size_t bytes_of(const std::vector<T>& items) {
-  return items.capacity() * sizeof(T);
-}
-
-std::size_t bytes_of(const Profile& profile) {
-  std::size_t bytes = sizeof profile + bytes_of(profile.frames) + bytes_of(profile.stacks) +
-                      bytes_of(profile.tags) + bytes_of(profile.processes) +
-                      bytes_of(profile.threads) + bytes_of(profile.markers);
-  for (const Frame& frame : profile.frames) {
-    bytes += frame.name.size() + frame.url.size() + frame.library.size();
-  }
-  for (const std::string& tag : profile.tags) bytes += tag.size();
-  for (const Marker& marker : profile.markers) bytes += marker.name.size() + marker.track.size();
-  for (const Thread& thread : profile.threads) {
-    bytes += thread.name.size() + thread.samples.size() * kBytesOfASample + bytes_of(thread.waits);
-  }
-  return bytes;
-}
-
 auto has_id(std::string_view id) {
   return [id](const auto& entry) { return entry.summary.id == id; };
 }
@@ -56,7 +33,7 @@ RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::strin
     summary.warnings.push_back(fmt::format("It is only in memory: {}.", error.what()));
     log_(LogLevel::error, error.what());
   }
-  const std::size_t bytes = bytes_of(*profile);
+  const std::size_t bytes = profile->bytes();
   const std::scoped_lock lock(mutex_);
   entries_.push_back({summary, std::move(profile), bytes});
   make_room_for(entries_.back());
@@ -97,7 +74,7 @@ std::shared_ptr<const Profile> Archive::open(const RecordingSummary& summary) {
   if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
       entry != entries_.end()) {
     entry->profile = profile;
-    entry->bytes = bytes_of(*profile);
+    entry->bytes = profile->bytes();
     make_room_for(*entry);
   }
   return profile;

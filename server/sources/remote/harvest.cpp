@@ -37,11 +37,11 @@ void Harvest::add_continuous(Profile piece, Duration interval, const CopyOptions
   const Duration longest = std::max(kSuspension, interval * kIntervalsInASuspension);
   for (std::size_t i = 0; i < piece.threads.size(); ++i) {
     Samples& samples = piece.threads[i].samples;
-    std::vector<Duration> durations;
-    durations.reserve(samples.size());
-    for (const Sample sample : samples) {
+    Column<Duration> durations;
+    for (std::size_t row = 0; row < samples.size(); ++row) {
+      const Sample sample = samples[row];
       const bool paused = sample.stack != StackId::idle && sample.duration > longest;
-      durations.push_back(paused ? interval : sample.duration);
+      durations.append(row, paused ? interval : sample.duration);
       if (!paused) continue;
       piece.markers.push_back(
           {"Not sampled", "Profiler", {sample.time + interval, sample.end()}, ThreadIndex(i)});

@@ -1,0 +1,23 @@
+#include "profile/model/column.h"
+
+namespace stackwire {
+
+void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
+  PackedNumbers wider;
+  wider.width_ = (std::bit_width(to_fit) + 7) / 8;
+  wider.largest_ = UINT64_MAX >> (64 - 8 * wider.width_);
+  wider.bytes_.resize(rows * wider.width_ + sizeof to_fit);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::uint64_t number = (*this)[row];
+    std::memcpy(wider.bytes_.data() + row * wider.width_, &number, sizeof number);
+  }
+  *this = std::move(wider);
+}
+
+void PackedNumbers::grow() {
+  // The vector doubles its room, and what is not yet filled of that costs no memory.
+  constexpr std::size_t kPage = 4096;
+  bytes_.resize(bytes_.size() + std::min(bytes_.size(), kPage));
+}
+
+}  // namespace stackwire

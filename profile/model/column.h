@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "profile/model/time.h"
+
+namespace stackwire {
+
+/// Numbers, each in as few bytes as the largest of them needs. They take none until two differ.
+class PackedNumbers {
+ public:
+  std::uint64_t operator[](std::size_t row) const {
+    if (width_ == 0) return common_;
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes_.data() + row * width_, sizeof word);
+    return word & largest_;
+  }
+
+  /// `row` is the number of rows so far.
+  void append(std::size_t row, std::uint64_t number) {
+    if (width_ == 0) {
+      if (row == 0) common_ = number;
+      if (number == common_) return;
+      widen(row, std::max(number, common_));
+    } else if (number > largest_) {
+      widen(row, number);
+    }
+    if (bytes_.size() < row * width_ + sizeof number) grow();
+    std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
+  }
+
+  [[nodiscard]] bool varies_from(std::uint64_t number) const {
+    return width_ != 0 || common_ != number;
+  }
+  [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
+
+ private:
+  static_assert(std::endian::native == std::endian::little);
+
+  void widen(std::size_t rows, std::uint64_t to_fit);
+  void grow();
+
+  std::uint64_t common_ = 0;
+  std::uint64_t largest_ = 0;
+  std::size_t width_ = 0;
+  /// A whole word can be read at every row.
+  std::vector<char> bytes_;
+};
+
+/// One field of a thread's samples.
+template <class T>
+class Column {
+ public:
+  T operator[](std::size_t row) const { return static_cast<T>(numbers_[row]); }
+  /// `row` is the number of rows so far.
+  void append(std::size_t row, T value) { numbers_.append(row, number_of(value)); }
+  /// Whether any row holds something other than `value`.
+  [[nodiscard]] bool varies_from(T value) const { return numbers_.varies_from(number_of(value)); }
+  [[nodiscard]] std::size_t bytes() const { return numbers_.bytes(); }
+
+ private:
+  static std::uint64_t number_of(Duration length) { return length.count(); }
+  static std::uint64_t number_of(auto value) { return static_cast<std::uint64_t>(value); }
+
+  PackedNumbers numbers_;
+};
+
+}  // namespace stackwire
