@@ -10,13 +10,15 @@
 
 namespace stackwire {
 
+void mark_untimed(ProfileBuilder& builder) {
+  builder.set_clock(Clock::none);
+  builder.warn(
+      "The input has no timestamps, so its samples lie end to end: their order is not time.");
+}
+
 void EndToEnd::add(ThreadIndex thread, Sample sample, std::optional<Duration> length,
                    std::optional<StackId> stack) {
-  if (ends_.empty()) {
-    builder_.set_clock(Clock::none);
-    builder_.warn(
-        "The input has no timestamps, so its samples lie end to end: their order is not time.");
-  }
+  if (ends_.empty()) mark_untimed(builder_);
   ends_.resize(std::max(ends_.size(), index_of(thread) + 1));
   Timestamp& end = ends_[index_of(thread)];
   if (!length || *length < Duration{} || *length > kMaxTime - end.time_since_epoch()) {

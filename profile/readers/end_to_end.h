@@ -4,6 +4,9 @@
 
 namespace stackwire {
 
+/// Says that the order of the samples is not time.
+void mark_untimed(ProfileBuilder& builder);
+
 /// Lays out samples that have no timestamps, each thread's from time zero, and says so.
 class EndToEnd {
  public:

@@ -46,7 +46,7 @@ Result stop(Call& call) {
   const std::shared_ptr<const Profile> profile = std::move(*recording).finish();
   recording.reset();
   offer_scripts(call, *profile);
-  return R"({"profile":)" + write_cpuprofile(profile).join() + '}';
+  return R"({"profile":)" + write_cpuprofile(fit_to_panel(call, profile)).join() + '}';
 }
 
 constexpr std::array kMethods = {Method{"enable", enable}, Method{"disable", disable},

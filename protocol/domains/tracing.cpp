@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "profile/analysis/thin.h"
 #include "profile/model/error.h"
 #include "profile/writers/gzip.h"
 #include "profile/writers/trace/devtools_trace.h"
@@ -98,7 +99,7 @@ Result end(Call& call) {
                        {"streamCompression", state.compressed ? "gzip" : "none"}});
   }
   call.afterwards =
-      deliver({.id = call.session.id}, state.as_stream ? nullptr : profile, to_text(completion));
+      deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile), to_text(completion));
   return kDone;
 }
 
@@ -137,6 +138,13 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
   const double full = std::min(static_cast<double>(rows) / max_rows, 1.0);
   return session.event("Tracing.bufferUsage",
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
+}
+
+std::shared_ptr<const Profile> fit_to_panel(Call& call, const std::shared_ptr<const Profile>& whole) {
+  const Service& service = call.client.service;
+  std::shared_ptr<const Profile> fitted = thin(whole, service.max_entries);
+  if (fitted != whole) service.log(LogLevel::warning, fitted->warnings.back());
+  return fitted;
 }
 
 ClientRecording start_recording(Call& call, Duration interval) {

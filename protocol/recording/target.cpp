@@ -46,6 +46,11 @@ void Targets::keep(Duration length, Duration interval) {
   }
 }
 
+Duration Targets::kept() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->keep ? state_->keep->first : Duration{};
+}
+
 void Targets::open(const Target& target, const std::shared_ptr<Windows>& windows) const {
   if (target.live) windows->add(target.live);
   if (!target.all_sources) return;

@@ -36,6 +36,8 @@ class Targets {
   const Target& add(Target target);
   /// Every live source, present or added later, samples all the time and keeps this much.
   void keep(Duration length, Duration interval);
+  /// Zero unless `keep` was called.
+  [[nodiscard]] Duration kept() const;
   /// Adds the target's live sources to `windows`.
   void open(const Target& target, const std::shared_ptr<Windows>& windows) const;
 

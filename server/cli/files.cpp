@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "profile/analysis/thin.h"
 #include "profile/model/merge.h"
 #include "profile/model/text.h"
 #include "profile/native/library_names.h"
@@ -68,9 +69,11 @@ Profile load_files(const InputOptions& options) {
 }
 
 ProfileOutput::ProfileOutput(const OutputOptions& options)
-    : format_(output_format(options.format)), path_(options.path), file_(options.path) {}
+    : format_(output_format(options.format)), path_(options.path), max_entries_(options.max_entries), file_(options.path) {}
 
-void ProfileOutput::write(std::shared_ptr<const Profile> profile) {
+void ProfileOutput::write(const std::shared_ptr<const Profile>& whole) {
+  std::shared_ptr<const Profile> profile = thin(whole, max_entries_);
+  if (profile != whole) log(LogLevel::warning, profile->warnings.back());
   std::size_t bytes = 0;
   Pieces content = with_progress(format_.write(std::move(profile)), path_, bytes);
   const bool compress = path_.ends_with(".gz") && !format_.compressed;

@@ -26,11 +26,12 @@ Profile load_files(const InputOptions& options);
 class ProfileOutput {
  public:
   explicit ProfileOutput(const OutputOptions& options);
-  void write(std::shared_ptr<const Profile> profile);
+  void write(const std::shared_ptr<const Profile>& whole);
 
  private:
   const OutputFormat& format_;
   std::string path_;
+  std::size_t max_entries_;
   OutputFile file_;
 };
 

@@ -79,6 +79,15 @@ CLI::Option* add_input(CLI::App& command, InputOptions& input) {
   return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
 }
 
+void add_max_entries(CLI::App& command, std::size_t& entries, const std::string& what) {
+  command
+      .add_option("--max-entries", entries,
+                  "Thin " + what + " to this many flame chart entries; 0 keeps it whole")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str()
+      ->type_name("N");
+}
+
 void add_output(CLI::App& command, OutputOptions& output) {
   std::vector<std::string> formats;
   for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
@@ -87,6 +96,7 @@ void add_output(CLI::App& command, OutputOptions& output) {
   command.add_option("--format", output.format, "The format to write")
       ->check(CLI::IsMember(formats))
       ->capture_default_str();
+  add_max_entries(command, output.max_entries, "the output");
 }
 
 void add_native_sampling(CLI::App& command, NativeOptions& native) {
@@ -164,6 +174,10 @@ void add_sources(CLI::App& command, SourceOptions& sources,
       ->check(CLI::Range(1, kMaxRate))
       ->capture_default_str()
       ->type_name("HZ");
+  command.add_option("--max-samples", sources.max_samples, "What a recording keeps of each source")
+      ->check(CLI::PositiveNumber.description(""))
+      ->capture_default_str()
+      ->type_name("N");
   add_native_sampling(command, sources.native);
   command.footer("After --, a command to run and sample: stackwire " + command.get_name() +
                  " ... -- ./app ARGS");
@@ -212,6 +226,7 @@ void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& pr
       ->check([](const std::string& text) {
         return parse_duration(text) > kMaxKeep ? "the limit is 1h" : "";
       });
+  add_max_entries(command, options.max_entries, "what DevTools' panel gets");
   add_server(command, options.server);
   command.add_flag("--open", options.open, "Open the page in a browser");
   command

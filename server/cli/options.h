@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "profile/model/time.h"
-#include "server/sources/native/native_source.h"
+#include "protocol/recording/target.h"
 #include "server/http/options.h"
+#include "server/sources/native/native_source.h"
 
 namespace stackwire::cli {
 
@@ -39,12 +40,15 @@ struct SourceOptions {
   std::vector<CdpOptions> cdp;
   std::vector<std::string> firefox;
   int rate = 1000;
+  std::size_t max_samples = kMaxRecordedRows;
   std::vector<std::string> source_roots;
 };
 
 struct OutputOptions {
   std::string path;
   std::string format = "devtools";
+  /// 0 is no limit.
+  std::size_t max_entries = 0;
 };
 
 inline constexpr const char* kTokenVariable = "STACKWIRE_TOKEN";
@@ -54,6 +58,7 @@ struct ServeOptions {
   std::optional<Duration> keep;
   http::ServerOptions server;
   bool open = false;
+  std::size_t max_entries = kPanelEntries;
 };
 
 struct RecordOptions {

@@ -67,6 +67,7 @@ int serve(const ServeOptions& options) {
   unsetenv(kTokenVariable);  // A command that is sampled has no need of it.
   Signals signals;
   Sources sources(options.sources);
+  sources.service.max_entries = options.max_entries;
   if (options.keep) {
     sources.service.targets.keep(*options.keep, sources.service.interval);
     // This waits until sampling is live, and throws if no source can be sampled.

@@ -47,6 +47,7 @@ Sources::Sources(const SourceOptions& options) {
   service.refine = [refinement = load_refinement(options.input)](Profile profile) {
     return refine(std::move(profile), refinement);
   };
+  service.max_rows = options.max_samples;
   service.log = log;
 
   std::vector<Target> targets;

@@ -131,9 +131,13 @@ export async function check(t, script, ...args) {
   return running.out;
 }
 
-/** What the real Performance panel drew. Its screenshot is left in build/screenshots/NAME.png. */
+/** build/screenshots/NAME.png */
+export function screenshotPath(name) {
+  fs.mkdirSync(path.join(build, 'screenshots'), {recursive: true});
+  return path.join(build, 'screenshots', `${name}.png`);
+}
+
+/** What the real Performance panel drew. It leaves a screenshot of this name. */
 export async function panel(t, name, ...args) {
-  const screenshot = path.join(build, 'screenshots', `${name}.png`);
-  fs.mkdirSync(path.dirname(screenshot), {recursive: true});
-  return JSON.parse(await check(t, 'panel.mjs', ...args, '--screenshot', screenshot));
+  return JSON.parse(await check(t, 'panel.mjs', ...args, '--screenshot', screenshotPath(name)));
 }

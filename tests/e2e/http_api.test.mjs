@@ -7,11 +7,12 @@ import path from 'node:path';
 import test from 'node:test';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {
-  assertNear, exec, fixture, lacks, panel, report, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload,
+  exec, fixture, lacks, panel, report, scratch, stackwire, start, startTracing, succeed, sumOf, until,
 } from './harness.mjs';
+import {assertKnownSplit, knownSplit} from './native.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
-const KNOWN_SPLIT = ['--', workload('known_split'), '--seconds', 60];
+const KNOWN_SPLIT = ['--', ...knownSplit(60)];
 
 /** Sends the header alone, and resolves to the request and to its response's status or 100. */
 async function announce(url, headers, method = 'POST') {
@@ -60,11 +61,8 @@ test('go tool pprof shows the known split on the live endpoint', async t => {
   if (lacks(t, 'go')) return;
   const server = await serveApi(t, ['--token', '0123456789abcdef', ...KNOWN_SPLIT]);
   const pprof = (...args) => exec('go', ['tool', 'pprof', ...args], {env: {...process.env, PPROF_TMPDIR: scratch(t)}});
-  const {stdout, stderr} = pprof('-top', '-unit=ms', '-nodefraction=0', `${server.url}debug/pprof/profile?seconds=4`);
-  const times = ['hot_60', 'warm_30', 'cool_10'].map(name => Number(new RegExp(`^ *([\\d.]+)ms .* ${name}`, 'm').exec(stdout)?.[1]));
-  const shares = times.map(time => 100 * time / (times[0] + times[1] + times[2]));
-  t.diagnostic(`split: ${shares.map(share => share.toFixed(1)).join(' : ')}`);
-  [60, 30, 10].forEach((share, i) => assertNear(shares[i], share, 7, `a share in\n${stdout}${stderr}`));
+  const {stdout} = pprof('-top', '-unit=ms', '-nodefraction=0', `${server.url}debug/pprof/profile?seconds=4`);
+  assertKnownSplit(t, name => Number(new RegExp(`^ *([\\d.]+)ms .* ${name}`, 'm').exec(stdout)?.[1]), 7);
   assert.match(stdout, /Duration: [45](\.\d+)?s/);
   assert.match(stdout, new RegExp(`Time: .*${new Date().getFullYear()}`));
   assert.match(pprof('-top', `${server.url}debug/pprof/profile?seconds=1&target=7`).stderr, /no target '7'/);

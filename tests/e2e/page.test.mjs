@@ -8,10 +8,9 @@ import test, {after} from 'node:test';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {launch} from './checks/panel.mjs';
 import {check as brokenRules} from './checks/rules.mjs';
-import {check, fixture, lacks, panel, report, scratch, stackwire, sumOf, until, workload} from './harness.mjs';
+import {check, fixture, lacks, panel, report, scratch, screenshotPath, sumOf, until, workload} from './harness.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
-const screenshots = path.join(path.dirname(stackwire), 'screenshots');
 
 let browser;
 after(() => browser?.close());
@@ -43,8 +42,7 @@ async function visit(t, url) {
     },
     async picture(name) {
       await page.waitForFunction(() => !document.querySelector('[aria-busy=true]'));
-      fs.mkdirSync(screenshots, {recursive: true});
-      await page.screenshot({path: path.join(screenshots, `page-${name}.png`)});
+      await page.screenshot({path: screenshotPath(`page-${name}`)});
     },
   });
 }

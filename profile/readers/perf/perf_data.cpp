@@ -7,6 +7,7 @@
 
 #include "profile/model/error.h"
 #include "profile/native/interpreter.h"
+#include "profile/readers/end_to_end.h"
 #include "profile/readers/perf/description.h"
 #include "profile/readers/perf/events.h"
 #include "profile/readers/perf/record_stream.h"
@@ -127,9 +128,8 @@ class PerfDataReader {
                                                    : Pacing::observed;
     if (event.frequency != 0) timing_.nominal_period = Duration(event.layout.period);
     timing_.with_switches = std::ranges::any_of(events, &Event::with_switches);
-    builder_.set_clock((sample_type_ & PERF_SAMPLE_TIME) == 0 ? Clock::none
-                       : event.on_monotonic_clock             ? Clock::monotonic
-                                                              : Clock::own);
+    builder_.set_clock(event.on_monotonic_clock ? Clock::monotonic : Clock::own);
+    if ((sample_type_ & PERF_SAMPLE_TIME) == 0) mark_untimed(builder_);
     if (description_.is_hiperf) builder_.set_format("hiperf");
     binaries_.emplace(input_.options().symbols, std::move(description_.binaries));
     interpreter_.emplace(*binaries_, timing_, builder_);

@@ -1,3 +1,4 @@
+#include "profile/readers/end_to_end.h"
 #include "profile/readers/perf/perf_script.h"
 
 #include <fmt/core.h>
@@ -65,7 +66,7 @@ class ScriptReader {
       timing.with_switches |= header->rest.starts_with("PERF_RECORD_SWITCH");
       if (header->rest.starts_with(kRecordPrefix)) continue;
       has_periods |= header->period.has_value();
-      if (!header->time) builder_.set_clock(Clock::none);
+      if (!header->time) mark_untimed(builder_);
       if (names.size() < kMaxEventNames && std::ranges::count(names, header->event) == 0) {
         names.emplace_back(header->event);
       }

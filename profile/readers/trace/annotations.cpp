@@ -63,6 +63,31 @@ void TraceAnnotations::read_header(json::Value header) {
   });
 }
 
+void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_view key,
+                                         json::Value value) {
+  if (key != "stackwire") return;
+  std::string_view kinds;
+  std::vector<Timestamp> edges;
+  json::for_each_field(value, [&](std::string_view field, json::Value ours) {
+    if (field == "kinds") kinds = json::text(ours).value_or("");
+    if (field != "steps") return;
+    Duration time{};
+    json::for_each_item(ours, [&](json::Value step) {
+      time = std::clamp(time + json::microseconds(step).value_or(Duration{}), -kMaxTime, kMaxTime);
+      edges.emplace_back(time);
+    });
+  });
+  if (edges.size() != 2 * kinds.size()) {
+    builder_.lose(loss::kBadRecord);
+    return;
+  }
+  std::vector<Wait>& waits = waits_[{event.pid, event.tid}];
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    waits.push_back({{edges[2 * i], edges[2 * i + 1]},
+                     kinds[i] == 'p' ? WaitKind::preempted : WaitKind::blocked});
+  }
+}
+
 void TraceAnnotations::read_time_stamp(std::string_view key, json::Value value) {
   if (key != "data") return;
   Bar bar;
@@ -75,13 +100,12 @@ void TraceAnnotations::read_time_stamp(std::string_view key, json::Value value) 
     std::optional<std::uint64_t> tid;
     json::for_each_field(data, [&](std::string_view part, json::Value ours) {
       if (part == "marker") bar.marker_track = json::text(ours);
-      if (part == "wait") bar.wait = parse_wait_kind(json::text(ours).value_or(""));
       if (part == "pid") pid = json::integer(ours);
       if (part == "tid") tid = json::identifier(ours);
     });
     if (pid && tid) bar.thread = {*pid, *tid};
   });
-  if (bar.marker_track || bar.wait) bars_.push_back(std::move(bar));
+  if (bar.marker_track) bars_.push_back(std::move(bar));
 }
 
 ProcessIndex TraceAnnotations::process(std::int64_t pid) {
@@ -105,8 +129,7 @@ void TraceAnnotations::add_bar(Bar& bar) {
   const TimeRange range{time(bar.start), time(bar.end)};
   std::optional<ThreadIndex> owner;
   if (bar.thread) owner = thread(bar.thread->first, bar.thread->second, Pacing::stated);
-  if (bar.marker_track) builder_.add_marker({std::move(bar.name), *bar.marker_track, range, owner});
-  if (bar.wait && owner) builder_.add_wait(*owner, {range, *bar.wait});
+  builder_.add_marker({std::move(bar.name), *bar.marker_track, range, owner});
 }
 
 void TraceAnnotations::apply() {
@@ -121,6 +144,12 @@ void TraceAnnotations::apply() {
     }
   }
   for (Bar& bar : bars_) add_bar(bar);
+  for (const auto& [key, waits] : waits_) {
+    const ThreadIndex index = thread(key.first, key.second, Pacing::stated);
+    for (const auto& [range, kind] : waits) {
+      builder_.add_wait(index, {{range.start + origin_, range.end + origin_}, kind});
+    }
+  }
 }
 
 }  // namespace stackwire

@@ -17,6 +17,7 @@ class TraceAnnotations {
   void read_process_name(const TraceEvent& event, std::string_view key, json::Value value);
   void read_thread_name(const TraceEvent& event, std::string_view key, json::Value value);
   void read_tracing_started(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_thread_waits(const TraceEvent& event, std::string_view key, json::Value value);
   void read_time_stamp(std::string_view key, json::Value value);
 
   /// Adds what was read to the builder. The two functions below work from then on.
@@ -41,7 +42,6 @@ class TraceAnnotations {
     Duration start{};
     Duration end{};
     std::optional<std::string> marker_track;
-    std::optional<WaitKind> wait;
     std::optional<ThreadKey> thread;
   };
 
@@ -60,6 +60,8 @@ class TraceAnnotations {
   std::vector<ThreadKey> thread_order_;
   std::map<std::int64_t, ProcessIndex> processes_;
   std::vector<Bar> bars_;
+  /// In the trace's own time.
+  std::map<ThreadKey, std::vector<Wait>> waits_;
 };
 
 }  // namespace stackwire

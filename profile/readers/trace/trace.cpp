@@ -1,7 +1,7 @@
 #include "profile/readers/trace/trace.h"
-#include "profile/model/trace_version.h"
 
 #include "profile/model/error.h"
+#include "profile/model/trace_version.h"
 #include "profile/readers/trace/annotations.h"
 #include "profile/readers/trace/profile_chunks.h"
 #include "profile/readers/trace/spans.h"
@@ -111,6 +111,8 @@ class TraceReader {
       args([&](Key key, json::Value value) { annotations_.read_process_name(event, key, value); });
     } else if (event.name == "thread_name") {
       args([&](Key key, json::Value value) { annotations_.read_thread_name(event, key, value); });
+    } else if (event.name == "thread_waits") {
+      args([&](Key key, json::Value value) { annotations_.read_thread_waits(event, key, value); });
     } else if (event.name == "TracingStartedInBrowser") {
       args([&](Key key, json::Value value) {
         annotations_.read_tracing_started(event, key, value);

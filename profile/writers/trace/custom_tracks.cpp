@@ -4,6 +4,7 @@
 
 #include "profile/model/spans.h"
 #include "profile/writers/json_text.h"
+#include "profile/writers/trace/waits.h"
 
 namespace stackwire {
 namespace {
@@ -65,7 +66,7 @@ Pieces marker_events(const Profile& profile, const TraceLayout& layout) {
   }
 }
 
-Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread) {
+Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread, Duration resolution) {
   const TraceLayout::Track& track = layout.track(thread);
   const std::string title = json_string(track.title);
   if (profile.tags.size() > 1) {
@@ -78,12 +79,11 @@ Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIn
       }
     }
   }
-  for (const Wait& wait : profile[thread].waits) {
-    const std::string name = fmt::format(R"("{}")", to_string(wait.kind));
-    const std::string ours =
-        fmt::format(R"({{"wait":{},"pid":{},"tid":{}}})", name, track.pid, track.tid);
+  for (const auto& [wait, count] : wait_bars(profile[thread].waits, resolution)) {
+    const std::string name = count == 1 ? fmt::format(R"("{}")", to_string(wait.kind))
+                                        : fmt::format(R"("{} {} times")", to_string(wait.kind), count);
     co_yield bar_event(layout, {name, wait.time, title, R"("Waiting")",
-                                wait.kind == WaitKind::blocked ? "primary-light" : "error", ours});
+                                wait.kind == WaitKind::blocked ? "primary-light" : "error"});
   }
 }
 
@@ -96,10 +96,10 @@ Pieces custom_track_events(const Profile& profile, const TraceLayout& layout) {
   for (Pieces part = marker_events(profile, layout); auto event = part.next();) {
     co_yield std::move(*event);
   }
+  const Duration resolution = wait_resolution(profile);
   for (std::size_t i = 0; i < profile.threads.size(); ++i) {
-    for (Pieces part = thread_events(profile, layout, ThreadIndex(i)); auto event = part.next();) {
-      co_yield std::move(*event);
-    }
+    Pieces part = thread_events(profile, layout, ThreadIndex(i), resolution);
+    while (auto event = part.next()) co_yield std::move(*event);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "profile/writers/json_text.h"
 #include "profile/writers/trace/custom_tracks.h"
 #include "profile/writers/trace/profile_events.h"
+#include "profile/writers/trace/waits.h"
 
 namespace stackwire {
 namespace {
@@ -82,6 +83,8 @@ Pieces devtools_events(const Profile& profile) {
   for (std::size_t i = 0; i < profile.threads.size(); ++i) {
     co_yield thread_event(profile.threads[i], layout, ThreadIndex(i));
     Pieces part = profile_events(profile, layout, frames, ThreadIndex(i));
+    while (auto event = part.next()) co_yield std::move(*event);
+    part = wait_events(profile, layout, ThreadIndex(i));
     while (auto event = part.next()) co_yield std::move(*event);
   }
   for (Pieces part = custom_track_events(profile, layout); auto event = part.next();) {

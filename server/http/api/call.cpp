@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "profile/analysis/thin.h"
 #include "profile/writers/gzip.h"
 
 namespace stackwire::http::api {
@@ -53,11 +54,12 @@ RecordingSummary Call::recording(std::string_view recording_id) const {
 
 Download::Download(const Call& call)
     : format_(requested_format(call)),
-      gzip_(call.number<std::int64_t>("gzip", 0, 1) == 1 && !format_.compressed) {}
+      gzip_(call.number<std::int64_t>("gzip", 0, 1) == 1 && !format_.compressed),
+      max_entries_(call.number<std::uint64_t>("max_entries", 0, UINT32_MAX).value_or(0)) {}
 
 Response Download::of(std::shared_ptr<const Profile> profile,
                       const RecordingSummary& summary) const {
-  Pieces content = format_.write(std::move(profile));
+  Pieces content = format_.write(thin(std::move(profile), max_entries_));
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
                        fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),

@@ -26,7 +26,7 @@ struct Call {
 /// The form in which a client wants a profile.
 class Download {
  public:
-  /// From the parameters `format` and `gzip`.
+  /// From the parameters `format`, `gzip` and `max_entries`.
   explicit Download(const Call& call);
   [[nodiscard]] Response of(std::shared_ptr<const Profile> profile,
                             const RecordingSummary& summary) const;
@@ -34,6 +34,7 @@ class Download {
  private:
   const OutputFormat& format_;
   bool gzip_;
+  std::size_t max_entries_;
 };
 
 /// The answer to a request that made a recording.

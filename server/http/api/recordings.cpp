@@ -17,7 +17,7 @@ Reply describe_server(Call& call) {
                     {"formats", std::move(formats)},
                     {"rate", std::chrono::seconds(1) / call.backend.service.interval},
                     {"max_rate", kMaxRate},
-                    {"keep_us", 0},
+                    {"keep_us", to_microseconds(call.backend.service.targets.kept())},
                     {"perfetto_url", call.backend.perfetto_url},
                     {"save_dir", archive.save_dir},
                     {"max_memory_bytes", archive.memory_bytes},

@@ -27,12 +27,32 @@ Duration requested_interval(const Call& call) {
   return rate ? Duration(seconds(1)) / *rate : call.backend.service.interval;
 }
 
-bool is_files_only(const Target& target) { return target.live.empty() && !target.files.empty(); }
+/// Those that a recording of the target samples.
+std::vector<const Source*> sources_of(const Call& call, const Target& target) {
+  std::vector<const Source*> sources;
+  for (const Target& other : call.backend.service.targets) {
+    if (other.live && (target.all_sources || &other == &target)) {
+      sources.push_back(&other.live->source());
+    }
+  }
+  return sources;
+}
 
-std::string_view state_of(const Target& target) {
-  if (is_files_only(target)) return "file";
-  const auto ended = [](const auto& sampler) { return sampler->source().ended(); };
-  return std::ranges::all_of(target.live, ended) ? "ended" : "attached";
+bool is_files_only(const Call& call, const Target& target) {
+  return !target.files.empty() && sources_of(call, target).empty();
+}
+
+/// Of several sources, the one that is nearest to being recorded speaks for all.
+std::string_view state_of(const Call& call, const Target& target) {
+  if (is_files_only(call, target)) return "file";
+  const std::vector<const Source*> sources = sources_of(call, target);
+  constexpr std::array<std::string_view, 5> kStates = {"attached", "awaited", "refused", "gone",
+                                                       "ended"};
+  std::size_t state = sources.empty() ? index_of(Presence::awaited) : kStates.size() - 1;
+  for (const Source* source : sources) {
+    if (!source->ended()) state = std::min(state, index_of(source->presence()));
+  }
+  return kStates.at(state);
 }
 
 cdp::Json target_json(const Call& call, const Target& target) {
@@ -46,7 +66,7 @@ cdp::Json target_json(const Call& call, const Target& target) {
   return {{"id", target.id},
           {"title", info.title},
           {"runtime", info.runtime},
-          {"state", state_of(target)},
+          {"state", state_of(call, target)},
           {"recording", std::move(recording)},
           {"devtools_url", panel_url(call.address, target)},
           {"websocket_url", websocket_url(call.address, target)}};
@@ -56,7 +76,7 @@ cdp::Json target_json(const Call& call, const Target& target) {
 Reply record_for(const Call& call, const Target& target, Duration length,
                  std::function<Response(std::shared_ptr<const Profile>, bool cut_short)> deliver) {
   auto recording = call.backend.recorder.lend(target, requested_interval(call));
-  return Postponed{is_files_only(target) ? Duration{} : length,
+  return Postponed{is_files_only(call, target) ? Duration{} : length,
                    [recording, deliver = std::move(deliver)](bool cut_short) {
                      return deliver(std::move(*recording).finish(), cut_short);
                    }};
@@ -103,7 +123,7 @@ Reply stop_target(Call& call) {
 
 Reply snapshot_target(Call& call) {
   const Target& target = target_named(call, call.id);
-  if (!is_files_only(target)) {
+  if (!is_files_only(call, target) && call.backend.service.targets.kept() == Duration{}) {
     throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
   }
   auto profile = std::move(*call.backend.recorder.lend(target, requested_interval(call))).finish();
