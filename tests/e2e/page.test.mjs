@@ -8,7 +8,7 @@ import test, {after} from 'node:test';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {launch} from './checks/panel.mjs';
 import {check as brokenRules} from './checks/rules.mjs';
-import {check, fixture, lacks, panel, report, scratch, screenshotPath, sumOf, until, workload} from './harness.mjs';
+import {check, fixture, lacks, panel, report, scratch, screenshotPath, stackwire, sumOf, until, workload} from './harness.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
 

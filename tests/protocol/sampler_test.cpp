@@ -88,6 +88,18 @@ TEST_F(SharedSampling, OverlappingWindowsShareOneRunOfTheSource) {
   EXPECT_EQ(source.stops, 1);
 }
 
+TEST_F(SharedSampling, AFullRecordingKeepsWhatItHasAndCountsTheRest) {
+  service.max_rows = 1;
+  HandFedSource& source = add_source();
+  Recording recording = record();
+  source.work("kept");
+  record().finish();  // This has the source hand over what it has.
+  source.work("lost");
+  const auto profile = std::move(recording).finish();
+  EXPECT_THAT(work_in(*profile), ElementsAre("kept"));
+  EXPECT_EQ(profile->losses, Losses({{"recording_full", 1}}));
+}
+
 TEST_F(SharedSampling, SourcesStartAndStopSideBySide) {
   // One after the other, the first would wait for ever.
   std::latch starting(2);
