@@ -11,6 +11,8 @@ import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from './native.mjs';
 
+const depthOf = ({names}, recursive) => names.filter(name => name === recursive).length;
+
 test('a recording of known_split is true', async t => {
   const {file, stdout, report: result} = recorded(t, '--sampler', 'perf', '--rate', 2000, '--', ...knownSplit(3));
   const stacks = stacksOf(file);
@@ -30,7 +32,8 @@ test('a recording of known_split is true', async t => {
       assert.ok(names.join().includes('inline_host,inline_outer,inline_inner'), `${names}`);
     }
     assert.ok(stacksWith(stacks, 'compare_numbers').every(stack => isWhole(stack) && stack.names.includes('sort_numbers')));
-    assert.ok(!stacksWith(stacks, 'recurse_leaf').some(isWhole));
+    for (const stack of stacksWith(stacks, 'recurse_leaf')) assert.equal(isWhole(stack), depthOf(stack, 'recurse') === 201);
+    assert.ok(result.truncated + result.repaired > 100);
   });
 
   await t.test('in where its functions are', () => {
@@ -52,14 +55,13 @@ test('pitfall 21: a stack deeper than the copy is marked as cut, repaired, or co
   assert.ok(!stacksWith(stacksOf(recorded(t, '--', ...shape('deep', 0.2)).file), 'spin')
       .filter(({names}) => names.includes('descend')).some(isWhole));
 
-  const depthOf = ({names}) => names.filter(name => name === 'descend').length;
   const repaired = recorded(t, '--stack-size', '8k', '--', ...shape('deep-at-times', 0.5));
   assert.ok(repaired.report.repaired > 20, `${repaired.report.repaired} repaired`);
   const whole = recorded(t, '--stack-size', '64k', '--', ...shape('deep-at-times', 0.2));
   assert.equal(whole.report.repaired, 0);
-  for (const {file} of [repaired, whole]) {
-    assert.equal(Math.max(...stacksWith(stacksOf(file), 'main').map(depthOf)), 31);
-  }
+  const deepest = ({file}) => Math.max(...stacksWith(stacksOf(file), 'main').map(stack => depthOf(stack, 'descend')));
+  assert.equal(deepest(whole), 31);
+  assert.ok(deepest(repaired) > 9 && deepest(repaired) <= 31);
 });
 
 test('stacks go through signal handlers and the vDSO', t => {

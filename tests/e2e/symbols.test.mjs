@@ -47,7 +47,7 @@ test('a binary in another mount namespace is read through its process', t => {
   if (exec('unshare', ['-Urm', 'true']).status !== 0) return skip(t, 'user namespaces are not allowed');
   const folder = scratch(t);
   fs.copyFileSync(workload('shapes'), path.join(folder, 'app'));  // Outside, the path has another program.
-  const script = `mount -t tmpfs none ${folder} && cp ${workload('known_split')} ${folder}/app && exec ${folder}/app --seconds 0.8`;
+  const script = `mount -t tmpfs none ${folder} && cp ${workload('known_split')} ${folder}/app && exec ${folder}/app --seconds 1.5`;
   assert.ok(sumOf(recorded(t, '--', 'unshare', '-Urm', 'sh', '-c', script).report, 'hot_60') > 0);
 });
 

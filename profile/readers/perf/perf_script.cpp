@@ -1,4 +1,3 @@
-#include "profile/readers/end_to_end.h"
 #include "profile/readers/perf/perf_script.h"
 
 #include <fmt/core.h>
@@ -8,7 +7,9 @@
 #include <utility>
 
 #include "profile/model/text.h"
+#include "profile/native/symbols/demangle.h"
 #include "profile/native/thread_tracker.h"
+#include "profile/readers/end_to_end.h"
 #include "profile/readers/perf/events.h"
 #include "profile/readers/perf/script_lines.h"
 
@@ -137,12 +138,12 @@ class ScriptReader {
                            frame.file.ends_with(".ko");
     const std::string_view library = frame.file == "[unknown]" ? "" : file_name(frame.file);
     const bool is_named = !frame.symbol.empty() && frame.symbol != "[unknown]";
-    const std::string stand_in = is_named ? ""
+    const std::string name = is_named ? native::without_outer_parameters(frame.symbol)
                                  : library.empty()
                                      ? "[unknown]"
                                      : fmt::format("{}+{:#x}", library, frame.address);
     return builder_.frame({.kind = is_kernel ? FrameKind::kernel : FrameKind::native,
-                           .name = is_named ? frame.symbol : stand_in,
+                           .name = name,
                            .library = library});
   }
 

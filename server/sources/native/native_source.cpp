@@ -75,6 +75,11 @@ class NativeSource final : public Source {
 
  private:
   void interpret(const native::Feed::Batch& taken, ProfileBuilder& batch) {
+    // Naming the samples takes a while, in which a process may exit and take its files along.
+    for (const native::HeldRecord& held : taken.records) {
+      const auto* map = std::get_if<native::MapRecord>(&held.record.body);
+      if (map != nullptr) run_->binaries.binary_for(held.record.pid, *map);
+    }
     for (const native::HeldRecord& held : taken.records) run_->interpreter.add(held.record);
     run_->interpreter.close_batch(taken.until);
     std::swap(batch, run_->builder);

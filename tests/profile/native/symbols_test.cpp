@@ -14,6 +14,8 @@ TEST(Demangle, ReadsCxxAndBothOfRustsSchemes) {
   EXPECT_EQ(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
   EXPECT_EQ(demangle("_RNvCs15kBYyAo9fc_7mycrate7example"), "mycrate::example");
   EXPECT_EQ(demangle("_Zebra"), "_Zebra");
+  EXPECT_EQ(demangle("_ZZNK12_GLOBAL__N_11AclEiENKUlvE_clEv"),
+            "(anonymous namespace)::A::operator()::{lambda()#1}::operator()");
 }
 
 TEST(Symbols, OneWithNoSizeReachesToTheNext) {
