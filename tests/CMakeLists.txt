@@ -2,14 +2,24 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+add_library(stackwire_fuzz_targets STATIC)
+stackwire_sources(stackwire_fuzz_targets fuzz/targets.cpp)
+target_compile_options(stackwire_fuzz_targets PRIVATE -O0)
+target_compile_definitions(stackwire_fuzz_targets PUBLIC
+  STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(stackwire_fuzz_targets PUBLIC stackwire_protocol)
+
+add_executable(stackwire_fuzz EXCLUDE_FROM_ALL)
+stackwire_sources(stackwire_fuzz fuzz/main.cpp)
+target_link_libraries(stackwire_fuzz PRIVATE stackwire_fuzz_targets -fsanitize=fuzzer)
+
 add_executable(stackwire_tests)
-stackwire_sources(stackwire_tests support/*.cpp profile/*.cpp protocol/*.cpp server/*.cpp)
+stackwire_sources(stackwire_tests
+  support/*.cpp profile/*.cpp protocol/*.cpp server/*.cpp fuzz/inputs_test.cpp)
 # Optimising the tests themselves would double the time that they take to build.
 target_compile_options(stackwire_tests PRIVATE -O0)
-target_compile_definitions(stackwire_tests PRIVATE
-  STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
-  STACKWIRE_WORKLOADS="${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(stackwire_tests PRIVATE stackwire_server GTest::gmock_main rapidcheck)
+target_link_libraries(stackwire_tests
+  PRIVATE stackwire_fuzz_targets stackwire_server GTest::gmock_main rapidcheck)
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)

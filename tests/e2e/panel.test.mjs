@@ -25,7 +25,7 @@ async function openSource(name) {
 
 test('pitfall 28: Record and Stop draw known_split, from each entry page and client', async t => {
   if (lacks(t, 'chromium')) return;
-  const server = await serve(t, '--rate', 2000, '--', ...knownSplit(600), '--depth', 8);
+  const server = await serve(t, '--rate', 2000, '--', 'nice', ...knownSplit(600), '--depth', 8);
 
   await t.test('the Performance panel, which opens a frame\'s source with line times', {timeout: 120_000}, async t => {
     const browser = await launch();

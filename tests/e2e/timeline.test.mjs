@@ -22,7 +22,7 @@ test('Dart, Node and native code lie on one timeline', async t => {
     assert.ok(hot.includes('split.dart') && hot.includes('split.js'), `${hot}`);
     assert.ok(sumOf(result, 'hot_60') > 0);
     const names = eventsOf(file).filter(event => event.name === 'process_name').map(event => event.args.stackwire)
-        .filter(process => process?.id === js.pid).map(process => process.name);
+        .filter(process => Number(process?.id) === js.pid).map(process => process.name);
     assert.equal(new Set(names).size, 2, `${names}`);
   });
 

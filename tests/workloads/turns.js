@@ -4,11 +4,16 @@ import net from 'node:net';
 const microseconds = () => Number(process.hrtime.bigint() / 1000n);
 let sink = 0;
 
-function nodeTurn() {
-  const start = microseconds();
-  while (microseconds() < start + 80_000) {
+function workUntil(end) {
+  while (microseconds() < end) {
     for (let i = 0; i < 20_000; i++) sink = (sink * 31 + i) & 0xffffff;
   }
+}
+
+// The loop is apart: V8 leaves out a function that it was optimising as its profiler started.
+function nodeTurn() {
+  const start = microseconds();
+  workUntil(start + 80_000);
   return [start, microseconds()];
 }
 

@@ -39,7 +39,7 @@ ProfiledThread::ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std:
   if (process_.is_v8) {
     request("Profiler.enable");
     request("Profiler.setSamplingInterval", {{"interval", to_microseconds(process_.interval)}});
-    evaluate(fmt::format("profile('{}')", anchor_));
+    evaluate(fmt::format("console.profile('{}')", anchor_));
   }
   start_profile();
 }
@@ -48,11 +48,10 @@ void ProfiledThread::request(std::string_view method, Json params, Handler on_re
   send_(requests_.make(method, std::move(params), std::move(on_reply)));
 }
 
-/// The console's own `profile` and `profileEnd` are there whatever the program did to `console`.
+/// Never with `includeCommandLineAPI`: that crashes a Node.js which has begun to exit.
 void ProfiledThread::evaluate(const std::string& expression, Handler on_reply) {
   request("Runtime.evaluate",
           {{"expression", expression},
-           {"includeCommandLineAPI", true},
            {"silent", true},
            {"returnByValue", true}},
           std::move(on_reply));
@@ -86,7 +85,7 @@ void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
 
 void ProfiledThread::release_anchor() {
   ++releases_;
-  evaluate(fmt::format("profileEnd('{}')", anchor_), [this](const Message&) { --releases_; });
+  evaluate(fmt::format("console.profileEnd('{}')", anchor_), [this](const Message&) { --releases_; });
 }
 
 /// A worker's profile ends with it, so it is made to send the anchor as it exits. Asking it to wait
@@ -95,7 +94,7 @@ void ProfiledThread::hook_exit() {
   // A worker that has just been made has no `process` yet, and the next poll tries again.
   evaluate(
       fmt::format("(end => !!process.once('exit', process[Symbol.for('{0}')] = () => end('{0}')))"
-                  "(profileEnd)",
+                  "(console.profileEnd)",
                   anchor_),
       [this](const Message& reply) {
         exit_hooked_ = reply.error || !reply.body().contains("exceptionDetails");
@@ -121,7 +120,7 @@ void ProfiledThread::poll() {
   } else if (process_.is_v8 && now - anchored_ >= kRenewAnchorEvery) {
     release_anchor();
     anchored_ = now;
-    evaluate(fmt::format("profile('{}')", anchor_));
+    evaluate(fmt::format("console.profile('{}')", anchor_));
   } else if (tid_ != 0 && !exit_hooked_) {
     hook_exit();
   }

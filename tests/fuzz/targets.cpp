@@ -1,0 +1,136 @@
+#include "tests/fuzz/targets.h"
+
+#include <fstream>
+#include <sstream>
+
+#include "profile/analysis/diff.h"
+#include "profile/analysis/refine.h"
+#include "profile/analysis/report_text.h"
+#include "profile/analysis/thin.h"
+#include "profile/flame/flame_graph.h"
+#include "profile/model/error.h"
+#include "profile/model/text.h"
+#include "profile/native/address_space.h"
+#include "profile/native/binary.h"
+#include "profile/readers/formats.h"
+#include "profile/writers/formats.h"
+#include "protocol/connection.h"
+#include "protocol/recording/target.h"
+
+namespace stackwire::fuzz {
+namespace {
+
+void promise(bool kept, const char* what) {
+  if (!kept) throw std::logic_error(what);
+}
+
+/// The binaries that the recordings of ARM devices name.
+class DeviceFiles final : public native::FileAccess {
+  std::vector<Bytes> candidates(int /*pid*/, const std::string& path,
+                                std::uint64_t /*inode*/) const override {
+    if (!path.starts_with("/data/test/")) return {};
+    std::ostringstream content;
+    content << std::ifstream(STACKWIRE_FIXTURES "/arm/" + std::string(file_name(path))).rdbuf();
+    return {Bytes::from(content.str())};
+  }
+};
+
+/// One use for each input, chosen by its length, leaves most of the time to the reader.
+void use_profile(Profile read, std::size_t choice) {
+  for (const Thread& thread : read.threads) {
+    Timestamp free_from = read.start();
+    for (const Sample sample : thread.samples) {
+      promise(sample.time >= free_from && sample.end() <= read.end(), "a sample is out of place");
+      free_from = sample.end();
+    }
+  }
+  const auto profile = std::make_shared<const Profile>(std::move(read));
+  const std::span<const OutputFormat> formats = output_formats();
+  choice %= formats.size() + 3;
+  if (choice < formats.size()) {
+    formats[choice].write(profile).join();
+  } else if (choice == formats.size()) {
+    report_table(make_report(*profile), SIZE_MAX);
+  } else if (choice == formats.size() + 1) {
+    make_diff(*profile, *thin(profile, 3));
+  } else {
+    make_flame_graph(*profile, nullptr, {});
+  }
+}
+
+void read_any_profile(std::string_view input) {
+  ReadOptions options;
+  options.symbols.files = std::make_shared<DeviceFiles>();
+  use_profile(read_profile("input", Bytes::from(std::string(input)), options), input.size());
+}
+
+Profile script_profile() {
+  ProfileBuilder builder;
+  const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::observed);
+  for (std::int32_t i = 0; i < 8; ++i) {
+    const FrameId frame = builder.frame(
+        {.name = "f", .url = i < 6 ? "file:///app.js" : "", .line = i % 3, .column = i * 7});
+    builder.add_sample(thread, {.time = Timestamp(std::chrono::milliseconds(i)),
+                                .stack = builder.stack(StackId::idle, frame),
+                                .line = static_cast<std::uint32_t>(i)});
+  }
+  return std::move(builder).finish();
+}
+
+void apply_source_map(std::string_view input) {
+  Refinement refinement;
+  refinement.source_maps.push_back(SourceMap::parse("app.js.map", Bytes::from(std::string(input))));
+  refine(script_profile(), refinement);
+}
+
+/// Names and unwinds addresses all over a binary, with the file's own bytes as the stack.
+void walk_binary(std::string_view input) {
+  using namespace native;
+  std::unique_ptr<ElfFile> elf = ElfFile::open(Bytes::from(std::string(input)));
+  if (!elf || elf->arch() == Arch::unknown) return;
+  const Arch arch = elf->arch();
+  SymbolContext context;
+  Binary binary(context, {.path = "/input"}, std::move(elf), nullptr);
+  AddressSpace memory;
+  memory.map({ProcessAddress{0}, ProcessAddress{input.size()}, FileOffset{0}, &binary});
+  for (std::uint64_t offset = 0; offset < std::min<std::size_t>(input.size(), 8192); offset += 22) {
+    binary.names(FileOffset{offset});
+    Registers registers;
+    for (std::uint8_t i = 0; i < Registers::kCount; ++i) registers.set(i, offset);
+    std::vector<WalkedFrame> frames;
+    unwind(arch, registers, input.substr(offset), memory, frames);
+  }
+}
+
+/// Each line is a message.
+void speak_cdp(std::string_view input) {
+  Service service{.targets = {file_target("file", script_profile())}};
+  cdp::Connection connection(service, input.size() % 2 == 0 ? nullptr : &service.targets.front());
+  std::istringstream lines{std::string(input)};
+  for (std::string line; std::getline(lines, line);) {
+    connection.receive(line);
+    promise(connection.next_message().has_value(), "a message got no reply");
+    while (connection.next_message()) {
+    }
+  }
+}
+
+}  // namespace
+
+void run_target(std::string_view target, std::string_view input) {
+  try {
+    if (target == "source-map") {
+      apply_source_map(input);
+    } else if (target == "elf") {
+      walk_binary(input);
+    } else if (target == "cdp") {
+      speak_cdp(input);
+    } else {
+      read_any_profile(input);
+    }
+  } catch (const Error& refusal) {
+    promise(*refusal.what() != '\0', "a refusal has no message");
+  }
+}
+
+}  // namespace stackwire::fuzz
