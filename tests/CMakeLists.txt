@@ -28,3 +28,7 @@ foreach(source IN LISTS workloads)
   stackwire_workload(${name} ${source})
   add_dependencies(stackwire_tests ${name})
 endforeach()
+
+add_executable(write_events EXCLUDE_FROM_ALL)
+stackwire_sources(write_events bench/write_events.cpp)
+target_link_libraries(write_events PRIVATE stackwire_server)

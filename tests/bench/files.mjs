@@ -1,0 +1,35 @@
+// Converting files, beside samply, perf and Node.js.
+import fs from 'node:fs';
+import {report, stackwire, workload} from '../e2e/harness.mjs';
+import {inBench, inTurn, largeProfile, nativeInputs, perfData, printPair, run, timed} from './measure.mjs';
+
+const convert = (...args) => () => timed(stackwire, 'convert', ...args, '-o', inBench('out.json'));
+
+for (const [name, file] of Object.entries(nativeInputs())) {
+  const [names, inlines, samply, perf] = await inTurn([
+    convert(file, '--no-inlines'), convert(file),
+    () => timed('samply', 'import', '--save-only', '-o', inBench('samply.json'), file),
+    () => timed('perf', 'script', '--no-inline', '-i', file)]);
+  const work = `${name}, ${report(file).samples} samples, ${Math.round(fs.statSync(file).size / 1e6)} MB`;
+  printPair(`${work}, \`--no-inlines\``, names, 'samply', samply);
+  printPair('the same', names, 'perf script', perf);
+  printPair('the same, with inlines', inlines, 'samply', samply);
+}
+
+for (const [kind, samples] of [['hermes', 1e6], ['cpuprofile', 5e6]]) {
+  const file = largeProfile(kind, samples);
+  const [ours, node] = await inTurn([convert(file),
+    () => timed(process.execPath, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', file)]);
+  printPair(`${kind}, ${samples} samples`, ours, 'JSON.parse', node);
+}
+
+const [ours, tree] = JSON.parse(run(workload('write_events'), largeProfile('hermes', 1e6)).stdout);
+printPair('writing trace events', {wall: ours}, 'nlohmann/json', {wall: tree});
+
+for (const [name, small, large] of [
+  ['hermes', largeProfile('hermes', 1e5), largeProfile('hermes', 1e6)],
+  ['cpuprofile', largeProfile('cpuprofile', 5e5), largeProfile('cpuprofile', 5e6)],
+  ['perf.data', perfData('known_split-tenth', [workload('known_split'), '--seconds', 0.65]), nativeInputs().known_split]]) {
+  const [one, ten] = await inTurn([convert(small), convert(large)]);
+  console.log(`${name} at ten times the samples: ${(ten.wall / one.wall).toFixed(1)} times the time, ${(ten.mib / one.mib).toFixed(1)} times the memory`);
+}

@@ -1,0 +1,64 @@
+// What the benchmarks share: inputs that are made once, and runs that are timed in turn.
+import fs from 'node:fs';
+import path from 'node:path';
+import {root, stackwire, succeed, workload} from '../e2e/harness.mjs';
+
+export const RUNS = Number(process.env.RUNS ?? 5);
+const folder = path.join(path.dirname(stackwire), 'bench');
+fs.mkdirSync(folder, {recursive: true});
+export const inBench = name => path.join(folder, name);
+
+export const run = (program, ...args) =>
+  succeed(program, args, {timeout: 0, cwd: folder, env: {...process.env, HOME: folder}});
+
+export const median = values => [...values].sort((a, b) => a - b)[values.length >> 1];
+
+/** Wall and CPU seconds, and peak resident MiB, of a whole process. */
+export function timed(...command) {
+  const start = performance.now();
+  succeed('time', ['-f', '%U %S %M', '-o', inBench('time'), ...command],
+      {timeout: 0, cwd: folder, env: {...process.env, HOME: folder}, stdio: ['ignore', 'ignore', 'pipe']});
+  const wall = (performance.now() - start) / 1000;
+  const [user, system, kib] = fs.readFileSync(inBench('time'), 'utf8').split(' ').map(Number);
+  return {wall, cpu: user + system, mib: kib / 1024};
+}
+
+/** Calls each of `steps` in turn, `runs` times, and gives the medians of what each returned. */
+export async function inTurn(steps, runs = RUNS) {
+  const results = steps.map(() => []);
+  for (let i = 0; i < runs; i++) {
+    for (const [n, step] of steps.entries()) results[n].push(await step());
+  }
+  return results.map(rows => Object.fromEntries(Object.keys(rows[0]).map(key => [key, median(rows.map(row => row[key]))])));
+}
+
+export function printPair(work, ours, peerName, peer) {
+  const cell = ({wall, mib}) => `${wall.toFixed(3)} s${mib ? `, ${Math.round(mib)} MiB` : ''}`;
+  console.log(`| ${work} | ${cell(ours)} | ${peerName} | ${cell(peer)} | ${(peer.wall / ours.wall).toFixed(1)} |`);
+}
+
+function input(name, make) {
+  if (!fs.existsSync(inBench(name))) {
+    make(inBench('partial'));
+    fs.renameSync(inBench('partial'), inBench(name));
+  }
+  return inBench(name);
+}
+
+export const largeProfile = (kind, samples) =>
+  input(`${kind}-${samples}.json`, file => run('python3', path.join(root, 'tests/bench/large.py'), kind, samples, file));
+
+export const perfData = (name, command) => input(`${name}.data`,
+    file => run('perf', 'record', '-q', '-N', '-m', '16M', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '-o', file, '--', ...command));
+
+const NODE_WORK = `for (const end = Date.now() + 10_000; Date.now() < end;) {
+  const rows = Array.from({length: 5000}, (_, i) => ({id: i, name: 'row ' + Math.sin(i)}));
+  JSON.parse(JSON.stringify(rows)).sort((a, b) => a.name < b.name ? -1 : 1).filter(row => /1.*2/.test(row.name));
+}`;
+
+export const nativeInputs = () => ({
+  known_split: perfData('known_split', [workload('known_split'), '--seconds', 6.5]),
+  node: perfData('node', [process.execPath, '-e', NODE_WORK]),
+  compiler: perfData('compiler', ['g++', '-std=c++20', '-O2', '-S', '-o', '/dev/null', `-I${root}`, path.join(root, 'protocol/connection.cpp'),
+    '-DSTACKWIRE_VERSION="0"']),
+});
