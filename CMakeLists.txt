@@ -26,7 +26,7 @@ target_include_directories(stackwire_profile PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
-  PRIVATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)
+  PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)
 
 add_library(stackwire_protocol STATIC)
 stackwire_sources(stackwire_protocol protocol/*.cpp)

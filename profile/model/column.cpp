@@ -1,5 +1,7 @@
 #include "profile/model/column.h"
 
+#include <algorithm>
+
 namespace stackwire {
 
 void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
@@ -14,10 +16,16 @@ void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
   *this = std::move(wider);
 }
 
-void PackedNumbers::grow() {
+void PackedNumbers::make_room(std::size_t row, std::uint64_t number) {
   // The vector doubles its room, and what is not yet filled of that costs no memory.
   constexpr std::size_t kPage = 4096;
-  bytes_.resize(bytes_.size() + std::min(bytes_.size(), kPage));
+  if (row == 0) {
+    common_ = number;
+  } else if (width_ == 0 || number > largest_) {
+    widen(row, std::max(number, common_));
+  } else {
+    bytes_.resize(bytes_.size() + std::min(bytes_.size(), kPage));
+  }
 }
 
 }  // namespace stackwire

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -22,15 +21,9 @@ class PackedNumbers {
 
   /// `row` is the number of rows so far.
   void append(std::size_t row, std::uint64_t number) {
-    if (width_ == 0) {
-      if (row == 0) common_ = number;
-      if (number == common_) return;
-      widen(row, std::max(number, common_));
-    } else if (number > largest_) {
-      widen(row, number);
-    }
-    if (bytes_.size() < row * width_ + sizeof number) grow();
-    std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
+    if (width_ == 0 && number == common_) return;
+    if (number > largest_ || bytes_.size() < row * width_ + sizeof number) make_room(row, number);
+    if (width_ != 0) std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
   }
 
   [[nodiscard]] bool varies_from(std::uint64_t number) const {
@@ -42,7 +35,7 @@ class PackedNumbers {
   static_assert(std::endian::native == std::endian::little);
 
   void widen(std::size_t rows, std::uint64_t to_fit);
-  void grow();
+  void make_room(std::size_t row, std::uint64_t number);
 
   std::uint64_t common_ = 0;
   std::uint64_t largest_ = 0;

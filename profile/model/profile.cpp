@@ -1,6 +1,7 @@
 #include "profile/model/profile.h"
 
-#include "profile/model/enum_names.h"
+#include <algorithm>
+#include <array>
 
 namespace stackwire {
 namespace {
@@ -8,10 +9,6 @@ constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
 }  // namespace
 
 std::string_view to_string(WaitKind kind) { return kWaitNames.at(index_of(kind)); }
-
-std::optional<WaitKind> parse_wait_kind(std::string_view name) {
-  return find_enumerator<WaitKind>(kWaitNames, name);
-}
 
 std::size_t Profile::sample_rows() const {
   std::size_t rows = 0;

@@ -39,7 +39,6 @@ enum class Pacing : std::uint8_t {
 enum class WaitKind : std::uint8_t { blocked, preempted };
 
 std::string_view to_string(WaitKind kind);
-std::optional<WaitKind> parse_wait_kind(std::string_view name);
 
 /// A stretch in which the scheduler had the thread off every CPU.
 struct Wait {

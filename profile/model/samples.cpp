@@ -18,6 +18,12 @@ void Samples::push_back(const Sample& sample) {
   repaired_.append(row, sample.repaired);
 }
 
+bool Samples::are_plain() const {
+  return !weights_.varies_from(1) && !vm_tags_.varies_from(TagId::none) &&
+         !user_tags_.varies_from(TagId::none) && !fibers_.varies_from(TagId::none) &&
+         !repaired_.varies_from(false);
+}
+
 std::size_t Samples::bytes() const {
   return times_.size() * sizeof(Timestamp) + stacks_.bytes() + durations_.bytes() +
          weights_.bytes() + lines_.bytes() + vm_tags_.bytes() + user_tags_.bytes() +

@@ -62,7 +62,11 @@ class Samples {
   [[nodiscard]] const std::vector<Timestamp>& times() const { return times_; }
   [[nodiscard]] bool has_lines() const { return lines_.varies_from(0); }
 
-  Sample operator[](std::size_t row) const {
+  /// Whether each weighs 1, has no tag and was not repaired.
+  [[nodiscard]] bool are_plain() const;
+
+  /// Inlined, it reads only the columns that the caller uses.
+  [[gnu::always_inline]] Sample operator[](std::size_t row) const {
     return {times_[row],   stacks_[row],    durations_[row], weights_[row], lines_[row],
             vm_tags_[row], user_tags_[row], fibers_[row],    repaired_[row]};
   }

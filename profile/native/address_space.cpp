@@ -8,6 +8,7 @@ void AddressSpace::map(const Mapping& mapping) {
   if (mapping.end <= mapping.start) return;
   const auto first = std::ranges::upper_bound(mappings_, mapping.start, {}, &Mapping::end);
   const auto last = std::ranges::lower_bound(mappings_, mapping.end, {}, &Mapping::start);
+  if (std::any_of(first, last, [](const Mapping& old) { return old.binary != nullptr; })) seen_ = {};
   std::vector<Mapping> pieces = {mapping};
   if (first != last && first->start < mapping.start) {
     pieces.insert(pieces.begin(), {first->start, mapping.start, first->offset, first->binary});
@@ -26,10 +27,17 @@ const Mapping* AddressSpace::find(ProcessAddress address) const {
 
 const UnwindInfo* AddressSpace::unwind_info(ProcessAddress address) {
   static const UnwindInfo no_tables;
+  if (const auto seen = seen_.find(address); seen != seen_.end()) return seen->second;
   const Mapping* mapping = find(address);
   if (mapping == nullptr) return nullptr;
-  return mapping->binary == nullptr ? &no_tables
-                                    : &mapping->binary->unwind_info(mapping->offset_of(address));
+  if (mapping->binary == nullptr) return &no_tables;
+  return seen_[address] = &mapping->binary->unwind_info(mapping->offset_of(address));
+}
+
+AddressSpace AddressSpace::forked() const {
+  AddressSpace child;
+  child.mappings_ = mappings_;
+  return child;
 }
 
 }  // namespace stackwire::native

@@ -25,9 +25,13 @@ class AddressSpace final : public CodeMap {
   [[nodiscard]] const Mapping* find(ProcessAddress address) const;
 
   const UnwindInfo* unwind_info(ProcessAddress address) override;
+  /// What a child process starts with.
+  [[nodiscard]] AddressSpace forked() const;
 
  private:
   std::vector<Mapping> mappings_;
+  /// Saves the search for the mapping, and then for the address in its binary.
+  boost::unordered_flat_map<ProcessAddress, const UnwindInfo*> seen_;
 };
 
 }  // namespace stackwire::native

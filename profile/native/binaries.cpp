@@ -103,7 +103,7 @@ std::shared_ptr<const GivenSymbols> Binaries::read_kernel_symbols() {
     std::erase_if(symbols, [&](const Symbol& s) { return s.start - start >= kernel_map_->length; });
     symbols.push_back({.start = start + kernel_map_->length});
   }
-  return std::make_shared<GivenSymbols>(GivenSymbols{SymbolTable(std::move(symbols)), bias});
+  return std::make_shared<GivenSymbols>(GivenSymbols{SymbolTable(symbols), bias});
 }
 
 Binary& Binaries::kernel() {

@@ -63,7 +63,7 @@ void Binary::load_symbols() {
   if (elf_->section(".symtab") == nullptr && debug_file() != nullptr) {
     add_function_symbols(*debug_file(), symbols);
   }
-  symbols_.emplace(std::move(symbols));
+  symbols_.emplace(symbols);
 }
 
 DebugInfo* Binary::debug_info() {

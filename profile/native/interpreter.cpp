@@ -16,6 +16,7 @@ void Interpreter::on(const Record& record, const SampleRecord& sample) {
 }
 
 void Interpreter::on(const Record& record, const MapRecord& map) {
+  resolver_.forget_stacks();
   const ProcessAddress end{raw(map.start) + map.length};
   if (map.path.starts_with(kKernelPath)) {
     binaries_.place_kernel(map);
@@ -40,7 +41,7 @@ void Interpreter::on(const Record& record, const NameRecord& name) {
 
 void Interpreter::on(const Record& record, const ForkRecord& fork) {
   if (threads_.fork(record, fork) && record.pid != fork.parent_pid) {
-    code_of_process_[record.pid] = {.memory = code_of_process_[fork.parent_pid].memory};
+    code_of_process_[record.pid] = {.memory = code_of_process_[fork.parent_pid].memory.forked()};
   }
 }
 

@@ -59,12 +59,7 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
     truncated = end != StackEnd::root && !sample.repaired;
   }
 
-  sample.stack = builder_.stack({}, truncated);
-  for (const WalkedFrame& frame : std::views::reverse(user_frames_)) {
-    const AddressNames& names = user_names(record, code, frame.address);
-    sample.stack = push(sample.stack, names);
-    sample.line = names.line;
-  }
+  name_user_frames(record, code, truncated, sample);
   std::optional<FrameId> caller;
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
     // Without symbols, all the kernel's frames are the same one.
@@ -74,6 +69,30 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
     sample.line = 0;
   }
   return sample;
+}
+
+void StackResolver::name_user_frames(const Record& record, ProcessCode& code, bool truncated,
+                                     Sample& sample) {
+  LastStack& last = last_stacks_[static_cast<std::uint32_t>(record.tid) % last_stacks_.size()];
+  if (last.generation != generation_ || last.pid != record.pid || last.truncated != truncated) {
+    last = {generation_, record.pid, truncated};
+  }
+  // The innermost frame is named in any case, for its line.
+  auto frame = user_frames_.rbegin();
+  std::size_t same = 0;
+  for (; same + 1 < user_frames_.size() && same < last.frames.size() &&
+         last.frames[same].first == frame->address;
+       ++frame) {
+    ++same;
+  }
+  last.frames.resize(same);
+  sample.stack = same > 0 ? last.frames.back().second : builder_.stack({}, truncated);
+  for (; frame != user_frames_.rend(); ++frame) {
+    const AddressNames& names = user_names(record, code, frame->address);
+    sample.stack = push(sample.stack, names);
+    sample.line = names.line;
+    last.frames.emplace_back(frame->address, sample.stack);
+  }
 }
 
 const AddressNames& StackResolver::kernel_names(ProcessAddress address) {
@@ -103,7 +122,10 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (age > kJitMapMaxAge || (age > kJitMapMinAge && code.jit.name_at(address).empty())) {
     code.jit_read_at = record.time;
     const std::optional<Bytes> file = context.options.files->jit_map(record.pid);
-    if (file && code.jit.update(file->data)) code.jit_names.clear();
+    if (file && code.jit.update(file->data)) {
+      code.jit_names.clear();
+      forget_stacks();
+    }
   }
   AddressNames& names = code.jit_names[address];
   if (names.frames.empty()) {

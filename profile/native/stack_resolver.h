@@ -27,9 +27,24 @@ class StackResolver {
   /// For the modules whose symbols come with the recording.
   AddressSpace& kernel_memory() { return kernel_memory_; }
   /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
-  void forget_builder() { frame_in_builder_.clear(); }
+  void forget_builder() {
+    frame_in_builder_.clear();
+    forget_stacks();
+  }
+  /// To be called when an address may have got another name.
+  void forget_stacks() { ++generation_; }
 
  private:
+  /// A thread's outer frames seldom change from one sample to the next.
+  struct LastStack {
+    std::uint64_t generation = 0;
+    std::int32_t pid = 0;
+    bool truncated = false;
+    /// Outermost first: an address, and the stack down to it.
+    std::vector<std::pair<ProcessAddress, StackId>> frames;
+  };
+
+  void name_user_frames(const Record& record, ProcessCode& code, bool truncated, Sample& sample);
   /// Splits the kernel's walk into `kernel_frames_` and `user_frames_`. True if it was cut.
   bool read_call_chain(const SampleRecord& sample);
   const AddressNames& kernel_names(ProcessAddress address);
@@ -41,6 +56,9 @@ class StackResolver {
   ProfileBuilder& builder_;
   AddressSpace kernel_memory_;
   AddressNames unknown_;
+  std::uint64_t generation_ = 1;
+  /// By the low bits of the thread id.
+  std::array<LastStack, 256> last_stacks_;
   std::vector<std::optional<FrameId>> frame_in_builder_;
   std::vector<ProcessAddress> kernel_frames_;
   std::vector<WalkedFrame> user_frames_;

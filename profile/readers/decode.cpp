@@ -5,7 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <array>
+#include <functional>
 
 #include "profile/model/error.h"
 
@@ -14,13 +14,12 @@ namespace {
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 
-std::string gunzip(std::string_view packed) {
+/// Gives `take` each block of the content, until it returns false. Returns whether all was given.
+bool inflate_blocks(std::string_view packed, const std::function<bool(std::string_view)>& take) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
-
-  std::string plain;
-  std::string block(std::size_t{1} << 20, '\0');
+  std::string block(std::size_t{256} << 10, '\0');
   for (std::string_view rest = packed;;) {
     const auto offered = static_cast<uInt>(std::min(rest.size(), block.size()));
     stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
@@ -33,15 +32,31 @@ std::string gunzip(std::string_view packed) {
       throw Error(fmt::format("byte {}: the gzip data is {}", packed.size() - rest.size(),
                               status == Z_BUF_ERROR ? "cut short" : "damaged"));
     }
-    const std::size_t produced = block.size() - stream.avail_out;
-    if (plain.size() + produced > kMaxDecodedBytes) {
-      throw Error("it decompresses to more than the limit of 4 GiB");
-    }
-    plain.append(block, 0, produced);
+    if (!take({block.data(), block.size() - stream.avail_out})) return false;
     if (status != Z_STREAM_END) continue;
-    if (!rest.starts_with(kGzipMagic)) return plain;
+    if (!rest.starts_with(kGzipMagic)) return true;
     inflateReset(&stream);  // Parallel compressors write several members.
   }
+}
+
+std::string gunzip(std::string_view packed) {
+  // What is larger than this is measured before it is kept, so that a refusal takes no memory.
+  std::size_t room = std::size_t{128} << 20;
+  std::string plain;
+  const auto keep = [&](std::string_view block) {
+    const bool fits = plain.size() + block.size() <= room;
+    if (fits) plain += block;
+    return fits;
+  };
+  if (inflate_blocks(packed, keep)) return plain;
+  std::string().swap(plain);
+  room = 0;
+  if (!inflate_blocks(packed, [&](std::string_view block) { return (room += block.size()) <= kMaxDecodedBytes; })) {
+    throw Error("it decompresses to more than the limit of 4 GiB");
+  }
+  plain.reserve(room + Bytes::kPadding);
+  inflate_blocks(packed, keep);
+  return plain;
 }
 
 std::string utf16_to_utf8(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include "profile/model/error.h"
 #include "profile/readers/node_table.h"
+#include "profile/readers/number_list.h"
 #include "profile/readers/parsing.h"
 #include "profile/readers/trace/event.h"
 
@@ -22,10 +23,12 @@ class HermesReader {
  public:
   HermesReader(Input& input, ProfileBuilder& builder) : input_(input), builder_(builder) {}
 
-  /// Hermes writes the frames last, so they are read in a pass before the samples.
-  void read_tables(json::Value root) {
+  void read(json::Value root) {
     json::for_each_field(root, [&](std::string_view key, json::Value value) {
       if (key == "traceEvents") read_names(value);
+      if (key == "samples" && !json::for_each_item(value, [&](json::Value sample) { read_sample(sample); })) {
+        throw Error("samples: expected an array");
+      }
       if (key != "stackFrames") return;
       const bool keyed = json::for_each_field(
           value, [&](std::string_view id, json::Value frame) { read_frame(id, frame); });
@@ -33,10 +36,13 @@ class HermesReader {
     });
   }
 
-  void read_samples(json::Value samples) {
-    const bool listed =
-        json::for_each_item(samples, [&](json::Value sample) { read_sample(sample); });
-    if (!listed) throw Error("samples: expected an array");
+  /// Hermes writes the frames last, so the samples have had to wait.
+  void add_samples() {
+    for (std::size_t i = 0; i < times_.size(); ++i) {
+      const std::optional<std::int64_t> node = leaves_[i];
+      add_or_lose(builder_, threads_[i], {.time = Timestamp(Duration(*times_[i]))},
+                  node ? nodes_.stack_of(*node, builder_) : std::nullopt);
+    }
   }
 
  private:
@@ -107,13 +113,19 @@ class HermesReader {
       builder_.lose(loss::kBadRecord);
       return;
     }
-    add_or_lose(builder_, thread(pid, tid), {.time = Timestamp(*time)},
-                node ? nodes_.stack_of(*node, builder_) : std::nullopt);
+    const std::size_t row = times_.size();
+    const bool same_thread = std::exchange(last_ids_, std::pair(pid, tid)) == std::pair(pid, tid);
+    threads_.append(row, same_thread ? threads_[row - 1] : thread(pid, tid));
+    times_.push_back(time->count());
+    leaves_.push_back(node);
   }
 
   Input& input_;
   ProfileBuilder& builder_;
   NodeTable nodes_;
+  NumberList times_, leaves_;
+  Column<ThreadIndex> threads_;
+  std::optional<std::pair<std::int64_t, std::uint64_t>> last_ids_;
 };
 
 }  // namespace
@@ -136,10 +148,9 @@ bool is_hermes(Input& input) { return input.has_key("stackFrames") && input.has_
 void read_hermes(Input& input, ProfileBuilder& builder) {
   builder.set_clock(Clock::monotonic);
   HermesReader reader(input, builder);
-  json::read(input, [&](json::Value root) { reader.read_tables(root); });
-  json::read(input, [&](json::Value root) {
-    json::with_field(root, "samples", [&](json::Value samples) { reader.read_samples(samples); });
-  });
+  json::read(input, [&](json::Value root) { reader.read(root); });
+  input.close_json();
+  reader.add_samples();
 }
 
 }  // namespace stackwire

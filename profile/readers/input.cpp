@@ -25,8 +25,10 @@ Input::~Input() = default;
 void Input::done_with(const char* position) {
   constexpr std::size_t kStep = std::size_t{4} << 20;
   if (bytes_.release == nullptr || position < data().data() + released_ + 2 * kStep) return;
-  bytes_.release(data().substr(released_, kStep));
   released_ += kStep;
+  // Records that were held to be sorted have brought some of the earlier pages back.
+  const std::size_t length = std::min(released_, 16 * kStep);
+  bytes_.release(data().substr(released_ - length, length));
 }
 
 bool Input::is_json_list() const { return opens_with(data(), '[', "{]"); }
@@ -69,6 +71,11 @@ bool Input::has_key(std::string_view key) {
 const std::vector<std::string_view>& Input::envelopes() {
   if (!keys_) list_keys();
   return envelopes_;
+}
+
+void Input::close_json() {
+  json_.reset();
+  if (bytes_.release != nullptr) bytes_.release(data());
 }
 
 json::Document& Input::json() {

@@ -44,6 +44,8 @@ class Input {
   /// `has_key` and `json::read` look inside them.
   const std::vector<std::string_view>& envelopes();
   json::Document& json();
+  /// Frees the index of the JSON, which can be larger than the text, for a reader that has all.
+  void close_json();
 
  private:
   static constexpr std::size_t kRecordsPerReport = 1 << 14;

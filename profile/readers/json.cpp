@@ -16,15 +16,9 @@ static_assert(Bytes::kPadding >= simdjson::SIMDJSON_PADDING);
 /// A scalar as it is written, without quotes. Empty for an object or an array.
 std::string_view spelling(Value value) {
   std::string_view token = value.raw_json_token();
-  token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+  while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
   if (token.starts_with('{') || token.starts_with('[')) return {};
   return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
-}
-
-/// Leaves `value` unread unless it is a plain integer.
-std::optional<std::int64_t> plain_integer(Value value) {
-  std::int64_t number = 0;
-  return value.get_int64().get(number) == simdjson::SUCCESS ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -95,8 +89,7 @@ std::optional<double> number(Value value) {
   return parsed && std::isfinite(*parsed) ? parsed : std::nullopt;
 }
 
-std::optional<std::int64_t> integer(Value value) {
-  if (const auto plain = plain_integer(value)) return plain;
+std::optional<std::int64_t> detail::spelled_integer(Value value) {
   if (const auto quoted = parse_number<std::int64_t>(spelling(value))) return quoted;
   const std::optional<double> real = number(value);
   if (!real || std::abs(*real) >= 0x1p63 || *real != std::trunc(*real)) return std::nullopt;
@@ -114,12 +107,8 @@ std::int32_t int32_or(Value value, std::int32_t fallback) {
                                                       : fallback;
 }
 
-std::optional<Duration> microseconds(Value value) {
+std::optional<Duration> detail::fractional_microseconds(Value value) {
   constexpr std::int64_t kLimit = kMaxTime.count() / 1000;
-  if (const auto whole = integer(value)) {
-    if (*whole < -kLimit || *whole > kLimit) return std::nullopt;
-    return std::chrono::microseconds(*whole);
-  }
   const std::optional<double> real = number(value);
   if (!real || std::abs(*real) >= static_cast<double>(kLimit)) return std::nullopt;
   const double whole = std::floor(*real);  // Scaled apart, an epoch time keeps all its digits.

@@ -43,6 +43,8 @@ inline bool has_type(simdjson::error_code error) {
   throw simdjson::simdjson_error(error);
 }
 std::string_view key_of(simdjson::ondemand::field& field);
+std::optional<std::int64_t> spelled_integer(Value value);
+std::optional<Duration> fractional_microseconds(Value value);
 }  // namespace detail
 
 inline bool is_object(Value value) { return value.type() == simdjson::ondemand::json_type::object; }
@@ -94,13 +96,22 @@ bool is_true(Value value);
 // Producers differ on whether numbers are quoted and whether whole ones end in ".0". All are read.
 
 std::optional<double> number(Value value);
-std::optional<std::int64_t> integer(Value value);
+[[gnu::always_inline]] inline std::optional<std::int64_t> integer(Value value) {
+  std::int64_t plain = 0;
+  return value.get_int64().get(plain) == simdjson::SUCCESS ? plain : detail::spelled_integer(value);
+}
 /// All 64 bits, signed or not, as thread ids need.
 std::optional<std::uint64_t> identifier(Value value);
 /// `fallback` if it is no integer of 32 bits.
 std::int32_t int32_or(Value value, std::int32_t fallback);
 /// Exact for whole numbers. Nothing beyond `kMaxTime`.
-std::optional<Duration> microseconds(Value value);
+[[gnu::always_inline]] inline std::optional<Duration> microseconds(Value value) {
+  constexpr std::int64_t kLimit = kMaxTime.count() / 1000;
+  const std::optional<std::int64_t> whole = integer(value);
+  if (!whole) return detail::fractional_microseconds(value);
+  if (*whole < -kLimit || *whole > kLimit) return std::nullopt;
+  return std::chrono::microseconds(*whole);
+}
 
 /// Reads the value that holds an input's profile, from its start each time. Throws `Error`.
 void read(Input& input, const std::function<void(Value)>& reader);

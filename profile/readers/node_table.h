@@ -16,7 +16,11 @@ class NodeTable {
 
   /// Nothing if the node or an ancestor is missing, or is its own ancestor. Call it once the table
   /// is complete.
-  std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder);
+  std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder) {
+    // A program mostly stays where it was.
+    if (id != last_id_) last_stack_ = resolve(last_id_.emplace(id), builder);
+    return last_stack_;
+  }
 
  private:
   enum class State : std::uint8_t { broken, unresolved, resolved };
@@ -27,6 +31,10 @@ class NodeTable {
     State state = State::broken;
   };
 
+  std::optional<StackId> resolve(std::int64_t id, ProfileBuilder& builder);
+
+  std::optional<std::int64_t> last_id_;
+  std::optional<StackId> last_stack_;
   boost::unordered_flat_map<std::int64_t, Node> nodes_;
   std::vector<Node*> path_;
 };

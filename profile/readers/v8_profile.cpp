@@ -34,7 +34,6 @@ class LineDealer {
 }  // namespace
 
 void V8Profile::read(json::Value profile) {
-  constexpr std::int64_t kNoSuchNode = std::numeric_limits<std::int64_t>::min();
   json::for_each_field(profile, [&](std::string_view key, json::Value value) {
     if (key == "nodes") read_v8_nodes(value, nodes_, builder_, &ticks_);
     if (key == "startTime") start_ = json::microseconds(value);
@@ -47,11 +46,11 @@ void V8Profile::read(json::Value profile) {
     } else if (key == "samples") {
       json::for_each_item(value, [&](json::Value node) {
         input_.reached(json::position(node));
-        samples_.push_back(json::integer(node).value_or(kNoSuchNode));
+        samples_.push_back(json::integer(node));
       });
     } else if (key == "lines") {
       json::for_each_item(value, [&](json::Value line) {
-        lines_.push_back(static_cast<std::uint32_t>(std::max(json::int32_or(line, 0), 0)));
+        lines_.push_back(std::max(json::int32_or(line, 0), 0));
       });
     }
   });
@@ -62,18 +61,22 @@ void V8Profile::read(json::Value profile) {
   }
 }
 
-void V8Profile::read_times(json::Value list, std::vector<std::optional<Duration>>& times) {
+void V8Profile::read_times(json::Value list, NumberList& times) {
   json::for_each_item(list, [&](json::Value time) {
     input_.reached(json::position(time));
-    times.push_back(json::microseconds(time));
+    const std::optional<Duration> read = json::microseconds(time);
+    times.push_back(read ? std::optional(read->count()) : std::nullopt);
   });
 }
 
 /// A cpuprofile says how often each line ran, and not when.
 void V8Profile::spread_line_ticks() {
+  const auto has_lines = [](const auto& entry) { return !entry.second.lines.empty(); };
+  if (std::none_of(ticks_.begin(), ticks_.end(), has_lines)) return;
   boost::unordered_flat_map<std::int64_t, LineDealer> dealers;
-  for (const std::int64_t node : samples_) dealers[node].count_sample();
-  for (const std::int64_t node : samples_) {
+  for (std::size_t i = 0; i < samples_.size(); ++i) dealers[node_at(i)].count_sample();
+  for (std::size_t i = 0; i < samples_.size(); ++i) {
+    const std::int64_t node = node_at(i);
     const auto ticks = ticks_.find(node);
     lines_.push_back(ticks == ticks_.end() ? 0 : dealers[node].next(ticks->second));
   }
@@ -81,25 +84,28 @@ void V8Profile::spread_line_ticks() {
 
 void V8Profile::add_timed(ThreadIndex thread) {
   const bool absolute = deltas_.empty();
-  const std::vector<std::optional<Duration>>& times = absolute ? timestamps_ : deltas_;
+  const NumberList& times = absolute ? timestamps_ : deltas_;
   // The tree form's start and end may be whole seconds. Its last timestamp is the end.
   if (!absolute && start_ && end_) builder_.cover({Timestamp(*start_), Timestamp(*end_)});
-  if (absolute && times.size() > samples_.size() && times.front() && times.back()) {
-    builder_.cover({Timestamp(*times.front()), Timestamp(*times.back())});
+  if (absolute && times.size() > samples_.size() && times[0]) {
+    if (const auto last = times[times.size() - 1]) {
+      builder_.cover({Timestamp(Duration(*times[0])), Timestamp(Duration(*last))});
+    }
   }
   const std::size_t count = std::min(samples_.size(), times.size());
   builder_.lose(loss::kBadRecord,
                 (absolute ? samples_.size() : std::max(samples_.size(), times.size())) - count);
   Duration time = start_.value_or(Duration{});
   for (std::size_t i = 0; i < count; ++i) {
-    if (!times[i]) {
+    const std::optional<std::int64_t> step = times[i];
+    if (!step) {
       builder_.lose(loss::kBadTime);
       continue;
     }
     // Deltas can be negative. They are summed as they are, and the samples sorted later.
-    time = absolute ? *times[i] : std::clamp(time + *times[i], -kMaxTime, kMaxTime);
-    add_or_lose(builder_, thread, {.time = Timestamp(time), .line = lines_[i]},
-                nodes_.stack_of(samples_[i], builder_));
+    time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
+    add_or_lose(builder_, thread, {.time = Timestamp(time), .line = line_at(i)},
+                nodes_.stack_of(node_at(i), builder_));
   }
 }
 
@@ -107,7 +113,7 @@ void V8Profile::add_timed(ThreadIndex thread) {
 void V8Profile::add_untimed(ThreadIndex thread) {
   std::vector<std::pair<std::int64_t, std::uint64_t>> counts;
   counts.reserve(samples_.size());
-  for (const std::int64_t node : samples_) counts.emplace_back(node, 1);
+  for (std::size_t i = 0; i < samples_.size(); ++i) counts.emplace_back(node_at(i), 1);
   if (samples_.empty()) {
     for (const auto& [node, ticks] : ticks_) counts.emplace_back(node, ticks.hits);
     std::ranges::sort(counts);
@@ -122,14 +128,13 @@ void V8Profile::add_untimed(ThreadIndex thread) {
                                            : layout.length_of_each("samples", total);
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const auto [node, count] = counts[i];
-    layout.add(thread, {.weight = count, .line = samples_.empty() ? 0 : lines_[i]},
+    layout.add(thread, {.weight = count, .line = samples_.empty() ? 0 : line_at(i)},
                scaled(static_cast<double>(count), each), nodes_.stack_of(node, builder_));
   }
 }
 
 void V8Profile::add_to(ThreadIndex thread) {
   if (lines_.empty()) spread_line_ticks();
-  lines_.resize(samples_.size());
   if (is_timed()) {
     add_timed(thread);
   } else {

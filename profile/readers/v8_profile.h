@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/readers/number_list.h"
 #include "profile/readers/v8_nodes.h"
 
 namespace stackwire {
@@ -15,7 +16,11 @@ class V8Profile {
 
  private:
   [[nodiscard]] bool is_timed() const { return !deltas_.empty() || !timestamps_.empty(); }
-  void read_times(json::Value list, std::vector<std::optional<Duration>>& times);
+  void read_times(json::Value list, NumberList& times);
+  [[nodiscard]] std::int64_t node_at(std::size_t row) const { return samples_[row].value_or(INT64_MIN); }
+  [[nodiscard]] std::uint32_t line_at(std::size_t row) const {
+    return row < lines_.size() ? static_cast<std::uint32_t>(*lines_[row]) : 0;
+  }
   void spread_line_ticks();
   void add_timed(ThreadIndex thread);
   void add_untimed(ThreadIndex thread);
@@ -26,9 +31,9 @@ class V8Profile {
   V8TicksByNode ticks_;
   bool is_tree_ = false;
   std::optional<Duration> start_, end_;
-  std::vector<std::int64_t> samples_;
-  std::vector<std::uint32_t> lines_;
-  std::vector<std::optional<Duration>> deltas_, timestamps_;
+  NumberList samples_, lines_;
+  /// In nanoseconds.
+  NumberList deltas_, timestamps_;
 };
 
 }  // namespace stackwire

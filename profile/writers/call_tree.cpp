@@ -3,22 +3,37 @@
 namespace stackwire {
 
 CallTree::CallTree(const Profile& profile, CallFrames& frames)
-    : profile_(profile), frames_(frames) {
+    : profile_(profile),
+      frames_(frames),
+      places_(profile.stacks.size()),
+      drawn_(profile.stacks.size()) {
   add({.call_frame = frames_.heading("(root)")});
-  add({.parent = kRoot, .call_frame = frames_.heading("(idle)")});
+  drawn_[index_of(StackId::idle)] = add({.parent = kRoot, .call_frame = frames_.heading("(idle)")});
+}
+
+void CallTree::forget_stacks() {
+  for (const StackId stack : placed_) {
+    places_[index_of(stack)] = {};
+    drawn_[index_of(stack)] = 0;
+  }
+  placed_.clear();
 }
 
 void CallTree::start_branch(std::string_view name) {
   base_ = {.node = add({.parent = kRoot, .call_frame = frames_.heading(name)}), .depth = 1};
-  places_ = {};
+  forget_stacks();
 }
 
-CallTree::NodeId CallTree::node_for(StackId stack) {
-  if (stack == StackId::idle) return kIdle;
-  Place& place = place_of(stack);
-  if (place.depth < kMaxDepth) return place.node;
-  if (place.stand_in == 0) place.stand_in = add_stand_in(stack, place);
-  return place.stand_in;
+void CallTree::clear() {
+  nodes_.resize(kIdle);
+  base_ = {};
+  ellipses_ = {};
+  forget_stacks();
+}
+
+CallTree::NodeId CallTree::add_drawn(StackId stack) {
+  const Place& place = place_of(stack);
+  return drawn_[index_of(stack)] = place.depth < kMaxDepth ? place.node : add_stand_in(stack, place);
 }
 
 CallTree::NodeId CallTree::add(Node node) {
@@ -27,24 +42,22 @@ CallTree::NodeId CallTree::add(Node node) {
   return node.id;
 }
 
-CallTree::Place& CallTree::place_of(StackId stack) {
-  if (const auto known = places_.find(stack); known != places_.end()) return known->second;
-
-  std::vector<StackId> missing;
+const CallTree::Place& CallTree::place_of(StackId stack) {
+  const std::size_t known = placed_.size();
   StackId step = stack;
-  for (; step != StackId::idle && !places_.contains(step); step = profile_[step].caller) {
-    missing.push_back(step);
+  for (; step != StackId::idle && places_[index_of(step)].depth == 0; step = profile_[step].caller) {
+    placed_.push_back(step);
   }
-  Place place = step == StackId::idle ? base_ : places_[step];
-  for (; !missing.empty(); missing.pop_back()) {
+  Place place = step == StackId::idle ? base_ : places_[index_of(step)];
+  for (std::size_t i = placed_.size(); i-- > known;) {
     const std::uint32_t depth = place.depth + 1;
     const NodeId node = add({.parent = place.node,
-                             .call_frame = frames_.json(profile_[missing.back()].frame, depth == 1),
+                             .call_frame = frames_.json(profile_[placed_[i]].frame, depth == 1),
                              .hidden = depth >= kMaxDepth});
     place = {.node = node, .depth = depth, .fold = depth == kMaxDepth - 2 ? node : place.fold};
-    places_.emplace(missing.back(), place);
+    places_[index_of(placed_[i])] = place;
   }
-  return places_[stack];
+  return places_[index_of(stack)];
 }
 
 CallTree::NodeId CallTree::add_stand_in(StackId stack, const Place& place) {

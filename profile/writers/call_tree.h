@@ -29,7 +29,12 @@ class CallTree {
 
   /// From now on, stacks hang under a new node with this name.
   void start_branch(std::string_view name);
-  NodeId node_for(StackId stack);
+  /// Starts again with no nodes but the root and idle. Its cost follows the nodes, not the profile.
+  void clear();
+  NodeId node_for(StackId stack) {
+    const NodeId drawn = drawn_[index_of(stack)];
+    return drawn != 0 ? drawn : add_drawn(stack);
+  }
   /// Parents come first, and a node's id is its index plus 1.
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
@@ -37,19 +42,23 @@ class CallTree {
   struct Place {
     NodeId node = kRoot;
     std::uint32_t depth = 0;
-    NodeId fold = 0;      ///< The ancestor under which a stack that is too deep is folded.
-    NodeId stand_in = 0;  ///< What is drawn for a hidden node, once a sample has needed it.
+    NodeId fold = 0;  ///< The ancestor under which a stack that is too deep is folded.
   };
 
   NodeId add(Node node);
-  Place& place_of(StackId stack);
+  void forget_stacks();
+  NodeId add_drawn(StackId stack);
+  const Place& place_of(StackId stack);
   NodeId add_stand_in(StackId stack, const Place& place);
 
   const Profile& profile_;
   CallFrames& frames_;
   std::vector<Node> nodes_;
   Place base_;
-  boost::unordered_flat_map<StackId, Place> places_;
+  /// These two are by stack. Until a sample has needed one, its depth and its node are 0.
+  std::vector<Place> places_;
+  std::vector<NodeId> drawn_;
+  std::vector<StackId> placed_;
   boost::unordered_flat_map<NodeId, NodeId> ellipses_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/writers/call_tree.h"
+#include "profile/writers/json_numbers.h"
 #include "profile/writers/json_text.h"
 #include "profile/writers/output_clock.h"
 
@@ -104,9 +105,9 @@ class SingleTrack {
   static Pieces numbers(const std::vector<Number>& values) {
     for (std::size_t i = 0; i < values.size();) {
       const std::string separator = i == 0 ? "" : ",";
-      JsonList list;
-      while (i < values.size() && list.bytes() < kPieceBytes) list.add(values[i++]);
-      co_yield separator + list.text();
+      JsonNumbers list;
+      while (i < values.size() && list.text().size() < kPieceBytes) list.add(values[i++]);
+      co_yield separator + std::string(list.text());
     }
   }
 

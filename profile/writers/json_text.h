@@ -1,8 +1,5 @@
 #pragma once
 
-#include <array>
-#include <charconv>
-#include <concepts>
 #include <string>
 #include <string_view>
 
@@ -18,13 +15,8 @@ class JsonList {
     if (!text_.empty()) text_ += ',';
     text_ += json;
   }
-  void add(std::integral auto number) {
-    std::array<char, 24> digits{};
-    add({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
-  }
 
   [[nodiscard]] bool empty() const { return text_.empty(); }
-  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:

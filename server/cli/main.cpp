@@ -320,7 +320,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace stackwire;
-  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is an error like any other, with its message.
+  cli::make_failed_writes_errors();
   try {
     return cli::run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,8 @@
 #include "server/cli/terminal.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+#include <csignal>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -36,6 +39,15 @@ void show_debug_messages() {
 
 void show_notices(const Profile& profile) {
   for (const std::string& notice : profile.notices()) log(LogLevel::warning, notice);
+}
+
+void make_failed_writes_errors() {
+  // Unlike ignoring a signal, handling it is not passed on to the command.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, [](int) {});
+  // Or the next file to be opened would take the stream's number, and get its output.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
 }
 
 }  // namespace stackwire::cli

@@ -12,4 +12,7 @@ void show_debug_messages();
 /// Shows the profile's warnings and losses.
 void show_notices(const Profile& profile);
 
+/// So that a closed pipe, a closed standard stream and a file size limit each get their message.
+void make_failed_writes_errors();
+
 }  // namespace stackwire::cli

@@ -19,11 +19,10 @@ constexpr auto kTimeToExit = std::chrono::seconds(2);
   constexpr int kCannotRun = 127;
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) _exit(kCannotRun);
-  // Blocked and ignored signals would be inherited.
+  // Blocked signals would be inherited.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::signal(SIGPIPE, SIG_DFL);
   execvp(arguments[0], arguments);
   const int error = errno;
   send(gate, &error, sizeof error, MSG_NOSIGNAL);

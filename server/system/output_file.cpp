@@ -39,7 +39,13 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(Pieces content) {
-  while (const auto piece = content.next()) {
+  constexpr std::size_t kWriteBackEvery = std::size_t{2} << 20;
+  for (std::size_t unsynced = 0; const auto piece = content.next();) {
+    // The disk works while the rest is made, and the sync at the end finds little to do.
+    if (!temporary_.empty() && (unsynced += piece->size()) > kWriteBackEvery) {
+      sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      unsynced = 0;
+    }
     if (file_) {
       write_all(file_.get(), *piece, path_);
     } else {

@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -20,28 +21,43 @@ Arch arch_of_machine(int machine) {
   return machine == EM_ARM ? Arch::arm : Arch::unknown;
 }
 
-/// libelf decompresses zlib itself, but zstd only from version 0.189. Returns the new content.
-std::unique_ptr<std::string> decompress_zstd(Elf* elf, const ElfFile::Section& section) {
+bool inflate_into(std::string& plain, std::string_view packed) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), plain.data(),
+                                                plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+/// Returns the new content. libdw would decompress every section itself, but zlib at a third of
+/// this speed, and zstd only from version 0.189.
+std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& section) {
   constexpr GElf_Word kCompressZstd = 2;
   GElf_Chdr compression;
   GElf_Shdr header;
   if (gelf_getchdr(section.handle, &compression) == nullptr ||
-      compression.ch_type != kCompressZstd) {
+      gelf_getshdr(section.handle, &header) == nullptr) {
     return nullptr;
   }
+  const auto hide = [&] {
+    header.sh_type = SHT_NOBITS;
+    gelf_update_shdr(section.handle, &header);
+    return nullptr;
+  };
+  // Where variables are, and what macros say, is of no use here.
+  if (section.name.starts_with(".debug_loc") || section.name.starts_with(".debug_mac")) return hide();
   Elf_Data* data = elf_getdata(section.handle, nullptr);
   const std::string_view packed = section.content.substr(
       std::min(gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), section.content.size()));
   // No real section shrinks ten-thousandfold, and a forged size should not be allocated.
-  if (data == nullptr || gelf_getshdr(section.handle, &header) == nullptr ||
-      compression.ch_size > std::min(kMaxSectionBytes, packed.size() * 10'000)) {
-    return nullptr;
+  if (data == nullptr || compression.ch_size > std::min(kMaxSectionBytes, packed.size() * 10'000)) {
+    return hide();
   }
   auto plain = std::make_unique<std::string>(compression.ch_size, '\0');
-  if (ZSTD_decompress(plain->data(), plain->size(), packed.data(), packed.size()) !=
-      plain->size()) {
-    return nullptr;
-  }
+  const bool whole =
+      compression.ch_type == kCompressZstd
+          ? ZSTD_decompress(plain->data(), plain->size(), packed.data(), packed.size()) == plain->size()
+          : inflate_into(*plain, packed);
+  if (!whole) return hide();
   data->d_buf = plain->data();
   data->d_type = ELF_T_BYTE;
   data->d_size = header.sh_size = plain->size();
@@ -131,7 +147,7 @@ std::pair<LinkAddress, std::string_view> ElfFile::segment(std::uint32_t type) co
 Dwarf* ElfFile::dwarf() {
   if (!dwarf_) {
     for (const Section& section : sections_) {
-      if (auto plain = decompress_zstd(handle(), section))
+      if (auto plain = decompress(handle(), section))
         decompressed_.push_back(std::move(plain));
     }
     dwarf_.emplace(dwarf_begin_elf(handle(), DWARF_C_READ, nullptr));

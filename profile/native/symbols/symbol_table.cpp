@@ -15,19 +15,21 @@ auto rank_of(const Symbol& symbol) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
-  std::ranges::stable_sort(symbols_, [](const Symbol& a, const Symbol& b) {
-    return a.start != b.start ? a.start < b.start : rank_of(a) < rank_of(b);
-  });
-  // Drops aliases, and labels inside a function.
-  const auto shadows = [](const Symbol& kept, const Symbol& next) {
-    return next.start == kept.start || (next.size == 0 && next.start - kept.start < kept.size);
-  };
-  std::size_t count = 0;
-  for (const Symbol& symbol : symbols_) {
-    if (count == 0 || !shadows(symbols_[count - 1], symbol)) symbols_[count++] = symbol;
+SymbolTable::SymbolTable(const std::vector<Symbol>& symbols) {
+  std::vector<std::pair<std::uint64_t, const Symbol*>> order;
+  order.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) order.emplace_back(symbol.start, &symbol);
+  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
+  symbols_.reserve(symbols.size());
+  for (const auto& [start, symbol] : order) {
+    Symbol* last = symbols_.empty() ? nullptr : &symbols_.back();
+    const bool is_label = last != nullptr && symbol->size == 0 && start - last->start < last->size;
+    if (last != nullptr && last->start == start) {
+      if (rank_of(*symbol) < rank_of(*last)) *last = *symbol;
+    } else if (!is_label) {
+      symbols_.push_back(*symbol);
+    }
   }
-  symbols_.resize(count);
 }
 
 const Symbol* SymbolTable::find(std::uint64_t address) const {
@@ -54,7 +56,7 @@ std::vector<Symbol> parse_kallsyms(std::string_view text) {
     symbol.binding = line[1] == 'T'   ? Symbol::Binding::global
                      : line[1] == 't' ? Symbol::Binding::local
                                       : Symbol::Binding::weak;
-    symbol.name = line.substr(3, line.find_first_of("\t\r") - 3);
+    symbol.name = line.substr(3, std::min(line.find('\t'), line.find('\r')) - 3);
     symbols.push_back(symbol);
   }
   return symbols;

@@ -21,7 +21,7 @@ struct Symbol {
 class SymbolTable {
  public:
   SymbolTable() = default;
-  explicit SymbolTable(std::vector<Symbol> symbols);
+  explicit SymbolTable(const std::vector<Symbol>& symbols);
 
   /// Null if no symbol covers the address.
   [[nodiscard]] const Symbol* find(std::uint64_t address) const;

@@ -5,7 +5,7 @@
 namespace stackwire::native {
 namespace {
 
-bool apply_general(const UnwindRule::General& rule, const ArchTraits& arch, const StackCopy& stack,
+[[gnu::noinline]] bool apply_general(const UnwindRule::General& rule, const ArchTraits& arch, const StackCopy& stack,
                    Registers& registers) {
   const Registers callee = registers;
   const std::optional<Evaluated> cfa = evaluate(rule.cfa, callee, stack, 0);

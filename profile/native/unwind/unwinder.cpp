@@ -14,7 +14,7 @@ class Walk {
         stack_(registers.get(arch_.stack_pointer).value_or(0), stack, arch_.word_bytes),
         code_(code) {}
 
-  StackEnd run(std::vector<WalkedFrame>& frames) {
+  [[gnu::flatten]] StackEnd run(std::vector<WalkedFrame>& frames) {
     const std::optional<std::uint64_t> pc = registers_.get(arch_.program_counter);
     if (!pc) return StackEnd::no_unwind_info;
     WalkedFrame frame{ProcessAddress{*pc & arch_.code_mask}, stack_.start()};
@@ -96,8 +96,13 @@ class Walk {
 
 }  // namespace
 
-StackEnd unwind(Arch arch, Registers registers, std::string_view stack, CodeMap& code,
+StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
                 std::vector<WalkedFrame>& frames) {
+  // Each step needs the last one's read, so the walk would wait for memory frame by frame.
+  constexpr std::size_t kCacheLine = 64;
+  for (std::size_t i = 0; i < std::min<std::size_t>(stack.size(), 4096); i += kCacheLine) {
+    __builtin_prefetch(stack.data() + i);
+  }
   return Walk(arch, registers, stack, code).run(frames);
 }
 

@@ -35,7 +35,7 @@ enum class StackEnd : std::uint8_t { root, copy_exhausted, no_unwind_info };
 
 /// Appends the frames of a copied stack, innermost first. It goes by unwind tables, and by the
 /// frame pointer where there are none. It does no I/O and names nothing.
-StackEnd unwind(Arch arch, Registers registers, std::string_view stack, CodeMap& code,
+StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
                 std::vector<WalkedFrame>& frames);
 
 }  // namespace stackwire::native

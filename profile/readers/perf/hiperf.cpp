@@ -27,7 +27,7 @@ bool read_hiperf_symbols(std::string_view content, native::BinaryFacts& binaries
         path.ends_with(".hap") || path.ends_with(".hsp") || path.ends_with(".abc");
     const bool is_elf = type != kKernel && type != kModule && !is_package;
     const auto given = std::make_shared<const native::GivenSymbols>(native::GivenSymbols{
-        native::SymbolTable(std::move(symbols)), is_elf ? text_address - text_offset : 0});
+        native::SymbolTable(symbols), is_elf ? text_address - text_offset : 0});
     binaries.symbols[type == kKernel ? std::string(native::kKernelPath) : path] = given;
     if (is_elf && !build_id.empty()) binaries.build_ids[path] = build_id;
     if (type == kModule) {

@@ -26,12 +26,13 @@ class RecordSorter {
     constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20;
     newest_ = std::max(newest_, record.time);
     const std::size_t bytes = sizeof(Held) + (entry.owner ? entry.bytes.size() : 0);
-    held_.push_back({std::move(record), entry.owner, bytes});
+    const Timestamp time = record.time;
+    held_.emplace_back(time, std::make_unique<Held>(Held{std::move(record), entry.owner, bytes}));
     held_bytes_ += bytes;
     if (held_bytes_ <= kMaxHeldBytes) return;
     // A file with no rounds, or with huge ones, is sorted only this far.
     sort();
-    release(held_[held_.size() / 2].record.time);
+    release(held_[held_.size() / 2].first);
   }
 
   void end_round() {
@@ -52,20 +53,20 @@ class RecordSorter {
   };
 
   void sort() {
-    std::ranges::stable_sort(held_, {}, [](const Held& held) { return held.record.time; });
+    std::ranges::stable_sort(held_, {}, [](const auto& held) { return held.first; });
   }
 
   void release(Timestamp until) {
     auto next = held_.begin();
-    for (; next != held_.end() && next->record.time <= until; ++next) {
-      emit_(next->record);
-      held_bytes_ -= next->bytes;
+    for (; next != held_.end() && next->first <= until; ++next) {
+      emit_(next->second->record);
+      held_bytes_ -= next->second->bytes;
     }
     held_.erase(held_.begin(), next);
   }
 
   std::function<void(native::Record&)> emit_;
-  std::vector<Held> held_;
+  std::vector<std::pair<Timestamp, std::unique_ptr<Held>>> held_;
   std::size_t held_bytes_ = 0;
   Timestamp newest_;
   Timestamp newest_before_;

@@ -12,6 +12,8 @@ namespace stackwire {
 namespace {
 
 constexpr std::size_t kMaxBatchEvents = 1000;
+/// Small events are joined up to this size. A larger one goes alone, and so is not copied.
+constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
 std::string header_json(const Profile& profile, const TraceLayout& layout) {
   JsonList losses;
@@ -76,13 +78,14 @@ std::string thread_event(const Thread& thread, const TraceLayout& layout, Thread
 Pieces devtools_events(const Profile& profile) {
   const TraceLayout layout(profile);
   CallFrames frames(profile, CallFrames::Use::trace);
+  CallTree tree(profile, frames);
   co_yield start_event(profile, layout);
   for (std::size_t i = 0; i < profile.processes.size(); ++i) {
     co_yield process_event(profile.processes[i], layout.pid(ProcessIndex(i)));
   }
   for (std::size_t i = 0; i < profile.threads.size(); ++i) {
     co_yield thread_event(profile.threads[i], layout, ThreadIndex(i));
-    Pieces part = profile_events(profile, layout, frames, ThreadIndex(i));
+    Pieces part = profile_events(profile, layout, tree, ThreadIndex(i));
     while (auto event = part.next()) co_yield std::move(*event);
     part = wait_events(profile, layout, ThreadIndex(i));
     while (auto event = part.next()) co_yield std::move(*event);
@@ -99,13 +102,16 @@ Pieces devtools_event_batches(std::shared_ptr<const Profile> profile) {
   Pieces events = devtools_events(*profile);
   std::string batch;
   std::size_t count = 0;
-  while (const auto event = events.next()) {
-    if (count == kMaxBatchEvents || (count > 0 && batch.size() + event->size() > kPieceBytes)) {
+  while (auto event = events.next()) {
+    if (count == kMaxBatchEvents || (count > 0 && batch.size() + event->size() > kBatchBytes)) {
       co_yield std::exchange(batch, {});
       count = 0;
     }
-    if (count++ > 0) batch += ",\n";
-    batch += *event;
+    if (count++ > 0) {
+      batch.append(",\n").append(*event);
+    } else {
+      batch = std::move(*event);
+    }
   }
   co_yield std::move(batch);
 }
@@ -113,7 +119,8 @@ Pieces devtools_event_batches(std::shared_ptr<const Profile> profile) {
 Pieces write_devtools_trace(std::shared_ptr<const Profile> profile) {
   std::string_view before = "{\"traceEvents\":[\n";
   for (Pieces batches = devtools_event_batches(std::move(profile)); auto batch = batches.next();) {
-    co_yield std::move(batch->insert(0, std::exchange(before, ",\n")));
+    co_yield std::string(std::exchange(before, ",\n"));
+    co_yield std::move(*batch);
   }
   co_yield "\n]}\n";
 }

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "profile/writers/json_text.h"
+#include "profile/writers/json_numbers.h"
 
 namespace stackwire {
 
@@ -15,7 +15,7 @@ Pieces wait_events(const Profile& profile, const TraceLayout& layout, ThreadInde
     const std::span<const Wait> waits = rest.first(std::min(rest.size(), kWaitsInAnEvent));
     rest = rest.subspan(waits.size());
     std::string kinds;
-    JsonList steps;
+    JsonNumbers steps;
     std::int64_t time = 0;
     for (const Wait& wait : waits) {
       kinds += to_string(wait.kind).front();

@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "profile/writers/json_numbers.h"
 #include "tests/support/profiles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidcheck.h>
 #include "profile/writers/formats.h"
 
@@ -148,6 +149,14 @@ TEST(RoundTrip, ACpuProfileMarksAGapAsIdle) {
   EXPECT_THAT(timeline_of(read_text(written(profile, "cpuprofile"))),
               ElementsAre("1000+1000 a", "2000+1000 a;b", "3000+1000 a", "4000+896000 ",
                           "900000+1000 a", "901000+0 "));
+}
+
+TEST(Writers, NumbersAreSpelledAsTheLibrarySpellsThem) {
+  std::vector<std::int64_t> numbers = {INT64_MIN, -1, 0, 99'999'999, 100'000'000, INT64_MAX};
+  for (std::int64_t i = 1; i < 10'000; ++i) numbers.insert(numbers.end(), {i, i * 10'000, i * 10'001});
+  JsonNumbers list;
+  for (const std::int64_t number : numbers) list.add(number);
+  EXPECT_TRUE(list.text() == fmt::to_string(fmt::join(numbers, ",")));
 }
 
 TEST(Writers, ALongRecordingComesInBoundedPieces) {

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "profile/writers/call_tree.h"
+#include "profile/writers/json_numbers.h"
+#include "profile/writers/pieces.h"
+
+namespace stackwire {
+
+/// A field that seldom changes from sample to sample, as `[value, count]` pairs.
+template <class T>
+struct Runs {
+  /// Whether `value` starts a run.
+  bool add(T value) {
+    const bool starts = pairs.empty() || pairs.back().first != value;
+    if (starts) pairs.emplace_back(value, 0);
+    ++pairs.back().second;
+    return starts;
+  }
+
+  std::vector<std::pair<T, std::size_t>> pairs;
+};
+
+/// The `args.data` of a `ProfileChunk`. What DevTools has no key for goes under `stackwire`.
+class Chunk {
+ public:
+  Chunk(const Profile& profile, bool with_lines) : profile_(profile), with_lines_(with_lines) {}
+
+  void add_node(const CallTree::Node& node);
+
+  void add_entry(CallTree::NodeId node, std::int64_t delta, std::uint32_t line) {
+    ++entries_;
+    samples_.add(node);
+    deltas_.add(delta);
+    if (!with_lines_) return;
+    lines_.add(line);
+    columns_.add(line == 0 ? 0 : 1);  // DevTools shows no line times without columns.
+  }
+
+  /// For each entry that is a sample, unless the thread's samples are plain.
+  void add_details(const Sample& sample);
+
+  /// An idle entry that is no sample: it only ends the entry before it.
+  void add_filler(std::int64_t delta) {
+    fillers_.add(entries_);
+    add_entry(CallTree::kIdle, delta, 0);
+  }
+
+  [[nodiscard]] bool full() const { return entries_ >= kMaxEntries || bytes_ >= kPieceBytes; }
+
+  /// Appends the JSON to `text`, and starts the next chunk.
+  void move_into(std::string& text);
+
+ private:
+  /// The panel spreads a chunk's arrays into call arguments, which overflows at about 200,000.
+  static constexpr std::int64_t kMaxEntries = 10'000;
+
+  const Profile& profile_;
+  bool with_lines_;
+  std::int64_t entries_ = 0;
+  /// Of the nodes and runs.
+  std::size_t bytes_ = 0;
+  std::string nodes_, hidden_nodes_;
+  JsonNumbers samples_, deltas_, lines_, columns_, fillers_;
+  Runs<std::uint64_t> weights_;
+  Runs<bool> repaired_;
+  Runs<TagId> vm_tags_, user_tags_, fibers_;
+};
+
+}  // namespace stackwire

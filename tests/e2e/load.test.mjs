@@ -1,0 +1,128 @@
+// Many clients, slow clients and clients that vanish.
+import assert from 'node:assert/strict';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import net from 'node:net';
+import path from 'node:path';
+import test from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
+import WebSocket from 'ws';
+import {check as checkRules} from './checks/rules.mjs';
+import {fixture, scratch, serve, startTracing, until} from './harness.mjs';
+import {shape} from './native.mjs';
+
+const heapMiB = ({pid}) => /RssAnon:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
+const descriptors = ({pid}) => fs.readdirSync(`/proc/${pid}/fd`).length;
+const now = () => Number(process.hrtime.bigint() / 1000n);
+
+/** `events` grows with the trace, and `complete` resolves once it is whole. */
+async function connect(url) {
+  const socket = new WebSocket(url).on('error', () => {});
+  const client = {socket, events: [], bytes: 0};
+  client.complete = new Promise(done => socket.on('message', text => {
+    const {id, method, params} = JSON.parse(text);
+    client.bytes += text.length;
+    if (id) socket.emit('reply');
+    if (method === 'Tracing.dataCollected') client.events.push(...params.value);
+    if (method === 'Tracing.tracingComplete') done(params);
+  }));
+  client.send = method => socket.send(JSON.stringify({id: 1, method}));
+  client.ask = method => { client.send(method); return once(socket, 'reply'); };
+  await once(socket, 'open');
+  return client;
+}
+
+/** Its recording must be its own window, with the program's work in it. */
+async function record(client, {slowly}) {
+  const before = now();
+  await client.ask('Tracing.start');
+  await sleep(500);
+  if (slowly) client.socket.pause();
+  client.send('Tracing.end');
+  if (slowly) await sleep(500).then(() => client.socket.resume());
+  assert.deepEqual(await client.complete, {dataLossOccurred: false});
+  const {samples, broken} = checkRules(client.events);
+  const [start, end] = ['TracingStartedInBrowser', 'TracingEnded'].map(name => client.events.find(event => event.name === name).ts);
+  assert.deepEqual(broken, []);
+  assert.ok(samples > 0 && before <= start && start + 499_000 <= end && end <= now(), `${[samples, before, start, end]}`);
+  client.socket.close();
+}
+
+const BEHAVIOURS = [
+  client => record(client, {slowly: false}),
+  client => record(client, {slowly: true}),
+  async client => {
+    await client.ask('Tracing.start');
+    client.socket.terminate();
+  },
+  async client => {
+    client.socket.pause();
+    for (let i = 0; i < 5; i++) ['Tracing.start', 'Tracing.end'].forEach(client.send);
+    await sleep(1000);
+    client.socket.terminate();
+  },
+  async client => {
+    await client.ask('Tracing.start');
+    const halfAMessage = Buffer.from([0x81, 0xFE, 0x10, 0x00, 0, 0, 0, 0, 0x7B]);
+    client.socket._socket.write(halfAMessage, () => client.socket._socket.resetAndDestroy());
+  },
+];
+
+test('200 clients get true recordings, and leave nothing behind', {timeout: 120_000}, async t => {
+  const server = await serve(t, '--max-memory', '1MB', '--', ...shape('clock', 300));
+  const idle = await sleep(100).then(() => descriptors(server));
+  const heaps = [];
+  while (heaps.length < 3) {
+    const clients = await Promise.all(Array.from({length: 200}, () => connect(server.page)));
+    const busy = Promise.all(clients.map((client, i) => BEHAVIOURS[i % BEHAVIOURS.length](client)));
+    assert.equal((await server.targets()).length, 1);
+    await busy;
+    await until(() => `${idle} descriptors, not ${descriptors(server)}`, () => descriptors(server) <= idle);
+    heaps.push(heapMiB(server));
+  }
+  t.diagnostic(`heap after each round: ${heaps.map(Math.round).join(', ')} MiB`);
+  assert.ok(heaps[2] < heaps[0] + 16, `${heaps}`);
+  assert.equal(await server.stop(), 0);
+});
+
+test('pitfall 25: a slow reader of a 100 MB trace holds one chunk, and others are served', async t => {
+  const file = path.join(scratch(t), 'large.json');
+  const samples = Array.from({length: 5000}, (_, i) => ({timestamp: 1000 * i, threadId: 1, callStack: [0, {functionName: `f${i}`}]}));
+  fs.writeFileSync(file, JSON.stringify({runtimeName: 'large', frames: [{functionName: 'x'.repeat(20_000)}], samples}));
+  const server = await serve(t, file);
+  const before = heapMiB(server);
+  const client = await connect(server.page);
+  await client.ask('Tracing.start');
+  client.socket.pause();
+  client.send('Tracing.end');
+  await sleep(1000);
+  assert.ok(heapMiB(server) < before + 8, `from ${before} to ${heapMiB(server)} MiB`);
+  await startTracing(t, server.page);
+  client.socket.resume();
+  await client.complete;
+  assert.ok(client.bytes > 100e6);
+  client.socket.close();
+});
+
+test('pitfall 27: advertised URLs follow the Host that the client used', async t => {
+  const {port} = await serve(t, fixture('trace/version-1.json'));
+  const [response] = await once(http.get({port, host: '127.0.0.1', path: '/json', headers: {Host: 'localhost:9221'}}), 'response');
+  const [{webSocketDebuggerUrl, devtoolsFrontendUrl}] = JSON.parse(Buffer.concat(await response.toArray()));
+  assert.match(`${webSocketDebuggerUrl} ${devtoolsFrontendUrl}`, /^ws:\/\/localhost:9221\/.* .*ws=localhost:9221\//);
+});
+
+test('a message or a connection past the limit is refused, and the rest go on', async t => {
+  const server = await serve(t, fixture('trace/version-1.json'));
+  const [first, second] = [await connect(server.page), await connect(server.page)];
+  first.socket.send(' '.repeat((4 << 20) + 1));
+  assert.equal((await once(first.socket, 'close'))[0], 1009);
+
+  const sockets = Array.from({length: 520}, () => net.connect(server.port, '127.0.0.1').on('error', () => {}).resume());
+  t.after(() => sockets.forEach(socket => socket.destroy()));
+  await server.printed(/a connection was refused: 512 are open/);
+  await second.ask('Tracing.start');
+  sockets.forEach(socket => socket.destroy());
+  await until('room for a connection', () => server.targets().catch(() => null));
+  second.socket.close();
+});
