@@ -16,7 +16,7 @@ void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
   *this = std::move(wider);
 }
 
-void PackedNumbers::make_room(std::size_t row, std::uint64_t number) {
+[[gnu::noinline]] void PackedNumbers::make_room(std::size_t row, std::uint64_t number) {
   // The vector doubles its room, and what is not yet filled of that costs no memory.
   constexpr std::size_t kPage = 4096;
   if (row == 0) {

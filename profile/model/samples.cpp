@@ -5,7 +5,7 @@
 
 namespace stackwire {
 
-void Samples::push_back(const Sample& sample) {
+[[gnu::flatten]] void Samples::push_back(const Sample& sample) {
   const std::size_t row = size();
   times_.push_back(sample.time);
   stacks_.append(row, sample.stack);

@@ -10,7 +10,7 @@ void NodeTable::add(std::int64_t id, std::optional<FrameId> frame) {
 
 void NodeTable::set_parent(std::int64_t id, std::int64_t parent) { nodes_[id].parent = parent; }
 
-std::optional<StackId> NodeTable::resolve(std::int64_t id, ProfileBuilder& builder) {
+[[gnu::noinline]] std::optional<StackId> NodeTable::resolve(std::int64_t id, ProfileBuilder& builder) {
   StackId stack = StackId::idle;
   path_.clear();
   for (std::optional<std::int64_t> step = id; step;) {
@@ -31,6 +31,8 @@ std::optional<StackId> NodeTable::resolve(std::int64_t id, ProfileBuilder& build
     node.stack = stack;
     node.state = State::resolved;
   }
+  resolved_.resize(2 * nodes_.size());
+  if (static_cast<std::size_t>(id) < resolved_.size()) resolved_[id] = stack;
   return stack;
 }
 

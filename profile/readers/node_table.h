@@ -17,9 +17,8 @@ class NodeTable {
   /// Nothing if the node or an ancestor is missing, or is its own ancestor. Call it once the table
   /// is complete.
   std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder) {
-    // A program mostly stays where it was.
-    if (id != last_id_) last_stack_ = resolve(last_id_.emplace(id), builder);
-    return last_stack_;
+    const auto index = static_cast<std::size_t>(id);
+    return index < resolved_.size() && resolved_[index] ? resolved_[index] : resolve(id, builder);
   }
 
  private:
@@ -33,8 +32,8 @@ class NodeTable {
 
   std::optional<StackId> resolve(std::int64_t id, ProfileBuilder& builder);
 
-  std::optional<std::int64_t> last_id_;
-  std::optional<StackId> last_stack_;
+  /// Ids mostly count up from 1, and this stays in the cache where the nodes do not.
+  std::vector<std::optional<StackId>> resolved_;
   boost::unordered_flat_map<std::int64_t, Node> nodes_;
   std::vector<Node*> path_;
 };

@@ -4,6 +4,7 @@
 
 #include "profile/readers/end_to_end.h"
 #include "profile/readers/parsing.h"
+#include "profile/readers/plain_integers.h"
 #include "profile/readers/v8_tree.h"
 
 namespace stackwire {
@@ -34,20 +35,21 @@ class LineDealer {
 }  // namespace
 
 void V8Profile::read(json::Value profile) {
+  const auto node_id = [](json::Value id) { return json::integer(id); };
+  const auto nanoseconds = [](json::Value time) {
+    const std::optional<Duration> read = json::microseconds(time);
+    return read ? std::optional(read->count()) : std::nullopt;
+  };
   json::for_each_field(profile, [&](std::string_view key, json::Value value) {
     if (key == "nodes") read_v8_nodes(value, nodes_, builder_, &ticks_);
     if (key == "startTime") start_ = json::microseconds(value);
     if (key == "endTime") end_ = json::microseconds(value);
-    if (key == "timeDeltas") read_times(value, deltas_);
-    if (key == "timestamps") read_times(value, timestamps_);
+    if (key == "samples") read_list(value, 1, node_id, samples_);
+    if (key == "timeDeltas") read_list(value, 1000, nanoseconds, deltas_);
+    if (key == "timestamps") read_list(value, 1000, nanoseconds, timestamps_);
     if (key == "head") {
       is_tree_ = true;
       read_v8_tree(value, nodes_, ticks_, builder_);
-    } else if (key == "samples") {
-      json::for_each_item(value, [&](json::Value node) {
-        input_.reached(json::position(node));
-        samples_.push_back(json::integer(node));
-      });
     } else if (key == "lines") {
       json::for_each_item(value, [&](json::Value line) {
         lines_.push_back(std::max(json::int32_or(line, 0), 0));
@@ -61,11 +63,16 @@ void V8Profile::read(json::Value profile) {
   }
 }
 
-void V8Profile::read_times(json::Value list, NumberList& times) {
-  json::for_each_item(list, [&](json::Value time) {
-    input_.reached(json::position(time));
-    const std::optional<Duration> read = json::microseconds(time);
-    times.push_back(read ? std::optional(read->count()) : std::nullopt);
+template <class Read>
+void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read_item,
+                          NumberList& list) {
+  list = {};
+  const auto add = [&](std::int64_t number) { list.push_back(number * unit); };
+  if (json::for_each_plain_integer(json::position(array), add)) return;
+  list = {};
+  json::for_each_item(array, [&](json::Value item) {
+    input_.reached(json::position(item));
+    list.push_back(read_item(item));
   });
 }
 
@@ -82,7 +89,7 @@ void V8Profile::spread_line_ticks() {
   }
 }
 
-void V8Profile::add_timed(ThreadIndex thread) {
+[[gnu::flatten]] void V8Profile::add_timed(ThreadIndex thread) {
   const bool absolute = deltas_.empty();
   const NumberList& times = absolute ? timestamps_ : deltas_;
   // The tree form's start and end may be whole seconds. Its last timestamp is the end.

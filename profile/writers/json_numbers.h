@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cstdint>
@@ -12,13 +13,12 @@ namespace stackwire {
 /// The text between the brackets of a JSON array of integers. Most of a trace is these.
 class JsonNumbers {
  public:
-  void add(std::int64_t number) {
-    constexpr std::size_t kLongest = 21;
-    if (text_.size() - size_ < kLongest) text_.resize(2 * text_.size() + kLongest);
+  [[gnu::always_inline]] void add(std::int64_t number) {
+    if (text_.size() - size_ < kLongest) grow();
     char* const start = text_.data() + size_;
     char* const end = number >= 0 && number < 100'000'000
-                          ? write_short(start, static_cast<std::uint64_t>(number))
-                          : std::to_chars(start, start + kLongest, number).ptr;
+                          ? write_short(start, static_cast<std::uint32_t>(number))
+                          : write_long(start, number);
     *end = ',';
     size_ += end + 1 - start;
   }
@@ -27,14 +27,25 @@ class JsonNumbers {
   [[nodiscard]] std::string_view text() const { return {text_.data(), size_ == 0 ? 0 : size_ - 1}; }
 
  private:
-  /// Node ids vary in length at random, so `to_chars` spends its time on wrong branches. This
-  /// divides all eight digits side by side in one word, by 10,000, 100 and 10, and has none.
-  static char* write_short(char* out, std::uint64_t number) {
-    std::uint64_t digits = number / 10'000 | number % 10'000 << 32;
-    std::uint64_t high = (digits * 10'486 >> 20) & 0x7F'0000007F;
-    digits = high | (digits - 100 * high) << 16;
-    high = (digits * 103 >> 10) & 0xF'000F'000F'000F;
-    digits = high | (digits - 10 * high) << 8;
+  static constexpr std::size_t kLongest = 21;
+
+  [[gnu::noinline]] void grow() { text_.resize(2 * text_.size() + kLongest); }
+  [[gnu::noinline]] static char* write_long(char* out, std::int64_t number) {
+    return std::to_chars(out, out + kLongest, number).ptr;
+  }
+
+  /// The four digits of each number below 10,000, a byte each.
+  static constexpr auto kDigits = [] {
+    std::array<std::uint32_t, 10'000> digits{};
+    for (std::uint32_t i = 0; i < digits.size(); ++i) {
+      digits[i] = i / 1000 | i / 100 % 10 << 8 | i / 10 % 10 << 16 | i % 10 << 24;
+    }
+    return digits;
+  }();
+
+  /// Node ids vary in length at random, so `to_chars` spends its time on wrong branches.
+  static char* write_short(char* out, std::uint32_t number) {
+    std::uint64_t digits = kDigits[number / 10'000] | std::uint64_t{kDigits[number % 10'000]} << 32;
     const int zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
     digits = (digits + 0x30303030'30303030) >> 8 * zeros;
     std::memcpy(out, &digits, sizeof digits);

@@ -1,4 +1,5 @@
 #include <fmt/chrono.h>
+#include <malloc.h>
 
 #include <filesystem>
 #include <iostream>
@@ -36,6 +37,13 @@ void announce(const http::Server& server, const Target& target) {
                            server.panel_url(target), server.page_url());
 }
 
+/// Left to itself, glibc lets each worker keep as much as it has ever used.
+void return_freed_memory() {
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
 /// A name in the current folder that no file has.
 std::string fresh_file_name() {
   const std::string stem =
@@ -65,6 +73,7 @@ void write_kept_time(const Service& service) {
 
 int serve(const ServeOptions& options) {
   unsetenv(kTokenVariable);  // A command that is sampled has no need of it.
+  return_freed_memory();
   Signals signals;
   Sources sources(options.sources);
   sources.service.max_entries = options.max_entries;

@@ -1,6 +1,7 @@
 #include "server/http/server.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -122,7 +123,9 @@ class Server::Listener {
       service_.log(LogLevel::debug, fmt::format("a connection ended: {}", error.what()));
     }
     peers_.erase(peer);
-    if (peers_.empty()) last_goodbye_.cancel();
+    if (!peers_.empty()) co_return;
+    last_goodbye_.cancel();
+    asio::post(workers_, [] { malloc_trim(0); });  // Or an idle server stays as large as it has been.
   }
 
   asio::awaitable<void> shut_down() {
