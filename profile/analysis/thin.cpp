@@ -77,7 +77,9 @@ class ShareKeeper {
 };
 
 Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
-  const auto looks = [](const Sample& s) { return std::tie(s.stack, s.vm_tag, s.user_tag, s.fiber); };
+  const auto looks = [](const Sample& s) {
+    return std::tie(s.stack, s.vm_tag, s.user_tag, s.fiber);
+  };
   shares.start_thread();
   Samples result;
   std::vector<Sample> group;
@@ -87,7 +89,8 @@ Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
       result.push_back(shares.join(group));
       group.clear();
     }
-    if (!group.empty() && looks(group.back()) == looks(sample) && group.back().line == sample.line) {
+    if (!group.empty() && looks(group.back()) == looks(sample) &&
+        group.back().line == sample.line) {
       group.back().duration += sample.duration;
       group.back().weight += sample.weight;
     } else {
@@ -118,7 +121,8 @@ std::size_t count_entries(const Profile& profile) {
       StackId old = before.end() == sample.time ? before.stack : StackId::idle;
       std::size_t fresh = 0;
       // A caller's id is below its callees', so the higher of the two is never their ancestor.
-      for (StackId now = sample.stack; now != old && now != StackId::idle && fresh < kFramesWeighed;) {
+      for (StackId now = sample.stack;
+           now != old && now != StackId::idle && fresh < kFramesWeighed;) {
         fresh += now > old ? 1 : 0;
         StackId& deeper = now > old ? now : old;
         deeper = profile[deeper].caller;

@@ -8,7 +8,8 @@ void AddressSpace::map(const Mapping& mapping) {
   if (mapping.end <= mapping.start) return;
   const auto first = std::ranges::upper_bound(mappings_, mapping.start, {}, &Mapping::end);
   const auto last = std::ranges::lower_bound(mappings_, mapping.end, {}, &Mapping::start);
-  if (std::any_of(first, last, [](const Mapping& old) { return old.binary != nullptr; })) seen_ = {};
+  if (std::any_of(first, last, [](const Mapping& old) { return old.binary != nullptr; }))
+    seen_ = {};
   std::vector<Mapping> pieces = {mapping};
   if (first != last && first->start < mapping.start) {
     pieces.insert(pieces.begin(), {first->start, mapping.start, first->offset, first->binary});

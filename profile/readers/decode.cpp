@@ -51,7 +51,9 @@ std::string gunzip(std::string_view packed) {
   if (inflate_blocks(packed, keep)) return plain;
   std::string().swap(plain);
   room = 0;
-  if (!inflate_blocks(packed, [&](std::string_view block) { return (room += block.size()) <= kMaxDecodedBytes; })) {
+  if (!inflate_blocks(packed, [&](std::string_view block) {
+        return (room += block.size()) <= kMaxDecodedBytes;
+      })) {
     throw Error("it decompresses to more than the limit of 4 GiB");
   }
   plain.reserve(room + Bytes::kPadding);

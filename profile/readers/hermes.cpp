@@ -26,7 +26,8 @@ class HermesReader {
   void read(json::Value root) {
     json::for_each_field(root, [&](std::string_view key, json::Value value) {
       if (key == "traceEvents") read_names(value);
-      if (key == "samples" && !json::for_each_item(value, [&](json::Value sample) { read_sample(sample); })) {
+      if (key == "samples" &&
+          !json::for_each_item(value, [&](json::Value sample) { read_sample(sample); })) {
         throw Error("samples: expected an array");
       }
       if (key != "stackFrames") return;

@@ -10,7 +10,8 @@ void NodeTable::add(std::int64_t id, std::optional<FrameId> frame) {
 
 void NodeTable::set_parent(std::int64_t id, std::int64_t parent) { nodes_[id].parent = parent; }
 
-[[gnu::noinline]] std::optional<StackId> NodeTable::resolve(std::int64_t id, ProfileBuilder& builder) {
+[[gnu::noinline]] std::optional<StackId> NodeTable::resolve(std::int64_t id,
+                                                            ProfileBuilder& builder) {
   StackId stack = StackId::idle;
   path_.clear();
   for (std::optional<std::int64_t> step = id; step;) {

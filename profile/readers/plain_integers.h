@@ -18,7 +18,8 @@ bool for_each_plain_integer(const char* text, const auto& visit) {
     std::uint64_t digits = 0;
     std::memcpy(&digits, text, sizeof digits);
     digits ^= 0x30303030'30303030;
-    const int length = std::countr_zero((digits | (digits + 0x76767676'76767676)) & 0x80808080'80808080) / 8;
+    const int length =
+        std::countr_zero((digits | (digits + 0x76767676'76767676)) & 0x80808080'80808080) / 8;
     if (length == 0 || length == 8) return false;
     text += length;
     if (*text != ',' && *text != ']') return false;

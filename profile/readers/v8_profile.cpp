@@ -51,9 +51,8 @@ void V8Profile::read(json::Value profile) {
       is_tree_ = true;
       read_v8_tree(value, nodes_, ticks_, builder_);
     } else if (key == "lines") {
-      json::for_each_item(value, [&](json::Value line) {
-        lines_.push_back(std::max(json::int32_or(line, 0), 0));
-      });
+      json::for_each_item(
+          value, [&](json::Value line) { lines_.push_back(std::max(json::int32_or(line, 0), 0)); });
     }
   });
   if (!is_tree_) return;

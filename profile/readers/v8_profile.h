@@ -19,7 +19,9 @@ class V8Profile {
   /// `read_item` gives what a whole number times `unit` would.
   template <class Read>
   void read_list(json::Value array, std::int64_t unit, const Read& read_item, NumberList& list);
-  [[nodiscard]] std::int64_t node_at(std::size_t row) const { return samples_[row].value_or(INT64_MIN); }
+  [[nodiscard]] std::int64_t node_at(std::size_t row) const {
+    return samples_[row].value_or(INT64_MIN);
+  }
   [[nodiscard]] std::uint32_t line_at(std::size_t row) const {
     return row < lines_.size() ? static_cast<std::uint32_t>(*lines_[row]) : 0;
   }

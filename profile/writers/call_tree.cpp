@@ -33,7 +33,8 @@ void CallTree::clear() {
 
 CallTree::NodeId CallTree::add_drawn(StackId stack) {
   const Place& place = place_of(stack);
-  return drawn_[index_of(stack)] = place.depth < kMaxDepth ? place.node : add_stand_in(stack, place);
+  return drawn_[index_of(stack)] =
+             place.depth < kMaxDepth ? place.node : add_stand_in(stack, place);
 }
 
 CallTree::NodeId CallTree::add(Node node) {
@@ -45,7 +46,8 @@ CallTree::NodeId CallTree::add(Node node) {
 const CallTree::Place& CallTree::place_of(StackId stack) {
   const std::size_t known = placed_.size();
   StackId step = stack;
-  for (; step != StackId::idle && places_[index_of(step)].depth == 0; step = profile_[step].caller) {
+  for (; step != StackId::idle && places_[index_of(step)].depth == 0;
+       step = profile_[step].caller) {
     placed_.push_back(step);
   }
   Place place = step == StackId::idle ? base_ : places_[index_of(step)];

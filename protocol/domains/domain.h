@@ -53,7 +53,8 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows);
 /// Makes the sources of a finished recording available to the Debugger domain.
 void offer_scripts(Call& call, const Profile& profile);
 /// The profile for a client that draws it whole, as DevTools' panel does. Logs any thinning.
-std::shared_ptr<const Profile> fit_to_panel(Call& call, const std::shared_ptr<const Profile>& whole);
+std::shared_ptr<const Profile> fit_to_panel(Call& call,
+                                            const std::shared_ptr<const Profile>& whole);
 /// Logs why a recording did not start, since not every client shows it.
 ClientRecording start_recording(Call& call, Duration interval);
 

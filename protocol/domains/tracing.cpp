@@ -99,7 +99,8 @@ Result end(Call& call) {
                        {"streamCompression", state.compressed ? "gzip" : "none"}});
   }
   call.afterwards =
-      deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile), to_text(completion));
+      deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile),
+              to_text(completion));
   return kDone;
 }
 
@@ -140,7 +141,8 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
 }
 
-std::shared_ptr<const Profile> fit_to_panel(Call& call, const std::shared_ptr<const Profile>& whole) {
+std::shared_ptr<const Profile> fit_to_panel(Call& call,
+                                            const std::shared_ptr<const Profile>& whole) {
   const Service& service = call.client.service;
   std::shared_ptr<const Profile> fitted = thin(whole, service.max_entries);
   if (fitted != whole) service.log(LogLevel::warning, fitted->warnings.back());

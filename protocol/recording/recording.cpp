@@ -8,7 +8,9 @@
 namespace stackwire {
 
 Recording::Recording(const Service& service, const Target& target, Duration interval)
-    : service_(service), target_(target), windows_(std::make_shared<Windows>(interval, service.max_rows)) {
+    : service_(service),
+      target_(target),
+      windows_(std::make_shared<Windows>(interval, service.max_rows)) {
   service.targets.open(target, windows_);
   const std::optional<std::string> failure = windows_->begin();
   if (failure && target.files.empty()) throw Error(*failure);

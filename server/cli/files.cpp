@@ -69,7 +69,10 @@ Profile load_files(const InputOptions& options) {
 }
 
 ProfileOutput::ProfileOutput(const OutputOptions& options)
-    : format_(output_format(options.format)), path_(options.path), max_entries_(options.max_entries), file_(options.path) {}
+    : format_(output_format(options.format)),
+      path_(options.path),
+      max_entries_(options.max_entries),
+      file_(options.path) {}
 
 void ProfileOutput::write(const std::shared_ptr<const Profile>& whole) {
   std::shared_ptr<const Profile> profile = thin(whole, max_entries_);

@@ -1,10 +1,10 @@
 #include "server/cli/terminal.h"
 
 #include <fcntl.h>
-#include <unistd.h>
-#include <csignal>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+#include <csignal>
 
 #include "profile/model/text.h"
 

@@ -125,7 +125,8 @@ class Server::Listener {
     peers_.erase(peer);
     if (!peers_.empty()) co_return;
     last_goodbye_.cancel();
-    asio::post(workers_, [] { malloc_trim(0); });  // Or an idle server stays as large as it has been.
+    asio::post(workers_,
+               [] { malloc_trim(0); });  // Or an idle server stays as large as it has been.
   }
 
   asio::awaitable<void> shut_down() {

@@ -75,7 +75,8 @@ int main(int /*argc*/, char** argv) {
   for (std::size_t turn = 0; turn < 2 * seconds[0].size(); ++turn) {
     const Timestamp start = monotonic_now();
     if ((turn % 2 == 0 ? write_as_stackwire(profile) : write_with_trees(*profile)) == 0) return 1;
-    seconds.at(turn % 2).at(turn / 2) = std::chrono::duration<double>(monotonic_now() - start).count();
+    seconds.at(turn % 2).at(turn / 2) =
+        std::chrono::duration<double>(monotonic_now() - start).count();
   }
   for (auto& runs : seconds) std::ranges::sort(runs);
   fmt::print("[{}, {}]\n", seconds[0][4], seconds[1][4]);

@@ -76,13 +76,15 @@ TEST_F(Protocol, EachBadMessageGetsItsErrorAndTheConnectionLivesOn) {
       {R"({"id":1,"method":"DOM.enable"})", "-32601 'DOM.enable' wasn't found"},
       {R"({"id":1,"method":"IO.read"})", "-32602 Invalid parameters"},
       {R"({"id":1,"method":"IO.read","params":{"handle":"x"}})", "-32602 Invalid stream handle"},
-      {R"({"id":1,"method":"Tracing.start","params":{"transferMode":1}})", "-32602 Invalid parameters"},
+      {R"({"id":1,"method":"Tracing.start","params":{"transferMode":1}})",
+       "-32602 Invalid parameters"},
       {R"({"id":1,"method":"Tracing.start","params":{"streamFormat":"proto"}})",
        "-32602 Proto format is only supported when using stream transfer mode."},
       {R"({"id":1,"method":"Tracing.end"})", "-32000 Tracing is not started"},
       {R"({"id":1,"method":"Profiler.start"})", "-32000 Profiler is not enabled"},
       {R"({"id":1,"method":"Profiler.stop"})", "-32000 No recording profiles found"},
-      {R"({"id":1,"method":"IO.close","sessionId":"x"})", "-32001 Session with given id not found."}};
+      {R"({"id":1,"method":"IO.close","sessionId":"x"})",
+       "-32001 Session with given id not found."}};
   for (const auto& [message, error] : cases) EXPECT_EQ(error_in(send_text(message)), error);
   EXPECT_EQ(trace().sample_rows(), 3);
 }
@@ -181,7 +183,8 @@ TEST_F(Protocol, EveryDescribedMethodIsServed) {
   ASSERT_GE(protocol["domains"].size(), 5);
   for (Json& domain : protocol["domains"]) {
     for (Json& command : domain["commands"]) {
-      const auto name = domain["domain"].get<std::string>() + '.' + command["name"].get<std::string>();
+      const auto name =
+          domain["domain"].get<std::string>() + '.' + command["name"].get<std::string>();
       for (Json& message : send(name.c_str())) EXPECT_NE(message["error"]["code"], -32601) << name;
     }
   }

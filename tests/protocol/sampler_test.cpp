@@ -28,7 +28,8 @@ class HandFedSource : public Source {
   void flush(ProfileBuilder& batch) override {
     const std::scoped_lock lock(mutex_);
     for (const auto& [time, name] : std::exchange(worked_, {})) {
-      batch.add_sample(batch.thread(batch.process(1), 1, Pacing::observed), {time, stack_of(batch, name)});
+      batch.add_sample(batch.thread(batch.process(1), 1, Pacing::observed),
+                       {time, stack_of(batch, name)});
     }
   }
   void stop(ProfileBuilder& batch) override {
@@ -171,9 +172,11 @@ TEST(History, ForgetsBatchesWithTheirStacksOnceTheyAreTooOld) {
 
 TEST(History, CountsALossWhileItIsShorterThanAsked) {
   History history(100us, /*max_bytes=*/10'000);
-  history.add(std::make_shared<const Profile>(profile_of({{0, std::string(20'000, 'x')}})), at_us(10));
+  history.add(std::make_shared<const Profile>(profile_of({{0, std::string(20'000, 'x')}})),
+              at_us(10));
   ASSERT_EQ(history.batches(at_us(20)).size(), 1);
-  EXPECT_THAT(history.batches(at_us(20)).front()->losses, Contains(::testing::Key("recording_full")));
+  EXPECT_THAT(history.batches(at_us(20)).front()->losses,
+              Contains(::testing::Key("recording_full")));
   EXPECT_THAT(history.batches(at_us(200)), IsEmpty());
 }
 

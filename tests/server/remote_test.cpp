@@ -20,7 +20,8 @@ TEST(Address, TakesWhatRuntimesPrint) {
   EXPECT_EQ(parsed_address("9229"), "127.0.0.1:9229/");
   EXPECT_EQ(parsed_address("[::1]:9229"), "[::1]:9229/");
   EXPECT_EQ(parsed_address("http://localhost:8181/aB_c=/"), "localhost:8181/aB_c=/");
-  EXPECT_EQ(parsed_address("ws://phone:8081/inspector/debug?page=1"), "phone:8081/inspector/debug?page=1");
+  EXPECT_EQ(parsed_address("ws://phone:8081/inspector/debug?page=1"),
+            "phone:8081/inspector/debug?page=1");
 }
 
 TEST(Address, RefusesTheRest) {

@@ -127,12 +127,15 @@ void thousand_threads() {
 }
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> shapes = {
-      {"deep", deep},           {"deep-at-times", deep_at_times},
-      {"clock", clock_reader},  {"handler", handler},
-      {"fibers", run_fibers},   {"waits", wait_for_events},
-      {"threads", thread_storm}, {"forks", fork_storm},
-      {"thousand", thousand_threads}};
+  const std::map<std::string, void (*)()> shapes = {{"deep", deep},
+                                                    {"deep-at-times", deep_at_times},
+                                                    {"clock", clock_reader},
+                                                    {"handler", handler},
+                                                    {"fibers", run_fibers},
+                                                    {"waits", wait_for_events},
+                                                    {"threads", thread_storm},
+                                                    {"forks", fork_storm},
+                                                    {"thousand", thousand_threads}};
   if (argc != 3) return 2;
   deadline = steady_clock::now() + std::chrono::milliseconds(int(1000 * std::atof(argv[2])));
   shapes.at(argv[1])();

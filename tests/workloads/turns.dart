@@ -19,7 +19,7 @@ void main(List<String> args) async {
   print('ready');
   socket.write('.');
   await for (final _ in socket) {
-    final (start, end) = dartTurn();
+    final (start, end) = await Future(dartTurn);
     socket.write('.');
     print('turn $start $end');
   }

@@ -24,8 +24,9 @@ Arch arch_of_machine(int machine) {
 bool inflate_into(std::string& plain, std::string_view packed) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return inflater && libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), plain.data(),
-                                                plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
+  return inflater &&
+         libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), plain.data(),
+                                    plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 /// Returns the new content. libdw would decompress every section itself, but zlib at a third of
@@ -44,7 +45,8 @@ std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& sectio
     return nullptr;
   };
   // Where variables are, and what macros say, is of no use here.
-  if (section.name.starts_with(".debug_loc") || section.name.starts_with(".debug_mac")) return hide();
+  if (section.name.starts_with(".debug_loc") || section.name.starts_with(".debug_mac"))
+    return hide();
   Elf_Data* data = elf_getdata(section.handle, nullptr);
   const std::string_view packed = section.content.substr(
       std::min(gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), section.content.size()));
@@ -53,10 +55,10 @@ std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& sectio
     return hide();
   }
   auto plain = std::make_unique<std::string>(compression.ch_size, '\0');
-  const bool whole =
-      compression.ch_type == kCompressZstd
-          ? ZSTD_decompress(plain->data(), plain->size(), packed.data(), packed.size()) == plain->size()
-          : inflate_into(*plain, packed);
+  const bool whole = compression.ch_type == kCompressZstd
+                         ? ZSTD_decompress(plain->data(), plain->size(), packed.data(),
+                                           packed.size()) == plain->size()
+                         : inflate_into(*plain, packed);
   if (!whole) return hide();
   data->d_buf = plain->data();
   data->d_type = ELF_T_BYTE;
@@ -147,8 +149,7 @@ std::pair<LinkAddress, std::string_view> ElfFile::segment(std::uint32_t type) co
 Dwarf* ElfFile::dwarf() {
   if (!dwarf_) {
     for (const Section& section : sections_) {
-      if (auto plain = decompress(handle(), section))
-        decompressed_.push_back(std::move(plain));
+      if (auto plain = decompress(handle(), section)) decompressed_.push_back(std::move(plain));
     }
     dwarf_.emplace(dwarf_begin_elf(handle(), DWARF_C_READ, nullptr));
   }

@@ -36,7 +36,8 @@ std::string demangle(std::string_view symbol) {
   const std::string mangled(symbol.substr(0, symbol.find('@')));  // As in "NAME@plt".
   const std::unique_ptr<char, decltype(&std::free)> name(cplus_demangle(mangled.c_str(), DMGL_AUTO),
                                                          std::free);
-  return (name ? without_outer_parameters(name.get()) : mangled) + std::string(symbol.substr(mangled.size()));
+  return (name ? without_outer_parameters(name.get()) : mangled) +
+         std::string(symbol.substr(mangled.size()));
 }
 
 }  // namespace stackwire::native

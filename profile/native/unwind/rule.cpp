@@ -5,8 +5,8 @@
 namespace stackwire::native {
 namespace {
 
-[[gnu::noinline]] bool apply_general(const UnwindRule::General& rule, const ArchTraits& arch, const StackCopy& stack,
-                   Registers& registers) {
+[[gnu::noinline]] bool apply_general(const UnwindRule::General& rule, const ArchTraits& arch,
+                                     const StackCopy& stack, Registers& registers) {
   const Registers callee = registers;
   const std::optional<Evaluated> cfa = evaluate(rule.cfa, callee, stack, 0);
   if (!cfa) return false;

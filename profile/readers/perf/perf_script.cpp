@@ -138,10 +138,9 @@ class ScriptReader {
                            frame.file.ends_with(".ko");
     const std::string_view library = frame.file == "[unknown]" ? "" : file_name(frame.file);
     const bool is_named = !frame.symbol.empty() && frame.symbol != "[unknown]";
-    const std::string name = is_named ? native::without_outer_parameters(frame.symbol)
-                                 : library.empty()
-                                     ? "[unknown]"
-                                     : fmt::format("{}+{:#x}", library, frame.address);
+    const std::string name = is_named          ? native::without_outer_parameters(frame.symbol)
+                             : library.empty() ? "[unknown]"
+                                               : fmt::format("{}+{:#x}", library, frame.address);
     return builder_.frame({.kind = is_kernel ? FrameKind::kernel : FrameKind::native,
                            .name = name,
                            .library = library});

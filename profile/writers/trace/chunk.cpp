@@ -18,7 +18,8 @@ std::string_view digits_of(const fmt::format_int& number) { return {number.data(
 
 /// Adds nothing if every sample has the usual value.
 template <class T>
-void move_runs(std::string& text, std::string_view key, Runs<T>& runs, T usual, const auto& to_json) {
+void move_runs(std::string& text, std::string_view key, Runs<T>& runs, T usual,
+               const auto& to_json) {
   const auto pairs = std::exchange(runs.pairs, {});
   if (pairs.empty() || (pairs.size() == 1 && pairs.front().first == usual)) return;
   JsonList list;
@@ -65,7 +66,8 @@ void Chunk::move_into(std::string& text) {
   text.append(R"({"cpuProfile":{"nodes":[)").append(nodes_);
   text.append(R"(],"samples":[)").append(samples_.text());
   text.append(R"(]},"timeDeltas":[)").append(deltas_.text());
-  if (with_lines_) append_all(text, R"(],"lines":[)", lines_.text(), R"(],"columns":[)", columns_.text());
+  if (with_lines_)
+    append_all(text, R"(],"lines":[)", lines_.text(), R"(],"columns":[)", columns_.text());
   append_all(text, R"(],"stackwire":{"fillers":[)", fillers_.text(), "]");
   if (!hidden_nodes_.empty()) append_all(text, R"(,"hiddenNodes":[)", hidden_nodes_, "]");
   const auto tag_json = [this](TagId tag) { return json_string(profile_[tag]); };

@@ -27,7 +27,8 @@ class Chunk {
 
   void add_node(const CallTree::Node& node);
 
-  [[gnu::always_inline]] void add_entry(CallTree::NodeId node, std::int64_t delta, std::uint32_t line) {
+  [[gnu::always_inline]] void add_entry(CallTree::NodeId node, std::int64_t delta,
+                                        std::uint32_t line) {
     ++entries_;
     samples_.add(node);
     deltas_.add(delta);

@@ -66,7 +66,8 @@ Pieces marker_events(const Profile& profile, const TraceLayout& layout) {
   }
 }
 
-Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread, Duration resolution) {
+Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread,
+                     Duration resolution) {
   const TraceLayout::Track& track = layout.track(thread);
   const std::string title = json_string(track.title);
   if (profile.tags.size() > 1) {
@@ -80,8 +81,9 @@ Pieces thread_events(const Profile& profile, const TraceLayout& layout, ThreadIn
     }
   }
   for (const auto& [wait, count] : wait_bars(profile[thread].waits, resolution)) {
-    const std::string name = count == 1 ? fmt::format(R"("{}")", to_string(wait.kind))
-                                        : fmt::format(R"("{} {} times")", to_string(wait.kind), count);
+    const std::string name = count == 1
+                                 ? fmt::format(R"("{}")", to_string(wait.kind))
+                                 : fmt::format(R"("{} {} times")", to_string(wait.kind), count);
     co_yield bar_event(layout, {name, wait.time, title, R"("Waiting")",
                                 wait.kind == WaitKind::blocked ? "primary-light" : "error"});
   }

@@ -51,9 +51,7 @@ void ProfiledThread::request(std::string_view method, Json params, Handler on_re
 /// Never with `includeCommandLineAPI`: that crashes a Node.js which has begun to exit.
 void ProfiledThread::evaluate(const std::string& expression, Handler on_reply) {
   request("Runtime.evaluate",
-          {{"expression", expression},
-           {"silent", true},
-           {"returnByValue", true}},
+          {{"expression", expression}, {"silent", true}, {"returnByValue", true}},
           std::move(on_reply));
 }
 
@@ -85,7 +83,8 @@ void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
 
 void ProfiledThread::release_anchor() {
   ++releases_;
-  evaluate(fmt::format("console.profileEnd('{}')", anchor_), [this](const Message&) { --releases_; });
+  evaluate(fmt::format("console.profileEnd('{}')", anchor_),
+           [this](const Message&) { --releases_; });
 }
 
 /// A worker's profile ends with it, so it is made to send the anchor as it exits. Asking it to wait

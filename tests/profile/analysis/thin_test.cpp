@@ -10,7 +10,8 @@ namespace stackwire::testing {
 namespace {
 
 TEST(Thinning, CountsTheFramesThatDiffer) {
-  EXPECT_EQ(count_entries(profile_of({{0, "a;b"}, {1000, "a;b"}, {2000, "a;c;d"}, {3000, "a"}, {99'000, "a;c"}})),
+  EXPECT_EQ(count_entries(profile_of(
+                {{0, "a;b"}, {1000, "a;b"}, {2000, "a;c;d"}, {3000, "a"}, {99'000, "a;c"}})),
             2 + 1 + 2 + 1 + 2);
 }
 
@@ -19,9 +20,11 @@ TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
   std::mt19937 random(1);
   std::vector<std::pair<std::int64_t, std::string>> samples;
   for (std::int64_t i = 0; i < 40'000; ++i) {
-    const std::string other = "main;part" + std::to_string(random() % 20) + ";f" + std::to_string(random() % 300);
-    samples.emplace_back(1000 * i + (i < 20'000 ? 0 : 5'000'000),
-                         i % 10 == 0 ? "main;tick" : i % 2 == 0 ? "main;loop;hot" : other);
+    const std::string other =
+        "main;part" + std::to_string(random() % 20) + ";f" + std::to_string(random() % 300);
+    samples.emplace_back(1000 * i + (i < 20'000 ? 0 : 5'000'000), i % 10 == 0  ? "main;tick"
+                                                                  : i % 2 == 0 ? "main;loop;hot"
+                                                                               : other);
   }
   const auto whole = std::make_shared<const Profile>(profile_of(samples));
   const std::shared_ptr<const Profile> thinned = thin(whole, 2000);

@@ -13,8 +13,10 @@ using std::chrono::milliseconds;
 std::string bars_of(const FlameGraph& graph, std::size_t side = 0) {
   std::string text;
   for (const FlameGraph::Bar& bar : graph.bars) {
-    text += std::string(bar.function.name) + '=' + std::to_string(bar.total[side] / milliseconds(1));
-    if (const auto pruned = bar.pruned[side] / milliseconds(1)) text += '+' + std::to_string(pruned);
+    text +=
+        std::string(bar.function.name) + '=' + std::to_string(bar.total[side] / milliseconds(1));
+    if (const auto pruned = bar.pruned[side] / milliseconds(1))
+      text += '+' + std::to_string(pruned);
     text += ' ';
   }
   return text;

@@ -27,7 +27,8 @@ TEST(Symbols, OneWithNoSizeReachesToTheNext) {
 }
 
 TEST(Symbols, HiddenKernelAddressesGiveNoNames) {
-  EXPECT_EQ(parse_kallsyms("ffffffff81000000 T _text\nffffffff82000000 D data\n").at(0).name, "_text");
+  EXPECT_EQ(parse_kallsyms("ffffffff81000000 T _text\nffffffff82000000 D data\n").at(0).name,
+            "_text");
   EXPECT_TRUE(parse_kallsyms("0000000000000000 T _text\n0000000000000000 t read\n").empty());
 }
 

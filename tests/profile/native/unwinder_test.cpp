@@ -30,12 +30,14 @@ UnwindRule frame_of(int words, std::uint8_t sp = kRsp, std::uint8_t returns_by =
 /// Functions of 0x100 bytes each, and a stack at `kStack`.
 class Unwinder : public ::testing::Test, CodeMap {
  protected:
-  StackEnd walk(std::uint64_t pc, const std::vector<std::uint64_t>& words, Arch arch = Arch::x86_64) {
+  StackEnd walk(std::uint64_t pc, const std::vector<std::uint64_t>& words,
+                Arch arch = Arch::x86_64) {
     registers.set(traits_of(arch).program_counter, pc);
     registers.set(traits_of(arch).stack_pointer, kStack);
     std::vector<WalkedFrame> frames;
-    const StackEnd end = unwind(arch, registers,
-                                {reinterpret_cast<const char*>(words.data()), 8 * words.size()}, *this, frames);
+    const StackEnd end =
+        unwind(arch, registers, {reinterpret_cast<const char*>(words.data()), 8 * words.size()},
+               *this, frames);
     addresses.clear();
     for (const WalkedFrame& frame : frames) addresses.push_back(raw(frame.address));
     return end;
@@ -85,10 +87,16 @@ TEST_F(Unwinder, EndsAFiberAtAReturnAddressThatNoCallPushed) {
 
 TEST_F(Unwinder, RunsTheExpressionOfAPltEntry) {
   // From its eleventh byte on, an entry has pushed one more word.
-  const UnwindRule::General plt{
-      {{DW_OP_breg7, 8}, {DW_OP_breg16, 0}, {DW_OP_lit15}, {DW_OP_and}, {DW_OP_lit11}, {DW_OP_ge},
-       {DW_OP_lit3}, {DW_OP_shl}, {DW_OP_plus}},
-      {{kRip, {{DW_OP_call_frame_cfa}, {DW_OP_lit8}, {DW_OP_minus}}}}};
+  const UnwindRule::General plt{{{DW_OP_breg7, 8},
+                                 {DW_OP_breg16, 0},
+                                 {DW_OP_lit15},
+                                 {DW_OP_and},
+                                 {DW_OP_lit11},
+                                 {DW_OP_ge},
+                                 {DW_OP_lit3},
+                                 {DW_OP_shl},
+                                 {DW_OP_plus}},
+                                {{kRip, {{DW_OP_call_frame_cfa}, {DW_OP_lit8}, {DW_OP_minus}}}}};
   code[0x100].rule = {.kind = Kind::general,
                       .return_register = kRip,
                       .general = std::make_shared<UnwindRule::General>(plt)};
@@ -125,14 +133,17 @@ TEST(Exidx, TurnsInstructionsIntoOffsets) {
   EXPECT_EQ(rule.cfa_offset, 12 + 16 + 20);
   ASSERT_EQ(rule.saved_count, 2);
   EXPECT_EQ(std::pair(rule.saved[0].reg, rule.saved[0].cfa_offset), std::pair(std::uint8_t{7}, -8));
-  EXPECT_EQ(std::pair(rule.saved[1].reg, rule.saved[1].cfa_offset), std::pair(std::uint8_t{14}, -4));
+  EXPECT_EQ(std::pair(rule.saved[1].reg, rule.saved[1].cfa_offset),
+            std::pair(std::uint8_t{14}, -4));
   EXPECT_EQ(exidx_rule("\x97\xA8").cfa_register, 7);
   EXPECT_EQ(exidx_rule({"\x80\x00", 2}).kind, Kind::none);
 }
 
 TEST(Repair, NeedsTheSameAddressAndStackPointerAndNoDoubt) {
   using Frames = std::vector<WalkedFrame>;
-  const auto at = [](std::uint64_t pc, std::uint64_t sp) { return WalkedFrame{ProcessAddress{pc}, sp}; };
+  const auto at = [](std::uint64_t pc, std::uint64_t sp) {
+    return WalkedFrame{ProcessAddress{pc}, sp};
+  };
   StackRepair repair;
   repair.remember({at(1, 10), at(2, 20), at(3, 30)});
   Frames cut = {at(7, 5), at(2, 21)};

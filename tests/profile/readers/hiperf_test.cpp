@@ -35,29 +35,33 @@ std::string hiperf_file(const std::string& samples, const std::string& stack_tab
   return "PERFILE2" +
          packed(104L, data - 104, 104L, data - 104, data, records.size(), 0L, 0L, 0L, 0L, 0L,
                 kSymbolsAndStacks, event, 0L, 0L) +
-         records +
-         packed(features, symbols.size(), features + symbols.size(), stack_table.size()) + symbols +
-         stack_table;
+         records + packed(features, symbols.size(), features + symbols.size(), stack_table.size()) +
+         symbols + stack_table;
 }
 
 std::string cycles_sample(long microseconds, long period, const std::string& chain) {
-  return user_record(PERF_RECORD_SAMPLE, packed(0x5210L, 9, 9, microseconds * 1000, period) + chain);
+  return user_record(PERF_RECORD_SAMPLE,
+                     packed(0x5210L, 9, 9, microseconds * 1000, period) + chain);
 }
 
 TEST(Hiperf, NamesComeWithTheFileAndCyclesAreNotTime) {
   const std::string chain = packed(4L, PERF_CONTEXT_USER, 0x5210L, 0x5200L, 0L);
-  const Profile profile = read_text(hiperf_file(
-      cycles_sample(2000, 1, chain) + cycles_sample(1000, 9'000'000, chain) + cycles_sample(3000, 5, chain)));
+  const Profile profile =
+      read_text(hiperf_file(cycles_sample(2000, 1, chain) + cycles_sample(1000, 9'000'000, chain) +
+                            cycles_sample(3000, 5, chain)));
   EXPECT_EQ(profile.format, "hiperf");
   EXPECT_EQ(profile.title_of(profile.threads.at(0)), "app: app");
-  EXPECT_THAT(timeline_of(profile), ::testing::ElementsAre("1000+1000 outer;inner", "2000+1000 outer;inner",
-                                                           "3000+1000 outer;inner"));
+  EXPECT_THAT(timeline_of(profile),
+              ::testing::ElementsAre("1000+1000 outer;inner", "2000+1000 outer;inner",
+                                     "3000+1000 outer;inner"));
 }
 
 TEST(Hiperf, StacksComeFromTheTableAndABadIdIsCounted) {
   const std::string table = packed(1, 9, 64, 2, 5, 0x5210L | 6L << 40, 6, 0x5110L);
-  const Profile profile = read_text(hiperf_file(cycles_sample(1000, 1, packed(0L, 2L << 23 | 5)) +
-                                                    cycles_sample(2000, 1, packed(0L, 2L << 23 | 7)), table));
+  const Profile profile =
+      read_text(hiperf_file(cycles_sample(1000, 1, packed(0L, 2L << 23 | 5)) +
+                                cycles_sample(2000, 1, packed(0L, 2L << 23 | 7)),
+                            table));
   EXPECT_EQ(timeline_of(profile).at(0), "1000+1000 outer;inner");
   EXPECT_EQ(profile.losses, Losses({{"unknown_node", 1}}));
 }

@@ -89,12 +89,15 @@ TEST(CpuProfile, TheFirstDeltaIsNoLengthAndWaitingIsIdle) {
 
 TEST(CpuProfile, NumbersMeanTheSameHoweverTheyAreSpelled) {
   const auto read = [](const std::string& deltas) {
-    return timeline_of(read_text(R"({"nodes":[{"id":9999999,"callFrame":{"functionName":"f"}}],)"
-                                 R"("startTime":0,"samples":[9999999,9999999,9999999],"timeDeltas":)" + deltas + '}'));
+    return timeline_of(
+        read_text(R"({"nodes":[{"id":9999999,"callFrame":{"functionName":"f"}}],)"
+                  R"("startTime":0,"samples":[9999999,9999999,9999999],"timeDeltas":)" +
+                  deltas + '}'));
   };
   const std::vector<std::string> plain = read("[1234567,-89,100]");
   EXPECT_EQ(plain.at(0), "1234478+89 f");
-  for (const char* other : {"[1234567,-89,1e2]", "[1234567,-89,100.0]", "[1234567, -89,\"100\" ]"}) {
+  for (const char* other :
+       {"[1234567,-89,1e2]", "[1234567,-89,100.0]", "[1234567, -89,\"100\" ]"}) {
     EXPECT_EQ(read(other), plain) << other;
   }
   EXPECT_EQ(read("[1,12345678,1]").at(0), "1+12345678 f");

@@ -37,7 +37,8 @@ TEST(Guards, OnlyKnownOriginsMayReadOrChange) {
           {.method = method, .path = "/api/recordings", .host = "localhost:9222", .origin = origin},
           access);
     };
-    for (const char* origin : {"http://localhost:9222", "devtools://devtools", "https://tools.test"}) {
+    for (const char* origin :
+         {"http://localhost:9222", "devtools://devtools", "https://tools.test"}) {
       EXPECT_EQ(from(origin), 200) << origin;
     }
     for (const char* origin : {"http://localhost:9223", "null", "http://tools.test", ""}) {
@@ -49,7 +50,8 @@ TEST(Guards, OnlyKnownOriginsMayReadOrChange) {
 TEST(Guards, AnotherSiteMayLinkToThePageAndToNothingElse) {
   for (const char* site : {"cross-site", "same-site"}) {
     EXPECT_EQ(status_of({.method = "GET", .fetch_site = site}), 200);
-    EXPECT_EQ(status_of({.method = "GET", .path = "/debug/pprof/profile", .fetch_site = site}), 403);
+    EXPECT_EQ(status_of({.method = "GET", .path = "/debug/pprof/profile", .fetch_site = site}),
+              403);
   }
   EXPECT_EQ(status_of({.method = "GET", .path = "/api/targets", .fetch_site = "none"}), 200);
 }
