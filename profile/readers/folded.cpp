@@ -19,16 +19,6 @@ std::string_view without_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
 }
 
-/// Removes and returns the first line, which may end in LF, CR or both.
-std::string_view take_folded_line(std::string_view& text) {
-  const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
-  const std::string_view line(text.begin(), std::ranges::find_if(text, ends_line));
-  text.remove_prefix(line.size());
-  take_prefix(text, "\r");
-  take_prefix(text, "\n");
-  return without_blanks(line);
-}
-
 /// Removes and returns what stands before the first `separator`, or all if there is none.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
@@ -95,7 +85,7 @@ bool is_folded(Input& input) {
   int good = 0;
   int bad = 0;
   for (std::string_view rest = input.data(); !rest.empty() && good + bad < kLinesLookedAt;) {
-    std::string_view line = take_folded_line(rest);
+    std::string_view line = without_blanks(take_line(rest));
     if (line.find('\0') != std::string_view::npos) return false;
     if (!is_folded_comment(line)) ++(take_folded_count(line) ? good : bad);
   }
@@ -109,7 +99,7 @@ void read_folded(Input& input, ProfileBuilder& builder) {
   std::size_t number = 1;
   for (std::string_view rest = input.data(); !rest.empty(); ++number) {
     input.reached(&rest.front());
-    std::string_view line = take_folded_line(rest);
+    std::string_view line = without_blanks(take_line(rest));
     if (is_folded_comment(line)) continue;
     if (const std::optional<double> count = take_folded_count(line)) {
       rows.push_back(parse_folded_stack(line, builder));

@@ -60,6 +60,15 @@ const InputFormat& format_of(Input& input) {
   throw Error("its format is unknown; the known ones are " + known);
 }
 
+/// No sum of its samples' lengths can overflow then.
+bool can_be_summed(const Profile& profile) {
+  Duration room = kMaxTime;
+  return std::ranges::all_of(profile.threads, [&room](const Thread& thread) {
+    if (!thread.samples.empty()) room -= thread.samples.back().end() - thread.samples.front().time;
+    return room >= Duration{};
+  });
+}
+
 }  // namespace
 
 Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) {
@@ -78,7 +87,9 @@ Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) 
                     "idle or too short-lived.",
                     name));
   }
-  return std::move(builder).finish();
+  Profile profile = std::move(builder).finish();
+  if (!can_be_summed(profile)) throw Error(name + ": its threads add up to more than 73 years");
+  return profile;
 }
 
 }  // namespace stackwire

@@ -23,6 +23,8 @@ std::optional<Number> parse_number(std::string_view digits, auto... base) {
 /// Removes `prefix` or `suffix` if it is there, and says whether it was.
 bool take_prefix(std::string_view& text, std::string_view prefix);
 bool take_suffix(std::string_view& text, std::string_view suffix);
+/// Removes the first line and its end, which is LF, CRLF or CR.
+std::string_view take_line(std::string_view& text);
 /// Removes a final ":123", and gives its number.
 std::optional<std::int32_t> take_position(std::string_view& text);
 

@@ -48,7 +48,7 @@ test('each kind of runtime', async t => {
   }
 
   for (const [fate, signal, cause] of [['suspended', 'SIGSTOP', /did not answer/], ['killed', 'SIGKILL', /closed/]]) {
-    await t.test(`keeps what it had delivered when it is ${fate}, and is named`, async t => {
+    await t.test(`keeps what it had delivered when it is ${fate}, and is named`, async () => {
       const {tracing, delivered} = await recordUntilAllDelivered();
       signalAll(signal);
       await sleep(300);

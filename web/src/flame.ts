@@ -51,6 +51,8 @@ export class FlameView {
     this.cells = new Map();
     for (const cell of holder.querySelectorAll('g')) {
       this.cells.set(select<Element, {data: FlameNode}>(cell).datum().data, cell);
+      // The library grows each bar from nothing whatever duration it is given, under a label that is there at once.
+      cell.querySelector('rect')?.style.setProperty('width', `${cell.getAttribute('width')}px`);
     }
     this.canvas.scrollTop = (flame.focus - 3) * ROW_PIXELS;
     if (document.activeElement === this.canvas) this.moveTo(this.cursor);

@@ -1,14 +1,14 @@
 import {post, type Listing, type Recording, type Server} from './api';
 import {box, element, fill, Problems, setText} from './dom';
 import {linkTo, type Place} from './place';
-import {count, megabytes, noticesOf, ORIGINS, sizeOf, timeOf} from './words';
+import {count, megabytes, noticesOf, ORIGINS, shortTitle, sizeOf, timeOf} from './words';
 
 function itemOf(recording: Recording): HTMLLIElement {
   const notices = noticesOf(recording).length;
   const origin = ORIGINS[recording.origin];
   return element('li', {id: `recording-${recording.id}`},
       element('a', {className: 'card', href: linkTo({id: recording.id})},
-          box('heading', element('h3', {title: recording.title}, recording.title), element('time', {className: 'detail'}, timeOf(recording))),
+          box('heading', element('h3', {title: recording.title}, shortTitle(recording.title)), element('time', {className: 'detail'}, timeOf(recording))),
           box('detail', sizeOf(recording), origin && ` · ${origin}`),
           notices > 0 && box('detail warned', `⚠ ${count(notices, 'warning')}`)));
 }

@@ -1,6 +1,6 @@
 import {post, type Recording, type Server, type Target} from './api';
 import {box, element, Problems, setText} from './dom';
-import {count, duration} from './words';
+import {count, duration, shortTitle} from './words';
 
 const STATES: Record<string, string> = {
   attached: 'ready',
@@ -42,7 +42,7 @@ class TargetCard {
   show(target: Target): void {
     this.target = target;
     const {recording, state} = target;
-    setText(this.title, target.title);
+    setText(this.title, shortTitle(target.title));
     this.title.title = target.title;
     setText(this.state, `${target.runtime} · ${recording ? 'recording' : STATES[state] ?? state}`);
     this.state.dataset.state = recording ? 'recording' : state;

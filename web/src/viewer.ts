@@ -3,7 +3,7 @@ import {apiUrl, request, type Recording, type Server} from './api';
 import {box, element, fill, Problems} from './dom';
 import {openInPerfetto} from './perfetto';
 import {goTo, type Place} from './place';
-import {noticesOf, sizeOf, timeOf} from './words';
+import {noticesOf, shortTitle, sizeOf, timeOf} from './words';
 
 const FORMAT_USES: Record<string, string> = {
   devtools: 'Chrome DevTools trace',
@@ -13,7 +13,7 @@ const FORMAT_USES: Record<string, string> = {
   folded: 'Folded stacks',
 };
 
-const labelOf = (recording: Recording) => `${timeOf(recording)} ${recording.title}`;
+const labelOf = (recording: Recording) => `${shortTitle(recording.title)}, ${timeOf(recording)}`;
 
 const advice = (title: string, text: string) => box('advice', element('h2', {}, title), element('p', {}, text));
 
@@ -79,17 +79,20 @@ export class Viewer {
   private showRecording(recording: Recording, before?: Recording): void {
     const problems = new Problems();
     const button = (label: string, action: () => Promise<void>) => element('button', {onclick: () => problems.during(action)}, label);
-    const notes = (of: Recording, prefix: string) => noticesOf(of).map(notice => box('note warning', prefix + notice));
+    const own = noticesOf(recording);
+    const earlier = before ? noticesOf(before) : [];
+    const notices = [...own.map(notice => earlier.includes(notice) ? `Both: ${notice}` : notice),
+      ...earlier.filter(notice => !own.includes(notice)).map(notice => `Before: ${notice}`)];
     const wasComparing = document.activeElement === this.compare;
     fill(this.element,
         box('heading title',
-            box('', element('h2', {title: recording.title}, recording.title),
+            box('', element('h2', {title: recording.title}, shortTitle(recording.title)),
                 box('detail', `${timeOf(recording)} · ${recording.format} · ${sizeOf(recording)}`),
                 before && box('detail', `Compared with ${labelOf(before)} · ${sizeOf(before)}`)),
             box('row actions', this.compare, downloadMenu(recording, this.server.formats),
                 button('Open in Perfetto', () => openInPerfetto(this.server.perfetto_url, recording)),
                 button('Delete', () => this.remove(recording)))),
-        problems.element, box('notes', ...notes(recording, ''), ...before ? notes(before, 'Before: ') : []),
+        problems.element, box('notes', ...notices.map(notice => box('note warning', notice))),
         new Analysis(recording, before).element);
     if (wasComparing) this.compare.focus();
   }

@@ -11,7 +11,7 @@ const decimal = (number: number, digits: number) =>
 export const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
 export const duration = (us: number) => us < 1e6 ? milliseconds(us) : `${decimal(us / 1e6, 1)} s`;
 export const percent = (part: number, whole: number) => `${decimal(whole ? 100 * part / whole : 0, 1)}%`;
-export const megabytes = (bytes: number) => `${decimal(bytes / 2 ** 20, bytes < 10 * 2 ** 20 ? 1 : 0)} MB`;
+export const megabytes = (bytes: number) => `${decimal(Math.max(bytes / 2 ** 20, 0.1), bytes < 10 * 2 ** 20 ? 1 : 0)} MB`;
 
 const sign = (number: number) => ['−', '', '+'][Math.sign(number) + 1] ?? '';
 export const change = (us: number) => sign(us) + milliseconds(Math.abs(us));
@@ -25,6 +25,9 @@ export function relativeChange(before: number, after: number): string {
 export const nameOf = (frame: Frame) => frame.name || '(anonymous)';
 
 const lastPart = (path: string) => path.replace(/\?.*/s, '').split('/').at(-1) ?? '';
+
+/** A command line or a path without its folders, which would fill a narrow card. */
+export const shortTitle = (title: string) => title.replace(/^\S*\/(?=[^\s/])/, '');
 
 export function placeOf({url, line, library}: Frame): string {
   return url ? lastPart(url) + (line > 0 ? `:${line}` : '') : lastPart(library);

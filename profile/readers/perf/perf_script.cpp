@@ -10,6 +10,7 @@
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/thread_tracker.h"
 #include "profile/readers/end_to_end.h"
+#include "profile/readers/parsing.h"
 #include "profile/readers/perf/events.h"
 #include "profile/readers/perf/script_lines.h"
 
@@ -19,14 +20,8 @@ namespace {
 
 constexpr std::string_view kRecordPrefix = "PERF_RECORD_";
 
-std::string_view take_script_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 bool is_blank_or_comment(std::string_view line) {
-  return line.find_first_not_of(" \t\r") == std::string_view::npos || line == "#" ||
+  return line.find_first_not_of(" \t") == std::string_view::npos || line == "#" ||
          line == "#\r" || line.starts_with("# ");
 }
 
@@ -38,7 +33,7 @@ class ScriptReader {
   void read() {
     std::size_t number = 0;
     for (std::string_view text = input_.data(); !text.empty();) {
-      const std::string_view line = take_script_line(text);
+      const std::string_view line = take_line(text);
       input_.reached(line.data());
       ++number;
       if (read_line(line)) continue;
@@ -60,7 +55,7 @@ class ScriptReader {
     std::vector<std::string> names;
     bool has_periods = false;
     for (std::string_view text = input_.data(); !text.empty();) {
-      const std::string_view line = take_script_line(text);
+      const std::string_view line = take_line(text);
       const std::optional<ScriptHeader> header =
           line.starts_with("# ") ? std::nullopt : parse_script_header(line);
       if (!header) continue;
@@ -190,11 +185,11 @@ class ScriptReader {
 bool is_perf_script(Input& input) {
   std::string_view text = input.data();
   std::string_view line;
-  while (!text.empty() && perf::is_blank_or_comment(line)) line = perf::take_script_line(text);
+  while (!text.empty() && perf::is_blank_or_comment(line)) line = take_line(text);
   constexpr std::size_t kLongestHeader = 64 << 10;
   const auto header = line.size() > kLongestHeader ? std::nullopt : perf::parse_script_header(line);
   return header && (header->time || (text.starts_with('\t') &&
-                                     perf::parse_script_frame(perf::take_script_line(text))));
+                                     perf::parse_script_frame(take_line(text))));
 }
 
 void read_perf_script(Input& input, ProfileBuilder& builder) {
