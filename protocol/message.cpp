@@ -55,8 +55,7 @@ std::optional<Params> Params::object(std::string_view key) const {
 
 std::optional<std::vector<std::string>> Params::texts(std::string_view key) const {
   const Json* found = find(key, &Json::is_array, "array");
-  if (found != nullptr &&
-      !std::all_of(found->begin(), found->end(), std::mem_fn(&Json::is_string))) {
+  if (found != nullptr && !std::ranges::all_of(*found, &Json::is_string)) {
     refuse(key, "string value expected");
   }
   return value_of<std::vector<std::string>>(found);

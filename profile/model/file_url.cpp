@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include "profile/model/scanning.h"
 
 namespace stackwire {
 namespace {
@@ -22,22 +22,19 @@ std::string file_url(std::string_view path) {
   return url;
 }
 
-std::optional<std::string> path_of_file_url(std::string_view url) {
-  const bool escaped = url.starts_with(kFileScheme);
-  if (escaped) url.remove_prefix(kFileScheme.size());
-  std::string path;
-  for (std::size_t i = 0; i < url.size(); ++i) {
-    auto byte = static_cast<unsigned char>(url[i]);
-    if (escaped && byte == '%' && i + 2 < url.size()) {
-      const char* digits = url.data() + i + 1;
-      unsigned char coded = 0;
-      if (std::from_chars(digits, digits + 2, coded, 16).ptr == digits + 2) {
-        byte = coded;
-        i += 2;
-      }
-    }
-    path += static_cast<char>(byte);
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_escape = text[i] == '%' && i + 2 < text.size();
+    const auto byte = parse_number<unsigned char>(is_escape ? text.substr(i + 1, 2) : "", 16);
+    plain += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 2;
   }
+  return plain;
+}
+
+std::optional<std::string> path_of_file_url(std::string_view url) {
+  std::string path = take_prefix(url, kFileScheme) ? percent_decoded(url) : std::string(url);
   if (!path.starts_with('/') || path.find('\0') != std::string::npos) return std::nullopt;
   return path;
 }

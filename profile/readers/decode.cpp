@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <functional>
@@ -22,7 +21,7 @@ bool inflate_blocks(std::string_view packed, const std::function<bool(std::strin
   std::string block(std::size_t{256} << 10, '\0');
   for (std::string_view rest = packed;;) {
     const auto offered = static_cast<uInt>(std::min(rest.size(), block.size()));
-    stream.next_in = reinterpret_cast<const Bytef*>(rest.data());
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(rest.data()));
     stream.avail_in = offered;
     stream.next_out = reinterpret_cast<Bytef*>(block.data());
     stream.avail_out = static_cast<uInt>(block.size());

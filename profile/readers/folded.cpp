@@ -13,19 +13,6 @@
 namespace stackwire {
 namespace {
 
-std::string_view without_blanks(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t";
-  text = text.substr(0, text.find_last_not_of(kBlanks) + 1);
-  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
-}
-
-/// Removes and returns what stands before the first `separator`, or all if there is none.
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
-}
-
 bool is_folded_comment(std::string_view line) {
   return line.empty() || line == "#" || line.starts_with("# ");
 }

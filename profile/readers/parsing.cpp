@@ -2,33 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "profile/model/text.h"
 
 namespace stackwire {
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-bool take_suffix(std::string_view& text, std::string_view suffix) {
-  if (!text.ends_with(suffix)) return false;
-  text.remove_suffix(suffix.size());
-  return true;
-}
-
-std::string_view take_line(std::string_view& text) {
-  const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
-  const std::string_view line(text.begin(), std::ranges::find_if(text, ends_line));
-  text.remove_prefix(line.size());
-  take_prefix(text, "\r");
-  take_prefix(text, "\n");
-  return line;
-}
 
 std::optional<std::int32_t> take_position(std::string_view& text) {
   const std::size_t colon = text.find_last_not_of("0123456789");

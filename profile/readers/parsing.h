@@ -1,30 +1,15 @@
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "profile/model/builder.h"
+#include "profile/model/scanning.h"
 #include "profile/readers/options.h"
 
 namespace stackwire {
 
-/// Nothing unless all of `digits` is one number. An integer may be given a base.
-template <class Number>
-std::optional<Number> parse_number(std::string_view digits, auto... base) {
-  Number number{};
-  const char* first = digits.data();
-  const char* last = first + digits.size();
-  const auto [end, error] = std::from_chars(first, last, number, base...);
-  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
-}
-
-/// Removes `prefix` or `suffix` if it is there, and says whether it was.
-bool take_prefix(std::string_view& text, std::string_view prefix);
-bool take_suffix(std::string_view& text, std::string_view suffix);
-/// Removes the first line and its end, which is LF, CRLF or CR.
-std::string_view take_line(std::string_view& text);
 /// Removes a final ":123", and gives its number.
 std::optional<std::int32_t> take_position(std::string_view& text);
 

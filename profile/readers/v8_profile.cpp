@@ -78,7 +78,7 @@ void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read
 /// A cpuprofile says how often each line ran, and not when.
 void V8Profile::spread_line_ticks() {
   const auto has_lines = [](const auto& entry) { return !entry.second.lines.empty(); };
-  if (std::none_of(ticks_.begin(), ticks_.end(), has_lines)) return;
+  if (std::ranges::none_of(ticks_, has_lines)) return;
   boost::unordered_flat_map<std::int64_t, LineDealer> dealers;
   for (std::size_t i = 0; i < samples_.size(); ++i) dealers[node_at(i)].count_sample();
   for (std::size_t i = 0; i < samples_.size(); ++i) {

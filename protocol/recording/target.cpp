@@ -14,8 +14,8 @@ Target live_target(std::unique_ptr<Source> source) {
 }
 
 Target file_target(std::string name, Profile profile) {
-  const SourceInfo info{std::move(name), "stackwire://file", profile.format};
-  return {.info = [info] { return info; },
+  SourceInfo info{std::move(name), "stackwire://file", profile.format};
+  return {.info = [info = std::move(info)] { return info; },
           .files = {std::make_shared<const Profile>(std::move(profile))}};
 }
 

@@ -162,8 +162,8 @@ TEST_F(Protocol, MessagesAreBoundedInBytes) {
 }
 
 TEST_F(Protocol, OnlyWhatGoesToThePanelIsThinned) {
-  std::vector<std::pair<std::int64_t, std::string>> samples;
-  for (std::int64_t i = 0; i < 1000; ++i) samples.emplace_back(1000 * i, i % 2 == 0 ? "a" : "b");
+  std::vector<std::pair<std::int64_t, std::string>> samples(1000);
+  for (std::int64_t i = 0; i < 1000; ++i) samples[i] = {1000 * i, i % 2 == 0 ? "a" : "b"};
   serve(profile_of(samples));
   std::string logged;
   service.log = [&](LogLevel level, std::string_view text) {

@@ -1,20 +1,16 @@
 #include "profile/native/symbols/jit_symbols.h"
 
-#include <charconv>
 #include <optional>
+
+#include "profile/model/scanning.h"
 
 namespace stackwire::native {
 namespace {
 
 /// Takes a number and the space after it off `line`. The JVM writes "0x", and V8 does not.
 std::optional<std::uint64_t> take_hex(std::string_view& line) {
-  if (line.starts_with("0x")) line.remove_prefix(2);
-  std::uint64_t number = 0;
-  const char* last = line.data() + line.size();
-  const auto [end, error] = std::from_chars(line.data(), last, number, 16);
-  if (error != std::errc() || end == last || *end != ' ') return std::nullopt;
-  line = {end + 1, last};
-  return number;
+  take_prefix(line, "0x");
+  return parse_number<std::uint64_t>(take_until(line, ' '), 16);
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include "profile/native/symbols/symbol_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
+
+#include "profile/model/scanning.h"
 
 namespace stackwire::native {
 namespace {
@@ -43,20 +44,15 @@ std::vector<Symbol> parse_kallsyms(std::string_view text) {
   std::vector<Symbol> symbols;
   while (!text.empty()) {
     // "ADDRESS TYPE NAME", and for a module a tab and its name.
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    Symbol symbol;
-    line.remove_prefix(
-        std::from_chars(line.data(), line.data() + line.size(), symbol.start, 16).ptr -
-        line.data());
-    if (symbol.start == 0 || line.size() < 4 ||
-        std::string_view("tTwW").find(line[1]) == std::string_view::npos) {
-      continue;
-    }
-    symbol.binding = line[1] == 'T'   ? Symbol::Binding::global
-                     : line[1] == 't' ? Symbol::Binding::local
-                                      : Symbol::Binding::weak;
-    symbol.name = line.substr(3, std::min(line.find('\t'), line.find('\r')) - 3);
+    std::string_view line = take_until(text, '\n');
+    Symbol symbol{parse_number<std::uint64_t>(take_until(line, ' '), 16).value_or(0)};
+    const std::string_view type = take_until(line, ' ');
+    if (symbol.start == 0 || line.empty() || type.find_first_of("tTwW") != 0) continue;
+    symbol.binding = type == "T"   ? Symbol::Binding::global
+                     : type == "t" ? Symbol::Binding::local
+                                   : Symbol::Binding::weak;
+    take_suffix(line, "\r");
+    symbol.name = take_until(line, '\t');
     symbols.push_back(symbol);
   }
   return symbols;

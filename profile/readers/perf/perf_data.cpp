@@ -94,8 +94,8 @@ class PerfDataReader {
       } else if (is_pipe && !interpreter_) {
         description_.read_pipe_record(entry->bytes);
       }
-      input_.reached(stream.rest().data());
-      input_.done_with(stream.rest().data());
+      input_.reached(stream.rest().begin());
+      input_.done_with(stream.rest().begin());
     }
     if (!interpreter_) begin();
     sorter_.finish();

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "profile/model/text.h"
@@ -21,8 +20,8 @@ namespace {
 constexpr std::string_view kRecordPrefix = "PERF_RECORD_";
 
 bool is_blank_or_comment(std::string_view line) {
-  return line.find_first_not_of(" \t") == std::string_view::npos || line == "#" ||
-         line == "#\r" || line.starts_with("# ");
+  return line.find_first_not_of(" \t") == std::string_view::npos || line == "#" || line == "#\r" ||
+         line.starts_with("# ");
 }
 
 class ScriptReader {
@@ -34,10 +33,10 @@ class ScriptReader {
     std::size_t number = 0;
     for (std::string_view text = input_.data(); !text.empty();) {
       const std::string_view line = take_line(text);
-      input_.reached(line.data());
+      input_.reached(text.begin());
       ++number;
       if (read_line(line)) continue;
-      if (builder_.draft().losses.count(loss::kBadRecord) == 0) {
+      if (!builder_.draft().losses.contains(loss::kBadRecord)) {
         builder_.warn(
             fmt::format("Line {} is the first that perf script cannot have printed.", number));
       }
@@ -119,11 +118,9 @@ class ScriptReader {
     } else if (text.starts_with("EXIT")) {
       threads_.exit(record_of(header, {}));
     } else if (text.starts_with("LOST ")) {
-      std::uint64_t count = 1;
-      const std::string_view digits =
-          text.substr(std::min(text.find_first_of("0123456789"), text.size()));
-      std::from_chars(digits.data(), digits.data() + digits.size(), count);
-      builder_.lose(loss::kLostByKernel, count);
+      const std::string_view count = without_blanks(text);
+      builder_.lose(loss::kLostByKernel,
+                    parse_number<std::uint64_t>(count.substr(count.rfind(' ') + 1)).value_or(1));
     }
   }
 
@@ -188,8 +185,8 @@ bool is_perf_script(Input& input) {
   while (!text.empty() && perf::is_blank_or_comment(line)) line = take_line(text);
   constexpr std::size_t kLongestHeader = 64 << 10;
   const auto header = line.size() > kLongestHeader ? std::nullopt : perf::parse_script_header(line);
-  return header && (header->time || (text.starts_with('\t') &&
-                                     perf::parse_script_frame(take_line(text))));
+  return header &&
+         (header->time || (text.starts_with('\t') && perf::parse_script_frame(take_line(text))));
 }
 
 void read_perf_script(Input& input, ProfileBuilder& builder) {

@@ -1,17 +1,12 @@
 #include "profile/readers/perf/script_lines.h"
 
-#include <charconv>
+#include "profile/model/scanning.h"
 
 namespace stackwire::perf {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r";
+constexpr std::string_view kBlanks = " \t";
 constexpr std::size_t kNowhere = std::string_view::npos;
-
-std::string_view without_blanks(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(kBlanks) + 1);
-  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
-}
 
 std::string_view first_word(std::string_view text) {
   return text.substr(0, text.find_first_of(kBlanks));
@@ -26,21 +21,13 @@ void drop_last_word(std::string_view& text) {
   text = without_blanks(text.substr(0, text.size() - last_word(text).size()));
 }
 
-template <class Number>
-std::optional<Number> whole_number(std::string_view word, int base = 10) {
-  Number number{};
-  const char* last = word.data() + word.size();
-  const auto [end, error] = std::from_chars(word.data(), last, number, base);
-  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
-}
-
 /// "SECONDS.FRACTION:", in microseconds or nanoseconds. No thread's name is that exact.
 std::optional<Timestamp> time_of_word(std::string_view word) {
   const std::size_t dot = word.find('.');
   if (dot == kNowhere || !word.ends_with(':')) return std::nullopt;
   const std::string_view digits = word.substr(dot + 1, word.size() - dot - 2);
-  const auto seconds = whole_number<std::uint32_t>(word.substr(0, dot));
-  const auto fraction = whole_number<std::uint32_t>(digits);
+  const auto seconds = parse_number<std::uint32_t>(word.substr(0, dot));
+  const auto fraction = parse_number<std::uint32_t>(digits);
   if (!seconds || !fraction || (digits.size() != 6 && digits.size() != 9)) return std::nullopt;
   return Timestamp(std::chrono::seconds(*seconds) +
                    Duration(*fraction) * (digits.size() == 6 ? 1000 : 1));
@@ -49,14 +36,14 @@ std::optional<Timestamp> time_of_word(std::string_view word) {
 void parse_thread(std::string_view text, ScriptHeader& header) {
   if (const std::string_view cpu = last_word(text);
       cpu.starts_with('[') && cpu.ends_with(']') &&
-      whole_number<int>(cpu.substr(1, cpu.size() - 2))) {
+      parse_number<int>(cpu.substr(1, cpu.size() - 2))) {
     drop_last_word(text);
   }
   const std::string_view ids = last_word(text);
   const std::size_t slash = ids.find('/');
-  if (const auto tid = whole_number<std::int32_t>(ids.substr(slash + 1))) {
+  if (const auto tid = parse_number<std::int32_t>(ids.substr(slash + 1))) {
     header.tid = *tid;
-    if (slash != kNowhere) header.pid = whole_number<std::int32_t>(ids.substr(0, slash));
+    if (slash != kNowhere) header.pid = parse_number<std::int32_t>(ids.substr(0, slash));
     drop_last_word(text);
   }
   header.thread_name = text;
@@ -64,13 +51,13 @@ void parse_thread(std::string_view text, ScriptHeader& header) {
 
 void parse_event(std::string_view text, ScriptHeader& header) {
   std::string_view after = text;
-  const auto period = whole_number<std::uint64_t>(first_word(text));
+  const auto period = parse_number<std::uint64_t>(first_word(text));
   if (period) drop_first_word(after);
   const std::string_view event = first_word(after);
   if (event.ends_with(':') && !event.starts_with("PERF_RECORD_")) {
     header.event = event.substr(0, event.size() - 1);
     drop_first_word(after);
-  } else if (!after.empty() && !whole_number<std::uint64_t>(event, 16)) {
+  } else if (!after.empty() && !parse_number<std::uint64_t>(event, 16)) {
     header.rest = text;  // The number was an address that happens to have no letter.
     return;
   }
@@ -87,8 +74,8 @@ std::optional<ScriptHeader> parse_untimed_header(std::string_view text) {
   drop_last_word(before);
   // A period is told from a thread id only by having one before it.
   const std::string_view ids = last_word(before);
-  if (ids.ends_with(']') || whole_number<int>(ids.substr(ids.find('/') + 1))) {
-    header.period = whole_number<std::uint64_t>(last_word(text));
+  if (ids.ends_with(']') || parse_number<int>(ids.substr(ids.find('/') + 1))) {
+    header.period = parse_number<std::uint64_t>(last_word(text));
   }
   parse_thread(header.period ? before : text, header);
   return header;
@@ -113,7 +100,7 @@ std::optional<ScriptHeader> parse_script_header(std::string_view line) {
 std::optional<ScriptFrame> parse_script_frame(std::string_view line) {
   constexpr std::string_view kInlined = " (inlined)";
   std::string_view text = without_blanks(line);
-  const auto address = whole_number<std::uint64_t>(first_word(text), 16);
+  const auto address = parse_number<std::uint64_t>(first_word(text), 16);
   if (!address) return std::nullopt;
   text.remove_prefix(first_word(text).size());
   ScriptFrame frame{.address = *address, .inlined = text.ends_with(kInlined)};
@@ -126,7 +113,7 @@ std::optional<ScriptFrame> parse_script_frame(std::string_view line) {
   }
   const std::size_t plus = text.rfind("+0x");
   const bool has_offset =
-      plus != kNowhere && whole_number<std::uint64_t>(text.substr(plus + 3), 16);
+      plus != kNowhere && parse_number<std::uint64_t>(text.substr(plus + 3), 16);
   frame.symbol = without_blanks(has_offset ? text.substr(0, plus) : text);
   return frame;
 }

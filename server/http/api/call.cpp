@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "profile/analysis/thin.h"
+#include "profile/model/scanning.h"
 #include "profile/writers/gzip.h"
 
 namespace stackwire::http::api {
@@ -31,10 +30,8 @@ template <class Number>
 std::optional<Number> Call::number(std::string_view name, Number least, Number most) const {
   const std::optional<std::string> given = text(name);
   if (!given) return std::nullopt;
-  Number value{};
-  const char* end = given->data() + given->size();
-  const auto [rest, error] = std::from_chars(given->data(), end, value);
-  if (error == std::errc() && rest == end && value >= least && value <= most) return value;
+  if (const auto value = parse_number<Number>(*given); value >= least && value <= most)
+    return value;
   throw Failure(400, fmt::format("{} is '{}', and must be a {}number from {} to {}.", name, *given,
                                  std::is_integral_v<Number> ? "whole " : "", least, most));
 }

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "profile/model/copy.h"
+#include "profile/model/scanning.h"
 #include "protocol/message.h"
 #include "server/http/api/call.h"
 #include "server/http/discovery.h"
@@ -84,10 +84,8 @@ Reply record_for(const Call& call, const Target& target, Duration length,
 
 /// As in Go, anything but a positive whole number means 30.
 seconds pprof_length(const Call& call) {
-  const std::string text = call.text("seconds").value_or("");
-  std::int64_t count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count <= 0) return seconds(30);
+  const auto count = parse_number<std::int64_t>(call.text("seconds").value_or("")).value_or(0);
+  if (count <= 0) return seconds(30);
   if (count > kMaxSeconds) throw Failure(400, fmt::format("seconds is at most {}.", kMaxSeconds));
   return seconds(count);
 }

@@ -19,6 +19,7 @@ TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
   // A loop whose length divides any round number, among work that seldom repeats, and one sleep.
   std::mt19937 random(1);
   std::vector<std::pair<std::int64_t, std::string>> samples;
+  samples.reserve(40'000);
   for (std::int64_t i = 0; i < 40'000; ++i) {
     const std::string other =
         "main;part" + std::to_string(random() % 20) + ";f" + std::to_string(random() % 300);
