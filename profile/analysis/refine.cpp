@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "profile/analysis/fibers.h"
 #include "profile/source_maps/restore.h"
 
 namespace stackwire {
@@ -32,10 +33,8 @@ std::vector<bool> kept_tags(const Profile& profile, const std::vector<std::strin
   return kept;
 }
 
-}  // namespace
-
-Profile refine(Profile profile, const Refinement& refinement) {
-  const auto& [vm_tags, user_tags, from, to, source_maps] = refinement;
+Profile filter_and_restore(Profile profile, const Refinement& refinement) {
+  const auto& [vm_tags, user_tags, from, to, source_maps, by_fiber] = refinement;
   if (vm_tags.empty() && user_tags.empty() && !from && !to && source_maps.empty()) return profile;
 
   ProfileBuilder builder(profile.clock);
@@ -59,6 +58,13 @@ Profile refine(Profile profile, const Refinement& refinement) {
   restore_sources(profile, source_maps, options, builder);
   copy_into(builder, profile, options);
   return std::move(builder).finish();
+}
+
+}  // namespace
+
+Profile refine(Profile profile, const Refinement& refinement) {
+  profile = filter_and_restore(std::move(profile), refinement);
+  return refinement.by_fiber ? by_fiber(std::move(profile)) : std::move(profile);
 }
 
 }  // namespace stackwire

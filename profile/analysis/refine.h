@@ -12,6 +12,8 @@ struct Refinement {
   /// Only this part is kept. Both count from the profile's start.
   std::optional<Duration> from, to;
   std::vector<SourceMap> source_maps;
+  /// Whether each fiber becomes a thread.
+  bool by_fiber = false;
 };
 
 /// The samples that are kept last as long as they did, so the time of the others is idle.

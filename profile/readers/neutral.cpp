@@ -74,15 +74,22 @@ class NeutralReader {
     if (tid) threads.emplace_back(*tid, name);
   }
 
+  std::string_view frame_text(std::string_view key, json::Value value) {
+    if (value.type() == simdjson::ondemand::json_type::null) return {};
+    const std::optional<std::string_view> text = json::text(value);
+    if (!text) builder_.warn(fmt::format("A frame's {} is no string, and was left out.", key));
+    return text.value_or("");
+  }
+
   std::optional<FrameId> read_frame(json::Value object) {
     FrameView frame;
     std::string_view kind = "JSFunction";
     const bool is_frame =
         json::for_each_field(object, [&](std::string_view key, json::Value value) {
           if (key == "kind") kind = json::text(value).value_or(kind);
-          if (key == "functionName") frame.name = json::text(value).value_or("");
+          if (key == "functionName") frame.name = frame_text(key, value);
           if (key == "scriptId") frame.script_id = json::int32_or(value, 0);
-          if (key == "scriptURL") frame.url = json::text(value).value_or("");
+          if (key == "scriptURL") frame.url = frame_text(key, value);
           if (key == "lineNumber") frame.line = json::int32_or(value, kUnknownPosition);
           if (key == "columnNumber") frame.column = json::int32_or(value, kUnknownPosition);
         });

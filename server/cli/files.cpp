@@ -35,6 +35,7 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
 
 Refinement load_refinement(const InputOptions& options) {
   Refinement refinement{options.vm_tags, options.user_tags, options.from, options.to};
+  refinement.by_fiber = options.by_fiber;
   for (const std::string& path : options.source_maps) {
     refinement.source_maps.push_back(SourceMap::parse(path, read_file(path)));
   }

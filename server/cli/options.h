@@ -23,6 +23,7 @@ struct InputOptions {
   std::vector<std::string> user_tags;
   std::optional<Duration> from;
   std::optional<Duration> to;
+  bool by_fiber = false;
 };
 
 struct CdpOptions {
@@ -39,6 +40,7 @@ struct SourceOptions {
   std::vector<std::string> dart;
   std::vector<CdpOptions> cdp;
   std::vector<std::string> firefox;
+  bool accept_runtimes = false;
   int rate = 1000;
   std::size_t max_samples = kMaxRecordedRows;
   std::vector<std::string> source_roots;

@@ -83,9 +83,13 @@ int serve(const ServeOptions& options) {
     const Recording trial(sources.service, sources.service.targets.front(),
                           sources.service.interval);
   }
-  const http::Server server(sources.service, options.server);
+  http::ServerOptions server_options = options.server;
+  server_options.accept_runtimes = options.sources.accept_runtimes;
+  const http::Server server(sources.service, server_options);
   if (sources.command) sources.command->release();
   announce(server, sources.service.targets.front());
+  if (server_options.accept_runtimes)
+    std::cerr << "Runtimes dial in at " + server.runtime_url() + '\n';
   if (options.open) open_in_browser(server.page_url());
 
   bool watching = sources.command.has_value();

@@ -64,7 +64,7 @@ Sources::Sources(const SourceOptions& options) {
     show_notices(profile);
     targets.push_back(file_target(path, std::move(profile)));
   }
-  service.targets = with_all_sources(std::move(targets));
+  service.targets = with_all_sources(std::move(targets), options.accept_runtimes);
 }
 
 bool Sources::ended() const {

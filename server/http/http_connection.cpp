@@ -99,7 +99,7 @@ class Exchange {
       peer_.service.log(LogLevel::debug, request_.method + ' ' + request_.path);
       auto admission = peer_.routes.admit(request_);
       if (const auto* upgrade = std::get_if<Upgrade>(&admission)) {
-        co_await serve_cdp(peer_, parser_.get(), upgrade->target);
+        co_await serve_websocket(peer_, parser_.get(), *upgrade);
         co_return false;
       }
       if (const auto* admitted = std::get_if<Admitted>(&admission)) {

@@ -29,6 +29,8 @@ struct ServerOptions {
   Access access;
   ArchiveOptions archive;
   std::string perfetto_url = "https://ui.perfetto.dev";
+  /// Whether runtimes may dial in. The first target should then be "All sources".
+  bool accept_runtimes = false;
 };
 
 }  // namespace stackwire::http

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "server/http/routes.h"
+#include "server/sources/dial_in/runtimes.h"
 
 namespace stackwire::http {
 
@@ -16,6 +17,7 @@ struct Peer {
   asio::ip::tcp::socket socket;
   const Service& service;
   Routes& routes;
+  dial_in::Runtimes& runtimes;
   /// For all that can block or take long.
   asio::thread_pool& workers;
   /// How many uploads are in progress, on all connections.

@@ -11,7 +11,10 @@
 namespace stackwire::http {
 
 Routes::Routes(const Service& service, const ServerOptions& options, std::string host)
-    : access_(checked(options.access)), backend_(service, options), host_(std::move(host)) {}
+    : access_(checked(options.access)),
+      backend_(service, options),
+      host_(std::move(host)),
+      accept_runtimes_(options.accept_runtimes) {}
 
 std::string Routes::address(std::string_view host) const {
   return fmt::format("{}{}{}", host, access_.token.empty() ? "" : kTokenPrefix, access_.token);
@@ -25,6 +28,10 @@ std::variant<Response, Upgrade, Admitted> Routes::admit(const Request& request) 
   if (auto refusal = refusal_of(request, access_)) return std::move(*refusal);
   if (!request.upgrade) return Admitted{api::is_upload(request)};
   if (request.path == browser_path_) return Upgrade{};
+  if (request.path == kRuntimePath) {
+    if (accept_runtimes_) return Upgrade{.dials_in = true};
+    return Response{403, "Runtimes may not dial in. Start the server with --accept-runtimes."};
+  }
   if (!request.path.starts_with(kPagePrefix)) {
     return Response{404, "There is no websocket at this path. /json/list has the targets."};
   }

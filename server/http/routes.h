@@ -5,9 +5,14 @@
 
 namespace stackwire::http {
 
-/// A request that becomes a CDP connection. No target means the browser's.
+inline constexpr std::string_view kRuntimePath = "/runtime";
+
+/// A request that becomes a websocket.
 struct Upgrade {
+  /// For CDP. None means the browser connection.
   const Target* target = nullptr;
+  /// Whether it is a runtime that dials in instead.
+  bool dials_in = false;
 };
 
 /// A request that may go on, once its body is read.
@@ -40,6 +45,7 @@ class Routes {
   Access access_;
   api::Backend backend_;
   std::string host_;
+  bool accept_runtimes_;
   std::string browser_path_ = "/devtools/browser/" + random_id();
 };
 

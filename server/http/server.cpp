@@ -1,5 +1,6 @@
 #include "server/http/server.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
 
@@ -52,6 +53,9 @@ ServerOptions with_token_if_remote(ServerOptions options) {
   return options;
 }
 
+/// A program that embeds the server may start others, which would hold its port and connections.
+void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
 tcp::acceptor listen(asio::io_context& network, const ServerOptions& options) {
   const tcp::endpoint wanted(ip_address(options.host), options.port.value_or(kDefaultPort));
   try {
@@ -74,6 +78,7 @@ class Server::Listener {
         acceptor_(listen(network_, options)),
         routes_(service, with_token_if_remote(options),
                 address_text(reachable(acceptor_.local_endpoint()))) {
+    close_on_exec(acceptor_.native_handle());
     service_.on_recorded = [this](const SourceInfo& source, auto profile, bool abandoned) {
       routes_.archive().add(std::move(profile), source.title, abandoned ? "abandoned" : "cdp");
     };
@@ -107,6 +112,7 @@ class Server::Listener {
         service_.log(LogLevel::warning,
                      fmt::format("a connection was refused: {} are open", kMaxConnections));
       } else {
+        close_on_exec(socket.native_handle());
         asio::co_spawn(network_, serve(std::move(socket)), asio::detached);
       }
     }
@@ -114,8 +120,8 @@ class Server::Listener {
 
   asio::awaitable<void> serve(tcp::socket socket) {
     if (!acceptor_.is_open()) co_return;
-    const auto peer =
-        peers_.insert(peers_.end(), {std::move(socket), service_, routes_, workers_, uploads_});
+    const auto peer = peers_.insert(
+        peers_.end(), {std::move(socket), service_, routes_, runtimes_, workers_, uploads_});
     try {
       peer->socket.set_option(tcp::no_delay(true));
       co_await serve_http(*peer);
@@ -143,6 +149,7 @@ class Server::Listener {
   asio::thread_pool workers_{kWorkers};
   tcp::acceptor acceptor_;
   Routes routes_;
+  dial_in::Runtimes runtimes_{service_};
   std::list<Peer> peers_;
   std::size_t uploads_ = 0;
   asio::steady_timer last_goodbye_{network_};
@@ -163,6 +170,10 @@ std::string Server::browser_url() const {
 }
 
 std::string Server::page_url() const { return "http://" + listener_->advertised() + '/'; }
+
+std::string Server::runtime_url() const {
+  return fmt::format("ws://{}{}", listener_->advertised(), kRuntimePath);
+}
 
 std::string Server::panel_url(const Target& target) const {
   return http::panel_url(listener_->advertised(), target);

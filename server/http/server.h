@@ -22,6 +22,7 @@ class Server {
   [[nodiscard]] const std::string& token() const;
   [[nodiscard]] std::string browser_url() const;
   [[nodiscard]] std::string page_url() const;
+  [[nodiscard]] std::string runtime_url() const;
   [[nodiscard]] std::string panel_url(const Target& target) const;
 
  private:

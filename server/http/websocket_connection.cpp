@@ -1,6 +1,7 @@
 #include "server/http/websocket_connection.h"
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
@@ -9,6 +10,7 @@
 #include <boost/beast/websocket.hpp>
 
 #include "protocol/connection.h"
+#include "server/sources/dial_in/connection.h"
 
 namespace stackwire::http {
 namespace {
@@ -44,21 +46,28 @@ class Signal {
   bool raised_ = false;
 };
 
-/// Moves text between a websocket and a `cdp::Connection`, which runs on the workers.
-class CdpPump {
+/// Moves text between a websocket and a CDP or dial-in connection, which runs on the workers.
+class Pump {
  public:
-  CdpPump(Peer& peer, const Target* target)
+  Pump(Peer& peer, Upgrade upgrade)
       : peer_(peer),
         socket_(peer.socket),
         strand_(asio::make_strand(peer.workers)),
-        connection_(std::in_place, peer.service, target),
         to_write_(peer.socket.get_executor()),
         written_(peer.socket.get_executor()) {
     // chrome://inspect stalls after a fragment or a ping.
     socket_.auto_fragment(false);
     socket_.set_option(websocket::stream_base::timeout{
         std::chrono::seconds(30), websocket::stream_base::none(), /*keep_alive_pings=*/false});
-    socket_.read_message_max(kMaxMessageBytes);
+    socket_.read_message_max(upgrade.dials_in ? dial_in::kMaxMessageBytes : kMaxMessageBytes);
+    if (!upgrade.dials_in) {
+      client_.emplace(peer.service, upgrade.target);
+      return;
+    }
+    // What this posts is run before `run` learns, by the same queue, that the connection is gone.
+    runtime_.emplace(peer.runtimes, [this, network = socket_.get_executor()] {
+      asio::post(network, [this] { to_write_.raise(); });
+    });
   }
 
   asio::awaitable<void> run(const WireRequest& upgrade) {
@@ -75,7 +84,10 @@ class CdpPump {
     end_writing();
     peer_.close();
     while (writing_) co_await written_.wait();
-    const std::function<void()> end_recordings = [this] { connection_.reset(); };
+    const std::function<void()> end_recordings = [this] {
+      client_.reset();
+      runtime_.reset();
+    };
     co_await on_worker(end_recordings);
   }
 
@@ -89,6 +101,8 @@ class CdpPump {
     return asio::co_spawn(strand_, call(work), asio::use_awaitable);
   }
 
+  void note_backlog() { backlog_ = client_ ? client_->backlog() : runtime_->backlog(); }
+
   void end_writing() {
     ending_ = true;
     to_write_.raise();
@@ -97,8 +111,9 @@ class CdpPump {
   asio::awaitable<void> read_messages() {
     boost::beast::flat_buffer buffer;
     const std::function<void()> receive = [&] {
-      connection_->receive({static_cast<const char*>(buffer.data().data()), buffer.size()});
-      backlog_ = connection_->backlog();
+      const std::string_view text(static_cast<const char*>(buffer.data().data()), buffer.size());
+      client_ ? client_->receive(text) : runtime_->receive(text);
+      note_backlog();
     };
     try {
       for (;; buffer.clear()) {
@@ -106,7 +121,15 @@ class CdpPump {
         co_await on_worker(receive);
         to_write_.raise();
         while (writing_ && backlog_ > kMaxBacklog) co_await written_.wait();
+        while (writing_ && runtime_ && monotonic_now() < runtime_->ready_at()) {
+          co_await written_.wait(runtime_->ready_at());
+        }
       }
+    } catch (const boost::system::system_error& error) {
+      if (runtime_ && error.code() == websocket::error::closed) runtime_->note_goodbye();
+      const bool too_big = error.code() == websocket::error::message_too_big;
+      peer_.service.log(too_big ? LogLevel::warning : LogLevel::debug,
+                        "a client left: " + error.code().message());
     } catch (const std::exception& error) {
       peer_.service.log(LogLevel::debug, std::string("a client left: ") + error.what());
     }
@@ -117,9 +140,9 @@ class CdpPump {
     std::optional<std::string> message;
     std::optional<Timestamp> due;
     const std::function<void()> pull = [&] {
-      message = connection_->next_message();
-      due = connection_->next_due();
-      backlog_ = connection_->backlog();
+      message = client_ ? client_->next_message() : runtime_->next_message();
+      if (client_) due = client_->next_due();
+      note_backlog();
     };
     while (!ending_) {
       co_await on_worker(pull);
@@ -136,7 +159,9 @@ class CdpPump {
   Peer& peer_;
   websocket::stream<asio::ip::tcp::socket&, /*deflateSupported=*/false> socket_;
   asio::strand<asio::thread_pool::executor_type> strand_;
-  std::optional<cdp::Connection> connection_;
+  /// One of these two is set.
+  std::optional<cdp::Connection> client_;
+  std::optional<dial_in::Connection> runtime_;
   std::atomic<std::size_t> backlog_ = 0;
   Signal to_write_;
   Signal written_;
@@ -146,9 +171,9 @@ class CdpPump {
 
 }  // namespace
 
-asio::awaitable<void> serve_cdp(Peer& peer, const WireRequest& upgrade, const Target* target) {
-  CdpPump pump(peer, target);
-  co_await pump.run(upgrade);
+asio::awaitable<void> serve_websocket(Peer& peer, const WireRequest& request, Upgrade upgrade) {
+  Pump pump(peer, upgrade);
+  co_await pump.run(request);
 }
 
 }  // namespace stackwire::http

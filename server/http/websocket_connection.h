@@ -9,7 +9,7 @@ namespace stackwire::http {
 
 using WireRequest = boost::beast::http::request<boost::beast::http::string_body>;
 
-/// Accepts the upgrade, and carries CDP until the peer leaves. No target means the browser's.
-asio::awaitable<void> serve_cdp(Peer& peer, const WireRequest& upgrade, const Target* target);
+/// Accepts the upgrade, and carries its messages until the peer leaves.
+asio::awaitable<void> serve_websocket(Peer& peer, const WireRequest& request, Upgrade upgrade);
 
 }  // namespace stackwire::http

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace stackwire::dial_in {
+
+/// The messages that wait to be sent to a runtime. Thread-safe.
+class Outbox {
+ public:
+  /// `wake` is called after each message is added, and must not block.
+  explicit Outbox(std::function<void()> wake) : wake_(std::move(wake)) {}
+
+  void push(std::string message) {
+    const std::scoped_lock lock(mutex_);
+    messages_.push_back(std::move(message));
+    wake_();
+  }
+
+  std::optional<std::string> pop() {
+    const std::scoped_lock lock(mutex_);
+    if (messages_.empty()) return std::nullopt;
+    std::string message = std::move(messages_.front());
+    messages_.pop_front();
+    return message;
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    const std::scoped_lock lock(mutex_);
+    return messages_.size();
+  }
+
+ private:
+  std::function<void()> wake_;
+  mutable std::mutex mutex_;
+  std::deque<std::string> messages_;
+};
+
+}  // namespace stackwire::dial_in

@@ -1,0 +1,147 @@
+#include "server/sources/dial_in/runtime.h"
+
+#include <fmt/core.h>
+
+#include "profile/model/error.h"
+#include "protocol/recording/sampler.h"
+
+namespace stackwire::dial_in {
+namespace {
+
+/// Only a runtime that has stopped reading leaves so many. The oldest are forgotten.
+constexpr std::size_t kMaxUnanswered = 64;
+
+}  // namespace
+
+Process Runtime::process() const {
+  const std::scoped_lock lock(process_mutex_);
+  return process_;
+}
+
+SourceInfo Runtime::info() const {
+  const Process now = process();
+  return {now.name, fmt::format("runtime://{}/", now.pid), "neutral"};
+}
+
+std::uint64_t Runtime::ask(std::string_view type) {
+  const std::uint64_t id = ++last_id_;
+  if (outbox_ == nullptr) return id;
+  if (unanswered_.size() == kMaxUnanswered) unanswered_.erase(unanswered_.begin());
+  unanswered_[id] = {type, monotonic_now()};
+  const std::string interval =
+      type == "start" ? fmt::format(R"(,"interval":{})", to_microseconds(interval_)) : "";
+  outbox_->push(fmt::format(R"({{"type":"{}","id":{}{}}})", type, id, interval));
+  return id;
+}
+
+bool Runtime::await(Lock& lock, std::uint64_t id, Duration timeout) {
+  return answered_.wait_for(lock, timeout, [&] { return !unanswered_.contains(id); });
+}
+
+void Runtime::start(Duration interval) {
+  Lock lock(mutex_);
+  ProfileBuilder earlier;
+  harvest_.hand_over(earlier);
+  interval_ = interval;
+  stage_ = Stage::starting;
+  start_id_ = ask("start");
+  // One that is slower joins when it answers.
+  await(lock, start_id_, kStartTimeout);
+  if (stage_ != Stage::refused) return;
+  stage_ = Stage::idle;
+  throw Error(fmt::format("{}: {}", process().name, refusal_));
+}
+
+void Runtime::poll(ProfileBuilder& batch) {
+  const Lock lock(mutex_);
+  if (stage_ == Stage::sampling && unanswered_.empty()) ask("flush");
+  harvest_.hand_over(batch);
+}
+
+void Runtime::collect(Lock& lock, std::string_view request, ProfileBuilder& batch) {
+  if (stage_ != Stage::refused && !await(lock, ask(request), kReplyTimeout)) {
+    harvest_.lose(loss::kSourceFailed, fmt::format("it did not answer the {} in {} s", request,
+                                                   kReplyTimeout / std::chrono::seconds(1)));
+  }
+  if (stage_ == Stage::sampling) harvest_.state_clock();
+  harvest_.hand_over(batch);
+}
+
+void Runtime::flush(ProfileBuilder& batch) {
+  Lock lock(mutex_);
+  collect(lock, "flush", batch);
+}
+
+void Runtime::stop(ProfileBuilder& batch) {
+  Lock lock(mutex_);
+  collect(lock, "stop", batch);
+  stage_ = Stage::idle;
+}
+
+void Runtime::attach(Process process, Outbox& outbox) {
+  const Lock lock(mutex_);
+  harvest_.begin_run(process.name);
+  {
+    const std::scoped_lock naming(process_mutex_);
+    process_ = std::move(process);
+  }
+  outbox_ = &outbox;
+  presence_ = Presence::attached;
+  if (stage_ == Stage::starting) start_id_ = ask("start");
+}
+
+void Runtime::detach(bool said_goodbye) {
+  const Lock lock(mutex_);
+  if (stage_ == Stage::sampling) {
+    harvest_.state_clock();
+    if (said_goodbye) {
+      harvest_.mark("it has left", remote::Harvest::instant());
+    } else {
+      harvest_.lose(loss::kSourceFailed, "its connection broke");
+    }
+  }
+  if (stage_ != Stage::idle) stage_ = Stage::starting;
+  outbox_ = nullptr;
+  unanswered_.clear();
+  presence_ = Presence::gone;
+  answered_.notify_all();
+}
+
+void Runtime::take_reply(std::uint64_t id, Timestamp clock,
+                         const std::optional<std::string>& error) {
+  const Timestamp received = monotonic_now();
+  const Lock lock(mutex_);
+  const auto answered = unanswered_.extract(id);
+  if (!answered) throw Error(fmt::format("id: no request {} is waiting for a reply", id));
+  const Request& request = answered.mapped();
+  harvest_.clock().observe({clock, clock}, {request.sent, received});
+  if (id == start_id_ && stage_ == Stage::starting) {
+    stage_ = error ? Stage::refused : Stage::sampling;
+  }
+  if (error && stage_ != Stage::idle) {
+    refusal_ = fmt::format("it could not {}: {}", request.type, *error);
+    harvest_.lose(loss::kSourceFailed, refusal_);
+  }
+  answered_.notify_all();
+}
+
+void Runtime::take_batch(Profile batch) {
+  const Lock lock(mutex_);
+  if (stage_ != Stage::sampling) {
+    throw Error("a batch must come after the reply to start, and before the reply to stop");
+  }
+  for (Process& own : batch.processes) own = process();
+  for (Thread& thread : batch.threads) thread.nominal_period = interval_;
+  harvest_.add(batch);
+}
+
+void Runtime::lose_message(std::string_view cause) {
+  const Lock lock(mutex_);
+  if (stage_ == Stage::idle) return;
+  ProfileBuilder lost;
+  lost.lose(loss::kBadRecord);
+  harvest_.add(lost.draft());
+  harvest_.warn(fmt::format("a message was left out: {}", cause));
+}
+
+}  // namespace stackwire::dial_in

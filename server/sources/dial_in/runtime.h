@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <map>
+
+#include "protocol/recording/source.h"
+#include "server/sources/dial_in/outbox.h"
+#include "server/sources/remote/harvest.h"
+
+namespace stackwire::dial_in {
+
+/// How long a recording waits for the reply to a flush or a stop.
+inline constexpr Duration kReplyTimeout = std::chrono::seconds(10);
+
+/// The source behind the target of a runtime that has dialled in. It outlives the connection, so
+/// the samples stay, and a runtime that comes back during a recording joins it again.
+class Runtime final : public Source {
+ public:
+  [[nodiscard]] SourceInfo info() const override;
+  [[nodiscard]] bool ended() const override { return false; }
+  [[nodiscard]] Presence presence() const override { return presence_; }
+  void start(Duration interval) override;
+  void poll(ProfileBuilder& batch) override;
+  void flush(ProfileBuilder& batch) override;
+  void stop(ProfileBuilder& batch) override;
+
+  // The connection's side. These do not wait for the runtime or for a recording.
+
+  /// The outbox is used until `detach`.
+  void attach(Process process, Outbox& outbox);
+  void detach(bool said_goodbye);
+  /// These two throw `Error` if the message is out of turn.
+  void take_reply(std::uint64_t id, Timestamp clock, const std::optional<std::string>& error);
+  void take_batch(Profile batch);
+  /// Counts a message that could not be read, and may have held samples.
+  void lose_message(std::string_view cause);
+
+  [[nodiscard]] Process process() const;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  enum class Stage : std::uint8_t {
+    idle,
+    starting,  ///< Also while a recording waits for the runtime to come back.
+    sampling,
+    refused,  ///< It has answered the start with an error.
+  };
+  struct Request {
+    std::string_view type;
+    Timestamp sent;
+  };
+
+  std::uint64_t ask(std::string_view type);
+  bool await(Lock& lock, std::uint64_t id, Duration timeout);
+  void collect(Lock& lock, std::string_view request, ProfileBuilder& batch);
+
+  /// Apart from `mutex_`, which is held while a batch is copied.
+  mutable std::mutex process_mutex_;
+  Process process_;
+  std::atomic<Presence> presence_ = Presence::awaited;
+
+  std::mutex mutex_;
+  std::condition_variable answered_;
+  Outbox* outbox_ = nullptr;
+  Stage stage_ = Stage::idle;
+  Duration interval_{};
+  std::uint64_t last_id_ = 0;
+  std::uint64_t start_id_ = 0;
+  std::map<std::uint64_t, Request> unanswered_;
+  std::string refusal_;
+  remote::Harvest harvest_;
+};
+
+}  // namespace stackwire::dial_in

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "protocol/recording/target.h"
+#include "server/sources/dial_in/outbox.h"
+
+namespace stackwire::dial_in {
+
+class Runtime;
+
+/// How many can be connected at once.
+inline constexpr std::size_t kMaxRuntimes = 256;
+
+/// The runtimes that have dialled in to one service. Thread-safe.
+class Runtimes {
+ public:
+  /// The service must outlive it.
+  explicit Runtimes(Service& service) : service_(service) {}
+
+  /// Gives the runtime a target. Targets are never removed, so it takes over that of one which has
+  /// gone: a namesake's, or at the limit any. Throws `Error` if there is no room.
+  Runtime& admit(const Process& process, Outbox& outbox);
+
+  [[nodiscard]] const Log& log() const { return service_.log; }
+
+ private:
+  Service& service_;
+  std::mutex mutex_;
+  std::vector<Runtime*> runtimes_;
+};
+
+}  // namespace stackwire::dial_in
