@@ -44,12 +44,33 @@ if(STACKWIRE_PAGE)
   target_compile_definitions(stackwire_server PRIVATE STACKWIRE_PAGE)
 endif()
 
-add_executable(stackwire_cli)
-stackwire_sources(stackwire_cli server/cli/*.cpp)
-set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
-target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
+set(public_headers ${PROJECT_SOURCE_DIR}/server/embed/include)
+add_library(stackwire_embed OBJECT)
+stackwire_sources(stackwire_embed server/embed/*.cpp)
+target_include_directories(stackwire_embed PUBLIC ${public_headers})
+target_link_libraries(stackwire_embed PUBLIC stackwire_server)
 
-stackwire_workload(stackwire-demo demo/demo.cpp)
+add_library(stackwire_library SHARED)
+add_library(stackwire::stackwire ALIAS stackwire_library)
+set(exports ${PROJECT_SOURCE_DIR}/server/embed/exports.map)
+set_target_properties(stackwire_library PROPERTIES
+  OUTPUT_NAME stackwire EXPORT_NAME stackwire LINK_DEPENDS ${exports}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(stackwire_library INTERFACE cxx_std_20)
+target_include_directories(stackwire_library INTERFACE $<BUILD_INTERFACE:${public_headers}>)
+target_link_libraries(stackwire_library PRIVATE stackwire_embed)
+# A thread that has used a tag calls the library when it exits, so that is never unloaded.
+target_link_options(stackwire_library PRIVATE LINKER:--version-script=${exports},-z,nodelete)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(stackwire_cli)
+  stackwire_sources(stackwire_cli server/cli/*.cpp)
+  set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
+  target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
+  stackwire_workload(stackwire-demo demo/demo.cpp)
+endif()
+
+include(cmake/install.cmake)
 
 if(STACKWIRE_TESTS)
   enable_testing()

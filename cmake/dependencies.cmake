@@ -1,12 +1,14 @@
 # scripts/packages names the Debian and Ubuntu package of each.
 find_package(Boost 1.81 CONFIG REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+if(PROJECT_IS_TOP_LEVEL)  # Only the command line uses these.
+  find_package(CLI11 REQUIRED)
+  find_package(spdlog REQUIRED)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)

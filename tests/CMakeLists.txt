@@ -1,3 +1,5 @@
+find_package(benchmark REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
@@ -19,7 +21,7 @@ stackwire_sources(stackwire_tests
 # Optimising the tests themselves would double the time that they take to build.
 target_compile_options(stackwire_tests PRIVATE -O0)
 target_link_libraries(stackwire_tests
-  PRIVATE stackwire_fuzz_targets stackwire_server GTest::gmock_main rapidcheck)
+  PRIVATE stackwire_fuzz_targets stackwire_embed GTest::gmock_main rapidcheck)
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
@@ -32,3 +34,17 @@ endforeach()
 add_executable(write_events EXCLUDE_FROM_ALL)
 stackwire_sources(write_events bench/write_events.cpp)
 target_link_libraries(write_events PRIVATE stackwire_server)
+
+# A program that uses the library as an embedder does.
+function(stackwire_embedder name)
+  add_executable(${name})
+  stackwire_sources(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE stackwire::stackwire)
+endfunction()
+
+set(example ${PROJECT_SOURCE_DIR}/examples/embed)
+stackwire_embedder(tiny ${example}/compiler.cpp ${example}/machine.cpp ${example}/main.cpp)
+stackwire_embedder(self_profiled embedded/self_profiled.cpp)
+target_link_libraries(self_profiled PRIVATE Boost::context)
+stackwire_embedder(bench_embed bench/embed.cpp)
+target_link_libraries(bench_embed PRIVATE benchmark::benchmark_main)

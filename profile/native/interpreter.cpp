@@ -8,10 +8,17 @@ void Interpreter::add(const Record& record) {
   std::visit([&](const auto& body) { on(record, body); }, record.body);
 }
 
-void Interpreter::on(const Record& record, const SampleRecord& sample) {
+void Interpreter::on(const Record& record, const SampleRecord& /*sample*/) {
+  add_sample(record, {});
+}
+
+void Interpreter::add_sample(const Record& record, const Sample& tagged) {
   Sample resolved =
       resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
-  if (periods_are_time_) resolved.duration = Duration(sample.period);
+  if (periods_are_time_) resolved.duration = Duration(std::get<SampleRecord>(record.body).period);
+  resolved.vm_tag = tagged.vm_tag;
+  resolved.user_tag = tagged.user_tag;
+  resolved.fiber = tagged.fiber;
   threads_.add_sample(record, resolved);
 }
 

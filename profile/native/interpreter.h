@@ -21,6 +21,8 @@ class Interpreter {
         resolver_(binaries, builder) {}
 
   void add(const Record& record);
+  /// The same for a `SampleRecord`, which gets the tags and the fiber of `tagged`.
+  void add_sample(const Record& record, const Sample& tagged);
 
   /// Completes the builder up to `now`. The caller may then empty it, and go on adding records.
   void close_batch(Timestamp now);

@@ -113,7 +113,7 @@ void Sampler::Window::add(const Batch& batch) {
       builder_.add_marker({marker.name, marker.track, {range_.end, range_.end}});
     }
   }
-  std::size_t rows = builder_.draft().sample_rows();
+  std::size_t rows = builder_.draft().sample_rows() + builder_.draft().markers.size();
   for (const Thread& thread : builder_.draft().threads) rows += thread.waits.size();
   rows_ = rows;
 }

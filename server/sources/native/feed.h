@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -27,6 +28,8 @@ struct FeedOptions {
   bool from_exec = false;
   /// Blocked threads are sampled too.
   bool wall = false;
+  /// If set, the threads that it names are not sampled, nor those that they start. Not for ptrace.
+  std::function<bool(int pid, int tid)> leaves_out;
 };
 
 /// A record with its own copy of the bytes that it points into.

@@ -55,6 +55,7 @@ class PerfFeed final : public Feed {
     const bool is_new = !seen.contains(pid);
     for (const int tid : procfs::threads(pid)) {
       if (!seen.insert(tid).second) continue;
+      if (options.leaves_out && options.leaves_out(pid, tid)) continue;
       const Timestamp found_at = monotonic_now();
       const bool attached = attach_to_thread(pid, tid, pid == options.pid);
       const std::optional<procfs::Status> status = procfs::status(pid, tid);

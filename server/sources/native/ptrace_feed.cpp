@@ -12,38 +12,11 @@
 
 #include "profile/model/error.h"
 #include "profile/model/losses.h"
+#include "server/sources/native/map_watcher.h"
 #include "server/sources/native/tracee.h"
 
 namespace stackwire::native {
 namespace {
-
-/// Follows the executable mappings of a process, of which ptrace reports no change.
-class MapWatcher {
- public:
-  /// Looks often while things change, as they do when a program starts, and then seldom.
-  void look(int pid, std::uint64_t program_counter, RecordQueue& queue) {
-    constexpr Duration kLongestPause = std::chrono::milliseconds(250);
-    const Timestamp now = monotonic_now();
-    const bool is_known = std::ranges::any_of(maps_, [&](const procfs::Map& map) {
-      return map.start <= program_counter && program_counter < map.end;
-    });
-    if (is_known && now - looked_at_ < std::min((looked_at_ - changed_at_) / 4, kLongestPause))
-      return;
-    looked_at_ = now;
-    std::vector<procfs::Map> maps = procfs::executable_maps(pid);
-    for (const procfs::Map& map : maps) {
-      if (std::ranges::count(maps_, map) > 0) continue;
-      queue.push(map_record(now, pid, map));
-      changed_at_ = now;
-    }
-    maps_ = std::move(maps);
-  }
-
- private:
-  std::vector<procfs::Map> maps_;
-  Timestamp looked_at_;
-  Timestamp changed_at_;
-};
 
 /// The one thread that makes every ptrace call.
 class Tracer {

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <stackwire/tags.h>
+
+#include <chrono>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace stackwire {
+
+namespace embed {
+class SampleStore;
+struct TagSlot;
+}  // namespace embed
+
+/// A function. The strings need to last only for the call that takes the frame.
+struct CallFrame {
+  enum class Kind : std::uint8_t {
+    script,  ///< Of the profiled language.
+    native,  ///< A built-in.
+    host,    ///< One that the embedder gave to the runtime.
+    garbage_collector,
+  };
+
+  Kind kind = Kind::script;
+  std::string_view name = {};
+  std::string_view url = {};
+  std::int32_t script_id = 0;
+  /// Where the function starts, counted from 0. -1 is unknown.
+  std::int32_t line = -1;
+  std::int32_t column = -1;
+};
+
+/// Stands for a frame in the sink that interned it, for as long as that lives.
+enum class InternedFrame : std::uint32_t {};
+
+/// All of a sample but its stack. `SampledThread::now` fills it in.
+struct SamplePoint {
+  std::chrono::steady_clock::time_point time = {};
+  std::uint64_t thread_id = 0;
+  VmTag vm_tag = VmTag::none;
+  UserTag user_tag = UserTag::none;
+  /// 0 is none.
+  std::uint64_t fiber_id = 0;
+  /// The outer frames are missing, so the stack hangs under "(truncated)".
+  bool truncated = false;
+  /// The runtime had left its own code, so a frame named after the VM tag takes the self time.
+  bool exit_frame = false;
+};
+
+/// Stands for the thread that made it. It can be copied, and can outlive the thread.
+class SampledThread {
+ public:
+  SampledThread() noexcept;
+
+  /// The time, and the thread's id, tags and fiber. Any thread may ask, also in a signal handler.
+  [[nodiscard]] SamplePoint now() const noexcept;
+
+ private:
+  const embed::TagSlot* slot_;
+  int tid_;
+};
+
+/// Takes the samples of a runtime's own sampler, for a `Server` or for `write_trace`. It is
+/// thread-safe, but takes a lock and allocates, so it is not for use in a signal handler.
+class SampleSink {
+ public:
+  /// The name is that of the target, and of the process in DevTools.
+  explicit SampleSink(std::string_view runtime_name);
+  SampleSink(const SampleSink&) = delete;
+  SampleSink& operator=(const SampleSink&) = delete;
+  ~SampleSink();
+
+  /// Equal frames get the same id. Throws `std::runtime_error` beyond 4 million frames.
+  InternedFrame intern(const CallFrame& frame);
+
+  /// The innermost frame comes first, and an empty stack is idle. Samples may come in any order.
+  void add(const SamplePoint& point, std::span<const InternedFrame> stack);
+  void add(const SamplePoint& point, std::span<const CallFrame> stack);
+
+  /// Without this, a thread has the name that the system gives it.
+  void name_thread(std::uint64_t thread_id, std::string_view name);
+
+  /// Empties a sink that no server uses into Trace Event JSON, which DevTools and Perfetto load.
+  /// Throws `std::runtime_error` if a server uses it, or the stream fails.
+  void write_trace(std::ostream& out);
+
+ private:
+  friend class Server;
+  std::shared_ptr<embed::SampleStore> store_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,79 @@
+#include "server/embed/marker_inbox.h"
+
+#include <stackwire/markers.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "profile/model/text.h"
+
+namespace stackwire {
+namespace embed {
+namespace {
+
+constexpr std::size_t kMaxMarkerBytes = 1024;
+
+/// Guards the list, and the content of every inbox.
+constinit std::mutex inboxes_mutex;
+constinit std::atomic<MarkerInbox*> first_inbox = nullptr;
+
+}  // namespace
+
+MarkerInbox::MarkerInbox() {
+  // The child of a fork has no server, and the lock may be held by a thread that it lacks.
+  [[maybe_unused]] static const int forgets_inboxes =
+      pthread_atfork(nullptr, nullptr, [] { first_inbox = nullptr; });
+  const std::scoped_lock lock(inboxes_mutex);
+  next_ = first_inbox.exchange(this);
+}
+
+MarkerInbox::~MarkerInbox() {
+  const std::scoped_lock lock(inboxes_mutex);
+  if (first_inbox == this) first_inbox = next_;
+  for (MarkerInbox* inbox = first_inbox; inbox != nullptr; inbox = inbox->next_) {
+    if (inbox->next_ == this) inbox->next_ = next_;
+  }
+}
+
+void MarkerInbox::post(std::string_view name, std::optional<Timestamp> start) {
+  if (first_inbox == nullptr) return;
+  const Timestamp now = monotonic_now();
+  const Posted marker{
+      std::string(utf8_prefix(name, kMaxMarkerBytes)), {start.value_or(now), now}, gettid()};
+  const std::scoped_lock lock(inboxes_mutex);
+  for (MarkerInbox* inbox = first_inbox; inbox != nullptr; inbox = inbox->next_) {
+    if (inbox->posted_.size() < kMaxWaitingMarkers) {
+      inbox->posted_.push_back(marker);
+    } else {
+      ++inbox->dropped_;
+    }
+  }
+}
+
+void MarkerInbox::hand_over(ProfileBuilder& batch, Pacing pacing) {
+  std::unique_lock lock(inboxes_mutex);
+  std::vector<Posted> posted = std::exchange(posted_, {});
+  batch.lose("too_many_markers", std::exchange(dropped_, 0));
+  lock.unlock();
+  const int pid = getpid();
+  for (Posted& marker : posted) {
+    batch.add_marker({.name = std::move(marker.name),
+                      .time = marker.time,
+                      .thread = batch.thread(batch.process(pid), marker.tid, pacing)});
+  }
+}
+
+}  // namespace embed
+
+void mark(std::string_view name) { embed::MarkerInbox::post(name, std::nullopt); }
+
+MarkerScope::MarkerScope(std::string name)
+    : name_(std::move(name)), start_(std::chrono::steady_clock::now()) {}
+
+MarkerScope::~MarkerScope() {
+  embed::MarkerInbox::post(name_, Timestamp(start_.time_since_epoch()));
+}
+
+}  // namespace stackwire

@@ -1,0 +1,136 @@
+#include "server/embed/sample_store.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "profile/model/error.h"
+#include "protocol/recording/sampler.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::embed {
+namespace {
+
+FrameKind kind_of(CallFrame::Kind kind) {
+  switch (kind) {
+    case CallFrame::Kind::native: return FrameKind::native;
+    case CallFrame::Kind::host: return FrameKind::host;
+    case CallFrame::Kind::garbage_collector: return FrameKind::gc;
+    default: return FrameKind::script;
+  }
+}
+
+FrameView view_of(const CallFrame& frame) {
+  const FrameKind kind = kind_of(frame.kind);
+  return {.kind = kind,
+          .name = kind == FrameKind::gc && frame.name.empty() ? kGarbageCollectorName : frame.name,
+          .url = frame.url,
+          .script_id = frame.script_id,
+          .line = frame.line,
+          .column = frame.column};
+}
+
+}  // namespace
+
+InternedFrame SampleStore::intern(const CallFrame& frame) {
+  const std::scoped_lock lock(mutex_);
+  if (interned_.draft().frames.size() == kMaxInternedFrames) {
+    throw Error(fmt::format("cannot intern a frame: the limit is {}", kMaxInternedFrames));
+  }
+  return static_cast<InternedFrame>(interned_.frame(view_of(frame)));
+}
+
+bool SampleStore::has_room() {
+  if (batch_->samples < kMaxRecordedRows) return true;
+  batch_->builder.lose(loss::kRecordingFull);
+  return false;
+}
+
+std::optional<StackId> SampleStore::stack_of(std::span<const InternedFrame> stack, bool truncated) {
+  const std::vector<Frame>& known = interned_.draft().frames;
+  frames_of_sample_.clear();
+  for (const InternedFrame frame : stack.first(std::min(stack.size(), kMaxSinkDepth))) {
+    if (index_of(frame) >= known.size()) return std::nullopt;
+    const auto [entry, added] = batch_->frames.try_emplace(frame);
+    if (added) entry->second = batch_->builder.frame(view(known[index_of(frame)]));
+    frames_of_sample_.push_back(entry->second);
+  }
+  return batch_->builder.stack(frames_of_sample_, truncated || stack.size() > kMaxSinkDepth);
+}
+
+std::optional<StackId> SampleStore::remembered_stack_of(std::span<const InternedFrame> stack) {
+  if (const std::optional<StackId> known = batch_->stacks.find(stack)) return known;
+  const std::optional<StackId> found = stack_of(stack, false);
+  if (found) batch_->stacks.remember(stack, *found);
+  return found;
+}
+
+void SampleStore::add(const SamplePoint& point, std::span<const InternedFrame> stack) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_room()) return;
+  add_sample(point, point.truncated ? stack_of(stack, true) : remembered_stack_of(stack));
+}
+
+void SampleStore::add(const SamplePoint& point, std::span<const CallFrame> stack) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_room()) return;
+  frames_of_sample_.clear();
+  for (const CallFrame& frame : stack.first(std::min(stack.size(), kMaxSinkDepth))) {
+    frames_of_sample_.push_back(batch_->builder.frame(view_of(frame)));
+  }
+  const bool truncated = point.truncated || stack.size() > kMaxSinkDepth;
+  add_sample(point, batch_->builder.stack(frames_of_sample_, truncated));
+}
+
+void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> stack) {
+  ProfileBuilder& builder = batch_->builder;
+  Sample sample{.weight = 0};
+  if (stack) {
+    sample = batch_->tags.tagged(point, builder);
+    sample.stack =
+        point.exit_frame ? builder.with_exit_frame(*stack, builder.draft()[sample.vm_tag]) : *stack;
+  } else {
+    // It goes in as idle time, so that the sample before does not stretch over it.
+    builder.lose(loss::kBadRecord);
+    builder.warn("Samples were left out, as they have a frame that this sink did not intern.");
+  }
+  sample.time = Timestamp(point.time.time_since_epoch());
+  const auto [thread, is_new] = batch_->threads.try_emplace(point.thread_id);
+  if (is_new) {
+    thread->second = builder.thread(builder.process(getpid()), point.thread_id, Pacing::observed);
+  }
+  builder.add_sample(thread->second, sample);
+  ++batch_->samples;
+}
+
+void SampleStore::name_thread(std::uint64_t thread_id, std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  thread_names_[thread_id] = name;
+}
+
+ProfileBuilder SampleStore::take() {
+  auto batch = std::make_unique<Batch>();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::swap(batch, batch_);
+  }
+  return std::move(batch->builder);
+}
+
+void SampleStore::write_names(ProfileBuilder& batch) {
+  const std::vector<Thread>& threads = batch.draft().threads;
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    const std::uint64_t tid = threads[i].tid;
+    batch.set_name(threads[i].process, name_);
+    if (const std::scoped_lock lock(mutex_); thread_names_.contains(tid)) {
+      batch.set_name(ThreadIndex(i), thread_names_[tid]);
+    }
+    if (!threads[i].name.empty() || !std::in_range<int>(tid)) continue;
+    if (const auto status = procfs::status(getpid(), static_cast<int>(tid))) {
+      batch.set_name(ThreadIndex(i), status->name);
+    }
+  }
+}
+
+}  // namespace stackwire::embed

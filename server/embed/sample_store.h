@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "server/embed/stack_memo.h"
+#include "server/embed/tag_names.h"
+
+namespace stackwire::embed {
+
+inline constexpr std::size_t kMaxInternedFrames = 4'000'000;
+/// The outer frames of a deeper stack are cut.
+inline constexpr std::size_t kMaxSinkDepth = 16'384;
+
+/// What stands behind a `SampleSink`. Thread-safe.
+class SampleStore {
+ public:
+  explicit SampleStore(std::string_view name) : name_(name) {}
+
+  InternedFrame intern(const CallFrame& frame);
+  void add(const SamplePoint& point, std::span<const InternedFrame> stack);
+  void add(const SamplePoint& point, std::span<const CallFrame> stack);
+  void name_thread(std::uint64_t thread_id, std::string_view name);
+
+  /// The samples since the last call.
+  ProfileBuilder take();
+  /// Names the batch's process and threads.
+  void write_names(ProfileBuilder& batch);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Whether a server takes its samples.
+  std::atomic<bool> is_served = false;
+
+ private:
+  /// All that holds ids of the builder, and goes with it.
+  struct Batch {
+    ProfileBuilder builder{Clock::monotonic};
+    BuilderTags tags;
+    std::size_t samples = 0;
+    boost::unordered_flat_map<InternedFrame, FrameId> frames;
+    boost::unordered_flat_map<std::uint64_t, ThreadIndex> threads;
+    StackMemo stacks;
+  };
+
+  bool has_room();
+  std::optional<StackId> stack_of(std::span<const InternedFrame> stack, bool truncated);
+  std::optional<StackId> remembered_stack_of(std::span<const InternedFrame> stack);
+  void add_sample(const SamplePoint& point, std::optional<StackId> stack);
+
+  std::string name_;
+  std::mutex mutex_;
+  /// Only its frames are used.
+  ProfileBuilder interned_;
+  boost::unordered_flat_map<std::uint64_t, std::string> thread_names_;
+  std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
+  std::vector<FrameId> frames_of_sample_;
+};
+
+}  // namespace stackwire::embed

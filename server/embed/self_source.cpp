@@ -1,0 +1,91 @@
+#include "server/embed/self_source.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "profile/native/interpreter.h"
+#include "server/embed/marker_inbox.h"
+#include "server/embed/tag_names.h"
+#include "server/sources/native/perf_events.h"
+#include "server/system/host_files.h"
+
+namespace stackwire::embed {
+namespace {
+
+/// All that exists only while the source samples.
+struct SelfRun {
+  SelfRun(SelfSampler sampler, Duration interval)
+      : feed(std::in_place, sampler, interval),
+        binaries(
+            {std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())},
+            {}),
+        interpreter(binaries, {.with_switches = feed->reports_switches()}, builder) {}
+
+  std::optional<TaggedFeed> feed;
+  MarkerInbox markers;
+  ProfileBuilder builder{Clock::monotonic};
+  native::Binaries binaries;
+  native::Interpreter interpreter;
+};
+
+class SelfSource final : public Source {
+ public:
+  SelfSource(SelfSampler sampler, std::shared_ptr<SourceFiles> source_files)
+      : sampler_(sampler), source_files_(std::move(source_files)) {}
+
+  [[nodiscard]] SourceInfo info() const override {
+    return {program_invocation_short_name, fmt::format("process://{}/", getpid()), "native"};
+  }
+  [[nodiscard]] bool ended() const override { return false; }
+
+  void start(Duration interval) override { run_ = std::make_unique<SelfRun>(sampler_, interval); }
+
+  void flush(ProfileBuilder& batch) override { interpret(*run_, run_->feed->take(), batch); }
+
+  void stop(ProfileBuilder& batch) override {
+    const std::unique_ptr<SelfRun> run = std::move(run_);
+    const TaggedFeed::Batch last = run->feed->take();
+    run->feed.reset();
+    interpret(*run, last, batch);
+  }
+
+ private:
+  void interpret(SelfRun& run, const TaggedFeed::Batch& taken, ProfileBuilder& batch) {
+    BuilderTags tags;
+    for (const auto& [held, word] : taken.entries) {
+      if (!std::holds_alternative<native::SampleRecord>(held.record.body)) {
+        run.interpreter.add(held.record);
+        continue;
+      }
+      if (!word) run.builder.lose("tags_unknown");
+      run.interpreter.add_sample(held.record,
+                                 tags.tagged(point_with(word.value_or(0)), run.builder));
+    }
+    run.builder.lose(loss::kSamplerBehind, taken.dropped);
+    run.interpreter.close_batch(taken.until);
+    run.markers.hand_over(run.builder, Pacing::cpu_clock);
+    std::swap(batch, run.builder);
+    for (const Frame& frame : batch.draft().frames) source_files_->allow_from_debug_info(frame.url);
+  }
+
+  SelfSampler sampler_;
+  std::shared_ptr<SourceFiles> source_files_;
+  std::unique_ptr<SelfRun> run_;
+};
+
+}  // namespace
+
+SelfSampler choose_self_sampler(const Log& log) {
+  const std::optional<std::string> refusal = native::perf_refusal();
+  if (!refusal) return SelfSampler::perf;
+  log(LogLevel::info,
+      "sampling by timer signal, at the kernel's tick at most, because " + *refusal);
+  return SelfSampler::signal;
+}
+
+std::unique_ptr<Source> self_source(SelfSampler sampler,
+                                    std::shared_ptr<SourceFiles> source_files) {
+  return std::make_unique<SelfSource>(sampler, std::move(source_files));
+}
+
+}  // namespace stackwire::embed

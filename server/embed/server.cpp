@@ -1,0 +1,68 @@
+#include "server/http/server.h"
+
+#include <stackwire/server.h>
+
+#include "profile/analysis/fibers.h"
+#include "profile/model/error.h"
+#include "profile/model/text.h"
+#include "server/embed/own_threads.h"
+#include "server/embed/runtime_source.h"
+#include "server/embed/self_source.h"
+
+namespace stackwire {
+
+/// What `stackwire serve` has too.
+struct embed::RunningServer {
+  Service service;
+  std::optional<http::Server> listener;
+};
+
+namespace {
+
+Log log_through(std::function<void(Server::Severity, std::string_view)> callback) {
+  static_assert(index_of(Server::Severity::error) == index_of(LogLevel::error));
+  return [callback = std::move(callback)](LogLevel level, std::string_view line) {
+    if (callback) callback(static_cast<Server::Severity>(level), printable(line));
+  };
+}
+
+Target self_target(Service& service) {
+  const auto files = std::make_shared<SourceFiles>(std::vector<std::string>());
+  service.source_text = [files](const std::string& url) { return files->text(url); };
+  return live_target(embed::self_source(embed::choose_self_sampler(service.log), files));
+}
+
+}  // namespace
+
+Server::Server(const Options& options) : running_(std::make_unique<embed::RunningServer>()) {
+  if (options.runtimes.empty() && !options.native) {
+    throw Error("there is nothing to serve: give the options a runtime, or set native");
+  }
+  Service& service = running_->service;
+  service.log = log_through(options.log);
+  if (options.by_fiber) service.refine = by_fiber;
+  embed::run_on_own_thread([&] {
+    std::vector<Target> targets;
+    for (const RuntimeSampler& runtime : options.runtimes) {
+      if (runtime.sink == nullptr || !runtime.start || !runtime.stop) {
+        throw Error("a runtime's sampler needs all of sink, start and stop");
+      }
+      targets.push_back(live_target(embed::runtime_source(runtime, runtime.sink->store_)));
+    }
+    if (options.native) targets.push_back(self_target(service));
+    service.targets = with_all_sources(std::move(targets));
+    running_->listener.emplace(service, http::ServerOptions{options.host, options.port});
+  });
+}
+
+Server::~Server() = default;
+
+std::string Server::devtools_url() const {
+  return running_->listener->panel_url(running_->service.targets.front());
+}
+
+std::string Server::websocket_url() const { return running_->listener->browser_url(); }
+
+std::string Server::page_url() const { return running_->listener->page_url(); }
+
+}  // namespace stackwire

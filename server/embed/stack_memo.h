@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stackwire/samples.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <optional>
+#include <vector>
+
+#include "profile/model/samples.h"
+
+namespace stackwire::embed {
+
+/// Knows whole stacks of interned frames again, which spares a look-up for each frame. Its memory
+/// is bounded, so it may not remember one.
+class StackMemo {
+ public:
+  [[nodiscard]] std::optional<StackId> find(std::span<const InternedFrame> stack) const;
+  void remember(std::span<const InternedFrame> stack, StackId id);
+
+ private:
+  struct Known {
+    std::uint32_t first_frame;
+    std::uint32_t depth;
+    StackId id;
+  };
+
+  boost::unordered_flat_map<std::uint64_t, Known> by_hash_;
+  std::vector<InternedFrame> frames_;
+};
+
+}  // namespace stackwire::embed

@@ -1,0 +1,88 @@
+#include "server/embed/tag_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "profile/model/error.h"
+#include "server/embed/tag_word.h"
+
+namespace stackwire {
+namespace embed {
+namespace {
+
+constexpr std::size_t kMaxUserTags = 256;
+constexpr std::size_t kMaxTagBytes = 256;
+
+/// The names of one kind of tag, numbered from 1.
+class TagNames {
+ public:
+  TagNames(std::string_view kind, std::size_t limit, std::vector<std::string> names)
+      : kind_(kind), limit_(limit), names_(std::move(names)) {}
+
+  std::size_t number_of(std::string_view name) {
+    if (name.empty() || name.size() > kMaxTagBytes) {
+      throw Error(fmt::format("the name of a {} has 1 to {} bytes, not {}", kind_, kMaxTagBytes,
+                              name.size()));
+    }
+    const std::scoped_lock lock(mutex_);
+    const auto known = std::ranges::find(names_, name);
+    if (known != names_.end()) return known - names_.begin() + 1;
+    if (names_.size() == limit_) {
+      throw Error(fmt::format("cannot register the {} '{}': the limit is {}", kind_, name, limit_));
+    }
+    names_.emplace_back(name);
+    return names_.size();
+  }
+
+  std::string name_of(std::size_t number) {
+    const std::scoped_lock lock(mutex_);
+    return number - 1 < names_.size() ? names_[number - 1] : "";
+  }
+
+ private:
+  std::string_view kind_;
+  std::size_t limit_;
+  std::mutex mutex_;
+  std::vector<std::string> names_;
+};
+
+// Neither is ever destroyed, since a server may be a static variable too.
+TagNames& vm_tag_names() {
+  static auto* names =
+      new TagNames("VM tag", kVmTagField.largest(), {"Idle", "Compile", "GC", "Runtime", "Native"});
+  return *names;
+}
+
+TagNames& user_tag_names() {
+  static auto* names = new TagNames("user tag", kMaxUserTags, {});
+  return *names;
+}
+
+}  // namespace
+
+Sample BuilderTags::tagged(const SamplePoint& point, ProfileBuilder& builder) {
+  const auto id_of = [&]<class Tag>(Tag tag, auto& known, auto name) {
+    if (tag == Tag{}) return TagId::none;
+    const auto [entry, added] = known.try_emplace(tag);
+    if (added) entry->second = builder.tag(name(index_of(tag)));
+    return entry->second;
+  };
+  return {.vm_tag = id_of(point.vm_tag, vm_tags_, [](auto n) { return vm_tag_names().name_of(n); }),
+          .user_tag =
+              id_of(point.user_tag, user_tags_, [](auto n) { return user_tag_names().name_of(n); }),
+          .fiber = id_of(point.fiber_id, fibers_, [](auto n) { return std::to_string(n); })};
+}
+
+}  // namespace embed
+
+VmTag vm_tag(std::string_view name) {
+  return static_cast<VmTag>(embed::vm_tag_names().number_of(name));
+}
+
+UserTag user_tag(std::string_view name) {
+  return static_cast<UserTag>(embed::user_tag_names().number_of(name));
+}
+
+}  // namespace stackwire

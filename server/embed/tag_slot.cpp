@@ -1,0 +1,160 @@
+#include "server/embed/tag_slot.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <ranges>
+
+namespace stackwire::embed {
+namespace {
+
+constexpr std::size_t kNotesBytes = kKeptTagChanges * sizeof(TagSlot::Change);
+/// By then, the last samples of a thread that has exited have their tags.
+constexpr std::int64_t kNanosecondsBeforeReuse = 1'000'000'000;
+constexpr std::int64_t kSlotInUse = -1;
+
+// Scopes know no server, so this is the one state that belongs to the process. It is never freed.
+constinit std::array<TagSlot, kMaxTaggedThreads> tag_slots;
+constinit TagSlot spare_tag_slot;
+constinit std::atomic<int> tag_histories = 0;
+constinit std::mutex tag_histories_mutex;
+// In another model, a thread's first use may allocate.
+[[gnu::tls_model("initial-exec")]] constinit thread_local TagSlot* this_threads_slot = nullptr;
+
+/// `monotonic_now` with one call less.
+std::int64_t nanoseconds_now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+std::span<TagSlot> used_tag_slots() {
+  const auto was_used = [](const TagSlot& slot) { return slot.vacant_since != 0; };
+  return {tag_slots.begin(), std::ranges::partition_point(tag_slots, was_used)};
+}
+
+void vacate_tag_slot(void* slot) {
+  exchange_tags(~TagWord{0}, 0);
+  this_threads_slot = nullptr;
+  static_cast<TagSlot*>(slot)->vacant_since = nanoseconds_now();
+}
+
+/// The child of a fork has one thread, with a new id, and no server.
+void keep_only_own_tag_slot() {
+  tag_histories = 0;
+  for (TagSlot& slot : used_tag_slots()) {
+    slot.tid = &slot == this_threads_slot ? gettid() : 0;
+    if (&slot == this_threads_slot) continue;
+    slot.word = 0;
+    slot.vacant_since = 1;
+  }
+}
+
+[[gnu::cold, gnu::noinline]] TagSlot& claim_tag_slot() {
+  static const pthread_key_t vacate_at_exit = [] {
+    pthread_key_t key{};
+    pthread_key_create(&key, vacate_tag_slot);
+    pthread_atfork(nullptr, nullptr, keep_only_own_tag_slot);
+    return key;
+  }();
+  const std::int64_t long_ago = nanoseconds_now() - kNanosecondsBeforeReuse;
+  for (TagSlot& slot : tag_slots) {
+    std::int64_t since = slot.vacant_since;
+    if (since == kSlotInUse || since > std::max<std::int64_t>(long_ago, 0)) continue;
+    if (!slot.vacant_since.compare_exchange_strong(since, kSlotInUse)) continue;
+    slot.tid = gettid();
+    pthread_setspecific(vacate_at_exit, &slot);
+    return slot;
+  }
+  return spare_tag_slot;
+}
+
+[[gnu::cold, gnu::noinline]] void map_tag_notes(TagSlot& slot) {
+  void* pages = mmap(nullptr, kNotesBytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages != MAP_FAILED) slot.notes = static_cast<TagSlot::Change*>(pages);
+}
+
+void note_tag_change(TagSlot& slot, TagWord before) {
+  const std::uint64_t count = slot.changes.load(std::memory_order_relaxed);
+  if (count == 0) map_tag_notes(slot);
+  if (TagSlot::Change* notes = slot.notes.load(std::memory_order_acquire)) {
+    TagSlot::Change& note = notes[count % kKeptTagChanges];
+    note.time.store(nanoseconds_now(), std::memory_order_release);
+    note.before.store(before, std::memory_order_release);
+  }
+  slot.changes.store(count + 1, std::memory_order_release);
+}
+
+/// Apart, so that the usual case saves no registers.
+[[gnu::noinline]] TagWord exchange_and_note_tags(TagWord mask, TagWord bits) noexcept {
+  TagSlot& slot = own_tag_slot();
+  const TagWord before = slot.word.load(std::memory_order_relaxed);
+  const TagWord after = (before & ~mask) | bits;
+  if (after != before && tag_histories.load(std::memory_order_relaxed) > 0) {
+    note_tag_change(slot, before);
+  }
+  slot.word.store(after, std::memory_order_release);
+  return before & mask;
+}
+
+}  // namespace
+
+TagSlot& own_tag_slot() noexcept {
+  if (this_threads_slot == nullptr) [[unlikely]] {
+    this_threads_slot = &claim_tag_slot();
+  }
+  return *this_threads_slot;
+}
+
+TagWord exchange_tags(TagWord mask, TagWord bits) noexcept {
+  TagSlot* slot = this_threads_slot;
+  if (slot == nullptr || tag_histories.load(std::memory_order_relaxed) > 0) [[unlikely]] {
+    return exchange_and_note_tags(mask, bits);
+  }
+  const TagWord before = slot->word.load(std::memory_order_relaxed);
+  slot->word.store((before & ~mask) | bits, std::memory_order_release);
+  return before & mask;
+}
+
+std::optional<TagWord> TagSlot::word_at(Timestamp time) const {
+  // A change is noted before it is made, so if no later note is found, this word held at `time`.
+  const TagWord latest = word;
+  const std::uint64_t end = changes;
+  if (end == 0) return latest;
+  const Change* ring = notes;
+  if (ring == nullptr) return std::nullopt;
+
+  const std::uint64_t oldest = end - std::min(end, kKeptTagChanges);
+  const auto is_earlier = [&](std::uint64_t number) {
+    return ring[number % kKeptTagChanges].time <= time.time_since_epoch().count();
+  };
+  const std::uint64_t next =
+      *std::ranges::partition_point(std::views::iota(oldest, end), is_earlier);
+  const TagWord found = next == end ? latest : ring[next % kKeptTagChanges].before.load();
+  // The thread writes on meanwhile. The answer stands if it has not come to the note before.
+  if (changes - next + 1 >= kKeptTagChanges) return std::nullopt;
+  return found;
+}
+
+TagHistory::TagHistory() {
+  const std::scoped_lock lock(tag_histories_mutex);
+  ++tag_histories;
+}
+
+TagHistory::~TagHistory() {
+  const std::scoped_lock lock(tag_histories_mutex);
+  if (--tag_histories > 0) return;
+  // A thread may be amid a note, so the memory is given back and the mapping stays.
+  for (const TagSlot& slot : slots()) {
+    if (TagSlot::Change* notes = slot.notes) madvise(notes, kNotesBytes, MADV_DONTNEED);
+  }
+}
+
+std::span<const TagSlot> TagHistory::slots() { return used_tag_slots(); }
+
+}  // namespace stackwire::embed

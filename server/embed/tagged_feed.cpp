@@ -1,0 +1,105 @@
+#include "server/embed/tagged_feed.h"
+
+#include <unistd.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "server/embed/own_threads.h"
+#include "server/sources/native/native_source.h"
+#include "server/sources/native/perf_feed.h"
+#include "server/sources/signal/signal_feed.h"
+
+namespace stackwire::embed {
+namespace {
+
+constexpr Duration kCollectEvery = std::chrono::milliseconds(5);
+constexpr std::size_t kMaxWaitingBytes = std::size_t{512} << 20;
+
+bool is_foreign_or_own(int pid, int tid) {
+  if (pid != getpid()) return true;
+  const std::optional<procfs::Status> status = procfs::status(pid, tid);
+  return status && status->name == kOwnThreadName;
+}
+
+/// Finds the tags of samples that were taken before it was made.
+class TagFinder {
+ public:
+  TagFinder() {
+    for (const TagSlot& slot : TagHistory::slots()) {
+      // If a thread has the id of one that has exited, it is the one that is sampled.
+      const TagSlot*& known = slots_[slot.tid.load()];
+      if (known == nullptr || slot.vacant_since < 0) known = &slot;
+    }
+  }
+
+  [[nodiscard]] std::optional<TagWord> at(int tid, Timestamp time) const {
+    if (const auto slot = slots_.find(tid); slot != slots_.end())
+      return slot->second->word_at(time);
+    const bool all_have_slots = TagHistory::slots().size() < kMaxTaggedThreads;
+    return all_have_slots ? std::optional<TagWord>(0) : std::nullopt;
+  }
+
+ private:
+  boost::unordered_flat_map<int, const TagSlot*> slots_;
+};
+
+}  // namespace
+
+TaggedFeed::TaggedFeed(SelfSampler sampler, Duration interval) : sampler_(sampler), pid_(getpid()) {
+  const native::FeedOptions options{.pid = pid_,
+                                    .interval = interval,
+                                    .stack_bytes = NativeOptions{}.stack_bytes,
+                                    .leaves_out = is_foreign_or_own};
+  feed_ = sampler == SelfSampler::perf ? native::start_perf_feed(options)
+                                       : native::start_signal_feed(options);
+  collector_ = std::jthread([this](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(kCollectEvery)) collect();
+  });
+}
+
+bool TaggedFeed::is_wanted(const native::Record& record) {
+  if (std::holds_alternative<native::LossRecord>(record.body)) return true;
+  // The kernel gives pid -1 to the last moments of a thread.
+  if (record.pid != pid_ && record.pid >= 0) return false;
+  if (const auto* fork = std::get_if<native::ForkRecord>(&record.body)) {
+    own_threads_.erase(record.tid);
+    if (own_threads_.contains(fork->parent_tid)) own_threads_.insert(record.tid);
+  }
+  const auto* name = std::get_if<native::NameRecord>(&record.body);
+  if (name != nullptr && name->name == kOwnThreadName) own_threads_.insert(record.tid);
+  return !own_threads_.contains(record.tid) ||
+         std::holds_alternative<native::MapRecord>(record.body) ||
+         std::holds_alternative<native::ExitRecord>(record.body);
+}
+
+void TaggedFeed::collect() {
+  const std::scoped_lock lock(mutex_);
+  native::Feed::Batch taken = feed_->take();
+  waiting_.until = taken.until;
+  if (taken.records.empty()) return;
+  const TagFinder finder;
+  for (native::HeldRecord& held : taken.records) {
+    const native::Record& record = held.record;
+    if (!is_wanted(record)) continue;
+    std::optional<TagWord> tags;
+    if (const auto* sample = std::get_if<native::SampleRecord>(&record.body)) {
+      if (waiting_bytes_ > kMaxWaitingBytes) {
+        ++waiting_.dropped;
+        continue;
+      }
+      const Duration dated_back(sampler_ == SelfSampler::signal ? sample->period : 0);
+      tags = finder.at(record.tid, record.time + dated_back);
+    }
+    waiting_bytes_ += sizeof held + held.bytes.size();
+    waiting_.entries.push_back({std::move(held), tags});
+  }
+}
+
+TaggedFeed::Batch TaggedFeed::take() {
+  collect();
+  const std::scoped_lock lock(mutex_);
+  waiting_bytes_ = 0;
+  return std::exchange(waiting_, {});
+}
+
+}  // namespace stackwire::embed

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+#include <thread>
+
+#include "server/embed/tag_slot.h"
+#include "server/sources/native/feed.h"
+
+namespace stackwire::embed {
+
+enum class SelfSampler : std::uint8_t { perf, signal };
+
+/// The records of this process, without those of the library's threads. Each sample is matched to
+/// its thread's tags within milliseconds, since the thread keeps only its last changes.
+class TaggedFeed {
+ public:
+  struct Entry {
+    native::HeldRecord held;
+    /// Of a sample. Nothing if they could not be told.
+    std::optional<TagWord> tags;
+  };
+  struct Batch {
+    std::vector<Entry> entries;
+    Timestamp until;
+    /// Samples that found no room, as nobody took the earlier ones.
+    std::uint64_t dropped = 0;
+  };
+
+  /// Throws `Error`.
+  TaggedFeed(SelfSampler sampler, Duration interval);
+
+  Batch take();
+  [[nodiscard]] bool reports_switches() const { return feed_->reports_switches(); }
+
+ private:
+  void collect();
+  bool is_wanted(const native::Record& record);
+
+  SelfSampler sampler_;
+  int pid_;
+  TagHistory history_;
+  std::unique_ptr<native::Feed> feed_;
+  std::mutex mutex_;
+  Batch waiting_;
+  std::size_t waiting_bytes_ = 0;
+  /// Those that were started by a sampled thread, as a second server's are.
+  std::set<int> own_threads_;
+  std::jthread collector_;
+};
+
+}  // namespace stackwire::embed

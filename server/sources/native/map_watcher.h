@@ -1,0 +1,19 @@
+#pragma once
+
+#include "server/sources/native/feed.h"
+
+namespace stackwire::native {
+
+/// Follows the executable mappings of a process, for a sampler that is told of no change in them.
+class MapWatcher {
+ public:
+  /// Looks often while things change, as they do when a program starts, and then seldom.
+  void look(int pid, std::uint64_t program_counter, RecordQueue& queue);
+
+ private:
+  std::vector<procfs::Map> maps_;
+  Timestamp looked_at_;
+  Timestamp changed_at_;
+};
+
+}  // namespace stackwire::native
