@@ -20,10 +20,7 @@ constexpr std::int64_t kSlotInUse = -1;
 // Scopes know no server, so this is the one state that belongs to the process. It is never freed.
 constinit std::array<TagSlot, kMaxTaggedThreads> tag_slots;
 constinit TagSlot spare_tag_slot;
-constinit std::atomic<int> tag_histories = 0;
 constinit std::mutex tag_histories_mutex;
-// In another model, a thread's first use may allocate.
-[[gnu::tls_model("initial-exec")]] constinit thread_local TagSlot* this_threads_slot = nullptr;
 
 /// `monotonic_now` with one call less.
 std::int64_t nanoseconds_now() {
@@ -90,18 +87,6 @@ void note_tag_change(TagSlot& slot, TagWord before) {
   slot.changes.store(count + 1, std::memory_order_release);
 }
 
-/// Apart, so that the usual case saves no registers.
-[[gnu::noinline]] TagWord exchange_and_note_tags(TagWord mask, TagWord bits) noexcept {
-  TagSlot& slot = own_tag_slot();
-  const TagWord before = slot.word.load(std::memory_order_relaxed);
-  const TagWord after = (before & ~mask) | bits;
-  if (after != before && tag_histories.load(std::memory_order_relaxed) > 0) {
-    note_tag_change(slot, before);
-  }
-  slot.word.store(after, std::memory_order_release);
-  return before & mask;
-}
-
 }  // namespace
 
 TagSlot& own_tag_slot() noexcept {
@@ -111,13 +96,14 @@ TagSlot& own_tag_slot() noexcept {
   return *this_threads_slot;
 }
 
-TagWord exchange_tags(TagWord mask, TagWord bits) noexcept {
-  TagSlot* slot = this_threads_slot;
-  if (slot == nullptr || tag_histories.load(std::memory_order_relaxed) > 0) [[unlikely]] {
-    return exchange_and_note_tags(mask, bits);
+[[gnu::noinline]] TagWord exchange_and_note_tags(TagWord mask, TagWord bits) noexcept {
+  TagSlot& slot = own_tag_slot();
+  const TagWord before = slot.word.load(std::memory_order_relaxed);
+  const TagWord after = (before & ~mask) | bits;
+  if (after != before && tag_histories.load(std::memory_order_relaxed) > 0) {
+    note_tag_change(slot, before);
   }
-  const TagWord before = slot->word.load(std::memory_order_relaxed);
-  slot->word.store((before & ~mask) | bits, std::memory_order_release);
+  slot.word.store(after, std::memory_order_release);
   return before & mask;
 }
 

@@ -41,8 +41,25 @@ struct alignas(64) TagSlot {
 /// The calling thread's slot. Beyond `kMaxTaggedThreads`, one that is shared and has no `tid`.
 TagSlot& own_tag_slot() noexcept;
 
+/// Null until the thread needs one. In another model, its first use may allocate.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local TagSlot* this_threads_slot =
+    nullptr;
+/// How many `TagHistory`s there are.
+inline constinit std::atomic<int> tag_histories = 0;
+
+/// The unusual case of the next, which is apart so that the usual one saves no registers.
+TagWord exchange_and_note_tags(TagWord mask, TagWord bits) noexcept;
+
 /// Replaces the bits under `mask` in the calling thread's word, and returns those that were there.
-TagWord exchange_tags(TagWord mask, TagWord bits) noexcept;
+inline TagWord exchange_tags(TagWord mask, TagWord bits) noexcept {
+  TagSlot* slot = this_threads_slot;
+  if (slot == nullptr || tag_histories.load(std::memory_order_relaxed) > 0) [[unlikely]] {
+    return exchange_and_note_tags(mask, bits);
+  }
+  const TagWord before = slot->word.load(std::memory_order_relaxed);
+  slot->word.store((before & ~mask) | bits, std::memory_order_release);
+  return before & mask;
+}
 
 /// Has all threads note their changes, for as long as any of these lives.
 class TagHistory {

@@ -47,8 +47,9 @@ void peer_two_clock_reads(benchmark::State& state) {
 }
 
 constexpr std::size_t kSamples = 1'000'000;
+constexpr std::size_t kStacks = 2000;
 
-/// 2,000 stacks of 8 to 40 frames, out of 500 functions.
+/// Stacks of 8 to 40 frames, out of 500 functions.
 struct Workload {
   Workload() {
     std::minstd_rand random;
@@ -68,47 +69,56 @@ struct Workload {
       add({.time = Clock::time_point(std::chrono::microseconds(250 * i)),
            .thread_id = i % 4,
            .vm_tag = stackwire::VmTag::runtime},
-          random() % stacks.size());
+          random() % kStacks);
     }
   }
 
   std::vector<std::string> names{500};
-  std::vector<std::vector<stackwire::CallFrame>> stacks{2000};
+  std::vector<std::vector<stackwire::CallFrame>> stacks{kStacks};
 };
 
-void measure_samples(benchmark::State& state, void (*fill)(const Workload&)) {
+/// `prepare` gives what adds a sample, with a new store each time.
+void measure_samples(benchmark::State& state, const auto& prepare) {
   const Workload workload;
-  for ([[maybe_unused]] auto step : state) fill(workload);
+  for ([[maybe_unused]] auto step : state) {
+    state.PauseTiming();
+    const auto add = prepare(workload);
+    state.ResumeTiming();
+    workload.run(add);
+  }
   state.SetItemsProcessed(state.iterations() * std::int64_t{kSamples});
 }
 
-void interned_samples(const Workload& workload) {
-  stackwire::SampleSink sink("bench");
+auto interned_samples(const Workload& workload) {
+  auto sink = std::make_shared<stackwire::SampleSink>("bench");
   std::vector<std::vector<stackwire::InternedFrame>> stacks;
   for (const auto& stack : workload.stacks) {
     stacks.emplace_back();
-    for (const stackwire::CallFrame& frame : stack) stacks.back().push_back(sink.intern(frame));
+    for (const stackwire::CallFrame& frame : stack) stacks.back().push_back(sink->intern(frame));
   }
-  workload.run(
-      [&](const stackwire::SamplePoint& point, std::size_t i) { sink.add(point, stacks[i]); });
+  return [sink, stacks](const stackwire::SamplePoint& point, std::size_t i) {
+    sink->add(point, stacks[i]);
+  };
 }
 
-void named_samples(const Workload& workload) {
-  stackwire::SampleSink sink("bench");
-  workload.run([&](const stackwire::SamplePoint& point, std::size_t i) {
-    sink.add(point, workload.stacks[i]);
-  });
+auto named_samples(const Workload& workload) {
+  auto sink = std::make_shared<stackwire::SampleSink>("bench");
+  return [sink, &workload](const stackwire::SamplePoint& point, std::size_t i) {
+    sink->add(point, workload.stacks[i]);
+  };
 }
 
 /// How React Native's RuntimeSamplingProfile holds its samples.
-void peer_vector_of_frames(const Workload& workload) {
-  std::mutex mutex;
-  std::vector<std::pair<stackwire::SamplePoint, std::vector<stackwire::CallFrame>>> samples;
-  workload.run([&](const stackwire::SamplePoint& point, std::size_t i) {
-    const std::scoped_lock lock(mutex);
-    samples.emplace_back(point, workload.stacks[i]);
-  });
-  benchmark::DoNotOptimize(samples);
+auto peer_vector_of_frames(const Workload& workload) {
+  struct Store {
+    std::mutex mutex;
+    std::vector<std::pair<stackwire::SamplePoint, std::vector<stackwire::CallFrame>>> samples;
+  };
+  auto store = std::make_shared<Store>();
+  return [store, &workload](const stackwire::SamplePoint& point, std::size_t i) {
+    const std::scoped_lock lock(store->mutex);
+    store->samples.emplace_back(point, workload.stacks[i]);
+  };
 }
 
 BENCHMARK(tag_scope);

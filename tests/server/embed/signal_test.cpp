@@ -26,6 +26,9 @@ class SamplingBySignal : public ::testing::Test {
       return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
     };
     for (const Duration end = used() + length; used() < end;) {
+      // Reading that clock can end the thread's turn, and then no tick might find it running.
+      for (const Timestamp later = monotonic_now() + 10ms; monotonic_now() < later;) {
+      }
     }
   }
 
