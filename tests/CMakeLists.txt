@@ -9,7 +9,7 @@ stackwire_sources(stackwire_fuzz_targets fuzz/targets.cpp)
 target_compile_options(stackwire_fuzz_targets PRIVATE -O0)
 target_compile_definitions(stackwire_fuzz_targets PUBLIC
   STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_link_libraries(stackwire_fuzz_targets PUBLIC stackwire_protocol)
+target_link_libraries(stackwire_fuzz_targets PUBLIC stackwire_server)
 
 add_executable(stackwire_fuzz EXCLUDE_FROM_ALL)
 stackwire_sources(stackwire_fuzz fuzz/main.cpp)
@@ -28,7 +28,6 @@ file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
 foreach(source IN LISTS workloads)
   get_filename_component(name ${source} NAME_WE)
   stackwire_workload(${name} ${source})
-  add_dependencies(stackwire_tests ${name})
 endforeach()
 
 add_executable(write_events EXCLUDE_FROM_ALL)

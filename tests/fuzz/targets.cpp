@@ -4,18 +4,21 @@
 #include <sstream>
 
 #include "profile/analysis/diff.h"
+#include "profile/analysis/fibers.h"
 #include "profile/analysis/refine.h"
 #include "profile/analysis/report_text.h"
 #include "profile/analysis/thin.h"
 #include "profile/flame/flame_graph.h"
 #include "profile/model/error.h"
+#include "profile/model/scanning.h"
 #include "profile/model/text.h"
 #include "profile/native/address_space.h"
 #include "profile/native/binary.h"
 #include "profile/readers/formats.h"
 #include "profile/writers/formats.h"
 #include "protocol/connection.h"
-#include "protocol/recording/target.h"
+#include "protocol/recording/recording.h"
+#include "server/sources/dial_in/connection.h"
 
 namespace stackwire::fuzz {
 namespace {
@@ -106,13 +109,29 @@ void walk_binary(std::string_view input) {
 void speak_cdp(std::string_view input) {
   Service service{.targets = {file_target("file", script_profile())}};
   cdp::Connection connection(service, input.size() % 2 == 0 ? nullptr : &service.targets.front());
-  std::istringstream lines{std::string(input)};
-  for (std::string line; std::getline(lines, line);) {
-    connection.receive(line);
+  while (!input.empty()) {
+    connection.receive(take_until(input, '\n'));
     promise(connection.next_message().has_value(), "a message got no reply");
     while (connection.next_message()) {
     }
   }
+}
+
+void dial_in_to_a_recording(std::string_view input) {
+  Service service{.targets = with_all_sources({}, /*more_may_come=*/true)};
+  dial_in::Runtimes runtimes(service);
+  Recording recording(service, service.targets.front(), service.interval);
+  {
+    dial_in::Connection connection(runtimes);
+    while (!input.empty()) {
+      const std::size_t targets = service.targets.size();
+      connection.receive(take_until(input, '\n'));
+      // After its hello, a runtime is asked to start.
+      while (!connection.next_message() && service.targets.size() > targets)
+        std::this_thread::yield();
+    }
+  }
+  use_profile(by_fiber(*std::move(recording).finish()), 0);
 }
 
 }  // namespace
@@ -123,6 +142,8 @@ void run_target(std::string_view target, std::string_view input) {
       apply_source_map(input);
     } else if (target == "elf") {
       walk_binary(input);
+    } else if (target == "dial-in") {
+      dial_in_to_a_recording(input);
     } else if (target == "cdp") {
       speak_cdp(input);
     } else {
