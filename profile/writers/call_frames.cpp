@@ -1,6 +1,6 @@
 #include "profile/writers/call_frames.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
@@ -78,19 +78,23 @@ std::string_view CallFrames::heading(std::string_view name) {
 std::string CallFrames::make_json(FrameId id, std::string_view shown_name) const {
   const Frame& frame = profile_[id];
   const std::int32_t script_id = script_ids_[index_of(id)];
-  JsonList fields;
-  fields.add(fmt::format(
-      R"("functionName":{},"scriptId":"{}","url":{},"lineNumber":{},"columnNumber":{},"kind":"{}")",
-      json_string(shown_name), script_id, json_string(shown_url(frame)), frame.line, frame.column,
-      to_string(frame.kind)));
-  if (!frame.library.empty()) fields.add(R"("library":)" + json_string(frame.library));
-
   JsonList original;
   if (shown_name != frame.name) original.add(R"("functionName":)" + json_string(frame.name));
-  if (script_id != frame.script_id) original.add(fmt::format(R"("scriptId":{})", frame.script_id));
+  if (script_id != frame.script_id)
+    original.add(R"("scriptId":)" + std::to_string(frame.script_id));
   if (shown_url(frame) != frame.url) original.add(R"("url":"")");
-  if (!original.empty()) fields.add(R"("original":{)" + original.text() + '}');
-  return '{' + fields.text() + '}';
+
+  fmt::memory_buffer json;
+  const auto out = fmt::appender(json);
+  fmt::format_to(out,
+                 FMT_COMPILE(R"({{"functionName":{},"scriptId":"{}","url":{},"lineNumber":{},)"
+                             R"("columnNumber":{},"kind":"{}")"),
+                 json_string(shown_name), script_id, json_string(shown_url(frame)), frame.line,
+                 frame.column, to_string(frame.kind));
+  if (!frame.library.empty()) fmt::format_to(out, R"(,"library":{})", json_string(frame.library));
+  if (!original.empty()) fmt::format_to(out, FMT_COMPILE(R"(,"original":{{{}}})"), original.text());
+  json.push_back('}');
+  return fmt::to_string(json);
 }
 
 }  // namespace stackwire

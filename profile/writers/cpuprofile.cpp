@@ -40,7 +40,7 @@ class SingleTrack {
       if (!node.hidden) children[node.parent].push_back(node.id);
     }
     std::vector<std::size_t> hits(children.size());
-    for (const NodeId node : samples_) ++hits[node];
+    for (const std::int64_t node : samples_) ++hits[node];
 
     std::string text = R"({"nodes":[)";
     for (const CallTree::Node& node : tree_.nodes()) {
@@ -101,13 +101,12 @@ class SingleTrack {
     return ticks.empty() ? "" : R"(,"positionTicks":[)" + ticks.text() + ']';
   }
 
-  template <class Number>
-  static Pieces numbers(const std::vector<Number>& values) {
-    for (std::size_t i = 0; i < values.size();) {
-      const std::string separator = i == 0 ? "" : ",";
-      JsonNumbers list;
-      while (i < values.size() && list.text().size() < kPieceBytes) list.add(values[i++]);
-      co_yield separator + std::string(list.text());
+  static Pieces numbers(std::span<const std::int64_t> values) {
+    constexpr std::size_t kInAPiece = 20'000;
+    for (std::size_t i = 0; i < values.size(); i += kInAPiece) {
+      std::string text = i == 0 ? "" : ",";
+      append_numbers(text, values.subspan(i, std::min(values.size() - i, kInAPiece)));
+      co_yield std::move(text);
     }
   }
 
@@ -117,8 +116,7 @@ class SingleTrack {
   std::int64_t start_;
   std::int64_t last_;
   std::int64_t end_ = 0;
-  std::vector<NodeId> samples_;
-  std::vector<std::int64_t> deltas_;
+  std::vector<std::int64_t> samples_, deltas_;
   std::map<std::pair<NodeId, std::uint32_t>, std::size_t> line_ticks_;
 };
 

@@ -7,7 +7,11 @@ namespace stackwire {
 
 std::string json_string(std::string_view text) {
   const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, is_plain)) return std::string(1, '"').append(text) + '"';
+  if (std::ranges::all_of(text, is_plain)) {
+    std::string quoted(text.size() + 2, '"');
+    std::ranges::copy(text, quoted.begin() + 1);
+    return quoted;
+  }
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Resident memory of `serve --keep 5s` on known_split, beside a `record` of the same process, which
-// keeps everything. Usage: node tests/bench/keep.mjs [SECONDS]. Fails if the first grows by 10%.
+// keeps everything. Usage: node tests/bench/keep.mjs [SECONDS]. Fails if the first grows by 3%.
 import {spawn} from 'node:child_process';
 import fs from 'node:fs';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -23,7 +23,7 @@ try {
   console.table(rows.map(row => ({...row, keep: row.keep.toFixed(1), record: row.record.toFixed(1)})));
   const growth = column => Math.max(...rows.map(row => row[column])) / rows[0][column];
   console.log(`peak over first reading: --keep ${growth('keep').toFixed(2)}, record ${growth('record').toFixed(2)}`);
-  process.exitCode = growth('keep') < 1.1 ? 0 : 1;
+  process.exitCode = growth('keep') < 1.03 ? 0 : 1;
 } finally {
   for (const child of [keeper, recorder, program]) child.kill('SIGKILL');
 }

@@ -1,20 +1,31 @@
 #include "profile/writers/trace/chunk.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
+#include "profile/writers/json_numbers.h"
 #include "profile/writers/json_text.h"
 
 namespace stackwire {
 namespace {
 
-void append_all(std::string& text, const auto&... parts) {
-  const std::size_t start = text.size();
-  text.resize(start + (std::string_view(parts).size() + ...));
-  char* out = text.data() + start;
-  ((out = std::ranges::copy(std::string_view(parts), out).out), ...);
+void append_nodes(std::string& text, const std::vector<CallTree::Node>& nodes) {
+  std::array<char, 64> short_part;
+  const auto append = [&](const auto& format, auto... numbers) {
+    text.append(short_part.data(),
+                fmt::format_to(short_part.data(), format, numbers...) - short_part.data());
+  };
+  for (const CallTree::Node& node : nodes) {
+    append(FMT_COMPILE(R"({{"id":{},"callFrame":)"), node.id);
+    text += node.call_frame;
+    if (node.stands_for != 0) append(FMT_COMPILE(R"(,"standsFor":{})"), node.stands_for);
+    if (node.parent != 0) {
+      append(FMT_COMPILE(R"(,"parent":{}}},)"), node.parent);
+    } else {
+      text += "},";
+    }
+  }
+  if (!nodes.empty()) text.pop_back();
 }
-
-std::string_view digits_of(const fmt::format_int& number) { return {number.data(), number.size()}; }
 
 /// Adds nothing if every sample has the usual value.
 template <class T>
@@ -24,25 +35,15 @@ void move_runs(std::string& text, std::string_view key, Runs<T>& runs, T usual,
   if (pairs.empty() || (pairs.size() == 1 && pairs.front().first == usual)) return;
   JsonList list;
   for (const auto& [value, count] : pairs) list.add(fmt::format("[{},{}]", to_json(value), count));
-  append_all(text, ",\"", key, "\":[", list.text(), "]");
+  text += fmt::format(R"(,"{}":[{}])", key, list.text());
 }
 
 }  // namespace
 
 void Chunk::add_node(const CallTree::Node& node) {
-  std::string& list = node.hidden ? hidden_nodes_ : nodes_;
-  const std::size_t before = list.size();
-  if (before > 0) list += ',';
-  const fmt::format_int id(node.id);
-  if (node.parent == 0) {
-    append_all(list, R"({"id":)", digits_of(id), R"(,"callFrame":)", node.call_frame);
-  } else {
-    append_all(list, R"({"id":)", digits_of(id), R"(,"callFrame":)", node.call_frame,
-               R"(,"parent":)", digits_of(fmt::format_int(node.parent)));
-  }
-  if (node.stands_for != 0) list += fmt::format(R"(,"standsFor":{})", node.stands_for);
-  list += '}';
-  bytes_ += list.size() - before;
+  constexpr std::size_t kBytesAroundAFrame = 48;
+  (node.hidden ? hidden_nodes_ : nodes_).push_back(node);
+  bytes_ += node.call_frame.size() + kBytesAroundAFrame;
 }
 
 void Chunk::add_details(const Sample& sample) {
@@ -57,19 +58,21 @@ void Chunk::add_details(const Sample& sample) {
 }
 
 void Chunk::move_into(std::string& text) {
-  const std::array lists = {&samples_, &deltas_, &lines_, &columns_, &fillers_};
-  constexpr std::size_t kRoomForKeys = 256;
-  std::size_t bytes = text.size() + bytes_ + kRoomForKeys;
-  for (const JsonNumbers* list : lists) bytes += list->text().size();
-  text.reserve(bytes);
+  constexpr std::size_t kBytesOfAnEntry = 20;
+  text.reserve(text.size() + bytes_ + (samples_.size() + 10) * kBytesOfAnEntry);
 
-  text.append(R"({"cpuProfile":{"nodes":[)").append(nodes_);
-  text.append(R"(],"samples":[)").append(samples_.text());
-  text.append(R"(]},"timeDeltas":[)").append(deltas_.text());
-  if (with_lines_)
-    append_all(text, R"(],"lines":[)", lines_.text(), R"(],"columns":[)", columns_.text());
-  append_all(text, R"(],"stackwire":{"fillers":[)", fillers_.text(), "]");
-  if (!hidden_nodes_.empty()) append_all(text, R"(,"hiddenNodes":[)", hidden_nodes_, "]");
+  append_nodes(text += R"({"cpuProfile":{"nodes":[)", nodes_);
+  append_numbers(text += R"(],"samples":[)", samples_);
+  append_numbers(text += R"(]},"timeDeltas":[)", deltas_);
+  if (with_lines_) {
+    append_numbers(text += R"(],"lines":[)", lines_);
+    // DevTools shows no line times without columns.
+    for (std::int64_t& line : lines_) line = line == 0 ? 0 : 1;
+    append_numbers(text += R"(],"columns":[)", lines_);
+  }
+  append_numbers(text += R"(],"stackwire":{"fillers":[)", fillers_);
+  if (!hidden_nodes_.empty()) append_nodes(text += R"(],"hiddenNodes":[)", hidden_nodes_);
+  text += ']';
   const auto tag_json = [this](TagId tag) { return json_string(profile_[tag]); };
   move_runs(text, "weights", weights_, std::uint64_t{1}, std::identity());
   move_runs(text, "repaired", repaired_, false, std::identity());
@@ -78,10 +81,9 @@ void Chunk::move_into(std::string& text) {
   move_runs(text, "fibers", fibers_, TagId::none, tag_json);
   text += "}}";
 
-  for (JsonNumbers* list : lists) list->clear();
+  for (auto* list : {&samples_, &deltas_, &lines_, &fillers_}) list->clear();
   nodes_.clear();
   hidden_nodes_.clear();
-  entries_ = 0;
   bytes_ = 0;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "profile/writers/call_tree.h"
-#include "profile/writers/json_numbers.h"
 #include "profile/writers/pieces.h"
 
 namespace stackwire {
@@ -29,12 +28,9 @@ class Chunk {
 
   [[gnu::always_inline]] void add_entry(CallTree::NodeId node, std::int64_t delta,
                                         std::uint32_t line) {
-    ++entries_;
-    samples_.add(node);
-    deltas_.add(delta);
-    if (!with_lines_) return;
-    lines_.add(line);
-    columns_.add(line == 0 ? 0 : 1);  // DevTools shows no line times without columns.
+    samples_.push_back(node);
+    deltas_.push_back(delta);
+    if (with_lines_) lines_.push_back(line);
   }
 
   /// For each entry that is a sample, unless the thread's samples are plain.
@@ -42,26 +38,27 @@ class Chunk {
 
   /// An idle entry that is no sample: it only ends the entry before it.
   void add_filler(std::int64_t delta) {
-    fillers_.add(entries_);
+    fillers_.push_back(std::ssize(samples_));
     add_entry(CallTree::kIdle, delta, 0);
   }
 
-  [[nodiscard]] bool full() const { return entries_ >= kMaxEntries || bytes_ >= kPieceBytes; }
+  [[nodiscard]] bool full() const {
+    return samples_.size() >= kMaxEntries || bytes_ >= kPieceBytes;
+  }
 
   /// Appends the JSON to `text`, and starts the next chunk.
   void move_into(std::string& text);
 
  private:
   /// The panel spreads a chunk's arrays into call arguments, which overflows at about 200,000.
-  static constexpr std::int64_t kMaxEntries = 10'000;
+  static constexpr std::size_t kMaxEntries = 10'000;
 
   const Profile& profile_;
   bool with_lines_;
-  std::int64_t entries_ = 0;
   /// Of the nodes and runs.
   std::size_t bytes_ = 0;
-  std::string nodes_, hidden_nodes_;
-  JsonNumbers samples_, deltas_, lines_, columns_, fillers_;
+  std::vector<CallTree::Node> nodes_, hidden_nodes_;
+  std::vector<std::int64_t> samples_, deltas_, lines_, fillers_;
   Runs<std::uint64_t> weights_;
   Runs<bool> repaired_;
   Runs<TagId> vm_tags_, user_tags_, fibers_;

@@ -1,10 +1,8 @@
 #include "profile/writers/trace/waits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
-
-#include "profile/writers/json_numbers.h"
 
 namespace stackwire {
 
@@ -15,17 +13,17 @@ Pieces wait_events(const Profile& profile, const TraceLayout& layout, ThreadInde
     const std::span<const Wait> waits = rest.first(std::min(rest.size(), kWaitsInAnEvent));
     rest = rest.subspan(waits.size());
     std::string kinds;
-    JsonNumbers steps;
+    std::vector<std::int64_t> steps;
     std::int64_t time = 0;
     for (const Wait& wait : waits) {
       kinds += to_string(wait.kind).front();
       for (const Timestamp edge : {wait.time.start, wait.time.end}) {
-        steps.add(layout.time(edge) - std::exchange(time, layout.time(edge)));
+        steps.push_back(layout.time(edge) - std::exchange(time, layout.time(edge)));
       }
     }
     co_yield fmt::format(R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
                          R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]}}}}}})",
-                         track.pid, track.tid, kinds, steps.text());
+                         track.pid, track.tid, kinds, fmt::join(steps, ","));
   }
 }
 

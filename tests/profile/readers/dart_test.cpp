@@ -36,7 +36,7 @@ TEST(Dart, TotalsAreTheVmsInclusiveTicks) {
       std::vector<std::uint64_t> totals;
       for (const auto& [frame, self, total] : report.functions) {
         if (frame.name.ends_with(function["name"].get<std::string>()) &&
-            frame.url == entry["resolvedUrl"] &&
+            frame.url == entry["resolvedUrl"].get<std::string>() &&
             frame.line + 1 == function["location"].value("line", 0)) {
           totals.push_back(total.samples);
         }

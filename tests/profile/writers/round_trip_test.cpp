@@ -155,9 +155,9 @@ TEST(Writers, NumbersAreSpelledAsTheLibrarySpellsThem) {
   std::vector<std::int64_t> numbers = {INT64_MIN, -1, 0, 99'999'999, 100'000'000, INT64_MAX};
   for (std::int64_t i = 1; i < 10'000; ++i)
     numbers.insert(numbers.end(), {i, i * 10'000, i * 10'001});
-  JsonNumbers list;
-  for (const std::int64_t number : numbers) list.add(number);
-  EXPECT_TRUE(list.text() == fmt::to_string(fmt::join(numbers, ",")));
+  std::string text;
+  append_numbers(text, numbers);
+  EXPECT_TRUE(text == fmt::to_string(fmt::join(numbers, ",")));
 }
 
 TEST(Writers, ALongRecordingComesInBoundedPieces) {
