@@ -5,7 +5,6 @@
 #include <stackwire/markers.h>
 #include <stackwire/server.h>
 
-#include <array>
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <deque>
@@ -18,14 +17,14 @@ namespace context = boost::context;
 
 // The functions that the tests look for have plain names, and each has a frame of its own.
 
-[[gnu::noipa]] void spin(std::uint64_t steps) {
+[[gnu::noinline]] void spin(std::uint64_t steps) {
   for (std::uint64_t step = 0; step < steps; ++step) asm volatile("");
 }
 
 template <int N>
-[[gnu::noipa]] void work(std::uint64_t steps) {
+[[gnu::noinline]] void work(std::uint64_t steps) {
   spin(steps);
-  asm volatile("");
+  asm volatile("" : : "i"(N));  // Neither a tail call, nor the same code as another's.
 }
 
 /// Far shorter than the time between two samples, and never in step with them.
@@ -86,7 +85,7 @@ context::fiber make_fiber() {
       ready.pop_front();
     }
   };
-  const std::array threads = {std::jthread(schedule, "left"), std::jthread(schedule, "right")};
+  for (const char* name : {"left", "right"}) std::thread(schedule, name).detach();
   while (true) pause();
 }
 

@@ -13,7 +13,8 @@ namespace stackwire::native {
 namespace {
 
 /// Timers fire on the kernel's tick, so a CPU sends at most 1000 signals a second.
-constexpr std::size_t kSlotsForEachCpu = 128;
+constexpr std::size_t kSlotsForEachCpu = 32;
+constexpr std::size_t kFewestSlots = 256;
 
 // A signal's handler belongs to the whole process.
 std::atomic<bool> signal_is_claimed = false;
@@ -64,7 +65,7 @@ struct SignalHandler::Slot {
 };
 
 SignalHandler::SignalHandler(std::size_t stack_bytes)
-    : slots_(kSlotsForEachCpu * std::max(std::thread::hardware_concurrency(), 1U)) {
+    : slots_(std::max(kSlotsForEachCpu * std::thread::hardware_concurrency(), kFewestSlots)) {
   for (Slot& slot : slots_) slot.stack.resize(stack_bytes);
   const auto readable = reinterpret_cast<std::uint64_t>(slots_.back().stack.data());
   if (copy_own_memory(gettid(), readable, slots_.front().stack) < 0) {
