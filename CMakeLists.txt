@@ -24,6 +24,8 @@ add_library(stackwire_profile STATIC)
 stackwire_sources(stackwire_profile profile/*.cpp)
 target_include_directories(stackwire_profile PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT_VERSION}")
+# Without optimisation, simdjson would abort over deep nesting.
+target_compile_definitions(stackwire_profile PUBLIC SIMDJSON_DEVELOPMENT_CHECKS=0)
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)

@@ -10,6 +10,8 @@
 namespace stackwire {
 namespace {
 
+/// For a source whose samples keep bringing new frames and stacks.
+constexpr std::size_t kMaxRecordedBytes = std::size_t{2} << 30;
 constexpr Duration kStandByEvery = std::chrono::milliseconds(250);
 
 void note_failure(ProfileBuilder& builder, const Source& source, std::string_view cause,
@@ -100,7 +102,7 @@ void Sampler::Window::add(const Batch& batch) {
     backlog_->push_back(batch);
     return;
   }
-  if (rows_ >= max_rows_) {
+  if (rows_ >= max_rows_ || builder_.draft().bytes() >= kMaxRecordedBytes) {
     builder_.warn("The recording became full, and its end is missing. See --max-samples.");
     builder_.lose(loss::kRecordingFull, batch->sample_rows());
     return;

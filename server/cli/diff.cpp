@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "profile/analysis/diff_text.h"
 #include "profile/model/error.h"
 #include "server/cli/commands.h"
@@ -11,7 +13,7 @@ int diff(const DiffOptions& options) {
   const auto load = [&](const std::string& path) {
     Profile profile = refine(read_input(path, options.input), refinement);
     for (const std::string& notice : profile.notices())
-      log(LogLevel::warning, path + ": " + notice);
+      log(LogLevel::warning, fmt::format("{}: {}", path, notice));
     return profile;
   };
   const Profile before = load(options.before);
