@@ -59,7 +59,7 @@ void ChildProcess::release() {
   }
 }
 
-std::optional<int> ChildProcess::exit_status() {
+std::optional<int> ChildProcess::exit_status() const {
   // It stays a zombie until the destructor, so that no other process can take its pid.
   siginfo_t exit{};
   if (waitid(P_PID, pid_, &exit, WEXITED | WNOHANG | WNOWAIT) != 0 || exit.si_pid == 0) return {};

@@ -24,7 +24,7 @@ class ChildProcess {
   /// Lets it exec. Throws `Error` if it cannot.
   void release();
   /// Its exit status as a shell would give it, once it has exited. Does not block.
-  std::optional<int> exit_status();
+  [[nodiscard]] std::optional<int> exit_status() const;
 
  private:
   std::string name_;

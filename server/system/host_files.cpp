@@ -80,7 +80,7 @@ HostFiles::HostFiles(Processes processes, std::vector<std::string> symfs)
 std::vector<std::string> HostFiles::under_symfs(const std::string& path) const {
   std::vector<std::string> places;
   for (const std::string& folder : symfs_) {
-    places.push_back(folder + '/' + path);
+    places.push_back(fmt::format("{}/{}", folder, path));
     if (const std::size_t ids = path.find("/.build-id/"); ids != std::string::npos) {
       places.push_back(folder + path.substr(ids));
     }

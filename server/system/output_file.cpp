@@ -42,7 +42,8 @@ void OutputFile::write(Pieces content) {
   constexpr std::size_t kWriteBackEvery = std::size_t{2} << 20;
   for (std::size_t unsynced = 0; const auto piece = content.next();) {
     // The disk works while the rest is made, and the sync at the end finds little to do.
-    if (!temporary_.empty() && (unsynced += piece->size()) > kWriteBackEvery) {
+    unsynced += piece->size();
+    if (!temporary_.empty() && unsynced > kWriteBackEvery) {
       sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
       unsynced = 0;
     }

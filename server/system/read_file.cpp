@@ -42,7 +42,8 @@ Bytes read_stream(int file, const std::string& name, int access) {
   std::array<char, std::size_t{64} << 10> block;
   while (const ssize_t count = TEMP_FAILURE_RETRY(read(file, block.data(), block.size()))) {
     if (count < 0) throw system_failure(name);
-    if ((size += count) > kMaxDecodedBytes)
+    size += count;
+    if (size > kMaxDecodedBytes)
       throw Error(name + ": a stream is limited to 4 GiB; save it as a file");
     content.append(block.data(), count);
     if (!spool && size > kKeptInMemory) spool.reset(std::tmpfile());

@@ -28,7 +28,7 @@ void VmSettings::apply(Rpc& rpc, Duration interval, Timestamp deadline) {
   Json streams = rpc.call("getVMTimelineFlags", Json::object(), deadline)
                      .body()
                      .value("recordedStreams", Json::array());
-  if (std::find(streams.begin(), streams.end(), "GC") != streams.end()) return;
+  if (std::ranges::any_of(streams, [](const Json& stream) { return stream == "GC"; })) return;
   undo_.push_back({"setVMTimelineFlags", {{"recordedStreams", streams}}});
   streams.push_back("GC");
   rpc.call("setVMTimelineFlags", {{"recordedStreams", streams}}, deadline);

@@ -219,6 +219,7 @@ class Tracer {
     }
     if (!holds_zombie_) return;
     std::vector<int> tids;
+    tids.reserve(threads_.size());
     for (const auto& [tid, thread] : threads_) tids.push_back(tid);
     for (const int tid : tids) handle_event(tid);
   }
