@@ -98,7 +98,7 @@ class HermesReader {
     nodes_.add(*id, builder_.frame(frame));
   }
 
-  void read_sample(json::Value object) {
+  [[gnu::flatten]] void read_sample(json::Value object) {
     input_.reached(json::position(object));
     std::optional<Duration> time;
     std::optional<std::int64_t> node;

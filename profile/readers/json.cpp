@@ -84,7 +84,7 @@ std::optional<std::string_view> label(Value value) {
 
 bool is_true(Value value) { return spelling(value) == "true"; }
 
-std::optional<double> number(Value value) {
+[[gnu::noinline]] std::optional<double> number(Value value) {
   const std::optional<double> parsed = parse_number<double>(spelling(value));
   return parsed && std::isfinite(*parsed) ? parsed : std::nullopt;
 }
@@ -107,7 +107,7 @@ std::int32_t int32_or(Value value, std::int32_t fallback) {
                                                       : fallback;
 }
 
-std::optional<Duration> detail::fractional_microseconds(Value value) {
+[[gnu::noinline]] std::optional<Duration> detail::fractional_microseconds(Value value) {
   constexpr std::int64_t kLimit = kMaxTime.count() / 1000;
   const std::optional<double> real = number(value);
   if (!real || std::abs(*real) >= static_cast<double>(kLimit)) return std::nullopt;

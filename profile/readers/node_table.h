@@ -18,7 +18,8 @@ class NodeTable {
   /// is complete.
   std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder) {
     const auto index = static_cast<std::size_t>(id);
-    return index < resolved_.size() && resolved_[index] ? resolved_[index] : resolve(id, builder);
+    if (index < resolved_.size() && resolved_[index] != StackId::idle) return resolved_[index];
+    return resolve(id, builder);
   }
 
  private:
@@ -33,7 +34,7 @@ class NodeTable {
   std::optional<StackId> resolve(std::int64_t id, ProfileBuilder& builder);
 
   /// Ids mostly count up from 1, and this stays in the cache where the nodes do not.
-  std::vector<std::optional<StackId>> resolved_;
+  std::vector<StackId> resolved_;
   boost::unordered_flat_map<std::int64_t, Node> nodes_;
   std::vector<Node*> path_;
 };

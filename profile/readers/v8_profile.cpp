@@ -65,10 +65,12 @@ void V8Profile::read(json::Value profile) {
 template <class Read>
 void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read_item,
                           NumberList& list) {
-  list = {};
-  const auto add = [&](std::int64_t number) { list.push_back(number * unit); };
-  if (json::for_each_plain_integer(json::position(array), add)) return;
-  list = {};
+  // Filled apart from `list`, the column's state can stay in registers.
+  NumberList plain;
+  const auto add = [&](std::int64_t number) { plain.push_back(number * unit); };
+  const bool is_plain = json::for_each_plain_integer(json::position(array), add);
+  list = is_plain ? std::move(plain) : NumberList();
+  if (is_plain) return;
   json::for_each_item(array, [&](json::Value item) {
     input_.reached(json::position(item));
     list.push_back(read_item(item));
@@ -110,8 +112,11 @@ void V8Profile::spread_line_ticks() {
     }
     // Deltas can be negative. They are summed as they are, and the samples sorted later.
     time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
-    add_or_lose(builder_, thread, {.time = Timestamp(time), .line = line_at(i)},
-                nodes_.stack_of(node_at(i), builder_));
+    if (const std::optional<StackId> stack = nodes_.stack_of(node_at(i), builder_)) [[likely]] {
+      builder_.add_sample(thread, {.time = Timestamp(time), .stack = *stack, .line = line_at(i)});
+    } else {
+      add_or_lose(builder_, thread, {.time = Timestamp(time)}, stack);
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <future>
+
 #include "protocol/random_id.h"
 
 namespace stackwire {
@@ -39,20 +41,25 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(Pieces content) {
-  constexpr std::size_t kWriteBackEvery = std::size_t{2} << 20;
-  for (std::size_t unsynced = 0; const auto piece = content.next();) {
-    // The disk works while the rest is made, and the sync at the end finds little to do.
-    unsynced += piece->size();
-    if (!temporary_.empty() && unsynced > kWriteBackEvery) {
-      sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-      unsynced = 0;
+  // One thread writes a batch, and has the disk start on it, while this one makes the next.
+  constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
+  const auto write_batch = [this](const std::vector<std::string>& batch) {
+    for (const std::string& piece : batch) {
+      file_ ? write_all(file_.get(), piece, path_) : print_result(piece);
     }
-    if (file_) {
-      write_all(file_.get(), *piece, path_);
-    } else {
-      print_result(*piece);
-    }
+    if (!temporary_.empty()) sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  };
+  std::future<void> writing = std::async(std::launch::deferred, [] {});
+  std::vector<std::string> batch;
+  for (std::size_t bytes = 0; auto piece = content.next();) {
+    bytes += batch.emplace_back(std::move(*piece)).size();
+    if (bytes < kBatchBytes) continue;
+    writing.get();
+    writing = std::async(std::launch::async, write_batch, std::exchange(batch, {}));
+    bytes = 0;
   }
+  writing.get();
+  write_batch(batch);
   if (temporary_.empty()) return;
   if (fdatasync(file_.get()) != 0 || rename(temporary_.c_str(), destination_.c_str()) != 0) {
     throw system_failure("cannot write " + path_);
