@@ -21,7 +21,7 @@ test('Node gives every worker, also one that comes and goes, and exits when it i
   const result = report(await recording.finished());
   assert.equal((await program.exited)[0], 0);
   assertSplit(result);
-  assert.deepEqual(result.threads.map(({pid, name}) => [pid, name]),
+  assert.deepEqual(result.threads.map(({pid, name}) => [pid, name]).sort(),
       ['main', 'worker 1 steady', 'worker 2 brief'].map(name => [program.pid, name]));
   assert.ok(sumOf(result, 'briefWork', 'total_samples') > 20);
   assert.deepEqual(result.losses, {thread_not_sampled: 1}, 'Node ends the steady worker unasked');

@@ -1,5 +1,6 @@
 // hot 60 : warm 30 : cold 10, for any JavaScript runtime. It rests between rounds.
-const unit = 200_000;
+// Calls are short, since V8's profiler does not see code that was optimised in mid-loop before it began.
+const unit = 4000;
 let sink = 0;
 
 function hot(x) {
@@ -17,8 +18,11 @@ function cold(x) {
   return x;
 }
 
+// One call site keeps the three from being inlined, after which V8's profiler may not see them.
 export function splitRound() {
-  for (let i = 0; i < 8; i++) sink = cold(warm(hot(sink)));
+  for (let i = 0; i < 400; i++) {
+    for (const step of [hot, warm, cold]) sink = step(sink);
+  }
 }
 
 /** Returns the function that ends it. */
