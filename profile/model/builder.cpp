@@ -150,6 +150,10 @@ void ProfileBuilder::set_nominal_period(ThreadIndex thread, Duration period) {
   profile_.threads[index_of(thread)].nominal_period = period;
 }
 
+void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
+  profile_.threads[index_of(thread)].samples.expect(count);
+}
+
 void ProfileBuilder::add_sample(ThreadIndex thread, const Sample& sample) {
   if (!in_range(sample.time) || sample.duration < Duration{} || sample.duration > kMaxTime) {
     lose(loss::kBadTime);

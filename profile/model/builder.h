@@ -41,6 +41,8 @@ class ProfileBuilder {
   void set_name(ThreadIndex thread, std::string_view name);
   void set_nominal_period(ThreadIndex thread, Duration period);
 
+  /// For speed alone: the thread will have about this many samples in all.
+  void expect_samples(ThreadIndex thread, std::size_t count);
   /// A sample whose time is beyond `kMaxTime` is counted as lost.
   void add_sample(ThreadIndex thread, const Sample& sample);
   void add_marker(Marker marker);

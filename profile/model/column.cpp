@@ -3,11 +3,19 @@
 #include <algorithm>
 
 namespace stackwire {
+namespace {
+
+/// A column is lengthened by this at most. What its vector has set aside beyond costs no memory.
+constexpr std::size_t kColumnStep = 4096;
+
+}  // namespace
 
 void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
   PackedNumbers wider;
   wider.width_ = (std::bit_width(to_fit) + 7) / 8;
   wider.largest_ = UINT64_MAX >> (64 - 8 * wider.width_);
+  wider.expected_rows_ = expected_rows_;
+  if (expected_rows_ > rows) wider.bytes_.reserve(expected_rows_ * wider.width_ + 2 * kColumnStep);
   wider.bytes_.resize(rows * wider.width_ + sizeof to_fit);
   for (std::size_t row = 0; row < rows; ++row) {
     const std::uint64_t number = (*this)[row];
@@ -17,14 +25,12 @@ void PackedNumbers::widen(std::size_t rows, std::uint64_t to_fit) {
 }
 
 [[gnu::noinline]] void PackedNumbers::make_room(std::size_t row, std::uint64_t number) {
-  // The vector doubles its room, and what is not yet filled of that costs no memory.
-  constexpr std::size_t kPage = 4096;
   if (row == 0) {
     common_ = number;
   } else if (width_ == 0 || number > largest_) {
     widen(row, std::max(number, common_));
   } else {
-    bytes_.resize(bytes_.size() + std::min(bytes_.size(), kPage));
+    bytes_.resize(bytes_.size() + std::min(bytes_.size(), kColumnStep));
   }
 }
 

@@ -26,6 +26,9 @@ class PackedNumbers {
     if (width_ != 0) std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
   }
 
+  /// Spares the copies of growing to this many rows, should the numbers come to differ.
+  void expect(std::size_t rows) { expected_rows_ = rows; }
+
   [[nodiscard]] bool varies_from(std::uint64_t number) const {
     return width_ != 0 || common_ != number;
   }
@@ -40,6 +43,7 @@ class PackedNumbers {
   std::uint64_t common_ = 0;
   std::uint64_t largest_ = 0;
   std::size_t width_ = 0;
+  std::size_t expected_rows_ = 0;
   /// A whole word can be read at every row.
   std::vector<char> bytes_;
 };
@@ -51,6 +55,7 @@ class Column {
   T operator[](std::size_t row) const { return static_cast<T>(numbers_[row]); }
   /// `row` is the number of rows so far.
   void append(std::size_t row, T value) { numbers_.append(row, number_of(value)); }
+  void expect(std::size_t rows) { numbers_.expect(rows); }
   /// Whether any row holds something other than `value`.
   [[nodiscard]] bool varies_from(T value) const { return numbers_.varies_from(number_of(value)); }
   [[nodiscard]] std::size_t bytes() const { return numbers_.bytes(); }

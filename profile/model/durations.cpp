@@ -86,6 +86,7 @@ Column<Duration> durations_of(const Thread& thread, Duration spacing,
   // While perf is finding its period, bursts of samples come much closer than the rest.
   const Duration expected = std::max(spacing, thread.nominal_period);
   Column<Duration> durations;
+  durations.expect(times.size());
   CpuTimeAccount account;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const bool last = i + 1 == times.size();

@@ -5,6 +5,12 @@
 
 namespace stackwire {
 
+void Samples::expect(std::size_t count) {
+  times_.reserve(count);
+  stacks_.expect(count);
+  lines_.expect(count);
+}
+
 [[gnu::flatten]] void Samples::push_back(const Sample& sample) {
   const std::size_t row = size();
   times_.push_back(sample.time);
@@ -36,6 +42,7 @@ void Samples::sort_by_time() {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [this](std::uint32_t row) { return times_[row]; });
   Samples sorted;
+  sorted.expect(size());
   for (const std::uint32_t row : order) sorted.push_back((*this)[row]);
   *this = std::move(sorted);
 }

@@ -71,6 +71,8 @@ class Samples {
             vm_tags_[row], user_tags_[row], fibers_[row],    repaired_[row]};
   }
 
+  /// Spares the copies of growing to this many.
+  void expect(std::size_t count);
   void push_back(const Sample& sample);
   /// Samples with equal times keep their order.
   void sort_by_time();

@@ -17,9 +17,15 @@ class NodeTable {
   /// Nothing if the node or an ancestor is missing, or is its own ancestor. Call it once the table
   /// is complete.
   std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder) {
+    const StackId known = known_stack_of(id);
+    return known != StackId::idle ? known : resolve(id, builder);
+  }
+
+  /// The same for most nodes that were asked for before, and idle for all others. In a loop over
+  /// millions of samples, GCC's copying of the optional costs more than the look-up.
+  [[nodiscard]] StackId known_stack_of(std::int64_t id) const {
     const auto index = static_cast<std::size_t>(id);
-    if (index < resolved_.size() && resolved_[index] != StackId::idle) return resolved_[index];
-    return resolve(id, builder);
+    return index < resolved_.size() ? resolved_[index] : StackId::idle;
   }
 
  private:

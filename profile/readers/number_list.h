@@ -10,6 +10,8 @@ namespace stackwire {
 /// near zero takes a byte or two.
 class NumberList {
  public:
+  void expect(std::size_t count) { packed_.expect(count); }
+
   void push_back(std::optional<std::int64_t> number) {
     // The sign goes into the lowest bit. INT64_MIN, which is no id or time, comes out as missing.
     const std::int64_t value = number.value_or(INT64_MIN);

@@ -67,6 +67,7 @@ void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read
                           NumberList& list) {
   // Filled apart from `list`, the column's state can stay in registers.
   NumberList plain;
+  plain.expect(std::max(samples_.size(), deltas_.size()));  // The lists are equally long.
   const auto add = [&](std::int64_t number) { plain.push_back(number * unit); };
   const bool is_plain = json::for_each_plain_integer(json::position(array), add);
   list = is_plain ? std::move(plain) : NumberList();
@@ -103,6 +104,7 @@ void V8Profile::spread_line_ticks() {
   const std::size_t count = std::min(samples_.size(), times.size());
   builder_.lose(loss::kBadRecord,
                 (absolute ? samples_.size() : std::max(samples_.size(), times.size())) - count);
+  builder_.expect_samples(thread, count);
   Duration time = start_.value_or(Duration{});
   for (std::size_t i = 0; i < count; ++i) {
     const std::optional<std::int64_t> step = times[i];
@@ -112,10 +114,12 @@ void V8Profile::spread_line_ticks() {
     }
     // Deltas can be negative. They are summed as they are, and the samples sorted later.
     time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
-    if (const std::optional<StackId> stack = nodes_.stack_of(node_at(i), builder_)) [[likely]] {
-      builder_.add_sample(thread, {.time = Timestamp(time), .stack = *stack, .line = line_at(i)});
+    const Sample sample{
+        .time = Timestamp(time), .stack = nodes_.known_stack_of(node_at(i)), .line = line_at(i)};
+    if (sample.stack != StackId::idle) [[likely]] {
+      builder_.add_sample(thread, sample);
     } else {
-      add_or_lose(builder_, thread, {.time = Timestamp(time)}, stack);
+      add_or_lose(builder_, thread, sample, nodes_.stack_of(node_at(i), builder_));
     }
   }
 }

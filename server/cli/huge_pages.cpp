@@ -1,0 +1,25 @@
+// A quarter of the time of a large conversion would go into page faults, most of them in memory
+// that simdjson and std::vector allocate. Many systems give huge pages only to those who ask.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+void* operator new(std::size_t size) {
+  constexpr std::size_t kWorthHugePages = std::size_t{4} << 20;
+  auto* block = static_cast<char*>(std::malloc(size));
+  if (block == nullptr) throw std::bad_alloc();
+  if (size >= kWorthHugePages) {
+    const std::size_t into_page = reinterpret_cast<std::uintptr_t>(block) % getpagesize();
+    madvise(block - into_page, size + into_page, MADV_HUGEPAGE);
+  }
+  return block;
+}
+
+// Inlined, these make GCC see memory from `new` go to `free`, and warn.
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept {
+  std::free(block);
+}
