@@ -32,9 +32,11 @@ class CallTree {
   /// Starts again with no nodes but the root and idle. Its cost follows the nodes, not the profile.
   void clear();
   NodeId node_for(StackId stack) {
-    const NodeId drawn = drawn_[index_of(stack)];
+    const NodeId drawn = known_node_for(stack);
     return drawn != 0 ? drawn : add_drawn(stack);
   }
+  /// 0 until `node_for` has been asked.
+  [[nodiscard]] NodeId known_node_for(StackId stack) const { return drawn_[index_of(stack)]; }
   /// Parents come first, and a node's id is its index plus 1.
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 

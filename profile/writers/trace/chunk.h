@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "profile/writers/call_tree.h"
 #include "profile/writers/pieces.h"
 
@@ -33,6 +35,12 @@ class Chunk {
     if (with_lines_) lines_.push_back(line);
   }
 
+  /// Several, for a chunk without lines.
+  void add_entries(std::span<const std::int64_t> nodes, std::span<const std::int64_t> deltas) {
+    samples_.insert(samples_.end(), nodes.begin(), nodes.end());
+    deltas_.insert(deltas_.end(), deltas.begin(), deltas.end());
+  }
+
   /// For each entry that is a sample, unless the thread's samples are plain.
   void add_details(const Sample& sample);
 
@@ -42,6 +50,8 @@ class Chunk {
     add_entry(CallTree::kIdle, delta, 0);
   }
 
+  /// How many more entries fit, unless it is full.
+  [[nodiscard]] std::size_t room() const { return kMaxEntries - samples_.size(); }
   [[nodiscard]] bool full() const {
     return samples_.size() >= kMaxEntries || bytes_ >= kPieceBytes;
   }

@@ -24,7 +24,9 @@ class ChunkFiller {
 
   Chunk& fill() {
     const bool plain = samples_.are_plain();
+    const bool bare = plain && !samples_.has_lines();
     for (; !done() && !chunk_.full(); ++row_) {
+      if (bare && nodes_sent_ == tree_.nodes().size()) add_common_samples();
       const CallTree::NodeId node = tree_.node_for(samples_[row_].stack);
       while (nodes_sent_ < tree_.nodes().size()) {
         chunk_.add_node(tree_.nodes()[nodes_sent_++]);
@@ -38,6 +40,27 @@ class ChunkFiller {
 
  private:
   std::int64_t advance_to(std::int64_t next) { return next - std::exchange(time_, next); }
+
+  /// Most samples have a known node and touch the next. This adds a run of those, with its state in
+  /// registers. It leaves a sample, and room for it.
+  void add_common_samples() {
+    constexpr std::size_t kAtOnce = 256;
+    std::array<std::int64_t, kAtOnce> nodes;
+    std::array<std::int64_t, kAtOnce> deltas;
+    const std::size_t most = std::min({kAtOnce, samples_.size() - row_ - 1, chunk_.room() - 1});
+    std::int64_t time = time_;
+    std::size_t count = 0;
+    for (; count < most; ++count) {
+      const Sample sample = samples_[row_ + count];
+      nodes[count] = tree_.known_node_for(sample.stack);
+      if (nodes[count] == 0 || sample.end() != samples_.times()[row_ + count + 1]) break;
+      const std::int64_t start = layout_.time(sample.time);
+      deltas[count] = start - std::exchange(time, start);
+    }
+    chunk_.add_entries({nodes.data(), count}, {deltas.data(), count});
+    row_ += count;
+    time_ = time;
+  }
 
   void add_sample(CallTree::NodeId node) {
     const Sample sample = samples_[row_];
