@@ -100,6 +100,10 @@ Pieces profile_events(const Profile& profile, const TraceLayout& layout, CallTre
                        R"("id":"{:#x}","pid":{},"tid":{},"ts":{},"args":{{"data":)",
                        name, index_of(thread) + 1, track.pid, track.tid, filler.time());
   };
+  // In Chromium 150, a thread with nothing but samples gets no track. This event is not drawn.
+  co_yield fmt::format(R"({{"name":"SamplingStarted","cat":"stackwire","ph":"I","s":"t",)"
+                       R"("pid":{},"tid":{},"ts":{},"args":{{}}}})",
+                       track.pid, track.tid, filler.time());
   co_yield opening("Profile") + fmt::format(R"({{"startTime":{}}}}}}})", filler.time());
   while (!filler.done()) {
     Chunk& chunk = filler.fill();

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <rapidcheck.h>
+#include <nlohmann/json.hpp>
 #include "profile/writers/formats.h"
 
 namespace stackwire::testing {
@@ -149,6 +150,18 @@ TEST(RoundTrip, ACpuProfileMarksAGapAsIdle) {
   EXPECT_THAT(timeline_of(read_text(written(profile, "cpuprofile"))),
               ElementsAre("1000+1000 a", "2000+1000 a;b", "3000+1000 a", "4000+896000 ",
                           "900000+1000 a", "901000+0 "));
+}
+
+TEST(Writers, EachSampledThreadHasAnInstantEventForOlderDevTools) {
+  const Profile profile = read_text(R"({"runtimeName":"vm","samples":[
+      {"timestamp":1000,"threadId":7,"callStack":[{"functionName":"f"}]},
+      {"timestamp":1000,"threadId":8,"callStack":[{"functionName":"f"}]}]})");
+  std::vector<int> threads;
+  const nlohmann::json trace = nlohmann::json::parse(written(profile));
+  for (const nlohmann::json& event : trace["traceEvents"]) {
+    if (event["ph"] == "I" && event["pid"] != 0) threads.push_back(event["tid"]);
+  }
+  EXPECT_THAT(threads, ElementsAre(7, 8));
 }
 
 TEST(Writers, NumbersAreSpelledAsTheLibrarySpellsThem) {
