@@ -27,11 +27,8 @@ class ProfilerSession final : public Attachment {
 
   void start(Duration interval) override {
     process_.interval = interval;
+    learn_pid();
     if (process_.is_v8) {
-      rpc_.send("Runtime.evaluate", {{"expression", "process.pid"}, {"silent", true}},
-                [this](const Message& reply) {
-                  process_.pid = reply.body().value("/result/value"_json_pointer, std::int64_t{0});
-                });
       rpc_.send("NodeRuntime.notifyWhenWaitingForDisconnect", {{"enabled", true}});
     }
     threads_.try_emplace("", process_, 0, "main",
@@ -51,16 +48,19 @@ class ProfilerSession final : public Attachment {
       stop();
       throw Exited();
     }
+    learn_pid();
     for (auto& [session, thread] : threads_) thread.poll();
   }
 
   void flush() override {
+    learn_pid();
     for (auto& [session, thread] : threads_) thread.fetch();
     if (!settle()) name_the_silent();
   }
 
   void stop() override {
     stopping_ = true;
+    learn_pid();
     for (auto& [session, thread] : threads_) thread.stop();
     if (!settle()) name_the_silent();
   }
@@ -68,6 +68,16 @@ class ProfilerSession final : public Attachment {
   void stand_by() override { rpc_.attend(); }
 
  private:
+  /// A Node.js that has just opened its port has no `process` yet, so this is asked until it has.
+  void learn_pid() {
+    if (!process_.is_v8 || process_.pid != 0 || std::exchange(asking_pid_, true)) return;
+    rpc_.send("Runtime.evaluate", {{"expression", "process.pid"}, {"silent", true}},
+              [this](const Message& reply) {
+                asking_pid_ = false;
+                process_.pid = reply.body().value("/result/value"_json_pointer, std::int64_t{0});
+              });
+  }
+
   bool settle() {
     return rpc_.wait([this] {
       return rpc_.all_answered() && std::ranges::all_of(threads_, [](const auto& entry) {
@@ -129,6 +139,7 @@ class ProfilerSession final : public Attachment {
   /// By session id. The main thread's is empty.
   std::map<std::string, ProfiledThread> threads_;
   std::uint64_t workers_seen_ = 0;
+  bool asking_pid_ = false;
   bool exiting_ = false;
   bool stopping_ = false;
 };
