@@ -1,6 +1,5 @@
 // The page in real Chromium. Each state's screenshot is left in build/screenshots.
 import assert from 'node:assert/strict';
-import {once} from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
@@ -9,6 +8,7 @@ import {largeProfile, serveApi} from './api_client.mjs';
 import {launch} from './checks/panel.mjs';
 import {check as brokenRules} from './checks/rules.mjs';
 import {check, fixture, lacks, panel, report, scratch, screenshotPath, stackwire, sumOf, until, workload} from './harness.mjs';
+import {listen} from './runtimes.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
 
@@ -50,9 +50,7 @@ async function visit(t, url) {
 /** Serves one document as another site would, and resolves to its address. */
 async function otherSite(t, html) {
   const site = http.createServer((_, response) => response.setHeader('Content-Type', 'text/html').end(html));
-  await once(site.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => site.close().closeAllConnections());
-  return `http://localhost:${site.address().port}`;
+  return `http://localhost:${await listen(t, site)}`;
 }
 
 const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
