@@ -63,7 +63,10 @@ for (const sampler of ['perf', 'ptrace']) {
     for (const storm of ['threads', 'forks']) {
       const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...shape(storm, 0.7));
       assert.match(stdout, /unharmed/);
-      assert.ok(result.threads.length > 10 && sumOf(result, 'brief_work', 'total_samples') > 0, `${storm}: ${result.threads.length} threads`);
+      // With every core taken, ptrace can come too late for all the threads, and must say so.
+      const missed = sampler === 'ptrace' && storm === 'threads' && result.losses.thread_not_sampled > 10;
+      assert.ok(missed || (result.threads.length > 10 && sumOf(result, 'brief_work', 'total_samples') > 0),
+          `${storm}: ${result.threads.length} threads`);
     }
   });
 }

@@ -63,6 +63,7 @@ class Tracer {
     int pid = 0;
     std::string name;
     bool interrupted = false;
+    bool has_sample = false;
     /// Up to when its samples have accounted for it.
     Timestamp sampled_until = monotonic_now();
     Duration cpu_sampled{};
@@ -135,6 +136,7 @@ class Tracer {
     const tracee::Snapshot& stop = *thread.last_stop;
     const std::string stack = tracee::read_stack(tid, stop.stack_pointer, options_.stack_bytes);
     thread.sampled_until = monotonic_now();
+    thread.has_sample = true;
     maps_[thread.pid].look(thread.pid, stop.program_counter, queue_);
     // It stands for the time before it, so it is dated back by that much.
     queue_.push({thread.sampled_until - weight, thread.pid, tid,
@@ -184,6 +186,22 @@ class Tracer {
     }
   }
 
+  /// For a thread that has ended, and is not yet reaped. A few that went unseen are no news.
+  void count_if_missed(int tid) {
+    constexpr Duration kWorthALoss = std::chrono::milliseconds(10);
+    const auto known = threads_.find(tid);
+    if (known == threads_.end() || known->second.has_sample) return;
+    const std::optional<tracee::CpuUse> use = tracee::cpu_use(tid);
+    if (!use) return;
+    ++missed_threads_;
+    missed_time_ += use->time - known->second.cpu_sampled;
+    if (missed_time_ < kWorthALoss) return;
+    missed_time_ = {};
+    queue_.push({.body = LossRecord{loss::kThreadNotSampled, std::exchange(missed_threads_, 0),
+                                    "Some threads ended before ptrace could sample them, so their "
+                                    "time is missing. perf events see such threads."}});
+  }
+
   void on_exit(int tid) {
     const auto known = threads_.find(tid);
     if (known == threads_.end()) return;
@@ -199,6 +217,7 @@ class Tracer {
     if (waitid(tid == 0 ? P_ALL : P_PID, tid, &next, kFlags | WNOWAIT) != 0) on_exit(tid);
     if (next.si_pid == 0) return false;
     tid = next.si_pid;
+    if (next.si_code != CLD_TRAPPED) count_if_missed(tid);
     if (next.si_code != CLD_TRAPPED && tid == options_.pid &&
         procfs::status_number(tid, "PPid") == getpid()) {
       // Its exit status is not ours to take. From now on it is the first answer for "any thread".
@@ -228,6 +247,9 @@ class Tracer {
   RecordQueue& queue_;
   bool before_exec_;
   bool holds_zombie_ = false;
+  /// Since the last loss that was counted for them.
+  std::uint64_t missed_threads_ = 0;
+  Duration missed_time_{};
   std::map<int, Traced> threads_;
   std::map<int, MapWatcher> maps_;
 };
