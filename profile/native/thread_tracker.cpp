@@ -37,6 +37,7 @@ void ThreadTracker::write_names(const ThreadState& thread) {
 void ThreadTracker::add_sample(const Record& record, const Sample& sample) {
   ThreadState& thread = thread_of(record);
   if (thread.state == To::runnable) thread.state = To::running;
+  thread.has_sample = true;
   builder_.add_sample(index_in_builder(record.tid, thread), sample);
 }
 
@@ -80,8 +81,19 @@ void ThreadTracker::exit(const Record& record) {
   ThreadState& thread = found->second;
   settle(record.tid, thread, record.time);
   thread.state.reset();
+  count_if_missed(thread);
   std::size_t& live = processes_[thread.pid].live_threads;
   if (live > 0) --live;
+}
+
+void ThreadTracker::count_if_missed(const ThreadState& thread) {
+  if (thread.has_sample || !timing_.with_switches || timing_.pacing != Pacing::cpu_clock) return;
+  if (const std::uint64_t missed = missed_.add(thread.time_on_cpu); missed != 0) {
+    builder_.lose(loss::kThreadNotSampled, missed);
+    builder_.warn(
+        "Some threads ended before their first sample, so their time is missing. A higher rate "
+        "sees shorter threads.");
+  }
 }
 
 bool ThreadTracker::has_threads(std::int32_t pid) const {
@@ -106,6 +118,7 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
   const TimeRange time{std::exchange(thread.state_since, now), now};
   const ThreadIndex index = index_in_builder(tid, thread);
   builder_.watch(index, time);
+  if (thread.state == To::running) thread.time_on_cpu += time.length();
   if (thread.state == To::blocked) builder_.add_wait(index, {time, WaitKind::blocked});
   if (thread.state == To::preempted) builder_.add_wait(index, {time, WaitKind::preempted});
 }

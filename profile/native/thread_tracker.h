@@ -3,6 +3,7 @@
 #include <map>
 
 #include "profile/model/builder.h"
+#include "profile/native/missed_threads.h"
 #include "profile/native/records.h"
 
 namespace stackwire::native {
@@ -44,6 +45,8 @@ class ThreadTracker {
     std::int32_t pid = 0;
     std::string name;
     bool exited = false;
+    bool has_sample = false;
+    Duration time_on_cpu{};
     /// In the present batch.
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;
@@ -55,11 +58,14 @@ class ThreadTracker {
   /// Accounts for the time that the thread has spent in its state, up to `now`.
   void settle(std::int32_t tid, ThreadState& thread, Timestamp now);
   void write_names(const ThreadState& thread);
+  /// A new thread's clock starts at zero, so one that uses less than an interval has no sample.
+  void count_if_missed(const ThreadState& thread);
 
   Timing timing_;
   ProfileBuilder& builder_;
   std::map<std::int32_t, ProcessState> processes_;
   std::map<std::int32_t, ThreadState> threads_;
+  MissedThreads missed_;
 };
 
 }  // namespace stackwire::native

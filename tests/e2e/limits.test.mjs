@@ -69,6 +69,12 @@ for (const sampler of ['perf', 'ptrace']) {
           `${storm}: ${result.threads.length} threads`);
     }
   });
+
+  test(`threads that end before ${sampler} samples them are a loss`, t => {
+    const {report: result} = recorded(t, '--sampler', sampler, '--rate', 10, '--', ...shape('threads', 0.5));
+    assert.ok(result.losses.thread_not_sampled > 10, JSON.stringify(result.losses));
+    assert.match(result.warnings.join(), /Some threads ended before/);
+  });
 }
 
 test('1,000 threads under a low descriptor limit are sampled in part, and it is said', async t => {

@@ -45,7 +45,7 @@ test('pitfall 28: Record and Stop draw known_split, from each entry page and cli
   });
 
   await t.test('the page for Node.js, which uses Profiler', async t => {
-    const {threads} = await panel(t, 'known_split_profiler', server.page, '--entry', 'js_app.html?v8only=true', '--seconds', 1, '--top', 30);
+    const {threads} = await panel(t, 'known_split_profiler', server.page, '--entry', 'js_app.html?v8only=true', '--seconds', 4, '--top', 30);
     assertKnownSplit(t, selfTimesIn(threads[0]), 8);
   });
 

@@ -20,12 +20,6 @@ test('a user who is not root gets the known split under a seccomp filter', t => 
   assert.ok(stacksWith(stacksOf(file), 'chain_leaf').every(({names}) => names.includes('worker_main')));
 });
 
-test('threads that end between two samples are a loss', t => {
-  const {report: result} = recorded(t, '--sampler', 'ptrace', '--rate', 10, '--', ...shape('threads', 0.5));
-  assert.ok(result.losses.thread_not_sampled > 10, JSON.stringify(result.losses));
-  assert.match(result.warnings.join(), /ended before ptrace could sample them/);
-});
-
 test('a refusal reaches the client and the terminal, with the setting and the remedy', async t => {
   const user = unprivileged(t);
   const refusal = /perf events are refused .*kernel\.perf_event_paranoid is -?\d.*--sampler ptrace/;

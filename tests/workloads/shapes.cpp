@@ -96,7 +96,8 @@ template <int N>
   }
 }
 
-[[gnu::noipa]] void brief_work() { spin(500'000); }
+/// Longer than a sampling interval, on a fast machine too.
+[[gnu::noipa]] void brief_work() { spin(10'000'000); }
 
 void thread_storm() {
   while (time_is_left()) {

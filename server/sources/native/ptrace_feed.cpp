@@ -12,6 +12,7 @@
 
 #include "profile/model/error.h"
 #include "profile/model/losses.h"
+#include "profile/native/missed_threads.h"
 #include "server/sources/native/map_watcher.h"
 #include "server/sources/native/tracee.h"
 
@@ -186,20 +187,17 @@ class Tracer {
     }
   }
 
-  /// For a thread that has ended, and is not yet reaped. A few that went unseen are no news.
+  /// For a thread that has ended, and is not yet reaped.
   void count_if_missed(int tid) {
-    constexpr Duration kWorthALoss = std::chrono::milliseconds(10);
     const auto known = threads_.find(tid);
     if (known == threads_.end() || known->second.has_sample) return;
     const std::optional<tracee::CpuUse> use = tracee::cpu_use(tid);
     if (!use) return;
-    ++missed_threads_;
-    missed_time_ += use->time - known->second.cpu_sampled;
-    if (missed_time_ < kWorthALoss) return;
-    missed_time_ = {};
-    queue_.push({.body = LossRecord{loss::kThreadNotSampled, std::exchange(missed_threads_, 0),
+    const std::uint64_t missed = missed_.add(use->time - known->second.cpu_sampled);
+    if (missed == 0) return;
+    queue_.push({.body = LossRecord{loss::kThreadNotSampled, missed,
                                     "Some threads ended before ptrace could sample them, so their "
-                                    "time is missing. perf events see such threads."}});
+                                    "time is missing. perf events miss fewer."}});
   }
 
   void on_exit(int tid) {
@@ -247,9 +245,7 @@ class Tracer {
   RecordQueue& queue_;
   bool before_exec_;
   bool holds_zombie_ = false;
-  /// Since the last loss that was counted for them.
-  std::uint64_t missed_threads_ = 0;
-  Duration missed_time_{};
+  MissedThreads missed_;
   std::map<int, Traced> threads_;
   std::map<int, MapWatcher> maps_;
 };
