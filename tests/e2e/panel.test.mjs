@@ -5,7 +5,7 @@ import {drive, frontendUrl, launch} from './checks/panel.mjs';
 import {check, lacks, panel, screenshotPath, serve} from './harness.mjs';
 import {assertKnownSplit, knownSplit} from './native.mjs';
 
-const selfTimesIn = thread => name => thread.topSelf.find(row => row.name === name).selfMs;
+const timesIn = (thread, column) => name => thread.topSelf.find(row => row.name === name)[column];
 
 /** In the frontend: follows a frame's link, and gives the source and the times beside its lines. */
 async function openSource(name) {
@@ -35,7 +35,7 @@ test('pitfall 28: Record and Stop draw known_split, from each entry page and cli
     assert.ok(drawn.ok, JSON.stringify(drawn));
     const named = name => drawn.threads.find(thread => thread.name.endsWith(`known_split: ${name}`));
     for (const name of ['chain', 'inline', 'recurse', 'qsort']) assert.ok(named(name)?.sampledEntries, name);
-    assertKnownSplit(t, selfTimesIn(named('split')));
+    assertKnownSplit(t, timesIn(named('split'), 'selfMs'));
     assert.ok(drawn.customTracks.some(({group, name}) => group?.startsWith('Waiting') && name.endsWith('sleeper')));
 
     const {lines, times} = await page.evaluate(openSource, 'hot_60');
@@ -45,8 +45,9 @@ test('pitfall 28: Record and Stop draw known_split, from each entry page and cli
   });
 
   await t.test('the page for Node.js, which uses Profiler', async t => {
-    const {threads} = await panel(t, 'known_split_profiler', server.page, '--entry', 'js_app.html?v8only=true', '--seconds', 4, '--top', 30);
-    assertKnownSplit(t, selfTimesIn(threads[0]), 8);
+    const {threads} = await panel(t, 'known_split_profiler', server.page, '--entry', 'js_app.html?v8only=true', '--seconds', 4, '--top', 200);
+    // This page gets self times wrong for any cpuprofile: see docs/protocol.md.
+    assertKnownSplit(t, timesIn(threads[0], 'totalMs'));
   });
 
   await t.test('puppeteer, Playwright and chrome-remote-interface', t => check(t, 'clients.mjs', server.port));
