@@ -25,13 +25,15 @@ std::vector<Report::GroupRow> library_groups(const Profile& profile) {
   return groups;
 }
 
+Cost busy_cost(const Sample& sample) {
+  return {sample.weight, sample.stack == StackId::idle ? Duration{} : sample.duration};
+}
+
 std::vector<Report::GroupRow> thread_groups(const Profile& profile) {
   std::vector<Report::GroupRow> groups;
   for (const Thread& thread : profile.threads) {
     Cost cost;
-    for (const Sample sample : thread.samples) {
-      cost += {sample.weight, sample.stack == StackId::idle ? Duration{} : sample.duration};
-    }
+    for (const Sample sample : thread.samples) cost += busy_cost(sample);
     groups.push_back({profile.title_of(thread), cost, cost});
   }
   return groups;
@@ -40,10 +42,7 @@ std::vector<Report::GroupRow> thread_groups(const Profile& profile) {
 std::vector<Report::GroupRow> tag_groups(const Profile& profile, TagId Sample::* field) {
   std::vector<Cost> costs(profile.tags.size());
   for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) {
-      costs[index_of(sample.*field)] +=
-          {sample.weight, sample.stack == StackId::idle ? Duration{} : sample.duration};
-    }
+    for (const Sample sample : thread.samples) costs[index_of(sample.*field)] += busy_cost(sample);
   }
   std::vector<Report::GroupRow> groups;
   for (std::size_t tag = 0; tag < costs.size(); ++tag) {

@@ -20,8 +20,10 @@ inline constexpr std::string_view kRingWrapped = "ring_wrapped";
 inline constexpr std::string_view kSamplerBehind = "sampler_behind";
 inline constexpr std::string_view kSourceAbsent = "source_absent";
 inline constexpr std::string_view kSourceFailed = "source_failed";
+inline constexpr std::string_view kTagsUnknown = "tags_unknown";
 inline constexpr std::string_view kThreadNotSampled = "thread_not_sampled";
 inline constexpr std::string_view kThrottledByKernel = "throttled_by_kernel";
+inline constexpr std::string_view kTooManyMarkers = "too_many_markers";
 inline constexpr std::string_view kUnknownNode = "unknown_node";
 }  // namespace loss
 

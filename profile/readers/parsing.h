@@ -18,6 +18,8 @@ inline std::int32_t zero_based(std::int32_t position) {
   return position > 0 ? position - 1 : kUnknownPosition;
 }
 
+/// A unit from its name, such as "seconds" or "ms". Nothing if it is no time.
+std::optional<Duration> time_unit(std::string_view name);
 /// `count` times `unit`. Nothing if that is no number, or beyond `kMaxTime`.
 std::optional<Duration> scaled(double count, Duration unit);
 

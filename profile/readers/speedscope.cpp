@@ -14,15 +14,6 @@
 namespace stackwire {
 namespace {
 
-std::optional<Duration> speedscope_unit(std::string_view name) {
-  using namespace std::chrono_literals;
-  if (name == "nanoseconds") return 1ns;
-  if (name == "microseconds") return 1us;
-  if (name == "milliseconds") return 1ms;
-  if (name == "seconds") return 1s;
-  return std::nullopt;
-}
-
 /// py-spy calls a profile `Thread 34 "name"`, with `Process 12 ` before it if there are several.
 ThreadIdentity speedscope_identity(std::string_view title) {
   ThreadIdentity identity{.thread_name = std::string(title)};
@@ -174,7 +165,7 @@ class SpeedscopeReader {
   }
 
   Duration unit_of(const Track& track, double total) {
-    if (const auto unit = speedscope_unit(track.unit)) return *unit;
+    if (const auto unit = time_unit(track.unit)) return *unit;
     if (!length_of_each_)
       length_of_each_ =
           end_to_end_.length_of_each(track.unit == "bytes" ? "allocated bytes" : "samples", total);

@@ -55,7 +55,7 @@ void MarkerInbox::post(std::string_view name, std::optional<Timestamp> start) {
 void MarkerInbox::hand_over(ProfileBuilder& batch, Pacing pacing) {
   std::unique_lock lock(inboxes_mutex);
   std::vector<Posted> posted = std::exchange(posted_, {});
-  batch.lose("too_many_markers", std::exchange(dropped_, 0));
+  batch.lose(loss::kTooManyMarkers, std::exchange(dropped_, 0));
   lock.unlock();
   const int pid = getpid();
   for (Posted& marker : posted) {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "profile/native/interpreter.h"
 #include "server/embed/marker_inbox.h"
 #include "server/embed/tag_names.h"
+#include "server/sources/native/live_interpreter.h"
 #include "server/sources/native/perf_events.h"
 #include "server/system/host_files.h"
 
@@ -16,16 +16,12 @@ namespace {
 struct SelfRun {
   SelfRun(SelfSampler sampler, Duration interval)
       : feed(std::in_place, sampler, interval),
-        binaries(
-            {std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())},
-            {}),
-        interpreter(binaries, {.with_switches = feed->reports_switches()}, builder) {}
+        live({std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())},
+             feed->reports_switches()) {}
 
   std::optional<TaggedFeed> feed;
   MarkerInbox markers;
-  ProfileBuilder builder{Clock::monotonic};
-  native::Binaries binaries;
-  native::Interpreter interpreter;
+  native::LiveInterpreter live;
 };
 
 class SelfSource final : public Source {
@@ -51,21 +47,20 @@ class SelfSource final : public Source {
 
  private:
   void interpret(SelfRun& run, const TaggedFeed::Batch& taken, ProfileBuilder& batch) {
+    native::LiveInterpreter& live = run.live;
     BuilderTags tags;
     for (const auto& [held, word] : taken.entries) {
       if (!std::holds_alternative<native::SampleRecord>(held.record.body)) {
-        run.interpreter.add(held.record);
+        live.interpreter.add(held.record);
         continue;
       }
-      if (!word) run.builder.lose("tags_unknown");
-      run.interpreter.add_sample(held.record,
-                                 tags.tagged(point_with(word.value_or(0)), run.builder));
+      if (!word) live.builder.lose(loss::kTagsUnknown);
+      live.interpreter.add_sample(held.record,
+                                  tags.tagged(point_with(word.value_or(0)), live.builder));
     }
-    run.builder.lose(loss::kSamplerBehind, taken.dropped);
-    run.interpreter.close_batch(taken.until);
-    run.markers.hand_over(run.builder, Pacing::cpu_clock);
-    std::swap(batch, run.builder);
-    for (const Frame& frame : batch.draft().frames) source_files_->allow_from_debug_info(frame.url);
+    live.hand_over(taken.until, batch, source_files_.get());
+    batch.lose(loss::kSamplerBehind, taken.dropped);
+    run.markers.hand_over(batch, Pacing::cpu_clock);
   }
 
   SelfSampler sampler_;

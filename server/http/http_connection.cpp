@@ -115,13 +115,8 @@ class Exchange {
   }
 
  private:
-  static asio::awaitable<void> call(const std::function<void()>& work) {
-    work();
-    co_return;
-  }
-
   asio::awaitable<void> on_worker(const std::function<void()>& work) {
-    return asio::co_spawn(peer_.workers, call(work), asio::use_awaitable);
+    return asio::co_spawn(peer_.workers, as_coroutine(work), asio::use_awaitable);
   }
 
   asio::awaitable<void> write(std::string_view bytes) {

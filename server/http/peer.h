@@ -31,6 +31,12 @@ struct Peer {
   }
 };
 
+/// For `co_spawn`, which moves blocking work to the workers.
+inline asio::awaitable<void> as_coroutine(const std::function<void()>& work) {
+  work();
+  co_return;
+}
+
 /// Answers requests until the peer leaves or is closed.
 asio::awaitable<void> serve_http(Peer& peer);
 

@@ -92,13 +92,8 @@ class Pump {
   }
 
  private:
-  static asio::awaitable<void> call(const std::function<void()>& work) {
-    work();
-    co_return;
-  }
-
   asio::awaitable<void> on_worker(const std::function<void()>& work) {
-    return asio::co_spawn(strand_, call(work), asio::use_awaitable);
+    return asio::co_spawn(strand_, as_coroutine(work), asio::use_awaitable);
   }
 
   void note_backlog() { backlog_ = client_ ? client_->backlog() : runtime_->backlog(); }

@@ -1,11 +1,9 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {assertNear, lacks, report, reportOf, serve, startTracing, sumOf} from './harness.mjs';
+import {assertNear, lacks, now, report, reportOf, serve, startTracing, sumOf} from './harness.mjs';
 import {metro} from './metro.mjs';
 import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn} from './runtimes.mjs';
-
-const now = () => Number(process.hrtime.bigint() / 1000n);
 
 test('Node gives every worker, also one that comes and goes, and exits when it is done', async t => {
   const program = await node(t);

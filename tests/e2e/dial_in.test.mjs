@@ -4,7 +4,7 @@ import {once} from 'node:events';
 import test from 'node:test';
 import WebSocket from 'ws';
 import {download, example} from './embedded.mjs';
-import {assertNear, exec, lacks, panel, report, reportOf, serve, skip, start, startTracing, sumOf, until, workload} from './harness.mjs';
+import {assertNear, exec, lacks, now, panel, report, reportOf, serve, skip, start, startTracing, sumOf, until, workload} from './harness.mjs';
 
 const python = '/usr/bin/python3';
 const urlOf = server => `ws://127.0.0.1:${server.port}/runtime`;
@@ -15,7 +15,7 @@ async function scripted(t, server, name, offset = 0) {
   const socket = new WebSocket(urlOf(server));
   t.after(() => socket.terminate());
   const runtime = {socket, errors: [], requests: []};
-  runtime.clock = () => Number(process.hrtime.bigint() / 1000n) + offset;
+  runtime.clock = () => now() + offset;
   runtime.send = message => socket.send(typeof message === 'string' ? message : JSON.stringify(message));
   runtime.sample = functionName => ({timestamp: runtime.clock(), callStack: [{functionName}]});
   /** Resolves to the error that the message gets. */

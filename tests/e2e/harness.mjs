@@ -16,6 +16,9 @@ export const stackwire = path.join(build, 'stackwire');
 export const workload = name => path.join(build, 'tests', name);
 export const fixture = name => path.join(root, 'tests/fixtures', name);
 
+/** Microseconds on the monotonic clock, as traces have them. */
+export const now = () => Number(process.hrtime.bigint() / 1000n);
+
 /** A folder that is removed when the test ends. */
 export function scratch(t) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stackwire-test-'));

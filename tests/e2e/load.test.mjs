@@ -9,12 +9,11 @@ import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import WebSocket from 'ws';
 import {check as checkRules} from './checks/rules.mjs';
-import {fixture, scratch, serve, startTracing, until} from './harness.mjs';
+import {fixture, now, scratch, serve, startTracing, until} from './harness.mjs';
 import {shape} from './native.mjs';
 
 const heapMiB = ({pid}) => /RssAnon:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 const descriptors = ({pid}) => fs.readdirSync(`/proc/${pid}/fd`).length;
-const now = () => Number(process.hrtime.bigint() / 1000n);
 
 /** `events` grows with the trace, and `complete` resolves once it is whole. */
 async function connect(url) {

@@ -2,10 +2,11 @@
 // follows React Native's source, and has not been compared with a device.
 import http from 'node:http';
 import {WebSocketServer} from 'ws';
+import {now} from './harness.mjs';
 import {listen} from './runtimes.mjs';
 
 const aheadMs = 3_600_000;
-const deviceTime = () => Number(process.hrtime.bigint() / 1000n) + aheadMs * 1000;
+const deviceTime = () => now() + aheadMs * 1000;
 const deltasSince = start => Array(Math.floor((deviceTime() - start) / 10_000)).fill(10_000);
 const render = lineNumber => ({functionName: 'render', scriptId: 1, url: 'index.bundle', lineNumber, columnNumber: 1});
 

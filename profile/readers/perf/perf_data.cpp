@@ -10,67 +10,12 @@
 #include "profile/readers/end_to_end.h"
 #include "profile/readers/perf/description.h"
 #include "profile/readers/perf/events.h"
+#include "profile/readers/perf/record_sorter.h"
 #include "profile/readers/perf/record_stream.h"
 
 namespace stackwire {
 namespace perf {
 namespace {
-
-/// Puts records in time order. perf empties each CPU's ring in turn, and marks the end of each such
-/// round: no record is older than the newest one of two rounds before.
-class RecordSorter {
- public:
-  explicit RecordSorter(std::function<void(native::Record&)> emit) : emit_(std::move(emit)) {}
-
-  void add(native::Record record, const RecordStream::Entry& entry) {
-    constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20;
-    newest_ = std::max(newest_, record.time);
-    const std::size_t bytes = sizeof(Held) + (entry.owner ? entry.bytes.size() : 0);
-    const Timestamp time = record.time;
-    held_.emplace_back(time, std::make_unique<Held>(Held{std::move(record), entry.owner, bytes}));
-    held_bytes_ += bytes;
-    if (held_bytes_ <= kMaxHeldBytes) return;
-    // A file with no rounds, or with huge ones, is sorted only this far.
-    sort();
-    release(held_[held_.size() / 2].first);
-  }
-
-  void end_round() {
-    sort();
-    release(std::exchange(newest_before_, newest_));
-  }
-
-  void finish() {
-    sort();
-    release(Timestamp::max());
-  }
-
- private:
-  struct Held {
-    native::Record record;
-    std::shared_ptr<const std::string> owner;
-    std::size_t bytes = 0;
-  };
-
-  void sort() {
-    std::ranges::stable_sort(held_, {}, [](const auto& held) { return held.first; });
-  }
-
-  void release(Timestamp until) {
-    auto next = held_.begin();
-    for (; next != held_.end() && next->first <= until; ++next) {
-      emit_(next->second->record);
-      held_bytes_ -= next->second->bytes;
-    }
-    held_.erase(held_.begin(), next);
-  }
-
-  std::function<void(native::Record&)> emit_;
-  std::vector<std::pair<Timestamp, std::unique_ptr<Held>>> held_;
-  std::size_t held_bytes_ = 0;
-  Timestamp newest_;
-  Timestamp newest_before_;
-};
 
 class PerfDataReader {
  public:

@@ -16,16 +16,6 @@ namespace stackwire {
 namespace pprof {
 namespace {
 
-std::optional<Duration> time_unit(std::string_view name) {
-  using namespace std::chrono_literals;
-  take_suffix(name, "s");
-  if (name == "nanosecond" || name == "n") return 1ns;
-  if (name == "microsecond" || name == "u") return 1us;
-  if (name == "millisecond" || name == "m") return 1ms;
-  if (name == "second") return 1s;
-  return std::nullopt;
-}
-
 double signed_value(std::uint64_t value) {
   return static_cast<double>(static_cast<std::int64_t>(value));
 }

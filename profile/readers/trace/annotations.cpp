@@ -1,8 +1,7 @@
 #include "profile/readers/trace/annotations.h"
 
-#include <fmt/core.h>
-
 #include "profile/model/trace_version.h"
+#include "profile/readers/parsing.h"
 
 namespace stackwire {
 
@@ -53,12 +52,7 @@ void TraceAnnotations::read_header(json::Value header) {
         if (const auto sentence = json::text(warning)) builder_.warn(*sentence);
       });
     } else if (key == "version") {
-      const std::int64_t version = json::integer(value).value_or(0);
-      if (version <= kTraceVersion) return;
-      builder_.warn(
-          fmt::format("A later stackwire wrote this trace (version {}; {} is known), so "
-                      "parts of it may be missing.",
-                      version, kTraceVersion));
+      check_version(builder_, "stackwire trace", json::integer(value).value_or(0), kTraceVersion);
     }
   });
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profile/native/interpreter.h"
+#include "server/sources/native/live_interpreter.h"
 #include "server/sources/native/perf_events.h"
 #include "server/sources/native/perf_feed.h"
 #include "server/sources/native/ptrace_feed.h"
@@ -14,19 +14,6 @@ namespace {
 
 /// The kernel copies no more of a stack.
 constexpr std::uint32_t kMaxStackBytes = 65'528;
-
-/// All that exists only while the source samples.
-struct NativeRun {
-  NativeRun(std::unique_ptr<native::Feed> started, const native::SymbolOptions& symbols)
-      : feed(std::move(started)),
-        binaries(symbols, {}),
-        interpreter(binaries, {.with_switches = feed->reports_switches()}, builder) {}
-
-  std::unique_ptr<native::Feed> feed;
-  ProfileBuilder builder{Clock::monotonic};
-  native::Binaries binaries;
-  native::Interpreter interpreter;
-};
 
 class NativeSource final : public Source {
  public:
@@ -60,17 +47,17 @@ class NativeSource final : public Source {
     const native::FeedOptions wanted{program_.pid, interval,
                                      std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
                                      program_.is_held && program_.is_held(), options_.wall};
-    run_.emplace(options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
-                                                         : native::start_perf_feed(wanted),
-                 options_.symbols);
+    feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
+                                                    : native::start_perf_feed(wanted);
+    live_.emplace(options_.symbols, feed_->reports_switches());
   }
 
-  void flush(ProfileBuilder& batch) override { interpret(run_->feed->take(), batch); }
+  void flush(ProfileBuilder& batch) override { interpret(feed_->take(), batch); }
 
   void stop(ProfileBuilder& batch) override {
-    const native::Feed::Batch last = std::exchange(run_->feed, nullptr)->take();
+    const native::Feed::Batch last = std::exchange(feed_, nullptr)->take();
     interpret(last, batch);
-    run_.reset();
+    live_.reset();
   }
 
  private:
@@ -78,20 +65,18 @@ class NativeSource final : public Source {
     // Naming the samples takes a while, in which a process may exit and take its files along.
     for (const native::HeldRecord& held : taken.records) {
       const auto* map = std::get_if<native::MapRecord>(&held.record.body);
-      if (map != nullptr) run_->binaries.binary_for(held.record.pid, *map);
+      if (map != nullptr) live_->binaries.binary_for(held.record.pid, *map);
     }
-    for (const native::HeldRecord& held : taken.records) run_->interpreter.add(held.record);
-    run_->interpreter.close_batch(taken.until);
-    std::swap(batch, run_->builder);
-    if (!options_.source_files) return;
-    for (const Frame& frame : batch.draft().frames)
-      options_.source_files->allow_from_debug_info(frame.url);
+    for (const native::HeldRecord& held : taken.records) live_->interpreter.add(held.record);
+    live_->hand_over(taken.until, batch, options_.source_files.get());
   }
 
   NativeProgram program_;
   NativeOptions options_;
   std::uint64_t start_time_ = 0;
-  std::optional<NativeRun> run_;
+  /// These two exist only while the source samples.
+  std::unique_ptr<native::Feed> feed_;
+  std::optional<native::LiveInterpreter> live_;
 };
 
 }  // namespace

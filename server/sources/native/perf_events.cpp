@@ -113,8 +113,7 @@ void PerfEvents::map_rings() {
   }
   throw Error(
       fmt::format("cannot lock {} KiB a CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
-                  "-l is {}). Raise "
-                  "either, end other profilers, or lower --stack-size.",
+                  "-l is {}). Raise either, end other profilers, or lower --stack-size.",
                   smallest >> 10, procfs::setting("kernel/perf_event_mlock_kb"),
                   soft_limit(RLIMIT_MEMLOCK) >> 10));
 }

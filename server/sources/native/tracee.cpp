@@ -51,8 +51,7 @@ int seize(int tid) {
 std::string seize_refusal(int pid, int error) {
   return fmt::format(
       "cannot sample pid {} with ptrace: {} (kernel.yama.ptrace_scope is {}). It must be your own "
-      "process, "
-      "with no debugger attached. With a scope of 1, start it after --, or use sudo.",
+      "process, with no debugger attached. With a scope of 1, start it after --, or use sudo.",
       pid, std::generic_category().message(error), procfs::setting("kernel/yama/ptrace_scope"));
 }
 

@@ -80,6 +80,14 @@ TEST(Trace, VersionOneStillOpens) {
   EXPECT_EQ(report.losses, (Losses{{"bad_record", 1}}));
 }
 
+TEST(Trace, ALaterVersionIsReadWithAWarning) {
+  std::string trace = written(profile_of({{1000, "a"}}));
+  const std::string_view version = R"("version":1)";
+  const Profile profile = read_text(trace.insert(trace.find(version) + version.size(), "0"));
+  EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 a"));
+  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 10 of the stackwire trace")));
+}
+
 TEST(Spans, ASliceThatBarelyOverlapsTheLastIsItsSibling) {
   const Profile profile =
       read_events({span_event("a", 1.35, 156.23589), span_event("b", 157.536, 100)});
