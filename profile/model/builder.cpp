@@ -50,7 +50,9 @@ struct ProfileBuilder::Indexes {
   std::deque<std::string> texts;
   boost::unordered_flat_map<std::string_view, TagId> tags;
   boost::unordered_flat_map<FrameView, FrameId, FrameHash> frames;
-  boost::unordered_flat_map<std::uint64_t, StackId> stacks;
+  /// By stack. Most have one callee, which lies next to them, and finding it misses no cache.
+  std::vector<StackId> first_callees = {StackId::idle};
+  boost::unordered_flat_map<std::uint64_t, StackId> other_callees;
   boost::unordered_flat_map<std::int64_t, ProcessIndex> processes;
   boost::unordered_flat_map<std::pair<ProcessIndex, std::uint64_t>, ThreadIndex> threads;
 
@@ -100,11 +102,15 @@ TagId ProfileBuilder::tag(std::string_view name) {
 }
 
 StackId ProfileBuilder::stack(StackId caller, FrameId callee) {
-  const std::uint64_t key = std::uint64_t{index_of(caller)} << 32 | index_of(callee);
-  const auto [entry, added] =
-      indexes_->stacks.try_emplace(key, static_cast<StackId>(profile_.stacks.size()));
-  if (added) profile_.stacks.push_back({caller, callee});
-  return entry->second;
+  StackId* known = &indexes_->first_callees[index_of(caller)];
+  if (*known != StackId::idle && profile_[*known].frame != callee) {
+    known = &indexes_->other_callees[std::uint64_t{index_of(caller)} << 32 | index_of(callee)];
+  }
+  if (*known != StackId::idle) return *known;
+  const StackId added = *known = static_cast<StackId>(profile_.stacks.size());
+  profile_.stacks.push_back({caller, callee});
+  indexes_->first_callees.push_back(StackId::idle);
+  return added;
 }
 
 StackId ProfileBuilder::stack(std::span<const FrameId> innermost_first, bool truncated) {

@@ -59,8 +59,9 @@ bool HiperfStacks::expand(int pid, native::SampleRecord& sample) {
   constexpr std::uint64_t kAddressMask = (std::uint64_t{1} << kAddressBits) - 1;
   constexpr std::uint64_t kLongestChain = 8192;  // More than fit in a record.
 
+  if (nodes_.empty() || !sample.call_chain.empty()) return true;
   const auto id = native::load<std::uint64_t>(sample.tail, sample.tail.size() - 8);
-  if (nodes_.empty() || !id || !sample.call_chain.empty()) return true;
+  if (!id) return true;
   chain_.clear();
   const std::uint64_t length = std::min(*id >> kIndexBits, kLongestChain);
   for (std::uint64_t index = *id & kIndexMask; index != 0 && chain_.size() < length;) {
