@@ -17,12 +17,21 @@ void RecordSorter::add(native::Record record, const RecordStream::Entry& entry) 
   release(held_[held_.size() / 2].first);
 }
 
+void RecordSorter::end_round() {
+  sort();
+  release(std::exchange(newest_before_, newest_));
+}
+
+void RecordSorter::finish() {
+  sort();
+  release(Timestamp::max());
+}
+
 void RecordSorter::sort() {
   std::ranges::stable_sort(held_, {}, [](const auto& held) { return held.first; });
 }
 
 void RecordSorter::release(Timestamp until) {
-  sort();
   auto next = held_.begin();
   for (; next != held_.end() && next->first <= until; ++next) {
     emit_(next->second->record);

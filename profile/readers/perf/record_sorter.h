@@ -17,8 +17,8 @@ class RecordSorter {
   explicit RecordSorter(std::function<void(native::Record&)> emit) : emit_(std::move(emit)) {}
 
   void add(native::Record record, const RecordStream::Entry& entry);
-  void end_round() { release(std::exchange(newest_before_, newest_)); }
-  void finish() { release(Timestamp::max()); }
+  void end_round();
+  void finish();
 
  private:
   struct Held {
@@ -28,6 +28,7 @@ class RecordSorter {
   };
 
   void sort();
+  /// What is held must be sorted.
   void release(Timestamp until);
 
   std::function<void(native::Record&)> emit_;
