@@ -58,7 +58,7 @@ test('a full disk and a closed stdout each get one line, and the program is unha
   }
 });
 
-for (const sampler of ['perf', 'ptrace']) {
+for (const [sampler, warning] of [['perf', /ended before their first sample/], ['ptrace', /ended before ptrace could sample them/]]) {
   test(`storms of threads and of forks are followed by ${sampler}, and the program is unharmed`, t => {
     for (const storm of ['threads', 'forks']) {
       const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...shape(storm, 0.7));
@@ -73,7 +73,7 @@ for (const sampler of ['perf', 'ptrace']) {
   test(`threads that end before ${sampler} samples them are a loss`, t => {
     const {report: result} = recorded(t, '--sampler', sampler, '--rate', 10, '--', ...shape('threads', 0.5));
     assert.ok(result.losses.thread_not_sampled > 10, JSON.stringify(result.losses));
-    assert.match(result.warnings.join(), /Some threads ended before/);
+    assert.match(result.warnings.join(), warning);
   });
 }
 
