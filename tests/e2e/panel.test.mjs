@@ -2,10 +2,31 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import {drive, frontendUrl, launch} from './checks/panel.mjs';
-import {check, lacks, panel, screenshotPath, serve} from './harness.mjs';
+import {check, lacks, screenshotPath, serve} from './harness.mjs';
 import {assertKnownSplit, knownSplit} from './native.mjs';
 
-const timesIn = (thread, column) => name => thread.topSelf.find(row => row.name === name)[column];
+const selfTimesIn = thread => name => thread.topSelf.find(row => row.name === name).selfMs;
+
+/** Presses Record and Stop in a browser that stays open until the test ends. */
+async function recordIn(t, url, seconds, name) {
+  const browser = await launch();
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  const drawn = await drive(page, {url, seconds, screenshot: screenshotPath(name)});
+  assert.ok(drawn.ok, JSON.stringify(drawn));
+  return {page, drawn};
+}
+
+/** In the frontend: the length of all the bars of each function. */
+function barWidths() {
+  const provider = globalThis.probe.panel.getFlameChart().getMainDataProvider();
+  const widths = {};
+  provider.timelineData().entryTotalTimes.forEach((width, i) => {
+    const name = provider.eventByIndex(i)?.callFrame?.functionName;
+    if (name) widths[name] = (widths[name] ?? 0) + width;
+  });
+  return widths;
+}
 
 /** In the frontend: follows a frame's link, and gives the source and the times beside its lines. */
 async function openSource(name) {
@@ -28,14 +49,10 @@ test('pitfall 28: Record and Stop draw known_split, from each entry page and cli
   const server = await serve(t, '--rate', 2000, '--', 'nice', ...knownSplit(600), '--depth', 8);
 
   await t.test('the Performance panel, which opens a frame\'s source with line times', {timeout: 120_000}, async t => {
-    const browser = await launch();
-    t.after(() => browser.close());
-    const page = await browser.newPage();
-    const drawn = await drive(page, {url: frontendUrl('inspector.html', server.page), seconds: 3, screenshot: screenshotPath('known_split')});
-    assert.ok(drawn.ok, JSON.stringify(drawn));
+    const {page, drawn} = await recordIn(t, frontendUrl('inspector.html', server.page), 3, 'known_split');
     const named = name => drawn.threads.find(thread => thread.name.endsWith(`known_split: ${name}`));
     for (const name of ['chain', 'inline', 'recurse', 'qsort']) assert.ok(named(name)?.sampledEntries, name);
-    assertKnownSplit(t, timesIn(named('split'), 'selfMs'));
+    assertKnownSplit(t, selfTimesIn(named('split')));
     assert.ok(drawn.customTracks.some(({group, name}) => group?.startsWith('Waiting') && name.endsWith('sleeper')));
 
     const {lines, times} = await page.evaluate(openSource, 'hot_60');
@@ -45,9 +62,10 @@ test('pitfall 28: Record and Stop draw known_split, from each entry page and cli
   });
 
   await t.test('the page for Node.js, which uses Profiler', async t => {
-    const {threads} = await panel(t, 'known_split_profiler', server.page, '--entry', 'js_app.html?v8only=true', '--seconds', 4, '--top', 200);
-    // This page gets self times wrong for any cpuprofile: see docs/protocol.md.
-    assertKnownSplit(t, timesIn(threads[0], 'totalMs'));
+    const {page} = await recordIn(t, frontendUrl('js_app.html?v8only=true', server.page), 4, 'known_split_profiler');
+    // This page's Bottom-up is wrong for any cpuprofile, and can lack a row: see docs/protocol.md.
+    const widths = await page.evaluate(barWidths);
+    assertKnownSplit(t, name => widths[name]);
   });
 
   await t.test('puppeteer, Playwright and chrome-remote-interface', t => check(t, 'clients.mjs', server.port));
