@@ -137,7 +137,7 @@ std::optional<std::string> Connection::next_message() {
       outbox.pop_front();
       return message;
     }
-    if (auto message = std::get<Pieces>(outbox.front()).next()) return message;
+    if (auto message = std::get<OutputGenerator>(outbox.front()).next()) return message;
   }
   Session* session = next_to_report(*client_);
   if (session == nullptr || session->tracing->next_report > monotonic_now()) return std::nullopt;

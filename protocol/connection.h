@@ -1,11 +1,9 @@
 #pragma once
 
 #include "protocol/recording/target.h"
+#include "protocol/session/message.h"
 
 namespace stackwire::cdp {
-
-inline constexpr std::string_view kProduct = "stackwire/" STACKWIRE_VERSION;
-inline constexpr std::string_view kProtocolVersion = "1.3";
 
 struct Client;
 

@@ -5,8 +5,8 @@
 #include <deque>
 #include <ranges>
 
+#include "profile/base/text.h"
 #include "profile/model/durations.h"
-#include "profile/model/text.h"
 
 namespace stackwire {
 namespace {
@@ -49,7 +49,7 @@ struct ProfileBuilder::Indexes {
   /// The keys below point into this, because the profile's own strings move as its tables grow.
   std::deque<std::string> texts;
   boost::unordered_flat_map<std::string_view, TagId> tags;
-  boost::unordered_flat_map<FrameView, FrameId, FrameHash> frames;
+  boost::unordered_flat_map<FunctionView, FunctionId, FunctionHash> functions;
   /// By stack. Most have one callee, which lies next to them, and finding it misses no cache.
   std::vector<StackId> first_callees = {StackId::idle};
   boost::unordered_flat_map<std::uint64_t, StackId> other_callees;
@@ -73,19 +73,19 @@ std::string_view ProfileBuilder::bounded(std::string_view text) {
   return utf8_prefix(text, kMaxTextBytes);
 }
 
-FrameId ProfileBuilder::frame(const FrameView& frame) {
-  FrameView key = frame;
+FunctionId ProfileBuilder::function(const FunctionView& function) {
+  FunctionView key = function;
   const std::array texts = {&key.name, &key.url, &key.library};
   for (std::string_view* text : texts) *text = bounded(*text);
   key.line = std::max(key.line, kUnknownPosition);
   key.column = std::max(key.column, kUnknownPosition);
-  if (const auto known = indexes_->frames.find(key); known != indexes_->frames.end()) {
+  if (const auto known = indexes_->functions.find(key); known != indexes_->functions.end()) {
     return known->second;
   }
   for (std::string_view* text : texts) *text = indexes_->keep(*text);
-  const auto id = static_cast<FrameId>(profile_.frames.size());
-  profile_.frames.push_back(key.as<std::string>());
-  indexes_->frames.emplace(key, id);
+  const auto id = static_cast<FunctionId>(profile_.functions.size());
+  profile_.functions.push_back(key.as<std::string>());
+  indexes_->functions.emplace(key, id);
   return id;
 }
 
@@ -101,9 +101,9 @@ TagId ProfileBuilder::tag(std::string_view name) {
   return id;
 }
 
-StackId ProfileBuilder::stack(StackId caller, FrameId callee) {
+StackId ProfileBuilder::stack(StackId caller, FunctionId callee) {
   StackId* known = &indexes_->first_callees[index_of(caller)];
-  if (*known != StackId::idle && profile_[*known].frame != callee) {
+  if (*known != StackId::idle && profile_[*known].function != callee) {
     known = &indexes_->other_callees[std::uint64_t{index_of(caller)} << 32 | index_of(callee)];
   }
   if (*known != StackId::idle) return *known;
@@ -113,16 +113,17 @@ StackId ProfileBuilder::stack(StackId caller, FrameId callee) {
   return added;
 }
 
-StackId ProfileBuilder::stack(std::span<const FrameId> innermost_first, bool truncated) {
-  StackId result = truncated ? stack(StackId::idle, frame(kTruncatedFrame)) : StackId::idle;
-  for (const FrameId callee : std::views::reverse(innermost_first)) result = stack(result, callee);
+StackId ProfileBuilder::stack(std::span<const FunctionId> innermost_first, bool truncated) {
+  StackId result = truncated ? stack(StackId::idle, function(kTruncatedFunction)) : StackId::idle;
+  for (const FunctionId callee : std::views::reverse(innermost_first))
+    result = stack(result, callee);
   return result;
 }
 
 StackId ProfileBuilder::with_exit_frame(StackId stack, std::string_view vm_tag) {
   if (stack == StackId::idle) return stack;
-  return this->stack(
-      stack, frame({.kind = FrameKind::label, .name = vm_tag.empty() ? "(runtime)" : vm_tag}));
+  return this->stack(stack, function({.kind = FunctionKind::label,
+                                      .name = vm_tag.empty() ? "(runtime)" : vm_tag}));
 }
 
 ProcessIndex ProfileBuilder::process(std::int64_t pid) {

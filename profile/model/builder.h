@@ -10,8 +10,8 @@ namespace stackwire {
 /// A longer name, URL or tag is cut, with a warning.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 10;
 
-/// The one way to make a profile. It interns frames, stacks and tags, takes samples in any order,
-/// and copies every string that it keeps. Not thread-safe.
+/// The one way to make a profile. It interns functions, stacks and tags, takes samples in any
+/// order, and copies every string that it keeps. Not thread-safe.
 class ProfileBuilder {
  public:
   explicit ProfileBuilder(Clock clock = Clock::own);
@@ -19,13 +19,13 @@ class ProfileBuilder {
   ProfileBuilder& operator=(ProfileBuilder&&) noexcept;
   ~ProfileBuilder();
 
-  FrameId frame(const FrameView& frame);
+  FunctionId function(const FunctionView& function);
   TagId tag(std::string_view name);
 
   /// `callee` called from `caller`. An outermost frame has `StackId::idle` as its caller.
-  StackId stack(StackId caller, FrameId callee);
+  StackId stack(StackId caller, FunctionId callee);
   /// A whole stack, or one that hangs under `(truncated)`.
-  StackId stack(std::span<const FrameId> innermost_first, bool truncated);
+  StackId stack(std::span<const FunctionId> innermost_first, bool truncated);
   /// The stack of a sample taken while the runtime had left its own code: a leaf named after the
   /// VM tag takes the self time.
   StackId with_exit_frame(StackId stack, std::string_view vm_tag);

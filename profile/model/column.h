@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 
 namespace stackwire {
 

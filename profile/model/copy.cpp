@@ -11,7 +11,7 @@ class Copier {
       : builder_(builder),
         profile_(profile),
         options_(options),
-        frames_(profile.frames.size()),
+        frames_(profile.functions.size()),
         stacks_(profile.stacks.size(), StackId::idle),
         tags_(profile.tags.size(), TagId::none) {}
 
@@ -65,7 +65,7 @@ class Copier {
       sample.time = time->start;
       if (has_length) sample.duration = time->length();
       if (options_.rewrite_line && sample.line != 0 && sample.stack != StackId::idle) {
-        sample.line = options_.rewrite_line(profile_[profile_[sample.stack].frame], sample.line);
+        sample.line = options_.rewrite_line(profile_[profile_[sample.stack].function], sample.line);
       }
       sample.stack = copy_stack(sample.stack);
       for (TagId* tag : {&sample.vm_tag, &sample.user_tag, &sample.fiber}) *tag = copy_tag(*tag);
@@ -85,11 +85,11 @@ class Copier {
     return copy;
   }
 
-  FrameId copy_frame(FrameId frame) {
-    std::optional<FrameId>& copy = frames_[index_of(frame)];
+  FunctionId copy_frame(FunctionId function) {
+    std::optional<FunctionId>& copy = frames_[index_of(function)];
     if (!copy) {
-      copy = options_.rewrite ? builder_.frame(view(options_.rewrite(profile_[frame])))
-                              : builder_.frame(view(profile_[frame]));
+      copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
+                              : builder_.function(view(profile_[function]));
     }
     return *copy;
   }
@@ -102,7 +102,7 @@ class Copier {
     for (; !uncopied_.empty(); uncopied_.pop_back()) {
       const StackNode& node = profile_[uncopied_.back()];
       stacks_[index_of(uncopied_.back())] =
-          builder_.stack(stacks_[index_of(node.caller)], copy_frame(node.frame));
+          builder_.stack(stacks_[index_of(node.caller)], copy_frame(node.function));
     }
     return stacks_[index_of(stack)];
   }
@@ -110,7 +110,7 @@ class Copier {
   ProfileBuilder& builder_;
   const Profile& profile_;
   const CopyOptions& options_;
-  std::vector<std::optional<FrameId>> frames_;
+  std::vector<std::optional<FunctionId>> frames_;
   std::vector<StackId> stacks_;
   std::vector<TagId> tags_;
   std::vector<StackId> uncopied_;

@@ -16,9 +16,9 @@ struct CopyOptions {
   /// If set, the samples that it refuses are left out.
   std::function<bool(const Sample&)> keep;
   /// If set, gives the frame that takes each frame's place.
-  std::function<Frame(const Frame&)> rewrite;
+  std::function<Function(const Function&)> rewrite;
   /// If set, gives the executing line that takes the place of one in a frame as it was.
-  std::function<std::uint32_t(const Frame&, std::uint32_t)> rewrite_line;
+  std::function<std::uint32_t(const Function&, std::uint32_t)> rewrite_line;
 };
 
 /// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.

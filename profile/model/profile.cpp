@@ -18,8 +18,8 @@ std::size_t Profile::sample_rows() const {
 
 std::size_t Profile::bytes() const {
   std::size_t sum = sizeof *this + stacks.size() * sizeof(StackNode);
-  for (const Frame& frame : frames) {
-    sum += sizeof frame + frame.name.size() + frame.url.size() + frame.library.size();
+  for (const Function& function : functions) {
+    sum += sizeof function + function.name.size() + function.url.size() + function.library.size();
   }
   for (const Process& process : processes) sum += sizeof process + process.name.size();
   for (const Thread& thread : threads) {
@@ -33,10 +33,10 @@ std::size_t Profile::bytes() const {
   return sum;
 }
 
-std::vector<FrameId> Profile::frames_of(StackId stack) const {
-  std::vector<FrameId> path;
+std::vector<FunctionId> Profile::frames_of(StackId stack) const {
+  std::vector<FunctionId> path;
   for (; stack != StackId::idle; stack = (*this)[stack].caller) {
-    path.push_back((*this)[stack].frame);
+    path.push_back((*this)[stack].function);
   }
   std::ranges::reverse(path);
   return path;

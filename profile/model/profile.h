@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/model/frame.h"
+#include "profile/model/function.h"
 #include "profile/model/losses.h"
 #include "profile/model/samples.h"
 
@@ -15,7 +15,7 @@ enum class ThreadIndex : std::uint32_t {};
 
 struct StackNode {
   StackId caller = StackId::idle;
-  FrameId frame{};
+  FunctionId function{};
 };
 
 /// Two processes may share a pid, if they come from different files or sources.
@@ -85,7 +85,7 @@ struct Profile {
   /// From the start of the recording to its stop. Always set in a finished profile.
   std::optional<TimeRange> bounds;
 
-  std::vector<Frame> frames;
+  std::vector<Function> functions;
   std::vector<StackNode> stacks = std::vector<StackNode>(1);    // The first is `StackId::idle`.
   std::vector<std::string> tags = std::vector<std::string>(1);  // The first is `TagId::none`.
   std::vector<Process> processes;
@@ -95,7 +95,7 @@ struct Profile {
   /// What a reader of this profile should know, a sentence each.
   std::vector<std::string> warnings;
 
-  const Frame& operator[](FrameId id) const { return frames[index_of(id)]; }
+  const Function& operator[](FunctionId id) const { return functions[index_of(id)]; }
   const StackNode& operator[](StackId id) const { return stacks[index_of(id)]; }
   const std::string& operator[](TagId id) const { return tags[index_of(id)]; }
   const Process& operator[](ProcessIndex id) const { return processes[index_of(id)]; }
@@ -108,7 +108,7 @@ struct Profile {
   /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
   /// The frames of `stack`, outermost first.
-  [[nodiscard]] std::vector<FrameId> frames_of(StackId stack) const;
+  [[nodiscard]] std::vector<FunctionId> frames_of(StackId stack) const;
   /// "process: thread", with a stand-in for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;
   /// The warnings, and a sentence for each loss.

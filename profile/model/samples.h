@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "profile/base/time.h"
 #include "profile/model/column.h"
-#include "profile/model/time.h"
 
 namespace stackwire {
 
-enum class FrameId : std::uint32_t {};
+enum class FunctionId : std::uint32_t {};
 /// A caller's id is always below its callees'.
 enum class StackId : std::uint32_t { idle = 0 };
 enum class TagId : std::uint32_t { none = 0 };

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "profile/native/binary.h"
-#include "profile/native/records.h"
+#include "profile/native/records/records.h"
 
 namespace stackwire::native {
 

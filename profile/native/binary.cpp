@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "profile/model/file_url.h"
-#include "profile/model/text.h"
-#include "profile/native/elf/debug_file.h"
+#include "profile/base/file_url.h"
+#include "profile/base/text.h"
+#include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/elf_symbols.h"
 
@@ -124,12 +124,12 @@ AddressNames Binary::resolve(FileOffset offset) {
 
   AddressNames names{.line = static_cast<std::uint32_t>(std::max(functions.back().line, 0))};
   for (const SourceFunction& function : functions) {
-    names.frames.push_back(
-        context_.frames.frame({.kind = origin_.is_kernel ? FrameKind::kernel : FrameKind::native,
-                               .name = function.name,
-                               .url = file_url(function.file),
-                               .library = library_,
-                               .line = function.first_line - 1}));
+    names.frames.push_back(context_.frames.function(
+        {.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,
+         .name = function.name,
+         .url = file_url(function.file),
+         .library = library_,
+         .line = function.first_line - 1}));
   }
   return names;
 }

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "profile/model/builder.h"
-#include "profile/native/file_access.h"
+#include "profile/native/machine/file_access.h"
 #include "profile/native/symbols/debug_info.h"
 #include "profile/native/symbols/symbol_table.h"
 #include "profile/native/unwind/unwind_tables.h"
@@ -24,7 +24,7 @@ struct SymbolContext {
 /// What one address is called.
 struct AddressNames {
   /// Of `SymbolContext::frames`: the function, then those inlined into it.
-  std::vector<FrameId> frames;
+  std::vector<FunctionId> frames;
   /// As `Sample::line`.
   std::uint32_t line = 0;
 };

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 
 namespace stackwire::native {
 

@@ -60,7 +60,7 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
   }
 
   name_user_frames(record, code, truncated, sample);
-  std::optional<FrameId> caller;
+  std::optional<FunctionId> caller;
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
     // Without symbols, all the kernel's frames are the same one.
     const AddressNames& names = kernel_names(address);
@@ -110,7 +110,7 @@ const AddressNames& StackResolver::user_names(const Record& record, ProcessCode&
   }
   if (unknown_.frames.empty()) {
     unknown_.frames = {
-        binaries_.context().frames.frame({.kind = FrameKind::native, .name = "[unknown]"})};
+        binaries_.context().frames.function({.kind = FunctionKind::native, .name = "[unknown]"})};
   }
   return unknown_;
 }
@@ -130,18 +130,19 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   AddressNames& names = code.jit_names[address];
   if (names.frames.empty()) {
     const std::string_view name = code.jit.name_at(address);
-    names.frames = {context.frames.frame(
-        {.kind = FrameKind::native, .name = name.empty() ? "[jit]" : name, .library = "[jit]"})};
+    names.frames = {context.frames.function(
+        {.kind = FunctionKind::native, .name = name.empty() ? "[jit]" : name, .library = "[jit]"})};
   }
   return names;
 }
 
 StackId StackResolver::push(StackId stack, const AddressNames& names) {
   const Profile& known = binaries_.context().frames.draft();
-  if (frame_in_builder_.size() < known.frames.size()) frame_in_builder_.resize(known.frames.size());
-  for (const FrameId frame : names.frames) {
-    std::optional<FrameId>& copy = frame_in_builder_[index_of(frame)];
-    if (!copy) copy = builder_.frame(view(known[frame]));
+  if (frame_in_builder_.size() < known.functions.size())
+    frame_in_builder_.resize(known.functions.size());
+  for (const FunctionId frame : names.frames) {
+    std::optional<FunctionId>& copy = frame_in_builder_[index_of(frame)];
+    if (!copy) copy = builder_.function(view(known[frame]));
     stack = builder_.stack(stack, *copy);
   }
   return stack;

@@ -59,7 +59,7 @@ class StackResolver {
   std::uint64_t generation_ = 1;
   /// By the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;
-  std::vector<std::optional<FrameId>> frame_in_builder_;
+  std::vector<std::optional<FunctionId>> frame_in_builder_;
   std::vector<ProcessAddress> kernel_frames_;
   std::vector<WalkedFrame> user_frames_;
 };

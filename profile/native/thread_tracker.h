@@ -4,7 +4,7 @@
 
 #include "profile/model/builder.h"
 #include "profile/native/missed_threads.h"
-#include "profile/native/records.h"
+#include "profile/native/records/records.h"
 
 namespace stackwire::native {
 

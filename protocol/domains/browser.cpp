@@ -1,6 +1,5 @@
 // puppeteer and Playwright set up a browser and its pages before they trace. There is no page to
 // set up, so most of these calls only have to succeed.
-#include "protocol/connection.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {

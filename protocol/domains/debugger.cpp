@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "profile/writers/call_frames.h"
+#include "profile/formats/cpuprofile/call_frames.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -61,7 +61,7 @@ void offer_scripts(Call& call, const Profile& profile) {
   const std::vector<std::int32_t> ids = devtools_script_ids(profile);
   std::set<std::int32_t> tried;
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const std::string& url = profile.frames[i].url;
+    const std::string& url = profile.functions[i].url;
     if (url.empty() || state.scripts.contains(ids[i]) || !tried.insert(ids[i]).second) continue;
     const std::optional<std::string> text = call.client.service.source_text(url);
     if (!text) continue;

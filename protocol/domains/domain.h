@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "protocol/message.h"
-#include "protocol/session.h"
+#include "protocol/session/message.h"
+#include "protocol/session/session.h"
 
 namespace stackwire::cdp {
 
@@ -13,7 +13,7 @@ struct Call {
   Session& session;
   Params params;
   /// Messages that follow the reply.
-  std::optional<Pieces> afterwards;
+  std::optional<OutputGenerator> afterwards;
 
   /// Sends an event ahead of the reply.
   void emit(std::string_view method, const Json& event_params) const {

@@ -1,4 +1,4 @@
-#include "profile/writers/cpuprofile.h"
+#include "profile/formats/cpuprofile/cpuprofile.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {

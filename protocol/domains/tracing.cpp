@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "profile/analysis/thin.h"
-#include "profile/model/error.h"
-#include "profile/writers/gzip.h"
-#include "profile/writers/trace/devtools_trace.h"
+#include "profile/base/encoding.h"
+#include "profile/base/error.h"
+#include "profile/formats/trace/trace.h"
+#include "profile/query/thin.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -70,9 +70,11 @@ Result start(Call& call) {
 }
 
 /// `addressee` is a copy, because the session may be detached before all is sent.
-Pieces deliver(Session addressee, std::shared_ptr<const Profile> events, std::string completion) {
+OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events,
+                        std::string completion) {
   if (events) {
-    for (Pieces batches = devtools_event_batches(events); const auto batch = batches.next();) {
+    for (OutputGenerator batches = devtools_event_batches(events);
+         const auto batch = batches.next();) {
       co_yield addressee.event("Tracing.dataCollected", R"({"value":[)" + *batch + "]}");
     }
   }

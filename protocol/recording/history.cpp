@@ -4,7 +4,7 @@
 
 namespace stackwire {
 
-void History::add(Batch batch, Timestamp now) {
+void History::add(SharedProfile batch, Timestamp now) {
   const std::size_t bytes = batch->bytes();
   entries_.push_back({std::move(batch), now, bytes});
   bytes_ += bytes;
@@ -19,8 +19,8 @@ void History::add(Batch batch, Timestamp now) {
   }
 }
 
-std::vector<Batch> History::batches(Timestamp now) const {
-  std::vector<Batch> batches;
+std::vector<SharedProfile> History::batches(Timestamp now) const {
+  std::vector<SharedProfile> batches;
   if (crowded_out_ >= now - length_) {
     ProfileBuilder notice(Clock::monotonic);
     notice.lose(loss::kRecordingFull);

@@ -13,7 +13,7 @@ inline constexpr Duration kMaxKeep = std::chrono::hours(1);
 inline constexpr std::size_t kMaxKeptBytes = std::size_t{512} << 20;
 
 /// What a source handed over at once: a draft, with tables of its own.
-using Batch = std::shared_ptr<const Profile>;
+using SharedProfile = std::shared_ptr<const Profile>;
 
 /// The recent batches of a source. Each has its own frames and stacks, which so leave with it.
 class History {
@@ -21,14 +21,14 @@ class History {
   explicit History(Duration length, std::size_t max_bytes = kMaxKeptBytes)
       : length_(length), max_bytes_(max_bytes) {}
 
-  void add(Batch batch, Timestamp now);
+  void add(SharedProfile batch, Timestamp now);
   /// The batches that may reach into the kept time, and one with a loss if any such did not fit.
-  [[nodiscard]] std::vector<Batch> batches(Timestamp now) const;
+  [[nodiscard]] std::vector<SharedProfile> batches(Timestamp now) const;
   [[nodiscard]] Duration length() const { return length_; }
 
  private:
   struct Entry {
-    Batch batch;
+    SharedProfile batch;
     /// Nothing in the batch is later.
     Timestamp received;
     std::size_t bytes;

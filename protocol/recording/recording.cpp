@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "profile/model/merge.h"
 
 namespace stackwire {

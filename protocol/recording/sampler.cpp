@@ -64,7 +64,7 @@ void Sampler::Window::begin(Timestamp now) {
         std::max(now - sampler_->history_->length(), std::min(sampler_->sampling_since_, now));
   }
   const auto backlog = std::exchange(backlog_, std::nullopt);
-  for (const Batch& batch : *backlog) add(batch);
+  for (const SharedProfile& batch : *backlog) add(batch);
 }
 
 void Sampler::Window::end(Timestamp now) {
@@ -97,7 +97,7 @@ Profile Sampler::Window::take(Timestamp deadline) {
   return std::move(builder_).finish();
 }
 
-void Sampler::Window::add(const Batch& batch) {
+void Sampler::Window::add(const SharedProfile& batch) {
   if (backlog_) {
     backlog_->push_back(batch);
     return;
@@ -167,7 +167,7 @@ void Sampler::serve_requests(Lock& lock) {
     if (wanted()) start(lock);
   } else if (!wanted()) {
     sampling_ = false;
-    const Batch last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+    const SharedProfile last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
     for (Window* window : windows_) {
       if (window->request_ <= requested) window->add(last);
     }
@@ -196,7 +196,7 @@ void Sampler::start(Lock& lock) {
   }
 }
 
-Batch Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step) {
+SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step) {
   lock.unlock();
   ProfileBuilder builder(Clock::monotonic);
   try {
@@ -204,12 +204,12 @@ Batch Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step
   } catch (const std::exception& error) {
     note_failure(builder, *source_, error.what(), monotonic_now());
   }
-  Batch batch = std::make_shared<const Profile>(builder.draft());
+  SharedProfile batch = std::make_shared<const Profile>(builder.draft());
   lock.lock();
   return batch;
 }
 
-void Sampler::share(const Batch& batch) {
+void Sampler::share(const SharedProfile& batch) {
   if (holds_nothing(*batch)) return;
   for (Window* window : windows_) {
     if (!window->failure_) window->add(batch);

@@ -50,7 +50,7 @@ class Sampler {
 
    private:
     friend Sampler;
-    void add(const Batch& batch);
+    void add(const SharedProfile& batch);
     bool leave(Timestamp deadline);
 
     std::shared_ptr<Sampler> sampler_;
@@ -58,7 +58,7 @@ class Sampler {
     ProfileBuilder builder_{Clock::monotonic};
     TimeRange range_{Timestamp{}, Timestamp(kMaxTime)};
     /// What came before `begin`.
-    std::optional<std::vector<Batch>> backlog_{std::in_place};
+    std::optional<std::vector<SharedProfile>> backlog_{std::in_place};
     /// The number of the request that it waits for.
     std::uint64_t request_ = 0;
     bool open_ = true;
@@ -84,8 +84,8 @@ class Sampler {
   void work(const std::stop_token& stop);
   void serve_requests(Lock& lock);
   void start(Lock& lock);
-  Batch call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
-  void share(const Batch& batch);
+  SharedProfile call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
+  void share(const SharedProfile& batch);
 
   std::unique_ptr<Source> source_;
   std::mutex mutex_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 
 namespace stackwire {
 

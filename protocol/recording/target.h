@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "protocol/log.h"
-#include "protocol/random_id.h"
+#include "profile/base/log.h"
+#include "profile/base/text.h"
 #include "protocol/recording/windows.h"
 
 namespace stackwire {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 
 namespace stackwire {
 namespace {

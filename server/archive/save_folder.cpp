@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "profile/readers/formats.h"
-#include "profile/writers/trace/devtools_trace.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/trace/trace.h"
 #include "server/system/output_file.h"
 #include "server/system/read_file.h"
 
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// A younger temporary file may belong to another stackwire that is writing it now.
 constexpr auto kAgeOfALeftover = std::chrono::hours(1);
 
-Pieces summary_text(RecordingSummary summary) {
+OutputGenerator summary_text(RecordingSummary summary) {
   co_yield nlohmann::json(summary).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "protocol/log.h"
+#include "profile/base/log.h"
 #include "server/archive/summary.h"
 
 namespace stackwire {

@@ -4,8 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profile/model/text.h"
-#include "protocol/random_id.h"
+#include "profile/base/text.h"
 
 namespace stackwire {
 namespace {

@@ -1,5 +1,3 @@
-#include "server/cli/browser.h"
-
 #include <spawn.h>
 #include <sys/wait.h>
 

@@ -1,5 +1,5 @@
-#include "server/cli/commands.h"
 #include "server/cli/files.h"
+#include "server/cli/options.h"
 
 namespace stackwire::cli {
 

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "profile/analysis/diff_text.h"
-#include "profile/model/error.h"
-#include "server/cli/commands.h"
+#include "profile/base/error.h"
+#include "profile/query/diff.h"
 #include "server/cli/files.h"
+#include "server/cli/options.h"
 #include "server/cli/terminal.h"
 
 namespace stackwire::cli {

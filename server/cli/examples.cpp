@@ -1,8 +1,8 @@
-#include "server/cli/examples.h"
-
 #include <fmt/core.h>
 
 #include <array>
+
+#include "server/cli/flags.h"
 
 namespace stackwire::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "profile/analysis/thin.h"
+#include "profile/base/encoding.h"
+#include "profile/base/text.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/reading/options.h"
 #include "profile/model/merge.h"
-#include "profile/model/text.h"
-#include "profile/native/library_names.h"
-#include "profile/readers/formats.h"
-#include "profile/writers/gzip.h"
+#include "profile/query/thin.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
 #include "server/system/read_file.h"
@@ -18,7 +18,7 @@ namespace {
 /// DevTools loads a file as one JavaScript string, and V8 has none longer than 512 MiB.
 constexpr std::size_t kNearlyTooLargeBytes = std::size_t{450} << 20;
 
-Pieces with_progress(Pieces content, std::string path, std::size_t& bytes) {
+OutputGenerator with_progress(OutputGenerator content, std::string path, std::size_t& bytes) {
   ProgressLine progress(fmt::format("writing {}", file_name(path)));
   while (auto piece = content.next()) {
     bytes += piece->size();
@@ -79,7 +79,7 @@ void ProfileOutput::write(const std::shared_ptr<const Profile>& whole) {
   std::shared_ptr<const Profile> profile = thin(whole, max_entries_);
   if (profile != whole) log(LogLevel::warning, profile->warnings.back());
   std::size_t bytes = 0;
-  Pieces content = with_progress(format_.write(std::move(profile)), path_, bytes);
+  OutputGenerator content = with_progress(format_.write(std::move(profile)), path_, bytes);
   const bool compress = path_.ends_with(".gz") && !format_.compressed;
   file_.write(compress ? gzip(std::move(content)) : std::move(content));
   if (bytes > kNearlyTooLargeBytes &&

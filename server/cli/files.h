@@ -1,7 +1,7 @@
 #pragma once
 
-#include "profile/analysis/refine.h"
-#include "profile/writers/formats.h"
+#include "profile/formats/formats.h"
+#include "profile/query/refine.h"
 #include "server/cli/options.h"
 #include "server/system/host_files.h"
 #include "server/system/output_file.h"

@@ -1,7 +1,6 @@
 #include "server/cli/flags.h"
 
-#include "profile/writers/formats.h"
-#include "server/cli/quantities.h"
+#include "profile/formats/formats.h"
 
 namespace stackwire::cli {
 

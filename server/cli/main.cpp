@@ -1,13 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "profile/analysis/groups.h"
+#include "profile/query/report.h"
 #include "protocol/recording/sampler.h"
-#include "server/cli/commands.h"
-#include "server/cli/examples.h"
 #include "server/cli/flags.h"
-#include "server/cli/quantities.h"
-#include "server/cli/source_flags.h"
+#include "server/cli/options.h"
 #include "server/cli/terminal.h"
 
 namespace stackwire::cli {

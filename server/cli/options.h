@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 #include "protocol/recording/target.h"
-#include "server/http/options.h"
+#include "server/http/exchange/options.h"
 #include "server/sources/native/native_source.h"
 
 namespace stackwire::cli {
@@ -91,5 +91,12 @@ struct DiffOptions {
   /// A share: 0.1 for 10%.
   std::optional<double> fail_above;
 };
+
+// Each returns the exit status, or throws an `Error`, which is status 1.
+int serve(const ServeOptions& options);
+int record(const RecordOptions& options);
+int convert(const ConvertOptions& options);
+int report(const ReportOptions& options);
+int diff(const DiffOptions& options);
 
 }  // namespace stackwire::cli

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "profile/model/text.h"
+#include "profile/base/text.h"
 
 namespace stackwire::cli {
 namespace {

@@ -1,10 +1,9 @@
-#include "server/cli/quantities.h"
-
 #include <charconv>
 #include <cmath>
 #include <map>
 
-#include "profile/readers/parsing.h"
+#include "profile/formats/reading/parsing.h"
+#include "server/cli/flags.h"
 
 namespace stackwire::cli {
 

@@ -1,7 +1,6 @@
-#include "profile/analysis/groups.h"
-#include "profile/analysis/report_text.h"
-#include "server/cli/commands.h"
+#include "profile/query/report.h"
 #include "server/cli/files.h"
+#include "server/cli/options.h"
 
 namespace stackwire::cli {
 

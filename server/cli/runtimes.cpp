@@ -1,5 +1,4 @@
-#include "server/cli/runtimes.h"
-
+#include "server/cli/sources.h"
 #include "server/cli/terminal.h"
 #include "server/sources/cdp/cdp_source.h"
 #include "server/sources/dart/dart_source.h"

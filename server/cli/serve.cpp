@@ -4,11 +4,10 @@
 #include <filesystem>
 #include <iostream>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "protocol/recording/recording.h"
-#include "server/cli/browser.h"
-#include "server/cli/commands.h"
 #include "server/cli/files.h"
+#include "server/cli/options.h"
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"

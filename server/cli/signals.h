@@ -3,7 +3,7 @@
 #include <csignal>
 #include <optional>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 
 namespace stackwire::cli {
 

@@ -1,7 +1,5 @@
-#include "server/cli/source_flags.h"
-
 #include "server/cli/flags.h"
-#include "server/cli/runtimes.h"
+#include "server/cli/sources.h"
 
 namespace stackwire::cli {
 namespace {

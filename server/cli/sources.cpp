@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "server/cli/files.h"
-#include "server/cli/runtimes.h"
 #include "server/cli/terminal.h"
 #include "server/system/source_files.h"
 

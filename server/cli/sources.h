@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/recording/source.h"
 #include "protocol/recording/target.h"
 #include "server/cli/options.h"
 #include "server/system/child_process.h"
@@ -19,5 +20,11 @@ struct Sources {
   std::optional<ChildProcess> command;
   Service service;
 };
+
+/// The sources that --dart, --cdp and --firefox name. None of them need be up.
+std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options);
+
+/// What is wrong with the value of one of these options. Empty if nothing is.
+std::string address_fault(const std::string& text);
 
 }  // namespace stackwire::cli

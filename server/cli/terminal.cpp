@@ -4,9 +4,10 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
+
 #include <csignal>
 
-#include "profile/model/text.h"
+#include "profile/base/text.h"
 
 namespace stackwire::cli {
 namespace {

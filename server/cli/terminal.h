@@ -1,7 +1,9 @@
 #pragma once
 
+#include <string>
+
+#include "profile/base/log.h"
 #include "profile/model/profile.h"
-#include "protocol/log.h"
 
 namespace stackwire::cli {
 
@@ -14,5 +16,8 @@ void show_notices(const Profile& profile);
 
 /// So that a closed pipe, a closed standard stream and a file size limit each get their message.
 void make_failed_writes_errors();
+
+/// Shows the address in the user's browser, which outlives this process. A failure is a warning.
+void open_in_browser(const std::string& url);
 
 }  // namespace stackwire::cli

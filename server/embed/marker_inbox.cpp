@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "profile/model/text.h"
+#include "profile/base/text.h"
 
 namespace stackwire {
 namespace embed {

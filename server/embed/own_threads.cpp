@@ -1,10 +1,10 @@
-#include "server/embed/own_threads.h"
-
 #include <pthread.h>
 
 #include <csignal>
 #include <string>
 #include <thread>
+
+#include "server/embed/sources.h"
 
 namespace stackwire::embed {
 

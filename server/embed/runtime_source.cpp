@@ -1,11 +1,10 @@
-#include "server/embed/runtime_source.h"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "server/embed/marker_inbox.h"
 #include "server/embed/sample_store.h"
+#include "server/embed/sources.h"
 
 namespace stackwire::embed {
 namespace {

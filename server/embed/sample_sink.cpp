@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "profile/model/error.h"
-#include "profile/writers/trace/devtools_trace.h"
+#include "profile/base/error.h"
+#include "profile/formats/trace/trace.h"
 #include "server/embed/sample_store.h"
 
 namespace stackwire {
@@ -32,7 +32,8 @@ void SampleSink::write_trace(std::ostream& out) {
   ProfileBuilder samples = store_->take();
   store_->write_names(samples);
   samples.set_format("embedded");
-  Pieces trace = write_devtools_trace(std::make_shared<const Profile>(std::move(samples).finish()));
+  OutputGenerator trace =
+      write_devtools_trace(std::make_shared<const Profile>(std::move(samples).finish()));
   while (const auto piece = trace.next()) out << *piece;
   if (!out.flush()) throw Error("cannot write a trace: the stream has failed");
 }

@@ -5,40 +5,41 @@
 
 #include <utility>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "protocol/recording/sampler.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::embed {
 namespace {
 
-FrameKind kind_of(CallFrame::Kind kind) {
+FunctionKind kind_of(CallFrame::Kind kind) {
   switch (kind) {
-    case CallFrame::Kind::native: return FrameKind::native;
-    case CallFrame::Kind::host: return FrameKind::host;
-    case CallFrame::Kind::garbage_collector: return FrameKind::gc;
-    default: return FrameKind::script;
+    case CallFrame::Kind::native: return FunctionKind::native;
+    case CallFrame::Kind::host: return FunctionKind::host;
+    case CallFrame::Kind::garbage_collector: return FunctionKind::gc;
+    default: return FunctionKind::script;
   }
 }
 
-FrameView view_of(const CallFrame& frame) {
-  const FrameKind kind = kind_of(frame.kind);
-  return {.kind = kind,
-          .name = kind == FrameKind::gc && frame.name.empty() ? kGarbageCollectorName : frame.name,
-          .url = frame.url,
-          .script_id = frame.script_id,
-          .line = frame.line,
-          .column = frame.column};
+FunctionView view_of(const CallFrame& frame) {
+  const FunctionKind kind = kind_of(frame.kind);
+  return {
+      .kind = kind,
+      .name = kind == FunctionKind::gc && frame.name.empty() ? kGarbageCollectorName : frame.name,
+      .url = frame.url,
+      .script_id = frame.script_id,
+      .line = frame.line,
+      .column = frame.column};
 }
 
 }  // namespace
 
 InternedFrame SampleStore::intern(const CallFrame& frame) {
   const std::scoped_lock lock(mutex_);
-  if (interned_.draft().frames.size() == kMaxInternedFrames) {
+  if (interned_.draft().functions.size() == kMaxInternedFrames) {
     throw Error(fmt::format("cannot intern a frame: the limit is {}", kMaxInternedFrames));
   }
-  return static_cast<InternedFrame>(interned_.frame(view_of(frame)));
+  return static_cast<InternedFrame>(interned_.function(view_of(frame)));
 }
 
 bool SampleStore::has_room() {
@@ -48,12 +49,12 @@ bool SampleStore::has_room() {
 }
 
 std::optional<StackId> SampleStore::stack_of(std::span<const InternedFrame> stack, bool truncated) {
-  const std::vector<Frame>& known = interned_.draft().frames;
+  const std::vector<Function>& known = interned_.draft().functions;
   frames_of_sample_.clear();
   for (const InternedFrame frame : stack.first(std::min(stack.size(), kMaxSinkDepth))) {
     if (index_of(frame) >= known.size()) return std::nullopt;
     const auto [entry, added] = batch_->frames.try_emplace(frame);
-    if (added) entry->second = batch_->builder.frame(view(known[index_of(frame)]));
+    if (added) entry->second = batch_->builder.function(view(known[index_of(frame)]));
     frames_of_sample_.push_back(entry->second);
   }
   return batch_->builder.stack(frames_of_sample_, truncated || stack.size() > kMaxSinkDepth);
@@ -77,7 +78,7 @@ void SampleStore::add(const SamplePoint& point, std::span<const CallFrame> stack
   if (!has_room()) return;
   frames_of_sample_.clear();
   for (const CallFrame& frame : stack.first(std::min(stack.size(), kMaxSinkDepth))) {
-    frames_of_sample_.push_back(batch_->builder.frame(view_of(frame)));
+    frames_of_sample_.push_back(batch_->builder.function(view_of(frame)));
   }
   const bool truncated = point.truncated || stack.size() > kMaxSinkDepth;
   add_sample(point, batch_->builder.stack(frames_of_sample_, truncated));
@@ -110,7 +111,7 @@ void SampleStore::name_thread(std::uint64_t thread_id, std::string_view name) {
 }
 
 ProfileBuilder SampleStore::take() {
-  auto batch = std::make_unique<Batch>();
+  auto batch = std::make_unique<PendingProfile>();
   {
     const std::scoped_lock lock(mutex_);
     std::swap(batch, batch_);

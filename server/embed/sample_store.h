@@ -33,11 +33,11 @@ class SampleStore {
 
  private:
   /// All that holds ids of the builder, and goes with it.
-  struct Batch {
+  struct PendingProfile {
     ProfileBuilder builder{Clock::monotonic};
     BuilderTags tags;
     std::size_t samples = 0;
-    boost::unordered_flat_map<InternedFrame, FrameId> frames;
+    boost::unordered_flat_map<InternedFrame, FunctionId> frames;
     boost::unordered_flat_map<std::uint64_t, ThreadIndex> threads;
     StackMemo stacks;
   };
@@ -52,8 +52,8 @@ class SampleStore {
   /// Only its frames are used.
   ProfileBuilder interned_;
   boost::unordered_flat_map<std::uint64_t, std::string> thread_names_;
-  std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
-  std::vector<FrameId> frames_of_sample_;
+  std::unique_ptr<PendingProfile> batch_ = std::make_unique<PendingProfile>();
+  std::vector<FunctionId> frames_of_sample_;
 };
 
 }  // namespace stackwire::embed

@@ -3,7 +3,7 @@
 #include <stackwire/samples.h>
 #include <unistd.h>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "server/embed/tag_slot.h"
 
 // None of these may move into a header. Inlined around a stack switch, it could go on with the

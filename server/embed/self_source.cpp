@@ -1,11 +1,10 @@
-#include "server/embed/self_source.h"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "server/embed/marker_inbox.h"
+#include "server/embed/sources.h"
 #include "server/embed/tag_names.h"
-#include "server/sources/native/live_interpreter.h"
+#include "server/sources/native/live_resolver.h"
 #include "server/sources/native/perf_events.h"
 #include "server/system/host_files.h"
 
@@ -21,7 +20,7 @@ struct SelfRun {
 
   std::optional<TaggedFeed> feed;
   MarkerInbox markers;
-  native::LiveInterpreter live;
+  native::LiveResolver live;
 };
 
 class SelfSource final : public Source {
@@ -40,23 +39,23 @@ class SelfSource final : public Source {
 
   void stop(ProfileBuilder& batch) override {
     const std::unique_ptr<SelfRun> run = std::move(run_);
-    const TaggedFeed::Batch last = run->feed->take();
+    const TaggedFeed::TaggedRecords last = run->feed->take();
     run->feed.reset();
     interpret(*run, last, batch);
   }
 
  private:
-  void interpret(SelfRun& run, const TaggedFeed::Batch& taken, ProfileBuilder& batch) {
-    native::LiveInterpreter& live = run.live;
+  void interpret(SelfRun& run, const TaggedFeed::TaggedRecords& taken, ProfileBuilder& batch) {
+    native::LiveResolver& live = run.live;
     BuilderTags tags;
     for (const auto& [held, word] : taken.entries) {
       if (!std::holds_alternative<native::SampleRecord>(held.record.body)) {
-        live.interpreter.add(held.record);
+        live.resolver.add(held.record);
         continue;
       }
       if (!word) live.builder.lose(loss::kTagsUnknown);
-      live.interpreter.add_sample(held.record,
-                                  tags.tagged(point_with(word.value_or(0)), live.builder));
+      live.resolver.add_sample(held.record,
+                               tags.tagged(point_with(word.value_or(0)), live.builder));
     }
     live.hand_over(taken.until, batch, source_files_.get());
     batch.lose(loss::kSamplerBehind, taken.dropped);

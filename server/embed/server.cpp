@@ -1,13 +1,10 @@
-#include "server/http/server.h"
-
 #include <stackwire/server.h>
 
-#include "profile/analysis/fibers.h"
-#include "profile/model/error.h"
-#include "profile/model/text.h"
-#include "server/embed/own_threads.h"
-#include "server/embed/runtime_source.h"
-#include "server/embed/self_source.h"
+#include "profile/base/error.h"
+#include "profile/base/text.h"
+#include "profile/query/fibers.h"
+#include "server/embed/sources.h"
+#include "server/http/server.h"
 
 namespace stackwire {
 

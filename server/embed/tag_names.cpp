@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "server/embed/tag_word.h"
 
 namespace stackwire {

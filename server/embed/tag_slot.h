@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 #include "server/embed/tag_word.h"
 
 namespace stackwire::embed {

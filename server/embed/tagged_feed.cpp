@@ -4,9 +4,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "server/embed/own_threads.h"
+#include "server/embed/sources.h"
+#include "server/sources/native/feed.h"
 #include "server/sources/native/native_source.h"
-#include "server/sources/native/perf_feed.h"
 #include "server/sources/signal/signal_feed.h"
 
 namespace stackwire::embed {
@@ -74,7 +74,7 @@ bool TaggedFeed::is_wanted(const native::Record& record) {
 
 void TaggedFeed::collect() {
   const std::scoped_lock lock(mutex_);
-  native::Feed::Batch taken = feed_->take();
+  native::Feed::Records taken = feed_->take();
   waiting_.until = taken.until;
   if (taken.records.empty()) return;
   const TagFinder finder;
@@ -95,7 +95,7 @@ void TaggedFeed::collect() {
   }
 }
 
-TaggedFeed::Batch TaggedFeed::take() {
+TaggedFeed::TaggedRecords TaggedFeed::take() {
   collect();
   const std::scoped_lock lock(mutex_);
   waiting_bytes_ = 0;

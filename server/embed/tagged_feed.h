@@ -19,7 +19,7 @@ class TaggedFeed {
     /// Of a sample. Nothing if they could not be told.
     std::optional<TagWord> tags;
   };
-  struct Batch {
+  struct TaggedRecords {
     std::vector<Entry> entries;
     Timestamp until;
     /// Samples that found no room, as nobody took the earlier ones.
@@ -29,7 +29,7 @@ class TaggedFeed {
   /// Throws `Error`.
   TaggedFeed(SelfSampler sampler, Duration interval);
 
-  Batch take();
+  TaggedRecords take();
   [[nodiscard]] bool reports_switches() const { return feed_->reports_switches(); }
 
  private:
@@ -41,7 +41,7 @@ class TaggedFeed {
   TagHistory history_;
   std::unique_ptr<native::Feed> feed_;
   std::mutex mutex_;
-  Batch waiting_;
+  TaggedRecords waiting_;
   std::size_t waiting_bytes_ = 0;
   /// Those that were started by a sampled thread, as a second server's are.
   std::set<int> own_threads_;

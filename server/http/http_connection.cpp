@@ -9,9 +9,9 @@
 #include <boost/beast/websocket/rfc6455.hpp>
 #include <sstream>
 
-#include "profile/model/bytes.h"
-#include "server/http/guards.h"
-#include "server/http/websocket_connection.h"
+#include "profile/base/bytes.h"
+#include "server/http/exchange/guards.h"
+#include "server/http/peer.h"
 
 namespace stackwire::http {
 namespace {

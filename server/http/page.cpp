@@ -1,4 +1,4 @@
-#include "server/http/page.h"
+#include "server/http/routes.h"
 
 namespace stackwire::http {
 

@@ -3,6 +3,8 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/beast/http/message.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <functional>
 
 #include "server/http/routes.h"
@@ -39,5 +41,10 @@ inline asio::awaitable<void> as_coroutine(const std::function<void()>& work) {
 
 /// Answers requests until the peer leaves or is closed.
 asio::awaitable<void> serve_http(Peer& peer);
+
+using WireRequest = boost::beast::http::request<boost::beast::http::string_body>;
+
+/// Accepts the upgrade, and carries its messages until the peer leaves.
+asio::awaitable<void> serve_websocket(Peer& peer, const WireRequest& request, Upgrade upgrade);
 
 }  // namespace stackwire::http

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include "protocol/connection.h"
-#include "server/http/api/api.h"
-#include "server/http/discovery.h"
-#include "server/http/guards.h"
-#include "server/http/page.h"
+#include "server/http/api/backend.h"
+#include "server/http/api/discovery.h"
+#include "server/http/exchange/guards.h"
 
 namespace stackwire::http {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/http/api/backend.h"
-#include "server/http/exchange.h"
+#include "server/http/exchange/exchange.h"
 
 namespace stackwire::http {
 
@@ -48,5 +48,8 @@ class Routes {
   bool accept_runtimes_;
   std::string browser_path_ = "/devtools/browser/" + random_id();
 };
+
+/// The web page: one document, with its script and its style inside.
+Response page_response();
 
 }  // namespace stackwire::http

@@ -11,8 +11,8 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <list>
 
-#include "profile/model/error.h"
-#include "server/http/discovery.h"
+#include "profile/base/error.h"
+#include "server/http/api/discovery.h"
 #include "server/http/peer.h"
 
 namespace stackwire::http {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "protocol/recording/target.h"
-#include "server/http/options.h"
+#include "server/http/exchange/options.h"
 
 namespace stackwire::http {
 

@@ -1,5 +1,3 @@
-#include "server/http/websocket_connection.h"
-
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -10,7 +8,8 @@
 #include <boost/beast/websocket.hpp>
 
 #include "protocol/connection.h"
-#include "server/sources/dial_in/connection.h"
+#include "server/http/peer.h"
+#include "server/sources/dial_in/runtime_connection.h"
 
 namespace stackwire::http {
 namespace {
@@ -156,7 +155,7 @@ class Pump {
   asio::strand<asio::thread_pool::executor_type> strand_;
   /// One of these two is set.
   std::optional<cdp::Connection> client_;
-  std::optional<dial_in::Connection> runtime_;
+  std::optional<dial_in::RuntimeConnection> runtime_;
   std::atomic<std::size_t> backlog_ = 0;
   Signal to_write_;
   Signal written_;

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 
 namespace stackwire {
 

@@ -7,9 +7,9 @@
 
 #include <filesystem>
 
-#include "profile/model/error.h"
-#include "profile/native/byte_reader.h"
-#include "profile/native/perf_record.h"
+#include "profile/base/error.h"
+#include "profile/native/machine/byte_reader.h"
+#include "profile/native/records/perf_record.h"
 #include "server/system/procfs.h"
 #include "server/system/read_file.h"
 

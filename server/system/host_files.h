@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/native/file_access.h"
+#include "profile/native/machine/file_access.h"
 
 namespace stackwire {
 

@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "protocol/random_id.h"
+#include "profile/base/text.h"
 
 namespace stackwire {
 namespace {
@@ -40,7 +40,7 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void OutputFile::write(Pieces content) {
+void OutputFile::write(OutputGenerator content) {
   // One thread writes a batch, and has the disk start on it, while this one makes the next.
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
   const auto write_batch = [this](const std::vector<std::string>& batch) {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "profile/writers/pieces.h"
+#include "profile/base/output_generator.h"
 #include "server/system/descriptor.h"
 
 namespace stackwire {
@@ -17,7 +17,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  void write(Pieces content);
+  void write(OutputGenerator content);
 
  private:
   std::string path_;

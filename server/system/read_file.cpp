@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdio>
 
-#include "profile/readers/decode.h"
+#include "profile/base/encoding.h"
 #include "server/system/descriptor.h"
 
 namespace stackwire {

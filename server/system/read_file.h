@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "profile/model/bytes.h"
+#include "profile/base/bytes.h"
 
 namespace stackwire {
 

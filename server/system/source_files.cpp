@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "profile/model/error.h"
-#include "profile/model/file_url.h"
+#include "profile/base/error.h"
+#include "profile/base/file_url.h"
 #include "server/system/read_file.h"
 
 namespace stackwire {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "profile/readers/formats.h"
-#include "profile/writers/trace/devtools_trace.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/trace/trace.h"
 #include "server/system/read_file.h"
 
 namespace stackwire {
@@ -15,7 +15,7 @@ namespace {
 using nlohmann::json;
 
 json node_of(const Profile& profile, StackId stack) {
-  const Frame& frame = profile[profile[stack].frame];
+  const Function& frame = profile[profile[stack].function];
   return {{"id", index_of(stack) + 1},
           {"parent", index_of(profile[stack].caller) + 1},
           {"callFrame",
@@ -59,7 +59,7 @@ std::size_t write_with_trees(const Profile& profile) {
 
 std::size_t write_as_stackwire(const std::shared_ptr<const Profile>& profile) {
   std::size_t bytes = 0;
-  for (Pieces pieces = write_devtools_trace(profile); const auto piece = pieces.next();) {
+  for (OutputGenerator pieces = write_devtools_trace(profile); const auto piece = pieces.next();) {
     bytes += piece->size();
   }
   return bytes;

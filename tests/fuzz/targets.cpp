@@ -3,22 +3,21 @@
 #include <fstream>
 #include <sstream>
 
-#include "profile/analysis/diff.h"
-#include "profile/analysis/fibers.h"
-#include "profile/analysis/refine.h"
-#include "profile/analysis/report_text.h"
-#include "profile/analysis/thin.h"
-#include "profile/flame/flame_graph.h"
-#include "profile/model/error.h"
-#include "profile/model/scanning.h"
-#include "profile/model/text.h"
+#include "profile/base/error.h"
+#include "profile/base/scanning.h"
+#include "profile/base/text.h"
+#include "profile/formats/formats.h"
 #include "profile/native/address_space.h"
 #include "profile/native/binary.h"
-#include "profile/readers/formats.h"
-#include "profile/writers/formats.h"
+#include "profile/query/diff.h"
+#include "profile/query/fibers.h"
+#include "profile/query/flame_graph.h"
+#include "profile/query/refine.h"
+#include "profile/query/report.h"
+#include "profile/query/thin.h"
 #include "protocol/connection.h"
 #include "protocol/recording/recording.h"
-#include "server/sources/dial_in/connection.h"
+#include "server/sources/dial_in/runtime_connection.h"
 
 namespace stackwire::fuzz {
 namespace {
@@ -71,7 +70,7 @@ Profile script_profile() {
   ProfileBuilder builder;
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::observed);
   for (std::int32_t i = 0; i < 8; ++i) {
-    const FrameId frame = builder.frame(
+    const FunctionId frame = builder.function(
         {.name = "f", .url = i < 6 ? "file:///app.js" : "", .line = i % 3, .column = i * 7});
     builder.add_sample(thread, {.time = Timestamp(std::chrono::milliseconds(i)),
                                 .stack = builder.stack(StackId::idle, frame),
@@ -122,7 +121,7 @@ void dial_in_to_a_recording(std::string_view input) {
   dial_in::Runtimes runtimes(service);
   Recording recording(service, service.targets.front(), service.interval);
   {
-    dial_in::Connection connection(runtimes);
+    dial_in::RuntimeConnection connection(runtimes);
     while (!input.empty()) {
       const std::size_t targets = service.targets.size();
       connection.receive(take_until(input, '\n'));

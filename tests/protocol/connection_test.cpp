@@ -1,11 +1,10 @@
-#include "protocol/connection.h"
-
 #include <gmock/gmock.h>
 
 #include <thread>
 
-#include "protocol/message.h"
+#include "protocol/connection.h"
 #include "protocol/recording/target.h"
+#include "protocol/session/message.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -147,7 +146,7 @@ TEST_F(Protocol, MessagesAreBoundedInBytes) {
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::observed);
   for (int i = 0; i < 1000; ++i) {
     const std::string url = std::to_string(i) + std::string(20'000, 'u');
-    const FrameId frame = builder.frame({.name = "f", .url = url});
+    const FunctionId frame = builder.function({.name = "f", .url = url});
     builder.add_sample(thread, {at_us(1000L * i), builder.stack(StackId::idle, frame)});
   }
   serve(std::move(builder).finish());

@@ -3,7 +3,7 @@
 #include <future>
 #include <latch>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "protocol/recording/recording.h"
 #include "tests/support/profiles.h"
 
@@ -161,7 +161,7 @@ TEST_F(SharedSampling, WithKeepARecordingStartsInThePast) {
 
 TEST(History, ForgetsBatchesWithTheirStacksOnceTheyAreTooOld) {
   History history(100us);
-  Batch batch = std::make_shared<const Profile>(profile_of({{0, "old"}}));
+  SharedProfile batch = std::make_shared<const Profile>(profile_of({{0, "old"}}));
   const std::weak_ptr<const Profile> old = batch;
   history.add(std::move(batch), at_us(10));
   history.add(std::make_shared<const Profile>(), at_us(110));

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "server/sources/dial_in/connection.h"
+#include "server/sources/dial_in/runtime_connection.h"
 
 namespace stackwire::testing {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 TEST(DialIn, AtTheLimitOnlyTheTargetOfARuntimeThatHasGoneIsFree) {
   Service service;
   dial_in::Runtimes runtimes(service);
-  std::list<dial_in::Connection> connections;
+  std::list<dial_in::RuntimeConnection> connections;
   const auto hello = [&](const std::string& name) {
     connections.emplace_back(runtimes).receive(R"({"type":"hello","runtimeName":")" + name + "\"}");
     return connections.back().next_message().value_or("");
@@ -26,7 +26,7 @@ TEST(DialIn, AtTheLimitOnlyTheTargetOfARuntimeThatHasGoneIsFree) {
 TEST(DialIn, BytesBeyondTheRateDelayTheNextRead) {
   Service service;
   dial_in::Runtimes runtimes(service);
-  dial_in::Connection connection(runtimes);
+  dial_in::RuntimeConnection connection(runtimes);
   const std::string large = 'x' + std::string(dial_in::kMaxMessageBytes - 1, ' ');
   const Timestamp before = monotonic_now();
   connection.receive(large);

@@ -1,8 +1,7 @@
-#include "server/system/source_files.h"
-
 #include <gtest/gtest.h>
 
-#include "profile/model/file_url.h"
+#include "profile/base/file_url.h"
+#include "server/system/source_files.h"
 
 namespace stackwire {
 namespace {

@@ -4,9 +4,8 @@
 
 #include <ranges>
 
-#include "profile/model/error.h"
-#include "profile/readers/formats.h"
-#include "profile/writers/formats.h"
+#include "profile/base/error.h"
+#include "profile/formats/formats.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::testing {
@@ -14,14 +13,14 @@ namespace stackwire::testing {
 StackId stack_of(ProfileBuilder& builder, std::string_view names) {
   StackId stack = StackId::idle;
   for (const auto name : std::views::split(names, ';')) {
-    stack = builder.stack(stack, builder.frame({.name = {name.begin(), name.end()}}));
+    stack = builder.stack(stack, builder.function({.name = {name.begin(), name.end()}}));
   }
   return stack;
 }
 
 std::string names_of(const Profile& profile, StackId stack) {
   std::string names;
-  for (const FrameId frame : profile.frames_of(stack)) names += profile[frame].name + ';';
+  for (const FunctionId frame : profile.frames_of(stack)) names += profile[frame].name + ';';
   return names.substr(0, names.size() - 1);
 }
 
@@ -68,7 +67,7 @@ std::string written(const Profile& profile, std::string_view format) {
 
 Report::FunctionRow function_named(const Report& report, std::string_view name) {
   for (const Report::FunctionRow& row : report.functions) {
-    if (row.frame.name == name) return row;
+    if (row.function.name == name) return row;
   }
   throw Error(fmt::format("the report has no function '{}'", name));
 }

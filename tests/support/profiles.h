@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "profile/analysis/report.h"
 #include "profile/model/builder.h"
+#include "profile/query/report.h"
 
 namespace stackwire::testing {
 

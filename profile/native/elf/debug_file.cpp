@@ -1,8 +1,8 @@
-#include "profile/native/elf/debug_file.h"
-
 #include <elfutils/libdwelf.h>
 #include <fmt/core.h>
 #include <zlib.h>
+
+#include "profile/native/elf/elf_file.h"
 
 namespace stackwire::native {
 

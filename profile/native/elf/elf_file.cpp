@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "profile/native/perf_record.h"
+#include "profile/native/records/perf_record.h"
 
 namespace stackwire::native {
 namespace {

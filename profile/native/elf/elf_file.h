@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "profile/model/bytes.h"
-#include "profile/native/addresses.h"
-#include "profile/native/arch.h"
+#include "profile/base/bytes.h"
+#include "profile/native/machine/arch.h"
+#include "profile/native/machine/file_access.h"
 
 struct Elf;
 struct Elf_Scn;
@@ -77,5 +77,10 @@ class ElfFile {
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
 };
+
+/// The separate debug file of the binary that process `pid` knew as `path`, found by build id or
+/// by `.gnu_debuglink`. Null unless one is proven to belong to it.
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path, int pid,
+                                         const FileAccess& files);
 
 }  // namespace stackwire::native

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/native/addresses.h"
+#include "profile/native/machine/arch.h"
 
 struct Dwarf;
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "profile/native/byte_reader.h"
+#include "profile/native/machine/byte_reader.h"
 
 namespace stackwire::native {
 namespace {

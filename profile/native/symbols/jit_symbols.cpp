@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "profile/model/scanning.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire::native {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "profile/native/addresses.h"
+#include "profile/native/machine/arch.h"
 
 namespace stackwire::native {
 

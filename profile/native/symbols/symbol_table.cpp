@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "profile/model/scanning.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire::native {
 namespace {

@@ -1,6 +1,6 @@
-#include "profile/native/unwind/expression.h"
-
 #include <dwarf.h>
+
+#include "profile/native/unwind/rule.h"
 
 namespace stackwire::native {
 namespace {

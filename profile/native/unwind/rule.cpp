@@ -1,7 +1,5 @@
 #include "profile/native/unwind/rule.h"
 
-#include "profile/native/unwind/expression.h"
-
 namespace stackwire::native {
 namespace {
 

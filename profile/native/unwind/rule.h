@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "profile/native/arch.h"
-#include "profile/native/byte_reader.h"
+#include "profile/native/machine/arch.h"
+#include "profile/native/machine/byte_reader.h"
 
 namespace stackwire::native {
 
@@ -71,5 +71,16 @@ struct UnwindRule {
 /// value lies beyond the copy becomes unknown.
 bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
            Registers& registers);
+
+struct Evaluated {
+  std::uint64_t number = 0;
+  /// Otherwise the number is the address of the value.
+  bool is_value = false;
+};
+
+/// Runs a DWARF expression of call frame information. Nothing if it needs a register or memory
+/// that the sample lacks, or branches, which compilers' and libc's tables never do.
+std::optional<Evaluated> evaluate(const Expression& expression, const Registers& registers,
+                                  const StackCopy& stack, std::uint64_t cfa);
 
 }  // namespace stackwire::native

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/native/addresses.h"
+#include "profile/native/machine/arch.h"
 #include "profile/native/unwind/rule.h"
 
 namespace stackwire::native {

@@ -1,9 +1,8 @@
-#include "server/http/api/api.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "server/http/api/backend.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {

@@ -2,7 +2,8 @@
 
 #include "server/archive/archive.h"
 #include "server/http/api/recorder.h"
-#include "server/http/options.h"
+#include "server/http/exchange/exchange.h"
+#include "server/http/exchange/options.h"
 
 namespace stackwire::http::api {
 
@@ -18,5 +19,10 @@ struct Backend {
   Archive archive;
   Recorder recorder;
 };
+
+bool is_upload(const Request& request);
+
+/// `address` is what advertised URLs start with. Throws `Failure`, or another `Error`.
+Reply answer(Backend& backend, Request& request, std::string_view address);
 
 }  // namespace stackwire::http::api

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "profile/analysis/thin.h"
-#include "profile/model/scanning.h"
-#include "profile/writers/gzip.h"
+#include "profile/base/encoding.h"
+#include "profile/base/scanning.h"
+#include "profile/query/thin.h"
 
 namespace stackwire::http::api {
 namespace {
@@ -56,7 +56,7 @@ Download::Download(const Call& call)
 
 Response Download::of(std::shared_ptr<const Profile> profile,
                       const RecordingSummary& summary) const {
-  Pieces content = format_.write(thin(std::move(profile), max_entries_));
+  OutputGenerator content = format_.write(thin(std::move(profile), max_entries_));
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
                        fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "profile/writers/formats.h"
+#include "profile/formats/formats.h"
 #include "server/http/api/backend.h"
-#include "server/http/exchange.h"
+#include "server/http/exchange/exchange.h"
 
 namespace stackwire::http::api {
 

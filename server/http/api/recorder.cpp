@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "server/http/exchange.h"
+#include "server/http/exchange/exchange.h"
 
 namespace stackwire::http::api {
 namespace {

@@ -1,5 +1,5 @@
-#include "profile/readers/formats.h"
-#include "protocol/message.h"
+#include "profile/formats/formats.h"
+#include "protocol/session/message.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {

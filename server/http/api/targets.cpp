@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "profile/base/scanning.h"
 #include "profile/model/copy.h"
-#include "profile/model/scanning.h"
-#include "protocol/message.h"
+#include "protocol/session/message.h"
 #include "server/http/api/call.h"
-#include "server/http/discovery.h"
+#include "server/http/api/discovery.h"
 
 namespace stackwire::http::api {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "profile/analysis/diff_text.h"
-#include "profile/analysis/refine.h"
-#include "profile/analysis/report_text.h"
-#include "profile/flame/flame_json.h"
+#include "profile/query/diff.h"
+#include "profile/query/flame_graph.h"
+#include "profile/query/refine.h"
+#include "profile/query/report.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {
@@ -56,9 +56,9 @@ template <class Row, std::size_t N>
 std::size_t arrange(const Call& call, std::vector<Row>& rows,
                     const std::array<SortKey<Row>, N>& keys) {
   const std::string search = call.text("search").value_or("");
-  std::erase_if(rows, [&](const Row& row) { return !name_contains(row.frame.name, search); });
+  std::erase_if(rows, [&](const Row& row) { return !name_contains(row.function.name, search); });
   if (const std::optional<std::string> sort = call.text("sort"); sort == "name") {
-    std::ranges::stable_sort(rows, {}, [](const Row& row) -> auto& { return row.frame.name; });
+    std::ranges::stable_sort(rows, {}, [](const Row& row) -> auto& { return row.function.name; });
   } else if (sort) {
     const auto key = std::ranges::find(keys, *sort, &SortKey<Row>::name);
     if (key == keys.end()) {

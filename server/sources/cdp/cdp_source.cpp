@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "server/sources/cdp/profiler_session.h"
-#include "server/sources/cdp/tracing_session.h"
+#include "server/sources/cdp/sessions.h"
 #include "server/sources/remote/remote_source.h"
 
 namespace stackwire::remote {
@@ -17,20 +16,20 @@ constexpr Duration kListEvery = std::chrono::seconds(1);
 /// takes the place of the developer's own debugger.
 class CdpAttachment final : public Attachment {
  public:
-  CdpAttachment(Address address, CdpTarget target, Harvest& harvest)
-      : address_(std::move(address)), target_(std::move(target)), harvest_(harvest) {}
+  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending)
+      : address_(std::move(address)), target_(std::move(target)), pending_(pending) {}
 
   void start(Duration interval) override {
     const Engine engine = target_.engine();
     if (engine == Engine::chromium || engine == Engine::react_native) {
       try {
-        begin(tracing_session(connect(), target_, harvest_), interval);
+        begin(tracing_session(connect(), target_, pending_), interval);
         return;
       } catch (const Refused&) {
         if (engine == Engine::chromium) throw;
       }
     }
-    begin(profiler_session(connect(), target_, harvest_), interval);
+    begin(profiler_session(connect(), target_, pending_), interval);
   }
 
   void poll() override { session_->poll(); }
@@ -45,7 +44,7 @@ class CdpAttachment final : public Attachment {
     if (monotonic_now() - listed_ < kListEvery) return;
     listed_ = monotonic_now();
     if (target_.id.empty()) {
-      const Connection still_listening(address_);
+      const ClientSocket still_listening(address_);
     } else if (std::ranges::count(list_targets(address_), target_.id, &CdpTarget::id) == 0) {
       throw Exited();
     }
@@ -57,12 +56,12 @@ class CdpAttachment final : public Attachment {
     session_ = std::move(session);
   }
 
-  [[nodiscard]] std::unique_ptr<Connection> connect() const {
+  [[nodiscard]] std::unique_ptr<ClientSocket> connect() const {
     // Metro wants a local Origin, and Chromium refuses any.
     const std::string origin = target_.engine() == Engine::react_native
                                    ? fmt::format("http://localhost:{}", address_.port)
                                    : "";
-    auto connection = std::make_unique<Connection>(address_);
+    auto connection = std::make_unique<ClientSocket>(address_);
     if (const std::optional<HttpReply> refusal = connection->upgrade(target_.path, origin)) {
       throw Refused(fmt::format("it has no such target (HTTP {})", refusal->status));
     }
@@ -71,7 +70,7 @@ class CdpAttachment final : public Attachment {
 
   Address address_;
   CdpTarget target_;
-  Harvest& harvest_;
+  PendingSamples& pending_;
   std::unique_ptr<Attachment> session_;
   Timestamp listed_ = monotonic_now();
 };
@@ -79,7 +78,7 @@ class CdpAttachment final : public Attachment {
 /// The target that was chosen before stays chosen, whatever has been opened beside it.
 CdpTarget find_target(const Address& address, const std::string& choice, std::string& chosen_id) {
   if (address.path != "/") {
-    const Connection listening(address);
+    const ClientSocket listening(address);
     return {.path = address.path};
   }
   const std::vector<CdpTarget> targets = list_targets(address);
@@ -99,9 +98,9 @@ std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, L
                             "--remote-debugging-port={0}, or Metro with a debug build of the app.",
                             address.port),
       .attach = [address, choice = std::move(choice),
-                 chosen_id = std::string()](Harvest& harvest) mutable {
+                 chosen_id = std::string()](PendingSamples& pending) mutable {
         const CdpTarget target = find_target(address, choice, chosen_id);
-        return Attached{std::make_unique<CdpAttachment>(address, target, harvest),
+        return Attached{std::make_unique<CdpAttachment>(address, target, pending),
                         target.program()};
       }};
   return remote_source(address, std::move(runtime), std::move(log));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/log.h"
+#include "profile/base/log.h"
 #include "protocol/recording/source.h"
 #include "server/sources/remote/address.h"
 

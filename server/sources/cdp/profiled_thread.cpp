@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "profile/readers/cpuprofile.h"
-#include "profile/readers/json.h"
+#include "profile/formats/cpuprofile/cpuprofile.h"
+#include "profile/formats/reading/json.h"
 
 namespace stackwire::remote {
 namespace {
@@ -76,9 +76,9 @@ void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
           .finish();
   const std::optional<TimeRange> sampled = sampled_range(piece);
   if (!sampled) return;
-  process_.harvest.clock().observe({piece.start(), sampled->end}, {asked, received});
+  process_.pending.clock().observe({piece.start(), sampled->end}, {asked, received});
   const TimeRange fresh{std::exchange(delivered_until_, piece.end()), Timestamp(kMaxTime)};
-  process_.harvest.add_continuous(std::move(piece), process_.interval, {.window = fresh});
+  process_.pending.add_continuous(std::move(piece), process_.interval, {.window = fresh});
 }
 
 void ProfiledThread::release_anchor() {
@@ -146,7 +146,7 @@ void ProfiledThread::stop() {
 
 void ProfiledThread::lose_the_rest() {
   if (exited_ || (stopped_ && settled())) return;
-  process_.harvest.lose(
+  process_.pending.lose(
       loss::kThreadNotSampled,
       fmt::format("{} was ended before it could hand over its last samples", name_),
       {started_, monotonic_now()});

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "protocol/random_id.h"
-#include "server/sources/remote/harvest.h"
+#include "profile/base/text.h"
+#include "server/sources/remote/pending_samples.h"
 #include "server/sources/remote/rpc.h"
 
 namespace stackwire::remote {
 
 /// What the threads of one program have in common.
 struct ProfiledProcess {
-  Harvest& harvest;
+  PendingSamples& pending;
   std::string name;
   /// Hermes has only `Profiler.start` and `Profiler.stop`.
   bool is_v8 = true;

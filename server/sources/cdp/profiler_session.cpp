@@ -1,10 +1,9 @@
-#include "server/sources/cdp/profiler_session.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "server/sources/cdp/profiled_thread.h"
+#include "server/sources/cdp/sessions.h"
 
 namespace stackwire::remote {
 namespace {
@@ -19,9 +18,10 @@ std::string worker_name(std::string title) {
 
 class ProfilerSession final : public Attachment {
  public:
-  ProfilerSession(std::unique_ptr<Connection> connection, const CdpTarget& target, Harvest& harvest)
+  ProfilerSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
+                  PendingSamples& pending)
       : rpc_(std::move(connection)),
-        process_{harvest, target.program(), target.engine() != Engine::react_native} {
+        process_{pending, target.program(), target.engine() != Engine::react_native} {
     rpc_.on_event([this](const Message& event) { handle(event); });
   }
 
@@ -91,7 +91,7 @@ class ProfilerSession final : public Attachment {
     for (const auto& [session, thread] : threads_) {
       if (!thread.settled()) names += (names.empty() ? "" : ", ") + thread.name();
     }
-    process_.harvest.lose(loss::kSourceFailed, fmt::format("{} ({})", no_answer().what(), names));
+    process_.pending.lose(loss::kSourceFailed, fmt::format("{} ({})", no_answer().what(), names));
   }
 
   /// The thread numbers its requests as a worker does, apart from the connection's.
@@ -121,7 +121,7 @@ class ProfilerSession final : public Attachment {
   void add_worker(const Json& event) {
     if (stopping_) return;
     if (threads_.size() > kMaxWorkers) {
-      process_.harvest.lose(loss::kThreadNotSampled,
+      process_.pending.lose(loss::kThreadNotSampled,
                             fmt::format("it has more than {} workers", kMaxWorkers));
       return;
     }
@@ -146,9 +146,9 @@ class ProfilerSession final : public Attachment {
 
 }  // namespace
 
-std::unique_ptr<Attachment> profiler_session(std::unique_ptr<Connection> connection,
-                                             const CdpTarget& target, Harvest& harvest) {
-  return std::make_unique<ProfilerSession>(std::move(connection), target, harvest);
+std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
+                                             const CdpTarget& target, PendingSamples& pending) {
+  return std::make_unique<ProfilerSession>(std::move(connection), target, pending);
 }
 
 }  // namespace stackwire::remote

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "profile/model/text.h"
-#include "server/sources/remote/connection.h"
+#include "profile/base/text.h"
+#include "server/sources/remote/client_socket.h"
 #include "server/sources/remote/message.h"
 
 namespace stackwire::remote {
@@ -46,7 +46,7 @@ std::string CdpTarget::program() const {
 }
 
 std::vector<CdpTarget> list_targets(const Address& address) {
-  const HttpReply reply = Connection(address).get("/json/list");
+  const HttpReply reply = ClientSocket(address).get("/json/list");
   if (reply.status != 200 || !reply.body.starts_with('[')) {
     throw Refused(fmt::format("it has no list of targets at /json/list (HTTP {})", reply.status));
   }

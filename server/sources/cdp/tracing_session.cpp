@@ -1,9 +1,8 @@
-#include "server/sources/cdp/tracing_session.h"
-
 #include <fmt/core.h>
 
-#include "profile/readers/json.h"
-#include "profile/readers/trace/trace.h"
+#include "profile/formats/reading/json.h"
+#include "profile/formats/trace/trace.h"
+#include "server/sources/cdp/sessions.h"
 #include "server/sources/remote/rpc.h"
 
 namespace stackwire::remote {
@@ -11,8 +10,9 @@ namespace {
 
 class TracingSession final : public StopToRead {
  public:
-  TracingSession(std::unique_ptr<Connection> connection, const CdpTarget& target, Harvest& harvest)
-      : StopToRead(harvest), rpc_(std::move(connection)), engine_(target.engine_name()) {
+  TracingSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
+                 PendingSamples& pending)
+      : StopToRead(pending), rpc_(std::move(connection)), engine_(target.engine_name()) {
     rpc_.on_event([this](const Message& event) { handle(event); });
   }
 
@@ -38,10 +38,10 @@ class TracingSession final : public StopToRead {
     } else if (event.method == "Tracing.tracingComplete") {
       complete_ = true;
       if (event.body().value("dataLossOccurred", false)) {
-        harvest().lose(loss::kRingWrapped, "its trace buffer was full", {asked(), monotonic_now()});
+        pending().lose(loss::kRingWrapped, "its trace buffer was full", {asked(), monotonic_now()});
       }
     } else if (event.method == "Inspector.targetCrashed") {
-      harvest().lose(loss::kSourceFailed, "the page has crashed");
+      pending().lose(loss::kSourceFailed, "the page has crashed");
     }
   }
 
@@ -77,12 +77,12 @@ class TracingSession final : public StopToRead {
     if (events_.empty()) return;
     Profile piece = read_reply(read_trace, Bytes::from(std::exchange(events_, {}) + ']')).finish();
     if (const auto sampled = sampled_range(piece)) {
-      harvest().clock().observe(*sampled, {asked(), *first_data_});
+      pending().clock().observe(*sampled, {asked(), *first_data_});
     }
     for (Process& process : piece.processes) {
       process.name = process.name.empty() ? engine_ : fmt::format("{} {}", engine_, process.name);
     }
-    harvest().add_continuous(std::move(piece), interval());
+    pending().add_continuous(std::move(piece), interval());
   }
 
   Rpc rpc_;
@@ -95,9 +95,9 @@ class TracingSession final : public StopToRead {
 
 }  // namespace
 
-std::unique_ptr<Attachment> tracing_session(std::unique_ptr<Connection> connection,
-                                            const CdpTarget& target, Harvest& harvest) {
-  return std::make_unique<TracingSession>(std::move(connection), target, harvest);
+std::unique_ptr<Attachment> tracing_session(std::unique_ptr<ClientSocket> connection,
+                                            const CdpTarget& target, PendingSamples& pending) {
+  return std::make_unique<TracingSession>(std::move(connection), target, pending);
 }
 
 }  // namespace stackwire::remote

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profile/readers/trace/event.h"
+#include "profile/formats/reading/trace_event.h"
 
 namespace stackwire::remote {
 namespace {

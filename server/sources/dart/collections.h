@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "profile/model/bytes.h"
-#include "profile/model/time.h"
+#include "profile/base/bytes.h"
+#include "profile/base/time.h"
 
 namespace stackwire::remote {
 

@@ -16,9 +16,9 @@ std::string service_path(std::string path) {
 }
 
 /// Once the development service has attached, the VM sends its clients there.
-std::unique_ptr<Connection> connect_to_vm(Address address) {
+std::unique_ptr<ClientSocket> connect_to_vm(Address address) {
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
-    auto connection = std::make_unique<Connection>(address);
+    auto connection = std::make_unique<ClientSocket>(address);
     const std::optional<HttpReply> refusal = connection->upgrade(service_path(address.path));
     if (!refusal) return connection;
     const std::optional<Address> next = parse_address(refusal->location);
@@ -42,8 +42,8 @@ std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::str
       .advice =
           "Start it with dart --enable-vm-service or flutter run --profile, and give the whole URL "
           "of the VM service that it prints.",
-      .attach = [address, user_tags = std::move(user_tags)](Harvest& harvest) {
-        auto session = std::make_unique<VmSession>(connect_to_vm(address), user_tags, harvest);
+      .attach = [address, user_tags = std::move(user_tags)](PendingSamples& pending) {
+        auto session = std::make_unique<VmSession>(connect_to_vm(address), user_tags, pending);
         std::string program = session->program();
         return Attached{std::move(session), std::move(program)};
       }};

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "protocol/log.h"
+#include "profile/base/log.h"
 #include "protocol/recording/source.h"
 #include "server/sources/remote/address.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profile/readers/dart/cpu_samples.h"
+#include "profile/formats/dart/dart.h"
 
 namespace stackwire::remote {
 namespace {
@@ -10,17 +10,17 @@ constexpr Duration kStillRunning = std::chrono::milliseconds(100);
 }  // namespace
 
 void IsolateSamples::add(const Bytes& reply, Timestamp asked,
-                         const std::vector<std::string>& user_tags, Harvest& harvest) {
+                         const std::vector<std::string>& user_tags, PendingSamples& pending) {
   // It stays a draft, so that how long samples last is decided over the whole recording.
   Profile piece = read_reply(read_dart, reply, identity_).draft();
   const bool watched = std::exchange(was_running_, false);
   if (piece.threads.empty()) return;
   Samples& samples = piece.threads.front().samples;
   samples.sort_by_time();
-  const Duration shift = harvest.clock().estimate();
+  const Duration shift = pending.clock().estimate();
   // The VM does not say when its ring has wrapped, but the oldest samples go first.
   if (watched && samples.front().time > last_) {
-    harvest.lose(loss::kRingWrapped, "the VM overwrote samples of " + identity_.thread_name,
+    pending.lose(loss::kRingWrapped, "the VM overwrote samples of " + identity_.thread_name,
                  {last_ + shift, samples.front().time + shift});
   }
 
@@ -37,7 +37,7 @@ void IsolateSamples::add(const Bytes& reply, Timestamp asked,
   last_ = std::max(last_, samples.back().time);
   was_running_ = last_ + shift > asked - kStillRunning;
   samples = std::move(fresh);
-  harvest.add(piece);
+  pending.add(piece);
 }
 
 }  // namespace stackwire::remote

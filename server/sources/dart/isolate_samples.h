@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/sources/remote/harvest.h"
+#include "server/sources/remote/pending_samples.h"
 
 namespace stackwire::remote {
 
@@ -18,7 +18,7 @@ class IsolateSamples {
 
   /// `asked` is when the request was sent. Throws `Error`.
   void add(const Bytes& reply, Timestamp asked, const std::vector<std::string>& user_tags,
-           Harvest& harvest);
+           PendingSamples& pending);
 
  private:
   ThreadIdentity identity_;

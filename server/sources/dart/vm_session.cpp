@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "profile/model/text.h"
-#include "profile/readers/parsing.h"
+#include "profile/base/text.h"
+#include "profile/formats/reading/parsing.h"
 
 namespace stackwire::remote {
 namespace {
@@ -23,11 +23,11 @@ Json time_since(Timestamp origin) {
 
 }  // namespace
 
-VmSession::VmSession(std::unique_ptr<Connection> connection, std::vector<std::string> user_tags,
-                     Harvest& harvest)
+VmSession::VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::string> user_tags,
+                     PendingSamples& pending)
     : rpc_(std::move(connection), {{"jsonrpc", "2.0"}}),
       user_tags_(std::move(user_tags)),
-      harvest_(harvest) {
+      pending_(pending) {
   const Json vm = rpc_.call("getVM").body();
   if (vm.value("type", "") != "VM") throw Refused("it is not a Dart VM");
   pid_ = vm.value("pid", std::int64_t{0});
@@ -55,7 +55,7 @@ Timestamp VmSession::read_clock(Timestamp deadline) {
       throw Error("its clock makes no sense");
     }
     time = Timestamp(std::chrono::microseconds(micros));
-    harvest_.clock().observe({time, time}, {asked, monotonic_now()});
+    pending_.clock().observe({time, time}, {asked, monotonic_now()});
   }
   return time;
 }
@@ -86,7 +86,7 @@ void VmSession::add_isolate(const Json& reference) {
   const std::string id = reference.at("id");
   if (reference.value("isSystemIsolate", false) || isolates_.contains(id)) return;
   if (isolates_.size() >= kMaxIsolates) {
-    harvest_.lose(loss::kThreadNotSampled,
+    pending_.lose(loss::kThreadNotSampled,
                   fmt::format("it has more than {} isolates", kMaxIsolates));
     return;
   }
@@ -102,7 +102,7 @@ void VmSession::handle(const Json& event) {
   if (kind == "PauseExit") fetch(event.at("isolate").at("id"), /*exiting=*/true);
   if (kind != "IsolateExit") return;
   if (const auto isolate = isolates_.extract(event.at("isolate").at("id"))) {
-    harvest_.lose(loss::kThreadNotSampled, isolate.mapped().samples.identity().thread_name +
+    pending_.lose(loss::kThreadNotSampled, isolate.mapped().samples.identity().thread_name +
                                                " ended before it could hand over its last samples");
   }
 }
@@ -131,7 +131,7 @@ void VmSession::fetch(const std::string& id, bool exiting) {
           throw Error("another client has switched its profiler off");
         }
         // Any other error means that it has not begun to run, or has just gone.
-        if (!reply.error) isolate->second.samples.add(reply.text, asked, user_tags_, harvest_);
+        if (!reply.error) isolate->second.samples.add(reply.text, asked, user_tags_, pending_);
         if (exiting) isolates_.erase(isolate);
       });
 }
@@ -147,7 +147,7 @@ void VmSession::fetch_collections() {
 /// Each is shown on the oldest isolate of its group.
 void VmSession::add_collections(const Message& reply) {
   if (reply.error) {
-    harvest_.warn("garbage collections are not shown, because its timeline cannot be read");
+    pending_.warn("garbage collections are not shown, because its timeline cannot be read");
     return;
   }
   std::map<std::string_view, const ThreadIdentity*> oldest;
@@ -164,7 +164,7 @@ void VmSession::add_collections(const Message& reply) {
     markers.set_nominal_period(thread, interval_);
     markers.add_marker({std::move(collection.name), "Garbage collection", collection.time, thread});
   }
-  harvest_.add(markers.draft());
+  pending_.add(markers.draft());
 }
 
 /// Rarely, because an isolate stands still while it answers. But the VM's ring has 60,000 slots for
@@ -194,12 +194,12 @@ void VmSession::poll() {
 void VmSession::flush() {
   try {
     const Timestamp deadline = answer_deadline();
-    if (!harvest_.clock().is_shared()) read_clock(deadline);
+    if (!pending_.clock().is_shared()) read_clock(deadline);
     fetched_ = monotonic_now();
     fetch_collections();
     for (const auto& [id, isolate] : isolates_) fetch(id);
     if (!rpc_.wait([this] { return rpc_.all_answered(); }, deadline)) {
-      harvest_.lose(loss::kSourceFailed, no_answer().what());
+      pending_.lose(loss::kSourceFailed, no_answer().what());
     }
   } catch (const Closed&) {
     if (isolates_.empty()) throw Exited();

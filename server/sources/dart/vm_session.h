@@ -10,8 +10,8 @@ namespace stackwire::remote {
 /// A connection to the service of one Dart VM.
 class VmSession final : public Attachment {
  public:
-  VmSession(std::unique_ptr<Connection> connection, std::vector<std::string> user_tags,
-            Harvest& harvest);
+  VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::string> user_tags,
+            PendingSamples& pending);
   /// Leaves the VM as it was found, if it can still be told.
   ~VmSession() override;
 
@@ -43,7 +43,7 @@ class VmSession final : public Attachment {
 
   Rpc rpc_;
   std::vector<std::string> user_tags_;
-  Harvest& harvest_;
+  PendingSamples& pending_;
   std::string program_ = "Dart";
   std::int64_t pid_ = 0;
 

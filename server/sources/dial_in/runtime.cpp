@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "protocol/recording/sampler.h"
 
 namespace stackwire::dial_in {
@@ -41,7 +41,7 @@ bool Runtime::await(Lock& lock, std::uint64_t id, Duration timeout) {
 void Runtime::start(Duration interval) {
   Lock lock(mutex_);
   ProfileBuilder earlier;
-  harvest_.hand_over(earlier);
+  pending_.hand_over(earlier);
   interval_ = interval;
   stage_ = Stage::starting;
   start_id_ = ask("start");
@@ -55,16 +55,16 @@ void Runtime::start(Duration interval) {
 void Runtime::poll(ProfileBuilder& batch) {
   const Lock lock(mutex_);
   if (stage_ == Stage::sampling && unanswered_.empty()) ask("flush");
-  harvest_.hand_over(batch);
+  pending_.hand_over(batch);
 }
 
 void Runtime::collect(Lock& lock, std::string_view request, ProfileBuilder& batch) {
   if (stage_ != Stage::refused && !await(lock, ask(request), kReplyTimeout)) {
-    harvest_.lose(loss::kSourceFailed, fmt::format("it did not answer the {} in {} s", request,
+    pending_.lose(loss::kSourceFailed, fmt::format("it did not answer the {} in {} s", request,
                                                    kReplyTimeout / std::chrono::seconds(1)));
   }
-  if (stage_ == Stage::sampling) harvest_.state_clock();
-  harvest_.hand_over(batch);
+  if (stage_ == Stage::sampling) pending_.state_clock();
+  pending_.hand_over(batch);
 }
 
 void Runtime::flush(ProfileBuilder& batch) {
@@ -80,7 +80,7 @@ void Runtime::stop(ProfileBuilder& batch) {
 
 void Runtime::attach(Process process, Outbox& outbox) {
   const Lock lock(mutex_);
-  harvest_.begin_run(process.name);
+  pending_.begin_run(process.name);
   {
     const std::scoped_lock naming(process_mutex_);
     process_ = std::move(process);
@@ -93,11 +93,11 @@ void Runtime::attach(Process process, Outbox& outbox) {
 void Runtime::detach(bool said_goodbye) {
   const Lock lock(mutex_);
   if (stage_ == Stage::sampling) {
-    harvest_.state_clock();
+    pending_.state_clock();
     if (said_goodbye) {
-      harvest_.mark("it has left", remote::Harvest::instant());
+      pending_.mark("it has left", remote::PendingSamples::instant());
     } else {
-      harvest_.lose(loss::kSourceFailed, "its connection broke");
+      pending_.lose(loss::kSourceFailed, "its connection broke");
     }
   }
   if (stage_ != Stage::idle) stage_ = Stage::starting;
@@ -114,13 +114,13 @@ void Runtime::take_reply(std::uint64_t id, Timestamp clock,
   const auto answered = unanswered_.extract(id);
   if (!answered) throw Error(fmt::format("id: no request {} is waiting for a reply", id));
   const Request& request = answered.mapped();
-  harvest_.clock().observe({clock, clock}, {request.sent, received});
+  pending_.clock().observe({clock, clock}, {request.sent, received});
   if (id == start_id_ && stage_ == Stage::starting) {
     stage_ = error ? Stage::refused : Stage::sampling;
   }
   if (error && stage_ != Stage::idle) {
     refusal_ = fmt::format("it could not {}: {}", request.type, *error);
-    harvest_.lose(loss::kSourceFailed, refusal_);
+    pending_.lose(loss::kSourceFailed, refusal_);
   }
   answered_.notify_all();
 }
@@ -132,7 +132,7 @@ void Runtime::take_batch(Profile batch) {
   }
   for (Process& own : batch.processes) own = process();
   for (Thread& thread : batch.threads) thread.nominal_period = interval_;
-  harvest_.add(batch);
+  pending_.add(batch);
 }
 
 void Runtime::lose_message(std::string_view cause) {
@@ -140,8 +140,8 @@ void Runtime::lose_message(std::string_view cause) {
   if (stage_ == Stage::idle) return;
   ProfileBuilder lost;
   lost.lose(loss::kBadRecord);
-  harvest_.add(lost.draft());
-  harvest_.warn(fmt::format("a message was left out: {}", cause));
+  pending_.add(lost.draft());
+  pending_.warn(fmt::format("a message was left out: {}", cause));
 }
 
 }  // namespace stackwire::dial_in

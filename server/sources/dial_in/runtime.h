@@ -6,7 +6,7 @@
 
 #include "protocol/recording/source.h"
 #include "server/sources/dial_in/outbox.h"
-#include "server/sources/remote/harvest.h"
+#include "server/sources/remote/pending_samples.h"
 
 namespace stackwire::dial_in {
 
@@ -69,7 +69,7 @@ class Runtime final : public Source {
   std::uint64_t start_id_ = 0;
   std::map<std::uint64_t, Request> unanswered_;
   std::string refusal_;
-  remote::Harvest harvest_;
+  remote::PendingSamples pending_;
 };
 
 }  // namespace stackwire::dial_in

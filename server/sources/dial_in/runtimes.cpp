@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "server/sources/dial_in/runtime.h"
 
 namespace stackwire::dial_in {

@@ -1,7 +1,7 @@
 #include "server/sources/firefox/firefox_source.h"
 
-#include "profile/readers/decode.h"
-#include "profile/readers/gecko/gecko.h"
+#include "profile/base/encoding.h"
+#include "profile/formats/gecko/gecko.h"
 #include "server/sources/firefox/packets.h"
 #include "server/sources/remote/remote_source.h"
 
@@ -13,7 +13,8 @@ constexpr int kGeckoBufferEntries = 128 << 20;
 
 class PerfActor final : public StopToRead {
  public:
-  PerfActor(const Address& address, Harvest& harvest) : StopToRead(harvest), packets_(address) {
+  PerfActor(const Address& address, PendingSamples& pending)
+      : StopToRead(pending), packets_(address) {
     packets_.reply(answer_deadline());  // The greeting.
     actor_ = ask("getRoot").fields.value("perfActor", "");
     if (actor_.empty()) throw Refused("it has no profiler");
@@ -33,7 +34,7 @@ class PerfActor final : public StopToRead {
     const Timestamp deadline = answer_deadline();
     // It may be left from a client that was killed, since it outlives the connection.
     if (ask("isActive", Json::object(), deadline).fields.value("value", false)) {
-      harvest().warn("its profiler was already running, and was restarted");
+      pending().warn("its profiler was already running, and was restarted");
       ask("stopProfilerAndDiscardProfile", Json::object(), deadline);
     }
     const Json settings = {
@@ -58,12 +59,12 @@ class PerfActor final : public StopToRead {
     Profile piece = read_reply(read_gecko, decode(Bytes::from(std::move(*data.bulk)))).finish();
     // Only the parent process, which comes first, is sure to have paused before the reply.
     if (const auto sampled = sampled_range(piece, ProcessIndex{0})) {
-      harvest().clock().observe(*sampled, {asked(), paused});
+      pending().clock().observe(*sampled, {asked(), paused});
     }
     for (Process& process : piece.processes) {
       if (!process.name.starts_with("Firefox")) process.name = "Firefox " + process.name;
     }
-    harvest().add_continuous(std::move(piece), interval());
+    pending().add_continuous(std::move(piece), interval());
   }
 
   Packets packets_;
@@ -79,8 +80,8 @@ std::unique_ptr<Source> firefox_source(const Address& address, Log log) {
       .advice = "Start it with --start-debugger-server " + std::to_string(address.port) +
                 ", with devtools.debugger.remote-enabled and devtools.chrome.enabled true and "
                 "devtools.debugger.prompt-connection false.",
-      .attach = [address](Harvest& harvest) {
-        return Attached{std::make_unique<PerfActor>(address, harvest), "Firefox"};
+      .attach = [address](PendingSamples& pending) {
+        return Attached{std::make_unique<PerfActor>(address, pending), "Firefox"};
       }};
   return remote_source(address, std::move(runtime), std::move(log));
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "profile/readers/parsing.h"
+#include "profile/formats/reading/parsing.h"
 
 namespace stackwire::remote {
 namespace {

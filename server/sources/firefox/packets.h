@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/sources/remote/connection.h"
+#include "server/sources/remote/client_socket.h"
 #include "server/sources/remote/message.h"
 
 namespace stackwire::remote {
@@ -25,7 +25,7 @@ class Packets {
  private:
   std::optional<Reply> next(Timestamp deadline);
 
-  Connection connection_;
+  ClientSocket connection_;
   std::string buffer_;
 };
 

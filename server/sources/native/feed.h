@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "profile/native/records.h"
+#include "profile/native/records/records.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
@@ -57,7 +57,7 @@ class RecordQueue {
 /// A sampler at work, on a thread of its own, until it is destroyed.
 class Feed {
  public:
-  struct Batch {
+  struct Records {
     /// In time order.
     std::vector<HeldRecord> records;
     /// No record of an earlier time is still to come.
@@ -65,10 +65,18 @@ class Feed {
   };
 
   virtual ~Feed() = default;
-  virtual Batch take() = 0;
+  virtual Records take() = 0;
   [[nodiscard]] virtual bool reports_switches() const = 0;
 };
 
 Record map_record(Timestamp time, int pid, const procfs::Map& map);
+
+/// Samples with perf events. Throws `Error`.
+std::unique_ptr<Feed> start_perf_feed(const FeedOptions& options);
+
+/// Samples by stopping each thread for a moment, for where perf events are refused. A sample
+/// weighs the CPU time that its thread really used since the last one, or with `wall`, all the
+/// time. Throws `Error`.
+std::unique_ptr<Feed> start_ptrace_feed(const FeedOptions& options);
 
 }  // namespace stackwire::native

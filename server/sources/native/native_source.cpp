@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "server/sources/native/live_interpreter.h"
+#include "server/sources/native/feed.h"
+#include "server/sources/native/live_resolver.h"
 #include "server/sources/native/perf_events.h"
-#include "server/sources/native/perf_feed.h"
-#include "server/sources/native/ptrace_feed.h"
 
 namespace stackwire {
 namespace {
@@ -55,19 +54,19 @@ class NativeSource final : public Source {
   void flush(ProfileBuilder& batch) override { interpret(feed_->take(), batch); }
 
   void stop(ProfileBuilder& batch) override {
-    const native::Feed::Batch last = std::exchange(feed_, nullptr)->take();
+    const native::Feed::Records last = std::exchange(feed_, nullptr)->take();
     interpret(last, batch);
     live_.reset();
   }
 
  private:
-  void interpret(const native::Feed::Batch& taken, ProfileBuilder& batch) {
+  void interpret(const native::Feed::Records& taken, ProfileBuilder& batch) {
     // Naming the samples takes a while, in which a process may exit and take its files along.
     for (const native::HeldRecord& held : taken.records) {
       const auto* map = std::get_if<native::MapRecord>(&held.record.body);
       if (map != nullptr) live_->binaries.binary_for(held.record.pid, *map);
     }
-    for (const native::HeldRecord& held : taken.records) live_->interpreter.add(held.record);
+    for (const native::HeldRecord& held : taken.records) live_->resolver.add(held.record);
     live_->hand_over(taken.until, batch, options_.source_files.get());
   }
 
@@ -76,7 +75,7 @@ class NativeSource final : public Source {
   std::uint64_t start_time_ = 0;
   /// These two exist only while the source samples.
   std::unique_ptr<native::Feed> feed_;
-  std::optional<native::LiveInterpreter> live_;
+  std::optional<native::LiveResolver> live_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "profile/native/file_access.h"
-#include "protocol/log.h"
+#include "profile/base/log.h"
+#include "profile/native/machine/file_access.h"
 #include "protocol/recording/source.h"
 #include "server/system/source_files.h"
 

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "profile/native/perf_record.h"
+#include "profile/native/records/perf_record.h"
 #include "server/sources/native/feed.h"
 #include "server/sources/native/perf_ring.h"
 

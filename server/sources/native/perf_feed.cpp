@@ -1,5 +1,3 @@
-#include "server/sources/native/perf_feed.h"
-
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -9,6 +7,7 @@
 #include <thread>
 
 #include "profile/model/losses.h"
+#include "server/sources/native/feed.h"
 #include "server/sources/native/perf_events.h"
 
 namespace stackwire::native {
@@ -24,9 +23,9 @@ class PerfFeed final : public Feed {
     attach_to_tree(options);
   }
 
-  Batch take() override {
+  Records take() override {
     // Each CPU has its ring, so only records from before this moment are sure to be in order.
-    Batch batch{.until = monotonic_now()};
+    Records batch{.until = monotonic_now()};
     drain();
     std::ranges::move(queue_.take(), std::back_inserter(unsorted_));
     const auto time_of = [](const HeldRecord& held) { return held.record.time; };

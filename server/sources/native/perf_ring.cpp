@@ -3,8 +3,8 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
-#include "profile/native/byte_reader.h"
-#include "profile/native/perf_record.h"
+#include "profile/native/machine/byte_reader.h"
+#include "profile/native/records/perf_record.h"
 
 namespace stackwire::native {
 

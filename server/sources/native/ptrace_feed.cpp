@@ -1,5 +1,3 @@
-#include "server/sources/native/ptrace_feed.h"
-
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -10,9 +8,10 @@
 #include <map>
 #include <thread>
 
-#include "profile/model/error.h"
+#include "profile/base/error.h"
 #include "profile/model/losses.h"
 #include "profile/native/missed_threads.h"
+#include "server/sources/native/feed.h"
 #include "server/sources/native/map_watcher.h"
 #include "server/sources/native/tracee.h"
 
@@ -279,7 +278,7 @@ class PtraceFeed final : public Feed {
     while (procfs::status(getpid(), tracer_id_)) std::this_thread::yield();
   }
 
-  Batch take() override { return {.records = queue_.take(), .until = monotonic_now()}; }
+  Records take() override { return {.records = queue_.take(), .until = monotonic_now()}; }
   [[nodiscard]] bool reports_switches() const override { return false; }
 
  private:

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profile/readers/parsing.h"
+#include "profile/formats/reading/parsing.h"
 
 namespace stackwire::remote {
 

@@ -16,7 +16,7 @@ void StopToRead::poll() {
   stand_by();
   if (const std::optional<Timestamp> paused = paused_) {
     start(interval_);
-    harvest_.mark("not sampled while its profiler was read", {*paused, monotonic_now()});
+    pending_.mark("not sampled while its profiler was read", {*paused, monotonic_now()});
   } else if (monotonic_now() - asked_ >= kReadEvery) {
     flush();
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/sources/remote/connection.h"
-#include "server/sources/remote/harvest.h"
+#include "server/sources/remote/client_socket.h"
+#include "server/sources/remote/pending_samples.h"
 
 namespace stackwire::remote {
 
@@ -10,7 +10,7 @@ struct Exited : Error {
   Exited() : Error("it has exited") {}
 };
 
-/// One run of a program, as its runtime's protocol reaches it. It delivers into a `Harvest`.
+/// One run of a program, as its runtime's protocol reaches it. It delivers into a `PendingSamples`.
 /// Whatever it throws is the end of it, and a new one is made once the program answers again.
 class Attachment {
  public:
@@ -30,7 +30,7 @@ class Attachment {
 /// and before its buffer can fill, and the gap gets a marker.
 class StopToRead : public Attachment {
  public:
-  explicit StopToRead(Harvest& harvest) : harvest_(harvest) {}
+  explicit StopToRead(PendingSamples& pending) : pending_(pending) {}
 
   void start(Duration interval) final;
   void poll() final;
@@ -40,13 +40,13 @@ class StopToRead : public Attachment {
  protected:
   virtual void start_profiler(Duration interval) = 0;
   virtual void stop_and_read() = 0;
-  Harvest& harvest() { return harvest_; }
+  PendingSamples& pending() { return pending_; }
   [[nodiscard]] Duration interval() const { return interval_; }
   /// When the profiler was last asked to start.
   [[nodiscard]] Timestamp asked() const { return asked_; }
 
  private:
-  Harvest& harvest_;
+  PendingSamples& pending_;
   Duration interval_{};
   Timestamp asked_;
   /// The restart waits for the next poll, so that it does not delay the recording that stopped.

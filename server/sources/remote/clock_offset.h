@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 
 namespace stackwire::remote {
 

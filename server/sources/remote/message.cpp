@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "profile/model/error.h"
-#include "profile/model/text.h"
-#include "profile/readers/json.h"
+#include "profile/base/error.h"
+#include "profile/base/text.h"
+#include "profile/formats/reading/json.h"
 
 namespace stackwire::remote {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "profile/model/bytes.h"
+#include "profile/base/bytes.h"
 
 namespace stackwire::remote {
 

@@ -21,7 +21,7 @@ class RemoteSource final : public Source {
         runtime_(std::move(runtime)),
         log_(std::move(log)),
         program_(runtime_.name) {
-    harvest_.begin_run(title());
+    pending_.begin_run(title());
   }
 
   SourceInfo info() const override {
@@ -49,7 +49,7 @@ class RemoteSource final : public Source {
   void poll(ProfileBuilder& batch) override {
     guarded(&Attachment::poll);
     attach_if_due();
-    harvest_.hand_over(batch);
+    pending_.hand_over(batch);
   }
 
   void flush(ProfileBuilder& batch) override { deliver(&Attachment::flush, batch); }
@@ -68,12 +68,12 @@ class RemoteSource final : public Source {
 
   void deliver(void (Attachment::*step)(), ProfileBuilder& batch) {
     if (!attachment_ && !exited_) {
-      harvest_.lose(loss::kSourceAbsent, "not attached: " + trouble_,
+      pending_.lose(loss::kSourceAbsent, "not attached: " + trouble_,
                     {absent_since_, monotonic_now()});
     }
     guarded(step);
-    if (attachment_) harvest_.state_clock();
-    harvest_.hand_over(batch);
+    if (attachment_) pending_.state_clock();
+    pending_.hand_over(batch);
   }
 
   void begin_sampling(Attachment& attachment) {
@@ -84,17 +84,17 @@ class RemoteSource final : public Source {
   void attach_if_due() {
     if (attachment_ || monotonic_now() < next_attempt_) return;
     attempt([this] {
-      harvest_.begin_run(title());
-      Attached attached = runtime_.attach(harvest_);
+      pending_.begin_run(title());
+      Attached attached = runtime_.attach(pending_);
       attachment_ = std::move(attached.attachment);
       {
         const std::scoped_lock lock(mutex_);
         program_ = std::move(attached.program);
       }
-      harvest_.set_title(title());
+      pending_.set_title(title());
       if (interval_) {
         begin_sampling(*attachment_);
-        harvest_.mark("not attached", {absent_since_, monotonic_now()});
+        pending_.mark("not attached", {absent_since_, monotonic_now()});
       }
       log_(LogLevel::info, "attached to " + title());
       trouble_.clear();
@@ -127,11 +127,11 @@ class RemoteSource final : public Source {
     attachment_.reset();
     if (std::exchange(sampling_, false)) {
       absent_since_ = monotonic_now();
-      harvest_.state_clock();
+      pending_.state_clock();
       if (exited_) {
-        harvest_.mark(cause, Harvest::instant());
+        pending_.mark(cause, PendingSamples::instant());
       } else {
-        harvest_.lose(loss::kSourceFailed, cause);
+        pending_.lose(loss::kSourceFailed, cause);
       }
     }
     const bool refused = presence == Presence::refused;
@@ -157,7 +157,7 @@ class RemoteSource final : public Source {
   std::string program_;
   std::atomic<Presence> presence_ = Presence::awaited;
 
-  Harvest harvest_;
+  PendingSamples pending_;
   std::unique_ptr<Attachment> attachment_;
   /// Set from `start` to `stop`, attached or not.
   std::optional<Duration> interval_;

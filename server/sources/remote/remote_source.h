@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "protocol/log.h"
+#include "profile/base/log.h"
 #include "protocol/recording/source.h"
 #include "server/sources/remote/attachment.h"
 
@@ -23,7 +23,7 @@ struct Runtime {
   /// How to start it for profiling.
   std::string advice;
   /// Throws `Refused` if what answers is wrong, and any other `Error` if nothing does.
-  std::function<Attached(Harvest&)> attach;
+  std::function<Attached(PendingSamples&)> attach;
 };
 
 /// A source for a program behind a socket. It waits for the program, attaches again after a restart

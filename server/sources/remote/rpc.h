@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "server/sources/remote/connection.h"
+#include "server/sources/remote/client_socket.h"
 #include "server/sources/remote/message.h"
 
 namespace stackwire::remote {
@@ -28,7 +28,7 @@ class Requests {
 class Rpc {
  public:
   /// `envelope` has the fields that every request needs.
-  explicit Rpc(std::unique_ptr<Connection> connection, Json envelope = Json::object())
+  explicit Rpc(std::unique_ptr<ClientSocket> connection, Json envelope = Json::object())
       : connection_(std::move(connection)), envelope_(std::move(envelope)) {}
 
   void on_event(Handler handler) { on_event_ = std::move(handler); }
@@ -46,7 +46,7 @@ class Rpc {
  private:
   bool handle_next(Timestamp deadline);
 
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<ClientSocket> connection_;
   Json envelope_;
   Requests requests_;
   Handler on_event_;

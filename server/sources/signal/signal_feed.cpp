@@ -63,7 +63,7 @@ class SignalFeed final : public Feed {
     list_threads();
   }
 
-  Batch take() override {
+  Records take() override {
     const Timestamp now = monotonic_now();
     const std::uint64_t dropped = handler_.drain([this](const Interruption& found) { add(found); });
     if (dropped > 0) queue_.push({.body = LossRecord{loss::kSamplerBehind, dropped}});

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "profile/model/time.h"
+#include "profile/base/time.h"
 
 namespace stackwire::native {
 

@@ -1,10 +1,9 @@
-#include "server/archive/archive.h"
-
 #include <gmock/gmock.h>
 
 #include <fstream>
 
-#include "protocol/random_id.h"
+#include "profile/base/text.h"
+#include "server/archive/archive.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire {

@@ -52,7 +52,7 @@ TEST(Sink, WritesATraceWithNoServer) {
   EXPECT_EQ(profile[profile.threads[0].samples[2].fiber], "12");
   const Report report = make_report(profile);
   EXPECT_THAT(report.vm_tags, ElementsAre(Pair("Native", 1)));
-  const Frame read = function_named(report, "main").frame;
+  const Function read = function_named(report, "main").function;
   EXPECT_EQ(std::tie(read.url, read.line, read.column), std::tuple("file:///app.my", 9, 2));
 
   sink.add(point_at(6), outer);

@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "profile/analysis/report.h"
+#include "profile/query/report.h"
 #include "protocol/recording/recording.h"
-#include "server/embed/self_source.h"
+#include "server/embed/sources.h"
 
 namespace stackwire::testing {
 namespace {

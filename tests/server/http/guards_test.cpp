@@ -1,6 +1,6 @@
-#include "server/http/guards.h"
-
 #include <gmock/gmock.h>
+
+#include "server/http/exchange/guards.h"
 
 namespace stackwire::http {
 namespace {

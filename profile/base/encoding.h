@@ -1,0 +1,17 @@
+#pragma once
+
+#include "profile/base/bytes.h"
+#include "profile/base/output_generator.h"
+
+namespace stackwire {
+
+/// Nothing decompresses to more than this, which is also the most that simdjson parses.
+inline constexpr std::size_t kMaxDecodedBytes = (std::size_t{4} << 30) - 1;
+
+/// Undoes what saving did to a file: gzip, a byte order mark, and the UTF-16 of PowerShell's `>`.
+/// Throws `Error`.
+Bytes decode(Bytes saved);
+
+OutputGenerator gzip(OutputGenerator plain);
+
+}  // namespace stackwire

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace stackwire {
+
+/// Writers close a piece once it has this many bytes. One more item, such as a node, may follow.
+inline constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
+
+/// Output that is pulled: a coroutine that makes its next piece only when asked for it.
+/// What the coroutine takes by reference must outlive it.
+class OutputGenerator {
+ public:
+  struct promise_type {  // NOLINT(readability-identifier-naming): the language chooses this name.
+    std::string piece;
+    std::exception_ptr failure;
+
+    OutputGenerator get_return_object() { return OutputGenerator(*this); }
+    std::suspend_always initial_suspend() noexcept { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    std::suspend_always yield_value(std::string value) noexcept {
+      piece = std::move(value);
+      return {};
+    }
+    void return_void() noexcept {}
+    void unhandled_exception() noexcept { failure = std::current_exception(); }
+  };
+
+  /// Nothing once the output has ended.
+  std::optional<std::string> next() {
+    const Handle handle = Handle::from_promise(*promise_);
+    if (!handle.done()) handle.resume();
+    if (promise_->failure) std::rethrow_exception(std::exchange(promise_->failure, nullptr));
+    if (handle.done()) return std::nullopt;
+    return std::move(promise_->piece);
+  }
+
+  /// All that is left, as one string.
+  std::string join() {
+    std::string whole;
+    while (const auto piece = next()) whole += *piece;
+    return whole;
+  }
+
+ private:
+  using Handle = std::coroutine_handle<promise_type>;
+  struct Destroy {
+    void operator()(promise_type* promise) const { Handle::from_promise(*promise).destroy(); }
+  };
+
+  explicit OutputGenerator(promise_type& promise) : promise_(&promise) {}
+
+  std::unique_ptr<promise_type, Destroy> promise_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,75 @@
+#include "profile/formats/cpuprofile/call_tree.h"
+
+namespace stackwire {
+
+CallTree::CallTree(const Profile& profile, CallFrames& frames)
+    : profile_(profile),
+      frames_(frames),
+      places_(profile.stacks.size()),
+      drawn_(profile.stacks.size()) {
+  add({.call_frame = frames_.heading("(root)")});
+  drawn_[index_of(StackId::idle)] = add({.parent = kRoot, .call_frame = frames_.heading("(idle)")});
+}
+
+void CallTree::forget_stacks() {
+  for (const StackId stack : placed_) {
+    places_[index_of(stack)] = {};
+    drawn_[index_of(stack)] = 0;
+  }
+  placed_.clear();
+}
+
+void CallTree::start_branch(std::string_view name) {
+  base_ = {.node = add({.parent = kRoot, .call_frame = frames_.heading(name)}), .depth = 1};
+  forget_stacks();
+}
+
+void CallTree::clear() {
+  nodes_.resize(kIdle);
+  base_ = {};
+  ellipses_ = {};
+  forget_stacks();
+}
+
+CallTree::NodeId CallTree::add_drawn(StackId stack) {
+  const Place& place = place_of(stack);
+  return drawn_[index_of(stack)] =
+             place.depth < kMaxDepth ? place.node : add_stand_in(stack, place);
+}
+
+CallTree::NodeId CallTree::add(Node node) {
+  node.id = static_cast<NodeId>(nodes_.size() + 1);
+  nodes_.push_back(node);
+  return node.id;
+}
+
+const CallTree::Place& CallTree::place_of(StackId stack) {
+  const std::size_t known = placed_.size();
+  StackId step = stack;
+  for (; step != StackId::idle && places_[index_of(step)].depth == 0;
+       step = profile_[step].caller) {
+    placed_.push_back(step);
+  }
+  Place place = step == StackId::idle ? base_ : places_[index_of(step)];
+  for (std::size_t i = placed_.size(); i-- > known;) {
+    const std::uint32_t depth = place.depth + 1;
+    const NodeId node = add({.parent = place.node,
+                             .call_frame = frames_.json(profile_[placed_[i]].function, depth == 1),
+                             .hidden = depth >= kMaxDepth});
+    place = {.node = node, .depth = depth, .fold = depth == kMaxDepth - 2 ? node : place.fold};
+    places_[index_of(placed_[i])] = place;
+  }
+  return places_[index_of(stack)];
+}
+
+CallTree::NodeId CallTree::add_stand_in(StackId stack, const Place& place) {
+  NodeId& ellipsis = ellipses_[place.fold];
+  if (ellipsis == 0) {
+    ellipsis = add({.parent = place.fold, .call_frame = frames_.heading("(more frames)")});
+  }
+  return add({.parent = ellipsis,
+              .call_frame = frames_.json(profile_[stack].function, false),
+              .stands_for = place.node});
+}
+
+}  // namespace stackwire

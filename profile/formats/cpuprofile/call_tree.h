@@ -1,0 +1,67 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "profile/formats/cpuprofile/call_frames.h"
+
+namespace stackwire {
+
+/// The numbered nodes of one CDP profile, made as samples first need them.
+///
+/// The Performance panel fails on very deep stacks. One that is too deep is drawn as its outer
+/// frames, `(more frames)` and its innermost frame; the frames left out become hidden nodes.
+class CallTree {
+ public:
+  using NodeId = std::uint32_t;
+  static constexpr NodeId kRoot = 1;
+  static constexpr NodeId kIdle = 2;
+  static constexpr std::uint32_t kMaxDepth = 1000;
+
+  struct Node {
+    NodeId id = 0;
+    NodeId parent = 0;  ///< 0 for the root.
+    std::string_view call_frame;
+    bool hidden = false;
+    NodeId stands_for = 0;  ///< The hidden node that this one is drawn in place of.
+  };
+
+  CallTree(const Profile& profile, CallFrames& frames);
+
+  /// From now on, stacks hang under a new node with this name.
+  void start_branch(std::string_view name);
+  /// Starts again with no nodes but the root and idle. Its cost follows the nodes, not the profile.
+  void clear();
+  NodeId node_for(StackId stack) {
+    const NodeId drawn = known_node_for(stack);
+    return drawn != 0 ? drawn : add_drawn(stack);
+  }
+  /// 0 until `node_for` has been asked.
+  [[nodiscard]] NodeId known_node_for(StackId stack) const { return drawn_[index_of(stack)]; }
+  /// Parents come first, and a node's id is its index plus 1.
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+
+ private:
+  struct Place {
+    NodeId node = kRoot;
+    std::uint32_t depth = 0;
+    NodeId fold = 0;  ///< The ancestor under which a stack that is too deep is folded.
+  };
+
+  NodeId add(Node node);
+  void forget_stacks();
+  NodeId add_drawn(StackId stack);
+  const Place& place_of(StackId stack);
+  NodeId add_stand_in(StackId stack, const Place& place);
+
+  const Profile& profile_;
+  CallFrames& frames_;
+  std::vector<Node> nodes_;
+  Place base_;
+  /// These two are by stack. Until a sample has needed one, its depth and its node are 0.
+  std::vector<Place> places_;
+  std::vector<NodeId> drawn_;
+  std::vector<StackId> placed_;
+  boost::unordered_flat_map<NodeId, NodeId> ellipses_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "profile/base/output_generator.h"
+#include "profile/formats/reading/input.h"
+#include "profile/model/builder.h"
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+/// V8's `.cpuprofile`, old and new, bare or as the reply to `Profiler.stop`.
+bool is_cpuprofile(Input& input);
+void read_cpuprofile(Input& input, ProfileBuilder& builder);
+
+/// V8's `.cpuprofile`, which is also the Profiler domain's result. It has one track: a lone thread
+/// keeps its times, and the busy time of several lies end to end, each under a node with its name.
+OutputGenerator write_cpuprofile(std::shared_ptr<const Profile> profile);
+
+}  // namespace stackwire

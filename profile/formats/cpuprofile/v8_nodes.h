@@ -1,0 +1,44 @@
+#pragma once
+
+#include "profile/formats/reading/json.h"
+#include "profile/formats/reading/node_table.h"
+
+namespace stackwire {
+
+/// A CDP `CallFrame`, V8's or stackwire's, read a field at a time.
+struct V8CallFrame {
+  void read_field(std::string_view key, json::Value value);
+  /// Nothing for `(root)` and `(idle)`.
+  [[nodiscard]] std::optional<FunctionId> intern(ProfileBuilder& builder) const;
+
+  FunctionView frame;
+  std::optional<FunctionKind> kind;
+  std::string_view code_type;
+  std::optional<std::string_view> original_name;
+  std::optional<std::string_view> original_url;
+  std::optional<std::int32_t> original_script_id;
+};
+
+/// How often V8 found a node on top, in all and on each of its lines.
+struct V8Ticks {
+  struct Line {
+    std::uint32_t number = 0;
+    std::uint32_t ticks = 0;
+  };
+
+  void read_field(std::string_view key, json::Value value);
+
+  std::uint64_t hits = 0;
+  std::vector<Line> lines;
+};
+using V8TicksByNode = boost::unordered_flat_map<std::int64_t, V8Ticks>;
+
+/// Reads an array of CDP `ProfileNode`s, linked by `parent` or by `children`.
+void read_v8_nodes(json::Value nodes, NodeTable& table, ProfileBuilder& builder,
+                   V8TicksByNode* ticks = nullptr);
+
+/// Reads the `head` of an old cpuprofile, in which each node holds its children.
+void read_v8_tree(json::Value head, NodeTable& table, V8TicksByNode& ticks,
+                  ProfileBuilder& builder);
+
+}  // namespace stackwire

@@ -1,0 +1,160 @@
+#include "profile/formats/cpuprofile/v8_profile.h"
+
+#include <algorithm>
+
+#include "profile/formats/cpuprofile/v8_nodes.h"
+#include "profile/formats/reading/end_to_end.h"
+#include "profile/formats/reading/parsing.h"
+#include "profile/formats/reading/plain_integers.h"
+
+namespace stackwire {
+namespace {
+
+/// Hands out a node's lines to its samples, each line as often as its share of the ticks.
+class LineDealer {
+ public:
+  void count_sample() { ++samples_; }
+
+  std::uint32_t next(const V8Ticks& ticks) {
+    if (dealt_ == 0) {
+      for (const V8Ticks::Line& line : ticks.lines) total_ += line.ticks;
+    }
+    const double step = std::max(total_ / samples_, 1.0);
+    const double tick = (dealt_++ + 0.5) * step;
+    for (; line_ < ticks.lines.size() && passed_ + ticks.lines[line_].ticks <= tick; ++line_) {
+      passed_ += ticks.lines[line_].ticks;
+    }
+    return line_ < ticks.lines.size() ? ticks.lines[line_].number : 0;
+  }
+
+ private:
+  double samples_ = 0, dealt_ = 0, total_ = 0, passed_ = 0;
+  std::size_t line_ = 0;
+};
+
+}  // namespace
+
+void V8Profile::read(json::Value profile) {
+  const auto node_id = [](json::Value id) { return json::integer(id); };
+  const auto nanoseconds = [](json::Value time) {
+    const std::optional<Duration> read = json::microseconds(time);
+    return read ? std::optional(read->count()) : std::nullopt;
+  };
+  json::for_each_field(profile, [&](std::string_view key, json::Value value) {
+    if (key == "nodes") read_v8_nodes(value, nodes_, builder_, &ticks_);
+    if (key == "startTime") start_ = json::microseconds(value);
+    if (key == "endTime") end_ = json::microseconds(value);
+    if (key == "samples") read_list(value, 1, node_id, samples_);
+    if (key == "timeDeltas") read_list(value, 1000, nanoseconds, deltas_);
+    if (key == "timestamps") read_list(value, 1000, nanoseconds, timestamps_);
+    if (key == "head") {
+      is_tree_ = true;
+      read_v8_tree(value, nodes_, ticks_, builder_);
+    } else if (key == "lines") {
+      json::for_each_item(
+          value, [&](json::Value line) { lines_.push_back(std::max(json::int32_or(line, 0), 0)); });
+    }
+  });
+  if (!is_tree_) return;
+  // The tree form has these two in seconds.
+  for (std::optional<Duration>* time : {&start_, &end_}) {
+    if (*time) *time = scaled(static_cast<double>((*time)->count()), std::chrono::milliseconds(1));
+  }
+}
+
+template <class Read>
+void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read_item,
+                          NumberList& list) {
+  // Filled apart from `list`, the column's state can stay in registers.
+  NumberList plain;
+  plain.expect(std::max(samples_.size(), deltas_.size()));  // The lists are equally long.
+  const auto add = [&](std::int64_t number) { plain.push_back(number * unit); };
+  const bool is_plain = json::for_each_plain_integer(json::position(array), add);
+  list = is_plain ? std::move(plain) : NumberList();
+  if (is_plain) return;
+  json::for_each_item(array, [&](json::Value item) {
+    input_.reached(json::position(item));
+    list.push_back(read_item(item));
+  });
+}
+
+/// A cpuprofile says how often each line ran, and not when.
+void V8Profile::spread_line_ticks() {
+  const auto has_lines = [](const auto& entry) { return !entry.second.lines.empty(); };
+  if (std::ranges::none_of(ticks_, has_lines)) return;
+  boost::unordered_flat_map<std::int64_t, LineDealer> dealers;
+  for (std::size_t i = 0; i < samples_.size(); ++i) dealers[node_at(i)].count_sample();
+  for (std::size_t i = 0; i < samples_.size(); ++i) {
+    const std::int64_t node = node_at(i);
+    const auto ticks = ticks_.find(node);
+    lines_.push_back(ticks == ticks_.end() ? 0 : dealers[node].next(ticks->second));
+  }
+}
+
+[[gnu::flatten]] void V8Profile::add_timed(ThreadIndex thread) {
+  const bool absolute = deltas_.empty();
+  const NumberList& times = absolute ? timestamps_ : deltas_;
+  // The tree form's start and end may be whole seconds. Its last timestamp is the end.
+  if (!absolute && start_ && end_) builder_.cover({Timestamp(*start_), Timestamp(*end_)});
+  if (absolute && times.size() > samples_.size() && times[0]) {
+    if (const auto last = times[times.size() - 1]) {
+      builder_.cover({Timestamp(Duration(*times[0])), Timestamp(Duration(*last))});
+    }
+  }
+  const std::size_t count = std::min(samples_.size(), times.size());
+  builder_.lose(loss::kBadRecord,
+                (absolute ? samples_.size() : std::max(samples_.size(), times.size())) - count);
+  builder_.expect_samples(thread, count);
+  Duration time = start_.value_or(Duration{});
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::optional<std::int64_t> step = times[i];
+    if (!step) {
+      builder_.lose(loss::kBadTime);
+      continue;
+    }
+    // Deltas can be negative. They are summed as they are, and the samples sorted later.
+    time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
+    const Sample sample{
+        .time = Timestamp(time), .stack = nodes_.known_stack_of(node_at(i)), .line = line_at(i)};
+    if (sample.stack != StackId::idle) [[likely]] {
+      builder_.add_sample(thread, sample);
+    } else {
+      add_or_lose(builder_, thread, sample, nodes_.stack_of(node_at(i), builder_));
+    }
+  }
+}
+
+/// V8 can be asked to keep no samples, and early versions kept no times.
+void V8Profile::add_untimed(ThreadIndex thread) {
+  std::vector<std::pair<std::int64_t, std::uint64_t>> counts;
+  counts.reserve(samples_.size());
+  for (std::size_t i = 0; i < samples_.size(); ++i) counts.emplace_back(node_at(i), 1);
+  if (samples_.empty()) {
+    for (const auto& [node, ticks] : ticks_) counts.emplace_back(node, ticks.hits);
+    std::ranges::sort(counts);
+  }
+  double total = 0;
+  for (const auto& [node, count] : counts) total += static_cast<double>(count);
+  if (total == 0) return;
+
+  EndToEnd layout(builder_);
+  const Duration whole = start_ && end_ ? *end_ - *start_ : Duration{};
+  const Duration each = whole > Duration{} ? scaled(1 / total, whole).value_or(Duration{})
+                                           : layout.length_of_each("samples", total);
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const auto [node, count] = counts[i];
+    layout.add(thread, {.weight = count, .line = samples_.empty() ? 0 : line_at(i)},
+               scaled(static_cast<double>(count), each), nodes_.stack_of(node, builder_));
+  }
+}
+
+void V8Profile::add_to(ThreadIndex thread) {
+  if (lines_.empty()) spread_line_ticks();
+  if (is_timed()) {
+    add_timed(thread);
+  } else {
+    add_untimed(thread);
+  }
+}
+
+}  // namespace stackwire

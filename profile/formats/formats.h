@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "profile/base/bytes.h"
+#include "profile/base/output_generator.h"
+#include "profile/formats/reading/options.h"
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+struct OutputFormat {
+  /// As `--format` takes it.
+  std::string_view name;
+  /// What its files usually end in.
+  std::string_view extension;
+  OutputGenerator (*write)(std::shared_ptr<const Profile>);
+  /// Whether gzip is part of the format.
+  bool compressed = false;
+};
+
+/// The default comes first.
+std::span<const OutputFormat> output_formats();
+
+/// Throws `Error`, listing the formats, if there is none of that name.
+const OutputFormat& output_format(std::string_view name);
+
+/// Reads a profile of any known format, which its content decides. Throws an `Error` that starts
+/// with `name`.
+Profile read_profile(const std::string& name, Bytes saved, ReadOptions options = {});
+
+}  // namespace stackwire

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "profile/formats/reading/input.h"
+#include "profile/model/builder.h"
+
+namespace stackwire {
+
+/// The processed format, which the Firefox Profiler and samply write.
+bool is_firefox_processed(Input& input);
+/// That, or the raw format that Firefox itself writes.
+bool is_gecko(Input& input);
+/// Reads either, with all its processes on one clock.
+void read_gecko(Input& input, ProfileBuilder& builder);
+
+}  // namespace stackwire

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cmath>
+#include <map>
+
+#include "profile/formats/reading/json.h"
+
+namespace stackwire::gecko {
+
+/// One column of numbers. A cell that is missing or null reads as nothing, and `true` as 1.
+class Cells {
+ public:
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+
+  [[nodiscard]] std::optional<double> number(std::size_t row) const {
+    return row < size() && !std::isnan(values_[row]) ? std::optional(values_[row]) : std::nullopt;
+  }
+  /// The cell as a row of another table. One that is null or negative is past the end of any.
+  [[nodiscard]] std::size_t index(std::size_t row) const {
+    const double value = number(row).value_or(-1);
+    return value >= 0 && value < 0x1p53 ? static_cast<std::size_t>(value) : SIZE_MAX;
+  }
+  /// The cell as a 1-based line or column, or 0.
+  [[nodiscard]] std::int32_t position(std::size_t row) const {
+    return index(row) <= INT32_MAX ? static_cast<std::int32_t>(index(row)) : 0;
+  }
+
+  void set(std::size_t row, json::Value cell);
+
+ private:
+  std::vector<double> values_;
+};
+
+/// What is needed of a marker's `data`.
+struct Payload {
+  std::string_view type;
+  std::string_view name;
+  /// In place of `name`, an index into the strings.
+  std::optional<std::uint64_t> name_index;
+  /// Before markers had a phase, these said when they were.
+  std::string_view interval;
+  std::optional<double> start, end;
+};
+
+/// A table of either layout: the raw format's `schema` and rows, or the processed one's columns.
+class Table {
+ public:
+  void read(json::Value table, Input& input);
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  /// Empty if there is no such column.
+  const Cells& operator[](std::string_view name) const;
+  [[nodiscard]] Payload payload(std::size_t row) const;
+  [[nodiscard]] std::string_view weight_type() const { return weight_type_; }
+
+ private:
+  void read_cell(Cells& column, std::size_t row, json::Value cell);
+
+  std::size_t rows_ = 0;
+  std::map<std::string_view, Cells> columns_;
+  std::map<std::size_t, Payload> payloads_;
+  std::string_view weight_type_;
+};
+
+}  // namespace stackwire::gecko

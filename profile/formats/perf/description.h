@@ -1,0 +1,53 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "profile/formats/perf/hiperf.h"
+#include "profile/native/binaries.h"
+#include "profile/native/records/perf_record.h"
+
+namespace stackwire::perf {
+
+struct Event {
+  std::string name;
+  native::RecordLayout layout;
+  /// Samples a second, if the kernel was left to find the period.
+  std::uint64_t frequency = 0;
+  bool on_monotonic_clock = false;
+  bool with_switches = false;
+};
+
+/// All that a perf.data says about its records. A file has it in its header and its feature
+/// sections, and a pipe in records of its own before the others.
+class Description {
+ public:
+  /// Reads a file's header and features, and returns its records. Throws `Error`.
+  std::string_view read_file_header(std::string_view file);
+  /// Reads one of the records with which a pipe starts. Others are ignored.
+  void read_pipe_record(std::string_view record);
+  /// To be called once all is read. Throws `Error` if there is no event.
+  void complete();
+
+  /// The first event if the record does not say.
+  [[nodiscard]] const Event& event_of(std::string_view record) const;
+
+  std::vector<Event> events;
+  native::BinaryFacts binaries{.kernel = native::KernelIdentity{}};
+  HiperfStacks stacks;
+  /// hiperf's off-CPU mode, in which a thread is also sampled each time that it leaves the CPU.
+  bool samples_switches = false;
+  bool is_hiperf = false;
+  /// Whether the file ends before its header says, or before perf wrote the header.
+  bool cut_short = false;
+
+ private:
+  void add_event(std::string_view attributes, std::string_view ids);
+  void read_features(std::string_view file, std::uint64_t table);
+  void read_feature(std::uint64_t feature, std::string_view content);
+  void read_build_ids(std::string_view records);
+  void read_event_names(std::string_view content);
+
+  boost::unordered_flat_map<std::uint64_t, std::size_t> event_by_id_;
+};
+
+}  // namespace stackwire::perf

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "profile/formats/perf/record_stream.h"
+#include "profile/native/records/records.h"
+
+namespace stackwire::perf {
+
+/// Puts records in time order. perf empties each CPU's ring in turn, and marks the end of each such
+/// round: no record is older than the newest one of two rounds before.
+class RecordSorter {
+ public:
+  explicit RecordSorter(std::function<void(native::Record&)> emit) : emit_(std::move(emit)) {}
+
+  void add(native::Record record, const RecordStream::Entry& entry);
+  void end_round();
+  void finish();
+
+ private:
+  struct Held {
+    native::Record record;
+    std::shared_ptr<const std::string> owner;
+    std::size_t bytes = 0;
+  };
+
+  void sort();
+  /// What is held must be sorted.
+  void release(Timestamp until);
+
+  std::function<void(native::Record&)> emit_;
+  std::vector<std::pair<Timestamp, std::unique_ptr<Held>>> held_;
+  std::size_t held_bytes_ = 0;
+  Timestamp newest_;
+  Timestamp newest_before_;
+};
+
+}  // namespace stackwire::perf

@@ -1,0 +1,151 @@
+#include "profile/formats/perfetto/perfetto.h"
+
+#include <fmt/compile.h>
+
+#include <set>
+
+#include "profile/base/json_text.h"
+#include "profile/formats/perfetto/side_tracks.h"
+#include "profile/formats/perfetto/slices.h"
+#include "profile/formats/trace/trace.h"
+
+namespace stackwire {
+namespace perfetto {
+namespace {
+
+/// Turns slices and tracks into events, and holds their text until it is taken.
+class EventText {
+ public:
+  EventText(const Profile& profile, const TraceLayout& layout)
+      : profile_(profile), layout_(layout), frames_(profile.functions.size()) {
+    std::set<std::int32_t> pids;
+    for (std::size_t i = 0; i < profile.processes.size(); ++i) {
+      const std::int32_t pid = layout.pid(ProcessIndex(i));
+      pids.insert(pid);
+      add_name("process_name", pid, 0, profile.processes[i].title());
+    }
+    for (std::size_t i = 0; i < profile.threads.size(); ++i) {
+      const TraceLayout::Track& track = layout.track(ThreadIndex(i));
+      taken_ids_.insert(track.tid);
+      add_name("thread_name", track.pid, track.tid, title_of(ThreadIndex(i)));
+    }
+    taken_ids_.merge(pids);
+  }
+
+  [[nodiscard]] bool full() const { return text_.size() >= kPieceBytes; }
+  std::string take() { return std::exchange(text_, {}); }
+
+  void add_slice(const TraceLayout::Track& track, const Slice& slice) {
+    std::string& fields = frames_[index_of(slice.frame)];
+    if (fields.empty()) fields = fields_of(profile_[slice.frame]);
+    add_span(track, slice.start, slice.end, fields);
+  }
+
+  /// Perfetto's JSON has no tracks but threads, so each side track is one that no process has.
+  TraceLayout::Track add_track(const SideTrack& side) {
+    if (!side.thread && own_pid_ == 0) {
+      own_pid_ = unused_id();
+      add_name("process_name", own_pid_, 0, "stackwire");
+    }
+    TraceLayout::Track track{side.thread ? layout_.track(*side.thread).pid : own_pid_, unused_id(),
+                             side.thread ? title_of(*side.thread) + ": " + side.name : side.name};
+    add_name("thread_name", track.pid, track.tid, track.title);
+    return track;
+  }
+
+  void add_label(const TraceLayout::Track& track, const SideTrack::Label& label) {
+    add_span(track, label.start, label.end,
+             fmt::format(R"("cat":"{}","name":{})", kSideTrackCategory, json_string(label.name)));
+  }
+
+ private:
+  static std::string fields_of(const Function& frame) {
+    JsonList args;
+    if (!frame.url.empty()) args.add(R"("url":)" + json_string(frame.url));
+    if (frame.line >= 0) args.add(fmt::format(R"("line":{})", std::int64_t{frame.line} + 1));
+    if (!frame.library.empty()) args.add(R"("library":)" + json_string(frame.library));
+    return fmt::format(R"("cat":"{}","name":{},"args":{{{}}})", to_string(frame.kind),
+                       json_string(frame.name.empty() ? kAnonymousName : frame.name), args.text());
+  }
+
+  /// Perfetto puts the process above its threads, and the id beside each.
+  [[nodiscard]] std::string title_of(ThreadIndex index) const {
+    const Thread& thread = profile_[index];
+    if (thread.name.empty()) return fmt::format("Thread {}", thread.tid);
+    const bool id_was_kept = std::cmp_equal(thread.tid, layout_.track(index).tid);
+    return id_was_kept ? thread.name : fmt::format("{} ({})", thread.name, thread.tid);
+  }
+
+  std::int32_t unused_id() {
+    while (taken_ids_.contains(++last_id_)) {
+    }
+    return last_id_;
+  }
+
+  auto begin_event() { return std::back_inserter(text_ += std::exchange(separator_, ",\n")); }
+
+  void add_name(std::string_view of, std::int32_t pid, std::int32_t tid, std::string_view name) {
+    fmt::format_to(begin_event(),
+                   R"({{"ph":"M","pid":{},"tid":{},"name":"{}","args":{{"name":{}}}}})", pid, tid,
+                   of, json_string(name));
+  }
+
+  void add_span(const TraceLayout::Track& track, std::int64_t start, std::int64_t end,
+                std::string_view fields) {
+    fmt::format_to(begin_event(), FMT_COMPILE(R"({{{},"pid":{},"tid":{},"ts":{},"dur":{},{}}})"),
+                   start == end ? R"("ph":"I","s":"t")" : R"("ph":"X")", track.pid, track.tid,
+                   start, end - start, fields);
+  }
+
+  const Profile& profile_;
+  const TraceLayout& layout_;
+  std::vector<std::string> frames_;
+  std::set<std::int32_t> taken_ids_;
+  /// Above the ids of Linux, so that side tracks sort after the threads.
+  std::int32_t last_id_ = 10'000'000;
+  std::int32_t own_pid_ = 0;
+  std::string text_ = "{\"traceEvents\":[\n";
+  std::string_view separator_;
+};
+
+OutputGenerator side_pieces(EventText& events, std::vector<SideTrack> tracks) {
+  for (const SideTrack& side : tracks) {
+    const TraceLayout::Track track = events.add_track(side);
+    for (const SideTrack::Label& label : side.labels) {
+      events.add_label(track, label);
+      if (events.full()) co_yield events.take();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace perfetto
+
+OutputGenerator write_perfetto(std::shared_ptr<const Profile> profile) {
+  using namespace perfetto;
+  const TraceLayout layout(*profile);
+  const std::vector<std::uint32_t> depths = stack_depths(*profile);
+  EventText events(*profile, layout);
+  for (std::size_t i = 0; i < profile->threads.size(); ++i) {
+    FlameChart chart(*profile, profile->threads[i], layout, depths);
+    while (const std::optional<Slice> slice = chart.next()) {
+      events.add_slice(layout.track(ThreadIndex(i)), *slice);
+      if (events.full()) co_yield events.take();
+    }
+    OutputGenerator states = side_pieces(events, state_tracks(*profile, layout, ThreadIndex(i)));
+    while (auto piece = states.next()) co_yield std::move(*piece);
+  }
+
+  const std::vector<std::string> notices = profile->notices();
+  std::vector<SideTrack> tracks = marker_tracks(*profile, layout);
+  if (!notices.empty()) tracks.push_back({.name = "Warnings"});
+  for (const std::string& notice : notices) {
+    tracks.back().labels.push_back(
+        {notice, layout.time(profile->start()), layout.time(profile->end())});
+  }
+  OutputGenerator markers = side_pieces(events, std::move(tracks));
+  while (auto piece = markers.next()) co_yield std::move(*piece);
+  co_yield events.take() + "\n]}\n";
+}
+
+}  // namespace stackwire

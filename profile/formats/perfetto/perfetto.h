@@ -1,0 +1,12 @@
+#pragma once
+
+#include "profile/base/output_generator.h"
+#include "profile/model/profile.h"
+
+namespace stackwire {
+
+/// A JSON trace in which Perfetto shows time, where it would only count a DevTools trace's samples:
+/// a flame chart of slices for each thread, and further tracks for tags, waits and markers.
+OutputGenerator write_perfetto(std::shared_ptr<const Profile> profile);
+
+}  // namespace stackwire

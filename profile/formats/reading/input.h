@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "profile/base/bytes.h"
+#include "profile/formats/reading/options.h"
+
+namespace stackwire {
+
+namespace json {
+class Document;
+}
+
+/// One decoded file, as the readers see it.
+class Input {
+ public:
+  Input(std::string name, Bytes bytes, ReadOptions options = {});
+  ~Input();
+
+  /// The path, or whatever else the user knows this input by.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string_view data() const { return bytes_.data; }
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
+
+  /// Tells how far into `data()` the reader is. Cheap enough to call for every record.
+  void reached(const char* position) {
+    if (++records_ % kRecordsPerReport == 0) report_progress(position);
+  }
+
+  /// Tells that what lies well before `position` will seldom be read again, so that a large file
+  /// does not stay in memory. Cheap enough to call for every record.
+  void done_with(const char* position);
+
+  /// Whether it starts like a JSON array of objects.
+  [[nodiscard]] bool is_json_list() const;
+  [[nodiscard]] bool is_json_object() const;
+  /// Whether it is a JSON object with this key. Throws `Error` if it only starts like one.
+  bool has_key(std::string_view key);
+  /// The keys under which a reply or a saved recording holds its profile, outermost first.
+  /// `has_key` and `json::read` look inside them.
+  const std::vector<std::string_view>& envelopes();
+  json::Document& json();
+  /// Frees the index of the JSON, which can be larger than the text, for a reader that has all.
+  void close_json();
+
+ private:
+  static constexpr std::size_t kRecordsPerReport = 1 << 14;
+
+  void list_keys();
+  void report_progress(const char* position) const;
+
+  std::string name_;
+  Bytes bytes_;
+  ReadOptions options_;
+  std::size_t records_ = 0;
+  std::size_t released_ = 0;
+  std::vector<std::string_view> envelopes_;
+  std::unique_ptr<json::Document> json_;
+  std::optional<std::set<std::string, std::less<>>> keys_;
+};
+
+}  // namespace stackwire

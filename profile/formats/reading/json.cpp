@@ -1,0 +1,118 @@
+#include "profile/formats/reading/json.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "profile/base/error.h"
+#include "profile/formats/reading/parsing.h"
+
+namespace stackwire::json {
+namespace {
+
+static_assert(Bytes::kPadding >= simdjson::SIMDJSON_PADDING);
+
+/// A scalar as it is written, without quotes. Empty for an object or an array.
+std::string_view spelling(Value value) {
+  std::string_view token = value.raw_json_token();
+  while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
+  if (token.starts_with('{') || token.starts_with('[')) return {};
+  return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
+}
+
+}  // namespace
+
+void Document::read(const std::function<void(Value)>& reader) {
+  try {
+    if (document_) {
+      document_->rewind();
+    } else {
+      document_ = parser_.iterate(bytes_.data, bytes_.data.size() + Bytes::kPadding).value();
+    }
+    reader(document_->get_value());
+    // Only a document that was read to its end has no location.
+    if (document_->current_location().error() == simdjson::SUCCESS) {
+      throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
+    }
+  } catch (const simdjson::simdjson_error& error) {
+    document_.reset();
+    if (error.error() == simdjson::CAPACITY) throw Error("JSON is limited to 4 GiB");
+    throw Error(find_fault(bytes_.data).value_or(error.what()));
+  }
+}
+
+void Document::read_inside(const std::vector<std::string_view>& envelopes,
+                           const std::function<void(Value)>& reader) {
+  const std::function<void(Value, std::size_t)> open = [&](Value value, std::size_t depth) {
+    if (depth == envelopes.size()) {
+      reader(value);
+    } else {
+      with_field(value, envelopes[depth], [&](Value inner) { open(inner, depth + 1); });
+    }
+  };
+  read([&](Value root) { open(root, 0); });
+}
+
+void read(Input& input, const std::function<void(Value)>& reader) {
+  input.json().read_inside(input.envelopes(), reader);
+}
+
+std::string_view detail::key_of(simdjson::ondemand::field& field) {
+  // Keys seldom have escapes, and most of a profile is keys, so they are not copied.
+  const char* start = field.key().raw();
+  const char* end = start;
+  while (*end != '"' && *end != '\\') ++end;
+  return *end == '"' ? std::string_view(start, end) : field.unescaped_key().value();
+}
+
+std::optional<std::string_view> text(Value value) {
+  if (value.type() != simdjson::ondemand::json_type::string) return std::nullopt;
+  const std::string_view written = spelling(value);
+  std::string_view unescaped;
+  if (written.find('\\') == std::string_view::npos) {
+    static_cast<void>(value.get_raw_json_string());
+    return written;
+  }
+  // JavaScript allows half a surrogate pair, which UTF-8 cannot hold. It stays as it was written.
+  return value.get_string().get(unescaped) == simdjson::SUCCESS ? unescaped : written;
+}
+
+std::optional<std::string_view> label(Value value) {
+  return value.type() == simdjson::ondemand::json_type::number ? spelling(value) : text(value);
+}
+
+bool is_true(Value value) { return spelling(value) == "true"; }
+
+[[gnu::noinline]] std::optional<double> number(Value value) {
+  const std::optional<double> parsed = parse_number<double>(spelling(value));
+  return parsed && std::isfinite(*parsed) ? parsed : std::nullopt;
+}
+
+std::optional<std::int64_t> detail::spelled_integer(Value value) {
+  if (const auto quoted = parse_number<std::int64_t>(spelling(value))) return quoted;
+  const std::optional<double> real = number(value);
+  if (!real || std::abs(*real) >= 0x1p63 || *real != std::trunc(*real)) return std::nullopt;
+  return static_cast<std::int64_t>(*real);
+}
+
+std::optional<std::uint64_t> identifier(Value value) {
+  if (const auto whole = parse_number<std::uint64_t>(spelling(value))) return whole;
+  return integer(value);
+}
+
+std::int32_t int32_or(Value value, std::int32_t fallback) {
+  const std::optional<std::int64_t> whole = integer(value);
+  return whole && std::in_range<std::int32_t>(*whole) ? static_cast<std::int32_t>(*whole)
+                                                      : fallback;
+}
+
+[[gnu::noinline]] std::optional<Duration> detail::fractional_microseconds(Value value) {
+  constexpr std::int64_t kLimit = kMaxTime.count() / 1000;
+  const std::optional<double> real = number(value);
+  if (!real || std::abs(*real) >= static_cast<double>(kLimit)) return std::nullopt;
+  const double whole = std::floor(*real);  // Scaled apart, an epoch time keeps all its digits.
+  return std::chrono::microseconds(static_cast<std::int64_t>(whole)) +
+         Duration(std::llround((*real - whole) * 1000));
+}
+
+}  // namespace stackwire::json

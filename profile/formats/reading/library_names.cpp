@@ -1,0 +1,54 @@
+#include <elf.h>
+
+#include <map>
+
+#include "profile/formats/reading/options.h"
+#include "profile/native/binary.h"
+
+namespace stackwire::native {
+namespace {
+
+class LibraryNames {
+ public:
+  explicit LibraryNames(std::shared_ptr<const FileAccess> files) : context_{{std::move(files)}} {}
+
+  std::string name(const LibraryAddress& address) {
+    const auto [entry, added] =
+        libraries_.try_emplace({std::string(address.path), std::string(address.build_id)});
+    Library& library = entry->second;
+    if (added) open(library, entry->first.first, address.build_id);
+    return library.binary
+               ? library.binary->symbol_at(LinkAddress{raw(library.base) + address.offset})
+               : "";
+  }
+
+ private:
+  struct Library {
+    LinkAddress base{};
+    std::optional<Binary> binary;
+  };
+
+  void open(Library& library, const std::string& path, std::string_view build_id) {
+    for (Bytes& bytes : context_.options.files->candidates(0, path, 0)) {
+      std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(bytes));
+      if (!elf || !elf->build_id().starts_with(build_id)) continue;
+      library.base = elf->segment(PT_LOAD).first;
+      library.binary.emplace(context_, Binary::Origin{path}, std::move(elf), nullptr);
+      return;
+    }
+  }
+
+  SymbolContext context_;
+  std::map<std::pair<std::string, std::string>, Library> libraries_;
+};
+
+}  // namespace
+
+std::function<std::string(const LibraryAddress&)> library_namer(
+    std::shared_ptr<const FileAccess> files) {
+  return [names = std::make_shared<LibraryNames>(std::move(files))](const LibraryAddress& address) {
+    return names->name(address);
+  };
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "profile/native/machine/file_access.h"
+
+namespace stackwire {
+
+/// Whose samples an input holds. What is set takes the place of what the input says.
+struct ThreadIdentity {
+  std::optional<std::int64_t> pid;
+  std::optional<std::uint64_t> tid;
+  std::string process_name;
+  std::string thread_name;
+};
+
+/// An instruction in a library, as a profile that has no symbols gives it.
+struct LibraryAddress {
+  std::string_view path;
+  /// The library's build id or a start of it, in lower-case hexadecimal. Never empty.
+  std::string_view build_id;
+  /// From the address at which the library's first byte is loaded.
+  std::uint64_t offset = 0;
+};
+
+struct ReadOptions {
+  /// For the formats that hold one thread or isolate: cpuprofile and both of Dart's.
+  ThreadIdentity identity;
+  /// For perf's formats. By default, no file that a recording names is opened.
+  native::SymbolOptions symbols;
+  /// Which event to read, if a perf recording has several.
+  std::string event;
+  /// If set, gives the name of the function at an address, or nothing if it is unknown.
+  std::function<std::string(const LibraryAddress&)> name_address;
+  /// If set, is told now and then which fraction of the input has been read.
+  std::function<void(double)> progress;
+};
+
+}  // namespace stackwire
+
+namespace stackwire::native {
+
+/// A `ReadOptions::name_address` that reads the library's own symbols, if its build id matches.
+std::function<std::string(const LibraryAddress&)> library_namer(
+    std::shared_ptr<const FileAccess> files);
+
+}  // namespace stackwire::native

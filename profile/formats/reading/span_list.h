@@ -1,0 +1,39 @@
+#pragma once
+
+#include "profile/model/builder.h"
+
+namespace stackwire {
+
+/// The timed spans of one thread, in any order. They become samples that count as none, one for
+/// each stretch in which the same spans are open.
+class SpanList {
+ public:
+  struct Span {
+    TimeRange time;
+    /// Nothing for a span that adds no frame.
+    std::optional<FunctionId> frame;
+    std::uint32_t line = 0;
+  };
+
+  void add(const Span& span) { spans_.push_back(span); }
+  void begin(Timestamp time, std::optional<FunctionId> frame, std::uint32_t line = 0);
+  /// Ends the innermost span that is open at that time.
+  void end(Timestamp time);
+
+  /// A span that never ends lasts until `stop`. The thread must have `Pacing::stated`.
+  void move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp stop);
+
+ private:
+  struct Edge {
+    Timestamp time;
+    /// The span that begins here.
+    std::optional<std::size_t> span;
+  };
+
+  void pair_edges(ProfileBuilder& builder, Timestamp stop);
+
+  std::vector<Span> spans_;
+  std::vector<Edge> edges_;
+};
+
+}  // namespace stackwire

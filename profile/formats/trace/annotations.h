@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "profile/formats/reading/trace_event.h"
+#include "profile/model/builder.h"
+
+namespace stackwire {
+
+/// All that a trace says about its samples: whose they are, when the recording ran, and the
+/// markers, waits and losses that stackwire keeps under its own keys.
+class TraceAnnotations {
+ public:
+  explicit TraceAnnotations(ProfileBuilder& builder) : builder_(builder) {}
+
+  /// Each takes one field of the `args` of the event that it is named after.
+  void read_process_name(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_thread_name(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_tracing_started(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_thread_waits(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_time_stamp(std::string_view key, json::Value value);
+
+  /// Adds what was read to the builder. The two functions below work from then on.
+  void apply();
+  /// The thread that has these ids in the trace.
+  ThreadIndex thread(std::int64_t pid, std::uint64_t tid, Pacing pacing);
+  [[nodiscard]] Timestamp time(Duration in_trace) const { return Timestamp(in_trace + origin_); }
+
+ private:
+  using ThreadKey = std::pair<std::int64_t, std::uint64_t>;
+
+  struct Identity {
+    std::string name;
+    /// Only stackwire's traces have these.
+    std::optional<std::uint64_t> real_id;
+    std::optional<Duration> watched_start;
+    std::optional<Duration> watched_end;
+  };
+
+  struct Bar {
+    std::string name;
+    Duration start{};
+    Duration end{};
+    std::optional<std::string> marker_track;
+    std::optional<ThreadKey> thread;
+  };
+
+  static void read_identity(Identity& identity, std::string_view key, json::Value value);
+  void read_header(json::Value header);
+  ProcessIndex process(std::int64_t pid);
+  void add_bar(Bar& bar);
+
+  ProfileBuilder& builder_;
+  Duration origin_{};
+  std::optional<Duration> start_;
+  std::optional<Duration> end_;
+  std::map<std::int64_t, Identity> process_identities_;
+  std::map<ThreadKey, Identity> thread_identities_;
+  std::vector<std::int64_t> process_order_;
+  std::vector<ThreadKey> thread_order_;
+  std::map<std::int64_t, ProcessIndex> processes_;
+  std::vector<Bar> bars_;
+  /// In the trace's own time.
+  std::map<ThreadKey, std::vector<Wait>> waits_;
+};
+
+}  // namespace stackwire

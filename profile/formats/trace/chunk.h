@@ -1,0 +1,82 @@
+#pragma once
+
+#include <span>
+
+#include "profile/base/output_generator.h"
+#include "profile/formats/cpuprofile/call_tree.h"
+#include "profile/formats/trace/layout.h"
+
+namespace stackwire {
+
+/// A field that seldom changes from sample to sample, as `[value, count]` pairs.
+template <class T>
+struct Runs {
+  /// Whether `value` starts a run.
+  bool add(T value) {
+    const bool starts = pairs.empty() || pairs.back().first != value;
+    if (starts) pairs.emplace_back(value, 0);
+    ++pairs.back().second;
+    return starts;
+  }
+
+  std::vector<std::pair<T, std::size_t>> pairs;
+};
+
+/// The `args.data` of a `ProfileChunk`. What DevTools has no key for goes under `stackwire`.
+class Chunk {
+ public:
+  Chunk(const Profile& profile, bool with_lines) : profile_(profile), with_lines_(with_lines) {}
+
+  void add_node(const CallTree::Node& node);
+
+  [[gnu::always_inline]] void add_entry(CallTree::NodeId node, std::int64_t delta,
+                                        std::uint32_t line) {
+    samples_.push_back(node);
+    deltas_.push_back(delta);
+    if (with_lines_) lines_.push_back(line);
+  }
+
+  /// Several, for a chunk without lines.
+  void add_entries(std::span<const std::int64_t> nodes, std::span<const std::int64_t> deltas) {
+    samples_.insert(samples_.end(), nodes.begin(), nodes.end());
+    deltas_.insert(deltas_.end(), deltas.begin(), deltas.end());
+  }
+
+  /// For each entry that is a sample, unless the thread's samples are plain.
+  void add_details(const Sample& sample);
+
+  /// An idle entry that is no sample: it only ends the entry before it.
+  void add_filler(std::int64_t delta) {
+    fillers_.push_back(std::ssize(samples_));
+    add_entry(CallTree::kIdle, delta, 0);
+  }
+
+  /// How many more entries fit, unless it is full.
+  [[nodiscard]] std::size_t room() const { return kMaxEntries - samples_.size(); }
+  [[nodiscard]] bool full() const {
+    return samples_.size() >= kMaxEntries || bytes_ >= kPieceBytes;
+  }
+
+  /// Appends the JSON to `text`, and starts the next chunk.
+  void move_into(std::string& text);
+
+ private:
+  /// The panel spreads a chunk's arrays into call arguments, which overflows at about 200,000.
+  static constexpr std::size_t kMaxEntries = 10'000;
+
+  const Profile& profile_;
+  bool with_lines_;
+  /// Of the nodes and runs.
+  std::size_t bytes_ = 0;
+  std::vector<CallTree::Node> nodes_, hidden_nodes_;
+  std::vector<std::int64_t> samples_, deltas_, lines_, fillers_;
+  Runs<std::uint64_t> weights_;
+  Runs<bool> repaired_;
+  Runs<TagId> vm_tags_, user_tags_, fibers_;
+};
+
+/// One thread's `Profile` event and its `ProfileChunk` events, a piece each. They clear `tree`.
+OutputGenerator profile_events(const Profile& profile, const TraceLayout& layout, CallTree& tree,
+                               ThreadIndex thread);
+
+}  // namespace stackwire

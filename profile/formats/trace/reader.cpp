@@ -1,0 +1,151 @@
+#include "profile/base/error.h"
+#include "profile/formats/cpuprofile/v8_profile.h"
+#include "profile/formats/trace/annotations.h"
+#include "profile/formats/trace/profile_chunks.h"
+#include "profile/formats/trace/spans.h"
+#include "profile/formats/trace/trace.h"
+
+namespace stackwire {
+namespace {
+
+class TraceReader {
+ public:
+  TraceReader(Input& input, ProfileBuilder& builder)
+      : input_(input), builder_(builder), annotations_(builder) {}
+
+  void read() {
+    walk([this](const TraceEvent& event, const auto& args) { read_event(event, args); });
+    annotations_.apply();
+    add_chunks();
+    if (builder_.draft().sample_rows() == 0) read_whole_profiles();
+    if (builder_.draft().sample_rows() == 0) read_spans();
+  }
+
+ private:
+  void walk(const auto& visit) {
+    const auto read_list = [&](json::Value events) {
+      const bool listed = for_each_event(events, [&](const TraceEvent& event, const auto& args) {
+        input_.reached(event.position);
+        visit(event, args);
+      });
+      if (!listed) throw Error("traceEvents: expected an array");
+    };
+    json::read(input_, [&](json::Value root) {
+      if (json::is_array(root)) {
+        read_list(root);
+      } else {
+        json::with_field(root, "traceEvents", read_list);
+      }
+    });
+  }
+
+  /// Before there were chunks, and when DevTools saves a cpuprofile, one event holds all samples.
+  void read_whole_profiles() {
+    walk([&](const TraceEvent& event, const auto& args) {
+      if (event.name != "CpuProfile") return;
+      args([&](std::string_view key, json::Value data) {
+        if (key != "data") return;
+        json::with_field(data, "cpuProfile", [&](json::Value content) {
+          V8Profile profile(input_, builder_);
+          profile.read(content);
+          profile.add_to(annotations_.thread(event.pid, event.tid, profile.pacing()));
+        });
+      });
+    });
+  }
+
+  void read_spans() {
+    TraceSpans spans(builder_);
+    walk([&](const TraceEvent& event, const auto& args) {
+      if (event.phase != "B" && event.phase != "E" && event.phase != "X") return;
+      if (event.category == kSideTrackCategory) return;
+      TraceSpans::Place place;
+      args([&](std::string_view key, json::Value value) { place.read_field(key, value); });
+      spans.add(event, place);
+    });
+    spans.finish(annotations_);
+  }
+
+  void add_chunks() {
+    std::map<std::pair<std::int64_t, std::uint64_t>, std::optional<Duration>> last_start;
+    for (const auto& [key, profile] : profiles_) {
+      auto& last = last_start[{key.first, profile.tid}];
+      last = std::max(last, profile.start);
+    }
+    for (auto& [key, profile] : profiles_) {
+      if (!profile.start) {
+        builder_.lose(loss::kBadRecord, profile.chunks.entries());
+        continue;
+      }
+      const ThreadIndex thread =
+          annotations_.thread(key.first, profile.tid, profile.chunks.pacing());
+      profile.chunks.move_into(builder_, thread, annotations_.time(*profile.start),
+                               profile.start < last_start[{key.first, profile.tid}]);
+    }
+  }
+
+  struct Sampled {
+    /// From the `Profile` event. Chunks carry the id of V8's sampler thread.
+    std::uint64_t tid = 0;
+    std::optional<Duration> start;
+    ProfileChunks chunks;
+  };
+
+  void read_event(const TraceEvent& event, const auto& args) {
+    using Key = std::string_view;
+    if (event.name == "ProfileChunk") {
+      args([&](Key key, json::Value data) {
+        if (key != "data") return;
+        profile_of(event).chunks.read_chunk(data, event.time.value_or(Duration{}), builder_);
+      });
+    } else if (event.name == "Profile" && event.phase == "P") {
+      Sampled& profile = profile_of(event);
+      profile.tid = event.tid;
+      profile.start = event.time;
+      args([&](Key key, json::Value data) {
+        if (key == "data") read_start_time(data, profile);
+      });
+    } else if (event.name == "process_name") {
+      args([&](Key key, json::Value value) { annotations_.read_process_name(event, key, value); });
+    } else if (event.name == "thread_name") {
+      args([&](Key key, json::Value value) { annotations_.read_thread_name(event, key, value); });
+    } else if (event.name == "thread_waits") {
+      args([&](Key key, json::Value value) { annotations_.read_thread_waits(event, key, value); });
+    } else if (event.name == "TracingStartedInBrowser") {
+      args([&](Key key, json::Value value) {
+        annotations_.read_tracing_started(event, key, value);
+      });
+    } else if (event.name == "TimeStamp") {
+      args([&](Key key, json::Value value) { annotations_.read_time_stamp(key, value); });
+    }
+  }
+
+  /// V8 counts deltas from `startTime`, which is a few microseconds before the event.
+  static void read_start_time(json::Value data, Sampled& profile) {
+    json::for_each_field(data, [&](std::string_view key, json::Value value) {
+      if (key != "startTime") return;
+      if (const auto start = json::microseconds(value)) profile.start = start;
+    });
+  }
+
+  /// Ids repeat across processes.
+  Sampled& profile_of(const TraceEvent& event) {
+    return profiles_[{event.pid, std::string(event.id)}];
+  }
+
+  Input& input_;
+  ProfileBuilder& builder_;
+  TraceAnnotations annotations_;
+  std::map<std::pair<std::int64_t, std::string>, Sampled> profiles_;
+};
+
+}  // namespace
+
+bool is_trace(Input& input) { return input.is_json_list() || input.has_key("traceEvents"); }
+
+void read_trace(Input& input, ProfileBuilder& builder) {
+  builder.set_clock(Clock::monotonic);
+  TraceReader(input, builder).read();
+}
+
+}  // namespace stackwire

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stackwire {
+
+enum class FunctionKind : std::uint8_t {
+  script,  ///< A function of the profiled language.
+  native,  ///< A built-in, or machine code.
+  host,    ///< A function that the embedder gave to the runtime.
+  gc,
+  wasm,
+  kernel,
+  label,  ///< No function: a heading such as `(truncated)`, or a state of the runtime.
+};
+
+std::string_view to_string(FunctionKind kind);
+std::optional<FunctionKind> parse_function_kind(std::string_view name);
+
+inline constexpr std::int32_t kUnknownPosition = -1;
+
+/// One function. The position is that of its start, 0-based; the executing line is the sample's.
+template <class Text>
+struct BasicFunction {
+  FunctionKind kind = FunctionKind::script;
+  Text name;
+  Text url;
+  Text library;
+  std::int32_t script_id = 0;
+  std::int32_t line = kUnknownPosition;
+  std::int32_t column = kUnknownPosition;
+
+  /// The same frame with its text held another way.
+  template <class Other>
+  [[nodiscard]] BasicFunction<Other> as() const {
+    return {kind, Other(name), Other(url), Other(library), script_id, line, column};
+  }
+  bool operator==(const BasicFunction&) const = default;
+};
+
+using Function = BasicFunction<std::string>;
+using FunctionView = BasicFunction<std::string_view>;
+
+inline FunctionView view(const Function& function) { return function.as<std::string_view>(); }
+
+struct FunctionHash {
+  std::size_t operator()(const FunctionView& function) const;
+};
+
+/// The root of every stack whose outer frames are unknown.
+inline constexpr FunctionView kTruncatedFunction{.kind = FunctionKind::label,
+                                                 .name = "(truncated)"};
+
+/// What stands for an empty name where one is needed.
+inline constexpr std::string_view kAnonymousName = "(anonymous)";
+
+/// V8's name for collection, and ours where a runtime gives none.
+inline constexpr std::string_view kGarbageCollectorName = "(garbage collector)";
+
+}  // namespace stackwire

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace stackwire::native {
+
+enum class Arch : std::uint8_t { unknown, x86_64, aarch64, arm };
+
+/// From a name as `uname -m` gives it.
+Arch parse_arch(std::string_view machine);
+/// What a 32-bit process under a kernel of this architecture runs.
+Arch narrow_arch(Arch kernel);
+
+/// What unwinding needs to know of an architecture. Registers go by their DWARF numbers.
+struct ArchTraits {
+  std::uint8_t word_bytes = 8;
+  std::uint8_t stack_pointer = 0;
+  std::uint8_t frame_pointer = 0;
+  /// Where a function finds its return address: the link register, or on x86 a made-up column.
+  std::uint8_t return_address = 0;
+  std::uint8_t program_counter = 0;
+  /// The callee-saved registers that compilers base a frame on. No others are worth restoring.
+  std::array<std::uint8_t, 2> frame_bases{};
+  /// Clears what is not part of a code address: pointer authentication, or the Thumb bit.
+  std::uint64_t code_mask = ~std::uint64_t{0};
+  /// The DWARF number of each of perf's registers, or -1.
+  std::span<const std::int8_t> from_perf;
+
+  /// `sample_regs_user` for all the registers that have a DWARF number.
+  [[nodiscard]] std::uint64_t perf_mask() const;
+};
+
+/// `arch` must be known.
+const ArchTraits& traits_of(Arch arch);
+
+class Registers {
+ public:
+  static constexpr std::size_t kCount = 33;
+
+  /// `packed` has a 64-bit value for each bit of `mask`, as in a perf sample.
+  static Registers from_perf(Arch arch, std::uint64_t mask, std::string_view packed);
+
+  [[nodiscard]] std::optional<std::uint64_t> get(std::uint64_t number) const {
+    if (number >= kCount || (known_ >> number & 1) == 0) return std::nullopt;
+    return values_[number];
+  }
+  void set(std::uint8_t number, std::optional<std::uint64_t> value) {
+    if (number >= kCount) return;
+    values_[number] = value.value_or(0);
+    known_ = (known_ & ~(std::uint64_t{1} << number)) | std::uint64_t{value.has_value()} << number;
+  }
+
+ private:
+  std::array<std::uint64_t, kCount> values_{};
+  std::uint64_t known_ = 0;
+};
+
+/// In the memory of a running process.
+enum class ProcessAddress : std::uint64_t {};
+/// From the start of a binary's file.
+enum class FileOffset : std::uint64_t {};
+/// As the linker laid a binary out. Its symbols, unwind tables and debug information use these.
+enum class LinkAddress : std::uint64_t {};
+
+template <class Address>
+constexpr std::uint64_t raw(Address address) {
+  return static_cast<std::uint64_t>(address);
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,77 @@
+#include "profile/native/record_resolver.h"
+
+#include <utility>
+
+namespace stackwire::native {
+
+void RecordResolver::add(const Record& record) {
+  std::visit([&](const auto& body) { on(record, body); }, record.body);
+}
+
+void RecordResolver::on(const Record& record, const SampleRecord& /*sample*/) {
+  add_sample(record, {});
+}
+
+void RecordResolver::add_sample(const Record& record, const Sample& tagged) {
+  Sample resolved =
+      resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
+  if (periods_are_time_) resolved.duration = Duration(std::get<SampleRecord>(record.body).period);
+  resolved.vm_tag = tagged.vm_tag;
+  resolved.user_tag = tagged.user_tag;
+  resolved.fiber = tagged.fiber;
+  threads_.add_sample(record, resolved);
+}
+
+void RecordResolver::on(const Record& record, const MapRecord& map) {
+  resolver_.forget_stacks();
+  const ProcessAddress end{raw(map.start) + map.length};
+  if (map.path.starts_with(kKernelPath)) {
+    binaries_.place_kernel(map);
+  } else if (!map.in_kernel) {
+    code_of_process_[record.pid].memory.map(
+        {map.start, end, map.offset, binaries_.binary_for(record.pid, map)});
+  } else if (Binary* module = binaries_.binary_for(record.pid, map);
+             module != nullptr && module->has_given_symbols() && raw(map.start) != 0) {
+    resolver_.kernel_memory().map({map.start, end, FileOffset{0}, module});
+  }
+}
+
+void RecordResolver::on(const Record& record, const NameRecord& name) {
+  if (!name.exec) {
+    threads_.rename(record, name.name);
+    return;
+  }
+  threads_.exec(record, name.name);
+  code_of_process_.erase(record.pid);
+  repair_of_thread_.erase(record.tid);
+}
+
+void RecordResolver::on(const Record& record, const ForkRecord& fork) {
+  if (threads_.fork(record, fork) && record.pid != fork.parent_pid) {
+    code_of_process_[record.pid] = {.memory = code_of_process_[fork.parent_pid].memory.forked()};
+  }
+}
+
+void RecordResolver::on(const Record& record, const ExitRecord& /*exit*/) {
+  threads_.exit(record);
+  repair_of_thread_.erase(record.tid);
+  if (!threads_.has_threads(record.pid)) code_of_process_.erase(record.pid);
+}
+
+void RecordResolver::on(const Record& record, const SwitchRecord& change) {
+  threads_.switch_to(record, change.to);
+}
+
+void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
+  builder_.lose(lost.cause, lost.count);
+  if (!lost.advice.empty()) builder_.warn(lost.advice);
+}
+
+void RecordResolver::close_batch(Timestamp now) {
+  threads_.close_batch(now);
+  for (const std::string& warning : std::exchange(binaries_.context().warnings, {}))
+    builder_.warn(warning);
+  resolver_.forget_builder();
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "profile/native/stack_resolver.h"
+#include "profile/native/thread_tracker.h"
+
+namespace stackwire::native {
+
+/// Turns records, in time order, into a profile. Live sampling and perf.data both go through it.
+class RecordResolver {
+ public:
+  /// With `Pacing::cpu_clock`, a sample's period is nanoseconds.
+  using Timing = ThreadTracker::Timing;
+
+  RecordResolver(Binaries& binaries, Timing timing, ProfileBuilder& builder)
+      : binaries_(binaries),
+        builder_(builder),
+        periods_are_time_(timing.pacing == Pacing::cpu_clock),
+        threads_(timing, builder),
+        resolver_(binaries, builder) {}
+
+  void add(const Record& record);
+  /// The same for a `SampleRecord`, which gets the tags and the fiber of `tagged`.
+  void add_sample(const Record& record, const Sample& tagged);
+
+  /// Completes the builder up to `now`. The caller may then empty it, and go on adding records.
+  void close_batch(Timestamp now);
+
+ private:
+  void on(const Record& record, const SampleRecord& sample);
+  void on(const Record& record, const MapRecord& map);
+  void on(const Record& record, const NameRecord& name);
+  void on(const Record& record, const ForkRecord& fork);
+  void on(const Record& record, const ExitRecord& exit);
+  void on(const Record& record, const SwitchRecord& change);
+  void on(const Record& record, const LossRecord& lost);
+
+  Binaries& binaries_;
+  ProfileBuilder& builder_;
+  bool periods_are_time_;
+  ThreadTracker threads_;
+  StackResolver resolver_;
+  std::unordered_map<std::int32_t, ProcessCode> code_of_process_;
+  std::unordered_map<std::int32_t, StackRepair> repair_of_thread_;
+};
+
+}  // namespace stackwire::native

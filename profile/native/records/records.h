@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "profile/base/time.h"
+#include "profile/native/machine/arch.h"
+
+/// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
+namespace stackwire::native {
+
+/// The views point into whatever the record was decoded from.
+struct SampleRecord {
+  /// Which event took it.
+  std::uint64_t event_id = 0;
+  std::uint64_t period = 0;
+  ProcessAddress ip{};
+  bool in_kernel = false;
+  /// 64-bit addresses, innermost first, among perf's context markers.
+  std::string_view call_chain;
+  Arch user_arch = Arch::unknown;
+  std::uint64_t register_mask = 0;
+  /// As `Registers::from_perf` takes them. Empty if they were not copied.
+  std::string_view registers;
+  /// The user stack, from the stack pointer up.
+  std::string_view stack;
+  /// Whatever follows the fields above. hiperf keeps a stack's id there.
+  std::string_view tail;
+};
+
+/// Executable memory was mapped, over whatever was there.
+struct MapRecord {
+  ProcessAddress start{};
+  std::uint64_t length = 0;
+  FileOffset offset{};
+  std::string path;
+  /// In hexadecimal. Empty if unknown.
+  std::string build_id;
+  std::uint64_t inode = 0;
+  bool in_kernel = false;
+};
+
+struct NameRecord {
+  std::string name;
+  bool exec = false;
+};
+
+/// A new thread, which is a new process if its pid is not its parent's.
+struct ForkRecord {
+  std::int32_t parent_pid = 0;
+  std::int32_t parent_tid = 0;
+};
+
+struct ExitRecord {};
+
+struct SwitchRecord {
+  /// `runnable` is for a thread found when sampling starts: it is on a CPU, or waits for one.
+  enum class To : std::uint8_t { running, runnable, blocked, preempted };
+  To to = To::running;
+};
+
+struct LossRecord {
+  /// One of the names in `loss`.
+  std::string_view cause;
+  std::uint64_t count = 1;
+  /// A warning to show with it, or empty.
+  std::string advice;
+};
+
+struct Record {
+  /// Zero if the record has none.
+  Timestamp time;
+  std::int32_t pid = 0;
+  std::int32_t tid = 0;
+  std::variant<SampleRecord, MapRecord, NameRecord, ForkRecord, ExitRecord, SwitchRecord,
+               LossRecord>
+      body;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stackwire/server.h>
+
+#include <functional>
+#include <string_view>
+
+#include "profile/base/log.h"
+#include "protocol/recording/source.h"
+#include "server/embed/tagged_feed.h"
+#include "server/system/source_files.h"
+
+namespace stackwire::embed {
+
+/// Perf events, unless they are refused, which it then logs.
+SelfSampler choose_self_sampler(const Log& log);
+
+/// Samples the machine code of this process, with its tags, fibers and markers. `source_files` is
+/// told of the files that the debug information names.
+std::unique_ptr<Source> self_source(SelfSampler sampler, std::shared_ptr<SourceFiles> source_files);
+
+/// Records what a runtime's own sampler puts into `store`, which is its sink's. Throws `Error` if
+/// another source does so already.
+std::unique_ptr<Source> runtime_source(RuntimeSampler sampler, std::shared_ptr<SampleStore> store);
+
+/// By this name, the library's threads are told from the program's.
+inline constexpr std::string_view kOwnThreadName = "stackwire/lib";
+
+/// Runs `work` on a thread that has that name and takes none of the program's signals. Every thread
+/// that it starts inherits both. Waits for it, and throws what it throws.
+void run_on_own_thread(const std::function<void()>& work);
+
+}  // namespace stackwire::embed

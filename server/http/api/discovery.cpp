@@ -1,0 +1,43 @@
+#include "server/http/api/discovery.h"
+
+#include <fmt/core.h>
+
+#include "protocol/connection.h"
+#include "protocol/session/message.h"
+
+namespace stackwire::http {
+
+std::string websocket_url(std::string_view address, const Target& target) {
+  return fmt::format("ws://{}{}{}", address, kPagePrefix, target.id);
+}
+
+std::string panel_url(std::string_view address, const Target& target) {
+  // inspector.html would fill the window with an empty screencast.
+  return fmt::format("devtools://devtools/bundled/devtools_app.html?panel=timeline&ws={}{}{}",
+                     address, kPagePrefix, target.id);
+}
+
+Response target_list(const Service& service, std::string_view address) {
+  cdp::Json targets = cdp::Json::array();
+  for (const Target& target : service.targets) {
+    const SourceInfo info = target.info();
+    // Only a "page" is recorded through Tracing, with all its threads.
+    targets.push_back({{"id", target.id},
+                       {"type", "page"},
+                       {"title", info.title},
+                       {"description", info.runtime},
+                       {"url", info.url},
+                       {"webSocketDebuggerUrl", websocket_url(address, target)},
+                       {"devtoolsFrontendUrl", panel_url(address, target)}});
+  }
+  return json_response(cdp::to_text(targets));
+}
+
+Response browser_version(std::string_view browser_url) {
+  return json_response(cdp::to_text({{"Browser", cdp::kProduct},
+                                     {"Protocol-Version", cdp::kProtocolVersion},
+                                     {"User-Agent", cdp::kProduct},
+                                     {"webSocketDebuggerUrl", browser_url}}));
+}
+
+}  // namespace stackwire::http

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "profile/base/error.h"
+#include "profile/base/output_generator.h"
+#include "profile/base/time.h"
+
+namespace stackwire::http {
+
+/// What the guards and routes need of a request. They see nothing of Beast.
+struct Request {
+  std::string method;
+  /// Without the token, the query, and a slash at its end.
+  std::string path;
+  std::map<std::string, std::string, std::less<>> query;
+  std::optional<std::string> host;
+  std::optional<std::string> origin;
+  /// Sec-Fetch-Site, with which a browser says whose page is asking.
+  std::optional<std::string> fetch_site;
+  /// From a path that starts with /token/TOKEN, or else from Authorization.
+  std::optional<std::string> token;
+  bool upgrade = false;
+  std::string body;
+
+  [[nodiscard]] bool only_reads() const { return method == "GET" || method == "HEAD"; }
+  /// Whether the path is `folder` or lies below it.
+  [[nodiscard]] bool is_under(std::string_view folder) const;
+};
+
+/// DevTools drops a `ws=` address that has a query, so a token travels in the path.
+inline constexpr std::string_view kTokenPrefix = "/token/";
+
+/// A request with the path, the query and the token of a request line.
+Request parse_request(std::string method, std::string_view target);
+
+struct Response {
+  unsigned status = 200;
+  std::string body;
+  std::string content_type = "text/plain; charset=UTF-8";
+  std::vector<std::pair<std::string, std::string>> headers;
+  /// If set, it is the body, and each piece is made once the last is sent.
+  std::optional<OutputGenerator> stream;
+};
+
+/// A response that takes time to come, and holds no worker meanwhile.
+struct Postponed {
+  Duration wait;
+  /// Is called on a worker after the wait, or sooner if the client leaves or the server stops.
+  std::function<Response(bool cut_short)> resume;
+};
+
+using Reply = std::variant<Response, Postponed>;
+
+/// What a handler throws to answer with this status. Any other exception is status 500.
+struct Failure : Error {
+  Failure(unsigned code, const std::string& message) : Error(message), status(code) {}
+  unsigned status;
+};
+
+Response json_response(std::string body, unsigned status = 200);
+/// In the form that this request's client reads: JSON under /api, and else text.
+Response error_response(const Request& request, unsigned status, std::string_view message);
+Response error_response(const Request& request, const std::exception& error);
+
+}  // namespace stackwire::http

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "profile/native/record_resolver.h"
+#include "server/system/source_files.h"
+
+namespace stackwire::native {
+
+/// Turns the records of one run of a feed into a source's batches.
+struct LiveResolver {
+  LiveResolver(const SymbolOptions& symbols, bool with_switches)
+      : binaries(symbols, {}), resolver(binaries, {.with_switches = with_switches}, builder) {}
+
+  /// Ends the batch at `until`. `sources`, unless it is null, is told of the files that it names.
+  void hand_over(Timestamp until, ProfileBuilder& batch, SourceFiles* sources) {
+    resolver.close_batch(until);
+    std::swap(batch, builder);
+    if (sources == nullptr) return;
+    for (const Function& function : batch.draft().functions)
+      sources->allow_from_debug_info(function.url);
+  }
+
+  ProfileBuilder builder{Clock::monotonic};
+  Binaries binaries;
+  RecordResolver resolver;
+};
+
+}  // namespace stackwire::native

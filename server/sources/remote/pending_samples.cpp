@@ -1,0 +1,107 @@
+#include "server/sources/remote/pending_samples.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "profile/base/error.h"
+
+namespace stackwire::remote {
+namespace {
+
+/// A busy machine delays a sampler by less than this.
+constexpr Duration kSuspension = std::chrono::milliseconds(250);
+constexpr int kIntervalsInASuspension = 4;
+
+}  // namespace
+
+TimeRange PendingSamples::instant() {
+  const Timestamp now = monotonic_now();
+  return {now, now};
+}
+
+void PendingSamples::begin_run(std::string title) {
+  title_ = std::move(title);
+  clock_ = {};
+  worst_uncertainty_ = {};
+}
+
+void PendingSamples::add(const Profile& piece, CopyOptions options) {
+  options.shift = clock_.estimate();
+  worst_uncertainty_ = std::max(worst_uncertainty_, clock_.uncertainty());
+  copy_into(pending_, piece, options);
+}
+
+void PendingSamples::add_continuous(Profile piece, Duration interval, const CopyOptions& options) {
+  const Duration longest = std::max(kSuspension, interval * kIntervalsInASuspension);
+  for (std::size_t i = 0; i < piece.threads.size(); ++i) {
+    Samples& samples = piece.threads[i].samples;
+    Column<Duration> durations;
+    for (std::size_t row = 0; row < samples.size(); ++row) {
+      const Sample sample = samples[row];
+      const bool paused = sample.stack != StackId::idle && sample.duration > longest;
+      durations.append(row, paused ? interval : sample.duration);
+      if (!paused) continue;
+      piece.markers.push_back(
+          {"Not sampled", "Profiler", {sample.time + interval, sample.end()}, ThreadIndex(i)});
+    }
+    samples.set_durations(std::move(durations));
+  }
+  add(piece, options);
+}
+
+void PendingSamples::mark(std::string_view what, TimeRange time) {
+  pending_.add_marker({fmt::format("{}: {}", title_, what), title_, time});
+}
+
+void PendingSamples::warn(std::string_view what) {
+  pending_.warn(fmt::format("{}: {}.", title_, what));
+}
+
+void PendingSamples::lose(std::string_view cause, std::string_view what, TimeRange time) {
+  pending_.lose(cause);
+  warn(what);
+  mark(what, time);
+}
+
+void PendingSamples::hand_over(ProfileBuilder& batch) {
+  batch = std::exchange(pending_, ProfileBuilder(Clock::monotonic));
+}
+
+void PendingSamples::state_clock() {
+  if (clock_.is_shared()) return;
+  using Seconds = std::chrono::duration<double>;
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  // Rounded up, so that the statement stays true.
+  const auto worst = std::chrono::ceil<std::chrono::duration<std::int64_t, std::ratio<1, 10'000>>>(
+      std::max(worst_uncertainty_, clock_.uncertainty()));
+  warn(fmt::format(
+      "it has another clock. Its times were moved by {:+.3f} s, and are right to within "
+      "{:.1f} ms",
+      Seconds(clock_.estimate()).count(), Milliseconds(worst).count()));
+}
+
+ProfileBuilder read_reply(Reader reader, Bytes reply, ThreadIdentity identity) {
+  ProfileBuilder builder;
+  try {
+    Input input("reply", std::move(reply), {.identity = std::move(identity)});
+    reader(input, builder);
+  } catch (const Error& error) {
+    throw Error(fmt::format("its profile makes no sense: {}", error.what()));
+  }
+  return builder;
+}
+
+std::optional<TimeRange> sampled_range(const Profile& piece, std::optional<ProcessIndex> process) {
+  std::optional<TimeRange> range;
+  for (const Thread& thread : piece.threads) {
+    if (thread.samples.empty() || (process && thread.process != *process)) continue;
+    const TimeRange own{thread.samples.front().time, thread.samples.back().time};
+    range =
+        range ? TimeRange{std::min(range->start, own.start), std::max(range->end, own.end)} : own;
+  }
+  return range;
+}
+
+}  // namespace stackwire::remote

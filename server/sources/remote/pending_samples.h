@@ -1,0 +1,52 @@
+#pragma once
+
+#include "profile/formats/reading/input.h"
+#include "profile/model/copy.h"
+#include "server/sources/remote/clock_offset.h"
+
+namespace stackwire::remote {
+
+/// What a runtime has delivered since the last batch, on this machine's clock. It outlives the
+/// connection, so a runtime that dies keeps it.
+class PendingSamples {
+ public:
+  /// Names the source in markers and warnings. A new run of a program has a new clock.
+  void begin_run(std::string title);
+  void set_title(std::string title) { title_ = std::move(title); }
+  ClockOffset& clock() { return clock_; }
+
+  /// Adds a piece whose times are on the runtime's clock.
+  void add(const Profile& piece, CopyOptions options = {});
+  /// The same for a finished piece from a sampler that never rests: where its samples pause, the
+  /// program was suspended, and that time is not given to the function that was running.
+  void add_continuous(Profile piece, Duration interval, const CopyOptions& options = {});
+
+  /// A marker on the source's own track.
+  void mark(std::string_view what, TimeRange time);
+  void warn(std::string_view what);
+  /// A loss, with a warning and a marker that name the source.
+  void lose(std::string_view cause, std::string_view what, TimeRange time = instant());
+
+  void hand_over(ProfileBuilder& batch);
+  /// Adds a warning that says how far the times so far can be trusted, unless they are exact.
+  void state_clock();
+
+  static TimeRange instant();
+
+ private:
+  std::string title_;
+  ClockOffset clock_;
+  Duration worst_uncertainty_{};
+  ProfileBuilder pending_{Clock::monotonic};
+};
+
+using Reader = void (*)(Input&, ProfileBuilder&);
+
+/// Reads a reply with the reader of its file format. Throws `Error`.
+ProfileBuilder read_reply(Reader reader, Bytes reply, ThreadIdentity identity = {});
+
+/// From the first sample of a finished piece to the last, in one process or in all.
+std::optional<TimeRange> sampled_range(const Profile& piece,
+                                       std::optional<ProcessIndex> process = std::nullopt);
+
+}  // namespace stackwire::remote

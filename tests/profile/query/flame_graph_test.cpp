@@ -1,0 +1,68 @@
+#include <gmock/gmock.h>
+
+#include "profile/query/flame_graph.h"
+#include "tests/support/profiles.h"
+
+namespace stackwire {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// "name=total" for each bar in milliseconds, with "+pruned" where there is any.
+std::string bars_of(const FlameGraph& graph, std::size_t side = 0) {
+  std::string text;
+  for (const FlameGraph::Bar& bar : graph.bars) {
+    text +=
+        std::string(bar.function.name) + '=' + std::to_string(bar.total[side] / milliseconds(1));
+    if (const auto pruned = bar.pruned[side] / milliseconds(1))
+      text += '+' + std::to_string(pruned);
+    text += ' ';
+  }
+  return text;
+}
+
+Profile flame_example() {
+  return testing::profile_of(
+      {{0, "a;b"}, {1000, "a;b"}, {2000, "a;b;b"}, {3000, ""}, {4000, "a;c;B"}, {5000, "a;c"}});
+}
+
+TEST(FlameGraph, PrunedTimeStaysWithItsCaller) {
+  const Profile profile = flame_example();
+  EXPECT_EQ(bars_of(*make_flame_graph(profile, nullptr, {.max_bars = 2})), "all=5 a=5+2 b=3+1 ");
+  EXPECT_EQ(bars_of(*make_flame_graph(profile, nullptr, {.max_depth = 1})), "all=5 a=5+5 ");
+}
+
+TEST(FlameGraph, ZoomingBringsWhatWasPruned) {
+  const Profile profile = flame_example();
+  const std::uint32_t c = make_flame_graph(profile, nullptr, {.max_bars = 3})->bars.back().id;
+  const FlameGraph zoomed = *make_flame_graph(profile, nullptr, {.focus = c, .max_bars = 3});
+  EXPECT_EQ(bars_of(zoomed), "all=5 a=5 c=2 B=1 ");
+  EXPECT_EQ(zoomed.focus, 2);
+}
+
+TEST(FlameGraph, SearchCountsRecursionOnceAndFindsWhatIsPruned) {
+  const Profile profile = flame_example();
+  const FlameGraph graph = *make_flame_graph(profile, nullptr, {.search = "b", .max_bars = 1});
+  EXPECT_EQ(graph.matched[0], milliseconds(4));
+  EXPECT_FALSE(graph.bars.back().matches);
+  EXPECT_TRUE(graph.bars.back().pruned_matches);
+}
+
+TEST(FlameGraph, AComparisonKeepsWhatHasGone) {
+  const Profile before = testing::profile_of({{0, "a;old"}, {1000, "a;old"}});
+  const Profile after = testing::profile_of({{0, "a;new"}});
+  const FlameGraph graph = *make_flame_graph(after, &before, {});
+  EXPECT_EQ(bars_of(graph, 0), "all=1 a=1 old=0 new=1 ");
+  EXPECT_EQ(bars_of(graph, 1), "all=2 a=2 old=2 new=0 ");
+}
+
+TEST(FlameGraph, AVeryDeepStackIsCut) {
+  std::string stack = "f";
+  for (int depth = 1; depth < 100'000; ++depth) stack += ";f";
+  const Profile profile = testing::profile_of({{0, stack}});
+  EXPECT_EQ(make_flame_graph(profile, nullptr, {})->bars.size(), 257);
+  EXPECT_EQ(make_flame_graph(profile, nullptr, {.focus = 50'000})->bars.size(), 513);
+}
+
+}  // namespace
+}  // namespace stackwire
