@@ -18,7 +18,23 @@ void AddressSpace::map(const Mapping& mapping) {
     const Mapping& cut = *std::prev(last);
     pieces.push_back({mapping.end, cut.end, cut.offset_of(mapping.end), cut.binary});
   }
-  mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.end());
+  const auto added = mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.end());
+  if (mapping.binary == nullptr) join_anonymous(added - mappings_.begin(), pieces.size());
+}
+
+void AddressSpace::join_anonymous(std::size_t first, std::size_t count) {
+  for (std::size_t i = std::min(first + count, mappings_.size() - 1);
+       i >= std::max<std::size_t>(first, 1); --i) {
+    Mapping& before = mappings_[i - 1];
+    const Mapping& after = mappings_[i];
+    if (before.binary != nullptr || after.binary != nullptr || before.end != after.start) continue;
+    before.end = after.end;
+    mappings_.erase(mappings_.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+void AddressSpace::list_binaries(std::set<const Binary*>& binaries) const {
+  for (const Mapping& mapping : mappings_) binaries.insert(mapping.binary);
 }
 
 const Mapping* AddressSpace::find(ProcessAddress address) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "profile/native/binary.h"
 
 namespace stackwire::native {
@@ -25,12 +27,18 @@ class AddressSpace final : public CodeMap {
   [[nodiscard]] const Mapping* find(ProcessAddress address) const;
 
   const UnwindInfo* unwind_info(ProcessAddress address) override;
+  /// Adds the binaries that are mapped here.
+  void list_binaries(std::set<const Binary*>& binaries) const;
+  [[nodiscard]] bool empty() const { return mappings_.empty(); }
   /// What a child process starts with.
   [[nodiscard]] AddressSpace forked() const;
 
  private:
+  /// A JIT maps its code a page at a time, so neighbours that have no file become one mapping.
+  void join_anonymous(std::size_t first, std::size_t count);
+
   std::vector<Mapping> mappings_;
-  /// Saves the search for the mapping, and then for the address in its binary.
+  /// A cache, which saves looking for the mapping and then for the address in its binary.
   boost::unordered_flat_map<ProcessAddress, const UnwindInfo*> seen_;
 };
 

@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+
+#include "profile/native/symbol_store.h"
 
 namespace stackwire::native {
 namespace {
 
+/// The names that the kernel and perf give to memory that has no file on disk.
 bool is_anonymous(std::string_view path) {
   constexpr std::array<std::string_view, 7> kStarts = {
       "//anon", "[anon", "[heap]", "[stack", "/anon_hugepage", "/dev/zero", "/memfd:"};
@@ -28,30 +32,46 @@ std::shared_ptr<const GivenSymbols> Binaries::given_for(const std::string& path)
   return found == facts_.symbols.end() ? nullptr : found->second;
 }
 
-Binary* Binaries::binary_for(int pid, const MapRecord& map) {
+Binaries::Binaries(SymbolOptions options, BinaryFacts facts)
+    : options_(std::move(options)), facts_(std::move(facts)) {
+  if (!options_.store) options_.store = std::make_shared<SymbolStore>();
+}
+
+Binaries::~Binaries() { keep_only({}); }
+
+Binary* Binaries::binary_for(const Record& record) {
+  const auto& map = std::get<MapRecord>(record.body);
   if (is_anonymous(map.path) && !given_for(map.path)) return nullptr;
   std::string build_id = map.build_id;
   if (const auto listed = facts_.build_ids.find(map.path);
       build_id.empty() && listed != facts_.build_ids.end()) {
     build_id = listed->second;
   }
-  Binary*& binary = by_mapping_[{map.path, build_id, map.inode}];
-  if (binary == nullptr) binary = &load(pid, map, build_id);
-  return binary;
+  Found& found = by_mapping_[{map.path, build_id, map.inode}];
+  if (found.binary == nullptr) found = load(record.pid, map, build_id);
+  if (!found.since || record.time >= *found.since) return found.binary;
+  if (found.earlier == nullptr) found.earlier = load_earlier(map, build_id, found.binary);
+  return found.earlier;
 }
 
-std::vector<Bytes> Binaries::files_for(int pid, const MapRecord& map) const {
+Binary* Binaries::hold(std::shared_ptr<Binary> binary) {
+  Binary* address = binary.get();
+  held_.try_emplace(address, std::move(binary));
+  return address;
+}
+
+FileImages Binaries::files_for(int pid, const MapRecord& map) const {
   if (map.in_kernel) return {};
-  const FileAccess& files = *context_.options.files;
-  std::vector<Bytes> found = files.candidates(pid, map.path, map.inode);
-  // A 32-bit process has another one, at a lower address.
+  FileImages found = files().candidates(pid, map.path, map.inode);
+  // A 32-bit process has another vDSO than ours, which is told by its low address.
   if (map.path == "[vdso]" && raw(map.start) > UINT32_MAX) {
-    if (std::optional<Bytes> vdso = files.vdso(facts_.kernel)) found.push_back(std::move(*vdso));
+    if (std::optional<Bytes> vdso = files().vdso(facts_.kernel))
+      found.push_back(std::make_unique<FileImage>(std::move(*vdso)));
   }
   return found;
 }
 
-Binary& Binaries::load(int pid, const MapRecord& map, const std::string& build_id) {
+Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string& build_id) {
   const std::string& path = map.path;
   Binary::Origin origin{path, pid, map.in_kernel};
   const std::shared_ptr<const GivenSymbols> given = given_for(path);
@@ -61,9 +81,9 @@ Binary& Binaries::load(int pid, const MapRecord& map, const std::string& build_i
         "folder, and pass that as --symfs.",
         path);
   }
-  for (Bytes& bytes : files_for(pid, map)) {
-    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(bytes));
-    // This machine has a /lib/libc.so.6 too, and it is not the device's.
+  for (std::unique_ptr<FileImage>& image : files_for(pid, map)) {
+    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
+    // A recording of a device names paths such as /lib/libc.so.6, which this machine has too.
     if (!elf || (facts_.arch != Arch::unknown && elf->arch() != facts_.arch &&
                  elf->arch() != narrow_arch(facts_.arch))) {
       continue;
@@ -77,28 +97,54 @@ Binary& Binaries::load(int pid, const MapRecord& map, const std::string& build_i
       continue;
     }
     origin.why_missing.clear();
-    if (elf->build_id().empty())
-      return binaries_.emplace_back(context_, origin, std::move(elf), given);
-    Binary*& known = by_build_id_[{path, elf->build_id()}];
-    if (known == nullptr) known = &binaries_.emplace_back(context_, origin, std::move(elf), given);
-    return *known;
+    const std::optional<Timestamp> since = elf->image().unchanged_since();
+    // Symbols that came with this recording are of no use to another.
+    return {hold(given ? std::make_shared<Binary>(options_, origin, std::move(elf), given)
+                       : options_.store->get(options_, origin, std::move(elf))),
+            since};
   }
-  return binaries_.emplace_back(context_, origin, nullptr, given);
+  std::shared_ptr<Binary> stored = given ? nullptr : options_.store->find(path, build_id);
+  return {hold(stored ? stored : std::make_shared<Binary>(options_, origin, nullptr, given))};
+}
+
+Binary* Binaries::load_earlier(const MapRecord& map, const std::string& build_id, Binary* present) {
+  if (!build_id.empty()) return present;  // The build id vouches for it, whatever its time.
+  const Binary::Origin origin{
+      .path = map.path,
+      .why_missing = fmt::format(
+          "{} was rewritten before it had been read, so some of its code has no names.", map.path)};
+  return hold(std::make_shared<Binary>(options_, origin, nullptr, nullptr));
+}
+
+std::vector<std::string> Binaries::warnings() const {
+  std::vector<std::string> sentences;
+  if (kernel_) sentences.push_back(kernel_->warning());
+  for (const auto& [address, binary] : held_) sentences.push_back(binary->warning());
+  std::erase(sentences, "");
+  std::ranges::sort(sentences);
+  return sentences;
+}
+
+void Binaries::keep_only(const std::set<const Binary*>& mapped) {
+  by_mapping_.clear();
+  if (std::erase_if(held_, [&](const auto& entry) { return !mapped.contains(entry.first); }) > 0)
+    options_.store->trim();
 }
 
 std::shared_ptr<const GivenSymbols> Binaries::read_kernel_symbols() {
-  kallsyms_ = context_.options.files->kernel_symbols(facts_.kernel).value_or(Bytes{});
+  kallsyms_ = files().kernel_symbols(facts_.kernel).value_or(Bytes{});
   std::vector<Symbol> symbols = parse_kallsyms(kallsyms_.data);
   if (symbols.empty()) return nullptr;
   std::uint64_t bias = 0;
-  // "[kernel.kallsyms]_text" is mapped with the address of `_text` as its offset.
+  // perf names the mapping "[kernel.kallsyms]_text", and gives that symbol's address as its offset.
   if (kernel_map_ && raw(kernel_map_->offset) != 0) {
     const std::string_view anchor = std::string_view(kernel_map_->path).substr(kKernelPath.size());
     const auto now = std::ranges::find(symbols, anchor, &Symbol::name);
     if (now != symbols.end()) bias = now->start - raw(kernel_map_->offset);
   }
   if (bias != 0) {
-    // It was another boot, which put the modules elsewhere too. Only the kernel moves as a whole.
+    // The recording is of another boot. The kernel has moved as a whole, so one bias corrects its
+    // symbols. Each module has moved on its own, so theirs are dropped.
     const std::uint64_t start = raw(kernel_map_->start) + bias;
     std::erase_if(symbols, [&](const Symbol& s) { return s.start - start >= kernel_map_->length; });
     symbols.push_back({.start = start + kernel_map_->length});
@@ -107,7 +153,7 @@ std::shared_ptr<const GivenSymbols> Binaries::read_kernel_symbols() {
 }
 
 Binary& Binaries::kernel() {
-  if (kernel_ != nullptr) return *kernel_;
+  if (kernel_) return *kernel_;
   std::shared_ptr<const GivenSymbols> symbols = given_for(std::string(kKernelPath));
   if (!symbols) symbols = read_kernel_symbols();
   Binary::Origin origin{.path = "[kernel]", .is_kernel = true};
@@ -116,8 +162,7 @@ Binary& Binaries::kernel() {
         "The kernel's functions have no names. They need a readable /proc/kallsyms "
         "of the kernel that recorded, here or under --symfs.";
   }
-  kernel_ = &binaries_.emplace_back(context_, origin, nullptr, symbols);
-  return *kernel_;
+  return kernel_.emplace(options_, origin, nullptr, symbols);
 }
 
 }  // namespace stackwire::native

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "profile/native/binary.h"
 #include "profile/native/records/records.h"
@@ -14,42 +15,60 @@ struct BinaryFacts {
   std::map<std::string, std::shared_ptr<const GivenSymbols>> symbols;
   /// The kernel that recorded, unless it is the running one.
   FileAccess::Kernel kernel;
-  /// That kernel's, if it is known.
+  /// The architecture of that kernel, if it is known.
   Arch arch = Arch::unknown;
 };
 
 inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
 
-/// Finds the file behind each mapping, once for all the processes that map it. A file whose build
-/// id is not the recorded one is never used.
+/// The binaries that one recording's processes have mapped. It finds the file behind each mapping,
+/// and never uses one that has another build id, or that was rewritten after it was mapped.
 class Binaries {
  public:
-  Binaries(SymbolOptions options, BinaryFacts facts)
-      : context_{std::move(options)}, facts_(std::move(facts)) {}
+  Binaries(SymbolOptions options, BinaryFacts facts);
+  Binaries(const Binaries&) = delete;
+  Binaries& operator=(const Binaries&) = delete;
+  ~Binaries();
 
-  /// Null for memory with no file, where a runtime puts the code that it compiles.
-  Binary* binary_for(int pid, const MapRecord& map);
+  /// `record` holds a `MapRecord`. Null for memory with no file, where a runtime puts the code
+  /// that it compiles.
+  Binary* binary_for(const Record& record);
   /// Its file offsets are the recorded addresses themselves.
   Binary& kernel();
-  /// `map` is the kernel's own, which says where that boot had put it.
+  /// `map` is the mapping of the kernel itself, whose address differs from boot to boot (KASLR).
   void place_kernel(const MapRecord& map) { kernel_map_ = map; }
 
-  SymbolContext& context() { return context_; }
+  /// The warnings of the binaries that it holds.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Hands every binary but these and the kernel back to the store.
+  void keep_only(const std::set<const Binary*>& mapped);
+
+  [[nodiscard]] const FileAccess& files() const { return *options_.files; }
 
  private:
-  Binary& load(int pid, const MapRecord& map, const std::string& build_id);
-  std::vector<Bytes> files_for(int pid, const MapRecord& map) const;
+  /// What was found at a path.
+  struct Found {
+    Binary* binary = nullptr;
+    /// If set, a mapping older than this may be of the file's earlier content, which is `earlier`.
+    std::optional<Timestamp> since;
+    Binary* earlier = nullptr;
+  };
+
+  Found load(int pid, const MapRecord& map, const std::string& build_id);
+  Binary* load_earlier(const MapRecord& map, const std::string& build_id, Binary* present);
+  Binary* hold(std::shared_ptr<Binary> binary);
+  FileImages files_for(int pid, const MapRecord& map) const;
   std::shared_ptr<const GivenSymbols> given_for(const std::string& path) const;
   std::shared_ptr<const GivenSymbols> read_kernel_symbols();
 
-  SymbolContext context_;
+  SymbolOptions options_;
   BinaryFacts facts_;
-  std::deque<Binary> binaries_;
-  std::map<std::tuple<std::string, std::string, std::uint64_t>, Binary*> by_mapping_;
-  std::map<std::pair<std::string, std::string>, Binary*> by_build_id_;
+  std::map<const Binary*, std::shared_ptr<Binary>> held_;
+  /// By path, build id and inode. Emptied by `keep_only`, since a file may be rewritten.
+  std::map<std::tuple<std::string, std::string, std::uint64_t>, Found> by_mapping_;
   std::optional<MapRecord> kernel_map_;
   Bytes kallsyms_;
-  Binary* kernel_ = nullptr;
+  std::optional<Binary> kernel_;
 };
 
 }  // namespace stackwire::native

@@ -1,7 +1,9 @@
 #include "profile/native/binary.h"
 
+#include <elfutils/libdw.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "profile/base/file_url.h"
@@ -12,14 +14,26 @@
 
 namespace stackwire::native {
 
-Binary::Binary(SymbolContext& context, Origin origin, std::unique_ptr<ElfFile> elf,
+const Function* FunctionPool::intern(const FunctionView& function) {
+  if (const auto known = index_.find(function); known != index_.end()) return known->second;
+  const Function& added = functions_.emplace_back(function.as<std::string>());
+  index_.emplace(view(added), &added);
+  bytes_ += 2 * sizeof added + added.name.size() + added.url.size() + added.library.size();
+  return &added;
+}
+
+Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfFile> elf,
                std::shared_ptr<const GivenSymbols> given)
-    : context_(context),
+    : files_(options.files),
+      with_inlines_(options.with_inlines),
       origin_(std::move(origin)),
       library_(file_name(origin_.path)),
       elf_(std::move(elf)),
-      given_(std::move(given)) {
-  if (elf_) tables_.emplace(*elf_, [this] { return debug_file(); });
+      given_(std::move(given)) {}
+
+UnwindTables& Binary::tables() {
+  if (!tables_) tables_.emplace(*elf_, [this] { return debug_file(); });
+  return *tables_;
 }
 
 Binary::Site& Binary::site_at(FileOffset offset) {
@@ -29,15 +43,16 @@ Binary::Site& Binary::site_at(FileOffset offset) {
 }
 
 const UnwindInfo& Binary::unwind_info(FileOffset offset) {
+  const std::scoped_lock lock(mutex_);
   std::optional<UnwindInfo>& info = site_at(offset).unwind;
   if (info) return *info;
   const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
   if (!address || elf_->arch() == Arch::unknown) return info.emplace();
-  info.emplace(UnwindInfo{tables_->rule_at(*address),
-                          tables_->follows_call(LinkAddress{raw(*address) + 1})});
+  info.emplace(UnwindInfo{tables().rule_at(*address),
+                          tables().follows_call(LinkAddress{raw(*address) + 1})});
   if (info->rule.kind == UnwindRule::Kind::none) {
-    // Threads start in these, for which musl and ARM's glibc have no table.
-    const std::string name = symbol_at(*address);
+    // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
+    const std::string name = symbol_name_at(*address);
     if (name == "clone" || name == "__clone" || name == "thread_start")
       info->rule.kind = UnwindRule::Kind::root;
   }
@@ -45,14 +60,14 @@ const UnwindInfo& Binary::unwind_info(FileOffset offset) {
 }
 
 const AddressNames& Binary::names(FileOffset offset) {
+  const std::scoped_lock lock(mutex_);
   AddressNames& names = site_at(offset).names;
   if (names.frames.empty()) names = resolve(offset);
   return names;
 }
 
 ElfFile* Binary::debug_file() {
-  if (!debug_file_)
-    debug_file_ = find_debug_file(*elf_, origin_.path, origin_.pid, *context_.options.files);
+  if (!debug_file_) debug_file_ = find_debug_file(*elf_, origin_.path, origin_.pid, *files_);
   return debug_file_->get();
 }
 
@@ -66,15 +81,36 @@ void Binary::load_symbols() {
   symbols_.emplace(symbols);
 }
 
+ElfFile* Binary::file_with_dwarf() {
+  const bool has_own =
+      elf_->section(".debug_info") != nullptr || elf_->section(".zdebug_info") != nullptr;
+  return has_own ? elf_.get() : debug_file();
+}
+
 DebugInfo* Binary::debug_info() {
-  if (!debug_info_) {
-    const bool has_own =
-        elf_->section(".debug_info") != nullptr || elf_->section(".zdebug_info") != nullptr;
-    ElfFile* file = has_own ? elf_.get() : debug_file();
-    Dwarf* dwarf = file != nullptr ? file->dwarf() : nullptr;
-    debug_info_ = dwarf != nullptr ? std::make_unique<DebugInfo>(dwarf) : nullptr;
-  }
+  if (debug_info_) return debug_info_->get();
+  debug_info_.emplace();
+  ElfFile* file = file_with_dwarf();
+  Dwarf* dwarf = file != nullptr ? file->dwarf() : nullptr;
+  if (dwarf == nullptr || !file->image().mapped_parts_hold()) return nullptr;
+  alt_debug_file_ = find_alt_debug_file(*file, origin_.pid, *files_);
+  if (alt_debug_file_) dwarf_setalt(dwarf, alt_debug_file_->dwarf());
+  debug_info_ = std::make_unique<DebugInfo>(dwarf, *files_);
   return debug_info_->get();
+}
+
+std::vector<SourceFunction> Binary::source_functions_at(LinkAddress address) {
+  // Large debug sections are mapped. Checking first keeps libdw away from a file that has been
+  // rewritten, and checking afterwards catches one that was rewritten during the lookup.
+  const auto is_unchanged = [this] {
+    return file_with_dwarf()->image().mapped_parts_hold() &&
+           (!alt_debug_file_ || alt_debug_file_->image().mapped_parts_hold());
+  };
+  DebugInfo* described = debug_info();
+  if (described == nullptr || !is_unchanged()) return {};
+  std::vector<SourceFunction> functions = described->functions_at(address, with_inlines_);
+  if (!is_unchanged()) functions.clear();
+  return functions;
 }
 
 std::string Binary::name_of(const Symbol* symbol) {
@@ -85,22 +121,25 @@ std::string Binary::name_of(const Symbol* symbol) {
 }
 
 std::string Binary::symbol_at(LinkAddress address) {
+  const std::scoped_lock lock(mutex_);
+  return symbol_name_at(address);
+}
+
+std::string Binary::symbol_name_at(LinkAddress address) {
   if (!symbols_) load_symbols();
   const Symbol* symbol = symbols_->find(raw(address));
   if (symbol != nullptr && symbol->size == 0) {
     // In a stripped file, the code after a symbol with no size can be any other function's.
-    const std::optional<CodeRange> function = tables_->function_at(address);
+    const std::optional<CodeRange> function = tables().function_at(address);
     if (function && raw(function->start) > symbol->start) return {};
   }
   return name_of(symbol);
 }
 
 std::string Binary::stand_in_name(FileOffset offset, std::optional<LinkAddress> address) {
-  if (!origin_.why_missing.empty()) {
-    context_.warnings.push_back(std::exchange(origin_.why_missing, {}));
-  }
+  lacks_names_ = true;
   if (origin_.is_kernel) return library_;
-  const std::optional<CodeRange> function = address ? tables_->function_at(*address) : std::nullopt;
+  const std::optional<CodeRange> function = address ? tables().function_at(*address) : std::nullopt;
   // The link address is what addr2line and objdump take.
   return fmt::format("{}+{:#x}", library_,
                      function  ? raw(function->start)
@@ -111,27 +150,90 @@ std::string Binary::stand_in_name(FileOffset offset, std::optional<LinkAddress> 
 AddressNames Binary::resolve(FileOffset offset) {
   const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
   std::vector<SourceFunction> functions;
-  if (DebugInfo* described = address ? debug_info() : nullptr) {
-    functions = described->functions_at(*address, context_.options.with_inlines);
-  }
+  if (address) functions = source_functions_at(*address);
   if (functions.empty()) functions.emplace_back();
 
   // The symbol table has the last word on the outermost name, as in perf and gdb.
-  std::string name = address ? symbol_at(*address) : "";
+  std::string name = address ? symbol_name_at(*address) : "";
   if (name.empty() && given_) name = name_of(given_->table.find(raw(offset) + given_->bias));
   if (name.empty()) name = functions.front().name;
   functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
 
   AddressNames names{.line = static_cast<std::uint32_t>(std::max(functions.back().line, 0))};
   for (const SourceFunction& function : functions) {
-    names.frames.push_back(context_.frames.function(
-        {.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,
-         .name = function.name,
-         .url = file_url(function.file),
-         .library = library_,
-         .line = function.first_line - 1}));
+    names.frames.push_back(
+        functions_.intern({.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,
+                           .name = function.name,
+                           .url = file_url(function.file),
+                           .library = library_,
+                           .line = function.first_line - 1}));
   }
   return names;
+}
+
+std::vector<ElfFile*> Binary::open_files() const {
+  std::vector<ElfFile*> files = {elf_.get(), debug_file_ ? debug_file_->get() : nullptr,
+                                 alt_debug_file_.get()};
+  std::erase(files, nullptr);
+  return files;
+}
+
+std::string Binary::warning() const {
+  if (is_damaged()) {
+    return fmt::format(
+        "{} or its debug file was rewritten before it had been read, so some of its code has no "
+        "names or lines.",
+        origin_.path);
+  }
+  const std::scoped_lock lock(mutex_);
+  return lacks_names_ ? origin_.why_missing : "";
+}
+
+bool Binary::is_resolved() const {
+  const std::scoped_lock lock(mutex_);
+  return !sites_.empty();
+}
+
+bool Binary::is_damaged() const {
+  const std::scoped_lock lock(mutex_);
+  return !sites_.empty() && std::ranges::any_of(open_files(), [](ElfFile* file) {
+    return file->image().has_failed();
+  });
+}
+
+std::size_t Binary::bytes_held() const {
+  constexpr std::size_t kNameBytes = 128;
+  const std::scoped_lock lock(mutex_);
+  std::size_t bytes = sizeof *this + functions_.bytes_held() + 2 * sites_.size() * sizeof(Site) +
+                      (demangled_.size() + plt_names_.size()) * kNameBytes;
+  if (symbols_) bytes += symbols_->symbols().capacity() * sizeof(Symbol);
+  if (debug_info_ && *debug_info_) bytes += (*debug_info_)->bytes_held();
+  for (const ElfFile* file : open_files()) bytes += file->bytes_held();
+  return bytes;
+}
+
+void Binary::close_files() {
+  const std::scoped_lock lock(mutex_);
+  for (ElfFile* file : open_files()) file->image().close();
+}
+
+bool Binary::reopen_files(const ElfFile& same, int pid) {
+  const std::scoped_lock lock(mutex_);
+  origin_.pid = pid;
+  elf_->image().reopen(same.image());
+  const auto reopen = [](ElfFile* held, const std::unique_ptr<ElfFile>& found) {
+    if (held == nullptr || !found) return held == nullptr && !found;
+    const FileStamp before = held->image().stamp();
+    const FileStamp now = found->image().stamp();
+    if (before.size != now.size || before.modified != now.modified) return false;
+    held->image().reopen(found->image());
+    return true;
+  };
+  if (debug_file_ && !reopen(debug_file_->get(), find_debug_file(same, origin_.path, pid, *files_)))
+    return false;
+  const ElfFile* described = debug_info_ ? file_with_dwarf() : nullptr;
+  return described == nullptr ||
+         reopen(alt_debug_file_.get(), find_alt_debug_file(*described, pid, *files_));
 }
 
 }  // namespace stackwire::native

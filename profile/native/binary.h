@@ -2,8 +2,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
+#include <mutex>
 
-#include "profile/model/builder.h"
+#include "profile/model/function.h"
 #include "profile/native/machine/file_access.h"
 #include "profile/native/symbols/debug_info.h"
 #include "profile/native/symbols/symbol_table.h"
@@ -12,20 +13,23 @@
 
 namespace stackwire::native {
 
-/// What all the binaries of a recording share.
-struct SymbolContext {
-  SymbolOptions options;
-  /// Interns the frames that addresses resolve to. It holds nothing else.
-  ProfileBuilder frames{Clock::none};
-  /// Each is added once, for the caller to pass on.
-  std::vector<std::string> warnings;
+/// Holds each function once, at an address that stays valid.
+class FunctionPool {
+ public:
+  const Function* intern(const FunctionView& function);
+  [[nodiscard]] std::size_t bytes_held() const { return bytes_; }
+
+ private:
+  std::deque<Function> functions_;
+  boost::unordered_flat_map<FunctionView, const Function*, FunctionHash> index_;
+  std::size_t bytes_ = 0;
 };
 
 /// What one address is called.
 struct AddressNames {
-  /// Of `SymbolContext::frames`: the function, then those inlined into it.
-  std::vector<FunctionId> frames;
-  /// As `Sample::line`.
+  /// The function, then those inlined into it.
+  std::vector<const Function*> frames;
+  /// The executing line of the last of them: 1-based, or 0 if unknown.
   std::uint32_t line = 0;
 };
 
@@ -37,6 +41,7 @@ struct GivenSymbols {
 };
 
 /// One executable, library or kernel. Each of its addresses is resolved once, when first asked for.
+/// Thread-safe, because the sources of a server share it through the `SymbolStore`.
 class Binary {
  public:
   struct Origin {
@@ -44,12 +49,12 @@ class Binary {
     /// A process that mapped it, whose view of the file system finds its debug file.
     int pid = 0;
     bool is_kernel = false;
-    /// Shown once, if an address gets no name because there is no file.
+    /// The warning for when an address gets no name because there is no file.
     std::string why_missing;
   };
 
   /// `elf` and `given` may each be null.
-  Binary(SymbolContext& context, Origin origin, std::unique_ptr<ElfFile> elf,
+  Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfFile> elf,
          std::shared_ptr<const GivenSymbols> given);
 
   /// The references last as long as the binary.
@@ -60,6 +65,20 @@ class Binary {
   std::string symbol_at(LinkAddress address);
 
   [[nodiscard]] bool has_given_symbols() const { return given_ != nullptr; }
+  /// Why some of the addresses that were asked for lack names or lines, or empty.
+  [[nodiscard]] std::string warning() const;
+
+  /// Whether any address has been asked for, so that the binary is worth keeping.
+  [[nodiscard]] bool is_resolved() const;
+  /// Whether one of its files changed before all that was needed had been read.
+  [[nodiscard]] bool is_damaged() const;
+  /// About how much memory it fills.
+  [[nodiscard]] std::size_t bytes_held() const;
+  /// Lets go of its files while no recording uses it.
+  void close_files();
+  /// Takes them up again: `same` has the content of its ELF file, and process `pid` has mapped it.
+  /// False if its debug files have come, gone or changed, so that it has to be read anew.
+  bool reopen_files(const ElfFile& same, int pid);
 
  private:
   struct Site {
@@ -68,24 +87,36 @@ class Binary {
   };
 
   Site& site_at(FileOffset offset);
+  [[nodiscard]] std::vector<ElfFile*> open_files() const;
+  UnwindTables& tables();
+  std::string symbol_name_at(LinkAddress address);
+  std::vector<SourceFunction> source_functions_at(LinkAddress address);
   ElfFile* debug_file();
   void load_symbols();
   std::string name_of(const Symbol* symbol);
+  ElfFile* file_with_dwarf();
   DebugInfo* debug_info();
   std::string stand_in_name(FileOffset offset, std::optional<LinkAddress> address);
   AddressNames resolve(FileOffset offset);
 
-  SymbolContext& context_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const FileAccess> files_;
+  bool with_inlines_;
   Origin origin_;
   std::string library_;
+  /// Declared before the files whose DWARF refers to it, so that it outlives them.
+  std::unique_ptr<ElfFile> alt_debug_file_;
   std::unique_ptr<ElfFile> elf_;
   std::shared_ptr<const GivenSymbols> given_;
+  /// Nothing until it has been looked for, and null if there is none.
   std::optional<std::unique_ptr<ElfFile>> debug_file_;
   std::optional<UnwindTables> tables_;
   std::optional<SymbolTable> symbols_;
   std::deque<std::string> plt_names_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   boost::unordered_flat_map<const Symbol*, std::string> demangled_;
+  FunctionPool functions_;
+  bool lacks_names_ = false;
   std::deque<Site> sites_;
   boost::unordered_flat_map<FileOffset, Site*> site_index_;
 };

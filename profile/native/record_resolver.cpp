@@ -29,8 +29,8 @@ void RecordResolver::on(const Record& record, const MapRecord& map) {
     binaries_.place_kernel(map);
   } else if (!map.in_kernel) {
     code_of_process_[record.pid].memory.map(
-        {map.start, end, map.offset, binaries_.binary_for(record.pid, map)});
-  } else if (Binary* module = binaries_.binary_for(record.pid, map);
+        {map.start, end, map.offset, binaries_.binary_for(record)});
+  } else if (Binary* module = binaries_.binary_for(record);
              module != nullptr && module->has_given_symbols() && raw(map.start) != 0) {
     resolver_.kernel_memory().map({map.start, end, FileOffset{0}, module});
   }
@@ -69,9 +69,22 @@ void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
 
 void RecordResolver::close_batch(Timestamp now) {
   threads_.close_batch(now);
-  for (const std::string& warning : std::exchange(binaries_.context().warnings, {}))
-    builder_.warn(warning);
+  for (const std::string& warning : binaries_.warnings()) builder_.warn(warning);
   resolver_.forget_builder();
+  forget_unmapped_code();
+}
+
+void RecordResolver::forget_unmapped_code() {
+  // The kernel can sample a thread after its exit record, which brings these entries back.
+  std::erase_if(repair_of_thread_, [](const auto& entry) { return entry.second.empty(); });
+  std::erase_if(code_of_process_, [](const auto& entry) { return entry.second.memory.empty(); });
+  std::set<const Binary*> mapped;
+  resolver_.kernel_memory().list_binaries(mapped);
+  for (auto& [pid, code] : code_of_process_) {
+    code.memory.list_binaries(mapped);
+    code.jit_names.clear();
+  }
+  binaries_.keep_only(mapped);
 }
 
 }  // namespace stackwire::native

@@ -35,6 +35,7 @@ class RecordResolver {
   void on(const Record& record, const ExitRecord& exit);
   void on(const Record& record, const SwitchRecord& change);
   void on(const Record& record, const LossRecord& lost);
+  void forget_unmapped_code();
 
   Binaries& binaries_;
   ProfileBuilder& builder_;

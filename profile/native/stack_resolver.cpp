@@ -10,6 +10,8 @@ namespace {
 /// A runtime's map is read again this often while it is sampled, and sooner if a name is missing.
 constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
 constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
+constexpr std::string_view kJitNamesDropped =
+    "A perf map has more names than are kept, so some compiled code is shown as [jit].";
 
 }  // namespace
 
@@ -60,7 +62,7 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
   }
 
   name_user_frames(record, code, truncated, sample);
-  std::optional<FunctionId> caller;
+  const Function* caller = nullptr;
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
     // Without symbols, all the kernel's frames are the same one.
     const AddressNames& names = kernel_names(address);
@@ -108,42 +110,37 @@ const AddressNames& StackResolver::user_names(const Record& record, ProcessCode&
     return mapping->binary != nullptr ? mapping->binary->names(mapping->offset_of(address))
                                       : jit_names(record, code, address);
   }
-  if (unknown_.frames.empty()) {
-    unknown_.frames = {
-        binaries_.context().frames.function({.kind = FunctionKind::native, .name = "[unknown]"})};
-  }
-  return unknown_;
+  static const Function unknown{.kind = FunctionKind::native, .name = "[unknown]"};
+  static const AddressNames unmapped{{&unknown}};
+  return unmapped;
 }
 
 const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& code,
                                              ProcessAddress address) {
-  SymbolContext& context = binaries_.context();
   const Duration age = code.jit_read_at ? record.time - *code.jit_read_at : Duration::max();
   if (age > kJitMapMaxAge || (age > kJitMapMinAge && code.jit.name_at(address).empty())) {
     code.jit_read_at = record.time;
-    const std::optional<Bytes> file = context.options.files->jit_map(record.pid);
-    if (file && code.jit.update(file->data)) {
+    const std::unique_ptr<FileImage> file = binaries_.files().jit_map(record.pid);
+    if (file && code.jit.update(*file)) {
       code.jit_names.clear();
       forget_stacks();
     }
   }
   AddressNames& names = code.jit_names[address];
   if (names.frames.empty()) {
-    const std::string_view name = code.jit.name_at(address);
-    names.frames = {context.frames.function(
+    const std::string_view name = code.jit.sample_at(address);
+    if (name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
+    names.frames = {jit_functions_.intern(
         {.kind = FunctionKind::native, .name = name.empty() ? "[jit]" : name, .library = "[jit]"})};
   }
   return names;
 }
 
 StackId StackResolver::push(StackId stack, const AddressNames& names) {
-  const Profile& known = binaries_.context().frames.draft();
-  if (frame_in_builder_.size() < known.functions.size())
-    frame_in_builder_.resize(known.functions.size());
-  for (const FunctionId frame : names.frames) {
-    std::optional<FunctionId>& copy = frame_in_builder_[index_of(frame)];
-    if (!copy) copy = builder_.function(view(known[frame]));
-    stack = builder_.stack(stack, *copy);
+  for (const Function* frame : names.frames) {
+    const auto [copy, added] = frame_in_builder_.try_emplace(frame);
+    if (added) copy->second = builder_.function(view(*frame));
+    stack = builder_.stack(stack, copy->second);
   }
   return stack;
 }

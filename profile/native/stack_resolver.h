@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/model/builder.h"
 #include "profile/native/address_space.h"
 #include "profile/native/binaries.h"
 #include "profile/native/symbols/jit_symbols.h"
@@ -10,7 +11,7 @@ namespace stackwire::native {
 /// The code of one process, for as long as it runs one program.
 struct ProcessCode {
   AddressSpace memory;
-  JitSymbols jit;
+  JitSymbols jit{kMaxJitNameBytes};
   std::optional<Timestamp> jit_read_at;
   boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
 };
@@ -29,6 +30,7 @@ class StackResolver {
   /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
   void forget_builder() {
     frame_in_builder_.clear();
+    jit_functions_ = {};
     forget_stacks();
   }
   /// To be called when an address may have got another name.
@@ -55,11 +57,12 @@ class StackResolver {
   Binaries& binaries_;
   ProfileBuilder& builder_;
   AddressSpace kernel_memory_;
-  AddressNames unknown_;
+  /// The names of compiled code in this batch, which every `ProcessCode::jit_names` points into.
+  FunctionPool jit_functions_;
   std::uint64_t generation_ = 1;
   /// By the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;
-  std::vector<std::optional<FunctionId>> frame_in_builder_;
+  boost::unordered_flat_map<const Function*, FunctionId> frame_in_builder_;
   std::vector<ProcessAddress> kernel_frames_;
   std::vector<WalkedFrame> user_frames_;
 };

@@ -1,12 +1,14 @@
 #include "server/cli/files.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include "profile/base/encoding.h"
 #include "profile/base/text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/reading/options.h"
 #include "profile/model/merge.h"
+#include "profile/native/symbol_store.h"
 #include "profile/query/thin.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
@@ -27,17 +29,28 @@ OutputGenerator with_progress(OutputGenerator content, std::string path, std::si
   }
 }
 
+/// Each binary that is being read takes a descriptor, and perf events one for each thread and CPU.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes) {
-  return {std::make_shared<HostFiles>(processes, options.symfs), !options.no_inlines};
+  raise_descriptor_limit();
+  return {std::make_shared<HostFiles>(processes, options.symfs), !options.no_inlines,
+          std::make_shared<native::SymbolStore>()};
 }
 
 Refinement load_refinement(const InputOptions& options) {
   Refinement refinement{options.vm_tags, options.user_tags, options.from, options.to};
   refinement.by_fiber = options.by_fiber;
   for (const std::string& path : options.source_maps) {
-    refinement.source_maps.push_back(SourceMap::parse(path, read_file(path)));
+    refinement.source_maps.push_back(
+        parse_file(path, [&](Bytes bytes) { return SourceMap::parse(path, std::move(bytes)); }));
   }
   return refinement;
 }
@@ -49,7 +62,8 @@ Profile read_input(const std::string& path, const InputOptions& options) {
                       .event = options.event};
   reading.name_address = native::library_namer(reading.symbols.files);
   reading.progress = [&](double done) { progress.show(fmt::format("{:.0f}%", 100 * done)); };
-  return read_profile(name, read_file(path), std::move(reading));
+  return parse_file(
+      path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
 }
 
 Profile load_file(const std::string& path, const InputOptions& options) {

@@ -6,6 +6,7 @@
 #include "server/cli/flags.h"
 #include "server/cli/options.h"
 #include "server/cli/terminal.h"
+#include "server/system/mapping_guard.h"
 
 namespace stackwire::cli {
 namespace {
@@ -134,6 +135,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace stackwire;
   cli::make_failed_writes_errors();
+  enable_mapping_guards();
   try {
     return cli::run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -1,7 +1,6 @@
 #include "server/cli/sources.h"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -13,18 +12,9 @@ namespace stackwire::cli {
 
 namespace {
 
-/// perf events take a descriptor for each thread and CPU.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 void add_native_targets(const std::vector<NativeProgram>& programs, const SourceOptions& options,
                         std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
   if (programs.empty()) return;
-  raise_descriptor_limit();
   NativeOptions native = options.native;
   native.sampler = choose_sampler(native, log);
   native.symbols = symbol_options(options.input, HostFiles::Processes::live);

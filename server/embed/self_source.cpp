@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "profile/native/symbol_store.h"
 #include "server/embed/marker_inbox.h"
 #include "server/embed/sources.h"
 #include "server/embed/tag_names.h"
@@ -13,10 +14,8 @@ namespace {
 
 /// All that exists only while the source samples.
 struct SelfRun {
-  SelfRun(SelfSampler sampler, Duration interval)
-      : feed(std::in_place, sampler, interval),
-        live({std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())},
-             feed->reports_switches()) {}
+  SelfRun(SelfSampler sampler, Duration interval, const native::SymbolOptions& symbols)
+      : feed(std::in_place, sampler, interval), live(symbols, feed->reports_switches()) {}
 
   std::optional<TaggedFeed> feed;
   MarkerInbox markers;
@@ -33,7 +32,9 @@ class SelfSource final : public Source {
   }
   [[nodiscard]] bool ended() const override { return false; }
 
-  void start(Duration interval) override { run_ = std::make_unique<SelfRun>(sampler_, interval); }
+  void start(Duration interval) override {
+    run_ = std::make_unique<SelfRun>(sampler_, interval, symbols_);
+  }
 
   void flush(ProfileBuilder& batch) override { interpret(*run_, run_->feed->take(), batch); }
 
@@ -64,6 +65,9 @@ class SelfSource final : public Source {
 
   SelfSampler sampler_;
   std::shared_ptr<SourceFiles> source_files_;
+  native::SymbolOptions symbols_{
+      .files = std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>()),
+      .store = std::make_shared<native::SymbolStore>()};
   std::unique_ptr<SelfRun> run_;
 };
 

@@ -2,22 +2,26 @@
 
 #include <fmt/core.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "profile/base/error.h"
 #include "profile/native/machine/byte_reader.h"
 #include "profile/native/records/perf_record.h"
+#include "server/system/lazy_file.h"
 #include "server/system/procfs.h"
 #include "server/system/read_file.h"
 
 namespace stackwire {
 namespace {
 
+/// /sys/kernel/notes is a row of ELF notes: see "Notes (Nhdr)" in elf(5).
 std::string running_kernel_build_id() {
-  constexpr std::uint32_t kBuildIdNote = 3;
+  constexpr std::uint32_t kBuildIdNote = 3;  // NT_GNU_BUILD_ID
   const Bytes notes = read_regular_file("/sys/kernel/notes").value_or(Bytes{});
   for (native::ByteReader in(notes.data); !in.rest().empty();) {
     const std::uint64_t name_size = in.u32();
@@ -48,22 +52,36 @@ bool has_inode(const std::string& path, std::uint64_t inode) {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
 }
 
-/// Where the file is that a running process has mapped.
-std::vector<std::string> live_places(int pid, const std::string& path, std::uint64_t inode) {
+struct Place {
+  std::string path;
+  LazyFile::Reached reached = LazyFile::Reached::by_path;
+};
+
+/// Where to find the file that a running process has mapped. See proc(5) for each link.
+std::vector<Place> live_places(int pid, const std::string& path, std::uint64_t inode) {
+  constexpr auto kThroughProcess = LazyFile::Reached::through_process;
+  constexpr std::string_view kDeleted = " (deleted)";
+  // A file that was deleted or replaced since can only be reached through the process.
   const std::string program = fmt::format("/proc/{}/exe", pid);
-  // Replaced since, it can only be reached through the process.
-  if (inode != 0 && has_inode(program, inode)) return {program};
-  if (path.ends_with(" (deleted)")) {
+  if (inode != 0 && has_inode(program, inode)) return {{program, kThroughProcess}};
+  if (path.ends_with(kDeleted)) {
     for (const procfs::Map& map : procfs::executable_maps(pid)) {
-      if (map.inode == inode)
-        return {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, map.start, map.end)};
+      if (map.inode == inode) {
+        return {{fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, map.start, map.end),
+                 kThroughProcess}};
+      }
     }
     return {};
   }
-  // The first is right in any mount namespace, and the second also once the process has exited.
-  const std::string own_view = fmt::format("/proc/{}/root{}", pid, path);
-  if (inode != 0 && !has_inode(path, inode)) return {own_view};
-  return {own_view, path};
+  // The process's own root is right in any mount namespace. The plain path still works once the
+  // process has exited.
+  std::vector<Place> places = {{fmt::format("/proc/{}/root{}", pid, path)}};
+  if (inode == 0 || has_inode(path, inode)) places.push_back({path});
+  // perf events give a build id in place of the inode.
+  std::error_code error;
+  if (inode == 0 && std::filesystem::read_symlink(program, error) == path + std::string(kDeleted))
+    places.push_back({program, kThroughProcess});
+  return places;
 }
 
 }  // namespace
@@ -89,24 +107,25 @@ std::vector<std::string> HostFiles::under_symfs(const std::string& path) const {
   return places;
 }
 
-std::vector<Bytes> HostFiles::candidates(int pid, const std::string& path,
+native::FileImages HostFiles::candidates(int pid, const std::string& path,
                                          std::uint64_t inode) const {
-  std::vector<std::string> places = under_symfs(path);
-  if (path.starts_with('/')) {
-    for (std::string& place :
-         processes_ == Processes::live ? live_places(pid, path, inode) : std::vector{path}) {
-      places.push_back(std::move(place));
-    }
+  // The time of a copy under --symfs says nothing about when the process mapped the original.
+  constexpr auto kRecorded = LazyFile::Reached::for_recorded_process;
+  std::vector<Place> places;
+  for (std::string& copy : under_symfs(path)) places.push_back({std::move(copy), kRecorded});
+  if (path.starts_with('/') && processes_ == Processes::live) {
+    std::ranges::copy(live_places(pid, path, inode), std::back_inserter(places));
+  } else if (path.starts_with('/')) {
+    places.push_back({path, kRecorded});
   }
-  std::vector<Bytes> found;
-  for (const std::string& place : places) {
-    if (std::optional<Bytes> content = read_regular_file(place))
-      found.push_back(std::move(*content));
+  native::FileImages found;
+  for (const Place& place : places) {
+    if (auto file = LazyFile::open(place.path, place.reached)) found.push_back(std::move(file));
   }
   return found;
 }
 
-std::optional<Bytes> HostFiles::jit_map(int pid) const {
+std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
   const std::string path = fmt::format("/tmp/perf-{}.map", pid);
   std::vector<std::string> places = under_symfs(path);
   if (processes_ == Processes::live) {
@@ -114,7 +133,15 @@ std::optional<Bytes> HostFiles::jit_map(int pid) const {
                                  procfs::status_number(pid, "NSpid").value_or(pid)));
   }
   places.push_back(path);
-  return first_readable(places);
+  const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
+                                                     : LazyFile::Reached::for_recorded_process;
+  for (const std::string& place : places) {
+    if (std::unique_ptr<LazyFile> file = LazyFile::open(place, reached)) {
+      file->allow_growth();
+      return file;
+    }
+  }
+  return nullptr;
 }
 
 std::optional<Bytes> HostFiles::kernel_symbols(const Kernel& kernel) const {
@@ -126,13 +153,28 @@ std::optional<Bytes> HostFiles::kernel_symbols(const Kernel& kernel) const {
 
 std::optional<Bytes> HostFiles::vdso(const Kernel& kernel) const {
   if (!is_running(kernel)) return std::nullopt;
-  // The kernel gives every 64-bit process the same one.
+  // The kernel maps the same vDSO into every 64-bit process, so our own will do.
   for (const procfs::Map& map : procfs::executable_maps(getpid())) {
     if (map.start != getauxval(AT_SYSINFO_EHDR)) continue;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
     return Bytes::from({reinterpret_cast<const char*>(map.start), map.end - map.start});
   }
   return std::nullopt;
+}
+
+void HostFiles::copy_over_mapping(std::string_view mapping) const {
+  // The kernel does the copying, so a file that was just shortened gives EFAULT and not SIGBUS.
+  // Whatever is then missing reads as zeros.
+  const Descriptor copy(memfd_create("stackwire", MFD_CLOEXEC));
+  if (!copy || ftruncate(copy.get(), std::ssize(mapping)) != 0) return;
+  for (std::string_view rest = mapping; !rest.empty();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(copy.get(), rest.data(), rest.size()));
+    if (count <= 0) break;
+    rest.remove_prefix(count);
+  }
+  // If this fails, the old mapping stays.
+  static_cast<void>(mmap(const_cast<char*>(mapping.data()), mapping.size(), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_FIXED, copy.get(), 0));
 }
 
 }  // namespace stackwire

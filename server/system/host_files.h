@@ -11,14 +11,15 @@ class HostFiles final : public native::FileAccess {
   enum class Processes : std::uint8_t { live, recorded };
 
   /// Each of `symfs` stands for another machine's root, or just holds its binaries. Throws `Error`
-  /// if one is no folder.
+  /// if one is not a folder.
   HostFiles(Processes processes, std::vector<std::string> symfs);
 
-  [[nodiscard]] std::vector<Bytes> candidates(int pid, const std::string& path,
+  [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
                                               std::uint64_t inode) const override;
-  [[nodiscard]] std::optional<Bytes> jit_map(int pid) const override;
+  [[nodiscard]] std::unique_ptr<native::FileImage> jit_map(int pid) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;
   [[nodiscard]] std::optional<Bytes> vdso(const Kernel& kernel) const override;
+  void copy_over_mapping(std::string_view mapping) const override;
 
  private:
   [[nodiscard]] std::vector<std::string> under_symfs(const std::string& path) const;

@@ -1,17 +1,46 @@
 #pragma once
 
+#include <sys/stat.h>
+
+#include <functional>
 #include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
 
 #include "profile/base/bytes.h"
+#include "server/system/descriptor.h"
 
 namespace stackwire {
 
-/// A whole file, mapped where it can be. "-" is standard input. Throws an `Error` that names it.
+/// A private copy of a whole file. "-" is standard input. Throws an `Error` that names the file.
 Bytes read_file(const std::string& path);
 
-/// The same, but nothing unless `path` is a regular file that can be read. For paths that come out
-/// of a profile or a process, where a pipe or a device would block. The bytes are a private
-/// copy that may be written to.
-std::optional<Bytes> read_regular_file(const std::string& path);
+/// The same, but nothing unless `path` is a regular file of at most `max_bytes` that can be read.
+/// For paths that come out of a profile or a process, where a pipe or a device would block.
+std::optional<Bytes> read_regular_file(const std::string& path, std::size_t max_bytes = SIZE_MAX);
+
+/// Calls `use` with a file that may be large, and so is mapped where that is safe. The bytes must
+/// not be read after the call. If the file is rewritten or shortened meanwhile, this throws an
+/// `Error` that says so, whatever `use` made of it. A file that only grows is read up to its old
+/// end.
+void with_file(const std::string& path, const std::function<void(Bytes)>& use);
+
+/// `with_file`, for a function that has a result.
+template <class Parse>
+auto parse_file(const std::string& path, const Parse& parse) {
+  std::optional<std::invoke_result_t<Parse, Bytes>> result;
+  with_file(path, [&](Bytes bytes) { result.emplace(parse(std::move(bytes))); });
+  return std::move(result).value();
+}
+
+/// No descriptor unless `path` is a regular file that can be read.
+Descriptor open_regular_file(const std::string& path, struct stat& status);
+
+/// Fills `room` from the file. False if the file ends before that.
+bool read_at(int file, std::size_t offset, std::span<char> room);
+
+/// Writable zeros that start on a page, and take memory only where they are written.
+std::optional<Bytes> reserve_zeros(std::size_t size);
 
 }  // namespace stackwire

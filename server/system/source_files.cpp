@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "profile/base/error.h"
 #include "profile/base/file_url.h"
@@ -13,18 +14,20 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxSourceBytes = std::size_t{8} << 20;
+/// A server that runs for weeks beside a build sees ever new paths.
+constexpr std::size_t kMaxDebugInfoUrls = 40'000;
 
 bool lies_under(const fs::path& file, const fs::path& folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
-/// `#line` can put any path into debug information, a key's or a password file's too.
+/// A `#line` directive can put any path into debug information, even that of a private key.
 bool looks_like_source(const fs::path& file) {
   constexpr std::array<std::string_view, 29> kEndings = {
       ".c",   ".cc",  ".cpp", ".cxx", ".c++",   ".C",   ".h",   ".hh",  ".hpp", ".hxx",
       ".inc", ".inl", ".ipp", ".tcc", ".cppm",  ".ixx", ".cu",  ".m",   ".mm",  ".S",
       ".s",   ".rs",  ".go",  ".zig", ".swift", ".d",   ".f90", ".adb", ".pas"};
-  // The headers of the C++ library have no ending.
+  // The headers of the C++ standard library have no extension.
   return std::ranges::count(kEndings, file.extension().native()) > 0 ||
          lies_under(file, "/usr/include");
 }
@@ -42,6 +45,8 @@ SourceFiles::SourceFiles(const std::vector<std::string>& roots) {
 
 void SourceFiles::allow_from_debug_info(const std::string& url) {
   const std::scoped_lock lock(mutex_);
+  if (from_debug_info_.size() >= kMaxDebugInfoUrls / 2 && !from_debug_info_.contains(url))
+    from_older_debug_info_ = std::exchange(from_debug_info_, {});
   from_debug_info_.insert(url);
 }
 
@@ -50,18 +55,19 @@ bool SourceFiles::may_serve(const std::string& url, const fs::path& real) const 
     return true;
   }
   const std::scoped_lock lock(mutex_);
-  return from_debug_info_.contains(url) && looks_like_source(real);
+  return (from_debug_info_.contains(url) || from_older_debug_info_.contains(url)) &&
+         looks_like_source(real);
 }
 
 std::optional<std::string> SourceFiles::text(const std::string& url) const {
   const std::optional<std::string> path = path_of_file_url(url);
   if (!path) return std::nullopt;
   std::error_code error;
-  const fs::path real =
-      fs::canonical(*path, error);  // Neither ".." nor a link leads out of a root.
+  // Resolved first, so that neither ".." nor a symbolic link can lead out of a root.
+  const fs::path real = fs::canonical(*path, error);
   if (error || !may_serve(url, real)) return std::nullopt;
-  const std::optional<Bytes> content = read_regular_file(real);
-  if (!content || content->data.size() > kMaxSourceBytes) return std::nullopt;
+  const std::optional<Bytes> content = read_regular_file(real, kMaxSourceBytes);
+  if (!content) return std::nullopt;
   return std::string(content->data);
 }
 

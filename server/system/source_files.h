@@ -27,6 +27,8 @@ class SourceFiles {
   std::vector<std::filesystem::path> roots_;
   mutable std::mutex mutex_;
   std::set<std::string> from_debug_info_;
+  /// When the set above is full it moves here, so the URLs that were not named since are dropped.
+  std::set<std::string> from_older_debug_info_;
 };
 
 }  // namespace stackwire

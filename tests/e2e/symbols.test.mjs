@@ -26,7 +26,7 @@ test('pitfall 20: a saved trace needs no binary', t => {
 });
 
 test('code without a symbol is grouped by function, and still unwinds', t => {
-  const address = /0*(\w+) T _Z6hot_60/.exec(succeed('nm', [workload('known_split')]).stdout)[1];
+  const address = /0*(\w+) [Tt] _Z6hot_60/.exec(succeed('nm', [workload('known_split')]).stdout)[1];
   const {file} = recorded(t, ...brief(stripped(t).program));
   assert.ok(stacksWith(stacksOf(file), `app+0x${address}`).every(({names}) => !names.includes('(truncated)')));
 });

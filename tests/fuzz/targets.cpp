@@ -28,12 +28,14 @@ void promise(bool kept, const char* what) {
 
 /// The binaries that the recordings of ARM devices name.
 class DeviceFiles final : public native::FileAccess {
-  std::vector<Bytes> candidates(int /*pid*/, const std::string& path,
+  native::FileImages candidates(int /*pid*/, const std::string& path,
                                 std::uint64_t /*inode*/) const override {
     if (!path.starts_with("/data/test/")) return {};
     std::ostringstream content;
     content << std::ifstream(STACKWIRE_FIXTURES "/arm/" + std::string(file_name(path))).rdbuf();
-    return {Bytes::from(content.str())};
+    native::FileImages found;
+    found.push_back(std::make_unique<native::FileImage>(Bytes::from(content.str())));
+    return found;
   }
 };
 
@@ -88,11 +90,11 @@ void apply_source_map(std::string_view input) {
 /// Names and unwinds addresses all over a binary, with the file's own bytes as the stack.
 void walk_binary(std::string_view input) {
   using namespace native;
-  std::unique_ptr<ElfFile> elf = ElfFile::open(Bytes::from(std::string(input)));
+  std::unique_ptr<ElfFile> elf =
+      ElfFile::open(std::make_unique<FileImage>(Bytes::from(std::string(input))));
   if (!elf || elf->arch() == Arch::unknown) return;
   const Arch arch = elf->arch();
-  SymbolContext context;
-  Binary binary(context, {.path = "/input"}, std::move(elf), nullptr);
+  Binary binary({}, {.path = "/input"}, std::move(elf), nullptr);
   AddressSpace memory;
   memory.map({ProcessAddress{0}, ProcessAddress{input.size()}, FileOffset{0}, &binary});
   for (std::uint64_t offset = 0; offset < std::min<std::size_t>(input.size(), 8192); offset += 22) {

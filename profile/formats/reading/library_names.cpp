@@ -1,5 +1,3 @@
-#include <elf.h>
-
 #include <map>
 
 #include "profile/formats/reading/options.h"
@@ -10,7 +8,7 @@ namespace {
 
 class LibraryNames {
  public:
-  explicit LibraryNames(std::shared_ptr<const FileAccess> files) : context_{{std::move(files)}} {}
+  explicit LibraryNames(std::shared_ptr<const FileAccess> files) : options_{std::move(files)} {}
 
   std::string name(const LibraryAddress& address) {
     const auto [entry, added] =
@@ -29,16 +27,16 @@ class LibraryNames {
   };
 
   void open(Library& library, const std::string& path, std::string_view build_id) {
-    for (Bytes& bytes : context_.options.files->candidates(0, path, 0)) {
-      std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(bytes));
+    for (std::unique_ptr<FileImage>& image : options_.files->candidates(0, path, 0)) {
+      std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
       if (!elf || !elf->build_id().starts_with(build_id)) continue;
-      library.base = elf->segment(PT_LOAD).first;
-      library.binary.emplace(context_, Binary::Origin{path}, std::move(elf), nullptr);
+      library.base = elf->base_address();
+      library.binary.emplace(options_, Binary::Origin{path}, std::move(elf), nullptr);
       return;
     }
   }
 
-  SymbolContext context_;
+  SymbolOptions options_;
   std::map<std::pair<std::string, std::string>, Library> libraries_;
 };
 

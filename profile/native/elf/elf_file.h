@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "profile/base/bytes.h"
 #include "profile/native/machine/arch.h"
 #include "profile/native/machine/file_access.h"
 
@@ -14,7 +13,8 @@ struct Dwarf;
 
 namespace stackwire::native {
 
-/// An ELF image of any architecture, in memory.
+/// An ELF file of any architecture. Its parts are read when they are first asked for, and are empty
+/// if the file has been rewritten by then.
 class ElfFile {
  public:
   struct Section {
@@ -22,33 +22,45 @@ class ElfFile {
     std::uint32_t type = 0;
     LinkAddress address{};
     bool executable = false;
-    /// As stored, so possibly compressed. Empty if the section has no bytes in this file.
-    std::string_view content;
+    /// Where it lies, possibly compressed: `read` makes it readable. Empty if it has no bytes here.
+    std::string_view extent;
     Elf_Scn* handle = nullptr;
   };
 
-  /// Null unless `bytes` is a little-endian ELF file.
-  static std::unique_ptr<ElfFile> open(Bytes bytes);
+  /// Null unless `image` is a little-endian ELF file.
+  static std::unique_ptr<ElfFile> open(std::unique_ptr<FileImage> image);
 
+  /// libelf sees zeros in the sections that have not been read.
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
   [[nodiscard]] Arch arch() const { return arch_; }
   [[nodiscard]] LinkAddress entry_point() const { return entry_point_; }
   /// In hexadecimal. Empty if it has none.
   [[nodiscard]] const std::string& build_id() const { return build_id_; }
-  [[nodiscard]] std::string_view content() const { return bytes_.data; }
+  [[nodiscard]] FileImage& image() const { return *image_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
   /// Null unless there is one of this name, with content.
   [[nodiscard]] const Section* section(std::string_view name) const;
+  /// The bytes of a section, which libelf can then read too. `section` may be null.
+  std::string_view read(const Section* section) const;
+  /// Lets libdw read `.eh_frame` and its index. False if the file has changed.
+  [[nodiscard]] bool read_eh_frame() const;
 
-  /// Through the executable segment that holds `offset`.
+  /// Nothing unless an executable segment holds `offset`.
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
-  /// The bytes from `address` to the end of its segment.
-  [[nodiscard]] std::string_view bytes_at(LinkAddress address) const;
+  /// `size` bytes from `address` on, or fewer if its segment ends before that.
+  [[nodiscard]] std::string_view bytes_at(LinkAddress address, std::size_t size) const;
+  /// Where the file's first byte is loaded.
+  [[nodiscard]] LinkAddress base_address() const;
   /// The bytes of the first segment of a type, and where they are loaded.
   [[nodiscard]] std::pair<LinkAddress, std::string_view> segment(std::uint32_t type) const;
 
   /// Null if it has no DWARF. The first call decompresses it.
   Dwarf* dwarf();
+  /// The content of `.gnu_debugaltlink`. `dwarf` hides it, or libdw would map that file itself.
+  [[nodiscard]] std::string_view alt_link() const { return read(section(".gnu_debugaltlink")); }
+
+  /// About how much memory it fills.
+  [[nodiscard]] std::size_t bytes_held() const;
 
  private:
   struct Segment {
@@ -56,17 +68,21 @@ class ElfFile {
     bool executable = false;
     FileOffset offset{};
     LinkAddress address{};
-    std::string_view content;
+    std::string_view extent;
   };
   struct Close {
     void operator()(Elf* elf) const;
     void operator()(Dwarf* dwarf) const;
   };
 
-  void read_tables();
+  template <class Header, class SectionHeader>
+  bool copy_in_header_tables();
+  bool read_tables();
+  bool prepare_for_libdw(const Section& section);
+  [[nodiscard]] std::string_view copied(std::string_view part) const;
   [[nodiscard]] std::string_view slice(std::uint64_t offset, std::uint64_t size) const;
 
-  Bytes bytes_;
+  std::unique_ptr<FileImage> image_;
   std::unique_ptr<Elf, Close> elf_;
   /// Sections that were decompressed here, which libelf points into.
   std::vector<std::unique_ptr<std::string>> decompressed_;
@@ -82,5 +98,10 @@ class ElfFile {
 /// by `.gnu_debuglink`. Null unless one is proven to belong to it.
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path, int pid,
                                          const FileAccess& files);
+
+/// The file into which dwz has moved what `debug` shares with the other binaries of its package.
+/// Null if there is none with the right build id.
+std::unique_ptr<ElfFile> find_alt_debug_file(const ElfFile& debug, int pid,
+                                             const FileAccess& files);
 
 }  // namespace stackwire::native

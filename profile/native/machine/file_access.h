@@ -1,12 +1,66 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "profile/base/bytes.h"
+#include "profile/base/time.h"
 
 namespace stackwire::native {
+
+/// What the file system said of a file when it was opened. Times are nanoseconds since the epoch.
+struct FileStamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t status_changed = 0;
+
+  auto operator<=>(const FileStamp&) const = default;
+};
+
+/// A file laid out in memory as it was when it was opened. Someone may rewrite the file at any
+/// moment, so a part must be asked for before it is read, and asking can fail. The memory is
+/// private and writable, because libelf edits section headers in place.
+///
+/// This base holds bytes that are all in memory already. It is not thread-safe.
+class FileImage {
+ public:
+  explicit FileImage(Bytes bytes) : bytes_(std::move(bytes)) {}
+  virtual ~FileImage() = default;
+
+  /// The addresses of the whole file. Parts that were not asked for may read as zeros.
+  [[nodiscard]] std::string_view extent() const { return bytes_.data; }
+  [[nodiscard]] virtual FileStamp stamp() const { return {.size = extent().size()}; }
+  /// For a running program's file: since when it has had this content, on the monotonic clock.
+  [[nodiscard]] virtual std::optional<Timestamp> unchanged_since() const { return std::nullopt; }
+
+  /// Makes a part of `extent()` readable for good. False if the file has changed or is closed.
+  virtual bool copy_in(std::string_view /*part*/) { return true; }
+  /// The same, for a large part of which little will be read. What is read from it counts only if
+  /// `mapped_parts_hold` is true afterwards.
+  virtual bool map_in(std::string_view part) { return copy_in(part); }
+  virtual bool mapped_parts_hold() { return true; }
+  /// Frees the memory of a part that will not be read again.
+  virtual void discard(std::string_view /*part*/) {}
+  /// Whether a part could not be given.
+  [[nodiscard]] virtual bool has_failed() const { return false; }
+  [[nodiscard]] virtual std::size_t bytes_held() const { return extent().size(); }
+
+  /// Lets go of the file, so that it can be deleted or unmounted. Copied parts stay readable.
+  virtual void close() {}
+  /// Goes on with the file of `same`, another image of the same content from the same `FileAccess`.
+  virtual void reopen(FileImage& /*same*/) {}
+
+ private:
+  Bytes bytes_;
+};
+
+using FileImages = std::vector<std::unique_ptr<FileImage>>;
 
 struct KernelIdentity {
   /// Either may be empty.
@@ -14,9 +68,8 @@ struct KernelIdentity {
   std::string release;
 };
 
-/// The only way in which unwinding and symbols reach files. This base finds none, as befits a
-/// profile that a client sent. The bytes must be writable and not shared, because libelf
-/// decompresses sections in place.
+/// The only way in which unwinding and symbols reach files. This base finds none, which is right
+/// for a profile that a client sent: it must not make the server open paths.
 class FileAccess {
  public:
   /// With no identity, the kernel is the running one.
@@ -26,23 +79,29 @@ class FileAccess {
 
   /// Every file that may be what process `pid` knew as `path`, the likeliest first. An inode other
   /// than 0 is that of the file which was mapped.
-  virtual std::vector<Bytes> candidates(int /*pid*/, const std::string& /*path*/,
-                                        std::uint64_t /*inode*/) const {
+  virtual FileImages candidates(int /*pid*/, const std::string& /*path*/,
+                                std::uint64_t /*inode*/) const {
     return {};
   }
-  /// The process's /tmp/perf-PID.map as it is now.
-  virtual std::optional<Bytes> jit_map(int /*pid*/) const { return std::nullopt; }
+  /// The process's /tmp/perf-PID.map as it is now, or null.
+  virtual std::unique_ptr<FileImage> jit_map(int /*pid*/) const { return nullptr; }
   /// In the form of /proc/kallsyms.
   virtual std::optional<Bytes> kernel_symbols(const Kernel& /*kernel*/) const {
     return std::nullopt;
   }
   virtual std::optional<Bytes> vdso(const Kernel& /*kernel*/) const { return std::nullopt; }
+  /// Replaces a file mapping that a library made with a private copy at the same address.
+  virtual void copy_over_mapping(std::string_view /*mapping*/) const {}
 };
+
+class SymbolStore;
 
 /// How machine code gets its names.
 struct SymbolOptions {
   std::shared_ptr<const FileAccess> files = std::make_shared<FileAccess>();
   bool with_inlines = true;
+  /// Shared by the recordings that have these options. If null, each reads its binaries anew.
+  std::shared_ptr<SymbolStore> store;
 };
 
 }  // namespace stackwire::native

@@ -7,6 +7,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <filesystem>
+#include <set>
+#include <utility>
 
 #include "profile/native/symbols/demangle.h"
 
@@ -25,7 +27,7 @@ class RangeIndex {
     Range range{.value = value};
     for (ptrdiff_t next = 0;
          (next = dwarf_ranges(&die, next, &base, &range.start, &range.end)) > 0;) {
-      // Code that the linker dropped is left at address 0, or at 1.
+      // A linker that drops a function leaves its range at address 0, or at 1 in `.debug_ranges`.
       if (range.start > 1 && range.start < range.end) ranges_.push_back(range);
     }
   }
@@ -87,15 +89,13 @@ std::optional<Dwarf_Die> inlined_call_at(Dwarf_Die function, Dwarf_Addr address)
 
 class DebugInfo::Index {
  public:
-  explicit Index(Dwarf* dwarf) {
+  Index(Dwarf* dwarf, const FileAccess& files) : files_(files) {
     Dwarf_Die die;
-    Dwarf_Die split;
     std::uint8_t type = 0;
     for (Dwarf_CU* unit = nullptr;
-         dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &die, &split) == 0;) {
+         dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &die, nullptr) == 0;) {
       if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-      const bool is_split = type == DW_UT_skeleton && split.addr != nullptr;
-      unit_ranges_.add_ranges_of(die, &units_.emplace_back(Unit{die, is_split ? split : die}));
+      unit_ranges_.add_ranges_of(die, &units_.emplace_back(Unit{die, die}));
     }
     unit_ranges_.sort();
   }
@@ -126,17 +126,47 @@ class DebugInfo::Index {
     return functions;
   }
 
+  [[nodiscard]] std::size_t bytes_held() const {
+    constexpr std::size_t kUnitBytes = 512;
+    constexpr std::size_t kEntryBytes = 64;
+    constexpr std::size_t kDeclarationBytes = 256;
+    return units_.size() * kUnitBytes + (scope_of_.size() + lines_read_) * kEntryBytes +
+           declarations_.size() * kDeclarationBytes + split_file_bytes_;
+  }
+
  private:
   struct Unit {
-    /// The same entry, unless the unit is split off into a .dwo file.
+    /// These two are the same entry, unless the functions are split off into a .dwo file.
     Dwarf_Die with_lines;
     Dwarf_Die with_functions;
     bool is_read = false;
     RangeIndex<Dwarf_Die> functions;
   };
 
+  /// With -gsplit-dwarf, a unit's functions are in a .dwo file, which libdw opens and maps by
+  /// itself: https://gcc.gnu.org/wiki/DebugFission. The next build would rewrite it under libdw.
+  void open_split_file(Unit& unit) {
+    std::uint8_t type = 0;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit.with_lines.cu, nullptr, &type, nullptr, &split, nullptr, nullptr,
+                      nullptr) != 0 ||
+        type != DW_UT_skeleton || split.addr == nullptr) {
+      return;
+    }
+    unit.with_functions = split;
+    std::size_t size = 0;
+    const char* mapping = elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(split.cu)), &size);
+    if (mapping == nullptr || !split_files_.insert(mapping).second) return;
+    files_.copy_over_mapping({mapping, size});
+    split_file_bytes_ += size;
+  }
+
   /// One pass finds the unit's functions, and the scope that each is declared in.
   void read_unit(Unit& unit) {
+    open_split_file(unit);
+    Dwarf_Lines* lines = nullptr;
+    if (std::size_t count = 0; dwarf_getsrclines(&unit.with_lines, &lines, &count) == 0)
+      lines_read_ += count;
     for (std::vector<Dwarf_Die> scopes = {unit.with_functions}; !scopes.empty();) {
       const Dwarf_Die scope = scopes.back();
       scopes.pop_back();
@@ -158,7 +188,8 @@ class DebugInfo::Index {
     unit.functions.sort();
   }
 
-  /// GCC gives no linkage name to a function that other files cannot see, or to a lambda.
+  /// GCC gives no linkage name to a static function or a lambda, so such a name is put together
+  /// from the scopes around it.
   std::string qualified_name(Dwarf_Die die) const {
     std::string name;
     for (int step = 0; step < kMaxReferences; ++step) {
@@ -188,8 +219,8 @@ class DebugInfo::Index {
     const auto [entry, added] = paths_.try_emplace(path);
     if (added) {
       const char* folder = text_of(unit, DW_AT_comp_dir);
-      // libdw has already joined some paths to the folder, which a reproducible build makes
-      // relative.
+      // With -fdebug-prefix-map the folder can be relative. libdw has then put it in front of some
+      // paths already, and it must not be added twice.
       std::filesystem::path whole = folder != nullptr && folder[0] == '/' ? folder : "";
       entry->second =
           &path_texts_.emplace_back(path == nullptr ? "" : (whole / path).lexically_normal());
@@ -197,7 +228,8 @@ class DebugInfo::Index {
     return *entry->second;
   }
 
-  /// dwarf_decl_file would do, but it takes DWARF 5's file 0 for none.
+  /// Like libdw's dwarf_decl_file, which takes file 0 for none. In DWARF 5 that is the unit's own
+  /// source file (section 6.2.4 of https://dwarfstd.org/doc/DWARF5.pdf).
   std::string file_of(Dwarf_Die& die, unsigned attribute) {
     Dwarf_Attribute found;
     Dwarf_Word index = 0;
@@ -227,6 +259,10 @@ class DebugInfo::Index {
     return entry->second;
   }
 
+  const FileAccess& files_;
+  std::set<const char*> split_files_;
+  std::size_t split_file_bytes_ = 0;
+  std::size_t lines_read_ = 0;
   std::deque<Unit> units_;
   RangeIndex<Unit*> unit_ranges_;
   boost::unordered_flat_map<const void*, Dwarf_Die> scope_of_;
@@ -235,12 +271,15 @@ class DebugInfo::Index {
   std::deque<std::string> path_texts_;
 };
 
-DebugInfo::DebugInfo(Dwarf* dwarf) : index_(std::make_unique<Index>(dwarf)) {}
+DebugInfo::DebugInfo(Dwarf* dwarf, const FileAccess& files)
+    : index_(std::make_unique<Index>(dwarf, files)) {}
 
 DebugInfo::~DebugInfo() = default;
 
 std::vector<SourceFunction> DebugInfo::functions_at(LinkAddress address, bool with_inlines) {
   return index_->functions_at(raw(address), with_inlines);
 }
+
+std::size_t DebugInfo::bytes_held() const { return index_->bytes_held(); }
 
 }  // namespace stackwire::native

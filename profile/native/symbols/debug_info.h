@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "profile/native/machine/arch.h"
+#include "profile/native/machine/file_access.h"
 
 struct Dwarf;
 
@@ -22,11 +23,13 @@ struct SourceFunction {
 /// Looks addresses up in a binary's DWARF. A compilation unit is read when it is first needed.
 class DebugInfo {
  public:
-  explicit DebugInfo(Dwarf* dwarf);
+  DebugInfo(Dwarf* dwarf, const FileAccess& files);
   ~DebugInfo();
 
   /// The function that holds `address`, then those inlined into it there. Empty if it is unknown.
   std::vector<SourceFunction> functions_at(LinkAddress address, bool with_inlines);
+  /// A rough measure of the memory that it and libdw have allocated.
+  [[nodiscard]] std::size_t bytes_held() const;
 
  private:
   class Index;

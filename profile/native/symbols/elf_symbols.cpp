@@ -12,8 +12,13 @@ namespace {
 /// One symbol section, with its strings.
 class ElfSymbols {
  public:
-  ElfSymbols(Elf* elf, Elf_Scn* section) : elf_(elf), data_(elf_getdata(section, nullptr)) {
-    gelf_getshdr(section, &header_);
+  ElfSymbols(const ElfFile& elf, const ElfFile::Section& section) : elf_(elf.handle()) {
+    gelf_getshdr(section.handle, &header_);
+    const std::size_t strings = header_.sh_link - std::size_t{1};  // Sections count from 1.
+    if (strings < elf.sections().size() && !elf.read(&elf.sections()[strings]).empty() &&
+        !elf.read(&section).empty()) {
+      data_ = elf_getdata(section.handle, nullptr);
+    }
   }
 
   /// False past the last one.
@@ -21,13 +26,13 @@ class ElfSymbols {
     if (gelf_getsym(data_, static_cast<int>(index), &symbol) == nullptr) return false;
     const char* text = elf_strptr(elf_, header_.sh_link, symbol.st_name);
     name = text != nullptr ? text : "";
-    name = name.substr(0, name.find('@'));  // Without its version.
+    name = name.substr(0, name.find('@'));  // As in "memcpy@GLIBC_2.14".
     return true;
   }
 
  private:
   Elf* elf_;
-  Elf_Data* data_;
+  Elf_Data* data_ = nullptr;
   GElf_Shdr header_{};
 };
 
@@ -38,7 +43,8 @@ Symbol::Binding binding_of(const GElf_Sym& symbol) {
 }
 
 bool is_function(const ElfFile& elf, const GElf_Sym& symbol, std::string_view name) {
-  // Sections count from 1. "$a", "$t" and "$x" mark ARM's instruction sets.
+  // Sections count from 1. "$a", "$t" and "$x" are no functions but ARM's "mapping symbols", which
+  // say what instruction set follows: https://github.com/ARM-software/abi-aa/tree/main/aaelf32
   const std::size_t section = symbol.st_shndx - std::size_t{1};
   const int type = GELF_ST_TYPE(symbol.st_info);
   return section < elf.sections().size() && elf.sections()[section].executable && !name.empty() &&
@@ -51,10 +57,11 @@ std::map<std::uint64_t, std::string_view> imported_functions(const ElfFile& elf)
   std::map<std::uint64_t, std::string_view> slots;
   const ElfFile::Section* table = elf.section(".dynsym");
   if (table == nullptr) return slots;
-  const ElfSymbols symbols(elf.handle(), table->handle);
+  const ElfSymbols symbols(elf, *table);
   for (const ElfFile::Section& section : elf.sections()) {
     if (section.type != SHT_RELA) continue;
-    for (std::size_t at = 0; const auto entry = load<Elf64_Rela>(section.content, at);
+    const std::string_view entries = elf.read(&section);
+    for (std::size_t at = 0; const auto entry = load<Elf64_Rela>(entries, at);
          at += sizeof *entry) {
       const auto type = ELF64_R_TYPE(entry->r_info);
       GElf_Sym symbol;
@@ -74,7 +81,7 @@ void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
   const std::uint64_t mask = traits_of(elf.arch()).code_mask;
   for (const ElfFile::Section& section : elf.sections()) {
     if (section.type != SHT_SYMTAB && section.type != SHT_DYNSYM) continue;
-    const ElfSymbols table(elf.handle(), section.handle);
+    const ElfSymbols table(elf, section);
     GElf_Sym symbol;
     std::string_view name;
     for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
@@ -93,8 +100,9 @@ void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
     if (!section.name.starts_with(".plt") || gelf_getshdr(section.handle, &header) == nullptr)
       continue;
     const std::size_t stub_bytes = header.sh_entsize == 8 ? 8 : 16;
-    for (std::size_t at = 0; at < section.content.size(); at += stub_bytes) {
-      const std::string_view stub = section.content.substr(at, stub_bytes);
+    const std::string_view stubs = elf.read(&section);
+    for (std::size_t at = 0; at < stubs.size(); at += stub_bytes) {
+      const std::string_view stub = stubs.substr(at, stub_bytes);
       const std::size_t jump = stub.find("\xFF\x25");  // jmp *SLOT(%rip)
       if (jump == std::string_view::npos) continue;
       const std::uint64_t start = raw(section.address) + at;

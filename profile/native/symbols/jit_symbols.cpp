@@ -1,6 +1,8 @@
 #include "profile/native/symbols/jit_symbols.h"
 
+#include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "profile/base/scanning.h"
 
@@ -15,14 +17,63 @@ std::optional<std::uint64_t> take_hex(std::string_view& line) {
 
 }  // namespace
 
-bool JitSymbols::update(std::string_view file) {
-  const std::size_t before = bytes_read_;
-  // A last line with no end is still being written.
-  for (std::size_t end = 0; (end = file.find('\n', bytes_read_)) != std::string_view::npos;
-       bytes_read_ = end + 1) {
-    add_line(file.substr(bytes_read_, end - bytes_read_));
+std::size_t JitSymbols::bytes_of(const Code& code) {
+  constexpr std::size_t kNodeBytes = 64;  // The tree's links, its key and the allocator's headers.
+  return kNodeBytes + sizeof code + code.name.size();
+}
+
+bool JitSymbols::continues_in(FileImage& file) const {
+  if (file.stamp().inode != stamp_.inode || file.stamp().size <= stamp_.size) return false;
+  const std::string_view tail = file.extent().substr(bytes_read_ - tail_.size(), tail_.size());
+  return file.copy_in(tail) && tail == tail_;
+}
+
+bool JitSymbols::update(FileImage& file) {
+  constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
+  constexpr std::size_t kTailBytes = 256;
+  if (file.stamp() == stamp_) return false;
+  if (!continues_in(file)) {
+    bytes_read_ = 0;
+    tail_.clear();
   }
-  return bytes_read_ != before;
+  const std::uint64_t before = clock_;
+  const bool is_live = file.unchanged_since().has_value();
+  const std::string_view whole = file.extent();
+  for (std::size_t at = bytes_read_; at < whole.size(); at += kBlockBytes) {
+    const std::string_view block = whole.substr(at, kBlockBytes);
+    if (!file.copy_in(block)) {
+      stamp_ = {};  // It is being rewritten, so the next call starts over.
+      return clock_ != before;
+    }
+    // A last line with no end is still being written.
+    const std::size_t last_end = block.rfind('\n');
+    if (last_end == std::string_view::npos) continue;
+    const std::string_view lines = whole.substr(bytes_read_, at + last_end + 1 - bytes_read_);
+    for (std::string_view rest = lines; !rest.empty();) {
+      add_line(take_until(rest, '\n'));
+      if (is_live && bytes_held_ > max_bytes_) drop_least_used();
+    }
+    bytes_read_ += lines.size();
+    tail_ = lines.substr(lines.size() - std::min(lines.size(), kTailBytes));
+    file.discard(lines);
+  }
+  stamp_ = file.stamp();
+  return clock_ != before;
+}
+
+void JitSymbols::drop_least_used() {
+  std::vector<std::uint64_t> uses;
+  uses.reserve(code_.size());
+  for (const auto& [start, code] : code_) uses.push_back(code.used);
+  // An eighth at a time, so that the cost of finding them is spread over many lines.
+  const auto newest_dropped = uses.begin() + std::ssize(uses) / 8;
+  std::ranges::nth_element(uses, newest_dropped);
+  std::erase_if(code_, [&](const auto& entry) {
+    if (entry.second.used > *newest_dropped) return false;
+    bytes_held_ -= bytes_of(entry.second);
+    return true;
+  });
+  has_dropped_names_ = true;
 }
 
 void JitSymbols::add_line(std::string_view line) {
@@ -32,8 +83,19 @@ void JitSymbols::add_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
   auto replaced = code_.lower_bound(*start);
   if (replaced != code_.begin() && std::prev(replaced)->second.end > *start) --replaced;
-  code_.erase(replaced, code_.lower_bound(*start + *size));
-  code_.emplace(*start, Code{*start + *size, std::string(line)});
+  while (replaced != code_.end() && replaced->first < *start + *size) {
+    bytes_held_ -= bytes_of(replaced->second);
+    replaced = code_.erase(replaced);
+  }
+  const auto added =
+      code_.emplace_hint(replaced, *start, Code{*start + *size, std::string(line), ++clock_});
+  bytes_held_ += bytes_of(added->second);
+}
+
+std::string_view JitSymbols::sample_at(ProcessAddress address) {
+  const std::string_view name = name_at(address);
+  if (!name.empty()) std::prev(code_.upper_bound(raw(address)))->second.used = clock_;
+  return name;
 }
 
 std::string_view JitSymbols::name_at(ProcessAddress address) const {

@@ -94,9 +94,10 @@ UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
 
 std::vector<CodeRange> eh_frame_functions(const ElfFile& elf) {
   const ElfFile::Section* section = elf.section(".eh_frame");
-  Elf_Data* data = section != nullptr ? elf_rawdata(section->handle, nullptr) : nullptr;
+  const std::string_view content = elf.read(section);
+  Elf_Data* data = !content.empty() ? elf_rawdata(section->handle, nullptr) : nullptr;
   if (data == nullptr) return {};
-  const auto* ident = reinterpret_cast<const unsigned char*>(elf.content().data());
+  const auto* ident = reinterpret_cast<const unsigned char*>(elf.image().extent().data());
 
   std::vector<CodeRange> functions;
   // Those whose entries have 32-bit relative addresses, as all do but in the large code model.
@@ -114,8 +115,8 @@ std::vector<CodeRange> eh_frame_functions(const ElfFile& elf) {
     } else if (usual_cies.contains(entry.fde.CIE_pointer)) {
       const std::uint64_t field = entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf);
       const std::uint64_t start =
-          raw(section->address) + field + load<std::int32_t>(section->content, field).value_or(0);
-      const std::uint32_t size = load<std::uint32_t>(section->content, field + 4).value_or(0);
+          raw(section->address) + field + load<std::int32_t>(content, field).value_or(0);
+      const std::uint32_t size = load<std::uint32_t>(content, field + 4).value_or(0);
       functions.push_back({LinkAddress{start}, LinkAddress{start + size}});
     }
   }

@@ -120,7 +120,9 @@ std::optional<std::string> ExidxTable::instructions_of(std::size_t entry) const 
   if (word == kCannotUnwind) return std::nullopt;
   ByteReader extra({});
   if ((word & kCompactModel) == 0) {
-    extra = ByteReader(elf_.bytes_at(follow_prel31(raw(address_) + entry * 8 + 4, word)));
+    constexpr std::size_t kLongestEntry = std::size_t{2 + 255} * 4;
+    extra = ByteReader(
+        elf_.bytes_at(follow_prel31(raw(address_) + entry * 8 + 4, word), kLongestEntry));
     word = extra.u32();
   }
   std::string instructions;

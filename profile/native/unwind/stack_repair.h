@@ -12,6 +12,7 @@ class StackRepair {
   /// Appends the callers of the outermost frame, if a recent stack had a frame at the same address
   /// and stack pointer, and no other such stack disagrees on them.
   bool repair(std::vector<WalkedFrame>& cut) const;
+  [[nodiscard]] bool empty() const { return recent_.empty(); }
 
  private:
   std::vector<std::vector<WalkedFrame>> recent_;

@@ -46,7 +46,7 @@ void UnwindTables::Close::operator()(Dwarf_CFI_s* cfi) const { dwarf_cfi_end(cfi
 UnwindTables::UnwindTables(ElfFile& elf, std::function<ElfFile*()> debug_file)
     : elf_(elf),
       debug_file_(std::move(debug_file)),
-      eh_frame_(dwarf_getcfi_elf(elf.handle())),
+      eh_frame_(elf.read_eh_frame() ? dwarf_getcfi_elf(elf.handle()) : nullptr),
       exidx_(elf) {}
 
 UnwindRule UnwindTables::debug_frame_rule(LinkAddress address) {
@@ -60,8 +60,10 @@ UnwindRule UnwindTables::debug_frame_rule(LinkAddress address) {
 }
 
 std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) const {
+  if (elf_.arch() == Arch::x86_64) return std::nullopt;  // There the C library has a table for it.
   // A caller is looked up one byte before its return address, so round up to the instruction.
-  const std::string_view code = elf_.bytes_at(LinkAddress{(raw(address) + 1) & ~std::uint64_t{1}});
+  const std::string_view code =
+      elf_.bytes_at(LinkAddress{(raw(address) + 1) & ~std::uint64_t{1}}, 8);
   const std::uint64_t two_words = load<std::uint64_t>(code, 0).value_or(0);
   // mov x8, #__NR_rt_sigreturn; svc #0
   if (elf_.arch() == Arch::aarch64 && two_words == 0xD4000001'D2801168)
@@ -107,10 +109,12 @@ std::optional<CodeRange> UnwindTables::function_at(LinkAddress address) {
 bool UnwindTables::follows_call(LinkAddress return_address) const {
   constexpr std::size_t kLongestCall = 7;
   if (elf_.arch() == Arch::x86_64) {
-    const std::string_view code = elf_.bytes_at(LinkAddress{raw(return_address) - kLongestCall});
-    return code.size() < kLongestCall || ends_in_x86_call(code.substr(0, kLongestCall));
+    const std::string_view code =
+        elf_.bytes_at(LinkAddress{raw(return_address) - kLongestCall}, kLongestCall);
+    return code.size() < kLongestCall || ends_in_x86_call(code);
   }
-  const auto before = load<std::uint32_t>(elf_.bytes_at(LinkAddress{raw(return_address) - 4}), 0);
+  const auto before =
+      load<std::uint32_t>(elf_.bytes_at(LinkAddress{raw(return_address) - 4}, 4), 0);
   if (elf_.arch() != Arch::aarch64 || !before) return true;
   const bool is_bl = (*before & 0xFC000000) == 0x94000000;
   const bool is_blr = (*before & 0xFEFFF000) == 0xD63F0000;  // With authentication, or without.

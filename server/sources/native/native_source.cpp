@@ -63,8 +63,8 @@ class NativeSource final : public Source {
   void interpret(const native::Feed::Records& taken, ProfileBuilder& batch) {
     // Naming the samples takes a while, in which a process may exit and take its files along.
     for (const native::HeldRecord& held : taken.records) {
-      const auto* map = std::get_if<native::MapRecord>(&held.record.body);
-      if (map != nullptr) live_->binaries.binary_for(held.record.pid, *map);
+      if (std::holds_alternative<native::MapRecord>(held.record.body))
+        live_->binaries.binary_for(held.record);
     }
     for (const native::HeldRecord& held : taken.records) live_->resolver.add(held.record);
     live_->hand_over(taken.until, batch, options_.source_files.get());

@@ -35,16 +35,22 @@ TEST(Symbols, HiddenKernelAddressesGiveNoNames) {
 TEST(Symbols, CompiledCodeHasTheNameOfItsLatestWholeLine) {
   JitSymbols symbols;
   std::string file = "1000 100 JS:~old app.js:1\n1080 10 JS:*n";
-  symbols.update(file);
+  const auto update = [&] {
+    FileImage image(Bytes::from(file));
+    symbols.update(image);
+  };
+  update();
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1088}), "JS:~old app.js:1");
-  symbols.update(file += "ew\n");
+  file += "ew\n";
+  update();
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1088}), "JS:*new");
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1100}), "");
 }
 
 TEST(Mappings, ANewOneLeavesTheRestOfWhatItOverlaps) {
+  Binary binary({}, {}, nullptr, nullptr);
   AddressSpace memory;
-  memory.map({ProcessAddress{0x1000}, ProcessAddress{0x5000}, FileOffset{0x100}});
+  memory.map({ProcessAddress{0x1000}, ProcessAddress{0x5000}, FileOffset{0x100}, &binary});
   memory.map({ProcessAddress{0x2000}, ProcessAddress{0x3000}, FileOffset{0x9000}});
   const auto offset_at = [&](std::uint64_t address) {
     return raw(memory.find(ProcessAddress{address})->offset_of(ProcessAddress{address}));

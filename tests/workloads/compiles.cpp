@@ -1,0 +1,69 @@
+// Behaves as a JIT does: it runs code from anonymous memory, and names it in /tmp/perf-PID.map.
+//
+//   compiles rewrite SECONDS   names its code before_rewrite, and then writes a shorter map
+//   compiles churn SECONDS     gives its code a new long name every millisecond
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <string>
+#include <thread>
+
+namespace {
+
+// Counts its argument down to zero, and returns.
+#if defined(__x86_64__)
+constexpr unsigned char kCountDown[] = {0x48, 0xFF, 0xCF, 0x75, 0xFB, 0xC3};
+#else
+constexpr std::uint32_t kCountDown[] = {0xF1000400, 0x54FFFFE1, 0xD65F03C0};
+#endif
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+void run(void* code, Seconds length) {
+  for (const auto end = Clock::now() + length; Clock::now() < end;) {
+    reinterpret_cast<void (*)(std::uint64_t)>(code)(100'000);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  const Seconds length(std::strtod(argv[2], nullptr));
+  void* code =
+      mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (code == MAP_FAILED) return 1;
+  std::memcpy(code, kCountDown, sizeof kCountDown);
+  __builtin___clear_cache(static_cast<char*>(code), static_cast<char*>(code) + sizeof kCountDown);
+
+  const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
+  std::ofstream map(path);
+  const auto name_code = [&](const std::string& name) {
+    map << code << " 10 " << name << '\n' << std::flush;
+  };
+  // Samples are named a quarter of a second late, from the map as it is then.
+  const auto wait_until_named = [] { std::this_thread::sleep_for(Seconds(0.7)); };
+  if (std::string(argv[1]) == "rewrite") {
+    for (int line = 0; line < 10'000; ++line) name_code("before_rewrite");
+    run(code, length / 2);
+    wait_until_named();
+    map = std::ofstream(path);
+    name_code("after_rewrite");
+    run(code, length / 2);
+    wait_until_named();
+  } else {
+    const auto end = Clock::now() + length;
+    for (int version = 0; Clock::now() < end; ++version) {
+      name_code("compiled_" + std::to_string(version) + std::string(200, 'x'));
+      run(code, Seconds(0.001));
+    }
+  }
+  return std::remove(path.c_str());
+}
