@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {assertNear, lacks, now, report, reportOf, serve, startTracing, sumOf} from './harness.mjs';
+import {assertNear, lacks, now, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until} from './harness.mjs';
 import {metro} from './metro.mjs';
-import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn} from './runtimes.mjs';
+import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn, script} from './runtimes.mjs';
 
 test('Node gives every worker, also one that comes and goes, and exits when it is done', async t => {
   const program = await node(t);
@@ -30,11 +31,33 @@ test('Deno is recorded by the URL that it prints', async t => {
   const program = await deno(t);
   program.child.stdin.write('steady\n');
   await program.printed(/started steady/);
-  const result = report(await record(t, '--cdp', program.url, '--duration', '1.2s').finished());
+  const recording = record(t, '--cdp', program.url, '--duration', '1.2s');
+  const result = report(await recording.finished());
+  assert.match(recording.err, /attached to Deno workers\.js/);
   assertSplit(result);
   assert.equal(result.threads.filter(thread => thread.samples > 0).length, 2);
   assert.deepEqual(result.losses, {});
 });
+
+for (const [name, command, flag, depth] of [
+  ['Node.js', [process.execPath], '--inspect-wait', 2],
+  ['Node.js', [process.execPath], '--inspect-brk', 2],
+  ['Deno', ['deno', 'run', '--no-config', '--allow-read'], '--inspect-wait', 1],
+]) {
+  test(`${name} under ${flag} runs its workers, and exits with its own status`, async t => {
+    if (name === 'Deno' && lacks(t, 'deno')) return;
+    const [port, file] = [await freePort(), path.join(scratch(t), 'trace.json')];
+    const recording = start(t, stackwire,
+        ['record', '-o', file, '--cdp', port, '--', ...command, `${flag}=127.0.0.1:${port}`, script('nested_workers.js'), depth],
+        {env: {...process.env, DENO_NO_UPDATE_CHECK: '1'}});
+    await until(() => `the end, after: ${recording.err}`, () => recording.child.exitCode !== null);
+    assert.equal(recording.child.exitCode, 3, recording.err);
+    const result = report(file);
+    const sampled = result.threads.filter(thread => thread.process === `${name} nested_workers.js` && thread.samples > 0);
+    assert.equal(sampled.length, depth + 1, JSON.stringify(result.threads));
+    assert.equal(result.losses.source_failed, undefined, recording.err);
+  });
+}
 
 test('overlapping recordings each get their own window, and the same samples where they overlap', async t => {
   const server = await serve(t, ...(await node(t)).source);

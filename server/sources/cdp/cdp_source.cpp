@@ -75,12 +75,24 @@ class CdpAttachment final : public Attachment {
   Timestamp listed_ = monotonic_now();
 };
 
+/// A websocket's URL does not tell Deno from Node.js, but their lists of targets do.
+CdpTarget target_of_websocket(const Address& address) {
+  const ClientSocket listening(address);
+  CdpTarget named{.path = address.path};
+  if (named.engine() != Engine::node) return named;
+  try {
+    for (CdpTarget& listed : list_targets(address)) {
+      if (listed.path == address.path) return std::move(listed);
+    }
+  } catch (const Error&) {
+    return named;  // Node.js serves no list under --inspect-publish-uid=stderr.
+  }
+  return named;
+}
+
 /// The target that was chosen before stays chosen, whatever has been opened beside it.
 CdpTarget find_target(const Address& address, const std::string& choice, std::string& chosen_id) {
-  if (address.path != "/") {
-    const ClientSocket listening(address);
-    return {.path = address.path};
-  }
+  if (address.path != "/") return target_of_websocket(address);
   const std::vector<CdpTarget> targets = list_targets(address);
   const bool still_there = std::ranges::count(targets, chosen_id, &CdpTarget::id) > 0;
   CdpTarget target = choose_target(targets, still_there ? chosen_id : choice);

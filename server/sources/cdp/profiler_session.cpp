@@ -1,3 +1,5 @@
+// NodeWorker and NodeRuntime are domains of Node.js, which Deno has too:
+// https://github.com/nodejs/node/blob/v20.x/src/inspector/node_protocol.pdl
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +11,8 @@ namespace stackwire::remote {
 namespace {
 
 constexpr std::size_t kMaxWorkers = 1024;
+/// A Deno that has finished is kept from exiting for at most this long.
+constexpr Duration kCheckDenoEvery = std::chrono::milliseconds(100);
 
 /// "[worker 2] name" becomes "worker 2 name".
 std::string worker_name(std::string title) {
@@ -21,7 +25,8 @@ class ProfilerSession final : public Attachment {
   ProfilerSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
                   PendingSamples& pending)
       : rpc_(std::move(connection)),
-        process_{pending, target.program(), target.engine() != Engine::react_native} {
+        process_{pending, target.program(), target.engine() != Engine::react_native},
+        is_deno_(target.engine() == Engine::deno) {
     rpc_.on_event([this](const Message& event) { handle(event); });
   }
 
@@ -35,10 +40,10 @@ class ProfilerSession final : public Attachment {
                          [this](const Json& request) { send_to_main(request); });
     if (process_.is_v8) {
       rpc_.send("NodeWorker.enable", {{"waitForDebuggerOnStart", false}}, [](const Message&) {});
-      // A program under --inspect-brk or --inspect-wait is so recorded from its first line.
+      // --inspect-brk and --inspect-wait hold a program until now, so all of its run is recorded.
       rpc_.send("Runtime.runIfWaitingForDebugger");
     }
-    // A thread that is blocked in a system call starts when it returns.
+    // A thread that is blocked in a system call answers later, and is sampled from then on.
     settle();
   }
 
@@ -49,20 +54,21 @@ class ProfilerSession final : public Attachment {
       throw Exited();
     }
     learn_pid();
+    if (is_deno_) check_for_deno_exit();
     for (auto& [session, thread] : threads_) thread.poll();
   }
 
   void flush() override {
     learn_pid();
     for (auto& [session, thread] : threads_) thread.fetch();
-    if (!settle()) name_the_silent();
+    if (!settle()) report_silent_threads();
   }
 
   void stop() override {
     stopping_ = true;
     learn_pid();
     for (auto& [session, thread] : threads_) thread.stop();
-    if (!settle()) name_the_silent();
+    if (!settle()) report_silent_threads();
   }
 
   void stand_by() override { rpc_.attend(); }
@@ -71,13 +77,29 @@ class ProfilerSession final : public Attachment {
   /// A Node.js that has just opened its port has no `process` yet, so this is asked until it has.
   void learn_pid() {
     if (!process_.is_v8 || process_.pid != 0 || std::exchange(asking_pid_, true)) return;
-    rpc_.send("Runtime.evaluate", {{"expression", "process.pid"}, {"silent", true}},
+    rpc_.send("Runtime.evaluate",
+              {{"expression", is_deno_ ? "Deno.pid" : "process.pid"}, {"silent", true}},
               [this](const Message& reply) {
                 asking_pid_ = false;
                 process_.pid = reply.body().value("/result/value"_json_pointer, std::int64_t{0});
               });
   }
 
+  /// When its event loop ends, Deno destroys its JavaScript context and waits for debuggers to
+  /// leave. It announces that only with `Runtime.executionContextDestroyed`, which needs
+  /// `Runtime.enable`. That would make every `console.log` of the program send a stack trace and
+  /// hold on to its arguments. So this sends a request that runs no script, and fails once the
+  /// context has gone.
+  void check_for_deno_exit() {
+    if (monotonic_now() < next_exit_check_) return;
+    next_exit_check_ = Timestamp(kMaxTime);
+    rpc_.send("Runtime.globalLexicalScopeNames", Json::object(), [this](const Message& reply) {
+      next_exit_check_ = monotonic_now() + kCheckDenoEvery;
+      if (reply.error && reply.error->starts_with("Cannot find")) exiting_ = true;
+    });
+  }
+
+  /// Waits until every request is answered. False if one is not answered in time.
   bool settle() {
     return rpc_.wait([this] {
       return rpc_.all_answered() && std::ranges::all_of(threads_, [](const auto& entry) {
@@ -86,7 +108,7 @@ class ProfilerSession final : public Attachment {
     });
   }
 
-  void name_the_silent() {
+  void report_silent_threads() {
     std::string names;
     for (const auto& [session, thread] : threads_) {
       if (!thread.settled()) names += (names.empty() ? "" : ", ") + thread.name();
@@ -94,7 +116,8 @@ class ProfilerSession final : public Attachment {
     process_.pending.lose(loss::kSourceFailed, fmt::format("{} ({})", no_answer().what(), names));
   }
 
-  /// The thread numbers its requests as a worker does, apart from the connection's.
+  /// A `ProfiledThread` numbers its own requests. Those of the main thread share the websocket with
+  /// this class's, so they are sent under new ids, and their replies get the old ones back.
   void send_to_main(const Json& request) {
     rpc_.send(request["method"].get<std::string>(), request["params"],
               [this, id = request["id"].get<std::int64_t>()](Message reply) {
@@ -119,23 +142,27 @@ class ProfilerSession final : public Attachment {
   }
 
   void add_worker(const Json& event) {
-    if (stopping_) return;
-    if (threads_.size() > kMaxWorkers) {
-      process_.pending.lose(loss::kThreadNotSampled,
-                            fmt::format("it has more than {} workers", kMaxWorkers));
-      return;
-    }
     const std::string session = event.at("sessionId");
     const auto send = [this, session](const Json& request) {
       rpc_.send("NodeWorker.sendMessageToWorker",
                 {{"sessionId", session}, {"message", request.dump()}});
     };
-    threads_.try_emplace(session, process_, ++workers_seen_,
-                         worker_name(event.value("/workerInfo/title"_json_pointer, "")), send);
+    if (threads_.size() > kMaxWorkers) {
+      process_.pending.lose(loss::kThreadNotSampled,
+                            fmt::format("it has more than {} workers", kMaxWorkers));
+    } else if (!stopping_) {
+      threads_.try_emplace(session, process_, ++workers_seen_,
+                           worker_name(event.value("/workerInfo/title"_json_pointer, "")), send);
+    }
+    // A worker inherits --inspect-wait and --inspect-brk, and then waits for this, although Node.js
+    // 20 says `waitingForDebugger: false`. The ids of a `ProfiledThread` start at 1.
+    send({{"id", 0}, {"method", "Runtime.runIfWaitingForDebugger"}});
   }
 
   Rpc rpc_;
   ProfiledProcess process_;
+  bool is_deno_;
+  Timestamp next_exit_check_;
   /// By session id. The main thread's is empty.
   std::map<std::string, ProfiledThread> threads_;
   std::uint64_t workers_seen_ = 0;

@@ -30,7 +30,7 @@ std::string listing(const std::vector<CdpTarget>& targets) {
 Engine CdpTarget::engine() const {
   if (path.starts_with("/inspector/debug")) return Engine::react_native;
   if (path.starts_with("/devtools/")) return Engine::chromium;
-  return path.starts_with("/ws/") ? Engine::deno : Engine::node;
+  return path.starts_with("/ws/") || description == "deno" ? Engine::deno : Engine::node;
 }
 
 std::string_view CdpTarget::engine_name() const {
@@ -62,8 +62,8 @@ std::vector<CdpTarget> list_targets(const Address& address) {
     const std::optional<Address> checked =
         parse_address(address.authority() + websocket.substr(path));
     if (!checked) continue;
-    targets.push_back(
-        {entry.value("id", ""), entry.value("title", ""), entry.value("url", ""), checked->path});
+    targets.push_back({entry.value("id", ""), entry.value("title", ""), entry.value("url", ""),
+                       checked->path, entry.value("description", "")});
   }
   return targets;
 }

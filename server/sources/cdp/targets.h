@@ -14,8 +14,10 @@ struct CdpTarget {
   std::string url;
   /// Of its websocket.
   std::string path;
+  /// "deno" from Deno, whose paths have lost their `/ws/` and now look like those of Node.js.
+  std::string description;
 
-  /// Each server has its own style of path, which is all that a ws:// URL tells.
+  /// Each engine has its own style of path, or else its own description.
   [[nodiscard]] Engine engine() const;
   [[nodiscard]] std::string_view engine_name() const;
   /// The engine and the title.
