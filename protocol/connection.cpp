@@ -45,19 +45,25 @@ Json parse(std::string_view message) {
   }
 }
 
-/// One request on its way to its reply, which repeats as much of the envelope as could be read.
-class Exchange {
+/// One request on its way to its reply, which repeats the request's `id` and `sessionId` as far as
+/// they could be read.
+class RequestInProgress {
  public:
-  explicit Exchange(Client& client) : client_(client) {}
+  explicit RequestInProgress(Client& client) : client_(client) {}
 
-  void answer(std::string_view message) {
-    try {
-      dispatch(parse(message));
-    } catch (const Refusal& refusal) {
-      refuse(refusal);
-    } catch (const std::exception& error) {
-      refuse(Refusal(Code::server_error, error.what()));
+  /// Replies, unless the handler defers. Then it returns the work that will reply.
+  static std::optional<DeferredWork> handle(Client& client, std::string_view message) {
+    const auto self = std::make_shared<RequestInProgress>(client);
+    if (!self->refuse_on_error([&] { self->dispatch(message); })) return std::nullopt;
+    std::optional<DeferredWork> work = std::exchange(self->call_->deferred, std::nullopt);
+    if (!work) {
+      self->reply_with_result();
+      return std::nullopt;
     }
+    work->run = [self, rest = std::move(work->run)] {
+      if (self->refuse_on_error(rest)) self->reply_with_result();
+    };
+    return work;
   }
 
  private:
@@ -65,7 +71,21 @@ class Exchange {
     if (!holds) throw Refusal(Code::invalid_request, complaint);
   }
 
-  void dispatch(Json request) {
+  /// Returns whether `step` succeeded.
+  bool refuse_on_error(const std::function<void()>& step) {
+    try {
+      step();
+      return true;
+    } catch (const Refusal& refusal) {
+      refuse(refusal);
+    } catch (const std::exception& error) {
+      refuse(Refusal(Code::server_error, error.what()));
+    }
+    return false;
+  }
+
+  void dispatch(std::string_view message) {
+    Json& request = request_ = parse(message);
     expect(request.is_object(), "Message must be an object");
     expect(request["id"].is_number_integer(), "Message must have integer 'id' property");
     before_ = fmt::format(R"("id":{},)", to_text(request["id"]));
@@ -85,9 +105,13 @@ class Exchange {
     expect(params.is_null() || params.is_object(), "Message may have object 'params' property");
     const auto method = request["method"].get<std::string>();
     client_.service.log(LogLevel::debug, "request " + method);
-    Call call{client_, session->second, Params(params)};
-    reply("result", find_method(method, client_.is_browser).handle(call));
-    if (call.afterwards) client_.outbox.emplace_back(std::move(*call.afterwards));
+    call_.emplace(MethodCall{client_, session->second, Params(params)});
+    call_->result = find_method(method, client_.is_browser).handle(*call_);
+  }
+
+  void reply_with_result() {
+    reply("result", call_->result);
+    if (call_->afterwards) client_.outbox.emplace_back(std::move(*call_->afterwards));
   }
 
   void refuse(const Refusal& refusal) {
@@ -101,6 +125,8 @@ class Exchange {
   }
 
   Client& client_;
+  Json request_;
+  std::optional<MethodCall> call_;
   std::string before_;
   std::string after_;
 };
@@ -128,7 +154,26 @@ Connection::Connection(const Service& service, const Target* target)
 
 Connection::~Connection() = default;
 
-void Connection::receive(std::string_view message) { Exchange(*client_).answer(message); }
+std::optional<DeferredWork> Connection::receive(std::string_view message) {
+  return RequestInProgress::handle(*client_, message);
+}
+
+DeferredWork Connection::close() {
+  std::vector<std::shared_ptr<Recording>> recordings;
+  for (auto& [id, session] : client_->sessions) session.give_up_recordings(recordings);
+  return abandon(client_->service, std::move(recordings));
+}
+
+Effort Connection::effort_of_next_message() const {
+  Effort effort = Effort::quick;
+  // If a series turns out to have ended, `next_message` goes on to what follows it.
+  for (const auto& item : client_->outbox) {
+    const auto* series = std::get_if<MessageSeries>(&item);
+    if (series == nullptr) break;
+    effort = std::max(effort, series->effort);
+  }
+  return effort;
+}
 
 std::optional<std::string> Connection::next_message() {
   for (auto& outbox = client_->outbox; !outbox.empty(); outbox.pop_front()) {
@@ -137,7 +182,7 @@ std::optional<std::string> Connection::next_message() {
       outbox.pop_front();
       return message;
     }
-    if (auto message = std::get<OutputGenerator>(outbox.front()).next()) return message;
+    if (auto message = std::get<MessageSeries>(outbox.front()).messages.next()) return message;
   }
   Session* session = next_to_report(*client_);
   if (session == nullptr || session->tracing->next_report > monotonic_now()) return std::nullopt;

@@ -9,16 +9,21 @@ struct Client;
 
 /// One client's side of the Chrome DevTools Protocol: text in, text out.
 ///
-/// Any call may block on a source, the destructor too, which ends the client's recordings.
-/// Not thread-safe.
+/// No call waits for a source. What must wait, or takes long, is returned as work for the caller to
+/// run. Not thread-safe.
 class Connection {
  public:
   /// With no target, it is the browser connection. The service must outlive it.
   Connection(const Service& service, const Target* target);
   ~Connection();
 
-  /// Every message gets one reply, whatever it holds.
-  void receive(std::string_view message);
+  /// Every message gets one reply, whatever it holds. If this returns work, the reply comes when
+  /// that has run, and it must have run before the next call of `receive` or `close`.
+  [[nodiscard]] std::optional<DeferredWork> receive(std::string_view message);
+  /// The client has left. The work keeps the recordings that it had in progress.
+  [[nodiscard]] DeferredWork close();
+
+  [[nodiscard]] Effort effort_of_next_message() const;
   /// Makes the next message to send. A trace is written as it is pulled from here.
   std::optional<std::string> next_message();
 

@@ -75,6 +75,17 @@ std::string utf16_to_utf8(std::string_view text) {
 
 }  // namespace
 
+bool decompresses_beyond(std::string_view saved, std::size_t limit) {
+  std::size_t size = 0;
+  try {
+    return saved.starts_with(kGzipMagic) && !inflate_blocks(saved, [&](std::string_view block) {
+             return (size += block.size()) <= limit;
+           });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Bytes decode(Bytes saved) {
   constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
   if (saved.data.starts_with(kGzipMagic)) saved = Bytes::from(gunzip(saved.data));

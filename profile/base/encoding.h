@@ -12,6 +12,10 @@ inline constexpr std::size_t kMaxDecodedBytes = (std::size_t{4} << 30) - 1;
 /// Throws `Error`.
 Bytes decode(Bytes saved);
 
+/// Whether `saved` is gzip with more than `limit` bytes of content. It keeps none of them, and
+/// leaves it to `decode` to report damage.
+bool decompresses_beyond(std::string_view saved, std::size_t limit);
+
 OutputGenerator gzip(OutputGenerator plain);
 
 }  // namespace stackwire

@@ -6,9 +6,9 @@ namespace stackwire::cdp {
 namespace browser {
 namespace {
 
-Result accept(Call& /*call*/) { return kDone; }
+ResultText accept(MethodCall& /*call*/) { return kDone; }
 
-Result get_version(Call& /*call*/) {
+ResultText get_version(MethodCall& /*call*/) {
   return to_text({{"protocolVersion", kProtocolVersion},
                   {"product", kProduct},
                   {"revision", ""},
@@ -16,7 +16,7 @@ Result get_version(Call& /*call*/) {
                   {"jsVersion", ""}});
 }
 
-Result get_frame_tree(Call& call) {
+ResultText get_frame_tree(MethodCall& call) {
   const Json frame = {{"id", call.session.target->id},
                       {"loaderId", call.session.target->id},
                       {"url", "about:blank"},

@@ -1,3 +1,4 @@
+// https://chromedevtools.github.io/devtools-protocol/v8/Debugger/
 // Only as much of the Debugger domain as DevTools needs to open a frame's source.
 #include <algorithm>
 #include <set>
@@ -9,7 +10,8 @@ namespace stackwire::cdp {
 namespace debugger {
 namespace {
 
-void announce(const Call& call, std::int32_t id, const std::string& url, const std::string& text) {
+void announce(const MethodCall& call, std::int32_t id, const std::string& url,
+              const std::string& text) {
   call.emit("Debugger.scriptParsed", {{"scriptId", std::to_string(id)},
                                       {"url", url},
                                       {"startLine", 0},
@@ -20,30 +22,36 @@ void announce(const Call& call, std::int32_t id, const std::string& url, const s
                                       {"hash", std::to_string(std::hash<std::string>()(text))}});
 }
 
-// @cdp Debugger.enable: the panel disables at Record and enables at Stop, forgetting each time.
-Result enable(Call& call) {
-  if (!std::exchange(call.session.debugger.enabled, true)) {
-    for (const auto& [id, url] : call.session.debugger.scripts) {
+// @cdp Debugger.enable: DevTools' Performance panel disables the domain at Record and enables it at
+// Stop. It forgets all scripts in between, so they are announced again.
+ResultText enable(MethodCall& call) {
+  constexpr const char* kEnabled = R"({"debuggerId":"stackwire"})";
+  DebuggerState& state = call.session.debugger;
+  if (std::exchange(state.enabled, true) || state.scripts.empty()) return kEnabled;
+  return call.defer(Effort::light, [&call, &state] {
+    for (const auto& [id, url] : state.scripts) {
       if (const auto text = call.client.service.source_text(url)) announce(call, id, url, *text);
     }
-  }
-  return R"({"debuggerId":"stackwire"})";
+    return kEnabled;
+  });
 }
 
-Result disable(Call& call) {
+ResultText disable(MethodCall& call) {
   call.session.debugger.enabled = false;
   return kDone;
 }
 
-Result get_script_source(Call& call) {
+ResultText get_script_source(MethodCall& call) {
   const std::string wanted = call.params.required(&Params::text, "scriptId");
-  for (const auto& [id, url] : call.session.debugger.scripts) {
-    if (std::to_string(id) != wanted) continue;
-    if (const auto text = call.client.service.source_text(url)) {
-      return to_text({{"scriptSource", *text}});
+  return call.defer(Effort::light, [&call, wanted] {
+    for (const auto& [id, url] : call.session.debugger.scripts) {
+      if (std::to_string(id) != wanted) continue;
+      if (const auto text = call.client.service.source_text(url)) {
+        return to_text({{"scriptSource", *text}});
+      }
     }
-  }
-  throw Refusal(Code::server_error, "No script for id: " + wanted);
+    throw Refusal(Code::server_error, "No script for id: " + wanted);
+  });
 }
 
 constexpr std::array kMethods = {Method{"enable", enable}, Method{"disable", disable},
@@ -55,7 +63,7 @@ constexpr std::array<std::string_view, 1> kEvents = {"scriptParsed"};
 
 constinit const Domain kDebuggerDomain{"Debugger", debugger::kMethods, debugger::kEvents};
 
-void offer_scripts(Call& call, const Profile& profile) {
+void offer_scripts(MethodCall& call, const Profile& profile) {
   if (!call.client.service.source_text) return;
   DebuggerState& state = call.session.debugger;
   const std::vector<std::int32_t> ids = devtools_script_ids(profile);

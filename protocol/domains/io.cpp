@@ -1,3 +1,4 @@
+// https://chromedevtools.github.io/devtools-protocol/tot/IO/
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 
@@ -18,28 +19,31 @@ std::string base64(const std::string& bytes) {
   return text.append((3 - bytes.size() % 3) % 3, '=');
 }
 
-auto find_stream(Call& call) {
+auto find_stream(MethodCall& call) {
   const auto found = call.client.streams.find(call.params.required(&Params::text, "handle"));
   if (found == call.client.streams.end())
     throw Refusal(Code::invalid_params, "Invalid stream handle");
   return found;
 }
 
-Result read(Call& call) {
-  Stream& stream = find_stream(call)->second;
+// @cdp IO.read: as in Chrome, `eof` comes only with empty data. DevTools' own reader and go-rod
+// drop the data of a reply that has `eof`.
+ResultText read(MethodCall& call) {
+  IoStream& stream = find_stream(call)->second;
   const std::int64_t size = call.params.integer("size").value_or(kDefaultReadBytes);
   if (size <= 0) call.params.refuse("size", "a positive value expected");
-  if (const auto offset = call.params.integer("offset")) {
-    if (*offset < 0) call.params.refuse("offset", "a value that is not negative expected");
-    stream.seek(*offset);
-  }
-  const std::string data = stream.read(std::min(size, kMaxReadBytes));
-  return to_text({{"data", stream.binary() ? base64(data) : data},
-                  {"base64Encoded", stream.binary()},
-                  {"eof", stream.at_end()}});
+  const std::optional<std::int64_t> offset = call.params.integer("offset");
+  if (offset && *offset < 0) call.params.refuse("offset", "a value that is not negative expected");
+  return call.defer(stream.effort(), [&stream, size, offset] {
+    if (offset) stream.seek(*offset);
+    const std::string data = stream.read(std::min(size, kMaxReadBytes));
+    return to_text({{"data", stream.binary() ? base64(data) : data},
+                    {"base64Encoded", stream.binary()},
+                    {"eof", data.empty()}});
+  });
 }
 
-Result close(Call& call) {
+ResultText close(MethodCall& call) {
   call.client.streams.erase(find_stream(call));
   return kDone;
 }

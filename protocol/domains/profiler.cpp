@@ -1,3 +1,4 @@
+// https://chromedevtools.github.io/devtools-protocol/v8/Profiler/
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "protocol/domains/domain.h"
 
@@ -5,19 +6,20 @@ namespace stackwire::cdp {
 namespace profiler {
 namespace {
 
-Result enable(Call& call) {
+ResultText enable(MethodCall& call) {
   call.session.profiler.enabled = true;
   return kDone;
 }
 
 // @cdp Profiler.disable: as in V8, the client gets nothing of a recording in progress.
-Result disable(Call& call) {
+ResultText disable(MethodCall& call) {
   call.session.profiler.enabled = false;
-  call.session.profiler.recording.reset();
-  return kDone;
+  if (!call.session.profiler.recording) return kDone;
+  return call.defer(
+      abandon(call.client.service, {std::exchange(call.session.profiler.recording, nullptr)}));
 }
 
-Result set_sampling_interval(Call& call) {
+ResultText set_sampling_interval(MethodCall& call) {
   constexpr std::int64_t kShortestUs = 1'000'000 / kMaxRate;
   const std::int64_t interval = call.params.required(&Params::integer, "interval");
   if (interval <= 0) call.params.refuse("interval", "a positive value expected");
@@ -30,23 +32,21 @@ Result set_sampling_interval(Call& call) {
 }
 
 // @cdp Profiler.start: as in V8, a repeated start succeeds and changes nothing.
-Result start(Call& call) {
+ResultText start(MethodCall& call) {
   ProfilerState& state = call.session.profiler;
   if (!state.enabled) throw Refusal(Code::server_error, "Profiler is not enabled");
-  if (!state.recording) {
-    state.recording.emplace(
-        start_recording(call, state.interval.value_or(call.client.service.interval)));
-  }
-  return kDone;
+  if (state.recording) return kDone;
+  return start_recording(call, state.interval.value_or(call.client.service.interval),
+                         [&state](auto recording) { state.recording = std::move(recording); });
 }
 
-Result stop(Call& call) {
-  std::optional<ClientRecording>& recording = call.session.profiler.recording;
+ResultText stop(MethodCall& call) {
+  const auto recording = std::exchange(call.session.profiler.recording, nullptr);
   if (!recording) throw Refusal(Code::server_error, "No recording profiles found");
-  const std::shared_ptr<const Profile> profile = std::move(*recording).finish();
-  recording.reset();
-  offer_scripts(call, *profile);
-  return R"({"profile":)" + write_cpuprofile(fit_to_panel(call, profile)).join() + '}';
+  return stop_recording(call, recording, [&call](const std::shared_ptr<const Profile>& profile) {
+    offer_scripts(call, *profile);
+    return R"({"profile":)" + write_cpuprofile(fit_to_panel(call, profile)).join() + '}';
+  });
 }
 
 constexpr std::array kMethods = {Method{"enable", enable}, Method{"disable", disable},

@@ -1,4 +1,6 @@
-// The browser connection shows each target as a page. Sessions are flat.
+// https://chromedevtools.github.io/devtools-protocol/tot/Target/
+// The browser connection shows each target as a page. Only the `flatten` mode is served, in which a
+// message names its session with `sessionId`.
 #include <fmt/core.h>
 
 #include "protocol/domains/domain.h"
@@ -24,7 +26,7 @@ Json info_of(const Target* page) {
   return info;
 }
 
-const Target* page_with_id(const Call& call, const std::string& id) {
+const Target* page_with_id(const MethodCall& call, const std::string& id) {
   const Target* page = call.client.service.find(id);
   if (page == nullptr && id != kBrowserId) {
     throw Refusal(Code::invalid_params, "No target with given id found");
@@ -32,7 +34,7 @@ const Target* page_with_id(const Call& call, const std::string& id) {
   return page;
 }
 
-Result attach(Call& call, const Target* page) {
+ResultText attach(MethodCall& call, const Target* page) {
   if (call.client.sessions.size() > kMaxSessions) {
     throw Refusal(Code::server_error,
                   fmt::format("A connection has at most {} sessions.", kMaxSessions));
@@ -45,22 +47,26 @@ Result attach(Call& call, const Target* page) {
   return to_text({{"sessionId", id}});
 }
 
-Result attach_to_target(Call& call) {
+ResultText attach_to_target(MethodCall& call) {
   return attach(call, page_with_id(call, call.params.required(&Params::text, "targetId")));
 }
 
-Result attach_to_browser_target(Call& call) { return attach(call, nullptr); }
+ResultText attach_to_browser_target(MethodCall& call) { return attach(call, nullptr); }
 
-Result detach_from_target(Call& call) {
+ResultText detach_from_target(MethodCall& call) {
   const std::string id = call.params.required(&Params::text, "sessionId");
-  if (id.empty() || id == call.session.id || call.client.sessions.erase(id) == 0) {
+  const auto detached = call.client.sessions.find(id);
+  if (id.empty() || id == call.session.id || detached == call.client.sessions.end()) {
     throw Refusal(Code::invalid_params, "No session with given id");
   }
+  std::vector<std::shared_ptr<Recording>> recordings;
+  detached->second.give_up_recordings(recordings);
+  call.client.sessions.erase(detached);
   call.emit("Target.detachedFromTarget", {{"sessionId", id}});
-  return kDone;
+  return call.defer(abandon(call.client.service, std::move(recordings)));
 }
 
-Result set_discover_targets(Call& call) {
+ResultText set_discover_targets(MethodCall& call) {
   const bool discover = call.params.required(&Params::flag, "discover");
   if (!std::exchange(call.client.discovers_targets, discover) && discover) {
     call.emit("Target.targetCreated", {{"targetInfo", info_of(nullptr)}});
@@ -71,28 +77,28 @@ Result set_discover_targets(Call& call) {
   return kDone;
 }
 
-Result set_auto_attach(Call& call) {
+ResultText set_auto_attach(MethodCall& call) {
   const bool wanted = call.params.required(&Params::flag, "autoAttach");
-  // A page has nothing below it to attach to.
+  // Only the connection's own session attaches to pages. A page here has no frames or workers.
   if (wanted && call.session.id.empty() && !std::exchange(call.client.attaches_targets, true)) {
     for (const Target& page : call.client.service.targets) attach(call, &page);
   }
   return kDone;
 }
 
-Result get_targets(Call& call) {
+ResultText get_targets(MethodCall& call) {
   Json infos = Json::array();
   for (const Target& page : call.client.service.targets) infos.push_back(info_of(&page));
   return to_text({{"targetInfos", infos}});
 }
 
-Result get_target_info(Call& call) {
+ResultText get_target_info(MethodCall& call) {
   const Target* own = call.session.is_browser ? nullptr : call.session.target;
   const std::optional<std::string> id = call.params.text("targetId");
   return to_text({{"targetInfo", info_of(id ? page_with_id(call, *id) : own)}});
 }
 
-Result get_browser_contexts(Call& /*call*/) { return R"({"browserContextIds":[]})"; }
+ResultText get_browser_contexts(MethodCall& /*call*/) { return R"({"browserContextIds":[]})"; }
 
 constexpr std::array kMethods = {Method{"attachToBrowserTarget", attach_to_browser_target},
                                  Method{"attachToTarget", attach_to_target},

@@ -1,3 +1,6 @@
+// https://chromedevtools.github.io/devtools-protocol/tot/Tracing/
+// The checks and their messages follow Chromium's
+// content/browser/devtools/protocol/tracing_handler.cc.
 #include <fmt/core.h>
 
 #include "profile/base/encoding.h"
@@ -14,12 +17,12 @@ constexpr std::size_t kMaxOpenStreams = 32;
 constexpr std::size_t kMaxClockSyncMarkers = 10'000;
 constexpr std::size_t kMaxSyncIdBytes = 1024;
 
-TracingState& running(Call& call) {
+TracingState& running(MethodCall& call) {
   if (!call.session.tracing) throw Refusal(Code::server_error, "Tracing is not started");
   return *call.session.tracing;
 }
 
-/// Categories are checked as Chrome checks them, and choose nothing: a trace is its samples.
+/// Refuses what Chrome refuses. The categories are otherwise ignored: every trace has all samples.
 void check_configuration(const Params& params) {
   const std::optional<Params> config = params.object("traceConfig");
   const bool has_categories = params.text("categories").has_value();
@@ -42,7 +45,7 @@ Duration reporting_interval(const Params& params) {
   return std::chrono::milliseconds(std::llround(std::clamp(asked, kShortestMs, kLongestMs)));
 }
 
-Result start(Call& call) {
+ResultText start(MethodCall& call) {
   const Params& params = call.params;
   const bool as_stream =
       params.choice("transferMode", {"ReportEvents", "ReturnAsStream"}) == "ReturnAsStream";
@@ -63,10 +66,10 @@ Result start(Call& call) {
         Code::server_error,
         fmt::format("{} streams are open, which is the limit. Call IO.close.", kMaxOpenStreams));
   }
-  call.session.tracing.emplace(TracingState{start_recording(call, call.client.service.interval),
-                                            as_stream, compressed, report_every,
-                                            monotonic_now() + report_every});
-  return kDone;
+  return start_recording(call, call.client.service.interval, [=, &call](auto recording) {
+    call.session.tracing = TracingState{std::move(recording), as_stream, compressed, report_every,
+                                        monotonic_now() + report_every};
+  });
 }
 
 /// `addressee` is a copy, because the session may be detached before all is sent.
@@ -81,37 +84,45 @@ OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events
   co_yield addressee.event("Tracing.tracingComplete", completion);
 }
 
-// @cdp Tracing.end: the reply precedes the first data event. The panel hangs unless
-// tracingComplete follows, so nothing that a source does can make this fail.
-Result end(Call& call) {
-  TracingState state = std::move(running(call));
-  call.session.tracing.reset();
-  std::shared_ptr<const Profile> profile = std::move(state.recording).finish();
+/// Queues the trace, or opens a stream of it, behind the reply to `Tracing.end`.
+void send_trace(MethodCall& call, const TracingState& state,
+                const std::shared_ptr<const Profile>& profile) {
   offer_scripts(call, *profile);
-
+  const Effort effort = effort_for(profile->bytes());
   Json completion = {{"dataLossOccurred", !profile->losses.empty()}};
   if (state.as_stream) {
     const auto write = [profile, compressed = state.compressed] {
       return compressed ? gzip(write_devtools_trace(profile)) : write_devtools_trace(profile);
     };
     const std::string handle = random_id();
-    call.client.streams.try_emplace(handle, write, state.compressed);
+    call.client.streams.try_emplace(handle, write, state.compressed, effort);
     completion.update({{"stream", handle},
                        {"traceFormat", "json"},
                        {"streamCompression", state.compressed ? "gzip" : "none"}});
   }
-  call.afterwards =
+  call.afterwards = MessageSeries{
       deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile),
-              to_text(completion));
-  return kDone;
+              to_text(completion)),
+      state.as_stream ? Effort::quick : effort};
 }
 
-Result get_categories(Call& /*call*/) {
+// @cdp Tracing.end: the reply precedes the first data event. DevTools' Performance panel hangs
+// unless tracingComplete follows, so a source that fails is a loss in the trace, and no error.
+ResultText end(MethodCall& call) {
+  const TracingState state = std::move(running(call));
+  call.session.tracing.reset();
+  return stop_recording(call, state.recording, [&call, state](const auto& profile) {
+    send_trace(call, state, profile);
+    return kDone;
+  });
+}
+
+ResultText get_categories(MethodCall& /*call*/) {
   return R"({"categories":["devtools.timeline","disabled-by-default-devtools.timeline",)"
          R"("disabled-by-default-v8.cpu_profiler","stackwire"]})";
 }
 
-Result record_clock_sync_marker(Call& call) {
+ResultText record_clock_sync_marker(MethodCall& call) {
   std::string id = call.params.required(&Params::text, "syncId");
   if (id.size() > kMaxSyncIdBytes) {
     call.params.refuse("syncId", fmt::format("at most {} bytes expected", kMaxSyncIdBytes));
@@ -143,7 +154,7 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
 }
 
-std::shared_ptr<const Profile> fit_to_panel(Call& call,
+std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole) {
   const Service& service = call.client.service;
   std::shared_ptr<const Profile> fitted = thin(whole, service.max_entries);
@@ -151,13 +162,31 @@ std::shared_ptr<const Profile> fit_to_panel(Call& call,
   return fitted;
 }
 
-ClientRecording start_recording(Call& call, Duration interval) {
-  try {
-    return {call.client.service, *call.session.target, interval};
-  } catch (const Error& error) {
-    call.client.service.log(LogLevel::error, error.what());
-    throw;
-  }
+ResultText start_recording(MethodCall& call, Duration interval,
+                           std::function<void(std::shared_ptr<Recording>)> on_started) {
+  const Service& service = call.client.service;
+  const auto recording = Recording::request_start(service, *call.session.target, interval);
+  return call.defer(
+      recording->started(), [recording] { return recording->effort_to_begin(); },
+      [&service, recording, on_started = std::move(on_started)] {
+        try {
+          recording->begin();
+        } catch (const Error& error) {
+          service.log(LogLevel::error, error.what());  // Not every client shows the reply's error.
+          throw;
+        }
+        on_started(recording);
+        return kDone;
+      });
+}
+
+ResultText stop_recording(MethodCall& call, const std::shared_ptr<Recording>& recording,
+                          std::function<ResultText(std::shared_ptr<const Profile>)> deliver) {
+  return call.defer(
+      recording->request_stop(), [recording] { return effort_for(recording->bytes()); },
+      [&service = call.client.service, recording, deliver = std::move(deliver)] {
+        return deliver(take_and_keep(service, *recording));
+      });
 }
 
 }  // namespace stackwire::cdp

@@ -12,19 +12,22 @@ inline constexpr Duration kMaxKeep = std::chrono::hours(1);
 /// The past of one source is shortened to fit in about this much memory.
 inline constexpr std::size_t kMaxKeptBytes = std::size_t{512} << 20;
 
-/// What a source handed over at once: a draft, with tables of its own.
+/// A batch: what a source delivered in one call. It is a builder's draft, with its own tables.
 using SharedProfile = std::shared_ptr<const Profile>;
 
-/// The recent batches of a source. Each has its own frames and stacks, which so leave with it.
+/// The recent batches of a source, for `--keep`. Batches share no frames or stacks, so dropping an
+/// old one frees all that it brought.
 class History {
  public:
   explicit History(Duration length, std::size_t max_bytes = kMaxKeptBytes)
       : length_(length), max_bytes_(max_bytes) {}
 
   void add(SharedProfile batch, Timestamp now);
-  /// The batches that may reach into the kept time, and one with a loss if any such did not fit.
+  /// The batches of the kept time. If some were dropped for lack of memory, an extra batch comes
+  /// first and reports that loss.
   [[nodiscard]] std::vector<SharedProfile> batches(Timestamp now) const;
   [[nodiscard]] Duration length() const { return length_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   struct Entry {
@@ -38,7 +41,7 @@ class History {
   std::size_t max_bytes_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;
-  /// When the last batch that left for lack of room had come.
+  /// When the newest batch that was dropped for lack of memory had been received.
   Timestamp crowded_out_{-kMaxTime};
 };
 

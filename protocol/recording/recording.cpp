@@ -7,13 +7,31 @@
 
 namespace stackwire {
 
-Recording::Recording(const Service& service, const Target& target, Duration interval)
-    : service_(service),
-      target_(target),
-      windows_(std::make_shared<Windows>(interval, service.max_rows)) {
+Recording::Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows)
+    : service_(service), target_(target), windows_(std::move(windows)) {
   service.targets.open(target, windows_);
+}
+
+Recording::Recording(const Service& service, const Target& target, Duration interval)
+    : Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)) {
+  started().block();
+  begin();
+}
+
+std::shared_ptr<Recording> Recording::request_start(const Service& service, const Target& target,
+                                                    Duration interval) {
+  return std::make_shared<Recording>(
+      Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)));
+}
+
+Effort Recording::effort_to_begin() const {
+  const std::size_t kept = windows_->bytes();
+  return kept == 0 ? Effort::quick : effort_for(kept);
+}
+
+void Recording::begin() {
   const std::optional<std::string> failure = windows_->begin();
-  if (failure && target.files.empty()) throw Error(*failure);
+  if (failure && target_.files.empty()) throw Error(*failure);
 }
 
 void Recording::mark(std::string name, std::string track) {
@@ -28,7 +46,17 @@ std::size_t Recording::rows() const {
 }
 
 std::shared_ptr<const Profile> Recording::finish() && {
-  std::vector<Profile> parts = windows_->finish();
+  request_stop().block();
+  return take();
+}
+
+SourceWait Recording::request_stop(const SourceWait& delivered) {
+  windows_->end(delivered);
+  return delivered;
+}
+
+std::shared_ptr<const Profile> Recording::take() {
+  std::vector<Profile> parts = windows_->take();
   const bool live = !parts.empty();
   if (!live && target_.files.size() == 1 && markers_.empty()) return target_.files.front();
   if (service_.refine) {
@@ -38,7 +66,7 @@ std::shared_ptr<const Profile> Recording::finish() && {
   Profile profile = merge(std::move(parts));
 
   for (Marker& marker : markers_) {
-    // A file's time has passed, so there the marker stands at the nearer edge.
+    // A file was recorded at another time, so a marker of now is moved to its nearer edge.
     const Timestamp time = std::clamp(marker.time.start, profile.start(), profile.end());
     marker.time = {time, time};
     profile.markers.push_back(std::move(marker));

@@ -5,22 +5,42 @@
 namespace stackwire {
 
 /// A time window over a target's sources. Destroying it unfinished ends its sampling.
+///
+/// Starting and stopping both wait for the sources. A command uses the constructor and `finish`,
+/// which block. A server must not, and takes each in two steps with the wait between them.
 class Recording {
  public:
   /// A source that does not start is a loss. If nothing is left to record, this throws `Error`.
   Recording(const Service& service, const Target& target, Duration interval);
+  /// Gives a profile within `kStopTimeout`, whatever has become of the sources, and logs its
+  /// warnings and losses.
+  std::shared_ptr<const Profile> finish() &&;
+
+  /// The constructor in two steps: wait for `started()`, and then call `begin`, which may throw.
+  static std::shared_ptr<Recording> request_start(const Service& service, const Target& target,
+                                                  Duration interval);
+  [[nodiscard]] const SourceWait& started() const { return windows_->started(); }
+  void begin();
+
+  /// `finish` in two steps: wait for what this returns, and then call `take`. To stop several
+  /// recordings side by side, give them one wait.
+  SourceWait request_stop(const SourceWait& delivered = SourceWait(kStopTimeout));
+  std::shared_ptr<const Profile> take();
 
   /// Adds an instant marker at the present moment.
   void mark(std::string name, std::string track);
   [[nodiscard]] std::size_t markers() const { return markers_.size(); }
   /// How many samples and waits it holds so far.
   [[nodiscard]] std::size_t rows() const;
-
-  /// Gives a profile within `kStopTimeout`, whatever has become of the sources, and logs its
-  /// warnings and losses.
-  std::shared_ptr<const Profile> finish() &&;
+  /// The memory of the samples that it holds so far, its target's files included.
+  [[nodiscard]] std::size_t bytes() const { return windows_->bytes() + target_.file_bytes; }
+  /// The effort of `begin`, which copies the past that `--keep` holds.
+  [[nodiscard]] Effort effort_to_begin() const;
+  [[nodiscard]] const Target& target() const { return target_; }
 
  private:
+  Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows);
+
   const Service& service_;
   const Target& target_;
   std::shared_ptr<Windows> windows_;

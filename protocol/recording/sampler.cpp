@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "profile/model/copy.h"
@@ -10,7 +11,7 @@
 namespace stackwire {
 namespace {
 
-/// For a source whose samples keep bringing new frames and stacks.
+/// A limit on rows does not bound the memory of a source that keeps bringing new frames and stacks.
 constexpr std::size_t kMaxRecordedBytes = std::size_t{2} << 30;
 constexpr Duration kStandByEvery = std::chrono::milliseconds(250);
 
@@ -30,95 +31,135 @@ bool holds_nothing(const Profile& batch) {
 
 }  // namespace
 
-Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval, std::size_t max_rows)
-    : sampler_(std::move(sampler)), max_rows_(max_rows) {
+/// The part of a window that the source's thread writes to.
+struct Sampler::WindowState {
+  void enqueue(const SharedProfile& batch, std::size_t batch_bytes) {
+    queued.push_back(batch);
+    queued_bytes += batch_bytes;
+  }
+
+  void await(std::uint64_t number, const SourceWait& wait) {
+    request = number;
+    wait.expect_answer();
+    waiting = wait;
+  }
+
+  void copy(const Profile& batch, TimeRange within) {
+    if (rows >= max_rows || copied_bytes >= kMaxRecordedBytes) {
+      builder.warn("The recording became full, and its end is missing. See --max-samples.");
+      builder.lose(loss::kRecordingFull, batch.sample_rows());
+      return;
+    }
+    copy_into(builder, batch, {.window = within});
+    // The marker of a failure at Stop is later than the window, so it is moved to the window's end.
+    if (batch.losses.contains(loss::kSourceFailed)) {
+      for (const Marker& marker : batch.markers) {
+        if (marker.thread || marker.time.start < within.end) continue;
+        builder.add_marker({marker.name, marker.track, {within.end, within.end}});
+      }
+    }
+    std::size_t count = builder.draft().sample_rows() + builder.draft().markers.size();
+    for (const Thread& thread : builder.draft().threads) count += thread.waits.size();
+    rows = count;
+    copied_bytes = builder.draft().bytes();
+  }
+
+  // Guarded by the sampler's mutex.
+  TimeRange range{Timestamp{}, Timestamp(kMaxTime)};
+  bool begun = false;
+  bool open = true;
+  /// Batches that are not copied into `builder` yet.
+  std::vector<SharedProfile> queued;
+  /// The number of its latest request to the source's thread, and whom to tell when that is served.
+  std::uint64_t request = 0;
+  std::optional<SourceWait> waiting;
+  std::optional<std::string> failure;
+
+  /// Guards `builder`. It is taken before the sampler's mutex.
+  std::mutex copying;
+  ProfileBuilder builder{Clock::monotonic};
+  std::size_t max_rows = 0;
+
+  std::atomic<std::size_t> rows = 0;
+  std::atomic<std::size_t> copied_bytes = 0;
+  std::atomic<std::size_t> queued_bytes = 0;
+};
+
+Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval,
+                        const SourceWait& started, std::size_t max_rows)
+    : sampler_(std::move(sampler)), state_(std::make_shared<WindowState>()) {
+  state_->max_rows = max_rows;
   const Lock lock(sampler_->mutex_);
   if (!sampler_->wanted()) sampler_->interval_ = interval;
-  if (sampler_->history_) backlog_ = sampler_->history_->batches(monotonic_now());
-  if (!sampler_->sampling_) request_ = sampler_->request();
-  sampler_->windows_.push_back(this);
+  if (sampler_->history_) {
+    state_->queued = sampler_->history_->batches(monotonic_now());
+    state_->queued_bytes = sampler_->history_->bytes();
+  }
+  if (!sampler_->sampling_) state_->await(sampler_->request(), started);
+  sampler_->windows_.push_back(state_);
 }
 
 Sampler::Window::~Window() {
-  if (!sampler_) return;
-  {
-    const Lock lock(sampler_->mutex_);
-    open_ = false;
-    // Nobody wants these samples, so a source that goes on is not disturbed for them.
-    request_ = sampler_->wanted() ? 0 : sampler_->request();
-  }
-  leave(monotonic_now() + kStopTimeout);
+  const Lock lock(sampler_->mutex_);
+  std::erase(sampler_->windows_, state_);
+  if (state_->open && !sampler_->wanted()) sampler_->request();
 }
 
-std::optional<std::string> Sampler::Window::await_start(Timestamp deadline) {
-  Lock lock(sampler_->mutex_);
-  sampler_->await(lock, request_, deadline);
-  return failure_;
+std::optional<std::string> Sampler::Window::failure() const {
+  const Lock lock(sampler_->mutex_);
+  return state_->failure;
 }
 
 void Sampler::Window::begin(Timestamp now) {
   const Lock lock(sampler_->mutex_);
-  range_.start = now;
+  state_->begun = true;
+  state_->range.start = now;
   if (sampler_->history_ && sampler_->sampling_) {
-    range_.start =
+    state_->range.start =
         std::max(now - sampler_->history_->length(), std::min(sampler_->sampling_since_, now));
   }
-  const auto backlog = std::exchange(backlog_, std::nullopt);
-  for (const SharedProfile& batch : *backlog) add(batch);
 }
 
-void Sampler::Window::end(Timestamp now) {
+void Sampler::Window::catch_up() {
+  const std::scoped_lock copying(state_->copying);
+  sampler_->copy_queued(*state_);
+}
+
+void Sampler::Window::end(Timestamp now, const SourceWait& delivered) {
   const Lock lock(sampler_->mutex_);
-  range_.end = std::max(now, range_.start);
-  if (!std::exchange(open_, false)) return;
+  state_->range.end = std::max(now, state_->range.start);
+  if (!std::exchange(state_->open, false)) return;
   sampler_->flush_asked_ = true;
-  request_ = sampler_->request();
+  state_->await(sampler_->request(), delivered);
 }
 
-bool Sampler::Window::leave(Timestamp deadline) {
+Profile Sampler::Window::take() {
+  WindowState& state = *state_;
   Lock lock(sampler_->mutex_);
-  const bool served = sampler_->await(lock, request_, deadline);
-  std::erase(sampler_->windows_, this);
-  return served;
+  const bool served = sampler_->served_ >= state.request;
+  std::erase(sampler_->windows_, state_);
+  lock.unlock();
+
+  const std::scoped_lock copying(state.copying);
+  sampler_->copy_queued(state);
+  const Source& source = sampler_->source();
+  ProfileBuilder& builder = state.builder;
+  if (!served) {
+    note_failure(builder, source, "its last samples did not come in time", state.range.end);
+  }
+  if (state.failure) {
+    builder.lose(loss::kSourceFailed);
+    builder.warn(*state.failure);
+    builder.add_marker({*state.failure, source.info().title, state.range});
+  }
+  builder.set_format(source.info().runtime);
+  builder.cover(state.range);
+  return std::move(builder).finish();
 }
 
-Profile Sampler::Window::take(Timestamp deadline) {
-  const bool served = leave(deadline);
-  const std::shared_ptr<Sampler> sampler = std::move(sampler_);
-  const Source& source = sampler->source();
-  if (!served) note_failure(builder_, source, "its last samples did not come in time", range_.end);
-  if (failure_) {
-    builder_.lose(loss::kSourceFailed);
-    builder_.warn(*failure_);
-    builder_.add_marker({*failure_, source.info().title, range_});
-  }
-  builder_.set_format(source.info().runtime);
-  builder_.cover(range_);
-  return std::move(builder_).finish();
-}
+std::size_t Sampler::Window::rows() const { return state_->rows; }
 
-void Sampler::Window::add(const SharedProfile& batch) {
-  if (backlog_) {
-    backlog_->push_back(batch);
-    return;
-  }
-  if (rows_ >= max_rows_ || builder_.draft().bytes() >= kMaxRecordedBytes) {
-    builder_.warn("The recording became full, and its end is missing. See --max-samples.");
-    builder_.lose(loss::kRecordingFull, batch->sample_rows());
-    return;
-  }
-  copy_into(builder_, *batch, {.window = range_});
-  // A source that fails as it hands over its last samples does so after the end.
-  if (batch->losses.contains(loss::kSourceFailed)) {
-    for (const Marker& marker : batch->markers) {
-      if (marker.thread || marker.time.start < range_.end) continue;
-      builder_.add_marker({marker.name, marker.track, {range_.end, range_.end}});
-    }
-  }
-  std::size_t rows = builder_.draft().sample_rows() + builder_.draft().markers.size();
-  for (const Thread& thread : builder_.draft().threads) rows += thread.waits.size();
-  rows_ = rows;
-}
+std::size_t Sampler::Window::bytes() const { return state_->copied_bytes + state_->queued_bytes; }
 
 Sampler::Sampler(std::unique_ptr<Source> source)
     : source_(std::move(source)), worker_([this](const std::stop_token& stop) { work(stop); }) {}
@@ -135,11 +176,19 @@ std::uint64_t Sampler::request() {
   return ++requested_;
 }
 
-bool Sampler::await(Lock& lock, std::uint64_t request, Timestamp deadline) {
-  return changed_.wait_for(lock, deadline - monotonic_now(), [&] { return served_ >= request; });
+bool Sampler::wanted() const {
+  return history_ || std::ranges::any_of(windows_, &WindowState::open);
 }
 
-bool Sampler::wanted() const { return history_ || std::ranges::any_of(windows_, &Window::open_); }
+void Sampler::copy_queued(WindowState& window) {
+  Lock lock(mutex_);
+  const std::vector<SharedProfile> batches = std::exchange(window.queued, {});
+  const std::size_t bytes = window.queued_bytes;
+  const TimeRange range = window.range;
+  lock.unlock();
+  for (const SharedProfile& batch : batches) window.copy(*batch, range);
+  window.queued_bytes -= bytes;
+}
 
 void Sampler::work(const std::stop_token& stop) {
   Lock lock(mutex_);
@@ -155,6 +204,7 @@ void Sampler::work(const std::stop_token& stop) {
     } else {
       call(lock, [this](ProfileBuilder&) { source_->stand_by(); });
     }
+    copy_into_open_windows(lock);
     pause = sampling_ ? source_->poll_every() : kStandByEvery;
   }
   if (sampling_) call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
@@ -168,14 +218,20 @@ void Sampler::serve_requests(Lock& lock) {
   } else if (!wanted()) {
     sampling_ = false;
     const SharedProfile last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
-    for (Window* window : windows_) {
-      if (window->request_ <= requested) window->add(last);
+    const std::size_t bytes = last->bytes();
+    for (const auto& window : windows_) {
+      // A window that was opened during the stop belongs to the source's next run.
+      if (window->request <= requested) window->enqueue(last, bytes);
     }
   } else if (flush) {
     share(call(lock, [this](ProfileBuilder& batch) { source_->flush(batch); }));
   }
   served_ = requested;
-  changed_.notify_all();
+  for (const auto& window : windows_) {
+    if (!window->waiting || window->request > served_) continue;
+    window->waiting->count_answer();
+    window->waiting.reset();
+  }
 }
 
 void Sampler::start(Lock& lock) {
@@ -190,9 +246,9 @@ void Sampler::start(Lock& lock) {
   sampling_ = !failure;
   sampling_since_ = monotonic_now();
   if (sampling_) return;
-  for (Window* window : windows_) {
-    window->failure_ = failure;
-    window->open_ = false;
+  for (const auto& window : windows_) {
+    window->failure = failure;
+    window->open = false;
   }
 }
 
@@ -211,10 +267,26 @@ SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&
 
 void Sampler::share(const SharedProfile& batch) {
   if (holds_nothing(*batch)) return;
-  for (Window* window : windows_) {
-    if (!window->failure_) window->add(batch);
+  const std::size_t bytes = batch->bytes();
+  for (const auto& window : windows_) {
+    if (!window->failure) window->enqueue(batch, bytes);
   }
   if (history_) history_->add(batch, monotonic_now());
+}
+
+/// Copying merges the batches' tables, which keeps a recording small and leaves little for Stop.
+void Sampler::copy_into_open_windows(Lock& lock) {
+  std::vector<std::shared_ptr<WindowState>> behind;
+  for (const auto& window : windows_) {
+    if (window->begun && window->open && !window->queued.empty()) behind.push_back(window);
+  }
+  lock.unlock();
+  for (const auto& window : behind) {
+    // If its owner is copying, the new batches stay queued until the next round.
+    if (const Lock copying(window->copying, std::try_to_lock); copying) copy_queued(*window);
+  }
+  behind.clear();
+  lock.lock();
 }
 
 }  // namespace stackwire

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
 
+#include "protocol/recording/deferred_work.h"
 #include "protocol/recording/history.h"
 #include "protocol/recording/source.h"
 
@@ -23,47 +23,39 @@ inline constexpr Duration kStopTimeout = std::chrono::seconds(30);
 /// its past is kept, at the interval that was asked for first. It runs on a thread of its own, so
 /// sources start and stop side by side, and one that hangs holds up no other.
 class Sampler {
+  struct WindowState;
+
  public:
-  /// A stretch of the source's samples. Its steps are taken in the order below, and those that wait
-  /// are apart from those that ask, so that a caller can ask all its sources first.
+  /// The source's samples between two instants. Call its methods in the order below. None waits for
+  /// the source: the caller does that, for all its sources together, through a `SourceWait`.
   class Window {
    public:
-    /// Asks the source to start.
-    Window(std::shared_ptr<Sampler> sampler, Duration interval,
+    /// Asks the source to start. `started` is told when it has, or has failed to.
+    Window(std::shared_ptr<Sampler> sampler, Duration interval, const SourceWait& started,
            std::size_t max_rows = kMaxRecordedRows);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
-    /// Ends the sampling of a window that was not taken, and waits for that.
+    /// If no other window needs the source, asks it to stop.
     ~Window();
 
-    /// Returns the reason if the source has failed to start.
-    std::optional<std::string> await_start(Timestamp deadline);
-    /// The window starts at `now`, less the time that is kept.
+    /// The reason, if the source has failed to start.
+    [[nodiscard]] std::optional<std::string> failure() const;
+    /// The window starts at `now`, or earlier by as much of the past as is kept.
     void begin(Timestamp now);
-    /// Asks the source for its last samples.
-    void end(Timestamp now);
-    /// Waits for them.
-    Profile take(Timestamp deadline);
+    /// Copies the kept past in, which takes long if there is much of it.
+    void catch_up();
+    /// Asks the source for its last samples. `delivered` is told when they have come.
+    void end(Timestamp now, const SourceWait& delivered);
+    /// The samples that have come. If the last ones have not, the profile has a loss that says so.
+    Profile take();
 
-    /// Does not block.
-    [[nodiscard]] std::size_t rows() const { return rows_; }
+    /// How many samples, waits and markers it holds, and in how much memory. Any thread may ask.
+    [[nodiscard]] std::size_t rows() const;
+    [[nodiscard]] std::size_t bytes() const;
 
    private:
-    friend Sampler;
-    void add(const SharedProfile& batch);
-    bool leave(Timestamp deadline);
-
     std::shared_ptr<Sampler> sampler_;
-    std::size_t max_rows_;
-    ProfileBuilder builder_{Clock::monotonic};
-    TimeRange range_{Timestamp{}, Timestamp(kMaxTime)};
-    /// What came before `begin`.
-    std::optional<std::vector<SharedProfile>> backlog_{std::in_place};
-    /// The number of the request that it waits for.
-    std::uint64_t request_ = 0;
-    bool open_ = true;
-    std::optional<std::string> failure_;
-    std::atomic<std::size_t> rows_ = 0;
+    std::shared_ptr<WindowState> state_;
   };
 
   explicit Sampler(std::unique_ptr<Source> source);
@@ -76,24 +68,28 @@ class Sampler {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  /// Wakes the source's thread, and returns the number that `served_` will reach when it has acted.
   std::uint64_t request();
-  bool await(Lock& lock, std::uint64_t request, Timestamp deadline);
   [[nodiscard]] bool wanted() const;
+  /// The caller holds the window's `copying`, and not `mutex_`.
+  void copy_queued(WindowState& window);
 
-  // These run on the worker, and release the lock while the source has the turn.
+  // These run on the source's thread. They release the lock while they call the source or copy.
   void work(const std::stop_token& stop);
   void serve_requests(Lock& lock);
   void start(Lock& lock);
   SharedProfile call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
   void share(const SharedProfile& batch);
+  void copy_into_open_windows(Lock& lock);
 
   std::unique_ptr<Source> source_;
+  /// Guards all below. It is never held while a source is called or samples are copied.
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::vector<Window*> windows_;
+  std::vector<std::shared_ptr<WindowState>> windows_;
   std::optional<History> history_;
   Duration interval_{};
-  /// False from the moment that a stop is decided.
+  /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ = false;
   Timestamp sampling_since_;
   bool flush_asked_ = false;

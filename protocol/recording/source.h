@@ -4,7 +4,8 @@
 
 namespace stackwire {
 
-/// Samples a second. Much faster, and taking the samples is all that a program does.
+/// The highest rate, in samples a second. Far above it, being sampled takes all of a program's
+/// time.
 inline constexpr int kMaxRate = 10'000;
 
 struct SourceInfo {
@@ -15,7 +16,7 @@ struct SourceInfo {
   std::string runtime;
 };
 
-/// Where a program stands that may come and go.
+/// Whether a source can reach its program, which may start late, exit and come back.
 enum class Presence : std::uint8_t {
   attached,
   awaited,  ///< It has not been reached yet.

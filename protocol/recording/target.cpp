@@ -15,51 +15,53 @@ Target live_target(std::unique_ptr<Source> source) {
 
 Target file_target(std::string name, Profile profile) {
   SourceInfo info{std::move(name), "stackwire://file", profile.format};
+  const std::size_t bytes = profile.bytes();
   return {.info = [info = std::move(info)] { return info; },
-          .files = {std::make_shared<const Profile>(std::move(profile))}};
+          .files = {std::make_shared<const Profile>(std::move(profile))},
+          .file_bytes = bytes};
 }
 
 Targets::Targets(std::vector<Target> targets) {
-  state_->targets.reserve(kMaxTargets);
-  state_->first = state_->targets.data();
+  list_->targets.reserve(kMaxTargets);
+  list_->first = list_->targets.data();
   for (Target& target : targets) add(std::move(target));
 }
 
 const Target& Targets::add(Target target) {
-  const std::scoped_lock lock(state_->mutex);
+  const std::scoped_lock lock(list_->mutex);
   if (size() == kMaxTargets) throw Error(fmt::format("there can be {} targets at most", size()));
-  const Target& added = state_->targets.emplace_back(std::move(target));
-  ++state_->size;
+  const Target& added = list_->targets.emplace_back(std::move(target));
+  ++list_->size;
   if (!added.live) return added;
-  if (state_->keep) added.live->keep(state_->keep->first, state_->keep->second);
-  for (const std::weak_ptr<Windows>& recording : state_->recordings_of_all) {
+  if (list_->keep) added.live->keep(list_->keep->first, list_->keep->second);
+  for (const std::weak_ptr<Windows>& recording : list_->recordings_of_all) {
     if (const auto windows = recording.lock()) windows->add(added.live);
   }
   return added;
 }
 
 void Targets::keep(Duration length, Duration interval) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->keep = {length, interval};
+  const std::scoped_lock lock(list_->mutex);
+  list_->keep = {length, interval};
   for (const Target& target : *this) {
     if (target.live) target.live->keep(length, interval);
   }
 }
 
 Duration Targets::kept() const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->keep ? state_->keep->first : Duration{};
+  const std::scoped_lock lock(list_->mutex);
+  return list_->keep ? list_->keep->first : Duration{};
 }
 
 void Targets::open(const Target& target, const std::shared_ptr<Windows>& windows) const {
   if (target.live) windows->add(target.live);
   if (!target.all_sources) return;
-  const std::scoped_lock lock(state_->mutex);
+  const std::scoped_lock lock(list_->mutex);
   for (const Target& member : *this) {
     if (member.live) windows->add(member.live);
   }
-  std::erase_if(state_->recordings_of_all, [](const auto& other) { return other.expired(); });
-  state_->recordings_of_all.push_back(windows);
+  std::erase_if(list_->recordings_of_all, [](const auto& other) { return other.expired(); });
+  list_->recordings_of_all.push_back(windows);
 }
 
 const Target* Service::find(std::string_view id) const {
@@ -74,6 +76,7 @@ std::vector<Target> with_all_sources(std::vector<Target> targets, bool more_may_
              .all_sources = true};
   for (const Target& target : targets) {
     std::ranges::copy(target.files, std::back_inserter(all.files));
+    all.file_bytes += target.file_bytes;
   }
   targets.insert(targets.begin(), std::move(all));
   return targets;

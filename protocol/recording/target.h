@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "profile/base/log.h"
@@ -15,8 +16,10 @@ struct Target {
   std::function<SourceInfo()> info;
   /// Null for a file, and for "All sources".
   std::shared_ptr<Sampler> live;
-  /// Every recording holds the whole of each.
+  /// Profiles that were read from files. Every recording of the target holds them whole.
   std::vector<std::shared_ptr<const Profile>> files;
+  /// The memory of all `files`.
+  std::size_t file_bytes = 0;
   /// Whether it records every live source of its list, also one that is added meanwhile.
   bool all_sources = false;
 };
@@ -41,16 +44,16 @@ class Targets {
   /// Adds the target's live sources to `windows`.
   void open(const Target& target, const std::shared_ptr<Windows>& windows) const;
 
-  [[nodiscard]] const Target* begin() const { return state_->first; }
+  [[nodiscard]] const Target* begin() const { return list_->first; }
   [[nodiscard]] const Target* end() const { return begin() + size(); }
-  [[nodiscard]] std::size_t size() const { return state_->size; }
+  [[nodiscard]] std::size_t size() const { return list_->size; }
   [[nodiscard]] const Target& front() const { return *begin(); }
   const Target& operator[](std::size_t index) const { return begin()[index]; }
 
  private:
-  struct State {
+  struct List {
     std::mutex mutex;
-    /// Its room is reserved, so readers need only `first` and `size`, and no lock.
+    /// Reserved up to `kMaxTargets`, so it never moves: readers use `first` and `size`, unlocked.
     std::vector<Target> targets;
     const Target* first = nullptr;
     std::atomic<std::size_t> size = 0;
@@ -58,17 +61,18 @@ class Targets {
     std::vector<std::weak_ptr<Windows>> recordings_of_all;
   };
 
-  std::unique_ptr<State> state_ = std::make_unique<State>();
+  std::unique_ptr<List> list_ = std::make_unique<List>();
 };
 
-/// The panel's time and memory follow the bars that it draws. This many open in some ten seconds.
+/// DevTools' Performance panel needs time and memory for each bar of its flame chart. It opens a
+/// trace with this many in about ten seconds.
 inline constexpr std::size_t kPanelEntries = 400'000;
 
 /// All that a server offers, and how it records.
 struct Service {
   /// The browser connection records the first. There is at least one.
   Targets targets;
-  /// For a client that does not ask for another.
+  /// The time between samples, unless a client asks for another.
   Duration interval = std::chrono::milliseconds(1);
   /// How many samples and waits a recording keeps from each source.
   std::size_t max_rows = kMaxRecordedRows;
@@ -87,7 +91,7 @@ struct Service {
   [[nodiscard]] const Target* find(std::string_view id) const;
 };
 
-/// The targets after one that records them all, unless there is just one and no more will come.
+/// Puts "All sources" in front of the targets, unless there is just one and no more will come.
 std::vector<Target> with_all_sources(std::vector<Target> targets, bool more_may_come = false);
 
 }  // namespace stackwire

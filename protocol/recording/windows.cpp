@@ -6,37 +6,52 @@ namespace stackwire {
 
 void Windows::add(std::shared_ptr<Sampler> sampler) {
   const std::scoped_lock lock(mutex_);
-  if (stage_ == Stage::finished) return;
-  windows_.push_back(std::make_unique<Sampler::Window>(std::move(sampler), interval_, max_rows_));
-  if (stage_ == Stage::open) windows_.back()->begin(monotonic_now());
+  if (phase_ == Phase::ended) return;
+  windows_.push_back(
+      std::make_shared<Sampler::Window>(std::move(sampler), interval_, started_, max_rows_));
+  if (phase_ == Phase::open) windows_.back()->begin(monotonic_now());
 }
 
 std::optional<std::string> Windows::begin() {
-  const std::scoped_lock lock(mutex_);
-  const Timestamp deadline = monotonic_now() + kStartTimeout;
-  std::vector<std::string> failures;
-  for (const auto& window : windows_) {
-    if (auto failure = window->await_start(deadline)) failures.push_back(std::move(*failure));
-  }
-  const Timestamp now = monotonic_now();
-  for (const auto& window : windows_) window->begin(now);
-  stage_ = Stage::open;
-  if (failures.empty() || failures.size() < windows_.size()) return std::nullopt;
-  return failures.front();
-}
-
-std::vector<Profile> Windows::finish() {
   std::unique_lock lock(mutex_);
-  stage_ = Stage::finished;
-  const auto windows = std::exchange(windows_, {});
+  phase_ = Phase::open;
+  const auto windows = windows_;
   lock.unlock();
 
   const Timestamp now = monotonic_now();
-  for (const auto& window : windows) window->end(now);
+  std::vector<std::string> failures;
+  for (const auto& window : windows) {
+    if (auto failure = window->failure()) failures.push_back(std::move(*failure));
+    window->begin(now);
+    window->catch_up();
+  }
+  if (failures.empty() || failures.size() < windows.size()) return std::nullopt;
+  return failures.front();
+}
+
+void Windows::end(const SourceWait& delivered) {
+  const std::scoped_lock lock(mutex_);
+  phase_ = Phase::ended;
+  const Timestamp now = monotonic_now();
+  for (const auto& window : windows_) window->end(now, delivered);
+}
+
+std::vector<Profile> Windows::take() {
+  std::unique_lock lock(mutex_);
+  const auto windows = std::exchange(windows_, {});
+  lock.unlock();
+
   std::vector<Profile> profiles;
   profiles.reserve(windows.size());
-  for (const auto& window : windows) profiles.push_back(window->take(now + kStopTimeout));
+  for (const auto& window : windows) profiles.push_back(window->take());
   return profiles;
+}
+
+std::size_t Windows::bytes() const {
+  const std::scoped_lock lock(mutex_);
+  std::size_t bytes = 0;
+  for (const auto& window : windows_) bytes += window->bytes();
+  return bytes;
 }
 
 std::size_t Windows::rows() const {

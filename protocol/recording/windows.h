@@ -4,28 +4,35 @@
 
 namespace stackwire {
 
-/// The windows of one recording. They open and close side by side, on the same two instants.
+/// The windows of one recording, one for each source. They open and close at the same two instants.
+/// Nothing here waits for a source. `add`, `rows` and `bytes` may be called from any thread.
 class Windows {
  public:
   Windows(Duration interval, std::size_t max_rows) : interval_(interval), max_rows_(max_rows) {}
 
-  /// Asks the source to start. It may come from any thread, and also after `begin`.
+  /// Asks the source to start. One that is added after `begin` joins the recording from then on.
   void add(std::shared_ptr<Sampler> sampler);
-  /// Waits up to `kStartTimeout`. Returns a reason if there are sources and every one has failed.
+  /// The wait for the sources to start, of `kStartTimeout` at most.
+  [[nodiscard]] const SourceWait& started() const { return started_; }
+  /// Returns a reason if there are sources and every one has failed.
   std::optional<std::string> begin();
-  /// Waits up to `kStopTimeout`, and gives a profile for each source.
-  std::vector<Profile> finish();
+  /// Asks the sources for their last samples.
+  void end(const SourceWait& delivered);
+  /// A profile for each source.
+  std::vector<Profile> take();
 
   [[nodiscard]] std::size_t rows() const;
+  [[nodiscard]] std::size_t bytes() const;
 
  private:
-  enum class Stage : std::uint8_t { starting, open, finished };
+  enum class Phase : std::uint8_t { starting, open, ended };
 
   Duration interval_;
   std::size_t max_rows_;
+  SourceWait started_{kStartTimeout};
   mutable std::mutex mutex_;
-  Stage stage_ = Stage::starting;
-  std::vector<std::unique_ptr<Sampler::Window>> windows_;
+  Phase phase_ = Phase::starting;
+  std::vector<std::shared_ptr<Sampler::Window>> windows_;
 };
 
 }  // namespace stackwire

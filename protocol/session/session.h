@@ -4,13 +4,13 @@
 #include <map>
 #include <variant>
 
-#include "protocol/session/client_recording.h"
+#include "protocol/recording/recording.h"
 #include "protocol/session/stream.h"
 
 namespace stackwire::cdp {
 
 struct TracingState {
-  ClientRecording recording;
+  std::shared_ptr<Recording> recording;
   bool as_stream = false;
   bool compressed = false;
   /// Zero if the client wants no `Tracing.bufferUsage`.
@@ -21,7 +21,8 @@ struct TracingState {
 struct ProfilerState {
   bool enabled = false;
   std::optional<Duration> interval;
-  std::optional<ClientRecording> recording;
+  /// Null unless it is profiling.
+  std::shared_ptr<Recording> recording;
 };
 
 struct DebuggerState {
@@ -43,6 +44,15 @@ struct Session {
 
   /// A whole event message. `params` is JSON text.
   [[nodiscard]] std::string event(std::string_view method, std::string_view params) const;
+  /// Moves the recordings that it has in progress to the end of `recordings`.
+  void give_up_recordings(std::vector<std::shared_ptr<Recording>>& recordings);
+};
+
+/// Messages that are made one at a time, as they are sent.
+struct MessageSeries {
+  OutputGenerator messages;
+  /// Of making the next one.
+  Effort effort = Effort::light;
 };
 
 /// All that one connection holds.
@@ -53,9 +63,15 @@ struct Client {
   bool discovers_targets = false;
   bool attaches_targets = false;
   std::map<std::string, Session, std::less<>> sessions;
-  std::map<std::string, Stream, std::less<>> streams;
-  /// A message, or a writer whose every piece is one.
-  std::deque<std::variant<std::string, OutputGenerator>> outbox;
+  std::map<std::string, IoStream, std::less<>> streams;
+  std::deque<std::variant<std::string, MessageSeries>> outbox;
 };
+
+/// Takes the profile of a recording that was asked to stop, and gives it to `Service::on_recorded`.
+std::shared_ptr<const Profile> take_and_keep(const Service& service, Recording& recording,
+                                             bool abandoned = false);
+
+/// Stops recordings whose client no longer wants them. The work that it returns keeps them.
+DeferredWork abandon(const Service& service, std::vector<std::shared_ptr<Recording>> recordings);
 
 }  // namespace stackwire::cdp

@@ -4,7 +4,7 @@
 
 namespace stackwire::cdp {
 
-std::string_view Stream::peek(std::size_t size) {
+std::string_view IoStream::peek(std::size_t size) {
   while (buffer_.size() - consumed_ < size) {
     const std::optional<std::string> piece = pieces_.next();
     if (!piece) break;
@@ -13,14 +13,12 @@ std::string_view Stream::peek(std::size_t size) {
   return std::string_view(buffer_).substr(consumed_);
 }
 
-void Stream::skip(std::size_t size) {
+void IoStream::skip(std::size_t size) {
   consumed_ += size;
   position_ += size;
 }
 
-bool Stream::at_end() { return peek(1).empty(); }
-
-std::string Stream::read(std::size_t size) {
+std::string IoStream::read(std::size_t size) {
   constexpr std::size_t kLongestCharacter = 4;
   const std::string_view ahead = peek(size + kLongestCharacter);
   std::string_view taken = binary_ ? ahead.substr(0, size) : utf8_prefix(ahead, size);
@@ -29,9 +27,9 @@ std::string Stream::read(std::size_t size) {
   return std::string(taken);
 }
 
-void Stream::seek(std::size_t offset) {
-  if (offset < position_) *this = Stream(write_, binary_);
-  while (position_ < offset && !at_end()) skip(std::min(peek(1).size(), offset - position_));
+void IoStream::seek(std::size_t offset) {
+  if (offset < position_) *this = IoStream(write_, binary_, effort_);
+  while (position_ < offset && !peek(1).empty()) skip(std::min(peek(1).size(), offset - position_));
 }
 
 }  // namespace stackwire::cdp

@@ -3,32 +3,35 @@
 #include <functional>
 
 #include "profile/base/output_generator.h"
+#include "protocol/recording/deferred_work.h"
 
 namespace stackwire::cdp {
 
 /// Output that a client reads through the IO domain. It is made as it is read.
-class Stream {
+class IoStream {
  public:
-  Stream(std::function<OutputGenerator()> write, bool binary)
-      : write_(std::move(write)), pieces_(write_()), binary_(binary) {}
+  IoStream(std::function<OutputGenerator()> write, bool binary, Effort effort)
+      : write_(std::move(write)), pieces_(write_()), binary_(binary), effort_(effort) {}
 
-  /// At most `size` bytes. Text ends between two characters, so if the next character alone is
-  /// longer than `size`, it comes whole.
+  /// At most `size` bytes, and nothing only at the end. Text is never cut inside a UTF-8 character,
+  /// so a single character that is longer than `size` comes whole.
   std::string read(std::size_t size);
   /// Going back writes the output again from its start.
   void seek(std::size_t offset);
 
-  [[nodiscard]] bool at_end();
+  /// Of a read or a seek.
+  [[nodiscard]] Effort effort() const { return effort_; }
   [[nodiscard]] bool binary() const { return binary_; }
 
  private:
-  /// What is made and not read: at least `size` bytes, unless the output ends first.
+  /// The output that has not been read yet: at least `size` bytes, unless the output ends first.
   std::string_view peek(std::size_t size);
   void skip(std::size_t size);
 
   std::function<OutputGenerator()> write_;
   OutputGenerator pieces_;
   bool binary_;
+  Effort effort_;
   std::string buffer_;
   std::size_t consumed_ = 0;
   std::size_t position_ = 0;

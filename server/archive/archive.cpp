@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "profile/base/error.h"
@@ -29,16 +31,32 @@ RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::strin
                               std::string origin) {
   RecordingSummary summary = summarize(*profile, title, std::move(origin));
   try {
+    if (folder_ && folder_->make_if_missing()) restore_summaries();
     if (folder_) summary.file = folder_->save(summary, profile);
   } catch (const Error& error) {
     summary.warnings.push_back(fmt::format("It is only in memory: {}.", error.what()));
     log_(LogLevel::error, error.what());
   }
   const std::size_t bytes = profile->bytes();
-  const std::scoped_lock lock(mutex_);
-  entries_.push_back({summary, std::move(profile), bytes});
-  make_room_for(entries_.back());
+  if (bytes > options_.memory_bytes && summary.file.empty()) {
+    summary.warnings.emplace_back(
+        "It is larger than --max-memory, and is kept only until the next recording. Download it "
+        "now.");
+  }
+  Evicted evicted;
+  {
+    const std::scoped_lock lock(mutex_);
+    entries_.push_back({summary, std::move(profile), bytes});
+    make_room_for(entries_.back(), evicted);
+  }
+  log_losses(evicted);
   return summary;
+}
+
+void Archive::restore_summaries() const {
+  for (const RecordingSummary& summary : list().recordings) {
+    if (!summary.file.empty()) folder_->save_summary(summary);
+  }
 }
 
 Archive::Listing Archive::list() const {
@@ -46,7 +64,9 @@ Archive::Listing Archive::list() const {
   Listing listing{.memory_bytes = memory_bytes()};
   for (const Entry& entry : entries_) {
     listing.recordings.push_back(entry.summary);
-    if (!listing.next_to_go && entry.summary.file.empty()) listing.next_to_go = entry.summary.id;
+    if (entry.summary.file.empty() && (!listing.next_to_go || is_oversized(entry))) {
+      listing.next_to_go = entry.summary.id;
+    }
   }
   std::ranges::reverse(listing.recordings);
   return listing;
@@ -58,61 +78,109 @@ std::optional<RecordingSummary> Archive::find(std::string_view id) const {
   return entry == entries_.end() ? std::nullopt : std::optional(entry->summary);
 }
 
-std::shared_ptr<const Profile> Archive::in_memory(std::string_view id) const {
+Effort Archive::effort_to_read(std::string_view id) const {
   const std::scoped_lock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(id));
-  return entry == entries_.end() ? nullptr : entry->profile;
+  if (entry == entries_.end()) return Effort::quick;
+  return entry->profile ? effort_for(entry->bytes) : Effort::heavy;
 }
 
 std::shared_ptr<const Profile> Archive::open(const RecordingSummary& summary) {
-  if (auto profile = in_memory(summary.id)) return profile;
-  if (summary.file.empty()) throw Error("The recording is no longer kept.");
-  const std::scoped_lock one_at_a_time(loading_);
-  if (auto profile = in_memory(summary.id)) return profile;
-
-  auto profile = std::make_shared<const Profile>(folder_->load(summary));
-  const std::scoped_lock lock(mutex_);
-  if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
-      entry != entries_.end()) {
-    entry->profile = profile;
-    entry->bytes = profile->bytes();
-    make_room_for(*entry);
+  std::unique_lock lock(mutex_);
+  const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
+  if (entry == entries_.end()) throw Error("The recording is no longer kept.");
+  if (entry->profile) return entry->profile;
+  if (!entry->loading.valid()) {
+    entry->loading = std::async(std::launch::deferred, [this, summary] { return load(summary); });
   }
+  const auto loading = entry->loading;
+  lock.unlock();
+  return loading.get();
+}
+
+std::shared_ptr<const Profile> Archive::load(const RecordingSummary& summary) {
+  std::shared_ptr<const Profile> profile;
+  std::exception_ptr failure;
+  try {
+    profile = std::make_shared<const Profile>(folder_->load(summary));
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  const std::size_t bytes = profile ? profile->bytes() : 0;
+  Evicted evicted;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
+        entry != entries_.end()) {
+      *entry = {entry->summary, profile, bytes};  // After a failure, the next `open` tries again.
+      make_room_for(*entry, evicted);
+    }
+  }
+  log_losses(evicted);
+  if (failure) std::rethrow_exception(failure);
   return profile;
 }
 
 void Archive::remove(const RecordingSummary& summary) {
   if (!summary.file.empty()) folder_->remove(summary);
+  std::list<Entry> removed;
   const std::scoped_lock lock(mutex_);
-  entries_.remove_if(has_id(summary.id));
+  const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
+  if (entry != entries_.end()) removed.splice(removed.end(), entries_, entry);
 }
 
+bool Archive::is_oversized(const Entry& entry) const { return entry.bytes > options_.memory_bytes; }
+
 std::size_t Archive::memory_bytes() const {
+  std::set<const Profile*> counted;
   std::size_t bytes = 0;
-  for (const Entry& entry : entries_) bytes += entry.bytes;
+  for (const Entry& entry : entries_) {
+    if (counted.insert(entry.profile.get()).second) bytes += entry.bytes;
+  }
   return bytes;
 }
 
-void Archive::make_room_for(const Entry& spared) {
+void Archive::make_room_for(const Entry& spared, Evicted& evicted) {
+  std::map<const Profile*, std::size_t> holders;
+  for (const Entry& entry : entries_) ++holders[entry.profile.get()];
   std::size_t used = memory_bytes();
-  for (Entry& entry : entries_) {
-    if (used <= options_.memory_bytes || &entry == &spared || entry.summary.file.empty()) continue;
-    entry.profile.reset();
-    used -= std::exchange(entry.bytes, 0);
-  }
-  // Looking at a saved recording must not cost one that has no file.
-  const bool short_of_memory_for_good = spared.summary.file.empty();
-  for (auto entry = entries_.begin(); &*entry != &spared;) {
-    const bool saved = !entry->summary.file.empty();
-    if (entries_.size() > options_.max_recordings ||
-        (short_of_memory_for_good && used > options_.memory_bytes && !saved)) {
-      if (!saved)
-        log_(LogLevel::info, "To make room, a recording was dropped: " + entry->summary.title);
-      used -= entry->bytes;
+  const auto unload = [&](Entry& entry) {
+    if (--holders[entry.profile.get()] == 0) used -= entry.bytes;
+    entry.bytes = 0;
+    evicted.profiles.push_back(std::exchange(entry.profile, nullptr));
+  };
+  const auto drop_while = [&](const auto& needed) {
+    for (auto entry = entries_.begin(); &*entry != &spared;) {
+      if (!needed(*entry)) {
+        ++entry;
+        continue;
+      }
+      if (entry->summary.file.empty()) evicted.lost_titles.push_back(entry->summary.title);
+      unload(*entry);
       entry = entries_.erase(entry);
-    } else {
-      ++entry;
     }
+  };
+
+  for (Entry& entry : entries_) {
+    const bool can_be_read_again = entry.profile && !entry.summary.file.empty();
+    if (used > options_.memory_bytes && &entry != &spared && can_be_read_again) unload(entry);
+  }
+  // A saved recording can be unloaded later, so no unsaved one is dropped for its sake.
+  if (spared.summary.file.empty()) {
+    // Dropping all others would not make an oversized recording fit, so it gets room of its own.
+    const std::size_t room = options_.memory_bytes + (is_oversized(spared) ? spared.bytes : 0);
+    const auto frees_memory = [&](const Entry& entry) {
+      return entry.summary.file.empty() && entry.profile != spared.profile;
+    };
+    drop_while([&](const Entry& entry) { return frees_memory(entry) && is_oversized(entry); });
+    drop_while([&](const Entry& entry) { return frees_memory(entry) && used > room; });
+  }
+  drop_while([&](const Entry&) { return entries_.size() > options_.max_recordings; });
+}
+
+void Archive::log_losses(const Evicted& evicted) const {
+  for (const std::string& title : evicted.lost_titles) {
+    log_(LogLevel::info, "To make room, a recording was dropped: " + title);
   }
 }
 

@@ -1,15 +1,26 @@
 #pragma once
 
+#include <future>
 #include <list>
 #include <mutex>
 
-#include "server/archive/options.h"
+#include "protocol/recording/deferred_work.h"
 #include "server/archive/save_folder.h"
 
 namespace stackwire {
 
-/// The finished recordings of a server, in bounded memory. When that is full, those that are saved
-/// leave it and are read again when needed; after them, the oldest are lost. Thread-safe.
+struct ArchiveOptions {
+  /// If not empty, each recording is also written to this folder.
+  std::string save_dir;
+  /// For all finished recordings together. One that is larger by itself is held beside the others,
+  /// until the next one comes.
+  std::size_t memory_bytes = std::size_t{512} << 20;
+  std::size_t max_recordings = 1000;
+};
+
+/// The finished recordings of a server, in bounded memory. When that is full, saved recordings are
+/// unloaded first, and read from their files when needed. If that is not enough, the oldest unsaved
+/// ones are dropped. Thread-safe.
 class Archive {
  public:
   struct Listing {
@@ -30,6 +41,8 @@ class Archive {
   [[nodiscard]] std::optional<RecordingSummary> find(std::string_view id) const;
   /// Throws `Error` if it has gone, or its file cannot be read.
   std::shared_ptr<const Profile> open(const RecordingSummary& summary);
+  /// The effort of opening it and going through it. Quick if there is no such recording.
+  [[nodiscard]] Effort effort_to_read(std::string_view id) const;
   /// Deletes its file too.
   void remove(const RecordingSummary& summary);
 
@@ -41,17 +54,27 @@ class Archive {
     /// Null, with no bytes, while it is only on disk.
     std::shared_ptr<const Profile> profile;
     std::size_t bytes = 0;
+    /// Valid while its file is being read. The page asks for three views at once, which share that.
+    std::shared_future<std::shared_ptr<const Profile>> loading;
+  };
+  /// What `make_room_for` took out. It is logged and freed once the lock is released.
+  struct Evicted {
+    std::vector<std::shared_ptr<const Profile>> profiles;
+    std::vector<std::string> lost_titles;
   };
 
-  std::shared_ptr<const Profile> in_memory(std::string_view id) const;
+  std::shared_ptr<const Profile> load(const RecordingSummary& summary);
+  void restore_summaries() const;
+  [[nodiscard]] bool is_oversized(const Entry& entry) const;
+  /// Recordings of one served file share a profile, which counts once.
   [[nodiscard]] std::size_t memory_bytes() const;
-  void make_room_for(const Entry& spared);
+  void make_room_for(const Entry& spared, Evicted& evicted);
+  void log_losses(const Evicted& evicted) const;
 
   ArchiveOptions options_;
   Log log_;
   std::optional<SaveFolder> folder_;
-  /// The page asks for two views at once, and the file should be read only once.
-  std::mutex loading_;
+  /// Never held while a file is read or written.
   mutable std::mutex mutex_;
   /// Oldest first.
   std::list<Entry> entries_;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <regex>
 
+#include "profile/base/error.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/trace/trace.h"
 #include "server/system/output_file.h"
@@ -22,6 +24,15 @@ OutputGenerator summary_text(RecordingSummary summary) {
   co_yield nlohmann::json(summary).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+/// Nothing if it is missing or damaged.
+std::optional<RecordingSummary> read_summary(const fs::path& path) {
+  try {
+    return nlohmann::json::parse(read_file(path).data).get<RecordingSummary>();
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
 void remove_leftovers(const fs::path& folder) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
@@ -36,9 +47,7 @@ void remove_leftovers(const fs::path& folder) {
 }  // namespace
 
 SaveFolder::SaveFolder(fs::path path) : path_(std::move(path)), summaries_(path_ / ".stackwire") {
-  std::error_code error;
-  fs::create_directories(summaries_, error);
-  if (error) throw system_failure("cannot save recordings in " + path_.string(), error.value());
+  std::ignore = make_if_missing();
   if (access(path_.c_str(), W_OK) != 0) {
     throw system_failure("cannot save recordings in " + path_.string());
   }
@@ -46,20 +55,46 @@ SaveFolder::SaveFolder(fs::path path) : path_(std::move(path)), summaries_(path_
   remove_leftovers(summaries_);
 }
 
+bool SaveFolder::make_if_missing() const {
+  std::error_code error;
+  const bool made = fs::create_directories(summaries_, error);
+  if (error) throw system_failure("cannot save recordings in " + path_.string(), error.value());
+  return made;
+}
+
 fs::path SaveFolder::summary_path(const std::string& file) const { return summaries_ / file; }
 
+RecordingSummary SaveFolder::summary_from_trace(const std::string& file,
+                                                std::string_view title) const {
+  const fs::path path = path_ / file;
+  RecordingSummary summary = summarize(read_profile(path, read_file(path)), title, "recovered");
+  summary.file = file;
+  const auto written = std::chrono::file_clock::to_sys(fs::last_write_time(path));
+  summary.created_ms =
+      std::chrono::floor<std::chrono::milliseconds>(written.time_since_epoch()).count();
+  save_summary(summary);
+  return summary;
+}
+
 std::vector<RecordingSummary> SaveFolder::list(const Log& log) const {
+  // The names that `save` gives. The folder may hold other files, which are not ours to list.
+  const std::regex own_name(R"((.+)-\d{8}-\d{6}-[0-9a-f]{8}\.json)");
   std::vector<RecordingSummary> summaries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(summaries_)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string file = entry.path().filename();
-    if (!fs::is_regular_file(path_ / file)) continue;
+    std::smatch name;
+    std::error_code unknown;
+    if (!entry.is_regular_file(unknown) || !std::regex_match(file, name, own_name)) continue;
     try {
-      auto summary = nlohmann::json::parse(read_file(entry.path()).data).get<RecordingSummary>();
-      summary.file = file;  // What a summary says never leads out of the folder.
-      summaries.push_back(std::move(summary));
+      std::optional<RecordingSummary> summary = read_summary(summary_path(file));
+      if (!summary) {
+        log(LogLevel::info, fmt::format("reading {} to list it again", entry.path().string()));
+        summary = summary_from_trace(file, name.str(1));
+      }
+      summary->file = file;  // The name in a summary is not trusted: it could lead to any file.
+      summaries.push_back(std::move(*summary));
     } catch (const std::exception& error) {
-      log(LogLevel::warning,
-          fmt::format("{} is not listed: {}: {}", file, entry.path().string(), error.what()));
+      log(LogLevel::warning, fmt::format("{} is not listed: {}", file, error.what()));
     }
   }
   std::ranges::sort(summaries, {}, &RecordingSummary::created_ms);
@@ -69,16 +104,24 @@ std::vector<RecordingSummary> SaveFolder::list(const Log& log) const {
 std::string SaveFolder::save(RecordingSummary summary,
                              std::shared_ptr<const Profile> profile) const {
   summary.file = fmt::format("{}-{:.8}.json", file_stem(summary), summary.id);
-  OutputFile(summary_path(summary.file)).write(summary_text(summary));
+  save_summary(summary);
   OutputFile(path_ / summary.file).write(write_devtools_trace(std::move(profile)));
   return summary.file;
 }
 
+void SaveFolder::save_summary(const RecordingSummary& summary) const {
+  OutputFile(summary_path(summary.file)).write(summary_text(summary));
+}
+
 Profile SaveFolder::load(const RecordingSummary& summary) const {
   const std::string path = path_ / summary.file;
-  Profile profile = read_profile(path, read_file(path));
-  profile.format = summary.format;
-  return profile;
+  try {
+    Profile profile = read_profile(path, read_file(path));
+    profile.format = summary.format;
+    return profile;
+  } catch (const Error& error) {
+    throw Error(fmt::format("The recording's saved file cannot be read: {}", error.what()));
+  }
 }
 
 void SaveFolder::remove(const RecordingSummary& summary) const {

@@ -15,16 +15,23 @@ class SaveFolder {
   /// Makes the folder if it is missing, and fails if it cannot be written.
   explicit SaveFolder(std::filesystem::path path);
 
-  /// Oldest first. A damaged summary is logged and passed over.
+  /// Returns whether the folder of summaries was missing, as after someone has removed it.
+  [[nodiscard]] bool make_if_missing() const;
+
+  /// Oldest first. A summary that is missing or damaged is made again from its trace. If that
+  /// cannot be read either, it is logged and passed over.
   [[nodiscard]] std::vector<RecordingSummary> list(const Log& log) const;
   /// Returns the name of the trace, once that is on disk.
   [[nodiscard]] std::string save(RecordingSummary summary,
                                  std::shared_ptr<const Profile> profile) const;
+  void save_summary(const RecordingSummary& summary) const;
   [[nodiscard]] Profile load(const RecordingSummary& summary) const;
   void remove(const RecordingSummary& summary) const;
 
  private:
   [[nodiscard]] std::filesystem::path summary_path(const std::string& file) const;
+  [[nodiscard]] RecordingSummary summary_from_trace(const std::string& file,
+                                                    std::string_view title) const;
 
   std::filesystem::path path_;
   std::filesystem::path summaries_;

@@ -83,8 +83,10 @@ void add_server(CLI::App& command, http::ServerOptions& server) {
       .add_option("--host", server.host, "The address to listen on; beyond loopback, with a token")
       ->capture_default_str()
       ->type_name("ADDR");
-  command.add_option("--token", server.access.token, "Demand this token of every request")
-      ->envname(kTokenVariable);
+  // Bound to the optional itself, CLI11 would read an empty token as none.
+  command.add_option_function<std::string>(
+      "--token", [&server](const std::string& token) { server.access.token = token; },
+      std::string("Demand this token of every request; or set ") + kTokenVariable);
   command.add_option("--allow-host", server.access.hosts, "Answer to this host name too")
       ->allow_extra_args(false)
       ->type_name("NAME");

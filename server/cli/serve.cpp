@@ -11,6 +11,7 @@
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"
+#include "server/http/exchange/guards.h"
 #include "server/http/server.h"
 
 namespace stackwire::cli {
@@ -21,7 +22,7 @@ void announce(const http::Server& server, const Target& target) {
   const std::string address = server.address();
   const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
   std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
-  if (server.token().empty()) {
+  if (!server.token()) {
     text += fmt::format(
         "Open chrome://inspect, {}click \"inspect\", and press Record in the Performance panel.\n"
         "Or paste this into the address bar:\n",
@@ -30,7 +31,7 @@ void announce(const http::Server& server, const Target& target) {
     text += fmt::format(
         "Every request needs the token: {}\n"
         "chrome://inspect cannot send it, so paste this into the address bar:\n",
-        server.token());
+        *server.token());
   }
   std::cerr << fmt::format("{}  {}\nRecord, compare and download: {}\n", text,
                            server.panel_url(target), server.page_url());
@@ -41,6 +42,14 @@ void return_freed_memory() {
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
+/// CLI11 would pass over a variable that is set and empty, and so switch the guard off.
+http::Access with_token_from_environment(http::Access access) {
+  const char* token = std::getenv(kTokenVariable);
+  if (token != nullptr && !access.token) access.token = token;
+  unsetenv(kTokenVariable);  // A command that is sampled must not inherit it.
+  return access;
 }
 
 /// A name in the current folder that no file has.
@@ -71,7 +80,8 @@ void write_kept_time(const Service& service) {
 }  // namespace
 
 int serve(const ServeOptions& options) {
-  unsetenv(kTokenVariable);  // A command that is sampled has no need of it.
+  http::ServerOptions server_options = options.server;
+  server_options.access = http::checked(with_token_from_environment(options.server.access));
   return_freed_memory();
   Signals signals;
   Sources sources(options.sources);
@@ -82,7 +92,6 @@ int serve(const ServeOptions& options) {
     const Recording trial(sources.service, sources.service.targets.front(),
                           sources.service.interval);
   }
-  http::ServerOptions server_options = options.server;
   server_options.accept_runtimes = options.sources.accept_runtimes;
   const http::Server server(sources.service, server_options);
   if (sources.command) sources.command->release();

@@ -7,7 +7,6 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
-#include <sstream>
 
 #include "profile/base/bytes.h"
 #include "server/http/exchange/guards.h"
@@ -18,11 +17,13 @@ namespace {
 
 namespace wire = boost::beast::http;
 using boost::system::error_code;
+using WireResponse = wire::response<wire::buffer_body>;
+using WireSerializer = wire::response_serializer<wire::buffer_body>;
 
 constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 64 << 10;
 constexpr std::size_t kMaxUploadsAtOnce = 4;
-/// For a header, and for each step of a body in either direction.
+/// How long a peer may take over a header, or over each read or write of a body.
 constexpr auto kPatience = std::chrono::seconds(30);
 constexpr auto kTimeToReadARefusal = std::chrono::seconds(2);
 constexpr std::size_t kReadBytes = 64 << 10;
@@ -57,6 +58,14 @@ class UploadSlot {
   std::size_t& uploads_;
 };
 
+/// Gives the message the next piece of its body, or none.
+void set_piece(WireResponse& message, std::string* piece, bool more) {
+  const bool empty = piece == nullptr || piece->empty();
+  message.body().data = empty ? nullptr : piece->data();
+  message.body().size = empty ? 0 : piece->size();
+  message.body().more = more;
+}
+
 Request summary_of(const WireRequest& wire_request) {
   const auto header = [&](const char* name) -> std::optional<std::string> {
     const auto found = wire_request.find(name);
@@ -83,7 +92,7 @@ class Exchange {
     parser_.body_limit(UINT64_MAX);  // The limit depends on the path.
   }
 
-  /// Returns whether another can follow.
+  /// Returns whether the connection can take another request.
   asio::awaitable<bool> run() {
     error_code error;
     {
@@ -115,27 +124,28 @@ class Exchange {
   }
 
  private:
-  asio::awaitable<void> on_worker(const std::function<void()>& work) {
-    return asio::co_spawn(peer_.workers, as_coroutine(work), asio::use_awaitable);
-  }
-
-  asio::awaitable<void> write(std::string_view bytes) {
-    while (!bytes.empty()) {
+  /// Sends all that the message has for now. The deadline is for each step, not for the whole.
+  asio::awaitable<void> write(WireSerializer& serializer) {
+    while (!serializer.is_done()) {
       const Deadline deadline(peer_, kPatience);
-      bytes.remove_prefix(
-          co_await peer_.socket.async_write_some(asio::buffer(bytes), asio::use_awaitable));
+      error_code error;
+      co_await wire::async_write_some(peer_.socket, serializer,
+                                      asio::redirect_error(asio::use_awaitable, error));
+      if (error == wire::error::need_buffer) break;
+      if (error) throw boost::system::system_error(error);
     }
   }
 
-  asio::awaitable<void> read_body(std::uint64_t limit) {
-    const auto too_large = [limit] {
-      return Failure(413, fmt::format("The body is larger than the limit of {} bytes.", limit));
-    };
-    if (parser_.content_length().value_or(0) > limit) throw too_large();
-    parser_.body_limit(limit);
+  asio::awaitable<void> read_body(const BodyLimit& limit) {
+    const auto too_large = [&limit] { return Failure(413, limit.refusal); };
+    if (parser_.content_length().value_or(0) > limit.bytes) throw too_large();
+    parser_.body_limit(limit.bytes);
     if (parser_.is_done()) co_return;
     if (boost::beast::iequals(parser_.get()[wire::field::expect], "100-continue")) {
-      co_await write("HTTP/1.1 100 Continue\r\n\r\n");
+      WireResponse go_on(wire::status::continue_, 11);
+      set_piece(go_on, nullptr, /*more=*/false);
+      WireSerializer serializer(go_on);
+      co_await write(serializer);
     }
     buffer_.reserve(kReadBytes);
     parser_.get().body().reserve(parser_.content_length().value_or(0) + Bytes::kPadding);
@@ -154,16 +164,20 @@ class Exchange {
     try {
       std::optional<UploadSlot> slot;
       if (is_upload) slot.emplace(peer_.uploads);
-      co_await read_body(is_upload ? api::kMaxUploadBytes : kMaxBodyBytes);
+      const BodyLimit limit = is_upload ? peer_.routes.upload_limit() : body_limit(kMaxBodyBytes);
+      co_await read_body(limit);
       const std::function<void()> handle = [this] { reply_ = peer_.routes.answer(request_); };
-      co_await on_worker(handle);
-      if (const auto* postponed = std::get_if<Postponed>(&reply_)) {
-        const bool cut_short = co_await sleep(postponed->wait);
+      co_await peer_.workers.run(Effort::quick, handle);
+      while (const auto* postponed = std::get_if<Postponed>(&reply_)) {
+        co_await wait_for(postponed->sources);
+        bool cut_short = false;
+        if (postponed->pause > Duration{}) cut_short = co_await sleep(postponed->pause);
         const std::function<void()> resume = [&] {
           const Postponed taken = std::get<Postponed>(std::move(reply_));
           reply_ = taken.resume(cut_short);
         };
-        co_await on_worker(resume);
+        effort_ = postponed->effort();
+        co_await peer_.workers.run(effort_, resume);
       }
     } catch (const std::exception& error) {
       reply_ = error_response(request_, error);
@@ -183,12 +197,12 @@ class Exchange {
     error_code cancelled;
     co_await timer->async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
     peer_.say_goodbye = nullptr;
-    keep_alive_ = false;  // The wait for the socket ends when that is closed.
+    keep_alive_ = false;  // Only closing the socket ends the `async_wait` on it above.
     co_return cancelled.failed();
   }
 
-  [[nodiscard]] std::string header_of(const Response& response, bool chunked) const {
-    wire::response<wire::empty_body> message;
+  [[nodiscard]] WireResponse header_of(const Response& response, bool chunked) const {
+    WireResponse message;
     message.result(response.status);
     message.set(wire::field::content_type, response.content_type);
     message.set(wire::field::cache_control, "no-store");
@@ -201,36 +215,38 @@ class Exchange {
     message.chunked(chunked);
     // chrome://inspect cannot read a chunked reply.
     if (!response.stream && response.status != 204) message.content_length(response.body.size());
-    std::ostringstream text;
-    text << message.base();
-    return std::move(text).str();
+    return message;
   }
 
   asio::awaitable<void> send(Response& response) {
     share_with_origin(response, request_, peer_.routes.access());
     const bool chunked = response.stream && parser_.get().version() > 10;
     keep_alive_ = keep_alive_ && (chunked || !response.stream);
-    std::string bytes = header_of(response, chunked);
-    if (request_.method != "HEAD") bytes += response.body;
-    co_await write(bytes);
-    if (request_.method == "HEAD") co_return;
+    WireResponse message = header_of(response, chunked);
+    WireSerializer serializer(message);
+    if (request_.method == "HEAD") {
+      const Deadline deadline(peer_, kPatience);
+      co_await wire::async_write_header(peer_.socket, serializer, asio::use_awaitable);
+      co_return;
+    }
 
     // If a writer fails, the connection ends without the last chunk, and the client can tell.
-    const std::function<void()> pull = [&] {
+    const std::function<void()> pull = [&response] {
       std::optional<std::string> piece;
       while ((piece = response.stream->next()) && piece->empty()) {
       }
       if (!piece) response.stream.reset();
-      bytes = std::move(piece).value_or("");
-      if (chunked) bytes = fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+      response.body = std::move(piece).value_or("");
     };
-    while (response.stream) {
-      co_await on_worker(pull);
-      co_await write(bytes);
+    while (!serializer.is_done()) {
+      if (response.stream) co_await peer_.workers.run(effort_, pull);
+      set_piece(message, &response.body, /*more=*/response.stream.has_value());
+      co_await write(serializer);
     }
   }
 
-  /// Closing a socket with bytes unread resets it, and the client would never see the refusal.
+  /// Closing a socket with bytes unread resets it, and the client would never see the refusal. So
+  /// the rest of the request is read and dropped for a moment, as RFC 9112, 9.6 advises.
   asio::awaitable<void> linger() {
     const Deadline deadline(peer_, kTimeToReadARefusal);
     peer_.socket.shutdown(asio::socket_base::shutdown_send);
@@ -245,6 +261,8 @@ class Exchange {
   wire::request_parser<wire::string_body> parser_;
   Request request_;
   Reply reply_;
+  /// Of the handler's last step. Its stream goes through the same profile.
+  Effort effort_ = Effort::quick;
   bool keep_alive_ = true;
 };
 

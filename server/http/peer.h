@@ -2,17 +2,15 @@
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/http/message.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <functional>
 
 #include "server/http/routes.h"
+#include "server/http/workers.h"
 #include "server/sources/dial_in/runtimes.h"
 
 namespace stackwire::http {
-
-namespace asio = boost::asio;
 
 /// One accepted socket, and what serving it needs. It is used on the network thread only.
 struct Peer {
@@ -20,8 +18,7 @@ struct Peer {
   const Service& service;
   Routes& routes;
   dial_in::Runtimes& runtimes;
-  /// For all that can block or take long.
-  asio::thread_pool& workers;
+  Workers& workers;
   /// How many uploads are in progress, on all connections.
   std::size_t& uploads;
   /// If set, the server calls this when it stops, and closes the socket a moment later.
@@ -32,12 +29,6 @@ struct Peer {
     std::ignore = socket.close(already_closed);
   }
 };
-
-/// For `co_spawn`, which moves blocking work to the workers.
-inline asio::awaitable<void> as_coroutine(const std::function<void()>& work) {
-  work();
-  co_return;
-}
 
 /// Answers requests until the peer leaves or is closed.
 asio::awaitable<void> serve_http(Peer& peer);

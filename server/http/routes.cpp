@@ -16,7 +16,7 @@ Routes::Routes(const Service& service, const ServerOptions& options, std::string
       accept_runtimes_(options.accept_runtimes) {}
 
 std::string Routes::address(std::string_view host) const {
-  return fmt::format("{}{}{}", host, access_.token.empty() ? "" : kTokenPrefix, access_.token);
+  return fmt::format("{}{}{}", host, access_.token ? kTokenPrefix : "", access_.token.value_or(""));
 }
 
 std::string Routes::browser_url(std::string_view address) const {

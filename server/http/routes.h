@@ -29,9 +29,10 @@ class Routes {
 
   /// Applies the guards to a request whose body is not read yet. It does not block.
   [[nodiscard]] std::variant<Response, Upgrade, Admitted> admit(const Request& request) const;
-  /// Answers a request that was admitted. It may block, and is called from many threads.
+  /// Answers a request that was admitted. It is quick, and is called from many threads.
   Reply answer(Request& request);
 
+  [[nodiscard]] const BodyLimit& upload_limit() const { return backend_.upload_limit; }
   [[nodiscard]] const Access& access() const { return access_; }
   [[nodiscard]] Archive& archive() { return backend_.archive; }
   [[nodiscard]] const std::string& host() const { return host_; }

@@ -21,8 +21,6 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::size_t kMaxConnections = 512;
-/// Most of a worker's time is spent waiting for a source, so there are more of them than cores.
-constexpr std::size_t kWorkers = 16;
 constexpr auto kTimeToSayGoodbye = std::chrono::milliseconds(500);
 
 std::string address_text(const tcp::endpoint& endpoint) {
@@ -47,13 +45,13 @@ tcp::endpoint reachable(tcp::endpoint endpoint) {
 }
 
 ServerOptions with_token_if_remote(ServerOptions options) {
-  if (options.access.token.empty() && !ip_address(options.host).is_loopback()) {
+  if (!options.access.token && !ip_address(options.host).is_loopback()) {
     options.access.token = random_id();
   }
   return options;
 }
 
-/// A program that embeds the server may start others, which would hold its port and connections.
+/// Without this, the children of a program that embeds the server would inherit its sockets.
 void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 tcp::acceptor listen(asio::io_context& network, const ServerOptions& options) {
@@ -104,7 +102,7 @@ class Server::Listener {
           co_await acceptor_.async_accept(asio::redirect_error(asio::use_awaitable, error));
       if (!acceptor_.is_open()) break;
       if (error) {
-        // Such as having no descriptor left, which trying again at once would not mend.
+        // The usual cause is that no descriptor is left. Trying again at once would only spin.
         service_.log(LogLevel::debug, "cannot accept a connection: " + error.message());
         asio::steady_timer pause(network_, std::chrono::milliseconds(100));
         co_await pause.async_wait(asio::use_awaitable);
@@ -131,8 +129,8 @@ class Server::Listener {
     peers_.erase(peer);
     if (!peers_.empty()) co_return;
     last_goodbye_.cancel();
-    asio::post(workers_,
-               [] { malloc_trim(0); });  // Or an idle server stays as large as it has been.
+    // glibc keeps freed memory, so an idle server would stay as large as it has ever been.
+    workers_.post(Effort::heavy, [] { malloc_trim(0); });
   }
 
   asio::awaitable<void> shut_down() {
@@ -146,7 +144,7 @@ class Server::Listener {
 
   Service& service_;
   asio::io_context network_{1};
-  asio::thread_pool workers_{kWorkers};
+  Workers workers_;
   tcp::acceptor acceptor_;
   Routes routes_;
   dial_in::Runtimes runtimes_{service_};
@@ -163,7 +161,9 @@ Server::~Server() = default;
 
 std::string Server::address() const { return listener_->routes().host(); }
 
-const std::string& Server::token() const { return listener_->routes().access().token; }
+const std::optional<std::string>& Server::token() const {
+  return listener_->routes().access().token;
+}
 
 std::string Server::browser_url() const {
   return listener_->routes().browser_url(listener_->advertised());

@@ -18,8 +18,8 @@ class Server {
 
   /// HOST:PORT.
   [[nodiscard]] std::string address() const;
-  /// Empty if none is needed. The URLs below carry it.
-  [[nodiscard]] const std::string& token() const;
+  /// If requests need one. The URLs below carry it.
+  [[nodiscard]] const std::optional<std::string>& token() const;
   [[nodiscard]] std::string browser_url() const;
   [[nodiscard]] std::string page_url() const;
   [[nodiscard]] std::string runtime_url() const;

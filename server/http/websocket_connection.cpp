@@ -1,8 +1,5 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/websocket.hpp>
@@ -20,30 +17,8 @@ constexpr std::size_t kMaxMessageBytes = std::size_t{4} << 20;
 /// With more replies than this waiting, a client's next request is not read.
 constexpr std::size_t kMaxBacklog = 16;
 
-/// Lets one coroutine of the network thread wait for another. A signal is never missed.
-class Signal {
- public:
-  explicit Signal(const asio::any_io_executor& executor) : timer_(executor) {}
-
-  void raise() {
-    raised_ = true;
-    timer_.cancel();
-  }
-
-  asio::awaitable<void> wait(std::optional<Timestamp> until = std::nullopt) {
-    if (!raised_) {
-      using Point = asio::steady_timer::time_point;
-      timer_.expires_at(until ? Point(until->time_since_epoch()) : Point::max());
-      boost::system::error_code cancelled;
-      co_await timer_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
-    }
-    raised_ = false;
-  }
-
- private:
-  asio::steady_timer timer_;
-  bool raised_ = false;
-};
+/// Parsing a message of this size takes about a millisecond.
+constexpr std::size_t kQuickMessageBytes = std::size_t{64} << 10;
 
 /// Moves text between a websocket and a CDP or dial-in connection, which runs on the workers.
 class Pump {
@@ -51,10 +26,12 @@ class Pump {
   Pump(Peer& peer, Upgrade upgrade)
       : peer_(peer),
         socket_(peer.socket),
-        strand_(asio::make_strand(peer.workers)),
+        reader_turn_(peer.socket.get_executor()),
+        writer_turn_(peer.socket.get_executor()),
         to_write_(peer.socket.get_executor()),
         written_(peer.socket.get_executor()) {
-    // chrome://inspect stalls after a fragment or a ping.
+    // chrome://inspect stalls once it gets a fragmented message or a ping (RFC 6455, 5.4
+    // and 5.5.2).
     socket_.auto_fragment(false);
     socket_.set_option(websocket::stream_base::timeout{
         std::chrono::seconds(30), websocket::stream_base::none(), /*keep_alive_pings=*/false});
@@ -63,7 +40,8 @@ class Pump {
       client_.emplace(peer.service, upgrade.target);
       return;
     }
-    // What this posts is run before `run` learns, by the same queue, that the connection is gone.
+    // `this` outlives what is posted here: `run` ends only after the runtime's connection has been
+    // destroyed, and hears of that through the same queue.
     runtime_.emplace(peer.runtimes, [this, network = socket_.get_executor()] {
       asio::post(network, [this] { to_write_.raise(); });
     });
@@ -83,19 +61,45 @@ class Pump {
     end_writing();
     peer_.close();
     while (writing_) co_await written_.wait();
-    const std::function<void()> end_recordings = [this] {
-      client_.reset();
+
+    std::optional<DeferredWork> work;
+    const std::function<void()> close = [&] {
+      if (client_) work = client_->close();
       runtime_.reset();
     };
-    co_await on_worker(end_recordings);
+    co_await on_worker(reader_turn_, Effort::quick, close);
+    if (work) co_await complete(*work);
   }
 
  private:
-  asio::awaitable<void> on_worker(const std::function<void()>& work) {
-    return asio::co_spawn(strand_, as_coroutine(work), asio::use_awaitable);
+  /// The connection is not thread-safe, so the reading and the writing coroutine take turns at it.
+  asio::awaitable<void> on_worker(Wakeup& own_turn, Effort effort,
+                                  const std::function<void()>& work) {
+    while (in_use_) co_await own_turn.wait();
+    in_use_ = true;
+    std::exception_ptr failure;
+    try {
+      co_await peer_.workers.run(effort, work);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    in_use_ = false;
+    reader_turn_.raise();
+    writer_turn_.raise();
+    if (failure) std::rethrow_exception(failure);
   }
 
-  void note_backlog() { backlog_ = client_ ? client_->backlog() : runtime_->backlog(); }
+  /// Earlier replies are still written while the sources are waited for.
+  asio::awaitable<void> complete(const DeferredWork& work) {
+    co_await wait_for(work.sources);
+    co_await on_worker(reader_turn_, work.effort(), work.run);
+  }
+
+  /// How many messages wait to be sent. A client's may only be counted between turns.
+  asio::awaitable<std::size_t> backlog() {
+    while (in_use_) co_await reader_turn_.wait();
+    co_return client_ ? client_->backlog() : runtime_->backlog();
+  }
 
   void end_writing() {
     ending_ = true;
@@ -104,17 +108,26 @@ class Pump {
 
   asio::awaitable<void> read_messages() {
     boost::beast::flat_buffer buffer;
+    std::optional<DeferredWork> work;
     const std::function<void()> receive = [&] {
       const std::string_view text(static_cast<const char*>(buffer.data().data()), buffer.size());
-      client_ ? client_->receive(text) : runtime_->receive(text);
-      note_backlog();
+      if (client_) work = client_->receive(text);
+      if (runtime_) runtime_->receive(text);
     };
     try {
       for (;; buffer.clear()) {
         co_await socket_.async_read(buffer, asio::use_awaitable);
-        co_await on_worker(receive);
+        const Effort effort =
+            buffer.size() < kQuickMessageBytes ? Effort::quick : effort_for(buffer.size());
+        co_await on_worker(reader_turn_, effort, receive);
+        if (work) co_await complete(*work);
+        work.reset();
         to_write_.raise();
-        while (writing_ && backlog_ > kMaxBacklog) co_await written_.wait();
+        while (writing_) {
+          const std::size_t waiting = co_await backlog();
+          if (waiting <= kMaxBacklog || !writing_) break;
+          co_await written_.wait();
+        }
         while (writing_ && runtime_ && monotonic_now() < runtime_->ready_at()) {
           co_await written_.wait(runtime_->ready_at());
         }
@@ -129,17 +142,19 @@ class Pump {
     }
   }
 
-  /// Pulls, and does not queue: a slow client holds one message of memory.
+  /// A message is made only when the last one is sent, so a slow client costs one message of
+  /// memory.
   asio::awaitable<void> write_messages() {
     std::optional<std::string> message;
     std::optional<Timestamp> due;
     const std::function<void()> pull = [&] {
       message = client_ ? client_->next_message() : runtime_->next_message();
       if (client_) due = client_->next_due();
-      note_backlog();
     };
     while (!ending_) {
-      co_await on_worker(pull);
+      while (in_use_) co_await writer_turn_.wait();
+      const Effort effort = client_ ? client_->effort_of_next_message() : Effort::quick;
+      co_await on_worker(writer_turn_, effort, pull);
       written_.raise();
       if (message) {
         co_await socket_.async_write(asio::buffer(*message), asio::use_awaitable);
@@ -152,13 +167,15 @@ class Pump {
 
   Peer& peer_;
   websocket::stream<asio::ip::tcp::socket&, /*deflateSupported=*/false> socket_;
-  asio::strand<asio::thread_pool::executor_type> strand_;
   /// One of these two is set.
   std::optional<cdp::Connection> client_;
   std::optional<dial_in::RuntimeConnection> runtime_;
-  std::atomic<std::size_t> backlog_ = 0;
-  Signal to_write_;
-  Signal written_;
+  /// Whether a worker is using that connection.
+  bool in_use_ = false;
+  Wakeup reader_turn_;
+  Wakeup writer_turn_;
+  Wakeup to_write_;
+  Wakeup written_;
   bool writing_ = true;
   bool ending_ = false;
 };

@@ -5,9 +5,10 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import test from 'node:test';
+import zlib from 'node:zlib';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {
-  exec, fixture, lacks, panel, report, scratch, stackwire, start, startTracing, succeed, sumOf, until,
+  exec, fixture, lacks, panel, report, reportOf, scratch, stackwire, start, startTracing, succeed, sumOf, until,
 } from './harness.mjs';
 import {assertKnownSplit, knownSplit} from './native.mjs';
 
@@ -103,6 +104,65 @@ test('bodies past the limits are refused before they are read', async t => {
   assert.deepEqual(uploads.map(({status}) => status), [100, 100, 100, 100, 429]);
   for (const {request} of uploads) request.destroy();
   await until('a free place', async () => (await server.fetch('api/recordings', {method: 'POST', body: 'a 1'})).ok);
+});
+
+test('an upload beyond --max-memory is refused before it takes the memory, and drops nothing', async t => {
+  const server = await serveApi(t, ['--max-memory', '1MB', DART]);
+  const {id} = await server.upload('small', 'a;b 1\n');
+  const peakMiB = () => /VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${server.pid}/status`, 'utf8'))[1] / 1024;
+  const before = peakMiB();
+  const member = zlib.gzipSync('a;b 1\n'.repeat(1e6));
+  const manyNames = Array.from({length: 60_000}, (_, i) => `f${i} 1\n`).join('');
+  for (const [body, cause] of [
+    [Buffer.concat(Array(20).fill(member)), /once decompressed/], ['a;b 1\n'.repeat(2e5), /^The upload is/], [manyNames, /once read/],
+  ]) {
+    const response = await server.fetch('api/recordings?name=large', {method: 'POST', body});
+    assert.equal(response.status, 413);
+    const {error} = await response.json();
+    assert.match(error, cause);
+    assert.match(error, /larger than the 1 MB .* --max-memory/);
+  }
+  assert.ok(peakMiB() < before + 80, `from ${before} to ${peakMiB()} MiB`);
+  assert.deepEqual((await server.recordings()).map(kept => kept.id), [id]);
+});
+
+test('the list of a save folder is made again, whether it was removed during a run or between two', async t => {
+  const folder = scratch(t);
+  const removeList = () => fs.rmSync(path.join(folder, '.stackwire'), {recursive: true});
+  const listedAfterRestart = async () => {
+    const again = await serveApi(t, ['--save-dir', folder, DART]);
+    const listed = await again.recordings();
+    await again.stop();
+    return listed.map(({title, origin, samples}) => [title, origin, samples]).sort();
+  };
+  const server = await serveApi(t, ['--save-dir', folder, DART]);
+  await server.upload('first', 'a 1\n');
+  removeList();
+  assert.deepEqual((await server.upload('second', 'a 2\n')).warnings.filter(text => /memory/.test(text)), []);
+  await server.stop();
+  fs.writeFileSync(path.join(folder, 'notes.json'), '{}');
+  assert.deepEqual(await listedAfterRestart(), [['first', 'upload', 1], ['second', 'upload', 2]]);
+  removeList();
+  assert.deepEqual(await listedAfterRestart(), [['first', 'recovered', 1], ['second', 'recovered', 2]]);
+});
+
+test('IO.read gives a whole trace to a client that drops the data that comes with eof', async t => {
+  const server = await serveApi(t, [DART]);
+  const {client, stop} = await startTracing(t, (await server.ask('GET', 'targets')).targets[0].websocket_url);
+  await stop();
+  await client.send('Tracing.start', {transferMode: 'ReturnAsStream'});
+  const [[{stream}]] = await Promise.all([once(client, 'Tracing.tracingComplete'), client.send('Tracing.end')]);
+  let text = '';
+  for (let part; !(part = await client.send('IO.read', {handle: stream})).eof;) text += part.data;
+  assert.equal(reportOf(JSON.parse(text)).samples, report(DART).samples);
+});
+
+test('an empty token is refused, however it is given', () => {
+  for (const [flags, variable] of [[['--token', '']], [[], ''], [['--token', ''], '0123456789abcdef'], [['--host', '0.0.0.0'], '']]) {
+    const {status, stderr} = exec(stackwire, ['serve', '--port', 0, ...flags, DART], {env: {...process.env, STACKWIRE_TOKEN: variable}, timeout: 10_000});
+    assert.equal(status, 1, stderr);
+    assert.match(stderr, /the token is empty/);
+  }
 });
 
 test('after kill -9 during a save, earlier recordings open and no half file is listed', async t => {

@@ -8,9 +8,11 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import WebSocket from 'ws';
+import {largeProfile, serveApi} from './api_client.mjs';
 import {check as checkRules} from './checks/rules.mjs';
 import {fixture, now, scratch, serve, startTracing, until} from './harness.mjs';
 import {shape} from './native.mjs';
+import {node} from './runtimes.mjs';
 
 const heapMiB = ({pid}) => /RssAnon:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 const descriptors = ({pid}) => fs.readdirSync(`/proc/${pid}/fd`).length;
@@ -83,6 +85,48 @@ test('200 clients get true recordings, and leave nothing behind', {timeout: 120_
   t.diagnostic(`heap after each round: ${heaps.map(Math.round).join(', ')} MiB`);
   assert.ok(heaps[2] < heaps[0] + 16, `${heaps}`);
   assert.equal(await server.stop(), 0);
+});
+
+// These two compare the order of answers, and time nothing: whatever waits in a queue behind the
+// crowd is answered after most of it.
+test('200 scrapes and 200 clients of a frozen program hold up neither requests nor other targets', async t => {
+  const program = await node(t);
+  const server = await serveApi(t, [...program.source, '--', ...shape('clock', 300)]);
+  await server.printed(/attached to/);
+  const {targets} = await server.ask('GET', 'targets');
+  const [frozen, sound] = ['cdp', 'native'].map(runtime => targets.find(target => target.runtime === runtime));
+  const clients = await Promise.all(Array.from({length: 200}, () => connect(frozen.websocket_url)));
+  program.signal('SIGSTOP');
+  let answered = 0;
+  const starts = clients.map(client => client.ask('Tracing.start').then(() => ++answered));
+  let refused = 0;
+  const scrapes = Array.from({length: 200}, () => server.fetch(`debug/pprof/profile?seconds=1&target=${frozen.id}`)
+      .then(({status}) => status === 429 ? ++refused : ++answered));
+  await until('the scrapes past the limit to be refused', () => refused === 200 - 16);
+
+  assert.ok((await server.fetch('json/version')).ok);
+  assert.ok((await server.ask('POST', `targets/${sound.id}/record?seconds=0.3`)).samples > 0);
+  assert.equal(answered, 0);
+  program.signal('SIGCONT');
+  await Promise.all([...starts, ...scrapes]);
+  clients.forEach(client => client.socket.terminate());
+});
+
+test('clients that all end a large trace at once hold up neither requests nor other targets', async t => {
+  const file = path.join(scratch(t), 'large.json');
+  fs.writeFileSync(file, largeProfile(100_000));
+  const server = await serveApi(t, ['--max-entries', 2000, file, fixture('trace/version-1.json')]);
+  const [, large, small] = (await server.ask('GET', 'targets')).targets;
+  const clients = await Promise.all(Array.from({length: 200}, () => connect(large.websocket_url)));
+  await Promise.all(clients.map(client => client.ask('Tracing.start')));
+  let answered = 0;
+  for (const client of clients) client.ask('Tracing.end').then(() => ++answered, () => {});
+  await until('the first reply', () => answered > 0);
+
+  assert.ok((await server.fetch('json/version')).ok);
+  assert.ok((await (await startTracing(t, small.websocket_url)).stop()).events.length > 0);
+  assert.ok(answered < 100, `${answered} of the crowd were answered first`);
+  await server.stop('SIGKILL');
 });
 
 test('pitfall 25: a slow reader of a 100 MB trace holds one chunk, and others are served', async t => {

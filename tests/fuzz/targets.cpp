@@ -111,7 +111,7 @@ void speak_cdp(std::string_view input) {
   Service service{.targets = {file_target("file", script_profile())}};
   cdp::Connection connection(service, input.size() % 2 == 0 ? nullptr : &service.targets.front());
   while (!input.empty()) {
-    connection.receive(take_until(input, '\n'));
+    if (const auto work = connection.receive(take_until(input, '\n'))) work->block_and_run();
     promise(connection.next_message().has_value(), "a message got no reply");
     while (connection.next_message()) {
     }

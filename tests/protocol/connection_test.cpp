@@ -23,7 +23,7 @@ class Protocol : public ::testing::Test {
   }
 
   std::vector<Json> send_text(std::string_view text) {
-    connection->receive(text);
+    if (const auto work = connection->receive(text)) work->block_and_run();
     std::vector<Json> messages;
     while (const auto message = connection->next_message()) {
       messages.push_back(Json::parse(*message));
@@ -122,6 +122,18 @@ TEST_F(Protocol, AStreamNeverSplitsACharacter) {
   EXPECT_EQ(error_in(send("IO.read", {{"handle", handle}})), "-32602 Invalid stream handle");
 }
 
+TEST_F(Protocol, TheEndOfAStreamComesWithNoData) {
+  for (const char* compression : {"none", "gzip"}) {
+    const Json handle = open_stream(compression);
+    const Json whole = result_of("IO.read", {{"handle", handle}});
+    EXPECT_NE(whole["data"], "");
+    EXPECT_EQ(whole["eof"], false);
+    const Json end = result_of("IO.read", {{"handle", handle}});
+    EXPECT_EQ(end["data"], "");
+    EXPECT_EQ(end["eof"], true);
+  }
+}
+
 TEST_F(Protocol, AGzipStreamComesInBase64AndOpenStreamsAreLimited) {
   const Json part = result_of("IO.read", {{"handle", open_stream("gzip")}});
   EXPECT_EQ(part["base64Encoded"], true);
@@ -151,7 +163,7 @@ TEST_F(Protocol, MessagesAreBoundedInBytes) {
   }
   serve(std::move(builder).finish());
   result_of("Tracing.start");
-  connection->receive(R"({"id":1,"method":"Tracing.end"})");
+  connection->receive(R"({"id":1,"method":"Tracing.end"})").value().block_and_run();
   std::size_t total = 0;
   while (const auto message = connection->next_message()) {
     EXPECT_LT(message->size(), std::size_t{1} << 20);

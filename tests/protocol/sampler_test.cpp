@@ -128,17 +128,37 @@ TEST_F(SharedSampling, AWindowDoesNotWaitForASourceThatHangs) {
   std::promise<void> released;
   HandFedSource& source = add_source();
   source.on_stop = [waiting = released.get_future().share()] { waiting.wait(); };
-  Sampler::Window window(service.targets[1].live, 1ms);
-  window.await_start(monotonic_now() + kStartTimeout);
+  const SourceWait started(kStartTimeout);
+  Sampler::Window window(service.targets[1].live, 1ms, started);
+  started.block();
   window.begin(monotonic_now());
   source.work("delivered");
   while (window.rows() == 0) std::this_thread::sleep_for(1ms);
-  window.end(monotonic_now());
-  const Profile profile = window.take(monotonic_now() + 10ms);
+  const SourceWait delivered(10ms);
+  window.end(monotonic_now(), delivered);
+  delivered.block();
+  const Profile profile = window.take();
   released.set_value();
   EXPECT_THAT(work_in(profile), ElementsAre("delivered"));
   EXPECT_EQ(profile.losses, (Losses{{"source_failed", 1}}));
   EXPECT_THAT(profile.markers.at(0).name, HasSubstr("hand-fed"));
+}
+
+TEST_F(SharedSampling, NothingWaitsWhileASourceStarts) {
+  std::promise<void> released;
+  add_source().on_start = [waiting = released.get_future().share()] { waiting.wait(); };
+  const auto recording = Recording::request_start(service, service.targets.front(), 1ms);
+  std::promise<void> answered;
+  recording->started().on_answered([&] { answered.set_value(); });
+  add_source();
+  EXPECT_EQ(recording->rows(), 0);
+  const std::future<void> answer = answered.get_future();
+  EXPECT_EQ(answer.wait_for(20ms), std::future_status::timeout);
+  released.set_value();
+  answer.wait();
+  recording->started().on_answered(nullptr);
+  recording->begin();
+  EXPECT_THAT(std::move(*recording).finish()->losses, IsEmpty());
 }
 
 TEST_F(SharedSampling, ATargetThatIsAddedJoinsARecordingOfAllSources) {

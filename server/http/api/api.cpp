@@ -13,7 +13,24 @@ struct Endpoint {
   /// `*` stands for an id.
   std::string_view path;
   Reply (*handle)(Call&);
+  /// Set if the handler itself is not quick.
+  Effort (*effort)(const Call&) = nullptr;
 };
+
+constexpr std::uint64_t kMaxUploadBytes = std::uint64_t{1} << 30;
+
+Effort effort_to_view(const Call& call) {
+  const Archive& archive = call.backend.archive;
+  return std::max(archive.effort_to_read(call.id),
+                  archive.effort_to_read(call.text("before").value_or("")));
+}
+
+Effort effort_to_upload(const Call& call) {
+  constexpr std::size_t kUsualCompression = 16;
+  return effort_for(call.request.body.size() * kUsualCompression);
+}
+
+Effort effort_to_delete(const Call& /*call*/) { return Effort::light; }
 
 constexpr std::array kEndpoints = {
     Endpoint{"GET", "/api/server", describe_server},
@@ -23,13 +40,13 @@ constexpr std::array kEndpoints = {
     Endpoint{"POST", "/api/targets/*/snapshot", snapshot_target},
     Endpoint{"POST", "/api/targets/*/record", record_target},
     Endpoint{"GET", "/api/recordings", list_recordings},
-    Endpoint{"POST", "/api/recordings", upload_recording},
+    Endpoint{"POST", "/api/recordings", upload_recording, effort_to_upload},
     Endpoint{"GET", "/api/recordings/*", get_recording},
-    Endpoint{"DELETE", "/api/recordings/*", delete_recording},
-    Endpoint{"GET", "/api/recordings/*/download", download_recording},
-    Endpoint{"GET", "/api/recordings/*/report", view_report},
-    Endpoint{"GET", "/api/recordings/*/diff", view_diff},
-    Endpoint{"GET", "/api/recordings/*/flame", view_flame},
+    Endpoint{"DELETE", "/api/recordings/*", delete_recording, effort_to_delete},
+    Endpoint{"GET", "/api/recordings/*/download", download_recording, effort_to_view},
+    Endpoint{"GET", "/api/recordings/*/report", view_report, effort_to_view},
+    Endpoint{"GET", "/api/recordings/*/diff", view_diff, effort_to_view},
+    Endpoint{"GET", "/api/recordings/*/flame", view_flame, effort_to_view},
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
 };
 
@@ -53,11 +70,23 @@ std::string checked_perfetto_url(const std::string& url) {
                   url));
 }
 
+BodyLimit upload_limit_of(const ArchiveOptions& archive) {
+  if (archive.memory_bytes >= kMaxUploadBytes) return body_limit(kMaxUploadBytes);
+  return {archive.memory_bytes, too_large_to_keep("The upload is", archive)};
+}
+
+Reply run(const Endpoint& endpoint, Call call) {
+  if (endpoint.effort == nullptr) return endpoint.handle(call);
+  return Postponed{.effort = [effort = endpoint.effort(call)] { return effort; },
+                   .resume = [call, &endpoint](bool) mutable { return endpoint.handle(call); }};
+}
+
 }  // namespace
 
 Backend::Backend(const Service& served, const ServerOptions& options)
     : service(served),
       perfetto_url(checked_perfetto_url(options.perfetto_url)),
+      upload_limit(upload_limit_of(options.archive)),
       archive(options.archive, served.log),
       recorder(served, archive) {}
 
@@ -71,8 +100,8 @@ Reply answer(Backend& backend, Request& request, std::string_view address) {
   for (const Endpoint& endpoint : kEndpoints) {
     const std::optional<std::string_view> id = match_path(endpoint.path, request.path);
     if (!id) continue;
-    Call call{backend, request, address, *id};
-    if (endpoint.method == method) return endpoint.handle(call);
+    if (endpoint.method == method)
+      return run(endpoint, {backend, request, std::string(address), *id});
     other_methods.push_back(endpoint.method);
   }
   if (other_methods.empty()) throw Failure(404, "Nothing is served at " + request.path + '.');

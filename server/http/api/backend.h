@@ -7,8 +7,6 @@
 
 namespace stackwire::http::api {
 
-inline constexpr std::uint64_t kMaxUploadBytes = std::uint64_t{1} << 30;
-
 /// All that the API's handlers work on.
 struct Backend {
   /// Throws `Error` over bad options.
@@ -16,6 +14,7 @@ struct Backend {
 
   const Service& service;
   std::string perfetto_url;
+  BodyLimit upload_limit;
   Archive archive;
   Recorder recorder;
 };

@@ -10,7 +10,7 @@ namespace stackwire::http::api {
 struct Call {
   Backend& backend;
   Request& request;
-  std::string_view address;
+  std::string address;
   /// What stands in the path where the route has `*`.
   std::string_view id;
 
@@ -36,6 +36,9 @@ class Download {
   bool gzip_;
   std::size_t max_entries_;
 };
+
+/// The refusal of an upload. `subject` starts the sentence, as in "The upload is".
+std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& archive);
 
 /// The answer to a request that made a recording.
 Response created(const RecordingSummary& summary);

@@ -2,87 +2,128 @@
 
 #include <fmt/core.h>
 
-#include "server/http/exchange/exchange.h"
+#include <algorithm>
 
 namespace stackwire::http::api {
 namespace {
 
+/// The limit is for each target, so that requests for one that is stuck leave room for the others.
 constexpr std::size_t kMaxTimedRecordings = 16;
+
+void begin(Recording& recording) {
+  try {
+    recording.begin();
+  } catch (const Error& error) {
+    throw Failure(503, error.what());
+  }
+}
+
+Postponed once_started(const std::shared_ptr<Recording>& recording,
+                       std::function<Reply(bool)> resume) {
+  return {.sources = recording->started(),
+          .effort = [recording] { return recording->effort_to_begin(); },
+          .resume = std::move(resume)};
+}
+
+Postponed once_stopped(const std::shared_ptr<Recording>& recording,
+                       std::function<Reply(bool)> resume) {
+  return {.sources = recording->request_stop(),
+          .effort = [recording] { return effort_for(recording->bytes()); },
+          .resume = std::move(resume)};
+}
+
+constexpr auto kHasExpired = [](const std::weak_ptr<const void>& lent) { return lent.expired(); };
 
 }  // namespace
 
 Recorder::~Recorder() {
   if (archive_.options().save_dir.empty()) return;
+  std::erase_if(running_, [](const auto& entry) { return !entry.second.recording; });
+  const SourceWait delivered(kStopTimeout);
+  for (auto& [id, running] : running_) running.recording->request_stop(delivered);
+  delivered.block();
   for (auto& [id, running] : running_) {
     try {
-      keep(running, "abandoned");
+      archive_.add(running.recording->take(), running.recording->target().info().title,
+                   "abandoned");
     } catch (const std::exception& error) {
       service_.log(LogLevel::error, fmt::format("a recording was lost: {}", error.what()));
     }
   }
 }
 
-std::unique_ptr<Recording> Recorder::begin(const Target& target, Duration interval) const {
-  try {
-    return std::make_unique<Recording>(service_, target, interval);
-  } catch (const Error& error) {
-    throw Failure(503, error.what());
-  }
-}
-
-RecordingSummary Recorder::keep(Running& running, std::string origin) {
-  auto profile = std::move(*running.recording).finish();
-  return archive_.add(std::move(profile), running.info().title, std::move(origin));
-}
-
-void Recorder::start(const Target& target, Duration interval) {
+Postponed Recorder::start(const Target& target, Duration interval,
+                          std::function<Response()> on_started) {
+  const auto recording = Recording::request_start(service_, target, interval);
   if (const std::scoped_lock lock(mutex_); !running_.try_emplace(target.id).second) {
     throw Failure(409, "This target is being recorded already. Stop that recording first.");
   }
-  try {
-    std::unique_ptr<Recording> recording = begin(target, interval);
-    const std::scoped_lock lock(mutex_);
-    running_[target.id] = {target.info, interval, monotonic_now(), std::move(recording)};
-  } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    running_.erase(target.id);
-    throw;
-  }
+  return once_started(
+      recording, [this, &target, interval, recording, on_started = std::move(on_started)](bool) {
+        try {
+          begin(*recording);
+          const std::scoped_lock lock(mutex_);
+          running_[target.id] = {interval, monotonic_now(), recording};
+        } catch (...) {
+          const std::scoped_lock lock(mutex_);
+          running_.erase(target.id);
+          throw;
+        }
+        return on_started();
+      });
 }
 
-RecordingSummary Recorder::stop(const Target& target) {
+Postponed Recorder::stop(const Target& target,
+                         std::function<Response(const RecordingSummary&)> on_kept) {
   std::unique_lock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) {
     throw Failure(409, "This target is not being recorded. Start a recording first.");
   }
-  const auto stopped = running_.extract(found);
+  const auto recording = std::move(running_.extract(found).mapped().recording);
+  std::erase_if(stopping_[target.id], kHasExpired);
+  stopping_[target.id].emplace_back(recording);
   lock.unlock();
-  return keep(stopped.mapped(), "http");
+  return once_stopped(recording, [this, &target, recording, on_kept = std::move(on_kept)](bool) {
+    return on_kept(archive_.add(recording->take(), target.info().title, "http"));
+  });
 }
 
-std::shared_ptr<Recording> Recorder::lend(const Target& target, Duration interval) {
-  // Its place is taken first, since the sources may be slow to start.
-  const auto place = std::make_shared<std::unique_ptr<Recording>>();
+Postponed Recorder::record_for(const Target& target, Duration interval, Duration length,
+                               Deliver deliver) {
+  const auto recording = Recording::request_start(service_, target, interval);
   {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(lent_, [](const auto& lent) { return lent.expired(); });
-    if (lent_.size() >= kMaxTimedRecordings) {
-      throw Failure(429, fmt::format("{} timed recordings are running, which is the limit.",
+    Lent& timed = timed_[target.id];
+    std::erase_if(timed, kHasExpired);
+    if (timed.size() >= kMaxTimedRecordings) {
+      throw Failure(429, fmt::format("{} timed recordings of this target are running, which is "
+                                     "the limit.",
                                      kMaxTimedRecordings));
     }
-    lent_.emplace_back(place);
+    timed.emplace_back(recording);
   }
-  *place = begin(target, interval);
-  return {place, place->get()};
+  const auto stop_and_deliver = [recording, deliver = std::move(deliver)](bool cut_short) {
+    return once_stopped(recording, [=](bool) { return deliver(recording->take(), cut_short); });
+  };
+  return once_started(recording, [=](bool) -> Reply {
+    begin(*recording);
+    return Postponed{.pause = length, .resume = stop_and_deliver};
+  });
 }
 
-std::optional<Recorder::Progress> Recorder::progress(const Target& target) const {
+std::optional<Recorder::Activity> Recorder::activity(const Target& target) const {
   const std::scoped_lock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) return std::nullopt;
   const Running& running = found->second;
-  return Progress{monotonic_now() - running.since, running.interval, running.recording->rows()};
+  return Activity{monotonic_now() - running.since, running.interval, running.recording->rows()};
+}
+
+bool Recorder::is_stopping(const Target& target) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = stopping_.find(target.id);
+  return found != stopping_.end() && !std::ranges::all_of(found->second, kHasExpired);
 }
 
 }  // namespace stackwire::http::api

@@ -1,51 +1,59 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "protocol/recording/recording.h"
 #include "server/archive/archive.h"
+#include "server/http/exchange/exchange.h"
 
 namespace stackwire::http::api {
 
-/// The recordings that one request starts and another stops: at most one of each target. They
-/// belong to no connection, so a page can be closed and opened again meanwhile. Thread-safe.
+/// Starts and stops recordings for HTTP requests. No method waits for a source: each returns a
+/// `Postponed` that ends in the callback. Refusals are thrown as `Failure`. Thread-safe.
 class Recorder {
  public:
-  struct Progress {
+  struct Activity {
     Duration elapsed{};
     Duration interval{};
     std::size_t samples = 0;
   };
+  /// `cut_short` says that the client left, or the server is stopping.
+  using Deliver = std::function<Response(std::shared_ptr<const Profile>, bool cut_short)>;
 
   Recorder(const Service& service, Archive& archive) : service_(service), archive_(archive) {}
   /// Saves what is still being recorded, if there is a folder for it.
   ~Recorder();
 
-  /// These three throw `Failure`.
-  void start(const Target& target, Duration interval);
-  RecordingSummary stop(const Target& target);
-  /// A recording that the caller ends. Only so many can exist at once.
-  std::shared_ptr<Recording> lend(const Target& target, Duration interval);
+  /// A recording that one request starts and another stops: at most one of each target. It belongs
+  /// to no connection, so a page can be closed and opened again meanwhile.
+  Postponed start(const Target& target, Duration interval, std::function<Response()> on_started);
+  Postponed stop(const Target& target, std::function<Response(const RecordingSummary&)> on_kept);
+  /// A recording that one request starts and ends. Each target can have only so many at once.
+  Postponed record_for(const Target& target, Duration interval, Duration length, Deliver deliver);
 
-  [[nodiscard]] std::optional<Progress> progress(const Target& target) const;
+  /// Of the recording that `start` began. Nothing before it has started, and after `stop`.
+  [[nodiscard]] std::optional<Activity> activity(const Target& target) const;
+  /// Whether `stop` was called, and the recording is not in the archive yet.
+  [[nodiscard]] bool is_stopping(const Target& target) const;
 
  private:
   struct Running {
-    std::function<SourceInfo()> info;
     Duration interval{};
     Timestamp since;
     /// Null while its sources are starting.
-    std::unique_ptr<Recording> recording;
+    std::shared_ptr<Recording> recording;
   };
-
-  std::unique_ptr<Recording> begin(const Target& target, Duration interval) const;
-  RecordingSummary keep(Running& running, std::string origin);
+  /// The recordings that requests in progress own. Each expires with its request.
+  using Lent = std::vector<std::weak_ptr<const void>>;
 
   const Service& service_;
   Archive& archive_;
   mutable std::mutex mutex_;
+  /// All three by target id.
   std::map<std::string, Running> running_;
-  std::vector<std::weak_ptr<void>> lent_;
+  std::map<std::string, Lent> stopping_;
+  std::map<std::string, Lent> timed_;
 };
 
 }  // namespace stackwire::http::api

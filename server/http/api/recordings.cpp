@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+
+#include "profile/base/encoding.h"
 #include "profile/formats/formats.h"
 #include "protocol/session/message.h"
 #include "server/http/api/call.h"
@@ -6,6 +9,13 @@ namespace stackwire::http::api {
 
 Response created(const RecordingSummary& summary) {
   return json_response(cdp::to_text(summary), 201);
+}
+
+std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& archive) {
+  return fmt::format(
+      "{} larger than the {:.4g} MB that this server has for all its recordings. Start the server "
+      "with a larger --max-memory, or name the file on its command line.",
+      subject, static_cast<double>(archive.memory_bytes) / (1 << 20));
 }
 
 Reply describe_server(Call& call) {
@@ -22,7 +32,7 @@ Reply describe_server(Call& call) {
                     {"save_dir", archive.save_dir},
                     {"max_memory_bytes", archive.memory_bytes},
                     {"max_recordings", archive.max_recordings},
-                    {"max_upload_bytes", kMaxUploadBytes}}));
+                    {"max_upload_bytes", call.backend.upload_limit.bytes}}));
 }
 
 Reply list_recordings(Call& call) {
@@ -35,6 +45,10 @@ Reply list_recordings(Call& call) {
 
 Reply upload_recording(Call& call) {
   const std::string name = call.text("name").value_or("upload");
+  const ArchiveOptions& archive = call.backend.archive.options();
+  if (decompresses_beyond(call.request.body, archive.memory_bytes)) {
+    throw Failure(413, too_large_to_keep(name + " is, once decompressed,", archive));
+  }
   std::shared_ptr<const Profile> profile;
   try {
     // With no `ReadOptions`, a reader cannot open the files that a profile names.
@@ -42,6 +56,9 @@ Reply upload_recording(Call& call) {
         read_profile(name, Bytes::from(std::move(call.request.body))));
   } catch (const Error& error) {
     throw Failure(422, error.what());
+  }
+  if (profile->bytes() > archive.memory_bytes) {
+    throw Failure(413, too_large_to_keep(name + " is, once read,", archive));
   }
   return created(call.backend.archive.add(std::move(profile), name, "upload"));
 }

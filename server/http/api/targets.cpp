@@ -27,7 +27,7 @@ Duration requested_interval(const Call& call) {
   return rate ? Duration(seconds(1)) / *rate : call.backend.service.interval;
 }
 
-/// Those that a recording of the target samples.
+/// The live sources that a recording of the target samples.
 std::vector<const Source*> sources_of(const Call& call, const Target& target) {
   std::vector<const Source*> sources;
   for (const Target& other : call.backend.service.targets) {
@@ -42,7 +42,7 @@ bool is_files_only(const Call& call, const Target& target) {
   return !target.files.empty() && sources_of(call, target).empty();
 }
 
-/// Of several sources, the one that is nearest to being recorded speaks for all.
+/// A target with several sources has the best of their states, in the order of `kStates`.
 std::string_view state_of(const Call& call, const Target& target) {
   if (is_files_only(call, target)) return "file";
   const std::vector<const Source*> sources = sources_of(call, target);
@@ -58,7 +58,7 @@ std::string_view state_of(const Call& call, const Target& target) {
 cdp::Json target_json(const Call& call, const Target& target) {
   const SourceInfo info = target.info();
   cdp::Json recording;
-  if (const auto progress = call.backend.recorder.progress(target)) {
+  if (const auto progress = call.backend.recorder.activity(target)) {
     recording = {{"elapsed_us", to_microseconds(progress->elapsed)},
                  {"samples", progress->samples},
                  {"rate", seconds(1) / progress->interval}};
@@ -68,21 +68,21 @@ cdp::Json target_json(const Call& call, const Target& target) {
           {"runtime", info.runtime},
           {"state", state_of(call, target)},
           {"recording", std::move(recording)},
+          {"stopping", call.backend.recorder.is_stopping(target)},
           {"devtools_url", panel_url(call.address, target)},
           {"websocket_url", websocket_url(call.address, target)}};
 }
 
 /// Records for `length`, and answers with what `deliver` makes of the profile.
 Reply record_for(const Call& call, const Target& target, Duration length,
-                 std::function<Response(std::shared_ptr<const Profile>, bool cut_short)> deliver) {
-  auto recording = call.backend.recorder.lend(target, requested_interval(call));
-  return Postponed{is_files_only(call, target) ? Duration{} : length,
-                   [recording, deliver = std::move(deliver)](bool cut_short) {
-                     return deliver(std::move(*recording).finish(), cut_short);
-                   }};
+                 Recorder::Deliver deliver) {
+  return call.backend.recorder.record_for(target, requested_interval(call),
+                                          is_files_only(call, target) ? Duration{} : length,
+                                          std::move(deliver));
 }
 
-/// As in Go, anything but a positive whole number means 30.
+/// As in Go's https://pkg.go.dev/net/http/pprof#Profile, anything but a positive whole number
+/// means 30.
 seconds pprof_length(const Call& call) {
   const auto count = parse_number<std::int64_t>(call.text("seconds").value_or("")).value_or(0);
   if (count <= 0) return seconds(30);
@@ -90,7 +90,7 @@ seconds pprof_length(const Call& call) {
   return seconds(count);
 }
 
-/// A store files a profile under the time of day that it states.
+/// A profile store such as Parca files a profile under its `time_nanos`, which is Unix time.
 std::shared_ptr<const Profile> on_wall_clock(const Profile& profile) {
   const Duration now = std::chrono::system_clock::now().time_since_epoch();
   ProfileBuilder builder(Clock::wall);
@@ -111,12 +111,13 @@ Reply list_targets(Call& call) {
 
 Reply start_target(Call& call) {
   const Target& target = target_named(call, call.id);
-  call.backend.recorder.start(target, requested_interval(call));
-  return json_response(cdp::to_text(target_json(call, target)));
+  return call.backend.recorder.start(target, requested_interval(call), [call, &target] {
+    return json_response(cdp::to_text(target_json(call, target)));
+  });
 }
 
 Reply stop_target(Call& call) {
-  return created(call.backend.recorder.stop(target_named(call, call.id)));
+  return call.backend.recorder.stop(target_named(call, call.id), created);
 }
 
 Reply snapshot_target(Call& call) {
@@ -124,8 +125,10 @@ Reply snapshot_target(Call& call) {
   if (!is_files_only(call, target) && call.backend.service.targets.kept() == Duration{}) {
     throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
   }
-  auto profile = std::move(*call.backend.recorder.lend(target, requested_interval(call))).finish();
-  return created(call.backend.archive.add(std::move(profile), target.info().title, "snapshot"));
+  return record_for(call, target, Duration{},
+                    [&archive = call.backend.archive, &target](const auto& profile, bool) {
+                      return created(archive.add(profile, target.info().title, "snapshot"));
+                    });
 }
 
 Reply record_target(Call& call) {
@@ -143,7 +146,8 @@ Reply record_target(Call& call) {
                     });
 }
 
-// A scrape is not kept: every few seconds, it would push out what people recorded.
+// A scrape is not kept in the archive: scrapes come every few seconds, and would push out the
+// recordings that people made.
 Reply scrape_pprof(Call& call) {
   const Target& target = target_named(call, call.text("target").value_or("default"));
   return record_for(

@@ -1,5 +1,7 @@
 #include "server/http/exchange/exchange.h"
 
+#include <fmt/core.h>
+
 #include "profile/base/file_url.h"
 #include "profile/base/json_text.h"
 #include "profile/base/scanning.h"
@@ -35,6 +37,10 @@ Request parse_request(std::string method, std::string_view target) {
     request.query.try_emplace(std::move(name), form_decoded(value));
   }
   return request;
+}
+
+BodyLimit body_limit(std::uint64_t bytes) {
+  return {bytes, fmt::format("The body is larger than the limit of {} bytes.", bytes)};
 }
 
 Response json_response(std::string body, unsigned status) {

@@ -10,6 +10,7 @@
 #include "profile/base/error.h"
 #include "profile/base/output_generator.h"
 #include "profile/base/time.h"
+#include "protocol/recording/deferred_work.h"
 
 namespace stackwire::http {
 
@@ -48,20 +49,32 @@ struct Response {
   std::optional<OutputGenerator> stream;
 };
 
-/// A response that takes time to come, and holds no worker meanwhile.
-struct Postponed {
-  Duration wait;
-  /// Is called on a worker after the wait, or sooner if the client leaves or the server stops.
-  std::function<Response(bool cut_short)> resume;
-};
-
+struct Postponed;
 using Reply = std::variant<Response, Postponed>;
+
+/// The rest of a handler that has to wait, or to go through a profile. No worker is held meanwhile.
+struct Postponed {
+  /// These two are waited for in this order.
+  SourceWait sources;
+  Duration pause{};
+  /// Of `resume`, and of making the response's stream. It is asked after the waits.
+  std::function<Effort()> effort = [] { return Effort::quick; };
+  /// `cut_short` says that the pause ended early, because the client left or the server stops.
+  std::function<Reply(bool cut_short)> resume;
+};
 
 /// What a handler throws to answer with this status. Any other exception is status 500.
 struct Failure : Error {
   Failure(unsigned code, const std::string& message) : Error(message), status(code) {}
   unsigned status;
 };
+
+/// The largest body that a path takes, and what a client is told of a larger one.
+struct BodyLimit {
+  std::uint64_t bytes = 0;
+  std::string refusal;
+};
+BodyLimit body_limit(std::uint64_t bytes);
 
 Response json_response(std::string body, unsigned status = 200);
 /// In the form that this request's client reads: JSON under /api, and else text.

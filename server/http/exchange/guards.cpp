@@ -82,9 +82,14 @@ Response token_refusal(const Request& request) {
 }  // namespace
 
 Access checked(Access access) {
-  const std::string& token = access.token;
-  if (!token.empty() && (token.size() < kMinTokenBytes || token.size() > kMaxTokenBytes ||
-                         !has_only(token, "-._~"))) {
+  const std::optional<std::string>& token = access.token;
+  if (token && token->empty()) {
+    throw Error(
+        "the token is empty, as from a variable that is not set. To serve without one, leave out "
+        "--token and unset STACKWIRE_TOKEN.");
+  }
+  if (token && (token->size() < kMinTokenBytes || token->size() > kMaxTokenBytes ||
+                !has_only(*token, "-._~"))) {
     throw Error(
         fmt::format("a token has {} to {} characters, each a letter, a digit or one of -._~",
                     kMinTokenBytes, kMaxTokenBytes));
@@ -117,7 +122,7 @@ std::optional<Response> refusal_of(const Request& request, const Access& access)
                                             *request.origin)
                               : "Rejected a request from another site's page.");
   }
-  if (!access.token.empty() && !is_token(request.token.value_or(""), access.token)) {
+  if (access.token && !is_token(request.token.value_or(""), *access.token)) {
     return token_refusal(request);
   }
   return std::nullopt;

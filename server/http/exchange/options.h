@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/archive/options.h"
+#include "server/archive/archive.h"
 
 namespace stackwire::http {
 
@@ -13,8 +13,8 @@ inline constexpr std::uint16_t kDefaultPort = 9222;
 
 /// Who may ask.
 struct Access {
-  /// If not empty, every request must carry it.
-  std::string token;
+  /// If set, every request must carry it. An empty one is refused, and never means "no token".
+  std::optional<std::string> token;
   /// Names for the Host header, beside localhost and IP addresses.
   std::vector<std::string> hosts;
   /// Sites whose pages may call the server, as SCHEME://HOST[:PORT].

@@ -14,7 +14,7 @@ class ArchiveTest : public ::testing::Test {
   void TearDown() override { std::filesystem::remove_all(folder); }
 
   RecordingSummary add(Archive& archive, std::string_view title) const {
-    return archive.add(profile, title, "upload");
+    return archive.add(std::make_shared<const Profile>(*profile), title, "upload");
   }
 
   static std::string titles(const Archive& archive) {
@@ -53,6 +53,25 @@ TEST_F(ArchiveTest, TheNewestStaysWhateverItsSizeAndTheCountIsBounded) {
   EXPECT_EQ(titles(few), "32");
 }
 
+TEST_F(ArchiveTest, ARecordingThatCannotFitDropsNoOtherAndGoesFirst) {
+  Archive archive({.memory_bytes = 10'000}, log);
+  add(archive, "1");
+  const auto large = testing::profile_of({{0, std::string(20'000, 'x')}});
+  const RecordingSummary summary = archive.add(std::make_shared<const Profile>(large), "L", "http");
+  EXPECT_EQ(titles(archive), "L1");
+  EXPECT_EQ(archive.list().next_to_go, summary.id);
+  EXPECT_THAT(summary.warnings, ::testing::Contains(::testing::HasSubstr("--max-memory")));
+  add(archive, "2");
+  EXPECT_EQ(titles(archive), "21");
+}
+
+TEST_F(ArchiveTest, RecordingsOfOneServedFileCountOnce) {
+  Archive archive({.memory_bytes = 3 * profile->bytes()}, log);
+  add(archive, "1");
+  for (int i = 0; i < 5; ++i) archive.add(profile, "f", "cdp");
+  EXPECT_EQ(titles(archive), "fffff1");
+}
+
 TEST_F(ArchiveTest, ASavedRecordingLeavesMemoryAndStaysListed) {
   Archive archive({.save_dir = folder, .memory_bytes = 1}, log);
   const RecordingSummary first = add(archive, "1");
@@ -68,7 +87,9 @@ TEST_F(ArchiveTest, ARestartListsOnlyWholeRecordings) {
   Archive archive({.save_dir = folder}, log);
   add(archive, "whole");
   std::filesystem::remove(folder / add(archive, "no trace").file);
-  std::ofstream(folder / ".stackwire" / add(archive, "damaged").file) << "{";
+  const std::string damaged = add(archive, "damaged").file;
+  std::ofstream(folder / ".stackwire" / damaged) << "{";
+  std::ofstream(folder / damaged) << "{";
   const RecordingSummary deleted = add(archive, "deleted");
   archive.remove(deleted);
   EXPECT_FALSE(std::filesystem::exists(folder / deleted.file));
@@ -79,9 +100,10 @@ TEST_F(ArchiveTest, ARestartListsOnlyWholeRecordings) {
 TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
   Archive archive({.save_dir = folder}, log);
   std::filesystem::remove_all(folder);
+  std::ofstream(folder) << "a file in the folder's place";
   const RecordingSummary summary = add(archive, "1");
   EXPECT_THAT(summary.warnings, ::testing::ElementsAre(::testing::HasSubstr("only in memory")));
-  EXPECT_EQ(archive.open(summary), profile);
+  EXPECT_EQ(testing::timeline_of(*archive.open(summary)), testing::timeline_of(*profile));
 }
 
 TEST_F(ArchiveTest, ATitleCannotShapeAFileName) {

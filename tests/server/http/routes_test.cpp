@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <list>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/profiles.h"
@@ -13,15 +14,27 @@ using ::testing::HasSubstr;
 
 class RoutesTest : public ::testing::Test {
  protected:
+  /// The handler's first step. It may refer to the request, which is therefore kept.
   Reply reply(const std::string& method, const std::string& target, const std::string& body = "") {
-    Request request = parse_request(method, target);
+    Request& request = requests.emplace_back(parse_request(method, target));
     request.host = "localhost:9221";
     request.body = body;
     return routes.answer(request);
   }
 
+  /// Takes all steps, without the pause of a timed recording.
   Response ask(const std::string& method, const std::string& target, const std::string& body = "") {
-    return std::get<Response>(reply(method, target, body));
+    try {
+      Reply step = reply(method, target, body);
+      while (std::holds_alternative<Postponed>(step)) {
+        const Postponed postponed = std::get<Postponed>(std::move(step));
+        postponed.sources.block();
+        step = postponed.resume(false);
+      }
+      return std::get<Response>(std::move(step));
+    } catch (const Error& error) {
+      return error_response(requests.back(), error);
+    }
   }
 
   nlohmann::json json(const std::string& method, const std::string& target,
@@ -40,6 +53,7 @@ class RoutesTest : public ::testing::Test {
     return all;
   }
 
+  std::list<Request> requests;
   Service service{.targets = {file_target("a.json", testing::profile_of({{0, "a"}, {1000, "b"}}))}};
   Routes routes{service, {.access = {"0123456789abcdef"}}, "127.0.0.1:9222"};
 };
@@ -102,7 +116,7 @@ TEST_F(RoutesTest, TimedRecordingsAreLimited) {
   while (waiting.size() < 16) waiting.push_back(reply("GET", "/debug/pprof/profile"));
   EXPECT_EQ(ask("GET", "/debug/pprof/profile").status, 429);
   waiting.pop_back();
-  EXPECT_EQ(std::get<Postponed>(reply("GET", "/debug/pprof/profile")).resume(false).status, 200);
+  EXPECT_EQ(ask("GET", "/debug/pprof/profile").status, 200);
   EXPECT_TRUE(json("GET", "/api/recordings")["recordings"].empty());
 }
 
