@@ -4,11 +4,13 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import test, {after} from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {launch} from './checks/panel.mjs';
 import {check as brokenRules} from './checks/rules.mjs';
-import {check, fixture, lacks, panel, report, scratch, screenshotPath, stackwire, sumOf, until, workload} from './harness.mjs';
-import {listen} from './runtimes.mjs';
+import {check, fixture, lacks, panel, report, scratch, screenshotPath, stackwire, start, sumOf, until, workload} from './harness.mjs';
+import {shape} from './native.mjs';
+import {listen, node} from './runtimes.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
 
@@ -144,6 +146,84 @@ pageTest('compare two recordings, and delete one', async t => {
   await page.shows('#recordings h3', /^before.folded$/);
   await page.goBack();
   await page.shows('main', /no longer kept/);
+});
+
+pageTest('a double click acts once, and the card of a program that has died says so', async t => {
+  const [command, ...args] = shape('clock', 300);
+  const program = start(t, command, args);
+  const server = await serveApi(t, ['--pid', program.pid]);
+  const page = await visit(t, server.url);
+  /** The second click comes once the first has had its effect, as it does when the server is quick. */
+  const doubleClick = async label => {
+    await page.hover('.record');
+    for (const clickCount of [1, 2]) {
+      await page.mouse.down({clickCount});
+      await page.mouse.up({clickCount});
+      await page.shows('.record:not([aria-disabled=true])', label);
+    }
+    await sleep(500);
+    assert.match((await page.texts('.record'))[0], label);
+  };
+  await page.shows('.state', /ready/);
+  await doubleClick(/^Stop$/);
+  await doubleClick(/^Record$/);
+  assert.equal((await server.recordings()).length, 1);
+
+  await page.press('Record');
+  await page.shows('.progress', /[1-9]\d* samples/);
+  await program.stop('SIGKILL');
+  await page.shows('.state', /^native · exited: press Stop/);
+  await page.picture('exited');
+  await sleep(300);
+  await page.press('Stop');
+  await until('the second recording', async () => (await server.recordings()).length === 2);
+});
+
+pageTest('a slow Stop is shown as one, also after a reload', async t => {
+  const program = await node(t);
+  const server = await serveApi(t, program.source);
+  const page = await visit(t, server.url);
+  await page.shows('.state', /ready/);
+  await page.press('Record');
+  await page.shows('.progress', /[1-9][\d,]* samples/);
+  program.signal('SIGSTOP');
+  await page.press('Stop');
+  await until('the stop to begin', async () => !(await server.ask('GET', 'targets')).targets[0].recording);
+  await page.reload();
+  await page.shows('.state', /./);
+  assert.deepEqual(await page.texts('.state'), ['cdp · collecting the samples…']);
+  assert.doesNotMatch(await page.$eval('#recordings', list => list.innerText), /None yet/);
+  await page.picture('stopping');
+  program.signal('SIGCONT');
+  await page.shows('#recordings h3', /Node\.js/);
+  await page.shows('.state', /ready/);
+});
+
+pageTest('an open page follows a restart, and a damaged saved file gives one error', async t => {
+  const folder = scratch(t);
+  const saving = await serveApi(t, ['--save-dir', folder, DART]);
+  const [cut, missing] = [await saving.upload('cut', 'a 1\n'), await saving.upload('missing', 'a 1\n')];
+  await saving.stop();
+  const first = await serveApi(t, [DART]);
+  const page = await visit(t, first.url);
+  await page.shows('.state', /file/);
+  await first.stop();
+  await start(t, stackwire, ['serve', '--port', new URL(first.url).port, '--save-dir', folder, DART]).printed(/download/);
+  await page.shows('#recordings h3', /cut/);
+  assert.match((await page.texts('.retention'))[0], new RegExp(`^Saved in ${folder}`));
+
+  fs.truncateSync(path.join(folder, cut.file), 200);
+  fs.rmSync(path.join(folder, missing.file));
+  for (const {id, file} of [cut, missing]) {
+    await page.click(`#recording-${id} a`);
+    await page.shows('main .note.error', new RegExp(file));
+    await page.shows('.totals', /^$/);
+    await page.picture('damaged');
+    assert.equal((await page.texts('main .note.error')).length, 1);
+  }
+  const question = new Promise(asked => page.once('dialog', dialog => dialog.dismiss().then(() => asked(dialog.message()))));
+  await page.press('Delete');
+  assert.ok((await question).includes(`and its file ${missing.file}`));
 });
 
 pageTest('dropped files: names stay text, and losses and errors are in sight', async t => {

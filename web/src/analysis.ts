@@ -53,7 +53,10 @@ export class Analysis {
       typing = setTimeout(() => this.reload(this.focus), TYPING_PAUSE_MS);
     };
     this.reload(0);
-    this.offerFilters().catch((error: unknown) => this.problems.add(error));
+    this.offerFilters().catch((error: unknown) => {
+      setText(this.totals, '');
+      this.problems.add(error);
+    });
   }
 
   private async offerFilters(): Promise<void> {

@@ -19,6 +19,8 @@ export interface Target {
   runtime: string;
   state: string;
   recording: {elapsed_us: number, samples: number, rate: number} | null;
+  /** Whether a recording has been stopped, and is not listed yet. */
+  stopping: boolean;
   devtools_url: string;
 }
 
@@ -32,6 +34,8 @@ export interface Recording {
   samples: number;
   losses: Record<string, number>;
   warnings: string[];
+  /** Its name in the save folder, or empty. */
+  file: string;
 }
 
 export interface Listing {

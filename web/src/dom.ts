@@ -18,7 +18,25 @@ export function fill(parent: Element, ...children: Child[]): void {
   parent.replaceChildren(...children.filter(isShown));
 }
 
-/** Leaves equal text alone, so that polling keeps a selection and is not read aloud again. */
+const DOUBLE_CLICK_MS = 300;
+
+/**
+ * A double click, or a key that is held down, acts once. Otherwise its second half would press what
+ * the button has become, as Record becomes Stop.
+ */
+export function onSinglePress(button: HTMLElement, action: () => unknown): void {
+  let last = -Infinity;
+  button.onkeydown = event => {
+    if (event.repeat && event.key === 'Enter') event.preventDefault();
+  };
+  button.onclick = ({detail, timeStamp}) => {
+    if (detail > 1 || timeStamp - last < DOUBLE_CLICK_MS) return;
+    last = timeStamp;
+    action();
+  };
+}
+
+/** Leaves equal text alone. Replacing it at every poll would undo a selection, and a screen reader would repeat it. */
 export function setText(node: Node, text: string): void {
   if (node.textContent !== text) node.textContent = text;
 }
@@ -34,7 +52,9 @@ export class Problems {
     await action().catch((error: unknown) => this.add(error));
   }
 
+  /** Several requests often fail for one cause, which is shown once. */
   add(error: unknown): void {
+    if ([...this.element.querySelectorAll('span')].some(shown => shown.textContent === messageOf(error))) return;
     const dismiss = element('button', {className: 'quiet', ariaLabel: 'Dismiss', onclick: () => note.remove()}, '×');
     const note = box('note error', element('span', {}, messageOf(error)), dismiss);
     this.element.append(note);

@@ -18,11 +18,12 @@ export class RecordingList {
   private readonly add = element('button', {onclick: () => this.picker.click()}, 'Open a file…');
   private readonly problems = new Problems();
   private readonly activity = element('p', {className: 'detail', role: 'status'});
+  private readonly coming = element('p', {className: 'detail', role: 'status', hidden: true}, 'Finishing a recording…');
   private readonly list = element('ul');
   private readonly empty = element('p', {className: 'detail'}, 'None yet. Press Record, or drop a profile anywhere on this page.');
   private readonly retention = element('p', {className: 'detail retention'});
   readonly element = element('section', {id: 'recordings'}, box('heading', element('h2', {}, 'Recordings'), this.add),
-      this.picker, this.problems.element, this.activity, this.list, this.empty, this.retention);
+      this.picker, this.problems.element, this.activity, this.coming, this.list, this.empty, this.retention);
   private listed = '';
 
   constructor(private readonly server: Server, private readonly done: (made: Recording) => Promise<void>) {
@@ -33,7 +34,8 @@ export class RecordingList {
     this.acceptDrops();
   }
 
-  show(listing: Listing, place: Place): void {
+  /** `oneIsComing` says that a recording has been stopped, and is not listed yet. */
+  show(listing: Listing, place: Place, oneIsComing: boolean): void {
     const {recordings} = listing;
     const ids = recordings.map(({id}) => id).join();
     if (ids !== this.listed) {
@@ -46,7 +48,8 @@ export class RecordingList {
       item.firstElementChild?.setAttribute('aria-current', String(item.id === `recording-${place.id}`));
       item.classList.toggle('baseline', item.id === `recording-${place.before}`);
     }
-    this.empty.hidden = recordings.length > 0;
+    this.empty.hidden = recordings.length > 0 || oneIsComing;
+    this.coming.hidden = !oneIsComing;
     setText(this.retention, recordings.length ? this.retentionOf(listing) : '');
   }
 
@@ -89,7 +92,8 @@ export class RecordingList {
   private async uploadOne(file: File): Promise<void> {
     if (file.size > this.server.max_upload_bytes) {
       throw new Error(`${file.name} is larger than the limit of ${megabytes(this.server.max_upload_bytes)}. ` +
-          'Compress it with gzip, or name it on the command line.');
+          (this.server.max_upload_bytes < this.server.max_memory_bytes ? 'Compress it with gzip' : 'Start the server with a larger --max-memory') +
+          ', or name the file on the command line.');
     }
     await this.done(await post<Recording>('recordings', {name: file.name}, file));
   }

@@ -1,5 +1,5 @@
 import {post, type Recording, type Server, type Target} from './api';
-import {box, element, Problems, setText} from './dom';
+import {box, element, onSinglePress, Problems, setText} from './dom';
 import {count, duration, shortTitle} from './words';
 
 const STATES: Record<string, string> = {
@@ -9,6 +9,14 @@ const STATES: Record<string, string> = {
   gone: 'disconnected, waiting for its return',
   ended: 'exited',
 };
+
+type Action = 'start' | 'stop' | 'snapshot';
+
+/** What the card says while a recording is open. It samples only while the program is attached. */
+function recordingState(state: string): string {
+  if (state === 'attached' || state === 'file') return 'recording';
+  return state === 'ended' ? 'exited: press Stop to keep what was sampled' : STATES[state] ?? state;
+}
 
 /** Is called after each action, with the recording that it made, if any. */
 type Done = (made?: Recording) => Promise<void>;
@@ -25,13 +33,14 @@ class TargetCard {
   private readonly address = element('input', {readOnly: true, ariaLabel: 'DevTools address'});
   private readonly copy = element('button', {className: 'copy'}, 'Copy');
   private readonly problems = new Problems();
-  private busy = false;
+  /** The request that this card has sent, until it is answered. */
+  private pending?: Action;
 
   constructor(private target: Target, private readonly server: Server, private readonly done: Done) {
     Object.assign(this.rate, {value: server.rate, max: server.max_rate});
     this.snapshot.textContent = `Last ${duration(server.keep_us).replace('.0', '')}`;
-    this.snapshot.onclick = () => this.act('snapshot');
-    this.record.onclick = () => this.act(this.nextAction());
+    onSinglePress(this.snapshot, () => this.act('snapshot'));
+    onSinglePress(this.record, () => this.act(this.nextAction()));
     this.address.onfocus = () => this.address.select();
     this.copy.onclick = () => this.copyAddress();
     this.element.append(this.title, this.state,
@@ -44,38 +53,42 @@ class TargetCard {
     const {recording, state} = target;
     setText(this.title, shortTitle(target.title));
     this.title.title = target.title;
-    setText(this.state, `${target.runtime} · ${recording ? 'recording' : STATES[state] ?? state}`);
-    this.state.dataset.state = recording ? 'recording' : state;
-    setText(this.record, {start: 'Record', stop: 'Stop', snapshot: 'Open'}[this.nextAction()]);
-    this.record.classList.toggle('stop', recording !== null);
-    this.record.disabled = state === 'ended' && !recording;
+    const stopping = target.stopping || this.pending === 'stop' || this.pending === 'snapshot';
+    const starting = this.pending === 'start' && !recording;
+    const status = stopping ? 'collecting the samples…' : starting ? 'starting…' : recording ? recordingState(state) : STATES[state] ?? state;
+    setText(this.state, `${target.runtime} · ${status}`);
+    this.state.dataset.state = stopping || starting ? 'awaited' : status === 'recording' ? status : state;
+    const stopped = target.stopping || this.pending === 'stop';
+    setText(this.record, stopped ? 'Stopping…' : {start: 'Record', stop: 'Stop', snapshot: 'Open'}[this.nextAction()]);
+    this.record.classList.toggle('stop', recording !== null || stopped);
+    this.record.disabled = state === 'ended' && !recording && !stopped;
+    // Not `disabled`, with which the button would lose the keyboard's focus.
+    this.record.ariaDisabled = String(stopping || this.pending !== undefined);
+    const idle = state !== 'file' && recording === null && !stopped;
     // With --keep the sources sample all the time, at the server's rate.
-    this.rateField.hidden = state === 'file' || recording !== null || this.server.keep_us > 0;
-    this.snapshot.hidden = state === 'file' || recording !== null || !this.server.keep_us;
-    setText(this.progress, recording ? `${duration(recording.elapsed_us)} · ${count(recording.samples, 'sample')}` : '');
+    this.rateField.hidden = !idle || this.server.keep_us > 0;
+    this.snapshot.hidden = !idle || !this.server.keep_us;
+    const elapsed = recording && state !== 'ended' ? `${duration(recording.elapsed_us)} · ` : '';
+    setText(this.progress, recording ? elapsed + count(recording.samples, 'sample') : '');
     if (this.address.value !== target.devtools_url) this.address.value = target.devtools_url;
   }
 
-  private nextAction(): 'start' | 'stop' | 'snapshot' {
+  private nextAction(): Action {
     if (this.target.recording) return 'stop';
     return this.target.state === 'file' ? 'snapshot' : 'start';
   }
 
-  private async act(action: string): Promise<void> {
-    if (this.busy || (action === 'start' && !this.rate.reportValidity())) return;
-    this.setBusy(true);
+  private async act(action: Action): Promise<void> {
+    if (this.pending || this.target.stopping || (action === 'start' && !this.rate.reportValidity())) return;
+    this.pending = action;
+    this.show(this.target);
     await this.problems.during(async () => {
       const starts = action === 'start';
       const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts ? {rate: this.rate.value} : {});
       await this.done(starts ? undefined : made);
     });
-    this.setBusy(false);
-  }
-
-  /** A button that was disabled would lose the keyboard's focus. */
-  private setBusy(busy: boolean): void {
-    this.busy = busy;
-    this.record.ariaDisabled = String(busy);
+    this.pending = undefined;
+    this.show(this.target);
   }
 
   private async copyAddress(): Promise<void> {

@@ -1,6 +1,6 @@
 import {Analysis} from './analysis';
 import {apiUrl, request, type Recording, type Server} from './api';
-import {box, element, fill, Problems} from './dom';
+import {box, element, fill, onSinglePress, Problems} from './dom';
 import {openInPerfetto} from './perfetto';
 import {goTo, type Place} from './place';
 import {noticesOf, shortTitle, sizeOf, timeOf} from './words';
@@ -78,7 +78,11 @@ export class Viewer {
 
   private showRecording(recording: Recording, before?: Recording): void {
     const problems = new Problems();
-    const button = (label: string, action: () => Promise<void>) => element('button', {onclick: () => problems.during(action)}, label);
+    const button = (label: string, action: () => Promise<void>) => {
+      const made = element('button', {}, label);
+      onSinglePress(made, () => problems.during(action));
+      return made;
+    };
     const own = noticesOf(recording);
     const earlier = before ? noticesOf(before) : [];
     const notices = [...own.map(notice => earlier.includes(notice) ? `Both: ${notice}` : notice),
@@ -98,7 +102,7 @@ export class Viewer {
   }
 
   private async remove(recording: Recording): Promise<void> {
-    if (!confirm(`Delete the recording of ${timeOf(recording)}${this.server.save_dir ? ' and its file' : ''}?`)) return;
+    if (!confirm(`Delete the recording of ${timeOf(recording)}${recording.file ? ` and its file ${recording.file}` : ''}?`)) return;
     await request(`recordings/${recording.id}`, {}, {method: 'DELETE'});
     goTo({});
     await this.changed();

@@ -53,4 +53,5 @@ export const ORIGINS: Record<string, string> = {
   abandoned: 'left unfinished',
   snapshot: 'snapshot',
   upload: 'uploaded',
+  recovered: 'found in the save folder',
 };
