@@ -171,6 +171,11 @@ void Sampler::keep(Duration length, Duration interval) {
   request();
 }
 
+void Sampler::observe(std::function<void(const SharedProfile&)> observer) {
+  const Lock lock(mutex_);
+  observer_ = std::move(observer);
+}
+
 std::uint64_t Sampler::request() {
   changed_.notify_all();
   return ++requested_;
@@ -262,6 +267,7 @@ SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&
   }
   SharedProfile batch = std::make_shared<const Profile>(builder.draft());
   lock.lock();
+  if (observer_ && !holds_nothing(*batch)) observer_(batch);
   return batch;
 }
 

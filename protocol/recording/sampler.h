@@ -63,6 +63,10 @@ class Sampler {
   /// From now on the source samples all the time, and windows start `length` in the past.
   void keep(Duration length, Duration interval);
 
+  /// `observer` is shown each batch, on the source's thread and under a lock, so it must be quick.
+  /// Once this returns, the earlier observer is not called again.
+  void observe(std::function<void(const SharedProfile&)> observer);
+
   [[nodiscard]] const Source& source() const { return *source_; }
 
  private:
@@ -88,6 +92,7 @@ class Sampler {
   std::condition_variable_any changed_;
   std::vector<std::shared_ptr<WindowState>> windows_;
   std::optional<History> history_;
+  std::function<void(const SharedProfile&)> observer_;
   Duration interval_{};
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ = false;

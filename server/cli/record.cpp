@@ -3,6 +3,7 @@
 #include "profile/base/error.h"
 #include "protocol/recording/recording.h"
 #include "server/cli/files.h"
+#include "server/cli/journal.h"
 #include "server/cli/options.h"
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
@@ -59,6 +60,7 @@ int record(const RecordOptions& options) {
   const Service& service = sources.service;
   // A command may be what brings the other sources up.
   if (!sources.command) wait_for_sources(sources, signals);
+  Journal journal(service, options.output.path);
   Recording recording(service, service.targets.front(), service.interval);
   check_none_refused(sources);
   if (sources.command) {
@@ -70,6 +72,7 @@ int record(const RecordOptions& options) {
 
   const std::shared_ptr<const Profile> profile = std::move(recording).finish();
   output.write(profile);
+  journal.discard();
   if (options.output.path != "-") {
     const std::chrono::duration<double> length = profile->end() - profile->start();
     log(LogLevel::info, fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(),

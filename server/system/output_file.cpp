@@ -7,7 +7,6 @@
 #include "profile/base/text.h"
 
 namespace stackwire {
-namespace {
 
 void write_all(int file, std::string_view text, std::string_view name) {
   while (!text.empty()) {
@@ -17,8 +16,6 @@ void write_all(int file, std::string_view text, std::string_view name) {
   }
 }
 
-}  // namespace
-
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   namespace fs = std::filesystem;
   if (path_ == "-") return;
@@ -26,14 +23,24 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   const fs::file_status status = fs::status(path_, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-  } else {
-    destination_ = fs::weakly_canonical(path_, error);  // Through a link, not over it.
-    if (error) throw system_failure("cannot write " + path_, error.value());
-    temporary_ = destination_.parent_path() / (".stackwire-" + random_id() + ".tmp");
-    const auto mode = fs::exists(status) ? static_cast<mode_t>(status.permissions()) : 0666;
-    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (!file_) throw system_failure("cannot write " + path_);
+    return;
   }
+  // If the path is a symbolic link, its target is replaced and the link stays.
+  destination_ = fs::weakly_canonical(path_, error);
+  if (error) throw system_failure("cannot write " + path_, error.value());
+  if (fs::exists(status)) mode_ = static_cast<mode_t>(status.permissions());
+  // This one is only a trial, so that a process that is killed before it writes leaves no litter.
+  create_temporary();
+  unlink(std::exchange(temporary_, {}).c_str());
+  file_ = {};
+}
+
+void OutputFile::create_temporary() {
+  const auto temporary = destination_.parent_path() / (".stackwire-" + random_id() + ".tmp");
+  file_ = Descriptor(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_));
   if (!file_) throw system_failure("cannot write " + path_);
+  temporary_ = temporary;
 }
 
 OutputFile::~OutputFile() {
@@ -41,7 +48,9 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(OutputGenerator content) {
-  // One thread writes a batch, and has the disk start on it, while this one makes the next.
+  if (!destination_.empty()) create_temporary();
+  // A second thread writes each batch while this one makes the next. It also starts the disk on it
+  // with sync_file_range, which leaves little for the final fdatasync to wait for.
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
   const auto write_batch = [this](const std::vector<std::string>& batch) {
     for (const std::string& piece : batch) {

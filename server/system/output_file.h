@@ -20,11 +20,17 @@ class OutputFile {
   void write(OutputGenerator content);
 
  private:
+  void create_temporary();
+
   std::string path_;
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
+  mode_t mode_ = 0666;
   Descriptor file_;
 };
+
+/// Throws an `Error` that has `name` if not all of `text` can be written.
+void write_all(int file, std::string_view text, std::string_view name);
 
 /// Writes a result to standard output. Throws `Error` if it is closed or full.
 void print_result(std::string_view text);

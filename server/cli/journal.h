@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "protocol/recording/target.h"
+#include "server/system/descriptor.h"
+
+namespace stackwire::cli {
+
+/// Keeps what the sources deliver in OUTPUT.partial, so that a recording outlives a stackwire that
+/// is killed or cannot write its output. A journal that cannot be written costs only a warning.
+class Journal {
+ public:
+  /// Make it before the sources start.
+  Journal(const Service& service, const std::string& output_path);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  /// Unless it was discarded or has no samples, the file stays, and a message says so.
+  ~Journal();
+
+  /// The output has been written, so the journal is not needed.
+  void discard() { discarded_ = true; }
+
+ private:
+  void keep_writing(const std::stop_token& stop);
+  void append(std::size_t source, const std::vector<SharedProfile>& batches);
+
+  const Service& service_;
+  Timestamp start_ = monotonic_now();
+  std::string path_;
+  Descriptor file_;
+  std::atomic<bool> discarded_ = false;
+  /// By source: how many samples and waits have been written.
+  std::vector<std::size_t> rows_;
+
+  std::mutex mutex_;
+  std::condition_variable_any stopping_;
+  /// By source: the batches that are not written yet.
+  std::vector<std::vector<SharedProfile>> waiting_;
+  bool failed_ = false;
+  std::jthread writer_;
+};
+
+}  // namespace stackwire::cli
