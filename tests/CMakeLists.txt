@@ -29,6 +29,8 @@ foreach(source IN LISTS workloads)
   get_filename_component(name ${source} NAME_WE)
   stackwire_workload(${name} ${source})
 endforeach()
+stackwire_workload(costs_with_frame_pointers workloads/costs.cpp)
+target_compile_options(costs_with_frame_pointers PRIVATE -O0 -fno-omit-frame-pointer)
 
 add_executable(write_events EXCLUDE_FROM_ALL)
 stackwire_sources(write_events bench/write_events.cpp)

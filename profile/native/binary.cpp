@@ -50,6 +50,7 @@ const UnwindInfo& Binary::unwind_info(FileOffset offset) {
   if (!address || elf_->arch() == Arch::unknown) return info.emplace();
   info.emplace(UnwindInfo{tables().rule_at(*address),
                           tables().follows_call(LinkAddress{raw(*address) + 1})});
+  info->frame_bytes = tables().frame_bytes(*address, info->rule);
   if (info->rule.kind == UnwindRule::Kind::none) {
     // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
     const std::string name = symbol_name_at(*address);

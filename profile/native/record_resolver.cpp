@@ -67,6 +67,14 @@ void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
   if (!lost.advice.empty()) builder_.warn(lost.advice);
 }
 
+void RecordResolver::on(const Record& /*record*/, const WarningRecord& warning) {
+  builder_.warn(warning.sentence);
+}
+
+void RecordResolver::on(const Record& record, const MarkerRecord& marker) {
+  builder_.add_marker({marker.name, marker.track, {record.time, record.time}});
+}
+
 void RecordResolver::close_batch(Timestamp now) {
   threads_.close_batch(now);
   for (const std::string& warning : binaries_.warnings()) builder_.warn(warning);

@@ -35,6 +35,8 @@ class RecordResolver {
   void on(const Record& record, const ExitRecord& exit);
   void on(const Record& record, const SwitchRecord& change);
   void on(const Record& record, const LossRecord& lost);
+  void on(const Record& record, const WarningRecord& warning);
+  void on(const Record& record, const MarkerRecord& marker);
   void forget_unmapped_code();
 
   Binaries& binaries_;

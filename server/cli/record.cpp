@@ -8,6 +8,7 @@
 #include "server/cli/signals.h"
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"
+#include "server/system/procfs.h"
 
 namespace stackwire::cli {
 namespace {
@@ -15,17 +16,18 @@ namespace {
 constexpr Duration kLookEvery = std::chrono::milliseconds(10);
 constexpr Duration kWaitForSources = std::chrono::seconds(30);
 
-bool interrupted(Signals& signals, Duration timeout) {
-  const std::optional<int> signal = signals.wait(timeout);
+bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) {
+  const std::optional<int> signal = signals.wait(timeout, command_runs);
   return signal && *signal != SIGUSR1;
 }
 
-/// The sources have logged their reasons.
+/// A source that refused has already logged why.
 void check_none_refused(const Sources& sources) {
   if (sources.count(Presence::refused) > 0) throw Error("nothing was recorded");
 }
 
-/// So that the duration is spent on all of them. One that comes later still joins.
+/// Waits until every source is up, so that `--duration` covers them all. One that takes too long
+/// joins the recording when it comes.
 void wait_for_sources(const Sources& sources, Signals& signals) {
   const Timestamp deadline = monotonic_now() + kWaitForSources;
   while (sources.count(Presence::awaited) > 0 && monotonic_now() < deadline) {
@@ -41,14 +43,31 @@ void wait_for_sources(const Sources& sources, Signals& signals) {
 int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration) {
   const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
-    if (interrupted(signals, std::min(left, kLookEvery))) break;
+    if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
     if (sources.command) {
+      sources.command->reap_orphans();
       if (const std::optional<int> status = sources.command->exit_status()) return *status;
     } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
       break;  // Only a recording of a set length waits for a restart.
     }
   }
   return 0;
+}
+
+void name_what_was_left_running(const ChildProcess& command) {
+  constexpr std::size_t kMostNamed = 5;
+  const std::vector<int> orphans = command.orphans();
+  for (std::size_t i = 0; i < std::min(orphans.size(), kMostNamed); ++i) {
+    const std::optional<procfs::Status> status = procfs::status(orphans[i], orphans[i]);
+    if (!status) continue;
+    log(LogLevel::warning,
+        fmt::format("the command left {0} (pid {1}) running. To record it, use --pid {1}",
+                    status->name, orphans[i]));
+  }
+  if (orphans.size() > kMostNamed) {
+    log(LogLevel::warning,
+        fmt::format("the command left {} more processes running", orphans.size() - kMostNamed));
+  }
 }
 
 }  // namespace
@@ -58,8 +77,12 @@ int record(const RecordOptions& options) {
   ProfileOutput output(options.output);
   Sources sources(options.sources);
   const Service& service = sources.service;
-  // A command may be what brings the other sources up.
-  if (!sources.command) wait_for_sources(sources, signals);
+  if (sources.command) {
+    // The other sources are not waited for, since the command may be what brings them up.
+    sources.command->adopt_orphans();
+  } else {
+    wait_for_sources(sources, signals);
+  }
   Journal journal(service, options.output.path);
   Recording recording(service, service.targets.front(), service.interval);
   check_none_refused(sources);
@@ -78,7 +101,10 @@ int record(const RecordOptions& options) {
     log(LogLevel::info, fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(),
                                     length.count(), options.output.path));
   }
-  return status;
+  if (!sources.command) return status;
+  name_what_was_left_running(*sources.command);
+  // The second Ctrl-C has gone to the command too, and may have ended it.
+  return signals.saw_ctrl_c() ? sources.command->exit_status().value_or(status) : status;
 }
 
 }  // namespace stackwire::cli

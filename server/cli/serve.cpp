@@ -102,11 +102,12 @@ int serve(const ServeOptions& options) {
 
   bool watching = sources.command.has_value();
   while (true) {
-    const std::optional<int> signal = signals.wait(std::chrono::milliseconds(200));
+    const std::optional<int> signal = signals.wait(std::chrono::milliseconds(200), watching);
     if (signal && *signal != SIGUSR1) return 0;
     if (signal && options.keep) write_kept_time(sources.service);
     if (signal && !options.keep) log(LogLevel::warning, "SIGUSR1 writes a file only with --keep");
     if (const auto status = watching ? sources.command->exit_status() : std::nullopt) {
+      if (signals.saw_ctrl_c()) return 0;
       watching = false;
       log(LogLevel::info, fmt::format("{} exited with status {}. A recording in progress can still "
                                       "be stopped; Ctrl-C ends the server.",

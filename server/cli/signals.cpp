@@ -1,26 +1,56 @@
 #include "server/cli/signals.h"
 
+#include <utility>
+
+#include "server/cli/terminal.h"
+#include "server/sources/native/ptrace/thread_stops.h"
+
 namespace stackwire::cli {
+namespace {
+
+/// Lets a blocked signal have its default effect, and returns after SIGCONT.
+void suspend_by(int signal) {
+  const native::StopsPause pause;
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  raise(signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
+}  // namespace
 
 Signals::Signals() {
   sigemptyset(&taken_);
-  sigaddset(&taken_, SIGINT);
-  sigaddset(&taken_, SIGTERM);
-  sigaddset(&taken_, SIGUSR1);
-  struct sigaction hangup{};
-  sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaddset(&taken_, SIGHUP);  // nohup keeps its meaning.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaddset(&taken_, signal);
+  for (const int signal : {SIGHUP, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU}) {
+    struct sigaction inherited{};
+    sigaction(signal, nullptr, &inherited);
+    // One that is ignored, as SIGHUP is under nohup, stays so.
+    if (inherited.sa_handler != SIG_IGN) sigaddset(&taken_, signal);
+  }
   sigset_t blocked = taken_;
   sigaddset(&blocked, SIGCHLD);  // The ptrace sampler's thread waits for it.
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, a command's exit status would be lost.
 }
 
-std::optional<int> Signals::wait(Duration timeout) {
+std::optional<int> Signals::wait(Duration timeout, bool command_runs) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
   const timespec time{seconds.count(), (timeout - seconds).count()};
-  const int signal = sigtimedwait(&taken_, nullptr, &time);
-  return signal > 0 ? std::optional(signal) : std::nullopt;
+  siginfo_t sender{};
+  const int signal = sigtimedwait(&taken_, &sender, &time);
+  if (signal <= 0) return std::nullopt;
+  if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
+    suspend_by(signal);
+    return std::nullopt;
+  }
+  if (!command_runs || sender.si_code != SI_KERNEL) return signal;
+  if (signal == SIGQUIT) return std::nullopt;
+  if (signal != SIGINT || std::exchange(saw_ctrl_c_, true)) return signal;
+  log(LogLevel::info, "Ctrl-C went to the command. Another one ends stackwire and the command.");
+  return std::nullopt;
 }
 
 }  // namespace stackwire::cli

@@ -7,17 +7,24 @@
 
 namespace stackwire::cli {
 
-/// Takes over the signals that stop a command, and SIGUSR1, for the rest of the process. It must be
-/// made before any thread, so that they all leave these signals to `wait`.
+/// Takes over the signals that end or suspend stackwire, and SIGUSR1, for the rest of the process.
+/// It must be made before any thread, so that they all leave these signals to `wait`.
 class Signals {
  public:
   Signals();
 
-  /// SIGINT, SIGTERM, SIGHUP or SIGUSR1, or nothing if none comes in time.
-  std::optional<int> wait(Duration timeout);
+  /// SIGUSR1 or a signal that ends stackwire, or nothing if none comes in time. A signal that
+  /// suspends it does so here, once no thread of a sampled program is stopped.
+  ///
+  /// A terminal sends the signals of its keys to the command as well. So while `command_runs`, the
+  /// first Ctrl-C and every Ctrl-\ are left for the command to act on.
+  std::optional<int> wait(Duration timeout, bool command_runs = false);
+  /// Whether a Ctrl-C has been left to the command.
+  [[nodiscard]] bool saw_ctrl_c() const { return saw_ctrl_c_; }
 
  private:
   sigset_t taken_{};
+  bool saw_ctrl_c_ = false;
 };
 
 }  // namespace stackwire::cli

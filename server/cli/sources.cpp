@@ -6,6 +6,7 @@
 
 #include "server/cli/files.h"
 #include "server/cli/terminal.h"
+#include "server/system/procfs.h"
 #include "server/system/source_files.h"
 
 namespace stackwire::cli {
@@ -15,6 +16,7 @@ namespace {
 void add_native_targets(const std::vector<NativeProgram>& programs, const SourceOptions& options,
                         std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
   if (programs.empty()) return;
+  procfs::use_own_pid_namespace();
   NativeOptions native = options.native;
   native.sampler = choose_sampler(native, log);
   native.symbols = symbol_options(options.input, HostFiles::Processes::live);

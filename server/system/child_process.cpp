@@ -1,5 +1,6 @@
 #include "server/system/child_process.h"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -19,7 +20,7 @@ constexpr auto kTimeToExit = std::chrono::seconds(2);
   constexpr int kCannotRun = 127;
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) _exit(kCannotRun);
-  // Blocked signals would be inherited.
+  // The command must not inherit the signals that stackwire has blocked.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -65,12 +66,35 @@ std::optional<int> ChildProcess::exit_status() const {
   if (waitid(P_PID, pid_, &exit, WEXITED | WNOHANG | WNOWAIT) != 0 || exit.si_pid == 0) return {};
   if (exit.si_code == CLD_EXITED) return exit.si_status;
   if (exit.si_code == CLD_KILLED || exit.si_code == CLD_DUMPED) return 128 + exit.si_status;
-  return std::nullopt;  // A stop, which a tracer in this process is told of.
+  return std::nullopt;  // It has only been stopped, by the ptrace sampler of this process.
+}
+
+void ChildProcess::adopt_orphans() {
+  own_children_ = procfs::children(getpid());
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void ChildProcess::reap_orphans() const {
+  constexpr int kFlags = WEXITED | WNOHANG | __WNOTHREAD;
+  // Each is looked at first, because the command's status and a tracer's stops must not be taken.
+  for (siginfo_t next{}; waitid(P_ALL, 0, &next, kFlags | WNOWAIT) == 0 && next.si_pid != 0 &&
+                         next.si_pid != pid_ && next.si_code != CLD_TRAPPED;
+       next = {}) {
+    waitid(P_PID, next.si_pid, &next, kFlags);
+  }
+}
+
+std::vector<int> ChildProcess::orphans() const {
+  std::vector<int> found = procfs::children(getpid());
+  std::erase_if(found, [this](int pid) {
+    return std::ranges::count(own_children_, pid) > 0 || !procfs::is_alive(pid);
+  });
+  return found;
 }
 
 ChildProcess::~ChildProcess() {
   gate_ = {};  // A child that is still held exits.
-  if (!exit_status()) {
+  if (!held_ && !exit_status()) {
     std::vector<int> alive = procfs::process_tree(pid_);
     for (const int pid : alive) kill(pid, SIGTERM);
     const auto deadline = std::chrono::steady_clock::now() + kTimeToExit;

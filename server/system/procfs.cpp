@@ -1,9 +1,14 @@
 #include "server/system/procfs.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <map>
 #include <sstream>
@@ -23,6 +28,15 @@ std::vector<int> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
+/// Each process under its parent's pid. Not every kernel has the `children` files that list them.
+std::multimap<int, int> processes_by_parent() {
+  std::multimap<int, int> found;
+  for (const int pid : numbered_entries("/proc")) {
+    if (const std::optional<Status> process = status(pid, pid)) found.emplace(process->parent, pid);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<std::string> read(int pid, std::string_view name) {
@@ -35,26 +49,95 @@ std::string setting(std::string_view name) {
   return content ? std::string(content->data.substr(0, content->data.find('\n'))) : "unknown";
 }
 
-std::optional<Status> status(int pid, int tid) {
+void use_own_pid_namespace() {
+  // NSpid has a pid for each namespace from that of /proc down to the process's own.
+  PolledFile own("/proc/self/status");
+  const std::string_view text = own.read();
+  if (!text.empty() && value_of(text, "NSpid").find('\t') == std::string_view::npos) return;
+  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
+    throw system_failure(
+        "/proc does not show this pid namespace (give unshare --mount-proc), and stackwire cannot "
+        "mount one that does");
+  }
+}
+
+std::string_view PolledFile::read() {
+  thread_local std::vector<char> buffer(std::size_t{16} << 10);
+  bool keep = true;
+  if (!file_) {
+    file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    keep = std::cmp_less(file_.get(), limit.rlim_cur / 2);
+  }
+  const ssize_t size = pread(file_.get(), buffer.data(), buffer.size(), 0);
+  if (!keep) close();
+  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::string_view take_word(std::string_view& text) {
+  const char* start = text.data();
+  const char* const last = start + text.size();
+  while (start != last && *start <= ' ') ++start;
+  const char* end = start;
+  while (end != last && *end > ' ') ++end;
+  text = {end, last};
+  return {start, end};
+}
+
+std::uint64_t take_number(std::string_view& text, int base) {
+  std::string_view word = take_word(text);
+  if (base == 16 && word.starts_with("0x")) word.remove_prefix(2);
+  std::uint64_t number = 0;
+  std::from_chars(word.data(), word.data() + word.size(), number, base);
+  return number;
+}
+
+std::string_view value_of(std::string_view text, std::string_view key) {
+  for (std::size_t at = 0; (at = text.find(key, at)) != std::string_view::npos; ++at) {
+    const std::string_view rest = text.substr(at + key.size());
+    if ((at == 0 || text[at - 1] == '\n') && rest.starts_with(":\t"))
+      return rest.substr(2, rest.find('\n') - 2);
+  }
+  return {};
+}
+
+std::optional<Status> parse_status(std::string_view stat) {
   // "TID (NAME) STATE PARENT ...", where the name may hold spaces and parentheses.
-  const std::string text = read(pid, fmt::format("task/{}/stat", tid)).value_or("");
-  const std::size_t open = text.find('(');
-  const std::size_t close = text.rfind(')');
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  Status result{.name = text.substr(open + 1, close - open - 1)};
-  std::istringstream fields(text.substr(close + 1));
-  fields >> result.state >> result.parent;
-  constexpr int kFieldsBeforeStartTime = 17;
-  std::string skipped;
-  for (int i = 0; i < kFieldsBeforeStartTime; ++i) fields >> skipped;
-  fields >> result.start_time;
-  return result;
+  const std::size_t open = stat.find('(');
+  const std::size_t close = stat.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close + 2 >= stat.size())
+    return std::nullopt;
+  std::string_view rest = stat.substr(close + 3);
+  std::array<std::uint64_t, 53> fields{};  // By their numbers in proc_pid_stat(5).
+  for (std::size_t i = 4; i < fields.size(); ++i) fields[i] = take_number(rest);
+  const auto time_of = [](std::uint64_t ticks) {
+    return Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK) *
+           static_cast<std::int64_t>(ticks);
+  };
+  constexpr std::uint64_t kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC
+  return Status{.name = std::string(stat.substr(open + 1, close - open - 1)),
+                .state = stat[close + 2],
+                .parent = static_cast<int>(fields[4]),
+                .start_time = fields[22],
+                .has_called_exec = (fields[9] & kForkedWithoutExec) == 0,
+                .user_time = time_of(fields[14]),
+                .kernel_time = time_of(fields[15]),
+                .children_time = time_of(fields[16] + fields[17]),
+                .layout = {fields[26], fields[27], fields[28]},
+                .cpu = static_cast<int>(fields[39]),
+                .wait_status = static_cast<int>(fields[52])};
+}
+
+std::optional<Status> status(int pid, int tid) {
+  return parse_status(PolledFile(fmt::format("/proc/{}/task/{}/stat", pid, tid)).read());
 }
 
 std::vector<Map> executable_maps(int pid) {
+  std::string text = read(pid, "maps").value_or("");
   // Once the main thread has exited, only the others still show the memory.
-  std::string text;
-  for (const int tid : threads(pid)) {
+  for (const int tid : text.empty() ? threads(pid) : std::vector<int>{}) {
     text = read(pid, fmt::format("task/{}/maps", tid)).value_or("");
     if (!text.empty()) break;
   }
@@ -84,23 +167,27 @@ std::optional<int> status_number(int tid, std::string_view key) {
 std::vector<int> threads(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 bool is_alive(int pid) {
-  return std::ranges::any_of(threads(pid), [pid](int tid) {
+  const auto runs = [pid](int tid) {
     const std::optional<Status> thread = status(pid, tid);
     return thread && thread->state != 'Z' && thread->state != 'X';
-  });
+  };
+  return runs(pid) || std::ranges::any_of(threads(pid), runs);
+}
+
+std::vector<int> children(int pid) {
+  std::vector<int> found;
+  for (const auto& [parent, child] : processes_by_parent()) {
+    if (parent == pid) found.push_back(child);
+  }
+  return found;
 }
 
 std::vector<int> process_tree(int pid) {
-  // Not every kernel has the `children` files.
-  std::multimap<int, int> children;
-  for (const int other : numbered_entries("/proc")) {
-    const std::optional<Status> process = status(other, other);
-    if (process && other != getpid() && other != pid) children.emplace(process->parent, other);
-  }
+  const std::multimap<int, int> children = processes_by_parent();
   std::vector<int> tree = {pid};
   for (std::size_t i = 0; i < tree.size(); ++i) {
     for (auto [child, end] = children.equal_range(tree[i]); child != end; ++child) {
-      tree.push_back(child->second);
+      if (child->second != getpid() && child->second != pid) tree.push_back(child->second);
     }
   }
   return tree;

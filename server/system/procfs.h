@@ -1,9 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "profile/base/time.h"
+#include "server/system/descriptor.h"
 
 /// What /proc says about a process. One that has gone gives empty answers.
 namespace stackwire::procfs {
@@ -13,6 +17,32 @@ std::optional<std::string> read(int pid, std::string_view name);
 /// The first line of a file under /proc/sys, such as "kernel/perf_event_paranoid", or "unknown".
 std::string setting(std::string_view name);
 
+/// Makes /proc go by the same pids as this process's system calls. After `unshare --pid` it still
+/// shows the outer namespace, and then a new one is mounted, which only the calling thread and the
+/// threads that it starts can see. Throws `Error` if that is not allowed.
+void use_own_pid_namespace();
+
+/// A small file that is read often. It is kept open while descriptors are plentiful.
+class PolledFile {
+ public:
+  explicit PolledFile(std::string path) : path_(std::move(path)) {}
+  /// Empty if it cannot be read. The text lasts until the calling thread reads any such file again.
+  std::string_view read();
+  void close() { file_ = {}; }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+};
+
+/// Takes the next word off the start of `text`.
+std::string_view take_word(std::string_view& text);
+/// The same for a number, or 0 if the word is none. In base 16 it may start with "0x".
+std::uint64_t take_number(std::string_view& text, int base = 10);
+/// What follows "KEY:" on its line, in a file such as `status`.
+std::string_view value_of(std::string_view text, std::string_view key);
+
+/// The `stat` file of a thread.
 struct Status {
   std::string name;
   /// 'R' while it runs or wants to, 'Z' once it has exited.
@@ -20,7 +50,21 @@ struct Status {
   int parent = 0;
   /// Tells a process from a later one with its pid.
   std::uint64_t start_time = 0;
+  /// False from a fork until the next exec.
+  bool has_called_exec = false;
+  /// These three come in steps of 10 ms. The last is of the children that the process waited for.
+  Duration user_time{};
+  Duration kernel_time{};
+  Duration children_time{};
+  /// Where the program's code starts and ends and its stack starts, all of which an exec changes.
+  /// The end is 0 during an exec and after the exit.
+  std::array<std::uint64_t, 3> layout{};
+  /// The CPU that it last ran on.
+  int cpu = 0;
+  /// As `waitpid` gives it, once the thread has exited.
+  int wait_status = 0;
 };
+std::optional<Status> parse_status(std::string_view stat);
 std::optional<Status> status(int pid, int tid);
 
 struct Map {
@@ -41,6 +85,8 @@ std::optional<int> status_number(int tid, std::string_view key);
 std::vector<int> threads(int pid);
 /// Whether any of its threads has not exited.
 bool is_alive(int pid);
+/// The processes whose parent is `pid`, zombies too.
+std::vector<int> children(int pid);
 /// `pid` and all its descendants, parents first, but never this process.
 std::vector<int> process_tree(int pid);
 

@@ -6,6 +6,13 @@ import {assertNear, report, scratch, stackwire, succeed, sumOf, workload} from '
 
 export const knownSplit = seconds => [workload('known_split'), '--seconds', seconds];
 export const shape = (name, seconds) => [workload('shapes'), name, seconds];
+/** About 10 µs of work a round. */
+export const costs = (kind, rounds, parkedThreads = 0) => [workload('costs'), kind, rounds, parkedThreads];
+/** The seconds that `costs` printed: {wall, cpu}. */
+export function secondsIn(stdout) {
+  const [, wall, cpu] = /wall (\S+) cpu (\S+)/.exec(stdout).map(Number);
+  return {wall, cpu};
+}
 
 /** Runs `stackwire record` to its end: {file, stdout, stderr, report}. */
 export function recorded(t, ...args) {
@@ -53,7 +60,7 @@ export function assertCpuTimes(t, {threads}, printed, share) {
 export function unprivileged(t) {
   const cwd = scratch(t);
   fs.chmodSync(cwd, 0o777);
-  for (const program of [stackwire, ...['known_split', 'shapes', 'without_perf'].map(workload)]) {
+  for (const program of [stackwire, ...['costs', 'known_split', 'shapes', 'without_perf'].map(workload)]) {
     fs.copyFileSync(program, path.join(cwd, path.basename(program)));
   }
   const nobody = 65534;

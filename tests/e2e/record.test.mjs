@@ -1,11 +1,11 @@
-// Sampling native programs with perf events.
+// Recording native programs: with perf events, and what holds for both samplers.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {
-  assertNear, check, exec, report, reportOf, scratch, serve, stackwire, start, startTracing, succeed, sumOf, until,
+  assertNear, check, exec, lacks, report, reportOf, scratch, serve, skip, stackwire, start, startTracing, succeed, sumOf, until,
 } from './harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
@@ -159,3 +159,93 @@ test('what is missing or taken gets one line and status 1', async t => {
   }
   assert.deepEqual(fs.readdirSync(path.dirname(output[1])), []);
 });
+
+/** Runs stackwire on a terminal of its own. The result's `type` presses keys there. */
+function inTerminal(t, ...args) {
+  const quoted = [stackwire, ...args].map(word => `'${String(word).replaceAll("'", "'\\''")}'`);
+  const running = start(t, 'script', ['-qec', `exec ${quoted.join(' ')}`, '/dev/null']);
+  return Object.assign(running, {type: keys => running.child.stdin.write(keys)});
+}
+const CTRL_C = '\x03';
+
+test('the command decides what Ctrl-C means', async t => {
+  if (lacks(t, 'script')) return;
+  const file = path.join(scratch(t), 'trace.json');
+  const cleansUp = ['sh', '-c', 'trap "sleep 0.5; echo cleaned up; exit 7" INT; echo ready; while :; do :; done'];
+  for (const [args, status] of [[['record', '-o', file], 7], [['serve', '--port', 0], 0]]) {
+    const running = inTerminal(t, ...args, '--', ...cleansUp);
+    await running.printed(/ready/);
+    running.type(CTRL_C);
+    assert.equal((await running.exited)[0], status);
+    await running.printed(/cleaned up/);
+  }
+  assert.deepEqual(report(file).losses, {});
+});
+
+test('a Python prompt outlives Ctrl-C and Ctrl-\\, and a second Ctrl-C ends the recording', async t => {
+  if (lacks(t, 'script', 'python3')) return;
+  const file = path.join(scratch(t), 'trace.json');
+  const running = inTerminal(t, 'record', '-o', file, '--', 'python3', '-i', '-c',
+      'import signal; signal.signal(signal.SIGQUIT, signal.SIG_IGN)');
+  await running.printed(/>>>/);
+  running.type('\x1c');
+  await sleep(100);
+  running.type(CTRL_C);
+  await running.printed(/KeyboardInterrupt/);
+  await sleep(300);
+  running.type('1111 * 3\n');
+  await running.printed(/3333/);
+  running.type(CTRL_C);
+  assert.equal((await running.exited)[0], 0);
+  assert.ok(report(file).samples > 0);
+});
+
+for (const sampler of ['perf', 'ptrace']) {
+  test(`a daemon is sampled by ${sampler}, left running, and named with its pid`, t => {
+    const {stdout, stderr, report: result} = recorded(t, '--sampler', sampler, '--', 'sh', '-c',
+        `(setsid ${shape('deep', 20).join(' ')} >/dev/null 2>&1 & echo $!); sleep 0.3`);
+    const daemon = Number(stdout);
+    process.kill(daemon);
+    assert.match(stderr, new RegExp(`left shapes \\(pid ${daemon}\\) running.* --pid ${daemon}\\n`));
+    assert.ok(sumOf(result, 'descend', 'total_samples') > 0);
+  });
+
+  test(`a set-user-id child keeps its privilege under ${sampler}, and its time is said to be missing`, t => {
+    if (process.getuid() !== 0) return skip(t, 'only root can make a set-user-id program of another user');
+    const user = unprivileged(t);
+    const [program, owner] = [path.join(user.cwd, 'costs'), user.uid - 1];
+    fs.chownSync(program, owner, owner);
+    fs.chmodSync(program, 0o4755);
+    for (const command of [[program, 'cpu', 20_000, 0], ['sh', '-c', `${program} cpu 20000 0; true`]]) {
+      const {stdout} = succeed('./stackwire', ['record', '--sampler', sampler, '-o', 'trace.json', '--', ...command], user);
+      assert.match(stdout, new RegExp(`euid ${owner}`));
+      assert.match(report(path.join(user.cwd, 'trace.json')).warnings.join(), /costs is not sampled.*set-user-id/);
+    }
+  });
+
+  test(`${sampler} works in a pid namespace whose /proc is the host's`, t => {
+    const unshare = [...process.getuid() === 0 ? [] : ['--map-root-user'], '--pid', '--kill-child'];
+    if (exec('unshare', [...unshare, '--mount-proc', 'true']).status !== 0) return skip(t, 'namespaces are not allowed');
+    const file = path.join(scratch(t), 'trace.json');
+    const {stderr} = succeed('unshare', [...unshare, stackwire, 'record', '--sampler', sampler, '-o', file, '--', ...shape('deep', 0.3)],
+        {timeout: 15_000, killSignal: 'SIGKILL'});
+    assert.doesNotMatch(stderr, /cannot|not sampled/);
+    assert.ok(sumOf(report(file), 'descend', 'total_samples') > 20);
+  });
+
+  test(`a crash is a marker with its signal, under ${sampler}`, async t => {
+    const markersIn = file => fs.readFileSync(file, 'utf8').match(/\w+ \(pid \d+\) was killed by \w+/g) ?? [];
+    const file = path.join(scratch(t), 'trace.json');
+    const record = ['record', '--sampler', sampler, '-o', file];
+    const crashes = 'ulimit -c 0; sleep 0.4; kill -SEGV $$';
+    assert.equal(exec(stackwire, [...record, '--', 'sh', '-c', crashes]).status, 128 + 11);
+    assert.match(markersIn(file).join(), /^sh \(pid \d+\) was killed by SIGSEGV/);
+    assert.equal(exec(stackwire, [...record, '--', 'sh', '-c', 'exit 139']).status, 139);
+    assert.deepEqual(markersIn(file), []);
+    // The shell becomes `sleep`, which does not wait for its child, so that any kernel keeps the status.
+    succeed(stackwire, [...record, '--', 'sh', '-c', `sh -c '${crashes}' & exec sleep 0.8`]);
+    assert.match(markersIn(file).join(), /SIGSEGV/);
+    succeed('sh', ['-c', `sh -c '${crashes}' & exec ${stackwire} ${record.join(' ')} --pid $!`]);
+    assert.match(markersIn(file).join(), /SIGSEGV/);
+  });
+}

@@ -67,13 +67,24 @@ struct LossRecord {
   std::string advice;
 };
 
+/// Something that a reader of the profile must know.
+struct WarningRecord {
+  std::string sentence;
+};
+
+/// Something that happened to the program at the record's time.
+struct MarkerRecord {
+  std::string name;
+  std::string track;
+};
+
 struct Record {
   /// Zero if the record has none.
   Timestamp time;
   std::int32_t pid = 0;
   std::int32_t tid = 0;
   std::variant<SampleRecord, MapRecord, NameRecord, ForkRecord, ExitRecord, SwitchRecord,
-               LossRecord>
+               LossRecord, WarningRecord, MarkerRecord>
       body;
 };
 

@@ -34,6 +34,26 @@ bool ends_in_x86_call(std::string_view code) {
   });
 }
 
+/// Reads the usual prologue: `mov rbp, rsp`, pushes, and `sub rsp, SIZE`. Compilers put other
+/// instructions among these, which are not decoded, so the result can be too small.
+std::optional<std::uint32_t> x86_frame_bytes(std::string_view code) {
+  const std::size_t start = code.find("\x48\x89\xE5");
+  if (start == std::string_view::npos) return std::nullopt;
+  code.remove_prefix(start + 3);
+  // With a size of 8 bits, of 32 bits, and as `add rsp, -128`.
+  const std::size_t sub = std::min(
+      {code.find("\x48\x83\xEC"), code.find("\x48\x81\xEC"), code.find("\x48\x83\xC4\x80")});
+  std::uint32_t bytes = 0;
+  // Pushes of r12 to r15 and of rbx.
+  for (const std::string_view push : {"\x41\x54", "\x41\x55", "\x41\x56", "\x41\x57", "\x53"}) {
+    if (code.substr(0, std::min<std::size_t>(sub, 32)).find(push) != std::string_view::npos)
+      bytes += 8;
+  }
+  if (sub == std::string_view::npos) return bytes;
+  return bytes + (code[sub + 1] == '\x83' ? load<std::uint8_t>(code, sub + 3).value_or(0)
+                                          : load<std::uint32_t>(code, sub + 3).value_or(0));
+}
+
 }  // namespace
 
 UnwindRule aarch64_signal_rule() {
@@ -104,6 +124,19 @@ std::optional<CodeRange> UnwindTables::function_at(LinkAddress address) {
   const auto after = std::ranges::upper_bound(*functions_, address, {}, &CodeRange::start);
   if (after == functions_->begin() || address >= std::prev(after)->end) return std::nullopt;
   return *std::prev(after);
+}
+
+std::optional<std::uint32_t> UnwindTables::frame_bytes(LinkAddress address,
+                                                       const UnwindRule& rule) {
+  if (elf_.arch() != Arch::x86_64 || rule.kind != UnwindRule::Kind::offsets ||
+      rule.cfa_register != traits_of(Arch::x86_64).frame_pointer) {
+    return std::nullopt;
+  }
+  const std::optional<CodeRange> function = function_at(address);
+  if (!function) return std::nullopt;
+  constexpr std::uint64_t kLongestPrologue = 128;
+  return x86_frame_bytes(elf_.bytes_at(
+      function->start, std::min(raw(address) - raw(function->start), kLongestPrologue)));
 }
 
 bool UnwindTables::follows_call(LinkAddress return_address) const {

@@ -17,6 +17,9 @@ class UnwindTables {
   std::optional<CodeRange> function_at(LinkAddress address);
   /// False only if the code before `return_address` is surely no call.
   [[nodiscard]] bool follows_call(LinkAddress return_address) const;
+  /// What the prologue of an x86-64 function takes off the stack after it has set the frame
+  /// pointer. Nothing if `rule`, which is that of `address`, does not go by the frame pointer.
+  std::optional<std::uint32_t> frame_bytes(LinkAddress address, const UnwindRule& rule);
 
  private:
   struct Close {

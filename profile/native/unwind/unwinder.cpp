@@ -12,7 +12,8 @@ class Walk {
       : arch_(traits_of(arch)),
         registers_(registers),
         stack_(registers.get(arch_.stack_pointer).value_or(0), stack, arch_.word_bytes),
-        code_(code) {}
+        code_(code),
+        lacks_frame_pointer_(!registers.get(arch_.frame_pointer)) {}
 
   [[gnu::flatten]] StackEnd run(std::vector<WalkedFrame>& frames) {
     const std::optional<std::uint64_t> pc = registers_.get(arch_.program_counter);
@@ -25,6 +26,7 @@ class Walk {
     for (std::size_t depth = 1; depth < kMaxWalkedFrames; ++depth) {
       const UnwindRule& rule = info->rule;
       if (rule.kind == UnwindRule::Kind::root) return StackEnd::root;
+      if (lacks_frame_pointer_ && info->frame_bytes) recover_frame_pointer(*info->frame_bytes);
       const bool by_table = rule.kind != UnwindRule::Kind::none;
       if (const auto end = by_table ? step_by(rule) : step_by_frame_pointer()) return *end;
 
@@ -52,6 +54,24 @@ class Walk {
 
  private:
   inline static const UnwindInfo kNothingKnown;
+
+  /// Finds the frame record of a function whose callees have not saved the frame pointer. The
+  /// function's own variables are skipped, because they may hold the records of earlier calls.
+  [[gnu::noinline]] void recover_frame_pointer(std::uint32_t frame_bytes) {
+    // Arguments that were pushed for the call, or the stack's alignment, can lie in between.
+    constexpr std::uint64_t kMostExtraBytes = 64;
+    lacks_frame_pointer_ = false;
+    if (registers_.get(arch_.frame_pointer)) return;
+    const std::uint64_t lowest = registers_.get(arch_.stack_pointer).value_or(0) + frame_bytes;
+    for (std::uint64_t record = lowest; record <= lowest + kMostExtraBytes;
+         record += arch_.word_bytes) {
+      const std::uint64_t address = stack_.word_at(record + arch_.word_bytes).value_or(0);
+      const UnwindInfo* caller = code_.unwind_info(ProcessAddress{address - 1});
+      if (caller == nullptr || !caller->follows_call) continue;
+      registers_.set(arch_.frame_pointer, record);
+      return;
+    }
+  }
 
   /// Each step finds the caller's registers and return address, or says why the walk ends.
   std::optional<StackEnd> step_by(const UnwindRule& rule) {
@@ -86,6 +106,7 @@ class Walk {
   Registers registers_;
   StackCopy stack_;
   CodeMap& code_;
+  bool lacks_frame_pointer_;
   std::uint64_t return_address_ = 0;
   /// Whether the frame is the one that was interrupted, by the sampler or by a signal.
   bool innermost_ = true;

@@ -10,6 +10,9 @@ struct UnwindInfo {
   UnwindRule rule;
   /// For a return address. False if no call can have pushed it.
   bool follows_call = true;
+  /// Where the rule goes by the frame pointer: how far above the stack pointer the function's
+  /// prologue leaves it. For samples of blocked threads, which lack that register.
+  std::optional<std::uint32_t> frame_bytes;
 };
 
 /// The code of one process.

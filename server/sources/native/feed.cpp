@@ -1,5 +1,7 @@
 #include "server/sources/native/feed.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "profile/model/losses.h"
@@ -51,6 +53,15 @@ Record map_record(Timestamp time, int pid, const procfs::Map& map) {
                     .offset = FileOffset{map.offset},
                     .path = map.path,
                     .inode = map.inode}};
+}
+
+Record privileged_process_record(std::string_view name) {
+  return {.body = LossRecord{
+              loss::kThreadNotSampled, 1,
+              fmt::format("{} is not sampled, so its time is missing: it is set-user-id, another "
+                          "user's, or otherwise protected. To sample it, use sudo and --sampler "
+                          "ptrace.",
+                          name)}};
 }
 
 }  // namespace stackwire::native

@@ -58,7 +58,7 @@ class RecordQueue {
 class Feed {
  public:
   struct Records {
-    /// In time order.
+    /// In time order, but for losses, warnings and markers.
     std::vector<HeldRecord> records;
     /// No record of an earlier time is still to come.
     Timestamp until;
@@ -66,17 +66,22 @@ class Feed {
 
   virtual ~Feed() = default;
   virtual Records take() = 0;
+  /// Makes the next `take` complete, for a sampler that holds back what is still going on.
+  virtual void catch_up() {}
   [[nodiscard]] virtual bool reports_switches() const = 0;
 };
 
 Record map_record(Timestamp time, int pid, const procfs::Map& map);
 
+/// Says that a process is not sampled because it has privileges that this one lacks.
+Record privileged_process_record(std::string_view name);
+
 /// Samples with perf events. Throws `Error`.
 std::unique_ptr<Feed> start_perf_feed(const FeedOptions& options);
 
-/// Samples by stopping each thread for a moment, for where perf events are refused. A sample
-/// weighs the CPU time that its thread really used since the last one, or with `wall`, all the
-/// time. Throws `Error`.
+/// Samples by stopping each running thread for a moment, for where perf events are refused. A
+/// sample weighs the CPU time that its thread really used since the last one, or with `wall`, all
+/// the time. Throws `Error`.
 std::unique_ptr<Feed> start_ptrace_feed(const FeedOptions& options);
 
 }  // namespace stackwire::native

@@ -7,7 +7,8 @@ namespace stackwire::native {
 /// Follows the executable mappings of a process, for a sampler that is told of no change in them.
 class MapWatcher {
  public:
-  /// Looks often while things change, as they do when a program starts, and then seldom.
+  /// Reports new mappings. They are read at once if `program_counter` is in none of the known ones,
+  /// and otherwise often while they change, as when a program starts, and then seldom.
   void look(int pid, std::uint64_t program_counter, RecordQueue& queue);
 
  private:

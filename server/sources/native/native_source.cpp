@@ -51,9 +51,15 @@ class NativeSource final : public Source {
     live_.emplace(options_.symbols, feed_->reports_switches());
   }
 
-  void flush(ProfileBuilder& batch) override { interpret(feed_->take(), batch); }
+  void poll(ProfileBuilder& batch) override { interpret(feed_->take(), batch); }
+
+  void flush(ProfileBuilder& batch) override {
+    feed_->catch_up();
+    poll(batch);
+  }
 
   void stop(ProfileBuilder& batch) override {
+    feed_->catch_up();
     const native::Feed::Records last = std::exchange(feed_, nullptr)->take();
     interpret(last, batch);
     live_.reset();

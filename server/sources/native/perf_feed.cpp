@@ -7,18 +7,21 @@
 #include <thread>
 
 #include "profile/model/losses.h"
+#include "server/sources/native/crash_watcher.h"
 #include "server/sources/native/feed.h"
 #include "server/sources/native/perf_events.h"
 
 namespace stackwire::native {
 namespace {
 
-/// A program that starts threads all the time is never seen whole, and need not be: they inherit.
+/// Threads are listed again until no new one shows up, but at most this often, since a program may
+/// start them all the time. Those that an attached thread starts inherit its events.
 constexpr int kMaxAttachRounds = 5;
 
 class PerfFeed final : public Feed {
  public:
-  explicit PerfFeed(const FeedOptions& options) : events_(options) {
+  explicit PerfFeed(const FeedOptions& options) : events_(options), crashes_(options.pid) {
+    crashes_.watch(options.pid, "");
     drainer_ = std::jthread([this](const std::stop_token& stop) { drain_when_woken(stop); });
     attach_to_tree(options);
   }
@@ -33,12 +36,33 @@ class PerfFeed final : public Feed {
     const auto later = std::ranges::upper_bound(unsorted_, batch.until, {}, time_of);
     batch.records.assign(std::move_iterator(unsorted_.begin()), std::move_iterator(later));
     unsorted_.erase(unsorted_.begin(), later);
+
+    RecordQueue notes;
+    for (const HeldRecord& held : batch.records) follow_process(held.record, notes);
+    crashes_.report(notes);
+    std::ranges::move(notes.take(), std::back_inserter(batch.records));
     return batch;
   }
 
   [[nodiscard]] bool reports_switches() const override { return true; }
 
  private:
+  void follow_process(const Record& record, RecordQueue& notes) {
+    if (record.pid != record.tid && !std::holds_alternative<ExitRecord>(record.body)) return;
+    if (std::holds_alternative<ForkRecord>(record.body)) crashes_.watch(record.pid, "");
+    if (const auto* name = std::get_if<NameRecord>(&record.body)) {
+      crashes_.watch(record.pid, name->name);
+      if (name->exec) in_exec_[record.pid] = name->name;
+    }
+    if (std::holds_alternative<MapRecord>(record.body)) in_exec_.erase(record.pid);
+    if (!std::holds_alternative<ExitRecord>(record.body)) return;
+    crashes_.note_exit(record.pid, record.time);
+    // When an exec grants privileges, the kernel takes the events off the process before it maps
+    // the program, and reports that as an exit.
+    if (const auto exec = in_exec_.extract(record.pid))
+      notes.push(privileged_process_record(exec.mapped()));
+  }
+
   void attach_to_tree(const FeedOptions& options) {
     std::set<int> seen;
     for (int round = 0; round < kMaxAttachRounds; ++round) {
@@ -122,6 +146,9 @@ class PerfFeed final : public Feed {
   }
 
   PerfEvents events_;
+  CrashWatcher crashes_;
+  /// The names of the processes that have called exec and mapped nothing since.
+  std::map<int, std::string> in_exec_;
   RecordQueue queue_;
   std::vector<HeldRecord> unsorted_;
   std::mutex draining_;

@@ -1,0 +1,271 @@
+#include "server/sources/native/ptrace/thread_sampler.h"
+
+#include <sched.h>
+
+#include "profile/base/error.h"
+#include "profile/model/losses.h"
+
+namespace stackwire::native {
+namespace {
+
+/// A process that is traced during its exec gets no set-user-id privileges. One that has forked in
+/// order to exec does so before it has used this much CPU time, and is left alone until then.
+constexpr Duration kTimeToExec = std::chrono::microseconds(1500);
+/// Each waiting thread gets a sample this often at most, all of them together. With many threads, a
+/// sample stands for a longer time.
+constexpr Duration kPerWaitSample = std::chrono::microseconds(250);
+
+}  // namespace
+
+ThreadSampler::ThreadSampler(const FeedOptions& options, RecordQueue& queue)
+    : options_(options),
+      queue_(queue),
+      census_(options, queue,
+              [this](KnownThread& thread, Timestamp end) { sample_wait_until(thread, end); }),
+      stops_([this](int tid) { sample_stopped(tid); }, queue) {
+  if (!ThreadFiles(getpid(), gettid()).cpu_use()) {
+    throw Error(
+        "cannot sample with ptrace: this kernel has no /proc/PID/schedstat to weigh samples by");
+  }
+  if (const std::optional<int> error = tracee::access_error(options.pid))
+    throw Error(tracee::refusal(options.pid, *error));
+}
+
+void ThreadSampler::follow() {
+  census_.update();
+  for (const int tid : census_.active()) census_.refresh(*census_.find(tid));
+}
+
+void ThreadSampler::sample() {
+  census_.update();
+  if (census_.is_before_exec()) return;
+  for (const int tid : census_.active()) {
+    if (KnownThread* thread = census_.find(tid)) look_at(*thread);
+    stops_.serve();
+  }
+  if (options_.wall) sample_long_waits();
+  census_.report_crashes();
+}
+
+void ThreadSampler::catch_up() {
+  census_.update_all();
+  for (std::size_t left = options_.wall ? census_.size() : 0; left > 0; --left) {
+    KnownThread& thread = census_.next_after(wait_cursor_);
+    wait_cursor_ = thread.tid;
+    sample_wait(thread);
+    stops_.serve();
+  }
+  coverage_.report(census_.cpu_time(), queue_);
+  census_.report_crashes();
+}
+
+void ThreadSampler::look_at(KnownThread& thread) {
+  if (!census_.refresh(thread)) return;
+  const std::optional<CpuUse> use_before = std::exchange(thread.use_at_look, thread.use);
+  // A blocked thread that has had no turn since is still in its call, even if it has been woken.
+  if (use_before == thread.use && thread.scheduling.state != 'R') {
+    if (options_.wall && !thread.wait) sample_wait(thread);
+    return;
+  }
+
+  std::optional<Scheduling> now = thread.files.scheduling();
+  if (!now || now->state == 'Z' || now->state == 'X') {
+    census_.remove(thread);
+    return;
+  }
+  thread.alive_at = monotonic_now();
+  const Scheduling before = std::exchange(thread.scheduling, std::move(*now));
+  if (thread.scheduling.name != before.name) census_.read_status(thread);
+  if (census_.process_of(thread).is_refused && tracee::access_error(thread.tid)) return;
+  if (thread.scheduling.state == 'R') {
+    look_at_runnable(thread, before, use_before && use_before->turns == thread.use.turns);
+  } else if (thread.scheduling.state != 't') {
+    look_at_blocked(thread);
+  }
+}
+
+void ThreadSampler::look_at_runnable(KnownThread& thread, const Scheduling& before,
+                                     bool is_same_turn) {
+  const Scheduling& now = thread.scheduling;
+  if (now.preemptions != before.preemptions || now.waits != before.waits)
+    thread.was_preempted = now.preemptions != before.preemptions;
+  if (stops_.is_traced(thread.tid) || may_be_in_transfer(thread, is_same_turn)) return;
+  // It has been put on a CPU once more than it has left one.
+  const bool is_on_cpu = thread.use.turns > now.waits + now.preemptions;
+  // The CPU time of a thread that is still in its first turn may not have been counted yet.
+  const Duration age =
+      is_on_cpu && is_same_turn ? monotonic_now() - thread.sampled_until : Duration{};
+  if (thread.tid == thread.pid && !census_.process_of(thread).has_called_exec &&
+      std::max(thread.use.time, age) < kTimeToExec) {
+    return;
+  }
+
+  const Duration owed = thread.account.owed(thread.use.time);
+  const bool is_due = owed >= options_.interval / 4;
+  if (is_on_cpu) {
+    // What is owed to a thread on a CPU is not known exactly.
+    if (is_due || before.state == 'R') stop(thread, true);
+    return;
+  }
+  // It waits for a CPU. If it has only been woken, it is still inside its call.
+  if (!thread.was_preempted || !is_due) return;
+  // It cannot stop before it has a CPU again, and is traced until then. That is soon if it is this
+  // thread that has taken its CPU.
+  const std::optional<procfs::Status> status = thread.files.status();
+  if ((status && status->cpu == sched_getcpu() && !is_same_turn) || owed >= 8 * options_.interval)
+    stop(thread, false);
+}
+
+bool ThreadSampler::may_be_in_transfer(KnownThread& thread, bool is_same_turn) {
+  if (!thread.user_time_in_transfer) return false;
+  // In a transfer, a thread copies a buffer's worth in the kernel and blocks again.
+  const std::optional<procfs::Status> status = thread.files.status();
+  if ((is_same_turn && !thread.was_preempted) ||
+      (status && status->user_time > *thread.user_time_in_transfer)) {
+    thread.user_time_in_transfer.reset();
+  }
+  return thread.user_time_in_transfer.has_value();
+}
+
+void ThreadSampler::look_at_blocked(KnownThread& thread) {
+  thread.was_preempted = false;
+  std::optional<tracee::Snapshot> snapshot = thread.files.blocked_at();
+  if (!snapshot) {
+    if (const auto error = tracee::access_error(thread.tid)) note_refusal(thread, *error);
+    return;
+  }
+  if (!snapshot->call || !can_end_short(*snapshot->call)) {
+    thread.user_time_in_transfer.reset();
+    if (options_.wall) sample_wait(thread);
+    return;
+  }
+  const std::optional<procfs::Status> status = census_.read_status(thread);
+  if (!status) return;
+  if (!thread.user_time_in_transfer) thread.user_time_in_transfer = status->user_time;
+  if (options_.wall) {
+    sample_wait(thread);
+    return;
+  }
+  // It is not stopped while it copies, so the time that this takes is sampled here.
+  if (thread.account.owed(thread.use.time) < options_.interval) return;
+  const Capture taken = capture(thread, std::move(*snapshot));
+  if (thread.files.cpu_use() != thread.use) return;
+  const TimeAccount::Share share = thread.account.pay(thread.use.time, status->kernel_time, true);
+  coverage_.add(share);
+  push_sample(thread, taken, share.time);
+}
+
+void ThreadSampler::stop(KnownThread& thread, bool is_on_cpu) {
+  const int error = stops_.request(thread.pid, thread.tid);
+  if (error == 0 && is_on_cpu) stops_.spin_for(thread.tid);
+  if (error == 0 || error == ESRCH || error == EAGAIN) return;
+  // The kernel also refuses a thread that is exiting, and one that another sampler has just
+  // stopped.
+  if (tracee::access_error(thread.tid) ||
+      (procfs::status_number(thread.tid, "TracerPid").value_or(0) != 0 &&
+       thread.account.owed(thread.use.time) > std::chrono::milliseconds(50))) {
+    note_refusal(thread, error);
+  }
+}
+
+void ThreadSampler::note_refusal(KnownThread& thread, int error) {
+  const std::optional<procfs::Status> status = census_.read_status(thread);
+  if (!status || std::exchange(census_.process_of(thread).is_refused, true)) return;
+  // The kernel shows 1 for the addresses of a process that this one may not even read.
+  if (status->layout[1] == 1) {
+    queue_.push(privileged_process_record(thread.name));
+  } else if (status->layout[1] != 0) {
+    queue_.push(
+        {.body = LossRecord{loss::kThreadNotSampled, 1, tracee::refusal(thread.pid, error)}});
+  }
+}
+
+void ThreadSampler::sample_stopped(int tid) {
+  KnownThread* thread = census_.find(tid);
+  if (thread == nullptr) return;
+  std::optional<tracee::Snapshot> snapshot = tracee::read_registers(tid);
+  const std::optional<CpuUse> use = thread->files.cpu_use();
+  const std::optional<procfs::Status> status = census_.read_status(*thread);
+  if (!snapshot || !use || !status) return;
+  census_.note_use(*thread, *use);
+  thread->use_at_look = use;
+  thread->was_preempted = false;
+
+  const Duration owed = thread->account.owed(use->time);
+  const TimeAccount::Share share =
+      thread->account.pay(use->time, status->kernel_time, snapshot->call.has_value());
+  if (share.time == Duration{}) return;
+  coverage_.add(share);
+  Duration weight = share.time;
+  if (options_.wall) {
+    // The time in which it waited for a CPU is shared out as its CPU time is.
+    const double part = static_cast<double>(share.time.count()) / static_cast<double>(owed.count());
+    weight = std::chrono::duration_cast<Duration>((monotonic_now() - thread->sampled_until) * part);
+  }
+  push_sample(*thread, capture(*thread, std::move(*snapshot)), weight);
+}
+
+void ThreadSampler::sample_wait(KnownThread& thread) {
+  if (!thread.wait) {
+    std::optional<tracee::Snapshot> snapshot = thread.files.blocked_at();
+    // It may have called exec since its status was last read.
+    if (!snapshot || !census_.read_status(thread) || census_.is_before_exec()) return;
+    Capture taken = capture(thread, std::move(*snapshot));
+    // If it has had a turn meanwhile, the stack may not fit the registers.
+    if (thread.files.cpu_use() != thread.use) return;
+    taken.stack.shrink_to_fit();
+    thread.wait = std::move(taken);
+    coverage_.add({thread.account.pay_all(thread.use.time)});
+    if (!census_.is_active(thread.tid)) thread.files.rest();
+  }
+  sample_wait_until(thread, monotonic_now());
+}
+
+void ThreadSampler::sample_wait_until(KnownThread& thread, Timestamp end) {
+  // A recording begins a moment after its sampler, and drops a sample that is dated before then.
+  // That must not be a long one.
+  const Timestamp settled = started_at_ + std::chrono::milliseconds(10);
+  if (end > settled) push_sample(thread, *thread.wait, settled - thread.sampled_until);
+  push_sample(thread, *thread.wait, end - thread.sampled_until);
+}
+
+void ThreadSampler::sample_long_waits() {
+  const Timestamp now = monotonic_now();
+  const auto due = static_cast<std::size_t>((now - waits_sampled_until_) / kPerWaitSample);
+  waits_sampled_until_ = now;
+  constexpr std::size_t kMostAtOnce = 64;
+  for (std::size_t left = std::min({due + 1, kMostAtOnce, census_.size()});
+       left > 0 && census_.size() > 0; --left) {
+    KnownThread& thread = census_.next_after(wait_cursor_);
+    wait_cursor_ = thread.tid;
+    if (thread.sampled_until > now - options_.interval / 2 || !census_.refresh(thread)) continue;
+    if (thread.scheduling.state != 'R' && thread.scheduling.state != 't') sample_wait(thread);
+    stops_.serve();
+  }
+}
+
+Capture ThreadSampler::capture(KnownThread& thread, tracee::Snapshot snapshot) {
+  census_.process_of(thread).maps.look(thread.pid, snapshot.program_counter, queue_);
+  std::string stack = tracee::read_memory(thread.tid, snapshot.stack_pointer, options_.stack_bytes);
+  return {std::move(snapshot), std::move(stack)};
+}
+
+void ThreadSampler::push_sample(KnownThread& thread, const Capture& taken, Duration weight) {
+  if (weight <= Duration{}) return;
+  // A sample stands for the time before it, so it is dated back by that much.
+  const Timestamp start =
+      options_.wall ? thread.sampled_until
+                    : std::max(thread.sampled_until,
+                               monotonic_now() - thread.account.owed(thread.use.time) - weight);
+  thread.sampled_until = start + weight;
+  thread.has_sample = true;
+  queue_.push({start, thread.pid, thread.tid,
+               SampleRecord{.period = static_cast<std::uint64_t>(weight.count()),
+                            .ip = ProcessAddress{taken.snapshot.program_counter},
+                            .user_arch = taken.snapshot.arch,
+                            .register_mask = taken.snapshot.register_mask,
+                            .registers = taken.snapshot.registers,
+                            .stack = taken.stack}});
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "server/sources/native/ptrace/census.h"
+#include "server/sources/native/ptrace/thread_stops.h"
+
+namespace stackwire::native {
+
+/// Decides for each thread whether to sample it and how. One that runs is stopped for a moment.
+/// One that is blocked is never stopped, since that would end its call: it is read from outside.
+class ThreadSampler {
+ public:
+  /// Throws `Error` if the process cannot be sampled.
+  ThreadSampler(const FeedOptions& options, RecordQueue& queue);
+
+  /// Keeps up with the threads that start and end, between samples that are far apart.
+  void follow();
+  /// The same, and takes a sample of each thread that is due for one.
+  void sample();
+  /// Accounts for waits that are still going on, and says what the samples have missed.
+  void catch_up();
+
+  ThreadStops& stops() { return stops_; }
+
+ private:
+  void look_at(KnownThread& thread);
+  void look_at_runnable(KnownThread& thread, const Scheduling& before, bool is_same_turn);
+  void look_at_blocked(KnownThread& thread);
+  bool may_be_in_transfer(KnownThread& thread, bool is_same_turn);
+  void stop(KnownThread& thread, bool is_on_cpu);
+  void note_refusal(KnownThread& thread, int error);
+
+  void sample_stopped(int tid);
+  /// Gives the time since the thread's last sample to the place where it is blocked.
+  void sample_wait(KnownThread& thread);
+  void sample_wait_until(KnownThread& thread, Timestamp end);
+  void sample_long_waits();
+  /// Both ways of sampling read the thread's memory here, and nowhere else.
+  Capture capture(KnownThread& thread, tracee::Snapshot snapshot);
+  void push_sample(KnownThread& thread, const Capture& taken, Duration weight);
+
+  FeedOptions options_;
+  RecordQueue& queue_;
+  Census census_;
+  ThreadStops stops_;
+  Coverage coverage_;
+  Timestamp started_at_ = monotonic_now();
+  /// The last thread that `sample_long_waits` came to, and when.
+  int wait_cursor_ = 0;
+  Timestamp waits_sampled_until_ = started_at_;
+};
+
+}  // namespace stackwire::native

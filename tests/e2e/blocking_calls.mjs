@@ -1,0 +1,37 @@
+// Holds the blocking calls of a program that is being recorded to those of one that is not.
+import assert from 'node:assert/strict';
+import {succeed, workload} from './harness.mjs';
+import {recorded} from './native.mjs';
+
+/** How long each call that is timed waits. The others only have their results compared. */
+const WAIT_MS = 300;
+/** For a busy machine. A timeout that is started again by the signals comes 500 ms late. */
+const LATE_MS = 150;
+
+const rowsOf = stdout => new Map(stdout.trim().split('\n').map(line => line.split(' '))
+    .map(([name, result, errno, ms]) => [name, {outcome: `${result} ${errno}`, ms: Number(ms)}]));
+
+const unprofiled = new Map();
+
+/**
+ * Records `command` with the flags, and gives what `recorded` does. The command prints a line
+ * "NAME RESULT ERRNO MILLISECONDS" for each call, and a name that starts with "timed-" is of a wait.
+ */
+export function assertCallsUnchanged(t, flags, command = [workload('blocking_calls')]) {
+  const key = command.join(' ');
+  if (!unprofiled.has(key)) unprofiled.set(key, rowsOf(succeed(command[0], command.slice(1)).stdout));
+  const recording = recorded(t, ...flags, '--', ...command);
+  const rows = rowsOf(recording.stdout);
+  assert.ok(rows.size > 0 && recording.report.samples > 0);
+  assert.deepEqual([...rows.keys()].sort(), [...unprofiled.get(key).keys()].sort());
+  const changes = [];
+  for (const [name, alone] of unprofiled.get(key)) {
+    const {outcome, ms} = rows.get(name);
+    if (outcome !== alone.outcome) changes.push(`${name} gave ${outcome}, not ${alone.outcome}`);
+    if (name.startsWith('timed-') && (ms < WAIT_MS - 5 || ms > alone.ms + LATE_MS)) {
+      changes.push(`${name} took ${ms} ms, not ${alone.ms}`);
+    }
+  }
+  assert.deepEqual(changes, []);
+  return recording;
+}
