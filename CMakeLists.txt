@@ -27,7 +27,7 @@ target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT
 # Without optimisation, simdjson would abort over deep nesting.
 target_compile_definitions(stackwire_profile PUBLIC SIMDJSON_DEVELOPMENT_CHECKS=0)
 target_link_libraries(stackwire_profile
-  PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
+  PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)
 
 add_library(stackwire_protocol STATIC)

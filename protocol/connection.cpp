@@ -7,7 +7,8 @@
 namespace stackwire::cdp {
 namespace {
 
-constexpr int kMaxNesting = 300;  // As in Chrome.
+/// `kStackLimit` of Chromium's third_party/inspector_protocol/crdtp/json.cc.
+constexpr int kMaxNesting = 300;
 
 const std::vector<Domain>& domains() {
   static const std::vector<Domain> all = [] {
@@ -27,21 +28,22 @@ const Method& find_method(std::string_view name, bool on_browser) {
       if (method.name == name.substr(dot + 1)) return method;
     }
   }
-  throw Refusal(Code::method_not_found, fmt::format("'{}' wasn't found", name));
+  throw ProtocolError(ErrorCode::method_not_found, fmt::format("'{}' wasn't found", name));
 }
 
 Json parse(std::string_view message) {
   const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxNesting) throw Refusal(Code::parse_error, "JSON: stack limit exceeded");
+    if (depth > kMaxNesting)
+      throw ProtocolError(ErrorCode::parse_error, "JSON: stack limit exceeded");
     return true;
   };
   try {
     return Json::parse(message, limit_nesting);
   } catch (const Json::parse_error& error) {
-    throw Refusal(Code::parse_error,
-                  fmt::format("JSON: invalid token at position {}", error.byte - 1));
+    throw ProtocolError(ErrorCode::parse_error,
+                        fmt::format("JSON: invalid token at position {}", error.byte - 1));
   } catch (const Json::out_of_range&) {
-    throw Refusal(Code::parse_error, "JSON: invalid number");
+    throw ProtocolError(ErrorCode::parse_error, "JSON: invalid number");
   }
 }
 
@@ -68,7 +70,7 @@ class RequestInProgress {
 
  private:
   static void expect(bool holds, const char* complaint) {
-    if (!holds) throw Refusal(Code::invalid_request, complaint);
+    if (!holds) throw ProtocolError(ErrorCode::invalid_request, complaint);
   }
 
   /// Returns whether `step` succeeded.
@@ -76,10 +78,10 @@ class RequestInProgress {
     try {
       step();
       return true;
-    } catch (const Refusal& refusal) {
+    } catch (const ProtocolError& refusal) {
       refuse(refusal);
     } catch (const std::exception& error) {
-      refuse(Refusal(Code::server_error, error.what()));
+      refuse(ProtocolError(ErrorCode::server_error, error.what()));
     }
     return false;
   }
@@ -96,7 +98,7 @@ class RequestInProgress {
     const auto session =
         client_.sessions.find(session_id.is_null() ? "" : session_id.get<std::string>());
     if (session == client_.sessions.end()) {
-      throw Refusal(Code::session_not_found, "Session with given id not found.");
+      throw ProtocolError(ErrorCode::session_not_found, "Session with given id not found.");
     }
     if (!session->first.empty()) after_ = fmt::format(R"(,"sessionId":"{}")", session->first);
 
@@ -114,7 +116,7 @@ class RequestInProgress {
     if (call_->afterwards) client_.outbox.emplace_back(std::move(*call_->afterwards));
   }
 
-  void refuse(const Refusal& refusal) {
+  void refuse(const ProtocolError& refusal) {
     Json error = {{"code", refusal.code}, {"message", refusal.what()}};
     if (!refusal.data.empty()) error["data"] = refusal.data;
     reply("error", to_text(error));

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "profile/base/file_url.h"
 #include "profile/base/text.h"
+#include "profile/base/url.h"
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/elf_symbols.h"

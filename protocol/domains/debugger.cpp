@@ -50,7 +50,7 @@ ResultText get_script_source(MethodCall& call) {
         return to_text({{"scriptSource", *text}});
       }
     }
-    throw Refusal(Code::server_error, "No script for id: " + wanted);
+    throw ProtocolError(ErrorCode::server_error, "No script for id: " + wanted);
   });
 }
 

@@ -55,8 +55,9 @@ struct Domain {
   std::string_view name;
   std::span<const Method> methods;
   std::span<const std::string_view> events;
-  /// The Performance panel calls these methods too, and stalls if they succeed. It connects to a
-  /// page, so they are served only on the browser connection that puppeteer and Playwright use.
+  /// Whether it is served only on the browser connection, which puppeteer and Playwright use.
+  /// DevTools' Performance panel connects to a page, calls these methods too, and stalls if they
+  /// succeed there.
   bool browser_only = false;
 };
 

@@ -9,20 +9,20 @@ namespace io {
 namespace {
 
 constexpr std::int64_t kDefaultReadBytes = std::int64_t{1} << 20;
-/// Even with every byte escaped, a reply stays within the 16 MB that some clients allow.
+/// Some clients refuse a message over 16 MB. Escaping a trace as a JSON string at most doubles it.
 constexpr std::int64_t kMaxReadBytes = std::int64_t{4} << 20;
 
 std::string base64(const std::string& bytes) {
   using namespace boost::archive::iterators;
-  using Encoder = base64_from_binary<transform_width<const char*, 6, 8>>;
-  std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+  using Base64Iterator = base64_from_binary<transform_width<const char*, 6, 8>>;
+  std::string text(Base64Iterator(bytes.data()), Base64Iterator(bytes.data() + bytes.size()));
   return text.append((3 - bytes.size() % 3) % 3, '=');
 }
 
 auto find_stream(MethodCall& call) {
   const auto found = call.client.streams.find(call.params.required(&Params::text, "handle"));
   if (found == call.client.streams.end())
-    throw Refusal(Code::invalid_params, "Invalid stream handle");
+    throw ProtocolError(ErrorCode::invalid_params, "Invalid stream handle");
   return found;
 }
 

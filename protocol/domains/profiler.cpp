@@ -24,7 +24,7 @@ ResultText set_sampling_interval(MethodCall& call) {
   const std::int64_t interval = call.params.required(&Params::integer, "interval");
   if (interval <= 0) call.params.refuse("interval", "a positive value expected");
   if (call.session.profiler.recording) {
-    throw Refusal(Code::server_error, "Cannot change sampling interval when profiling.");
+    throw ProtocolError(ErrorCode::server_error, "Cannot change sampling interval when profiling.");
   }
   call.session.profiler.interval =
       std::chrono::microseconds(std::clamp<std::int64_t>(interval, kShortestUs, 1'000'000));
@@ -34,7 +34,7 @@ ResultText set_sampling_interval(MethodCall& call) {
 // @cdp Profiler.start: as in V8, a repeated start succeeds and changes nothing.
 ResultText start(MethodCall& call) {
   ProfilerState& state = call.session.profiler;
-  if (!state.enabled) throw Refusal(Code::server_error, "Profiler is not enabled");
+  if (!state.enabled) throw ProtocolError(ErrorCode::server_error, "Profiler is not enabled");
   if (state.recording) return kDone;
   return start_recording(call, state.interval.value_or(call.client.service.interval),
                          [&state](auto recording) { state.recording = std::move(recording); });
@@ -42,7 +42,7 @@ ResultText start(MethodCall& call) {
 
 ResultText stop(MethodCall& call) {
   const auto recording = std::exchange(call.session.profiler.recording, nullptr);
-  if (!recording) throw Refusal(Code::server_error, "No recording profiles found");
+  if (!recording) throw ProtocolError(ErrorCode::server_error, "No recording profiles found");
   return stop_recording(call, recording, [&call](const std::shared_ptr<const Profile>& profile) {
     offer_scripts(call, *profile);
     return R"({"profile":)" + write_cpuprofile(fit_to_panel(call, profile)).join() + '}';

@@ -29,15 +29,15 @@ Json info_of(const Target* page) {
 const Target* page_with_id(const MethodCall& call, const std::string& id) {
   const Target* page = call.client.service.find(id);
   if (page == nullptr && id != kBrowserId) {
-    throw Refusal(Code::invalid_params, "No target with given id found");
+    throw ProtocolError(ErrorCode::invalid_params, "No target with given id found");
   }
   return page;
 }
 
 ResultText attach(MethodCall& call, const Target* page) {
   if (call.client.sessions.size() > kMaxSessions) {
-    throw Refusal(Code::server_error,
-                  fmt::format("A connection has at most {} sessions.", kMaxSessions));
+    throw ProtocolError(ErrorCode::server_error,
+                        fmt::format("A connection has at most {} sessions.", kMaxSessions));
   }
   const std::string id = random_id();
   const Target* recorded = page != nullptr ? page : &call.client.service.targets.front();
@@ -57,7 +57,7 @@ ResultText detach_from_target(MethodCall& call) {
   const std::string id = call.params.required(&Params::text, "sessionId");
   const auto detached = call.client.sessions.find(id);
   if (id.empty() || id == call.session.id || detached == call.client.sessions.end()) {
-    throw Refusal(Code::invalid_params, "No session with given id");
+    throw ProtocolError(ErrorCode::invalid_params, "No session with given id");
   }
   std::vector<std::shared_ptr<Recording>> recordings;
   detached->second.give_up_recordings(recordings);

@@ -18,7 +18,7 @@ constexpr std::size_t kMaxClockSyncMarkers = 10'000;
 constexpr std::size_t kMaxSyncIdBytes = 1024;
 
 TracingState& running(MethodCall& call) {
-  if (!call.session.tracing) throw Refusal(Code::server_error, "Tracing is not started");
+  if (!call.session.tracing) throw ProtocolError(ErrorCode::server_error, "Tracing is not started");
   return *call.session.tracing;
 }
 
@@ -29,9 +29,10 @@ void check_configuration(const Params& params) {
   const bool has_options = params.text("options").has_value();
   if (!config) return;
   if (has_categories || has_options) {
-    throw Refusal(Code::invalid_params,
-                  "Either trace config (preferred), or categories+options should be specified, "
-                  "but not both.");
+    throw ProtocolError(
+        ErrorCode::invalid_params,
+        "Either trace config (preferred), or categories+options should be specified, "
+        "but not both.");
   }
   std::ignore = config->texts("includedCategories");
   std::ignore = config->texts("excludedCategories");
@@ -53,17 +54,18 @@ ResultText start(MethodCall& call) {
   const Duration report_every = reporting_interval(params);
   check_configuration(params);
   if (params.choice("streamFormat", {"json", "proto"}) == "proto") {
-    throw Refusal(Code::invalid_params,
-                  as_stream ? "Proto format is not supported: stackwire writes JSON traces."
+    throw ProtocolError(ErrorCode::invalid_params,
+                        as_stream
+                            ? "Proto format is not supported: stackwire writes JSON traces."
                             : "Proto format is only supported when using stream transfer mode.");
   }
   if (call.session.tracing) {
-    throw Refusal(Code::server_error,
-                  "Tracing has already been started (possibly in another tab).");
+    throw ProtocolError(ErrorCode::server_error,
+                        "Tracing has already been started (possibly in another tab).");
   }
   if (as_stream && call.client.streams.size() >= kMaxOpenStreams) {
-    throw Refusal(
-        Code::server_error,
+    throw ProtocolError(
+        ErrorCode::server_error,
         fmt::format("{} streams are open, which is the limit. Call IO.close.", kMaxOpenStreams));
   }
   return start_recording(call, call.client.service.interval, [=, &call](auto recording) {
@@ -129,8 +131,8 @@ ResultText record_clock_sync_marker(MethodCall& call) {
   }
   Recording& recording = *running(call).recording;
   if (recording.markers() >= kMaxClockSyncMarkers) {
-    throw Refusal(Code::server_error,
-                  fmt::format("A recording takes at most {} markers.", kMaxClockSyncMarkers));
+    throw ProtocolError(ErrorCode::server_error,
+                        fmt::format("A recording takes at most {} markers.", kMaxClockSyncMarkers));
   }
   recording.mark(std::move(id), std::string(kClockSyncTrack));
   return kDone;

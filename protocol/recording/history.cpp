@@ -9,7 +9,7 @@ void History::add(SharedProfile batch, Timestamp now) {
   entries_.push_back({std::move(batch), now, bytes});
   bytes_ += bytes;
   while (!entries_.empty()) {
-    const Entry& oldest = entries_.front();
+    const KeptBatch& oldest = entries_.front();
     if (oldest.received >= now - length_) {
       if (bytes_ <= max_bytes_) break;
       crowded_out_ = oldest.received;
@@ -27,7 +27,7 @@ std::vector<SharedProfile> History::batches(Timestamp now) const {
     notice.warn("The oldest part of the kept time did not fit in memory. Keep less of it.");
     batches.push_back(std::make_shared<const Profile>(notice.draft()));
   }
-  for (const Entry& entry : entries_) {
+  for (const KeptBatch& entry : entries_) {
     if (entry.received >= now - length_) batches.push_back(entry.batch);
   }
   return batches;

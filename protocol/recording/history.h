@@ -30,7 +30,7 @@ class History {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
-  struct Entry {
+  struct KeptBatch {
     SharedProfile batch;
     /// Nothing in the batch is later.
     Timestamp received;
@@ -39,7 +39,7 @@ class History {
 
   Duration length_;
   std::size_t max_bytes_;
-  std::deque<Entry> entries_;
+  std::deque<KeptBatch> entries_;
   std::size_t bytes_ = 0;
   /// When the newest batch that was dropped for lack of memory had been received.
   Timestamp crowded_out_{-kMaxTime};

@@ -6,15 +6,15 @@ namespace stackwire {
 
 void Windows::add(std::shared_ptr<Sampler> sampler) {
   const std::scoped_lock lock(mutex_);
-  if (phase_ == Phase::ended) return;
+  if (phase_ == RecordingPhase::ended) return;
   windows_.push_back(
       std::make_shared<Sampler::Window>(std::move(sampler), interval_, started_, max_rows_));
-  if (phase_ == Phase::open) windows_.back()->begin(monotonic_now());
+  if (phase_ == RecordingPhase::open) windows_.back()->begin(monotonic_now());
 }
 
 std::optional<std::string> Windows::begin() {
   std::unique_lock lock(mutex_);
-  phase_ = Phase::open;
+  phase_ = RecordingPhase::open;
   const auto windows = windows_;
   lock.unlock();
 
@@ -31,7 +31,7 @@ std::optional<std::string> Windows::begin() {
 
 void Windows::end(const SourceWait& delivered) {
   const std::scoped_lock lock(mutex_);
-  phase_ = Phase::ended;
+  phase_ = RecordingPhase::ended;
   const Timestamp now = monotonic_now();
   for (const auto& window : windows_) window->end(now, delivered);
 }

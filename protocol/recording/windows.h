@@ -25,13 +25,13 @@ class Windows {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  enum class Phase : std::uint8_t { starting, open, ended };
+  enum class RecordingPhase : std::uint8_t { starting, open, ended };
 
   Duration interval_;
   std::size_t max_rows_;
   SourceWait started_{kStartTimeout};
   mutable std::mutex mutex_;
-  Phase phase_ = Phase::starting;
+  RecordingPhase phase_ = RecordingPhase::starting;
   std::vector<std::shared_ptr<Sampler::Window>> windows_;
 };
 

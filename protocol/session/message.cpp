@@ -19,8 +19,8 @@ std::string to_text(const Json& json) {
 }
 
 void Params::refuse(std::string_view key, std::string_view cause) const {
-  throw Refusal(Code::invalid_params, "Invalid parameters",
-                fmt::format("Failed to deserialize {}.{} - {}", path_, key, cause));
+  throw ProtocolError(ErrorCode::invalid_params, "Invalid parameters",
+                      fmt::format("Failed to deserialize {}.{} - {}", path_, key, cause));
 }
 
 const Json* Params::find(std::string_view key, bool (Json::*has_type)() const noexcept,

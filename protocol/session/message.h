@@ -14,7 +14,8 @@ using Json = nlohmann::json;
 /// Text that is not UTF-8, such as a process's name can be, gets U+FFFD in its place.
 std::string to_text(const Json& json);
 
-enum class Code : std::int16_t {
+/// JSON-RPC's codes (https://www.jsonrpc.org/specification#error_object), and Chrome's -32001.
+enum class ErrorCode : std::int16_t {
   parse_error = -32700,
   invalid_request = -32600,
   method_not_found = -32601,
@@ -24,12 +25,12 @@ enum class Code : std::int16_t {
 };
 
 /// Thrown by a handler, and sent as the `error` of the reply.
-class Refusal : public std::runtime_error {
+class ProtocolError : public std::runtime_error {
  public:
-  Refusal(Code error_code, const std::string& message, std::string details = {})
+  ProtocolError(ErrorCode error_code, const std::string& message, std::string details = {})
       : std::runtime_error(message), code(error_code), data(std::move(details)) {}
 
-  Code code;
+  ErrorCode code;
   std::string data;
 };
 

@@ -62,7 +62,7 @@ void Archive::restore_summaries() const {
 Archive::Listing Archive::list() const {
   const std::scoped_lock lock(mutex_);
   Listing listing{.memory_bytes = memory_bytes()};
-  for (const Entry& entry : entries_) {
+  for (const KeptRecording& entry : entries_) {
     listing.recordings.push_back(entry.summary);
     if (entry.summary.file.empty() && (!listing.next_to_go || is_oversized(entry))) {
       listing.next_to_go = entry.summary.id;
@@ -123,28 +123,30 @@ std::shared_ptr<const Profile> Archive::load(const RecordingSummary& summary) {
 
 void Archive::remove(const RecordingSummary& summary) {
   if (!summary.file.empty()) folder_->remove(summary);
-  std::list<Entry> removed;
+  std::list<KeptRecording> removed;
   const std::scoped_lock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
   if (entry != entries_.end()) removed.splice(removed.end(), entries_, entry);
 }
 
-bool Archive::is_oversized(const Entry& entry) const { return entry.bytes > options_.memory_bytes; }
+bool Archive::is_oversized(const KeptRecording& entry) const {
+  return entry.bytes > options_.memory_bytes;
+}
 
 std::size_t Archive::memory_bytes() const {
   std::set<const Profile*> counted;
   std::size_t bytes = 0;
-  for (const Entry& entry : entries_) {
+  for (const KeptRecording& entry : entries_) {
     if (counted.insert(entry.profile.get()).second) bytes += entry.bytes;
   }
   return bytes;
 }
 
-void Archive::make_room_for(const Entry& spared, Evicted& evicted) {
+void Archive::make_room_for(const KeptRecording& spared, Evicted& evicted) {
   std::map<const Profile*, std::size_t> holders;
-  for (const Entry& entry : entries_) ++holders[entry.profile.get()];
+  for (const KeptRecording& entry : entries_) ++holders[entry.profile.get()];
   std::size_t used = memory_bytes();
-  const auto unload = [&](Entry& entry) {
+  const auto unload = [&](KeptRecording& entry) {
     if (--holders[entry.profile.get()] == 0) used -= entry.bytes;
     entry.bytes = 0;
     evicted.profiles.push_back(std::exchange(entry.profile, nullptr));
@@ -161,7 +163,7 @@ void Archive::make_room_for(const Entry& spared, Evicted& evicted) {
     }
   };
 
-  for (Entry& entry : entries_) {
+  for (KeptRecording& entry : entries_) {
     const bool can_be_read_again = entry.profile && !entry.summary.file.empty();
     if (used > options_.memory_bytes && &entry != &spared && can_be_read_again) unload(entry);
   }
@@ -169,13 +171,14 @@ void Archive::make_room_for(const Entry& spared, Evicted& evicted) {
   if (spared.summary.file.empty()) {
     // Dropping all others would not make an oversized recording fit, so it gets room of its own.
     const std::size_t room = options_.memory_bytes + (is_oversized(spared) ? spared.bytes : 0);
-    const auto frees_memory = [&](const Entry& entry) {
+    const auto frees_memory = [&](const KeptRecording& entry) {
       return entry.summary.file.empty() && entry.profile != spared.profile;
     };
-    drop_while([&](const Entry& entry) { return frees_memory(entry) && is_oversized(entry); });
-    drop_while([&](const Entry& entry) { return frees_memory(entry) && used > room; });
+    drop_while(
+        [&](const KeptRecording& entry) { return frees_memory(entry) && is_oversized(entry); });
+    drop_while([&](const KeptRecording& entry) { return frees_memory(entry) && used > room; });
   }
-  drop_while([&](const Entry&) { return entries_.size() > options_.max_recordings; });
+  drop_while([&](const KeptRecording&) { return entries_.size() > options_.max_recordings; });
 }
 
 void Archive::log_losses(const Evicted& evicted) const {

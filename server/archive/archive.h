@@ -49,7 +49,7 @@ class Archive {
   [[nodiscard]] const ArchiveOptions& options() const { return options_; }
 
  private:
-  struct Entry {
+  struct KeptRecording {
     RecordingSummary summary;
     /// Null, with no bytes, while it is only on disk.
     std::shared_ptr<const Profile> profile;
@@ -65,10 +65,10 @@ class Archive {
 
   std::shared_ptr<const Profile> load(const RecordingSummary& summary);
   void restore_summaries() const;
-  [[nodiscard]] bool is_oversized(const Entry& entry) const;
+  [[nodiscard]] bool is_oversized(const KeptRecording& entry) const;
   /// Recordings of one served file share a profile, which counts once.
   [[nodiscard]] std::size_t memory_bytes() const;
-  void make_room_for(const Entry& spared, Evicted& evicted);
+  void make_room_for(const KeptRecording& spared, Evicted& evicted);
   void log_losses(const Evicted& evicted) const;
 
   ArchiveOptions options_;
@@ -77,7 +77,7 @@ class Archive {
   /// Never held while a file is read or written.
   mutable std::mutex mutex_;
   /// Oldest first.
-  std::list<Entry> entries_;
+  std::list<KeptRecording> entries_;
 };
 
 }  // namespace stackwire

@@ -10,7 +10,7 @@ namespace stackwire {
 struct RecordingSummary {
   std::string id;
   std::string title;
-  /// How it came to be: docs/http-api.md has the words.
+  /// What made it, such as "cdp" or "upload". docs/http-api.md lists the values.
   std::string origin;
   std::string format;
   /// Since the Unix epoch.
@@ -23,7 +23,7 @@ struct RecordingSummary {
   std::string file;
 };
 
-/// Gives it a new id and the present time.
+/// The summary gets a new id, and the present time as `created_ms`.
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin);
 
 /// The title and the time as a file name with no extension, in characters that need no quoting.

@@ -1,8 +1,6 @@
 #include "server/cli/sources.h"
 #include "server/cli/terminal.h"
-#include "server/sources/cdp/cdp_source.h"
-#include "server/sources/dart/dart_source.h"
-#include "server/sources/firefox/firefox_source.h"
+#include "server/sources/runtime_sources.h"
 
 namespace stackwire::cli {
 

@@ -18,7 +18,7 @@ namespace stackwire::cli {
 namespace {
 
 /// The first line is Chrome's own, which launchers wait for.
-void announce(const http::Server& server, const Target& target) {
+void announce(const http::HttpServer& server, const Target& target) {
   const std::string address = server.address();
   const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
   std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
@@ -93,7 +93,7 @@ int serve(const ServeOptions& options) {
                           sources.service.interval);
   }
   server_options.accept_runtimes = options.sources.accept_runtimes;
-  const http::Server server(sources.service, server_options);
+  const http::HttpServer server(sources.service, server_options);
   if (sources.command) sources.command->release();
   announce(server, sources.service.targets.front());
   if (server_options.accept_runtimes)

@@ -11,7 +11,7 @@ namespace stackwire {
 /// What `stackwire serve` has too.
 struct embed::RunningServer {
   Service service;
-  std::optional<http::Server> listener;
+  std::optional<http::HttpServer> listener;
 };
 
 namespace {

@@ -48,7 +48,7 @@ Reply Routes::answer(Request& request) {
 }
 
 Reply Routes::dispatch(Request& request) {
-  if (request.method == "OPTIONS") return Response{204};  // A listed origin's preflight.
+  if (request.method == "OPTIONS") return Response{204};  // A CORS preflight.
   // Through a tunnel or a mapped port, only the client knows the address that reaches this server.
   const std::string here = address(request.host.value_or(host_));
   if (request.is_under("/api") || request.is_under("/debug/pprof")) {

@@ -9,7 +9,7 @@ inline constexpr std::string_view kRuntimePath = "/runtime";
 
 /// A request that becomes a websocket.
 struct Upgrade {
-  /// For CDP. None means the browser connection.
+  /// The target of a CDP page connection. Null means the browser connection.
   const Target* target = nullptr;
   /// Whether it is a runtime that dials in instead.
   bool dials_in = false;
@@ -21,7 +21,7 @@ struct Admitted {
   bool is_upload = false;
 };
 
-/// Which path leads where.
+/// Decides which handler or websocket a request goes to.
 class Routes {
  public:
   /// `host` is the HOST:PORT for a request that names none. Throws `Error` over bad options.

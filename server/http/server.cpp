@@ -69,7 +69,7 @@ tcp::acceptor listen(asio::io_context& network, const ServerOptions& options) {
 
 }  // namespace
 
-class Server::Listener {
+class HttpServer::Listener {
  public:
   Listener(Service& service, const ServerOptions& options)
       : service_(service),
@@ -154,28 +154,28 @@ class Server::Listener {
   std::jthread thread_;
 };
 
-Server::Server(Service& service, const ServerOptions& options)
+HttpServer::HttpServer(Service& service, const ServerOptions& options)
     : listener_(std::make_unique<Listener>(service, options)) {}
 
-Server::~Server() = default;
+HttpServer::~HttpServer() = default;
 
-std::string Server::address() const { return listener_->routes().host(); }
+std::string HttpServer::address() const { return listener_->routes().host(); }
 
-const std::optional<std::string>& Server::token() const {
+const std::optional<std::string>& HttpServer::token() const {
   return listener_->routes().access().token;
 }
 
-std::string Server::browser_url() const {
+std::string HttpServer::browser_url() const {
   return listener_->routes().browser_url(listener_->advertised());
 }
 
-std::string Server::page_url() const { return "http://" + listener_->advertised() + '/'; }
+std::string HttpServer::page_url() const { return "http://" + listener_->advertised() + '/'; }
 
-std::string Server::runtime_url() const {
+std::string HttpServer::runtime_url() const {
   return fmt::format("ws://{}{}", listener_->advertised(), kRuntimePath);
 }
 
-std::string Server::panel_url(const Target& target) const {
+std::string HttpServer::panel_url(const Target& target) const {
   return http::panel_url(listener_->advertised(), target);
 }
 

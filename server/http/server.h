@@ -8,13 +8,13 @@
 namespace stackwire::http {
 
 /// Serves a service's targets over HTTP and websockets, on threads of its own.
-class Server {
+class HttpServer {
  public:
   /// It is listening when this returns, and has set `on_recorded`. Throws `Error`. The service must
   /// outlive it.
-  Server(Service& service, const ServerOptions& options);
+  HttpServer(Service& service, const ServerOptions& options);
   /// Closes every connection, ends their recordings and joins the threads.
-  ~Server();
+  ~HttpServer();
 
   /// HOST:PORT.
   [[nodiscard]] std::string address() const;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "profile/base/error.h"
-#include "profile/base/file_url.h"
+#include "profile/base/url.h"
 #include "server/system/read_file.h"
 
 namespace stackwire {

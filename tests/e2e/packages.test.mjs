@@ -15,7 +15,7 @@ test('the .deb declares its dependencies, and its stackwire records known_split'
   succeed('cpack', ['--config', path.join(build, 'CPackConfig.cmake'), '-B', cwd], {cwd});
   const deb = fs.readdirSync(cwd).find(name => name.endsWith('.deb'));
   const field = name => succeed('dpkg-deb', ['--field', deb, name], {cwd}).stdout.trim();
-  for (const library of ['libdw', 'libfmt', 'libsimdjson', 'libspdlog', 'libzstd']) assert.match(field('Depends'), new RegExp(library));
+  for (const library of ['libboost-url', 'libdw', 'libfmt', 'libsimdjson', 'libspdlog', 'libzstd']) assert.match(field('Depends'), new RegExp(library));
 
   succeed('dpkg-deb', ['--extract', deb, 'root'], {cwd});
   fs.copyFileSync(workload('known_split'), path.join(cwd, 'known_split'));

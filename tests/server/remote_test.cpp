@@ -22,10 +22,12 @@ TEST(Address, TakesWhatRuntimesPrint) {
   EXPECT_EQ(parsed_address("http://localhost:8181/aB_c=/"), "localhost:8181/aB_c=/");
   EXPECT_EQ(parsed_address("ws://phone:8081/inspector/debug?page=1"),
             "phone:8081/inspector/debug?page=1");
+  EXPECT_EQ(parsed_address("10.0.0.1.box.test:1?a=[1]"), "10.0.0.1.box.test:1/?a=%5B1%5D");
 }
 
 TEST(Address, RefusesTheRest) {
-  for (const char* text : {"", "localhost", "a:0", "a:65536", "wss://a:1/", "a:1/\r\nHost: b"}) {
+  for (const char* text :
+       {"", "localhost", "a:0", "a:65536", "a:99999", "wss://a:1/", "a:1/\r\nHost: b"}) {
     EXPECT_EQ(parsed_address(text), "refused") << text;
   }
 }

@@ -1,10 +1,19 @@
 #include <gtest/gtest.h>
 
-#include "profile/base/file_url.h"
+#include "profile/base/url.h"
 #include "server/system/source_files.h"
 
 namespace stackwire {
 namespace {
+
+TEST(FileUrl, EscapesLittleAndLeadsBackToThePath) {
+  const std::string path = "/a b/c++/größe[1]#?%41.cpp";
+  EXPECT_EQ(file_url(path), "file:///a%20b/c++/größe[1]%23%3F%2541.cpp");
+  EXPECT_EQ(path_of_file_url(file_url(path)), path);
+  for (const char* other : {"file://box/a", "http://box/a", "a/b", "file:///a%00", "node:fs"}) {
+    EXPECT_EQ(path_of_file_url(other), std::nullopt) << other;
+  }
+}
 
 TEST(SourceText, IsServedOnlyUnderARootOrFromALiveProgramsDebugInformation) {
   const std::string source = file_url(STACKWIRE_FIXTURES "/arm/snapshot.c");

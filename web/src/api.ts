@@ -71,7 +71,7 @@ export type Flame = Times<'busy' | 'matched'> & {focus: number, bars: Bar[]};
 
 export type Query = Record<string, string | number | undefined>;
 
-/** Relative to the page, whose path holds the token if there is one. */
+/** The API lies below the page's own path, which holds the token if there is one. */
 export function apiUrl(path: string, query: Query = {}): string {
   const url = new URL(`${location.pathname.replace(/\/$/, '')}/api/${path}`, location.origin);
   for (const [name, value] of Object.entries(query)) {

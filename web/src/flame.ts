@@ -46,12 +46,12 @@ export class FlameView {
     const holder = box('');
     fill(this.canvas, holder);
     chart(select(holder).datum(root));
-    select(holder).select('svg').attr('height', chart.height() - 2 * ROW_PIXELS);  // It leaves room for a title.
+    select(holder).select('svg').attr('height', chart.height() - 2 * ROW_PIXELS);  // d3-flame-graph adds two rows for a title, which is not used.
 
     this.cells = new Map();
     for (const cell of holder.querySelectorAll('g')) {
       this.cells.set(select<Element, {data: FlameNode}>(cell).datum().data, cell);
-      // The library grows each bar from nothing whatever duration it is given, under a label that is there at once.
+      // d3-flame-graph animates each bar from zero width even with a duration of 0, while its label shows at once.
       cell.querySelector('rect')?.style.setProperty('width', `${cell.getAttribute('width')}px`);
     }
     this.canvas.scrollTop = (flame.focus - 3) * ROW_PIXELS;

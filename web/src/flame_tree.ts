@@ -6,7 +6,7 @@ export interface FlameNode {
   name: string;
   value: number;
   children: FlameNode[];
-  /** d3-flame-graph draws a faded node as wide as what it calls. */
+  /** Set on the callers of the zoomed bar. d3-flame-graph draws such a node as wide as its children. */
   fade: boolean;
   caller?: FlameNode;
   /** The id to zoom to. */
@@ -23,7 +23,7 @@ function hashOf(text: string): number {
   return hash;
 }
 
-/** A file keeps its hue, and neighbours in it differ a little in lightness. */
+/** Functions of one file share a hue, and differ a little in lightness. */
 function colorOfFunction(bar: Bar): string {
   if (bar.kind === 'label') return 'var(--bar-plain)';
   const hues: Record<string, number> = {gc: 150, kernel: 205};
@@ -52,7 +52,7 @@ function nodeOf(flame: Flame, bar: Bar, place: number): FlameNode {
   };
 }
 
-/** Without it, the time of the callees that were pruned would look like the caller's own. */
+/** One bar for the callees that the server left out as too narrow. Without it, their time would look like the caller's own. */
 function prunedNodeOf(flame: Flame, bar: Bar, caller: FlameNode): FlameNode {
   return {
     name: '…', value: bar.pruned_us + (bar.pruned_before_us ?? 0), children: [], fade: false, caller, id: bar.id,

@@ -2,7 +2,10 @@ import {request, type Recording} from './api';
 
 const PATIENCE_MS = 30_000;
 
-/** Perfetto drops messages until it has loaded, and from then on answers PING with PONG. */
+/**
+ * Perfetto drops messages until it has loaded, and from then on answers PING with PONG:
+ * https://perfetto.dev/docs/visualization/deep-linking-to-perfetto-ui
+ */
 function whenListening(ui: Window, origin: string): Promise<void> {
   return new Promise((resolve, reject) => {
     const deadline = Date.now() + PATIENCE_MS;
@@ -17,14 +20,14 @@ function whenListening(ui: Window, origin: string): Promise<void> {
     };
     const pings = setInterval(() => {
       if (ui.closed) finish('Perfetto’s window was closed before it had loaded.');
-      else if (Date.now() < deadline) ui.postMessage('PING', '*');  // It has no origin until it loads.
+      else if (Date.now() < deadline) ui.postMessage('PING', '*');  // Until Perfetto loads, its window has another origin.
       else finish(`Perfetto at ${origin} does not answer. Download the perfetto format instead, or name another address with --perfetto-url.`);
     }, 100);
     addEventListener('message', listen);
   });
 }
 
-/** Must be called from a click. The trace passes between the two windows, and reaches no server. */
+/** Must be called from a click, or the browser blocks the window. The trace passes between the two windows, and reaches no server. */
 export async function openInPerfetto(url: string, recording: Recording): Promise<void> {
   const ui = window.open(url);
   if (!ui) throw new Error('The browser blocked Perfetto’s window. Allow pop-ups for this page, and try again.');

@@ -7,7 +7,7 @@ export const count = (number: number, noun: string) =>
 const decimal = (number: number, digits: number) =>
   number.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 
-/** One unit, so that a column can be read down. */
+/** Always in ms, so that the numbers of a column can be compared at a glance. */
 export const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
 export const duration = (us: number) => us < 1e6 ? milliseconds(us) : `${decimal(us / 1e6, 1)} s`;
 export const percent = (part: number, whole: number) => `${decimal(whole ? 100 * part / whole : 0, 1)}%`;
@@ -39,7 +39,7 @@ export function timeOf({created_ms}: Recording): string {
   return time.toLocaleString(undefined, {dateStyle: today ? undefined : 'medium', timeStyle: 'medium'});
 }
 
-/** A profile of spans has times and no samples. */
+/** The length and the sample count. A profile that was read from begin and end events has no samples to count. */
 export const sizeOf = ({length_us, samples}: Recording) =>
   samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}` : duration(length_us);
 

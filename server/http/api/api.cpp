@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/base/url.h"
 #include "server/http/api/backend.h"
 #include "server/http/api/call.h"
 
@@ -50,7 +51,7 @@ constexpr std::array kEndpoints = {
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
 };
 
-/// The id in the path, which is empty if the pattern has none. Nothing if it does not match.
+/// Nothing if the path does not match. Otherwise what stands for the pattern's `*`, if it has one.
 std::optional<std::string_view> match_path(std::string_view pattern, std::string_view path) {
   const std::size_t star = pattern.find('*');
   if (star == std::string_view::npos) {
@@ -63,7 +64,8 @@ std::optional<std::string_view> match_path(std::string_view pattern, std::string
 }
 
 std::string checked_perfetto_url(const std::string& url) {
-  if (url.starts_with("https://") || url.starts_with("http://")) return url;
+  const std::optional<boost::urls::url> parsed = parse_url(url);
+  if (parsed && (parsed->scheme() == "https" || parsed->scheme() == "http")) return url;
   throw Error(
       fmt::format("cannot use '{}' as Perfetto's address: it must start with http:// or "
                   "https://",

@@ -12,7 +12,7 @@ std::string websocket_url(std::string_view address, const Target& target) {
 }
 
 std::string panel_url(std::string_view address, const Target& target) {
-  // inspector.html would fill the window with an empty screencast.
+  // Not Chrome's usual inspector.html, which would fill the window with an empty screencast.
   return fmt::format("devtools://devtools/bundled/devtools_app.html?panel=timeline&ws={}{}{}",
                      address, kPagePrefix, target.id);
 }
@@ -21,7 +21,8 @@ Response target_list(const Service& service, std::string_view address) {
   cdp::Json targets = cdp::Json::array();
   for (const Target& target : service.targets) {
     const SourceInfo info = target.info();
-    // Only a "page" is recorded through Tracing, with all its threads.
+    // DevTools records a "page" through Tracing, with all its threads, and a "node" through
+    // Profiler.
     targets.push_back({{"id", target.id},
                        {"type", "page"},
                        {"title", info.title},

@@ -4,7 +4,7 @@
 #include "server/http/exchange/exchange.h"
 
 /// What CDP clients ask for before they connect. An `address` is HOST:PORT, followed by the token's
-/// part of the path if there is one.
+/// part of the path if there is one. https://chromedevtools.github.io/devtools-protocol/#endpoints
 namespace stackwire::http {
 
 inline constexpr std::string_view kPagePrefix = "/devtools/page/";

@@ -32,7 +32,7 @@ Postponed once_stopped(const std::shared_ptr<Recording>& recording,
           .resume = std::move(resume)};
 }
 
-constexpr auto kHasExpired = [](const std::weak_ptr<const void>& lent) { return lent.expired(); };
+constexpr auto kHasExpired = [](const std::weak_ptr<const void>& held) { return held.expired(); };
 
 }  // namespace
 
@@ -94,7 +94,7 @@ Postponed Recorder::record_for(const Target& target, Duration interval, Duration
   const auto recording = Recording::request_start(service_, target, interval);
   {
     const std::scoped_lock lock(mutex_);
-    Lent& timed = timed_[target.id];
+    HeldByRequests& timed = timed_[target.id];
     std::erase_if(timed, kHasExpired);
     if (timed.size() >= kMaxTimedRecordings) {
       throw Failure(429, fmt::format("{} timed recordings of this target are running, which is "

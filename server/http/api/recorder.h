@@ -44,16 +44,16 @@ class Recorder {
     /// Null while its sources are starting.
     std::shared_ptr<Recording> recording;
   };
-  /// The recordings that requests in progress own. Each expires with its request.
-  using Lent = std::vector<std::weak_ptr<const void>>;
+  /// Recordings that belong to requests in progress. Each pointer expires when its request ends.
+  using HeldByRequests = std::vector<std::weak_ptr<const void>>;
 
   const Service& service_;
   Archive& archive_;
   mutable std::mutex mutex_;
   /// All three by target id.
   std::map<std::string, Running> running_;
-  std::map<std::string, Lent> stopping_;
-  std::map<std::string, Lent> timed_;
+  std::map<std::string, HeldByRequests> stopping_;
+  std::map<std::string, HeldByRequests> timed_;
 };
 
 }  // namespace stackwire::http::api

@@ -2,20 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "profile/base/file_url.h"
+#include <boost/url/url_view.hpp>
+
 #include "profile/base/json_text.h"
-#include "profile/base/scanning.h"
+#include "profile/base/url.h"
 
 namespace stackwire::http {
-namespace {
-
-std::string form_decoded(std::string_view text) {
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  return percent_decoded(spaced);
-}
-
-}  // namespace
 
 bool Request::is_under(std::string_view folder) const {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
@@ -23,7 +15,12 @@ bool Request::is_under(std::string_view folder) const {
 
 Request parse_request(std::string method, std::string_view target) {
   Request request{.method = std::move(method)};
-  std::string_view path = take_until(target, '?');
+  const std::optional<boost::urls::url> url = parse_url(target);
+  if (!url) {
+    request.path = target;  // No route has such a path.
+    return request;
+  }
+  std::string_view path = url->encoded_path();
   if (path.starts_with(kTokenPrefix)) {
     const std::size_t end = std::min(path.find('/', kTokenPrefix.size()), path.size());
     request.token = path.substr(kTokenPrefix.size(), end - kTokenPrefix.size());
@@ -31,10 +28,11 @@ Request parse_request(std::string method, std::string_view target) {
   }
   if (path.ends_with('/')) path.remove_suffix(1);  // Playwright asks for /json/version/.
   request.path = path;
-  while (!target.empty()) {
-    std::string_view value = take_until(target, '&');
-    std::string name = form_decoded(take_until(value, '='));
-    request.query.try_emplace(std::move(name), form_decoded(value));
+  boost::urls::encoding_opts as_in_a_form;
+  as_in_a_form.space_as_plus = true;
+  for (const auto& parameter : boost::urls::url_view(*url).encoded_params()) {
+    request.query.try_emplace(parameter.key.decode(as_in_a_form),
+                              parameter.value.decode(as_in_a_form));
   }
   return request;
 }

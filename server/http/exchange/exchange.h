@@ -22,7 +22,8 @@ struct Request {
   std::map<std::string, std::string, std::less<>> query;
   std::optional<std::string> host;
   std::optional<std::string> origin;
-  /// Sec-Fetch-Site, with which a browser says whose page is asking.
+  /// Sec-Fetch-Site, with which a browser says whose page is asking:
+  /// https://www.w3.org/TR/fetch-metadata/#sec-fetch-site-header
   std::optional<std::string> fetch_site;
   /// From a path that starts with /token/TOKEN, or else from Authorization.
   std::optional<std::string> token;
@@ -45,7 +46,7 @@ struct Response {
   std::string body;
   std::string content_type = "text/plain; charset=UTF-8";
   std::vector<std::pair<std::string, std::string>> headers;
-  /// If set, it is the body, and each piece is made once the last is sent.
+  /// If set, it makes the body piece by piece, each once the previous one is sent.
   std::optional<OutputGenerator> stream;
 };
 

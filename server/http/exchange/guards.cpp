@@ -1,9 +1,10 @@
 #include "server/http/exchange/guards.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "profile/base/url.h"
 
 namespace stackwire::http {
 namespace {
@@ -22,21 +23,23 @@ bool has_only(std::string_view text, std::string_view punctuation) {
   });
 }
 
-std::string_view without_port(std::string_view host) {
-  const std::size_t last = host.find_last_not_of("0123456789");
-  return last != std::string_view::npos && host[last] == ':' ? host.substr(0, last) : host;
+/// HOST[:PORT] as a URL, or nothing if it is anything else.
+std::optional<boost::urls::url> parse_host(const std::string& text) {
+  if (!has_only(text, "-._:[]")) return std::nullopt;
+  std::optional<boost::urls::url> url = parse_url("http://" + lower_case(text));
+  return url && !url->encoded_host().empty() ? url : std::nullopt;
 }
 
+/// The rule of Chrome's devtools_http_handler.cc against DNS rebinding, and the operator's names.
 bool is_known_host(const std::string& header, const Access& access) {
-  const std::string host = lower_case(std::string(without_port(header)));
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  const std::string name = bracketed ? host.substr(1, host.size() - 2) : host;
-  in6_addr address{};
-  return inet_pton(bracketed ? AF_INET6 : AF_INET, name.c_str(), &address) == 1 ||
-         host == "localhost" || std::ranges::count(access.hosts, host) > 0;
+  using boost::urls::host_type;
+  const std::optional<boost::urls::url> url = parse_host(header);
+  if (!url) return false;
+  return url->host_type() == host_type::ipv4 || url->host_type() == host_type::ipv6 ||
+         url->host() == "localhost" || std::ranges::count(access.hosts, url->host()) > 0;
 }
 
-/// Takes the same time wherever the first difference is.
+/// Takes the same time wherever the first difference is, so that timing does not leak the token.
 bool is_token(std::string_view given, std::string_view token) {
   std::size_t difference = given.size() ^ token.size();
   for (std::size_t i = 0; i < given.size(); ++i) {
@@ -62,7 +65,7 @@ bool is_from_another_site(const Request& request, const Access& access) {
 }
 
 Response host_refusal(const Request& request) {
-  if (request.upgrade || request.is_under("/json")) {  // CDP clients know Chrome's words.
+  if (request.upgrade || request.is_under("/json")) {  // Chrome's own status and message.
     return {500, "Host header is specified and is not an IP address or localhost."};
   }
   return error_response(request, 403,
@@ -95,15 +98,17 @@ Access checked(Access access) {
                     kMinTokenBytes, kMaxTokenBytes));
   }
   for (std::string& host : access.hosts) {
-    if (without_port(host).empty() || !has_only(without_port(host), "-._")) {
+    const std::optional<boost::urls::url> url = parse_host(host);
+    if (!url) {
       throw Error(fmt::format("cannot allow the host '{}': expected a name such as box.lan", host));
     }
-    host = lower_case(std::string(without_port(host)));
+    host = url->host();
   }
   for (std::string& origin : access.origins) {
     if (origin.ends_with('/')) origin.pop_back();
-    const std::size_t scheme = origin.find("://");
-    if (scheme == std::string::npos || !has_only(origin.substr(scheme + 3), "-._:[]")) {
+    const std::optional<boost::urls::url> url = parse_url(origin);
+    if (!url || url->has_userinfo() || !url->encoded_resource().empty() ||
+        !parse_host(url->host())) {
       throw Error(
           fmt::format("cannot allow the origin '{}': expected SCHEME://HOST[:PORT]", origin));
     }

@@ -11,7 +11,7 @@ namespace stackwire::http {
 
 inline constexpr std::uint16_t kDefaultPort = 9222;
 
-/// Who may ask.
+/// Which requests the server accepts.
 struct Access {
   /// If set, every request must carry it. An empty one is refused, and never means "no token".
   std::optional<std::string> token;
@@ -24,7 +24,7 @@ struct Access {
 struct ServerOptions {
   /// Unless it is loopback, a token is made if `access` has none.
   std::string host = "127.0.0.1";
-  /// 0 picks a free port. So does none, if `kDefaultPort` is taken.
+  /// 0 picks a free port. If unset, it is `kDefaultPort`, or a free one if that is taken.
   std::optional<std::uint16_t> port;
   Access access;
   ArchiveOptions archive;

@@ -1,11 +1,10 @@
-#include "server/sources/cdp/cdp_source.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "server/sources/cdp/sessions.h"
+#include "server/sources/cdp/targets.h"
 #include "server/sources/remote/remote_source.h"
+#include "server/sources/runtime_sources.h"
 
 namespace stackwire::remote {
 namespace {
@@ -57,7 +56,8 @@ class CdpAttachment final : public Attachment {
   }
 
   [[nodiscard]] std::unique_ptr<ClientSocket> connect() const {
-    // Metro wants a local Origin, and Chromium refuses any.
+    // Metro, React Native's server, demands a local Origin. Chromium refuses every Origin that
+    // --remote-allow-origins does not list.
     const std::string origin = target_.engine() == Engine::react_native
                                    ? fmt::format("http://localhost:{}", address_.port)
                                    : "";
@@ -103,7 +103,7 @@ CdpTarget find_target(const Address& address, const std::string& choice, std::st
 }  // namespace
 
 std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, Log log) {
-  Runtime runtime{
+  RuntimeKind runtime{
       .kind = "cdp",
       .name = "CDP",
       .advice = fmt::format("Start Node.js or Deno with --inspect=127.0.0.1:{0}, Chromium with "
@@ -112,8 +112,8 @@ std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, L
       .attach = [address, choice = std::move(choice),
                  chosen_id = std::string()](PendingSamples& pending) mutable {
         const CdpTarget target = find_target(address, choice, chosen_id);
-        return Attached{std::make_unique<CdpAttachment>(address, target, pending),
-                        target.program()};
+        return AttachedProgram{std::make_unique<CdpAttachment>(address, target, pending),
+                               target.program()};
       }};
   return remote_source(address, std::move(runtime), std::move(log));
 }

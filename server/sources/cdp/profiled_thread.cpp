@@ -8,13 +8,13 @@
 namespace stackwire::remote {
 namespace {
 
-/// What a program that is killed can lose.
+/// A program that is killed loses the samples of at most this much time.
 constexpr Duration kFetchProfileEvery = std::chrono::seconds(1);
-/// The anchor gathers samples too, in the program's memory.
+/// The anchor profile gathers samples in the program's memory, so it is replaced this often.
 constexpr Duration kRenewAnchorEvery = std::chrono::seconds(60);
 
 /// The `profile` of a `Profiler.consoleProfileFinished`.
-Bytes profile_of_event(const Message& event) {
+Bytes profile_of_event(const RpcMessage& event) {
   std::string text;
   json::Document(event.text).read([&](json::Value root) {
     json::with_field(root, "params", [&](json::Value params) {
@@ -24,7 +24,7 @@ Bytes profile_of_event(const Message& event) {
       });
     });
   });
-  return Bytes::from(text.substr(0, text.rfind('}') + 1));
+  return Bytes::from(std::move(text));
 }
 
 }  // namespace
@@ -44,12 +44,12 @@ ProfiledThread::ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std:
   start_profile();
 }
 
-void ProfiledThread::request(std::string_view method, Json params, Handler on_reply) {
+void ProfiledThread::request(std::string_view method, Json params, RpcHandler on_reply) {
   send_(requests_.make(method, std::move(params), std::move(on_reply)));
 }
 
 /// Never with `includeCommandLineAPI`: that crashes a Node.js which has begun to exit.
-void ProfiledThread::evaluate(const std::string& expression, Handler on_reply) {
+void ProfiledThread::evaluate(const std::string& expression, RpcHandler on_reply) {
   request("Runtime.evaluate",
           {{"expression", expression}, {"silent", true}, {"returnByValue", true}},
           std::move(on_reply));
@@ -57,13 +57,13 @@ void ProfiledThread::evaluate(const std::string& expression, Handler on_reply) {
 
 void ProfiledThread::start_profile() {
   started_ = monotonic_now();
-  request("Profiler.start", Json::object(), [](const Message& reply) {
+  request("Profiler.start", Json::object(), [](const RpcMessage& reply) {
     if (reply.error) throw Refused("Profiler.start failed: " + *reply.error);
   });
 }
 
 void ProfiledThread::stop_profile() {
-  request("Profiler.stop", Json::object(), [this, asked = started_](const Message& reply) {
+  request("Profiler.stop", Json::object(), [this, asked = started_](const RpcMessage& reply) {
     reply.expect_success("Profiler.stop");
     add_profile(reply.text, asked);
   });
@@ -84,23 +84,24 @@ void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
 void ProfiledThread::release_anchor() {
   ++releases_;
   evaluate(fmt::format("console.profileEnd('{}')", anchor_),
-           [this](const Message&) { --releases_; });
+           [this](const RpcMessage&) { --releases_; });
 }
 
-/// A worker's profile ends with it, so it is made to send the anchor as it exits. Asking it to wait
-/// for the debugger instead would hang Node for good whenever a worker outlives the main thread.
+/// A worker's samples vanish when it exits. So it gets an `exit` listener that ends the anchor,
+/// which V8 then sends as `Profiler.consoleProfileFinished`. Asking the worker to wait for the
+/// debugger instead would hang Node.js for good whenever a worker outlives the main thread.
 void ProfiledThread::hook_exit() {
   // A worker that has just been made has no `process` yet, and the next poll tries again.
   evaluate(
       fmt::format("(end => !!process.once('exit', process[Symbol.for('{0}')] = () => end('{0}')))"
                   "(console.profileEnd)",
                   anchor_),
-      [this](const Message& reply) {
+      [this](const RpcMessage& reply) {
         exit_hooked_ = reply.error || !reply.body().contains("exceptionDetails");
       });
 }
 
-void ProfiledThread::receive(const Message& message) {
+void ProfiledThread::receive(const RpcMessage& message) {
   if (exited_) return;
   if (message.id) {
     requests_.answer(message);
@@ -139,7 +140,8 @@ void ProfiledThread::stop() {
                     "(Symbol.for('{}'))",
                     anchor_));
   }
-  // The last profile to stop gets the samples that are still queued.
+  // V8 gives the samples that are still queued to the last profile that stops, so the anchor ends
+  // first.
   if (process_.is_v8) release_anchor();
   stop_profile();
 }

@@ -19,8 +19,9 @@ struct ProfiledProcess {
 /// The Profiler domain of one JavaScript thread. Nothing here waits.
 ///
 /// Samples are fetched by stopping the profile and starting the next. Starting V8's profiler stalls
-/// the thread while it lists all compiled code, for 100 ms and more, so a second profile, the
-/// anchor, keeps it running in between.
+/// the thread while it lists all compiled code, for 100 ms and more, so a second profile keeps
+/// the profiler running in between. That one, started with `console.profile`, is called the anchor.
+/// https://chromedevtools.github.io/devtools-protocol/v8/Profiler/
 class ProfiledThread {
  public:
   using Send = std::function<void(const Json& request)>;
@@ -28,20 +29,21 @@ class ProfiledThread {
   /// Starts sampling. The main thread has tid 0.
   ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std::string name, Send send);
 
-  void receive(const Message& message);
+  void receive(const RpcMessage& message);
   /// Fetches the samples if that is due.
   void poll();
   void fetch();
   void stop();
-  /// The thread has ended.
+  /// Call when the thread has ended. Counts a loss if it took undelivered samples with it.
   void lose_the_rest();
 
+  /// Whether no reply is awaited.
   [[nodiscard]] bool settled() const { return exited_ || requests_.all_answered(); }
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  void request(std::string_view method, Json params = Json::object(), Handler on_reply = {});
-  void evaluate(const std::string& expression, Handler on_reply = {});
+  void request(std::string_view method, Json params = Json::object(), RpcHandler on_reply = {});
+  void evaluate(const std::string& expression, RpcHandler on_reply = {});
   void start_profile();
   void stop_profile();
   void release_anchor();
@@ -52,13 +54,13 @@ class ProfiledThread {
   std::uint64_t tid_;
   std::string name_;
   Send send_;
-  Requests requests_;
+  OpenRequests requests_;
   Timestamp started_;
   std::string anchor_ = "stackwire " + random_id();
   Timestamp anchored_;
   /// How many ends of the anchor were asked for and are not yet confirmed.
   int releases_ = 0;
-  /// On the runtime's clock.
+  /// The end of the last profile that was delivered, on the runtime's clock.
   Timestamp delivered_until_{-kMaxTime};
   bool exit_hooked_ = false;
   bool stopped_ = false;

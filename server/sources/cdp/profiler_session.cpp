@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "server/sources/cdp/profiled_thread.h"
-#include "server/sources/cdp/sessions.h"
+#include "server/sources/cdp/targets.h"
 
 namespace stackwire::remote {
 namespace {
@@ -27,7 +27,7 @@ class ProfilerSession final : public Attachment {
       : rpc_(std::move(connection)),
         process_{pending, target.program(), target.engine() != Engine::react_native},
         is_deno_(target.engine() == Engine::deno) {
-    rpc_.on_event([this](const Message& event) { handle(event); });
+    rpc_.on_event([this](const RpcMessage& event) { handle(event); });
   }
 
   void start(Duration interval) override {
@@ -39,7 +39,7 @@ class ProfilerSession final : public Attachment {
     threads_.try_emplace("", process_, 0, "main",
                          [this](const Json& request) { send_to_main(request); });
     if (process_.is_v8) {
-      rpc_.send("NodeWorker.enable", {{"waitForDebuggerOnStart", false}}, [](const Message&) {});
+      rpc_.send("NodeWorker.enable", {{"waitForDebuggerOnStart", false}}, [](const RpcMessage&) {});
       // --inspect-brk and --inspect-wait hold a program until now, so all of its run is recorded.
       rpc_.send("Runtime.runIfWaitingForDebugger");
     }
@@ -79,7 +79,7 @@ class ProfilerSession final : public Attachment {
     if (!process_.is_v8 || process_.pid != 0 || std::exchange(asking_pid_, true)) return;
     rpc_.send("Runtime.evaluate",
               {{"expression", is_deno_ ? "Deno.pid" : "process.pid"}, {"silent", true}},
-              [this](const Message& reply) {
+              [this](const RpcMessage& reply) {
                 asking_pid_ = false;
                 process_.pid = reply.body().value("/result/value"_json_pointer, std::int64_t{0});
               });
@@ -93,7 +93,7 @@ class ProfilerSession final : public Attachment {
   void check_for_deno_exit() {
     if (monotonic_now() < next_exit_check_) return;
     next_exit_check_ = Timestamp(kMaxTime);
-    rpc_.send("Runtime.globalLexicalScopeNames", Json::object(), [this](const Message& reply) {
+    rpc_.send("Runtime.globalLexicalScopeNames", Json::object(), [this](const RpcMessage& reply) {
       next_exit_check_ = monotonic_now() + kCheckDenoEvery;
       if (reply.error && reply.error->starts_with("Cannot find")) exiting_ = true;
     });
@@ -120,13 +120,13 @@ class ProfilerSession final : public Attachment {
   /// this class's, so they are sent under new ids, and their replies get the old ones back.
   void send_to_main(const Json& request) {
     rpc_.send(request["method"].get<std::string>(), request["params"],
-              [this, id = request["id"].get<std::int64_t>()](Message reply) {
+              [this, id = request["id"].get<std::int64_t>()](RpcMessage reply) {
                 reply.id = id;
                 threads_.at("").receive(reply);
               });
   }
 
-  void handle(const Message& event) {
+  void handle(const RpcMessage& event) {
     if (event.method == "NodeRuntime.waitingForDisconnect") exiting_ = true;
     if (event.method == "NodeWorker.attachedToWorker") add_worker(event.body());
     const bool from_worker = event.method == "NodeWorker.receivedMessageFromWorker";
@@ -134,7 +134,7 @@ class ProfilerSession final : public Attachment {
     const auto worker = threads_.find(event.parameter("sessionId"));
     if (worker == threads_.end() || worker->first.empty()) return;
     if (from_worker) {
-      worker->second.receive(Message(event.parameter("message")));
+      worker->second.receive(RpcMessage(event.parameter("message")));
     } else {
       worker->second.lose_the_rest();
       threads_.erase(worker);

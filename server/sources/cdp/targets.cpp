@@ -6,6 +6,7 @@
 #include <array>
 
 #include "profile/base/text.h"
+#include "profile/base/url.h"
 #include "server/sources/remote/client_socket.h"
 #include "server/sources/remote/message.h"
 
@@ -56,14 +57,10 @@ std::vector<CdpTarget> list_targets(const Address& address) {
     const std::string type = entry.value("type", "node");
     if (type != "page" && type != "node" && type != "webview") continue;
     // Only the path is taken: behind a forwarded port, the target's own address leads elsewhere.
-    const std::string websocket = entry.value("webSocketDebuggerUrl", "");
-    const std::size_t path = websocket.find('/', std::string_view("wss://").size());
-    if (path == std::string::npos) continue;
-    const std::optional<Address> checked =
-        parse_address(address.authority() + websocket.substr(path));
-    if (!checked) continue;
+    const auto websocket = parse_url(entry.value("webSocketDebuggerUrl", ""));
+    if (!websocket || websocket->encoded_path().empty()) continue;
     targets.push_back({entry.value("id", ""), entry.value("title", ""), entry.value("url", ""),
-                       checked->path, entry.value("description", "")});
+                       std::string(websocket->encoded_target()), entry.value("description", "")});
   }
   return targets;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "server/sources/remote/address.h"
+#include "server/sources/remote/attachment.h"
 
 namespace stackwire::remote {
 
@@ -12,7 +13,7 @@ struct CdpTarget {
   std::string id;
   std::string title;
   std::string url;
-  /// Of its websocket.
+  /// The path and query of its websocket.
   std::string path;
   /// "deno" from Deno, whose paths have lost their `/ws/` and now look like those of Node.js.
   std::string description;
@@ -30,5 +31,15 @@ std::vector<CdpTarget> list_targets(const Address& address);
 /// The one that `choice` picks, or the only one. Throws `Refused` with a list if several fit, and
 /// another `Error` if none does, since it may yet be opened.
 CdpTarget choose_target(const std::vector<CdpTarget>& targets, const std::string& choice);
+
+/// Samples Node.js or Deno with every worker, or Hermes, through the Profiler domain.
+std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
+                                             const CdpTarget& target, PendingSamples& pending);
+
+/// Samples Chromium or React Native through the Tracing domain. Its `start` throws `Refused` if the
+/// target will not trace. It uses no other domain: React Native does not trace while Debugger is
+/// enabled.
+std::unique_ptr<Attachment> tracing_session(std::unique_ptr<ClientSocket> connection,
+                                            const CdpTarget& target, PendingSamples& pending);
 
 }  // namespace stackwire::remote

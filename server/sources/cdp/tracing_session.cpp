@@ -1,8 +1,9 @@
+// https://chromedevtools.github.io/devtools-protocol/tot/Tracing/
 #include <fmt/core.h>
 
 #include "profile/formats/reading/json.h"
 #include "profile/formats/trace/trace.h"
-#include "server/sources/cdp/sessions.h"
+#include "server/sources/cdp/targets.h"
 #include "server/sources/remote/rpc.h"
 
 namespace stackwire::remote {
@@ -13,25 +14,25 @@ class TracingSession final : public StopToRead {
   TracingSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
                  PendingSamples& pending)
       : StopToRead(pending), rpc_(std::move(connection)), engine_(target.engine_name()) {
-    rpc_.on_event([this](const Message& event) { handle(event); });
+    rpc_.on_event([this](const RpcMessage& event) { handle(event); });
   }
 
   void stand_by() override { rpc_.attend(); }
 
  private:
-  /// Tracing has no say in the rate.
+  /// `Tracing.start` has no parameter for the sampling rate.
   void start_profiler(Duration /*interval*/) override {
     events_.clear();
     first_data_.reset();
     complete_ = false;
     // React Native reads only `categories`, and not the newer `traceConfig`.
-    const Message reply =
+    const RpcMessage reply =
         rpc_.call("Tracing.start", {{"categories", "-*,disabled-by-default-v8.cpu_profiler"},
                                     {"transferMode", "ReportEvents"}});
     if (reply.error) throw Refused("Tracing.start failed: " + *reply.error);
   }
 
-  void handle(const Message& event) {
+  void handle(const RpcMessage& event) {
     if (event.method == "Tracing.dataCollected") {
       if (!first_data_) first_data_ = monotonic_now();
       append_events(event);
@@ -45,16 +46,16 @@ class TracingSession final : public StopToRead {
     }
   }
 
-  void append_events(const Message& event) {
+  void append_events(const RpcMessage& event) {
     json::Document(event.text).read([this](json::Value root) {
       json::with_field(root, "params", [this](json::Value params) {
         json::with_field(params, "value", [this](json::Value value) {
-          simdjson::ondemand::array list = value.get_array();
-          std::string_view items = list.raw_json();
-          items = items.substr(1, items.rfind(']') - 1);
-          if (items.find('{') == std::string_view::npos) return;
-          if (events_.size() + items.size() > kMaxReplyBytes) throw reply_too_large();
-          events_.append(events_.empty() ? "[" : ",").append(items);
+          json::for_each_item(value, [this](json::Value item) {
+            simdjson::ondemand::object trace_event = item.get_object();
+            const std::string_view text = trace_event.raw_json();
+            if (events_.size() + text.size() > kMaxReplyBytes) throw reply_too_large();
+            events_.append(events_.empty() ? "[" : ",").append(text);
+          });
         });
       });
     });
@@ -67,7 +68,7 @@ class TracingSession final : public StopToRead {
         rpc_.call("Tracing.end", Json::object(), deadline).expect_success("Tracing.end");
       if (!rpc_.wait([this] { return complete_; }, deadline)) throw no_answer();
     } catch (const Error&) {
-      read_events();  // The part that came is worth having.
+      read_events();  // Keeps the events that came before the failure.
       throw;
     }
     read_events();
@@ -87,7 +88,7 @@ class TracingSession final : public StopToRead {
 
   Rpc rpc_;
   std::string engine_;
-  /// A JSON list without its end.
+  /// The events so far, as a JSON array that lacks its `]`.
   std::string events_;
   std::optional<Timestamp> first_data_;
   bool complete_ = false;

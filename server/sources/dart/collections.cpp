@@ -10,13 +10,14 @@ namespace {
 struct CollectionEdge {
   std::uint64_t tid;
   bool begins;
-  Collection collection;
+  GarbageCollection collection;
 };
 
 std::vector<CollectionEdge> collection_edges(const Bytes& reply) {
   std::vector<CollectionEdge> edges;
   const auto read_event = [&](const TraceEvent& event, const auto& args) {
-    // CollectNewGeneration and CollectOldGeneration. All else on the stream is a phase of theirs.
+    // A collection is CollectNewGeneration or CollectOldGeneration. The other events of the VM's
+    // "GC" timeline stream are phases inside those.
     if (!event.time || !event.name.starts_with("Collect") || !event.name.ends_with("Generation"))
       return;
     const Timestamp time(*event.time);
@@ -38,8 +39,8 @@ std::vector<CollectionEdge> collection_edges(const Bytes& reply) {
 
 }  // namespace
 
-std::vector<Collection> Collections::read(const Bytes& reply) {
-  std::vector<Collection> ended;
+std::vector<GarbageCollection> CollectionFinder::read(const Bytes& reply) {
+  std::vector<GarbageCollection> ended;
   const Timestamp known_until = read_until_;
   for (CollectionEdge& edge : collection_edges(reply)) {
     const Timestamp time = edge.collection.time.start;

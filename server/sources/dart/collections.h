@@ -8,7 +8,7 @@
 
 namespace stackwire::remote {
 
-struct Collection {
+struct GarbageCollection {
   std::string name;
   /// The isolates of a group share a heap, and are all stopped.
   std::string isolate_group;
@@ -16,18 +16,18 @@ struct Collection {
 };
 
 /// Finds the garbage collections in successive replies to `getVMTimeline`.
-class Collections {
+class CollectionFinder {
  public:
-  explicit Collections(Timestamp since = {}) : read_until_(since) {}
+  explicit CollectionFinder(Timestamp since = {}) : read_until_(since) {}
 
-  /// Those that have ended. Throws `Error`.
-  std::vector<Collection> read(const Bytes& reply);
+  /// The collections that have ended since the last reply. Throws `Error`.
+  std::vector<GarbageCollection> read(const Bytes& reply);
   [[nodiscard]] Timestamp read_until() const { return read_until_; }
 
  private:
   Timestamp read_until_;
-  /// By thread. The end may come in the next reply.
-  std::map<std::uint64_t, Collection> begun_;
+  /// The collections whose end has not been read yet, by thread id.
+  std::map<std::uint64_t, GarbageCollection> begun_;
 };
 
 }  // namespace stackwire::remote

@@ -1,9 +1,8 @@
-#include "server/sources/dart/dart_source.h"
-
 #include <fmt/core.h>
 
 #include "server/sources/dart/vm_session.h"
 #include "server/sources/remote/remote_source.h"
+#include "server/sources/runtime_sources.h"
 
 namespace stackwire::remote {
 namespace {
@@ -15,7 +14,8 @@ std::string service_path(std::string path) {
   return path + (path.ends_with('/') ? "ws" : "/ws");
 }
 
-/// Once the development service has attached, the VM sends its clients there.
+/// Once the Dart Development Service (https://pub.dev/packages/dds) has attached, the VM answers
+/// other clients with a redirect to it.
 std::unique_ptr<ClientSocket> connect_to_vm(Address address) {
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
     auto connection = std::make_unique<ClientSocket>(address);
@@ -26,7 +26,7 @@ std::unique_ptr<ClientSocket> connect_to_vm(Address address) {
     if (refusal->status / 100 != 3 || !next) {
       throw Refused(fmt::format("it is not a Dart VM service (HTTP {})", refusal->status));
     }
-    // The host stays the one that the operator named.
+    // The redirect's host is ignored: stackwire connects only to a host that the operator named.
     address = {address.host, next->port, next->path};
   }
   throw Refused("it redirects in a circle");
@@ -36,7 +36,7 @@ std::unique_ptr<ClientSocket> connect_to_vm(Address address) {
 
 std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::string> user_tags,
                                     Log log) {
-  Runtime runtime{
+  RuntimeKind runtime{
       .kind = "dart",
       .name = "Dart",
       .advice =
@@ -45,7 +45,7 @@ std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::str
       .attach = [address, user_tags = std::move(user_tags)](PendingSamples& pending) {
         auto session = std::make_unique<VmSession>(connect_to_vm(address), user_tags, pending);
         std::string program = session->program();
-        return Attached{std::move(session), std::move(program)};
+        return AttachedProgram{std::move(session), std::move(program)};
       }};
   return remote_source(address, std::move(runtime), std::move(log));
 }

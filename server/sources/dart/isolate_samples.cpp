@@ -6,12 +6,13 @@
 
 namespace stackwire::remote {
 namespace {
+/// An isolate whose last sample is this recent was running when it was asked.
 constexpr Duration kStillRunning = std::chrono::milliseconds(100);
 }  // namespace
 
 void IsolateSamples::add(const Bytes& reply, Timestamp asked,
                          const std::vector<std::string>& user_tags, PendingSamples& pending) {
-  // It stays a draft, so that how long samples last is decided over the whole recording.
+  // The piece is not finished here: the length of each sample is decided over the whole recording.
   Profile piece = read_reply(read_dart, reply, identity_).draft();
   const bool watched = std::exchange(was_running_, false);
   if (piece.threads.empty()) return;
@@ -30,7 +31,7 @@ void IsolateSamples::add(const Bytes& reply, Timestamp asked,
     const bool kept =
         user_tags.empty() || std::ranges::count(user_tags, piece[sample.user_tag]) > 0;
     if (kept) fresh.push_back(sample);
-    // The last kept sample must not stretch over those that are left out.
+    // An idle sample ends the last kept one, which would otherwise last until the next kept one.
     if (!kept && last_was_kept_) fresh.push_back({.time = sample.time, .weight = 0});
     last_was_kept_ = kept;
   }

@@ -11,8 +11,8 @@ class IsolateSamples {
   IsolateSamples(ThreadIdentity identity, Timestamp since)
       : identity_(std::move(identity)), last_(since) {}
 
-  /// Where the next request starts. It asks for the last sample again, to see that it is still
-  /// there.
+  /// Where the next request starts: at the last sample that was seen. If the reply lacks that
+  /// sample, the VM's ring buffer has overwritten it, and maybe later ones.
   [[nodiscard]] Timestamp origin() const { return last_; }
   [[nodiscard]] const ThreadIdentity& identity() const { return identity_; }
 

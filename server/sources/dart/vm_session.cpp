@@ -14,7 +14,8 @@ constexpr std::size_t kMaxIsolates = 1024;
 constexpr int kClockReadings = 4;
 constexpr std::array kVmStreams = {"Isolate", "Debug"};
 
-/// From `origin` on. Both ends are inclusive.
+/// The parameters with which `getCpuSamples` and `getVMTimeline` give all from `origin` on,
+/// `origin` included.
 Json time_since(Timestamp origin) {
   constexpr std::int64_t kForEverUs = 1'000'000'000'000'000;
   return {{"timeOriginMicros", to_microseconds(origin.time_since_epoch())},
@@ -33,7 +34,7 @@ VmSession::VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::
   pid_ = vm.value("pid", std::int64_t{0});
   const std::string script = vm.value("/isolateGroups/0/name"_json_pointer, "");
   if (!script.empty()) program_ += fmt::format(" {}", utf8_prefix(file_name(script), 80));
-  rpc_.on_event([this](const Message& message) {
+  rpc_.on_event([this](const RpcMessage& message) {
     if (sampling_ && message.method == "streamNotify") handle(message.body().at("event"));
   });
 }
@@ -64,7 +65,7 @@ void VmSession::start(Duration interval) {
   const Timestamp deadline = answer_deadline();
   interval_ = interval;
   since_ = read_clock(deadline);
-  collections_ = Collections(since_);
+  collections_ = CollectionFinder(since_);
   isolates_seen_ = 0;
   sampling_ = true;
   for (const char* stream : kVmStreams) rpc_.send("streamListen", {{"streamId", stream}});
@@ -72,7 +73,7 @@ void VmSession::start(Duration interval) {
   const Json vm = rpc_.call("getVM", Json::object(), deadline).body();
   for (const Json& isolate : vm.at("isolates")) {
     add_isolate(isolate);
-    // The flag reaches only the isolates that start from now on.
+    // The flag `pause_isolates_on_exit` applies only to isolates that start from now on.
     if (settings_.pauses_for_us()) pause_on_exit(isolate.at("id"), true);
   }
   fetched_ = monotonic_now();
@@ -90,7 +91,7 @@ void VmSession::add_isolate(const Json& reference) {
                   fmt::format("it has more than {} isolates", kMaxIsolates));
     return;
   }
-  // An isolate moves between the VM's threads, so their ids say nothing.
+  // An isolate moves between the VM's threads, so it gets a number of its own as its tid.
   ThreadIdentity identity{pid_, ++isolates_seen_, program_, reference.value("name", "")};
   isolates_.emplace(id,
                     Isolate{{std::move(identity), since_}, reference.value("isolateGroupId", "")});
@@ -120,32 +121,33 @@ void VmSession::fetch(const std::string& id, bool exiting) {
   ++known->second.fetches;
   Json params = time_since(known->second.samples.origin());
   params["isolateId"] = id;
-  rpc_.send(
-      "getCpuSamples", params,
-      [this, id, exiting, resume, asked = monotonic_now()](const Message& reply) {
-        resume();
-        const auto isolate = isolates_.find(id);
-        if (isolate == isolates_.end()) return;
-        isolate->second.fetches = std::max(isolate->second.fetches - 1, 0);
-        if (reply.error && reply.text.data.find("Feature is disabled") != std::string_view::npos) {
-          throw Error("another client has switched its profiler off");
-        }
-        // Any other error means that it has not begun to run, or has just gone.
-        if (!reply.error) isolate->second.samples.add(reply.text, asked, user_tags_, pending_);
-        if (exiting) isolates_.erase(isolate);
-      });
+  rpc_.send("getCpuSamples", params,
+            [this, id, exiting, resume, asked = monotonic_now()](const RpcMessage& reply) {
+              resume();
+              const auto isolate = isolates_.find(id);
+              if (isolate == isolates_.end()) return;
+              isolate->second.fetches = std::max(isolate->second.fetches - 1, 0);
+              if (reply.error && reply.error->starts_with("Feature is disabled")) {
+                throw Error("another client has switched its profiler off");
+              }
+              // Any other error means that the isolate has not begun to run, or has just gone.
+              if (!reply.error)
+                isolate->second.samples.add(reply.text, asked, user_tags_, pending_);
+              if (exiting) isolates_.erase(isolate);
+            });
 }
 
 void VmSession::fetch_collections() {
   ++timeline_fetches_;
-  rpc_.send("getVMTimeline", time_since(collections_.read_until()), [this](const Message& reply) {
-    --timeline_fetches_;
-    if (sampling_) add_collections(reply);
-  });
+  rpc_.send("getVMTimeline", time_since(collections_.read_until()),
+            [this](const RpcMessage& reply) {
+              --timeline_fetches_;
+              if (sampling_) add_collections(reply);
+            });
 }
 
-/// Each is shown on the oldest isolate of its group.
-void VmSession::add_collections(const Message& reply) {
+/// A collection stops a whole isolate group. Its marker goes on the oldest isolate of that group.
+void VmSession::add_collections(const RpcMessage& reply) {
   if (reply.error) {
     pending_.warn("garbage collections are not shown, because its timeline cannot be read");
     return;
@@ -157,9 +159,9 @@ void VmSession::add_collections(const Message& reply) {
       identity = &isolate.samples.identity();
   }
   ProfileBuilder markers;
-  for (Collection& collection : collections_.read(reply.text)) {
+  for (GarbageCollection& collection : collections_.read(reply.text)) {
     const auto owner = oldest.find(collection.isolate_group);
-    if (owner == oldest.end()) continue;  // The VM's own service, or the compiler.
+    if (owner == oldest.end()) continue;  // A system isolate, which is not sampled.
     const ThreadIndex thread = identified_thread(markers, *owner->second, {}, Pacing::observed);
     markers.set_nominal_period(thread, interval_);
     markers.add_marker({std::move(collection.name), "Garbage collection", collection.time, thread});
@@ -167,8 +169,9 @@ void VmSession::add_collections(const Message& reply) {
   pending_.add(markers.draft());
 }
 
-/// Rarely, because an isolate stands still while it answers. But the VM's ring has 60,000 slots for
-/// all isolates, a deep stack takes four, and half is left for a late reply.
+/// An isolate stands still while it answers `getCpuSamples`, so fetches are as rare as the VM's
+/// sample buffer allows. That ring has 60,000 slots for all isolates together, and a sample with a
+/// deep stack takes four. Half of it is kept free in case a reply is late.
 Duration VmSession::fetch_every() const {
   constexpr int kSamplesInTheRing = 60'000 / 4 / 2;
   const Duration until_full =
@@ -220,10 +223,11 @@ void VmSession::release() {
   settings_.restore(rpc_);
   for (const char* stream : kVmStreams) rpc_.send("streamCancel", {{"streamId", stream}});
   if (!settings_.pauses_for_us()) return;
-  // At once, since there may be no time to read a reply.
+  // The known isolates are told without waiting for `getVM`, whose reply the destructor never
+  // reads.
   for (const auto& [id, isolate] : known) pause_on_exit(id, false);
-  // Another may have started, or reached its exit, since the last event was read.
-  rpc_.send("getVM", Json::object(), [this](const Message& reply) {
+  // Another isolate may have started, or reached its exit, since the last event was read.
+  rpc_.send("getVM", Json::object(), [this](const RpcMessage& reply) {
     for (const Json& isolate : reply.body().value("isolates", Json::array())) {
       if (!sampling_) let_go(isolate.at("id"));
     }
@@ -232,9 +236,9 @@ void VmSession::release() {
 
 void VmSession::let_go(const std::string& id) {
   pause_on_exit(id, false);
-  rpc_.send("getIsolatePauseEvent", {{"isolateId", id}}, [this, id](const Message& reply) {
+  rpc_.send("getIsolatePauseEvent", {{"isolateId", id}}, [this, id](const RpcMessage& reply) {
     if (reply.body().value("kind", "") != "PauseExit") return;
-    rpc_.send("resume", {{"isolateId", id}}, [](const Message&) {});
+    rpc_.send("resume", {{"isolateId", id}}, [](const RpcMessage&) {});
   });
 }
 

@@ -7,12 +7,13 @@
 
 namespace stackwire::remote {
 
-/// A connection to the service of one Dart VM.
+/// A connection to the service of one Dart VM:
+/// https://github.com/dart-lang/sdk/blob/main/runtime/vm/service/service.md
 class VmSession final : public Attachment {
  public:
   VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::string> user_tags,
             PendingSamples& pending);
-  /// Leaves the VM as it was found, if it can still be told.
+  /// Restores the VM's settings, if the connection still works.
   ~VmSession() override;
 
   [[nodiscard]] const std::string& program() const { return program_; }
@@ -27,6 +28,7 @@ class VmSession final : public Attachment {
   struct Isolate {
     IsolateSamples samples;
     std::string group;
+    /// How many `getCpuSamples` requests are unanswered.
     int fetches = 0;
   };
 
@@ -36,7 +38,7 @@ class VmSession final : public Attachment {
   void let_go(const std::string& id);
   void fetch(const std::string& id, bool exiting = false);
   void fetch_collections();
-  void add_collections(const Message& reply);
+  void add_collections(const RpcMessage& reply);
   Timestamp read_clock(Timestamp deadline);
   void release();
   [[nodiscard]] Duration fetch_every() const;
@@ -56,7 +58,7 @@ class VmSession final : public Attachment {
   /// By id.
   std::map<std::string, Isolate> isolates_;
   std::uint64_t isolates_seen_ = 0;
-  Collections collections_;
+  CollectionFinder collections_;
   int timeline_fetches_ = 0;
 };
 

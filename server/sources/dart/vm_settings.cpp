@@ -21,7 +21,7 @@ void VmSettings::apply(Rpc& rpc, Duration interval, Timestamp deadline) {
   };
   set("profile_period", std::to_string(to_microseconds(interval)));
   if (!set("profiler", "true")) throw Refused("its profiler cannot be switched on");
-  // An isolate's samples go with it.
+  // The VM discards an isolate's samples when it exits, so it must pause until they are fetched.
   pauses_for_us_ =
       flags["pause_isolates_on_exit"] != "true" && set("pause_isolates_on_exit", "true");
 
@@ -37,7 +37,7 @@ void VmSettings::apply(Rpc& rpc, Duration interval, Timestamp deadline) {
 void VmSettings::restore(Rpc& rpc) {
   const std::vector<Undo> undo = std::exchange(undo_, {});
   for (const Undo& step : std::views::reverse(undo)) {
-    rpc.send(step.method, step.params, [](const Message&) {});
+    rpc.send(step.method, step.params, [](const RpcMessage&) {});
   }
 }
 

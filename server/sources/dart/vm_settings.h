@@ -9,11 +9,11 @@ class VmSettings {
  public:
   /// Throws `Refused` if the VM has no profiler.
   void apply(Rpc& rpc, Duration interval, Timestamp deadline);
-  /// Only sends the requests, so that a suspended VM finds them when it goes on.
+  /// Only sends the requests, and does not wait: a suspended VM acts on them when it resumes.
   void restore(Rpc& rpc);
 
-  /// Whether isolates pause at their exit for our sake. If not, a debugger has asked for it, and
-  /// resumes them.
+  /// Whether `apply` made isolates pause at their exit, so that stackwire must resume them. If they
+  /// paused already, a debugger asked for that and will resume them itself.
   [[nodiscard]] bool pauses_for_us() const { return pauses_for_us_; }
 
  private:

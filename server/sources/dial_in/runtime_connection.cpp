@@ -7,13 +7,13 @@
 #include "profile/base/text.h"
 #include "profile/formats/neutral/neutral.h"
 #include "profile/formats/reading/json.h"
-#include "server/sources/dial_in/runtime.h"
+#include "server/sources/dial_in/dial_in_source.h"
 
 namespace stackwire::dial_in {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
-/// What is quoted of a runtime's own text, in an error or a warning.
+/// The most of a runtime's own text that an error or a warning quotes.
 constexpr std::size_t kMaxQuotedBytes = 1024;
 
 std::optional<std::string> short_text(json::Value value) {
@@ -24,9 +24,9 @@ std::optional<std::string> short_text(json::Value value) {
 
 }  // namespace
 
-/// The fields of every type of message, but for a batch's profile.
-struct RuntimeConnection::Message {
-  explicit Message(Input& input) {
+/// The fields of every type of message, except a batch's samples.
+struct RuntimeConnection::IncomingMessage {
+  explicit IncomingMessage(Input& input) {
     if (!input.is_json_object()) throw Error("expected a JSON object");
     input.json().read([this](json::Value root) {
       json::for_each_field(root, [this](std::string_view key, json::Value value) {
@@ -71,7 +71,7 @@ void RuntimeConnection::receive(std::string_view message) {
 
 void RuntimeConnection::handle(std::string_view text) {
   Input input("message", Bytes::from(std::string(text)));
-  const Message message(input);
+  const IncomingMessage message(input);
   if (message.type == "hello") {
     greet(message);
   } else if (message.type != "reply" && message.type != "batch") {
@@ -91,7 +91,7 @@ void RuntimeConnection::handle(std::string_view text) {
   }
 }
 
-void RuntimeConnection::greet(const Message& hello) {
+void RuntimeConnection::greet(const IncomingMessage& hello) {
   if (runtime_ != nullptr) throw Error("type: this connection has said hello already");
   if (!hello.name || hello.name->empty() || hello.name->size() > kMaxNameBytes) {
     throw Error(fmt::format("runtimeName: expected a string of 1 to {} bytes", kMaxNameBytes));
@@ -101,7 +101,7 @@ void RuntimeConnection::greet(const Message& hello) {
   runtimes_.log()(LogLevel::info, *hello.name + " has dialled in");
 }
 
-/// A token bucket that holds one second.
+/// Limits the rate with a token bucket that allows a burst of one second's worth.
 void RuntimeConnection::charge(std::size_t bytes) {
   constexpr Duration kSecond = std::chrono::seconds(1);
   const Duration cost =
@@ -114,7 +114,7 @@ void RuntimeConnection::refuse(std::string_view cause) {
   cause = utf8_prefix(cause, kMaxQuotedBytes);
   outbox_.push(fmt::format(R"({{"type":"error","messageNumber":{},"message":{}}})", received_,
                            json_string(cause)));
-  // A runtime that errs once will do so several times a second.
+  // A faulty runtime repeats its fault several times a second, so only the first is a warning.
   runtimes_.log()(std::exchange(has_refused_, true) ? LogLevel::debug : LogLevel::warning,
                   fmt::format("message {} of {}: {}", received_,
                               runtime_ != nullptr ? runtime_->process().name : "a runtime", cause));

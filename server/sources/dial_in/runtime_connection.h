@@ -21,23 +21,23 @@ class RuntimeConnection {
   std::optional<std::string> next_message() { return outbox_.pop(); }
   [[nodiscard]] std::size_t backlog() const { return outbox_.size(); }
 
-  /// The runtime keeps to its rate if its next message is not read before this.
+  /// To hold the runtime to the rate limits, do not read its next message before this.
   [[nodiscard]] Timestamp ready_at() const { return ready_at_; }
   /// The runtime has closed the websocket itself, so no samples are taken to be lost.
   void note_goodbye() { said_goodbye_ = true; }
 
  private:
-  struct Message;
+  struct IncomingMessage;
 
   void handle(std::string_view text);
-  void greet(const Message& hello);
+  void greet(const IncomingMessage& hello);
   void charge(std::size_t bytes);
   void refuse(std::string_view cause);
 
   Runtimes& runtimes_;
   Outbox outbox_;
-  /// Null until it has named itself.
-  Runtime* runtime_ = nullptr;
+  /// Null until the runtime has sent its hello.
+  DialInSource* runtime_ = nullptr;
   std::uint64_t received_ = 0;
   Timestamp ready_at_{-kMaxTime};
   bool said_goodbye_ = false;

@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include "profile/base/error.h"
-#include "server/sources/dial_in/runtime.h"
+#include "server/sources/dial_in/dial_in_source.h"
 
 namespace stackwire::dial_in {
 
-Runtime& Runtimes::admit(const Process& process, Outbox& outbox) {
+DialInSource& Runtimes::admit(const Process& process, Outbox& outbox) {
   const std::scoped_lock lock(mutex_);
   const bool is_full = runtimes_.size() == kMaxRuntimes;
-  Runtime* vacant = nullptr;
-  for (Runtime* runtime : runtimes_) {
+  DialInSource* vacant = nullptr;
+  for (DialInSource* runtime : runtimes_) {
     if (runtime->presence() != Presence::gone) continue;
     if (runtime->process().name == process.name || (is_full && vacant == nullptr)) vacant = runtime;
   }
@@ -22,8 +22,8 @@ Runtime& Runtimes::admit(const Process& process, Outbox& outbox) {
   if (is_full)
     throw Error(fmt::format("{} runtimes are connected, which is the limit", kMaxRuntimes));
 
-  auto source = std::make_unique<Runtime>();
-  Runtime& runtime = *source;
+  auto source = std::make_unique<DialInSource>();
+  DialInSource& runtime = *source;
   runtime.attach(process, outbox);
   service_.targets.add(live_target(std::move(source)));
   runtimes_.push_back(&runtime);

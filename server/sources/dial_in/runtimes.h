@@ -5,7 +5,7 @@
 
 namespace stackwire::dial_in {
 
-class Runtime;
+class DialInSource;
 
 /// How many can be connected at once.
 inline constexpr std::size_t kMaxRuntimes = 256;
@@ -16,16 +16,17 @@ class Runtimes {
   /// The service must outlive it.
   explicit Runtimes(Service& service) : service_(service) {}
 
-  /// Gives the runtime a target. Targets are never removed, so it takes over that of one which has
-  /// gone: a namesake's, or at the limit any. Throws `Error` if there is no room.
-  Runtime& admit(const Process& process, Outbox& outbox);
+  /// Gives the runtime a target. Targets are never removed, so it reuses the target of a runtime
+  /// that has left under the same name. At the limit, any that has left will do. Throws `Error` if
+  /// there is no room.
+  DialInSource& admit(const Process& process, Outbox& outbox);
 
   [[nodiscard]] const Log& log() const { return service_.log; }
 
  private:
   Service& service_;
   std::mutex mutex_;
-  std::vector<Runtime*> runtimes_;
+  std::vector<DialInSource*> runtimes_;
 };
 
 }  // namespace stackwire::dial_in

@@ -9,12 +9,12 @@ namespace {
 constexpr std::size_t kMaxPacketHeaderBytes = 200;
 }  // namespace
 
-void Packets::send(const Json& request) {
+void PacketStream::send(const Json& request) {
   const std::string text = request.dump();
   connection_.send(fmt::format("{}:{}", text.size(), text));
 }
 
-std::optional<Packets::Reply> Packets::next(Timestamp deadline) {
+std::optional<Packet> PacketStream::next(Timestamp deadline) {
   const auto read_more = [&] {
     const std::optional<std::string> bytes = connection_.receive(deadline);
     if (bytes) buffer_ += *bytes;
@@ -36,13 +36,13 @@ std::optional<Packets::Reply> Packets::next(Timestamp deadline) {
   }
   std::string body = buffer_.substr(start, *length);
   buffer_ = buffer_.substr(start + *length);
-  if (bulk) return Reply{.bulk = std::move(body)};
-  return Reply{.fields = parse_control(body)};
+  if (bulk) return Packet{.bulk = std::move(body)};
+  return Packet{.fields = parse_control(body)};
 }
 
-Packets::Reply Packets::reply(Timestamp deadline) {
+Packet PacketStream::reply(Timestamp deadline) {
   while (monotonic_now() < deadline) {
-    std::optional<Reply> packet = next(deadline);
+    std::optional<Packet> packet = next(deadline);
     if (!packet) break;
     const Json& fields = packet->fields;
     if (fields.contains("error")) {
@@ -53,6 +53,6 @@ Packets::Reply Packets::reply(Timestamp deadline) {
   throw no_answer();
 }
 
-void Packets::discard() { next(Timestamp{}); }
+void PacketStream::discard() { next(Timestamp{}); }
 
 }  // namespace stackwire::remote

@@ -5,25 +5,27 @@
 
 namespace stackwire::remote {
 
-/// Firefox's transport: `LENGTH:JSON` or `bulk ACTOR TYPE LENGTH:BYTES`, over plain TCP.
-class Packets {
- public:
-  struct Reply {
-    Json fields = Json::object();
-    std::optional<std::string> bulk;
-  };
+struct Packet {
+  Json fields = Json::object();
+  /// The bytes of a bulk packet, which has no fields.
+  std::optional<std::string> bulk;
+};
 
-  explicit Packets(const Address& address) : connection_(address) {}
+/// Firefox's transport: `LENGTH:JSON` or `bulk ACTOR TYPE LENGTH:BYTES`, over plain TCP.
+/// https://firefox-source-docs.mozilla.org/devtools/backend/protocol.html#stream-transport
+class PacketStream {
+ public:
+  explicit PacketStream(const Address& address) : connection_(address) {}
 
   void send(const Json& request);
   /// Replies have no ids and come in order. Events are passed over. Throws `Error` if the reply is
-  /// one, or late.
-  Reply reply(Timestamp deadline);
+  /// an error, or does not come in time.
+  Packet reply(Timestamp deadline);
   /// Passes over what has arrived. Throws if the connection has closed.
   void discard();
 
  private:
-  std::optional<Reply> next(Timestamp deadline);
+  std::optional<Packet> next(Timestamp deadline);
 
   ClientSocket connection_;
   std::string buffer_;

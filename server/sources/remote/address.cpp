@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "profile/formats/reading/parsing.h"
+#include "profile/base/scanning.h"
+#include "profile/base/url.h"
 
 namespace stackwire::remote {
 
@@ -14,19 +15,20 @@ std::string Address::authority() const {
 }
 
 std::optional<Address> parse_address(std::string_view text) {
-  // These would end a line of the request.
-  if (std::ranges::any_of(text, [](unsigned char byte) { return byte <= ' '; }))
-    return std::nullopt;
-  if (!take_prefix(text, "http://")) take_prefix(text, "ws://");
-  const std::string_view authority = text.substr(0, text.find('/'));
-  const std::size_t colon = authority.rfind(':');
-  const auto port = parse_number<std::uint16_t>(authority.substr(colon + 1));
+  const auto is_blank = [](unsigned char byte) { return byte <= ' '; };
+  if (std::ranges::any_of(text, is_blank)) return std::nullopt;
+  std::string whole(text);
+  if (whole.find("://") == std::string::npos) {
+    const bool is_port_alone = whole.find(':') >= whole.find('/');
+    whole.insert(0, is_port_alone ? "http://:" : "http://");
+  }
+  const std::optional<boost::urls::url> url = parse_url(whole);
+  if (!url || (url->scheme() != "http" && url->scheme() != "ws")) return std::nullopt;
+  // Not `port_number`: in Boost 1.81 that wraps around past 65535.
+  const auto port = parse_number<std::uint16_t>(url->port());
   if (!port || *port == 0) return std::nullopt;
-  std::string_view host = colon == std::string_view::npos ? "" : authority.substr(0, colon);
-  if (take_prefix(host, "[") && !take_suffix(host, "]")) return std::nullopt;
-  text.remove_prefix(authority.size());
-  return Address{std::string(host.empty() ? "127.0.0.1" : host), *port,
-                 std::string(text.empty() ? "/" : text)};
+  return Address{url->encoded_host().empty() ? "127.0.0.1" : url->host_address(), *port,
+                 (url->encoded_path().empty() ? "/" : "") + std::string(url->encoded_target())};
 }
 
 }  // namespace stackwire::remote

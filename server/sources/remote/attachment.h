@@ -10,8 +10,9 @@ struct Exited : Error {
   Exited() : Error("it has exited") {}
 };
 
-/// One run of a program, as its runtime's protocol reaches it. It delivers into a `PendingSamples`.
-/// Whatever it throws is the end of it, and a new one is made once the program answers again.
+/// The connection to one run of a program, in its runtime's protocol. It delivers samples into a
+/// `PendingSamples`. If a method throws, the attachment is destroyed, and a new one is made once
+/// the program answers again.
 class Attachment {
  public:
   virtual ~Attachment() = default;
@@ -49,7 +50,8 @@ class StopToRead : public Attachment {
   PendingSamples& pending_;
   Duration interval_{};
   Timestamp asked_;
-  /// The restart waits for the next poll, so that it does not delay the recording that stopped.
+  /// When the profiler was stopped to be read. It is restarted only at the next poll, so that the
+  /// recording that asked for the samples gets them first.
   std::optional<Timestamp> paused_;
 };
 

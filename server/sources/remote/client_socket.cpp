@@ -6,6 +6,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/stream.hpp>
@@ -22,7 +23,8 @@ using boost::system::error_code;
 constexpr std::size_t kMaxHttpBodyBytes = std::size_t{16} << 20;
 constexpr std::size_t kReadBytes = std::size_t{64} << 10;
 
-/// The result of an operation, once it has one. The handler may outlive the one who waited.
+/// An Asio completion handler that stores the result. Copies share it, because an operation can
+/// complete after its caller has stopped waiting.
 struct Outcome {
   std::shared_ptr<std::optional<error_code>> result = std::make_shared<std::optional<error_code>>();
 
@@ -50,7 +52,8 @@ HttpReply reply_of(const beast::http::response<beast::http::string_body>& respon
           response.body()};
 }
 
-/// Without this, a phone that was unplugged would stay attached for ever.
+/// Turns on the keepalive probes of tcp(7). Without them, a phone that was unplugged would stay
+/// attached for ever.
 void notice_a_dead_network(tcp::socket& socket) {
   using Idle = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_KEEPIDLE>;
   using Interval = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_KEEPINTVL>;
@@ -72,7 +75,7 @@ Error reply_too_large() {
 struct ClientSocket::State {
   asio::io_context io{1};
   websocket::stream<tcp::socket, /*deflateSupported=*/false> stream{io};
-  /// In numbers: Node and Chromium refuse a Host that is any other name than localhost.
+  /// The Host header, as an IP address: Node.js and Chromium refuse every name but localhost.
   std::string host;
   bool upgraded = false;
   beast::flat_buffer incoming;
@@ -91,7 +94,7 @@ struct ClientSocket::State {
 
   error_code complete(const Outcome& outcome, Duration timeout) {
     if (run(outcome, monotonic_now() + timeout)) return **outcome.result;
-    // The operation refers to its caller's buffers, so it is brought to an end here.
+    // The operation still refers to its caller's buffers, so it must be cancelled before the throw.
     socket().close();
     io.restart();
     io.run();
@@ -117,7 +120,13 @@ ClientSocket::ClientSocket(const Address& address) : state_(std::make_unique<Sta
 ClientSocket::~ClientSocket() = default;
 
 HttpReply ClientSocket::get(const std::string& path) {
-  send(fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", path, state_->host));
+  beast::http::request<beast::http::empty_body> request(beast::http::verb::get, path, 11);
+  request.set(beast::http::field::host, state_->host);
+  request.keep_alive(false);
+  const Outcome written;
+  beast::http::async_write(state_->socket(), request, Outcome(written));
+  throw_if(state_->complete(written, kConnectTimeout));
+
   beast::http::response_parser<beast::http::string_body> parser;
   parser.body_limit(kMaxHttpBodyBytes);
   const Outcome read;

@@ -5,21 +5,23 @@
 namespace stackwire::remote {
 namespace {
 
-/// Two quartz clocks part by less than one in this many.
+/// Two quartz clocks drift apart by less than one part in this many.
 constexpr int kDriftDivisor = 10'000;
-/// Monotonic clocks count from boot, so two that agree this closely are one.
+/// Monotonic clocks count from boot, so two that agree this closely are taken to be the same.
 constexpr Duration kSameClock = std::chrono::milliseconds(20);
 
 }  // namespace
 
 void ClockOffset::observe(TimeRange theirs, TimeRange ours) {
-  // The two cross only if the clock ran fast. The offset then lay between them.
+  // The starts give a lower bound and the ends an upper one. If the runtime's clock ran fast, they
+  // come out swapped, and the offset still lay between them.
   auto [lowest, highest] = std::minmax({ours.start - theirs.start, ours.end - theirs.end});
   if (observed_) {
     const Duration drift = std::chrono::abs(ours.end - *observed_) / kDriftDivisor;
     const Duration both_lowest = std::max(lowest, lowest_ - drift);
     const Duration both_highest = std::min(highest, highest_ + drift);
-    // If they do not meet, the clock has jumped, as a phone's does when it sleeps.
+    // If the old and new bounds do not overlap, the clock has jumped, as a phone's does when it
+    // sleeps. Then only the new ones count.
     if (both_lowest <= both_highest) {
       lowest = both_lowest;
       highest = both_highest;

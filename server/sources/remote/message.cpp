@@ -25,7 +25,7 @@ void read_fields(const Bytes& text, const auto& visit) {
 
 }  // namespace
 
-Message::Message(std::string content) : text(Bytes::from(std::move(content))) {
+RpcMessage::RpcMessage(std::string content) : text(Bytes::from(std::move(content))) {
   read_fields(text, [this](std::string_view key, json::Value value) {
     if (key == "id") id = json::integer(value);
     if (key == "method") method = json::text(value).value_or("");
@@ -37,13 +37,13 @@ Message::Message(std::string content) : text(Bytes::from(std::move(content))) {
   });
 }
 
-Json Message::body() const {
+Json RpcMessage::body() const {
   Json tree = parse_control(text.data);
   Json& part = tree[id ? "result" : "params"];
   return part.is_object() ? std::move(part) : Json::object();
 }
 
-std::string Message::parameter(std::string_view name) const {
+std::string RpcMessage::parameter(std::string_view name) const {
   std::string found;
   read_fields(text, [&](std::string_view key, json::Value params) {
     if (key != "params") return;
@@ -53,7 +53,7 @@ std::string Message::parameter(std::string_view name) const {
   return found;
 }
 
-void Message::expect_success(std::string_view request) const {
+void RpcMessage::expect_success(std::string_view request) const {
   if (error) throw Error(fmt::format("{} failed: {}", request, *error));
 }
 
@@ -62,7 +62,7 @@ Json parse_control(std::string_view text) {
     throw Error(
         fmt::format("a control message is over the limit of {} MiB", kMaxControlBytes >> 20));
   }
-  // Copying a tree is recursive.
+  // nlohmann::json copies a tree recursively, so deep nesting would overflow the stack.
   const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
     if (depth > kMaxControlDepth) throw Error("its answer makes no sense: it is nested too deeply");
     return true;

@@ -10,9 +10,9 @@ namespace stackwire::remote {
 using Json = nlohmann::json;
 
 /// A reply or an event of JSON-RPC or CDP. It stays text, because most of it may be a profile.
-struct Message {
+struct RpcMessage {
   /// Throws `Error` if it is no JSON object.
-  explicit Message(std::string content);
+  explicit RpcMessage(std::string content);
 
   /// The `result` or `params` as a tree, for a message that is not a profile.
   [[nodiscard]] Json body() const;
@@ -27,7 +27,8 @@ struct Message {
   std::optional<std::string> error;
 };
 
-/// A control message as a tree. Throws `Error` if it is not JSON, or too large for one.
+/// A control message, which is any that holds no profile, as a tree. Throws `Error` if it is not
+/// JSON, or too large for one.
 Json parse_control(std::string_view text);
 
 }  // namespace stackwire::remote

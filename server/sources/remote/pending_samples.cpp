@@ -10,7 +10,8 @@
 namespace stackwire::remote {
 namespace {
 
-/// A busy machine delays a sampler by less than this.
+/// A gap between samples is taken for a suspension of the program if it is longer than both of
+/// these. A busy machine delays a sampler by less.
 constexpr Duration kSuspension = std::chrono::milliseconds(250);
 constexpr int kIntervalsInASuspension = 4;
 
@@ -82,7 +83,7 @@ void PendingSamples::state_clock() {
       Seconds(clock_.estimate()).count(), Milliseconds(worst).count()));
 }
 
-ProfileBuilder read_reply(Reader reader, Bytes reply, ThreadIdentity identity) {
+ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity identity) {
   ProfileBuilder builder;
   try {
     Input input("reply", std::move(reply), {.identity = std::move(identity)});

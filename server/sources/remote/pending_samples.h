@@ -17,8 +17,9 @@ class PendingSamples {
 
   /// Adds a piece whose times are on the runtime's clock.
   void add(const Profile& piece, CopyOptions options = {});
-  /// The same for a finished piece from a sampler that never rests: where its samples pause, the
-  /// program was suspended, and that time is not given to the function that was running.
+  /// The same for a finished piece from a sampler that also samples idle threads, as V8's and
+  /// Gecko's do. A long gap then means that the program was suspended, so the gap gets a marker and
+  /// is not charged to the function that was running.
   void add_continuous(Profile piece, Duration interval, const CopyOptions& options = {});
 
   /// A marker on the source's own track.
@@ -40,10 +41,10 @@ class PendingSamples {
   ProfileBuilder pending_{Clock::monotonic};
 };
 
-using Reader = void (*)(Input&, ProfileBuilder&);
+using FormatReader = void (*)(Input&, ProfileBuilder&);
 
 /// Reads a reply with the reader of its file format. Throws `Error`.
-ProfileBuilder read_reply(Reader reader, Bytes reply, ThreadIdentity identity = {});
+ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity identity = {});
 
 /// From the first sample of a finished piece to the last, in one process or in all.
 std::optional<TimeRange> sampled_range(const Profile& piece,

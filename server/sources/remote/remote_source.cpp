@@ -11,12 +11,13 @@ namespace {
 
 constexpr Duration kRetryEvery = std::chrono::milliseconds(200);
 constexpr Duration kRetryRefusalEvery = std::chrono::seconds(2);
-/// An isolate or a process that ends waits this long for its samples to be fetched.
+/// How often events are read. An isolate or a process that is exiting is held until its samples are
+/// fetched, so this is short.
 constexpr Duration kAttendEvery = std::chrono::milliseconds(20);
 
 class RemoteSource final : public Source {
  public:
-  RemoteSource(const Address& address, Runtime runtime, Log log)
+  RemoteSource(const Address& address, RuntimeKind runtime, Log log)
       : authority_(address.authority()),
         runtime_(std::move(runtime)),
         log_(std::move(log)),
@@ -85,7 +86,7 @@ class RemoteSource final : public Source {
     if (attachment_ || monotonic_now() < next_attempt_) return;
     attempt([this] {
       pending_.begin_run(title());
-      Attached attached = runtime_.attach(pending_);
+      AttachedProgram attached = runtime_.attach(pending_);
       attachment_ = std::move(attached.attachment);
       {
         const std::scoped_lock lock(mutex_);
@@ -150,10 +151,10 @@ class RemoteSource final : public Source {
   }
 
   std::string authority_;
-  Runtime runtime_;
+  RuntimeKind runtime_;
   Log log_;
   mutable std::mutex mutex_;
-  /// The one member that the mutex guards.
+  /// The only member that the mutex guards, because `info` reads it from other threads.
   std::string program_;
   std::atomic<Presence> presence_ = Presence::awaited;
 
@@ -172,7 +173,7 @@ class RemoteSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> remote_source(const Address& address, Runtime runtime, Log log) {
+std::unique_ptr<Source> remote_source(const Address& address, RuntimeKind runtime, Log log) {
   return std::make_unique<RemoteSource>(address, std::move(runtime), std::move(log));
 }
 

@@ -8,14 +8,14 @@
 
 namespace stackwire::remote {
 
-struct Attached {
+struct AttachedProgram {
   std::unique_ptr<Attachment> attachment;
   /// Such as "Node.js app.js".
   std::string program;
 };
 
 /// What tells one kind of runtime from another.
-struct Runtime {
+struct RuntimeKind {
   /// The source's `runtime`, such as "dart".
   std::string kind;
   /// The program's name until it has been reached.
@@ -23,11 +23,11 @@ struct Runtime {
   /// How to start it for profiling.
   std::string advice;
   /// Throws `Refused` if what answers is wrong, and any other `Error` if nothing does.
-  std::function<Attached(PendingSamples&)> attach;
+  std::function<AttachedProgram(PendingSamples&)> attach;
 };
 
 /// A source for a program behind a socket. It waits for the program, attaches again after a restart
 /// or a fault, also in the middle of a recording, and logs each change.
-std::unique_ptr<Source> remote_source(const Address& address, Runtime runtime, Log log);
+std::unique_ptr<Source> remote_source(const Address& address, RuntimeKind runtime, Log log);
 
 }  // namespace stackwire::remote

@@ -2,25 +2,25 @@
 
 namespace stackwire::remote {
 
-Json Requests::make(std::string_view method, Json params, Handler on_reply) {
+Json OpenRequests::make(std::string_view method, Json params, RpcHandler on_reply) {
   ++last_id_;
   if (on_reply) waiting_.emplace(last_id_, std::move(on_reply));
   return {{"id", last_id_}, {"method", method}, {"params", std::move(params)}};
 }
 
-void Requests::answer(const Message& reply) {
+void OpenRequests::answer(const RpcMessage& reply) {
   if (const auto request = waiting_.extract(*reply.id)) request.mapped()(reply);
 }
 
-void Rpc::send(std::string_view method, Json params, Handler on_reply) {
+void Rpc::send(std::string_view method, Json params, RpcHandler on_reply) {
   Json request = requests_.make(method, std::move(params), std::move(on_reply));
   request.update(envelope_);
   connection_->send(request.dump());
 }
 
-Message Rpc::call(std::string_view method, Json params, Timestamp deadline) {
-  const auto reply = std::make_shared<std::optional<Message>>();
-  send(method, std::move(params), [reply](const Message& message) { *reply = message; });
+RpcMessage Rpc::call(std::string_view method, Json params, Timestamp deadline) {
+  const auto reply = std::make_shared<std::optional<RpcMessage>>();
+  send(method, std::move(params), [reply](const RpcMessage& message) { *reply = message; });
   if (!wait([&] { return reply->has_value(); }, deadline)) throw no_answer();
   return std::move(**reply);
 }
@@ -28,7 +28,7 @@ Message Rpc::call(std::string_view method, Json params, Timestamp deadline) {
 bool Rpc::handle_next(Timestamp deadline) {
   std::optional<std::string> text = connection_->receive(deadline);
   if (!text) return false;
-  const Message message(std::move(*text));
+  const RpcMessage message(std::move(*text));
   if (message.id) {
     requests_.answer(message);
   } else if (on_event_) {

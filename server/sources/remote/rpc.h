@@ -8,34 +8,34 @@
 
 namespace stackwire::remote {
 
-using Handler = std::function<void(const Message&)>;
+using RpcHandler = std::function<void(const RpcMessage&)>;
 
 /// The requests that were sent to one peer, and what to do with each reply.
-class Requests {
+class OpenRequests {
  public:
   /// The request, for the caller to send. The reply to one without a handler is ignored.
-  Json make(std::string_view method, Json params, Handler on_reply);
-  void answer(const Message& reply);
+  Json make(std::string_view method, Json params, RpcHandler on_reply);
+  void answer(const RpcMessage& reply);
   [[nodiscard]] bool all_answered() const { return waiting_.empty(); }
 
  private:
   std::int64_t last_id_ = 0;
-  std::map<std::int64_t, Handler> waiting_;
+  std::map<std::int64_t, RpcHandler> waiting_;
 };
 
 /// Requests and events on a websocket. Handlers run only inside `attend`, `wait` and `call`, and
-/// use none of those. A runtime that is blocked for a while so costs nothing but the wait.
+/// must not call those. A reply that comes after its wait has timed out is still handled.
 class Rpc {
  public:
   /// `envelope` has the fields that every request needs.
   explicit Rpc(std::unique_ptr<ClientSocket> connection, Json envelope = Json::object())
       : connection_(std::move(connection)), envelope_(std::move(envelope)) {}
 
-  void on_event(Handler handler) { on_event_ = std::move(handler); }
-  void send(std::string_view method, Json params = Json::object(), Handler on_reply = {});
+  void on_event(RpcHandler handler) { on_event_ = std::move(handler); }
+  void send(std::string_view method, Json params = Json::object(), RpcHandler on_reply = {});
   /// Waits for the reply, which may be an error. Throws if none comes in time.
-  Message call(std::string_view method, Json params = Json::object(),
-               Timestamp deadline = answer_deadline());
+  RpcMessage call(std::string_view method, Json params = Json::object(),
+                  Timestamp deadline = answer_deadline());
 
   /// Handles what has arrived.
   void attend();
@@ -48,8 +48,8 @@ class Rpc {
 
   std::unique_ptr<ClientSocket> connection_;
   Json envelope_;
-  Requests requests_;
-  Handler on_event_;
+  OpenRequests requests_;
+  RpcHandler on_event_;
 };
 
 }  // namespace stackwire::remote

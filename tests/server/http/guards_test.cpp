@@ -17,7 +17,8 @@ TEST(Guards, HostMustNameNoSite) {
     EXPECT_EQ(status_of({.method = "GET", .path = "/json", .host = host}), 200) << host;
   }
   for (const char* host : {"site.test", "localhost.site.test", "127.0.0.1.site.test:80", "0x7f.1",
-                           "127.0.0.1:80/x", "::1", "[127.0.0.1]", ""}) {
+                           "127.0.0.1:80/x", "::1", "[127.0.0.1]", "[::1].site.test",
+                           "127.0.0.1:80.site.test", "127.0.0.1x", "site.test@127.0.0.1", ""}) {
     EXPECT_EQ(status_of({.method = "GET", .path = "/json", .host = host}), 500) << host;
     EXPECT_EQ(status_of({.method = "GET", .path = "/api/targets", .host = host}), 403) << host;
   }
@@ -27,7 +28,11 @@ TEST(Guards, AllowHostAddsExactlyThatName) {
   const Access access{.hosts = {"Box.test:9222"}};
   EXPECT_EQ(status_of({.method = "GET", .host = "box.TEST:8000"}, access), 200);
   EXPECT_EQ(status_of({.method = "GET", .host = "other.box.test"}, access), 403);
+  const char* numbered = "10.0.0.1.box.test:80";
+  EXPECT_EQ(status_of({.method = "GET", .host = numbered}, {.hosts = {numbered}}), 200);
 }
+
+TEST(Guards, AnEmptyTokenIsRefused) { EXPECT_THROW(checked({.token = ""}), Error); }
 
 TEST(Guards, OnlyKnownOriginsMayReadOrChange) {
   const Access access{.origins = {"https://Tools.test/"}};

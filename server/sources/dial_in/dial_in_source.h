@@ -15,7 +15,7 @@ inline constexpr Duration kReplyTimeout = std::chrono::seconds(10);
 
 /// The source behind the target of a runtime that has dialled in. It outlives the connection, so
 /// the samples stay, and a runtime that comes back during a recording joins it again.
-class Runtime final : public Source {
+class DialInSource final : public Source {
  public:
   [[nodiscard]] SourceInfo info() const override;
   [[nodiscard]] bool ended() const override { return false; }
@@ -25,7 +25,8 @@ class Runtime final : public Source {
   void flush(ProfileBuilder& batch) override;
   void stop(ProfileBuilder& batch) override;
 
-  // The connection's side. These do not wait for the runtime or for a recording.
+  // The rest is called by the runtime's connection. These do not wait for the runtime or for a
+  // recording.
 
   /// The outbox is used until `detach`.
   void attach(Process process, Outbox& outbox);
@@ -46,7 +47,7 @@ class Runtime final : public Source {
     sampling,
     refused,  ///< It has answered the start with an error.
   };
-  struct Request {
+  struct SentRequest {
     std::string_view type;
     Timestamp sent;
   };
@@ -55,7 +56,7 @@ class Runtime final : public Source {
   bool await(Lock& lock, std::uint64_t id, Duration timeout);
   void collect(Lock& lock, std::string_view request, ProfileBuilder& batch);
 
-  /// Apart from `mutex_`, which is held while a batch is copied.
+  /// `info` must not block, so it cannot take `mutex_`, which is held while a batch is copied.
   mutable std::mutex process_mutex_;
   Process process_;
   std::atomic<Presence> presence_ = Presence::awaited;
@@ -67,7 +68,7 @@ class Runtime final : public Source {
   Duration interval_{};
   std::uint64_t last_id_ = 0;
   std::uint64_t start_id_ = 0;
-  std::map<std::uint64_t, Request> unanswered_;
+  std::map<std::uint64_t, SentRequest> unanswered_;
   std::string refusal_;
   remote::PendingSamples pending_;
 };

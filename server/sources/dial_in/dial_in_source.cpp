@@ -1,4 +1,4 @@
-#include "server/sources/dial_in/runtime.h"
+#include "server/sources/dial_in/dial_in_source.h"
 
 #include <fmt/core.h>
 
@@ -8,22 +8,22 @@
 namespace stackwire::dial_in {
 namespace {
 
-/// Only a runtime that has stopped reading leaves so many. The oldest are forgotten.
+/// Only a runtime that has stopped reading leaves this many requests open. The oldest are dropped.
 constexpr std::size_t kMaxUnanswered = 64;
 
 }  // namespace
 
-Process Runtime::process() const {
+Process DialInSource::process() const {
   const std::scoped_lock lock(process_mutex_);
   return process_;
 }
 
-SourceInfo Runtime::info() const {
+SourceInfo DialInSource::info() const {
   const Process now = process();
   return {now.name, fmt::format("runtime://{}/", now.pid), "neutral"};
 }
 
-std::uint64_t Runtime::ask(std::string_view type) {
+std::uint64_t DialInSource::ask(std::string_view type) {
   const std::uint64_t id = ++last_id_;
   if (outbox_ == nullptr) return id;
   if (unanswered_.size() == kMaxUnanswered) unanswered_.erase(unanswered_.begin());
@@ -34,31 +34,31 @@ std::uint64_t Runtime::ask(std::string_view type) {
   return id;
 }
 
-bool Runtime::await(Lock& lock, std::uint64_t id, Duration timeout) {
+bool DialInSource::await(Lock& lock, std::uint64_t id, Duration timeout) {
   return answered_.wait_for(lock, timeout, [&] { return !unanswered_.contains(id); });
 }
 
-void Runtime::start(Duration interval) {
+void DialInSource::start(Duration interval) {
   Lock lock(mutex_);
   ProfileBuilder earlier;
   pending_.hand_over(earlier);
   interval_ = interval;
   stage_ = Stage::starting;
   start_id_ = ask("start");
-  // One that is slower joins when it answers.
+  // A runtime that misses this timeout joins the recording when it does answer.
   await(lock, start_id_, kStartTimeout);
   if (stage_ != Stage::refused) return;
   stage_ = Stage::idle;
   throw Error(fmt::format("{}: {}", process().name, refusal_));
 }
 
-void Runtime::poll(ProfileBuilder& batch) {
+void DialInSource::poll(ProfileBuilder& batch) {
   const Lock lock(mutex_);
   if (stage_ == Stage::sampling && unanswered_.empty()) ask("flush");
   pending_.hand_over(batch);
 }
 
-void Runtime::collect(Lock& lock, std::string_view request, ProfileBuilder& batch) {
+void DialInSource::collect(Lock& lock, std::string_view request, ProfileBuilder& batch) {
   if (stage_ != Stage::refused && !await(lock, ask(request), kReplyTimeout)) {
     pending_.lose(loss::kSourceFailed, fmt::format("it did not answer the {} in {} s", request,
                                                    kReplyTimeout / std::chrono::seconds(1)));
@@ -67,18 +67,18 @@ void Runtime::collect(Lock& lock, std::string_view request, ProfileBuilder& batc
   pending_.hand_over(batch);
 }
 
-void Runtime::flush(ProfileBuilder& batch) {
+void DialInSource::flush(ProfileBuilder& batch) {
   Lock lock(mutex_);
   collect(lock, "flush", batch);
 }
 
-void Runtime::stop(ProfileBuilder& batch) {
+void DialInSource::stop(ProfileBuilder& batch) {
   Lock lock(mutex_);
   collect(lock, "stop", batch);
   stage_ = Stage::idle;
 }
 
-void Runtime::attach(Process process, Outbox& outbox) {
+void DialInSource::attach(Process process, Outbox& outbox) {
   const Lock lock(mutex_);
   pending_.begin_run(process.name);
   {
@@ -90,7 +90,7 @@ void Runtime::attach(Process process, Outbox& outbox) {
   if (stage_ == Stage::starting) start_id_ = ask("start");
 }
 
-void Runtime::detach(bool said_goodbye) {
+void DialInSource::detach(bool said_goodbye) {
   const Lock lock(mutex_);
   if (stage_ == Stage::sampling) {
     pending_.state_clock();
@@ -107,13 +107,13 @@ void Runtime::detach(bool said_goodbye) {
   answered_.notify_all();
 }
 
-void Runtime::take_reply(std::uint64_t id, Timestamp clock,
-                         const std::optional<std::string>& error) {
+void DialInSource::take_reply(std::uint64_t id, Timestamp clock,
+                              const std::optional<std::string>& error) {
   const Timestamp received = monotonic_now();
   const Lock lock(mutex_);
   const auto answered = unanswered_.extract(id);
   if (!answered) throw Error(fmt::format("id: no request {} is waiting for a reply", id));
-  const Request& request = answered.mapped();
+  const SentRequest& request = answered.mapped();
   pending_.clock().observe({clock, clock}, {request.sent, received});
   if (id == start_id_ && stage_ == Stage::starting) {
     stage_ = error ? Stage::refused : Stage::sampling;
@@ -125,7 +125,7 @@ void Runtime::take_reply(std::uint64_t id, Timestamp clock,
   answered_.notify_all();
 }
 
-void Runtime::take_batch(Profile batch) {
+void DialInSource::take_batch(Profile batch) {
   const Lock lock(mutex_);
   if (stage_ != Stage::sampling) {
     throw Error("a batch must come after the reply to start, and before the reply to stop");
@@ -135,7 +135,7 @@ void Runtime::take_batch(Profile batch) {
   pending_.add(batch);
 }
 
-void Runtime::lose_message(std::string_view cause) {
+void DialInSource::lose_message(std::string_view cause) {
   const Lock lock(mutex_);
   if (stage_ == Stage::idle) return;
   ProfileBuilder lost;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "profile/base/log.h"
+#include "protocol/recording/source.h"
+#include "server/sources/remote/address.h"
+
+/// The sources that drive a runtime's own profiler through a socket. Each has a folder below.
+namespace stackwire::remote {
+
+/// Node.js, Deno, Chromium or React Native. The address is a target's websocket, or a server that
+/// lists targets, of which `choice` picks one by its id or by a part of its title or URL.
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, Log log);
+
+/// Every isolate of the Dart VM whose service is at this URL. If there are `user_tags`, only the
+/// samples under them are kept.
+std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::string> user_tags,
+                                    Log log);
+
+/// Every process of a Firefox, through the perf actor of its remote debugging protocol.
+std::unique_ptr<Source> firefox_source(const Address& address, Log log);
+
+}  // namespace stackwire::remote
