@@ -28,7 +28,8 @@ target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT
 target_compile_definitions(stackwire_profile PUBLIC SIMDJSON_DEVELOPMENT_CHECKS=0)
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
-  PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS ${STACKWIRE_LIBIBERTY} ZLIB::ZLIB PkgConfig::ZSTD)
+  PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS PkgConfig::RE2 ${STACKWIRE_LIBIBERTY}
+          ZLIB::ZLIB PkgConfig::ZSTD)
 
 add_library(stackwire_protocol STATIC)
 stackwire_sources(stackwire_protocol protocol/*.cpp)

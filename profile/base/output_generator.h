@@ -40,6 +40,12 @@ class OutputGenerator {
     return std::move(promise_->piece);
   }
 
+  /// Keeps `owner` alive for as long as the output, for a coroutine that refers to what it owns.
+  OutputGenerator holding(std::shared_ptr<const void> owner) && {
+    owner_ = std::move(owner);
+    return std::move(*this);
+  }
+
   /// All that is left, as one string.
   std::string join() {
     std::string whole;
@@ -55,6 +61,7 @@ class OutputGenerator {
 
   explicit OutputGenerator(promise_type& promise) : promise_(&promise) {}
 
+  std::shared_ptr<const void> owner_;
   std::unique_ptr<promise_type, Destroy> promise_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -37,6 +38,19 @@ struct TimeRange {
   [[nodiscard]] bool contains(Timestamp time) const { return start <= time && time < end; }
   bool operator==(const TimeRange&) const = default;
 };
+
+/// The part of `range` that lies in `window`. A range of no length is kept if its start does.
+inline std::optional<TimeRange> clip(TimeRange range, TimeRange window) {
+  const bool overlaps = range.start < window.end && range.end > window.start;
+  if (!overlaps && !window.contains(range.start)) return std::nullopt;
+  return TimeRange{std::max(range.start, window.start), std::min(range.end, window.end)};
+}
+
+/// Makes `range` reach over `other` too.
+inline void widen(std::optional<TimeRange>& range, TimeRange other) {
+  range = range ? TimeRange{std::min(range->start, other.start), std::max(range->end, other.end)}
+                : other;
+}
 
 /// The present moment on a timeline whose clock is `Clock::monotonic`.
 inline Timestamp monotonic_now() {

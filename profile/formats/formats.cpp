@@ -62,13 +62,28 @@ const InputFormat& format_of(Input& input) {
   throw Error("its format is unknown; the known ones are " + known);
 }
 
-/// No sum of its samples' lengths can overflow then.
-bool can_be_summed(const Profile& profile) {
-  Duration room = kMaxTime;
-  return std::ranges::all_of(profile.threads, [&room](const Thread& thread) {
-    if (!thread.samples.empty()) room -= thread.samples.back().end() - thread.samples.front().time;
-    return room >= Duration{};
-  });
+/// Refuses a profile in which the sum of a metric could overflow.
+void check_totals(const Profile& profile) {
+  for (std::size_t i = 0; i < profile.metrics.size(); ++i) {
+    const Metric& metric = profile.metrics[i];
+    std::int64_t room = kMaxTotal;
+    const auto take = [&](std::int64_t amount) {
+      if (amount > room || amount < -room) {
+        throw Error(metric.is_time()
+                        ? "its threads add up to more than 73 years"
+                        : fmt::format("its {} adds up to more than 2^61", metric.name));
+      }
+      room -= std::abs(amount);
+    };
+    for (const Thread& thread : profile.threads) {
+      const Samples& samples = thread.samples(MetricId(i));
+      if (samples.has_values()) {
+        for (const Sample sample : samples) take(sample.worth());
+      } else if (!samples.empty()) {
+        take((samples.back().end() - samples.front().time).count());
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -76,22 +91,25 @@ bool can_be_summed(const Profile& profile) {
 Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) {
   ProfileBuilder builder;
   try {
-    Input input(name, decode(std::move(saved)), std::move(options));
-    const InputFormat& format = format_of(input);
-    builder.set_format(format.name);
-    format.read(input, builder);
+    {
+      // The input is freed before the samples are sorted, which takes memory too.
+      Input input(name, decode(std::move(saved)), std::move(options));
+      const InputFormat& format = format_of(input);
+      builder.set_format(format.name);
+      format.read(input, builder);
+    }
+    if (builder.draft().sample_rows() == 0 && builder.draft().warnings.empty()) {
+      builder.warn(
+          fmt::format("{} has no samples. The profiler may have been off, or the program "
+                      "idle or too short-lived.",
+                      name));
+    }
+    Profile profile = std::move(builder).finish();
+    check_totals(profile);
+    return profile;
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", name, error.what()));
   }
-  if (builder.draft().sample_rows() == 0 && builder.draft().warnings.empty()) {
-    builder.warn(
-        fmt::format("{} has no samples. The profiler may have been off, or the program "
-                    "idle or too short-lived.",
-                    name));
-  }
-  Profile profile = std::move(builder).finish();
-  if (!can_be_summed(profile)) throw Error(name + ": its threads add up to more than 73 years");
-  return profile;
 }
 
 }  // namespace stackwire

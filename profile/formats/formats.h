@@ -5,7 +5,7 @@
 #include "profile/base/bytes.h"
 #include "profile/base/output_generator.h"
 #include "profile/formats/reading/options.h"
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
@@ -14,9 +14,12 @@ struct OutputFormat {
   std::string_view name;
   /// What its files usually end in.
   std::string_view extension;
-  OutputGenerator (*write)(std::shared_ptr<const Profile>);
+  /// The selection's profile must outlive the result.
+  OutputGenerator (*write)(Selection);
   /// Whether gzip is part of the format.
   bool compressed = false;
+  /// Whether it draws every metric as a time, as `TimeChart` does.
+  bool shows_only_time = false;
 };
 
 /// The default comes first.

@@ -12,9 +12,9 @@ namespace stackwire {
 namespace {
 
 constexpr std::array kOutputFormats = {
-    OutputFormat{"devtools", ".json", write_devtools_trace},
-    OutputFormat{"perfetto", ".perfetto.json", write_perfetto},
-    OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile},
+    OutputFormat{"devtools", ".json", write_devtools_trace, false, true},
+    OutputFormat{"perfetto", ".perfetto.json", write_perfetto, false, true},
+    OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile, false, true},
     OutputFormat{"pprof", ".pb.gz", write_pprof, true},
     OutputFormat{"folded", ".folded", write_folded},
 };

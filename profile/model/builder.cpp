@@ -5,8 +5,12 @@
 #include <deque>
 #include <ranges>
 
+#include <map>
+#include <tuple>
+#include "profile/base/error.h"
 #include "profile/base/text.h"
-#include "profile/model/durations.h"
+#include "profile/model/callee_index.h"
+#include "profile/model/finishing.h"
 
 namespace stackwire {
 namespace {
@@ -21,26 +25,11 @@ bool in_range(TimeRange range) {
   return in_range(range.start) && in_range(range.end) && range.start <= range.end;
 }
 
-void widen(std::optional<TimeRange>& range, TimeRange other) {
-  range = range ? TimeRange{std::min(range->start, other.start), std::max(range->end, other.end)}
-                : other;
-}
-
-/// Sorts the waits, and joins one that was handed over in two parts.
-void settle_waits(std::vector<Wait>& waits) {
-  std::ranges::stable_sort(waits, {}, [](const Wait& wait) { return wait.time.start; });
-  std::vector<Wait> joined;
-  for (Wait wait : waits) {
-    if (!joined.empty()) wait.time.start = std::max(wait.time.start, joined.back().time.end);
-    if (wait.time.length() <= Duration{}) continue;
-    if (!joined.empty() && joined.back().kind == wait.kind &&
-        joined.back().time.end == wait.time.start) {
-      joined.back().time.end = wait.time.end;
-    } else {
-      joined.push_back(wait);
-    }
-  }
-  waits = std::move(joined);
+std::size_t hash_of(const Location& location) {
+  std::size_t hash = location.address;
+  boost::hash_combine(hash, std::uint64_t{index_of(location.function)} << 32 | location.line);
+  boost::hash_combine(hash, std::uint64_t{index_of(location.mapping)} << 32 | location.column);
+  return hash;
 }
 
 }  // namespace
@@ -48,11 +37,19 @@ void settle_waits(std::vector<Wait>& waits) {
 struct ProfileBuilder::Indexes {
   /// The keys below point into this, because the profile's own strings move as its tables grow.
   std::deque<std::string> texts;
-  boost::unordered_flat_map<std::string_view, TagId> tags;
+  boost::unordered_flat_map<std::tuple<std::string_view, std::string_view, bool, std::string_view>,
+                            LabelId>
+      labels;
+  boost::unordered_flat_map<LabelSet, LabelSetId> label_sets = {{LabelSet(), LabelSetId::none}};
+  boost::unordered_flat_map<std::pair<LabelSetId, LabelId>, LabelSetId> extended_sets;
+  std::map<CodeMapping, MappingId> mappings;
+  /// By hash, so that a location is not stored twice. After a collision, the next hash is tried.
+  boost::unordered_flat_map<std::uint32_t, LocationId> locations;
+  /// By function: its location with no line or address, which is all that most formats have.
+  std::vector<std::optional<LocationId>> plain_locations;
+  std::map<std::tuple<ProcessIndex, std::string, Unit>, std::size_t> counters;
   boost::unordered_flat_map<FunctionView, FunctionId, FunctionHash> functions;
-  /// By stack. Most have one callee, which lies next to them, and finding it misses no cache.
-  std::vector<StackId> first_callees = {StackId::idle};
-  boost::unordered_flat_map<std::uint64_t, StackId> other_callees;
+  CalleeIndex callees;
   boost::unordered_flat_map<std::int64_t, ProcessIndex> processes;
   boost::unordered_flat_map<std::pair<ProcessIndex, std::uint64_t>, ThreadIndex> threads;
 
@@ -73,9 +70,34 @@ std::string_view ProfileBuilder::bounded(std::string_view text) {
   return utf8_prefix(text, kMaxTextBytes);
 }
 
+MetricId ProfileBuilder::metric(Metric metric) {
+  bound(metric.name);
+  while (const std::optional<MetricId> known = profile_.find_metric(metric.name)) {
+    Metric& earlier = profile_.metrics[index_of(*known)];
+    if (earlier.unit == metric.unit) {
+      // Values of two spellings, such as seconds and milliseconds, fit only the finest unit.
+      if (earlier.stated_unit != metric.stated_unit && !earlier.stated_unit.empty()) {
+        earlier.stated_unit = to_string(earlier.unit);
+      }
+      return *known;
+    }
+    metric.name.append("/").append(to_string(metric.unit));
+  }
+  if (profile_.metrics.size() == kMaxMetrics) {
+    throw Error("it has more than " + std::to_string(kMaxMetrics) + " metrics");
+  }
+  profile_.metrics.push_back(std::move(metric));
+  return static_cast<MetricId>(profile_.metrics.size() - 1);
+}
+
+MetricId ProfileBuilder::usual_metric() {
+  if (!usual_metric_) usual_metric_ = metric({std::string(kCpuMetric)});
+  return *usual_metric_;
+}
+
 FunctionId ProfileBuilder::function(const FunctionView& function) {
   FunctionView key = function;
-  const std::array texts = {&key.name, &key.url, &key.library};
+  const std::array texts = {&key.name, &key.url, &key.library, &key.system_name};
   for (std::string_view* text : texts) *text = bounded(*text);
   key.line = std::max(key.line, kUnknownPosition);
   key.column = std::max(key.column, kUnknownPosition);
@@ -86,31 +108,96 @@ FunctionId ProfileBuilder::function(const FunctionView& function) {
   const auto id = static_cast<FunctionId>(profile_.functions.size());
   profile_.functions.push_back(key.as<std::string>());
   indexes_->functions.emplace(key, id);
+  indexes_->plain_locations.emplace_back();
   return id;
 }
 
-TagId ProfileBuilder::tag(std::string_view name) {
-  if (name.empty()) return TagId::none;
-  name = bounded(name);
-  if (const auto known = indexes_->tags.find(name); known != indexes_->tags.end()) {
+MappingId ProfileBuilder::mapping(CodeMapping mapping) {
+  bound(mapping.path);
+  bound(mapping.build_id);
+  const auto [entry, added] =
+      indexes_->mappings.try_emplace(mapping, static_cast<MappingId>(profile_.mappings.size()));
+  if (added) profile_.mappings.push_back(std::move(mapping));
+  return entry->second;
+}
+
+LocationId ProfileBuilder::location(const Location& location) {
+  for (auto hash = static_cast<std::uint32_t>(hash_of(location));; ++hash) {
+    const auto [entry, added] =
+        indexes_->locations.try_emplace(hash, static_cast<LocationId>(profile_.locations.size()));
+    if (added) profile_.locations.push_back(location);
+    if (profile_[entry->second] == location) return entry->second;
+  }
+}
+
+LabelId ProfileBuilder::label(Label label) {
+  bound(label.key);
+  bound(label.value);
+  const std::string_view unit = label.number_unit ? bounded(*label.number_unit) : "";
+  const bool is_number = label.number_unit.has_value();
+  auto& labels = indexes_->labels;
+  if (const auto known = labels.find({label.key, label.value, is_number, unit});
+      known != labels.end()) {
     return known->second;
   }
-  const auto id = static_cast<TagId>(profile_.tags.size());
-  profile_.tags.emplace_back(name);
-  indexes_->tags.emplace(indexes_->keep(name), id);
+  const auto id = static_cast<LabelId>(profile_.labels.size());
+  labels.try_emplace(
+      {indexes_->keep(label.key), indexes_->keep(label.value), is_number, indexes_->keep(unit)},
+      id);
+  profile_.labels.push_back(std::move(label));
   return id;
 }
 
-StackId ProfileBuilder::stack(StackId caller, FunctionId callee) {
-  StackId* known = &indexes_->first_callees[index_of(caller)];
-  if (*known != StackId::idle && profile_[*known].function != callee) {
-    known = &indexes_->other_callees[std::uint64_t{index_of(caller)} << 32 | index_of(callee)];
+LabelSetId ProfileBuilder::label_set(LabelSet labels) {
+  if (labels.size() > kMaxLabelsInSet) {
+    warn("Samples with more than " + std::to_string(kMaxLabelsInSet) + " labels kept only those.");
+    labels.resize(kMaxLabelsInSet);
   }
-  if (*known != StackId::idle) return *known;
-  const StackId added = *known = static_cast<StackId>(profile_.stacks.size());
-  profile_.stacks.push_back({caller, callee});
-  indexes_->first_callees.push_back(StackId::idle);
-  return added;
+  std::ranges::stable_sort(labels, {}, [&](LabelId id) -> auto& { return profile_[id].key; });
+  const auto [entry, added] =
+      indexes_->label_sets.try_emplace(labels, static_cast<LabelSetId>(profile_.label_sets.size()));
+  if (added) profile_.label_sets.push_back(std::move(labels));
+  return entry->second;
+}
+
+LabelSetId ProfileBuilder::with_label(LabelSetId set, std::string_view key,
+                                      std::string_view value) {
+  if (value.empty()) return set;
+  const auto known = indexes_->labels.find({key, value, false, ""});
+  const LabelId added = known != indexes_->labels.end()
+                            ? known->second
+                            : label({std::string(key), std::string(value)});
+  LabelSetId& extended = indexes_->extended_sets[{set, added}];
+  if (extended == LabelSetId::none) {
+    LabelSet labels = profile_[set];
+    if (std::ranges::count(labels, added) == 0) labels.push_back(added);
+    extended = label_set(std::move(labels));
+  }
+  return extended;
+}
+
+StackId ProfileBuilder::stack(StackId caller, LocationId callee) {
+  StackId& known =
+      indexes_->callees.find(caller, callee, [&](StackId id) { return profile_[id].location; });
+  if (known == StackId::idle) {
+    known = static_cast<StackId>(profile_.stacks.size());
+    profile_.stacks.push_back({caller, callee});
+  }
+  return known;
+}
+
+StackId ProfileBuilder::stack(StackId caller, FunctionId callee, std::uint32_t line) {
+  if (line != 0) return stack(caller, location({callee, line}));
+  std::optional<LocationId>& plain = indexes_->plain_locations[index_of(callee)];
+  if (!plain) plain = location({callee});
+  return stack(caller, *plain);
+}
+
+StackId ProfileBuilder::at_line(StackId stack, std::uint32_t line) {
+  if (line == 0 || stack == StackId::idle) return stack;
+  Location moved = profile_.location_of(stack);
+  moved.line = line;
+  return this->stack(profile_[stack].caller, location(moved));
 }
 
 StackId ProfileBuilder::stack(std::span<const FunctionId> innermost_first, bool truncated) {
@@ -157,16 +244,23 @@ void ProfileBuilder::set_nominal_period(ThreadIndex thread, Duration period) {
   profile_.threads[index_of(thread)].nominal_period = period;
 }
 
-void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
-  profile_.threads[index_of(thread)].samples.expect(count);
+Samples& ProfileBuilder::stream(ThreadIndex thread, MetricId metric) {
+  std::vector<Samples>& streams = profile_.threads[index_of(thread)].streams;
+  if (streams.size() <= index_of(metric)) [[unlikely]]
+    streams.resize(index_of(metric) + 1);
+  return streams[index_of(metric)];
 }
 
-void ProfileBuilder::add_sample(ThreadIndex thread, const Sample& sample) {
+void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
+  stream(thread, usual_metric()).expect(count);
+}
+
+void ProfileBuilder::add_sample(ThreadIndex thread, MetricId metric, const Sample& sample) {
   if (!in_range(sample.time) || sample.duration < Duration{} || sample.duration > kMaxTime) {
     lose(loss::kBadTime);
     return;
   }
-  profile_.threads[index_of(thread)].samples.push_back(sample);
+  stream(thread, metric).push_back(sample);
 }
 
 void ProfileBuilder::add_marker(Marker marker) {
@@ -174,8 +268,8 @@ void ProfileBuilder::add_marker(Marker marker) {
     lose(loss::kBadTime);
     return;
   }
-  marker.name.resize(bounded(marker.name).size());
-  marker.track.resize(bounded(marker.track).size());
+  bound(marker.name);
+  bound(marker.track);
   profile_.markers.push_back(std::move(marker));
 }
 
@@ -190,6 +284,26 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
 
 void ProfileBuilder::watch(ThreadIndex thread, TimeRange range) {
   if (in_range(range)) widen(profile_.threads[index_of(thread)].watched, range);
+}
+
+void ProfileBuilder::add_counter(Counter counter) {
+  lose(loss::kBadTime, std::erase_if(counter.readings, [](const Counter::Reading& reading) {
+         return !in_range(reading.time);
+       }));
+  if (counter.readings.empty()) return;
+  bound(counter.name);
+  const auto [entry, added] = indexes_->counters.try_emplace(
+      {counter.process, counter.name, counter.unit}, profile_.counters.size());
+  if (added) {
+    profile_.counters.push_back(std::move(counter));
+  } else {
+    std::ranges::copy(counter.readings,
+                      std::back_inserter(profile_.counters[entry->second].readings));
+  }
+}
+
+void ProfileBuilder::set_pprof_header(std::optional<PprofHeader> header) {
+  profile_.pprof = std::move(header);
 }
 
 void ProfileBuilder::set_format(std::string_view format) { profile_.format = format; }
@@ -211,37 +325,12 @@ void ProfileBuilder::warn(std::string_view sentence) {
   warnings.emplace_back(warnings.size() < kMaxWarnings ? sentence : "More warnings are left out.");
 }
 
-void ProfileBuilder::settle_bounds() {
-  for (const Thread& thread : profile_.threads) {
-    if (thread.watched) widen(profile_.bounds, *thread.watched);
-    if (thread.samples.empty()) continue;
-    widen(profile_.bounds, {thread.samples.front().time, thread.samples.back().end()});
-  }
-  if (!profile_.bounds) {
-    for (const Marker& marker : profile_.markers) widen(profile_.bounds, marker.time);
-  }
-  const TimeRange bounds = profile_.bounds.value_or(TimeRange{});
-  profile_.bounds = bounds;
-
-  // Runtimes keep markers from long before the recording, which must not stretch it.
-  std::erase_if(profile_.markers, [&](const Marker& marker) {
-    return marker.time.end < bounds.start || marker.time.start > bounds.end;
-  });
-  for (Marker& marker : profile_.markers) {
-    marker.time = {std::max(marker.time.start, bounds.start),
-                   std::min(marker.time.end, bounds.end)};
-  }
-  std::ranges::stable_sort(profile_.markers, {}, [](const Marker& m) { return m.time.start; });
-}
-
 Profile ProfileBuilder::finish() && {
+  if (profile_.metrics.empty()) usual_metric();
   indexes_.reset();
-  for (Thread& thread : profile_.threads) {
-    thread.samples.sort_by_time();
-    settle_waits(thread.waits);
-  }
+  settle_order(profile_);
   settle_durations(profile_);
-  settle_bounds();
+  settle_bounds(profile_);
   return std::move(profile_);
 }
 

@@ -7,11 +7,13 @@
 
 namespace stackwire {
 
-/// A longer name, URL or tag is cut, with a warning.
+/// A longer name, URL or label is cut, with a warning.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 10;
+/// `ProfileBuilder::metric` throws `Error` for one more.
+inline constexpr std::size_t kMaxMetrics = 256;
 
-/// The one way to make a profile. It interns functions, stacks and tags, takes samples in any
-/// order, and copies every string that it keeps. Not thread-safe.
+/// The one way to make a profile. It gives equal things the same id, takes samples in any order,
+/// and copies every string that it keeps. Not thread-safe.
 class ProfileBuilder {
  public:
   explicit ProfileBuilder(Clock clock = Clock::own);
@@ -19,16 +21,34 @@ class ProfileBuilder {
   ProfileBuilder& operator=(ProfileBuilder&&) noexcept;
   ~ProfileBuilder();
 
+  /// The metric of this name and unit. If the name is taken in another unit, the unit is added to
+  /// it, so that the two are never summed.
+  MetricId metric(Metric metric);
+  /// Sets the metric of the samples that are added without one. It is `cpu` until then.
+  void set_usual_metric(MetricId metric) { usual_metric_ = metric; }
+  MetricId usual_metric();
+
   FunctionId function(const FunctionView& function);
-  TagId tag(std::string_view name);
+  MappingId mapping(CodeMapping mapping);
+  LocationId location(const Location& location);
 
   /// `callee` called from `caller`. An outermost frame has `StackId::idle` as its caller.
-  StackId stack(StackId caller, FunctionId callee);
+  StackId stack(StackId caller, LocationId callee);
+  /// The same for a frame of which only the function, and perhaps the line, is known.
+  StackId stack(StackId caller, FunctionId callee, std::uint32_t line = 0);
   /// A whole stack, or one that hangs under `(truncated)`.
   StackId stack(std::span<const FunctionId> innermost_first, bool truncated);
+  /// For formats that give each sample a line apart from its stack: `stack` with its innermost
+  /// frame on that line. An idle stack, or the line 0, changes nothing.
+  StackId at_line(StackId stack, std::uint32_t line);
   /// The stack of a sample taken while the runtime had left its own code: a leaf named after the
   /// VM tag takes the self time.
   StackId with_exit_frame(StackId stack, std::string_view vm_tag);
+
+  LabelId label(Label label);
+  LabelSetId label_set(LabelSet labels);
+  /// `set` with one more label, or `set` itself if the value is empty.
+  LabelSetId with_label(LabelSetId set, std::string_view key, std::string_view value);
 
   /// The last process added with this pid, or a new one.
   ProcessIndex process(std::int64_t pid);
@@ -41,17 +61,24 @@ class ProfileBuilder {
   void set_name(ThreadIndex thread, std::string_view name);
   void set_nominal_period(ThreadIndex thread, Duration period);
 
-  /// For speed alone: the thread will have about this many samples in all.
+  /// Reserves room: the thread will have about this many samples in the usual metric.
   void expect_samples(ThreadIndex thread, std::size_t count);
-  /// A sample whose time is beyond `kMaxTime` is counted as lost.
-  void add_sample(ThreadIndex thread, const Sample& sample);
+  /// A sample whose time is beyond `kMaxTime` is counted as lost. In a metric that is no time, a
+  /// sample needs a value.
+  void add_sample(ThreadIndex thread, MetricId metric, const Sample& sample);
+  void add_sample(ThreadIndex thread, const Sample& sample) {
+    add_sample(thread, usual_metric_ ? *usual_metric_ : usual_metric(), sample);
+  }
   void add_marker(Marker marker);
   void add_wait(ThreadIndex thread, const Wait& wait);
   /// Widens the time over which the thread's waits are known.
   void watch(ThreadIndex thread, TimeRange range);
+  /// Adds the readings to the counter of the same process, name and unit, if there is one.
+  void add_counter(Counter counter);
 
   void set_format(std::string_view format);
   void set_clock(Clock clock);
+  void set_pprof_header(std::optional<PprofHeader> header);
   /// Widens the recording's bounds. They always come to hold every sample.
   void cover(TimeRange range);
   void lose(std::string_view cause, std::uint64_t count = 1);
@@ -66,9 +93,11 @@ class ProfileBuilder {
   struct Indexes;
 
   std::string_view bounded(std::string_view text);
-  void settle_bounds();
+  void bound(std::string& text) { text.resize(bounded(text).size()); }
+  Samples& stream(ThreadIndex thread, MetricId metric);
 
   Profile profile_;
+  std::optional<MetricId> usual_metric_;
   std::unique_ptr<Indexes> indexes_;
 };
 

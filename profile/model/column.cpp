@@ -5,7 +5,8 @@
 namespace stackwire {
 namespace {
 
-/// A column is lengthened by this at most. What its vector has set aside beyond costs no memory.
+/// A column grows by this many bytes at most. Its vector reserves more, but pages that were never
+/// written cost no memory.
 constexpr std::size_t kColumnStep = 4096;
 
 }  // namespace

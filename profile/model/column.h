@@ -26,7 +26,7 @@ class PackedNumbers {
     if (width_ != 0) std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
   }
 
-  /// Spares the copies of growing to this many rows, should the numbers come to differ.
+  /// Says how many rows to reserve room for, once the numbers differ and need room at all.
   void expect(std::size_t rows) { expected_rows_ = rows; }
 
   [[nodiscard]] bool varies_from(std::uint64_t number) const {
@@ -44,7 +44,7 @@ class PackedNumbers {
   std::uint64_t largest_ = 0;
   std::size_t width_ = 0;
   std::size_t expected_rows_ = 0;
-  /// A whole word can be read at every row.
+  /// It is padded at its end, so that eight bytes can be read at once at every row.
   std::vector<char> bytes_;
 };
 

@@ -11,30 +11,31 @@ class Copier {
       : builder_(builder),
         profile_(profile),
         options_(options),
-        frames_(profile.functions.size()),
+        functions_(profile.functions.size()),
+        locations_(profile.locations.size()),
         stacks_(profile.stacks.size(), StackId::idle),
-        tags_(profile.tags.size(), TagId::none) {}
+        label_sets_(profile.label_sets.size(), LabelSetId::none) {}
 
   void copy() {
-    std::vector<ProcessIndex> processes;
+    for (std::size_t i = 0; i < profile_.metrics.size(); ++i) {
+      const bool kept = options_.only_metric.value_or(MetricId(i)) == MetricId(i);
+      metrics_.push_back(kept ? std::optional(builder_.metric(profile_.metrics[i])) : std::nullopt);
+    }
+    // All of them, in their order: pprof takes the first for the program itself.
+    for (std::size_t i = 1; i < profile_.mappings.size(); ++i) {
+      mappings_.push_back(builder_.mapping(profile_.mappings[i]));
+    }
     for (const Process& process : profile_.processes) {
-      processes.push_back(options_.processes_apart ? builder_.add_process(process.pid)
-                                                   : builder_.process(process.pid));
-      builder_.set_name(processes.back(), process.name);
+      processes_.push_back(options_.processes_apart ? builder_.add_process(process.pid)
+                                                    : builder_.process(process.pid));
+      builder_.set_name(processes_.back(), process.name);
     }
-    std::vector<ThreadIndex> threads;
-    for (const Thread& thread : profile_.threads) {
-      threads.push_back(
-          builder_.thread(processes[index_of(thread.process)], thread.tid, thread.pacing));
-      copy_thread(thread, threads.back());
+    for (std::size_t i = 0; i < profile_.threads.size(); ++i) {
+      const bool kept = !options_.keep_thread || options_.keep_thread(ThreadIndex(i));
+      threads_.push_back(kept ? std::optional(copy_thread(profile_.threads[i])) : std::nullopt);
     }
-    for (const Marker& marker : profile_.markers) {
-      const std::optional<TimeRange> time = place(marker.time);
-      if (!time) continue;
-      Marker copy{marker.name, marker.track, *time};
-      if (marker.thread) copy.thread = threads[index_of(*marker.thread)];
-      builder_.add_marker(std::move(copy));
-    }
+    for (const Marker& marker : profile_.markers) copy_marker(marker);
+    for (const Counter& counter : profile_.counters) copy_counter(counter);
     if (const auto bounds = profile_.bounds ? place(*profile_.bounds) : std::nullopt) {
       builder_.cover(*bounds);
     }
@@ -45,53 +46,94 @@ class Copier {
  private:
   /// The part of `range` inside the window, shifted.
   [[nodiscard]] std::optional<TimeRange> place(TimeRange range) const {
-    if (const auto& window = options_.window) {
-      const bool overlaps = range.start < window->end && range.end > window->start;
-      if (!overlaps && !window->contains(range.start)) return std::nullopt;
-      range = {std::max(range.start, window->start), std::min(range.end, window->end)};
-    }
-    return TimeRange{range.start + options_.shift, range.end + options_.shift};
+    const std::optional<TimeRange> part = options_.window ? clip(range, *options_.window) : range;
+    if (!part) return std::nullopt;
+    return TimeRange{part->start + options_.shift, part->end + options_.shift};
   }
 
-  void copy_thread(const Thread& thread, ThreadIndex index) {
+  ThreadIndex copy_thread(const Thread& thread) {
+    const ThreadIndex index =
+        builder_.thread(processes_[index_of(thread.process)], thread.tid, thread.pacing);
     builder_.set_name(index, thread.name);
     builder_.set_nominal_period(index, thread.nominal_period);
-    const bool has_length = thread.pacing == Pacing::stated;
-    for (Sample sample : thread.samples) {
-      const auto time = place({sample.time, has_length ? sample.end() : sample.time});
-      if (!time || (options_.keep && !options_.keep(sample))) continue;
-      // A sample that reaches into the window brings its time, but is counted where it was taken.
-      if (time->start != sample.time + options_.shift) sample.weight = 0;
-      sample.time = time->start;
-      if (has_length) sample.duration = time->length();
-      if (options_.rewrite_line && sample.line != 0 && sample.stack != StackId::idle) {
-        sample.line = options_.rewrite_line(profile_[profile_[sample.stack].function], sample.line);
+    for (std::size_t i = 0; i < thread.streams.size(); ++i) {
+      const std::optional<MetricId> metric = metrics_[i];
+      if (!metric) continue;
+      for (const Sample sample : thread.streams[i]) {
+        if (const auto copy = copy_sample(sample, thread.pacing)) {
+          builder_.add_sample(index, *metric, *copy);
+        }
       }
-      sample.stack = copy_stack(sample.stack);
-      for (TagId* tag : {&sample.vm_tag, &sample.user_tag, &sample.fiber}) *tag = copy_tag(*tag);
-      builder_.add_sample(index, sample);
     }
     for (const Wait& wait : thread.waits) {
-      if (const auto time = place(wait.time)) builder_.add_wait(index, {*time, wait.kind});
+      if (const auto time = place(wait.time)) {
+        builder_.add_wait(index, {*time, wait.kind, copy_stack(wait.stack)});
+      }
     }
     if (const auto watched = thread.watched ? place(*thread.watched) : std::nullopt) {
       builder_.watch(index, *watched);
     }
+    return index;
   }
 
-  TagId copy_tag(TagId tag) {
-    TagId& copy = tags_[index_of(tag)];
-    if (copy == TagId::none && tag != TagId::none) copy = builder_.tag(profile_[tag]);
-    return copy;
+  std::optional<Sample> copy_sample(const Sample& original, Pacing pacing) {
+    std::optional<Sample> sample = original;
+    if (const auto& window = options_.window; window && pacing == Pacing::stated) {
+      sample = clip(original, *window);
+    } else if (window && !window->contains(original.time)) {
+      return std::nullopt;  // It has no length yet that could reach into the window.
+    }
+    if (!sample || (options_.keep && !options_.keep(original))) return std::nullopt;
+    sample->time += options_.shift;
+    sample->stack = copy_stack(sample->stack);
+    sample->labels = copy_labels(sample->labels);
+    return sample;
   }
 
-  FunctionId copy_frame(FunctionId function) {
-    std::optional<FunctionId>& copy = frames_[index_of(function)];
+  void copy_marker(const Marker& marker) {
+    const std::optional<TimeRange> time = place(marker.time);
+    const auto thread = marker.thread ? threads_[index_of(*marker.thread)] : std::nullopt;
+    if (time && (thread || !marker.thread)) {
+      builder_.add_marker({marker.name, marker.track, *time, thread});
+    }
+  }
+
+  void copy_counter(const Counter& counter) {
+    Counter copy{processes_[index_of(counter.process)], counter.name, counter.unit};
+    for (const auto& [time, value] : counter.readings) {
+      if (const auto placed = place({time, time})) copy.readings.push_back({placed->start, value});
+    }
+    builder_.add_counter(std::move(copy));
+  }
+
+  LabelSetId copy_labels(LabelSetId set) {
+    LabelSetId& copy = label_sets_[index_of(set)];
+    if (copy != LabelSetId::none || set == LabelSetId::none) return copy;
+    LabelSet labels;
+    for (const LabelId label : profile_[set]) labels.push_back(builder_.label(profile_[label]));
+    return copy = builder_.label_set(std::move(labels));
+  }
+
+  FunctionId copy_function(FunctionId function) {
+    std::optional<FunctionId>& copy = functions_[index_of(function)];
     if (!copy) {
       copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
                               : builder_.function(view(profile_[function]));
     }
     return *copy;
+  }
+
+  LocationId copy_location(LocationId id) {
+    std::optional<LocationId>& copy = locations_[index_of(id)];
+    if (copy) return *copy;
+    Location location = profile_[id];
+    if (options_.rewrite_line && location.line != 0) {
+      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location.line);
+      if (std::exchange(location.line, line) != line) location.column = 0;
+    }
+    location.function = copy_function(location.function);
+    location.mapping = mappings_[index_of(location.mapping)];
+    return copy.emplace(builder_.location(location));
   }
 
   StackId copy_stack(StackId stack) {
@@ -102,7 +144,7 @@ class Copier {
     for (; !uncopied_.empty(); uncopied_.pop_back()) {
       const StackNode& node = profile_[uncopied_.back()];
       stacks_[index_of(uncopied_.back())] =
-          builder_.stack(stacks_[index_of(node.caller)], copy_frame(node.function));
+          builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
     }
     return stacks_[index_of(stack)];
   }
@@ -110,9 +152,15 @@ class Copier {
   ProfileBuilder& builder_;
   const Profile& profile_;
   const CopyOptions& options_;
-  std::vector<std::optional<FunctionId>> frames_;
+  /// Each of these gives the builder's id for an id of the profile.
+  std::vector<std::optional<MetricId>> metrics_;
+  std::vector<MappingId> mappings_ = {MappingId::none};
+  std::vector<ProcessIndex> processes_;
+  std::vector<std::optional<ThreadIndex>> threads_;
+  std::vector<std::optional<FunctionId>> functions_;
+  std::vector<std::optional<LocationId>> locations_;
   std::vector<StackId> stacks_;
-  std::vector<TagId> tags_;
+  std::vector<LabelSetId> label_sets_;
   std::vector<StackId> uncopied_;
 };
 
@@ -120,6 +168,13 @@ class Copier {
 
 void copy_into(ProfileBuilder& builder, const Profile& profile, const CopyOptions& options) {
   Copier(builder, profile, options).copy();
+}
+
+ProfileBuilder builder_like(const Profile& profile) {
+  ProfileBuilder builder(profile.clock);
+  builder.set_format(profile.format);
+  builder.set_pprof_header(profile.pprof);
+  return builder;
 }
 
 }  // namespace stackwire

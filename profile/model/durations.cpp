@@ -1,6 +1,6 @@
-#include "profile/model/durations.h"
-
 #include <algorithm>
+
+#include "profile/model/finishing.h"
 
 namespace stackwire {
 namespace {
@@ -34,11 +34,11 @@ Spacing measure_spacing(const std::vector<Timestamp>& times) {
 
 /// The usual time between two samples of each thread while it runs. A thread that wakes rarely has
 /// only its sleeps between samples, so the most sampled thread of its process speaks for it.
-std::vector<Duration> usual_spacings(const Profile& profile) {
+std::vector<Duration> usual_spacings(const Profile& profile, MetricId metric) {
   std::vector<Duration> spacings;
   std::vector<Spacing> best_of_process(profile.processes.size());
   for (const Thread& thread : profile.threads) {
-    const Spacing own = measure_spacing(thread.samples.times());
+    const Spacing own = measure_spacing(thread.samples(metric).times());
     spacings.push_back(own.usual);
     Spacing& best = best_of_process[index_of(thread.process)];
     if (own.samples > best.samples) best = own;
@@ -80,9 +80,9 @@ Duration until_stop_at_most(const Sample& last, Duration length, Timestamp stop)
   return is_cut ? std::min(length, stop - last.time) : length;
 }
 
-Column<Duration> durations_of(const Thread& thread, Duration spacing,
+Column<Duration> durations_of(const Thread& thread, const Samples& samples, Duration spacing,
                               const std::optional<TimeRange>& bounds) {
-  const std::vector<Timestamp>& times = thread.samples.times();
+  const std::vector<Timestamp>& times = samples.times();
   // While perf is finding its period, bursts of samples come much closer than the rest.
   const Duration expected = std::max(spacing, thread.nominal_period);
   Column<Duration> durations;
@@ -97,11 +97,11 @@ Column<Duration> durations_of(const Thread& thread, Duration spacing,
         length = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
         break;
       case Pacing::marks_idle: length = last ? spacing : until_next; break;
-      case Pacing::cpu_clock: length = account.spend(thread.samples[i].duration, until_next); break;
-      case Pacing::stated: length = std::min(thread.samples[i].duration, until_next); break;
+      case Pacing::cpu_clock: length = account.spend(samples[i].duration, until_next); break;
+      case Pacing::stated: length = std::min(samples[i].duration, until_next); break;
     }
     if (last && bounds && thread.pacing != Pacing::stated) {
-      length = until_stop_at_most(thread.samples[i], length, bounds->end);
+      length = until_stop_at_most(samples[i], length, bounds->end);
     }
     durations.append(i, length);
   }
@@ -111,12 +111,19 @@ Column<Duration> durations_of(const Thread& thread, Duration spacing,
 }  // namespace
 
 void settle_durations(Profile& profile) {
-  const std::vector<Duration> spacings = usual_spacings(profile);
-  for (std::size_t i = 0; i < profile.threads.size(); ++i) {
-    Thread& thread = profile.threads[i];
-    thread.samples.set_durations(durations_of(thread, spacings[i], profile.bounds));
-    thread.pacing = Pacing::stated;
+  for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
+    if (!profile.metrics[metric].is_time()) continue;
+    const std::vector<Duration> spacings = usual_spacings(profile, MetricId(metric));
+    for (std::size_t i = 0; i < profile.threads.size(); ++i) {
+      Thread& thread = profile.threads[i];
+      if (metric >= thread.streams.size()) continue;
+      Samples& samples = thread.streams[metric];
+      // A sample is worth its CPU time, even where the timeline has no room to draw all of that.
+      if (thread.pacing == Pacing::cpu_clock) samples.state_durations_as_values();
+      samples.set_durations(durations_of(thread, samples, spacings[i], profile.bounds));
+    }
   }
+  for (Thread& thread : profile.threads) thread.pacing = Pacing::stated;
 }
 
 }  // namespace stackwire

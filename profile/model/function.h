@@ -7,6 +7,8 @@
 
 namespace stackwire {
 
+enum class FunctionId : std::uint32_t {};
+
 enum class FunctionKind : std::uint8_t {
   script,  ///< A function of the profiled language.
   native,  ///< A built-in, or machine code.
@@ -22,7 +24,8 @@ std::optional<FunctionKind> parse_function_kind(std::string_view name);
 
 inline constexpr std::int32_t kUnknownPosition = -1;
 
-/// One function. The position is that of its start, 0-based; the executing line is the sample's.
+/// One function, in every tier of a JIT. Its position is that of its start, and counts from 0 as in
+/// the DevTools protocol. The executing line belongs to a `Location`.
 template <class Text>
 struct BasicFunction {
   FunctionKind kind = FunctionKind::script;
@@ -32,11 +35,14 @@ struct BasicFunction {
   std::int32_t script_id = 0;
   std::int32_t line = kUnknownPosition;
   std::int32_t column = kUnknownPosition;
+  /// The linker's name for it, if a pprof file gave one.
+  Text system_name;
 
-  /// The same frame with its text held another way.
+  /// The same function with its text held another way.
   template <class Other>
   [[nodiscard]] BasicFunction<Other> as() const {
-    return {kind, Other(name), Other(url), Other(library), script_id, line, column};
+    return {kind,      Other(name), Other(url), Other(library),
+            script_id, line,        column,     Other(system_name)};
   }
   bool operator==(const BasicFunction&) const = default;
 };
@@ -53,6 +59,9 @@ struct FunctionHash {
 /// The root of every stack whose outer frames are unknown.
 inline constexpr FunctionView kTruncatedFunction{.kind = FunctionKind::label,
                                                  .name = "(truncated)"};
+
+/// The one frame of a sample that has a cost, and came with no stack.
+inline constexpr FunctionView kNoStackFunction{.kind = FunctionKind::label, .name = "(no stack)"};
 
 /// What stands for an empty name where one is needed.
 inline constexpr std::string_view kAnonymousName = "(anonymous)";

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stackwire {
 
@@ -26,5 +27,8 @@ inline constexpr std::string_view kThrottledByKernel = "throttled_by_kernel";
 inline constexpr std::string_view kTooManyMarkers = "too_many_markers";
 inline constexpr std::string_view kUnknownNode = "unknown_node";
 }  // namespace loss
+
+/// The warnings, and after them a sentence for each loss.
+std::vector<std::string> notices_of(std::vector<std::string> warnings, const Losses& losses);
 
 }  // namespace stackwire

@@ -53,6 +53,21 @@ bool continues_process(const Profile& merged, const Profile& profile) {
   });
 }
 
+/// As `go tool pprof` merges: the first file's header, with all the durations added up.
+std::optional<PprofHeader> joint_pprof_header(const std::vector<Profile>& profiles) {
+  std::optional<PprofHeader> joint;
+  for (const Profile& profile : profiles) {
+    if (!profile.pprof) return std::nullopt;
+    if (joint) {
+      joint->duration_nanos =
+          std::min(joint->duration_nanos + profile.pprof->duration_nanos, kMaxTime.count());
+    } else {
+      joint = profile.pprof;
+    }
+  }
+  return joint;
+}
+
 }  // namespace
 
 bool share_clock(const std::vector<Profile>& profiles) {
@@ -73,6 +88,7 @@ Profile merge(std::vector<Profile> profiles) {
   const bool aligned = share_clock(profiles);
   ProfileBuilder builder(aligned ? profiles[groups.front()].clock : Clock::own);
   builder.set_format(profiles.front().format);
+  builder.set_pprof_header(joint_pprof_header(profiles));
   if (!aligned) builder.warn("The profiles share no clock, so they were started together.");
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     Profile profile = std::move(profiles[i]);
@@ -80,6 +96,11 @@ Profile merge(std::vector<Profile> profiles) {
     if (profile.clock == Clock::none) builder.set_clock(Clock::none);
     const bool timed = !has_no_times(profile);
     if (!timed) profile.bounds.reset();
+    // A profile without samples has `cpu` only as a stand-in, which must not become the default.
+    if (profile.sample_rows() == 0 && !profile.pprof) {
+      profile.metrics.clear();
+      for (Thread& thread : profile.threads) thread.streams.clear();
+    }
     copy_into(builder, profile,
               {.shift = timed ? starts[groups.front()] - starts[groups[i]] : Duration{},
                .processes_apart = !aligned || !continues_process(builder.draft(), profile)});

@@ -10,33 +10,74 @@ constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
 
 std::string_view to_string(WaitKind kind) { return kWaitNames.at(index_of(kind)); }
 
+const Samples& Thread::samples(MetricId metric) const {
+  static const Samples kNoSamples;
+  return index_of(metric) < streams.size() ? streams[index_of(metric)] : kNoSamples;
+}
+
+std::string Profile::label_value(LabelSetId set, std::string_view key) const {
+  std::string values;
+  for (const LabelId id : (*this)[set]) {
+    const Label& label = (*this)[id];
+    if (label.key == key) values.append(values.empty() ? "" : ", ").append(label.value);
+  }
+  return values;
+}
+
+std::optional<MetricId> Profile::find_metric(std::string_view name) const {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  if (found == metrics.end()) return std::nullopt;
+  return static_cast<MetricId>(found - metrics.begin());
+}
+
+MetricId Profile::default_metric() const {
+  const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
+  for (const std::string_view name : {kCpuMetric, kWallMetric, own}) {
+    if (const std::optional<MetricId> metric = find_metric(name)) return *metric;
+  }
+  // pprof's rule for a file that names no default is the last type.
+  return static_cast<MetricId>(pprof ? metrics.size() - 1 : 0);
+}
+
 std::size_t Profile::sample_rows() const {
   std::size_t rows = 0;
-  for (const Thread& thread : threads) rows += thread.samples.size();
+  for (const Thread& thread : threads) {
+    for (const Samples& samples : thread.streams) rows += samples.size();
+  }
   return rows;
 }
 
 std::size_t Profile::bytes() const {
-  std::size_t sum = sizeof *this + stacks.size() * sizeof(StackNode);
+  std::size_t sum =
+      sizeof *this + stacks.size() * sizeof(StackNode) + locations.size() * sizeof(Location);
   for (const Function& function : functions) {
-    sum += sizeof function + function.name.size() + function.url.size() + function.library.size();
+    sum += sizeof function + function.name.size() + function.url.size() + function.library.size() +
+           function.system_name.size();
+  }
+  for (const CodeMapping& mapping : mappings) {
+    sum += sizeof mapping + mapping.path.size() + mapping.build_id.size();
   }
   for (const Process& process : processes) sum += sizeof process + process.name.size();
   for (const Thread& thread : threads) {
-    sum += sizeof thread + thread.name.size() + thread.samples.bytes() +
-           thread.waits.size() * sizeof(Wait);
+    sum += sizeof thread + thread.name.size() + thread.waits.size() * sizeof(Wait);
+    for (const Samples& samples : thread.streams) sum += sizeof samples + samples.bytes();
   }
   for (const Marker& marker : markers) {
     sum += sizeof marker + marker.name.size() + marker.track.size();
   }
-  for (const std::string& tag : tags) sum += sizeof(std::string) + tag.size();
+  for (const Counter& counter : counters) {
+    sum +=
+        sizeof counter + counter.name.size() + counter.readings.size() * sizeof(Counter::Reading);
+  }
+  for (const Label& label : labels) sum += sizeof label + label.key.size() + label.value.size();
+  for (const LabelSet& set : label_sets) sum += sizeof(LabelSet) + set.size() * sizeof(LabelId);
   return sum;
 }
 
-std::vector<FunctionId> Profile::frames_of(StackId stack) const {
+std::vector<FunctionId> Profile::functions_of(StackId stack) const {
   std::vector<FunctionId> path;
   for (; stack != StackId::idle; stack = (*this)[stack].caller) {
-    path.push_back((*this)[stack].function);
+    path.push_back(function_of(stack));
   }
   std::ranges::reverse(path);
   return path;
@@ -47,12 +88,11 @@ std::string Profile::title_of(const Thread& thread) const {
          (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);
 }
 
-std::vector<std::string> Profile::notices() const {
-  std::vector<std::string> sentences = warnings;
+std::vector<std::string> notices_of(std::vector<std::string> warnings, const Losses& losses) {
   for (const auto& [cause, count] : losses) {
-    sentences.push_back("Data was lost: " + cause + " (" + std::to_string(count) + ").");
+    warnings.push_back("Data was lost: " + cause + " (" + std::to_string(count) + ").");
   }
-  return sentences;
+  return warnings;
 }
 
 }  // namespace stackwire

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "profile/model/function.h"
+#include "profile/model/location.h"
 #include "profile/model/losses.h"
+#include "profile/model/metric.h"
 #include "profile/model/samples.h"
 
 namespace stackwire {
@@ -13,9 +14,10 @@ namespace stackwire {
 enum class ProcessIndex : std::uint32_t {};
 enum class ThreadIndex : std::uint32_t {};
 
+/// A stack is its innermost frame and the stack of its caller.
 struct StackNode {
   StackId caller = StackId::idle;
-  FunctionId function{};
+  LocationId location{};
 };
 
 /// Two processes may share a pid, if they come from different files or sources.
@@ -28,7 +30,7 @@ struct Process {
   }
 };
 
-/// What a source knows about how long its samples last. `durations.h` has the rule for each.
+/// What a source knows about how long its samples of time last. `durations.cpp` has the rules.
 enum class Pacing : std::uint8_t {
   observed,    ///< Only timestamps; the thread is not sampled while it sleeps.
   marks_idle,  ///< The thread is sampled all the time, with an empty stack when idle.
@@ -44,6 +46,8 @@ std::string_view to_string(WaitKind kind);
 struct Wait {
   TimeRange time;
   WaitKind kind = WaitKind::blocked;
+  /// Where the thread waited, if that is known.
+  StackId stack = StackId::idle;
 
   bool operator==(const Wait&) const = default;
 };
@@ -53,12 +57,16 @@ struct Thread {
   std::uint64_t tid = 0;
   std::string name;
   Pacing pacing = Pacing::observed;
-  /// The interval that the sampler was asked for, or zero. Only ever a bound on what is observed.
+  /// The interval that the sampler was asked for, or zero. Real samplers are often slower, so it
+  /// is used only where the samples' own spacing cannot be the interval.
   Duration nominal_period{};
-  Samples samples;
+  /// The samples of each metric, by `MetricId`. It may be shorter than `Profile::metrics`.
+  std::vector<Samples> streams;
   /// The time over which `waits` is complete, if the source reports context switches.
   std::optional<TimeRange> watched;
   std::vector<Wait> waits;
+
+  [[nodiscard]] const Samples& samples(MetricId metric) const;
 };
 
 /// The track of the markers that `Tracing.recordClockSyncMarker` adds, each named by its id.
@@ -75,8 +83,40 @@ struct Marker {
   bool operator==(const Marker&) const = default;
 };
 
+/// A quantity of a process that is read now and then, such as its resident memory.
+struct Counter {
+  struct Reading {
+    Timestamp time;
+    std::int64_t value = 0;
+
+    bool operator==(const Reading&) const = default;
+  };
+
+  ProcessIndex process{};
+  std::string name;
+  Unit unit = Unit::count;
+  std::vector<Reading> readings;
+
+  bool operator==(const Counter&) const = default;
+};
+
+/// What a pprof file says about itself. `go tool pprof` prints it above every report, so it is
+/// kept to be written back. The names are those of profile.proto.
+struct PprofHeader {
+  std::int64_t time_nanos = 0;
+  std::int64_t duration_nanos = 0;
+  std::string period_type;
+  std::string period_unit;
+  std::int64_t period = 0;
+  std::vector<std::string> comments;
+  /// The metric that pprof shows unless told otherwise.
+  std::string default_sample_type;
+
+  bool operator==(const PprofHeader&) const = default;
+};
+
 /// Samples of any number of threads on one clock. `ProfileBuilder::finish` guarantees that each
-/// thread's samples are in time order, have their durations, do not overlap and lie within
+/// stream of samples is in time order, has its durations, does not overlap itself and lies within
 /// `bounds`.
 struct Profile {
   /// The name of the format or kind of source that this came from.
@@ -85,34 +125,59 @@ struct Profile {
   /// From the start of the recording to its stop. Always set in a finished profile.
   std::optional<TimeRange> bounds;
 
+  /// A finished profile has at least one.
+  std::vector<Metric> metrics;
   std::vector<Function> functions;
-  std::vector<StackNode> stacks = std::vector<StackNode>(1);    // The first is `StackId::idle`.
-  std::vector<std::string> tags = std::vector<std::string>(1);  // The first is `TagId::none`.
+  std::vector<Location> locations;
+  std::vector<Label> labels;
+  /// The first entries of these three are `MappingId::none`, `StackId::idle` and
+  /// `LabelSetId::none`.
+  std::vector<CodeMapping> mappings = std::vector<CodeMapping>(1);
+  std::vector<StackNode> stacks = std::vector<StackNode>(1);
+  std::vector<LabelSet> label_sets = std::vector<LabelSet>(1);
+
   std::vector<Process> processes;
   std::vector<Thread> threads;
   std::vector<Marker> markers;
+  std::vector<Counter> counters;
   Losses losses;
   /// What a reader of this profile should know, a sentence each.
   std::vector<std::string> warnings;
+  std::optional<PprofHeader> pprof;
 
+  const Metric& operator[](MetricId id) const { return metrics[index_of(id)]; }
   const Function& operator[](FunctionId id) const { return functions[index_of(id)]; }
+  const Location& operator[](LocationId id) const { return locations[index_of(id)]; }
+  const CodeMapping& operator[](MappingId id) const { return mappings[index_of(id)]; }
   const StackNode& operator[](StackId id) const { return stacks[index_of(id)]; }
-  const std::string& operator[](TagId id) const { return tags[index_of(id)]; }
+  const Label& operator[](LabelId id) const { return labels[index_of(id)]; }
+  const LabelSet& operator[](LabelSetId id) const { return label_sets[index_of(id)]; }
   const Process& operator[](ProcessIndex id) const { return processes[index_of(id)]; }
   const Thread& operator[](ThreadIndex id) const { return threads[index_of(id)]; }
 
+  /// These two give the innermost frame of a stack, which must not be idle.
+  [[nodiscard]] const Location& location_of(StackId stack) const {
+    return (*this)[(*this)[stack].location];
+  }
+  [[nodiscard]] FunctionId function_of(StackId stack) const { return location_of(stack).function; }
+  /// The functions of `stack`, outermost first.
+  [[nodiscard]] std::vector<FunctionId> functions_of(StackId stack) const;
+  /// The value that `key` has in a set, or several with commas between them. Empty if it has none.
+  [[nodiscard]] std::string label_value(LabelSetId set, std::string_view key) const;
+
+  [[nodiscard]] std::optional<MetricId> find_metric(std::string_view name) const;
+  /// `cpu`, else `wall`, else the one that the file prefers.
+  [[nodiscard]] MetricId default_metric() const;
+
   [[nodiscard]] Timestamp start() const { return bounds.value_or(TimeRange{}).start; }
   [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }
-  /// How many samples are stored, whatever their weights.
+  /// How many samples are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
   /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
-  /// The frames of `stack`, outermost first.
-  [[nodiscard]] std::vector<FunctionId> frames_of(StackId stack) const;
   /// "process: thread", with a stand-in for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;
-  /// The warnings, and a sentence for each loss.
-  [[nodiscard]] std::vector<std::string> notices() const;
+  [[nodiscard]] std::vector<std::string> notices() const { return notices_of(warnings, losses); }
 };
 
 }  // namespace stackwire

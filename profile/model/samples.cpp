@@ -1,14 +1,27 @@
 #include "profile/model/samples.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace stackwire {
 
+std::optional<Sample> clip(Sample sample, TimeRange window) {
+  const std::optional<TimeRange> part = clip(TimeRange{sample.time, sample.end()}, window);
+  if (!part) return std::nullopt;
+  if (part->start != sample.time) sample.weight = 0;
+  if (sample.value != kNoValue && part->length() != sample.duration) {
+    const double share = std::chrono::duration<double>(part->length()) / sample.duration;
+    sample.value = std::llround(share * static_cast<double>(sample.value));
+  }
+  sample.time = part->start;
+  sample.duration = part->length();
+  return sample;
+}
+
 void Samples::expect(std::size_t count) {
   times_.reserve(count);
   stacks_.expect(count);
-  lines_.expect(count);
 }
 
 [[gnu::flatten]] void Samples::push_back(const Sample& sample) {
@@ -17,23 +30,26 @@ void Samples::expect(std::size_t count) {
   stacks_.append(row, sample.stack);
   durations_.append(row, sample.duration);
   weights_.append(row, sample.weight);
-  lines_.append(row, sample.line);
-  vm_tags_.append(row, sample.vm_tag);
-  user_tags_.append(row, sample.user_tag);
-  fibers_.append(row, sample.fiber);
+  values_.append(row, pack(sample.value));
+  labels_.append(row, sample.labels);
   repaired_.append(row, sample.repaired);
 }
 
 bool Samples::are_plain() const {
-  return !weights_.varies_from(1) && !vm_tags_.varies_from(TagId::none) &&
-         !user_tags_.varies_from(TagId::none) && !fibers_.varies_from(TagId::none) &&
+  return !weights_.varies_from(1) && !has_values() && !has_labels() &&
          !repaired_.varies_from(false);
 }
 
 std::size_t Samples::bytes() const {
   return times_.size() * sizeof(Timestamp) + stacks_.bytes() + durations_.bytes() +
-         weights_.bytes() + lines_.bytes() + vm_tags_.bytes() + user_tags_.bytes() +
-         fibers_.bytes() + repaired_.bytes();
+         weights_.bytes() + values_.bytes() + labels_.bytes() + repaired_.bytes();
+}
+
+void Samples::state_durations_as_values() {
+  Column<std::uint64_t> values;
+  values.expect(size());
+  for (std::size_t row = 0; row < size(); ++row) values.append(row, pack((*this)[row].worth()));
+  values_ = std::move(values);
 }
 
 void Samples::sort_by_time() {

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "profile/base/time.h"
 #include "profile/model/column.h"
+#include "profile/model/labels.h"
 
 namespace stackwire {
 
-enum class FunctionId : std::uint32_t {};
 /// A caller's id is always below its callees'.
 enum class StackId : std::uint32_t { idle = 0 };
-enum class TagId : std::uint32_t { none = 0 };
 
 /// The place of an id's entry in its table.
 template <class Id>
@@ -19,26 +19,35 @@ constexpr std::size_t index_of(Id id) {
   return static_cast<std::size_t>(id);
 }
 
+/// The `value` of a sample whose source knew only when it was taken.
+inline constexpr std::int64_t kNoValue = INT64_MIN;
+
 struct Sample {
   Timestamp time;
   StackId stack = StackId::idle;
-  /// In a finished profile, how long the sample lasts. Before that, see `Pacing`.
+  /// In a finished profile, how long the sample is drawn. Before that, see `Pacing`. It is zero in
+  /// a metric that is no time.
   Duration duration{};
   /// How many of the input's samples this stands for. 0 for one that stackwire made up.
   std::uint64_t weight = 1;
-  /// The line executing in the innermost frame, 1-based. 0 if unknown.
-  std::uint32_t line = 0;
-  TagId vm_tag = TagId::none;
-  TagId user_tag = TagId::none;
-  TagId fiber = TagId::none;
+  /// What the source says that it is worth, in its metric's unit: a period, a CPU delta, a size.
+  /// It is negative only in a profile that is the difference of two.
+  std::int64_t value = kNoValue;
+  LabelSetId labels = LabelSetId::none;
   /// Whether its stack was cut, and got its outer frames from an earlier sample.
   bool repaired = false;
 
   [[nodiscard]] Timestamp end() const { return time + duration; }
+  /// What it adds to a total. Without a value, that is the time for which it is drawn.
+  [[nodiscard]] std::int64_t worth() const { return value == kNoValue ? duration.count() : value; }
   bool operator==(const Sample&) const = default;
 };
 
-/// The samples of one thread, stored by column.
+/// The part of `sample` that lies in `window`, with that part of its value. A sample is counted
+/// where it was taken, so one that only reaches into the window has the weight 0.
+std::optional<Sample> clip(Sample sample, TimeRange window);
+
+/// The samples of one thread in one metric, stored by column.
 class Samples {
  public:
   class Iterator {
@@ -60,36 +69,46 @@ class Samples {
   [[nodiscard]] Sample front() const { return (*this)[0]; }
   [[nodiscard]] Sample back() const { return (*this)[size() - 1]; }
   [[nodiscard]] const std::vector<Timestamp>& times() const { return times_; }
-  [[nodiscard]] bool has_lines() const { return lines_.varies_from(0); }
+  [[nodiscard]] bool has_values() const { return values_.varies_from(0); }
+  [[nodiscard]] bool has_labels() const { return labels_.varies_from(LabelSetId::none); }
 
-  /// Whether each weighs 1, has no tag and was not repaired.
+  /// Whether each weighs 1, has no value and no label, and was not repaired.
   [[nodiscard]] bool are_plain() const;
 
-  /// Inlined, it reads only the columns that the caller uses.
+  /// This is inlined so that the compiler drops the columns that the caller does not use.
   [[gnu::always_inline]] Sample operator[](std::size_t row) const {
-    return {times_[row],   stacks_[row],    durations_[row], weights_[row], lines_[row],
-            vm_tags_[row], user_tags_[row], fibers_[row],    repaired_[row]};
+    return {times_[row],          stacks_[row], durations_[row], weights_[row],
+            unpack(values_[row]), labels_[row], repaired_[row]};
   }
 
-  /// Spares the copies of growing to this many.
+  /// Reserves room for this many samples.
   void expect(std::size_t count);
   void push_back(const Sample& sample);
   /// Samples with equal times keep their order.
   void sort_by_time();
+  /// Gives each sample that has no value its present duration as one.
+  void state_durations_as_values();
   /// One for each sample.
   void set_durations(Column<Duration> durations) { durations_ = std::move(durations); }
   /// The memory that the samples fill.
   [[nodiscard]] std::size_t bytes() const;
 
  private:
+  /// Protobuf's ZigZag encoding keeps small negative values short. Adding 1 makes `kNoValue` 0.
+  static std::uint64_t pack(std::int64_t value) {
+    return ((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63)) + 1;
+  }
+  static std::int64_t unpack(std::uint64_t packed) {
+    --packed;
+    return static_cast<std::int64_t>((packed >> 1) ^ (0 - (packed & 1)));
+  }
+
   std::vector<Timestamp> times_;
   Column<StackId> stacks_;
   Column<Duration> durations_;
   Column<std::uint64_t> weights_;
-  Column<std::uint32_t> lines_;
-  Column<TagId> vm_tags_;
-  Column<TagId> user_tags_;
-  Column<TagId> fibers_;
+  Column<std::uint64_t> values_;
+  Column<LabelSetId> labels_;
   Column<bool> repaired_;
 };
 

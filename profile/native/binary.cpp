@@ -29,7 +29,8 @@ Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfF
       origin_(std::move(origin)),
       library_(file_name(origin_.path)),
       elf_(std::move(elf)),
-      given_(std::move(given)) {}
+      given_(std::move(given)),
+      mapping_{.path = origin_.path, .build_id = elf_ ? elf_->build_id() : "", .end = UINT64_MAX} {}
 
 UnwindTables& Binary::tables() {
   if (!tables_) tables_.emplace(*elf_, [this] { return debug_file(); });
@@ -160,14 +161,15 @@ AddressNames Binary::resolve(FileOffset offset) {
   if (name.empty()) name = functions.front().name;
   functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
 
-  AddressNames names{.line = static_cast<std::uint32_t>(std::max(functions.back().line, 0))};
+  AddressNames names{.mapping = origin_.is_kernel ? nullptr : &mapping_, .offset = offset};
   for (const SourceFunction& function : functions) {
     names.frames.push_back(
-        functions_.intern({.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,
-                           .name = function.name,
-                           .url = file_url(function.file),
-                           .library = library_,
-                           .line = function.first_line - 1}));
+        {functions_.intern({.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,
+                            .name = function.name,
+                            .url = file_url(function.file),
+                            .library = library_,
+                            .line = function.first_line - 1}),
+         static_cast<std::uint32_t>(std::max(function.line, 0))});
   }
   return names;
 }

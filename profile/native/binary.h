@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "profile/model/function.h"
+#include "profile/model/location.h"
 #include "profile/native/machine/file_access.h"
 #include "profile/native/symbols/debug_info.h"
 #include "profile/native/symbols/symbol_table.h"
@@ -27,10 +27,18 @@ class FunctionPool {
 
 /// What one address is called.
 struct AddressNames {
+  struct Frame {
+    const Function* function = nullptr;
+    /// As `Location::line`.
+    std::uint32_t line = 0;
+  };
+
   /// The function, then those inlined into it.
-  std::vector<const Function*> frames;
-  /// The executing line of the last of them: 1-based, or 0 if unknown.
-  std::uint32_t line = 0;
+  std::vector<Frame> frames;
+  /// The binary that holds the address, and the offset in its file. Compiled scripts have no file,
+  /// and the kernel's addresses are kept out of profiles because they give away its layout.
+  const CodeMapping* mapping = nullptr;
+  FileOffset offset{};
 };
 
 /// Symbols that come with a recording, in place of a file's own.
@@ -115,6 +123,7 @@ class Binary {
   std::deque<std::string> plt_names_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   boost::unordered_flat_map<const Symbol*, std::string> demangled_;
+  CodeMapping mapping_;
   FunctionPool functions_;
   bool lacks_names_ = false;
   std::deque<Site> sites_;

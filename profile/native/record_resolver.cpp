@@ -9,17 +9,14 @@ void RecordResolver::add(const Record& record) {
 }
 
 void RecordResolver::on(const Record& record, const SampleRecord& /*sample*/) {
-  add_sample(record, {});
+  add_sample(record, LabelSetId::none);
 }
 
-void RecordResolver::add_sample(const Record& record, const Sample& tagged) {
+void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   Sample resolved =
       resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
-  if (periods_are_time_) resolved.duration = Duration(std::get<SampleRecord>(record.body).period);
-  resolved.vm_tag = tagged.vm_tag;
-  resolved.user_tag = tagged.user_tag;
-  resolved.fiber = tagged.fiber;
-  threads_.add_sample(record, resolved);
+  resolved.labels = labels;
+  threads_.add_sample(record, resolved, std::get<SampleRecord>(record.body).period);
 }
 
 void RecordResolver::on(const Record& record, const MapRecord& map) {

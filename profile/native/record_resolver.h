@@ -16,13 +16,13 @@ class RecordResolver {
   RecordResolver(Binaries& binaries, Timing timing, ProfileBuilder& builder)
       : binaries_(binaries),
         builder_(builder),
-        periods_are_time_(timing.pacing == Pacing::cpu_clock),
+
         threads_(timing, builder),
         resolver_(binaries, builder) {}
 
   void add(const Record& record);
-  /// The same for a `SampleRecord`, which gets the tags and the fiber of `tagged`.
-  void add_sample(const Record& record, const Sample& tagged);
+  /// The same for a `SampleRecord`, which gets these labels.
+  void add_sample(const Record& record, LabelSetId labels);
 
   /// Completes the builder up to `now`. The caller may then empty it, and go on adding records.
   void close_batch(Timestamp now);
@@ -41,7 +41,7 @@ class RecordResolver {
 
   Binaries& binaries_;
   ProfileBuilder& builder_;
-  bool periods_are_time_;
+
   ThreadTracker threads_;
   StackResolver resolver_;
   std::unordered_map<std::int32_t, ProcessCode> code_of_process_;

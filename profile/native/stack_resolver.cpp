@@ -66,9 +66,8 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
     // Without symbols, all the kernel's frames are the same one.
     const AddressNames& names = kernel_names(address);
-    if (std::exchange(caller, names.frames[0]) != names.frames[0])
+    if (std::exchange(caller, names.frames[0].function) != names.frames[0].function)
       sample.stack = push(sample.stack, names);
-    sample.line = 0;
   }
   return sample;
 }
@@ -79,10 +78,10 @@ void StackResolver::name_user_frames(const Record& record, ProcessCode& code, bo
   if (last.generation != generation_ || last.pid != record.pid || last.truncated != truncated) {
     last = {generation_, record.pid, truncated};
   }
-  // The innermost frame is named in any case, for its line.
+
   auto frame = user_frames_.rbegin();
   std::size_t same = 0;
-  for (; same + 1 < user_frames_.size() && same < last.frames.size() &&
+  for (; same < user_frames_.size() && same < last.frames.size() &&
          last.frames[same].first == frame->address;
        ++frame) {
     ++same;
@@ -92,7 +91,7 @@ void StackResolver::name_user_frames(const Record& record, ProcessCode& code, bo
   for (; frame != user_frames_.rend(); ++frame) {
     const AddressNames& names = user_names(record, code, frame->address);
     sample.stack = push(sample.stack, names);
-    sample.line = names.line;
+
     last.frames.emplace_back(frame->address, sample.stack);
   }
 }
@@ -111,7 +110,7 @@ const AddressNames& StackResolver::user_names(const Record& record, ProcessCode&
                                       : jit_names(record, code, address);
   }
   static const Function unknown{.kind = FunctionKind::native, .name = "[unknown]"};
-  static const AddressNames unmapped{{&unknown}};
+  static const AddressNames unmapped{{{&unknown}}};
   return unmapped;
 }
 
@@ -130,17 +129,42 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (names.frames.empty()) {
     const std::string_view name = code.jit.sample_at(address);
     if (name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
-    names.frames = {jit_functions_.intern(
-        {.kind = FunctionKind::native, .name = name.empty() ? "[jit]" : name, .library = "[jit]"})};
+    names.frames = {{jit_functions_.intern({.kind = FunctionKind::native,
+                                            .name = name.empty() ? "[jit]" : name,
+                                            .library = "[jit]"})}};
   }
   return names;
 }
 
+FunctionId StackResolver::function_in_builder(const Function* function) {
+  const auto [copy, added] = functions_in_builder_.try_emplace(function);
+  if (added) copy->second = builder_.function(view(*function));
+  return copy->second;
+}
+
+void StackResolver::add_locations(const AddressNames& names) {
+  const auto [mapping, added] = mappings_in_builder_.try_emplace(names.mapping);
+  if (added) mapping->second = builder_.mapping(*names.mapping);
+  for (const AddressNames::Frame& frame : names.frames) {
+    locations_.push_back(builder_.location({.function = function_in_builder(frame.function),
+                                            .line = frame.line,
+                                            .mapping = mapping->second,
+                                            .address = raw(names.offset),
+                                            .inlined = &frame != names.frames.data()}));
+  }
+}
+
 StackId StackResolver::push(StackId stack, const AddressNames& names) {
-  for (const Function* frame : names.frames) {
-    const auto [copy, added] = frame_in_builder_.try_emplace(frame);
-    if (added) copy->second = builder_.function(view(*frame));
-    stack = builder_.stack(stack, copy->second);
+  if (names.mapping == nullptr) {
+    for (const auto& [function, line] : names.frames)
+      stack = builder_.stack(stack, function_in_builder(function), line);
+    return stack;
+  }
+  const auto [first, added] = addresses_in_builder_.try_emplace(&names, locations_.size());
+  if (added) add_locations(names);
+  for (const LocationId location :
+       std::span(locations_).subspan(first->second, names.frames.size())) {
+    stack = builder_.stack(stack, location);
   }
   return stack;
 }

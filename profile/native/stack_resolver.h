@@ -22,14 +22,17 @@ class StackResolver {
   StackResolver(Binaries& binaries, ProfileBuilder& builder)
       : binaries_(binaries), builder_(builder) {}
 
-  /// Gives the sample its stack and line, and says whether it was repaired.
+  /// Gives the sample its stack, and says whether it was repaired.
   Sample resolve(const Record& record, ProcessCode& code, StackRepair& repair);
 
   /// For the modules whose symbols come with the recording.
   AddressSpace& kernel_memory() { return kernel_memory_; }
   /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
   void forget_builder() {
-    frame_in_builder_.clear();
+    functions_in_builder_.clear();
+    mappings_in_builder_.clear();
+    addresses_in_builder_.clear();
+    locations_.clear();
     jit_functions_ = {};
     forget_stacks();
   }
@@ -52,6 +55,8 @@ class StackResolver {
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
   const AddressNames& jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
+  FunctionId function_in_builder(const Function* function);
+  void add_locations(const AddressNames& names);
   StackId push(StackId stack, const AddressNames& names);
 
   Binaries& binaries_;
@@ -62,7 +67,11 @@ class StackResolver {
   std::uint64_t generation_ = 1;
   /// By the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;
-  boost::unordered_flat_map<const Function*, FunctionId> frame_in_builder_;
+  boost::unordered_flat_map<const Function*, FunctionId> functions_in_builder_;
+  boost::unordered_flat_map<const CodeMapping*, MappingId> mappings_in_builder_;
+  /// Where the frames of an address start in `locations_`.
+  boost::unordered_flat_map<const AddressNames*, std::uint32_t> addresses_in_builder_;
+  std::vector<LocationId> locations_;
   std::vector<ProcessAddress> kernel_frames_;
   std::vector<WalkedFrame> user_frames_;
 };

@@ -34,7 +34,13 @@ void ThreadTracker::write_names(const ThreadState& thread) {
   builder_.set_name(builder_.process(thread.pid), processes_[thread.pid].name);
 }
 
-void ThreadTracker::add_sample(const Record& record, const Sample& sample) {
+void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_t period) {
+  const auto amount = static_cast<std::int64_t>(std::min<std::uint64_t>(period, kMaxTotal));
+  if (!builder_.draft()[builder_.usual_metric()].is_time()) {
+    sample.value = amount;
+  } else if (timing_.pacing == Pacing::cpu_clock) {
+    sample.duration = Duration(amount);
+  }
   ThreadState& thread = thread_of(record);
   if (thread.state == To::runnable) thread.state = To::running;
   thread.has_sample = true;

@@ -21,7 +21,8 @@ class ThreadTracker {
 
   ThreadTracker(Timing timing, ProfileBuilder& builder) : timing_(timing), builder_(builder) {}
 
-  void add_sample(const Record& record, const Sample& sample);
+  /// `period` is the number of events that the sample stands for, as perf counts them.
+  void add_sample(const Record& record, Sample sample, std::uint64_t period);
   void rename(const Record& record, std::string_view name);
   /// The process runs another program, and has no other thread.
   void exec(const Record& record, std::string_view name);

@@ -5,14 +5,15 @@
 #include <algorithm>
 #include <set>
 
+#include <map>
+#include "profile/base/error.h"
 #include "profile/base/text.h"
-#include "profile/model/copy.h"
-#include "profile/query/wording.h"
+#include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {
 
-/// Decides which frames of two profiles are the same function.
+/// Decides which functions of two profiles are the same function.
 class FunctionMatcher {
  public:
   FunctionMatcher(const Profile& before, const Profile& after) {
@@ -30,35 +31,33 @@ class FunctionMatcher {
     // A function is shown as it is now, and with a place if either profile has one.
     for (const Profile* profile : {&after, &before}) {
       for (const Function& function : profile->functions) {
-        const auto [entry, added] = shown_.try_emplace(key_of(function), function);
-        if (entry->second.url.empty() && !function.url.empty()) entry->second = function;
-        entry->second.script_id = 0;
+        const auto [entry, added] = row_of_key_.try_emplace(key_of(function), rows_.size());
+        if (added) rows_.push_back(function);
+        Function& shown = rows_[entry->second];
+        if (shown.url.empty() && !function.url.empty()) shown = function;
+        shown.script_id = 0;
       }
     }
   }
 
-  /// The profile with one frame for each function, so that a sample that has two of its namesakes
-  /// still counts once.
-  Profile unified(const Profile& profile) const {
-    ProfileBuilder builder;
-    copy_into(builder, profile,
-              {.processes_apart = true, .rewrite = [this](const Function& function) {
-                 return shown_.at(key_of(function));
-               }});
-    return std::move(builder).finish();
+  [[nodiscard]] FunctionRows rows_of(const Profile& profile) const {
+    FunctionRows table{.rows = rows_};
+    for (const Function& function : profile.functions)
+      table.row_of.push_back(row_of_key_.at(key_of(function)));
+    return table;
   }
 
+ private:
   using Key = std::tuple<std::string_view, std::string_view, std::int32_t>;
 
   /// Only its line tells one function with no name from another.
-  Key key_of(const Function& function) const {
+  [[nodiscard]] Key key_of(const Function& function) const {
     const auto& [name, files] = *files_.find(name_of(function));
     if (!files.tell_apart) return {name, "", 0};
     const auto& known = files.after.contains(file_of(function)) ? files.after : files.before;
     return {name, *known.find(file_of(function)), name.empty() ? function.line : 0};
   }
 
- private:
   struct Files {
     std::set<std::string_view> before, after;
     bool tell_apart = false;
@@ -72,55 +71,66 @@ class FunctionMatcher {
   }
 
   std::map<std::string_view, Files> files_;
-  std::map<Key, Function> shown_;
+  std::map<Key, std::uint32_t> row_of_key_;
+  std::vector<Function> rows_;
 };
 
 }  // namespace
 
 double Diff::share(const Change& change) const {
-  if (change.growth() == Duration{}) return 0;
-  return std::chrono::duration<double>(change.growth()) / busy.before;
+  if (change.growth() == 0) return 0;
+  return static_cast<double>(change.growth()) / static_cast<double>(total.before);
 }
 
-Diff make_diff(const Profile& before, const Profile& after) {
-  const FunctionMatcher matcher(before, after);
-  Diff diff;
-  std::map<FunctionMatcher::Key, Diff::Row> rows;
-  for (const auto& [profile, side] :
-       {std::pair(&before, &Diff::Change::before), {&after, &Diff::Change::after}}) {
-    const Report report = make_report(matcher.unified(*profile));
-    diff.busy.*side = report.busy;
-    for (const auto& [function, self, total] : report.functions) {
-      Diff::Row& row = rows[matcher.key_of(function)];
-      row.function = function;
-      row.self.*side = self.time;
-      row.total.*side = total.time;
-    }
+MatchedFunctions match_functions(const Selection& before, const Selection& after) {
+  if (before.metric().unit != after.metric().unit) {
+    throw Error(fmt::format("cannot compare {} in {} with {} in {}", before.metric().name,
+                            to_string(before.metric().unit), after.metric().name,
+                            to_string(after.metric().unit)));
   }
-  for (auto& [key, row] : rows) diff.functions.push_back(std::move(row));
-  std::ranges::stable_sort(diff.functions, std::greater(), [](const Diff::Row& row) {
-    return std::tuple(abs(row.self.growth()), row.self.growth(), abs(row.total.growth()),
-                      row.self.after);
+  const FunctionMatcher matcher(before.profile(), after.profile());
+  return {matcher.rows_of(before.profile()), matcher.rows_of(after.profile())};
+}
+
+Diff make_diff(const Selection& before, const Selection& after) {
+  MatchedFunctions matched = match_functions(before, after);
+  const auto earlier = row_costs(before.profile(), stack_costs(before), matched.before);
+  const auto later = row_costs(after.profile(), stack_costs(after), matched.after);
+  Diff diff{.metric = after.metric()};
+  if (before.metric().name != after.metric().name) {
+    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.",
+                                        before.metric().name, after.metric().name));
+  }
+  for (std::size_t i = 0; i < later.size(); ++i) {
+    if (earlier[i].total.is_zero() && later[i].total.is_zero()) continue;
+    diff.functions.push_back({std::move(matched.after.rows[i]),
+                              {earlier[i].self.amount, later[i].self.amount},
+                              {earlier[i].total.amount, later[i].total.amount}});
+    diff.total.before += earlier[i].self.amount;
+    diff.total.after += later[i].self.amount;
+  }
+  std::ranges::stable_sort(diff.functions, {}, [](const Diff::Row& row) {
+    return std::tuple(-std::abs(row.self.growth()), -row.self.growth(),
+                      -std::abs(row.total.growth()), -row.self.after,
+                      std::tie(row.function.name, row.function.url));
   });
   return diff;
 }
 
-std::pair<Profile, Profile> match_functions(const Profile& before, const Profile& after) {
-  const FunctionMatcher matcher(before, after);
-  return {matcher.unified(before), matcher.unified(after)};
-}
-
 std::optional<std::string> find_regression(const Diff& diff, double limit) {
+  const std::string noun = diff.metric.is_time() ? "time" : "amount";
+  const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
   const auto grew = [&](std::string_view what, const Diff::Change& change) {
-    return fmt::format(
-        "{} grew by {}, which is {:.1f}% of the busy time before, and the limit is {:g}%", what,
-        milliseconds_text(change.growth()), 100 * diff.share(change), 100 * limit);
+    return fmt::format("{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%", what,
+                       amount_text(change.growth(), diff.metric.unit), 100 * diff.share(change),
+                       whole, 100 * limit);
   };
   for (const Diff::Row& row : diff.functions) {
-    if (diff.share(row.self) > limit)
-      return grew("the self time of " + function_text(row.function), row.self);
+    if (diff.share(row.self) > limit) {
+      return grew(fmt::format("the self {} of {}", noun, function_text(row.function)), row.self);
+    }
   }
-  if (diff.share(diff.busy) > limit) return grew("the busy time", diff.busy);
+  if (diff.share(diff.total) > limit) return grew(whole, diff.total);
   return std::nullopt;
 }
 

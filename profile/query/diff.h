@@ -1,16 +1,17 @@
 #pragma once
 
-#include "profile/query/report.h"
+#include "profile/query/totals.h"
 
 namespace stackwire {
 
-/// How time moved between two profiles, which may be of different formats.
+/// How a cost moved between two profiles, which may be of different formats.
 struct Diff {
+  /// In the unit of `metric`.
   struct Change {
-    Duration before{};
-    Duration after{};
+    std::int64_t before = 0;
+    std::int64_t after = 0;
 
-    [[nodiscard]] Duration growth() const { return after - before; }
+    [[nodiscard]] std::int64_t growth() const { return after - before; }
   };
   struct Row {
     Function function;
@@ -18,23 +19,33 @@ struct Diff {
     Change total;
   };
 
-  Change busy;
-  /// By the size of the change in self time, then in total time.
+  /// That of the later profile.
+  Metric metric;
+  Change total;
+  /// By the size of the change in self cost, then in total cost.
   std::vector<Row> functions;
+  std::vector<std::string> warnings;
 
-  /// Growth as a share of the busy time before. Infinite if there was none to grow from.
+  /// Growth as a share of the total before. Infinite if there was none to grow from.
   [[nodiscard]] double share(const Change& change) const;
+};
+
+/// The rows of two profiles' functions in one table: both have the same `rows`.
+struct MatchedFunctions {
+  FunctionRows before, after;
 };
 
 /// A function is known by its name and the name of its file: paths and lines change between builds.
 /// Where the files of a name have nothing in common, as when a format has none, the name decides.
-Diff make_diff(const Profile& before, const Profile& after);
+///
+/// Throws `Error`, naming both units, if the two metrics cannot be compared.
+MatchedFunctions match_functions(const Selection& before, const Selection& after);
 
-/// Both profiles, with equal frames for what `make_diff` takes to be the same function.
-std::pair<Profile, Profile> match_functions(const Profile& before, const Profile& after);
+/// Throws as `match_functions` does.
+Diff make_diff(const Selection& before, const Selection& after);
 
-/// Says what grew by more than `limit`, as a share of the busy time before, if anything did: the
-/// self time of one function, or else the busy time.
+/// Says what grew by more than `limit`, as a share of the total before, if anything did: the self
+/// cost of one function, or else the total.
 std::optional<std::string> find_regression(const Diff& diff, double limit);
 
 /// `diff --json`, with the first `top` functions.

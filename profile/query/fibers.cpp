@@ -10,16 +10,24 @@
 namespace stackwire {
 namespace {
 
-using FiberKey = std::pair<ProcessIndex, TagId>;
+using FiberKey = std::pair<ProcessIndex, LabelId>;
 
 /// How many of its own lengths a sample may be put off, to follow the one before it.
 constexpr int kMaxDelayInLengths = 4;
 
+std::optional<LabelId> fiber_of(const Profile& profile, const Sample& sample) {
+  for (const LabelId label : profile[sample.labels]) {
+    if (profile[label].key == kFiberKey) return label;
+  }
+  return std::nullopt;
+}
+
 std::vector<FiberKey> busiest_fibers(const Profile& profile) {
-  std::map<FiberKey, Duration> busy;
+  std::map<FiberKey, std::int64_t> busy;
   for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) {
-      if (sample.fiber != TagId::none) busy[{thread.process, sample.fiber}] += sample.duration;
+    for (const Sample sample : thread.samples(profile.default_metric())) {
+      if (const auto fiber = fiber_of(profile, sample))
+        busy[{thread.process, *fiber}] += sample.worth();
     }
   }
   std::vector<FiberKey> fibers;
@@ -64,18 +72,21 @@ Profile by_fiber(Profile profile) {
   }
   // Shorter names first, which puts numbers in their order.
   std::ranges::sort(fibers, {}, [&](const FiberKey& key) {
-    const std::string_view name = profile[key.second];
+    const std::string_view name = profile[key.second].value;
     return std::tuple(key.first, name.size(), name);
   });
 
-  std::map<FiberKey, Samples> moved;
-  for (const FiberKey& fiber : fibers) moved[fiber];
+  std::map<FiberKey, std::vector<Samples>> moved;
+  for (const FiberKey& fiber : fibers) moved[fiber].resize(profile.metrics.size());
   std::set<std::uint64_t> tids;
   for (Thread& thread : profile.threads) {
     tids.insert(thread.tid);
-    for (const Sample sample : std::exchange(thread.samples, {})) {
-      const auto track = moved.find({thread.process, sample.fiber});
-      (track == moved.end() ? thread.samples : track->second).push_back(sample);
+    for (std::size_t metric = 0; metric < thread.streams.size(); ++metric) {
+      for (const Sample sample : std::exchange(thread.streams[metric], {})) {
+        const std::optional<LabelId> fiber = fiber_of(profile, sample);
+        const auto track = fiber ? moved.find({thread.process, *fiber}) : moved.end();
+        (track == moved.end() ? thread.streams : track->second)[metric].push_back(sample);
+      }
     }
   }
 
@@ -84,12 +95,13 @@ Profile by_fiber(Profile profile) {
   for (const FiberKey& fiber : fibers) {
     while (tids.contains(++tid)) {
     }
-    profile.threads.push_back(
-        {.process = fiber.first,
-         .tid = tid,
-         .name = "Fiber " + profile[fiber.second],
-         .pacing = Pacing::stated,
-         .samples = one_after_another(std::move(moved[fiber]), profile.end())});
+    for (Samples& samples : moved[fiber])
+      samples = one_after_another(std::move(samples), profile.end());
+    profile.threads.push_back({.process = fiber.first,
+                               .tid = tid,
+                               .name = "Fiber " + profile[fiber.second].value,
+                               .pacing = Pacing::stated,
+                               .streams = std::move(moved[fiber])});
   }
   return profile;
 }

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <queue>
+#include "profile/query/diff.h"
 
 namespace stackwire {
 namespace {
 
-using Times = FlameGraph::Times;
+using Amounts = FlameGraph::Amounts;
 using NodeId = std::uint32_t;
 
 constexpr int kPixelsOfAWideScreen = 2000;
 
-void add(Times& sum, const Times& part) { sum = {sum[0] + part[0], sum[1] + part[1]}; }
-Duration width_of(const Times& times) { return times[0] + times[1]; }
+void add(Amounts& sum, const Amounts& part) { sum = {sum[0] + part[0], sum[1] + part[1]}; }
+std::int64_t width_of(const Amounts& amounts) { return amounts[0] + amounts[1]; }
 
 /// The stacks of up to two profiles, merged by function. A caller's id is below its callees'.
 class MergedTree {
@@ -23,43 +24,44 @@ class MergedTree {
     std::uint32_t function = 0;
     NodeId first_callee = 0;
     NodeId next_sibling = 0;
-    Times self{};
-    Times total{};
+    Amounts self{};
+    Amounts total{};
     bool holds_match = false;
   };
 
-  void add_profile(const Profile& profile, std::size_t side) {
-    std::vector<std::uint32_t> function_of;
-    function_of.reserve(profile.functions.size());
-    for (const Function& function : profile.functions)
-      function_of.push_back(function_id(view(function)));
-    std::vector<NodeId> node_of(profile.stacks.size());
+  explicit MergedTree(std::vector<Function> rows) : functions_(std::move(rows)) {
+    nodes_.push_back({.function = static_cast<std::uint32_t>(functions_.size())});
+    functions_.push_back({.kind = FunctionKind::label, .name = "all"});
+  }
+
+  /// `row_of` gives the place of each of its functions among the rows.
+  void add_selection(const Selection& selection, const std::vector<std::uint32_t>& row_of,
+                     std::size_t side) {
+    const Profile& profile = selection.profile();
+    const std::vector<Cost> self = stack_costs(selection);
+    std::vector<NodeId> node_of(self.size());
     for (std::size_t stack = 1; stack < node_of.size(); ++stack) {
-      const auto [caller, function] = profile.stacks[stack];
-      node_of[stack] = node_id(node_of[index_of(caller)], function_of[index_of(function)]);
-    }
-    for (const Thread& thread : profile.threads) {
-      for (const Sample sample : thread.samples) {
-        if (sample.stack == StackId::idle) continue;
-        nodes_[node_of[index_of(sample.stack)]].self[side] += sample.duration;
-      }
+      node_of[stack] = node_id(node_of[index_of(profile.stacks[stack].caller)],
+                               row_of[index_of(profile.function_of(StackId(stack)))]);
+      // A bar cannot be drawn with the negative width that a difference of profiles may give it.
+      nodes_[node_of[stack]].self[side] += std::max<std::int64_t>(self[stack].amount, 0);
     }
   }
 
-  /// Sums up the totals, and returns the time that matches.
-  Times settle(std::string_view search) {
+  /// Sums up the totals, and returns the cost that matches.
+  Amounts settle(std::string_view search) {
     matches_.resize(functions_.size());
-    for (std::size_t i = 1; i < functions_.size() && !search.empty(); ++i) {
+    for (std::size_t i = 0; i + 1 < functions_.size() && !search.empty(); ++i) {
       matches_[i] = name_contains(functions_[i].name, search);
     }
     for (NodeId id = nodes_.size() - 1; id > 0; --id) {
       Node& node = nodes_[id];
       add(node.total, node.self);
-      node.holds_match |= matches_[node.function] && width_of(node.total) > Duration{};
+      node.holds_match |= matches_[node.function] && width_of(node.total) > 0;
       add(nodes_[node.caller].total, node.total);
       nodes_[node.caller].holds_match |= node.holds_match;
     }
-    Times matched{};
+    Amounts matched{};
     std::vector<bool> under_match(nodes_.size());
     for (NodeId id = 1; id < nodes_.size(); ++id) {
       const Node& node = nodes_[id];
@@ -78,13 +80,6 @@ class MergedTree {
   const Node& operator[](NodeId id) const { return nodes_[id]; }
 
  private:
-  std::uint32_t function_id(FunctionView function) {
-    function.script_id = 0;  // As in a report: one function has several.
-    const auto [entry, added] = function_ids_.try_emplace(function, functions_.size());
-    if (added) functions_.push_back(function);
-    return entry->second;
-  }
-
   NodeId node_id(NodeId caller, std::uint32_t function) {
     const auto [entry, added] = node_ids_.try_emplace(std::pair(caller, function), nodes_.size());
     if (added) {
@@ -94,10 +89,11 @@ class MergedTree {
     return entry->second;
   }
 
-  std::vector<FunctionView> functions_ = {{.kind = FunctionKind::label, .name = "all"}};
+  /// The last is the root's.
+  std::vector<Function> functions_;
   std::vector<bool> matches_;
-  std::vector<Node> nodes_ = std::vector<Node>(1);
-  boost::unordered_flat_map<FunctionView, std::uint32_t, FunctionHash> function_ids_;
+  std::vector<Node> nodes_;
+
   boost::unordered_flat_map<std::pair<NodeId, std::uint32_t>, NodeId> node_ids_;
 };
 
@@ -114,7 +110,7 @@ void add_path(FlameGraph& graph, const MergedTree& tree, const FlameOptions& opt
 
 void add_widest_callees(FlameGraph& graph, const MergedTree& tree, const FlameOptions& options) {
   struct Candidate {
-    Duration width;
+    std::int64_t width;
     NodeId node;
     std::size_t caller;
     std::size_t depth;
@@ -128,7 +124,7 @@ void add_widest_callees(FlameGraph& graph, const MergedTree& tree, const FlameOp
     }
   };
 
-  const Duration narrowest = width_of(tree[options.focus].total) / kPixelsOfAWideScreen;
+  const std::int64_t narrowest = width_of(tree[options.focus].total) / kPixelsOfAWideScreen;
   for (offer_callees(graph.focus, 1); !candidates.empty();) {
     const Candidate widest = candidates.top();
     candidates.pop();
@@ -150,14 +146,17 @@ bool name_contains(std::string_view name, std::string_view text) {
   return text.empty() || !std::ranges::search(name, text, {}, lower, lower).empty();
 }
 
-std::optional<FlameGraph> make_flame_graph(const Profile& profile, const Profile* before,
+std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options) {
-  MergedTree tree;
-  tree.add_profile(profile, 0);
-  if (before != nullptr) tree.add_profile(*before, 1);
+  MatchedFunctions functions =
+      before != nullptr ? match_functions(*before, selection)
+                        : MatchedFunctions{.after = rows_by_function(selection.profile())};
+  MergedTree tree(std::move(functions.after.rows));
+  tree.add_selection(selection, functions.after.row_of, 0);
+  if (before != nullptr) tree.add_selection(*before, functions.before.row_of, 1);
   if (options.focus >= tree.size()) return std::nullopt;
-  FlameGraph graph{.matched = tree.settle(options.search)};
-  graph.busy = tree[0].total;
+  FlameGraph graph{.metric = selection.metric(), .matched = tree.settle(options.search)};
+  graph.total = tree[0].total;
   add_path(graph, tree, options);
   add_widest_callees(graph, tree, options);
   return graph;

@@ -2,35 +2,36 @@
 
 #include <array>
 
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
 /// The part of a call tree that is worth drawing: all threads merged, and idle time left out.
 struct FlameGraph {
-  /// One time for each profile that it is made of.
-  using Times = std::array<Duration, 2>;
+  /// In the unit of `metric`: that of the selection, and that of the one it is compared with.
+  using Amounts = std::array<std::int64_t, 2>;
 
   struct Bar {
     /// The same for the same profiles, whatever the focus and the limits. The root's is 0.
     std::uint32_t id = 0;
     /// The place of its caller in `bars`. The first bar has none.
     std::size_t caller = 0;
-    FunctionView function;
-    Times self{};
-    Times total{};
+    Function function;
+    Amounts self{};
+    Amounts total{};
     /// The total of the callees that have no bar.
-    Times pruned{};
+    Amounts pruned{};
     bool matches = false;
     bool pruned_matches = false;
   };
 
+  Metric metric;
   /// Callers first: the path to the focus, the focus, and what it calls.
   std::vector<Bar> bars;
   std::size_t focus = 0;
-  Times busy{};
-  /// The time in and under the functions that match, anywhere in the whole tree.
-  Times matched{};
+  Amounts total{};
+  /// The cost in and under the functions that match, anywhere in the whole tree.
+  Amounts matched{};
 };
 
 struct FlameOptions {
@@ -44,15 +45,15 @@ struct FlameOptions {
   std::size_t max_depth = 256;
 };
 
-/// Of one profile, or of two on one tree. The names in it are the profiles' own, so those must
-/// outlive it. Nothing if no bar has the id of the focus.
-std::optional<FlameGraph> make_flame_graph(const Profile& profile, const Profile* before,
+/// Of one selection, or of two on one tree. Nothing if no bar has the id of the focus. Throws
+/// `Error` if the two have different units.
+std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options);
 
 /// Whether `text` is in the function's name, in either case of ASCII.
 bool name_contains(std::string_view name, std::string_view text);
 
-/// The flame graph of docs/http-api.md. With `compared`, each time has a twin for "before".
+/// The flame graph of docs/http-api.md. With `compared`, each amount has a twin for "before".
 std::string flame_json(const FlameGraph& graph, bool compared);
 
 }  // namespace stackwire

@@ -1,68 +1,140 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "profile/model/copy.h"
+#include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/query/report.h"
 
 namespace stackwire {
 namespace {
 
+using Groups = std::vector<Report::GroupRow>;
+
 /// A script is its own library. Code with no file at all is grouped by its kind.
-Function library_frame(const Function& function) {
+std::string library_of(const Function& function) {
   const std::string& path = function.library.empty() ? function.url : function.library;
-  return {.name = path.empty() ? fmt::format("({})", to_string(function.kind)) : path};
+  return path.empty() ? fmt::format("({})", to_string(function.kind)) : path;
 }
 
-std::vector<Report::GroupRow> library_groups(const Profile& profile) {
-  ProfileBuilder builder;
-  copy_into(builder, profile, {.processes_apart = true, .rewrite = library_frame});
-  std::vector<Report::GroupRow> groups;
-  for (const auto& [function, self, total] : make_report(std::move(builder).finish()).functions) {
-    groups.push_back({function.name, self, total});
+/// Machine code with no source file is grouped by its library.
+std::string source_file_of(const Function& function) {
+  return function.url.empty() ? library_of(function) : function.url;
+}
+
+Groups function_groups(const Selection& selection, std::string (*group_of)(const Function&)) {
+  FunctionRows table;
+  std::map<std::string, std::uint32_t> known;
+  for (const Function& function : selection.profile().functions) {
+    const auto [entry, added] = known.try_emplace(group_of(function), known.size());
+    if (added) table.rows.push_back({.name = entry->first});
+    table.row_of.push_back(entry->second);
+  }
+  const auto costs = row_costs(selection.profile(), stack_costs(selection), table);
+  Groups groups;
+  for (const auto& [name, row] : known) {
+    if (!costs[row].total.is_zero()) groups.push_back({name, costs[row].self, costs[row].total});
   }
   return groups;
 }
 
-Cost busy_cost(const Sample& sample) {
-  return {sample.weight, sample.stack == StackId::idle ? Duration{} : sample.duration};
+Cost thread_cost(const Selection& selection, ThreadIndex thread) {
+  Cost cost;
+  selection.for_each_sample(thread, [&](const Sample& sample) { cost += cost_of(sample); });
+  return cost;
 }
 
-std::vector<Report::GroupRow> thread_groups(const Profile& profile) {
-  std::vector<Report::GroupRow> groups;
-  for (const Thread& thread : profile.threads) {
-    Cost cost;
-    for (const Sample sample : thread.samples) cost += busy_cost(sample);
-    groups.push_back({profile.title_of(thread), cost, cost});
+Groups thread_groups(const Selection& selection) {
+  Groups groups;
+  for (const ThreadIndex thread : selection.threads()) {
+    const Cost cost = thread_cost(selection, thread);
+    groups.push_back({selection.profile().title_of(selection.profile()[thread]), cost, cost});
   }
   return groups;
 }
 
-std::vector<Report::GroupRow> tag_groups(const Profile& profile, TagId Sample::* field) {
-  std::vector<Cost> costs(profile.tags.size());
-  for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) costs[index_of(sample.*field)] += busy_cost(sample);
+Groups process_groups(const Selection& selection) {
+  std::map<ProcessIndex, Cost> costs;
+  for (const ThreadIndex thread : selection.threads()) {
+    costs[selection.profile()[thread].process] += thread_cost(selection, thread);
   }
-  std::vector<Report::GroupRow> groups;
-  for (std::size_t tag = 0; tag < costs.size(); ++tag) {
-    if (!costs[tag].is_zero())
-      groups.push_back({tag == 0 ? "(none)" : profile.tags[tag], costs[tag], costs[tag]});
+  Groups groups;
+  for (const auto& [process, cost] : costs) {
+    groups.push_back({selection.profile()[process].title(), cost, cost});
   }
   return groups;
+}
+
+Groups label_groups(const Selection& selection, std::string_view key) {
+  std::vector<Cost> of_set(selection.profile().label_sets.size());
+  for (const ThreadIndex thread : selection.threads()) {
+    selection.for_each_sample(
+        thread, [&](const Sample& sample) { of_set[index_of(sample.labels)] += cost_of(sample); });
+  }
+  std::map<std::string, Cost> of_value;
+  for (std::size_t set = 0; set < of_set.size(); ++set) {
+    if (of_set[set].is_zero()) continue;
+    of_value[selection.profile().label_value(LabelSetId(set), key)] += of_set[set];
+  }
+  Groups groups;
+  for (const auto& [value, cost] : of_value) {
+    groups.push_back({value.empty() ? "(none)" : value, cost, cost});
+  }
+  return groups;
+}
+
+struct Grouping {
+  std::string_view name;
+  Groups (*make)(const Selection&);
+};
+
+constexpr std::string_view kByFunction = "function";
+constexpr std::string_view kByLabel = "label:";
+constexpr std::array kGroupings = {
+    Grouping{"thread", thread_groups},
+    Grouping{"process", process_groups},
+    Grouping{"library", [](const Selection& all) { return function_groups(all, library_of); }},
+    Grouping{"file", [](const Selection& all) { return function_groups(all, source_file_of); }},
+    Grouping{"vm-tag", [](const Selection& all) { return label_groups(all, kVmTagKey); }},
+    Grouping{"user-tag", [](const Selection& all) { return label_groups(all, kUserTagKey); }},
+};
+
+const Grouping* find_grouping(std::string_view name) {
+  const auto* const found = std::ranges::find(kGroupings, name, &Grouping::name);
+  return found == kGroupings.end() ? nullptr : found;
 }
 
 }  // namespace
 
-Report make_grouped_report(const Profile& profile, std::string_view grouping) {
-  Report report = make_report(profile);
-  if (grouping == kGroupings.front()) return report;
+std::string grouping_names() {
+  std::string names(kByFunction);
+  for (const Grouping& grouping : kGroupings) names += fmt::format(", {}", grouping.name);
+  return fmt::format("{} or {}KEY", names, kByLabel);
+}
+
+bool is_grouping(std::string_view name) {
+  return name == kByFunction || find_grouping(name) != nullptr ||
+         (name.starts_with(kByLabel) && name != kByLabel);
+}
+
+Report make_grouped_report(const Selection& selection, std::string_view grouping) {
+  if (!is_grouping(grouping)) {
+    throw Error(fmt::format("cannot group by '{}'; choose {}", grouping, grouping_names()));
+  }
+  Report report = make_report(selection);
+  if (grouping == kByFunction) return report;
   report.grouping = grouping;
-  if (grouping == "thread") report.groups = thread_groups(profile);
-  if (grouping == "library") report.groups = library_groups(profile);
-  if (grouping == "vm-tag") report.groups = tag_groups(profile, &Sample::vm_tag);
-  if (grouping == "user-tag") report.groups = tag_groups(profile, &Sample::user_tag);
-  std::ranges::stable_sort(report.groups, std::greater(),
-                           [](const Report::GroupRow& row) { return row.self.time; });
+  if (take_prefix(grouping, kByLabel)) {
+    report.groups = label_groups(selection, grouping);
+    if (std::ranges::count(selection.profile().labels, grouping, &Label::key) == 0) {
+      report.warnings.push_back(fmt::format("No sample has a label '{}'.", grouping));
+    }
+  } else {
+    report.groups = find_grouping(grouping)->make(selection);
+  }
+  std::ranges::stable_sort(report.groups, std::greater(), [](const Report::GroupRow& row) {
+    return std::pair(row.self.amount, row.total.amount);
+  });
   return report;
 }
 

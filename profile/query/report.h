@@ -1,25 +1,12 @@
 #pragma once
 
-#include <array>
+#include <map>
 
-#include "profile/model/profile.h"
+#include "profile/query/totals.h"
 
 namespace stackwire {
 
-/// A number of samples and the time that they last.
-struct Cost {
-  std::uint64_t samples = 0;
-  Duration time{};
-
-  Cost& operator+=(const Cost& other) {
-    samples += other.samples;
-    time += other.time;
-    return *this;
-  }
-  [[nodiscard]] bool is_zero() const { return samples == 0 && time == Duration{}; }
-};
-
-/// Where a finished profile's time went.
+/// Where the cost of a selection went. Amounts are in the unit of `metric`.
 struct Report {
   struct Scheduling {
     Duration running{};
@@ -32,7 +19,7 @@ struct Report {
     std::string process;
     std::string name;
     std::uint64_t samples = 0;
-    Duration busy{};
+    std::int64_t total = 0;
     /// Known only from context switches.
     std::optional<Scheduling> scheduling;
   };
@@ -51,14 +38,17 @@ struct Report {
   using TagCounts = std::map<std::string, std::uint64_t>;
 
   std::string format;
+  Metric metric;
+  /// All that the profile has, each with the total of its selected samples.
+  std::vector<std::pair<Metric, std::int64_t>> metrics;
   std::uint64_t samples = 0;
   std::uint64_t truncated = 0;
   std::uint64_t repaired = 0;
   /// From the first sample to the last. For spans, which are no samples, the whole profile.
   Duration span{};
-  Duration busy{};
+  std::int64_t total = 0;
   std::vector<ThreadRow> threads;
-  /// By self time, most first.
+  /// By self cost, most first.
   std::vector<FunctionRow> functions;
   /// What `groups` are of. Empty unless they were asked for.
   std::string grouping;
@@ -69,7 +59,7 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
-Report make_report(const Profile& profile);
+Report make_report(const Selection& selection);
 
 /// `report --json`, with the first `top` functions.
 std::string report_json(const Report& report, std::size_t top);
@@ -77,11 +67,11 @@ std::string report_json(const Report& report, std::size_t top);
 /// The same for a person at a terminal.
 std::string report_table(const Report& report, std::size_t top);
 
-/// What `--group-by` takes, the default first.
-inline constexpr std::array<std::string_view, 5> kGroupings = {"function", "thread", "library",
-                                                               "vm-tag", "user-tag"};
+/// What `--group-by` takes, as a list for people.
+std::string grouping_names();
+bool is_grouping(std::string_view name);
 
-/// The report with its `groups`, unless `grouping` is by function.
-Report make_grouped_report(const Profile& profile, std::string_view grouping);
+/// The report with its `groups`, unless `grouping` is by function. Throws `Error` if it is unknown.
+Report make_grouped_report(const Selection& selection, std::string_view grouping);
 
 }  // namespace stackwire

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <span>
+#include "profile/model/function_stacks.h"
+#include "profile/query/time_chart.h"
 
 namespace stackwire {
 namespace {
@@ -11,33 +13,38 @@ namespace {
 /// No more of a stack is drawn.
 constexpr std::size_t kFramesWeighed = 1000;
 
+void absorb(Sample& sum, const Sample& sample) {
+  if (sum.value != kNoValue || sample.value != kNoValue) sum.value = sum.worth() + sample.worth();
+  sum.duration += sample.duration;
+  sum.weight += sample.weight;
+}
+
 /// Chooses the sample that stands for each stretch of a thread. Taking every nth would fall in step
-/// with a program's loops. So every function and tag has an account of the time that it has had
+/// with a program's loops. So every function and label has an account of the time that it has had
 /// and not been shown with, and the sample that settles most of that is chosen.
 class ShareKeeper {
  public:
   explicit ShareKeeper(const Profile& profile)
-      : profile_(profile), accounts_(2 * profile.functions.size() + profile.tags.size()) {}
+      : profile_(profile), accounts_(2 * profile.functions.size() + profile.labels.size()) {}
 
   /// Gives one sample for all of these, which have their durations.
   Sample join(std::span<const Sample> samples) {
-    Duration total{};
-    std::uint64_t weight = 0;
+    Sample sum = samples.front();
+    for (const Sample& sample : samples.subspan(1)) absorb(sum, sample);
+    const Duration total = sum.duration;
     for (const Sample& sample : samples) {
-      total += sample.duration;
-      weight += sample.weight;
       for_each_account(sample, [&](double& owed) { owed += seconds(sample.duration); });
     }
-    Sample chosen = *std::ranges::max_element(samples, {}, [&](const Sample& sample) {
+    const Sample chosen = *std::ranges::max_element(samples, {}, [&](const Sample& sample) {
       double gain = 0;  // How much it lowers the sum of the accounts' squares.
       for_each_account(sample, [&](double owed) { gain += owed - seconds(total) / 2; });
       return gain;
     });
     for_each_account(chosen, [&](double& owed) { owed -= seconds(total); });
-    chosen.time = samples.front().time;
-    chosen.duration = total;
-    chosen.weight = weight;
-    return chosen;
+    sum.stack = chosen.stack;
+    sum.labels = chosen.labels;
+    sum.repaired = chosen.repaired;
+    return sum;
   }
 
   void start_thread() { ++thread_; }
@@ -51,7 +58,8 @@ class ShareKeeper {
 
   static double seconds(Duration length) { return std::chrono::duration<double>(length).count(); }
 
-  /// Each once: the total time of its functions, the self time of the innermost, and its tags.
+  /// Visits, once each, the accounts that a sample pays into: the total time of each of its
+  /// functions, the self time of the innermost, and each of its labels.
   void for_each_account(const Sample& sample, const auto& use) {
     const auto visit = [&, number = ++visits_](std::size_t index) {
       Account& account = accounts_[index];
@@ -59,15 +67,13 @@ class ShareKeeper {
       if (std::exchange(account.visit, number) != number) use(account.owed);
     };
     const std::size_t frames = profile_.functions.size();
-    visit(frames + index_of(profile_[sample.stack].function));
+    visit(frames + index_of(profile_.function_of(sample.stack)));
     StackId stack = sample.stack;
     for (std::size_t depth = 0; stack != StackId::idle && depth < kFramesWeighed; ++depth) {
-      visit(index_of(profile_[stack].function));
+      visit(index_of(profile_.function_of(stack)));
       stack = profile_[stack].caller;
     }
-    for (const TagId tag : {sample.vm_tag, sample.user_tag, sample.fiber}) {
-      if (tag != TagId::none) visit(2 * frames + index_of(tag));
-    }
+    for (const LabelId label : profile_[sample.labels]) visit(2 * frames + index_of(label));
   }
 
   const Profile& profile_;
@@ -77,9 +83,6 @@ class ShareKeeper {
 };
 
 Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
-  const auto looks = [](const Sample& s) {
-    return std::tie(s.stack, s.vm_tag, s.user_tag, s.fiber);
-  };
   shares.start_thread();
   Samples result;
   std::vector<Sample> group;
@@ -89,10 +92,9 @@ Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
       result.push_back(shares.join(group));
       group.clear();
     }
-    if (!group.empty() && looks(group.back()) == looks(sample) &&
-        group.back().line == sample.line) {
-      group.back().duration += sample.duration;
-      group.back().weight += sample.weight;
+    if (!group.empty() && group.back().stack == sample.stack &&
+        group.back().labels == sample.labels) {
+      absorb(group.back(), sample);
     } else {
       group.push_back(sample);
     }
@@ -101,63 +103,105 @@ Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
   return result;
 }
 
-Duration busy_time(const Profile& profile) {
-  Duration sum{};
-  for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) {
-      if (sample.stack != StackId::idle) sum = std::min(sum + sample.duration, kMaxTime);
-    }
-  }
-  return sum;
-}
-
-}  // namespace
-
-std::size_t count_entries(const Profile& profile) {
+std::size_t entries_of(const Samples& samples, const FunctionStacks& stacks) {
   std::size_t entries = 0;
-  for (const Thread& thread : profile.threads) {
-    Sample before;
-    for (const Sample sample : thread.samples) {
-      StackId old = before.end() == sample.time ? before.stack : StackId::idle;
-      std::size_t fresh = 0;
-      // A caller's id is below its callees', so the higher of the two is never their ancestor.
-      for (StackId now = sample.stack;
-           now != old && now != StackId::idle && fresh < kFramesWeighed;) {
-        fresh += now > old ? 1 : 0;
-        StackId& deeper = now > old ? now : old;
-        deeper = profile[deeper].caller;
-      }
-      entries += std::max<std::size_t>(fresh, 1);
-      before = sample;
+  Sample before;
+  for (const Sample sample : samples) {
+    StackId old = before.end() == sample.time ? stacks(before.stack) : StackId::idle;
+    std::size_t fresh = 0;
+    // A caller's id is below its callees', so the higher of the two is never their ancestor.
+    for (StackId now = stacks(sample.stack);
+         now != old && now != StackId::idle && fresh < kFramesWeighed;) {
+      fresh += now > old ? 1 : 0;
+      StackId& deeper = now > old ? now : old;
+      deeper = stacks.caller_of(deeper);
     }
+    entries += std::max<std::size_t>(fresh, 1);
+    before = sample;
   }
   return entries;
 }
 
-std::shared_ptr<const Profile> thin(std::shared_ptr<const Profile> profile,
-                                    std::size_t max_entries) {
-  const std::size_t whole = max_entries == 0 ? 0 : count_entries(*profile);
-  if (whole <= max_entries) return profile;
+using RealDuration = std::chrono::duration<double, std::nano>;
 
-  auto result = std::make_shared<Profile>(*profile);
-  ShareKeeper shares(*profile);
-  const Duration span = profile->end() - profile->start();
-  using RealDuration = std::chrono::duration<double, std::nano>;
-  RealDuration stretch = RealDuration(busy_time(*profile) + Duration(1)) / profile->sample_rows();
+/// The mean length of the drawn samples, and their number.
+std::pair<RealDuration, std::size_t> mean_length(TimeChart& chart) {
+  RealDuration sum(1);
+  std::size_t count = 0;
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    for (const Sample sample : chart.samples(thread)) {
+      if (sample.stack != StackId::idle) sum += sample.duration;
+      ++count;
+    }
+  }
+  return {sum / count, count};
+}
+
+/// Samples of a metric that is no time were only given times in order to be drawn.
+Samples without_times(const Samples& drawn, Timestamp start) {
+  Samples samples;
+  for (Sample sample : drawn) {
+    sample.time = start;
+    sample.duration = {};
+    samples.push_back(sample);
+  }
+  return samples;
+}
+
+/// Gives `result`, a copy of the chart's profile, samples of which none spans more than `stretch`.
+/// Returns the number of their entries.
+std::size_t thin_threads(TimeChart& chart, const FunctionStacks& stacks, Duration stretch,
+                         Profile& result) {
+  ShareKeeper shares(chart.profile());
+  std::size_t entries = 0;
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    Samples samples = thinned(chart.samples(thread), stretch, shares);
+    entries += entries_of(samples, stacks);
+    std::vector<Samples>& streams = result.threads[index_of(thread)].streams;
+    streams.assign(result.metrics.size(), {});
+    streams[index_of(chart.metric_of(thread))] =
+        chart.shows_real_time() ? std::move(samples) : without_times(samples, result.start());
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::size_t count_entries(const Selection& selection) {
+  const FunctionStacks stacks(selection.profile());
+  TimeChart chart(selection);
+  std::size_t entries = 0;
+  for (const ThreadIndex thread : selection.threads())
+    entries += entries_of(chart.samples(thread), stacks);
+  return entries;
+}
+
+std::shared_ptr<const Profile> thin(const Selection& selection, std::size_t max_entries) {
+  std::size_t entries = max_entries == 0 ? 0 : count_entries(selection);
+  if (entries <= max_entries) return nullptr;
+
+  const std::optional<Profile> part =
+      selection.is_whole() ? std::nullopt : std::optional(selection.copy());
+  const Selection source(part ? *part : selection.profile());
+  auto result = std::make_shared<Profile>(source.profile());
+  const FunctionStacks stacks(source.profile());
+  TimeChart chart(source);
+  auto [stretch, rows] = mean_length(chart);
+  const Duration span = chart.bounds().length();
   // Samples that lie further apart have less in common, so the first guess can fall short.
-  for (std::size_t entries = whole; entries > max_entries && stretch < span;
-       entries = count_entries(*result)) {
+  while (entries > max_entries && stretch < span) {
     const double excess = static_cast<double>(entries) / static_cast<double>(max_entries);
     stretch = std::min<RealDuration>(stretch * excess * 1.2, span);
-    for (std::size_t i = 0; i < profile->threads.size(); ++i) {
-      result->threads[i].samples =
-          thinned(profile->threads[i].samples, std::chrono::ceil<Duration>(stretch), shares);
-    }
+    entries = thin_threads(chart, stacks, std::chrono::ceil<Duration>(stretch), *result);
+  }
+  if (result->metrics.size() > 1) {
+    result->warnings.push_back(
+        fmt::format("Thinning kept only the metric {}.", source.metric().name));
   }
   result->warnings.push_back(fmt::format(
       "Thinned from {} samples to {}, to stay within --max-entries {}. Shares of time hold; "
       "detail below {:.3g} ms does not.",
-      profile->sample_rows(), result->sample_rows(), max_entries, stretch.count() / 1e6));
+      rows, result->sample_rows(), max_entries, stretch.count() / 1e6));
   return result;
 }
 

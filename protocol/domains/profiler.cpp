@@ -45,7 +45,7 @@ ResultText stop(MethodCall& call) {
   if (!recording) throw ProtocolError(ErrorCode::server_error, "No recording profiles found");
   return stop_recording(call, recording, [&call](const std::shared_ptr<const Profile>& profile) {
     offer_scripts(call, *profile);
-    return R"({"profile":)" + write_cpuprofile(fit_to_panel(call, profile)).join() + '}';
+    return R"({"profile":)" + write_cpuprofile(*fit_to_panel(call, profile)).join() + '}';
   });
 }
 

@@ -78,7 +78,7 @@ ResultText start(MethodCall& call) {
 OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events,
                         std::string completion) {
   if (events) {
-    for (OutputGenerator batches = devtools_event_batches(events);
+    for (OutputGenerator batches = devtools_event_batches(*events);
          const auto batch = batches.next();) {
       co_yield addressee.event("Tracing.dataCollected", R"({"value":[)" + *batch + "]}");
     }
@@ -94,7 +94,8 @@ void send_trace(MethodCall& call, const TracingState& state,
   Json completion = {{"dataLossOccurred", !profile->losses.empty()}};
   if (state.as_stream) {
     const auto write = [profile, compressed = state.compressed] {
-      return compressed ? gzip(write_devtools_trace(profile)) : write_devtools_trace(profile);
+      OutputGenerator trace = write_devtools_trace(*profile).holding(profile);
+      return compressed ? gzip(std::move(trace)) : std::move(trace);
     };
     const std::string handle = random_id();
     call.client.streams.try_emplace(handle, write, state.compressed, effort);
@@ -159,8 +160,9 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
 std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole) {
   const Service& service = call.client.service;
-  std::shared_ptr<const Profile> fitted = thin(whole, service.max_entries);
-  if (fitted != whole) service.log(LogLevel::warning, fitted->warnings.back());
+  std::shared_ptr<const Profile> fitted = thin(*whole, service.max_entries);
+  if (!fitted) return whole;
+  service.log(LogLevel::warning, fitted->warnings.back());
   return fitted;
 }
 

@@ -26,7 +26,7 @@ void note_failure(ProfileBuilder& builder, const Source& source, std::string_vie
 
 bool holds_nothing(const Profile& batch) {
   return batch.threads.empty() && batch.markers.empty() && batch.losses.empty() &&
-         batch.warnings.empty();
+         batch.warnings.empty() && batch.counters.empty();
 }
 
 }  // namespace
@@ -161,8 +161,10 @@ std::size_t Sampler::Window::rows() const { return state_->rows; }
 
 std::size_t Sampler::Window::bytes() const { return state_->copied_bytes + state_->queued_bytes; }
 
-Sampler::Sampler(std::unique_ptr<Source> source)
-    : source_(std::move(source)), worker_([this](const std::stop_token& stop) { work(stop); }) {}
+Sampler::Sampler(std::unique_ptr<Source> source, std::vector<std::string> metrics)
+    : source_(std::move(source)),
+      metrics_(std::move(metrics)),
+      worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
 void Sampler::keep(Duration length, Duration interval) {
   const Lock lock(mutex_);
@@ -243,7 +245,7 @@ void Sampler::start(Lock& lock) {
   std::optional<std::string> failure;
   call(lock, [&, interval = interval_](ProfileBuilder&) {
     try {
-      source_->start(interval);
+      source_->start({interval, metrics_});
     } catch (const std::exception& error) {
       failure = error.what();
     }

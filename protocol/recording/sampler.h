@@ -58,7 +58,8 @@ class Sampler {
     std::shared_ptr<WindowState> state_;
   };
 
-  explicit Sampler(std::unique_ptr<Source> source);
+  /// Each start of the source asks for `metrics`.
+  explicit Sampler(std::unique_ptr<Source> source, std::vector<std::string> metrics = {});
 
   /// From now on the source samples all the time, and windows start `length` in the past.
   void keep(Duration length, Duration interval);
@@ -87,6 +88,7 @@ class Sampler {
   void copy_into_open_windows(Lock& lock);
 
   std::unique_ptr<Source> source_;
+  const std::vector<std::string> metrics_;
   /// Guards all below. It is never held while a source is called or samples are copied.
   std::mutex mutex_;
   std::condition_variable_any changed_;

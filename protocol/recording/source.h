@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "profile/model/builder.h"
 
 namespace stackwire {
@@ -24,6 +26,19 @@ enum class Presence : std::uint8_t {
   gone,     ///< It was attached, and is awaited again.
 };
 
+/// What a source is asked for when it starts.
+struct SamplingRequest {
+  /// The time between two samples of a thread.
+  Duration interval{};
+  /// The metrics that the operator asked for by name. A source gives those that it can, and its
+  /// usual ones if it can give none of them.
+  std::vector<std::string> metrics;
+
+  [[nodiscard]] bool asks_for(std::string_view metric) const {
+    return std::ranges::find(metrics, metric) != metrics.end();
+  }
+};
+
 /// Something that samples a running program. Its times are on `Clock::monotonic`.
 ///
 /// The methods that are not const may block and throw `Error`. One thread calls them all.
@@ -38,7 +53,7 @@ class Source {
   [[nodiscard]] virtual Presence presence() const { return Presence::attached; }
 
   /// Sampling is live when this returns.
-  virtual void start(Duration interval) = 0;
+  virtual void start(const SamplingRequest& request) = 0;
   /// Hands over all that was sampled since the last call. `batch` is new each time.
   virtual void flush(ProfileBuilder& batch) = 0;
   /// The same, for the last time until the next start.

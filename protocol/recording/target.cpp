@@ -8,8 +8,8 @@
 
 namespace stackwire {
 
-Target live_target(std::unique_ptr<Source> source) {
-  auto sampler = std::make_shared<Sampler>(std::move(source));
+Target live_target(std::unique_ptr<Source> source, std::vector<std::string> metrics) {
+  auto sampler = std::make_shared<Sampler>(std::move(source), std::move(metrics));
   return {.info = [sampler] { return sampler->source().info(); }, .live = sampler};
 }
 

@@ -24,7 +24,8 @@ struct Target {
   bool all_sources = false;
 };
 
-Target live_target(std::unique_ptr<Source> source);
+/// `metrics` are those of each `SamplingRequest` to the source.
+Target live_target(std::unique_ptr<Source> source, std::vector<std::string> metrics = {});
 Target file_target(std::string name, Profile profile);
 
 inline constexpr std::size_t kMaxTargets = 1024;

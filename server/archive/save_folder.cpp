@@ -105,7 +105,7 @@ std::string SaveFolder::save(RecordingSummary summary,
                              std::shared_ptr<const Profile> profile) const {
   summary.file = fmt::format("{}-{:.8}.json", file_stem(summary), summary.id);
   save_summary(summary);
-  OutputFile(path_ / summary.file).write(write_devtools_trace(std::move(profile)));
+  OutputFile(path_ / summary.file).write(write_devtools_trace(*profile));
   return summary.file;
 }
 

@@ -25,7 +25,8 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
                            .losses = profile.losses,
                            .warnings = profile.warnings};
   for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) summary.samples += sample.weight;
+    for (const Sample sample : thread.samples(profile.default_metric()))
+      summary.samples += sample.weight;
   }
   return summary;
 }

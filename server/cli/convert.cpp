@@ -1,11 +1,17 @@
 #include "server/cli/files.h"
 #include "server/cli/options.h"
+#include "server/cli/refinement.h"
+#include "server/cli/terminal.h"
 
 namespace stackwire::cli {
 
 int convert(const ConvertOptions& options) {
   ProfileOutput output(options.output);
-  output.write(std::make_shared<const Profile>(load_files(options.input)));
+  const Refinement refinement(options.input);
+  const Profile profile = refinement.rewrite(read_inputs(options.input));
+  const Selection selection = refinement.select(profile);
+  show_warnings(selection.notices());
+  output.write(selection);
   return 0;
 }
 

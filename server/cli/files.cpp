@@ -10,6 +10,7 @@
 #include "profile/model/merge.h"
 #include "profile/native/symbol_store.h"
 #include "profile/query/thin.h"
+#include "profile/query/time_chart.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
 #include "server/system/read_file.h"
@@ -45,42 +46,25 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
           std::make_shared<native::SymbolStore>()};
 }
 
-Refinement load_refinement(const InputOptions& options) {
-  Refinement refinement{options.vm_tags, options.user_tags, options.from, options.to};
-  refinement.by_fiber = options.by_fiber;
-  for (const std::string& path : options.source_maps) {
-    refinement.source_maps.push_back(
-        parse_file(path, [&](Bytes bytes) { return SourceMap::parse(path, std::move(bytes)); }));
-  }
-  return refinement;
-}
-
 Profile read_input(const std::string& path, const InputOptions& options) {
   const std::string name = path == "-" ? "standard input" : path;
   ProgressLine progress(fmt::format("reading {}", file_name(name)));
   ReadOptions reading{.symbols = symbol_options(options, HostFiles::Processes::recorded),
-                      .event = options.event};
+                      .event = options.filter.metric};
   reading.name_address = native::library_namer(reading.symbols.files);
   reading.progress = [&](double done) { progress.show(fmt::format("{:.0f}%", 100 * done)); };
   return parse_file(
       path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
 }
 
-Profile load_file(const std::string& path, const InputOptions& options) {
-  return refine(read_input(path, options), load_refinement(options));
-}
-
-Profile load_files(const InputOptions& options) {
-  const Refinement refinement = load_refinement(options);
+Profile read_inputs(const InputOptions& options) {
   std::vector<Profile> profiles;
   profiles.reserve(options.files.size());
   for (const std::string& path : options.files) profiles.push_back(read_input(path, options));
   if (profiles.size() > 1 && share_clock(profiles)) {
     log(LogLevel::info, "The profiles share a clock, so they were aligned by it.");
   }
-  Profile profile = refine(merge(std::move(profiles)), refinement);
-  show_notices(profile);
-  return profile;
+  return merge(std::move(profiles));
 }
 
 ProfileOutput::ProfileOutput(const OutputOptions& options)
@@ -89,11 +73,15 @@ ProfileOutput::ProfileOutput(const OutputOptions& options)
       max_entries_(options.max_entries),
       file_(options.path) {}
 
-void ProfileOutput::write(const std::shared_ptr<const Profile>& whole) {
-  std::shared_ptr<const Profile> profile = thin(whole, max_entries_);
-  if (profile != whole) log(LogLevel::warning, profile->warnings.back());
+void ProfileOutput::write(const Selection& whole) {
+  const std::shared_ptr<const Profile> thinned = thin(whole, max_entries_);
+  if (thinned) log(LogLevel::warning, thinned->warnings.back());
+  const Selection selection = thinned ? *thinned : whole;
+  if (format_.shows_only_time) {
+    for (const std::string& sentence : TimeChart(selection).legend()) log(LogLevel::info, sentence);
+  }
   std::size_t bytes = 0;
-  OutputGenerator content = with_progress(format_.write(std::move(profile)), path_, bytes);
+  OutputGenerator content = with_progress(format_.write(selection), path_, bytes);
   const bool compress = path_.ends_with(".gz") && !format_.compressed;
   file_.write(compress ? gzip(std::move(content)) : std::move(content));
   if (bytes > kNearlyTooLargeBytes &&

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/formats/formats.h"
-#include "profile/query/refine.h"
+
 #include "server/cli/options.h"
 #include "server/system/host_files.h"
 #include "server/system/output_file.h"
@@ -10,23 +10,17 @@ namespace stackwire::cli {
 
 native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes);
 
-/// What the options ask `refine` to do, to a file or to a live recording. Reads the source maps.
-Refinement load_refinement(const InputOptions& options);
-
 /// One file, not yet refined.
 Profile read_input(const std::string& path, const InputOptions& options);
 
-/// One file, read and refined as the options say.
-Profile load_file(const std::string& path, const InputOptions& options);
-
-/// All the files on one timeline. Shows their warnings and losses.
-Profile load_files(const InputOptions& options);
+/// All the files on one timeline, not yet refined.
+Profile read_inputs(const InputOptions& options);
 
 /// Where a command's profile goes. It is opened first, so that a bad path fails before the work.
 class ProfileOutput {
  public:
   explicit ProfileOutput(const OutputOptions& options);
-  void write(const std::shared_ptr<const Profile>& whole);
+  void write(const Selection& whole);
 
  private:
   const OutputFormat& format_;

@@ -1,5 +1,6 @@
 #include "server/cli/flags.h"
 
+#include "profile/base/error.h"
 #include "profile/formats/formats.h"
 
 namespace stackwire::cli {
@@ -13,22 +14,72 @@ CLI::Option* add_duration(CLI::App& command, const std::string& name,
   return command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
-void add_refinement(CLI::App& command, InputOptions& input) {
-  const auto add_list = [&](const char* name, std::vector<std::string>& values,
-                            const char* description) {
-    return command.add_option(name, values, description)
+namespace {
+
+/// An option that may be repeated, with one value each time.
+CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
+                      const char* type, const char* description) {
+  return command.add_option(name, values, description)->allow_extra_args(false)->type_name(type);
+}
+
+void add_label_filters(CLI::App& command, Filter& filter) {
+  const auto add = [&](const char* name, std::string prefix, const char* type,
+                       const char* description) {
+    const auto parse = [&filter, name,
+                        prefix = std::move(prefix)](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) {
+        const std::optional<Filter::WantedLabel> label = parse_wanted_label(prefix + text);
+        if (!label) throw CLI::ValidationError(name, "expected KEY=VALUE");
+        filter.labels.push_back(*label);
+      }
+    };
+    command.add_option_function<std::vector<std::string>>(name, parse, description)
         ->allow_extra_args(false)
-        ->type_name("NAME");
+        ->type_name(type);
   };
-  add_list("--source-map", input.source_maps, "Restore names, files and lines with this map")
-      ->type_name("FILE");
-  add_list("--user-tag", input.user_tags, "Keep only the samples with this user tag");
-  add_list("--vm-tag", input.vm_tags, "Keep only the samples with this VM tag");
+  add("--label", "", "KEY=VALUE", "Keep only the samples with this label");
+  add("--user-tag", std::string(kUserTagKey) + '=', "NAME",
+      "Keep only the samples with this user tag");
+  add("--vm-tag", std::string(kVmTagKey) + '=', "NAME", "Keep only the samples with this VM tag");
+}
+
+void add_pattern(CLI::App& command, const char* name, std::string& pattern,
+                 const char* description) {
+  const auto check = [](const std::string& text) -> std::string {
+    try {
+      check_pattern(text);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  command.add_option(name, pattern, description)->check(check)->type_name("REGEX");
+}
+
+}  // namespace
+
+void add_refinement(CLI::App& command, InputOptions& input) {
+  Filter& filter = input.filter;
+  add_list(command, "--source-map", input.source_maps, "FILE",
+           "Restore names, files and lines with this map");
+  command
+      .add_option("--metric,--event", filter.metric,
+                  "What to show, such as wall, alloc_space or page-faults")
+      ->type_name("NAME");
+  add_label_filters(command, filter);
+  add_list(command, "--thread", filter.threads, "TEXT",
+           "Keep only the threads with this id, or with this in their name");
+  add_list(command, "--process", filter.processes, "TEXT",
+           "Keep only the processes with this id, or with this in their name");
+  add_pattern(command, "--focus", filter.focus,
+              "Keep only the stacks with a function that matches");
+  add_pattern(command, "--ignore", filter.ignore,
+              "Leave out the stacks with a function that matches");
   command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
-  add_duration(command, "--from", input.from, "Leave out what is before this time from the start");
-  add_duration(command, "--to", input.to, "Leave out what is after this time from the start")
-      ->each([&input](const std::string& text) {
-        if (const auto to = parse_duration(text); to && *to <= input.from.value_or(Duration{})) {
+  add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
+  add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")
+      ->each([&filter](const std::string& text) {
+        if (const auto to = parse_duration(text); to && *to <= filter.from.value_or(Duration{})) {
           throw CLI::ValidationError("expected a time after --from");
         }
       });
@@ -46,8 +97,6 @@ void add_native_input(CLI::App& command, InputOptions& input) {
       ->allow_extra_args(false)
       ->type_name("DIR");
   command.add_flag("--no-inlines", input.no_inlines, "Show no frames for inlined functions");
-  command.add_option("--event", input.event, "The event to read, if a perf recording has several")
-      ->type_name("NAME");
 }
 
 CLI::Option* add_input(CLI::App& command, InputOptions& input) {

@@ -104,11 +104,11 @@ void Journal::append(std::size_t source, const std::vector<SharedProfile>& batch
     copy_into(builder, *batch, {.window = TimeRange{start_, Timestamp(kMaxTime)}});
   }
   builder.cover({start_, monotonic_now()});
-  Profile piece = std::move(builder).finish();
+  const Profile piece = std::move(builder).finish();
   std::size_t rows = piece.sample_rows();
   for (const Thread& thread : piece.threads) rows += thread.waits.size();
   // Not synced: the kernel keeps what a killed process has written.
-  write_all(file_.get(), journal_piece(source, std::move(piece)), path_);
+  write_all(file_.get(), journal_piece(source, piece), path_);
   rows_[source] += rows;
 }
 

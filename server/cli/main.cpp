@@ -80,8 +80,10 @@ void add_report(CLI::App& app, Action& action) {
       add_command(app, action, "report", "Print time by thread and by function", report);
   add_input(command, options.input)->required();
   add_table_options(command, options.json, options.top);
-  command.add_option("--group-by", options.group_by, "What each row adds up")
-      ->check(CLI::IsMember(std::vector<std::string>(kGroupings.begin(), kGroupings.end())))
+  command.add_option("--group-by", options.group_by, "What each row adds up: " + grouping_names())
+      ->check([](const std::string& name) {
+        return is_grouping(name) ? "" : "expected " + grouping_names();
+      })
       ->capture_default_str();
 }
 

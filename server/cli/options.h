@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/base/time.h"
+#include "profile/query/filter.h"
 #include "protocol/recording/target.h"
 #include "server/http/exchange/options.h"
 #include "server/sources/native/native_source.h"
@@ -17,12 +18,9 @@ struct InputOptions {
   std::vector<std::string> files;
   std::vector<std::string> symfs;
   bool no_inlines = false;
-  std::string event;
+
   std::vector<std::string> source_maps;
-  std::vector<std::string> vm_tags;
-  std::vector<std::string> user_tags;
-  std::optional<Duration> from;
-  std::optional<Duration> to;
+  Filter filter;
   bool by_fiber = false;
 };
 
@@ -37,6 +35,8 @@ struct SourceOptions {
   std::vector<int> pids;
   std::vector<std::string> command;
   NativeOptions native;
+  /// Whether blocked threads are sampled too.
+  bool wall = false;
   std::vector<std::string> dart;
   std::vector<CdpOptions> cdp;
   std::vector<std::string> firefox;

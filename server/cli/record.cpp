@@ -94,7 +94,7 @@ int record(const RecordOptions& options) {
   const int status = wait_for_the_end(sources, signals, options.duration);
 
   const std::shared_ptr<const Profile> profile = std::move(recording).finish();
-  output.write(profile);
+  output.write(*profile);
   journal.discard();
   if (options.output.path != "-") {
     const std::chrono::duration<double> length = profile->end() - profile->start();

@@ -9,7 +9,8 @@ std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& option
   std::vector<std::unique_ptr<Source>> sources;
   sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
   for (const std::string& url : options.dart) {
-    sources.push_back(remote::dart_source(address(url), options.input.user_tags, log));
+    sources.push_back(
+        remote::dart_source(address(url), wanted_values(options.input.filter, kUserTagKey), log));
   }
   for (const CdpOptions& cdp : options.cdp) {
     sources.push_back(remote::cdp_source(address(cdp.address), cdp.target, log));

@@ -69,7 +69,7 @@ void write_kept_time(const Service& service) {
     const std::string path = fresh_file_name();
     ProfileOutput output({.path = path});
     const auto profile = Recording(service, service.targets.front(), service.interval).finish();
-    output.write(profile);
+    output.write(*profile);
     const std::chrono::duration<double> length = profile->end() - profile->start();
     log(LogLevel::info, fmt::format("wrote the last {:.2f} s to {}", length.count(), path));
   } catch (const Error& error) {

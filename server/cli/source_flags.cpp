@@ -4,15 +4,16 @@
 namespace stackwire::cli {
 namespace {
 
-void add_native_sampling(CLI::App& command, NativeOptions& native) {
-  const auto choose = [&native](const std::string& name) {
+void add_native_sampling(CLI::App& command, SourceOptions& sources) {
+  NativeOptions& native = sources.native;
+  const auto choose = [&](const std::string& name) {
     native.sampler = name == "perf"     ? SamplerKind::perf
                      : name == "ptrace" ? SamplerKind::ptrace
                                         : SamplerKind::automatic;
-    if (native.wall && name == "perf")
+    if (sources.wall && name == "perf")
       throw CLI::ValidationError("--wall", "needs --sampler ptrace");
   };
-  command.add_flag("--wall", native.wall, "Sample blocked threads too, with ptrace");
+  command.add_flag("--wall", sources.wall, "Sample blocked threads too, with ptrace");
   command
       .add_option_function<std::string>("--sampler", choose, "auto is perf, or ptrace if refused")
       ->check(CLI::IsMember({"auto", "perf", "ptrace"}));
@@ -84,7 +85,7 @@ void add_sources(CLI::App& command, SourceOptions& sources,
       ->check(CLI::PositiveNumber.description(""))
       ->capture_default_str()
       ->type_name("N");
-  add_native_sampling(command, sources.native);
+  add_native_sampling(command, sources);
   command.parse_complete_callback([kinds, &sources] {
     const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };
     if (sources.command.empty() && !sources.accept_runtimes && std::ranges::none_of(kinds, given)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/cli/files.h"
+#include "server/cli/refinement.h"
 #include "server/cli/terminal.h"
 #include "server/system/procfs.h"
 #include "server/system/source_files.h"
@@ -18,11 +19,13 @@ void add_native_targets(const std::vector<NativeProgram>& programs, const Source
   if (programs.empty()) return;
   procfs::use_own_pid_namespace();
   NativeOptions native = options.native;
-  native.sampler = choose_sampler(native, log);
+  const bool wall = options.wall || options.input.filter.metric == kWallMetric;
+  native.sampler = choose_sampler(native.sampler, wall, log);
   native.symbols = symbol_options(options.input, HostFiles::Processes::live);
   native.source_files = std::move(source_files);
   for (const NativeProgram& program : programs) {
-    targets.push_back(live_target(native_source(program, native)));
+    targets.push_back(live_target(native_source(program, native),
+                                  {std::string(wall ? kWallMetric : kCpuMetric)}));
   }
 }
 
@@ -33,10 +36,12 @@ Sources::Sources(const SourceOptions& options) {
   if (!options.command.empty()) command.emplace(options.command);
 
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
+  const Refinement refinement(options.input);
   service.interval = Duration(std::chrono::seconds(1)) / options.rate;
   service.source_text = [source_files](const std::string& url) { return source_files->text(url); };
-  service.refine = [refinement = load_refinement(options.input)](Profile profile) {
-    return refine(std::move(profile), refinement);
+
+  service.refine = [refinement](Profile profile) {
+    return refinement.apply_to_recording(std::move(profile));
   };
   service.max_rows = options.max_samples;
   service.log = log;
@@ -51,8 +56,8 @@ Sources::Sources(const SourceOptions& options) {
   add_native_targets(programs, options, source_files, targets);
   for (auto& source : runtime_sources(options)) targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {
-    Profile profile = load_file(path, options.input);
-    show_notices(profile);
+    Profile profile = refinement.apply(read_input(path, options.input));
+    show_warnings(profile.notices());
     targets.push_back(file_target(path, std::move(profile)));
   }
   service.targets = with_all_sources(std::move(targets), options.accept_runtimes);

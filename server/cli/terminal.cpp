@@ -38,8 +38,8 @@ void show_debug_messages() {
   logger().set_pattern("%T.%e %n: %v");
 }
 
-void show_notices(const Profile& profile) {
-  for (const std::string& notice : profile.notices()) log(LogLevel::warning, notice);
+void show_warnings(const std::vector<std::string>& sentences) {
+  for (const std::string& notice : sentences) log(LogLevel::warning, notice);
 }
 
 void make_failed_writes_errors() {

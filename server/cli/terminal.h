@@ -12,7 +12,7 @@ void log(LogLevel level, std::string_view message);
 void show_debug_messages();
 
 /// Shows the profile's warnings and losses.
-void show_notices(const Profile& profile);
+void show_warnings(const std::vector<std::string>& sentences);
 
 /// So that a closed pipe, a closed standard stream and a file size limit each get their message.
 void make_failed_writes_errors();

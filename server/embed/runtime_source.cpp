@@ -24,10 +24,10 @@ class RuntimeSource final : public Source {
   }
   [[nodiscard]] bool ended() const override { return false; }
 
-  void start(Duration interval) override {
-    interval_ = interval;
+  void start(const SamplingRequest& request) override {
+    interval_ = request.interval;
     auto markers = std::make_unique<MarkerInbox>();
-    sampler_.start(interval);
+    sampler_.start(interval_);
     markers_ = std::move(markers);
   }
 

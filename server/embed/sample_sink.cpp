@@ -32,8 +32,8 @@ void SampleSink::write_trace(std::ostream& out) {
   ProfileBuilder samples = store_->take();
   store_->write_names(samples);
   samples.set_format("embedded");
-  OutputGenerator trace =
-      write_devtools_trace(std::make_shared<const Profile>(std::move(samples).finish()));
+  const Profile profile = std::move(samples).finish();
+  OutputGenerator trace = write_devtools_trace(profile);
   while (const auto piece = trace.next()) out << *piece;
   if (!out.flush()) throw Error("cannot write a trace: the stream has failed");
 }

@@ -88,9 +88,11 @@ void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> st
   ProfileBuilder& builder = batch_->builder;
   Sample sample{.weight = 0};
   if (stack) {
-    sample = batch_->tags.tagged(point, builder);
+    sample = {.labels = batch_->tags.labels_of(point, builder)};
     sample.stack =
-        point.exit_frame ? builder.with_exit_frame(*stack, builder.draft()[sample.vm_tag]) : *stack;
+        point.exit_frame
+            ? builder.with_exit_frame(*stack, builder.draft().label_value(sample.labels, kVmTagKey))
+            : *stack;
   } else {
     // It goes in as idle time, so that the sample before does not stretch over it.
     builder.lose(loss::kBadRecord);

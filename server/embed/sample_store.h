@@ -35,7 +35,7 @@ class SampleStore {
   /// All that holds ids of the builder, and goes with it.
   struct PendingProfile {
     ProfileBuilder builder{Clock::monotonic};
-    BuilderTags tags;
+    TagLabels tags;
     std::size_t samples = 0;
     boost::unordered_flat_map<InternedFrame, FunctionId> frames;
     boost::unordered_flat_map<std::uint64_t, ThreadIndex> threads;

@@ -32,8 +32,8 @@ class SelfSource final : public Source {
   }
   [[nodiscard]] bool ended() const override { return false; }
 
-  void start(Duration interval) override {
-    run_ = std::make_unique<SelfRun>(sampler_, interval, symbols_);
+  void start(const SamplingRequest& request) override {
+    run_ = std::make_unique<SelfRun>(sampler_, request.interval, symbols_);
   }
 
   void flush(ProfileBuilder& batch) override { interpret(*run_, run_->feed->take(), batch); }
@@ -48,7 +48,7 @@ class SelfSource final : public Source {
  private:
   void interpret(SelfRun& run, const TaggedFeed::TaggedRecords& taken, ProfileBuilder& batch) {
     native::LiveResolver& live = run.live;
-    BuilderTags tags;
+    TagLabels tags;
     for (const auto& [held, word] : taken.entries) {
       if (!std::holds_alternative<native::SampleRecord>(held.record.body)) {
         live.resolver.add(held.record);
@@ -56,7 +56,7 @@ class SelfSource final : public Source {
       }
       if (!word) live.builder.lose(loss::kTagsUnknown);
       live.resolver.add_sample(held.record,
-                               tags.tagged(point_with(word.value_or(0)), live.builder));
+                               tags.labels_of(point_with(word.value_or(0)), live.builder));
     }
     live.hand_over(taken.until, batch, source_files_.get());
     batch.lose(loss::kSamplerBehind, taken.dropped);

@@ -62,17 +62,16 @@ TagNames& user_tag_names() {
 
 }  // namespace
 
-Sample BuilderTags::tagged(const SamplePoint& point, ProfileBuilder& builder) {
-  const auto id_of = [&]<class Tag>(Tag tag, auto& known, auto name) {
-    if (tag == Tag{}) return TagId::none;
-    const auto [entry, added] = known.try_emplace(tag);
-    if (added) entry->second = builder.tag(name(index_of(tag)));
-    return entry->second;
-  };
-  return {.vm_tag = id_of(point.vm_tag, vm_tags_, [](auto n) { return vm_tag_names().name_of(n); }),
-          .user_tag =
-              id_of(point.user_tag, user_tags_, [](auto n) { return user_tag_names().name_of(n); }),
-          .fiber = id_of(point.fiber_id, fibers_, [](auto n) { return std::to_string(n); })};
+LabelSetId TagLabels::labels_of(const SamplePoint& point, ProfileBuilder& builder) {
+  if (point.vm_tag == VmTag::none && point.user_tag == UserTag::none && point.fiber_id == 0)
+    return LabelSetId::none;
+  const auto [entry, added] = known_.try_emplace({point.vm_tag, point.user_tag, point.fiber_id});
+  LabelSetId& set = entry->second;
+  if (!added) return set;
+  set = builder.with_label(set, kVmTagKey, vm_tag_names().name_of(index_of(point.vm_tag)));
+  set = builder.with_label(set, kUserTagKey, user_tag_names().name_of(index_of(point.user_tag)));
+  if (point.fiber_id != 0) set = builder.with_label(set, kFiberKey, std::to_string(point.fiber_id));
+  return set;
 }
 
 }  // namespace embed

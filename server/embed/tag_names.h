@@ -8,16 +8,13 @@
 
 namespace stackwire::embed {
 
-/// Turns tags and fibers into the ids of one builder. An unknown tag becomes none.
-class BuilderTags {
+/// Turns the tags and fibers of points into label sets of one builder. An unknown tag is left out.
+class TagLabels {
  public:
-  /// A sample that has the point's tags and fiber.
-  Sample tagged(const SamplePoint& point, ProfileBuilder& builder);
+  LabelSetId labels_of(const SamplePoint& point, ProfileBuilder& builder);
 
  private:
-  boost::unordered_flat_map<VmTag, TagId> vm_tags_;
-  boost::unordered_flat_map<UserTag, TagId> user_tags_;
-  boost::unordered_flat_map<std::uint64_t, TagId> fibers_;
+  boost::unordered_flat_map<std::tuple<VmTag, UserTag, std::uint64_t>, LabelSetId> known_;
 };
 
 }  // namespace stackwire::embed

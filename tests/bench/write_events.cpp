@@ -15,7 +15,7 @@ namespace {
 using nlohmann::json;
 
 json node_of(const Profile& profile, StackId stack) {
-  const Function& frame = profile[profile[stack].function];
+  const Function& frame = profile[profile.function_of(stack)];
   return {{"id", index_of(stack) + 1},
           {"parent", index_of(profile[stack].caller) + 1},
           {"callFrame",
@@ -34,14 +34,15 @@ std::size_t write_with_trees(const Profile& profile) {
   for (const Thread& thread : profile.threads) {
     std::vector<bool> sent(profile.stacks.size());
     std::int64_t time = 0;
-    for (std::size_t first = 0; first < thread.samples.size(); first += kChunkSamples) {
+    for (std::size_t first = 0; first < thread.samples({}).size(); first += kChunkSamples) {
       json event = {{"name", "ProfileChunk"}, {"ph", "P"}, {"pid", 1}, {"tid", thread.tid}};
       json& data = event["args"]["data"];
       json& nodes = data["cpuProfile"]["nodes"];
       json& samples = data["cpuProfile"]["samples"];
       json& deltas = data["timeDeltas"];
-      for (std::size_t i = first; i < std::min(first + kChunkSamples, thread.samples.size()); ++i) {
-        const Sample sample = thread.samples[i];
+      for (std::size_t i = first; i < std::min(first + kChunkSamples, thread.samples({}).size());
+           ++i) {
+        const Sample sample = thread.samples({})[i];
         for (StackId stack = sample.stack; stack != StackId::idle && !sent[index_of(stack)];
              stack = profile[stack].caller) {
           sent[index_of(stack)] = true;
@@ -59,7 +60,7 @@ std::size_t write_with_trees(const Profile& profile) {
 
 std::size_t write_as_stackwire(const std::shared_ptr<const Profile>& profile) {
   std::size_t bytes = 0;
-  for (OutputGenerator pieces = write_devtools_trace(profile); const auto piece = pieces.next();) {
+  for (OutputGenerator pieces = write_devtools_trace(*profile); const auto piece = pieces.next();) {
     bytes += piece->size();
   }
   return bytes;

@@ -7,12 +7,12 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/formats/formats.h"
+#include "profile/formats/source_map/source_map.h"
 #include "profile/native/address_space.h"
 #include "profile/native/binary.h"
 #include "profile/query/diff.h"
 #include "profile/query/fibers.h"
 #include "profile/query/flame_graph.h"
-#include "profile/query/refine.h"
 #include "profile/query/report.h"
 #include "profile/query/thin.h"
 #include "protocol/connection.h"
@@ -40,25 +40,27 @@ class DeviceFiles final : public native::FileAccess {
 };
 
 /// One use for each input, chosen by its length, leaves most of the time to the reader.
-void use_profile(Profile read, std::size_t choice) {
-  for (const Thread& thread : read.threads) {
-    Timestamp free_from = read.start();
-    for (const Sample sample : thread.samples) {
-      promise(sample.time >= free_from && sample.end() <= read.end(), "a sample is out of place");
-      free_from = sample.end();
+void use_profile(const Profile& profile, std::size_t choice) {
+  for (const Thread& thread : profile.threads) {
+    for (const Samples& samples : thread.streams) {
+      Timestamp free_from = profile.start();
+      for (const Sample sample : samples) {
+        promise(sample.time >= free_from && sample.end() <= profile.end(),
+                "a sample is out of place");
+        free_from = sample.end();
+      }
     }
   }
-  const auto profile = std::make_shared<const Profile>(std::move(read));
   const std::span<const OutputFormat> formats = output_formats();
   choice %= formats.size() + 3;
   if (choice < formats.size()) {
     formats[choice].write(profile).join();
   } else if (choice == formats.size()) {
-    report_table(make_report(*profile), SIZE_MAX);
+    report_table(make_report(profile), SIZE_MAX);
   } else if (choice == formats.size() + 1) {
-    make_diff(*profile, *thin(profile, 3));
+    if (const auto thinned = thin(profile, 3)) make_diff(profile, *thinned);
   } else {
-    make_flame_graph(*profile, nullptr, {});
+    make_flame_graph(profile, nullptr, {});
   }
 }
 
@@ -75,16 +77,14 @@ Profile script_profile() {
     const FunctionId frame = builder.function(
         {.name = "f", .url = i < 6 ? "file:///app.js" : "", .line = i % 3, .column = i * 7});
     builder.add_sample(thread, {.time = Timestamp(std::chrono::milliseconds(i)),
-                                .stack = builder.stack(StackId::idle, frame),
-                                .line = static_cast<std::uint32_t>(i)});
+                                .stack = builder.stack(StackId::idle, frame, i)});
   }
   return std::move(builder).finish();
 }
 
 void apply_source_map(std::string_view input) {
-  Refinement refinement;
-  refinement.source_maps.push_back(SourceMap::parse("app.js.map", Bytes::from(std::string(input))));
-  refine(script_profile(), refinement);
+  const std::array maps = {SourceMap::parse("app.js.map", Bytes::from(std::string(input)))};
+  with_sources_restored(script_profile(), maps);
 }
 
 /// Names and unwinds addresses all over a binary, with the file's own bytes as the stack.

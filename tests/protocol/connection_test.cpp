@@ -149,7 +149,7 @@ TEST_F(Protocol, TheProfilerGivesACpuprofile) {
   EXPECT_EQ(error_in(send("Profiler.setSamplingInterval", {{"interval", 100}})),
             "-32000 Cannot change sampling interval when profiling.");
   const Report report = make_report(read_text(result_of("Profiler.stop").dump()));
-  EXPECT_EQ(function_named(report, "größe").self.time, std::chrono::milliseconds(2));
+  EXPECT_EQ(Duration(function_named(report, "größe").self.amount), std::chrono::milliseconds(2));
 }
 
 // Pitfall 24.

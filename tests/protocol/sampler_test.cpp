@@ -21,7 +21,7 @@ class HandFedSource : public Source {
  public:
   SourceInfo info() const override { return {"hand-fed", "", "test"}; }
   bool ended() const override { return false; }
-  void start(Duration /*interval*/) override {
+  void start(const SamplingRequest& /*request*/) override {
     on_start();
     ++starts;
   }
@@ -66,7 +66,8 @@ class SharedSampling : public ::testing::Test {
   static std::vector<std::string> work_in(const Profile& profile) {
     std::vector<std::string> names;
     for (const Thread& thread : profile.threads) {
-      for (const Sample sample : thread.samples) names.push_back(names_of(profile, sample.stack));
+      for (const Sample sample : thread.samples({}))
+        names.push_back(names_of(profile, sample.stack));
     }
     return names;
   }

@@ -20,7 +20,7 @@ StackId stack_of(ProfileBuilder& builder, std::string_view names) {
 
 std::string names_of(const Profile& profile, StackId stack) {
   std::string names;
-  for (const FunctionId frame : profile.frames_of(stack)) names += profile[frame].name + ';';
+  for (const FunctionId frame : profile.functions_of(stack)) names += profile[frame].name + ';';
   return names.substr(0, names.size() - 1);
 }
 
@@ -37,9 +37,26 @@ Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samp
   return std::move(builder).finish();
 }
 
+Profile heap_profile() {
+  ProfileBuilder builder(Clock::none);
+  const MetricId space = builder.metric({"space", Unit::bytes});
+  const MetricId objects = builder.metric({"objects", Unit::count});
+  const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::stated);
+  for (const auto& [stack, route, bytes, count] :
+       {std::tuple("main;parse", "/home", 2048, 2), {"main;render", "/cart", 3'000'000, 10}}) {
+    Sample sample{.stack = stack_of(builder, stack),
+                  .value = bytes,
+                  .labels = builder.with_label(LabelSetId::none, "route", route)};
+    builder.add_sample(thread, space, sample);
+    sample.value = count;
+    builder.add_sample(thread, objects, sample);
+  }
+  return std::move(builder).finish();
+}
+
 std::vector<std::string> timeline_of(const Profile& profile, std::size_t thread) {
   std::vector<std::string> lines;
-  for (const Sample sample : profile.threads.at(thread).samples) {
+  for (const Sample sample : profile.threads.at(thread).samples({})) {
     lines.push_back(fmt::format("{}+{} {}", to_microseconds(sample.time.time_since_epoch()),
                                 to_microseconds(sample.duration), names_of(profile, sample.stack)));
   }
@@ -61,8 +78,8 @@ std::string read_error(std::string text) {
   return "no error";
 }
 
-std::string written(const Profile& profile, std::string_view format) {
-  return output_format(format).write(std::make_shared<const Profile>(profile)).join();
+std::string written(const Selection& selection, std::string_view format) {
+  return output_format(format).write(selection).join();
 }
 
 Report::FunctionRow function_named(const Report& report, std::string_view name) {

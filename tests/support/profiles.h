@@ -21,6 +21,15 @@ std::string names_of(const Profile& profile, StackId stack);
 Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samples,
                    Pacing pacing = Pacing::observed);
 
+/// Two metrics that are no time. In `space`, parse has 2048 bytes under the label route=/home and
+/// render 3,000,000 under route=/cart. In `objects` they have 2 and 10.
+Profile heap_profile();
+
+/// The line of a sample's innermost frame.
+inline std::uint32_t line_of(const Profile& profile, const Sample& sample) {
+  return sample.stack == StackId::idle ? 0 : profile.location_of(sample.stack).line;
+}
+
 /// "TIME+DURATION outer;inner" for each sample of a thread, in microseconds.
 std::vector<std::string> timeline_of(const Profile& profile, std::size_t thread = 0);
 
@@ -31,7 +40,7 @@ Profile read_fixture(const std::string& path);
 /// The message with which reading fails, or "no error".
 std::string read_error(std::string text);
 /// The whole output in one of the formats of `--format`.
-std::string written(const Profile& profile, std::string_view format = "devtools");
+std::string written(const Selection& selection, std::string_view format = "devtools");
 
 /// The row of the function with this name. Throws if there is none.
 Report::FunctionRow function_named(const Report& report, std::string_view name);

@@ -92,6 +92,8 @@ std::string CallFrames::make_json(FunctionId id, std::string_view shown_name) co
                  json_string(shown_name), script_id, json_string(shown_url(frame)), frame.line,
                  frame.column, to_string(frame.kind));
   if (!frame.library.empty()) fmt::format_to(out, R"(,"library":{})", json_string(frame.library));
+  if (!frame.system_name.empty())
+    fmt::format_to(out, R"(,"systemName":{})", json_string(frame.system_name));
   if (!original.empty()) fmt::format_to(out, FMT_COMPILE(R"(,"original":{{{}}})"), original.text());
   json.push_back('}');
   return fmt::to_string(json);

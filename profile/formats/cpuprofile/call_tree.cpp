@@ -5,6 +5,7 @@ namespace stackwire {
 CallTree::CallTree(const Profile& profile, CallFrames& frames)
     : profile_(profile),
       frames_(frames),
+      stacks_(profile),
       places_(profile.stacks.size()),
       drawn_(profile.stacks.size()) {
   add({.call_frame = frames_.heading("(root)")});
@@ -47,15 +48,16 @@ const CallTree::Place& CallTree::place_of(StackId stack) {
   const std::size_t known = placed_.size();
   StackId step = stack;
   for (; step != StackId::idle && places_[index_of(step)].depth == 0;
-       step = profile_[step].caller) {
+       step = stacks_.caller_of(step)) {
     placed_.push_back(step);
   }
   Place place = step == StackId::idle ? base_ : places_[index_of(step)];
   for (std::size_t i = placed_.size(); i-- > known;) {
     const std::uint32_t depth = place.depth + 1;
-    const NodeId node = add({.parent = place.node,
-                             .call_frame = frames_.json(profile_[placed_[i]].function, depth == 1),
-                             .hidden = depth >= kMaxDepth});
+    const NodeId node =
+        add({.parent = place.node,
+             .call_frame = frames_.json(profile_.function_of(placed_[i]), depth == 1),
+             .hidden = depth >= kMaxDepth});
     place = {.node = node, .depth = depth, .fold = depth == kMaxDepth - 2 ? node : place.fold};
     places_[index_of(placed_[i])] = place;
   }
@@ -68,7 +70,7 @@ CallTree::NodeId CallTree::add_stand_in(StackId stack, const Place& place) {
     ellipsis = add({.parent = place.fold, .call_frame = frames_.heading("(more frames)")});
   }
   return add({.parent = ellipsis,
-              .call_frame = frames_.json(profile_[stack].function, false),
+              .call_frame = frames_.json(profile_.function_of(stack), false),
               .stands_for = place.node});
 }
 

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "profile/formats/cpuprofile/call_frames.h"
+#include "profile/model/function_stacks.h"
 
 namespace stackwire {
 
@@ -33,10 +34,12 @@ class CallTree {
   void clear();
   NodeId node_for(StackId stack) {
     const NodeId drawn = known_node_for(stack);
-    return drawn != 0 ? drawn : add_drawn(stack);
+    return drawn != 0 ? drawn : add_drawn(stacks_(stack));
   }
   /// 0 until `node_for` has been asked.
-  [[nodiscard]] NodeId known_node_for(StackId stack) const { return drawn_[index_of(stack)]; }
+  [[nodiscard]] NodeId known_node_for(StackId stack) const {
+    return drawn_[index_of(stacks_(stack))];
+  }
   /// Parents come first, and a node's id is its index plus 1.
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
@@ -55,9 +58,11 @@ class CallTree {
 
   const Profile& profile_;
   CallFrames& frames_;
+  FunctionStacks stacks_;
   std::vector<Node> nodes_;
   Place base_;
-  /// These two are by stack. Until a sample has needed one, its depth and its node are 0.
+  /// These two are by the stack that stands for a path of functions. Until a sample has needed one,
+  /// its depth and its node are 0.
   std::vector<Place> places_;
   std::vector<NodeId> drawn_;
   std::vector<StackId> placed_;

@@ -3,7 +3,7 @@
 #include "profile/base/output_generator.h"
 #include "profile/formats/reading/input.h"
 #include "profile/model/builder.h"
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
@@ -13,6 +13,7 @@ void read_cpuprofile(Input& input, ProfileBuilder& builder);
 
 /// V8's `.cpuprofile`, which is also the Profiler domain's result. It has one track: a lone thread
 /// keeps its times, and the busy time of several lies end to end, each under a node with its name.
-OutputGenerator write_cpuprofile(std::shared_ptr<const Profile> profile);
+/// For a metric other than CPU time, that node also says what a millisecond stands for.
+OutputGenerator write_cpuprofile(Selection selection);
 
 }  // namespace stackwire

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/model/profile.h"
+#include "profile/base/time.h"
 
 namespace stackwire {
 
@@ -10,10 +10,10 @@ namespace stackwire {
 /// milliseconds, and DevTools takes a time of 0 for none, so such profiles get another origin.
 class OutputClock {
  public:
-  explicit OutputClock(const Profile& profile) {
+  explicit OutputClock(Timestamp first) {
     constexpr std::int64_t kLargest = 100'000'000'000'000;  // Three years of uptime.
     constexpr std::int64_t kRebasedStart = 1'000'000;
-    const std::int64_t start = to_microseconds(profile.start().time_since_epoch());
+    const std::int64_t start = to_microseconds(first.time_since_epoch());
     if (start <= 0 || start > kLargest) origin_ = start - kRebasedStart;
   }
 

@@ -40,6 +40,7 @@ void V8CallFrame::read_field(std::string_view key, json::Value value) {
   if (key == "codeType") code_type = json::text(value).value_or("");
   if (key == "kind") kind = parse_function_kind(json::text(value).value_or(""));
   if (key == "library") frame.library = json::text(value).value_or("");
+  if (key == "systemName") frame.system_name = json::text(value).value_or("");
   if (key != "original") return;
   json::for_each_field(value, [&](std::string_view changed, json::Value original) {
     if (changed == "functionName") original_name = json::text(original);

@@ -78,6 +78,12 @@ void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read
   });
 }
 
+[[gnu::noinline]] std::optional<StackId> V8Profile::stack_at(std::int64_t node,
+                                                             std::uint32_t line) {
+  const std::optional<StackId> stack = nodes_.stack_of(node, builder_);
+  return stack ? std::optional(builder_.at_line(*stack, line)) : std::nullopt;
+}
+
 /// A cpuprofile says how often each line ran, and not when.
 void V8Profile::spread_line_ticks() {
   const auto has_lines = [](const auto& entry) { return !entry.second.lines.empty(); };
@@ -114,12 +120,11 @@ void V8Profile::spread_line_ticks() {
     }
     // Deltas can be negative. They are summed as they are, and the samples sorted later.
     time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
-    const Sample sample{
-        .time = Timestamp(time), .stack = nodes_.known_stack_of(node_at(i)), .line = line_at(i)};
-    if (sample.stack != StackId::idle) [[likely]] {
+    const Sample sample{.time = Timestamp(time), .stack = nodes_.known_stack_of(node_at(i))};
+    if (sample.stack != StackId::idle && lines_.empty()) [[likely]] {
       builder_.add_sample(thread, sample);
     } else {
-      add_or_lose(builder_, thread, sample, nodes_.stack_of(node_at(i), builder_));
+      add_or_lose(builder_, thread, sample, stack_at(node_at(i), line_at(i)));
     }
   }
 }
@@ -143,8 +148,8 @@ void V8Profile::add_untimed(ThreadIndex thread) {
                                            : layout.length_of_each("samples", total);
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const auto [node, count] = counts[i];
-    layout.add(thread, {.weight = count, .line = samples_.empty() ? 0 : line_at(i)},
-               scaled(static_cast<double>(count), each), nodes_.stack_of(node, builder_));
+    layout.add(thread, {.weight = count}, scaled(static_cast<double>(count), each),
+               stack_at(node, samples_.empty() ? 0 : line_at(i)));
   }
 }
 

@@ -25,6 +25,7 @@ class V8Profile {
   [[nodiscard]] std::uint32_t line_at(std::size_t row) const {
     return row < lines_.size() ? static_cast<std::uint32_t>(*lines_[row]) : 0;
   }
+  std::optional<StackId> stack_at(std::int64_t node, std::uint32_t line);
   void spread_line_ticks();
   void add_timed(ThreadIndex thread);
   void add_untimed(ThreadIndex thread);

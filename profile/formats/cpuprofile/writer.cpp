@@ -6,6 +6,7 @@
 #include "profile/formats/cpuprofile/call_tree.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/formats/cpuprofile/output_clock.h"
+#include "profile/query/time_chart.h"
 
 namespace stackwire {
 namespace {
@@ -15,19 +16,21 @@ using NodeId = CallTree::NodeId;
 /// The one track of a cpuprofile, in which a sample lasts until the next.
 class SingleTrack {
  public:
-  explicit SingleTrack(const Profile& profile)
-      : clock_(profile),
-        frames_(profile, CallFrames::Use::cpuprofile),
-        tree_(profile, frames_),
-        start_(clock_(profile.start())),
+  explicit SingleTrack(TimeChart& chart)
+      : chart_(chart),
+        clock_(chart.bounds().start),
+        frames_(chart.profile(), CallFrames::Use::cpuprofile),
+        tree_(chart.profile(), frames_),
+        start_(clock_(chart.bounds().start)),
         last_(start_) {
-    const auto sampled = [](const Thread& thread) { return !thread.samples.empty(); };
-    if (std::ranges::count_if(profile.threads, sampled) == 1) {
-      add_in_place(*std::ranges::find_if(profile.threads, sampled));
-      end_ = clock_(profile.end());
+    std::vector<ThreadIndex> sampled = chart.selection().threads();
+    std::erase_if(sampled, [&](ThreadIndex thread) { return chart.samples(thread).empty(); });
+    if (sampled.size() == 1) {
+      add_in_place(sampled.front());
+      end_ = clock_(chart.bounds().end);
     } else {
-      add_end_to_end(profile);
-      end_ = samples_.empty() ? clock_(profile.end()) : last_;
+      add_end_to_end(sampled);
+      end_ = samples_.empty() ? clock_(chart.bounds().end) : last_;
     }
     end_ = std::max(end_, start_ + 1);  // DevTools freezes on a range of zero.
   }
@@ -66,25 +69,37 @@ class SingleTrack {
     if (line != 0) ++line_ticks_[{node, line}];
   }
 
-  void add_in_place(const Thread& thread) {
+  void add(const Sample& sample, Timestamp time) {
+    const bool is_idle = sample.stack == StackId::idle;
+    add(tree_.node_for(sample.stack), time,
+        is_idle ? 0 : chart_.profile().location_of(sample.stack).line);
+  }
+
+  void add_in_place(ThreadIndex thread) {
+    // A cpuprofile has no place for a remark but the name of a node.
+    if (const std::string scale = chart_.scale_of(thread); !scale.empty())
+      tree_.start_branch(scale);
     std::optional<Timestamp> busy_until;
-    for (const Sample sample : thread.samples) {
+    for (const Sample sample : chart_.samples(thread)) {
       if (busy_until && clock_(*busy_until) < clock_(sample.time))
         add(CallTree::kIdle, *busy_until);
-      add(tree_.node_for(sample.stack), sample.time, sample.line);
+      add(sample, sample.time);
       busy_until = sample.stack == StackId::idle ? std::nullopt : std::optional(sample.end());
     }
     if (busy_until) add(CallTree::kIdle, *busy_until);
   }
 
-  void add_end_to_end(const Profile& profile) {
-    Timestamp time = profile.start();
-    for (const Thread& thread : profile.threads) {
+  void add_end_to_end(const std::vector<ThreadIndex>& threads) {
+    Timestamp time = chart_.bounds().start;
+    for (const ThreadIndex thread : threads) {
+      std::string title = chart_.profile().title_of(chart_.profile()[thread]);
+      if (const std::string scale = chart_.scale_of(thread); !scale.empty())
+        title += " (" + scale + ')';
       bool has_branch = false;
-      for (const Sample sample : thread.samples) {
+      for (const Sample sample : chart_.samples(thread)) {
         if (sample.stack == StackId::idle) continue;
-        if (!std::exchange(has_branch, true)) tree_.start_branch(profile.title_of(thread));
-        add(tree_.node_for(sample.stack), time, sample.line);
+        if (!std::exchange(has_branch, true)) tree_.start_branch(title);
+        add(sample, time);
         time += sample.duration;
       }
       // Also keeps two threads of one name from being drawn as one bar.
@@ -110,6 +125,7 @@ class SingleTrack {
     }
   }
 
+  TimeChart& chart_;
   OutputClock clock_;
   CallFrames frames_;
   CallTree tree_;
@@ -122,8 +138,9 @@ class SingleTrack {
 
 }  // namespace
 
-OutputGenerator write_cpuprofile(std::shared_ptr<const Profile> profile) {
-  const SingleTrack track(*profile);
+OutputGenerator write_cpuprofile(Selection selection) {
+  TimeChart chart(selection);
+  const SingleTrack track(chart);
   for (OutputGenerator text = track.write(); auto piece = text.next();) co_yield std::move(*piece);
 }
 

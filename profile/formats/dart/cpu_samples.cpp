@@ -124,7 +124,9 @@ class DartReader {
       if (key == "timestamp") time = json::microseconds(value);
       if (key == "tid" && !isolate_) found_.tid = json::identifier(value);
       if (key == "vmTag") vm_tag = json::text(value).value_or("");
-      if (key == "userTag") sample.user_tag = builder_.tag(json::text(value).value_or(""));
+      if (key == "userTag")
+        sample.labels =
+            builder_.with_label(LabelSetId::none, kUserTagKey, json::text(value).value_or(""));
       if (key == "stack") has_stack = read_stack(value);
       if (key == "truncated") truncated = json::is_true(value);
       if (key == "nativeEntryTag" || key == "runtimeEntryTag") exit_frame |= json::is_true(value);
@@ -137,7 +139,7 @@ class DartReader {
       return;
     }
     sample.time = Timestamp(*time);
-    sample.vm_tag = builder_.tag(vm_tag);
+    sample.labels = builder_.with_label(sample.labels, kVmTagKey, vm_tag);
     add_or_lose(builder_, isolate(), sample,
                 has_stack ? std::optional(stack(vm_tag, truncated, exit_frame)) : std::nullopt);
   }

@@ -77,8 +77,10 @@ class DartExportReader {
       if (key == "tid" && !found_.tid) found_.tid = json::identifier(value);
       if (key != "args") return;
       json::for_each_field(value, [&](std::string_view field, json::Value tag) {
-        if (field == "vmTag") sample.vm_tag = builder_.tag(json::text(tag).value_or(""));
-        if (field == "userTag") sample.user_tag = builder_.tag(json::text(tag).value_or(""));
+        if (field != "vmTag" && field != "userTag") return;
+        sample.labels =
+            builder_.with_label(sample.labels, field == "vmTag" ? kVmTagKey : kUserTagKey,
+                                json::text(tag).value_or(""));
       });
     });
     if (!time) {

@@ -3,7 +3,7 @@
 #include "profile/base/output_generator.h"
 #include "profile/formats/reading/input.h"
 #include "profile/model/builder.h"
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
@@ -12,7 +12,8 @@ bool is_folded(Input& input);
 void read_folded(Input& input, ProfileBuilder& builder);
 
 /// A line of `outer;inner COUNT` for each stack. With several threads, each is a root named as
-/// py-spy names it. The count is of samples, or of microseconds where samples do not measure time.
-OutputGenerator write_folded(std::shared_ptr<const Profile> profile);
+/// py-spy names it. For a time, the count is of samples where those give the same shares, and else
+/// of microseconds. For any other metric it is the amount itself.
+OutputGenerator write_folded(Selection selection);
 
 }  // namespace stackwire

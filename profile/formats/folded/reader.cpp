@@ -56,8 +56,9 @@ FoldedRow parse_folded_stack(std::string_view frames, ProfileBuilder& builder) {
     const std::string_view text = take_until(frames, ';');
     if (sample.stack == StackId::idle && (text == "(idle)" || read_heading(text, identity)))
       continue;
-    sample.stack =
-        builder.stack(sample.stack, builder.function(parse_folded_frame(text, sample.line)));
+    std::uint32_t line = 0;
+    const FunctionId function = builder.function(parse_folded_frame(text, line));
+    sample.stack = builder.stack(sample.stack, function, line);
   }
   row.thread = identified_thread(builder, {}, identity, Pacing::stated);
   return row;

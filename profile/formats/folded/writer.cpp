@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "profile/formats/folded/folded.h"
-#include "profile/query/report.h"
+#include "profile/model/function_stacks.h"
+#include "profile/query/totals.h"
 
 namespace stackwire {
 namespace {
 
 /// By thread, then by stack.
-using FoldedCosts = std::map<std::pair<std::size_t, StackId>, Cost>;
+using FoldedCosts = std::map<std::pair<ThreadIndex, StackId>, Cost>;
 
 /// The format has no escapes, so what would end a name or a line is replaced.
 std::string folded_text(std::string text) {
@@ -35,45 +36,58 @@ std::string folded_heading(const Profile& profile, const Thread& thread) {
   return fmt::format("process {}:\"{}\";{};", process.pid, folded_text(process.name), own);
 }
 
-/// Spans are no samples, and a format without timestamps may give each sample any length.
-bool samples_measure_time(const Profile& profile, const FoldedCosts& costs) {
+/// Whether counts of samples give each function its share of the time, to within a point. They do
+/// not where sources sample at different rates, or where samples differ in worth.
+bool samples_measure_time(const FoldedCosts& costs, const Profile& profile) {
   Cost all;
-  for (const auto& [key, cost] : costs) all += cost;
-  if (all.samples == 0) return false;
-  if (all.time == Duration{}) return true;
-  double misplaced = 0;
+  std::map<std::pair<ThreadIndex, FunctionId>, Cost> of_function;
   for (const auto& [key, cost] : costs) {
-    if (profile.clock != Clock::none && cost.samples > 0) continue;
-    misplaced +=
-        std::abs(static_cast<double>(cost.samples) / static_cast<double>(all.samples) -
-                 static_cast<double>(cost.time.count()) / static_cast<double>(all.time.count()));
+    all += cost;
+    of_function[{key.first, profile.function_of(key.second)}] += cost;
   }
-  constexpr double kTolerance = 0.05;
-  return misplaced < kTolerance;
+  if (all.samples == 0) return false;
+  if (all.amount == 0) return true;
+  // No set of these rows is off by more than the sum of those that are shown too large.
+  double overstated = 0;
+  for (const auto& [key, cost] : of_function) {
+    overstated +=
+        std::max(0.0, static_cast<double>(cost.samples) / static_cast<double>(all.samples) -
+                          static_cast<double>(cost.amount) / static_cast<double>(all.amount));
+  }
+  constexpr double kTolerance = 0.01;
+  return overstated < kTolerance;
+}
+
+FoldedCosts folded_costs(const Selection& selection) {
+  const FunctionStacks merged(selection.profile());
+  FoldedCosts costs;
+  for (const ThreadIndex thread : selection.threads()) {
+    selection.for_each_sample(thread, [&](const Sample& sample) {
+      if (sample.stack != StackId::idle) costs[{thread, merged(sample.stack)}] += cost_of(sample);
+    });
+  }
+  return costs;
 }
 
 }  // namespace
 
-OutputGenerator write_folded(std::shared_ptr<const Profile> profile) {
-  FoldedCosts costs;
-  for (std::size_t thread = 0; thread < profile->threads.size(); ++thread) {
-    for (const Sample sample : profile->threads[thread].samples) {
-      if (sample.stack != StackId::idle)
-        costs[{thread, sample.stack}] += {sample.weight, sample.duration};
-    }
-  }
+OutputGenerator write_folded(Selection selection) {
+  const Profile& profile = selection.profile();
+  const FoldedCosts costs = folded_costs(selection);
   if (costs.empty()) co_return;
-  const bool by_samples = samples_measure_time(*profile, costs);
+  const bool is_time = selection.metric().is_time();
+  const bool by_samples = is_time && samples_measure_time(costs, profile);
   const bool one_thread = costs.begin()->first.first == costs.rbegin()->first.first;
   std::vector<std::string> names;
-  for (const Function& frame : profile->functions) names.push_back(folded_name(frame));
+  for (const Function& frame : profile.functions) names.push_back(folded_name(frame));
 
   std::string text;
   for (const auto& [key, cost] : costs) {
-    const std::uint64_t count = by_samples ? cost.samples : to_microseconds(cost.time);
+    const std::int64_t amount = is_time ? to_microseconds(Duration(cost.amount)) : cost.amount;
+    const std::uint64_t count = by_samples ? cost.samples : std::max<std::int64_t>(amount, 0);
     if (count == 0) continue;
-    if (!one_thread) text += folded_heading(*profile, profile->threads[key.first]);
-    for (const FunctionId frame : profile->frames_of(key.second)) {
+    if (!one_thread) text += folded_heading(profile, profile[key.first]);
+    for (const FunctionId frame : profile.functions_of(key.second)) {
       if (text.size() >= kPieceBytes) {
         co_yield text;
         text.clear();

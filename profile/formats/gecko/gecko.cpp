@@ -152,12 +152,11 @@ class Importer {
   }
 
   /// A null stack is idle.
-  static std::optional<StackId> stack_at(const Cells& column, std::size_t row, Stacks& stacks,
-                                         Sample& sample) {
+  static std::optional<StackId> stack_at(const Cells& column, std::size_t row, Stacks& stacks) {
     if (!column.number(row)) return StackId::idle;
     const std::optional<Stacks::Entry> entry = stacks.sampled(column.index(row));
     if (!entry) return std::nullopt;
-    sample.line = entry->line;
+
     return entry->stack;
   }
 
@@ -187,7 +186,7 @@ class Importer {
       Sample sample{.time = *time};
       if (weights != Weights::none)
         sample.duration = from_milliseconds(length).value_or(Duration(-1));
-      const std::optional<StackId> stack = stack_at(stack_column, row, stacks, sample);
+      const std::optional<StackId> stack = stack_at(stack_column, row, stacks);
       add_or_lose(builder_, thread, sample, stack);
     }
     if (has_waits)
@@ -195,20 +194,34 @@ class Importer {
           "Waiting threads were sampled too, so these times are wall-clock time, not CPU time.");
   }
 
+  void add_bytes(ThreadIndex thread, const Table& samples, Stacks& stacks) {
+    const MetricId metric = builder_.metric({"bytes", Unit::bytes});
+    for (std::size_t row = 0; row < samples.rows(); ++row) {
+      if (const std::optional<StackId> stack = stack_at(samples["stack"], row, stacks)) {
+        end_to_end_.add_value(
+            thread, metric,
+            {.stack = *stack, .value = whole_amount(samples["weight"].number(row).value_or(1))});
+      } else {
+        builder_.lose(loss::kUnknownNode);
+      }
+    }
+  }
+
   void add_totals(ThreadIndex thread, const Table& samples, Stacks& stacks) {
-    const bool bytes = samples.weight_type() == "bytes";
+    if (samples.weight_type() == "bytes") {
+      add_bytes(thread, samples, stacks);
+      return;
+    }
     const Cells& weights = samples["weight"];
     if (!length_of_each_) {
       double total = 0;
       for (std::size_t row = 0; row < weights.size(); ++row)
         total += weights.number(row).value_or(1);
-      length_of_each_ = end_to_end_.length_of_each(bytes ? "bytes" : "samples", total);
+      length_of_each_ = end_to_end_.length_of_each("samples", total);
     }
     for (std::size_t row = 0; row < samples.rows(); ++row) {
-      Sample sample;
-      const std::optional<StackId> stack = stack_at(samples["stack"], row, stacks, sample);
-      end_to_end_.add(thread, sample, scaled(weights.number(row).value_or(1), *length_of_each_),
-                      stack);
+      const std::optional<StackId> stack = stack_at(samples["stack"], row, stacks);
+      end_to_end_.add(thread, {}, scaled(weights.number(row).value_or(1), *length_of_each_), stack);
     }
   }
 

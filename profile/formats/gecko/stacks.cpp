@@ -28,11 +28,10 @@ std::optional<Stacks::Entry> Stacks::make(std::size_t row, bool innermost) {
   // would take the self time of the function or label that it belongs to.
   if (frame->unnamed && entry.stack != StackId::idle) {
     const Profile& draft = builder_.draft();
-    const FunctionKind caller = draft[draft[entry.stack].function].kind;
+    const FunctionKind caller = draft[draft.function_of(entry.stack)].kind;
     if (caller != FunctionKind::native && caller != FunctionKind::kernel) return entry;
   }
-  entry.stack = builder_.stack(entry.stack, *frame->id);
-  entry.line = frame->line;
+  entry.stack = builder_.stack(entry.stack, *frame->id, frame->line);
   return entry;
 }
 

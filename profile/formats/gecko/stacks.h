@@ -9,7 +9,7 @@ class Stacks {
  public:
   struct Entry {
     StackId stack = StackId::idle;
-    std::uint32_t line = 0;
+
     bool idle = false;
   };
 

@@ -28,9 +28,8 @@ std::optional<Profile> read_piece(const std::string& name, std::string_view pack
 
 }  // namespace
 
-std::string journal_piece(std::size_t source, Profile samples) {
-  const std::string packed =
-      gzip(write_devtools_trace(std::make_shared<const Profile>(std::move(samples)))).join();
+std::string journal_piece(std::size_t source, const Profile& samples) {
+  const std::string packed = gzip(write_devtools_trace(samples)).join();
   return fmt::format("{} {}\n{}", source, packed.size(), packed);
 }
 

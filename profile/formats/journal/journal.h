@@ -15,7 +15,7 @@ namespace stackwire {
 inline constexpr std::string_view kJournalHeader = "stackwire journal 1\n";
 
 /// Pieces with the same `source` continue each other's processes and threads.
-std::string journal_piece(std::size_t source, Profile samples);
+std::string journal_piece(std::size_t source, const Profile& samples);
 
 bool is_journal(Input& input);
 void read_journal(Input& input, ProfileBuilder& builder);

@@ -120,15 +120,15 @@ class NeutralReader {
     bool truncated = false;
     bool exit_frame = false;
     call_stack_.clear();
-    const auto tag = [this](json::Value name) {
-      return builder_.tag(json::label(name).value_or(""));
+    const auto add_tag = [&](std::string_view label_key, json::Value name) {
+      sample.labels = builder_.with_label(sample.labels, label_key, json::label(name).value_or(""));
     };
     json::for_each_field(object, [&](std::string_view key, json::Value value) {
       if (key == "timestamp") time = json::microseconds(value);
       if (key == "threadId") tid = json::identifier(value);
-      if (key == "vmTag") sample.vm_tag = tag(value);
-      if (key == "userTag") sample.user_tag = tag(value);
-      if (key == "fiberId") sample.fiber = tag(value);
+      if (key == "vmTag") add_tag(kVmTagKey, value);
+      if (key == "userTag") add_tag(kUserTagKey, value);
+      if (key == "fiberId") add_tag(kFiberKey, value);
       if (key == "truncated") truncated = json::is_true(value);
       if (key == "exitFrame") exit_frame = json::is_true(value);
       if (key != "callStack") return;
@@ -149,7 +149,8 @@ class NeutralReader {
     }
     sample.stack = builder_.stack(call_stack_, truncated);
     if (exit_frame) {
-      sample.stack = builder_.with_exit_frame(sample.stack, builder_.draft()[sample.vm_tag]);
+      sample.stack = builder_.with_exit_frame(
+          sample.stack, builder_.draft().label_value(sample.labels, kVmTagKey));
     }
     builder_.add_sample(thread(*tid), sample);
     return {};

@@ -7,23 +7,6 @@
 #include "profile/base/error.h"
 
 namespace stackwire::perf {
-namespace {
-
-/// "cycles" of "cycles:u", "cycles/period=1000/" and "cpu_core/cycles/u".
-std::string_view bare_event_name(std::string_view name) {
-  if (name.starts_with("cpu_")) name.remove_prefix(name.find('/') + 1);
-  name = name.substr(0, name.find('/'));
-  const std::size_t colon = name.rfind(':');
-  const bool has_modifiers =
-      name.find_first_not_of("ukhIGHpPSDWeb", colon + 1) == std::string_view::npos;
-  return has_modifiers ? name.substr(0, colon) : name;
-}
-
-bool follows_cpu_time(std::string_view name) {
-  return is_clock_event(name) || bare_event_name(name).ends_with("cycles");
-}
-
-}  // namespace
 
 bool is_clock_event(std::string_view name) {
   // hiperf puts "sw-" before these.
@@ -49,6 +32,7 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
   if (!wanted.empty()) {
     chosen = std::ranges::find(distinct, wanted);
     if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, bare_event_name);
+    if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, metric_of_event);
     if (chosen == distinct.end()) {
       throw Error(fmt::format("it has no event '{}', only: {}", wanted, fmt::join(distinct, ", ")));
     }
@@ -59,11 +43,9 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
                              fmt::join(distinct, ", "), *chosen));
   }
   if (chosen == distinct.end()) return {};
-  if (!chosen->empty() && !follows_cpu_time(*chosen)) {
-    builder.warn(
-        fmt::format("Samples of {} measure no time. Go by their counts: their widths only show "
-                    "how closely they follow one another.",
-                    *chosen));
+  if (const std::string_view metric = metric_of_event(*chosen);
+      !metric.empty() && metric != kCpuMetric) {
+    builder.set_usual_metric(builder.metric({std::string(metric), Unit::count}));
   }
   return *chosen;
 }

@@ -8,7 +8,8 @@ namespace stackwire::perf {
 bool is_clock_event(std::string_view name);
 
 /// Which of a recording's events to read: the one that is `wanted`, else a clock, else the first.
-/// Warns of those left out. Throws `Error`, listing them, if none has the wanted name.
+/// Makes its metric the usual one of `builder`. Warns of those left out. Throws `Error`, listing
+/// them, if none has the wanted name.
 std::string choose_event(const std::vector<std::string>& names, std::string_view wanted,
                          ProfileBuilder& builder);
 

@@ -160,7 +160,7 @@ class ScriptReader {
                         : 0);
       const native::Record record =
           record_of(*header, is_cpu_clock_ ? period : std::chrono::milliseconds(1));
-      threads_.add_sample(record, {record.time, stack_of_chain(), period});
+      threads_.add_sample(record, {record.time, stack_of_chain()}, header->period.value_or(1));
     }
     chain_.clear();
   }

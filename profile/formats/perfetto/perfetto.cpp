@@ -7,6 +7,7 @@
 #include "profile/base/json_text.h"
 #include "profile/formats/perfetto/side_tracks.h"
 #include "profile/formats/perfetto/slices.h"
+#include "profile/formats/trace/custom_tracks.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -16,28 +17,29 @@ namespace {
 /// Turns slices and tracks into events, and holds their text until it is taken.
 class EventText {
  public:
-  EventText(const Profile& profile, const TraceLayout& layout)
-      : profile_(profile), layout_(layout), frames_(profile.functions.size()) {
-    std::set<std::int32_t> pids;
-    for (std::size_t i = 0; i < profile.processes.size(); ++i) {
-      const std::int32_t pid = layout.pid(ProcessIndex(i));
-      pids.insert(pid);
-      add_name("process_name", pid, 0, profile.processes[i].title());
+  EventText(const TimeChart& chart, const TraceLayout& layout)
+      : profile_(chart.profile()), layout_(layout), frames_(profile_.functions.size()) {
+    for (const ProcessIndex process : layout.processes()) {
+      taken_ids_.insert(layout.pid(process));
+      add_name("process_name", layout.pid(process), 0, profile_[process].title());
     }
-    for (std::size_t i = 0; i < profile.threads.size(); ++i) {
-      const TraceLayout::Track& track = layout.track(ThreadIndex(i));
+    for (const ThreadIndex thread : chart.selection().threads()) {
+      const TraceLayout::Track& track = layout.track(thread);
+      const std::string scale = chart.scale_of(thread);
       taken_ids_.insert(track.tid);
-      add_name("thread_name", track.pid, track.tid, title_of(ThreadIndex(i)));
+      add_name("thread_name", track.pid, track.tid,
+               title_of(thread) + (scale.empty() ? "" : " (" + scale + ')'));
     }
-    taken_ids_.merge(pids);
   }
 
   [[nodiscard]] bool full() const { return text_.size() >= kPieceBytes; }
   std::string take() { return std::exchange(text_, {}); }
 
+  void add_event(std::string_view json) { std::ranges::copy(json, begin_event()); }
+
   void add_slice(const TraceLayout::Track& track, const Slice& slice) {
-    std::string& fields = frames_[index_of(slice.frame)];
-    if (fields.empty()) fields = fields_of(profile_[slice.frame]);
+    std::string& fields = frames_[index_of(slice.function)];
+    if (fields.empty()) fields = fields_of(profile_[slice.function]);
     add_span(track, slice.start, slice.end, fields);
   }
 
@@ -53,9 +55,9 @@ class EventText {
     return track;
   }
 
-  void add_label(const TraceLayout::Track& track, const SideTrack::Label& label) {
-    add_span(track, label.start, label.end,
-             fmt::format(R"("cat":"{}","name":{})", kSideTrackCategory, json_string(label.name)));
+  void add_bar(const TraceLayout::Track& track, const SideTrack::Bar& bar) {
+    add_span(track, bar.start, bar.end,
+             fmt::format(R"("cat":"{}","name":{})", kSideTrackCategory, json_string(bar.name)));
   }
 
  private:
@@ -82,7 +84,9 @@ class EventText {
     return last_id_;
   }
 
-  auto begin_event() { return std::back_inserter(text_ += std::exchange(separator_, ",\n")); }
+  std::back_insert_iterator<std::string> begin_event() {
+    return std::back_inserter(text_ += std::exchange(separator_, ",\n"));
+  }
 
   void add_name(std::string_view of, std::int32_t pid, std::int32_t tid, std::string_view name) {
     fmt::format_to(begin_event(),
@@ -111,8 +115,8 @@ class EventText {
 OutputGenerator side_pieces(EventText& events, std::vector<SideTrack> tracks) {
   for (const SideTrack& side : tracks) {
     const TraceLayout::Track track = events.add_track(side);
-    for (const SideTrack::Label& label : side.labels) {
-      events.add_label(track, label);
+    for (const SideTrack::Bar& bar : side.bars) {
+      events.add_bar(track, bar);
       if (events.full()) co_yield events.take();
     }
   }
@@ -121,27 +125,35 @@ OutputGenerator side_pieces(EventText& events, std::vector<SideTrack> tracks) {
 }  // namespace
 }  // namespace perfetto
 
-OutputGenerator write_perfetto(std::shared_ptr<const Profile> profile) {
+OutputGenerator write_perfetto(Selection selection) {
   using namespace perfetto;
-  const TraceLayout layout(*profile);
-  const std::vector<std::uint32_t> depths = stack_depths(*profile);
-  EventText events(*profile, layout);
-  for (std::size_t i = 0; i < profile->threads.size(); ++i) {
-    FlameChart chart(*profile, profile->threads[i], layout, depths);
-    while (const std::optional<Slice> slice = chart.next()) {
-      events.add_slice(layout.track(ThreadIndex(i)), *slice);
+  const Profile& profile = selection.profile();
+  TimeChart chart(selection);
+  const TraceLayout layout(chart);
+  const FunctionStacks stacks(profile);
+  const std::vector<std::uint32_t> depths = stack_depths(profile);
+  EventText events(chart, layout);
+  for (const ThreadIndex thread : selection.threads()) {
+    FlameChart slices(profile, stacks, chart.samples(thread), layout, depths);
+    while (const std::optional<Slice> slice = slices.next()) {
+      events.add_slice(layout.track(thread), *slice);
       if (events.full()) co_yield events.take();
     }
-    OutputGenerator states = side_pieces(events, state_tracks(*profile, layout, ThreadIndex(i)));
+    OutputGenerator states = side_pieces(events, state_tracks(chart, layout, thread));
     while (auto piece = states.next()) co_yield std::move(*piece);
   }
+  for (OutputGenerator counters = counter_events(selection, layout);
+       auto event = counters.next();) {
+    events.add_event(*event);
+    if (events.full()) co_yield events.take();
+  }
 
-  const std::vector<std::string> notices = profile->notices();
-  std::vector<SideTrack> tracks = marker_tracks(*profile, layout);
+  const std::vector<std::string> notices = chart.notices();
+  std::vector<SideTrack> tracks = marker_tracks(selection, layout);
   if (!notices.empty()) tracks.push_back({.name = "Warnings"});
   for (const std::string& notice : notices) {
-    tracks.back().labels.push_back(
-        {notice, layout.time(profile->start()), layout.time(profile->end())});
+    tracks.back().bars.push_back(
+        {notice, layout.time(chart.bounds().start), layout.time(chart.bounds().end)});
   }
   OutputGenerator markers = side_pieces(events, std::move(tracks));
   while (auto piece = markers.next()) co_yield std::move(*piece);

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "profile/base/output_generator.h"
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
 /// A JSON trace in which Perfetto shows time, where it would only count a DevTools trace's samples:
 /// a flame chart of slices for each thread, and further tracks for tags, waits and markers.
-OutputGenerator write_perfetto(std::shared_ptr<const Profile> profile);
+OutputGenerator write_perfetto(Selection selection);
 
 }  // namespace stackwire

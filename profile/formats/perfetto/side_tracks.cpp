@@ -2,73 +2,72 @@
 
 #include <algorithm>
 
-#include "profile/model/spans.h"
+#include <map>
 
 namespace stackwire::perfetto {
 namespace {
 
-SideTrack::Label label_of(const TraceLayout& layout, std::string_view name, TimeRange time) {
-  return {name, layout.time(time.start), layout.time(time.end)};
+SideTrack::Bar bar_of(const TraceLayout& layout, std::string_view name, TimeRange time) {
+  return {std::string(name), layout.time(time.start), layout.time(time.end)};
 }
 
-/// The first row takes all that nest. Each of the others takes a label once it is free.
+/// The first row takes all that nest. Each of the others takes a bar once it is free.
 void add_rows(std::vector<SideTrack>& rows, SideTrack track) {
-  std::vector<SideTrack::Label> labels = std::exchange(track.labels, {});
-  if (labels.empty()) return;
-  std::ranges::stable_sort(labels, {}, [](const auto& l) { return std::pair(l.start, -l.end); });
+  std::vector<SideTrack::Bar> bars = std::exchange(track.bars, {});
+  if (bars.empty()) return;
+  std::ranges::stable_sort(bars, {}, [](const auto& l) { return std::pair(l.start, -l.end); });
   const std::size_t first = rows.size();
   rows.push_back(track);
   std::vector<std::int64_t> open_ends;
   std::multimap<std::int64_t, std::size_t> free_from;
-  for (const SideTrack::Label& label : labels) {
-    while (!open_ends.empty() && open_ends.back() <= label.start) open_ends.pop_back();
-    if (open_ends.empty() || label.end <= open_ends.back()) {
-      open_ends.push_back(label.end);
-      rows[first].labels.push_back(label);
+  for (const SideTrack::Bar& bar : bars) {
+    while (!open_ends.empty() && open_ends.back() <= bar.start) open_ends.pop_back();
+    if (open_ends.empty() || bar.end <= open_ends.back()) {
+      open_ends.push_back(bar.end);
+      rows[first].bars.push_back(bar);
       continue;
     }
     std::size_t row = rows.size();
-    if (!free_from.empty() && free_from.begin()->first <= label.start) {
+    if (!free_from.empty() && free_from.begin()->first <= bar.start) {
       row = free_from.extract(free_from.begin()).mapped();
     } else {
       rows.push_back({track.thread, track.name + ' ' + std::to_string(row - first + 1)});
     }
-    rows[row].labels.push_back(label);
-    free_from.emplace(label.end, row);
+    rows[row].bars.push_back(bar);
+    free_from.emplace(bar.end, row);
   }
 }
 
 }  // namespace
 
-std::vector<SideTrack> state_tracks(const Profile& profile, const TraceLayout& layout,
+std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
                                     ThreadIndex thread) {
   std::vector<SideTrack> rows;
-  for (const TagTrack& tags : kTagTracks) {
-    SideTrack track{thread, std::string(tags.name)};
-    for (const TagSpan& span : tag_spans(profile[thread].samples, tags.field)) {
-      track.labels.push_back(label_of(layout, profile[span.tag], span.time));
-    }
+  for (const LabelTrack& labels : label_tracks(chart, thread)) {
+    SideTrack track{thread, labels.title};
+    for (const auto& [label, time] : labels.spans)
+      track.bars.push_back(bar_of(layout, chart.profile()[label].value, time));
     add_rows(rows, std::move(track));
   }
   SideTrack waits{thread, "Waiting"};
-  for (const Wait& wait : profile[thread].waits) {
-    waits.labels.push_back(label_of(layout, to_string(wait.kind), wait.time));
+  for (const Wait& wait : chart.selection().waits(thread)) {
+    waits.bars.push_back(bar_of(layout, to_string(wait.kind), wait.time));
   }
   add_rows(rows, std::move(waits));
   return rows;
 }
 
-std::vector<SideTrack> marker_tracks(const Profile& profile, const TraceLayout& layout) {
+std::vector<SideTrack> marker_tracks(const Selection& selection, const TraceLayout& layout) {
   using Place = std::pair<std::optional<ThreadIndex>, std::string_view>;
-  std::map<Place, std::vector<SideTrack::Label>> places;
-  for (const Marker& marker : profile.markers) {
-    places[Place(marker.thread, marker.track)].push_back(
-        label_of(layout, marker.name, marker.time));
+  std::map<Place, std::vector<SideTrack::Bar>> places;
+  const std::vector<Marker> markers = selection.markers();
+  for (const Marker& marker : markers) {
+    places[Place(marker.thread, marker.track)].push_back(bar_of(layout, marker.name, marker.time));
   }
   std::vector<SideTrack> rows;
-  for (auto& [place, labels] : places) {
+  for (auto& [place, bars] : places) {
     const auto [thread, name] = place;
-    add_rows(rows, {thread, std::string(name.empty() ? "Markers" : name), std::move(labels)});
+    add_rows(rows, {thread, std::string(name.empty() ? "Markers" : name), std::move(bars)});
   }
   return rows;
 }

@@ -4,10 +4,10 @@
 
 namespace stackwire::perfetto {
 
-/// A row of labels that nest strictly, in the order in which they are written.
+/// A row of bars that nest strictly, in the order in which they are written.
 struct SideTrack {
-  struct Label {
-    std::string_view name;
+  struct Bar {
+    std::string name;
     std::int64_t start = 0;
     std::int64_t end = 0;
   };
@@ -15,14 +15,14 @@ struct SideTrack {
   /// The thread that it is about, or none for the whole profile.
   std::optional<ThreadIndex> thread;
   std::string name;
-  std::vector<Label> labels;
+  std::vector<Bar> bars;
 };
 
-/// The tracks of a thread's tags and waits.
-std::vector<SideTrack> state_tracks(const Profile& profile, const TraceLayout& layout,
+/// The tracks of a thread's labels and waits.
+std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
                                     ThreadIndex thread);
 
 /// The tracks of all markers. Markers that overlap without nesting get further rows.
-std::vector<SideTrack> marker_tracks(const Profile& profile, const TraceLayout& layout);
+std::vector<SideTrack> marker_tracks(const Selection& selection, const TraceLayout& layout);
 
 }  // namespace stackwire::perfetto

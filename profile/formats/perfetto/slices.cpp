@@ -10,10 +10,11 @@ std::vector<std::uint32_t> stack_depths(const Profile& profile) {
   return depths;
 }
 
-FlameChart::FlameChart(const Profile& profile, const Thread& thread, const TraceLayout& layout,
-                       std::span<const std::uint32_t> depths)
-    : profile_(profile), depths_(depths) {
-  for (const Sample sample : thread.samples) {
+FlameChart::FlameChart(const Profile& profile, const FunctionStacks& stacks, const Samples& samples,
+                       const TraceLayout& layout, std::span<const std::uint32_t> depths)
+    : profile_(profile), stacks_(stacks), depths_(depths) {
+  for (Sample sample : samples) {
+    sample.stack = stacks(sample.stack);
     const std::int64_t start = layout.time(sample.time);
     const std::int64_t end = layout.time(sample.end());
     if (sample.stack == StackId::idle || start == end) continue;
@@ -37,7 +38,7 @@ FlameChart::FlameChart(const Profile& profile, const Thread& thread, const Trace
 std::uint32_t FlameChart::common_depth(StackId a, StackId b) const {
   while (a != b) {
     StackId& later = a > b ? a : b;  // A caller's id is below its callees'.
-    later = profile_[later].caller;
+    later = stacks_.caller_of(later);
   }
   return depths_[index_of(a)];
 }
@@ -49,7 +50,7 @@ void FlameChart::open_slices(std::size_t run) {
     while (runs_[closer].continued >= depths_[index_of(stack)]) {
       closer = runs_[closer].next_shallower;
     }
-    opened_.push_back({profile_[stack].function, runs_[run].start, runs_[closer - 1].end});
+    opened_.push_back({profile_.function_of(stack), runs_[run].start, runs_[closer - 1].end});
   }
 }
 

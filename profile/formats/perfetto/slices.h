@@ -3,12 +3,13 @@
 #include <span>
 
 #include "profile/formats/trace/layout.h"
+#include "profile/model/function_stacks.h"
 
 namespace stackwire::perfetto {
 
 /// Times are the output's microseconds. Both ends are rounded, so slices that meet still do.
 struct Slice {
-  FunctionId frame{};
+  FunctionId function{};
   std::int64_t start = 0;
   std::int64_t end = 0;
 };
@@ -18,8 +19,8 @@ struct Slice {
 class FlameChart {
  public:
   /// `depths` has the number of frames of each stack.
-  FlameChart(const Profile& profile, const Thread& thread, const TraceLayout& layout,
-             std::span<const std::uint32_t> depths);
+  FlameChart(const Profile& profile, const FunctionStacks& stacks, const Samples& samples,
+             const TraceLayout& layout, std::span<const std::uint32_t> depths);
 
   std::optional<Slice> next();
 
@@ -39,6 +40,7 @@ class FlameChart {
   void open_slices(std::size_t run);
 
   const Profile& profile_;
+  const FunctionStacks& stacks_;
   std::span<const std::uint32_t> depths_;
   /// The last one is empty, and ends all slices.
   std::vector<Run> runs_;

@@ -22,7 +22,7 @@ class Message {
 
  private:
   std::string_view bytes_;
-  std::array<std::uint64_t, 8> numbers_{};
+  std::array<std::uint64_t, mapping::kHasInlines + 1> numbers_{};
 };
 
 }  // namespace stackwire::pprof

@@ -3,7 +3,7 @@
 #include "profile/base/output_generator.h"
 #include "profile/formats/reading/input.h"
 #include "profile/model/builder.h"
-#include "profile/model/profile.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 
@@ -11,7 +11,7 @@ namespace stackwire {
 bool is_pprof(Input& input);
 void read_pprof(Input& input, ProfileBuilder& builder);
 
-/// pprof's `profile.proto`, gzipped: samples and nanoseconds, labelled with thread and tags.
-OutputGenerator write_pprof(std::shared_ptr<const Profile> profile);
+/// pprof's `profile.proto`, gzipped: every metric, with labels for the process and the thread.
+OutputGenerator write_pprof(Selection selection);
 
 }  // namespace stackwire

@@ -1,22 +1,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <protozero/pbf_reader.hpp>
 
 #include "profile/base/error.h"
-#include "profile/formats/pprof/message.h"
+#include "profile/base/text.h"
 #include "profile/formats/pprof/pprof.h"
+#include "profile/formats/pprof/tables.h"
 #include "profile/formats/reading/end_to_end.h"
 #include "profile/formats/reading/parsing.h"
 
 namespace stackwire {
 namespace pprof {
 namespace {
-
-double signed_value(std::uint64_t value) {
-  return static_cast<double>(static_cast<std::int64_t>(value));
-}
 
 class Reader {
  public:
@@ -26,14 +22,13 @@ class Reader {
   void read() {
     try {
       read_tables();
-      if (strings_.empty())
-        throw Error(
-            fmt::format("byte {}: the pprof data ends before its strings", input_.data().size()));
-      choose_columns();
-      for (const std::string_view bytes : samples_) {
+      read_header();
+      read_sample_types();
+      StackReader stacks(tables_, builder_);
+      for (const std::string_view bytes : tables_.samples) {
         position_ = bytes.data();
         input_.reached(position_);
-        add_sample(Message(bytes));
+        add_sample(Message(bytes), stacks);
       }
     } catch (const protozero::exception& error) {
       const bool cut = dynamic_cast<const protozero::end_of_buffer_exception*>(&error) != nullptr;
@@ -43,13 +38,11 @@ class Reader {
   }
 
  private:
-  template <class T>
-  using ById = boost::unordered_flat_map<std::uint64_t, T>;
-
-  struct Location {
-    /// Innermost first: several if calls were inlined.
-    std::vector<FunctionId> frames;
-    std::uint32_t line = 0;
+  /// A metric whose value is that of one column of each sample, times `factor`.
+  struct Column {
+    MetricId metric{};
+    std::size_t index = 0;
+    std::int64_t factor = 1;
   };
 
   void read_tables() {
@@ -57,139 +50,102 @@ class Reader {
     for (position_ = input_.data().data(); reader.next(); position_ = reader.data().data()) {
       const Field field = reader.tag();
       if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-        const std::uint64_t number = reader.get_uint64();
-        if (field == profile::kPeriod) period_ = signed_value(number);
-        if (field == profile::kDefaultSampleType) default_type_ = number;
+        tables_.add(field, reader.get_uint64());
       } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
         const protozero::data_view view = reader.get_view();
-        keep(field, {view.data(), view.size()});
+        tables_.add(field, std::string_view(view.data(), view.size()));
       } else {
         reader.skip();
       }
     }
-  }
-
-  void keep(Field field, std::string_view bytes) {
-    if (field == profile::kString) strings_.push_back(bytes);
-    if (field == profile::kSample) samples_.push_back(bytes);
-    if (field == profile::kSampleType) types_.emplace_back(bytes);
-    if (field == profile::kPeriodType) period_unit_ = Message(bytes)[value_type::kUnit];
-    for (const auto& [number, table] : {std::pair(profile::kMapping, &mappings_),
-                                        {profile::kLocation, &raw_locations_},
-                                        {profile::kFunction, &functions_}}) {
-      if (field != number) continue;
-      const Message entry(bytes);
-      table->emplace(entry[location::kId], entry);  // All three have their id in the same field.
-    }
-  }
-
-  [[nodiscard]] std::string_view string(std::uint64_t index) const {
-    return index < strings_.size() ? strings_[index] : "";
-  }
-
-  /// Time if there is any, else what pprof would show: the default type, or the last.
-  void choose_columns() {
-    std::optional<std::size_t> best;
-    const auto rank = [&](std::size_t column) {
-      const Message& type = types_[column];
-      return std::pair(time_unit(string(type[value_type::kUnit])).has_value(),
-                       type[value_type::kType] == default_type_);
+    // A file that was cut between two fields is well-formed, and only what it lacks gives it away.
+    const auto lacks_name = [&](const Message& type) {
+      return std::max(type[value_type::kType], type[value_type::kUnit]) >= tables_.strings.size();
     };
-    for (std::size_t column = 0; column < types_.size(); ++column) {
-      if (!best || rank(column) >= rank(*best)) best = column;
-      const std::string_view name = string(types_[column][value_type::kType]);
-      if (name == "samples" || name == "sample") count_column_ = column;
-    }
-    value_column_ = best.value_or(0);
-    const std::string_view name = best ? string(types_[*best][value_type::kType]) : "";
-    const std::string_view unit = best ? string(types_[*best][value_type::kUnit]) : "";
-    const std::optional<Duration> period_unit = time_unit(string(period_unit_));
-    if (const auto time = time_unit(unit)) {
-      unit_ = *time;
-      if (name.find("cpu") == std::string_view::npos)
-        builder_.warn(fmt::format("The input's times are '{}', not CPU time.", name));
-    } else if (count_column_ == value_column_ && period_unit && period_ > 0) {
-      unit_ = scaled(period_, *period_unit).value_or(kMaxTime);
-    } else {
-      double total = 0;
-      for (const std::string_view bytes : samples_) {
-        position_ = bytes.data();
-        const std::vector<std::uint64_t> values = Message(bytes).numbers(sample::kValue);
-        if (value_column_ < values.size()) total += std::abs(signed_value(values[value_column_]));
-      }
-      unit_ = end_to_end_.length_of_each(fmt::format("{} ({})", name, unit), total);
+    const auto lacks_text = [&](const auto& entry) {
+      return std::max(entry.second[function::kName], entry.second[function::kFile]) >=
+             tables_.strings.size();
+    };
+    if (std::ranges::any_of(tables_.sample_types, lacks_name) ||
+        std::ranges::any_of(tables_.functions, lacks_text)) {
+      throw Error(fmt::format("byte {}: the pprof data is cut short, and ends before its strings",
+                              input_.data().size()));
     }
   }
 
-  std::optional<Location> make_location(const Message& raw) {
-    const auto mapping = mappings_.find(raw[location::kMapping]);
-    const Message module = mapping == mappings_.end() ? Message("") : mapping->second;
-    const std::string_view library = string(module[mapping::kFile]);
-    const FunctionKind machine_code =
-        library.starts_with("[kernel") ? FunctionKind::kernel : FunctionKind::native;
-    Location made;
-    for (const Message& call : raw.messages(location::kLine)) {
-      const auto found = functions_.find(call[line::kFunction]);
-      if (found == functions_.end()) return std::nullopt;
-      const Message& entry = found->second;
-      FunctionView frame{
-          .name = string(entry[function::kName]),
-          .url = string(entry[function::kFile]),
-          .library = library,
-          .line = zero_based(static_cast<std::int32_t>(entry[function::kStartLine]))};
-      if (frame.name.empty()) frame.name = string(entry[function::kSystemName]);
-      frame.kind = implied_kind(
-          frame.name, library.empty() && !frame.url.empty() ? FunctionKind::script : machine_code);
-      if (made.frames.empty())
-        made.line =
-            static_cast<std::uint32_t>(std::max(static_cast<std::int32_t>(call[line::kLine]), 0));
-      made.frames.push_back(builder_.function(frame));
-    }
-    if (made.frames.empty()) {
-      const std::string name = address_name(
-          library, raw[location::kAddress] - module[mapping::kStart] + module[mapping::kOffset]);
-      made.frames.push_back(
-          builder_.function({.kind = machine_code, .name = name, .library = library}));
-    }
-    return made;
+  [[nodiscard]] std::string text(std::uint64_t index) const {
+    return std::string(tables_.string(index));
   }
 
-  const std::optional<Location>& location_at(std::uint64_t id) {
-    const auto [entry, added] = locations_.try_emplace(id);
-    if (const auto raw = added ? raw_locations_.find(id) : raw_locations_.end();
-        raw != raw_locations_.end()) {
-      entry->second = make_location(raw->second);
+  void read_header() {
+    const auto number = [&](Field field) {
+      return static_cast<std::int64_t>(tables_.numbers.at(field));
+    };
+    PprofHeader header{
+        .time_nanos = number(profile::kTime),
+        .duration_nanos = std::clamp<std::int64_t>(number(profile::kDuration), 0, kMaxTime.count()),
+        .period_type = text(tables_.period_type[value_type::kType]),
+        .period_unit = text(tables_.period_type[value_type::kUnit]),
+        .period = number(profile::kPeriod),
+        .default_sample_type = text(tables_.numbers[profile::kDefaultSampleType])};
+    constexpr std::size_t kMaxComments = 1000;
+    tables_.comments.resize(std::min(tables_.comments.size(), kMaxComments));
+    for (const std::uint64_t comment : tables_.comments) {
+      header.comments.emplace_back(utf8_prefix(tables_.string(comment), kMaxTextBytes));
     }
-    return entry->second;
+    builder_.set_pprof_header(std::move(header));
   }
 
-  std::optional<StackId> read_stack(const Message& raw, Sample& made) {
-    std::vector<FunctionId> frames;
-    for (const std::uint64_t id : raw.numbers(sample::kLocation)) {
-      const std::optional<Location>& found = location_at(id);
-      if (!found) return std::nullopt;
-      if (frames.empty()) made.line = found->line;
-      frames.insert(frames.end(), found->frames.begin(), found->frames.end());
+  void read_sample_types() {
+    for (const Message& type : tables_.sample_types) {
+      const std::string stated = text(type[value_type::kUnit]);
+      const auto [unit, factor] = scaled_unit(stated);
+      std::string name = text(type[value_type::kType]);
+      if ((name == kSamplesType || name == "sample") && unit == Unit::count)
+        count_column_ = columns_.size();
+      // Two columns of one name must not be added up.
+      if (builder_.draft().find_metric(name)) name += fmt::format("_{}", columns_.size() + 1);
+      columns_.push_back({builder_.metric({name, unit, stated.empty() ? "count" : stated}),
+                          columns_.size(), factor});
     }
-    return builder_.stack(frames, false);
+    add_time_from_period();
+  }
+
+  /// Some profilers only count samples, and state how long the time between two is.
+  void add_time_from_period() {
+    const std::optional<PprofHeader>& header = builder_.draft().pprof;
+    if (!header || !count_column_ ||
+        std::ranges::any_of(builder_.draft().metrics, &Metric::is_time))
+      return;
+    const auto [unit, factor] = scaled_unit(header->period_unit);
+    if (unit != Unit::nanoseconds || header->period <= 0 || header->period > kMaxTotal / factor)
+      return;
+    const std::string_view name =
+        header->period_type.starts_with(kWallMetric) ? kWallMetric : kCpuMetric;
+    columns_.push_back(
+        {builder_.metric({std::string(name)}), *count_column_, header->period * factor});
   }
 
   ThreadIndex read_labels(const Message& raw, Sample& made) {
     ThreadIdentity identity;
+    LabelSet labels;
     for (const Message& entry : raw.messages(sample::kLabel)) {
-      const std::string_view key = string(entry[label::kKey]);
-      const std::string_view text = string(entry[label::kText]);
+      Label read{text(entry[label::kKey]), text(entry[label::kText])};
+      if (entry[label::kText] == 0) {
+        read.value = std::to_string(static_cast<std::int64_t>(entry[label::kNumber]));
+        read.number_unit = text(entry[label::kNumberUnit]);
+      }
+      const std::string& key = read.key;
       const std::uint64_t number =
-          parse_number<std::uint64_t>(text).value_or(entry[label::kNumber]);
+          parse_number<std::uint64_t>(read.value).value_or(entry[label::kNumber]);
       if (key == kPidLabel) identity.pid = number;
       if (key == kTidLabel || key == "thread_id" || key == "thread id") identity.tid = number;
-      if (key == kProcessLabel) identity.process_name = text;
+      if (key == kProcessLabel) identity.process_name = read.value;
       if (key == kThreadLabel || key == "thread_name" || key == "thread name")
-        identity.thread_name = text;
-      if (key == kVmTagLabel) made.vm_tag = builder_.tag(text);
-      if (key == kUserTagLabel) made.user_tag = builder_.tag(text);
-      if (key == kFiberLabel) made.fiber = builder_.tag(text);
+        identity.thread_name = read.value;
+      labels.push_back(builder_.label(std::move(read)));
     }
+    made.labels = builder_.label_set(std::move(labels));
     if (!identity.tid && !identity.thread_name.empty()) {
       identity.tid =
           tids_by_name_.try_emplace(identity.thread_name, tids_by_name_.size() + 1).first->second;
@@ -197,36 +153,46 @@ class Reader {
     return identified_thread(builder_, {}, identity, Pacing::stated);
   }
 
-  void add_sample(const Message& raw) {
+  void add_sample(const Message& raw, StackReader& stacks) {
     const std::vector<std::uint64_t> values = raw.numbers(sample::kValue);
-    if (std::max(value_column_, count_column_.value_or(0)) >= values.size()) {
+    if (values.size() < tables_.sample_types.size()) {
       builder_.lose(loss::kBadRecord);
       return;
     }
-    const double value = signed_value(values[value_column_]);
-    Sample made{.weight =
-                    count_column_ ? whole_count(signed_value(values[*count_column_])) : value != 0};
-    if (value == 0 && made.weight == 0) return;
+    if (std::ranges::count(values, 0U) == std::ssize(values)) return;
+    const auto value_in = [&](std::size_t column) {
+      return static_cast<std::int64_t>(values[column]);
+    };
+    Sample made;
+    if (count_column_) made.weight = whole_count(static_cast<double>(value_in(*count_column_)));
     const ThreadIndex thread = read_labels(raw, made);
-    const std::optional<StackId> stack = read_stack(raw, made);
-    end_to_end_.add(thread, made, scaled(value, unit_), stack);
+    std::optional<StackId> stack = stacks.stack_of(raw.numbers(sample::kLocation));
+    if (!stack) {
+      builder_.lose(loss::kUnknownNode);
+      return;
+    }
+    // In pprof, a sample with no stack still adds to the total.
+    made.stack = *stack != StackId::idle
+                     ? *stack
+                     : builder_.stack(StackId::idle, builder_.function(kNoStackFunction));
+    for (const auto& [metric, column, factor] : columns_) {
+      const std::int64_t value = value_in(column);
+      if (value > kMaxTotal / factor || value < -kMaxTotal / factor) {
+        builder_.lose(loss::kBadRecord);
+      } else if (value != 0 || (count_column_ && builder_.draft()[metric].is_time())) {
+        made.value = value * factor;
+        end_to_end_.add_value(thread, metric, made);
+      }
+    }
   }
 
   Input& input_;
   ProfileBuilder& builder_;
   EndToEnd end_to_end_;
   const char* position_ = nullptr;
-
-  std::vector<std::string_view> strings_, samples_;
-  std::vector<Message> types_;
-  ById<Message> mappings_, raw_locations_, functions_;
-  std::uint64_t default_type_ = 0, period_unit_ = 0;
-  double period_ = 0;
-
-  std::size_t value_column_ = 0;
+  Tables tables_;
+  std::vector<Column> columns_;
   std::optional<std::size_t> count_column_;
-  Duration unit_{};
-  ById<std::optional<Location>> locations_;
   std::map<std::string, std::uint64_t> tids_by_name_;
 };
 

@@ -1,179 +1,148 @@
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <algorithm>
+#include <map>
 
 #include "profile/base/encoding.h"
-#include "profile/formats/pprof/fields.h"
+#include "profile/formats/pprof/encoder.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/query/report.h"
+#include "profile/formats/reading/end_to_end.h"
+#include "profile/query/totals.h"
 
 namespace stackwire {
 namespace pprof {
 namespace {
 
-using protozero::pbf_writer;
-
-/// Samples of a thread that agree in all of this are written as one.
-struct SampleKey {
-  StackId stack;
-  std::uint32_t line;
-  TagId vm_tag, user_tag, fiber;
-
-  auto operator<=>(const SampleKey&) const = default;
+/// One sample type of the output.
+struct OutputColumn {
+  MetricId metric{};
+  /// Whether it counts the metric's samples, in place of adding up their values.
+  bool counts_samples = false;
 };
 
-/// Protobuf lets the entries of all tables come in any order, so each is written when first needed.
-class Encoder {
- public:
-  explicit Encoder(const Profile& profile)
-      : profile_(profile), has_function_(profile.functions.size()) {
-    string("");
-    add_type(profile::kSampleType, "samples", "count");
-    add_type(profile::kSampleType, "cpu", "nanoseconds");
-    add_type(profile::kPeriodType, "cpu", "nanoseconds");
-    if (profile.clock == Clock::wall)
-      add_number(profile::kTime, profile.start().time_since_epoch().count());
-    add_number(profile::kDuration, (profile.end() - profile.start()).count());
-    for (const std::string& notice : profile.notices())
-      add_number(profile::kComment, string(notice));
+/// A pprof file gets its own types back. Any other profile gets a count of samples and then its
+/// metrics, as in Go's CPU profiles.
+std::vector<OutputColumn> output_columns(const Selection& selection) {
+  const Profile& profile = selection.profile();
+  std::vector<OutputColumn> columns;
+  if (!profile.pprof && !profile.find_metric(kSamplesType))
+    columns.push_back({selection.metric_id(), true});
+  const std::vector<MetricId> metrics = selection.kept_metrics();
+  for (const MetricId metric : metrics) {
+    // The reader worked such a time out from the period, and will do so again.
+    const bool is_derived = profile.pprof && profile[metric].stated_unit.empty();
+    if (!is_derived || metrics.size() == 1) columns.push_back({metric});
   }
+  return columns;
+}
 
-  [[nodiscard]] bool full() const { return output_.size() >= kPieceBytes; }
-  std::string take() {
-    std::string piece;
-    piece.swap(output_);
-    return piece;
-  }
+std::string_view unit_to_write(const Metric& metric) {
+  return metric.stated_unit.empty() ? to_string(metric.unit) : metric.stated_unit;
+}
 
-  void add_sample(const Thread& thread, const SampleKey& key, const Cost& cost) {
-    std::vector<std::uint64_t> locations;
-    for (StackId step = key.stack; step != StackId::idle; step = profile_[step].caller) {
-      locations.push_back(location_id(profile_[step].function, step == key.stack ? key.line : 0));
-    }
-    const std::array<std::uint64_t, 2> values = {cost.samples,
-                                                 static_cast<std::uint64_t>(cost.time.count())};
-    std::string bytes;
-    pbf_writer message(bytes);
-    message.add_packed_uint64(sample::kLocation, locations.begin(), locations.end());
-    message.add_packed_uint64(sample::kValue, values.begin(), values.end());
-    const auto add_label = [&](std::string_view name, const std::string& text) {
-      if (text.empty()) return;
-      message.add_message(sample::kLabel,
-                          numbers({{label::kKey, string(name)}, {label::kText, string(text)}}));
-    };
-    const Process& process = profile_[thread.process];
-    add_label(kPidLabel, std::to_string(process.pid));
-    add_label(kTidLabel, std::to_string(thread.tid));
-    add_label(kProcessLabel, process.name);
-    add_label(kThreadLabel, thread.name);
-    add_label(kVmTagLabel, profile_[key.vm_tag]);
-    add_label(kUserTagLabel, profile_[key.user_tag]);
-    add_label(kFiberLabel, profile_[key.fiber]);
-    add_bytes(profile::kSample, bytes);
-    all_ += cost;
-  }
+PprofHeader header_for(const Selection& selection) {
+  if (const std::optional<PprofHeader>& own = selection.profile().pprof) return *own;
+  Cost all;
+  const std::vector<Cost> costs = stack_costs(selection);
+  for (const Cost& cost : std::span(costs).subspan(1)) all += cost;
+  const TimeRange bounds = selection.bounds();
+  const bool has_date = selection.profile().clock == Clock::wall;
+  return {.time_nanos = has_date ? bounds.start.time_since_epoch().count() : 0,
+          .duration_nanos = bounds.length().count(),
+          .period_type = selection.metric().name,
+          .period_unit = std::string(to_string(selection.metric().unit)),
+          .period = all.samples == 0
+                        ? 0
+                        : all.amount / static_cast<std::int64_t>(
+                                           std::min<std::uint64_t>(all.samples, INT64_MAX)),
+          .default_sample_type = selection.metric().name};
+}
 
-  void add_period() {
-    if (all_.samples > 0) add_number(profile::kPeriod, all_.time.count() / all_.samples);
+void add_header(Encoder& encoder, const Selection& selection,
+                std::span<const OutputColumn> columns) {
+  PprofHeader header = header_for(selection);
+  bool has_default_type = false;
+  for (const auto& [id, counts_samples] : columns) {
+    const Metric& metric = selection.profile()[id];
+    encoder.add_value_type(profile::kSampleType, counts_samples ? kSamplesType : metric.name,
+                           counts_samples ? to_string(Unit::count) : unit_to_write(metric));
+    has_default_type |= metric.name == header.default_sample_type;
   }
+  if (has_default_type) encoder.add_string(profile::kDefaultSampleType, header.default_sample_type);
+  if (!header.period_type.empty() || !header.period_unit.empty()) {
+    encoder.add_value_type(profile::kPeriodType, header.period_type, header.period_unit);
+  }
+  encoder.add_number(profile::kPeriod, header.period);
+  encoder.add_number(profile::kTime, header.time_nanos);
+  encoder.add_number(profile::kDuration, header.duration_nanos);
+  for (std::string& notice : selection.notices()) {
+    // No pprof file has timestamps, so that is no news here.
+    if (notice != kUntimedWarning) header.comments.push_back(std::move(notice));
+  }
+  for (const std::string& comment : header.comments) encoder.add_string(profile::kComment, comment);
+}
 
- private:
-  static std::string numbers(std::initializer_list<std::pair<Field, std::uint64_t>> fields) {
-    std::string bytes;
-    pbf_writer message(bytes);
-    for (const auto& [field, number] : fields) {
-      if (number != 0) message.add_uint64(field, number);
-    }
-    return bytes;
-  }
+/// The samples of a thread that agree in their stack and labels are written as one.
+using SummedSamples = std::map<std::pair<LabelSetId, StackId>, std::vector<std::int64_t>>;
 
-  void add_number(Field field, std::uint64_t number) {
-    pbf_writer(output_).add_uint64(field, number);
-  }
-  void add_bytes(Field field, const std::string& bytes) {
-    pbf_writer(output_).add_bytes(field, bytes);
-  }
-  void add_type(Field field, std::string_view type, std::string_view unit) {
-    add_bytes(field,
-              numbers({{value_type::kType, string(type)}, {value_type::kUnit, string(unit)}}));
-  }
-
-  std::uint64_t string(std::string_view text) {
-    const auto [entry, added] = strings_.try_emplace(std::string(text), strings_.size());
-    if (added) add_bytes(profile::kString, entry->first);
-    return entry->second;
-  }
-
-  /// A script has none: that is how it is told from machine code when the file is read.
-  std::uint64_t mapping_id(const Function& frame) {
-    if (frame.library.empty() || frame.kind == FunctionKind::script) return 0;
-    const auto [entry, added] = mappings_.try_emplace(frame.library, mappings_.size() + 1);
-    if (added) {
-      add_bytes(profile::kMapping, numbers({{mapping::kId, entry->second},
-                                            {mapping::kFile, string(frame.library)},
-                                            {mapping::kHasFunctions, 1}}));
-    }
-    return entry->second;
-  }
-
-  /// With no system name, pprof does not take a name for C++ and cut off its brackets.
-  std::uint64_t function_id(FunctionId id) {
-    const Function& frame = profile_[id];
-    if (!has_function_[index_of(id)]) {
-      has_function_[index_of(id)] = true;
-      add_bytes(
-          profile::kFunction,
-          numbers({{function::kId, index_of(id) + 1},
-                   {function::kName, string(frame.name.empty() ? kAnonymousName : frame.name)},
-                   {function::kFile, string(frame.url)},
-                   {function::kStartLine, std::int64_t{frame.line} + 1}}));
-    }
-    return index_of(id) + 1;
-  }
-
-  std::uint64_t location_id(FunctionId frame, std::uint32_t executing_line) {
-    const auto [entry, added] =
-        locations_.try_emplace(std::pair(frame, executing_line), locations_.size() + 1);
-    if (added) {
-      std::string bytes = numbers(
-          {{location::kId, entry->second}, {location::kMapping, mapping_id(profile_[frame])}});
-      pbf_writer(bytes).add_message(location::kLine, numbers({{line::kFunction, function_id(frame)},
-                                                              {line::kLine, executing_line}}));
-      add_bytes(profile::kLocation, bytes);
-    }
-    return entry->second;
-  }
-
-  const Profile& profile_;
-  std::string output_;
-  Cost all_;
-  std::vector<bool> has_function_;
-  boost::unordered_flat_map<std::string, std::uint64_t> strings_, mappings_;
-  boost::unordered_flat_map<std::pair<FunctionId, std::uint32_t>, std::uint64_t> locations_;
-};
-
-OutputGenerator encode(std::shared_ptr<const Profile> source) {
-  Encoder encoder(*source);
-  for (const Thread& thread : source->threads) {
-    std::map<SampleKey, Cost> costs;
-    for (const Sample one : thread.samples) {
-      if (one.stack == StackId::idle) continue;
-      costs[{one.stack, one.line, one.vm_tag, one.user_tag, one.fiber}] +=
-          {one.weight, one.duration};
-    }
+SummedSamples sum_samples(const Selection& selection, ThreadIndex thread,
+                          std::span<const OutputColumn> columns) {
+  SummedSamples sums;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    boost::unordered_flat_map<std::pair<LabelSetId, StackId>, Cost> costs;
+    selection.for_each_sample(thread, columns[i].metric, [&](const Sample& sample) {
+      if (sample.stack != StackId::idle) costs[{sample.labels, sample.stack}] += cost_of(sample);
+    });
+    const std::int64_t factor =
+        scaled_unit(unit_to_write(selection.profile()[columns[i].metric])).factor;
     for (const auto& [key, cost] : costs) {
-      encoder.add_sample(thread, key, cost);
-      if (encoder.full()) co_yield encoder.take();
+      sums.try_emplace(key, columns.size()).first->second[i] =
+          columns[i].counts_samples ? static_cast<std::int64_t>(cost.samples)
+                                    : cost.amount / factor;
     }
   }
-  encoder.add_period();
+  return sums;
+}
+
+std::string label_fields(Encoder& encoder, const Profile& profile, const Thread& thread,
+                         LabelSetId set) {
+  std::string fields;
+  for (const LabelId label : profile[set]) fields += encoder.label_field(profile[label]);
+  // The threads of a pprof file were made from its labels, which are all still there.
+  if (profile.pprof) return fields;
+  const Process& process = profile[thread.process];
+  for (const auto& [key, value] : {std::pair(kPidLabel, std::to_string(process.pid)),
+                                   {kTidLabel, std::to_string(thread.tid)},
+                                   {kProcessLabel, process.name},
+                                   {kThreadLabel, thread.name}}) {
+    if (value.empty() || !profile.label_value(set, key).empty()) continue;
+    fields += encoder.label_field({std::string(key), value});
+  }
+  return fields;
+}
+
+OutputGenerator encode(Selection selection) {
+  const Profile& profile = selection.profile();
+  const std::vector<OutputColumn> columns = output_columns(selection);
+  Encoder encoder(profile);
+  add_header(encoder, selection, columns);
+  for (const ThreadIndex thread : selection.threads()) {
+    const SummedSamples sums = sum_samples(selection, thread, columns);
+    std::optional<LabelSetId> set;
+    std::string labels;
+    for (const auto& [key, values] : sums) {
+      if (std::exchange(set, key.first) != key.first)
+        labels = label_fields(encoder, profile, profile[thread], key.first);
+      encoder.add_sample(key.second, values, labels);
+      if (encoder.size() >= kPieceBytes) co_yield encoder.take();
+    }
+  }
   co_yield encoder.take();
 }
 
 }  // namespace
 }  // namespace pprof
 
-OutputGenerator write_pprof(std::shared_ptr<const Profile> profile) {
-  return gzip(pprof::encode(std::move(profile)));
+OutputGenerator write_pprof(Selection selection) {
+  return gzip(pprof::encode(std::move(selection)));
 }
 
 }  // namespace stackwire

@@ -12,22 +12,32 @@ namespace stackwire {
 
 void mark_untimed(ProfileBuilder& builder) {
   builder.set_clock(Clock::none);
-  builder.warn(
-      "The input has no timestamps, so its samples lie end to end: their order is not time.");
+  builder.warn(kUntimedWarning);
+}
+
+bool EndToEnd::place(ThreadIndex thread, MetricId metric, Sample& sample,
+                     std::optional<Duration> length) {
+  if (ends_.empty()) mark_untimed(builder_);
+  Timestamp& end = ends_[{thread, metric}];
+  if (!length || *length < Duration{} || *length > kMaxTime - end.time_since_epoch()) {
+    builder_.lose(loss::kBadTime);
+    return false;
+  }
+  sample.duration = *length;
+  sample.time = std::exchange(end, end + *length);
+  return true;
 }
 
 void EndToEnd::add(ThreadIndex thread, Sample sample, std::optional<Duration> length,
                    std::optional<StackId> stack) {
-  if (ends_.empty()) mark_untimed(builder_);
-  ends_.resize(std::max(ends_.size(), index_of(thread) + 1));
-  Timestamp& end = ends_[index_of(thread)];
-  if (!length || *length < Duration{} || *length > kMaxTime - end.time_since_epoch()) {
-    builder_.lose(loss::kBadTime);
-    return;
-  }
-  sample.duration = *length;
-  sample.time = std::exchange(end, end + *length);
-  add_or_lose(builder_, thread, sample, stack);
+  if (place(thread, builder_.usual_metric(), sample, length))
+    add_or_lose(builder_, thread, sample, stack);
+}
+
+void EndToEnd::add_value(ThreadIndex thread, MetricId metric, Sample sample) {
+  const bool has_length = builder_.draft()[metric].is_time() && sample.value > 0;
+  if (place(thread, metric, sample, Duration(has_length ? sample.value : 0)))
+    builder_.add_sample(thread, metric, sample);
 }
 
 Duration EndToEnd::length_of_each(std::string_view things, double total) {
@@ -41,6 +51,10 @@ Duration EndToEnd::length_of_each(std::string_view things, double total) {
       "The input counts {}, not CPU time. Each is shown as {}, so only the shares are real.",
       things, name));
   return length;
+}
+
+std::int64_t whole_amount(double amount) {
+  return std::llround(std::clamp(amount, -0x1p62, 0x1p62));
 }
 
 std::uint64_t whole_count(double count) {

@@ -37,14 +37,13 @@ void SpanList::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp 
   struct Open {
     Timestamp end;
     StackId stack;
-    std::uint32_t line;
   };
   std::vector<Open> open;
   Timestamp now = Timestamp::min();
   const auto advance = [&](Timestamp to) {
     if (to <= now) return;
     if (!open.empty()) {
-      builder.add_sample(thread, {now, open.back().stack, to - now, 0, open.back().line});
+      builder.add_sample(thread, {now, open.back().stack, to - now, 0});
     }
     now = to;
   };
@@ -55,9 +54,9 @@ void SpanList::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp 
       advance(std::min(open.back().end, time.start));
     }
     advance(time.start);
-    const Open outer = open.empty() ? Open{time.end, StackId::idle, 0} : open.back();
+    const Open outer = open.empty() ? Open{time.end, StackId::idle} : open.back();
     open.push_back({std::min(time.end, outer.end),
-                    frame ? builder.stack(outer.stack, *frame) : outer.stack, line});
+                    frame ? builder.stack(outer.stack, *frame, line) : outer.stack});
   }
   for (; !open.empty(); open.pop_back()) advance(open.back().end);
   *this = {};

@@ -7,6 +7,7 @@
 #include "profile/base/text.h"
 #include "profile/formats/reading/parsing.h"
 #include "profile/formats/source_map/source_map.h"
+#include "profile/model/copy.h"
 
 namespace stackwire {
 namespace {
@@ -163,9 +164,9 @@ MapsByScript match_maps(const Profile& profile, std::span<const SourceMap> maps,
 
 }  // namespace
 
-void restore_sources(const Profile& profile, std::span<const SourceMap> maps, CopyOptions& options,
-                     ProfileBuilder& builder) {
-  if (maps.empty()) return;
+Profile with_sources_restored(const Profile& profile, std::span<const SourceMap> maps) {
+  ProfileBuilder builder = builder_like(profile);
+  CopyOptions options{.processes_apart = true};
   const auto map_of = [matched = match_maps(profile, maps, builder)](const Function& frame) {
     const auto found = is_mappable(frame) ? matched.find(frame.url) : matched.end();
     return found == matched.end() ? nullptr : found->second;
@@ -178,6 +179,8 @@ void restore_sources(const Profile& profile, std::span<const SourceMap> maps, Co
     const SourceMap* map = map_of(frame);
     return map == nullptr ? line : original_line(frame, *map, line);
   };
+  copy_into(builder, profile, options);
+  return std::move(builder).finish();
 }
 
 }  // namespace stackwire

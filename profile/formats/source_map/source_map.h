@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "profile/base/bytes.h"
-#include "profile/model/copy.h"
+#include "profile/model/profile.h"
 
 namespace stackwire {
 
@@ -58,9 +58,8 @@ class SourceMap {
   std::vector<std::int32_t> bytecode_functions;
 };
 
-/// Sets `options` so that a copy of `profile` has the original names, files and lines. Warns in
-/// `builder` of a map that fits no script. The maps must outlive the options.
-void restore_sources(const Profile& profile, std::span<const SourceMap> maps, CopyOptions& options,
-                     ProfileBuilder& builder);
+/// A copy of `profile` with the original names, files and lines. It warns of a map that fits no
+/// script.
+Profile with_sources_restored(const Profile& profile, std::span<const SourceMap> maps);
 
 }  // namespace stackwire

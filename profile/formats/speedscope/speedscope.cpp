@@ -91,10 +91,7 @@ class SpeedscopeReader {
     std::optional<FunctionId> id;
     std::uint32_t line = 0;
   };
-  struct Stack {
-    std::optional<StackId> id = StackId::idle;
-    std::uint32_t line = 0;
-  };
+
   struct Event {
     double at = 0;
     /// Nothing for an event that closes a frame.
@@ -103,7 +100,7 @@ class SpeedscopeReader {
   struct Track {
     std::string_view type, title, unit;
     std::optional<double> end;
-    std::vector<Stack> samples;
+    std::vector<std::optional<StackId>> samples;
     std::vector<std::optional<double>> weights;
     std::vector<Event> events;
   };
@@ -125,15 +122,15 @@ class SpeedscopeReader {
     return row < frames_.size() ? std::optional(frames_[row]) : std::nullopt;
   }
 
-  Stack read_stack(json::Value indexes) {
+  std::optional<StackId> read_stack(json::Value indexes) {
     input_.reached(json::position(indexes));
-    Stack stack;
+    std::optional<StackId> stack = StackId::idle;
     const bool listed = json::for_each_item(indexes, [&](json::Value index) {
       const std::optional<Entry> frame = frame_at(index);
-      if (!frame) stack.id.reset();
-      if (stack.id && frame->id) stack = {builder_.stack(*stack.id, *frame->id), frame->line};
+      if (!frame) stack.reset();
+      if (stack && frame->id) stack = builder_.stack(*stack, *frame->id, frame->line);
     });
-    return listed ? stack : Stack{std::nullopt};
+    return listed ? stack : std::nullopt;
   }
 
   void read_event(json::Value object, Track& track) {
@@ -171,19 +168,34 @@ class SpeedscopeReader {
     return *length_of_each_;
   }
 
+  void add_bytes(ThreadIndex thread, const Track& track) {
+    const MetricId metric = builder_.metric({"bytes", Unit::bytes});
+    for (std::size_t i = 0; i < track.samples.size(); ++i) {
+      const std::optional<StackId> stack = track.samples[i];
+      const std::optional<double> bytes = track.weights[i];
+      if (stack && bytes) {
+        end_to_end_.add_value(thread, metric, {.stack = *stack, .value = whole_amount(*bytes)});
+      } else {
+        builder_.lose(stack ? loss::kBadRecord : loss::kUnknownNode);
+      }
+    }
+  }
+
   void add_sampled(Track& track) {
     const ThreadIndex thread = thread_of(track);
     track.weights.resize(track.samples.size(),
                          track.weights.empty() ? std::optional(1.0) : std::nullopt);
+    if (track.unit == "bytes") {
+      add_bytes(thread, track);
+      return;
+    }
     double total = 0;
     for (const std::optional<double> weight : track.weights) total += weight.value_or(0);
     const Duration unit = unit_of(track, total);
     for (std::size_t i = 0; i < track.samples.size(); ++i) {
       const double weight = track.weights[i].value_or(-1);
-      end_to_end_.add(
-          thread,
-          {.weight = track.unit == "none" ? whole_count(weight) : 1, .line = track.samples[i].line},
-          scaled(weight, unit), track.samples[i].id);
+      end_to_end_.add(thread, {.weight = track.unit == "none" ? whole_count(weight) : 1},
+                      scaled(weight, unit), track.samples[i]);
     }
   }
 

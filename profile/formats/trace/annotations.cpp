@@ -33,28 +33,30 @@ void TraceAnnotations::read_tracing_started(const TraceEvent& event, std::string
   start_ = event.time;
   if (key != "data") return;
   json::for_each_field(value, [&](std::string_view field, json::Value header) {
-    if (field == "stackwire") read_header(header);
+    if (field == "stackwire") header_ = read_trace_header(header, builder_);
   });
 }
 
-void TraceAnnotations::read_header(json::Value header) {
-  json::for_each_field(header, [&](std::string_view key, json::Value value) {
-    if (key == "timeOrigin") origin_ = json::microseconds(value).value_or(Duration{});
-    if (key == "end") end_ = json::microseconds(value);
-    if (key == "clock") {
-      builder_.set_clock(parse_clock(json::text(value).value_or("")).value_or(Clock::own));
-    } else if (key == "losses") {
-      json::for_each_field(value, [&](std::string_view cause, json::Value count) {
-        builder_.lose(cause, json::identifier(count).value_or(0));
-      });
-    } else if (key == "warnings") {
-      json::for_each_item(value, [&](json::Value warning) {
-        if (const auto sentence = json::text(warning)) builder_.warn(*sentence);
-      });
-    } else if (key == "version") {
-      check_version(builder_, "stackwire trace", json::integer(value).value_or(0), kTraceVersion);
-    }
+void TraceAnnotations::read_thread_samples(const TraceEvent& event, std::string_view key,
+                                           json::Value value) {
+  if (key != "stackwire") return;
+  StoredSamples& stored = samples_.emplace_back(StoredSamples{{event.pid, event.tid}});
+  json::for_each_field(value, [&](std::string_view field, json::Value ours) {
+    if (field == "metric") stored.metric = json::integer(ours).value_or(0);
+    if (field == "samples") stored.rows = read_integers(ours);
   });
+}
+
+void TraceAnnotations::read_counter(const TraceEvent& event, std::string_view key,
+                                    json::Value value) {
+  const std::optional<Unit> unit = parse_unit(key);
+  const std::optional<std::int64_t> reading = json::integer(value);
+  if (!unit || !reading || !event.time) {
+    builder_.lose(loss::kBadRecord);
+    return;
+  }
+  counters_[{event.pid, std::string(event.name), *unit}].push_back(
+      {Timestamp(*event.time), *reading});
 }
 
 void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_view key,
@@ -62,8 +64,10 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
   if (key != "stackwire") return;
   std::string_view kinds;
   std::vector<Timestamp> edges;
+  std::vector<std::int64_t> stacks;
   json::for_each_field(value, [&](std::string_view field, json::Value ours) {
     if (field == "kinds") kinds = json::text(ours).value_or("");
+    if (field == "stacks") stacks = read_integers(ours);
     if (field != "steps") return;
     Duration time{};
     json::for_each_item(ours, [&](json::Value step) {
@@ -75,10 +79,12 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
     builder_.lose(loss::kBadRecord);
     return;
   }
-  std::vector<Wait>& waits = waits_[{event.pid, event.tid}];
+  stacks.resize(kinds.size());
+  std::vector<StoredWait>& waits = waits_[{event.pid, event.tid}];
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     waits.push_back({{edges[2 * i], edges[2 * i + 1]},
-                     kinds[i] == 'p' ? WaitKind::preempted : WaitKind::blocked});
+                     kinds[i] == 'p' ? WaitKind::preempted : WaitKind::blocked,
+                     stacks[i]});
   }
 }
 
@@ -126,8 +132,40 @@ void TraceAnnotations::add_bar(Bar& bar) {
   builder_.add_marker({std::move(bar.name), *bar.marker_track, range, owner});
 }
 
-void TraceAnnotations::apply() {
-  if (start_) builder_.cover({time(*start_), time(end_.value_or(*start_))});
+MetricId TraceAnnotations::metric(std::int64_t number) {
+  const auto index = static_cast<std::size_t>(number);
+  return index < header_.metrics.size() ? header_.metrics[index] : builder_.usual_metric();
+}
+
+void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTableReader& tables) {
+  const ThreadIndex index = thread(stored.thread.first, stored.thread.second, Pacing::stated);
+  const MetricId id = metric(stored.metric);
+  const auto length = [](std::int64_t count) {
+    constexpr std::int64_t kMost = kMaxTime.count() / 1000;
+    return Duration(std::chrono::microseconds(std::clamp(count, -kMost, kMost)));
+  };
+  Duration start{};
+  for (std::span row = stored.rows; row.size() >= kNumbersInSample;
+       row = row.subspan(kNumbersInSample)) {
+    start = std::clamp(start + length(row[0]), -kMaxTime, kMaxTime);
+    const std::optional<StackId> stack = tables.stack(row[2]);
+    if (!stack) {
+      builder_.lose(loss::kUnknownNode);
+      continue;
+    }
+    builder_.add_sample(index, id,
+                        {.time = time(start),
+                         .stack = *stack,
+                         .duration = builder_.draft()[id].is_time() ? length(row[1]) : Duration{},
+                         .weight = static_cast<std::uint64_t>(row[3]),
+                         .value = row[4],
+                         .labels = tables.label_set(row[5]).value_or(LabelSetId::none),
+                         .repaired = row[6] != 0});
+  }
+}
+
+void TraceAnnotations::apply(const TraceTableReader& tables) {
+  if (start_) builder_.cover({time(*start_), time(header_.end.value_or(*start_))});
   // Chrome names every thread of the browser, but stackwire only those that were in the profile.
   for (const std::int64_t pid : process_order_) process(pid);
   for (const auto& [pid, tid] : thread_order_) {
@@ -140,9 +178,17 @@ void TraceAnnotations::apply() {
   for (Bar& bar : bars_) add_bar(bar);
   for (const auto& [key, waits] : waits_) {
     const ThreadIndex index = thread(key.first, key.second, Pacing::stated);
-    for (const auto& [range, kind] : waits) {
-      builder_.add_wait(index, {{range.start + origin_, range.end + origin_}, kind});
+    for (const auto& [range, kind, stack] : waits) {
+      builder_.add_wait(index, {{range.start + header_.origin, range.end + header_.origin},
+                                kind,
+                                tables.stack(stack).value_or(StackId::idle)});
     }
+  }
+  for (const StoredSamples& stored : std::exchange(samples_, {})) add_samples(stored, tables);
+  for (auto& [key, readings] : counters_) {
+    for (Counter::Reading& reading : readings) reading.time += header_.origin;
+    const auto& [pid, name, unit] = key;
+    builder_.add_counter({process(pid), name, unit, std::move(readings)});
   }
 }
 

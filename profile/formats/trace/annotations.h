@@ -3,7 +3,8 @@
 #include <map>
 
 #include "profile/formats/reading/trace_event.h"
-#include "profile/model/builder.h"
+#include "profile/formats/trace/header.h"
+#include "profile/formats/trace/table_reader.h"
 
 namespace stackwire {
 
@@ -18,13 +19,19 @@ class TraceAnnotations {
   void read_thread_name(const TraceEvent& event, std::string_view key, json::Value value);
   void read_tracing_started(const TraceEvent& event, std::string_view key, json::Value value);
   void read_thread_waits(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_thread_samples(const TraceEvent& event, std::string_view key, json::Value value);
   void read_time_stamp(std::string_view key, json::Value value);
+  void read_counter(const TraceEvent& event, std::string_view key, json::Value value);
 
-  /// Adds what was read to the builder. The two functions below work from then on.
-  void apply();
+  /// Adds what was read to the builder. The functions below work from then on.
+  void apply(const TraceTableReader& tables);
+  /// The metric that has this number in the trace. A trace that lists none has only `cpu`.
+  MetricId metric(std::int64_t number);
   /// The thread that has these ids in the trace.
   ThreadIndex thread(std::int64_t pid, std::uint64_t tid, Pacing pacing);
-  [[nodiscard]] Timestamp time(Duration in_trace) const { return Timestamp(in_trace + origin_); }
+  [[nodiscard]] Timestamp time(Duration in_trace) const {
+    return Timestamp(in_trace + header_.origin);
+  }
 
  private:
   using ThreadKey = std::pair<std::int64_t, std::uint64_t>;
@@ -45,23 +52,38 @@ class TraceAnnotations {
     std::optional<ThreadKey> thread;
   };
 
+  struct StoredWait {
+    /// In the trace's own time.
+    TimeRange time;
+    WaitKind kind = WaitKind::blocked;
+    std::int64_t stack = 0;
+  };
+
+  struct StoredSamples {
+    ThreadKey thread;
+    std::int64_t metric = 0;
+    std::vector<std::int64_t> rows;
+  };
+
   static void read_identity(Identity& identity, std::string_view key, json::Value value);
-  void read_header(json::Value header);
+
   ProcessIndex process(std::int64_t pid);
   void add_bar(Bar& bar);
+  void add_samples(const StoredSamples& stored, const TraceTableReader& tables);
 
   ProfileBuilder& builder_;
-  Duration origin_{};
+  TraceHeader header_;
   std::optional<Duration> start_;
-  std::optional<Duration> end_;
+
   std::map<std::int64_t, Identity> process_identities_;
   std::map<ThreadKey, Identity> thread_identities_;
   std::vector<std::int64_t> process_order_;
   std::vector<ThreadKey> thread_order_;
   std::map<std::int64_t, ProcessIndex> processes_;
   std::vector<Bar> bars_;
-  /// In the trace's own time.
-  std::map<ThreadKey, std::vector<Wait>> waits_;
+  std::map<ThreadKey, std::vector<StoredWait>> waits_;
+  std::vector<StoredSamples> samples_;
+  std::map<std::tuple<std::int64_t, std::string, Unit>, std::vector<Counter::Reading>> counters_;
 };
 
 }  // namespace stackwire

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "profile/base/json_text.h"
-#include "profile/model/spans.h"
+#include "profile/formats/trace/trace.h"
 
 namespace stackwire {
 namespace {
@@ -36,17 +36,16 @@ std::string_view color_for(std::size_t number) {
   return kPalette.at(number % kPalette.size());
 }
 
-OutputGenerator warning_events(const Profile& profile, const TraceLayout& layout) {
-  for (const std::string& notice : profile.notices()) {
+OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout) {
+  for (const std::string& notice : chart.notices()) {
     const std::string name = json_string(notice);
-    co_yield bar_event(
-        layout,
-        {name, {profile.start(), profile.end()}, R"("Warnings")", R"("stackwire")", "warning"});
+    co_yield bar_event(layout,
+                       {name, chart.bounds(), R"("Warnings")", R"("stackwire")", "warning"});
   }
 }
 
-OutputGenerator marker_events(const Profile& profile, const TraceLayout& layout) {
-  for (const Marker& marker : profile.markers) {
+OutputGenerator marker_events(const Selection& selection, const TraceLayout& layout) {
+  for (const Marker& marker : selection.markers()) {
     const TraceLayout::Track* thread = marker.thread ? &layout.track(*marker.thread) : nullptr;
     const std::string name = json_string(marker.name);
     const std::string track = json_string(marker.track.empty() ? "Markers" : marker.track);
@@ -65,21 +64,19 @@ OutputGenerator marker_events(const Profile& profile, const TraceLayout& layout)
   }
 }
 
-OutputGenerator thread_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread,
+OutputGenerator thread_events(TimeChart& chart, const TraceLayout& layout, ThreadIndex thread,
                               Duration resolution) {
   const TraceLayout::Track& track = layout.track(thread);
   const std::string title = json_string(track.title);
-  if (profile.tags.size() > 1) {
-    for (const TagTrack& tags : kTagTracks) {
-      const std::string track_name = json_string(tags.name);
-      for (const TagSpan& span : tag_spans(profile[thread].samples, tags.field)) {
-        const std::string name = json_string(profile[span.tag]);
-        co_yield bar_event(layout,
-                           {name, span.time, track_name, title, color_for(index_of(span.tag))});
-      }
+  const Profile& profile = chart.profile();
+  for (const LabelTrack& labels : label_tracks(chart, thread)) {
+    const std::string track_name = json_string(labels.title);
+    for (const auto& [label, time] : labels.spans) {
+      const std::string name = json_string(profile[label].value);
+      co_yield bar_event(layout, {name, time, track_name, title, color_for(index_of(label))});
     }
   }
-  for (const auto& [wait, count] : wait_bars(profile[thread].waits, resolution)) {
+  for (const auto& [wait, count] : wait_bars(chart.selection().waits(thread), resolution)) {
     const std::string name = count == 1
                                  ? fmt::format(R"("{}")", to_string(wait.kind))
                                  : fmt::format(R"("{} {} times")", to_string(wait.kind), count);
@@ -90,16 +87,28 @@ OutputGenerator thread_events(const Profile& profile, const TraceLayout& layout,
 
 }  // namespace
 
-OutputGenerator custom_track_events(const Profile& profile, const TraceLayout& layout) {
-  for (OutputGenerator part = warning_events(profile, layout); auto event = part.next();) {
+OutputGenerator counter_events(const Selection& selection, const TraceLayout& layout) {
+  for (const Counter& counter : selection.counters()) {
+    const std::string name = json_string(counter.name);
+    for (const auto& [time, value] : counter.readings) {
+      co_yield fmt::format(
+          R"({{"name":{},"cat":"{}","ph":"C","pid":{},"tid":0,"ts":{},"args":{{"{}":{}}}}})", name,
+          kCounterCategory, layout.pid(counter.process), layout.time(time), to_string(counter.unit),
+          value);
+    }
+  }
+}
+
+OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout) {
+  for (OutputGenerator part = warning_events(chart, layout); auto event = part.next();) {
     co_yield std::move(*event);
   }
-  for (OutputGenerator part = marker_events(profile, layout); auto event = part.next();) {
+  for (OutputGenerator part = marker_events(chart.selection(), layout); auto event = part.next();) {
     co_yield std::move(*event);
   }
-  const Duration resolution = wait_resolution(profile);
-  for (std::size_t i = 0; i < profile.threads.size(); ++i) {
-    OutputGenerator part = thread_events(profile, layout, ThreadIndex(i), resolution);
+  const Duration resolution = wait_resolution(chart.selection());
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    OutputGenerator part = thread_events(chart, layout, thread, resolution);
     while (auto event = part.next()) co_yield std::move(*event);
   }
 }

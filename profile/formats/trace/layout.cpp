@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <map>
 #include <set>
 
 namespace stackwire {
@@ -29,7 +30,15 @@ std::vector<std::int32_t> unique_small_ids(const std::vector<std::uint64_t>& wan
 
 }  // namespace
 
-TraceLayout::TraceLayout(const Profile& profile) : clock_(profile) {
+TraceLayout::TraceLayout(const TimeChart& chart) : clock_(chart.bounds().start) {
+  const Profile& profile = chart.profile();
+  const std::vector<ThreadIndex>& selected = chart.selection().threads();
+  std::vector<bool> is_shown(profile.processes.size(), selected.size() == profile.threads.size());
+  for (const ThreadIndex thread : selected) is_shown[index_of(profile[thread].process)] = true;
+  for (std::size_t i = 0; i < is_shown.size(); ++i) {
+    if (is_shown[i]) processes_.push_back(ProcessIndex(i));
+  }
+
   std::vector<std::uint64_t> pids;
   pids.reserve(profile.processes.size());
   for (const Process& process : profile.processes) {
@@ -53,6 +62,8 @@ TraceLayout::TraceLayout(const Profile& profile) : clock_(profile) {
     if (!thread.name.empty() && (too_large || namesakes[title] > 1)) {
       title += fmt::format(" ({})", thread.tid);
     }
+    if (const std::string scale = chart.scale_of(ThreadIndex(i)); !scale.empty())
+      title += " (" + scale + ')';
     if (const int repeat = ++titles[title]; repeat > 1) title += fmt::format(" #{}", repeat);
     tracks_.push_back({pid(thread.process), tids[i], std::move(title)});
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/formats/cpuprofile/output_clock.h"
-#include "profile/model/profile.h"
+#include "profile/query/time_chart.h"
 
 namespace stackwire {
 
@@ -16,7 +16,10 @@ class TraceLayout {
     std::string title;
   };
 
-  explicit TraceLayout(const Profile& profile);
+  explicit TraceLayout(const TimeChart& chart);
+
+  /// Those that have a selected thread, or all if every thread is selected.
+  [[nodiscard]] const std::vector<ProcessIndex>& processes() const { return processes_; }
 
   [[nodiscard]] std::int32_t pid(ProcessIndex process) const { return pids_[index_of(process)]; }
   [[nodiscard]] const Track& track(ThreadIndex thread) const { return tracks_[index_of(thread)]; }
@@ -25,6 +28,7 @@ class TraceLayout {
 
  private:
   OutputClock clock_;
+  std::vector<ProcessIndex> processes_;
   std::vector<std::int32_t> pids_;
   std::vector<Track> tracks_;
 };

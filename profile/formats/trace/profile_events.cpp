@@ -1,28 +1,42 @@
 #include <fmt/core.h>
 
-#include "profile/formats/trace/chunk.h"
+#include "profile/formats/trace/chunk_writer.h"
 
 namespace stackwire {
 namespace {
 
+bool has_lines(const Profile& profile, const Samples& samples) {
+  if (profile.locations.size() < samples.size() &&
+      std::ranges::none_of(profile.locations, &Location::line))
+    return false;
+  for (std::size_t row = 0; row < samples.size(); ++row) {
+    const StackId stack = samples[row].stack;
+    if (stack != StackId::idle && profile.location_of(stack).line != 0) return true;
+  }
+  return false;
+}
+
 /// Goes through one thread's samples, a chunk at a time.
 class ChunkFiller {
  public:
-  ChunkFiller(const Profile& profile, const Samples& samples, const TraceLayout& layout,
-              CallTree& tree)
-      : samples_(samples),
+  ChunkFiller(const TimeChart& chart, const Samples& samples, const TraceLayout& layout,
+              const TraceTableWriter& tables, CallTree& tree)
+      : profile_(chart.profile()),
+        samples_(samples),
         layout_(layout),
         tree_(tree),
-        chunk_(profile, samples.has_lines()),
-        time_(layout.time(profile.start())) {}
+        with_lines_(has_lines(profile_, samples)),
+        with_details_(chart.shows_real_time() &&
+                      (!samples.are_plain() || tables.chunks_need_stacks())),
+        chunk_(profile_, tables, with_lines_),
+        time_(layout.time(chart.bounds().start)) {}
 
   [[nodiscard]] bool done() const { return row_ == samples_.size(); }
   /// Of the last entry so far.
   [[nodiscard]] std::int64_t time() const { return time_; }
 
-  Chunk& fill() {
-    const bool plain = samples_.are_plain();
-    const bool bare = plain && !samples_.has_lines();
+  ChunkWriter& fill() {
+    const bool bare = !with_details_ && !with_lines_;
     for (; !done() && !chunk_.full(); ++row_) {
       if (bare && nodes_sent_ == tree_.nodes().size()) add_common_samples();
       const CallTree::NodeId node = tree_.node_for(samples_[row_].stack);
@@ -31,7 +45,7 @@ class ChunkFiller {
         if (chunk_.full()) return chunk_;
       }
       add_sample(node);
-      if (!plain) chunk_.add_details(samples_[row_]);
+      if (with_details_) chunk_.add_details(samples_[row_]);
     }
     return chunk_;
   }
@@ -39,8 +53,8 @@ class ChunkFiller {
  private:
   std::int64_t advance_to(std::int64_t next) { return next - std::exchange(time_, next); }
 
-  /// Most samples have a known node and touch the next. This adds a run of those, with its state in
-  /// registers. It leaves a sample, and room for it.
+  /// The fast path, for samples whose node is known and that end where the next begins. It stops
+  /// before the thread's last sample and the chunk's last entry, because `fill` adds one more.
   void add_common_samples() {
     constexpr std::size_t kAtOnce = 256;
     std::array<std::int64_t, kAtOnce> nodes;
@@ -62,23 +76,28 @@ class ChunkFiller {
 
   void add_sample(CallTree::NodeId node) {
     const Sample sample = samples_[row_];
+    const std::uint32_t line =
+        with_lines_ && sample.stack != StackId::idle ? profile_.location_of(sample.stack).line : 0;
     const std::int64_t start = layout_.time(sample.time);
     // DevTools charges a line with the time since the entry before, which here is a whole gap.
-    if (in_gap_ && sample.line != 0) {
+    if (in_gap_ && line != 0) {
       const std::int64_t one_before = start - (layout_.time(sample.end()) - start);
       if (one_before > time_) chunk_.add_filler(advance_to(one_before));
     }
-    chunk_.add_entry(node, advance_to(start), sample.line);
+    chunk_.add_entry(node, advance_to(start), line);
     const Timestamp* next = row_ + 1 < samples_.size() ? &samples_.times()[row_ + 1] : nullptr;
     in_gap_ = next == nullptr ||
               (sample.end() != *next && layout_.time(sample.end()) < layout_.time(*next));
     if (in_gap_) chunk_.add_filler(advance_to(layout_.time(sample.end())));
   }
 
+  const Profile& profile_;
   const Samples& samples_;
   const TraceLayout& layout_;
   CallTree& tree_;
-  Chunk chunk_;
+  bool with_lines_;
+  bool with_details_;
+  ChunkWriter chunk_;
   std::int64_t time_;
   std::size_t row_ = 0;
   std::size_t nodes_sent_ = 0;
@@ -87,11 +106,12 @@ class ChunkFiller {
 
 }  // namespace
 
-OutputGenerator profile_events(const Profile& profile, const TraceLayout& layout, CallTree& tree,
-                               ThreadIndex thread) {
-  if (profile[thread].samples.empty()) co_return;
+OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
+                               const TraceTableWriter& tables, CallTree& tree, ThreadIndex thread) {
+  const Samples& samples = chart.samples(thread);
+  if (samples.empty()) co_return;
   tree.clear();
-  ChunkFiller filler(profile, profile[thread].samples, layout, tree);
+  ChunkFiller filler(chart, samples, layout, tables, tree);
   const TraceLayout::Track& track = layout.track(thread);
   const auto opening = [&](std::string_view name) {
     return fmt::format(R"({{"name":"{}","cat":"disabled-by-default-v8.cpu_profiler","ph":"P",)"
@@ -102,9 +122,12 @@ OutputGenerator profile_events(const Profile& profile, const TraceLayout& layout
   co_yield fmt::format(R"({{"name":"SamplingStarted","cat":"stackwire","ph":"I","s":"t",)"
                        R"("pid":{},"tid":{},"ts":{},"args":{{}}}})",
                        track.pid, track.tid, filler.time());
-  co_yield opening("Profile") + fmt::format(R"({{"startTime":{}}}}}}})", filler.time());
+  const std::vector<MetricId> metrics = chart.selection().kept_metrics();
+  co_yield opening("Profile") +
+      fmt::format(R"({{"startTime":{},"stackwire":{{"metric":{}}}}}}}}})", filler.time(),
+                  std::ranges::find(metrics, chart.metric_of(thread)) - metrics.begin());
   while (!filler.done()) {
-    Chunk& chunk = filler.fill();
+    ChunkWriter& chunk = filler.fill();
     std::string event = opening("ProfileChunk");
     chunk.move_into(event);
     event += "}}";

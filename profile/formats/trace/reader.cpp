@@ -1,7 +1,7 @@
 #include "profile/base/error.h"
 #include "profile/formats/cpuprofile/v8_profile.h"
 #include "profile/formats/trace/annotations.h"
-#include "profile/formats/trace/profile_chunks.h"
+#include "profile/formats/trace/chunk_reader.h"
 #include "profile/formats/trace/spans.h"
 #include "profile/formats/trace/trace.h"
 
@@ -11,11 +11,12 @@ namespace {
 class TraceReader {
  public:
   TraceReader(Input& input, ProfileBuilder& builder)
-      : input_(input), builder_(builder), annotations_(builder) {}
+      : input_(input), builder_(builder), tables_(builder), annotations_(builder) {}
 
   void read() {
     walk([this](const TraceEvent& event, const auto& args) { read_event(event, args); });
-    annotations_.apply();
+    tables_.resolve();
+    annotations_.apply(tables_);
     add_chunks();
     if (builder_.draft().sample_rows() == 0) read_whole_profiles();
     if (builder_.draft().sample_rows() == 0) read_spans();
@@ -77,10 +78,14 @@ class TraceReader {
         builder_.lose(loss::kBadRecord, profile.chunks.entries());
         continue;
       }
-      const ThreadIndex thread =
-          annotations_.thread(key.first, profile.tid, profile.chunks.pacing());
-      profile.chunks.move_into(builder_, thread, annotations_.time(*profile.start),
-                               profile.start < last_start[{key.first, profile.tid}]);
+      const MetricId metric = annotations_.metric(profile.metric);
+      // Such chunks are only drawn. The samples themselves are in `thread_samples` events.
+      if (!builder_.draft()[metric].is_time()) continue;
+      profile.chunks.move_into(
+          builder_, tables_,
+          {annotations_.thread(key.first, profile.tid, profile.chunks.pacing()), metric,
+           annotations_.time(*profile.start),
+           profile.start < last_start[{key.first, profile.tid}]});
     }
   }
 
@@ -88,12 +93,15 @@ class TraceReader {
     /// From the `Profile` event. Chunks carry the id of V8's sampler thread.
     std::uint64_t tid = 0;
     std::optional<Duration> start;
-    ProfileChunks chunks;
+    std::int64_t metric = 0;
+    ChunkReader chunks;
   };
 
   void read_event(const TraceEvent& event, const auto& args) {
     using Key = std::string_view;
-    if (event.name == "ProfileChunk") {
+    if (event.category == kCounterCategory) {
+      args([&](Key key, json::Value value) { annotations_.read_counter(event, key, value); });
+    } else if (event.name == "ProfileChunk") {
       args([&](Key key, json::Value data) {
         if (key != "data") return;
         profile_of(event).chunks.read_chunk(data, event.time.value_or(Duration{}), builder_);
@@ -103,12 +111,19 @@ class TraceReader {
       profile.tid = event.tid;
       profile.start = event.time;
       args([&](Key key, json::Value data) {
-        if (key == "data") read_start_time(data, profile);
+        if (key == "data") read_profile_data(data, profile);
       });
     } else if (event.name == "process_name") {
       args([&](Key key, json::Value value) { annotations_.read_process_name(event, key, value); });
     } else if (event.name == "thread_name") {
       args([&](Key key, json::Value value) { annotations_.read_thread_name(event, key, value); });
+    } else if (event.name == "stackwire_table") {
+      args([&](Key key, json::Value value) {
+        if (key == "stackwire") tables_.read_event(value);
+      });
+    } else if (event.name == "thread_samples") {
+      args(
+          [&](Key key, json::Value value) { annotations_.read_thread_samples(event, key, value); });
     } else if (event.name == "thread_waits") {
       args([&](Key key, json::Value value) { annotations_.read_thread_waits(event, key, value); });
     } else if (event.name == "TracingStartedInBrowser") {
@@ -121,8 +136,13 @@ class TraceReader {
   }
 
   /// V8 counts deltas from `startTime`, which is a few microseconds before the event.
-  static void read_start_time(json::Value data, Sampled& profile) {
+  static void read_profile_data(json::Value data, Sampled& profile) {
     json::for_each_field(data, [&](std::string_view key, json::Value value) {
+      if (key == "stackwire") {
+        json::with_field(value, "metric", [&](json::Value number) {
+          profile.metric = json::integer(number).value_or(0);
+        });
+      }
       if (key != "startTime") return;
       if (const auto start = json::microseconds(value)) profile.start = start;
     });
@@ -135,6 +155,7 @@ class TraceReader {
 
   Input& input_;
   ProfileBuilder& builder_;
+  TraceTableReader tables_;
   TraceAnnotations annotations_;
   std::map<std::pair<std::int64_t, std::string>, Sampled> profiles_;
 };

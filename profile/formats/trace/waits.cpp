@@ -6,38 +6,46 @@
 
 namespace stackwire {
 
-OutputGenerator wait_events(const Profile& profile, const TraceLayout& layout, ThreadIndex thread) {
+OutputGenerator wait_events(const Selection& selection, const TraceLayout& layout,
+                            const TraceTableWriter& tables, ThreadIndex thread) {
   constexpr std::size_t kWaitsInAnEvent = 10'000;
   const TraceLayout::Track& track = layout.track(thread);
-  for (std::span<const Wait> rest = profile[thread].waits; !rest.empty();) {
+  const std::vector<Wait> all = selection.waits(thread);
+  for (std::span<const Wait> rest = all; !rest.empty();) {
     const std::span<const Wait> waits = rest.first(std::min(rest.size(), kWaitsInAnEvent));
     rest = rest.subspan(waits.size());
     std::string kinds;
     std::vector<std::int64_t> steps;
+    std::vector<std::int64_t> stacks;
     std::int64_t time = 0;
     for (const Wait& wait : waits) {
+      stacks.push_back(tables.stack_number(wait.stack));
       kinds += to_string(wait.kind).front();
       for (const Timestamp edge : {wait.time.start, wait.time.end}) {
         steps.push_back(layout.time(edge) - std::exchange(time, layout.time(edge)));
       }
     }
-    co_yield fmt::format(R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
-                         R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]}}}}}})",
-                         track.pid, track.tid, kinds, fmt::join(steps, ","));
+    const bool has_stacks = std::ranges::count(stacks, 0) != std::ssize(stacks);
+    co_yield fmt::format(
+        R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
+        R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]{}}}}}}})",
+        track.pid, track.tid, kinds, fmt::join(steps, ","),
+        has_stacks ? fmt::format(R"(,"stacks":[{}])", fmt::join(stacks, ",")) : "");
   }
 }
 
-Duration wait_resolution(const Profile& profile) {
+Duration wait_resolution(const Selection& selection) {
   constexpr std::size_t kMaxBars = 20'000;
   std::size_t waits = 0;
   std::int64_t threads = 0;
-  for (const Thread& thread : profile.threads) {
-    waits += thread.waits.size();
-    threads += thread.waits.empty() ? 0 : 1;
+  for (const ThreadIndex thread : selection.threads()) {
+    const std::size_t own = selection.waits(thread).size();
+    waits += own;
+    threads += own == 0 ? 0 : 1;
   }
   if (waits <= kMaxBars) return {};
   const std::int64_t stretches = std::max<std::int64_t>(kMaxBars / 2 / threads, 1);
-  return (profile.end() - profile.start()) / stretches;
+  return selection.bounds().length() / stretches;
 }
 
 std::vector<WaitBar> wait_bars(const std::vector<Wait>& waits, Duration resolution) {

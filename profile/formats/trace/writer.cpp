@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include "profile/base/json_text.h"
-#include "profile/formats/trace/chunk.h"
+#include "profile/formats/trace/chunk_writer.h"
 #include "profile/formats/trace/custom_tracks.h"
+#include "profile/formats/trace/header.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -12,39 +13,27 @@ constexpr std::size_t kMaxBatchEvents = 1000;
 /// Small events are joined up to this size. A larger one goes alone, and so is not copied.
 constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
-std::string header_json(const Profile& profile, const TraceLayout& layout) {
-  JsonList losses;
-  for (const auto& [cause, count] : profile.losses) {
-    losses.add(fmt::format("{}:{}", json_string(cause), count));
-  }
-  JsonList warnings;
-  for (const std::string& warning : profile.warnings) warnings.add(json_string(warning));
-  return fmt::format(
-      R"({{"version":{},"clock":"{}","timeOrigin":{},"end":{},"losses":{{{}}},"warnings":[{}]}})",
-      kTraceVersion, to_string(profile.clock), layout.time_origin(), layout.time(profile.end()),
-      losses.text(), warnings.text());
-}
-
 /// DevTools silently drops a process that this does not list with a valid URL.
-std::string start_event(const Profile& profile, const TraceLayout& layout) {
+std::string start_event(const TimeChart& chart, const TraceLayout& layout) {
   JsonList frames;
-  for (std::size_t i = 0; i < profile.processes.size(); ++i) {
+  for (const ProcessIndex process : layout.processes()) {
     frames.add(fmt::format(R"({{"frame":"p{0}","processId":{0},"url":"process://{0}/"}})",
-                           layout.pid(ProcessIndex(i))));
+                           layout.pid(process)));
   }
   return fmt::format(
       R"({{"name":"TracingStartedInBrowser","cat":"disabled-by-default-devtools.timeline",)"
       R"("ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
       R"("args":{{"data":{{"frames":[{}],"stackwire":{}}}}}}})",
-      layout.time(profile.start()), frames.text(), header_json(profile, layout));
+      layout.time(chart.bounds().start), frames.text(),
+      trace_header_json(chart.selection(), layout));
 }
 
 /// Samples do not extend DevTools' time range, and a range of zero freezes it.
-std::string end_event(const Profile& profile, const TraceLayout& layout) {
+std::string end_event(TimeRange bounds, const TraceLayout& layout) {
   return fmt::format(
       R"({{"name":"TracingEnded","cat":"stackwire","ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
       R"("args":{{}}}})",
-      std::max(layout.time(profile.end()), layout.time(profile.start()) + 1));
+      std::max(layout.time(bounds.end), layout.time(bounds.start) + 1));
 }
 
 /// `ours` has the real id and name, where the viewer is given others.
@@ -61,42 +50,50 @@ std::string process_event(const Process& process, std::int32_t pid) {
       fmt::format(R"({{"id":"{}","name":{}}})", process.pid, json_string(process.name)));
 }
 
-std::string thread_event(const Thread& thread, const TraceLayout& layout, ThreadIndex index) {
+std::string thread_event(const Selection& selection, const TraceLayout& layout, ThreadIndex index) {
+  const Thread& thread = selection.profile()[index];
   const TraceLayout::Track& track = layout.track(index);
   JsonList ours;
   ours.add(fmt::format(R"("id":"{}","name":{})", thread.tid, json_string(thread.name)));
-  if (thread.watched) {
-    ours.add(fmt::format(R"("watchedStart":{},"watchedEnd":{})", layout.time(thread.watched->start),
-                         layout.time(thread.watched->end)));
+  if (const std::optional<TimeRange> watched = selection.watched(index)) {
+    ours.add(fmt::format(R"("watchedStart":{},"watchedEnd":{})", layout.time(watched->start),
+                         layout.time(watched->end)));
   }
   return metadata_event("thread_name", track.pid, track.tid, track.title, '{' + ours.text() + '}');
 }
 
-OutputGenerator devtools_events(const Profile& profile) {
-  const TraceLayout layout(profile);
+OutputGenerator devtools_events(const Selection& selection) {
+  const Profile& profile = selection.profile();
+  TimeChart chart(selection);
+  const TraceLayout layout(chart);
+  const TraceTableWriter tables(chart, layout);
   CallFrames frames(profile, CallFrames::Use::trace);
   CallTree tree(profile, frames);
-  co_yield start_event(profile, layout);
-  for (std::size_t i = 0; i < profile.processes.size(); ++i) {
-    co_yield process_event(profile.processes[i], layout.pid(ProcessIndex(i)));
-  }
-  for (std::size_t i = 0; i < profile.threads.size(); ++i) {
-    co_yield thread_event(profile.threads[i], layout, ThreadIndex(i));
-    OutputGenerator part = profile_events(profile, layout, tree, ThreadIndex(i));
-    while (auto event = part.next()) co_yield std::move(*event);
-    part = wait_events(profile, layout, ThreadIndex(i));
-    while (auto event = part.next()) co_yield std::move(*event);
-  }
-  for (OutputGenerator part = custom_track_events(profile, layout); auto event = part.next();) {
+  co_yield start_event(chart, layout);
+  for (const ProcessIndex process : layout.processes())
+    co_yield process_event(profile[process], layout.pid(process));
+  for (OutputGenerator part = tables.table_events(frames); auto event = part.next();)
     co_yield std::move(*event);
+  for (const ThreadIndex thread : selection.threads()) {
+    co_yield thread_event(selection, layout, thread);
+    std::array parts = {profile_events(chart, layout, tables, tree, thread),
+                        tables.sample_events(thread),
+                        wait_events(selection, layout, tables, thread)};
+    for (OutputGenerator& part : parts) {
+      while (auto event = part.next()) co_yield std::move(*event);
+    }
   }
-  co_yield end_event(profile, layout);
+  std::array parts = {custom_track_events(chart, layout), counter_events(selection, layout)};
+  for (OutputGenerator& part : parts) {
+    while (auto event = part.next()) co_yield std::move(*event);
+  }
+  co_yield end_event(chart.bounds(), layout);
 }
 
 }  // namespace
 
-OutputGenerator devtools_event_batches(std::shared_ptr<const Profile> profile) {
-  OutputGenerator events = devtools_events(*profile);
+OutputGenerator devtools_event_batches(Selection selection) {
+  OutputGenerator events = devtools_events(selection);
   std::string batch;
   std::size_t count = 0;
   while (auto event = events.next()) {
@@ -113,9 +110,9 @@ OutputGenerator devtools_event_batches(std::shared_ptr<const Profile> profile) {
   co_yield std::move(batch);
 }
 
-OutputGenerator write_devtools_trace(std::shared_ptr<const Profile> profile) {
+OutputGenerator write_devtools_trace(Selection selection) {
   std::string_view before = "{\"traceEvents\":[\n";
-  for (OutputGenerator batches = devtools_event_batches(std::move(profile));
+  for (OutputGenerator batches = devtools_event_batches(std::move(selection));
        auto batch = batches.next();) {
     co_yield std::string(std::exchange(before, ",\n"));
     co_yield std::move(*batch);

@@ -52,11 +52,15 @@ RecordingSummary Call::recording(std::string_view recording_id) const {
 Download::Download(const Call& call)
     : format_(requested_format(call)),
       gzip_(call.number<std::int64_t>("gzip", 0, 1) == 1 && !format_.compressed),
+      filter_(requested_filter(call)),
       max_entries_(call.number<std::uint64_t>("max_entries", 0, UINT32_MAX).value_or(0)) {}
 
 Response Download::of(std::shared_ptr<const Profile> profile,
                       const RecordingSummary& summary) const {
-  OutputGenerator content = format_.write(thin(std::move(profile), max_entries_));
+  const Selection selection = select_part(*profile, filter_);
+  const std::shared_ptr<const Profile> thinned = thin(selection, max_entries_);
+  OutputGenerator content = thinned ? format_.write(*thinned).holding(thinned)
+                                    : format_.write(selection).holding(std::move(profile));
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
                        fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),

@@ -23,10 +23,15 @@ struct Call {
   [[nodiscard]] RecordingSummary recording(std::string_view recording_id) const;
 };
 
+/// From the parameters that choose a part of a recording, which docs/http-api.md lists.
+Filter requested_filter(const Call& call);
+/// Throws a `Failure` if the filter does not fit the profile.
+Selection select_part(const Profile& profile, Filter filter);
+
 /// The form in which a client wants a profile.
 class Download {
  public:
-  /// From the parameters `format`, `gzip` and `max_entries`.
+  /// From the parameters `format`, `gzip` and `max_entries`, and those of the filter.
   explicit Download(const Call& call);
   [[nodiscard]] Response of(std::shared_ptr<const Profile> profile,
                             const RecordingSummary& summary) const;
@@ -34,6 +39,7 @@ class Download {
  private:
   const OutputFormat& format_;
   bool gzip_;
+  Filter filter_;
   std::size_t max_entries_;
 };
 

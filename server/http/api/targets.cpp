@@ -152,9 +152,10 @@ Reply scrape_pprof(Call& call) {
   const Target& target = target_named(call, call.text("target").value_or("default"));
   return record_for(
       call, target, pprof_length(call), [](const std::shared_ptr<const Profile>& profile, bool) {
+        const std::shared_ptr<const Profile> dated = on_wall_clock(*profile);
         return Response{.content_type = "application/octet-stream",
                         .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
-                        .stream = output_format("pprof").write(on_wall_clock(*profile))};
+                        .stream = output_format("pprof").write(*dated).holding(dated)};
       });
 }
 

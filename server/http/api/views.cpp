@@ -2,52 +2,51 @@
 
 #include <algorithm>
 
+#include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/query/diff.h"
 #include "profile/query/flame_graph.h"
-#include "profile/query/refine.h"
 #include "profile/query/report.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {
 namespace {
 
-/// The samples of a recording that the parameters choose.
-std::shared_ptr<const Profile> selection(const Call& call, std::string_view id) {
-  const auto pid = call.number<std::int64_t>("pid", INT64_MIN, INT64_MAX);
-  const auto tid = call.number<std::uint64_t>("tid", 0, UINT64_MAX);
-  const std::optional<std::string> name = call.text("thread");
-  Refinement tags;
-  if (const auto tag = call.text("vm_tag")) tags.vm_tags = {*tag};
-  if (const auto tag = call.text("user_tag")) tags.user_tags = {*tag};
-  std::shared_ptr<const Profile> whole = call.backend.archive.open(call.recording(id));
-  if (!pid && !tid && !name && tags.vm_tags.empty() && tags.user_tags.empty()) return whole;
+/// A recording, and the part of it that the parameters choose.
+struct ChosenPart {
+  ChosenPart(const Call& call, std::string_view id)
+      : profile(call.backend.archive.open(call.recording(id))),
+        selection(select_part(*profile, requested_filter(call))) {}
 
-  Profile part = *whole;
-  for (Thread& thread : part.threads) {
-    if ((pid && pid != part[thread.process].pid) || (tid && tid != thread.tid) ||
-        (name && name != thread.name)) {
-      thread.samples = {};
-    }
+  std::shared_ptr<const Profile> profile;
+  Selection selection;
+};
+
+/// Two recordings in different units are a fault of the request, and not of the server.
+auto refusing_mismatch(const auto& compare) {
+  try {
+    return compare();
+  } catch (const Error& error) {
+    throw Failure(400, error.what());
   }
-  return std::make_shared<const Profile>(refine(std::move(part), tags));
 }
 
 template <class Row>
 struct SortKey {
   std::string_view name;
-  Duration (*of)(const Row&);
+  std::int64_t (*of)(const Row&);
 };
 
 constexpr std::array<SortKey<Report::FunctionRow>, 2> kReportKeys = {{
-    {"self", [](const auto& row) { return row.self.time; }},
-    {"total", [](const auto& row) { return row.total.time; }},
+    {"self", [](const auto& row) { return row.self.amount; }},
+    {"total", [](const auto& row) { return row.total.amount; }},
 }};
 
 constexpr std::array<SortKey<Diff::Row>, 4> kDiffKeys = {{
     {"self", [](const auto& row) { return row.self.after; }},
     {"total", [](const auto& row) { return row.total.after; }},
-    {"self_change", [](const auto& row) { return abs(row.self.growth()); }},
-    {"total_change", [](const auto& row) { return abs(row.total.growth()); }},
+    {"self_change", [](const auto& row) { return std::abs(row.self.growth()); }},
+    {"total_change", [](const auto& row) { return std::abs(row.total.growth()); }},
 }};
 
 /// Applies `search`, `sort` and `reverse`, and returns `top`. A page holds only the first rows, so
@@ -72,10 +71,11 @@ std::size_t arrange(const Call& call, std::vector<Row>& rows,
   return call.number<std::uint64_t>("top", 0, UINT32_MAX).value_or(SIZE_MAX);
 }
 
-Response flame_response(const Call& call, const Profile& profile, const Profile* before) {
-  const auto focus = call.number<std::uint64_t>("focus", 0, UINT32_MAX).value_or(0);
-  const std::optional<FlameGraph> graph = make_flame_graph(
-      profile, before, {static_cast<std::uint32_t>(focus), call.text("search").value_or("")});
+Response flame_response(const Call& call, const Selection& selection, const Selection* before) {
+  const auto focus = parse_number<std::uint32_t>(call.text("focus").value_or("")).value_or(0);
+  const std::optional<FlameGraph> graph = refusing_mismatch([&] {
+    return make_flame_graph(selection, before, {focus, call.text("search").value_or("")});
+  });
   if (!graph) throw Failure(404, fmt::format("This flame graph has no bar with the id {}.", focus));
   return json_response(flame_json(*graph, before != nullptr));
 }
@@ -83,7 +83,7 @@ Response flame_response(const Call& call, const Profile& profile, const Profile*
 }  // namespace
 
 Reply view_report(Call& call) {
-  Report report = make_report(*selection(call, call.id));
+  Report report = make_report(ChosenPart(call, call.id).selection);
   const std::size_t top = arrange(call, report.functions, kReportKeys);
   return json_response(report_json(report, top));
 }
@@ -91,17 +91,19 @@ Reply view_report(Call& call) {
 Reply view_diff(Call& call) {
   const std::optional<std::string> before = call.text("before");
   if (!before) throw Failure(400, "Name the recording to compare with, as ?before=ID.");
-  Diff diff = make_diff(*selection(call, *before), *selection(call, call.id));
+  const ChosenPart earlier(call, *before);
+  const ChosenPart later(call, call.id);
+  Diff diff = refusing_mismatch([&] { return make_diff(earlier.selection, later.selection); });
   const std::size_t top = arrange(call, diff.functions, kDiffKeys);
   return json_response(diff_json(diff, top));
 }
 
 Reply view_flame(Call& call) {
-  const std::shared_ptr<const Profile> profile = selection(call, call.id);
+  const ChosenPart shown(call, call.id);
   const std::optional<std::string> before_id = call.text("before");
-  if (!before_id) return flame_response(call, *profile, nullptr);
-  const auto [before, after] = match_functions(*selection(call, *before_id), *profile);
-  return flame_response(call, after, &before);
+  if (!before_id) return flame_response(call, shown.selection, nullptr);
+  const ChosenPart before(call, *before_id);
+  return flame_response(call, shown.selection, &before.selection);
 }
 
 }  // namespace stackwire::http::api

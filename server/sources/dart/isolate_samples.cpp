@@ -15,8 +15,8 @@ void IsolateSamples::add(const Bytes& reply, Timestamp asked,
   // The piece is not finished here: the length of each sample is decided over the whole recording.
   Profile piece = read_reply(read_dart, reply, identity_).draft();
   const bool watched = std::exchange(was_running_, false);
-  if (piece.threads.empty()) return;
-  Samples& samples = piece.threads.front().samples;
+  if (piece.sample_rows() == 0) return;
+  Samples& samples = piece.threads.front().streams.front();
   samples.sort_by_time();
   const Duration shift = pending.clock().estimate();
   // The VM does not say when its ring has wrapped, but the oldest samples go first.
@@ -29,7 +29,8 @@ void IsolateSamples::add(const Bytes& reply, Timestamp asked,
   for (const Sample sample : samples) {
     if (sample.time <= last_) continue;
     const bool kept =
-        user_tags.empty() || std::ranges::count(user_tags, piece[sample.user_tag]) > 0;
+        user_tags.empty() ||
+        std::ranges::count(user_tags, piece.label_value(sample.labels, kUserTagKey)) > 0;
     if (kept) fresh.push_back(sample);
     // An idle sample ends the last kept one, which would otherwise last until the next kept one.
     if (!kept && last_was_kept_) fresh.push_back({.time = sample.time, .weight = 0});

@@ -38,11 +38,11 @@ bool DialInSource::await(Lock& lock, std::uint64_t id, Duration timeout) {
   return answered_.wait_for(lock, timeout, [&] { return !unanswered_.contains(id); });
 }
 
-void DialInSource::start(Duration interval) {
+void DialInSource::start(const SamplingRequest& request) {
   Lock lock(mutex_);
   ProfileBuilder earlier;
   pending_.hand_over(earlier);
-  interval_ = interval;
+  interval_ = request.interval;
   stage_ = Stage::starting;
   start_id_ = ask("start");
   // A runtime that misses this timeout joins the recording when it does answer.

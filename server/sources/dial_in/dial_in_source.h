@@ -20,7 +20,7 @@ class DialInSource final : public Source {
   [[nodiscard]] SourceInfo info() const override;
   [[nodiscard]] bool ended() const override { return false; }
   [[nodiscard]] Presence presence() const override { return presence_; }
-  void start(Duration interval) override;
+  void start(const SamplingRequest& request) override;
   void poll(ProfileBuilder& batch) override;
   void flush(ProfileBuilder& batch) override;
   void stop(ProfileBuilder& batch) override;

@@ -41,14 +41,15 @@ class NativeSource final : public Source {
     return !status || status->start_time != start_time_ || !procfs::is_alive(program_.pid);
   }
 
-  void start(Duration interval) override {
+  void start(const SamplingRequest& request) override {
     if (ended()) throw Error(fmt::format("{} (pid {}) has exited", program_.title, program_.pid));
-    const native::FeedOptions wanted{program_.pid, interval,
+    const bool wall = request.asks_for(kWallMetric);
+    const native::FeedOptions wanted{program_.pid, request.interval,
                                      std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
-                                     program_.is_held && program_.is_held(), options_.wall};
+                                     program_.is_held && program_.is_held(), wall};
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
                                                     : native::start_perf_feed(wanted);
-    live_.emplace(options_.symbols, feed_->reports_switches());
+    live_.emplace(options_.symbols, feed_->reports_switches(), wall ? kWallMetric : kCpuMetric);
   }
 
   void poll(ProfileBuilder& batch) override { interpret(feed_->take(), batch); }
@@ -86,9 +87,10 @@ class NativeSource final : public Source {
 
 }  // namespace
 
-SamplerKind choose_sampler(const NativeOptions& options, const Log& log) {
-  if (options.sampler != SamplerKind::automatic) return options.sampler;
-  if (options.wall) return SamplerKind::ptrace;
+SamplerKind choose_sampler(SamplerKind asked, bool wall, const Log& log) {
+  if (wall && asked == SamplerKind::perf) throw Error("the metric wall needs --sampler ptrace");
+  if (asked != SamplerKind::automatic) return asked;
+  if (wall) return SamplerKind::ptrace;
   const std::optional<std::string> refusal = native::perf_refusal();
   if (!refusal) return SamplerKind::perf;
   log(LogLevel::info, "sampling with ptrace, which slows the program more, because " + *refusal);

@@ -13,15 +13,14 @@ struct NativeOptions {
   SamplerKind sampler = SamplerKind::automatic;
   /// How much of the stack each sample copies.
   std::uint32_t stack_bytes = 16 << 10;
-  /// Whether blocked threads are sampled too, which only ptrace can do.
-  bool wall = false;
   native::SymbolOptions symbols;
   /// If set, it is told of the source files that the programs' debug information names.
   std::shared_ptr<SourceFiles> source_files;
 };
 
 /// Decides what `SamplerKind::automatic` means here, and says so if that is ptrace.
-SamplerKind choose_sampler(const NativeOptions& options, const Log& log);
+/// Only ptrace gives the metric `wall`.
+SamplerKind choose_sampler(SamplerKind asked, bool wall, const Log& log);
 
 struct NativeProgram {
   int pid = 0;

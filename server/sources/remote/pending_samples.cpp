@@ -37,7 +37,8 @@ void PendingSamples::add(const Profile& piece, CopyOptions options) {
 void PendingSamples::add_continuous(Profile piece, Duration interval, const CopyOptions& options) {
   const Duration longest = std::max(kSuspension, interval * kIntervalsInASuspension);
   for (std::size_t i = 0; i < piece.threads.size(); ++i) {
-    Samples& samples = piece.threads[i].samples;
+    if (piece.threads[i].streams.empty()) continue;
+    Samples& samples = piece.threads[i].streams.front();
     Column<Duration> durations;
     for (std::size_t row = 0; row < samples.size(); ++row) {
       const Sample sample = samples[row];
@@ -97,10 +98,10 @@ ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity ident
 std::optional<TimeRange> sampled_range(const Profile& piece, std::optional<ProcessIndex> process) {
   std::optional<TimeRange> range;
   for (const Thread& thread : piece.threads) {
-    if (thread.samples.empty() || (process && thread.process != *process)) continue;
-    const TimeRange own{thread.samples.front().time, thread.samples.back().time};
-    range =
-        range ? TimeRange{std::min(range->start, own.start), std::max(range->end, own.end)} : own;
+    if (process && thread.process != *process) continue;
+    for (const Samples& samples : thread.streams) {
+      if (!samples.empty()) widen(range, {samples.front().time, samples.back().time});
+    }
   }
   return range;
 }

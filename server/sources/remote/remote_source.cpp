@@ -37,9 +37,9 @@ class RemoteSource final : public Source {
     attach_if_due();
   }
 
-  void start(Duration interval) override {
+  void start(const SamplingRequest& request) override {
     guarded(&Attachment::stand_by);
-    interval_ = interval;
+    interval_ = request.interval;
     absent_since_ = monotonic_now();
     exited_ = false;
     next_attempt_ = {};

@@ -26,7 +26,7 @@ const std::string raw_gecko = R"json({
 std::set<std::string> stacks_ending_in(const Profile& profile, const std::string& name) {
   std::set<std::string> stacks;
   for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples) {
+    for (const Sample sample : thread.samples({})) {
       if (const std::string names = names_of(profile, sample.stack); names.ends_with(';' + name))
         stacks.insert(names);
     }
@@ -67,10 +67,9 @@ TEST(Gecko, RawAndProcessedGiveTheSameTimesInEveryProcess) {
   const Report processed_report = make_report(processed);
   for (std::size_t i = 0; i < raw.threads.size(); ++i) {
     const Duration apart =
-        raw.threads[i].samples.front().time - processed.threads.at(i).samples.front().time;
+        raw.threads[i].samples({}).front().time - processed.threads.at(i).samples({}).front().time;
     EXPECT_NEAR(apart.count(), 0, 2000);
-    EXPECT_NEAR(raw_report.threads[i].busy.count(), processed_report.threads[i].busy.count(),
-                10'000);
+    EXPECT_NEAR(raw_report.threads[i].total, processed_report.threads[i].total, 10'000);
   }
 }
 
@@ -79,7 +78,7 @@ TEST(Gecko, AnUnnamedAddressLeavesTheFunctionItsSelfTime) {
   EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 f", "2000+1000 f", "3000+1000 ",
                                                 "4000+1000 ", "5000+1000 ", "6000+1000 f"));
   EXPECT_EQ(profile.losses, (Losses{{"unknown_node", 1}}));  // The stack that is its own prefix.
-  EXPECT_EQ(profile.threads[0].samples[0].line, 7);
+  EXPECT_EQ(line_of(profile, profile.threads[0].samples({})[0]), 7);
   EXPECT_EQ(function_named(make_report(profile), "f").function,
             (Function{.name = "f", .url = "http://a:80/b.js", .line = 2, .column = 12}));
   EXPECT_THAT(profile.markers,

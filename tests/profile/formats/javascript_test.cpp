@@ -59,7 +59,8 @@ TEST(Hermes, AChainOf100000FramesSurvivesEveryWriter) {
   const Profile profile = read_text(text + "}}");
   for (const char* format : {"devtools", "pprof", "folded"}) {
     const Profile again = read_text(written(profile, format));
-    EXPECT_EQ(again.frames_of(again.threads.at(0).samples.front().stack).size(), 100'000) << format;
+    EXPECT_EQ(again.functions_of(again.threads.at(0).samples({}).front().stack).size(), 100'000)
+        << format;
   }
 }
 
@@ -84,7 +85,7 @@ TEST(CpuProfile, TheFirstDeltaIsNoLengthAndWaitingIsIdle) {
       R"("startTime":1000,"endTime":1001700,"samples":[2,4,2],"timeDeltas":[500,100,1000000])"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1500+100 a", "1600+1000000 ", "1001600+100 a"));
   EXPECT_EQ(profile.start(), at_us(1000));
-  EXPECT_EQ(make_report(profile).busy, std::chrono::microseconds(200));
+  EXPECT_EQ(Duration(make_report(profile).total), std::chrono::microseconds(200));
 }
 
 TEST(CpuProfile, NumbersMeanTheSameHoweverTheyAreSpelled) {
@@ -107,7 +108,8 @@ TEST(CpuProfile, ExecutingLinesAreKept) {
   const Profile profile =
       read_text(cpuprofile_with(R"("startTime":0,"samples":[2,3,2,2],"timeDeltas":[1,1,1,1])"));
   std::vector<std::uint32_t> lines;
-  for (const Sample sample : profile.threads.at(0).samples) lines.push_back(sample.line);
+  for (const Sample sample : profile.threads.at(0).samples({}))
+    lines.push_back(line_of(profile, sample));
   EXPECT_THAT(lines, ElementsAre(5, 0, 5, 6));
   EXPECT_THAT(written(profile, "cpuprofile"),
               HasSubstr(R"([{"line":5,"ticks":2},{"line":6,"ticks":1}])"));
@@ -127,8 +129,8 @@ TEST(CpuProfile, TheTreeFormIsReadAtAnyDepth) {
   text += R"({"id":7,"functionName":"leaf","url":"a.js","lineNumber":10,"children":[]},null)";
   for (int i = 1; i < kDepth; ++i) text += R"(],"functionName":"f"})";
   const Profile profile = read_text(text + "]}}");
-  const Sample sample = profile.threads.at(0).samples.front();
-  EXPECT_EQ(profile.frames_of(sample.stack).size(), kDepth);
+  const Sample sample = profile.threads.at(0).samples({}).front();
+  EXPECT_EQ(profile.functions_of(sample.stack).size(), kDepth);
   EXPECT_EQ(sample.duration, std::chrono::microseconds(400));
   EXPECT_EQ(function_named(make_report(profile), "leaf").function.line, 9);
 }

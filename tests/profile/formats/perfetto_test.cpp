@@ -47,8 +47,8 @@ TEST(PerfettoWriter, MarkersThatOverlapGetAnotherRow) {
 TEST(PerfettoWriter, TagsHaveATrackThatIsNotReadBackAsWork) {
   const Profile profile = testing::read_fixture("dart/split-usertags.json.gz");
   EXPECT_THAT(perfetto_slices(profile), ::testing::Contains(::testing::HasSubstr(": User tag ")));
-  EXPECT_EQ(make_report(testing::read_text(testing::written(profile, "perfetto"))).busy,
-            make_report(profile).busy);
+  EXPECT_EQ(Duration(make_report(testing::read_text(testing::written(profile, "perfetto"))).total),
+            Duration(make_report(profile).total));
 }
 
 TEST(PerfettoWriter, RandomStacksReadBackToTheSameTimes) {
@@ -65,8 +65,8 @@ TEST(PerfettoWriter, RandomStacksReadBackToTheSameTimes) {
     const Report read_back = make_report(testing::read_text(testing::written(profile, "perfetto")));
     for (const Report::FunctionRow& row : make_report(profile).functions) {
       const Report::FunctionRow same = testing::function_named(read_back, row.function.name);
-      EXPECT_EQ(same.self.time, row.self.time) << round;
-      EXPECT_EQ(same.total.time, row.total.time) << round;
+      EXPECT_EQ(Duration(same.self.amount), Duration(row.self.amount)) << round;
+      EXPECT_EQ(Duration(same.total.amount), Duration(row.total.amount)) << round;
     }
   }
 }

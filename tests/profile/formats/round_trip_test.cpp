@@ -1,9 +1,10 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <nlohmann/json.hpp>
 
+#include <set>
 #include "profile/base/json_text.h"
 #include "profile/formats/formats.h"
 #include "tests/support/profiles.h"
@@ -26,15 +27,44 @@ std::vector<StackId> any_stacks(ProfileBuilder& builder) {
   std::vector<StackId> stacks = {StackId::idle};
   for (int count = any_below(12); count > 0; --count) {
     const Function frame{
-        FunctionKind(any_below(7)), any_text(),      any_text(), any_text(), any_below(3),
-        any_below(3) - 1,           any_below(3) - 1};
+        FunctionKind(any_below(7)), any_text(),       any_text(), any_text(), any_below(3),
+        any_below(3) - 1,           any_below(3) - 1, any_text()};
     StackId stack = *rc::gen::elementOf(stacks);
-    const FunctionId id = builder.function(view(frame));
+    Location place{builder.function(view(frame)), static_cast<std::uint32_t>(any_below(3))};
+    if (any_below(8) == 0) {
+      place.column = any_below(3);
+      place.mapping =
+          builder.mapping({any_text(), any_text(), UINT64_MAX - 9, UINT64_MAX, 7, any_below(2) == 0,
+                           any_below(2) == 0, any_below(2) == 0, any_below(2) == 0});
+      place.address = *rc::gen::element<std::uint64_t>(0, 5, UINT64_MAX - 2);
+      place.inlined = any_below(2) == 0;
+    }
+    const LocationId id = builder.location(place);
     for (int depth = any_below(40) == 0 ? 1100 : 1; depth > 0; --depth)
       stack = builder.stack(stack, id);
     stacks.push_back(stack);
   }
   return stacks;
+}
+
+LabelSetId any_labels(ProfileBuilder& builder, bool only_tags) {
+  LabelSetId tags = LabelSetId::none;
+  for (const TagKey& tag : kTagKeys) tags = builder.with_label(tags, tag.key, any_text());
+  if (only_tags) return tags;
+  LabelSet labels = builder.draft()[tags];
+  labels.push_back(builder.label({any_text(), any_text()}));
+  labels.push_back(builder.label({"size", std::to_string(any_below(3)), any_text()}));
+  return builder.label_set(labels);
+}
+
+std::vector<MetricId> any_metrics(ProfileBuilder& builder) {
+  std::vector<MetricId> metrics;
+  for (int count = 1 + any_below(3); count > 0; --count) {
+    metrics.push_back(builder.metric(*rc::gen::element(Metric{"cpu"}, Metric{"wall"},
+                                                       Metric{"delay", Unit::nanoseconds, "ms"},
+                                                       Metric{"space", Unit::bytes})));
+  }
+  return metrics;
 }
 
 /// In whole microseconds, which is what a trace holds.
@@ -47,6 +77,8 @@ Profile any_profile() {
     return TimeRange{at_us(start), at_us(start + any_below(2000))};
   };
   const std::vector<StackId> stacks = any_stacks(builder);
+  const std::vector<MetricId> metrics = any_metrics(builder);
+  const bool only_tags = any_below(2) == 0;
   for (int threads = any_below(4); threads > 0; --threads) {
     const ProcessIndex process =
         any_below(2) == 0 ? builder.process(any_below(2)) : builder.add_process(any_below(2));
@@ -57,18 +89,45 @@ Profile any_profile() {
     builder.set_name(thread, any_text());
     for (int samples = any_below(12); samples > 0; --samples) {
       const TimeRange time = any_range();
-      builder.add_sample(thread, {time.start, *rc::gen::elementOf(stacks), time.length(),
-                                  static_cast<std::uint64_t>(any_below(3)),
-                                  static_cast<std::uint32_t>(any_below(3)), builder.tag(any_text()),
-                                  builder.tag(any_text()), builder.tag(any_text())});
+      const MetricId metric = *rc::gen::elementOf(metrics);
+      const bool is_time = builder.draft()[metric].is_time();
+      builder.add_sample(thread, metric,
+                         {.time = time.start,
+                          .stack = *rc::gen::elementOf(stacks),
+                          .duration = is_time ? time.length() : Duration{},
+                          .weight = static_cast<std::uint64_t>(any_below(3)),
+                          .value = is_time && any_below(2) == 0 ? kNoValue : any_below(9000) - 10,
+                          .labels = any_labels(builder, only_tags),
+                          .repaired = any_below(2) == 0});
     }
-    if (any_below(2) == 0) builder.add_wait(thread, {any_range(), WaitKind(any_below(2))});
+    if (any_below(2) == 0)
+      builder.add_counter(
+          {process, "memory", Unit(any_below(3)), {{any_range().start, any_below(99)}}});
+    if (any_below(2) == 0)
+      builder.add_wait(thread, {any_range(), WaitKind(any_below(2)), *rc::gen::elementOf(stacks)});
     if (any_below(2) == 0) builder.add_marker({any_text(), any_text(), any_range(), thread});
   }
   if (any_below(2) == 0) builder.add_marker({any_text(), any_text(), any_range()});
   builder.lose(any_text(), any_below(3));
   builder.warn("Something to know: " + any_text());
   return std::move(builder).finish();
+}
+
+std::string spelled_stack(const Profile& profile, StackId stack) {
+  std::string text;
+  for (; stack != StackId::idle; stack = profile[stack].caller) {
+    const Location& place = profile.location_of(stack);
+    const Function& function = profile[place.function];
+    const CodeMapping& binary = profile[place.mapping];
+    text += fmt::format(
+        ";{}",
+        std::tuple(to_string(function.kind), function.name, function.url, function.library,
+                   function.script_id, function.line, function.column, function.system_name,
+                   place.line, place.column, place.address, place.inlined, binary.path,
+                   binary.build_id, binary.start, binary.end, binary.file_offset,
+                   binary.has_functions, binary.has_files, binary.has_lines, binary.has_inlines));
+  }
+  return text;
 }
 
 /// All that a profile says, with no ids in it.
@@ -82,19 +141,30 @@ std::string spelled_out(const Profile& profile) {
     text += fmt::format("{} {} {} {} {} {}\n", index_of(thread.process), process.pid, process.name,
                         thread.tid, thread.name, thread.watched ? range(*thread.watched) : "");
     for (const Wait& wait : thread.waits)
-      text += fmt::format(" {} {}\n", range(wait.time), to_string(wait.kind));
-    for (const Sample sample : thread.samples) {
-      text += fmt::format(" {} {} {} {}|{}|{}", range({sample.time, sample.end()}), sample.weight,
-                          sample.line, profile[sample.vm_tag], profile[sample.user_tag],
-                          profile[sample.fiber]);
-      for (const FunctionId id : profile.frames_of(sample.stack)) {
-        const auto& [kind, name, url, library, script, line, column] = profile[id];
-        text += fmt::format(";{} {}|{}|{} {} {} {}", to_string(kind), name, url, library, script,
-                            line, column);
+      text += fmt::format(" {} {}{}\n", range(wait.time), to_string(wait.kind),
+                          spelled_stack(profile, wait.stack));
+    for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
+      for (const Sample sample : thread.samples(MetricId(metric))) {
+        text += fmt::format(" {} {} {} {} {}", metric, range({sample.time, sample.end()}),
+                            sample.weight, sample.worth(), sample.repaired);
+        for (const LabelId id : profile[sample.labels]) {
+          const auto& [key, value, unit] = profile[id];
+          text += fmt::format(" {}={}{}", key, value, unit ? " in " + *unit : "");
+        }
+        text += spelled_stack(profile, sample.stack) + '\n';
       }
-      text += '\n';
     }
   }
+  for (const auto& [name, unit, stated] : profile.metrics)
+    text += fmt::format("{} {} {}\n", name, to_string(unit), stated);
+  std::set<std::string> readings;
+  for (const Counter& counter : profile.counters) {
+    for (const auto& [time, value] : counter.readings) {
+      readings.insert(fmt::format("{} {} {} {} {}\n", index_of(counter.process), counter.name,
+                                  to_string(counter.unit), range({time, time}), value));
+    }
+  }
+  text += fmt::to_string(fmt::join(readings, ""));
   for (const auto& [name, track, time, thread] : profile.markers) {
     text +=
         fmt::format("{}|{} {} {}\n", name, track, range(time), thread ? index_of(*thread) + 1 : 0);
@@ -123,11 +193,12 @@ TEST(RoundTrip, PprofKeepsTimesCountsThreadsAndTags) {
   const Report before = make_report(profile);
   const Report after = make_report(read_text(written(profile, "pprof")));
   EXPECT_EQ(after.samples, before.samples);
-  EXPECT_EQ(after.busy, before.busy);
+  EXPECT_EQ(Duration(after.total), Duration(before.total));
   EXPECT_EQ(after.user_tags, before.user_tags);
   EXPECT_EQ(after.vm_tags, before.vm_tags);
   EXPECT_EQ(after.threads.at(0).tid, before.threads.at(0).tid);
-  EXPECT_EQ(function_named(after, "hot").total.time, function_named(before, "hot").total.time);
+  EXPECT_EQ(Duration(function_named(after, "hot").total.amount),
+            Duration(function_named(before, "hot").total.amount));
   EXPECT_EQ(function_named(after, "hot").function.line, 9);
 }
 
@@ -184,7 +255,7 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
   const auto profile = std::make_shared<const Profile>(std::move(builder).finish());
   for (const OutputFormat& format : output_formats()) {
     std::size_t count = 0;
-    for (OutputGenerator pieces = format.write(profile); const auto piece = pieces.next();
+    for (OutputGenerator pieces = format.write(*profile); const auto piece = pieces.next();
          ++count) {
       EXPECT_LT(piece->size(), 2 * kPieceBytes) << format.name;
     }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "profile/base/error.h"
-#include "profile/query/refine.h"
+#include "profile/formats/source_map/source_map.h"
 #include "server/system/read_file.h"
 #include "tests/support/profiles.h"
 
@@ -18,9 +18,9 @@ Profile restored(const std::string& map, std::int32_t line, std::int32_t column,
   const FunctionId frame = builder.function(
       {.name = "a", .url = "http://h/dist/app.js?v=1", .line = line, .column = column});
   builder.add_sample(builder.thread(builder.process(1), 1, Pacing::observed),
-                     {.stack = builder.stack(StackId::idle, frame), .line = executing});
-  return refine(std::move(builder).finish(),
-                {.source_maps = {SourceMap::parse("app.js.map", Bytes::from(map))}});
+                     {.stack = builder.stack(StackId::idle, frame, executing)});
+  return with_sources_restored(std::move(builder).finish(),
+                               std::array{SourceMap::parse("app.js.map", Bytes::from(map))});
 }
 
 TEST(SourceMap, BytecodeMapsToItsLines) {
@@ -30,7 +30,7 @@ TEST(SourceMap, BytecodeMapsToItsLines) {
   EXPECT_EQ(map.find({0, 775 + 24})->original, (SourceMap::Position{13, 44}));
 
   const Report report =
-      make_report(refine(read_fixture("hermes/mixed-bytecode.json.gz"), {.source_maps = {map}}));
+      make_report(with_sources_restored(read_fixture("hermes/mixed-bytecode.json.gz"), {&map, 1}));
   const Report from_source = make_report(read_fixture("hermes/mixed-debuginfo.json.gz"));
   for (const char* name : {"hot", "warm", "churn", "splitRound", "runFor"}) {
     EXPECT_EQ(function_named(report, name).function, function_named(from_source, name).function)
@@ -46,15 +46,12 @@ TEST(SourceMap, LinesThatCompileToNothingAreCounted) {
       restored(R"({"version":3,"sources":["../src/app.ts"],"mappings":";AA8GA;AACA"})", 1, 10, 3);
   EXPECT_EQ(profile.functions.at(0),
             (Function{.name = "a", .url = "http://h/src/app.ts", .line = 110, .column = 0}));
-  EXPECT_EQ(profile.threads[0].samples[0].line, 112);
+  EXPECT_EQ(profile.locations.at(0).line, 112);
 }
 
 TEST(SourceMap, AMinifiedLineSaysNothingOfTheExecutingLine) {
-  EXPECT_EQ(restored(R"({"sources":["a.ts"],"mappings":"AAAA,KACA"})", 0, 0, 1)
-                .threads[0]
-                .samples[0]
-                .line,
-            0);
+  EXPECT_EQ(
+      restored(R"({"sources":["a.ts"],"mappings":"AAAA,KACA"})", 0, 0, 1).locations.at(0).line, 0);
 }
 
 TEST(SourceMap, MetrosTableNamesTheEnclosingFunction) {
@@ -90,7 +87,8 @@ TEST(SourceMap, ASectionsColumnMovesOnlyItsFirstLine) {
 TEST(SourceMap, AMapForNoScriptChangesNothingAndSaysSo) {
   const SourceMap map =
       SourceMap::parse("other.js.map", Bytes::from(R"({"sources":["a.ts"],"mappings":"AAAA"})"));
-  const Profile profile = refine(read_fixture("firefox/jspi-raw.json.gz"), {.source_maps = {map}});
+  const Profile profile =
+      with_sources_restored(read_fixture("firefox/jspi-raw.json.gz"), {&map, 1});
   EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("other.js.map is for no script")));
   EXPECT_EQ(function_named(make_report(profile), "cold").function.line, 4);
 }

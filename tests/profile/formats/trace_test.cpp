@@ -82,10 +82,10 @@ TEST(Trace, VersionOneStillOpens) {
 
 TEST(Trace, ALaterVersionIsReadWithAWarning) {
   std::string trace = written(profile_of({{1000, "a"}}));
-  const std::string_view version = R"("version":1)";
+  const std::string_view version = R"("version":2)";
   const Profile profile = read_text(trace.insert(trace.find(version) + version.size(), "0"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 a"));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 10 of the stackwire trace")));
+  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 20 of the stackwire trace")));
 }
 
 TEST(Spans, ASliceThatBarelyOverlapsTheLastIsItsSibling) {
@@ -115,8 +115,8 @@ TEST(Neutral, EpochTimesKeepEveryDigitAndAreSmallOnOutput) {
   const Profile profile = read_text(
       R"({"samples":[{"timestamp":1672924881307000,"callStack":[{"functionName":"a"}]}]})");
   const std::string trace = written(profile);
-  EXPECT_THAT(trace, HasSubstr(R"("startTime":1000000})"));
-  EXPECT_EQ(read_text(trace).threads.at(0).samples.front().time, at_us(1672924881307000));
+  EXPECT_THAT(trace, HasSubstr(R"("startTime":1000000,)"));
+  EXPECT_EQ(read_text(trace).threads.at(0).samples({}).front().time, at_us(1672924881307000));
 }
 
 TEST(Neutral, LargeThreadIdsGetSmallOnesAndStayInTheName) {

@@ -43,12 +43,11 @@ TEST(Speedscope, EventsKeepTheirTimes) {
   EXPECT_THAT(profile.warnings, ElementsAre());
 }
 
-TEST(Speedscope, BytesAreSaidNotToBeCpuTime) {
-  EXPECT_THAT(
-      read_text(
-          R"({"shared":{"frames":[{"name":"a"}]},"profiles":[{"type":"sampled","unit":"bytes","samples":[[0]],"weights":[64]}]})")
-          .warnings,
-      Contains(HasSubstr("allocated bytes, not CPU time")));
+TEST(Speedscope, BytesStayBytes) {
+  const Report report = make_report(read_text(
+      R"({"shared":{"frames":[{"name":"a"}]},"profiles":[{"type":"sampled","unit":"bytes","samples":[[0]],"weights":[64]}]})"));
+  EXPECT_EQ(report.metric.unit, Unit::bytes);
+  EXPECT_EQ(report.total, 64);
 }
 
 TEST(Folded, NamesMayHaveSpacesAndABadLineCostsItself) {
@@ -66,7 +65,8 @@ TEST(Folded, NamesMayHaveSpacesAndABadLineCostsItself) {
 
 TEST(Folded, CountsOfCyclesStillFitOnTheTimeline) {
   const Report report = make_report(read_text("a 9000000000000\nb 3000000000000\n"));
-  EXPECT_EQ(function_named(report, "a").self.time, 3 * function_named(report, "b").self.time);
+  EXPECT_EQ(Duration(function_named(report, "a").self.amount),
+            3 * Duration(function_named(report, "b").self.amount));
   EXPECT_THAT(report.losses, ElementsAre());
 }
 

@@ -25,7 +25,7 @@ TEST(Durations, AGapIsIdle) {
                                       {10'002'000, "b"},
                                       {10'003'000, "b"},
                                       {10'004'000, "b"}});
-  EXPECT_EQ(make_report(profile).busy, 6ms);
+  EXPECT_EQ(Duration(make_report(profile).total), 6ms);
 }
 
 TEST(Durations, JitterIsNoGap) {
@@ -40,7 +40,7 @@ TEST(Durations, ObservedSpacingOutweighsTheNominalPeriod) {
   for (std::int64_t i = 0; i < 10; ++i) {
     builder.add_sample(thread, {at_us(i * 1000), stack_of(builder, "f")});
   }
-  EXPECT_EQ(make_report(std::move(builder).finish()).busy, 10ms);
+  EXPECT_EQ(Duration(make_report(std::move(builder).finish()).total), 10ms);
 }
 
 TEST(Durations, AThreadThatWakesRarelyIsNotBusyBetweenItsSamples) {
@@ -52,7 +52,7 @@ TEST(Durations, AThreadThatWakesRarelyIsNotBusyBetweenItsSamples) {
     builder.add_sample(busy, {at_us(i * 1000), stack_of(builder, "work")});
     if (i % 1000 == 0) builder.add_sample(sleeper, {at_us(i * 1000), stack_of(builder, "tick")});
   }
-  EXPECT_EQ(make_report(std::move(builder).finish()).threads[1].busy, 3ms);
+  EXPECT_EQ(Duration(make_report(std::move(builder).finish()).threads[1].total), 3ms);
 }
 
 TEST(Durations, WhereIdleIsMarkedASampleLastsUntilTheNext) {
@@ -70,7 +70,8 @@ TEST(Durations, CpuClockSamplesTouchDespiteJitterAndStopAtPreemption) {
 TEST(Durations, ManyShortSleepsAreNotCountedAsCpuTime) {
   std::vector<std::int64_t> times(1000);
   for (std::size_t i = 0; i < times.size(); ++i) times[i] = static_cast<std::int64_t>(i) * 1200;
-  EXPECT_NEAR(to_microseconds(make_report(cpu_clock_profile(times)).busy), 1'000'000, 1000);
+  EXPECT_NEAR(to_microseconds(Duration(make_report(cpu_clock_profile(times)).total)), 1'000'000,
+              1000);
 }
 
 TEST(Durations, SamplesAreSortedFirst) {

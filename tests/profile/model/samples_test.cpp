@@ -18,12 +18,12 @@ TEST(Columns, KeepEveryNumberAsTheyWiden) {
   for (std::size_t row = 0; row < numbers.size(); ++row) ASSERT_EQ(column[row], numbers[row]);
 }
 
-TEST(Columns, ASampleWithALineAndTagsFillsAtMost24Bytes) {
+TEST(Columns, ASampleWithAValueAndLabelsFillsAtMost24Bytes) {
   constexpr std::uint32_t kCount = 100'000;
   Samples samples;
   for (std::uint32_t i = 0; i < kCount; ++i) {
     samples.push_back({Timestamp(Duration(i)), StackId{i * 100}, Duration(i * 40'000L), 1,
-                       i % 60'000, TagId{i % 10}, TagId{i % 256}, TagId{i % 1000}, i % 2 == 0});
+                       i * 10'000L, LabelSetId{i}, i % 2 == 0});
   }
   EXPECT_LE(samples.bytes(), 24 * kCount);
 }

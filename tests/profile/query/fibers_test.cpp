@@ -13,9 +13,9 @@ class FiberTracks : public ::testing::Test {
  protected:
   void add(std::uint64_t tid, std::int64_t time, const std::string& fiber, std::string_view stack,
            Duration length = std::chrono::milliseconds(1)) {
-    builder_.add_sample(
-        builder_.thread(builder_.process(1), tid, Pacing::stated),
-        {at_us(time), stack_of(builder_, stack), length, 1, 0, {}, {}, builder_.tag(fiber)});
+    builder_.add_sample(builder_.thread(builder_.process(1), tid, Pacing::stated),
+                        {at_us(time), stack_of(builder_, stack), length, 1, kNoValue,
+                         builder_.with_label(LabelSetId::none, kFiberKey, fiber)});
   }
   Profile split() { return by_fiber(std::move(builder_).finish()); }
 

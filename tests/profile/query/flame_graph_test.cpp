@@ -6,16 +6,14 @@
 namespace stackwire {
 namespace {
 
-using std::chrono::milliseconds;
+constexpr std::int64_t kMillisecond = 1'000'000;
 
 /// "name=total" for each bar in milliseconds, with "+pruned" where there is any.
 std::string bars_of(const FlameGraph& graph, std::size_t side = 0) {
   std::string text;
   for (const FlameGraph::Bar& bar : graph.bars) {
-    text +=
-        std::string(bar.function.name) + '=' + std::to_string(bar.total[side] / milliseconds(1));
-    if (const auto pruned = bar.pruned[side] / milliseconds(1))
-      text += '+' + std::to_string(pruned);
+    text += std::string(bar.function.name) + '=' + std::to_string(bar.total[side] / kMillisecond);
+    if (const auto pruned = bar.pruned[side] / kMillisecond) text += '+' + std::to_string(pruned);
     text += ' ';
   }
   return text;
@@ -43,7 +41,7 @@ TEST(FlameGraph, ZoomingBringsWhatWasPruned) {
 TEST(FlameGraph, SearchCountsRecursionOnceAndFindsWhatIsPruned) {
   const Profile profile = flame_example();
   const FlameGraph graph = *make_flame_graph(profile, nullptr, {.search = "b", .max_bars = 1});
-  EXPECT_EQ(graph.matched[0], milliseconds(4));
+  EXPECT_EQ(graph.matched[0], 4 * kMillisecond);
   EXPECT_FALSE(graph.bars.back().matches);
   EXPECT_TRUE(graph.bars.back().pruned_matches);
 }
@@ -51,7 +49,8 @@ TEST(FlameGraph, SearchCountsRecursionOnceAndFindsWhatIsPruned) {
 TEST(FlameGraph, AComparisonKeepsWhatHasGone) {
   const Profile before = testing::profile_of({{0, "a;old"}, {1000, "a;old"}});
   const Profile after = testing::profile_of({{0, "a;new"}});
-  const FlameGraph graph = *make_flame_graph(after, &before, {});
+  const Selection baseline(before);
+  const FlameGraph graph = *make_flame_graph(after, &baseline, {});
   EXPECT_EQ(bars_of(graph, 0), "all=1 a=1 old=0 new=1 ");
   EXPECT_EQ(bars_of(graph, 1), "all=2 a=2 old=2 new=0 ");
 }

@@ -27,24 +27,35 @@ TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
                                                                                : other);
   }
   const auto whole = std::make_shared<const Profile>(profile_of(samples));
-  const std::shared_ptr<const Profile> thinned = thin(whole, 2000);
+  const std::shared_ptr<const Profile> thinned = thin(*whole, 2000);
   EXPECT_LE(count_entries(*thinned), 2000);
   EXPECT_GT(count_entries(*thinned), 1000);
 
   const Report before = make_report(*whole);
   const Report after = make_report(*thinned);
-  EXPECT_EQ(std::pair(after.busy, after.samples), std::pair(before.busy, before.samples));
+  EXPECT_EQ(std::pair(Duration(after.total), after.samples),
+            std::pair(Duration(before.total), before.samples));
   for (const Report::FunctionRow& row : before.functions) {
-    if (row.total.time < before.busy / 100) continue;
+    if (Duration(row.total.amount) < Duration(before.total) / 100) continue;
     const Report::FunctionRow kept = function_named(after, row.function.name);
-    EXPECT_LT(abs(kept.total.time - row.total.time), before.busy / 100) << row.function.name;
-    EXPECT_LT(abs(kept.self.time - row.self.time), before.busy / 100) << row.function.name;
+    EXPECT_LT(abs(Duration(kept.total.amount) - Duration(row.total.amount)),
+              Duration(before.total) / 100)
+        << row.function.name;
+    EXPECT_LT(abs(Duration(kept.self.amount) - Duration(row.self.amount)),
+              Duration(before.total) / 100)
+        << row.function.name;
   }
-  for (const Sample sample : thinned->threads[0].samples) {
+  for (const Sample sample : thinned->threads[0].samples({})) {
     EXPECT_TRUE(sample.end() <= at_us(20'000'000) || sample.time >= at_us(25'000'000));
   }
-  EXPECT_EQ(thin(whole, 0), whole);
-  EXPECT_EQ(thin(thinned, 2000), thinned);
+  EXPECT_EQ(thin(*whole, 0), nullptr);
+  EXPECT_EQ(thin(*thinned, 2000), nullptr);
+}
+
+TEST(Thinning, KeepsTheTotalOfAMetricThatIsNoTime) {
+  const std::shared_ptr<const Profile> thinned = thin(heap_profile(), 2);
+  ASSERT_EQ(thinned->sample_rows(), 1);
+  EXPECT_EQ(function_named(make_report(*thinned), "render").self.amount, 3'002'048);
 }
 
 }  // namespace

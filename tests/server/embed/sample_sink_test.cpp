@@ -49,7 +49,7 @@ TEST(Sink, WritesATraceWithNoServer) {
               ElementsAre("1000+1000 main", "2000+1000 main;(garbage collector)",
                           "3000+1000 main;Native", "4000+1000 (truncated);main", "5000+1000 "));
   EXPECT_EQ(profile.title_of(profile.threads[0]), "MyLang: js");
-  EXPECT_EQ(profile[profile.threads[0].samples[2].fiber], "12");
+  EXPECT_EQ(profile.label_value(profile.threads[0].samples({})[2].labels, kFiberKey), "12");
   const Report report = make_report(profile);
   EXPECT_THAT(report.vm_tags, ElementsAre(Pair("Native", 1)));
   const Function read = function_named(report, "main").function;
@@ -69,7 +69,7 @@ TEST(Sink, ABadSampleCostsOnlyItself) {
   const Report report = make_report(trace_of(sink));
   EXPECT_EQ(report.samples, 2);
   EXPECT_EQ(report.truncated, 1);
-  EXPECT_EQ(report.busy, std::chrono::milliseconds(2));
+  EXPECT_EQ(Duration(report.total), std::chrono::milliseconds(2));
   EXPECT_THAT(report.losses, ElementsAre(Pair("bad_record", 1), Pair("bad_time", 1)));
 
   std::ostream nowhere(nullptr);

@@ -45,7 +45,7 @@ TEST_F(SamplingBySignal, GivesAThreadItsCpuTimeAndLeavesItsSleepAlone) {
   const Report report = make_report(*std::move(recording).finish());
   const auto own = std::ranges::find(report.threads, gettid(), &Report::ThreadRow::tid);
   ASSERT_NE(own, report.threads.end());
-  EXPECT_NEAR(own->busy / 1ms, 300, 45);
+  EXPECT_NEAR(Duration(own->total) / 1ms, 300, 45);
   EXPECT_EQ(report.vm_tags.at("GC"), own->samples);
   EXPECT_EQ(std::signal(SIGPROF, SIG_DFL), SIG_DFL);
 }

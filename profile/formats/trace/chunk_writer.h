@@ -4,7 +4,7 @@
 
 #include "profile/base/output_generator.h"
 #include "profile/formats/cpuprofile/call_tree.h"
-#include "profile/formats/trace/layout.h"
+#include "profile/formats/trace/table_writer.h"
 
 namespace stackwire {
 
@@ -12,10 +12,10 @@ namespace stackwire {
 template <class T>
 struct Runs {
   /// Whether `value` starts a run.
-  bool add(T value) {
+  bool add(const T& value, std::size_t count = 1) {
     const bool starts = pairs.empty() || pairs.back().first != value;
     if (starts) pairs.emplace_back(value, 0);
-    ++pairs.back().second;
+    pairs.back().second += count;
     return starts;
   }
 
@@ -23,9 +23,10 @@ struct Runs {
 };
 
 /// The `args.data` of a `ProfileChunk`. What DevTools has no key for goes under `stackwire`.
-class Chunk {
+class ChunkWriter {
  public:
-  Chunk(const Profile& profile, bool with_lines) : profile_(profile), with_lines_(with_lines) {}
+  ChunkWriter(const Profile& profile, const TraceTableWriter& tables, bool with_lines)
+      : profile_(profile), tables_(tables), with_lines_(with_lines) {}
 
   void add_node(const CallTree::Node& node);
 
@@ -36,13 +37,15 @@ class Chunk {
     if (with_lines_) lines_.push_back(line);
   }
 
-  /// Several, for a chunk without lines.
+  /// Several entries at once. The chunk must have no lines.
   void add_entries(std::span<const std::int64_t> nodes, std::span<const std::int64_t> deltas) {
     samples_.insert(samples_.end(), nodes.begin(), nodes.end());
     deltas_.insert(deltas_.end(), deltas.begin(), deltas.end());
   }
 
-  /// For each entry that is a sample, unless the thread's samples are plain.
+  /// Adds all that a sample has beside its node, time and line. Either every sample of a thread
+  /// gets
+  /// this call, or none.
   void add_details(const Sample& sample);
 
   /// An idle entry that is no sample: it only ends the entry before it.
@@ -61,22 +64,26 @@ class Chunk {
   void move_into(std::string& text);
 
  private:
+  void move_labels_into(std::string& text);
+
   /// The panel spreads a chunk's arrays into call arguments, which overflows at about 200,000.
   static constexpr std::size_t kMaxEntries = 10'000;
 
   const Profile& profile_;
+  const TraceTableWriter& tables_;
   bool with_lines_;
-  /// Of the nodes and runs.
+  /// About how long the text of the nodes and runs is.
   std::size_t bytes_ = 0;
   std::vector<CallTree::Node> nodes_, hidden_nodes_;
-  std::vector<std::int64_t> samples_, deltas_, lines_, fillers_;
+  std::vector<std::int64_t> samples_, deltas_, lines_, fillers_, stacks_;
   Runs<std::uint64_t> weights_;
   Runs<bool> repaired_;
-  Runs<TagId> vm_tags_, user_tags_, fibers_;
+  Runs<std::int64_t> values_;
+  Runs<LabelSetId> labels_;
 };
 
 /// One thread's `Profile` event and its `ProfileChunk` events, a piece each. They clear `tree`.
-OutputGenerator profile_events(const Profile& profile, const TraceLayout& layout, CallTree& tree,
-                               ThreadIndex thread);
+OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
+                               const TraceTableWriter& tables, CallTree& tree, ThreadIndex thread);
 
 }  // namespace stackwire

@@ -1,4 +1,4 @@
-#include "profile/formats/trace/profile_chunks.h"
+#include "profile/formats/trace/chunk_reader.h"
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ void read_runs(json::Value pairs, auto& field, const auto& read_value) {
 
 }  // namespace
 
-void ProfileChunks::read_chunk(json::Value data, Duration event_time, ProfileBuilder& builder) {
+void ChunkReader::read_chunk(json::Value data, Duration event_time, ProfileBuilder& builder) {
   Chunk& chunk = chunks_.emplace_back(Chunk{.event_time = event_time});
   json::for_each_field(data, [&](std::string_view key, json::Value value) {
     if (key == "cpuProfile") {
@@ -57,17 +57,21 @@ void ProfileChunks::read_chunk(json::Value data, Duration event_time, ProfileBui
   chunk.nodes.resize(chunk.deltas.size(), kNoNode);
 }
 
-void ProfileChunks::read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& builder) {
+void ChunkReader::read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& builder) {
   ours_ = true;
   const auto weight = [](json::Value value) { return json::identifier(value).value_or(1); };
-  const auto tag = [&](json::Value value) { return builder.tag(json::text(value).value_or("")); };
+  const auto tag = [](json::Value value) { return json::text(value).value_or(""); };
+  const auto number = [](json::Value value) { return json::integer(value).value_or(kNoValue); };
   json::for_each_field(ours, [&](std::string_view key, json::Value value) {
     if (key == "hiddenNodes") read_v8_nodes(value, nodes_, builder);
     if (key == "weights") read_runs(value, chunk.weights, weight);
     if (key == "repaired") read_runs(value, chunk.repaired, json::is_true);
-    if (key == "vmTags") read_runs(value, chunk.vm_tags, tag);
-    if (key == "userTags") read_runs(value, chunk.user_tags, tag);
-    if (key == "fibers") read_runs(value, chunk.fibers, tag);
+    if (key == "values") read_runs(value, chunk.values, number);
+    if (key == "labels") read_runs(value, chunk.label_sets, number);
+    if (key == "stacks") chunk.stacks = read_integers(value);
+    for (std::size_t i = 0; i < kChunkTagKeys.size(); ++i) {
+      if (key == kChunkTagKeys.at(i).first) read_runs(value, chunk.tags.at(i), tag);
+    }
     if (key != "fillers") return;
     json::for_each_item(value, [&](json::Value filler) {
       if (const auto entry = json::identifier(filler)) chunk.fillers.push_back(*entry);
@@ -75,20 +79,33 @@ void ProfileChunks::read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& bu
   });
 }
 
-std::size_t ProfileChunks::entries() const {
+std::size_t ChunkReader::entries() const {
   std::size_t count = 0;
   for (const Chunk& chunk : chunks_) count += chunk.deltas.size();
   return count;
 }
 
-Sample ProfileChunks::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder) {
+/// The tables say more than the chunk's nodes and tags. Those stand in if the tables are missing.
+Sample ChunkReader::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder,
+                              const TraceTableReader& tables) {
+  static const std::string kNoTag;
   Sample sample{.weight = chunk.weights.next(1),
-                .line = entry < chunk.lines.size() ? chunk.lines[entry] : 0,
-                .vm_tag = chunk.vm_tags.next(TagId::none),
-                .user_tag = chunk.user_tags.next(TagId::none),
-                .fiber = chunk.fibers.next(TagId::none),
+                .value = chunk.values.next(kNoValue),
                 .repaired = chunk.repaired.next(false)};
-  const std::optional<StackId> stack = nodes_.stack_of(chunk.nodes[entry], builder);
+  for (std::size_t i = 0; i < kChunkTagKeys.size(); ++i) {
+    const std::string& tag = chunk.tags.at(i).next(kNoTag);
+    if (!tag.empty())
+      sample.labels = builder.with_label(sample.labels, kChunkTagKeys.at(i).second, tag);
+  }
+  sample.labels = tables.label_set(chunk.label_sets.next(-1)).value_or(sample.labels);
+
+  std::optional<StackId> stack;
+  if (chunk.stacks_used < chunk.stacks.size())
+    stack = tables.stack(chunk.stacks[chunk.stacks_used++]);
+  if (!stack) {
+    stack = nodes_.stack_of(chunk.nodes[entry], builder);
+    if (stack && entry < chunk.lines.size()) stack = builder.at_line(*stack, chunk.lines[entry]);
+  }
   if (!stack) {
     builder.lose(loss::kUnknownNode);
     return {.weight = 0};  // Its time is idle, not the previous sample's.
@@ -97,16 +114,16 @@ Sample ProfileChunks::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder&
   return sample;
 }
 
-void ProfileChunks::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp start,
-                              bool followed) {
+void ChunkReader::move_into(ProfileBuilder& builder, const TraceTableReader& tables,
+                            const Destination& to) {
   const auto count = static_cast<std::int64_t>(entries());
   std::ranges::stable_sort(chunks_, {}, &Chunk::event_time);
-  Timestamp time = start;
+  Timestamp time = to.start;
   std::optional<Sample> open;
   const auto close = [&] {
     if (!open) return;
     open->duration = std::max(time - open->time, Duration{});
-    builder.add_sample(thread, *std::exchange(open, std::nullopt));
+    builder.add_sample(to.thread, to.metric, *std::exchange(open, std::nullopt));
   };
   for (Chunk& chunk : chunks_) {
     auto filler = chunk.fillers.begin();
@@ -118,14 +135,15 @@ void ProfileChunks::move_into(ProfileBuilder& builder, ThreadIndex thread, Times
         ++filler;
         continue;
       }
-      open = sample_at(chunk, entry, builder);
+      open = sample_at(chunk, entry, builder, tables);
       open->time = time;
     }
     chunk = {};
   }
   close();
-  if (followed && count > 0) {
-    builder.add_sample(thread, {.time = time + (time - start) / count, .weight = 0});
+  if (to.followed && count > 0) {
+    builder.add_sample(to.thread, to.metric,
+                       {.time = time + (time - to.start) / count, .weight = 0});
   }
 }
 

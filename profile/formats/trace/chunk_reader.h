@@ -2,11 +2,13 @@
 
 #include "profile/formats/reading/json.h"
 #include "profile/formats/reading/node_table.h"
+#include "profile/formats/trace/table_reader.h"
+#include "profile/formats/trace/trace.h"
 
 namespace stackwire {
 
 /// The `ProfileChunk` events of one profile, which may come in any order.
-class ProfileChunks {
+class ChunkReader {
  public:
   /// `data` is the event's `args.data`.
   void read_chunk(json::Value data, Duration event_time, ProfileBuilder& builder);
@@ -15,18 +17,27 @@ class ProfileChunks {
   [[nodiscard]] Pacing pacing() const { return ours_ ? Pacing::stated : Pacing::marks_idle; }
   [[nodiscard]] std::size_t entries() const;
 
-  /// Adds the samples, counting their deltas from `start`, and frees them here. If the thread is
-  /// `followed` by a later profile, the time until then is idle, not the last sample's.
-  void move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp start, bool followed);
+  struct Destination {
+    ThreadIndex thread{};
+    MetricId metric{};
+    /// The time from which the first delta counts.
+    Timestamp start;
+    /// If a later profile follows on the thread, the time until then is idle, not the last
+    /// sample's.
+    bool followed = false;
+  };
+
+  /// Adds the samples to the builder, and frees them here.
+  void move_into(ProfileBuilder& builder, const TraceTableReader& tables, const Destination& to);
 
  private:
   /// A field that is stored as `[value, count]` pairs.
   template <class T>
-  struct Runs {
+  struct StoredRuns {
     std::vector<std::pair<T, std::uint64_t>> runs;
     std::size_t position = 0;
 
-    T next(T usual) {
+    const T& next(const T& usual) {
       while (position < runs.size() && runs[position].second == 0) ++position;
       if (position == runs.size()) return usual;
       --runs[position].second;
@@ -40,13 +51,19 @@ class ProfileChunks {
     std::vector<Duration> deltas;
     std::vector<std::uint32_t> lines;
     std::vector<std::uint64_t> fillers;
-    Runs<std::uint64_t> weights;
-    Runs<bool> repaired;
-    Runs<TagId> vm_tags, user_tags, fibers;
+    std::vector<std::int64_t> stacks;
+    /// How many of `stacks` have been used. Fillers have none.
+    std::size_t stacks_used = 0;
+    StoredRuns<std::uint64_t> weights;
+    StoredRuns<std::int64_t> values, label_sets;
+    StoredRuns<bool> repaired;
+    /// In the order of `kChunkTagKeys`.
+    std::array<StoredRuns<std::string>, kChunkTagKeys.size()> tags;
   };
 
   void read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& builder);
-  Sample sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder);
+  Sample sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder,
+                   const TraceTableReader& tables);
 
   NodeTable nodes_;
   std::vector<Chunk> chunks_;

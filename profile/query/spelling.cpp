@@ -1,14 +1,31 @@
-#include "profile/query/wording.h"
+#include "profile/query/spelling.h"
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include "profile/base/json_text.h"
 #include "profile/base/text.h"
 
 namespace stackwire {
 
-std::string milliseconds_text(Duration time) {
-  return fmt::format("{:.1f} ms", std::chrono::duration<double, std::milli>(time).count());
+std::string amount_text(std::int64_t amount, Unit unit) {
+  if (unit == Unit::count) return std::to_string(amount);
+  auto scaled = static_cast<double>(amount);
+  if (unit == Unit::nanoseconds) return fmt::format("{:.1f} ms", scaled / 1e6);
+  constexpr double kKibi = 1024;
+  if (std::abs(scaled) < kKibi) return fmt::format("{} B", amount);
+  const char* prefix = "KMGTPE";
+  for (scaled /= kKibi; std::abs(scaled) >= kKibi; scaled /= kKibi) ++prefix;
+  return fmt::format("{:.1f} {}iB", scaled, *prefix);
+}
+
+std::string total_word(const Metric& metric) {
+  return metric.name == kCpuMetric ? "busy" : printable(metric.name);
+}
+
+std::string metric_json(const Metric& metric, std::int64_t total) {
+  return fmt::format(R"({{"name":{},"unit":"{}","total":{}}})", json_string(metric.name),
+                     to_string(metric.unit), total);
 }
 
 std::string function_text(const Function& function) {

@@ -1,8 +1,9 @@
-#include "profile/formats/trace/chunk.h"
+#include "profile/formats/trace/chunk_writer.h"
 
 #include <fmt/compile.h>
 
 #include "profile/base/json_text.h"
+#include "profile/formats/trace/trace.h"
 
 namespace stackwire {
 namespace {
@@ -28,7 +29,7 @@ void append_nodes(std::string& text, const std::vector<CallTree::Node>& nodes) {
 
 /// Adds nothing if every sample has the usual value.
 template <class T>
-void move_runs(std::string& text, std::string_view key, Runs<T>& runs, T usual,
+void move_runs(std::string& text, std::string_view key, Runs<T>& runs, const T& usual,
                const auto& to_json) {
   const auto pairs = std::exchange(runs.pairs, {});
   if (pairs.empty() || (pairs.size() == 1 && pairs.front().first == usual)) return;
@@ -39,24 +40,37 @@ void move_runs(std::string& text, std::string_view key, Runs<T>& runs, T usual,
 
 }  // namespace
 
-void Chunk::add_node(const CallTree::Node& node) {
+void ChunkWriter::add_node(const CallTree::Node& node) {
   constexpr std::size_t kBytesAroundAFrame = 48;
   (node.hidden ? hidden_nodes_ : nodes_).push_back(node);
   bytes_ += node.call_frame.size() + kBytesAroundAFrame;
 }
 
-void Chunk::add_details(const Sample& sample) {
+void ChunkWriter::add_details(const Sample& sample) {
   constexpr std::size_t kRunBytes = 12;
   if (weights_.add(sample.weight)) bytes_ += kRunBytes;
   if (repaired_.add(sample.repaired)) bytes_ += kRunBytes;
-  for (const auto& [runs, tag] : {std::pair(&vm_tags_, sample.vm_tag),
-                                  {&user_tags_, sample.user_tag},
-                                  {&fibers_, sample.fiber}}) {
-    if (runs->add(tag)) bytes_ += kRunBytes + profile_[tag].size();
-  }
+  if (values_.add(sample.value)) bytes_ += kRunBytes;
+  if (tables_.chunks_need_stacks()) stacks_.push_back(tables_.stack_number(sample.stack));
+  if (!labels_.add(sample.labels)) return;
+  bytes_ += kRunBytes;
+  for (const LabelId label : profile_[sample.labels])
+    bytes_ += kRunBytes + profile_[label].value.size();
 }
 
-void Chunk::move_into(std::string& text) {
+void ChunkWriter::move_labels_into(std::string& text) {
+  for (const auto& [json_key, label_key] : kChunkTagKeys) {
+    Runs<std::string> tags;
+    for (const auto& [set, count] : labels_.pairs)
+      tags.add(profile_.label_value(set, label_key), count);
+    move_runs(text, json_key, tags, std::string(), json_string);
+  }
+  if (!tables_.chunks_need_labels()) labels_ = {};
+  move_runs(text, "labels", labels_, LabelSetId::none,
+            [this](LabelSetId set) { return tables_.label_set_number(set); });
+}
+
+void ChunkWriter::move_into(std::string& text) {
   constexpr std::size_t kBytesOfAnEntry = 20;
   text.reserve(text.size() + bytes_ + (samples_.size() + 10) * kBytesOfAnEntry);
 
@@ -71,16 +85,17 @@ void Chunk::move_into(std::string& text) {
   }
   append_numbers(text += R"(],"stackwire":{"fillers":[)", fillers_);
   if (!hidden_nodes_.empty()) append_nodes(text += R"(],"hiddenNodes":[)", hidden_nodes_);
+  if (!stacks_.empty()) append_numbers(text += R"(],"stacks":[)", stacks_);
   text += ']';
-  const auto tag_json = [this](TagId tag) { return json_string(profile_[tag]); };
+
   move_runs(text, "weights", weights_, std::uint64_t{1}, std::identity());
   move_runs(text, "repaired", repaired_, false, std::identity());
-  move_runs(text, "vmTags", vm_tags_, TagId::none, tag_json);
-  move_runs(text, "userTags", user_tags_, TagId::none, tag_json);
-  move_runs(text, "fibers", fibers_, TagId::none, tag_json);
+  move_runs(text, "values", values_, kNoValue,
+            [](std::int64_t value) { return value == kNoValue ? "null" : std::to_string(value); });
+  move_labels_into(text);
   text += "}}";
 
-  for (auto* list : {&samples_, &deltas_, &lines_, &fillers_}) list->clear();
+  for (auto* list : {&samples_, &deltas_, &lines_, &fillers_, &stacks_}) list->clear();
   nodes_.clear();
   hidden_nodes_.clear();
   bytes_ = 0;

@@ -1,0 +1,63 @@
+#include "profile/model/finishing.h"
+
+#include <algorithm>
+
+namespace stackwire {
+namespace {
+
+void settle_waits(std::vector<Wait>& waits) {
+  std::ranges::stable_sort(waits, {}, [](const Wait& wait) { return wait.time.start; });
+  std::vector<Wait> joined;
+  for (Wait wait : waits) {
+    if (!joined.empty()) wait.time.start = std::max(wait.time.start, joined.back().time.end);
+    if (wait.time.length() <= Duration{}) continue;
+    if (!joined.empty() && joined.back().kind == wait.kind && joined.back().stack == wait.stack &&
+        joined.back().time.end == wait.time.start) {
+      joined.back().time.end = wait.time.end;
+    } else {
+      joined.push_back(wait);
+    }
+  }
+  waits = std::move(joined);
+}
+
+}  // namespace
+
+void settle_order(Profile& profile) {
+  for (Thread& thread : profile.threads) {
+    for (Samples& samples : thread.streams) samples.sort_by_time();
+    settle_waits(thread.waits);
+  }
+  for (Counter& counter : profile.counters) {
+    std::ranges::stable_sort(counter.readings, {}, &Counter::Reading::time);
+  }
+}
+
+void settle_bounds(Profile& profile) {
+  for (const Thread& thread : profile.threads) {
+    if (thread.watched) widen(profile.bounds, *thread.watched);
+    for (const Samples& samples : thread.streams) {
+      if (!samples.empty()) widen(profile.bounds, {samples.front().time, samples.back().end()});
+    }
+  }
+  for (const Counter& counter : profile.counters) {
+    widen(profile.bounds, {counter.readings.front().time, counter.readings.back().time});
+  }
+  if (!profile.bounds) {
+    for (const Marker& marker : profile.markers) widen(profile.bounds, marker.time);
+  }
+  const TimeRange bounds = profile.bounds.value_or(TimeRange{});
+  profile.bounds = bounds;
+
+  // Runtimes keep markers from long before the recording, which must not stretch it.
+  std::erase_if(profile.markers, [&](const Marker& marker) {
+    return marker.time.end < bounds.start || marker.time.start > bounds.end;
+  });
+  for (Marker& marker : profile.markers) {
+    marker.time = {std::max(marker.time.start, bounds.start),
+                   std::min(marker.time.end, bounds.end)};
+  }
+  std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
+}
+
+}  // namespace stackwire

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stackwire {
+
+enum class MetricId : std::uint32_t {};
+
+enum class Unit : std::uint8_t { nanoseconds, bytes, count };
+
+std::string_view to_string(Unit unit);
+std::optional<Unit> parse_unit(std::string_view name);
+
+/// What the samples of one stream measure, such as `cpu` in nanoseconds or `alloc_space` in bytes.
+struct Metric {
+  std::string name;
+  Unit unit = Unit::nanoseconds;
+  /// The unit as a pprof file spelled it, such as "milliseconds" or "objects", so that it can be
+  /// written back. Values are held in `unit` all the same. Empty for every other origin.
+  std::string stated_unit;
+
+  [[nodiscard]] bool is_time() const { return unit == Unit::nanoseconds; }
+  bool operator==(const Metric&) const = default;
+};
+
+/// The time that a thread spent running.
+inline constexpr std::string_view kCpuMetric = "cpu";
+/// The time that passed, whether the thread ran or waited.
+inline constexpr std::string_view kWallMetric = "wall";
+
+/// No metric of one input adds up to more, so sums and differences of a few cannot overflow.
+inline constexpr std::int64_t kMaxTotal = std::int64_t{1} << 61;
+
+/// A perf event without its PMU, terms and modifiers, in the syntax of perf-list(1): "cycles" for
+/// "cycles:u", "cycles/period=1000/" and "cpu_core/cycles/u".
+std::string_view bare_event_name(std::string_view event);
+
+/// The metric that a perf event feeds: `cpu` for cycles and the clocks, else its bare name.
+std::string_view metric_of_event(std::string_view event);
+
+}  // namespace stackwire

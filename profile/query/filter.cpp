@@ -1,0 +1,181 @@
+/// How a `Selection` turns the words of a `Filter` into the ids that pass.
+#include "profile/query/filter.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <map>
+#include <set>
+
+#include "profile/base/error.h"
+#include "profile/query/selection.h"
+
+namespace stackwire {
+namespace {
+
+/// "a, b, c" for a message, which a profile with a million names must not flood.
+std::string some_of(const std::set<std::string_view>& names) {
+  constexpr std::size_t kMostListed = 20;
+  if (names.empty()) return "none";
+  const std::size_t listed = std::min(names.size(), kMostListed);
+  const auto end = std::next(names.begin(), static_cast<std::ptrdiff_t>(listed));
+  return fmt::format("{}{}", fmt::join(names.begin(), end, ", "),
+                     end == names.end() ? "" : fmt::format(" and {} more", names.size() - listed));
+}
+
+bool is_id_or_in_name(const std::vector<std::string>& wanted, auto id, std::string_view name) {
+  return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& text) {
+           return text == std::to_string(id) || name.find(text) != std::string_view::npos;
+         });
+}
+
+std::string missing_label_warning(const Profile& profile, const Filter::WantedLabel& wanted) {
+  std::set<std::string_view> keys;
+  std::set<std::string_view> values;
+  for (const Label& label : profile.labels) {
+    keys.insert(label.key);
+    if (label.key == wanted.key) values.insert(label.value);
+  }
+  const std::string_view tag =
+      wanted.key == kVmTagKey ? "VM tag" : (wanted.key == kUserTagKey ? "user tag" : "");
+  if (tag.empty() && values.empty()) {
+    return fmt::format("No sample has a label '{}'. The profile has {}.", wanted.key,
+                       some_of(keys));
+  }
+  return fmt::format("No sample has the {} '{}'. The profile has {}.",
+                     tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
+}
+
+/// For each stack, whether the name of any of its functions matches.
+std::vector<bool> stacks_that_match(const Profile& profile, const std::string& pattern) {
+  check_pattern(pattern);
+  const RE2 expression(pattern);
+  std::vector<bool> functions;
+  functions.reserve(profile.functions.size());
+  for (const Function& function : profile.functions) {
+    const std::string name = function.name.empty() ? std::string(kAnonymousName) : function.name;
+    functions.push_back(RE2::PartialMatch(name, expression));
+  }
+  std::vector<bool> stacks(profile.stacks.size());
+  for (std::size_t i = 1; i < stacks.size(); ++i) {
+    stacks[i] = stacks[index_of(profile.stacks[i].caller)] ||
+                functions[index_of(profile.function_of(StackId(i)))];
+  }
+  return stacks;
+}
+
+}  // namespace
+
+std::vector<std::string> wanted_values(const Filter& filter, std::string_view key) {
+  std::vector<std::string> values;
+  for (const Filter::WantedLabel& label : filter.labels) {
+    if (label.key == key) values.push_back(label.value);
+  }
+  return values;
+}
+
+void check_pattern(const std::string& pattern) {
+  if (const RE2 expression(pattern, RE2::Quiet); !expression.ok()) {
+    throw Error(fmt::format("'{}' is no regular expression: {}", pattern, expression.error()));
+  }
+}
+
+std::optional<Filter::WantedLabel> parse_wanted_label(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) return std::nullopt;
+  return {{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
+}
+
+Selection::Selection(const Profile& profile, const Filter& filter)
+    : profile_(&profile), bounds_{profile.start(), profile.end()} {
+  choose_metric(filter.metric);
+  choose_window(filter);
+  choose_threads(filter);
+  choose_labels(filter);
+  choose_stacks(filter);
+}
+
+void Selection::choose_metric(const std::string& name) {
+  metric_was_named_ = !name.empty();
+  std::optional<MetricId> found =
+      metric_was_named_ ? profile().find_metric(name) : profile().default_metric();
+  if (!found) found = profile().find_metric(metric_of_event(name));
+  if (!found) {
+    std::set<std::string_view> names;
+    for (const Metric& metric : profile().metrics) names.insert(metric.name);
+    throw Error(fmt::format("the profile has no metric '{}', only: {}", name, some_of(names)));
+  }
+  metric_ = *found;
+}
+
+void Selection::choose_window(const Filter& filter) {
+  if (!filter.from && !filter.to) return;
+  const Timestamp start = bounds_.start + filter.from.value_or(Duration{});
+  if (start >= bounds_.end) {
+    filter_warnings_.push_back(
+        fmt::format("The window starts after the profile, which lasts {:.3f} s.",
+                    std::chrono::duration<double>(bounds_.length()).count()));
+  }
+  // A window leaves out its end, and a sample may lie on the very end of the profile.
+  const Timestamp end =
+      filter.to ? bounds_.start + *filter.to : std::max(start, bounds_.end) + Duration(1);
+  window_ = {start, std::max(start, end)};
+  bounds_ = clip(bounds_, *window_).value_or(TimeRange{});
+}
+
+void Selection::choose_threads(const Filter& filter) {
+  for (std::size_t i = 0; i < profile().threads.size(); ++i) {
+    const Thread& thread = profile().threads[i];
+    const Process& process = profile()[thread.process];
+    if (is_id_or_in_name(filter.threads, thread.tid, thread.name) &&
+        is_id_or_in_name(filter.processes, process.pid, process.name) &&
+        filter.pid.value_or(process.pid) == process.pid &&
+        filter.tid.value_or(thread.tid) == thread.tid &&
+        (!filter.thread_name || filter.thread_name == thread.name)) {
+      threads_.push_back(ThreadIndex(i));
+    }
+  }
+  if (!threads_.empty() || (filter.threads.empty() && filter.processes.empty())) return;
+  std::vector<std::string> titles;
+  titles.reserve(profile().threads.size());
+  for (const Thread& thread : profile().threads) titles.push_back(profile().title_of(thread));
+  filter_warnings_.push_back(fmt::format("No thread matches. The profile has {}.",
+                                         some_of({titles.begin(), titles.end()})));
+}
+
+void Selection::choose_labels(const Filter& filter) {
+  if (filter.labels.empty()) return;
+  std::map<std::string_view, std::vector<bool>> wanted_of_key;
+  for (const Filter::WantedLabel& wanted : filter.labels) {
+    std::vector<bool>& is_wanted = wanted_of_key[wanted.key];
+    is_wanted.resize(profile().labels.size());
+    bool found = false;
+    for (std::size_t i = 0; i < is_wanted.size(); ++i) {
+      const Label& label = profile().labels[i];
+      if (label.key == wanted.key && label.value == wanted.value) is_wanted[i] = found = true;
+    }
+    if (!found) filter_warnings_.push_back(missing_label_warning(profile(), wanted));
+  }
+  for (const LabelSet& set : profile().label_sets) {
+    kept_label_sets_.push_back(std::ranges::all_of(wanted_of_key, [&](const auto& key) {
+      return std::ranges::any_of(set, [&](LabelId id) -> bool { return key.second[index_of(id)]; });
+    }));
+  }
+}
+
+void Selection::choose_stacks(const Filter& filter) {
+  for (const auto& [pattern, must_match] :
+       {std::pair(&filter.focus, true), {&filter.ignore, false}}) {
+    if (pattern->empty()) continue;
+    const std::vector<bool> matches = stacks_that_match(profile(), *pattern);
+    if (std::ranges::count(matches, true) == 0) {
+      filter_warnings_.push_back(fmt::format("No function matches '{}'.", *pattern));
+    }
+    kept_stacks_.resize(matches.size(), true);
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (matches[i] != must_match) kept_stacks_[i] = false;
+    }
+  }
+}
+
+}  // namespace stackwire

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/base/time.h"
+
+namespace stackwire {
+
+/// Which part of a profile a user asks about. The command line and the HTTP routes both fill one
+/// in, and a `Selection` applies it. A sample must pass every field that is set.
+struct Filter {
+  struct WantedLabel {
+    std::string key;
+    std::string value;
+  };
+
+  /// A metric's name, or that of the perf event behind it. Empty for the profile's default.
+  std::string metric;
+  /// Both count from the profile's start.
+  std::optional<Duration> from, to;
+  /// For each key that is named here, a sample must have one of the values named for it.
+  std::vector<WantedLabel> labels;
+  /// A thread or process passes if any of these is its id, or a part of its name.
+  std::vector<std::string> threads, processes;
+  /// These three match exactly.
+  std::optional<std::int64_t> pid;
+  std::optional<std::uint64_t> tid;
+  std::optional<std::string> thread_name;
+  /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
+  /// and none whose name matches `ignore`.
+  std::string focus, ignore;
+};
+
+/// The values that a filter names for a label's key.
+std::vector<std::string> wanted_values(const Filter& filter, std::string_view key);
+
+/// Throws `Error` if `pattern` cannot be a filter's `focus` or `ignore`.
+void check_pattern(const std::string& pattern);
+
+/// Splits "KEY=VALUE" at its first equals sign. Nothing if there is none, or no key before it.
+std::optional<Filter::WantedLabel> parse_wanted_label(std::string_view text);
+
+}  // namespace stackwire

@@ -1,0 +1,82 @@
+#include "profile/query/selection.h"
+
+#include "profile/model/copy.h"
+
+namespace stackwire {
+
+std::vector<MetricId> Selection::kept_metrics() const {
+  if (metric_was_named_) return {metric_};
+  std::vector<MetricId> all(profile().metrics.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = MetricId(i);
+  return all;
+}
+
+std::pair<std::size_t, std::size_t> Selection::rows_near_window(const Samples& samples) const {
+  if (!window_) return {0, samples.size()};
+  const auto row_at = [&times = samples.times()](Timestamp time) -> std::size_t {
+    return std::ranges::lower_bound(times, time) - times.begin();
+  };
+  // Samples do not overlap, so only the last one before the window can reach into it.
+  return {std::max<std::size_t>(row_at(window_->start), 1) - 1, row_at(window_->end)};
+}
+
+std::vector<Wait> Selection::waits(ThreadIndex thread) const {
+  if (!window_) return profile()[thread].waits;
+  std::vector<Wait> inside;
+  for (const Wait& wait : profile()[thread].waits) {
+    if (const auto time = in_window(wait.time)) inside.push_back({*time, wait.kind, wait.stack});
+  }
+  return inside;
+}
+
+std::optional<TimeRange> Selection::watched(ThreadIndex thread) const {
+  const std::optional<TimeRange>& whole = profile()[thread].watched;
+  return whole ? in_window(*whole) : std::nullopt;
+}
+
+std::vector<Marker> Selection::markers() const {
+  std::vector<Marker> inside;
+  for (const Marker& marker : profile().markers) {
+    const std::optional<TimeRange> time = in_window(marker.time);
+    if (time && (!marker.thread || passes(*marker.thread))) {
+      inside.push_back({marker.name, marker.track, *time, marker.thread});
+    }
+  }
+  return inside;
+}
+
+std::vector<Counter> Selection::counters() const {
+  std::vector<bool> has_thread(profile().processes.size(),
+                               threads_.size() == profile().threads.size());
+  for (const ThreadIndex thread : threads_) has_thread[index_of(profile()[thread].process)] = true;
+  std::vector<Counter> inside;
+  for (Counter counter : profile().counters) {
+    std::erase_if(counter.readings, [&](const Counter::Reading& reading) {
+      return window_ && !window_->contains(reading.time);
+    });
+    if (has_thread[index_of(counter.process)] && !counter.readings.empty()) {
+      inside.push_back(std::move(counter));
+    }
+  }
+  return inside;
+}
+
+std::vector<std::string> Selection::warnings() const {
+  std::vector<std::string> sentences = filter_warnings_;
+  sentences.insert(sentences.end(), profile().warnings.begin(), profile().warnings.end());
+  return sentences;
+}
+
+Profile Selection::copy() const {
+  ProfileBuilder builder = builder_like(profile());
+  for (const std::string& warning : filter_warnings_) builder.warn(warning);
+  copy_into(builder, profile(),
+            {.window = window_,
+             .processes_apart = true,
+             .only_metric = metric_was_named_ ? std::optional(metric_) : std::nullopt,
+             .keep_thread = [this](ThreadIndex thread) { return passes(thread); },
+             .keep = [this](const Sample& sample) { return passes(sample); }});
+  return std::move(builder).finish();
+}
+
+}  // namespace stackwire

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+
+#include "profile/model/profile.h"
+#include "profile/query/filter.h"
+
+namespace stackwire {
+
+/// The part of a finished profile that passes a filter. Reports, diffs and writers all read a
+/// profile through one, so they all have the same filters and none copies the profile.
+///
+/// Like a `std::string_view`, it owns nothing of what it shows: the profile must outlive it.
+class Selection {
+ public:
+  /// Throws `Error` if the profile has no such metric, or a regular expression is malformed.
+  // NOLINTNEXTLINE(google-explicit-constructor): a whole profile is a selection of itself.
+  Selection(const Profile& profile, const Filter& filter = {});
+
+  [[nodiscard]] const Profile& profile() const { return *profile_; }
+
+  /// The metric that is shown, and its description.
+  [[nodiscard]] MetricId metric_id() const { return metric_; }
+  [[nodiscard]] const Metric& metric() const { return profile()[metric_]; }
+  /// For formats that hold several: the metric that the filter named, or else all of them.
+  [[nodiscard]] std::vector<MetricId> kept_metrics() const;
+
+  [[nodiscard]] TimeRange bounds() const { return bounds_; }
+  /// In the profile's order.
+  [[nodiscard]] const std::vector<ThreadIndex>& threads() const { return threads_; }
+  /// Whether each thread that passes does so with all of its samples, uncut.
+  [[nodiscard]] bool keeps_all_samples() const {
+    return !window_ && kept_label_sets_.empty() && kept_stacks_.empty();
+  }
+
+  [[nodiscard]] bool is_whole() const {
+    return keeps_all_samples() && !metric_was_named_ && threads_.size() == profile().threads.size();
+  }
+
+  /// Calls `visit` with each sample that passes, in time order and cut to the bounds.
+  void for_each_sample(ThreadIndex thread, MetricId metric, const auto& visit) const {
+    const Samples& samples = profile()[thread].samples(metric);
+    if (keeps_all_samples()) {
+      for (const Sample sample : samples) visit(sample);
+      return;
+    }
+    const auto [first, last] = rows_near_window(samples);
+    for (std::size_t row = first; row < last; ++row) {
+      const Sample sample = samples[row];
+      if (!passes(sample)) continue;
+      if (!window_ || (window_->start <= sample.time && sample.end() < window_->end)) {
+        visit(sample);
+      } else if (const std::optional<Sample> part = clip(sample, *window_)) {
+        visit(*part);
+      }
+    }
+  }
+  void for_each_sample(ThreadIndex thread, const auto& visit) const {
+    for_each_sample(thread, metric_, visit);
+  }
+
+  /// These four are cut to the bounds, and leave out what belongs to threads that do not pass.
+  [[nodiscard]] std::vector<Wait> waits(ThreadIndex thread) const;
+  [[nodiscard]] std::optional<TimeRange> watched(ThreadIndex thread) const;
+  [[nodiscard]] std::vector<Marker> markers() const;
+  [[nodiscard]] std::vector<Counter> counters() const;
+
+  /// The profile's warnings, and a sentence for each part of the filter that found nothing.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] std::vector<std::string> notices() const {
+    return notices_of(warnings(), profile().losses);
+  }
+
+  /// What passes as a profile of its own, for a caller that must change it or outlive the original.
+  [[nodiscard]] Profile copy() const;
+
+ private:
+  void choose_metric(const std::string& name);
+  void choose_window(const Filter& filter);
+  void choose_threads(const Filter& filter);
+  void choose_labels(const Filter& filter);
+  void choose_stacks(const Filter& filter);
+
+  [[nodiscard]] bool passes(const Sample& sample) const {
+    return (kept_label_sets_.empty() || kept_label_sets_[index_of(sample.labels)]) &&
+           (kept_stacks_.empty() || kept_stacks_[index_of(sample.stack)]);
+  }
+  [[nodiscard]] bool passes(ThreadIndex thread) const {
+    return std::ranges::binary_search(threads_, thread);
+  }
+  [[nodiscard]] std::pair<std::size_t, std::size_t> rows_near_window(const Samples& samples) const;
+  [[nodiscard]] std::optional<TimeRange> in_window(TimeRange range) const {
+    return window_ ? clip(range, *window_) : range;
+  }
+
+  const Profile* profile_;
+  MetricId metric_{};
+  bool metric_was_named_ = false;
+  std::optional<TimeRange> window_;
+  TimeRange bounds_;
+  std::vector<ThreadIndex> threads_;
+  /// By id. Each is empty if all pass.
+  std::vector<bool> kept_label_sets_, kept_stacks_;
+  std::vector<std::string> filter_warnings_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,93 @@
+#include "profile/query/time_chart.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+namespace stackwire {
+
+TimeChart::TimeChart(const Selection& selection)
+    : selection_(selection), bounds_(selection.bounds()) {
+  if (!shows_real_time()) choose_scale();
+}
+
+/// Viewers count in microseconds. A chart of 10 to 100 s leaves room for the smallest samples.
+void TimeChart::choose_scale() {
+  constexpr std::int64_t kMostMilliseconds = 100'000;
+  std::int64_t largest = 0;
+  for (const ThreadIndex thread : selection_.threads()) {
+    std::int64_t sum = 0;
+    selection_.for_each_sample(
+        thread, [&](const Sample& sample) { sum += std::max<std::int64_t>(sample.worth(), 0); });
+    largest = std::max(largest, sum);
+  }
+  while (largest / amount_in_a_millisecond_ > kMostMilliseconds) amount_in_a_millisecond_ *= 10;
+  bounds_.end = std::max(bounds_.end, bounds_.start + length_of(largest));
+}
+
+Duration TimeChart::length_of(std::int64_t amount) const {
+  const std::chrono::duration<double, std::milli> length(
+      static_cast<double>(amount) / static_cast<double>(amount_in_a_millisecond_));
+  return std::chrono::round<Duration>(length);
+}
+
+MetricId TimeChart::metric_of(ThreadIndex thread) const {
+  const MetricId shown = selection_.metric_id();
+  if (!shows_real_time() || !profile()[thread].samples(shown).empty() || profile().pprof)
+    return shown;
+  for (const MetricId other : selection_.kept_metrics()) {
+    if (profile()[other].is_time() && !profile()[thread].samples(other).empty()) return other;
+  }
+  return shown;
+}
+
+const Samples& TimeChart::samples(ThreadIndex thread) {
+  const MetricId metric = metric_of(thread);
+  if (shows_real_time() && selection_.keeps_all_samples()) return profile()[thread].samples(metric);
+  drawn_ = {};
+  std::int64_t sum = 0;
+  selection_.for_each_sample(thread, metric, [&](Sample sample) {
+    if (!shows_real_time()) {
+      if (sample.worth() <= 0) return;
+      // Both edges are rounded from running sums, so rounding errors do not add up.
+      sample.time = bounds_.start + length_of(sum);
+      sum += sample.worth();
+      sample.duration = bounds_.start + length_of(sum) - sample.time;
+    }
+    drawn_.push_back(sample);
+  });
+  return drawn_;
+}
+
+std::string TimeChart::scale_of(ThreadIndex thread) const {
+  const Metric& metric = profile()[metric_of(thread)];
+  if (metric.is_time()) return metric.name == kCpuMetric ? "" : "1 ms = 1 ms of " + metric.name;
+  const std::string_view bytes = amount_in_a_millisecond_ == 1 ? "byte of " : "bytes of ";
+  return fmt::format("1 ms = {} {}{}", amount_in_a_millisecond_,
+                     metric.unit == Unit::bytes ? bytes : "", metric.name);
+}
+
+std::vector<std::string> TimeChart::legend() const {
+  std::set<std::string> scales;
+  for (const ThreadIndex thread : selection_.threads()) scales.insert(scale_of(thread));
+  std::vector<std::string> sentences;
+  for (const std::string& scale : scales) {
+    if (scale.empty()) continue;
+    sentences.push_back(
+        shows_real_time()
+            ? fmt::format("{}{}, which is not CPU time.",
+                          scales.size() > 1 ? "On the threads that say so, " : "", scale)
+            : fmt::format("{}, as this format can only show time. The samples lie end to end.",
+                          scale));
+  }
+  return sentences;
+}
+
+std::vector<std::string> TimeChart::notices() const {
+  std::vector<std::string> sentences = legend();
+  for (std::string& notice : selection_.notices()) sentences.push_back(std::move(notice));
+  return sentences;
+}
+
+}  // namespace stackwire

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+
+#include "profile/query/selection.h"
+
+namespace stackwire {
+
+/// A number of samples, and what they are worth in their metric's unit.
+struct Cost {
+  std::uint64_t samples = 0;
+  std::int64_t amount = 0;
+
+  Cost& operator+=(const Cost& other) {
+    samples += other.samples;
+    amount += other.amount;
+    return *this;
+  }
+  [[nodiscard]] bool is_zero() const { return samples == 0 && amount == 0; }
+};
+
+/// An idle sample is counted, and is worth nothing.
+inline Cost cost_of(const Sample& sample) {
+  return {sample.weight, sample.stack == StackId::idle ? 0 : sample.worth()};
+}
+
+struct SelfAndTotal {
+  /// Of the samples that have it as their innermost frame.
+  Cost self;
+  /// Of the samples that have it anywhere. Each counts once, however deep the recursion.
+  Cost total;
+};
+
+/// Says in which row of a table each function of a profile is counted.
+struct FunctionRows {
+  /// By `FunctionId`.
+  std::vector<std::uint32_t> row_of;
+  /// What each row is called.
+  std::vector<Function> rows;
+};
+
+/// A row for each function. Those that differ only in their script id or their linker's name share
+/// one, because each worker and process numbers its scripts anew.
+FunctionRows rows_by_function(const Profile& profile);
+
+/// The self cost of each stack, by `StackId`.
+std::vector<Cost> stack_costs(const Selection& selection);
+
+/// The cost of each row, from the result of `stack_costs`. The work does not grow with the depth of
+/// the stacks.
+std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
+                                    const FunctionRows& rows);
+
+/// What all the selected samples of a metric are worth.
+std::int64_t total_of(const Selection& selection, MetricId metric);
+
+}  // namespace stackwire

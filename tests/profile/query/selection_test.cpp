@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+
+#include "profile/base/error.h"
+#include "profile/formats/formats.h"
+#include "tests/support/profiles.h"
+
+namespace stackwire::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+TEST(Selection, SamplesOfATagKeepTheirOwnTime) {
+  const Profile profile = read_fixture("dart/split-usertags.json.gz");
+  const Report report = make_report({profile, {.labels = {{"user_tag", "render"}}}});
+  EXPECT_EQ(report.samples, 1595);
+  EXPECT_EQ(report.total, make_grouped_report(profile, "user-tag").groups.at(0).self.amount);
+  const Filter either{.labels = {{"vm_tag", "VM"}, {"vm_tag", "Object_instanceOf"}}};
+  EXPECT_EQ(make_report({profile, either}).samples, 11);
+  const Filter both{.labels = {{"vm_tag", "VM"}, {"user_tag", "no such tag"}}};
+  EXPECT_EQ(make_report({profile, both}).samples, 0);
+  EXPECT_THAT(Selection(profile, both).warnings(),
+              ElementsAre(HasSubstr("has Default, parse, render")));
+}
+
+TEST(Selection, AWindowCountsFromTheStartAndCutsSamples) {
+  const Profile profile = profile_of({{5000, "a"}, {6000, "b"}, {7000, "c"}});
+  EXPECT_THAT(timeline_of(Selection(profile, {.from = 500us, .to = 1200us}).copy()),
+              ElementsAre("5500+500 a", "6000+200 b"));
+  EXPECT_THAT(timeline_of(Selection(profile, {.from = 2ms}).copy()), ElementsAre("7000+1000 c"));
+  EXPECT_THAT(Selection(profile, {.from = 1s}).warnings(), ElementsAre(HasSubstr("lasts 0.003 s")));
+}
+
+TEST(Selection, FocusAndIgnoreLookAtWholeStacks) {
+  const Profile profile = profile_of({{0, "m;parse;lex"}, {1000, "m;parse"}, {2000, "m;draw"}});
+  EXPECT_THAT(timeline_of(Selection(profile, {.focus = "^par", .ignore = "lex"}).copy()),
+              ElementsAre("1000+1000 m;parse"));
+  EXPECT_THAT([&] { Selection(profile, {.focus = "("}); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("no regular expression")));
+}
+
+TEST(Selection, AnUnknownMetricListsTheKnownOnes) {
+  const Profile heap = heap_profile();
+  EXPECT_THAT([&] { Selection(heap, {.metric = "cpu"}); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("only: objects, space")));
+  const Profile cpu = profile_of({{0, "a"}});
+  EXPECT_EQ(Selection(cpu, {.metric = "cycles:u"}).metric().name, "cpu");
+}
+
+TEST(Selection, EveryWriterGivesWhatTheReportDoes) {
+  const Profile profile = read_fixture("py-spy/speedscope.json.gz");
+  const Selection part(profile,
+                       {.from = 100ms, .to = 900ms, .threads = {profile.threads.at(1).name}});
+  const Report wanted = make_report(part);
+  ASSERT_GT(wanted.total, 0);
+  ASSERT_LT(wanted.total, make_report(profile).total / 2);
+  for (const OutputFormat& format : output_formats()) {
+    const Report got = make_report(read_text(written(part, format.name)));
+    const auto share = [&](const Report& report) {
+      const Cost self = function_named(report, wanted.functions.front().function.name).self;
+      return static_cast<double>(self.amount) / static_cast<double>(report.total);
+    };
+    EXPECT_NEAR(share(got), share(wanted), 0.01) << format.name;
+    if (format.name != "folded") EXPECT_NEAR(got.total, wanted.total, 1000) << format.name;
+  }
+}
+
+TEST(Selection, AFormatOfTimeSaysWhatAMillisecondStandsFor) {
+  const Profile heap = heap_profile();
+  for (const OutputFormat& format : output_formats()) {
+    if (!format.shows_only_time) continue;
+    EXPECT_THAT(written(heap, format.name), HasSubstr("1 ms = 100 bytes of space")) << format.name;
+  }
+  const Report drawn = make_report(read_text(written(heap, "cpuprofile")));
+  EXPECT_EQ(Duration(function_named(drawn, "render").self.amount), 30s);
+  EXPECT_EQ(written(heap, "folded"), "main;parse 2048\nmain;render 3000000\n");
+}
+
+}  // namespace
+}  // namespace stackwire::testing
