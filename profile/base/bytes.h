@@ -13,7 +13,7 @@ struct Bytes {
 
   std::string_view data;
   std::shared_ptr<const void> owner;
-  /// If set, gives the memory of a part back to the system. The part can still be read.
+  /// Set for a mapped file: frees the memory of a part, which is read from disk again if needed.
   void (*release)(std::string_view part) = nullptr;
 
   static Bytes from(std::string content) {

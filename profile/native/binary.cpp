@@ -142,7 +142,7 @@ std::string Binary::stand_in_name(FileOffset offset, std::optional<LinkAddress> 
   lacks_names_ = true;
   if (origin_.is_kernel) return library_;
   const std::optional<CodeRange> function = address ? tables().function_at(*address) : std::nullopt;
-  // The link address is what addr2line and objdump take.
+  // The name has the link address, because that is what addr2line and objdump take.
   return fmt::format("{}+{:#x}", library_,
                      function  ? raw(function->start)
                      : address ? raw(*address)
@@ -155,7 +155,7 @@ AddressNames Binary::resolve(FileOffset offset) {
   if (address) functions = source_functions_at(*address);
   if (functions.empty()) functions.emplace_back();
 
-  // The symbol table has the last word on the outermost name, as in perf and gdb.
+  // For the outermost function, the symbol table's name is preferred to DWARF's, as perf does.
   std::string name = address ? symbol_name_at(*address) : "";
   if (name.empty() && given_) name = name_of(given_->table.find(raw(offset) + given_->bias));
   if (name.empty()) name = functions.front().name;

@@ -7,7 +7,8 @@
 
 namespace stackwire::native {
 
-/// Tallies the threads that end with no sample. A few that went unseen are no news.
+/// Counts the threads that end before their first sample. Most programs have a few, so they are
+/// reported only once their CPU time adds up to something that could matter.
 class MissedThreads {
  public:
   /// Takes one such thread's CPU time, and gives how many threads are now worth counting as lost.

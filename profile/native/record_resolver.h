@@ -10,7 +10,7 @@ namespace stackwire::native {
 /// Turns records, in time order, into a profile. Live sampling and perf.data both go through it.
 class RecordResolver {
  public:
-  /// With `Pacing::cpu_clock`, a sample's period is nanoseconds.
+  /// With `Pacing::cpu_clock`, a sample's period is read as nanoseconds of CPU time.
   using Timing = ThreadTracker::Timing;
 
   RecordResolver(Binaries& binaries, Timing timing, ProfileBuilder& builder)

@@ -32,7 +32,8 @@ bool StackResolver::read_call_chain(const SampleRecord& sample) {
     }
   }
   const bool cut = kernel_frames_.size() + user_frames_.size() == PERF_MAX_STACK_DEPTH;
-  // The sample's own address is the exact one: hardware events can skid past it.
+  // The sample's own address replaces the chain's first. With precise hardware events it is exact,
+  // while the chain starts where the interrupt came, a few instructions later.
   if (raw(sample.ip) == 0 && !(kernel_frames_.empty() && user_frames_.empty())) return cut;
   if (sample.in_kernel) {
     kernel_frames_.resize(std::max<std::size_t>(kernel_frames_.size(), 1));
@@ -64,7 +65,7 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
   name_user_frames(record, code, truncated, sample);
   const Function* caller = nullptr;
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
-    // Without symbols, all the kernel's frames are the same one.
+    // Without symbols every kernel frame is "[kernel]", so a frame equal to its caller is left out.
     const AddressNames& names = kernel_names(address);
     if (std::exchange(caller, names.frames[0].function) != names.frames[0].function)
       sample.stack = push(sample.stack, names);

@@ -25,7 +25,7 @@ class StackResolver {
   /// Gives the sample its stack, and says whether it was repaired.
   Sample resolve(const Record& record, ProcessCode& code, StackRepair& repair);
 
-  /// For the modules whose symbols come with the recording.
+  /// Where the kernel modules lie whose symbols come with the recording, as hiperf's do.
   AddressSpace& kernel_memory() { return kernel_memory_; }
   /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
   void forget_builder() {
@@ -40,7 +40,7 @@ class StackResolver {
   void forget_stacks() { ++generation_; }
 
  private:
-  /// A thread's outer frames seldom change from one sample to the next.
+  /// A thread's previous stack. Its outer frames seldom change, and need not be named again.
   struct LastStack {
     std::uint64_t generation = 0;
     std::int32_t pid = 0;
@@ -50,7 +50,8 @@ class StackResolver {
   };
 
   void name_user_frames(const Record& record, ProcessCode& code, bool truncated, Sample& sample);
-  /// Splits the kernel's walk into `kernel_frames_` and `user_frames_`. True if it was cut.
+  /// Splits the call chain that the kernel walked into `kernel_frames_` and `user_frames_`. True if
+  /// the kernel cut it short.
   bool read_call_chain(const SampleRecord& sample);
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <utility>
 
+#include "profile/base/error.h"
 #include "profile/model/copy.h"
 
 namespace stackwire {
@@ -45,12 +46,16 @@ struct Sampler::WindowState {
   }
 
   void copy(const Profile& batch, TimeRange within) {
+    if (is_broken) return;
     if (rows >= max_rows || copied_bytes >= kMaxRecordedBytes) {
       builder.warn("The recording became full, and its end is missing. See --max-samples.");
       builder.lose(loss::kRecordingFull, batch.sample_rows());
       return;
     }
+    // If copying throws, the builder's indexes may be half updated, and nothing more may be added.
+    is_broken = true;
     copy_into(builder, batch, {.window = within});
+    is_broken = false;
     // The marker of a failure at Stop is later than the window, so it is moved to the window's end.
     if (batch.losses.contains(loss::kSourceFailed)) {
       for (const Marker& marker : batch.markers) {
@@ -79,7 +84,9 @@ struct Sampler::WindowState {
   std::mutex copying;
   ProfileBuilder builder{Clock::monotonic};
   std::size_t max_rows = 0;
+  bool is_broken = false;
 
+  std::atomic<bool> lost_batch = false;
   std::atomic<std::size_t> rows = 0;
   std::atomic<std::size_t> copied_bytes = 0;
   std::atomic<std::size_t> queued_bytes = 0;
@@ -147,6 +154,9 @@ Profile Sampler::Window::take() {
   if (!served) {
     note_failure(builder, source, "its last samples did not come in time", state.range.end);
   }
+  if (state.lost_batch) {
+    note_failure(builder, source, "some samples were lost, as memory ran out", state.range.end);
+  }
   if (state.failure) {
     builder.lose(loss::kSourceFailed);
     builder.warn(*state.failure);
@@ -204,17 +214,32 @@ void Sampler::work(const std::stop_token& stop) {
   while (true) {
     changed_.wait_for(lock, stop, pause, asked);
     if (stop.stop_requested()) break;
-    if (asked()) {
-      serve_requests(lock);
-    } else if (sampling_) {
-      share(call(lock, [this](ProfileBuilder& batch) { source_->poll(batch); }));
-    } else {
-      call(lock, [this](ProfileBuilder&) { source_->stand_by(); });
+    pause = kStandByEvery;
+    try {
+      take_turn(lock);
+      if (sampling_) pause = source_->poll_every();
+    } catch (...) {
+      // `call` deals with what the source throws, so memory ran out while a batch was passed on.
+      if (!lock) lock.lock();
+      for (const auto& window : windows_) window->lost_batch = true;
+      changed_.wait_for(lock, stop, kStandByEvery, [] { return false; });
     }
-    copy_into_open_windows(lock);
-    pause = sampling_ ? source_->poll_every() : kStandByEvery;
   }
-  if (sampling_) call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+  try {
+    if (sampling_) call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+  } catch (...) {  // NOLINT(bugprone-empty-catch): no window is left that could be told.
+  }
+}
+
+void Sampler::take_turn(Lock& lock) {
+  if (served_ < requested_) {
+    serve_requests(lock);
+  } else if (sampling_) {
+    share(call(lock, [this](ProfileBuilder& batch) { source_->poll(batch); }));
+  } else {
+    call(lock, [this](ProfileBuilder&) { source_->stand_by(); });
+  }
+  copy_into_open_windows(lock);
 }
 
 void Sampler::serve_requests(Lock& lock) {
@@ -246,8 +271,8 @@ void Sampler::start(Lock& lock) {
   call(lock, [&, interval = interval_](ProfileBuilder&) {
     try {
       source_->start({interval, metrics_});
-    } catch (const std::exception& error) {
-      failure = error.what();
+    } catch (...) {
+      failure = current_failure();
     }
   });
   sampling_ = !failure;
@@ -264,8 +289,8 @@ SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&
   ProfileBuilder builder(Clock::monotonic);
   try {
     step(builder);
-  } catch (const std::exception& error) {
-    note_failure(builder, *source_, error.what(), monotonic_now());
+  } catch (...) {
+    note_failure(builder, *source_, current_failure(), monotonic_now());
   }
   SharedProfile batch = std::make_shared<const Profile>(builder.draft());
   lock.lock();

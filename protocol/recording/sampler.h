@@ -81,6 +81,7 @@ class Sampler {
 
   // These run on the source's thread. They release the lock while they call the source or copy.
   void work(const std::stop_token& stop);
+  void take_turn(Lock& lock);
   void serve_requests(Lock& lock);
   void start(Lock& lock);
   SharedProfile call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);

@@ -36,10 +36,10 @@ Descriptor create_journal(const std::string& output_path, std::string& path) {
   }
 }
 
-void warn_of_failure(const std::exception& error) {
-  log(LogLevel::warning,
-      fmt::format("{}. If stackwire is killed, what it samples from now on is lost.",
-                  error.what()));
+/// Inside a `catch`. It allocates nothing, since the failure may be a lack of memory.
+void warn_of_failure() {
+  log(LogLevel::warning, current_failure());
+  log(LogLevel::warning, "the journal ends here: if stackwire is killed, later samples are lost");
 }
 
 }  // namespace
@@ -49,8 +49,8 @@ Journal::Journal(const Service& service, const std::string& output_path)
   try {
     file_ = create_journal(output_path, path_);
     write_all(file_.get(), kJournalHeader, path_);
-  } catch (const std::exception& error) {
-    warn_of_failure(error);
+  } catch (...) {
+    warn_of_failure();
     return;
   }
   writer_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
@@ -90,10 +90,10 @@ void Journal::keep_writing(const std::stop_token& stop) {
       for (std::size_t source = 0; source < batches.size() && !discarded_; ++source)
         append(source, batches[source]);
     }
-  } catch (const std::exception& error) {
+  } catch (...) {
     const std::scoped_lock lock(mutex_);
     failed_ = true;
-    warn_of_failure(error);
+    warn_of_failure();
   }
 }
 

@@ -4,10 +4,11 @@
 
 namespace stackwire::embed {
 
-/// Between two hand-overs, which are a quarter of a second apart.
+/// The most markers that wait for the next `hand_over`, which comes four times a second.
 inline constexpr std::size_t kMaxWaitingMarkers = 25'000;
 
-/// Gets the markers of all threads, for as long as it lives. Thread-safe.
+/// Collects the markers that any thread sets while it exists. Each recording source has one.
+/// Thread-safe.
 class MarkerInbox {
  public:
   MarkerInbox();
@@ -18,7 +19,7 @@ class MarkerInbox {
   /// Gives every inbox a marker of the calling thread that ends now. Without a start, an instant.
   static void post(std::string_view name, std::optional<Timestamp> start);
 
-  /// A thread that the batch lacks is added with this pacing.
+  /// Moves the markers into `batch`. A thread that the batch does not have yet gets `pacing`.
   void hand_over(ProfileBuilder& batch, Pacing pacing);
 
  private:

@@ -44,7 +44,7 @@ class RuntimeSource final : public Source {
     std::exception_ptr failure;
     try {
       sampler_.stop();
-    } catch (const std::exception&) {
+    } catch (...) {
       failure = std::current_exception();
     }
     flush(batch);

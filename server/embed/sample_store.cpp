@@ -94,7 +94,7 @@ void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> st
             ? builder.with_exit_frame(*stack, builder.draft().label_value(sample.labels, kVmTagKey))
             : *stack;
   } else {
-    // It goes in as idle time, so that the sample before does not stretch over it.
+    // The bad sample is kept as idle time. Otherwise the one before it would last until the next.
     builder.lose(loss::kBadRecord);
     builder.warn("Samples were left out, as they have a frame that this sink did not intern.");
   }

@@ -12,7 +12,7 @@ inline constexpr std::size_t kMaxInternedFrames = 4'000'000;
 /// The outer frames of a deeper stack are cut.
 inline constexpr std::size_t kMaxSinkDepth = 16'384;
 
-/// What stands behind a `SampleSink`. Thread-safe.
+/// The implementation of `SampleSink`, which a server shares with it. Thread-safe.
 class SampleStore {
  public:
   explicit SampleStore(std::string_view name) : name_(name) {}
@@ -32,7 +32,7 @@ class SampleStore {
   std::atomic<bool> is_served = false;
 
  private:
-  /// All that holds ids of the builder, and goes with it.
+  /// The samples that have not been taken yet, and the caches of their builder's ids.
   struct PendingProfile {
     ProfileBuilder builder{Clock::monotonic};
     TagLabels tags;
@@ -49,7 +49,7 @@ class SampleStore {
 
   std::string name_;
   std::mutex mutex_;
-  /// Only its frames are used.
+  /// Used only to intern frames: an `InternedFrame` is the index of one of its functions.
   ProfileBuilder interned_;
   boost::unordered_flat_map<std::uint64_t, std::string> thread_names_;
   std::unique_ptr<PendingProfile> batch_ = std::make_unique<PendingProfile>();

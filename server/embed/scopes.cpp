@@ -6,8 +6,8 @@
 #include "profile/base/error.h"
 #include "server/embed/tag_slot.h"
 
-// None of these may move into a header. Inlined around a stack switch, it could go on with the
-// thread-local variable of the thread that the fiber has left.
+// These functions must not be inline. A compiler may reuse the address of a thread-local variable
+// across a call, but after a stack switch the fiber may be running on another thread.
 namespace stackwire {
 namespace {
 
@@ -41,7 +41,7 @@ SampledThread::SampledThread() noexcept : slot_(&embed::own_tag_slot()), tid_(ge
 
 SamplePoint SampledThread::now() const noexcept {
   const embed::TagWord word = slot_->word;
-  // After the thread's exit, the slot goes to another.
+  // Once the thread has exited its slot may belong to another thread, whose tags are not ours.
   SamplePoint point = embed::point_with(slot_->tid == tid_ ? word : 0);
   point.time = std::chrono::steady_clock::now();
   point.thread_id = static_cast<std::uint64_t>(tid_);

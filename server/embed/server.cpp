@@ -8,7 +8,7 @@
 
 namespace stackwire {
 
-/// What `stackwire serve` has too.
+/// The service and its listener: the same two parts that `stackwire serve` runs.
 struct embed::RunningServer {
   Service service;
   std::optional<http::HttpServer> listener;
@@ -19,7 +19,10 @@ namespace {
 Log log_through(std::function<void(Server::Severity, std::string_view)> callback) {
   static_assert(index_of(Server::Severity::error) == index_of(LogLevel::error));
   return [callback = std::move(callback)](LogLevel level, std::string_view line) {
-    if (callback) callback(static_cast<Server::Severity>(level), printable(line));
+    try {
+      if (callback) callback(static_cast<Server::Severity>(level), printable(line));
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the log is where a failure would be told.
+    }
   };
 }
 

@@ -12,18 +12,18 @@
 
 namespace stackwire::embed {
 
-/// Perf events, unless they are refused, which it then logs.
+/// Chooses perf events, or timer signals if the kernel refuses those. It logs a refusal.
 SelfSampler choose_self_sampler(const Log& log);
 
 /// Samples the machine code of this process, with its tags, fibers and markers. `source_files` is
 /// told of the files that the debug information names.
 std::unique_ptr<Source> self_source(SelfSampler sampler, std::shared_ptr<SourceFiles> source_files);
 
-/// Records what a runtime's own sampler puts into `store`, which is its sink's. Throws `Error` if
-/// another source does so already.
+/// Records what a runtime's own sampler adds to its sink, of which `store` is the implementation.
+/// Throws `Error` if another source records that sink already.
 std::unique_ptr<Source> runtime_source(RuntimeSampler sampler, std::shared_ptr<SampleStore> store);
 
-/// By this name, the library's threads are told from the program's.
+/// The name of the library's own threads, by which they are left out of recordings.
 inline constexpr std::string_view kOwnThreadName = "stackwire/lib";
 
 /// Runs `work` on a thread that has that name and takes none of the program's signals. Every thread

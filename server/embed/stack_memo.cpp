@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::size_t kMaxRememberedFrames = std::size_t{4} << 20;
 
-/// A polynomial over pairs of frames, several times as fast as std::hash on their bytes. The map
-/// mixes the bits, and a collision costs only time.
+/// A polynomial hash over pairs of frames, several times as fast as std::hash on their bytes. It
+/// can be weak: Boost's map mixes the bits again, and `find` compares the frames themselves.
 std::uint64_t hash_of_stack(std::span<const InternedFrame> stack) {
   constexpr std::uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
   std::uint64_t hash = stack.size();

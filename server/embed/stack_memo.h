@@ -10,8 +10,8 @@
 
 namespace stackwire::embed {
 
-/// Knows whole stacks of interned frames again, which spares a look-up for each frame. Its memory
-/// is bounded, so it may not remember one.
+/// A cache from a whole stack of interned frames to its id, which saves a look-up for each frame.
+/// Once it is full, it takes no more stacks.
 class StackMemo {
  public:
   [[nodiscard]] std::optional<StackId> find(std::span<const InternedFrame> stack) const;

@@ -48,7 +48,8 @@ class TagNames {
   std::vector<std::string> names_;
 };
 
-// Neither is ever destroyed, since a server may be a static variable too.
+// These two are never destroyed. A `Server` in a static variable may still need them while the
+// program's other statics are being destroyed.
 TagNames& vm_tag_names() {
   static auto* names =
       new TagNames("VM tag", kVmTagField.largest(), {"Idle", "Compile", "GC", "Runtime", "Native"});

@@ -12,17 +12,18 @@
 namespace stackwire::embed {
 namespace {
 
-constexpr std::size_t kNotesBytes = kKeptTagChanges * sizeof(TagSlot::Change);
-/// By then, the last samples of a thread that has exited have their tags.
+constexpr std::size_t kTagLogBytes = kKeptTagChanges * sizeof(TagSlot::Change);
+/// The slot of a thread that has exited is not reused for this long, so that its last samples can
+/// still be matched to their tags.
 constexpr std::int64_t kNanosecondsBeforeReuse = 1'000'000'000;
 constexpr std::int64_t kSlotInUse = -1;
 
-// Scopes know no server, so this is the one state that belongs to the process. It is never freed.
+// A `TagScope` is not tied to any server, so the slots belong to the process and are never freed.
 constinit std::array<TagSlot, kMaxTaggedThreads> tag_slots;
 constinit TagSlot spare_tag_slot;
 constinit std::mutex tag_histories_mutex;
 
-/// `monotonic_now` with one call less.
+/// The same clock as `monotonic_now`, without the call into libstdc++: every tag change reads it.
 std::int64_t nanoseconds_now() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -40,7 +41,7 @@ void vacate_tag_slot(void* slot) {
   static_cast<TagSlot*>(slot)->vacant_since = nanoseconds_now();
 }
 
-/// The child of a fork has one thread, with a new id, and no server.
+/// Runs in the child of a fork, which has only the forking thread, under a new id, and no server.
 void keep_only_own_tag_slot() {
   tag_histories = 0;
   for (TagSlot& slot : used_tag_slots()) {
@@ -70,19 +71,19 @@ void keep_only_own_tag_slot() {
   return spare_tag_slot;
 }
 
-[[gnu::cold, gnu::noinline]] void map_tag_notes(TagSlot& slot) {
-  void* pages = mmap(nullptr, kNotesBytes, PROT_READ | PROT_WRITE,
+[[gnu::cold, gnu::noinline]] void map_tag_log(TagSlot& slot) {
+  void* pages = mmap(nullptr, kTagLogBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages != MAP_FAILED) slot.notes = static_cast<TagSlot::Change*>(pages);
+  if (pages != MAP_FAILED) slot.log = static_cast<TagSlot::Change*>(pages);
 }
 
-void note_tag_change(TagSlot& slot, TagWord before) {
+void log_tag_change(TagSlot& slot, TagWord before) {
   const std::uint64_t count = slot.changes.load(std::memory_order_relaxed);
-  if (count == 0) map_tag_notes(slot);
-  if (TagSlot::Change* notes = slot.notes.load(std::memory_order_acquire)) {
-    TagSlot::Change& note = notes[count % kKeptTagChanges];
-    note.time.store(nanoseconds_now(), std::memory_order_release);
-    note.before.store(before, std::memory_order_release);
+  if (count == 0) map_tag_log(slot);
+  if (TagSlot::Change* log = slot.log.load(std::memory_order_acquire)) {
+    TagSlot::Change& entry = log[count % kKeptTagChanges];
+    entry.time.store(nanoseconds_now(), std::memory_order_release);
+    entry.before.store(before, std::memory_order_release);
   }
   slot.changes.store(count + 1, std::memory_order_release);
 }
@@ -96,23 +97,24 @@ TagSlot& own_tag_slot() noexcept {
   return *this_threads_slot;
 }
 
-[[gnu::noinline]] TagWord exchange_and_note_tags(TagWord mask, TagWord bits) noexcept {
+[[gnu::noinline]] TagWord exchange_and_log_tags(TagWord mask, TagWord bits) noexcept {
   TagSlot& slot = own_tag_slot();
   const TagWord before = slot.word.load(std::memory_order_relaxed);
   const TagWord after = (before & ~mask) | bits;
   if (after != before && tag_histories.load(std::memory_order_relaxed) > 0) {
-    note_tag_change(slot, before);
+    log_tag_change(slot, before);
   }
   slot.word.store(after, std::memory_order_release);
   return before & mask;
 }
 
 std::optional<TagWord> TagSlot::word_at(Timestamp time) const {
-  // A change is noted before it is made, so if no later note is found, this word held at `time`.
+  // The thread logs a change before it makes it. So if the log has no change after `time`, the word
+  // that is read here, before the log, is the one that held at `time`.
   const TagWord latest = word;
   const std::uint64_t end = changes;
   if (end == 0) return latest;
-  const Change* ring = notes;
+  const Change* ring = log;
   if (ring == nullptr) return std::nullopt;
 
   const std::uint64_t oldest = end - std::min(end, kKeptTagChanges);
@@ -122,7 +124,8 @@ std::optional<TagWord> TagSlot::word_at(Timestamp time) const {
   const std::uint64_t next =
       *std::ranges::partition_point(std::views::iota(oldest, end), is_earlier);
   const TagWord found = next == end ? latest : ring[next % kKeptTagChanges].before.load();
-  // The thread writes on meanwhile. The answer stands if it has not come to the note before.
+  // The thread keeps writing to the ring during the search. If it has wrapped around as far as the
+  // entries that decided the answer, the answer cannot be trusted.
   if (changes - next + 1 >= kKeptTagChanges) return std::nullopt;
   return found;
 }
@@ -135,9 +138,9 @@ TagHistory::TagHistory() {
 TagHistory::~TagHistory() {
   const std::scoped_lock lock(tag_histories_mutex);
   if (--tag_histories > 0) return;
-  // A thread may be amid a note, so the memory is given back and the mapping stays.
+  // A thread may still be writing to its ring, so the pages are freed but not unmapped.
   for (const TagSlot& slot : slots()) {
-    if (TagSlot::Change* notes = slot.notes) madvise(notes, kNotesBytes, MADV_DONTNEED);
+    if (TagSlot::Change* log = slot.log) madvise(log, kTagLogBytes, MADV_DONTNEED);
   }
 }
 

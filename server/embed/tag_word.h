@@ -7,7 +7,7 @@ namespace stackwire::embed {
 /// A thread's fiber and tags in one word, so that they are read and changed at once.
 using TagWord = std::uint64_t;
 
-/// Where one of the three lies in the word.
+/// The bits of a `TagWord` that hold the fiber, the user tag or the VM tag.
 struct TagField {
   int shift;
   int bits;

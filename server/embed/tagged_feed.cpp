@@ -21,12 +21,12 @@ bool is_foreign_or_own(int pid, int tid) {
   return status && status->name == kOwnThreadName;
 }
 
-/// Finds the tags of samples that were taken before it was made.
+/// An index of the threads' tag slots. It serves the samples that were taken before it was made.
 class TagFinder {
  public:
   TagFinder() {
     for (const TagSlot& slot : TagHistory::slots()) {
-      // If a thread has the id of one that has exited, it is the one that is sampled.
+      // Thread ids are reused. Of two slots with the same id, the living thread's is the one to use.
       const TagSlot*& known = slots_[slot.tid.load()];
       if (known == nullptr || slot.vacant_since < 0) known = &slot;
     }
@@ -53,7 +53,14 @@ TaggedFeed::TaggedFeed(SelfSampler sampler, Duration interval) : sampler_(sample
   feed_ = sampler == SelfSampler::perf ? native::start_perf_feed(options)
                                        : native::start_signal_feed(options);
   collector_ = std::jthread([this](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(kCollectEvery)) collect();
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(kCollectEvery)) {
+      try {
+        collect();
+      } catch (...) {
+        const std::scoped_lock lock(mutex_);
+        ++waiting_.dropped;  // At least one: how many the feed had handed over is not known.
+      }
+    }
   });
 }
 

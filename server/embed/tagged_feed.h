@@ -16,13 +16,13 @@ class TaggedFeed {
  public:
   struct Entry {
     native::HeldRecord held;
-    /// Of a sample. Nothing if they could not be told.
+    /// For a sample, its thread's tags. Nothing if the thread's log no longer reaches back to it.
     std::optional<TagWord> tags;
   };
   struct TaggedRecords {
     std::vector<Entry> entries;
     Timestamp until;
-    /// Samples that found no room, as nobody took the earlier ones.
+    /// How many samples were dropped because too many were waiting to be taken.
     std::uint64_t dropped = 0;
   };
 
@@ -43,7 +43,8 @@ class TaggedFeed {
   std::mutex mutex_;
   TaggedRecords waiting_;
   std::size_t waiting_bytes_ = 0;
-  /// Those that were started by a sampled thread, as a second server's are.
+  /// Library threads that are sampled although they should not be: a thread inherits the perf event
+  /// of the one that starts it, as when the program makes a second `Server`.
   std::set<int> own_threads_;
   std::jthread collector_;
 };

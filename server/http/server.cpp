@@ -81,7 +81,7 @@ class HttpServer::Listener {
       routes_.archive().add(std::move(profile), source.title, abandoned ? "abandoned" : "cdp");
     };
     asio::co_spawn(network_, accept(), asio::detached);
-    thread_ = std::jthread([this] { network_.run(); });
+    thread_ = std::jthread([this] { run_network(); });
   }
 
   ~Listener() {
@@ -95,6 +95,17 @@ class HttpServer::Listener {
   [[nodiscard]] std::string advertised() const { return routes_.address(routes_.host()); }
 
  private:
+  /// A handler that throws leaves `run`, which can be called again for the other connections.
+  void run_network() {
+    while (!network_.stopped()) {
+      try {
+        network_.run();
+      } catch (...) {
+        service_.log(LogLevel::error, current_failure());
+      }
+    }
+  }
+
   asio::awaitable<void> accept() {
     while (acceptor_.is_open()) {
       boost::system::error_code error;

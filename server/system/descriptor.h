@@ -32,7 +32,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// "what: the system's words for the error".
+/// An error such as "out.json: No space left on device".
 inline Error system_failure(std::string_view what, int error = errno) {
   return Error{std::string(what) + ": " + std::generic_category().message(error)};
 }

@@ -2,14 +2,13 @@
 // Resident memory of `serve --keep 5s` on known_split, beside a `record` of the same process, which
 // keeps everything. Usage: node tests/bench/keep.mjs [SECONDS]. Fails if the first grows by 3%.
 import {spawn} from 'node:child_process';
-import fs from 'node:fs';
 import {setTimeout as sleep} from 'node:timers/promises';
+import {residentMiB} from '../e2e/churn.mjs';
 import {stackwire, workload} from '../e2e/harness.mjs';
 
 const seconds = Number(process.argv[2] ?? 180);
 const steps = 12;
 const run = (program, ...args) => spawn(program, args.map(String), {stdio: 'ignore'});
-const residentMiB = ({pid}) => /VmRSS:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 
 const program = run(workload('known_split'), '--seconds', seconds + 10);
 const keeper = run(stackwire, 'serve', '--port', 0, '--keep', '5s', '--pid', program.pid);

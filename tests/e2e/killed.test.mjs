@@ -45,6 +45,26 @@ for (const [kind, {launch, needs = [], hot = 'hot'}] of Object.entries({
   });
 }
 
+for (const sampler of ['perf', 'ptrace']) {
+  test(`${sampler}: memory that runs out for a while ends no thread, and the recording says so`, async t => {
+    const file = path.join(scratch(t), 'out.json');
+    const recorder = start(t, stackwire, ['record', '-o', file, ...native(sampler)(t).source]);
+    await recorder.printed(/recording until/);
+    await sleep(1200);
+    succeed('prlimit', ['--pid', recorder.pid, '--data=1:']);
+    // A second busy program would not help: samples pile up only while they are not taken.
+    recorder.child.kill('SIGSTOP');
+    await sleep(600);
+    recorder.child.kill('SIGCONT');
+    await sleep(900);
+    exec('prlimit', ['--pid', recorder.pid, '--data=unlimited:']);
+    assert.equal(await recorder.stop('SIGINT'), 0, recorder.err);
+    const result = report(file);
+    assert.ok(sumOf(result, 'hot_60') > 0);
+    t.diagnostic(JSON.stringify([result.losses, result.warnings]));
+  });
+}
+
 test('a journal that is cut anywhere opens, and a later run leaves it alone', async t => {
   const folder = scratch(t);
   const file = path.join(folder, 'out.json');

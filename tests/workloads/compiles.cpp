@@ -1,11 +1,12 @@
 // Behaves as a JIT does: it runs code from anonymous memory, and names it in /tmp/perf-PID.map.
 //
 //   compiles rewrite SECONDS   names its code before_rewrite, and then writes a shorter map
-//   compiles churn SECONDS     gives its code a new long name every millisecond
+//   compiles churn SECONDS     runs a new function with a long name every millisecond
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -26,6 +27,8 @@ constexpr std::uint32_t kCountDown[] = {0xF1000400, 0x54FFFFE1, 0xD65F03C0};
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
+volatile std::sig_atomic_t terminated = 0;
+
 void run(void* code, Seconds length) {
   for (const auto end = Clock::now() + length; Clock::now() < end;) {
     reinterpret_cast<void (*)(std::uint64_t)>(code)(100'000);
@@ -37,12 +40,17 @@ void run(void* code, Seconds length) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const Seconds length(std::strtod(argv[2], nullptr));
-  void* code =
-      mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (code == MAP_FAILED) return 1;
-  std::memcpy(code, kCountDown, sizeof kCountDown);
-  __builtin___clear_cache(static_cast<char*>(code), static_cast<char*>(code) + sizeof kCountDown);
+  constexpr int kSlots = 256;
+  constexpr int kSlotBytes = 16;
+  auto* page = static_cast<char*>(mmap(nullptr, std::size_t{kSlots} * kSlotBytes, PROT_READ | PROT_WRITE | PROT_EXEC,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (page == MAP_FAILED) return 1;
+  const auto slot = [page](std::ptrdiff_t number) { return page + number % kSlots * kSlotBytes; };
+  for (int i = 0; i < kSlots; ++i) std::memcpy(slot(i), kCountDown, sizeof kCountDown);
+  __builtin___clear_cache(page, slot(kSlots - 1) + kSlotBytes);
+  void* code = page;
 
+  std::signal(SIGTERM, [](int) { terminated = 1; });  // So that the map is removed.
   const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
   std::ofstream map(path);
   const auto name_code = [&](const std::string& name) {
@@ -60,8 +68,9 @@ int main(int argc, char** argv) {
     wait_until_named();
   } else {
     const auto end = Clock::now() + length;
-    for (int version = 0; Clock::now() < end; ++version) {
-      name_code("compiled_" + std::to_string(version) + std::string(200, 'x'));
+    for (int version = 0; terminated == 0 && Clock::now() < end; ++version) {
+      code = slot(version);
+      name_code("compiled_" + std::to_string(version) + std::string(4000, 'x'));
       run(code, Seconds(0.001));
     }
   }

@@ -30,6 +30,9 @@ bool inflate_into(std::string& plain, std::string_view packed) {
                                     plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
+/// In place of libdw's own handler, which exits the process.
+__attribute__((noreturn)) void throw_bad_alloc() { throw std::bad_alloc(); }
+
 /// Makes libdw pass over a section.
 void hide(const ElfFile::Section& section) {
   GElf_Shdr header;
@@ -48,7 +51,7 @@ std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& sectio
   Elf_Data* data = elf_getdata(section.handle, nullptr);
   const std::string_view packed = section.extent.substr(
       std::min(gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), section.extent.size()));
-  // No real section shrinks ten-thousandfold, and a forged size should not be allocated.
+  // No real section compresses ten-thousandfold, so such a size is damage and is not allocated.
   if (data == nullptr || compression.ch_size > std::min(kMaxSectionBytes, packed.size() * 10'000)) {
     return nullptr;
   }
@@ -230,6 +233,7 @@ Dwarf* ElfFile::dwarf() {
     }
     dwarf_.emplace(image_->has_failed() ? nullptr
                                         : dwarf_begin_elf(handle(), DWARF_C_READ, nullptr));
+    if (*dwarf_) dwarf_new_oom_handler(dwarf_->get(), throw_bad_alloc);
   }
   return dwarf_->get();
 }

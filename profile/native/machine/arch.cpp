@@ -5,7 +5,8 @@
 namespace stackwire::native {
 namespace {
 
-// ax bx cx dx si di bp sp ip, flags and six segment registers, r8 to r15.
+// The DWARF number of each register in perf's order (asm/perf_regs.h): ax bx cx dx si di bp sp ip,
+// the flags and six segment registers, r8 to r15.
 constexpr std::array<std::int8_t, 24> kPerfX86 = {0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
                                                   -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
 // perf and DWARF number ARM's registers alike.
@@ -70,7 +71,8 @@ Registers Registers::from_perf(Arch arch, std::uint64_t mask, std::string_view p
     if (index < numbers.size()) {
       registers.set(static_cast<std::uint8_t>(numbers[index]), value);
     } else if (arch == Arch::arm && index == kAarch64Traits.program_counter) {
-      registers.set(kArmTraits.program_counter, value);  // A 64-bit kernel has it here as well.
+      // For a 32-bit process, a 64-bit kernel gives the program counter under its AArch64 number.
+      registers.set(kArmTraits.program_counter, value);
     }
   }
   return registers;

@@ -20,10 +20,12 @@ struct ArchTraits {
   std::uint8_t word_bytes = 8;
   std::uint8_t stack_pointer = 0;
   std::uint8_t frame_pointer = 0;
-  /// Where a function finds its return address: the link register, or on x86 a made-up column.
+  /// Where a function finds its return address: the link register, or on x86 the pseudo-register
+  /// that DWARF has for it.
   std::uint8_t return_address = 0;
   std::uint8_t program_counter = 0;
-  /// The callee-saved registers that compilers base a frame on. No others are worth restoring.
+  /// The callee-saved registers from which compilers compute a frame's address. Unwinding needs no
+  /// others, so no others are restored.
   std::array<std::uint8_t, 2> frame_bases{};
   /// Clears what is not part of a code address: pointer authentication, or the Thumb bit.
   std::uint64_t code_mask = ~std::uint64_t{0};
@@ -59,11 +61,11 @@ class Registers {
   std::uint64_t known_ = 0;
 };
 
-/// In the memory of a running process.
+/// An address in the memory of a running process.
 enum class ProcessAddress : std::uint64_t {};
-/// From the start of a binary's file.
+/// A distance from the start of a binary's file.
 enum class FileOffset : std::uint64_t {};
-/// As the linker laid a binary out. Its symbols, unwind tables and debug information use these.
+/// An address as the linker laid a binary out, which its symbols, unwind tables and DWARF use.
 enum class LinkAddress : std::uint64_t {};
 
 template <class Address>

@@ -10,9 +10,10 @@
 namespace stackwire::native {
 namespace {
 
-/// hiperf's own field, between the registers and the stack.
+/// A bit of `sample_type` that only OpenHarmony's hiperf has. Its field lies between the registers
+/// and the stack.
 constexpr std::uint64_t kSampleServerPids = std::uint64_t{1} << 31;
-// Newer than some systems' headers.
+// Constants of linux/perf_event.h that older kernels' headers lack.
 constexpr std::uint64_t kFormatLost = 1U << 4;
 constexpr std::uint64_t kBranchCounters = 1U << 19;
 
@@ -29,7 +30,7 @@ void read_thread_and_time(ByteReader& in, std::uint64_t fields, Record& record) 
     record.tid = in.i32();
   }
   if ((fields & PERF_SAMPLE_TIME) != 0) {
-    // One past the limit, the builder counts it as lost.
+    // A time out of range is clamped to just past the limit, where the builder counts it as lost.
     record.time = Timestamp(Duration(std::min<std::uint64_t>(in.u64(), kMaxTime.count() + 1)));
   }
 }
@@ -87,7 +88,8 @@ std::optional<MapRecord> read_map(ByteReader& in, const PerfHeader& header) {
       identity.skip(8);
       map.inode = identity.u64();
     }
-    // Writers that make these records up leave the protection at 0.
+    // Tools that write these records themselves, for mappings that exist already, may leave the
+    // protection at 0.
     const std::uint32_t protection = in.u32();
     if (protection != 0) executable = (protection & PROT_EXEC) != 0;
     in.skip(4);
@@ -103,7 +105,7 @@ SwitchRecord switch_of(const PerfHeader& header) {
   return {(header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? To::preempted : To::blocked};
 }
 
-/// False for a record that is of no use.
+/// False for a kind of record that a profile does not need.
 bool read_body(ByteReader& in, const PerfHeader& header, Record& record) {
   switch (header.type) {
     case PERF_RECORD_MMAP:

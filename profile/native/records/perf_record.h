@@ -4,7 +4,8 @@
 
 namespace stackwire::native {
 
-/// The start of every record in a perf ring or a perf.data file.
+/// The start of every record in a perf ring or a perf.data file. The records are described under
+/// "MMAP layout" in https://man7.org/linux/man-pages/man2/perf_event_open.2.html.
 struct PerfHeader {
   std::uint32_t type;
   std::uint16_t misc;
@@ -21,7 +22,7 @@ struct RecordLayout {
   bool sample_id_all = false;
   /// The period of every sample, if they do not carry their own.
   std::uint64_t period = 0;
-  /// The kernel's.
+  /// The architecture of the kernel that recorded.
   Arch arch = Arch::unknown;
 };
 
@@ -29,10 +30,11 @@ struct RecordLayout {
 /// `LossRecord` if it is malformed.
 std::optional<Record> decode_record(std::string_view bytes, const RecordLayout& layout);
 
-/// The id of the event that a record belongs to. Where it stands is the same for all the events of
-/// one recording, so any of their layouts finds it.
+/// The id of the event that a record belongs to. perf puts the id at the same offset for all the
+/// events of a recording, so `layout` may be that of any of them.
 std::optional<std::uint64_t> event_id_of(std::string_view bytes, const RecordLayout& layout);
 
+/// Lower-case hexadecimal, as build ids are written.
 std::string to_hex(std::string_view bytes);
 
 }  // namespace stackwire::native

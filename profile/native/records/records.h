@@ -11,7 +11,7 @@ namespace stackwire::native {
 
 /// The views point into whatever the record was decoded from.
 struct SampleRecord {
-  /// Which event took it.
+  /// The perf event that took the sample.
   std::uint64_t event_id = 0;
   std::uint64_t period = 0;
   ProcessAddress ip{};
@@ -24,7 +24,7 @@ struct SampleRecord {
   std::string_view registers;
   /// The user stack, from the stack pointer up.
   std::string_view stack;
-  /// Whatever follows the fields above. hiperf keeps a stack's id there.
+  /// The rest of the record. With `--dedup_stack`, hiperf puts the id of a stored stack there.
   std::string_view tail;
 };
 

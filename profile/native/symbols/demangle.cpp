@@ -20,7 +20,7 @@ std::string without_outer_parameters(std::string_view name) {
     const std::string_view before(shorter.data(), opened.back());
     opened.pop_back();
     const std::size_t qualifier = name.substr(i + 1).starts_with(kConst) ? kConst.size() : 0;
-    // Parameters follow a name, as "(anonymous namespace)" does not.
+    // A parameter list directly follows a name, which tells it from "(anonymous namespace)".
     if (name.substr(i + 1 + qualifier).starts_with("::") && !before.empty() &&
         before.find_first_of(" :<(", before.size() - 1) == std::string_view::npos &&
         !before.ends_with("operator")) {

@@ -9,8 +9,9 @@ namespace stackwire::native {
 /// Any other name stays as it is.
 std::string demangle(std::string_view symbol);
 
-/// A lambda's name holds the parameters of the function around it. In a narrow bar only those would
-/// show, and it would pass for that function. So `f(int)::{lambda()#1}` becomes `f::{lambda()#1}`.
+/// A lambda's name includes the parameters of the function around it. In a narrow bar of a flame
+/// chart they would push "lambda" out of sight, and it would be mistaken for that function.
+/// So `f(int)::{lambda()#1}` becomes `f::{lambda()#1}`.
 std::string without_outer_parameters(std::string_view name);
 
 }  // namespace stackwire::native

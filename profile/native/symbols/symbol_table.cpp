@@ -8,7 +8,8 @@
 namespace stackwire::native {
 namespace {
 
-/// Lower is better: `malloc` and not `__libc_malloc`.
+/// Chooses among aliases as perf does (choose_best_symbol in tools/perf/util/symbol.c). The lowest
+/// rank wins, which gives `malloc` and not `__libc_malloc`.
 auto rank_of(const Symbol& symbol) {
   return std::tuple(symbol.size == 0, symbol.binding, symbol.name.find_first_not_of('_'),
                     -std::ssize(symbol.name));

@@ -31,7 +31,8 @@ class SymbolTable {
   std::vector<Symbol> symbols_;
 };
 
-/// The functions in the text of /proc/kallsyms. None if it hides their addresses.
+/// The functions in the text of /proc/kallsyms. None if it shows their addresses as zeros, as it
+/// does under `kernel.kptr_restrict`.
 std::vector<Symbol> parse_kallsyms(std::string_view text);
 
 }  // namespace stackwire::native

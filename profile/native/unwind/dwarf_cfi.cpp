@@ -33,7 +33,7 @@ std::optional<std::int32_t> small_offset(std::uint64_t number) {
   return static_cast<std::int32_t>(offset);
 }
 
-/// Fills in the compact form, if the general one says no more than it can.
+/// Turns DWARF expressions into the faster `Kind::offsets`. False if they do not fit that form.
 bool compact(const UnwindRule::General& general, UnwindRule& rule) {
   if (general.cfa.size() != 1 || general.cfa[0].code != DW_OP_bregx ||
       general.cfa[0].first >= Registers::kCount || !small_offset(general.cfa[0].second)) {
@@ -69,12 +69,13 @@ UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
   UnwindRule::General general{copy_of(ops, count)};
   const ArchTraits& traits = traits_of(arch);
   const auto restore = [&](std::uint8_t reg) {
-    // libdw calls some callee-saved registers undefined where the table only leaves them alone.
+    // libdw reports some callee-saved registers as undefined when the table does not mention them,
+    // though they then keep their value.
     Expression saved = register_rule(frame, reg).value_or(Expression{});
     if (!saved.empty()) general.registers.emplace_back(reg, std::move(saved));
   };
   if (rule.signal_frame) {
-    // Interrupted code may be anywhere, with any register in use.
+    // A signal can interrupt code that finds its frame through any register, so all are restored.
     for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) restore(reg);
   } else {
     for (const std::uint8_t reg :
@@ -100,13 +101,15 @@ std::vector<CodeRange> eh_frame_functions(const ElfFile& elf) {
   const auto* ident = reinterpret_cast<const unsigned char*>(elf.image().extent().data());
 
   std::vector<CodeRange> functions;
-  // Those whose entries have 32-bit relative addresses, as all do but in the large code model.
+  // The common information entries (CIEs) whose functions have 32-bit relative addresses, which is
+  // all of them outside the large code model. The format is in the Linux Standard Base:
+  // https://refspecs.linuxfoundation.org/LSB_5.0.0/LSB-Core-generic/LSB-Core-generic/ehframechpt.html
   std::set<Dwarf_Off> usual_cies;
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off offset = 0, next = 0;
        dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
     if (dwarf_cfi_cie_p(&entry)) {
-      // The encoding is the last byte of the augmentation's data.
+      // Compilers put "R", the encoding of addresses, last among the augmentations that have data.
       const std::size_t size = entry.cie.augmentation_data_size;
       if (size > 0 && entry.cie.augmentation_data != nullptr &&
           entry.cie.augmentation_data[size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) {

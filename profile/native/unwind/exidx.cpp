@@ -20,8 +20,8 @@ void append_low_bytes(std::string& instructions, std::uint32_t word, int count) 
   while (count-- > 0) instructions += static_cast<char>(word >> (8 * count));
 }
 
-/// Follows the virtual stack pointer as an offset from a register, so that the result is a rule
-/// like any other and the instructions are decoded once.
+/// Runs the unwinding instructions symbolically: the ABI's "virtual stack pointer" is kept as a
+/// register plus an offset. The result is an `UnwindRule`, which serves every later sample.
 class ExidxMachine {
  public:
   UnwindRule run(std::string_view instructions) {
@@ -81,7 +81,7 @@ class ExidxMachine {
     if (op < 0x80) return move(-((op & 0x3F) * 4 + 4));
     if (op < 0x90) return pop((op & 0xFU) << 12 | std::uint32_t{in.u8()} << 4);
     if (op < 0xA0) {
-      // Taking the stack pointer from a register. Compilers do it before they pop anything.
+      // "Set vsp = r[nnnn]". Compilers emit this before any pop, so the offsets start over.
       base_ = op & 0xF;
       offset_ = 0;
       return std::ranges::none_of(popped_, &std::optional<std::int32_t>::has_value);
@@ -128,7 +128,8 @@ std::optional<std::string> ExidxTable::instructions_of(std::size_t entry) const 
   std::string instructions;
   std::uint32_t more_words = 0;
   if ((word & kCompactModel) == 0) {
-    // That was a personality routine. GCC's and LLVM's go on with a count and three instructions.
+    // In the generic model, the first word points to a personality routine. For GCC's and LLVM's,
+    // the next word has a count of further words, and three instructions.
     word = extra.u32();
     more_words = word >> 24;
     append_low_bytes(instructions, word, 3);

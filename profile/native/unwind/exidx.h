@@ -5,13 +5,15 @@
 namespace stackwire::native {
 
 /// `.ARM.exidx`, the only unwind table of a stripped 32-bit ARM binary. It describes each function
-/// after its prologue. The format is in ARM's "Exception Handling ABI", sections 6, 7 and 10.
+/// after its prologue. The format is in ARM's "Exception Handling ABI", sections 6, 7 and 10:
+/// https://github.com/ARM-software/abi-aa/blob/main/ehabi32/ehabi32.rst
 class ExidxTable {
  public:
   explicit ExidxTable(const ElfFile& elf);
 
   [[nodiscard]] UnwindRule rule_at(LinkAddress address) const;
-  /// The linker makes one entry of neighbours that unwind alike, so a range may hold several.
+  /// The linker merges the entries of neighbouring functions that unwind alike, so a range may hold
+  /// several functions.
   [[nodiscard]] std::vector<CodeRange> functions() const;
 
  private:

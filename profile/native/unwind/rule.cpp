@@ -31,7 +31,8 @@ bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stac
   registers.set(arch.stack_pointer, cfa);
   for (std::size_t i = 0; i < rule.saved_count; ++i) {
     const std::uint64_t slot = cfa + rule.saved[i].cfa_offset;
-    // In an epilogue the tables still point at slots that have been popped, below the copy.
+    // In an epilogue, the tables still name the slots of registers that were already popped. Those
+    // lie below the stack pointer, and the register itself has the value.
     if (slot >= stack.start()) registers.set(rule.saved[i].reg, stack.word_at(slot));
   }
   return true;

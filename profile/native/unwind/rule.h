@@ -34,7 +34,8 @@ struct ExpressionOp {
 using Expression = std::vector<ExpressionOp>;
 
 /// How to get from a frame at one address to its caller's. The canonical frame address (CFA) is
-/// the caller's stack pointer, and saved registers are found from it.
+/// the caller's stack pointer, and saved registers are found from it. See section 6.4 of
+/// https://dwarfstd.org/doc/DWARF5.pdf.
 struct UnwindRule {
   enum class Kind : std::uint8_t {
     none,     ///< No table covers the address.
@@ -52,7 +53,8 @@ struct UnwindRule {
   };
 
   Kind kind = Kind::none;
-  /// The caller was interrupted, so its address is of the next instruction and follows no call.
+  /// The frame is a signal handler's trampoline. The code below it was interrupted and made no
+  /// call, so its address is that of the instruction to run next, and not a return address.
   bool signal_frame = false;
   /// The register that holds the caller's address, once the saved ones are restored.
   std::uint8_t return_register = 0;
@@ -74,7 +76,7 @@ bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stac
 
 struct Evaluated {
   std::uint64_t number = 0;
-  /// Otherwise the number is the address of the value.
+  /// True if the result is the value itself, and false if it is the address where that is stored.
   bool is_value = false;
 };
 

@@ -9,7 +9,8 @@ constexpr std::size_t kRecentStacks = 16;
 
 void StackRepair::remember(const std::vector<WalkedFrame>& whole) {
   if (whole.size() < 2) return;
-  // The innermost frame is at no call, so it can match nothing, and would make each stack differ.
+  // The innermost frame is left out. Its address is no call site, so no cut stack can end in it,
+  // and it would make nearly every remembered stack differ.
   const std::span<const WalkedFrame> callers = std::span(whole).subspan(1);
   const auto same = [&](const auto& known) { return std::ranges::equal(known, callers); };
   if (std::ranges::any_of(recent_, same)) return;

@@ -4,7 +4,8 @@
 
 namespace stackwire::native {
 
-/// One thread's recent whole stacks, from which a cut one gets its outer frames.
+/// A sample copies only the top of the stack, so a deep stack loses its outer frames. This keeps
+/// one thread's recent whole stacks, and completes a cut one from them.
 class StackRepair {
  public:
   void remember(const std::vector<WalkedFrame>& whole);

@@ -28,7 +28,8 @@ bool ends_in_x86_call(std::string_view code) {
     return static_cast<std::uint8_t>(code[code.size() - distance]);
   };
   if (from_end(5) == 0xE8) return true;
-  // FF /2, followed by up to five bytes of addressing.
+  // An indirect call is the opcode FF with 2 in the middle bits of the next byte, and then up to five
+  // bytes of addressing. E8, above, is a direct call.
   return std::ranges::any_of(std::array{2, 3, 4, 6, 7}, [&](std::size_t length) {
     return from_end(length) == 0xFF && (from_end(length - 1) >> 3 & 7) == 2;
   });
@@ -57,7 +58,8 @@ std::optional<std::uint32_t> x86_frame_bytes(std::string_view code) {
 }  // namespace
 
 UnwindRule aarch64_signal_rule() {
-  // A siginfo_t, the start of a ucontext_t, and the sigcontext's fault address.
+  // In the kernel's rt_sigframe (arch/arm64/kernel/signal.c), the registers come after a siginfo_t,
+  // the start of a ucontext_t, and the sigcontext's fault address.
   return sigcontext_rule(Arch::aarch64, 128 + 176 + 8);
 }
 
@@ -103,7 +105,8 @@ std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) 
 
 UnwindRule UnwindTables::rule_at(LinkAddress address) {
   if (auto signal = signal_return_rule(address)) return std::move(*signal);
-  // Entry code is written by hand. The loader's has no table, and on ARM one that says nothing.
+  // Code at the entry point has no caller, but often no table says so: it is hand-written assembly.
+  // The dynamic loader's `_start` has no table at all, and on ARM an empty one.
   constexpr std::uint64_t kEntryCodeBytes = 96;
   const bool near_entry =
       raw(elf_.entry_point()) != 0 && raw(address) - raw(elf_.entry_point()) < kEntryCodeBytes;
@@ -150,7 +153,7 @@ bool UnwindTables::follows_call(LinkAddress return_address) const {
       load<std::uint32_t>(elf_.bytes_at(LinkAddress{raw(return_address) - 4}, 4), 0);
   if (elf_.arch() != Arch::aarch64 || !before) return true;
   const bool is_bl = (*before & 0xFC000000) == 0x94000000;
-  const bool is_blr = (*before & 0xFEFFF000) == 0xD63F0000;  // With authentication, or without.
+  const bool is_blr = (*before & 0xFEFFF000) == 0xD63F0000;  // Also BLRAA and BLRAB.
   return is_bl || is_blr;
 }
 

@@ -15,7 +15,7 @@ class UnwindTables {
   UnwindRule rule_at(LinkAddress address);
   /// The function that holds `address`, as far as the tables give its bounds.
   std::optional<CodeRange> function_at(LinkAddress address);
-  /// False only if the code before `return_address` is surely no call.
+  /// False only if the instruction before `return_address` is certainly not a call.
   [[nodiscard]] bool follows_call(LinkAddress return_address) const;
   /// What the prologue of an x86-64 function takes off the stack after it has set the frame
   /// pointer. Nothing if `rule`, which is that of `address`, does not go by the frame pointer.

@@ -3,7 +3,8 @@
 namespace stackwire::native {
 namespace {
 
-/// A 64 KiB copy holds no more. It ends a walk that signal frames lead in a circle.
+/// A stack copy of 64 KiB holds no more frames. The limit ends a walk that goes round in circles,
+/// which damaged signal frames can cause.
 constexpr std::size_t kMaxWalkedFrames = 16'384;
 
 class Walk {
@@ -31,7 +32,8 @@ class Walk {
       if (const auto end = by_table ? step_by(rule) : step_by_frame_pointer()) return *end;
 
       const std::uint64_t sp = registers_.get(arch_.stack_pointer).value_or(0);
-      // Only an innermost function can have taken no stack, and a handler may have its own.
+      // A caller's frame lies higher on the stack. The exceptions are an innermost function that
+      // has pushed nothing yet, and a signal handler on a stack of its own (sigaltstack).
       const bool climbs = sp > frame.stack_pointer || (innermost_ && sp == frame.stack_pointer);
       if (!climbs && !rule.signal_frame) return StackEnd::no_unwind_info;
       if (return_address_ == 0) return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
@@ -40,8 +42,8 @@ class Walk {
       info = code_.unwind_info(frame.address);
       if (info == nullptr) return StackEnd::no_unwind_info;
       if (by_table && !rule.signal_frame && !info->follows_call && !info->rule.signal_frame) {
-        // makecontext and its kin plant such an address at the bottom of a fiber's stack. Whatever
-        // lies above it, or is left in the frame pointer, belongs to another stack.
+        // No call can have pushed this return address. makecontext(3) and other fiber libraries put
+        // one at the bottom of a fiber's stack. Whatever lies above it, or is left in the frame pointer, belongs to another stack.
         return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
       }
       frames.push_back(frame);
@@ -119,7 +121,8 @@ class Walk {
 
 StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
                 std::vector<WalkedFrame>& frames) {
-  // Each step needs the last one's read, so the walk would wait for memory frame by frame.
+  // Each step depends on the word that the last one read, so without prefetching the walk would
+  // take one cache miss after another.
   constexpr std::size_t kCacheLine = 64;
   for (std::size_t i = 0; i < std::min<std::size_t>(stack.size(), 4096); i += kCacheLine) {
     __builtin_prefetch(stack.data() + i);

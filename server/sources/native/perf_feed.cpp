@@ -22,7 +22,16 @@ class PerfFeed final : public Feed {
  public:
   explicit PerfFeed(const FeedOptions& options) : events_(options), crashes_(options.pid) {
     crashes_.watch(options.pid, "");
-    drainer_ = std::jthread([this](const std::stop_token& stop) { drain_when_woken(stop); });
+    drainer_ = std::jthread([this](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        try {
+          drain_when_woken(stop);
+        } catch (...) {
+          // Memory ran out. The record stays in its ring, and the kernel counts what overflows.
+          std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        }
+      }
+    });
     attach_to_tree(options);
   }
 

@@ -14,16 +14,17 @@
 namespace stackwire::native {
 namespace {
 
-/// Nothing tells of a new thread, so the list is read this often.
+/// There is no notification of a new thread, so /proc/self/task is read this often.
 constexpr Duration kListThreadsEvery = std::chrono::milliseconds(20);
-/// A thread that has used this much CPU time beyond its samples does not take the signal.
+/// A thread that uses this much CPU time without a sample is reported: the signal does not reach it.
 constexpr Duration kMostUnsampled = std::chrono::milliseconds(200);
 
 /// Signals one thread whenever it has used another interval of CPU time. Unlike a timer on real
 /// time, it leaves a thread that sleeps asleep.
 class CpuTimer {
  public:
-  // The clock is that of pthread_getcpuclockid, which takes no thread id.
+  // pthread_getcpuclockid needs a pthread_t, and only the thread id is known. So the clock's id is
+  // made as the kernel defines it: make_thread_cpuclock in include/linux/posix-timers.h.
   CpuTimer(int tid, Duration interval) : clock_(~tid * 8 | 6), used_before_(clock_time()) {
     sigevent event{};
     event.sigev_notify = SIGEV_THREAD_ID;
@@ -140,7 +141,8 @@ class SignalFeed final : public Feed {
   }
 
   FeedOptions options_;
-  /// Before the timers, so that it is there for their first signal and their last.
+  /// Declared before the timers, so that it is installed before their first signal and removed after
+  /// their last.
   SignalHandler handler_;
   std::map<int, TimedThread> threads_;
   Timestamp listed_at_;

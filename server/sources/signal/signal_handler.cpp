@@ -12,11 +12,12 @@
 namespace stackwire::native {
 namespace {
 
-/// Timers fire on the kernel's tick, so a CPU sends at most 1000 signals a second.
+/// CPU-time timers fire only on the kernel's tick, so a CPU sends at most 1000 signals a second.
+/// This many slots last for 32 ms, and they are emptied every few.
 constexpr std::size_t kSlotsForEachCpu = 32;
 constexpr std::size_t kFewestSlots = 256;
 
-// A signal's handler belongs to the whole process.
+// A process has one handler for each signal, so only one `SignalHandler` can exist at a time.
 std::atomic<bool> signal_is_claimed = false;
 std::atomic<SignalHandler*> current_handler = nullptr;
 std::atomic<int> handlers_running = 0;
@@ -44,8 +45,8 @@ void pack_registers(const mcontext_t& machine, PackedRegisters& packed) {
 }
 #endif
 
-/// Where a fiber's stack ends is unknown, so the kernel copies: it stops at a page that is not
-/// mapped, where memcpy would fault. Returns the number of bytes, or -1.
+/// The end of a fiber's stack is not known, and memcpy would fault past it. process_vm_readv(2) stops
+/// at the first page that is not mapped. Returns the number of bytes, or -1.
 long copy_own_memory(int tid, std::uint64_t start, std::vector<char>& room) {
   const iovec here{room.data(), room.size()};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from a register.
@@ -87,7 +88,8 @@ SignalHandler::SignalHandler(std::size_t stack_bytes)
 }
 
 SignalHandler::~SignalHandler() {
-  // This discards the signals that are still pending, which by default would end the process.
+  // Ignoring a signal discards those that are pending (POSIX, "Signal Actions"). Under the default
+  // action that is restored next, one late SIGPROF would end the process.
   std::signal(kSampleSignal, SIG_IGN);
   sigaction(kSampleSignal, &previous_, nullptr);
   current_handler = nullptr;

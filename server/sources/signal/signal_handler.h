@@ -13,7 +13,7 @@ namespace stackwire::native {
 
 inline constexpr int kSampleSignal = SIGPROF;
 
-/// A thread as the signal found it.
+/// The state of a thread at the moment that the signal interrupted it.
 struct Interruption {
   Timestamp time;
   int tid = 0;
@@ -21,7 +21,7 @@ struct Interruption {
   std::int64_t periods = 0;
   std::array<char, 16> thread_name{};
   std::uint64_t program_counter = 0;
-  /// As perf packs them.
+  /// In perf's order, as `Registers::from_perf` takes them.
   std::string_view registers;
   std::string_view stack;
 };

@@ -1,9 +1,12 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "profile/native/address_space.h"
+#include "profile/native/symbol_store.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/symbols/symbol_table.h"
+#include "server/system/read_file.h"
 
 namespace stackwire::native {
 namespace {
@@ -45,6 +48,49 @@ TEST(Symbols, CompiledCodeHasTheNameOfItsLatestWholeLine) {
   update();
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1088}), "JS:*new");
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1100}), "");
+}
+
+TEST(Symbols, ARunningProgramKeepsItsNewestAndItsSampledCompiledNames) {
+  struct LiveImage : FileImage {
+    using FileImage::FileImage;
+    [[nodiscard]] std::optional<Timestamp> unchanged_since() const override { return Timestamp{}; }
+  };
+  JitSymbols symbols(/*max_bytes=*/20'000);
+  std::string file = "10 10 hot\n";
+  for (int i = 1; i <= 1000; ++i) {
+    LiveImage image(Bytes::from(file += fmt::format("{:x} 10 cold\n", i * 0x100)));
+    symbols.update(image);
+    ASSERT_EQ(symbols.sample_at(ProcessAddress{0x10}), "hot");
+  }
+  EXPECT_TRUE(symbols.has_dropped_names());
+  EXPECT_EQ(symbols.name_at(ProcessAddress{0x100}), "");
+  EXPECT_EQ(symbols.name_at(ProcessAddress{std::uint64_t{1000} * 0x100}), "cold");
+}
+
+/// Gets the fixture from the store under this path, names an address in it, and lets go of it.
+std::weak_ptr<Binary> use_once(SymbolStore& store, const std::string& path) {
+  std::shared_ptr<Binary> binary = store.get(
+      {}, {path},
+      ElfFile::open(std::make_unique<FileImage>(read_file(STACKWIRE_FIXTURES "/arm/aarch64"))));
+  binary->names(FileOffset{0x400});
+  const std::weak_ptr<Binary> watched = std::exchange(binary, nullptr);
+  store.trim();
+  return watched;
+}
+
+TEST(SymbolStore, DropsTheLongestIdleBinariesToStayWithinItsBytes) {
+  SymbolStore roomy;
+  const std::size_t bytes_of_one = use_once(roomy, "/a").lock()->bytes_held();
+  SymbolStore store({.bytes = bytes_of_one * 7 / 2});
+  const std::shared_ptr<Binary> in_use = use_once(store, "/in-use").lock();
+  const auto first = use_once(store, "/first");
+  const auto second = use_once(store, "/second");
+  const auto first_again = use_once(store, "/first");
+  EXPECT_EQ(first_again.lock(), first.lock());
+  use_once(store, "/third");
+  EXPECT_TRUE(second.expired());
+  EXPECT_FALSE(first.expired());
+  EXPECT_EQ(store.size(), 3);
 }
 
 TEST(Mappings, ANewOneLeavesTheRestOfWhatItOverlaps) {

@@ -141,6 +141,23 @@ TEST_F(Embedding, AProgramThatItStartsDoesNotHoldThePort) {
   pclose(child);
 }
 
+TEST_F(Embedding, SurvivesCallbacksThatThrowAnything) {
+  Server::Options throwing = options();
+  int calls = 0;
+  throwing.runtimes[0].start = [&](auto) {
+    if (++calls == 1) throw 1;
+  };
+  throwing.runtimes[0].stop = [this] {
+    sink.add(SampledThread().now(), std::array{CallFrame{.name = "last"}});
+    throw 2;
+  };
+  throwing.log = [](Server::Severity, std::string_view) { throw 3; };
+  const Server server(throwing);
+  EXPECT_THAT(post(server, "start"), HasSubstr("an exception of an unknown type"));
+  EXPECT_THAT(post(server, "start"), HasSubstr(" 200 OK"));
+  EXPECT_THAT(post(server, "stop"), HasSubstr("an exception of an unknown type"));
+}
+
 TEST_F(Embedding, SaysWhatIsWrong) {
   const auto fails_with = [](const std::string& text) {
     return ThrowsMessage<std::runtime_error>(HasSubstr(text));

@@ -37,7 +37,7 @@ struct CallFrame {
 /// Stands for a frame in the sink that interned it, for as long as that lives.
 enum class InternedFrame : std::uint32_t {};
 
-/// All of a sample but its stack. `SampledThread::now` fills it in.
+/// Everything that a sample has, except its stack. `SampledThread::now` fills it in.
 struct SamplePoint {
   std::chrono::steady_clock::time_point time = {};
   std::uint64_t thread_id = 0;
@@ -47,11 +47,12 @@ struct SamplePoint {
   std::uint64_t fiber_id = 0;
   /// The outer frames are missing, so the stack hangs under "(truncated)".
   bool truncated = false;
-  /// The runtime had left its own code, so a frame named after the VM tag takes the self time.
+  /// Set it if the thread was not running script code, as in a built-in or the compiler. A frame
+  /// named after the VM tag is then added on top, and takes the self time.
   bool exit_frame = false;
 };
 
-/// Stands for the thread that made it. It can be copied, and can outlive the thread.
+/// A handle to the thread that constructed it. It can be copied, and can outlive the thread.
 class SampledThread {
  public:
   SampledThread() noexcept;

@@ -18,9 +18,9 @@ struct RunningServer;
 struct RuntimeSampler {
   /// It must outlive the server.
   SampleSink* sink = nullptr;
-  /// From now on, add a sample of each thread about this often.
+  /// Must make the sampler add a sample of each thread about this often.
   std::function<void(std::chrono::nanoseconds interval)> start = {};
-  /// Add the last samples before returning.
+  /// Must stop the sampler, and add its last samples before it returns.
   std::function<void()> stop = {};
 };
 
@@ -31,7 +31,7 @@ class Server {
   enum class Severity : std::uint8_t { debug, info, warning, error };
 
   struct Options {
-    /// Each is a target.
+    /// Each runtime is offered to clients as a target that they can record.
     std::vector<RuntimeSampler> runtimes = {};
     /// Whether the process's native stacks are a target.
     bool native = false;
@@ -41,7 +41,8 @@ class Server {
     std::string host = "127.0.0.1";
     /// 0 picks a free port. The default is 9222, or a free one if that is taken.
     std::optional<std::uint16_t> port = {};
-    /// Is given one line at a time, from any thread, and must not throw. Nothing else is printed.
+    /// Is given one line at a time, from any thread. What it throws is ignored. Nothing else is
+    /// printed.
     std::function<void(Severity, std::string_view)> log = {};
   };
 
