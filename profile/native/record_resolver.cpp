@@ -16,6 +16,7 @@ void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   Sample resolved =
       resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
   resolved.labels = labels;
+  if (!resolver_.thread_name().empty()) threads_.rename(record, resolver_.thread_name());
   threads_.add_sample(record, resolved, std::get<SampleRecord>(record.body).period);
 }
 

@@ -13,6 +13,29 @@ constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
 constexpr std::string_view kJitNamesDropped =
     "A perf map has more names than are kept, so some compiled code is shown as [jit].";
 
+/// The code of a process, with what a splicer knows of the parts that have no file.
+class CodeWithRuntime final : public CodeMap, public MachineCode {
+ public:
+  CodeWithRuntime(AddressSpace& memory, Splicer* splicer) : memory_(memory), splicer_(splicer) {}
+
+  const UnwindInfo* unwind_info(ProcessAddress address) override {
+    const Mapping* mapping = memory_.find(address);
+    const bool has_file = mapping != nullptr && mapping->binary != nullptr;
+    const UnwindInfo* known = has_file ? nullptr : splicer_->unwind_info(address);
+    return known != nullptr ? known : memory_.unwind_info(address);
+  }
+
+  const Function* function_at(ProcessAddress address) override {
+    const Mapping* mapping = memory_.find(address);
+    if (mapping == nullptr || mapping->binary == nullptr) return nullptr;
+    return mapping->binary->names(mapping->offset_of(address)).frames.front().function;
+  }
+
+ private:
+  AddressSpace& memory_;
+  Splicer* splicer_;
+};
+
 }  // namespace
 
 bool StackResolver::read_call_chain(const SampleRecord& sample) {
@@ -45,24 +68,60 @@ bool StackResolver::read_call_chain(const SampleRecord& sample) {
   return cut;
 }
 
+bool StackResolver::unwind_user_frames(const SampleRecord& taken, ProcessCode& code,
+                                       StackRepair& repair, Sample& sample) {
+  const bool chain_is_cut = read_call_chain(taken);
+  if (taken.registers.empty()) return chain_is_cut;
+  if (taken.user_arch == Arch::unknown) return true;
+  if (taken.stack.empty() && user_frames_.size() > 1) return chain_is_cut;
+
+  user_frames_.clear();
+  CodeWithRuntime with_runtime(code.memory, taken.splicer.get());
+  const StackEnd end = unwind(
+      taken.user_arch, Registers::from_perf(taken.user_arch, taken.register_mask, taken.registers),
+      taken.stack, taken.splicer ? static_cast<CodeMap&>(with_runtime) : code.memory, user_frames_);
+  if (end == StackEnd::root) repair.remember(user_frames_);
+  sample.repaired = end == StackEnd::copy_exhausted && repair.repair(user_frames_);
+  return end != StackEnd::root && !sample.repaired;
+}
+
+void StackResolver::splice_script_frames(const SampleRecord& taken, ProcessCode& code,
+                                         bool truncated) {
+  spliced_.frames.clear();
+  spliced_.truncated = truncated;
+  spliced_.lacks_script_frames = false;
+  CodeWithRuntime with_runtime(code.memory, taken.splicer.get());
+  taken.splicer->splice({user_frames_, taken.stack, truncated, with_runtime}, spliced_);
+  if (spliced_.lacks_script_frames) builder_.lose(loss::kScriptFramesUnread);
+}
+
+StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& code) {
+  StackId stack = builder_.stack({}, spliced_.truncated);
+  for (const SplicedFrame& frame : std::views::reverse(spliced_.frames)) {
+    if (frame.function == nullptr) {
+      stack = push(stack, user_names(record, code, frame.address));
+      continue;
+    }
+    const FunctionId function = builder_.function(view(*frame.function));
+    stack = builder_.stack(
+        stack,
+        builder_.location({.function = function, .line = frame.line, .inlined = frame.inlined}));
+  }
+  return stack;
+}
+
 Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepair& repair) {
   const auto& taken = std::get<SampleRecord>(record.body);
   Sample sample{.time = record.time};
-  bool truncated = read_call_chain(taken);
-  if (!taken.registers.empty() && taken.user_arch == Arch::unknown) {
-    truncated = true;
-  } else if (!taken.registers.empty() && (!taken.stack.empty() || user_frames_.size() <= 1)) {
-    user_frames_.clear();
-    const StackEnd end =
-        unwind(taken.user_arch,
-               Registers::from_perf(taken.user_arch, taken.register_mask, taken.registers),
-               taken.stack, code.memory, user_frames_);
-    if (end == StackEnd::root) repair.remember(user_frames_);
-    sample.repaired = end == StackEnd::copy_exhausted && repair.repair(user_frames_);
-    truncated = end != StackEnd::root && !sample.repaired;
+  const bool truncated = unwind_user_frames(taken, code, repair, sample);
+  spliced_.thread_name.clear();
+  if (taken.splicer) {
+    splice_script_frames(taken, code, truncated);
+    sample.stack = name_spliced_frames(record, code);
+  } else {
+    name_user_frames(record, code, truncated, sample);
   }
 
-  name_user_frames(record, code, truncated, sample);
   const Function* caller = nullptr;
   for (const ProcessAddress address : std::views::reverse(kernel_frames_)) {
     // Without symbols every kernel frame is "[kernel]", so a frame equal to its caller is left out.

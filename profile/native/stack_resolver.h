@@ -3,6 +3,7 @@
 #include "profile/model/builder.h"
 #include "profile/native/address_space.h"
 #include "profile/native/binaries.h"
+#include "profile/native/splice/splicer.h"
 #include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/unwind/stack_repair.h"
 
@@ -16,7 +17,8 @@ struct ProcessCode {
   boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
 };
 
-/// Turns what a sample copied into a stack of named frames.
+/// Turns what a sample copied into a stack, in four stages: it unwinds the machine frames, splices
+/// script frames in among them, names the addresses, and interns the result in the builder.
 class StackResolver {
  public:
   StackResolver(Binaries& binaries, ProfileBuilder& builder)
@@ -24,6 +26,8 @@ class StackResolver {
 
   /// Gives the sample its stack, and says whether it was repaired.
   Sample resolve(const Record& record, ProcessCode& code, StackRepair& repair);
+  /// What a script runtime calls the thread of the sample that was resolved last, or empty.
+  [[nodiscard]] const std::string& thread_name() const { return spliced_.thread_name; }
 
   /// Where the kernel modules lie whose symbols come with the recording, as hiperf's do.
   AddressSpace& kernel_memory() { return kernel_memory_; }
@@ -49,6 +53,12 @@ class StackResolver {
     std::vector<std::pair<ProcessAddress, StackId>> frames;
   };
 
+  /// Fills `user_frames_`. True if the outermost ones are missing.
+  bool unwind_user_frames(const SampleRecord& taken, ProcessCode& code, StackRepair& repair,
+                          Sample& sample);
+  /// Fills `spliced_` from `user_frames_`.
+  void splice_script_frames(const SampleRecord& taken, ProcessCode& code, bool truncated);
+  StackId name_spliced_frames(const Record& record, ProcessCode& code);
   void name_user_frames(const Record& record, ProcessCode& code, bool truncated, Sample& sample);
   /// Splits the call chain that the kernel walked into `kernel_frames_` and `user_frames_`. True if
   /// the kernel cut it short.
@@ -75,6 +85,7 @@ class StackResolver {
   std::vector<LocationId> locations_;
   std::vector<ProcessAddress> kernel_frames_;
   std::vector<WalkedFrame> user_frames_;
+  SplicedStack spliced_;
 };
 
 }  // namespace stackwire::native

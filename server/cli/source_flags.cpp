@@ -17,6 +17,9 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
   command
       .add_option_function<std::string>("--sampler", choose, "auto is perf, or ptrace if refused")
       ->check(CLI::IsMember({"auto", "perf", "ptrace"}));
+  command.add_flag_callback(
+      "--no-script-frames", [&native] { native.script_frames = false; },
+      "Leave interpreters and JITs as machine code");
   command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(512U, 65'536U))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 
@@ -8,6 +9,8 @@
 
 /// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
 namespace stackwire::native {
+
+class Splicer;
 
 /// The views point into whatever the record was decoded from.
 struct SampleRecord {
@@ -26,6 +29,8 @@ struct SampleRecord {
   std::string_view stack;
   /// The rest of the record. With `--dedup_stack`, hiperf puts the id of a stored stack there.
   std::string_view tail;
+  /// What was read of a script runtime when the sample was taken, or null.
+  std::shared_ptr<Splicer> splicer;
 };
 
 /// Executable memory was mapped, over whatever was there.

@@ -91,6 +91,20 @@ void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
   }
 }
 
+std::vector<Symbol> exported_symbols(const ElfFile& elf) {
+  std::vector<Symbol> symbols;
+  const ElfFile::Section* section = elf.section(".dynsym");
+  if (section == nullptr) return symbols;
+  const ElfSymbols table(elf, *section);
+  GElf_Sym symbol;
+  std::string_view name;
+  for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+    if (symbol.st_shndx != SHN_UNDEF)
+      symbols.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
+  }
+  return symbols;
+}
+
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
                      std::vector<Symbol>& symbols) {
   if (elf.arch() != Arch::x86_64) return;

@@ -10,6 +10,9 @@ namespace stackwire::native {
 /// Adds the functions of `.symtab` and `.dynsym`, by link address.
 void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols);
 
+/// The functions and variables that `.dynsym` defines, by link address.
+std::vector<Symbol> exported_symbols(const ElfFile& elf);
+
 /// Adds "NAME@plt" for each x86-64 stub that jumps to another library. `names` holds their text.
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
                      std::vector<Symbol>& symbols);

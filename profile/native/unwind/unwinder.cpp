@@ -19,7 +19,7 @@ class Walk {
   [[gnu::flatten]] StackEnd run(std::vector<WalkedFrame>& frames) {
     const std::optional<std::uint64_t> pc = registers_.get(arch_.program_counter);
     if (!pc) return StackEnd::no_unwind_info;
-    WalkedFrame frame{ProcessAddress{*pc & arch_.code_mask}, stack_.start()};
+    WalkedFrame frame{ProcessAddress{*pc & arch_.code_mask}, stack_.start(), frame_pointer()};
     const UnwindInfo* info = code_.unwind_info(frame.address);
     frames.push_back(frame);
     if (info == nullptr) info = &kNothingKnown;
@@ -38,12 +38,13 @@ class Walk {
       if (!climbs && !rule.signal_frame) return StackEnd::no_unwind_info;
       if (return_address_ == 0) return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
 
-      frame = {ProcessAddress{return_address_ - (rule.signal_frame ? 0 : 1)}, sp};
+      frame = {ProcessAddress{return_address_ - (rule.signal_frame ? 0 : 1)}, sp, frame_pointer()};
       info = code_.unwind_info(frame.address);
       if (info == nullptr) return StackEnd::no_unwind_info;
       if (by_table && !rule.signal_frame && !info->follows_call && !info->rule.signal_frame) {
         // No call can have pushed this return address. makecontext(3) and other fiber libraries put
-        // one at the bottom of a fiber's stack. Whatever lies above it, or is left in the frame pointer, belongs to another stack.
+        // one at the bottom of a fiber's stack. Whatever lies above it, or is left in the frame
+        // pointer, belongs to another stack.
         return innermost_ ? StackEnd::no_unwind_info : StackEnd::root;
       }
       frames.push_back(frame);
@@ -56,6 +57,10 @@ class Walk {
 
  private:
   inline static const UnwindInfo kNothingKnown;
+
+  [[nodiscard]] std::uint64_t frame_pointer() const {
+    return registers_.get(arch_.frame_pointer).value_or(0);
+  }
 
   /// Finds the frame record of a function whose callees have not saved the frame pointer. The
   /// function's own variables are skipped, because they may hold the records of earlier calls.

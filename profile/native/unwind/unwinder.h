@@ -30,8 +30,13 @@ struct WalkedFrame {
   /// the return address, which may already belong to the next line or function.
   ProcessAddress address{};
   std::uint64_t stack_pointer = 0;
+  /// What the frame pointer register held in this frame, or 0 if that is unknown.
+  std::uint64_t frame_pointer = 0;
 
-  bool operator==(const WalkedFrame&) const = default;
+  /// The frame pointer does not count, since most code keeps other things in that register.
+  bool operator==(const WalkedFrame& other) const {
+    return address == other.address && stack_pointer == other.stack_pointer;
+  }
 };
 
 enum class StackEnd : std::uint8_t { root, copy_exhausted, no_unwind_info };

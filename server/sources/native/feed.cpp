@@ -26,6 +26,7 @@ HeldRecord::HeldRecord(Record borrowed) : record(std::move(borrowed)) {
 void RecordQueue::push(Record record) {
   const bool is_frequent = std::holds_alternative<SampleRecord>(record.body) ||
                            std::holds_alternative<SwitchRecord>(record.body);
+  if (scripts_ && !is_frequent) scripts_->note(record);
   HeldRecord held(std::move(record));
   const std::scoped_lock lock(mutex_);
   if (is_frequent && bytes_ > kMaxQueuedBytes) {

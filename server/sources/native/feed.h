@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/native/records/records.h"
+#include "server/sources/native/script_readers.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
@@ -30,6 +31,8 @@ struct FeedOptions {
   bool wall = false;
   /// If set, the threads that it names are not sampled, nor those that they start. Not for ptrace.
   std::function<bool(int pid, int tid)> leaves_out;
+  /// Null if interpreters and JITs are left as machine code.
+  std::shared_ptr<ScriptReaders> scripts;
 };
 
 /// A record with its own copy of the bytes that it points into.
@@ -44,10 +47,15 @@ struct HeldRecord {
 /// behind, samples are dropped and counted.
 class RecordQueue {
  public:
+  /// `scripts`, unless it is null, is told of each record as it comes.
+  explicit RecordQueue(std::shared_ptr<ScriptReaders> scripts = nullptr)
+      : scripts_(std::move(scripts)) {}
+
   void push(Record record);
   std::vector<HeldRecord> take();
 
  private:
+  std::shared_ptr<ScriptReaders> scripts_;
   std::mutex mutex_;
   std::vector<HeldRecord> records_;
   std::size_t bytes_ = 0;

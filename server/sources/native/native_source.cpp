@@ -44,9 +44,11 @@ class NativeSource final : public Source {
   void start(const SamplingRequest& request) override {
     if (ended()) throw Error(fmt::format("{} (pid {}) has exited", program_.title, program_.pid));
     const bool wall = request.asks_for(kWallMetric);
-    const native::FeedOptions wanted{program_.pid, request.interval,
-                                     std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
-                                     program_.is_held && program_.is_held(), wall};
+    native::FeedOptions wanted{program_.pid, request.interval,
+                               std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
+                               program_.is_held && program_.is_held(), wall};
+    if (options_.script_frames)
+      scripts_ = wanted.scripts = std::make_shared<native::ScriptReaders>(options_.symbols.files);
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
                                                     : native::start_perf_feed(wanted);
     live_.emplace(options_.symbols, feed_->reports_switches(), wall ? kWallMetric : kCpuMetric);
@@ -64,6 +66,7 @@ class NativeSource final : public Source {
     const native::Feed::Records last = std::exchange(feed_, nullptr)->take();
     interpret(last, batch);
     live_.reset();
+    scripts_.reset();
   }
 
  private:
@@ -74,13 +77,17 @@ class NativeSource final : public Source {
         live_->binaries.binary_for(held.record);
     }
     for (const native::HeldRecord& held : taken.records) live_->resolver.add(held.record);
+    if (scripts_) {
+      for (const std::string& warning : scripts_->take_warnings()) live_->builder.warn(warning);
+    }
     live_->hand_over(taken.until, batch, options_.source_files.get());
   }
 
   NativeProgram program_;
   NativeOptions options_;
   std::uint64_t start_time_ = 0;
-  /// These two exist only while the source samples.
+  /// These exist only while the source samples.
+  std::shared_ptr<native::ScriptReaders> scripts_;
   std::unique_ptr<native::Feed> feed_;
   std::optional<native::LiveResolver> live_;
 };

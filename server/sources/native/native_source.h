@@ -13,6 +13,8 @@ struct NativeOptions {
   SamplerKind sampler = SamplerKind::automatic;
   /// How much of the stack each sample copies.
   std::uint32_t stack_bytes = 16 << 10;
+  /// Whether the frames of Python and other runtimes stand in for the machine code that runs them.
+  bool script_frames = true;
   native::SymbolOptions symbols;
   /// If set, it is told of the source files that the programs' debug information names.
   std::shared_ptr<SourceFiles> source_files;

@@ -20,7 +20,8 @@ constexpr int kMaxAttachRounds = 5;
 
 class PerfFeed final : public Feed {
  public:
-  explicit PerfFeed(const FeedOptions& options) : events_(options), crashes_(options.pid) {
+  explicit PerfFeed(const FeedOptions& options)
+      : scripts_(options.scripts), events_(options), crashes_(options.pid), queue_(scripts_) {
     crashes_.watch(options.pid, "");
     drainer_ = std::jthread([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
@@ -126,7 +127,11 @@ class PerfFeed final : public Feed {
     for (PerfRing& ring : events_.rings()) {
       ring.drain([&](std::string_view bytes) {
         std::optional<Record> record = decode_record(bytes, events_.layout());
-        if (record && !is_double(*record, ring.cpu())) queue_.push(std::move(*record));
+        if (!record || is_double(*record, ring.cpu())) return;
+        if (auto* sample = std::get_if<SampleRecord>(&record->body); sample != nullptr && scripts_)
+          sample->splicer =
+              scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
+        queue_.push(std::move(*record));
       });
     }
   }
@@ -154,6 +159,7 @@ class PerfFeed final : public Feed {
     }
   }
 
+  std::shared_ptr<ScriptReaders> scripts_;
   PerfEvents events_;
   CrashWatcher crashes_;
   /// The names of the processes that have called exec and mapped nothing since.

@@ -35,6 +35,7 @@ struct KnownProcess {
 struct Capture {
   tracee::Snapshot snapshot;
   std::string stack;
+  std::shared_ptr<Splicer> splicer;
 };
 
 struct KnownThread {

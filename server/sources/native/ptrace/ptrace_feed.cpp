@@ -38,7 +38,8 @@ void wake_promptly() {
 class PtraceFeed final : public Feed {
  public:
   explicit PtraceFeed(const FeedOptions& options)
-      : sampler_(options, queue_),
+      : queue_(options.scripts),
+        sampler_(options, queue_),
         thread_([this, interval = options.interval](const std::stop_token& stop) {
           try {
             run(stop, interval);

@@ -15,6 +15,16 @@ constexpr Duration kTimeToExec = std::chrono::microseconds(1500);
 /// sample stands for a longer time.
 constexpr Duration kPerWaitSample = std::chrono::microseconds(250);
 
+SampleRecord sample_of(const Capture& taken, Duration weight) {
+  return {.period = static_cast<std::uint64_t>(weight.count()),
+          .ip = ProcessAddress{taken.snapshot.program_counter},
+          .user_arch = taken.snapshot.arch,
+          .register_mask = taken.snapshot.register_mask,
+          .registers = taken.snapshot.registers,
+          .stack = taken.stack,
+          .splicer = taken.splicer};
+}
+
 }  // namespace
 
 ThreadSampler::ThreadSampler(const FeedOptions& options, RecordQueue& queue)
@@ -148,7 +158,7 @@ void ThreadSampler::look_at_blocked(KnownThread& thread) {
   }
   // It is not stopped while it copies, so the time that this takes is sampled here.
   if (thread.account.owed(thread.use.time) < options_.interval) return;
-  const Capture taken = capture(thread, std::move(*snapshot));
+  const Capture taken = capture(thread, std::move(*snapshot), ThreadMotion::blocked);
   if (thread.files.cpu_use() != thread.use) return;
   const TimeAccount::Share share = thread.account.pay(thread.use.time, status->kernel_time, true);
   coverage_.add(share);
@@ -202,7 +212,7 @@ void ThreadSampler::sample_stopped(int tid) {
     const double part = static_cast<double>(share.time.count()) / static_cast<double>(owed.count());
     weight = std::chrono::duration_cast<Duration>((monotonic_now() - thread->sampled_until) * part);
   }
-  push_sample(*thread, capture(*thread, std::move(*snapshot)), weight);
+  push_sample(*thread, capture(*thread, std::move(*snapshot), ThreadMotion::stopped), weight);
 }
 
 void ThreadSampler::sample_wait(KnownThread& thread) {
@@ -210,7 +220,7 @@ void ThreadSampler::sample_wait(KnownThread& thread) {
     std::optional<tracee::Snapshot> snapshot = thread.files.blocked_at();
     // It may have called exec since its status was last read.
     if (!snapshot || !census_.read_status(thread) || census_.is_before_exec()) return;
-    Capture taken = capture(thread, std::move(*snapshot));
+    Capture taken = capture(thread, std::move(*snapshot), ThreadMotion::blocked);
     // If it has had a turn meanwhile, the stack may not fit the registers.
     if (thread.files.cpu_use() != thread.use) return;
     taken.stack.shrink_to_fit();
@@ -244,10 +254,14 @@ void ThreadSampler::sample_long_waits() {
   }
 }
 
-Capture ThreadSampler::capture(KnownThread& thread, tracee::Snapshot snapshot) {
+Capture ThreadSampler::capture(KnownThread& thread, tracee::Snapshot snapshot,
+                               ThreadMotion motion) {
   census_.process_of(thread).maps.look(thread.pid, snapshot.program_counter, queue_);
   std::string stack = tracee::read_memory(thread.tid, snapshot.stack_pointer, options_.stack_bytes);
-  return {std::move(snapshot), std::move(stack)};
+  Capture taken{std::move(snapshot), std::move(stack)};
+  if (options_.scripts)
+    taken.splicer = options_.scripts->capture(thread.pid, thread.tid, motion, sample_of(taken, {}));
+  return taken;
 }
 
 void ThreadSampler::push_sample(KnownThread& thread, const Capture& taken, Duration weight) {
@@ -259,13 +273,7 @@ void ThreadSampler::push_sample(KnownThread& thread, const Capture& taken, Durat
                                monotonic_now() - thread.account.owed(thread.use.time) - weight);
   thread.sampled_until = start + weight;
   thread.has_sample = true;
-  queue_.push({start, thread.pid, thread.tid,
-               SampleRecord{.period = static_cast<std::uint64_t>(weight.count()),
-                            .ip = ProcessAddress{taken.snapshot.program_counter},
-                            .user_arch = taken.snapshot.arch,
-                            .register_mask = taken.snapshot.register_mask,
-                            .registers = taken.snapshot.registers,
-                            .stack = taken.stack}});
+  queue_.push({start, thread.pid, thread.tid, sample_of(taken, weight)});
 }
 
 }  // namespace stackwire::native

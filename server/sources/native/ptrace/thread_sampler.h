@@ -35,7 +35,7 @@ class ThreadSampler {
   void sample_wait_until(KnownThread& thread, Timestamp end);
   void sample_long_waits();
   /// Both ways of sampling read the thread's memory here, and nowhere else.
-  Capture capture(KnownThread& thread, tracee::Snapshot snapshot);
+  Capture capture(KnownThread& thread, tracee::Snapshot snapshot, ThreadMotion motion);
   void push_sample(KnownThread& thread, const Capture& taken, Duration weight);
 
   FeedOptions options_;

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace stackwire::native {
+
+/// The memory of a sampled process, or a saved image of it. What it gives is input like any file:
+/// it may be torn, cyclic or wrong. It may be read from several threads at once.
+class ProcessMemory {
+ public:
+  struct Part {
+    std::uint64_t address = 0;
+    std::span<char> into;
+  };
+
+  virtual ~ProcessMemory() = default;
+
+  /// Fills the parts in their order, with one system call where that is possible. It ends at the
+  /// first byte that is not mapped, and gives the number of bytes that it has read.
+  [[nodiscard]] virtual std::size_t read(std::span<const Part> parts) const = 0;
+
+  /// False unless all of it is mapped.
+  [[nodiscard]] bool fill(std::uint64_t address, std::span<char> into) const {
+    const Part part{address, into};
+    return read({&part, 1}) == into.size();
+  }
+  template <class T>
+  [[nodiscard]] std::optional<T> value(std::uint64_t address) const {
+    T found{};
+    if (!fill(address, {reinterpret_cast<char*>(&found), sizeof found})) return std::nullopt;
+    return found;
+  }
+  /// The caller must bound a `size` that it has read from the process.
+  [[nodiscard]] std::optional<std::string> bytes(std::uint64_t address, std::size_t size) const {
+    std::string found(size, '\0');
+    if (!fill(address, found)) return std::nullopt;
+    return found;
+  }
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/model/function.h"
+#include "profile/native/unwind/unwinder.h"
+
+namespace stackwire::loss {
+/// Samples whose script frames could not be read, or changed while they were read.
+inline constexpr std::string_view kScriptFramesUnread = "script_frames_unread";
+}  // namespace stackwire::loss
+
+namespace stackwire::native {
+
+/// What a splicer may ask about the machine code of the sampled process.
+class MachineCode {
+ public:
+  /// The function at an address, apart from those inlined into it. Null unless a file is mapped
+  /// there, so also for the code that a JIT has made.
+  virtual const Function* function_at(ProcessAddress address) = 0;
+
+ protected:
+  ~MachineCode() = default;
+};
+
+/// A sample's stack as the unwinder has left it.
+struct UnwoundStack {
+  /// Innermost first. Those that were taken from an earlier stack lie beyond `copy`.
+  std::span<const WalkedFrame> frames;
+  /// The stack's memory at the moment of the sample, from the first frame's stack pointer up.
+  std::string_view copy;
+  /// Whether the outermost frames are missing.
+  bool truncated = false;
+  MachineCode& code;
+};
+
+/// A machine frame, which the resolver then names, or a script frame.
+struct SplicedFrame {
+  /// For a machine frame, as in `WalkedFrame`.
+  ProcessAddress address{};
+  /// Null for a machine frame. It must last as long as the splicer.
+  const Function* function = nullptr;
+  /// As in `Location`.
+  std::uint32_t line = 0;
+  bool inlined = false;
+};
+
+struct SplicedStack {
+  /// Innermost first.
+  std::vector<SplicedFrame> frames;
+  /// Whether the outermost frames are missing. It starts as `UnwoundStack::truncated`.
+  bool truncated = false;
+  /// Whether script frames are missing, which counts as `loss::kScriptFramesUnread`.
+  bool lacks_script_frames = false;
+  /// What the runtime calls the thread, or empty.
+  std::string thread_name;
+};
+
+/// Puts script frames in the place of the machine frames that ran them. A `ScriptReader` makes it
+/// when a sample is taken, and it travels with that sample to the resolver, on another thread.
+class Splicer {
+ public:
+  virtual ~Splicer() = default;
+
+  /// How to unwind code that has no file. Null leaves it to the frame pointer. The result must last
+  /// as long as the splicer.
+  virtual const UnwindInfo* unwind_info(ProcessAddress /*address*/) { return nullptr; }
+  /// Fills `spliced.frames`, which is empty. One splicer may serve several samples of one wait.
+  virtual void splice(const UnwoundStack& stack, SplicedStack& spliced) = 0;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,115 @@
+#include "server/sources/native/script_readers.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "profile/base/error.h"
+#include "profile/native/symbols/elf_symbols.h"
+#include "profile/runtimes/runtimes.h"
+#include "server/sources/native/feed.h"
+#include "server/system/live_memory.h"
+
+namespace stackwire::native {
+namespace {
+
+constexpr std::size_t kMaxPlainBinaries = 10'000;
+
+/// Nothing unless `map` is of this file's code.
+std::optional<LoadedBinary> as_loaded(const ElfFile& elf, const procfs::Map& map) {
+  // A mapping is rounded to whole pages, so only its middle is sure to lie in the segment.
+  const std::uint64_t half = (map.end - map.start) / 2;
+  const std::optional<LinkAddress> middle = elf.link_address(FileOffset{map.offset + half});
+  if (!middle || elf.arch() != kHostArch) return std::nullopt;
+  const std::uint64_t bias = map.start + half - raw(*middle);
+  LoadedBinary binary{.path = map.path};
+  for (const Symbol& symbol : exported_symbols(elf))
+    binary.exports.emplace(symbol.name, LoadedBinary::Export{symbol.start + bias, symbol.size});
+  return binary;
+}
+
+}  // namespace
+
+void ScriptReaders::note(const Record& record) {
+  const auto* map = std::get_if<MapRecord>(&record.body);
+  const auto* name = std::get_if<NameRecord>(&record.body);
+  const bool starts_or_ends = std::holds_alternative<ForkRecord>(record.body) ||
+                              std::holds_alternative<ExitRecord>(record.body);
+  const bool may_bring_runtime = map != nullptr && runtimes::may_hold_runtime(map->path);
+  const bool is_exec = name != nullptr && name->exec;
+  if (!starts_or_ends && !may_bring_runtime && !is_exec) return;
+
+  const std::scoped_lock lock(mutex_);
+  const auto known = processes_.find(record.pid);
+  if (known == processes_.end()) return;
+  if (starts_or_ends && record.tid != record.pid) {
+    known->second.own_tids.erase(record.tid);
+  } else if (!may_bring_runtime || !known->second.reader) {
+    processes_.erase(known);
+  }
+}
+
+std::unique_ptr<ScriptReader> ScriptReaders::open_reader(int pid, const procfs::Map& map) {
+  if (plain_binaries_.contains({map.path, map.inode})) return nullptr;
+  for (std::unique_ptr<FileImage>& image : files_->candidates(pid, map.path, map.inode)) {
+    const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
+    const std::optional<LoadedBinary> binary = elf ? as_loaded(*elf, map) : std::nullopt;
+    if (!binary) continue;
+    if (auto reader = runtimes::open_runtime(*binary, std::make_shared<LiveMemory>(pid)))
+      return reader;
+    if (plain_binaries_.size() >= kMaxPlainBinaries) plain_binaries_.clear();
+    plain_binaries_.emplace(map.path, map.inode);
+    break;
+  }
+  return nullptr;
+}
+
+ScriptReaders::Process* ScriptReaders::process_of(int pid) {
+  if (const auto known = processes_.find(pid); known != processes_.end()) return &known->second;
+  std::error_code error;
+  const std::string program =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), error);
+  const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+  // During an exec the program is not mapped yet, and the next sample has to look again.
+  if (std::ranges::count(maps, program, &procfs::Map::path) == 0) return nullptr;
+
+  Process& process = processes_[pid];
+  try {
+    for (const procfs::Map& map : maps) {
+      if (!process.reader && (map.path == program || runtimes::may_hold_runtime(map.path)))
+        process.reader = open_reader(pid, map);
+    }
+  } catch (const Error& reason) {
+    warnings_.emplace_back(reason.what());
+  }
+  if (process.reader) process.has_own_pid_namespace = procfs::status_number(pid, "NSpid") != pid;
+  return &process;
+}
+
+std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion motion,
+                                                const SampleRecord& sample) {
+  const std::scoped_lock lock(mutex_);
+  Process* process = process_of(pid);
+  if (process == nullptr || !process->reader) return nullptr;
+  int own_tid = tid;
+  if (process->has_own_pid_namespace) {
+    const auto [known, added] = process->own_tids.try_emplace(tid);
+    if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
+    own_tid = known->second;
+  }
+  return process->reader->capture({own_tid, motion, sample});
+}
+
+bool ScriptReaders::needs_still_thread(int pid) {
+  const std::scoped_lock lock(mutex_);
+  const Process* process = process_of(pid);
+  return process != nullptr && process->reader && process->reader->needs_still_thread();
+}
+
+std::vector<std::string> ScriptReaders::take_warnings() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(warnings_, {});
+}
+
+}  // namespace stackwire::native

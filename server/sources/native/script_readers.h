@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "profile/native/machine/file_access.h"
+#include "profile/native/splice/script_reader.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+
+/// Finds the script runtime of each sampled process, and lets it read at the moment of a sample
+/// what the resolver would come too late for. Thread-safe.
+class ScriptReaders {
+ public:
+  explicit ScriptReaders(std::shared_ptr<const FileAccess> files) : files_(std::move(files)) {}
+
+  /// To be called for every record of a feed. An exec or a new library may bring a runtime.
+  void note(const Record& record);
+
+  /// What goes into `SampleRecord::splicer`. Null if the process has no runtime that can be read.
+  std::shared_ptr<Splicer> capture(int pid, int tid, ThreadMotion motion,
+                                   const SampleRecord& sample);
+  /// As `ScriptReader::needs_still_thread`.
+  bool needs_still_thread(int pid);
+
+  /// Why runtimes that were found since the last call cannot be read.
+  std::vector<std::string> take_warnings();
+
+ private:
+  struct Process {
+    std::unique_ptr<ScriptReader> reader;
+    bool has_own_pid_namespace = false;
+    std::map<int, int> own_tids;
+  };
+
+  /// Null if the process has gone.
+  Process* process_of(int pid);
+  std::unique_ptr<ScriptReader> open_reader(int pid, const procfs::Map& map);
+
+  std::shared_ptr<const FileAccess> files_;
+  std::mutex mutex_;
+  std::map<int, Process> processes_;
+  /// The paths and inodes of binaries that hold no runtime.
+  std::set<std::pair<std::string, std::uint64_t>> plain_binaries_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace stackwire::native
