@@ -57,6 +57,19 @@ async function otherSite(t, html) {
 
 const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
 
+pageTest('each metric of a heap profile is shown in its own unit', async t => {
+  const server = await serveApi(t, [DART]);
+  const heap = fixture('go/heap.pprof');
+  const {id} = await server.uploadFile(heap);
+  const page = await visit(t, `${server.url}#recording=${id}`);
+  await page.shows('.totals', /^[\d.]+ MiB inuse_space$/);
+  await page.picture('heap');
+  await page.choose('Metric', 'alloc_objects');
+  const {total} = report(heap, '--metric', 'alloc_objects').metric;
+  await page.shows('.totals', new RegExp(`^${total.toLocaleString('en-US')} alloc_objects$`));
+  await page.shows('tbody', /^(?!.* ms).*main\.keep/s);
+});
+
 pageTest('record, filter by thread, and download a trace that DevTools loads', async t => {
   const server = await serveApi(t, ['--token', '0123456789abcdef', '--', workload('known_split'), '--seconds', 90, '--depth', 10]);
   const page = await visit(t, server.url);

@@ -52,22 +52,33 @@ export interface Frame {
   library: string;
 }
 
+export type Unit = 'nanoseconds' | 'bytes' | 'count';
+
+export interface Metric {
+  name: string;
+  unit: Unit;
+}
+
+/** Every amount of a report, a diff or a flame graph is in the unit of its `metric`. */
 export interface Report {
-  threads: {pid: number, tid: number, process: string, name: string, busy_us: number}[];
-  functions: (Frame & {self_us: number, total_us: number})[];
+  metric: Metric & {total: number};
+  metrics: Metric[];
+  threads: {pid: number, tid: number, process: string, name: string, total: number}[];
+  functions: (Frame & {self: number, total: number})[];
   tags: Record<'vm' | 'user', Record<string, number>>;
 }
 
 export interface Diff {
-  functions: (Frame & Record<`${'self' | 'total'}_${'before' | 'after' | 'change'}_us`, number>)[];
+  metric: Metric;
+  functions: (Frame & Record<`${'self' | 'total'}_${'before' | 'after'}`, number>)[];
 }
 
-type Times<Name extends string> = Record<`${Name}_us`, number> & Partial<Record<`${Name}_before_us`, number>>;
+type Amounts<Name extends string> = Record<Name, number> & Partial<Record<`${Name}_before`, number>>;
 
-export type Bar = Frame & Times<'self' | 'total' | 'pruned'> &
+export type Bar = Frame & Amounts<'self' | 'total' | 'pruned'> &
     {id: number, caller: number | null, matches: boolean, pruned_matches: boolean};
 
-export type Flame = Times<'busy' | 'matched'> & {focus: number, bars: Bar[]};
+export type Flame = Amounts<'busy' | 'matched'> & {metric: Metric, focus: number, bars: Bar[]};
 
 export type Query = Record<string, string | number | undefined>;
 

@@ -1,14 +1,14 @@
 import type {Query, Report} from './api';
 import {box, element, fill} from './dom';
-import {milliseconds} from './words';
+import {amount} from './words';
 
 type Choice = [label: string, query: Query];
 
-function threadChoices({threads}: Report): Choice[] {
+function threadChoices({threads, metric}: Report): Choice[] {
   const several = new Set(threads.map(({pid}) => pid)).size > 1;
-  return threads.filter(({busy_us}) => busy_us > 0).sort((a, b) => b.busy_us - a.busy_us).map(
-      ({pid, tid, process, name, busy_us}) =>
-        [`${several ? `${process || pid}: ` : ''}${name || `Thread ${tid}`} (${milliseconds(busy_us)})`, {pid, tid}]);
+  return threads.filter(({total}) => total > 0).sort((a, b) => b.total - a.total).map(
+      ({pid, tid, process, name, total}) =>
+        [`${several ? `${process || pid}: ` : ''}${name || `Thread ${tid}`} (${amount(total, metric)})`, {pid, tid}]);
 }
 
 /** Ids differ from run to run, so two recordings are filtered by the names of their threads. */

@@ -1,6 +1,6 @@
 // Turns the server's list of bars into the tree that d3-flame-graph draws.
 import type {Bar, Flame} from './api';
-import {change, milliseconds, nameOf, percent, placeOf, relativeChange} from './words';
+import {amount, change, nameOf, percent, placeOf, relativeChange, totalWord} from './words';
 
 export interface FlameNode {
   name: string;
@@ -15,7 +15,7 @@ export interface FlameNode {
   description: string;
 }
 
-const isComparison = (flame: Flame) => flame.busy_before_us !== undefined;
+const isComparison = (flame: Flame) => flame.busy_before !== undefined;
 
 function hashOf(text: string): number {
   let hash = 7;
@@ -36,28 +36,29 @@ function colorOfChange(before: number, after: number): string {
   return `color-mix(in srgb, var(--bar-${after > before ? 'more' : 'less'}) ${strength}%, var(--bar-plain))`;
 }
 
-function timesOf(flame: Flame, after: number, before = 0): string {
-  if (!isComparison(flame)) return `${milliseconds(after)} (${percent(after, flame.busy_us)})`;
-  return `${milliseconds(before)} → ${milliseconds(after)} (${change(after - before)}, ${relativeChange(before, after)})`;
+function amountsOf(flame: Flame, after: number, before = 0): string {
+  const {metric} = flame;
+  if (!isComparison(flame)) return `${amount(after, metric)} (${percent(after, flame.busy)})`;
+  return `${amount(before, metric)} → ${amount(after, metric)} (${change(after - before, metric)}, ${relativeChange(before, after)})`;
 }
 
 function nodeOf(flame: Flame, bar: Bar, place: number): FlameNode {
-  const before = bar.total_before_us ?? 0;
-  const color = isComparison(flame) ? colorOfChange(before, bar.total_us) : colorOfFunction(bar);
-  const times = `total ${timesOf(flame, bar.total_us, before)} · self ${timesOf(flame, bar.self_us, bar.self_before_us)}`;
+  const before = bar.total_before ?? 0;
+  const color = isComparison(flame) ? colorOfChange(before, bar.total) : colorOfFunction(bar);
+  const amounts = `total ${amountsOf(flame, bar.total, before)} · self ${amountsOf(flame, bar.self, bar.self_before)}`;
   return {
-    name: nameOf(bar), value: bar.total_us + before, children: [], fade: place < flame.focus, id: bar.id,
+    name: nameOf(bar), value: bar.total + before, children: [], fade: place < flame.focus, id: bar.id,
     color: bar.matches ? 'var(--bar-match)' : color,
-    description: [times, nameOf(bar), placeOf(bar)].filter(Boolean).join(' · '),
+    description: [amounts, nameOf(bar), placeOf(bar)].filter(Boolean).join(' · '),
   };
 }
 
-/** One bar for the callees that the server left out as too narrow. Without it, their time would look like the caller's own. */
+/** One bar for the callees that the server left out as too narrow. Without it, their cost would look like the caller's own. */
 function prunedNodeOf(flame: Flame, bar: Bar, caller: FlameNode): FlameNode {
   return {
-    name: '…', value: bar.pruned_us + (bar.pruned_before_us ?? 0), children: [], fade: false, caller, id: bar.id,
+    name: '…', value: bar.pruned + (bar.pruned_before ?? 0), children: [], fade: false, caller, id: bar.id,
     color: bar.pruned_matches ? 'var(--bar-match-pruned)' : 'var(--bar-pruned)',
-    description: `${timesOf(flame, bar.pruned_us, bar.pruned_before_us)} in calls too small or too deep to draw. Zoom in for them.`,
+    description: `${amountsOf(flame, bar.pruned, bar.pruned_before)} in calls too small or too deep to draw. Zoom in for them.`,
   };
 }
 
@@ -77,11 +78,11 @@ export function treeOf(flame: Flame): FlameNode | undefined {
 }
 
 export function describeMatches(flame: Flame): string {
-  const found = flame.matched_us > 0 || Boolean(flame.matched_before_us);
-  return found ? `Matches: ${timesOf(flame, flame.matched_us, flame.matched_before_us)}` : 'No function matches.';
+  const found = flame.matched > 0 || Boolean(flame.matched_before);
+  return found ? `Matches: ${amountsOf(flame, flame.matched, flame.matched_before)}` : 'No function matches.';
 }
 
-export function describeBusy({busy_us, busy_before_us}: Flame): string {
-  if (busy_before_us === undefined) return `${milliseconds(busy_us)} busy`;
-  return `${milliseconds(busy_before_us)} → ${milliseconds(busy_us)} busy (${relativeChange(busy_before_us, busy_us)})`;
+export function describeTotal({busy, busy_before, metric}: Flame): string {
+  const after = `${amount(busy, metric)} ${totalWord(metric)}`;
+  return busy_before === undefined ? after : `${amount(busy_before, metric)} → ${after} (${relativeChange(busy_before, busy)})`;
 }

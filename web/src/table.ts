@@ -1,6 +1,6 @@
-import type {Diff, Frame, Query, Report} from './api';
+import type {Diff, Frame, Metric, Query, Report} from './api';
 import {box, element, fill, type Child} from './dom';
-import {change, milliseconds, nameOf, percent, placeOf, relativeChange} from './words';
+import {amount, change, nameOf, percent, placeOf, relativeChange} from './words';
 
 const ROWS_AT_A_TIME = 100;
 
@@ -13,21 +13,21 @@ interface Column<Row> {
 
 const aside = (text: string) => element('span', {className: 'aside'}, text);
 
-function changeCell(before: number, after: number): Child[] {
+function changeCell(before: number, after: number, metric: Metric): Child[] {
   const className = ['less', '', 'more'][Math.sign(after - before) + 1];
-  return [element('span', {className}, change(after - before)), aside(relativeChange(before, after))];
+  return [element('span', {className}, change(after - before, metric)), aside(relativeChange(before, after))];
 }
 
-export const reportColumns = (busy: number): Column<Report['functions'][number]>[] => [
-  {sort: 'self', title: 'Self', cell: row => [milliseconds(row.self_us), aside(percent(row.self_us, busy))]},
-  {sort: 'total', title: 'Total', cell: row => [milliseconds(row.total_us), aside(percent(row.total_us, busy))]},
+export const reportColumns = ({metric}: Report): Column<Report['functions'][number]>[] => [
+  {sort: 'self', title: 'Self', cell: row => [amount(row.self, metric), aside(percent(row.self, metric.total))]},
+  {sort: 'total', title: 'Total', cell: row => [amount(row.total, metric), aside(percent(row.total, metric.total))]},
 ];
 
-export const DIFF_COLUMNS: Column<Diff['functions'][number]>[] = [
-  {sort: 'self_change', title: 'Self change', cell: row => changeCell(row.self_before_us, row.self_after_us)},
-  {sort: 'self', title: 'Self after', cell: row => [milliseconds(row.self_after_us)]},
-  {sort: 'total_change', title: 'Total change', cell: row => changeCell(row.total_before_us, row.total_after_us)},
-  {sort: 'total', title: 'Total after', cell: row => [milliseconds(row.total_after_us)]},
+export const diffColumns = ({metric}: Diff): Column<Diff['functions'][number]>[] => [
+  {sort: 'self_change', title: 'Self change', cell: row => changeCell(row.self_before, row.self_after, metric)},
+  {sort: 'self', title: 'Self after', cell: row => [amount(row.self_after, metric)]},
+  {sort: 'total_change', title: 'Total change', cell: row => changeCell(row.total_before, row.total_after, metric)},
+  {sort: 'total', title: 'Total after', cell: row => [amount(row.total_after, metric)]},
 ];
 
 /** The first rows of a report or a diff. The server sorts them, since only it has them all. */

@@ -11,6 +11,8 @@ const FORMAT_USES: Record<string, string> = {
   cpuprofile: 'cpuprofile, for VS Code',
   pprof: 'pprof',
   folded: 'Folded stacks',
+  speedscope: 'speedscope',
+  svg: 'Flame graph, as SVG',
 };
 
 const labelOf = (recording: Recording) => `${shortTitle(recording.title)}, ${timeOf(recording)}`;

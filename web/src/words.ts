@@ -1,5 +1,5 @@
 // How the page spells numbers, functions and recordings.
-import type {Frame, Recording} from './api';
+import type {Frame, Metric, Recording} from './api';
 
 export const count = (number: number, noun: string) =>
   `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
@@ -8,13 +8,24 @@ const decimal = (number: number, digits: number) =>
   number.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 
 /** Always in ms, so that the numbers of a column can be compared at a glance. */
-export const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
+const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
 export const duration = (us: number) => us < 1e6 ? milliseconds(us) : `${decimal(us / 1e6, 1)} s`;
 export const percent = (part: number, whole: number) => `${decimal(whole ? 100 * part / whole : 0, 1)}%`;
 export const megabytes = (bytes: number) => `${decimal(Math.max(bytes / 2 ** 20, 0.1), bytes < 10 * 2 ** 20 ? 1 : 0)} MB`;
 
+function bytes(size: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(size), 1)) / 10), 4);
+  return power === 0 ? `${size} B` : `${decimal(size / 1024 ** power, 1)} ${' KMGT'.charAt(power)}iB`;
+}
+
+export const amount = (value: number, {unit}: Metric) =>
+  unit === 'nanoseconds' ? milliseconds(value / 1e3) : unit === 'bytes' ? bytes(value) : decimal(value, 0);
+
+/** Only CPU time is called busy: wall time has sleep in it. */
+export const totalWord = ({name}: Metric) => name === 'cpu' ? 'busy' : name;
+
 const sign = (number: number) => ['−', '', '+'][Math.sign(number) + 1] ?? '';
-export const change = (us: number) => sign(us) + milliseconds(Math.abs(us));
+export const change = (value: number, metric: Metric) => sign(value) + amount(Math.abs(value), metric);
 
 export function relativeChange(before: number, after: number): string {
   if (before === after) return '0.0%';
