@@ -57,7 +57,7 @@ test('the Python example is recorded beside a native process', async t => {
   const result = report(await download(t, `http://127.0.0.1:${server.port}/`, 3));
   const [parse, render] = ['parse', 'render'].map(name => sumOf(result, name, 'total_us'));
   t.diagnostic(`parse has ${(100 * parse / (parse + render)).toFixed(1)}%; together ${parse + render} us`);
-  assertNear(100 * parse / (parse + render), 70, 10, 'the share of parse');
+  assertNear(100 * parse / (parse + render), 70, 5, 'the share of parse');
   assert.equal(result.functions.find(row => row.name === 'parse').line, 12);
   assert.equal(app.err, '');
 });

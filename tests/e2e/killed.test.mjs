@@ -46,22 +46,26 @@ for (const [kind, {launch, needs = [], hot = 'hot'}] of Object.entries({
 }
 
 for (const sampler of ['perf', 'ptrace']) {
-  test(`${sampler}: memory that runs out for a while ends no thread, and the recording says so`, async t => {
+  test(`${sampler}: memory that runs out for a while ends no thread, and sampling goes on`, async t => {
     const file = path.join(scratch(t), 'out.json');
     const recorder = start(t, stackwire, ['record', '-o', file, ...native(sampler)(t).source]);
     await recorder.printed(/recording until/);
     await sleep(1200);
     succeed('prlimit', ['--pid', recorder.pid, '--data=1:']);
-    // A second busy program would not help: samples pile up only while they are not taken.
+    // Samples pile up while stackwire is stopped, so it must ask for memory when it goes on.
     recorder.child.kill('SIGSTOP');
     await sleep(600);
     recorder.child.kill('SIGCONT');
     await sleep(900);
-    exec('prlimit', ['--pid', recorder.pid, '--data=unlimited:']);
+    succeed('prlimit', ['--pid', recorder.pid, '--data=unlimited:']);
+    const relievedAt = now();
+    await sleep(1000);
     assert.equal(await recorder.stop('SIGINT'), 0, recorder.err);
-    const result = report(file);
-    assert.ok(sumOf(result, 'hot_60') > 0);
-    t.diagnostic(JSON.stringify([result.losses, result.warnings]));
+    const {losses, warnings} = report(file);
+    t.diagnostic(JSON.stringify([losses, warnings]));
+    const times = samplesIn(eventsOf(file), 'hot_60').map(([time]) => time);
+    assert.ok(times.some(time => time < relievedAt - 1_500_000), 'what was sampled before is kept');
+    assert.ok(times.some(time => time > relievedAt) || losses.source_failed, 'it samples again, or says that it failed');
   });
 }
 

@@ -35,6 +35,7 @@ test('a refusal reaches the client and the terminal, with the setting and the re
 
 test('--wall shows where a thread is blocked, and its calls are not broken', t => {
   const {stdout, report: result} = recorded(t, '--wall', '--', ...shape('waits', 1));
+  assert.deepEqual([result.metric.name, result.metric.unit], ['wall', 'nanoseconds']);
   assert.match(stdout, /unharmed/);
   assertNear(sumOf(result, 'wait_for_events', 'total_us'), 1e6, 1e5, 'the time in the loop');
   assert.ok(sumOf(result, 'epoll_wait', 'total_us') > 5e5);

@@ -159,10 +159,13 @@ export function samplesIn(events, name) {
   return samples;
 }
 
-/** The bounds are wide because the machine may be busy, and these runtimes sample by the wall clock. */
+/** Each share is within 5 points, or within 3.5 standard errors where a recording has few samples. */
 export function assertSplit(report) {
-  const [hot, warm, cold] = ['hot', 'warm', 'cold'].map(name => sumOf(report, name, 'total_samples'));
-  const shown = `hot ${hot}, warm ${warm}, cold ${cold}`;
-  assert.ok(hot > 50 && hot > warm && warm > cold && cold > 0, shown);
-  assert.ok(Math.abs(hot / (hot + warm + cold) - 0.6) < 0.15, shown);
+  const counts = ['hot', 'warm', 'cold'].map(name => sumOf(report, name, 'total_samples'));
+  const all = counts[0] + counts[1] + counts[2];
+  assert.ok(all >= 300, `only ${all} samples`);
+  [0.6, 0.3, 0.1].forEach((share, i) => {
+    const tolerance = Math.max(0.05, 3.5 * Math.sqrt(share * (1 - share) / all));
+    assert.ok(Math.abs(counts[i] / all - share) <= tolerance, `hot : warm : cold is ${counts.join(' : ')}`);
+  });
 }

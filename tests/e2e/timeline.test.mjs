@@ -58,12 +58,15 @@ test('two runtimes that take turns alternate in the trace, with edges within 5 m
   assert.ok(bursts.length > 15, `${bursts.length} bursts`);
   assert.ok(bursts.every((burst, i) => burst.name !== bursts[i + 1]?.name), JSON.stringify(bursts));
 
-  // A wrong clock moves every edge. A sampler that the scheduler holds up moves only some.
+  // No delay of a sampler can put a sample before the work began. Only a wrong clock can.
+  assert.deepEqual(bursts.filter(burst => burst.errors[0] < -2000), []);
+  // The scheduler may hold a sampler up for a moment, which moves the two edges around it.
   for (const name of ['nodeTurn', 'dartTurn']) {
     const errors = bursts.filter(burst => burst.name === name).flatMap(burst => burst.errors).map(Math.abs).sort((a, b) => a - b);
     const within = errors.filter(error => error <= 5000).length;
     t.diagnostic(`${name}: ${within} of ${errors.length} edges within 5 ms; median ${errors[errors.length >> 1]} us, worst ${errors.at(-1)} us`);
-    assert.ok(within >= errors.length * 0.75, `${name}: ${errors}`);
+    assert.ok(within >= errors.length - 2, `${name}: ${errors}`);
+    assert.ok(errors[errors.length >> 1] <= 1500, `${name}: ${errors}`);
   }
 });
 
