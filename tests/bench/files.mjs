@@ -1,9 +1,21 @@
-// Converting files, beside samply, perf and Node.js.
+// Converting files, beside samply, perf and Node.js. BASELINE may name another stackwire to compare with.
 import fs from 'node:fs';
 import {report, stackwire, workload} from '../e2e/harness.mjs';
 import {inBench, inTurn, largeProfile, nativeInputs, perfData, printPair, run, timed} from './measure.mjs';
 
 const convert = (...args) => () => timed(stackwire, 'convert', ...args, '-o', inBench('out.json'));
+
+async function compareWithBaseline(work, ...args) {
+  if (!process.env.BASELINE) return;
+  const [ours, baseline] = await inTurn([convert(...args), () => timed(process.env.BASELINE, 'convert', ...args, '-o', inBench('out.json'))]);
+  const ratio = key => (ours[key] / baseline[key]).toFixed(3);
+  console.log(`${work}, over the baseline: time ${ratio('wall')}, CPU time ${ratio('cpu')}, memory ${ratio('mib')}`);
+}
+
+/** Huge pages are refused to a process, and to what it executes, after prctl(PR_SET_THP_DISABLE). */
+const withHugePages = (allowed, file) => () => timed('python3', '-c',
+    `import ctypes, os, sys; ctypes.CDLL(None).prctl(41, ${Number(!allowed)}, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])`,
+    stackwire, 'convert', file, '-o', inBench('out.json'));
 
 for (const [name, file] of Object.entries(nativeInputs())) {
   const [names, inlines, samply, perf] = await inTurn([
@@ -14,6 +26,8 @@ for (const [name, file] of Object.entries(nativeInputs())) {
   printPair(`${work}, \`--no-inlines\``, names, 'samply', samply);
   printPair('the same', names, 'perf script', perf);
   printPair('the same, with inlines', inlines, 'samply', samply);
+  await compareWithBaseline(`${name}, \`--no-inlines\``, file, '--no-inlines');
+  await compareWithBaseline(`${name}, with inlines`, file);
 }
 
 for (const [kind, samples] of [['hermes', 1e6], ['cpuprofile', 5e6]]) {
@@ -21,10 +35,14 @@ for (const [kind, samples] of [['hermes', 1e6], ['cpuprofile', 5e6]]) {
   const [ours, node] = await inTurn([convert(file),
     () => timed(process.execPath, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', file)]);
   printPair(`${kind}, ${samples} samples`, ours, 'JSON.parse', node);
+  await compareWithBaseline(kind, file);
+  const [huge, small] = await inTurn([withHugePages(true, file), withHugePages(false, file)]);
+  printPair('the same', huge, 'without huge pages', small);
 }
 
-const [ours, tree] = JSON.parse(run(workload('write_events'), largeProfile('hermes', 1e6)).stdout);
+const [ours, tree, numbers, standard] = JSON.parse(run(workload('write_events'), largeProfile('hermes', 1e6)).stdout);
 printPair('writing trace events', {wall: ours}, 'nlohmann/json', {wall: tree});
+printPair('printing the node ids of its samples', {wall: numbers}, 'std::to_chars', {wall: standard});
 
 for (const [name, small, large] of [
   ['hermes', largeProfile('hermes', 1e5), largeProfile('hermes', 1e6)],

@@ -1,13 +1,17 @@
 // Writes a profile's trace events with stackwire's writer, and with a JSON tree for each chunk.
-// Prints the median seconds of each: write_events FILE
+// Then prints its samples' node ids with `append_numbers`, and with `std::to_chars`. The output is
+// the median seconds of each of the four: write_events FILE
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <charconv>
+#include <functional>
 
 #include "profile/formats/formats.h"
 #include "profile/formats/trace/trace.h"
 #include "server/system/read_file.h"
+#include "profile/base/json_text.h"
 
 namespace stackwire {
 namespace {
@@ -66,19 +70,42 @@ std::size_t write_as_stackwire(const std::shared_ptr<const Profile>& profile) {
   return bytes;
 }
 
+std::size_t print_with_to_chars(std::span<const std::int64_t> numbers, std::string& text) {
+  constexpr std::size_t kLongestNumber = 20;
+  char* out = text.data();
+  for (const std::int64_t number : numbers) {
+    out = std::to_chars(out, out + kLongestNumber, number).ptr;
+    *out++ = ',';
+  }
+  return out - text.data();
+}
+
 }  // namespace
 }  // namespace stackwire
 
 int main(int /*argc*/, char** argv) {
   using namespace stackwire;
   const auto profile = std::make_shared<const Profile>(read_profile(argv[1], read_file(argv[1])));
-  std::array<std::array<double, 9>, 2> seconds{};
-  for (std::size_t turn = 0; turn < 2 * seconds[0].size(); ++turn) {
-    const Timestamp start = monotonic_now();
-    if ((turn % 2 == 0 ? write_as_stackwire(profile) : write_with_trees(*profile)) == 0) return 1;
-    seconds.at(turn % 2).at(turn / 2) =
-        std::chrono::duration<double>(monotonic_now() - start).count();
+  std::vector<std::int64_t> ids;
+  for (const Sample sample : profile->threads.at(0).samples({})) ids.push_back(index_of(sample.stack));
+  std::string text(ids.size() * 21, ' ');
+  std::string appended = text;
+  const std::array<std::function<std::size_t()>, 4> contenders = {
+      [&] { return write_as_stackwire(profile); }, [&] { return write_with_trees(*profile); },
+      [&] {
+        appended.clear();
+        append_numbers(appended, ids);
+        return appended.size();
+      },
+      [&] { return print_with_to_chars(ids, text); }};
+  std::array<std::array<double, 9>, contenders.size()> seconds{};
+  for (std::size_t run = 0; run < seconds[0].size(); ++run) {
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
+      const Timestamp start = monotonic_now();
+      if (contenders.at(i)() == 0) return 1;
+      seconds.at(i).at(run) = std::chrono::duration<double>(monotonic_now() - start).count();
+    }
   }
   for (auto& runs : seconds) std::ranges::sort(runs);
-  fmt::print("[{}, {}]\n", seconds[0][4], seconds[1][4]);
+  fmt::print("[{}, {}, {}, {}]\n", seconds[0][4], seconds[1][4], seconds[2][4], seconds[3][4]);
 }
