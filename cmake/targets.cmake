@@ -1,3 +1,4 @@
+option(STACKWIRE_UNITY "Compile the files of a folder together, which is several times faster" ON)
 set(STACKWIRE_UNIT "^.*/" CACHE STRING "Matches the part of a source's path that names its unit")
 
 # Adds the files that match the patterns, in any folder below, and the project's warnings.
@@ -13,8 +14,12 @@ function(stackwire_sources target)
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-restrict>")
 
   # Most of the time goes into library headers and their templates, so each folder is compiled as
-  # one translation unit. Names in anonymous namespaces must not repeat within it.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # one translation unit. Where its files clash, compile-unit takes them one by one.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${STACKWIRE_UNITY} UNITY_BUILD_MODE GROUP)
+  if(STACKWIRE_UNITY AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set_target_properties(${target} PROPERTIES
+      CXX_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/compile-unit)
+  endif()
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
     string(REGEX MATCH ${STACKWIRE_UNIT} folder ${folder})
