@@ -28,6 +28,9 @@ std::span<const OutputFormat> output_formats();
 /// Throws `Error`, listing the formats, if there is none of that name.
 const OutputFormat& output_format(std::string_view name);
 
+/// The format that the ending of a file's name asks for, or else the default.
+const OutputFormat& output_format_of_path(std::string_view path);
+
 /// Reads a profile of any known format, which its content decides. Throws an `Error` that starts
 /// with `name`.
 Profile read_profile(const std::string& name, Bytes saved, ReadOptions options = {});

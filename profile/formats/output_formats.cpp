@@ -7,6 +7,9 @@
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/base/scanning.h"
+#include "profile/formats/speedscope/speedscope.h"
+#include "profile/formats/svg/svg.h"
 
 namespace stackwire {
 namespace {
@@ -17,11 +20,23 @@ constexpr std::array kOutputFormats = {
     OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile, false, true},
     OutputFormat{"pprof", ".pb.gz", write_pprof, true},
     OutputFormat{"folded", ".folded", write_folded},
+    OutputFormat{"speedscope", ".speedscope.json", write_speedscope},
+    OutputFormat{"svg", ".svg", write_svg},
 };
 
 }  // namespace
 
 std::span<const OutputFormat> output_formats() { return kOutputFormats; }
+
+const OutputFormat& output_format_of_path(std::string_view path) {
+  if (!path.ends_with(".pb.gz")) take_suffix(path, ".gz");
+  if (path.ends_with(".pprof")) return output_format("pprof");
+  for (const OutputFormat& format : output_formats().subspan(1)) {
+    // A name that ends in .perfetto.json gets a DevTools trace, which Perfetto opens too.
+    if (path.ends_with(format.extension) && format.name != "perfetto") return format;
+  }
+  return kOutputFormats.front();
+}
 
 const OutputFormat& output_format(std::string_view name) {
   std::string known;

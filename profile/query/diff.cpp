@@ -3,77 +3,136 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
-
+#include <cmath>
 #include <map>
-#include "profile/base/error.h"
-#include "profile/base/text.h"
+#include <tuple>
+
+#include "profile/query/function_matching.h"
+#include "profile/query/merged_tree.h"
 #include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {
 
-/// Decides which functions of two profiles are the same function.
-class FunctionMatcher {
- public:
-  FunctionMatcher(const Profile& before, const Profile& after) {
-    for (const Function& function : before.functions)
-      files_[name_of(function)].before.insert(file_of(function));
-    for (const Function& function : after.functions)
-      files_[name_of(function)].after.insert(file_of(function));
-    for (auto& [name, files] : files_) {
-      const auto in_both = [&after = files.after](std::string_view file) {
-        return !file.empty() && after.contains(file);
-      };
-      files.tell_apart =
-          files.before.empty() || files.after.empty() || std::ranges::any_of(files.before, in_both);
-    }
-    // A function is shown as it is now, and with a place if either profile has one.
-    for (const Profile* profile : {&after, &before}) {
-      for (const Function& function : profile->functions) {
-        const auto [entry, added] = row_of_key_.try_emplace(key_of(function), rows_.size());
-        if (added) rows_.push_back(function);
-        Function& shown = rows_[entry->second];
-        if (shown.url.empty() && !function.url.empty()) shown = function;
-        shown.script_id = 0;
-      }
+/// Finds the cost that only moved. `tree` has the mean of each side.
+///
+/// Inlining, splitting and renaming make a call appear or vanish under a caller that stays. So what
+/// is lost in such calls is set against what that caller and its other such calls gain, and the
+/// other way round. Calls that are on both sides keep their own changes.
+std::vector<double> moved_by_row(const MergedTree& tree, std::size_t rows) {
+  // A call that is inlined leaves a trace where a sample catches the copy that was not.
+  constexpr std::int64_t kGoneAtOneIn = 20;
+  std::vector<std::uint32_t> staying_caller(tree.size());
+  std::map<std::uint32_t, std::map<std::uint32_t, double>> growth_under;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    const MergedTree::Node& node = tree[id];
+    const auto [less, more] = std::minmax(node.total[kBefore], node.total[kAfter]);
+    staying_caller[id] = less > more / kGoneAtOneIn ? id : staying_caller[node.caller];
+    const std::int64_t growth = node.self[kAfter] - node.self[kBefore];
+    if (growth != 0) growth_under[staying_caller[id]][node.row] += static_cast<double>(growth);
+  }
+  std::vector<double> moved(rows);
+  for (const auto& [caller, growths] : growth_under) {
+    double gained = 0;
+    double lost = 0;
+    for (const auto& [row, growth] : growths) (growth > 0 ? gained : lost) += std::abs(growth);
+    for (const auto& [row, growth] : growths) {
+      if (growth != 0) moved[row] += growth * std::min(gained, lost) / (growth > 0 ? gained : lost);
     }
   }
+  return moved;
+}
 
-  [[nodiscard]] FunctionRows rows_of(const Profile& profile) const {
-    FunctionRows table{.rows = rows_};
-    for (const Function& function : profile.functions)
-      table.row_of.push_back(row_of_key_.at(key_of(function)));
-    return table;
+/// The number of samples that fall in a function varies about as a Poisson count does, so this is
+/// two standard errors. A cost that was not sampled, as that of a span, is exact.
+bool is_within_sampling_error(const Cost& before, const Cost& after) {
+  const auto variance = [](const Cost& cost) {
+    return cost.samples == 0 ? 0 : std::pow(static_cast<double>(cost.amount), 2) / static_cast<double>(cost.samples);
+  };
+  return std::abs(static_cast<double>(after.amount - before.amount)) <= 2 * std::sqrt(variance(before) + variance(after));
+}
+
+/// The costs of the matched functions in each run of both sides.
+class RunCosts {
+ public:
+  RunCosts(std::span<const Selection> before, std::span<const Selection> after)
+      : functions_(match_functions(before, after)) {
+    for (const std::size_t side : {kBefore, kAfter}) {
+      const std::span<const Selection> runs = side == kBefore ? before : after;
+      for (std::size_t run = 0; run < runs.size(); ++run) {
+        const Profile& profile = runs[run].profile();
+        std::vector<Cost> self = stack_costs(runs[run]);
+        costs_[side].push_back(row_costs(profile, self, functions_.row_of[side][run], functions_.rows.size()));
+        double& total = totals_[side].emplace_back();
+        for (Cost& cost : self) {
+          total += static_cast<double>(cost.amount);
+          cost.amount /= std::ssize(runs);
+        }
+        tree_.add(profile, self, functions_.row_of[side][run], side);
+      }
+    }
+    tree_.sum_up();
+  }
+
+  [[nodiscard]] std::span<const double> totals(std::size_t side) const { return totals_[side]; }
+
+  [[nodiscard]] std::vector<Diff::Row> rows() const {
+    const std::vector<double> moved = moved_by_row(tree_, functions_.rows.size());
+    std::vector<Diff::Row> rows;
+    for (std::size_t i = 0; i < functions_.rows.size(); ++i) {
+      const auto has_cost = [i](const auto& run) { return !run[i].total.is_zero(); };
+      if (std::ranges::none_of(costs_[kBefore], has_cost) && std::ranges::none_of(costs_[kAfter], has_cost)) continue;
+      Diff::Row& row = rows.emplace_back(Diff::Row{functions_.rows[i], means(i, &SelfAndTotal::self), means(i, &SelfAndTotal::total)});
+      const std::int64_t growth = row.self.growth();
+      row.moved = std::clamp<std::int64_t>(std::llround(moved[i]), std::min<std::int64_t>(growth, 0), std::max<std::int64_t>(growth, 0));
+      row.within_noise = is_noise(i);
+    }
+    return rows;
   }
 
  private:
-  using Key = std::tuple<std::string_view, std::string_view, std::int32_t>;
-
-  /// Only its line tells one function with no name from another.
-  [[nodiscard]] Key key_of(const Function& function) const {
-    const auto& [name, files] = *files_.find(name_of(function));
-    if (!files.tell_apart) return {name, "", 0};
-    const auto& known = files.after.contains(file_of(function)) ? files.after : files.before;
-    return {name, *known.find(file_of(function)), name.empty() ? function.line : 0};
+  [[nodiscard]] Diff::Change means(std::size_t row, Cost SelfAndTotal::*cost) const {
+    const auto mean = [&](const auto& runs) {
+      std::int64_t sum = 0;
+      for (const auto& run : runs) sum += (run[row].*cost).amount / std::ssize(runs);
+      return sum;
+    };
+    return {mean(costs_[kBefore]), mean(costs_[kAfter])};
   }
 
-  struct Files {
-    std::set<std::string_view> before, after;
-    bool tell_apart = false;
-  };
-
-  static std::string_view name_of(const Function& function) {
-    return function.name == kAnonymousName ? std::string_view() : function.name;
+  [[nodiscard]] bool is_noise(std::size_t row) const {
+    if (costs_[kBefore].size() == 1 || costs_[kAfter].size() == 1) {
+      return is_within_sampling_error(costs_[kBefore][0][row].self, costs_[kAfter][0][row].self);
+    }
+    std::array<std::vector<double>, 2> amounts;
+    for (const std::size_t side : {kBefore, kAfter}) {
+      for (const auto& run : costs_[side]) amounts[side].push_back(static_cast<double>(run[row].self.amount));
+    }
+    return !means_differ(amounts[kBefore], amounts[kAfter]);
   }
-  static std::string_view file_of(const Function& function) {
-    return file_name(function.url.empty() ? function.library : function.url);
-  }
 
-  std::map<std::string_view, Files> files_;
-  std::map<Key, std::uint32_t> row_of_key_;
-  std::vector<Function> rows_;
+  MatchedFunctions functions_;
+  /// By side, then by run. The costs are then by row.
+  std::array<std::vector<std::vector<SelfAndTotal>>, 2> costs_;
+  std::array<std::vector<double>, 2> totals_;
+  MergedTree tree_;
 };
+
+Diff diff_of(const RunCosts& costs, std::span<const Selection> before, std::span<const Selection> after) {
+  Diff diff{.metric = after.front().metric(), .functions = costs.rows()};
+  for (const Diff::Row& row : diff.functions) {
+    diff.total.before += row.self.before;
+    diff.total.after += row.self.after;
+  }
+  if (const std::string& earlier = before.front().metric().name; earlier != diff.metric.name) {
+    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.", earlier, diff.metric.name));
+  }
+  std::ranges::stable_sort(diff.functions, {}, [](const Diff::Row& row) {
+    return std::tuple(-std::abs(row.self.growth()), -row.self.growth(), -std::abs(row.total.growth()), -row.self.after,
+                      std::tie(row.function.name, row.function.url, row.function.line));
+  });
+  return diff;
+}
 
 }  // namespace
 
@@ -82,37 +141,21 @@ double Diff::share(const Change& change) const {
   return static_cast<double>(change.growth()) / static_cast<double>(total.before);
 }
 
-MatchedFunctions match_functions(const Selection& before, const Selection& after) {
-  if (before.metric().unit != after.metric().unit) {
-    throw Error(fmt::format("cannot compare {} in {} with {} in {}", before.metric().name,
-                            to_string(before.metric().unit), after.metric().name,
-                            to_string(after.metric().unit)));
-  }
-  const FunctionMatcher matcher(before.profile(), after.profile());
-  return {matcher.rows_of(before.profile()), matcher.rows_of(after.profile())};
+Diff make_diff(const Selection& before, const Selection& after) {
+  return diff_of(RunCosts({&before, 1}, {&after, 1}), {&before, 1}, {&after, 1});
 }
 
-Diff make_diff(const Selection& before, const Selection& after) {
-  MatchedFunctions matched = match_functions(before, after);
-  const auto earlier = row_costs(before.profile(), stack_costs(before), matched.before);
-  const auto later = row_costs(after.profile(), stack_costs(after), matched.after);
-  Diff diff{.metric = after.metric()};
-  if (before.metric().name != after.metric().name) {
-    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.",
-                                        before.metric().name, after.metric().name));
-  }
-  for (std::size_t i = 0; i < later.size(); ++i) {
-    if (earlier[i].total.is_zero() && later[i].total.is_zero()) continue;
-    diff.functions.push_back({std::move(matched.after.rows[i]),
-                              {earlier[i].self.amount, later[i].self.amount},
-                              {earlier[i].total.amount, later[i].total.amount}});
-    diff.total.before += earlier[i].self.amount;
-    diff.total.after += later[i].self.amount;
-  }
-  std::ranges::stable_sort(diff.functions, {}, [](const Diff::Row& row) {
-    return std::tuple(-std::abs(row.self.growth()), -row.self.growth(),
-                      -std::abs(row.total.growth()), -row.self.after,
-                      std::tie(row.function.name, row.function.url));
+Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after, double limit) {
+  const RunCosts costs(before, after);
+  Diff diff = diff_of(costs, before, after);
+  diff.runs_before = before.size();
+  diff.runs_after = after.size();
+  diff.judgement = judge(costs.totals(kBefore), costs.totals(kAfter), limit);
+  const Verdict verdict = diff.judgement->verdict;
+  std::ranges::stable_sort(diff.functions, std::greater(), [verdict](const Diff::Row& row) {
+    const std::int64_t growth = row.own_growth();
+    const bool explains = verdict == Verdict::slower ? growth > 0 : verdict == Verdict::faster && growth < 0;
+    return std::pair(explains, std::abs(growth));
   });
   return diff;
 }
@@ -120,6 +163,11 @@ Diff make_diff(const Selection& before, const Selection& after) {
 std::optional<std::string> find_regression(const Diff& diff, double limit) {
   const std::string noun = diff.metric.is_time() ? "time" : "amount";
   const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
+  if (diff.judgement) {
+    if (diff.judgement->verdict != Verdict::slower || diff.judgement->change <= limit) return std::nullopt;
+    return fmt::format("{} grew by {:.1f}%, and the limit is {:g}%. The most grew in {}", whole,
+                       100 * diff.judgement->change, 100 * limit, function_text(diff.functions.front().function));
+  }
   const auto grew = [&](std::string_view what, const Diff::Change& change) {
     return fmt::format("{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%", what,
                        amount_text(change.growth(), diff.metric.unit), 100 * diff.share(change),

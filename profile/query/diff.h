@@ -1,10 +1,13 @@
 #pragma once
 
+#include "profile/query/text_table.h"
 #include "profile/query/totals.h"
+#include "profile/query/verdict.h"
 
 namespace stackwire {
 
-/// How a cost moved between two profiles, which may be of different formats.
+/// How a cost changed between two profiles, which may be of different formats, or between the
+/// means of several runs a side.
 struct Diff {
   /// In the unit of `metric`.
   struct Change {
@@ -17,41 +20,48 @@ struct Diff {
     Function function;
     Change self;
     Change total;
+    /// The part of the growth in self cost that only came from, or went to, a function that was
+    /// inlined, split off or renamed.
+    std::int64_t moved = 0;
+    /// Whether sampling error, or the spread of the runs, explains the change in self cost.
+    bool within_noise = false;
+
+    [[nodiscard]] std::int64_t own_growth() const { return self.growth() - moved; }
   };
 
   /// That of the later profile.
   Metric metric;
   Change total;
-  /// By the size of the change in self cost, then in total cost.
+  /// Of two profiles: by the size of the change in self cost, then in total cost. Of runs: those
+  /// that explain the verdict first.
   std::vector<Row> functions;
   std::vector<std::string> warnings;
+  /// These three are set only by `compare_runs`.
+  std::optional<Judgement> judgement;
+  std::size_t runs_before = 1, runs_after = 1;
 
   /// Growth as a share of the total before. Infinite if there was none to grow from.
   [[nodiscard]] double share(const Change& change) const;
 };
 
-/// The rows of two profiles' functions in one table: both have the same `rows`.
-struct MatchedFunctions {
-  FunctionRows before, after;
-};
-
-/// A function is known by its name and the name of its file: paths and lines change between builds.
-/// Where the files of a name have nothing in common, as when a format has none, the name decides.
-///
-/// Throws `Error`, naming both units, if the two metrics cannot be compared.
-MatchedFunctions match_functions(const Selection& before, const Selection& after);
-
 /// Throws as `match_functions` does.
 Diff make_diff(const Selection& before, const Selection& after);
 
-/// Says what grew by more than `limit`, as a share of the total before, if anything did: the self
-/// cost of one function, or else the total.
+/// The same for several runs a side, each of which must have some cost. `limit` is as for `judge`.
+Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after, double limit);
+
+/// Says what grew by more than `limit`, as a share of the total before, if anything did. Of two
+/// profiles, that is the self cost of one function, or else the total. Of runs, it is only a total
+/// whose verdict is `slower`.
 std::optional<std::string> find_regression(const Diff& diff, double limit);
 
 /// `diff --json`, with the first `top` functions.
 std::string diff_json(const Diff& diff, std::size_t top);
 
 /// The same for a person at a terminal, without the functions that did not change.
-std::string diff_table(const Diff& diff, std::size_t top);
+std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style = {});
+
+/// The same in GitHub's Markdown, short enough for a comment on a pull request.
+std::string diff_markdown(const Diff& diff, std::size_t top);
 
 }  // namespace stackwire

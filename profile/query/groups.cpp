@@ -117,11 +117,11 @@ bool is_grouping(std::string_view name) {
          (name.starts_with(kByLabel) && name != kByLabel);
 }
 
-Report make_grouped_report(const Selection& selection, std::string_view grouping) {
+Report make_grouped_report(const Selection& selection, std::string_view grouping, const CallQuestions& questions) {
   if (!is_grouping(grouping)) {
     throw Error(fmt::format("cannot group by '{}'; choose {}", grouping, grouping_names()));
   }
-  Report report = make_report(selection);
+  Report report = make_report(selection, questions);
   if (grouping == kByFunction) return report;
   report.grouping = grouping;
   if (take_prefix(grouping, kByLabel)) {

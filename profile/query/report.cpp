@@ -77,7 +77,13 @@ void warn_of_unshown_threads(const Selection& selection, Report& report) {
 
 }  // namespace
 
-Report make_report(const Selection& selection) {
+void sort_by_total(Report& report) {
+  const auto total_of_row = [](const auto& row) { return row.total.amount; };
+  std::ranges::stable_sort(report.functions, std::greater(), total_of_row);
+  std::ranges::stable_sort(report.groups, std::greater(), total_of_row);
+}
+
+Report make_report(const Selection& selection, const CallQuestions& questions) {
   const Profile& profile = selection.profile();
   Report report{.format = profile.format,
                 .metric = selection.metric(),
@@ -115,6 +121,7 @@ Report make_report(const Selection& selection) {
   report.user_tags = count_tags(profile, samples_of_label_set, kUserTagKey);
   report.truncated = count_truncated(profile, self);
   report.functions = function_rows(profile, self);
+  report.calls = answer_calls(profile, self, questions);
   warn_of_unshown_threads(selection, report);
   return report;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "profile/query/calls.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {
@@ -22,6 +23,8 @@ struct Report {
     std::int64_t total = 0;
     /// Known only from context switches.
     std::optional<Scheduling> scheduling;
+    /// `Process::subject`
+    std::string subject;
   };
   struct FunctionRow {
     /// Has no script id: one function has several, in workers and other processes.
@@ -53,25 +56,32 @@ struct Report {
   /// What `groups` are of. Empty unless they were asked for.
   std::string grouping;
   std::vector<GroupRow> groups;
+  CallAnswers calls;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;
   std::vector<std::string> warnings;
 };
 
-Report make_report(const Selection& selection);
+Report make_report(const Selection& selection, const CallQuestions& questions = {});
+
+/// Puts the functions and the groups in the order of their total cost, most first.
+void sort_by_total(Report& report);
 
 /// `report --json`, with the first `top` functions.
 std::string report_json(const Report& report, std::size_t top);
 
 /// The same for a person at a terminal.
-std::string report_table(const Report& report, std::size_t top);
+std::string report_table(const Report& report, std::size_t top, const TextStyle& style = {},
+ const SourceLookup& source_of = {});
+/// Only its table of functions.
+std::string function_table(const Report& report, std::size_t top, const TextStyle& style);
 
 /// What `--group-by` takes, as a list for people.
 std::string grouping_names();
 bool is_grouping(std::string_view name);
 
 /// The report with its `groups`, unless `grouping` is by function. Throws `Error` if it is unknown.
-Report make_grouped_report(const Selection& selection, std::string_view grouping);
+Report make_grouped_report(const Selection& selection, std::string_view grouping, const CallQuestions& questions = {});
 
 }  // namespace stackwire

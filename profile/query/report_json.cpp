@@ -76,7 +76,7 @@ std::string report_json(const Report& report, std::size_t top) {
 )",
                      json_string(report.format), report.samples, to_microseconds(report.span),
                      report.truncated, report.repaired, metric_json(report.metric, report.total),
-                     metrics.text(), threads.text(), functions.text(), groups_json(report, top),
+                     metrics.text(), threads.text(), functions.text(), groups_json(report, top) + calls_json(report.calls, top),
                      counts_json(report.vm_tags), counts_json(report.user_tags),
                      counts_json(report.losses), warnings.text());
 }

@@ -9,67 +9,63 @@
 namespace stackwire {
 namespace {
 
-std::string percent_text(double part, double whole) {
-  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
+/// A main thread mostly has the name of its process, which is then not repeated.
+std::string thread_title(const Report::ThreadRow& row) {
+  const std::string process = row.subject.empty() ? row.process : row.process + ' ' + row.subject;
+  if (row.name.empty() || row.name == row.process) return process;
+  return process.empty() ? row.name : process + ": " + row.name;
 }
 
-std::string thread_table(const Report& report) {
-  const bool with_waits = std::ranges::any_of(
-      report.threads, [](const Report::ThreadRow& row) { return row.scheduling.has_value(); });
-  const auto waits = [&](auto running, auto blocked, auto preempted) {
-    return with_waits ? fmt::format(" {:>12} {:>12} {:>12}", running, blocked, preempted) : "";
-  };
-  constexpr std::string_view kRow = "{:>12} {:>9}{}  {}\n";
-  std::string text = fmt::format(kRow, total_word(report.metric), "samples",
-                                 waits("running", "blocked", "preempted"), "thread");
-  for (const Report::ThreadRow& row : report.threads) {
-    const auto& time = row.scheduling;
-    text +=
-        fmt::format(kRow, amount_text(row.total, report.metric.unit), row.samples,
-                    time ? waits(milliseconds_text(time->running), milliseconds_text(time->blocked),
-                                 milliseconds_text(time->preempted))
-                         : waits("", "", ""),
-                    printable(fmt::format("{}{}{} ({}/{})", row.process,
-                                          row.process.empty() || row.name.empty() ? "" : ": ",
-                                          row.name, row.pid, row.tid)));
+/// The busiest threads, and one row for the rest.
+std::string thread_table(const Report& report, std::size_t top, const TextStyle& style) {
+  constexpr std::size_t kMostThreads = 12;
+  std::vector<Report::ThreadRow> rows = report.threads;
+  std::ranges::stable_sort(rows, std::greater(), &Report::ThreadRow::total);
+  const std::size_t shown = style.whole ? rows.size() : std::clamp<std::size_t>(top, 3, kMostThreads);
+  const bool with_waits = std::ranges::any_of(rows, [](const auto& row) { return row.scheduling.has_value(); });
+  TextTable table({total_word(report.metric), "samples", with_waits ? "running" : "", with_waits ? "blocked" : "",
+                   with_waits ? "preempted" : "", "thread"});
+  const bool has_rest = rows.size() > shown + 1;
+  Cost rest;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Report::ThreadRow& row = rows[i];
+    if (has_rest && i >= shown) {
+      rest += {row.samples, row.total};
+      continue;
+    }
+    std::vector figures = {amount_text(row.total, report.metric.unit), std::to_string(row.samples)};
+    if (const auto& time = row.scheduling) {
+      for (const Duration part : {time->running, time->blocked, time->preempted}) figures.push_back(milliseconds_text(part));
+    }
+    table.add(std::move(figures), {thread_title(row), fmt::format("({}/{})", row.pid, row.tid)});
   }
-  return text;
+  if (has_rest) {
+    table.add({amount_text(rest.amount, report.metric.unit), std::to_string(rest.samples)},
+              {fmt::format("{} more threads", rows.size() - shown), "--full"});
+  }
+  return table.text(style);
 }
 
-/// The functions or the groups, with the name that `name_of` gives each row.
-std::string cost_table(const Report& report, const auto& rows, std::string_view heading,
-                       std::size_t top, const auto& name_of) {
-  if (rows.empty()) return "";
-  constexpr std::string_view kRow = "{:>12} {:>6} {:>12} {:>6}  {}\n";
-  const auto amount = [&](const Cost& cost) {
-    return amount_text(cost.amount, report.metric.unit);
-  };
-  const auto share = [&](const Cost& cost) {
-    return percent_text(static_cast<double>(cost.amount), static_cast<double>(report.total));
-  };
-  std::string text = '\n' + fmt::format(kRow, "self", "", "total", "", heading);
+/// The functions or the groups, with the caption that `caption_for` gives each row.
+std::string cost_table(const Report& report, const auto& rows, const std::string& heading,
+                       std::size_t top, const TextStyle& style, const auto& caption_for) {
+  const Unit unit = report.metric.unit;
+  TextTable table({"self", "", "total", "", heading});
   for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
     const auto& [what, self, total] = rows[i];
-    text +=
-        fmt::format(kRow, amount(self), share(self), amount(total), share(total), name_of(what));
+    table.add({amount_text(self.amount, unit), share_text(self.amount, report.total),
+               amount_text(total.amount, unit), share_text(total.amount, report.total)}, caption_for(what));
   }
-  if (top < rows.size()) text += fmt::format("{} more are left out.\n", rows.size() - top);
-  return text;
+  return table.text(style) + (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
 }
 
-std::string tag_table(std::string_view heading, const Report::TagCounts& counts,
-                      std::uint64_t samples) {
-  if (counts.empty()) return "";
+std::string tag_table(const std::string& heading, const Report::TagCounts& counts,
+                      std::uint64_t samples, const TextStyle& style) {
   std::vector<std::pair<std::string, std::uint64_t>> rows(counts.begin(), counts.end());
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
-  constexpr std::string_view kRow = "{:>12} {:>6}  {}\n";
-  std::string text = '\n' + fmt::format(kRow, "samples", "", heading);
-  for (const auto& [name, count] : rows) {
-    text += fmt::format(kRow, count,
-                        percent_text(static_cast<double>(count), static_cast<double>(samples)),
-                        printable(name));
-  }
-  return text;
+  TextTable table({"samples", "", heading});
+  for (const auto& [name, count] : rows) table.add({std::to_string(count), share_text(count, samples)}, {name});
+  return table.text(style);
 }
 
 std::string other_metrics_line(const Report& report) {
@@ -84,7 +80,11 @@ std::string other_metrics_line(const Report& report) {
 
 }  // namespace
 
-std::string report_table(const Report& report, std::size_t top) {
+std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
+  return cost_table(report, report.functions, "function", top, style, caption_of);
+}
+
+std::string report_table(const Report& report, std::size_t top, const TextStyle& style, const SourceLookup& source_of) {
   std::string text = fmt::format("{}: {} samples", report.format, report.samples);
   if (report.metric.is_time() || report.span > Duration{})
     text += " over " + milliseconds_text(report.span);
@@ -96,12 +96,13 @@ std::string report_table(const Report& report, std::size_t top) {
   for (const auto& [cause, count] : report.losses) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);
   }
-  if (!report.threads.empty()) text += '\n' + thread_table(report);
-  if (!report.grouping.empty())
-    return text + cost_table(report, report.groups, printable(report.grouping), top, printable);
-  text += cost_table(report, report.functions, "function", top, function_text);
-  return text + tag_table("VM tag", report.vm_tags, report.samples) +
-         tag_table("user tag", report.user_tags, report.samples);
+  const std::string answers =
+      cost_table(report, report.groups, report.grouping, top, style, [](const std::string& name) { return Caption{name}; }) +
+      calls_text(report.calls, report.metric.unit, report.total, top, style, source_of);
+  if (!answers.empty()) return text + answers;
+  text += thread_table(report, top, style) + function_table(report, top, style);
+  return text + tag_table("VM tag", report.vm_tags, report.samples, style) +
+         tag_table("user tag", report.user_tags, report.samples, style);
 }
 
 }  // namespace stackwire

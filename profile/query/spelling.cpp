@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+
 #include "profile/base/json_text.h"
 #include "profile/base/text.h"
 
@@ -28,16 +29,23 @@ std::string metric_json(const Metric& metric, std::int64_t total) {
                      to_string(metric.unit), total);
 }
 
-std::string function_text(const Function& function) {
-  std::string text(function.name.empty() ? kAnonymousName : function.name);
+std::string share_text(std::int64_t part, std::int64_t whole) {
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0);
+}
+
+std::string place_text(const Function& function) {
   const std::string_view path = function.url.empty() ? function.library : function.url;
-  const std::string_view file = file_name(path);
-  if (!path.empty()) text += fmt::format("  {}", file.empty() ? path : file);
+  std::string text(file_name(path).empty() ? path : file_name(path));
   // A WebAssembly module is all one line.
   if (!path.empty() && function.line >= 0 && function.kind != FunctionKind::wasm) {
     text += fmt::format(":{}", std::int64_t{function.line} + 1);
   }
-  return printable(text);
+  return text;
+}
+
+std::string function_text(const Function& function) {
+  const std::string place = place_text(function);
+  return printable(fmt::format("{}{}{}", shown_name(function), place.empty() ? "" : "  ", place));
 }
 
 std::string function_json_fields(const Function& function) {

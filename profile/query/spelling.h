@@ -22,6 +22,14 @@ std::string total_word(const Metric& metric);
 /// `{"name":...,"unit":...,"total":...}`
 std::string metric_json(const Metric& metric, std::int64_t total);
 
+/// "12.5%", or "0.0%" of nothing.
+std::string share_text(std::int64_t part, std::int64_t whole);
+
+inline std::string_view shown_name(const Function& function) {
+  return function.name.empty() ? kAnonymousName : function.name;
+}
+/// "file:line", or as much of it as is known.
+std::string place_text(const Function& function);
 /// "name  file:line", safe to print.
 std::string function_text(const Function& function);
 /// The keys that say which function a JSON object is about.

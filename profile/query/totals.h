@@ -39,17 +39,30 @@ struct FunctionRows {
   std::vector<Function> rows;
 };
 
-/// A row for each function. Those that differ only in their script id or their linker's name share
-/// one, because each worker and process numbers its scripts anew.
+/// A function without its script id and its linker's name, because each worker and process numbers
+/// its scripts anew.
+FunctionView identity_of(const Function& function);
+
+/// A row for each identity.
 FunctionRows rows_by_function(const Profile& profile);
 
 /// The self cost of each stack, by `StackId`.
 std::vector<Cost> stack_costs(const Selection& selection);
 
-/// The cost of each row, from the result of `stack_costs`. The work does not grow with the depth of
-/// the stacks.
+/// The row of a stack that `costs_by_key` counts nowhere.
+inline constexpr std::uint32_t kNoKey = UINT32_MAX;
+
+/// Adds up the result of `stack_costs` by a key that each stack's innermost frame has, such as its
+/// function or its line. The work does not grow with the depth of the stacks.
+std::vector<SelfAndTotal> costs_by_key(const Profile& profile, std::span<const Cost> self,
+                                       std::span<const std::uint32_t> key_of_stack, std::size_t keys);
+
+/// The same with each function's row as the key.
 std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
-                                    const FunctionRows& rows);
+                                    std::span<const std::uint32_t> row_of, std::size_t rows);
+inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self, const FunctionRows& table) {
+  return row_costs(profile, self, table.row_of, table.rows.size());
+}
 
 /// What all the selected samples of a metric are worth.
 std::int64_t total_of(const Selection& selection, MetricId metric);

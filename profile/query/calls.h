@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+
+#include "profile/query/text_table.h"
+#include "profile/query/totals.h"
+
+/// The questions about calls and lines that a report can answer beside its flat list.
+namespace stackwire {
+
+struct CallQuestions {
+  bool tree = false;
+  /// A function's name, or a short form of it. Empty if the question is not asked.
+  std::string callers_of, lines_of;
+
+  [[nodiscard]] bool any() const { return tree || !callers_of.empty() || !lines_of.empty(); }
+};
+
+struct CallAnswers {
+  struct TreeRow {
+    /// Its place in `functions`, or `kNoKey` for the root.
+    std::uint32_t function = kNoKey;
+    std::uint32_t depth = 0;
+    std::int64_t self = 0;
+    std::int64_t total = 0;
+  };
+  /// A function, and the cost of the samples in which the call from or to it was made.
+  struct Neighbour {
+    std::uint32_t function = 0;
+    std::int64_t total = 0;
+  };
+  /// The functions that a name means, and what they cost together.
+  struct Subject {
+    std::vector<std::uint32_t> functions;
+    SelfAndTotal cost;
+  };
+  struct Neighbours {
+    Subject subject;
+    /// The most costly first. As in pprof, a function's calls of itself are left out.
+    std::vector<Neighbour> callers, callees;
+  };
+  struct LineRow {
+    std::string url;
+    /// Counts from 1. It is 0 for the samples whose line is not known.
+    std::uint32_t line = 0;
+    SelfAndTotal cost;
+  };
+  struct Lines {
+    Subject subject;
+    /// By file, then by line.
+    std::vector<LineRow> rows;
+  };
+
+  std::vector<Function> functions;
+  /// Depth first, the most costly callee first. Empty unless it was asked for.
+  std::vector<TreeRow> tree;
+  std::optional<Neighbours> neighbours;
+  std::optional<Lines> lines;
+};
+
+/// `self` is the result of `stack_costs`. Throws an `Error` that lists the nearest names if no
+/// sampled function has a name that is asked about.
+CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self, const CallQuestions& questions);
+
+/// The keys `tree`, `callers`, `callees` and `lines` of a report, each with a comma after it.
+std::string calls_json(const CallAnswers& answers, std::size_t top);
+
+/// The text of the file with this URL, if it can be had.
+using SourceLookup = std::function<std::optional<std::string>(const std::string& url)>;
+
+/// The same for a person. Shares are of `total`.
+std::string calls_text(const CallAnswers& answers, Unit unit, std::int64_t total, std::size_t top,
+                       const TextStyle& style, const SourceLookup& source_of);
+
+}  // namespace stackwire

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+
+#include "profile/query/totals.h"
+
+namespace stackwire {
+
+/// The two sides of a comparison, as indexes.
+inline constexpr std::size_t kBefore = 0, kAfter = 1;
+
+/// The functions of the runs of two builds in one table.
+struct MatchedFunctions {
+  /// Each as it is in the later build, if it is there and has a place.
+  std::vector<Function> rows;
+  /// By side, then by run, then by `FunctionId`.
+  std::array<std::vector<std::vector<std::uint32_t>>, 2> row_of;
+};
+
+/// Decides which functions are the same in two builds, whose folders and lines may differ. Files
+/// are paired by the longest common end of their paths. Functions of one name in a file are paired
+/// by their order and lines. Those that are apart on one side stay apart, unless the other side has
+/// no files by which to tell them apart.
+///
+/// Each side needs a run. Throws `Error`, naming both units, if two metrics cannot be compared.
+MatchedFunctions match_functions(std::span<const Selection> before, std::span<const Selection> after);
+
+}  // namespace stackwire

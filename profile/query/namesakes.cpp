@@ -1,0 +1,79 @@
+#include "profile/query/namesakes.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stackwire {
+namespace {
+
+using IndexPairs = std::vector<std::pair<std::size_t, std::size_t>>;
+
+/// How many lines `after` is from where the known shifts around `before` would put it.
+double lines_astray(SourcePosition before, SourcePosition after, const LineShifts& shifts) {
+  constexpr double kLinesInAColumn = 0.01;
+  const std::int64_t moved = after.line - before.line;
+  std::int64_t astray = shifts.empty() ? std::abs(moved) : INT64_MAX;
+  const auto next = shifts.upper_bound(before.line);
+  if (next != shifts.end()) astray = std::abs(moved - next->second);
+  if (next != shifts.begin()) astray = std::min(astray, std::abs(moved - std::prev(next)->second));
+  return static_cast<double>(astray) + kLinesInAColumn * static_cast<double>(std::abs(after.column - before.column));
+}
+
+/// What a pair adds to an alignment, or 0 if it is not allowed. One pair that lies exactly right
+/// outweighs two that are far off.
+double likelihood(SourcePosition before, SourcePosition after, const LineShifts& shifts, bool have_a_name) {
+  constexpr double kFarthestWithNoName = 40;
+  const double astray = lines_astray(before, after, shifts);
+  return have_a_name || astray <= kFarthestWithNoName ? 1 + 2 / (1 + astray) : 0;
+}
+
+bool moved_as_one(std::span<const SourcePosition> before, std::span<const SourcePosition> after) {
+  return before.size() > 1 && std::ranges::equal(before, after, [&](SourcePosition old, SourcePosition now) {
+    return now.line - old.line == after[0].line - before[0].line && now.column == old.column;
+  });
+}
+
+/// For lists too long to align, as in minified code: by order if they are equally long, and else
+/// only those that stayed in place.
+IndexPairs pair_quickly(std::span<const SourcePosition> before, std::span<const SourcePosition> after) {
+  IndexPairs pairs;
+  for (std::size_t i = 0, j = 0; i < before.size() && j < after.size();) {
+    if (before.size() == after.size() || before[i] == after[j]) {
+      pairs.emplace_back(i++, j++);
+    } else {
+      ++(before[i] < after[j] ? i : j);
+    }
+  }
+  return pairs;
+}
+
+}  // namespace
+
+IndexPairs pair_namesakes(std::span<const SourcePosition> before, std::span<const SourcePosition> after,
+                          const LineShifts& shifts, bool have_a_name) {
+  constexpr std::size_t kMostCellsAligned = 4'000'000;
+  if (moved_as_one(before, after) || before.size() * after.size() > kMostCellsAligned) {
+    return pair_quickly(before, after);
+  }
+  // The Needleman-Wunsch alignment, with gaps that cost nothing.
+  std::vector<std::vector<double>> best(before.size() + 1, std::vector<double>(after.size() + 1));
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    for (std::size_t j = 0; j < after.size(); ++j) {
+      best[i + 1][j + 1] = std::max({best[i][j + 1], best[i + 1][j],
+                                     best[i][j] + likelihood(before[i], after[j], shifts, have_a_name)});
+    }
+  }
+  IndexPairs pairs;
+  for (std::size_t i = before.size(), j = after.size(); i > 0 && j > 0;) {
+    if (best[i][j] == best[i - 1][j]) {
+      --i;
+    } else if (best[i][j] == best[i][j - 1]) {
+      --j;
+    } else {
+      pairs.emplace_back(--i, --j);
+    }
+  }
+  return pairs;
+}
+
+}  // namespace stackwire

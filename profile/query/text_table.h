@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profile/model/function.h"
+
+namespace stackwire {
+
+/// What the place that text is printed to can show.
+struct TextStyle {
+  /// Names are shortened to fit.
+  std::size_t columns = 160;
+  bool colour = false;
+  /// Whether names are left whole, and lists of threads too.
+  bool whole = false;
+};
+
+enum class Ink : std::uint8_t { plain, bold, faint, red, green };
+
+/// `text` between the escape sequences of ECMA-48 for that ink, if the style has colour.
+std::string inked(std::string text, Ink ink, const TextStyle& style);
+
+/// What a row of a table is about. Text from a profile may be given as it is.
+struct Caption {
+  /// The part that is shortened.
+  std::string name;
+  /// Such as "file:line".
+  std::string place;
+  std::size_t indent = 0;
+  Ink ink = Ink::plain;
+};
+
+Caption caption_of(const Function& function);
+
+/// Figures in columns that are aligned to the right, and a caption after them.
+class TextTable {
+ public:
+  /// The last heading is that of the captions.
+  explicit TextTable(std::vector<std::string> headings);
+
+  void add(std::vector<std::string> figures, Caption caption, Ink ink = Ink::plain);
+  /// An empty line, and then the table. Nothing if it has no rows.
+  [[nodiscard]] std::string text(const TextStyle& style) const;
+
+ private:
+  struct TextRow {
+    std::vector<std::string> figures;
+    Caption caption;
+    Ink ink;
+  };
+
+  std::vector<TextRow> rows_;
+};
+
+}  // namespace stackwire
