@@ -16,8 +16,13 @@ std::optional<Unit> parse_unit(std::string_view name) {
 }
 
 std::string_view bare_event_name(std::string_view event) {
-  if (event.starts_with("cpu_") || event.starts_with("cpu/")) {
+  // The PMUs of processor cores. A chip with big and little cores has one for each kind.
+  for (const std::string_view pmu : {"cpu/", "cpu_", "armv", "apple_"}) {
+    if (!event.starts_with(pmu)) continue;
     event.remove_prefix(event.find('/') + 1);
+    // "cycles,period=9" is a name and its terms, while "event=0x3c,umask=0" is all one name.
+    if (event.find(',') < event.find('=')) event = event.substr(0, event.find(','));
+    break;
   }
   event = event.substr(0, event.find('/'));
   const std::size_t colon = event.rfind(':');
@@ -30,7 +35,8 @@ std::string_view metric_of_event(std::string_view event) {
   const std::string_view name = bare_event_name(event);
   // hiperf puts "sw-" or "hw-" before perf's names.
   const bool follows_cpu_time = name == "cycles" || name.ends_with("cpu-cycles") ||
-                                name.ends_with("cpu-clock") || name.ends_with("task-clock");
+                                name == "cpu_cycles" || name.ends_with("cpu-clock") ||
+                                name.ends_with("task-clock");
   return follows_cpu_time ? kCpuMetric : name;
 }
 

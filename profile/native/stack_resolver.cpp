@@ -54,7 +54,7 @@ bool StackResolver::read_call_chain(const SampleRecord& sample) {
       user_frames_.push_back({ProcessAddress{entry - (user_frames_.empty() ? 0 : 1)}});
     }
   }
-  const bool cut = kernel_frames_.size() + user_frames_.size() == PERF_MAX_STACK_DEPTH;
+  const bool cut = kernel_frames_.size() + user_frames_.size() == sample.max_chain_length;
   // The sample's own address replaces the chain's first. With precise hardware events it is exact,
   // while the chain starts where the interrupt came, a few instructions later.
   if (raw(sample.ip) == 0 && !(kernel_frames_.empty() && user_frames_.empty())) return cut;

@@ -13,6 +13,7 @@
 #include "profile/query/time_chart.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
+#include "server/system/perf_folder.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::cli {
@@ -53,6 +54,14 @@ Profile read_input(const std::string& path, const InputOptions& options) {
                       .event = options.filter.metric};
   reading.name_address = native::library_namer(reading.symbols.files);
   reading.progress = [&](double done) { progress.show(fmt::format("{:.0f}%", 100 * done)); };
+  if (is_perf_folder(path)) {
+    Profile profile;
+    with_perf_folder(path, [&](Bytes head, std::vector<Bytes> parts) {
+      reading.perf_data_parts = std::move(parts);
+      profile = read_profile(name, std::move(head), std::move(reading));
+    });
+    return profile;
+  }
   return parse_file(
       path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
 }

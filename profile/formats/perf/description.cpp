@@ -4,9 +4,11 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 
 #include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/formats/perf/record_stream.h"
 
 namespace stackwire::perf {
@@ -25,6 +27,8 @@ enum class Feature : std::uint8_t {
   os_release = 4,
   arch = 6,
   event_names = 12,
+  folder = 24,
+  cpu_capabilities = 28,
   hiperf_symbols = 192,
   hiperf_off_cpu = 195,
   hiperf_stacks = 197,
@@ -41,12 +45,20 @@ std::optional<std::string_view> section_at(std::string_view file, std::uint64_t 
 
 /// For a file that has lost its features.
 std::string default_event_name(const perf_event_attr& event) {
-  if (event.type == PERF_TYPE_HARDWARE && event.config == PERF_COUNT_HW_CPU_CYCLES) return "cycles";
-  if (event.type == PERF_TYPE_SOFTWARE) {
-    if (event.config == PERF_COUNT_SW_CPU_CLOCK) return "cpu-clock";
-    if (event.config == PERF_COUNT_SW_TASK_CLOCK) return "task-clock";
-    if (event.config == PERF_COUNT_SW_DUMMY) return "dummy";
+  // In the order of `perf_hw_id` and `perf_sw_ids`.
+  constexpr std::array kHardware = {"cycles",       "instructions", "cache-references",
+                                    "cache-misses", "branches",     "branch-misses"};
+  constexpr std::array kSoftware = {
+      "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+      "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+  // On a chip with two kinds of core, the upper half of a hardware event's number names the PMU.
+  const std::uint32_t pmu = event.config >> 32;
+  if (const auto id = static_cast<std::uint32_t>(event.config);
+      event.type == PERF_TYPE_HARDWARE && id < kHardware.size()) {
+    return pmu == 0 ? kHardware.at(id) : fmt::format("cpu_{}/{}/", pmu, kHardware.at(id));
   }
+  if (event.type == PERF_TYPE_SOFTWARE && event.config < kSoftware.size())
+    return kSoftware.at(event.config);
   return fmt::format("event-{}-{}", event.type, event.config);
 }
 
@@ -139,9 +151,11 @@ void Description::add_event(std::string_view attributes, std::string_view ids) {
                   .register_mask = event.sample_regs_user,
                   .sample_id_all = event.sample_id_all != 0,
                   .period = frequency != 0 ? 1'000'000'000 / frequency : event.sample_period},
-       .frequency = frequency,
+
        .on_monotonic_clock = event.use_clockid != 0 && event.clockid == CLOCK_MONOTONIC,
-       .with_switches = event.context_switch != 0});
+       .with_switches = event.context_switch != 0,
+       .inherited = event.inherit != 0,
+       .max_chain_length = event.sample_max_stack});
 }
 
 void Description::read_feature(std::uint64_t feature, std::string_view content) {
@@ -153,6 +167,8 @@ void Description::read_feature(std::uint64_t feature, std::string_view content) 
     case Feature::os_release: binaries.kernel->release = in.text(in.u32()); break;
     case Feature::arch: binaries.arch = native::parse_arch(in.text(in.u32())); break;
     case Feature::event_names: read_event_names(content); break;
+    case Feature::folder: is_in_folder = true; break;
+    case Feature::cpu_capabilities: read_cpu_capabilities(content); break;
     case Feature::hiperf_symbols: cut_short |= !read_hiperf_symbols(content, binaries); break;
     case Feature::hiperf_off_cpu: samples_switches = true; break;
     case Feature::hiperf_stacks: cut_short |= !stacks.read(content); break;
@@ -190,6 +206,15 @@ void Description::read_event_names(std::string_view content) {
   }
 }
 
+void Description::read_cpu_capabilities(std::string_view content) {
+  ByteReader in(content);
+  for (std::uint32_t count = in.u32(); count > 0 && in.ok(); --count) {
+    const std::string_view name = in.text(in.u32());
+    const std::string_view value = in.text(in.u32());
+    if (name == "branches") max_branches = parse_number<std::size_t>(value).value_or(max_branches);
+  }
+}
+
 void Description::complete() {
   if (events.empty()) throw Error("it describes no event");
   for (const Event& event : events) {
@@ -201,9 +226,14 @@ void Description::complete() {
 
 const Event& Description::event_of(std::string_view record) const {
   if (events.size() == 1) return events.front();
-  const auto found =
-      event_by_id_.find(native::event_id_of(record, events.front().layout).value_or(0));
-  return events[found == event_by_id_.end() ? 0 : found->second];
+  const Event* event =
+      event_with_id(native::event_id_of(record, events.front().layout).value_or(0));
+  return event != nullptr ? *event : events.front();
+}
+
+const Event* Description::event_with_id(std::uint64_t id) const {
+  const auto found = event_by_id_.find(id);
+  return found == event_by_id_.end() ? nullptr : &events[found->second];
 }
 
 }  // namespace stackwire::perf

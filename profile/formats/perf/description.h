@@ -11,10 +11,13 @@ namespace stackwire::perf {
 struct Event {
   std::string name;
   native::RecordLayout layout;
-  /// Samples a second, if the kernel was left to find the period.
-  std::uint64_t frequency = 0;
+
   bool on_monotonic_clock = false;
   bool with_switches = false;
+  /// Whether threads inherit it, each with a count of its own.
+  bool inherited = false;
+  /// The N of `--call-graph fp,N`, or 0.
+  std::uint16_t max_chain_length = 0;
 };
 
 /// All that a perf.data says about its records. A file has it in its header and its feature
@@ -31,12 +34,19 @@ class Description {
   /// The first event if the record does not say.
   [[nodiscard]] const Event& event_of(std::string_view record) const;
 
+  /// Null if no event has this id.
+  [[nodiscard]] const Event* event_with_id(std::uint64_t id) const;
+
   std::vector<Event> events;
   native::BinaryFacts binaries{.kernel = native::KernelIdentity{}};
   HiperfStacks stacks;
   /// hiperf's off-CPU mode, in which a thread is also sampled each time that it leaves the CPU.
   bool samples_switches = false;
   bool is_hiperf = false;
+  /// Whether it is the head of a folder, in which other files hold the samples.
+  bool is_in_folder = false;
+  /// How many branches the CPU's Last Branch Record holds.
+  std::size_t max_branches = 32;
   /// Whether the file ends before its header says, or before perf wrote the header.
   bool cut_short = false;
 
@@ -46,6 +56,7 @@ class Description {
   void read_feature(std::uint64_t feature, std::string_view content);
   void read_build_ids(std::string_view records);
   void read_event_names(std::string_view content);
+  void read_cpu_capabilities(std::string_view content);
 
   boost::unordered_flat_map<std::uint64_t, std::size_t> event_by_id_;
 };

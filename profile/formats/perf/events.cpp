@@ -3,10 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/base/error.h"
 
 namespace stackwire::perf {
+
+namespace {
+
+/// "cpu_core" for "cpu_core/cycles/u". Empty if the name has none.
+std::string_view pmu_of(std::string_view name) {
+  return name.substr(0, bare_event_name(name).data() - name.data());
+}
+
+/// Whether an event has the modifiers that restrict it to user code, and to the kernel.
+std::pair<bool, bool> privilege_levels(std::string_view name) {
+  const std::size_t last = name.find_last_of("/:");
+  const std::string_view modifiers = last == std::string_view::npos ? "" : name.substr(last);
+  return {modifiers.find('u') != std::string_view::npos,
+          modifiers.find('k') != std::string_view::npos};
+}
+
+bool is_cpu_time_event(std::string_view name) { return metric_of_event(name) == kCpuMetric; }
+
+}  // namespace
 
 bool is_clock_event(std::string_view name) {
   // hiperf puts "sw-" before these.
@@ -15,8 +35,9 @@ bool is_clock_event(std::string_view name) {
 }
 
 bool same_event(std::string_view a, std::string_view b) {
-  return a == b || (a.starts_with("cpu_") && b.starts_with("cpu_") &&
-                    bare_event_name(a) == bare_event_name(b));
+  if (a == b) return true;
+  return pmu_of(a) != pmu_of(b) && metric_of_event(a) == metric_of_event(b) &&
+         is_clock_event(a) == is_clock_event(b) && privilege_levels(a) == privilege_levels(b);
 }
 
 std::string choose_event(const std::vector<std::string>& names, std::string_view wanted,
@@ -29,8 +50,12 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
       distinct.push_back(name);
   }
   auto chosen = distinct.begin();
-  if (!wanted.empty()) {
+  // An event with no name is taken for CPU time.
+  if (!wanted.empty() && !(wanted == kCpuMetric && names == std::vector<std::string>{""})) {
     chosen = std::ranges::find(distinct, wanted);
+    if (chosen == distinct.end()) {
+      chosen = std::ranges::find_if(distinct, [&](auto& name) { return same_event(name, wanted); });
+    }
     if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, bare_event_name);
     if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, metric_of_event);
     if (chosen == distinct.end()) {
@@ -38,6 +63,7 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
     }
   } else if (distinct.size() > 1) {
     chosen = std::ranges::find_if(distinct, is_clock_event);
+    if (chosen == distinct.end()) chosen = std::ranges::find_if(distinct, is_cpu_time_event);
     if (chosen == distinct.end()) chosen = distinct.begin();
     builder.warn(fmt::format("Of the events {}, this is {}. Choose another with --event.",
                              fmt::join(distinct, ", "), *chosen));

@@ -2,19 +2,77 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/base/error.h"
+#include "profile/formats/perf/call_chains.h"
 #include "profile/formats/perf/description.h"
 #include "profile/formats/perf/events.h"
 #include "profile/formats/perf/perf.h"
+#include "profile/formats/perf/record_files.h"
 #include "profile/formats/perf/record_sorter.h"
 #include "profile/formats/perf/record_stream.h"
+#include "profile/formats/perf/weights.h"
 #include "profile/formats/reading/end_to_end.h"
 #include "profile/native/record_resolver.h"
 
 namespace stackwire {
 namespace perf {
 namespace {
+
+std::uint32_t type_of(std::string_view record) { return *native::load<std::uint32_t>(record, 0); }
+
+bool is_kernel_record(std::string_view record) {
+  return type_of(record) < static_cast<std::uint32_t>(ToolRecord::attributes);
+}
+
+/// Decodes the kernel's records, and keeps the samples of one event.
+class EventDecoder {
+ public:
+  explicit EventDecoder(const Description& description) : description_(description) {}
+
+  /// Must be called before the first sample. `is_read` has a flag for each event.
+  void choose(std::vector<bool> is_read) { is_read_ = std::move(is_read); }
+
+  std::optional<native::Record> decode(std::string_view bytes) {
+    const Event& event = description_.event_of(bytes);
+    const bool has_counters = (event.layout.sample_type & PERF_SAMPLE_READ) != 0;
+    if (type_of(bytes) == PERF_RECORD_SAMPLE && !has_counters && !is_read(event))
+      return std::nullopt;
+    std::optional<native::Record> record = native::decode_record(bytes, event.layout);
+    auto* sample = record ? std::get_if<native::SampleRecord>(&record->body) : nullptr;
+    if (sample == nullptr) return record;
+    if (event.max_chain_length != 0) sample->max_chain_length = event.max_chain_length;
+    if ((event.layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) == 0)
+      sample->branches = {};
+    if (has_counters) sample->period = counted_since_last(event, record->tid, *sample);
+    return has_counters && sample->period == 0 ? std::nullopt : record;
+  }
+
+ private:
+  [[nodiscard]] bool is_read(const Event& event) const {
+    return is_read_[&event - description_.events.data()];
+  }
+
+  /// In leader sampling, one event takes the samples and reads the counters of its whole group. A
+  /// sample is then worth what the chosen event has counted since the one before.
+  std::uint64_t counted_since_last(const Event& leader, std::int32_t tid,
+                                   const native::SampleRecord& sample) {
+    std::uint64_t counted = 0;
+    for (const auto [id, total] : native::counter_values(sample, leader.layout.read_format)) {
+      const Event* event = description_.event_with_id(id);
+      if (!is_read(event != nullptr ? *event : leader)) continue;
+      const std::uint64_t before = std::exchange(totals_[{id, leader.inherited ? tid : 0}], total);
+      // A thread that got the id of an earlier one counts from zero.
+      counted += total >= before ? total - before : total;
+    }
+    return counted;
+  }
+
+  const Description& description_;
+  std::vector<bool> is_read_;
+  boost::unordered_flat_map<std::pair<std::uint64_t, std::int32_t>, std::uint64_t> totals_;
+};
 
 class PerfDataReader {
  public:
@@ -27,27 +85,28 @@ class PerfDataReader {
     constexpr std::uint64_t kPipeHeaderBytes = 16;
     const std::string_view file = input_.data();
     const bool is_pipe = native::load<std::uint64_t>(file, 8) == kPipeHeaderBytes;
-    RecordStream stream(is_pipe ? file.substr(kPipeHeaderBytes)
-                                : description_.read_file_header(file));
-    while (const std::optional<RecordStream::Entry> entry = stream.next()) {
-      const std::uint32_t type = *native::load<std::uint32_t>(entry->bytes, 0);
-      if (type < static_cast<std::uint32_t>(ToolRecord::attributes)) {
-        add_kernel_record(*entry, type);
-      } else if (ToolRecord{type} == ToolRecord::finished_round) {
-        sorter_.end_round();
+    records_ = is_pipe ? file.substr(kPipeHeaderBytes) : description_.read_file_header(file);
+    const bool has_parts = !input_.options().perf_data_parts.empty();
+    if (description_.is_in_folder && !has_parts) {
+      builder_.warn(
+          "perf record --threads puts its samples in the files beside this one. Open the folder.");
+    }
+    RecordFiles files(input_, records_);
+    while (const std::optional<RecordStream::Entry> entry = files.next()) {
+      if (is_kernel_record(entry->bytes)) {
+        files.note_time(add_kernel_record(*entry));
+      } else if (ToolRecord{type_of(entry->bytes)} == ToolRecord::finished_round) {
+        if (!has_parts) sorter_.end_round();  // A round says nothing of the other files.
       } else if (is_pipe && !resolver_) {
         description_.read_pipe_record(entry->bytes);
       }
-      input_.reached(stream.rest().begin());
-      input_.done_with(stream.rest().begin());
     }
     if (!resolver_) begin();
     sorter_.finish();
     resolver_->close_batch(last_time_);
-    if (description_.cut_short || !stream.ended_cleanly()) {
+    for (const std::string& sentence : files.damage(description_.cut_short)) {
       builder_.lose(loss::kInputCutShort);
-      builder_.warn(fmt::format("{} is cut short or damaged. Its records were read up to byte {}.",
-                                input_.name(), stream.rest().data() - file.data()));
+      builder_.warn(sentence);
     }
   }
 
@@ -63,70 +122,108 @@ class PerfDataReader {
     const std::string name = choose_event(names, input_.options().event, builder_);
     const auto chosen = std::ranges::find(events, name, &Event::name);
     const Event& event = chosen == events.end() ? events.front() : *chosen;
-    for (const Event& other : events) {
-      is_read_.push_back(same_event(other.name, name) || is_switch_sample(other));
-    }
+    std::vector<bool> is_read;
+    is_read.reserve(events.size());
+    for (const Event& other : events)
+      is_read.push_back(same_event(other.name, name) || is_switch_sample(other));
+    decoder_.choose(std::move(is_read));
 
     sample_type_ = event.layout.sample_type;
-    timing_.pacing = description_.samples_switches ? Pacing::marks_idle
-                     : is_clock_event(name)        ? Pacing::cpu_clock
-                                                   : Pacing::observed;
-    if (event.frequency != 0) timing_.nominal_period = Duration(event.layout.period);
-    timing_.with_switches = std::ranges::any_of(events, &Event::with_switches);
+    scale_ = PeriodScale(event.name, /*has_periods=*/true);
+    if (scale_.needs_rate() && !description_.samples_switches) measure_rate();
     builder_.set_clock(event.on_monotonic_clock ? Clock::monotonic : Clock::own);
     if ((sample_type_ & PERF_SAMPLE_TIME) == 0) mark_untimed(builder_);
     if (description_.is_hiperf) builder_.set_format("hiperf");
     binaries_.emplace(input_.options().symbols, std::move(description_.binaries));
-    resolver_.emplace(*binaries_, timing_, builder_);
+    resolver_.emplace(
+        *binaries_,
+        native::RecordResolver::Timing{
+            .pacing = description_.samples_switches ? Pacing::marks_idle : Pacing::cpu_clock,
+            .with_switches = std::ranges::any_of(events, &Event::with_switches)},
+        builder_);
+    resolver_->add({.body = native::NameRecord{"swapper"}});
   }
 
   [[nodiscard]] bool is_switch_sample(const Event& event) const {
     return description_.samples_switches && event.name.ends_with("sched_switch");
   }
 
-  void add_kernel_record(const RecordStream::Entry& entry, std::uint32_t type) {
+  /// A pass of its own, since the rate decides what the first sample is worth.
+  void measure_rate() {
+    RateMeter meter;
+    EventDecoder decoder = decoder_;
+    bool has_samples = false;
+    for (RecordFiles files(input_, records_); const auto entry = files.next();) {
+      if (type_of(entry->bytes) != PERF_RECORD_SAMPLE) continue;
+      const std::optional<native::Record> record = decoder.decode(entry->bytes);
+      const auto* sample = record ? std::get_if<native::SampleRecord>(&record->body) : nullptr;
+      if (sample == nullptr) continue;
+      has_samples = true;
+      meter.add(record->tid, record->time, sample->period);
+    }
+    if (has_samples) scale_.set_rate(meter.rate(), builder_);
+  }
+
+  /// Gives the record's time, or zero.
+  Timestamp add_kernel_record(const RecordStream::Entry& entry) {
     // A pipe goes on describing its events after the first few mappings, but not after a sample.
-    if (!resolver_ && type == PERF_RECORD_SAMPLE) begin();
+    if (!resolver_ && type_of(entry.bytes) == PERF_RECORD_SAMPLE) begin();
     if (description_.events.empty()) throw Error("it has records before it describes any event");
-    const Event& event = description_.event_of(entry.bytes);
-    if (type == PERF_RECORD_SAMPLE && !is_read_[&event - description_.events.data()]) return;
-    std::optional<native::Record> record = native::decode_record(entry.bytes, event.layout);
-    if (!record) return;
-    if (event.layout.sample_id_all) {
+    std::optional<native::Record> record = decoder_.decode(entry.bytes);
+    if (!record) return {};
+    const Timestamp time = record->time;
+    if (description_.events.front().layout.sample_id_all) {
       sorter_.add(std::move(*record), entry);
     } else {
       interpret(*record);  // Only samples have times, so the file's order is all there is.
     }
+    return time;
   }
 
   void interpret(native::Record& record) {
     if (!resolver_) begin();
-    if (auto* sample = std::get_if<native::SampleRecord>(&record.body)) {
-      if ((sample_type_ & PERF_SAMPLE_TID) == 0) record.pid = record.tid = last_mapped_pid_;
-      if ((sample_type_ & PERF_SAMPLE_TIME) == 0) record.time = next_made_up_time(*sample);
-      if (!description_.stacks.expand(record.pid, *sample)) builder_.lose(loss::kUnknownNode);
-    } else if (std::holds_alternative<native::MapRecord>(record.body) && record.pid > 0) {
+    auto* sample = std::get_if<native::SampleRecord>(&record.body);
+    if (sample != nullptr) complete_sample(record, *sample);
+    if (std::holds_alternative<native::MapRecord>(record.body) && record.pid > 0)
       last_mapped_pid_ = record.pid;
-    }
     if (record.time <= Timestamp(kMaxTime)) last_time_ = std::max(last_time_, record.time);
-    resolver_->add(record);
+    const bool is_idle_task = record.tid == 0 && (sample_type_ & PERF_SAMPLE_TID) != 0;
+    if (sample != nullptr && is_idle_task && scale_.is_time()) {
+      idle_tasks_.add_sample(sample->cpu, {record.time}, sample->period);
+    } else {
+      resolver_->add(record);
+    }
   }
 
-  /// Samples with no times are laid end to end.
-  Timestamp next_made_up_time(const native::SampleRecord& sample) const {
-    constexpr std::uint64_t kUnknownPeriod = 1'000'000;
-    const std::uint64_t period =
-        timing_.pacing == Pacing::cpu_clock ? sample.period : kUnknownPeriod;
-    return last_time_ + Duration(std::min<std::uint64_t>(period, kMaxTime.count()));
+  void complete_sample(native::Record& record, native::SampleRecord& sample) {
+    sample.period = scale_.worth(sample.period);
+    if ((sample_type_ & PERF_SAMPLE_TID) == 0) record.pid = record.tid = last_mapped_pid_;
+    if ((sample_type_ & PERF_SAMPLE_TIME) == 0)
+      record.time = made_up_times_.next(scale_, sample.period);
+    if (!description_.stacks.expand(record.pid, sample)) builder_.lose(loss::kUnknownNode);
+    if (CallChains::is_deferred(sample)) {
+      // A thread can move to another CPU in the kernel, so its chain may be anywhere in the files.
+      if (!std::exchange(has_deferred_chains_, true)) {
+        for (RecordFiles files(input_, records_); const auto entry = files.next();)
+          chains_.add_deferred(entry->bytes);
+      }
+      chains_.join_deferred(sample);
+    }
+    chains_.join_branches(sample, description_.max_branches);
   }
 
   Input& input_;
   ProfileBuilder& builder_;
   Description description_;
+  std::string_view records_;
+  EventDecoder decoder_{description_};
   RecordSorter sorter_;
-  std::vector<bool> is_read_;
   std::uint64_t sample_type_ = 0;
-  native::RecordResolver::Timing timing_;
+  PeriodScale scale_{"", false};
+  MadeUpTimes made_up_times_;
+  IdleTasks idle_tasks_{builder_};
+  CallChains chains_;
+  bool has_deferred_chains_ = false;
   std::optional<native::Binaries> binaries_;
   std::optional<native::RecordResolver> resolver_;
   std::int32_t last_mapped_pid_ = 0;

@@ -24,6 +24,7 @@ Input::~Input() = default;
 
 void Input::done_with(const char* position) {
   constexpr std::size_t kStep = std::size_t{4} << 20;
+  if (position < data().data() + released_) released_ = 0;  // The reader makes another pass.
   if (bytes_.release == nullptr || position < data().data() + released_ + 2 * kStep) return;
   released_ += kStep;
   // Records that were held to be sorted have brought some of the earlier pages back.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "profile/native/machine/file_access.h"
 
@@ -34,6 +35,8 @@ struct ReadOptions {
   native::SymbolOptions symbols;
   /// Which event to read, if a perf recording has several.
   std::string event;
+  /// The files data.0, data.1 and so on of a folder that `perf record --threads` wrote.
+  std::vector<Bytes> perf_data_parts;
   /// If set, gives the name of the function at an address, or nothing if it is unknown.
   std::function<std::string(const LibraryAddress&)> name_address;
   /// If set, is told now and then which fraction of the input has been read.

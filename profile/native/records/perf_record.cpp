@@ -35,17 +35,21 @@ void read_thread_and_time(ByteReader& in, std::uint64_t fields, Record& record) 
   }
 }
 
-void skip_counter_values(ByteReader& in, std::uint64_t format) {
+std::string_view read_counters(ByteReader& in, std::uint64_t format) {
+  const std::string_view start = in.rest();
   const std::uint64_t counters = (format & PERF_FORMAT_GROUP) != 0 ? in.u64() : 1;
   in.skip(
       bytes_of_fields(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
   in.skip(counters, 8 + bytes_of_fields(format & (PERF_FORMAT_ID | kFormatLost)));
+  return start.substr(0, start.size() - in.rest().size());
 }
 
-void skip_branches(ByteReader& in, std::uint64_t type) {
+std::string_view read_branches(ByteReader& in, std::uint64_t type) {
   const std::uint64_t branches = in.u64();
   if ((type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0) in.skip(8);
-  in.skip(branches, (type & kBranchCounters) != 0 ? 32 : 24);
+  const std::string_view entries = in.bytes(branches, 24);
+  if ((type & kBranchCounters) != 0) in.skip(branches, 8);
+  return entries;
 }
 
 SampleRecord read_sample(ByteReader& in, const RecordLayout& layout, Record& record) {
@@ -56,12 +60,13 @@ SampleRecord read_sample(ByteReader& in, const RecordLayout& layout, Record& rec
   read_thread_and_time(in, layout.sample_type, record);
   if (has(PERF_SAMPLE_ADDR)) in.skip(8);
   if (has(PERF_SAMPLE_ID)) sample.event_id = in.u64();
-  in.skip(bytes_of_fields(layout.sample_type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+  if (has(PERF_SAMPLE_STREAM_ID)) in.skip(8);
+  if (has(PERF_SAMPLE_CPU)) sample.cpu = static_cast<std::uint32_t>(in.u64());
   if (has(PERF_SAMPLE_PERIOD)) sample.period = in.u64();
-  if (has(PERF_SAMPLE_READ)) skip_counter_values(in, layout.read_format);
+  if (has(PERF_SAMPLE_READ)) sample.counters = read_counters(in, layout.read_format);
   if (has(PERF_SAMPLE_CALLCHAIN)) sample.call_chain = in.bytes(in.u64(), 8);
   if (has(PERF_SAMPLE_RAW)) in.skip(in.u32());
-  if (has(PERF_SAMPLE_BRANCH_STACK)) skip_branches(in, layout.branch_sample_type);
+  if (has(PERF_SAMPLE_BRANCH_STACK)) sample.branches = read_branches(in, layout.branch_sample_type);
   if (const std::uint64_t abi = has(PERF_SAMPLE_REGS_USER) ? in.u64() : 0) {
     sample.user_arch = abi == PERF_SAMPLE_REGS_ABI_32 ? narrow_arch(layout.arch) : layout.arch;
     sample.registers = in.bytes(bytes_of_fields(layout.register_mask));
@@ -180,6 +185,23 @@ std::optional<std::uint64_t> event_id_of(std::string_view bytes, const RecordLay
                   : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
   const std::size_t distance = 8 + bytes_of_fields(type & between);
   return load<std::uint64_t>(bytes, is_sample ? distance : bytes.size() - distance);
+}
+
+std::vector<CounterValue> counter_values(const SampleRecord& sample, std::uint64_t read_format) {
+  const bool is_group = (read_format & PERF_FORMAT_GROUP) != 0;
+  const std::size_t time_bytes = bytes_of_fields(
+      read_format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+  ByteReader in(sample.counters);
+  // A group has its size and times before all its values, and a lone counter its times after.
+  if (is_group) in.skip(8 + time_bytes);
+  std::vector<CounterValue> values;
+  while (!in.rest().empty()) {
+    CounterValue& counter = values.emplace_back(CounterValue{sample.event_id, in.u64()});
+    if (!is_group) in.skip(time_bytes);
+    if ((read_format & PERF_FORMAT_ID) != 0) counter.event_id = in.u64();
+    in.skip(bytes_of_fields(read_format & kFormatLost));
+  }
+  return values;
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <vector>
 #include "profile/native/records/records.h"
 
 namespace stackwire::native {
@@ -33,6 +34,15 @@ std::optional<Record> decode_record(std::string_view bytes, const RecordLayout& 
 /// The id of the event that a record belongs to. perf puts the id at the same offset for all the
 /// events of a recording, so `layout` may be that of any of them.
 std::optional<std::uint64_t> event_id_of(std::string_view bytes, const RecordLayout& layout);
+
+struct CounterValue {
+  std::uint64_t event_id = 0;
+  /// How many events it has counted so far.
+  std::uint64_t total = 0;
+};
+
+/// The counters that were read with a sample, as `perf record -e '{cycles,branches}:S'` asks for.
+std::vector<CounterValue> counter_values(const SampleRecord& sample, std::uint64_t read_format);
 
 /// Lower-case hexadecimal, as build ids are written.
 std::string to_hex(std::string_view bytes);

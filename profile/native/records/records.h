@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -21,6 +22,13 @@ struct SampleRecord {
   bool in_kernel = false;
   /// 64-bit addresses, innermost first, among perf's context markers.
   std::string_view call_chain;
+  /// A chain of just this many addresses was cut. It is kernel.perf_event_max_stack by default.
+  std::uint32_t max_chain_length = 127;
+  std::optional<std::uint32_t> cpu;
+  /// These two are in a perf.data only: the values of counters as `read_format` lays them out, and
+  /// the CPU's last branches, newest first, with 24 bytes for each.
+  std::string_view counters;
+  std::string_view branches;
   Arch user_arch = Arch::unknown;
   std::uint64_t register_mask = 0;
   /// As `Registers::from_perf` takes them. Empty if they were not copied.

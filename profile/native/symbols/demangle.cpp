@@ -5,9 +5,33 @@
 
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "profile/base/scanning.h"
+
 namespace stackwire::native {
+namespace {
+
+/// A tool that knows only C++ turns a symbol of Rust's legacy scheme into
+/// `_$LT$T$GT$::read::h0123456789abcdef`. This gives the symbol back, or nothing for other names.
+std::optional<std::string> legacy_rust_symbol(std::string_view name) {
+  constexpr std::size_t kHashDigits = 16;
+  const std::size_t hash = name.rfind("::h");
+  if (hash == std::string_view::npos || name.size() - hash - 3 != kHashDigits ||
+      !parse_number<std::uint64_t>(name.substr(hash + 3), 16) ||
+      name.find_first_of(" <{") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  std::string symbol = "_ZN";
+  while (!name.empty()) {
+    const std::string_view part = take_until(name, ':');
+    if (!part.empty()) symbol.append(std::to_string(part.size())).append(part);
+  }
+  return symbol + 'E';
+}
+
+}  // namespace
 
 std::string without_outer_parameters(std::string_view name) {
   constexpr std::string_view kConst = " const";
@@ -32,12 +56,15 @@ std::string without_outer_parameters(std::string_view name) {
 }
 
 std::string demangle(std::string_view symbol) {
-  if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return std::string(symbol);
-  const std::string mangled(symbol.substr(0, symbol.find('@')));  // As in "NAME@plt".
-  const std::unique_ptr<char, decltype(&std::free)> name(cplus_demangle(mangled.c_str(), DMGL_AUTO),
-                                                         std::free);
-  return (name ? without_outer_parameters(name.get()) : mangled) +
-         std::string(symbol.substr(mangled.size()));
+  const std::string_view bare = symbol.substr(0, symbol.find('@'));  // As in "NAME@plt".
+  const std::optional<std::string> mangled = bare.starts_with("_Z") || bare.starts_with("_R")
+                                                 ? std::string(bare)
+                                                 : legacy_rust_symbol(bare);
+  if (!mangled) return std::string(symbol);
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      cplus_demangle(mangled->c_str(), DMGL_AUTO), std::free);
+  if (!name) return std::string(symbol);
+  return without_outer_parameters(name.get()).append(symbol.substr(bare.size()));
 }
 
 }  // namespace stackwire::native

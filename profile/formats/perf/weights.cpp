@@ -1,0 +1,124 @@
+#include "profile/formats/perf/weights.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "profile/formats/perf/events.h"
+
+namespace stackwire::perf {
+
+void RateMeter::add(std::int32_t tid, Timestamp time, std::uint64_t period) {
+  // perf starts with a period of 1, and until it has found a better one its interrupts come back to
+  // back. Their spacing is that of the interrupt handler.
+  constexpr Duration kShortestSpacing = std::chrono::microseconds(20);
+  if (tid <= 0) return;
+  const auto [last, added] = last_times_.try_emplace(tid, time);
+  const Duration spacing = time - std::exchange(last->second, time);
+  if (added || spacing < kShortestSpacing || period == 0) return;
+  const auto events = static_cast<float>(period);
+  pairs_.push_back({events / static_cast<float>(spacing.count()), events});
+}
+
+std::optional<double> RateMeter::rate() {
+  if (pairs_.empty()) return std::nullopt;
+  std::ranges::sort(pairs_, {}, &Pair::rate);
+  const auto quantile = [](std::span<const Pair> pairs, double share) {
+    double events = 0;
+    for (const Pair& pair : pairs) events += pair.period;
+    events *= share;
+    for (const Pair& pair : pairs) {
+      events -= pair.period;
+      if (events <= 0) return pair.rate;
+    }
+    return pairs.back().rate;
+  };
+  // The very fastest pairs are too fast: each CPU has a counter of its own for the thread, which
+  // can be nearly full when the thread moves there. Clock rates vary too, so the result is the
+  // median of the pairs that are at least half as fast as the fast ones.
+  const float fast = quantile(pairs_, 0.9);
+  return quantile({std::ranges::lower_bound(pairs_, fast / 2, {}, &Pair::rate), pairs_.end()}, 0.5);
+}
+
+PeriodScale::PeriodScale(std::string_view event, bool has_periods) {
+  if (!event.empty() && metric_of_event(event) != kCpuMetric) return;
+  if (!has_periods) {
+    kind_ = Kind::without_periods;
+  } else if (event.empty()) {
+    kind_ = Kind::unnamed;
+  } else {
+    kind_ = is_clock_event(event) ? Kind::clock : Kind::cycles;
+  }
+}
+
+void PeriodScale::set_rate(std::optional<double> rate, ProfileBuilder& builder) {
+  // In cycles a nanosecond, which is GHz.
+  constexpr double kUsualClock = 3;
+  constexpr double kSlowClock = 0.4;
+  constexpr double kSlowestClock = 0.05;
+  constexpr double kOneAMillisecond = 1e-6;
+  if (kind_ == Kind::without_periods) {
+    rate_ = rate.value_or(kOneAMillisecond);
+    builder.warn(
+        rate
+            ? fmt::format("The samples have no periods, so each counts as their usual spacing, "
+                          "{:.3g} ms. perf script -F +period gives their true weights.",
+                          kOneAMillisecond / rate_)
+            : "The CPU time cannot be known without periods: each sample is shown as 1 ms, so only "
+              "the shares are real.");
+  } else if (kind_ == Kind::unnamed) {
+    rate_ = rate.value_or(1);
+    builder.warn(
+        "The input does not name its event, so it is taken for CPU time, and only the shares are "
+        "sure. perf script -F +event names it.");
+  } else if (!rate || *rate < kSlowestClock) {
+    rate_ = kUsualClock;
+    builder.warn(
+        "The CPU time cannot be known, as the input does not show the clock rate: cycles are shown "
+        "at 3 GHz, so only the shares are real.");
+  } else {
+    rate_ = *rate;
+    if (rate_ >= kSlowClock) return;
+    builder.warn(fmt::format(
+        "Cycles are shown at {:.0f} MHz, the rate between samples. If the CPU is faster, "
+        "the threads slept in between, and only the shares are real.",
+        rate_ * 1000));
+  }
+}
+
+std::uint64_t PeriodScale::worth(std::uint64_t period) const {
+  constexpr auto kMost = static_cast<std::uint64_t>(kMaxTotal);
+  if (!needs_rate()) return std::min(period, kMost);
+  return std::llround(std::min(static_cast<double>(period) / rate_, static_cast<double>(kMost)));
+}
+
+Timestamp MadeUpTimes::next(const PeriodScale& scale, std::uint64_t worth) {
+  const Duration length = scale.is_time() ? Duration(worth) : std::chrono::milliseconds(1);
+  return std::exchange(end_, std::min(end_ + length, Timestamp(kMaxTime)));
+}
+
+ProcessIndex IdleTasks::process() {
+  if (!process_) {
+    process_ = builder_.add_process(0);
+    builder_.set_name(*process_, "swapper");
+  }
+  return *process_;
+}
+
+void IdleTasks::add_sample(std::optional<std::uint32_t> cpu, Sample sample, std::uint64_t worth) {
+  const ThreadIndex thread = builder_.thread(process(), cpu.value_or(0), Pacing::cpu_clock);
+  if (builder_.draft()[thread].name.empty())
+    builder_.set_name(thread, cpu ? fmt::format("swapper/{}", *cpu) : "swapper");
+  if (builder_.draft()[builder_.usual_metric()].is_time()) {
+    sample.stack = StackId::idle;
+    sample.duration = Duration(worth);
+  } else {
+    sample.value = static_cast<std::int64_t>(worth);
+  }
+  builder_.add_sample(thread, sample);
+}
+
+}  // namespace stackwire::perf
