@@ -15,6 +15,7 @@
 #include "profile/formats/neutral/neutral.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/pprof/pprof.h"
+#include "profile/formats/refusals.h"
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/formats/trace/trace.h"
 
@@ -37,6 +38,7 @@ constexpr std::array kInputFormats = {
     InputFormat{"hermes", is_hermes, read_hermes},
     InputFormat{"firefox-processed", is_firefox_processed, read_gecko},
     InputFormat{"gecko", is_gecko, read_gecko},
+    InputFormat{"heapprofile", is_heap_profile, read_heap_profile},
     InputFormat{"cpuprofile", is_cpuprofile, read_cpuprofile},
     InputFormat{"speedscope", is_speedscope, read_speedscope},
     InputFormat{"neutral", is_neutral, read_neutral},
@@ -48,18 +50,13 @@ constexpr std::array kInputFormats = {
 
 const InputFormat& format_of(Input& input) {
   if (input.data().empty()) throw Error("it is empty");
+  if (const auto kind = other_kind_of_file(input.data())) throw Error(std::string(*kind));
   std::string known;
   for (const InputFormat& format : kInputFormats) {
     if (format.recognises(input)) return format;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
   }
-  // Hermes writes its profile to standard error, after whatever else went there.
-  const std::size_t json = input.data().find("\n{");
-  if (json != std::string_view::npos && !input.is_json_object()) {
-    throw Error(
-        fmt::format("byte {}: JSON starts here, after other text; remove that text", json + 1));
-  }
-  throw Error("its format is unknown; the known ones are " + known);
+  throw Error(why_no_profile(input, known));
 }
 
 /// Refuses a profile in which the sum of a metric could overflow.

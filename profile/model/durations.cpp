@@ -8,37 +8,61 @@ namespace {
 /// A sample that is this many usual spacings late did not jitter: the thread was not sampled.
 constexpr int kSpacingsInAGap = 4;
 /// Busy machines sample a few times slower than asked. This much slower, the thread was asleep.
-constexpr int kMaxSlowdown = 20;
+constexpr int kMaxSlowdown = 6;
+/// The same for a sampler of which nothing is known. It may fire only on the kernel's tick.
+constexpr int kMaxSlowdownOfUnknownSampler = 20;
+/// Whatever period is asked for, a timer may be no finer than this.
+constexpr Duration kCoarseTimer = std::chrono::milliseconds(2);
+/// So many samples with only sleep between them are a pattern, of which the user is told.
+constexpr std::size_t kSamplesInAPattern = 20;
 /// The length of a sample when nothing at all tells it, as in a profile of one sample.
 constexpr Duration kLoneSample = std::chrono::milliseconds(1);
 /// A median needs no more values than this.
 constexpr std::size_t kSpacingsMeasured = 10'000;
 
 struct Spacing {
+  /// Zero if no two samples follow each other closely enough.
   Duration usual{};
   std::size_t samples = 0;
 };
 
-Spacing measure_spacing(const std::vector<Timestamp>& times) {
+/// Two samples that are further apart than this had a sleep between them, even if most samples are:
+/// an app that draws frames works for a millisecond in every sixteen.
+Duration longest_spacing(const Thread& thread) {
+  const Duration period = std::min(thread.nominal_period, kMaxTime / kMaxSlowdownOfUnknownSampler);
+  if (period <= Duration{}) return Duration::max();
+  return thread.pacing == Pacing::periodic ? std::max(period * kMaxSlowdown, kCoarseTimer)
+                                           : period * kMaxSlowdownOfUnknownSampler;
+}
+
+Spacing measure_spacing(const std::vector<Timestamp>& times, Duration longest) {
   // An odd stride does not fall in step with samples that come in pairs.
   const std::size_t stride = (times.size() / kSpacingsMeasured) | 1;
   std::vector<Duration> gaps;
   for (std::size_t i = 1; i < times.size(); i += stride) {
-    if (times[i] > times[i - 1]) gaps.push_back(times[i] - times[i - 1]);
+    const Duration gap = times[i] - times[i - 1];
+    if (gap > Duration{} && gap <= longest) gaps.push_back(gap);
   }
   if (gaps.empty()) return {};
   const auto median = gaps.begin() + std::ssize(gaps) / 2 - (gaps.size() % 2 == 0 ? 1 : 0);
   std::ranges::nth_element(gaps, median);
-  return {*median, times.size()};
+  return {*median, gaps.size() * stride};
+}
+
+void warn_of_lone_samples(Profile& profile) {
+  constexpr std::string_view kWarning =
+      "A thread's samples are all much further apart than the sampler's period, so it is taken to "
+      "have slept between them, and each counts as one period.";
+  if (std::ranges::count(profile.warnings, kWarning) == 0) profile.warnings.emplace_back(kWarning);
 }
 
 /// The usual time between two samples of each thread while it runs. A thread that wakes rarely has
 /// only its sleeps between samples, so the most sampled thread of its process speaks for it.
-std::vector<Duration> usual_spacings(const Profile& profile, MetricId metric) {
+std::vector<Duration> usual_spacings(Profile& profile, MetricId metric) {
   std::vector<Duration> spacings;
   std::vector<Spacing> best_of_process(profile.processes.size());
   for (const Thread& thread : profile.threads) {
-    const Spacing own = measure_spacing(thread.samples(metric).times());
+    const Spacing own = measure_spacing(thread.samples(metric).times(), longest_spacing(thread));
     spacings.push_back(own.usual);
     Spacing& best = best_of_process[index_of(thread.process)];
     if (own.samples > best.samples) best = own;
@@ -49,8 +73,10 @@ std::vector<Duration> usual_spacings(const Profile& profile, MetricId metric) {
     const Duration nominal = thread.nominal_period;
     Duration& spacing = spacings[i];
     if (spacing == Duration{} || spacing / kSpacingsInAGap > of_process) spacing = of_process;
-    if (nominal > Duration{} && (spacing == Duration{} || spacing / kMaxSlowdown > nominal)) {
+    if (nominal > Duration{} && (spacing == Duration{} || spacing > longest_spacing(thread))) {
       spacing = nominal;
+      if (thread.pacing == Pacing::periodic && thread.samples(metric).size() >= kSamplesInAPattern)
+        warn_of_lone_samples(profile);
     }
     if (spacing == Duration{}) spacing = kLoneSample;
     spacing = std::min(spacing, kMaxTime);
@@ -94,6 +120,7 @@ Column<Duration> durations_of(const Thread& thread, const Samples& samples, Dura
     Duration length{};
     switch (thread.pacing) {
       case Pacing::observed:
+      case Pacing::periodic:
         length = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
         break;
       case Pacing::marks_idle: length = last ? spacing : until_next; break;

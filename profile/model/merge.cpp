@@ -1,6 +1,7 @@
 #include "profile/model/merge.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "profile/model/copy.h"
@@ -8,9 +9,11 @@
 namespace stackwire {
 namespace {
 
-/// A file does not say which machine or boot its monotonic clock is of. Further apart than this,
-/// it is another one, or else the gap would hide both profiles.
-constexpr Duration kFurthestAligned = std::chrono::hours(1);
+/// Profiles keep their distance only if the gap between them is at most this many times their
+/// lengths together, or `kCloseInTime`. A longer gap would leave slivers on an empty timeline. It
+/// may not even be real: a file does not say which machine or boot its monotonic clock is of.
+constexpr int kLongestGapInLengths = 2;
+constexpr Duration kCloseInTime = std::chrono::seconds(1);
 
 bool has_no_times(const Profile& profile) {
   return profile.start() == Timestamp{} && profile.end() == Timestamp{};
@@ -18,26 +21,39 @@ bool has_no_times(const Profile& profile) {
 
 bool same_clock(const Profile& a, const Profile& b) {
   if (a.clock != b.clock || a.clock == Clock::none) return false;
-  if (std::max(a.start(), b.start()) - std::min(a.end(), b.end()) > kFurthestAligned) return false;
+
   if (a.clock != Clock::own) return true;
   // One process keeps to one origin.
   return a.format == b.format && !a.processes.empty() && !b.processes.empty() &&
          a.processes.front().pid != 0 && a.processes.front().pid == b.processes.front().pid;
 }
 
-/// For each profile, the first that shares its clock. One with no times fits any.
+bool are_close(TimeRange earlier, TimeRange later) {
+  const Duration gap = later.start - earlier.end;
+  return gap <= kCloseInTime || gap / kLongestGapInLengths - earlier.length() <= later.length();
+}
+
+/// For each profile, the earliest of those that it was recorded together with. One with no times
+/// fits any.
 std::vector<std::size_t> clock_groups(const std::vector<Profile>& profiles) {
-  const auto first_timed = std::ranges::find_if_not(profiles, has_no_times);
-  const std::size_t first = first_timed == profiles.end() ? 0 : first_timed - profiles.begin();
-  std::vector<std::size_t> groups(profiles.size(), first);
-  for (std::size_t i = first + 1; i < profiles.size(); ++i) {
-    if (has_no_times(profiles[i])) continue;
-    std::size_t other = first;
-    while (other < i &&
-           (has_no_times(profiles[other]) || !same_clock(profiles[other], profiles[i])))
-      ++other;
-    groups[i] = other < i ? groups[other] : i;
+  std::vector<std::size_t> timed;
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    if (!has_no_times(profiles[i])) timed.push_back(i);
   }
+  if (timed.empty()) return std::vector<std::size_t>(profiles.size());
+  std::ranges::stable_sort(timed, {}, [&](std::size_t i) { return profiles[i].start(); });
+  std::vector<std::size_t> groups(profiles.size(), profiles.size());
+  std::map<std::size_t, TimeRange> extents;
+  for (const std::size_t i : timed) {
+    const TimeRange own{profiles[i].start(), profiles[i].end()};
+    auto group = std::ranges::find_if(extents, [&](const auto& entry) {
+      return same_clock(profiles[entry.first], profiles[i]) && are_close(entry.second, own);
+    });
+    if (group == extents.end()) group = extents.emplace(i, own).first;
+    group->second.end = std::max(group->second.end, own.end);
+    groups[i] = group->first;
+  }
+  std::ranges::replace(groups, profiles.size(), std::size_t{groups[std::ranges::min(timed)]});
   return groups;
 }
 
@@ -89,7 +105,8 @@ Profile merge(std::vector<Profile> profiles) {
   ProfileBuilder builder(aligned ? profiles[groups.front()].clock : Clock::own);
   builder.set_format(profiles.front().format);
   builder.set_pprof_header(joint_pprof_header(profiles));
-  if (!aligned) builder.warn("The profiles share no clock, so they were started together.");
+  if (!aligned)
+    builder.warn("The profiles share no clock or lie far apart, so they were started together.");
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     Profile profile = std::move(profiles[i]);
     if (profile.format != builder.draft().format) builder.set_format("mixed");

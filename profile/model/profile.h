@@ -33,6 +33,7 @@ struct Process {
 /// What a source knows about how long its samples of time last. `durations.cpp` has the rules.
 enum class Pacing : std::uint8_t {
   observed,    ///< Only timestamps; the thread is not sampled while it sleeps.
+  periodic,    ///< The same, from a sampler that is known to keep to `Thread::nominal_period`.
   marks_idle,  ///< The thread is sampled all the time, with an empty stack when idle.
   cpu_clock,   ///< `Sample::duration` is the CPU time that the thread used for this sample.
   stated,      ///< `Sample::duration` is the length itself.

@@ -11,6 +11,10 @@ namespace stackwire {
 bool is_cpuprofile(Input& input);
 void read_cpuprofile(Input& input, ProfileBuilder& builder);
 
+/// V8's sampling heap profile: a `.heapprofile`, or the reply to `HeapProfiler.stopSampling`.
+bool is_heap_profile(Input& input);
+void read_heap_profile(Input& input, ProfileBuilder& builder);
+
 /// V8's `.cpuprofile`, which is also the Profiler domain's result. It has one track: a lone thread
 /// keeps its times, and the busy time of several lies end to end, each under a node with its name.
 /// For a metric other than CPU time, that node also says what a millisecond stands for.

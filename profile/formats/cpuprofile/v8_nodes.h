@@ -37,6 +37,20 @@ using V8TicksByNode = boost::unordered_flat_map<std::int64_t, V8Ticks>;
 void read_v8_nodes(json::Value nodes, NodeTable& table, ProfileBuilder& builder,
                    V8TicksByNode* ticks = nullptr);
 
+/// A node of the formats in which each holds its children: old cpuprofiles, and heap profiles.
+struct V8TreeNode {
+  /// Its place in the list.
+  std::optional<std::size_t> parent;
+  std::optional<std::int64_t> id;
+  V8CallFrame call;
+  V8Ticks ticks;
+  /// In a heap profile: V8's estimate of the live bytes that were allocated here.
+  std::int64_t self_size = 0;
+};
+
+/// The nodes under and with `head`, parents first.
+std::vector<V8TreeNode> flatten_v8_tree(json::Value head);
+
 /// Reads the `head` of an old cpuprofile, in which each node holds its children.
 void read_v8_tree(json::Value head, NodeTable& table, V8TicksByNode& ticks,
                   ProfileBuilder& builder);

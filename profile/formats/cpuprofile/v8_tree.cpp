@@ -1,15 +1,9 @@
 #include "profile/formats/cpuprofile/v8_nodes.h"
+#include "profile/formats/reading/end_to_end.h"
 #include "profile/formats/reading/parsing.h"
 
 namespace stackwire {
 namespace {
-
-struct V8TreeNode {
-  std::optional<std::size_t> parent;
-  std::optional<std::int64_t> id;
-  V8CallFrame call;
-  V8Ticks ticks;
-};
 
 /// A node whose text has been entered and not yet left.
 struct OpenV8Node {
@@ -19,7 +13,21 @@ struct OpenV8Node {
   bool in_children = false;
 };
 
-/// The nodes, parents first. The text nests as deep as the stacks, so this keeps its own stack.
+void read_node_field(V8TreeNode& node, std::string_view key, json::Value value) {
+  if (key == "id") node.id = json::integer(value);
+  if (key == "selfSize") node.self_size = whole_amount(json::number(value).value_or(0));
+  if (key == "callFrame") {
+    json::for_each_field(value, [&](std::string_view field, json::Value part) {
+      node.call.read_field(field, part);
+    });
+  }
+  node.call.read_field(key, value);
+  node.ticks.read_field(key, value);
+}
+
+}  // namespace
+
+// The text nests as deep as the stacks, so this keeps its own stack.
 std::vector<V8TreeNode> flatten_v8_tree(json::Value head) {
   std::vector<V8TreeNode> nodes;
   std::vector<OpenV8Node> open;
@@ -49,10 +57,7 @@ std::vector<V8TreeNode> flatten_v8_tree(json::Value head) {
         top.in_children = true;
         continue;
       }
-      V8TreeNode& node = nodes[top.index];
-      if (key == "id") node.id = json::integer(field.value());
-      node.call.read_field(key, field.value());
-      node.ticks.read_field(key, field.value());
+      read_node_field(nodes[top.index], key, field.value());
       ++top.field;
     } else {
       open.pop_back();
@@ -61,8 +66,6 @@ std::vector<V8TreeNode> flatten_v8_tree(json::Value head) {
   }
   return nodes;
 }
-
-}  // namespace
 
 void read_v8_tree(json::Value head, NodeTable& table, V8TicksByNode& ticks,
                   ProfileBuilder& builder) {

@@ -92,7 +92,7 @@ class DartReader {
   /// An isolate moves between threads. It is known by the first that it was seen on.
   ThreadIndex isolate() {
     if (!isolate_) {
-      isolate_ = identified_thread(builder_, input_.options().identity, found_, Pacing::observed);
+      isolate_ = identified_thread(builder_, input_.options().identity, found_, Pacing::periodic);
       builder_.set_nominal_period(*isolate_, period_);
     }
     return *isolate_;
@@ -119,6 +119,7 @@ class DartReader {
     bool has_stack = false;
     bool truncated = false;
     bool exit_frame = false;
+    bool is_allocation = false;
     stack_.clear();
     json::for_each_field(object, [&](std::string_view key, json::Value value) {
       if (key == "timestamp") time = json::microseconds(value);
@@ -130,9 +131,7 @@ class DartReader {
       if (key == "stack") has_stack = read_stack(value);
       if (key == "truncated") truncated = json::is_true(value);
       if (key == "nativeEntryTag" || key == "runtimeEntryTag") exit_frame |= json::is_true(value);
-      if (key == "classId")
-        builder_.warn(
-            "These are allocation samples, not CPU time: only their counts mean anything.");
+      if (key == "classId") is_allocation = true;
     });
     if (!time) {
       builder_.lose(loss::kBadRecord);
@@ -140,6 +139,13 @@ class DartReader {
     }
     sample.time = Timestamp(*time);
     sample.labels = builder_.with_label(sample.labels, kVmTagKey, vm_tag);
+    if (is_allocation && has_stack) {
+      // `getAllocationTraces` has a sample for each object of a traced class, and no sizes.
+      sample.stack = builder_.stack(stack_, truncated);
+      sample.value = 1;
+      builder_.add_sample(isolate(), builder_.metric({"alloc_objects", Unit::count}), sample);
+      return;
+    }
     add_or_lose(builder_, isolate(), sample,
                 has_stack ? std::optional(stack(vm_tag, truncated, exit_frame)) : std::nullopt);
   }

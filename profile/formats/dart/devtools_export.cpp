@@ -29,7 +29,7 @@ class DartExportReader {
           "this Dart DevTools export has no CPU profile; export one from the CPU Profiler page");
     if (samples_.empty()) return;
     const ThreadIndex isolate =
-        identified_thread(builder_, input_.options().identity, found_, Pacing::observed);
+        identified_thread(builder_, input_.options().identity, found_, Pacing::periodic);
     builder_.set_nominal_period(isolate, period_);
     // An export has no entry for its root, nor for outer frames that DevTools had filtered out.
     for (const auto& [node, id] : parents_) {

@@ -36,26 +36,31 @@ std::string folded_heading(const Profile& profile, const Thread& thread) {
   return fmt::format("process {}:\"{}\";{};", process.pid, folded_text(process.name), own);
 }
 
-/// Whether counts of samples give each function its share of the time, to within a point. They do
-/// not where sources sample at different rates, or where samples differ in worth.
+/// Whether counts of samples give each function its share of the time, to within a point, in self
+/// and in total. They do not where sources sample at different rates, or samples differ in worth.
 bool samples_measure_time(const FoldedCosts& costs, const Profile& profile) {
   Cost all;
   std::map<std::pair<ThreadIndex, FunctionId>, Cost> of_function;
+  std::vector<Cost> of_stack(profile.stacks.size());
   for (const auto& [key, cost] : costs) {
     all += cost;
     of_function[{key.first, profile.function_of(key.second)}] += cost;
+    of_stack[index_of(key.second)] += cost;
   }
   if (all.samples == 0) return false;
   if (all.amount == 0) return true;
+  const auto excess = [&](const Cost& cost) {
+    return static_cast<double>(cost.samples) / static_cast<double>(all.samples) -
+           static_cast<double>(cost.amount) / static_cast<double>(all.amount);
+  };
   // No set of these rows is off by more than the sum of those that are shown too large.
   double overstated = 0;
-  for (const auto& [key, cost] : of_function) {
-    overstated +=
-        std::max(0.0, static_cast<double>(cost.samples) / static_cast<double>(all.samples) -
-                          static_cast<double>(cost.amount) / static_cast<double>(all.amount));
-  }
+  for (const auto& [key, cost] : of_function) overstated += std::max(0.0, excess(cost));
   constexpr double kTolerance = 0.01;
-  return overstated < kTolerance;
+  return overstated < kTolerance &&
+         std::ranges::all_of(
+             row_costs(profile, of_stack, rows_by_function(profile)),
+             [&](const SelfAndTotal& row) { return std::abs(excess(row.total)) < kTolerance; });
 }
 
 FoldedCosts folded_costs(const Selection& selection) {

@@ -58,6 +58,26 @@ std::vector<double> read_pauses(json::Value ranges) {
   return starts;
 }
 
+/// The bits are those of `FrameFlag` in the Firefox Profiler's src/types/profile.ts.
+void apply_frame_flags(Table& frames) {
+  frames.restore_nulls({{1, "address"},
+                        {1, "lib"},
+                        {2, "category"},
+                        {2, "subcategory"},
+                        {4, "line"},
+                        {6, "originalLocation"}});
+}
+
+/// The bits are those of `FuncFlag`, in the same file.
+void apply_function_flags(Table& functions) {
+  functions.unpack_flag({0, "isJS"});
+  functions.restore_nulls({{2, "resource"},
+                           {3, "source"},
+                           {4, "lineNumber"},
+                           {5, "columnNumber"},
+                           {6, "originalLocation"}});
+}
+
 void read_thread(json::Value object, ThreadContent& thread, Input& input) {
   json::for_each_field(object, [&](std::string_view key, json::Value value) {
     if (thread.tables.read_field(key, value, input)) return;
@@ -114,9 +134,12 @@ bool StackTables::read_field(std::string_view key, json::Value value, Input& inp
                                     {"frameTable", &frames},
                                     {"funcTable", &functions},
                                     {"resourceTable", &resources},
-                                    {"sources", &sources}}) {
+                                    {"sources", &sources},
+                                    {"sourceLocationTable", &original_places}}) {
     if (key != name) continue;
     table->read(value, input);
+    if (table == &frames) apply_frame_flags(frames);
+    if (table == &functions) apply_function_flags(functions);
     return true;
   }
   return false;
@@ -133,6 +156,10 @@ Meta read_meta(json::Value object) {
     if (key == "interval") meta.interval = json::number(value).value_or(1);
     if (key == "product") meta.product = json::text(value).value_or("");
     if (key == "toolkit") meta.by_gecko = !json::text(value).value_or("").empty();
+    if (key == "sampleUnits") {
+      json::with_field(value, "threadCPUDelta",
+                       [&](json::Value unit) { meta.cpu_unit = json::text(unit).value_or(""); });
+    }
     if (key != "categories") return;
     json::for_each_item(value, [&](json::Value item) {
       Category& category = meta.categories.emplace_back();

@@ -28,6 +28,8 @@ struct Meta {
   /// The same instant in nanoseconds of CLOCK_MONOTONIC.
   std::optional<std::int64_t> monotonic_start;
   double interval = 1;
+  /// Of the samples' `threadCPUDelta`: "ns", "µs" or "variable CPU cycles".
+  std::string_view cpu_unit;
   std::string_view product;
   /// Whether Gecko's own sampler recorded this, which samples sleeping threads too. Only the first
   /// process says.
@@ -43,6 +45,8 @@ struct StackTables {
   std::vector<std::string_view> strings;
   std::vector<Library> libraries;
   Table stacks, frames, functions, resources, sources;
+  /// Where functions and frames were before a compiler or bundler moved them.
+  Table original_places;
 };
 
 struct ThreadContent {

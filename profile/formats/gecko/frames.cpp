@@ -92,6 +92,21 @@ std::optional<Frames::Described> Frames::describe_raw(std::size_t row, bool inne
   return described;
 }
 
+/// From version 64, the Firefox Profiler applies source maps and keeps both places.
+void Frames::use_original_place(std::size_t row, Described& described) const {
+  const Table& places = tables_.original_places;
+  const std::size_t start =
+      tables_.functions["originalLocation"].index(tables_.frames["func"].index(row));
+  const std::size_t source = places["source"].index(start);
+  const auto file = string(tables_.sources["filename"].index(source));
+  if (!file) return;
+  described.frame.url = *file;
+  described.frame.line = zero_based(places["line"].position(start));
+  described.frame.column = zero_based(places["column"].position(start));
+  const std::size_t reached = tables_.frames["originalLocation"].index(row);
+  described.line = places["source"].index(reached) == source ? places["line"].position(reached) : 0;
+}
+
 std::optional<Frames::Described> Frames::describe_processed(std::size_t row) const {
   const Table& functions = tables_.functions;
   const std::size_t function = tables_.frames["func"].index(row);
@@ -108,7 +123,9 @@ std::optional<Frames::Described> Frames::describe_processed(std::size_t row) con
   frame.column = zero_based(functions["columnNumber"].position(function));
   if (functions["isJS"].number(function) == 1) {
     if (frame.name.starts_with("(root scope)")) frame.name = {};
-    return Described{frame};
+    described.address.reset();
+    use_original_place(row, described);
+    return described;
   }
   const std::size_t library =
       std::min(tables_.frames["lib"].index(row),
@@ -127,7 +144,7 @@ std::optional<Frames::Entry> Frames::make(std::size_t row, bool innermost) {
   const std::optional<Described> described =
       process_.meta.processed_version ? describe_processed(row) : describe_raw(row, innermost);
   if (!described) return std::nullopt;
-  auto [frame, address, library] = *described;
+  auto [frame, address, library, line] = *described;
   Entry entry;
   if (library != nullptr) frame.library = library->path;
 
@@ -158,7 +175,7 @@ std::optional<Frames::Entry> Frames::make(std::size_t row, bool innermost) {
     frame.column = frame.line + 1;
     frame.line = 0;
   } else if (!frame.url.empty()) {
-    entry.line = static_cast<std::uint32_t>(tables_.frames["line"].position(row));
+    entry.line = static_cast<std::uint32_t>(line.value_or(tables_.frames["line"].position(row)));
   }
   if (frame.kind != FunctionKind::label || frame.name != "(root)")
     entry.id = builder_.function(frame);

@@ -31,11 +31,14 @@ class Frames {
     FunctionView frame;
     std::optional<std::uint64_t> address;
     const Library* library = nullptr;
+    /// The executing line, if it is not the one in the frame's own row.
+    std::optional<std::int32_t> line;
   };
 
   [[nodiscard]] std::optional<std::string_view> string(std::size_t index) const;
   [[nodiscard]] std::optional<Described> describe_raw(std::size_t row, bool innermost) const;
   [[nodiscard]] std::optional<Described> describe_processed(std::size_t row) const;
+  void use_original_place(std::size_t row, Described& described) const;
   std::optional<Entry> make(std::size_t row, bool innermost);
 
   const ProcessContent& process_;

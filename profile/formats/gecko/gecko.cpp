@@ -4,6 +4,7 @@
 #include <set>
 
 #include "profile/formats/gecko/content.h"
+#include "profile/formats/gecko/cpu_time.h"
 #include "profile/formats/gecko/stacks.h"
 #include "profile/formats/reading/end_to_end.h"
 #include "profile/formats/reading/parsing.h"
@@ -13,24 +14,10 @@ namespace gecko {
 namespace {
 
 constexpr std::int64_t kLatestRawVersion = 36;
-constexpr std::int64_t kLatestProcessedVersion = 70;
+constexpr std::int64_t kLatestProcessedVersion = 77;
 
 std::optional<Duration> from_milliseconds(double count) {
   return scaled(count, std::chrono::milliseconds(1));
-}
-
-/// Each sample's time in milliseconds.
-std::vector<std::optional<double>> sample_times(const Table& samples) {
-  const Cells& times = samples["time"];
-  const Cells& deltas = samples["timeDeltas"];
-  std::vector<std::optional<double>> result;
-  long double sum = 0;
-  for (std::size_t row = 0; row < samples.rows(); ++row) {
-    const std::optional<double> delta = deltas.number(row);
-    sum += delta.value_or(0);
-    result.push_back(delta ? static_cast<double>(sum) : times.number(row));
-  }
-  return result;
 }
 
 /// How a thread's `weight` column is to be read.
@@ -57,10 +44,58 @@ Weights weights_of(const Table& samples, const std::vector<std::optional<double>
   return span <= 0 || inside * interval > 2 * span ? Weights::totals : Weights::repeats;
 }
 
+constexpr FunctionView kBetweenSamples{.kind = FunctionKind::label, .name = "(between samples)"};
+
+/// The samples of one thread. All times are in milliseconds.
+struct Rows {
+  [[nodiscard]] double weight(std::size_t row) const { return weights.number(row).value_or(1); }
+
+  /// Negative for the last row.
+  [[nodiscard]] double until_next(std::size_t row) const {
+    return row + 1 < times.size() ? times[row + 1].value_or(0) - *times[row] : -1;
+  }
+
+  /// How long a row lasts, from a sampler that may leave out the time in which a thread sleeps.
+  /// samply joins a wait's samples into a row that is stamped with the end of the wait, whose start
+  /// is the row before.
+  [[nodiscard]] double length(std::size_t row) const {
+    constexpr double kJitterIntervals = 3;
+    const double gap = until_next(row);
+    const double reach = std::max(weight(row), weight(row + 1));
+    if (gap >= 0 && gap < (reach + kJitterIntervals) * interval) return gap;
+    return cpu_deltas.number(row) == 0 ? interval : weight(row) * interval;
+  }
+
+  /// The same from Gecko's own sampler, which samples every thread unless it is paused.
+  [[nodiscard]] double until_next_or_pause(std::size_t row) const {
+    const double gap = until_next(row) < 0 ? interval : until_next(row);
+    const auto pause = std::ranges::upper_bound(pauses, *times[row]);
+    return pause == pauses.end() ? gap : std::min(gap, *pause - *times[row]);
+  }
+
+  const Table& samples;
+  const std::vector<std::optional<double>>& times;
+  double interval = 0;
+  /// In order.
+  std::vector<double> pauses;
+  const Cells& weights = samples["weight"];
+  const Cells& cpu_deltas = samples["threadCPUDelta"];
+};
+
 class Importer {
  public:
-  Importer(const Meta& root, const ReadOptions& options, ProfileBuilder& builder)
-      : root_(root), options_(options), builder_(builder), end_to_end_(builder) {
+  Importer(const Meta& root, std::optional<CpuScale> cpu_scale, const ReadOptions& options,
+           ProfileBuilder& builder)
+      : root_(root),
+        cpu_scale_(cpu_scale),
+        options_(options),
+        builder_(builder),
+        end_to_end_(builder) {
+    if (cpu_scale && cpu_scale->is_estimate) {
+      builder.warn(
+          "The profile counts CPU cycles, so its CPU time is an estimate, from the rate of its "
+          "busiest samples.");
+    }
     if (root.processed_version) {
       check_version(builder, "Firefox Profiler", *root.processed_version, kLatestProcessedVersion);
     } else {
@@ -124,9 +159,12 @@ class Importer {
     const Meta& meta = process.meta;
     const std::vector<std::optional<double>> times = sample_times(content.samples);
     const Weights weights = weights_of(content.samples, times, meta.interval);
-    const Pacing unweighted = root_.by_gecko ? Pacing::marks_idle : Pacing::observed;
+    const bool has_cpu_time = cpu_scale_ && content.samples["threadCPUDelta"].size() > 0 &&
+                              (weights == Weights::none || weights == Weights::repeats);
+    const Pacing unweighted = root_.by_gecko ? Pacing::marks_idle : Pacing::periodic;
+    const Pacing by_clock = weights == Weights::none ? unweighted : Pacing::stated;
     const ThreadIndex thread =
-        make_thread(meta, content, weights == Weights::none ? unweighted : Pacing::stated);
+        make_thread(meta, content, has_cpu_time ? Pacing::cpu_clock : by_clock);
     if (content.has_allocations)
       builder_.warn("Allocation samples are not CPU time, and were left out.");
 
@@ -134,12 +172,13 @@ class Importer {
       add_totals(thread, content.samples, stacks);
       return;
     }
-    add_samples(thread, content.samples, times, weights, meta.interval, stacks);
-    for (const double pause : content.pauses.empty() ? process.pauses : content.pauses) {
-      const auto time = timestamp(pause);
-      if (time && !times.empty() && pause > times.front() && pause < times.back()) {
-        builder_.add_sample(thread, {.time = *time, .weight = 0});
-      }
+    Rows rows{content.samples, times, meta.interval,
+              content.pauses.empty() ? process.pauses : content.pauses};
+    std::ranges::sort(rows.pauses);
+    if (has_cpu_time) {
+      add_cpu_and_wall(thread, rows, stacks);
+    } else {
+      add_samples(thread, rows, weights, stacks);
     }
     const auto& strings =
         content.tables.strings.empty() ? process.shared.strings : content.tables.strings;
@@ -151,47 +190,79 @@ class Importer {
     }
   }
 
-  /// A null stack is idle.
+  /// A stack that is null or -1 is idle.
   static std::optional<StackId> stack_at(const Cells& column, std::size_t row, Stacks& stacks) {
-    if (!column.number(row)) return StackId::idle;
+    if (column.number(row).value_or(-1) == -1) return StackId::idle;
     const std::optional<Stacks::Entry> entry = stacks.sampled(column.index(row));
     if (!entry) return std::nullopt;
 
     return entry->stack;
   }
 
-  void add_samples(ThreadIndex thread, const Table& samples,
-                   const std::vector<std::optional<double>>& times, Weights weights,
-                   double interval, Stacks& stacks) {
-    constexpr double kJitterIntervals = 3;
-    const Cells& stack_column = samples["stack"];
-    const Cells& weight_column = samples["weight"];
-    const Cells& cpu_column = samples["threadCPUDelta"];
+  void add_samples(ThreadIndex thread, const Rows& rows, Weights weights, Stacks& stacks) {
+    const Cells& stack_column = rows.samples["stack"];
     bool has_waits = false;
-    for (std::size_t row = 0; row < times.size(); ++row) {
-      const std::optional<Timestamp> time = timestamp(times[row]);
+    for (std::size_t row = 0; row < rows.times.size(); ++row) {
+      const std::optional<Timestamp> time = timestamp(rows.times[row]);
       if (!time) {
         builder_.lose(loss::kBadRecord);
         continue;
       }
-      double length = weight_column.number(row).value_or(1);
-      if (weights == Weights::repeats) {
-        // samply stamps a joined row with the end of its wait, whose start is the row before.
-        has_waits |= length > 1 && cpu_column.number(row) == 0;
-        const double reach = std::max(length, weight_column.number(row + 1).value_or(1));
-        const double gap = row + 1 < times.size() ? times[row + 1].value_or(0) - *times[row] : -1;
-        const bool joined = gap >= 0 && gap < (reach + kJitterIntervals) * interval;
-        length = joined ? gap : cpu_column.number(row) == 0 ? interval : length * interval;
-      }
       Sample sample{.time = *time};
-      if (weights != Weights::none)
-        sample.duration = from_milliseconds(length).value_or(Duration(-1));
-      const std::optional<StackId> stack = stack_at(stack_column, row, stacks);
-      add_or_lose(builder_, thread, sample, stack);
+      if (weights != Weights::none) {
+        const bool repeats = weights == Weights::repeats;
+        has_waits |= repeats && rows.weight(row) > 1 && rows.cpu_deltas.number(row) == 0;
+        sample.duration =
+            from_milliseconds(repeats ? rows.length(row) : rows.weight(row)).value_or(Duration(-1));
+      }
+      add_or_lose(builder_, thread, sample, stack_at(stack_column, row, stacks));
+    }
+    for (const double pause : rows.pauses) {
+      const auto time = timestamp(pause);
+      if (time && !rows.times.empty() && pause > rows.times.front() && pause < rows.times.back()) {
+        builder_.add_sample(thread, {.time = *time, .weight = 0});
+      }
     }
     if (has_waits)
       builder_.warn(
           "Waiting threads were sampled too, so these times are wall-clock time, not CPU time.");
+  }
+
+  /// In milliseconds. Nothing if the profiler could not measure it.
+  [[nodiscard]] std::optional<double> cpu_time_at(const Rows& rows, std::size_t row) const {
+    const std::optional<double> delta = rows.cpu_deltas.number(row);
+    if (!delta) return std::nullopt;
+    const double used = std::max(*delta * cpu_scale_->milliseconds, 0.0);
+    // The first delta may reach back to the thread's start, long before the recording.
+    if (row == 0 || !rows.times[row - 1]) return std::min(used, rows.interval);
+    const double passed = std::max(*rows.times[row] - *rows.times[row - 1], 0.0);
+    return cpu_scale_->is_estimate ? std::min(used, passed) : used;
+  }
+
+  /// Each row is a sample of both metrics: of the CPU time that it states, and of the time that
+  /// passed.
+  void add_cpu_and_wall(ThreadIndex thread, const Rows& rows, Stacks& stacks) {
+    const Cells& stack_column = rows.samples["stack"];
+    const MetricId cpu = builder_.usual_metric();
+    const MetricId wall = builder_.metric({std::string(kWallMetric)});
+    for (std::size_t row = 0; row < rows.times.size(); ++row) {
+      const std::optional<Timestamp> time = timestamp(rows.times[row]);
+      std::optional<StackId> stack = stack_at(stack_column, row, stacks);
+      if (!time || !stack) {
+        builder_.lose(time ? loss::kUnknownNode : loss::kBadRecord);
+        continue;
+      }
+      const double passed = root_.by_gecko ? rows.until_next_or_pause(row) : rows.length(row);
+      const std::optional<double> used = cpu_time_at(rows, row);
+      builder_.add_sample(thread, wall,
+                          {*time, *stack, from_milliseconds(passed).value_or(Duration(-1))});
+      // The thread ran, and was asleep again when the sampler came.
+      if (*stack == StackId::idle && used > 0)
+        stack = builder_.stack(*stack, builder_.function(kBetweenSamples));
+      builder_.add_sample(
+          thread, cpu,
+          {*time, *stack, from_milliseconds(used.value_or(passed)).value_or(Duration(-1))});
+    }
   }
 
   void add_bytes(ThreadIndex thread, const Table& samples, Stacks& stacks) {
@@ -226,6 +297,7 @@ class Importer {
   }
 
   const Meta& root_;
+  std::optional<CpuScale> cpu_scale_;
   const ReadOptions& options_;
   ProfileBuilder& builder_;
   EndToEnd end_to_end_;
@@ -256,7 +328,8 @@ bool is_firefox_processed(Input& input) {
 void read_gecko(Input& input, ProfileBuilder& builder) {
   json::read(input, [&](json::Value root) {
     const std::deque<gecko::ProcessContent> processes = gecko::read_content(root, input);
-    gecko::Importer importer(processes.front().meta, input.options(), builder);
+    gecko::Importer importer(processes.front().meta, gecko::cpu_scale_of(processes),
+                             input.options(), builder);
     for (const gecko::ProcessContent& process : processes) importer.add_process(process);
   });
 }

@@ -26,10 +26,28 @@ Payload read_payload(json::Value data) {
 }  // namespace
 
 void Cells::set(std::size_t row, json::Value cell) {
-  const std::optional<double> value = json::is_true(cell) ? 1 : json::number(cell);
-  if (!value) return;
+  if (const auto value = json::is_true(cell) ? 1 : json::number(cell)) set(row, value);
+}
+
+void Cells::set(std::size_t row, std::optional<double> value) {
   if (row >= size()) values_.resize(row + 1, std::nan(""));
-  values_[row] = *value;
+  values_[row] = value.value_or(std::nan(""));
+}
+
+void Table::restore_nulls(std::initializer_list<Flag> flags) {
+  const Cells& bits = (*this)["flags"];
+  for (const auto& [bit, name] : flags) {
+    for (std::size_t row = 0; row < bits.size(); ++row) {
+      if ((bits.index(row) >> bit & 1) == 0) columns_[name].set(row, std::nullopt);
+    }
+  }
+}
+
+void Table::unpack_flag(Flag flag) {
+  const Cells& bits = (*this)["flags"];
+  for (std::size_t row = 0; row < bits.size(); ++row) {
+    columns_[flag.column].set(row, static_cast<double>(bits.index(row) >> flag.bit & 1));
+  }
 }
 
 void Table::read_cell(Cells& column, std::size_t row, json::Value cell) {

@@ -26,6 +26,7 @@ class Cells {
   }
 
   void set(std::size_t row, json::Value cell);
+  void set(std::size_t row, std::optional<double> value);
 
  private:
   std::vector<double> values_;
@@ -46,6 +47,17 @@ struct Payload {
 class Table {
  public:
   void read(json::Value table, Input& input);
+
+  /// A bit of the `flags` column, and a column that has a value only where that bit is set.
+  struct Flag {
+    int bit = 0;
+    std::string_view column;
+  };
+  /// From version 71 of the processed format, tables have 0 in place of null, and a `flags` column
+  /// that tells the two apart. This puts the nulls back.
+  void restore_nulls(std::initializer_list<Flag> flags);
+  /// Makes a column of ones and zeros from a bit of `flags`, if the table has that column.
+  void unpack_flag(Flag flag);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   /// Empty if there is no such column.

@@ -66,11 +66,19 @@ class Reader {
       return std::max(entry.second[function::kName], entry.second[function::kFile]) >=
              tables_.strings.size();
     };
+    const auto lacks_path = [&](const Message& binary) {
+      return std::max(binary[mapping::kFile], binary[mapping::kBuildId]) >= tables_.strings.size();
+    };
     if (std::ranges::any_of(tables_.sample_types, lacks_name) ||
+        std::ranges::any_of(tables_.mappings, lacks_path) ||
         std::ranges::any_of(tables_.functions, lacks_text)) {
       throw Error(fmt::format("byte {}: the pprof data is cut short, and ends before its strings",
                               input_.data().size()));
     }
+  }
+
+  void warn_of_missing_parts() {
+    builder_.warn("Samples refer to what the file does not have, so it may have been cut short.");
   }
 
   [[nodiscard]] std::string text(std::uint64_t index) const {
@@ -130,6 +138,8 @@ class Reader {
     ThreadIdentity identity;
     LabelSet labels;
     for (const Message& entry : raw.messages(sample::kLabel)) {
+      if (std::max(entry[label::kKey], entry[label::kText]) >= tables_.strings.size())
+        warn_of_missing_parts();
       Label read{text(entry[label::kKey]), text(entry[label::kText])};
       if (entry[label::kText] == 0) {
         read.value = std::to_string(static_cast<std::int64_t>(entry[label::kNumber]));
@@ -169,6 +179,7 @@ class Reader {
     std::optional<StackId> stack = stacks.stack_of(raw.numbers(sample::kLocation));
     if (!stack) {
       builder_.lose(loss::kUnknownNode);
+      warn_of_missing_parts();
       return;
     }
     // In pprof, a sample with no stack still adds to the total.

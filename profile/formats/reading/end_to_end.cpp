@@ -17,7 +17,10 @@ void mark_untimed(ProfileBuilder& builder) {
 
 bool EndToEnd::place(ThreadIndex thread, MetricId metric, Sample& sample,
                      std::optional<Duration> length) {
-  if (ends_.empty()) mark_untimed(builder_);
+  if (ends_.empty()) {
+    builder_.set_clock(Clock::none);
+    if (!has_warned_) builder_.warn(kUntimedWarning);
+  }
   Timestamp& end = ends_[{thread, metric}];
   if (!length || *length < Duration{} || *length > kMaxTime - end.time_since_epoch()) {
     builder_.lose(loss::kBadTime);
@@ -47,9 +50,11 @@ Duration EndToEnd::length_of_each(std::string_view things, double total) {
   const auto [length, name] = total <= kMostMilliseconds          ? std::pair(Duration(1ms), "1 ms")
                               : total <= kMostMilliseconds * 1000 ? std::pair(Duration(1us), "1 us")
                                                                   : std::pair(1ns, "1 ns");
-  builder_.warn(fmt::format(
-      "The input counts {}, not CPU time. Each is shown as {}, so only the shares are real.",
-      things, name));
+  builder_.warn(
+      fmt::format("The input only counts {}, so its time cannot be known: each is shown as {}, end "
+                  "to end, and only the shares are real.",
+                  things, name));
+  has_warned_ = true;
   return length;
 }
 

@@ -32,6 +32,8 @@ class EndToEnd {
   bool place(ThreadIndex thread, MetricId metric, Sample& sample, std::optional<Duration> length);
 
   ProfileBuilder& builder_;
+  /// Whether `length_of_each` has said already that there are no times.
+  bool has_warned_ = false;
   boost::unordered_flat_map<std::pair<ThreadIndex, MetricId>, Timestamp> ends_;
 };
 

@@ -2,6 +2,46 @@
 
 namespace stackwire {
 
+bool read_java_thread(std::string_view name, ThreadIdentity& identity) {
+  if (!take_prefix(name, "[") || !take_suffix(name, "]")) return false;
+  const std::size_t key = name.rfind("tid=");
+  if (key == std::string_view::npos) return false;
+  const auto tid = parse_number<std::uint64_t>(name.substr(key + 4));
+  name = name.substr(0, key);
+  if (!tid || !(name.empty() || take_suffix(name, " "))) return false;
+  identity.tid = tid;
+  identity.thread_name = name;
+  return true;
+}
+
+bool is_dotnet_marker(std::string_view name) {
+  return name == "CPU_TIME" || name == "UNMANAGED_CODE_TIME" || name == "BLOCKED_TIME" ||
+         name == "AWAIT_TIME";
+}
+
+bool read_dotnet_heading(std::string_view name, ThreadIdentity& identity) {
+  if (name == "Threads" || name == "(Non-Activities)" || name == "(Activities)") return true;
+  if (take_prefix(name, "Thread (")) {
+    identity.tid = parse_number<std::uint64_t>(take_until(name, ')'));
+    if (take_prefix(name, " (") && take_suffix(name, ")")) identity.thread_name = name;
+    return identity.tid.has_value();
+  }
+  if (!take_prefix(name, "Process64 ") && !take_prefix(name, "Process32 ")) return false;
+  name = name.substr(0, name.find(" Args:"));
+  const std::size_t open = name.rfind(" (");
+  if (open == std::string_view::npos || !take_suffix(name, ")")) return false;
+  identity.pid = parse_number<std::int64_t>(name.substr(open + 2));
+  identity.process_name = name.substr(0, open);
+  return true;
+}
+
+void use_dotnet_metric(ProfileBuilder& builder) {
+  builder.set_usual_metric(builder.metric({std::string(kWallMetric)}));
+  builder.warn(
+      "dotnet-trace samples waiting threads too, so CPU time cannot be known: --vm-tag CPU_TIME "
+      "keeps the time in managed code.");
+}
+
 bool read_heading(std::string_view name, ThreadIdentity& identity) {
   if (take_prefix(name, "process ")) {
     const std::size_t colon = name.find(":\"");
@@ -25,7 +65,9 @@ bool read_heading(std::string_view name, ThreadIdentity& identity) {
 
 FunctionKind implied_kind(std::string_view name, FunctionKind usual) {
   if (name == kGarbageCollectorName) return FunctionKind::gc;
-  return name == kTruncatedFunction.name || name == "(program)" ? FunctionKind::label : usual;
+  const bool is_label =
+      name == kTruncatedFunction.name || name == kNoStackFunction.name || name == "(program)";
+  return is_label ? FunctionKind::label : usual;
 }
 
 }  // namespace stackwire

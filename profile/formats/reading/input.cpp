@@ -80,13 +80,10 @@ void Input::close_json() {
 }
 
 json::Document& Input::json() {
-  if (json_) return *json_;
-  // The Trace Event format lets a list end after any event, so that a crash leaves a valid file.
-  const std::string_view body = data().substr(0, data().find_last_not_of(" \t\r\n,") + 1);
-  const bool unclosed = is_json_list() && body.ends_with('}');
-  json_ =
-      std::make_unique<json::Document>(unclosed ? Bytes::from(std::string(body) + ']') : bytes_);
+  if (!json_) replace_json(bytes_);
   return *json_;
 }
+
+void Input::replace_json(Bytes text) { json_ = std::make_unique<json::Document>(std::move(text)); }
 
 }  // namespace stackwire

@@ -44,6 +44,8 @@ class Input {
   /// `has_key` and `json::read` look inside them.
   const std::vector<std::string_view>& envelopes();
   json::Document& json();
+  /// From now on, `json()` is this text in place of `data()`.
+  void replace_json(Bytes text);
   /// Frees the index of the JSON, which can be larger than the text, for a reader that has all.
   void close_json();
 

@@ -4,9 +4,9 @@
 
 namespace stackwire {
 
-void SpanList::begin(Timestamp time, std::optional<FunctionId> frame, std::uint32_t line) {
+void SpanList::begin(Timestamp time, const Frame& frame) {
   edges_.push_back({time, spans_.size()});
-  spans_.push_back({{time, time}, frame, line});
+  spans_.push_back({{time, time}, frame});
 }
 
 void SpanList::end(Timestamp time) { edges_.push_back({time}); }
@@ -37,17 +37,22 @@ void SpanList::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp 
   struct Open {
     Timestamp end;
     StackId stack;
+    LabelSetId labels = LabelSetId::none;
   };
   std::vector<Open> open;
   Timestamp now = Timestamp::min();
   const auto advance = [&](Timestamp to) {
     if (to <= now) return;
     if (!open.empty()) {
-      builder.add_sample(thread, {now, open.back().stack, to - now, 0});
+      builder.add_sample(thread, {.time = now,
+                                  .stack = open.back().stack,
+                                  .duration = to - now,
+                                  .weight = 0,
+                                  .labels = open.back().labels});
     }
     now = to;
   };
-  for (const auto& [time, frame, line] : spans_) {
+  for (const auto& [time, frame] : spans_) {
     // Rounding makes spans overlap a little. One that is mostly past another is not inside it.
     for (; !open.empty() && open.back().end - time.start < time.end - open.back().end;
          open.pop_back()) {
@@ -55,8 +60,10 @@ void SpanList::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp 
     }
     advance(time.start);
     const Open outer = open.empty() ? Open{time.end, StackId::idle} : open.back();
-    open.push_back({std::min(time.end, outer.end),
-                    frame ? builder.stack(outer.stack, *frame, line) : outer.stack});
+    open.push_back(
+        {std::min(time.end, outer.end),
+         frame.function ? builder.stack(outer.stack, *frame.function, frame.line) : outer.stack,
+         frame.labels == LabelSetId::none ? outer.labels : frame.labels});
   }
   for (; !open.empty(); open.pop_back()) advance(open.back().end);
   *this = {};

@@ -8,15 +8,20 @@ namespace stackwire {
 /// each stretch in which the same spans are open.
 class SpanList {
  public:
+  struct Frame {
+    /// Nothing for a span that adds no frame.
+    std::optional<FunctionId> function;
+    std::uint32_t line = 0;
+    /// If there are any, they take the place of the enclosing span's.
+    LabelSetId labels = LabelSetId::none;
+  };
   struct Span {
     TimeRange time;
-    /// Nothing for a span that adds no frame.
-    std::optional<FunctionId> frame;
-    std::uint32_t line = 0;
+    Frame frame;
   };
 
   void add(const Span& span) { spans_.push_back(span); }
-  void begin(Timestamp time, std::optional<FunctionId> frame, std::uint32_t line = 0);
+  void begin(Timestamp time, const Frame& frame);
   /// Ends the innermost span that is open at that time.
   void end(Timestamp time);
 

@@ -15,6 +15,8 @@ struct TraceEvent {
   std::string_view id;
   std::int64_t pid = 0;
   std::uint64_t tid = 0;
+  /// Set for an id that is no number, as PyTorch and other tracers write: "stream 7".
+  std::string_view pid_text, tid_text;
   std::optional<Duration> time;
   std::optional<Duration> length;
   /// Where it starts in the text.
@@ -34,8 +36,15 @@ bool for_each_event(json::Value events, Visit visit) {
       if (key == "cat") event.category = json::text(value).value_or("");
       if (key == "ph") event.phase = json::text(value).value_or("");
       if (key == "id") event.id = json::label(value).value_or("");
-      if (key == "pid") event.pid = json::integer(value).value_or(0);
-      if (key == "tid") event.tid = json::identifier(value).value_or(0);
+      if (key == "pid") {
+        const std::optional<std::int64_t> number = json::integer(value);
+        event.pid = number.value_or(0);
+        if (!number) event.pid_text = json::text(value).value_or("");
+      } else if (key == "tid") {
+        const std::optional<std::uint64_t> number = json::identifier(value);
+        event.tid = number.value_or(0);
+        if (!number) event.tid_text = json::text(value).value_or("");
+      }
       if (key == "dur") event.length = json::microseconds(value);
       if (key == "ts") event.time = json::microseconds(value);
     });

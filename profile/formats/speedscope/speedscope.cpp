@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "profile/base/error.h"
@@ -23,6 +24,9 @@ ThreadIdentity speedscope_identity(std::string_view title) {
     title.remove_prefix(std::min(digits.size() + 1, title.size()));
     return parse_number<std::uint64_t>(digits, base);
   };
+  if (ThreadIdentity dotnet = identity;
+      title.starts_with("Thread (") && read_dotnet_heading(title, dotnet))
+    return dotnet;
   identity.pid = take_id("Process ");
   identity.tid = take_id("Thread ");
   if (identity.tid && take_prefix(title, "\"") && take_suffix(title, "\""))
@@ -47,15 +51,22 @@ class SpeedscopeReader {
     });
     // These write a frame for each executing line.
     const bool by_line = exporter.starts_with("py-spy") || exporter.starts_with("rbspy");
+    const bool by_dotnet = std::ranges::any_of(frames, is_dotnet_marker, &FunctionView::name);
+    if (by_dotnet) use_dotnet_metric(builder_);
     for (FunctionView frame : frames) {
       Entry& entry = frames_.emplace_back();
+      if (is_dotnet_marker(frame.name)) {
+        entry.labels = builder_.with_label(LabelSetId::none, kVmTagKey, frame.name);
+        continue;
+      }
+      if (by_dotnet && read_dotnet_heading(frame.name, dotnet_process_)) continue;
       if (ThreadIdentity unused; read_heading(frame.name, unused) || frame.name == "(idle)")
         continue;
       if (by_line) {
         entry.line = static_cast<std::uint32_t>(std::exchange(frame.line, kUnknownPosition) + 1);
         frame.column = kUnknownPosition;
       }
-      entry.id = builder_.function(frame);
+      entry.function = builder_.function(frame);
     }
   }
 
@@ -87,10 +98,7 @@ class SpeedscopeReader {
   }
 
  private:
-  struct Entry {
-    std::optional<FunctionId> id;
-    std::uint32_t line = 0;
-  };
+  using Entry = SpanList::Frame;
 
   struct Event {
     double at = 0;
@@ -128,7 +136,7 @@ class SpeedscopeReader {
     const bool listed = json::for_each_item(indexes, [&](json::Value index) {
       const std::optional<Entry> frame = frame_at(index);
       if (!frame) stack.reset();
-      if (stack && frame->id) stack = builder_.stack(*stack, *frame->id, frame->line);
+      if (stack && frame->function) stack = builder_.stack(*stack, *frame->function, frame->line);
     });
     return listed ? stack : std::nullopt;
   }
@@ -154,6 +162,10 @@ class SpeedscopeReader {
 
   ThreadIndex thread_of(const Track& track) {
     ThreadIdentity identity = speedscope_identity(track.title);
+    if (dotnet_process_.pid) {
+      identity.pid = dotnet_process_.pid;
+      identity.process_name = dotnet_process_.process_name;
+    }
     std::pair key(identity.pid.value_or(0), identity.tid.value_or(threads_.size() + 1));
     while (!threads_.insert(key).second) key.second = ++spare_tid_;
     identity.tid = key.second;
@@ -211,7 +223,7 @@ class SpeedscopeReader {
       }
       stop = std::max(stop, *time);
       if (opened) {
-        spans.begin(Timestamp(*time), opened->id, opened->line);
+        spans.begin(Timestamp(*time), *opened);
       } else {
         spans.end(Timestamp(*time));
       }
@@ -224,6 +236,7 @@ class SpeedscopeReader {
   EndToEnd end_to_end_;
   std::optional<Duration> length_of_each_;
   std::vector<Entry> frames_;
+  ThreadIdentity dotnet_process_;
   std::set<std::pair<std::int64_t, std::uint64_t>> threads_;
   std::uint64_t spare_tid_ = 0;
 };

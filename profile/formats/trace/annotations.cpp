@@ -16,6 +16,25 @@ void TraceAnnotations::read_identity(Identity& identity, std::string_view key, j
   });
 }
 
+void TraceAnnotations::number_text_ids(TraceEvent& event) {
+  const auto number_of = [this](std::string_view text) {
+    constexpr std::int64_t kAboveRealIds = 1'000'000'000;
+    const auto known = text_ids_.find(text);
+    if (known != text_ids_.end()) return known->second;
+    return text_ids_.emplace(text, kAboveRealIds + std::ssize(text_ids_)).first->second;
+  };
+  if (!event.pid_text.empty()) {
+    event.pid = number_of(event.pid_text);
+    std::string& name = process_identities_[event.pid].name;
+    if (name.empty()) name = event.pid_text;
+  }
+  if (!event.tid_text.empty()) {
+    event.tid = number_of(event.tid_text);
+    std::string& name = thread_identities_[{event.pid, event.tid}].name;
+    if (name.empty()) name = event.tid_text;
+  }
+}
+
 void TraceAnnotations::read_process_name(const TraceEvent& event, std::string_view key,
                                          json::Value value) {
   read_identity(process_identities_[event.pid], key, value);

@@ -23,6 +23,9 @@ class TraceAnnotations {
   void read_time_stamp(std::string_view key, json::Value value);
   void read_counter(const TraceEvent& event, std::string_view key, json::Value value);
 
+  /// Gives a number to each id of the event that is text. The text names the process or thread.
+  void number_text_ids(TraceEvent& event);
+
   /// Adds what was read to the builder. The functions below work from then on.
   void apply(const TraceTableReader& tables);
   /// The metric that has this number in the trace. A trace that lists none has only `cpu`.
@@ -77,6 +80,7 @@ class TraceAnnotations {
 
   std::map<std::int64_t, Identity> process_identities_;
   std::map<ThreadKey, Identity> thread_identities_;
+  std::map<std::string, std::int64_t, std::less<>> text_ids_;
   std::vector<std::int64_t> process_order_;
   std::vector<ThreadKey> thread_order_;
   std::map<std::int64_t, ProcessIndex> processes_;

@@ -14,7 +14,15 @@ class TraceReader {
       : input_(input), builder_(builder), tables_(builder), annotations_(builder) {}
 
   void read() {
-    walk([this](const TraceEvent& event, const auto& args) { read_event(event, args); });
+    std::size_t objects = 0;
+    bool has_event = false;
+    walk([&](const TraceEvent& event, const auto& args) {
+      ++objects;
+      has_event |= !event.phase.empty() || event.time.has_value();
+      read_event(event, args);
+    });
+    if (objects > 0 && !has_event && input_.is_json_list())
+      throw Error("it is no profile, but a JSON list of other things than trace events");
     tables_.resolve();
     annotations_.apply(tables_);
     add_chunks();
@@ -25,8 +33,9 @@ class TraceReader {
  private:
   void walk(const auto& visit) {
     const auto read_list = [&](json::Value events) {
-      const bool listed = for_each_event(events, [&](const TraceEvent& event, const auto& args) {
+      const bool listed = for_each_event(events, [&](TraceEvent& event, const auto& args) {
         input_.reached(event.position);
+        annotations_.number_text_ids(event);
         visit(event, args);
       });
       if (!listed) throw Error("traceEvents: expected an array");
@@ -60,9 +69,9 @@ class TraceReader {
     walk([&](const TraceEvent& event, const auto& args) {
       if (event.phase != "B" && event.phase != "E" && event.phase != "X") return;
       if (event.category == kSideTrackCategory) return;
-      TraceSpans::Place place;
-      args([&](std::string_view key, json::Value value) { place.read_field(key, value); });
-      spans.add(event, place);
+      TraceSpans::Args wanted;
+      args([&](std::string_view key, json::Value value) { wanted.read_field(key, value); });
+      spans.add(event, wanted);
     });
     spans.finish(annotations_);
   }
@@ -166,6 +175,7 @@ bool is_trace(Input& input) { return input.is_json_list() || input.has_key("trac
 
 void read_trace(Input& input, ProfileBuilder& builder) {
   builder.set_clock(Clock::monotonic);
+  mend_event_list(input, builder);
   TraceReader(input, builder).read();
 }
 

@@ -4,12 +4,32 @@
 
 namespace stackwire {
 
-void TraceSpans::Place::read_field(std::string_view key, json::Value value) {
+void TraceSpans::Args::read_field(std::string_view key, json::Value value) {
+  if (key == "avg ms") has_average = true;
   if (key == "filename") file = json::text(value);
   if (key == "line") line = static_cast<std::uint32_t>(std::max(json::int32_or(value, 0), 0));
 }
 
-void TraceSpans::add(const TraceEvent& event, const Place& place) {
+SpanList::Frame TraceSpans::frame_of(const TraceEvent& event, const Args& args,
+                                     ThreadIdentity& identity) {
+  if (read_heading(event.name, identity)) return {};
+  // dotnet-trace gives every event this category.
+  const bool by_dotnet = event.category == "sampleEvent";
+  if (by_dotnet && read_dotnet_heading(event.name, identity)) return {};
+  if (is_dotnet_marker(event.name)) {
+    by_dotnet_ = true;
+    return {.labels = builder_.with_label(LabelSetId::none, kVmTagKey, event.name)};
+  }
+  return {builder_.function(
+              {.kind = args.file || by_dotnet ? FunctionKind::script : FunctionKind::label,
+               .name = event.name,
+               .url = args.file.value_or("")}),
+          args.file ? args.line : 0};
+}
+
+void TraceSpans::add(const TraceEvent& event, const Args& args) {
+  // LLVM's -ftime-trace repeats each kind of span as a sum, on a thread that it makes up.
+  if (args.has_average && event.name.starts_with("Total ")) return;
   const Duration length = event.length.value_or(Duration{});
   if (!event.time || length < Duration{}) {
     builder_.lose(loss::kBadRecord);
@@ -22,28 +42,29 @@ void TraceSpans::add(const TraceEvent& event, const Place& place) {
     track.spans.end(time);
     return;
   }
-  std::optional<FunctionId> frame;
-  if (!read_heading(event.name, track.identity)) {
-    frame = builder_.function({.kind = place.file ? FunctionKind::script : FunctionKind::label,
-                               .name = event.name,
-                               .url = place.file.value_or("")});
-  }
-  const std::uint32_t line = place.file ? place.line : 0;
+  const SpanList::Frame frame = frame_of(event, args, track.identity);
   if (event.phase == "B") {
-    track.spans.begin(time, frame, line);
+    track.spans.begin(time, frame);
   } else {
-    track.spans.add({{time, time + length}, frame, line});
+    track.spans.add({{time, time + length}, frame});
   }
 }
 
 void TraceSpans::finish(TraceAnnotations& annotations) {
   if (tracks_.empty()) return;
   builder_.set_clock(Clock::own);
-  builder_.warn("The trace has spans and no samples, so there are times and no sample counts.");
+  if (by_dotnet_) {
+    use_dotnet_metric(builder_);
+  } else {
+    builder_.warn(
+        "The trace has spans and no samples, so CPU time cannot be known: these times include "
+        "waiting.");
+  }
   for (auto& [key, track] : tracks_) {
     const ThreadIndex thread =
         annotations.thread(key.first, track.identity.tid.value_or(key.second), Pacing::stated);
     builder_.set_name(thread, track.identity.thread_name);
+    builder_.set_name(builder_.draft()[thread].process, track.identity.process_name);
     track.spans.move_into(builder_, thread, last_);
   }
 }

@@ -10,15 +10,17 @@ class TraceSpans {
  public:
   explicit TraceSpans(ProfileBuilder& builder) : builder_(builder) {}
 
-  /// Where py-spy says that a span's function is.
-  struct Place {
+  /// What is needed of an event's `args`.
+  struct Args {
     void read_field(std::string_view key, json::Value value);
 
+    /// Where py-spy says that a span's function is.
     std::optional<std::string_view> file;
     std::uint32_t line = 0;
+    bool has_average = false;
   };
 
-  void add(const TraceEvent& event, const Place& place);
+  void add(const TraceEvent& event, const Args& args);
   void finish(TraceAnnotations& annotations);
 
  private:
@@ -27,8 +29,11 @@ class TraceSpans {
     ThreadIdentity identity;
   };
 
+  SpanList::Frame frame_of(const TraceEvent& event, const Args& args, ThreadIdentity& identity);
+
   ProfileBuilder& builder_;
   std::map<std::pair<std::int64_t, std::uint64_t>, Track> tracks_;
+  bool by_dotnet_ = false;
   Timestamp last_ = Timestamp::min();
 };
 

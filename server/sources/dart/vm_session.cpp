@@ -162,7 +162,7 @@ void VmSession::add_collections(const RpcMessage& reply) {
   for (GarbageCollection& collection : collections_.read(reply.text)) {
     const auto owner = oldest.find(collection.isolate_group);
     if (owner == oldest.end()) continue;  // A system isolate, which is not sampled.
-    const ThreadIndex thread = identified_thread(markers, *owner->second, {}, Pacing::observed);
+    const ThreadIndex thread = identified_thread(markers, *owner->second, {}, Pacing::periodic);
     markers.set_nominal_period(thread, interval_);
     markers.add_marker({std::move(collection.name), "Garbage collection", collection.time, thread});
   }
