@@ -11,6 +11,7 @@
 #include "profile/base/text.h"
 #include "profile/model/callee_index.h"
 #include "profile/model/finishing.h"
+#include "profile/model/waits.h"
 
 namespace stackwire {
 namespace {
@@ -325,8 +326,32 @@ void ProfileBuilder::warn(std::string_view sentence) {
   warnings.emplace_back(warnings.size() < kMaxWarnings ? sentence : "More warnings are left out.");
 }
 
+void ProfileBuilder::complete_waits() {
+  std::array<std::optional<Wait>, 2> unexplained_of_kind;
+  const auto unexplained = [&](WaitKind kind) -> const Wait& {
+    std::optional<Wait>& wait = unexplained_of_kind.at(index_of(kind));
+    if (wait) return *wait;
+    const bool preempted = kind == WaitKind::preempted;
+    return wait.emplace(Wait{
+        .stack = stack(StackId::idle, function(preempted ? kPreemptedFunction : kNoStackFunction)),
+        .labels = wait_labels(*this, preempted ? WaitCause::preempted : WaitCause::other)});
+  };
+  for (Thread& thread : profile_.threads) {
+    if (!thread.watched) continue;
+    const MetricId id = metric({std::string(kWaitMetric)});
+    // A trace that was drawn in this metric has the waits a second time, as samples.
+    if (!thread.waits.empty() && index_of(id) < thread.streams.size())
+      thread.streams[index_of(id)] = {};
+    for (Wait& wait : thread.waits) {
+      if (wait.stack == StackId::idle) wait.stack = unexplained(wait.kind).stack;
+      if (wait.labels == LabelSetId::none) wait.labels = unexplained(wait.kind).labels;
+    }
+  }
+}
+
 Profile ProfileBuilder::finish() && {
   if (profile_.metrics.empty()) usual_metric();
+  complete_waits();
   indexes_.reset();
   settle_order(profile_);
   settle_durations(profile_);

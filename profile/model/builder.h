@@ -95,6 +95,8 @@ class ProfileBuilder {
   std::string_view bounded(std::string_view text);
   void bound(std::string& text) { text.resize(bounded(text).size()); }
   Samples& stream(ThreadIndex thread, MetricId metric);
+  /// Adds the metric `wait`, and gives each wait a stack and a cause.
+  void complete_waits();
 
   Profile profile_;
   std::optional<MetricId> usual_metric_;

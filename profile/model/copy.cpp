@@ -34,6 +34,11 @@ class Copier {
       const bool kept = !options_.keep_thread || options_.keep_thread(ThreadIndex(i));
       threads_.push_back(kept ? std::optional(copy_thread(profile_.threads[i])) : std::nullopt);
     }
+    // A wait can name any other thread, so the threads come first.
+    for (std::size_t i = 0; i < threads_.size(); ++i) {
+      if (const std::optional<ThreadIndex> copy = threads_[i])
+        copy_waits(profile_.threads[i], *copy);
+    }
     for (const Marker& marker : profile_.markers) copy_marker(marker);
     for (const Counter& counter : profile_.counters) copy_counter(counter);
     if (const auto bounds = profile_.bounds ? place(*profile_.bounds) : std::nullopt) {
@@ -65,15 +70,25 @@ class Copier {
         }
       }
     }
-    for (const Wait& wait : thread.waits) {
-      if (const auto time = place(wait.time)) {
-        builder_.add_wait(index, {*time, wait.kind, copy_stack(wait.stack)});
-      }
-    }
     if (const auto watched = thread.watched ? place(*thread.watched) : std::nullopt) {
       builder_.watch(index, *watched);
     }
     return index;
+  }
+
+  void copy_waits(const Thread& thread, ThreadIndex index) {
+    for (const Wait& wait : thread.waits) {
+      const std::optional<TimeRange> time = place(wait.time);
+      if (!time) continue;
+      Wait copy{.time = *time, .kind = wait.kind, .count = wait.count};
+      // One that is refused keeps its time, or the thread would seem to have run then.
+      if (!options_.keep || options_.keep(wait.as_sample())) {
+        copy.stack = copy_stack(wait.stack);
+        copy.labels = copy_labels(wait.labels);
+        if (wait.ended_by) copy.ended_by = threads_[index_of(*wait.ended_by)];
+      }
+      builder_.add_wait(index, copy);
+    }
   }
 
   std::optional<Sample> copy_sample(const Sample& original, Pacing pacing) {

@@ -5,15 +5,22 @@
 namespace stackwire {
 namespace {
 
+/// A live source cuts a wait at the end of each batch, and may learn only at last who ends it.
+bool is_rest_of(const Wait& wait, const Wait& earlier) {
+  return wait.count == 0 && wait.time.start == earlier.time.end && wait.kind == earlier.kind &&
+         wait.stack == earlier.stack && wait.labels == earlier.labels &&
+         (!earlier.ended_by || wait.ended_by == earlier.ended_by);
+}
+
 void settle_waits(std::vector<Wait>& waits) {
   std::ranges::stable_sort(waits, {}, [](const Wait& wait) { return wait.time.start; });
   std::vector<Wait> joined;
   for (Wait wait : waits) {
     if (!joined.empty()) wait.time.start = std::max(wait.time.start, joined.back().time.end);
     if (wait.time.length() <= Duration{}) continue;
-    if (!joined.empty() && joined.back().kind == wait.kind && joined.back().stack == wait.stack &&
-        joined.back().time.end == wait.time.start) {
+    if (!joined.empty() && is_rest_of(wait, joined.back())) {
       joined.back().time.end = wait.time.end;
+      joined.back().ended_by = wait.ended_by;
     } else {
       joined.push_back(wait);
     }

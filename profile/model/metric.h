@@ -30,6 +30,8 @@ struct Metric {
 inline constexpr std::string_view kCpuMetric = "cpu";
 /// The time that passed, whether the thread ran or waited.
 inline constexpr std::string_view kWallMetric = "wall";
+/// The time that a thread spent off every CPU.
+inline constexpr std::string_view kWaitMetric = "wait";
 
 /// No metric of one input adds up to more, so sums and differences of a few cannot overflow.
 inline constexpr std::int64_t kMaxTotal = std::int64_t{1} << 61;

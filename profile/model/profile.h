@@ -43,13 +43,28 @@ enum class WaitKind : std::uint8_t { blocked, preempted };
 
 std::string_view to_string(WaitKind kind);
 
-/// A stretch in which the scheduler had the thread off every CPU.
+/// A stretch in which the scheduler had the thread off every CPU. A thread that has waits gives
+/// them as its samples of the metric `wait`: see `profile/model/waits.h`.
 struct Wait {
   TimeRange time;
   WaitKind kind = WaitKind::blocked;
-  /// Where the thread waited, if that is known.
+  /// Where the thread waited. In a finished profile, a heading stands for a stack that is unknown.
   StackId stack = StackId::idle;
+  /// Its cause and its object.
+  LabelSetId labels = LabelSetId::none;
+  /// The thread that held the lock, or that was the other side.
+  std::optional<ThreadIndex> ended_by;
+  /// How many waits began in it: several where only their sum is known, and 0 for the rest of one
+  /// that began earlier.
+  std::uint32_t count = 1;
 
+  [[nodiscard]] Sample as_sample() const {
+    return {.time = time.start,
+            .stack = stack,
+            .duration = time.length(),
+            .weight = count,
+            .labels = labels};
+  }
   bool operator==(const Wait&) const = default;
 };
 

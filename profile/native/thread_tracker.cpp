@@ -116,6 +116,7 @@ void ThreadTracker::switch_to(const Record& record, To state) {
   if (thread.state == To::runnable && state == To::running) thread.state = To::preempted;
   settle(record.tid, thread, record.time);
   thread.state = state;
+  thread.waits_begun = 1;
   thread.state_since = std::max(thread.state_since, record.time);
 }
 
@@ -125,8 +126,12 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
   const ThreadIndex index = index_in_builder(tid, thread);
   builder_.watch(index, time);
   if (thread.state == To::running) thread.time_on_cpu += time.length();
-  if (thread.state == To::blocked) builder_.add_wait(index, {time, WaitKind::blocked});
-  if (thread.state == To::preempted) builder_.add_wait(index, {time, WaitKind::preempted});
+  if (thread.state == To::blocked || thread.state == To::preempted) {
+    builder_.add_wait(
+        index, {.time = time,
+                .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted,
+                .count = std::exchange(thread.waits_begun, 0)});
+  }
 }
 
 void ThreadTracker::close_batch(Timestamp now) {

@@ -52,6 +52,7 @@ class ThreadTracker {
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;
     Timestamp state_since;
+    std::uint32_t waits_begun = 0;
   };
 
   ThreadState& thread_of(const Record& record);

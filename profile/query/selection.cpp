@@ -24,7 +24,7 @@ std::vector<Wait> Selection::waits(ThreadIndex thread) const {
   if (!window_) return profile()[thread].waits;
   std::vector<Wait> inside;
   for (const Wait& wait : profile()[thread].waits) {
-    if (const auto time = in_window(wait.time)) inside.push_back({*time, wait.kind, wait.stack});
+    if (const auto time = in_window(wait.time)) inside.emplace_back(wait).time = *time;
   }
   return inside;
 }

@@ -37,8 +37,24 @@ class Selection {
     return keeps_all_samples() && !metric_was_named_ && threads_.size() == profile().threads.size();
   }
 
+  /// Whether its labels and its stack pass.
+  [[nodiscard]] bool passes(const Sample& sample) const {
+    return (kept_label_sets_.empty() || kept_label_sets_[index_of(sample.labels)]) &&
+           (kept_stacks_.empty() || kept_stacks_[index_of(sample.stack)]);
+  }
+  /// Whether the thread's samples of this metric are its waits, and not one of its streams.
+  [[nodiscard]] bool is_given_by_waits(ThreadIndex thread, MetricId metric) const {
+    return !profile()[thread].waits.empty() && profile()[metric].name == kWaitMetric;
+  }
+
   /// Calls `visit` with each sample that passes, in time order and cut to the bounds.
   void for_each_sample(ThreadIndex thread, MetricId metric, const auto& visit) const {
+    if (is_given_by_waits(thread, metric)) {
+      for (const Wait& wait : waits(thread)) {
+        if (passes(wait.as_sample())) visit(wait.as_sample());
+      }
+      return;
+    }
     const Samples& samples = profile()[thread].samples(metric);
     if (keeps_all_samples()) {
       for (const Sample sample : samples) visit(sample);
@@ -81,10 +97,6 @@ class Selection {
   void choose_labels(const Filter& filter);
   void choose_stacks(const Filter& filter);
 
-  [[nodiscard]] bool passes(const Sample& sample) const {
-    return (kept_label_sets_.empty() || kept_label_sets_[index_of(sample.labels)]) &&
-           (kept_stacks_.empty() || kept_stacks_[index_of(sample.stack)]);
-  }
   [[nodiscard]] bool passes(ThreadIndex thread) const {
     return std::ranges::binary_search(threads_, thread);
   }

@@ -44,7 +44,9 @@ MetricId TimeChart::metric_of(ThreadIndex thread) const {
 
 const Samples& TimeChart::samples(ThreadIndex thread) {
   const MetricId metric = metric_of(thread);
-  if (shows_real_time() && selection_.keeps_all_samples()) return profile()[thread].samples(metric);
+  if (shows_real_time() && selection_.keeps_all_samples() &&
+      !selection_.is_given_by_waits(thread, metric))
+    return profile()[thread].samples(metric);
   drawn_ = {};
   std::int64_t sum = 0;
   selection_.for_each_sample(thread, metric, [&](Sample sample) {

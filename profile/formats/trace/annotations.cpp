@@ -84,9 +84,15 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
   std::string_view kinds;
   std::vector<Timestamp> edges;
   std::vector<std::int64_t> stacks;
+  std::vector<std::int64_t> labels;
+  std::vector<std::int64_t> enders;
+  std::vector<std::int64_t> counts;
   json::for_each_field(value, [&](std::string_view field, json::Value ours) {
     if (field == "kinds") kinds = json::text(ours).value_or("");
     if (field == "stacks") stacks = read_integers(ours);
+    if (field == "labels") labels = read_integers(ours);
+    if (field == "endedBy") enders = read_integers(ours);
+    if (field == "counts") counts = read_integers(ours);
     if (field != "steps") return;
     Duration time{};
     json::for_each_item(ours, [&](json::Value step) {
@@ -98,12 +104,16 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
     builder_.lose(loss::kBadRecord);
     return;
   }
-  stacks.resize(kinds.size());
+  for (auto* column : {&stacks, &labels, &enders}) column->resize(kinds.size());
+  counts.resize(kinds.size(), 1);
   std::vector<StoredWait>& waits = waits_[{event.pid, event.tid}];
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     waits.push_back({{edges[2 * i], edges[2 * i + 1]},
                      kinds[i] == 'p' ? WaitKind::preempted : WaitKind::blocked,
-                     stacks[i]});
+                     stacks[i],
+                     labels[i],
+                     enders[i],
+                     counts[i]});
   }
 }
 
@@ -183,6 +193,26 @@ void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTable
   }
 }
 
+void TraceAnnotations::add_waits(const TraceTableReader& tables) {
+  std::map<std::uint64_t, ThreadIndex> thread_of_tid;
+  for (const auto& [pid, tid] : thread_order_)
+    thread_of_tid[tid] = thread(pid, tid, Pacing::stated);
+  for (const auto& [key, waits] : waits_) {
+    const ThreadIndex index = thread(key.first, key.second, Pacing::stated);
+    for (const StoredWait& stored : waits) {
+      Wait wait{.time = {stored.time.start + header_.origin, stored.time.end + header_.origin},
+                .kind = stored.kind,
+                .stack = tables.stack(stored.stack).value_or(StackId::idle),
+                .labels = tables.label_set(stored.labels).value_or(LabelSetId::none),
+                .count = static_cast<std::uint32_t>(
+                    std::clamp<std::int64_t>(stored.count, 0, UINT32_MAX))};
+      const auto ender = thread_of_tid.find(static_cast<std::uint64_t>(stored.ended_by));
+      if (ender != thread_of_tid.end()) wait.ended_by = ender->second;
+      builder_.add_wait(index, wait);
+    }
+  }
+}
+
 void TraceAnnotations::apply(const TraceTableReader& tables) {
   if (start_) builder_.cover({time(*start_), time(header_.end.value_or(*start_))});
   // Chrome names every thread of the browser, but stackwire only those that were in the profile.
@@ -195,14 +225,7 @@ void TraceAnnotations::apply(const TraceTableReader& tables) {
     }
   }
   for (Bar& bar : bars_) add_bar(bar);
-  for (const auto& [key, waits] : waits_) {
-    const ThreadIndex index = thread(key.first, key.second, Pacing::stated);
-    for (const auto& [range, kind, stack] : waits) {
-      builder_.add_wait(index, {{range.start + header_.origin, range.end + header_.origin},
-                                kind,
-                                tables.stack(stack).value_or(StackId::idle)});
-    }
-  }
+  add_waits(tables);
   for (const StoredSamples& stored : std::exchange(samples_, {})) add_samples(stored, tables);
   for (auto& [key, readings] : counters_) {
     for (Counter::Reading& reading : readings) reading.time += header_.origin;

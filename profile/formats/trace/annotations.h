@@ -60,6 +60,10 @@ class TraceAnnotations {
     TimeRange time;
     WaitKind kind = WaitKind::blocked;
     std::int64_t stack = 0;
+    std::int64_t labels = 0;
+    /// A tid of the trace, which no two of its threads share.
+    std::int64_t ended_by = 0;
+    std::int64_t count = 1;
   };
 
   struct StoredSamples {
@@ -72,6 +76,7 @@ class TraceAnnotations {
 
   ProcessIndex process(std::int64_t pid);
   void add_bar(Bar& bar);
+  void add_waits(const TraceTableReader& tables);
   void add_samples(const StoredSamples& stored, const TraceTableReader& tables);
 
   ProfileBuilder& builder_;

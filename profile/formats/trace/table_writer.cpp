@@ -76,7 +76,7 @@ void TraceTableWriter::use_entries_of(ThreadIndex thread) {
   for (const MetricId metric : selection.kept_metrics()) {
     const bool stacks = chunks_need_stacks_ || !is_in_chunks(thread, metric);
     const bool labels = chunks_need_labels_ || !is_in_chunks(thread, metric);
-    if (!stacks && !labels) continue;
+    if ((!stacks && !labels) || selection.is_given_by_waits(thread, metric)) continue;
     selection.for_each_sample(thread, metric, [&](const Sample& sample) {
       if (stacks && sample.stack != StackId::idle) stacks_.use(sample.stack);
       if (labels && sample.labels != LabelSetId::none) label_sets_.use(sample.labels);
@@ -84,6 +84,7 @@ void TraceTableWriter::use_entries_of(ThreadIndex thread) {
   }
   for (const Wait& wait : selection.waits(thread)) {
     if (wait.stack != StackId::idle) stacks_.use(wait.stack);
+    if (wait.labels != LabelSetId::none) label_sets_.use(wait.labels);
   }
 }
 
@@ -158,7 +159,9 @@ OutputGenerator TraceTableWriter::sample_events(ThreadIndex thread) const {
   const TraceLayout::Track& track = layout_.track(thread);
   const std::vector<MetricId> metrics = chart_.selection().kept_metrics();
   for (std::size_t number = 0; number < metrics.size(); ++number) {
-    if (is_in_chunks(thread, metrics[number])) continue;
+    if (is_in_chunks(thread, metrics[number]) ||
+        chart_.selection().is_given_by_waits(thread, metrics[number]))
+      continue;
     Samples samples;
     chart_.selection().for_each_sample(thread, metrics[number],
                                        [&](const Sample& sample) { samples.push_back(sample); });

@@ -5,6 +5,18 @@
 #include "profile/formats/trace/custom_tracks.h"
 
 namespace stackwire {
+namespace {
+
+/// Nothing if every wait has the usual number.
+std::string wait_column(std::string_view key, std::span<const Wait> waits, std::int64_t usual,
+                        const auto& number_of) {
+  std::vector<std::int64_t> numbers;
+  for (const Wait& wait : waits) numbers.push_back(number_of(wait));
+  if (std::ranges::count(numbers, usual) == std::ssize(numbers)) return "";
+  return fmt::format(R"(,"{}":[{}])", key, fmt::join(numbers, ","));
+}
+
+}  // namespace
 
 OutputGenerator wait_events(const Selection& selection, const TraceLayout& layout,
                             const TraceTableWriter& tables, ThreadIndex thread) {
@@ -16,21 +28,27 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
     rest = rest.subspan(waits.size());
     std::string kinds;
     std::vector<std::int64_t> steps;
-    std::vector<std::int64_t> stacks;
+
     std::int64_t time = 0;
     for (const Wait& wait : waits) {
-      stacks.push_back(tables.stack_number(wait.stack));
       kinds += to_string(wait.kind).front();
       for (const Timestamp edge : {wait.time.start, wait.time.end}) {
         steps.push_back(layout.time(edge) - std::exchange(time, layout.time(edge)));
       }
     }
-    const bool has_stacks = std::ranges::count(stacks, 0) != std::ssize(stacks);
-    co_yield fmt::format(
-        R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
-        R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]{}}}}}}})",
-        track.pid, track.tid, kinds, fmt::join(steps, ","),
-        has_stacks ? fmt::format(R"(,"stacks":[{}])", fmt::join(stacks, ",")) : "");
+    const std::string details =
+        wait_column("stacks", waits, 0,
+                    [&](const Wait& wait) { return tables.stack_number(wait.stack); }) +
+        wait_column("labels", waits, 0,
+                    [&](const Wait& wait) { return tables.label_set_number(wait.labels); }) +
+        wait_column("endedBy", waits, 0,
+                    [&](const Wait& wait) {
+                      return wait.ended_by ? layout.track(*wait.ended_by).tid : 0;
+                    }) +
+        wait_column("counts", waits, 1, [](const Wait& wait) { return wait.count; });
+    co_yield fmt::format(R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
+                         R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]{}}}}}}})",
+                         track.pid, track.tid, kinds, fmt::join(steps, ","), details);
   }
 }
 

@@ -103,8 +103,12 @@ Profile any_profile() {
     if (any_below(2) == 0)
       builder.add_counter(
           {process, "memory", Unit(any_below(3)), {{any_range().start, any_below(99)}}});
-    if (any_below(2) == 0)
-      builder.add_wait(thread, {any_range(), WaitKind(any_below(2)), *rc::gen::elementOf(stacks)});
+    if (any_below(2) == 0) {
+      builder.add_wait(thread, {any_range(), WaitKind(any_below(2)), *rc::gen::elementOf(stacks),
+                                any_labels(builder, only_tags),
+                                any_below(2) == 0 ? std::optional(ThreadIndex{}) : std::nullopt,
+                                static_cast<std::uint32_t>(any_below(3))});
+    }
     if (any_below(2) == 0) builder.add_marker({any_text(), any_text(), any_range(), thread});
   }
   if (any_below(2) == 0) builder.add_marker({any_text(), any_text(), any_range()});
@@ -140,9 +144,11 @@ std::string spelled_out(const Profile& profile) {
     const Process& process = profile[thread.process];
     text += fmt::format("{} {} {} {} {} {}\n", index_of(thread.process), process.pid, process.name,
                         thread.tid, thread.name, thread.watched ? range(*thread.watched) : "");
-    for (const Wait& wait : thread.waits)
-      text += fmt::format(" {} {}{}\n", range(wait.time), to_string(wait.kind),
-                          spelled_stack(profile, wait.stack));
+    for (const Wait& wait : thread.waits) {
+      text += fmt::format(" {} {} {} {} {}{}\n", range(wait.time), to_string(wait.kind), wait.count,
+                          wait.ended_by ? index_of(*wait.ended_by) + 1 : 0,
+                          profile[wait.labels].size(), spelled_stack(profile, wait.stack));
+    }
     for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
       for (const Sample sample : thread.samples(MetricId(metric))) {
         text += fmt::format(" {} {} {} {} {}", metric, range({sample.time, sample.end()}),
