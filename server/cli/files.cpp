@@ -76,8 +76,11 @@ Profile read_inputs(const InputOptions& options) {
   return merge(std::move(profiles));
 }
 
-ProfileOutput::ProfileOutput(const OutputOptions& options)
-    : format_(output_format(options.format)),
+const OutputFormat& format_of(const OutputOptions& options) {
+  return options.format.empty() ? output_format_of_path(options.path) : output_format(options.format);
+}
+
+ProfileOutput::ProfileOutput(const OutputOptions& options) : format_(format_of(options)),
       path_(options.path),
       max_entries_(options.max_entries),
       file_(options.path) {}

@@ -16,6 +16,9 @@ Profile read_input(const std::string& path, const InputOptions& options);
 /// All the files on one timeline, not yet refined.
 Profile read_inputs(const InputOptions& options);
 
+/// The format that the options name, or else the one that the ending of the path asks for.
+const OutputFormat& format_of(const OutputOptions& options);
+
 /// Where a command's profile goes. It is opened first, so that a bad path fails before the work.
 class ProfileOutput {
  public:

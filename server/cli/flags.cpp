@@ -2,6 +2,7 @@
 
 #include "profile/base/error.h"
 #include "profile/formats/formats.h"
+#include "profile/query/report.h"
 
 namespace stackwire::cli {
 
@@ -85,11 +86,27 @@ void add_refinement(CLI::App& command, InputOptions& input) {
       });
 }
 
-void add_table_options(CLI::App& command, bool& json, std::size_t& top) {
-  command.add_flag("--json", json, "Print JSON instead of a table");
-  command.add_option("--top", top, "List only this many functions")
+void add_table_options(CLI::App& command, TableOptions& table) {
+  command.add_flag("--json", table.json, "Print JSON instead of a table");
+  command.add_option("--top", table.top, "List only this many functions")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
+  command.add_flag("--full", table.full, "Shorten no name and no list to fit the terminal");
+}
+
+void add_questions(CLI::App& command, ReportOptions& report) {
+  command.add_option("--group-by", report.group_by, "What each row adds up: " + grouping_names())
+      ->check([](const std::string& name) { return is_grouping(name) ? "" : "expected " + grouping_names(); })
+      ->capture_default_str();
+  command.add_option("--sort", report.sort, "The cost that orders the rows")
+      ->check(CLI::IsMember({"self", "total"}))
+      ->capture_default_str();
+  command.add_flag("--tree", report.questions.tree, "Show the call tree, top down");
+  command.add_option("--callers", report.questions.callers_of, "Show who calls this function, and what it calls")
+      ->type_name("NAME");
+  command.add_option("--lines", report.questions.lines_of, "Show this function's source, with the cost of each line")
+      ->type_name("NAME");
+  add_list(command, "--source-root", report.source_roots, "DIR", "Look for the source of --lines under this folder too");
 }
 
 void add_native_input(CLI::App& command, InputOptions& input) {
@@ -114,15 +131,14 @@ void add_max_entries(CLI::App& command, std::size_t& entries, const std::string&
       ->type_name("N");
 }
 
-void add_output(CLI::App& command, OutputOptions& output) {
+CLI::Option* add_output(CLI::App& command, OutputOptions& output) {
   std::vector<std::string> formats;
   for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
-  command.add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")
-      ->required();
-  command.add_option("--format", output.format, "The format to write")
-      ->check(CLI::IsMember(formats))
-      ->capture_default_str();
+  CLI::Option* path = command.add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")->type_name("FILE");
+  command.add_option("-f,--format", output.format, "The format to write, if the file's ending does not choose it")
+      ->check(CLI::IsMember(formats));
   add_max_entries(command, output.max_entries, "the output");
+  return path;
 }
 
 void add_server(CLI::App& command, http::ServerOptions& server) {

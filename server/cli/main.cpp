@@ -7,6 +7,8 @@
 #include "server/cli/options.h"
 #include "server/cli/terminal.h"
 #include "server/system/mapping_guard.h"
+#include "server/cli/help.h"
+#include "server/system/output_file.h"
 
 namespace stackwire::cli {
 namespace {
@@ -54,56 +56,83 @@ void add_record(CLI::App& app, Action& action, const std::vector<std::string>& p
       add_command(app, action, "record", "Record the sources to a file", record);
   add_sources(command, options.sources, program);
   add_output(command, options.output);
-  add_duration(command, "--duration", options.duration, "Stop after this long, such as 5s");
+  add_duration(command, "-d,--duration", options.duration, "Stop after this long, such as 5s");
+  const auto check_runs = [&record = options, &program](const std::string&) -> std::string {
+    if (record.output.path == "-") return "each run needs a file, so -o cannot be -";
+    return program.empty() && !record.duration ? "it needs a command to run, or a --duration" : "";
+  };
+  command.add_option("--runs", options.runs, "Record this many times, to numbered files for diff")
+      ->check(CLI::Range(1, 1000))
+      ->check(check_runs)
+      ->type_name("N");
 }
 
-/// Takes what follows "--" off the command line of serve and record: it is not stackwire's.
-std::vector<std::string> split_off_program(int& argc, char** argv) {
-  char** end = argv + argc;
-  char** dashes = std::find(argv, end, std::string_view("--"));
-  char** name = std::find_if(argv + 1, dashes, [](const char* word) { return word[0] != '-'; });
-  const std::string_view command = name == dashes ? "" : *name;
-  if (dashes == end || (command != "serve" && command != "record")) return {};
-  argc = static_cast<int>(dashes - argv);
-  return {dashes + 1, end};
+void add_top(CLI::App& app, Action& action, const std::vector<std::string>& program) {
+  auto [command, options] = add_command(app, action, "top", "Show the busiest threads, functions and waits as they run", top);
+  add_sources(command, options.sources, program);
+  add_duration(command, "-d,--duration", options.duration, "Stop after this long, such as 5s");
+  add_duration(command, "--refresh", options.refresh, "The time that each screen covers (1s)")
+      ->check([](const std::string& text) { return parse_duration(text) < std::chrono::milliseconds(100) ? "expected 100ms or more" : ""; });
 }
 
 void add_convert(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "convert", "Write profiles as one file in another format", convert);
   add_input(command, options.input)->required();
-  add_output(command, options.output);
+  add_output(command, options.output)->required();
 }
 
 void add_report(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "report", "Print time by thread and by function", report);
   add_input(command, options.input)->required();
-  add_table_options(command, options.json, options.top);
-  command.add_option("--group-by", options.group_by, "What each row adds up: " + grouping_names())
-      ->check([](const std::string& name) {
-        return is_grouping(name) ? "" : "expected " + grouping_names();
-      })
-      ->capture_default_str();
+  add_table_options(command, options.table);
+  add_questions(command, options);
 }
 
 void add_diff(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "diff", "Print the functions whose time changed most", diff);
-  command.add_option("BEFORE", options.before, "A profile in any known format")->required();
-  command.add_option("AFTER", options.after, "The one to compare with it")->required();
+  const auto add_file = [&diff = command](const char* name, std::vector<std::string>& side, const char* description) {
+    return diff.add_option_function<std::string>(name, [&side](const std::string& path) { side = {path}; }, description);
+  };
+  CLI::Option* first = add_file("BEFORE", options.before, "A profile in any known format");
+  first->needs(add_file("AFTER", options.after, "The one to compare with it"));
+  CLI::Option* before = command.add_option("--before", options.before, "Several runs of the old program");
+  CLI::Option* after = command.add_option("--after", options.after, "Several runs of the new one");
+  before->needs(after)->excludes(first)->type_name("FILE");
+  after->needs(before)->type_name("FILE");
+  command.parse_complete_callback([&sides = options, before] {
+    if (sides.before.empty()) throw CLI::RequiredError("BEFORE and AFTER, or --before and --after,");
+    sides.are_runs = before->count() > 0;
+  });
   add_native_input(command, options.input);
   add_refinement(command, options.input);
-  add_table_options(command, options.json, options.top);
+  add_table_options(command, options.table);
+  command.add_flag("--markdown", options.markdown, "Print a comment for a pull request")->excludes("--json");
   const auto parse_limit = [&limit = options.fail_above](const std::string& text) {
     limit = parse_percentage(text);
     if (!limit) throw CLI::ValidationError("--fail-above", "expected a percentage such as 10%");
   };
   command
       .add_option_function<std::string>("--fail-above", parse_limit,
-                                        "Exit with 1 if the busy time, or a function's self time, "
-                                        "grew by more than this share of BEFORE's busy time")
+                                        "Exit with 1 if the runs are slower by more than this. Of two files: if the total or a function's self time grew by this share of BEFORE")
       ->type_name("PERCENT");
+}
+
+void add_help_files(CLI::App& app, Action& action) {
+  const auto print = [&action](std::string text) {
+    action = [text = std::move(text)] {
+      print_result(text);
+      return 0;
+    };
+  };
+  app.add_subcommand("completion", "Print a script that completes commands in a shell")
+      ->add_option_function<std::string>("SHELL", [&app, print](const std::string& shell) { print(completion_script(app, shell)); })
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}))
+      ->required();
+  // Only packaging needs this command, so an empty group keeps it out of the help.
+  app.add_subcommand("manual")->group("")->callback([&app, print] { print(manual_page(app)); });
 }
 
 int run(int argc, char** argv) {
@@ -114,18 +143,25 @@ int run(int argc, char** argv) {
   app.add_flag_callback("-v,--verbose", show_debug_messages, "Log connections and requests");
   app.require_subcommand(1)->fallthrough();
   Action action;
-  const std::vector<std::string> program = split_off_program(argc, argv);
+  std::vector<std::string> program;
   add_serve(app, action, program);
   add_record(app, action, program);
+  add_top(app, action, program);
   add_convert(app, action);
   add_report(app, action);
   add_diff(app, action);
+  add_help_files(app, action);
+
+  std::vector<std::string> words(argv + 1, argv + argc);
+  program = split_off_program(app, words);
   try {
-    app.parse(argc, argv);
+    // CLI11 takes the words in reverse.
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    log(LogLevel::error, std::string(error.what()) + " (see --help)");
+    const std::string advice = advice_on_unknown_word(app, words);
+    log(LogLevel::error, (advice.empty() ? error.what() : advice) + " (see --help)");
     return kBadUsage;
   }
   return action();

@@ -10,6 +10,7 @@
 #include "protocol/recording/target.h"
 #include "server/http/exchange/options.h"
 #include "server/sources/native/native_source.h"
+#include "profile/query/calls.h"
 
 namespace stackwire::cli {
 
@@ -47,8 +48,10 @@ struct SourceOptions {
 };
 
 struct OutputOptions {
+  /// `record` makes up a name if this is empty.
   std::string path;
-  std::string format = "devtools";
+  /// If it is empty, the ending of `path` chooses.
+  std::string format;
   /// 0 is no limit.
   std::size_t max_entries = 0;
 };
@@ -67,6 +70,14 @@ struct RecordOptions {
   SourceOptions sources;
   OutputOptions output;
   std::optional<Duration> duration;
+  /// How often the command is run, each time into a file of its own. 0 is once, with no number.
+  int runs = 0;
+};
+
+struct TopOptions {
+  SourceOptions sources;
+  std::optional<Duration> refresh;
+  std::optional<Duration> duration;
 };
 
 struct ConvertOptions {
@@ -74,20 +85,34 @@ struct ConvertOptions {
   OutputOptions output;
 };
 
+/// How a result is printed.
+struct TableOptions {
+  bool json = false;
+  /// If it is not given, a terminal gets what fits on its screen, and anything else gets all.
+  std::optional<std::size_t> top;
+  /// Whether names and lists of threads are left whole.
+  bool full = false;
+};
+
 struct ReportOptions {
   InputOptions input;
-  bool json = false;
-  std::size_t top = SIZE_MAX;
+  TableOptions table;
   std::string group_by = "function";
+  std::string sort = "self";
+  CallQuestions questions;
+  /// Where to look for source files that are not where the profile says.
+  std::vector<std::string> source_roots;
 };
 
 struct DiffOptions {
-  std::string before;
-  std::string after;
-  /// How both are read. It has no files.
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  /// Whether the files were given as runs, with --before and --after, and so get a verdict.
+  bool are_runs = false;
+  /// How they are all read. It has no files.
   InputOptions input;
-  bool json = false;
-  std::size_t top = SIZE_MAX;
+  TableOptions table;
+  bool markdown = false;
   /// A share: 0.1 for 10%.
   std::optional<double> fail_above;
 };
@@ -95,6 +120,7 @@ struct DiffOptions {
 // Each returns the exit status, or throws an `Error`, which is status 1.
 int serve(const ServeOptions& options);
 int record(const RecordOptions& options);
+int top(const TopOptions& options);
 int convert(const ConvertOptions& options);
 int report(const ReportOptions& options);
 int diff(const DiffOptions& options);

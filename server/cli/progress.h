@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <string>
+#include <cstdint>
 
 namespace stackwire::cli {
 
@@ -9,7 +10,11 @@ namespace stackwire::cli {
 /// on a terminal, and only once the work has taken long enough to notice.
 class ProgressLine {
  public:
-  explicit ProgressLine(std::string_view work);
+  /// Beside a command that writes to the same terminal, the text goes to the right edge of the
+  /// cursor's line, and the cursor stays where it is.
+  enum class Placement : std::uint8_t { own_line, right_edge };
+
+  explicit ProgressLine(std::string_view work, Placement placement = Placement::own_line);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -17,7 +22,10 @@ class ProgressLine {
   void show(std::string_view amount);
 
  private:
+  
+
   std::string work_;
+  Placement placement_;
   std::chrono::steady_clock::time_point next_;
   bool shown_ = false;
 };

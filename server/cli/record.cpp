@@ -1,110 +1,136 @@
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <filesystem>
+#include <iostream>
 
 #include "profile/base/error.h"
+#include "profile/query/report.h"
+#include "profile/query/spelling.h"
 #include "protocol/recording/recording.h"
 #include "server/cli/files.h"
 #include "server/cli/journal.h"
+#include "server/cli/lifetime.h"
 #include "server/cli/options.h"
-#include "server/cli/signals.h"
-#include "server/cli/sources.h"
+#include "server/cli/progress.h"
 #include "server/cli/terminal.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::cli {
 namespace {
 
-constexpr Duration kLookEvery = std::chrono::milliseconds(10);
-constexpr Duration kWaitForSources = std::chrono::seconds(30);
-
-bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) {
-  const std::optional<int> signal = signals.wait(timeout, command_runs);
-  return signal && *signal != SIGUSR1;
+/// The program's name, in characters that need no quotes in a shell.
+std::string plain_program_name(const SourceOptions& sources) {
+  std::string name;
+  if (!sources.command.empty()) {
+    name = std::filesystem::path(sources.command.front()).filename();
+  } else if (!sources.pids.empty()) {
+    const int pid = sources.pids.front();
+    if (const std::optional<procfs::Status> status = procfs::status(pid, pid)) name = status->name;
+  }
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name.empty() ? "profile" : name;
 }
 
-/// A source that refused has already logged why.
-void check_none_refused(const Sources& sources) {
-  if (sources.count(Presence::refused) > 0) throw Error("nothing was recorded");
+/// Such as "redis_server-20260131-142501.json". No file has that name yet.
+std::string fresh_path(const RecordOptions& options) {
+  const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_program_name(options.sources), fmt::localtime(std::time(nullptr)));
+  const std::string_view ending = format_of(options.output).extension;
+  std::string path = stem + std::string(ending);
+  for (int copy = 2; std::filesystem::exists(path) || std::filesystem::exists(path + ".partial"); ++copy)
+    path = fmt::format("{}_{}{}", stem, copy, ending);
+  return path;
 }
 
-/// Waits until every source is up, so that `--duration` covers them all. One that takes too long
-/// joins the recording when it comes.
-void wait_for_sources(const Sources& sources, Signals& signals) {
-  const Timestamp deadline = monotonic_now() + kWaitForSources;
-  while (sources.count(Presence::awaited) > 0 && monotonic_now() < deadline) {
-    check_none_refused(sources);
-    if (interrupted(signals, kLookEvery)) throw Error("nothing was recorded");
+/// "out/base.json.gz" becomes "out/base-2.json.gz".
+std::string path_of_run(std::string_view path, int run) {
+  const std::size_t name = path.rfind('/') + 1;
+  std::size_t ending = path.ends_with(".gz") ? path.size() - 3 : path.size();
+  if (const std::size_t dot = path.substr(0, ending).rfind('.'); dot != path.npos && dot > name) ending = dot;
+  for (const OutputFormat& format : output_formats()) {
+    if (const std::size_t at = path.rfind(format.extension); at != path.npos && at > name && at + format.extension.size() >= ending)
+      ending = std::min(ending, at);
   }
-  if (sources.count(Presence::awaited) > 0 && sources.count(Presence::attached) == 0) {
-    throw Error("nothing was recorded: no source came up in 30 s");
-  }
+  return fmt::format("{}-{}{}", path.substr(0, ending), run, path.substr(ending));
 }
 
-/// Returns the exit status: the command's if that is what ended the recording.
-int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration) {
-  const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
-  for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
-    if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
-    if (sources.command) {
-      sources.command->reap_orphans();
-      if (const std::optional<int> status = sources.command->exit_status()) return *status;
-    } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
-      break;  // Only a recording of a set length waits for a restart.
-    }
-  }
-  return 0;
+std::string quoted_for_shell(const std::string& path) {
+  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != std::string_view::npos; };
+  if (std::ranges::all_of(path, is_plain)) return path;
+  std::string quoted = "'";
+  for (const char letter : path) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
 }
 
-void name_what_was_left_running(const ChildProcess& command) {
-  constexpr std::size_t kMostNamed = 5;
-  const std::vector<int> orphans = command.orphans();
-  for (std::size_t i = 0; i < std::min(orphans.size(), kMostNamed); ++i) {
-    const std::optional<procfs::Status> status = procfs::status(orphans[i], orphans[i]);
-    if (!status) continue;
-    log(LogLevel::warning,
-        fmt::format("the command left {0} (pid {1}) running. To record it, use --pid {1}",
-                    status->name, orphans[i]));
+/// What a person at a terminal wants to know next. The doubts have been logged as warnings.
+void show_summary(const Profile& profile, const OutputOptions& output) {
+  constexpr std::size_t kFunctionsShown = 5;
+  constexpr std::uint64_t kFewSamples = 100;
+  const Report report = make_report(profile);
+  const TextStyle style = style_of(STDERR_FILENO);
+  std::cerr << function_table(report, kFunctionsShown, style) << notable_waits_table(report, 3, style) << '\n';
+  if (report.samples < kFewSamples) {
+    log(LogLevel::warning, fmt::format("shares of only {} samples are rough. Record for longer, or with a higher --rate.", report.samples));
   }
-  if (orphans.size() > kMostNamed) {
-    log(LogLevel::warning,
-        fmt::format("the command left {} more processes running", orphans.size() - kMostNamed));
+  if (report.truncated > report.samples / 20) {
+    log(LogLevel::warning, fmt::format("{} of the stacks lack their outer frames. A larger --stack-size may bring them back.", share_text(report.truncated, report.samples)));
   }
+  const std::string path = quoted_for_shell(output.path);
+  log(LogLevel::info, format_of(output).name == "svg" ? "to see it: xdg-open " + path
+      : fmt::format("to see it: stackwire serve --open {0}   or: stackwire report {0}", path));
+}
+
+int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
+  ProfileOutput output(destination);
+  Sources sources(options.sources);
+  const Service& service = sources.service;
+  wait_for_sources(sources, signals);
+  Journal journal(service, destination.path);
+  Recording recording(service, service.targets.front(), service.interval);
+  release_sources(sources);
+  if (!sources.command && !options.duration && sources.count(Presence::attached) > 0)
+    log(LogLevel::info, "recording until the program ends, or Ctrl-C");
+
+  using Seconds = std::chrono::duration<double>;
+  const Timestamp start = monotonic_now();
+  std::optional<ProgressLine> progress(std::in_place, "recording", sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
+  const int status = wait_for_the_end(sources, signals, options.duration, [&] {
+    progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(), recording.rows()));
+  });
+  progress.reset();
+
+  const std::shared_ptr<const Profile> profile = std::move(recording).finish();
+  output.write(*profile);
+  journal.discard();
+  if (destination.path != "-") {
+    log(LogLevel::info, fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(), Seconds(profile->end() - profile->start()).count(), destination.path));
+    if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
+  }
+  if (!sources.command) return status;
+  name_what_was_left_running(*sources.command);
+  // The second Ctrl-C has gone to the command too, and may have ended it.
+  return signals.saw_ctrl_c() ? sources.command->exit_status().value_or(status) : status;
 }
 
 }  // namespace
 
 int record(const RecordOptions& options) {
   Signals signals;
-  ProfileOutput output(options.output);
-  Sources sources(options.sources);
-  const Service& service = sources.service;
-  if (sources.command) {
-    // The other sources are not waited for, since the command may be what brings them up.
-    sources.command->adopt_orphans();
-  } else {
-    wait_for_sources(sources, signals);
-  }
-  Journal journal(service, options.output.path);
-  Recording recording(service, service.targets.front(), service.interval);
-  check_none_refused(sources);
-  if (sources.command) {
-    sources.command->release();
-  } else if (!options.duration && sources.count(Presence::attached) > 0) {
-    log(LogLevel::info, "recording until the program ends, or Ctrl-C");
-  }
-  const int status = wait_for_the_end(sources, signals, options.duration);
+  OutputOptions output = options.output;
+  if (output.path.empty()) output.path = fresh_path(options);
+  if (options.runs == 0) return record_once(options, output, signals);
 
-  const std::shared_ptr<const Profile> profile = std::move(recording).finish();
-  output.write(*profile);
-  journal.discard();
-  if (options.output.path != "-") {
-    const std::chrono::duration<double> length = profile->end() - profile->start();
-    log(LogLevel::info, fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(),
-                                    length.count(), options.output.path));
+  for (int run = 1; run <= options.runs; ++run) {
+    OutputOptions of_run = output;
+    of_run.path = path_of_run(output.path, run);
+    const int status = record_once(options, of_run, signals);
+    if (status == 0 && !signals.saw_ctrl_c() && !signals.was_told_to_end()) continue;
+    log(LogLevel::error, fmt::format("run {} of {} did not end well, so {} is not fit to compare", run, options.runs, of_run.path));
+    return status == 0 ? 1 : status;
   }
-  if (!sources.command) return status;
-  name_what_was_left_running(*sources.command);
-  // The second Ctrl-C has gone to the command too, and may have ended it.
-  return signals.saw_ctrl_c() ? sources.command->exit_status().value_or(status) : status;
+  return 0;
 }
 
 }  // namespace stackwire::cli

@@ -46,11 +46,15 @@ std::optional<int> Signals::wait(Duration timeout, bool command_runs) {
     suspend_by(signal);
     return std::nullopt;
   }
-  if (!command_runs || sender.si_code != SI_KERNEL) return signal;
-  if (signal == SIGQUIT) return std::nullopt;
-  if (signal != SIGINT || std::exchange(saw_ctrl_c_, true)) return signal;
-  log(LogLevel::info, "Ctrl-C went to the command. Another one ends stackwire and the command.");
-  return std::nullopt;
+  if (command_runs && sender.si_code == SI_KERNEL) {
+    if (signal == SIGQUIT) return std::nullopt;
+    if (signal == SIGINT && !std::exchange(saw_ctrl_c_, true)) {
+      log(LogLevel::info, "Ctrl-C went to the command. Another one ends stackwire and the command.");
+      return std::nullopt;
+    }
+  }
+  was_told_to_end_ |= signal != SIGUSR1;
+  return signal;
 }
 
 }  // namespace stackwire::cli

@@ -20,6 +20,8 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
   command.add_flag_callback(
       "--no-script-frames", [&native] { native.script_frames = false; },
       "Leave interpreters and JITs as machine code");
+  command.add_flag_callback(
+      "--no-waits", [&native] { native.waits = false; }, "Record no context switches and no waits");
   command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(512U, 65'536U))
@@ -71,16 +73,16 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
 
 void add_sources(CLI::App& command, SourceOptions& sources,
                  const std::vector<std::string>& program) {
-  sources.command = program;
+  
   std::vector<const CLI::Option*> kinds = {
       add_input(command, sources.input),
-      command.add_option("--pid", sources.pids, "Sample this process and its descendants")
+      command.add_option("-p,--pid", sources.pids, "Sample this process and its descendants")
           ->check(CLI::Range(1, INT_MAX).description(""))
           ->allow_extra_args(false)
           ->type_name("N"),
   };
   std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
-  command.add_option("--rate", sources.rate, "Samples a second, for each running thread")
+  command.add_option("-F,-r,--rate", sources.rate, "Samples a second, for each running thread")
       ->check(CLI::Range(1, kMaxRate))
       ->capture_default_str()
       ->type_name("HZ");
@@ -89,7 +91,8 @@ void add_sources(CLI::App& command, SourceOptions& sources,
       ->capture_default_str()
       ->type_name("N");
   add_native_sampling(command, sources);
-  command.parse_complete_callback([kinds, &sources] {
+  command.parse_complete_callback([kinds, &sources, &program] {
+    sources.command = program;
     const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };
     if (sources.command.empty() && !sources.accept_runtimes && std::ranges::none_of(kinds, given)) {
       throw CLI::RequiredError("A source, such as FILE, --pid N or -- COMMAND,");

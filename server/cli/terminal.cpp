@@ -6,11 +6,25 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <sys/ioctl.h>
+#include <cstdlib>
 
 #include "profile/base/text.h"
 
 namespace stackwire::cli {
 namespace {
+
+std::optional<winsize> terminal_size(int stream) {
+  winsize size{};
+  if (ioctl(stream, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  // A serial line or a fresh pseudo-terminal does not know its size.
+  return size.ws_col > 0 && size.ws_row > 0 ? size : winsize{.ws_row = 24, .ws_col = 80};
+}
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
 
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
@@ -40,6 +54,29 @@ void show_debug_messages() {
 
 void show_warnings(const std::vector<std::string>& sentences) {
   for (const std::string& notice : sentences) log(LogLevel::warning, notice);
+}
+
+TextStyle style_of(int stream) {
+  const std::optional<winsize> size = terminal_size(stream);
+  if (!size) return {};
+  return {.columns = size->ws_col, .colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+}
+
+std::optional<std::size_t> lines_of_terminal(int stream) {
+  const std::optional<winsize> size = terminal_size(stream);
+  return size ? std::optional<std::size_t>(size->ws_row) : std::nullopt;
+}
+
+TextStyle result_style(const TableOptions& table) {
+  TextStyle style = style_of(STDOUT_FILENO);
+  style.whole = table.full;
+  return style;
+}
+
+std::size_t result_rows(const TableOptions& table) {
+  constexpr std::size_t kRowsOnTerminal = 30;
+  const bool is_for_a_screen = !table.json && !table.full && lines_of_terminal(STDOUT_FILENO);
+  return table.top.value_or(is_for_a_screen ? kRowsOnTerminal : SIZE_MAX);
 }
 
 void make_failed_writes_errors() {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <string>
+#include <optional>
 
 #include "profile/base/log.h"
 #include "profile/model/profile.h"
+#include "profile/query/text_table.h"
+#include "server/cli/options.h"
 
 namespace stackwire::cli {
 
@@ -13,6 +16,16 @@ void show_debug_messages();
 
 /// Shows the profile's warnings and losses.
 void show_warnings(const std::vector<std::string>& sentences);
+
+/// What the file with this descriptor can show: a terminal's width, and colour unless NO_COLOR is
+/// set (https://no-color.org).
+TextStyle style_of(int stream);
+/// The height of the terminal at this descriptor, if it is one.
+std::optional<std::size_t> lines_of_terminal(int stream);
+
+/// The style and the number of rows in which a result goes to standard output.
+TextStyle result_style(const TableOptions& table);
+std::size_t result_rows(const TableOptions& table);
 
 /// So that a closed pipe, a closed standard stream and a file size limit each get their message.
 void make_failed_writes_errors();
