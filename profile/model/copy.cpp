@@ -143,7 +143,7 @@ class Copier {
     if (copy) return *copy;
     Location location = profile_[id];
     if (options_.rewrite_line && location.line != 0) {
-      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location.line);
+      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location);
       if (std::exchange(location.line, line) != line) location.column = 0;
     }
     location.function = copy_function(location.function);

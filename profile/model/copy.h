@@ -20,8 +20,8 @@ struct CopyOptions {
   std::function<bool(const Sample&)> keep;
   /// If set, gives the function that takes each function's place.
   std::function<Function(const Function&)> rewrite;
-  /// If set, gives the line that takes the place of a line of a function, as both were before.
-  std::function<std::uint32_t(const Function&, std::uint32_t)> rewrite_line;
+  /// If set, gives the line that takes the place of a location's, from both as they were before.
+  std::function<std::uint32_t(const Function&, const Location&)> rewrite_line;
 };
 
 /// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.

@@ -31,6 +31,11 @@ class CodeWithRuntime final : public CodeMap, public MachineCode {
     return mapping->binary->names(mapping->offset_of(address)).frames.front().function;
   }
 
+ bool has_unwind_table(ProcessAddress address) override {
+    const UnwindInfo* info = memory_.unwind_info(address);
+    return info != nullptr && info->rule.kind != UnwindRule::Kind::none;
+  }
+
  private:
   AddressSpace& memory_;
   Splicer* splicer_;
@@ -105,7 +110,7 @@ StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& co
     const FunctionId function = builder_.function(view(*frame.function));
     stack = builder_.stack(
         stack,
-        builder_.location({.function = function, .line = frame.line, .inlined = frame.inlined}));
+        builder_.location({.function = function, .line = frame.line, .column = frame.column, .inlined = frame.inlined}));
   }
   return stack;
 }

@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "profile/base/text.h"
+#include "profile/runtimes/v8/v8.h"
 
 namespace stackwire::runtimes {
 namespace {
 
 const std::vector<native::ScriptRuntime>& all_runtimes() {
-  static const std::vector<native::ScriptRuntime> table = {};
+  static const std::vector<native::ScriptRuntime> table = {v8_runtime()};
   return table;
 }
 

@@ -109,11 +109,18 @@ Function original_frame(const Function& frame, const SourceMap& map) {
           .column = start->original.column};
 }
 
-/// A sample has no column, so its line is known only if the generated line comes from just one.
-std::uint32_t original_line(const Function& frame, const SourceMap& map, std::uint32_t line) {
+/// Where a sample has no column, as with V8's own profiler, its line is known only if the generated
+/// line comes from just one.
+std::uint32_t original_line(const Function& frame, const SourceMap& map, const Location& place) {
+  const std::uint32_t line = place.line;
   constexpr std::size_t kSegmentsOfAMinifiedLine = 500;
   const Segment* start = start_of(frame, map);
   if (start == nullptr) return line;
+  if (place.column != 0) {
+    const Segment* exact = map.find(
+        {static_cast<std::int32_t>(line - 1), static_cast<std::int32_t>(place.column - 1)});
+    return exact != nullptr && exact->source == start->source ? exact->original.line + 1 : 0;
+  }
   const std::span<const Segment> segments = map.line(static_cast<std::int32_t>(line - 1));
   if (segments.size() > kSegmentsOfAMinifiedLine) return 0;
   std::optional<std::int32_t> found;
@@ -175,9 +182,9 @@ Profile with_sources_restored(const Profile& profile, std::span<const SourceMap>
     const SourceMap* map = map_of(frame);
     return map == nullptr ? frame : original_frame(frame, *map);
   };
-  options.rewrite_line = [map_of](const Function& frame, std::uint32_t line) {
+  options.rewrite_line = [map_of](const Function& frame, const Location& place) {
     const SourceMap* map = map_of(frame);
-    return map == nullptr ? line : original_line(frame, *map, line);
+    return map == nullptr ? place.line : original_line(frame, *map, place);
   };
   copy_into(builder, profile, options);
   return std::move(builder).finish();

@@ -2,12 +2,18 @@
 
 #include <map>
 #include <memory>
+#include <functional>
 
 #include "profile/native/machine/process_memory.h"
 #include "profile/native/records/records.h"
 #include "profile/native/splice/splicer.h"
 
 namespace stackwire::native {
+
+struct AddressRange {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
 
 /// An executable or a library in a running process, which may hold a runtime.
 struct LoadedBinary {
@@ -19,6 +25,18 @@ struct LoadedBinary {
   std::string path;
   /// The functions and variables that it exports, at their addresses in the process.
   std::map<std::string_view, Export> exports;
+  Arch arch = Arch::x86_64;
+  /// Looks through its whole symbol table, which is slow. All zero if it is not there.
+  std::function<Export(std::string_view name)> find_unexported = [](std::string_view) {
+    return Export{};
+  };
+  /// A reader may keep these two. One lists, in order, where the process has code from files now.
+  std::function<std::vector<AddressRange>()> list_code_in_files = [] {
+    return std::vector<AddressRange>();
+  };
+  /// The other gives the full path of a source file of the process that is known only by its path
+  /// in a package, as Java's are. If there is no such file, it gives that path back.
+  std::function<std::string(const std::string& path)> locate_source = std::identity();
 
   /// 0 if there is no such export.
   [[nodiscard]] std::uint64_t address_of(std::string_view name) const {

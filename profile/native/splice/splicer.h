@@ -20,6 +20,8 @@ class MachineCode {
   /// The function at an address, apart from those inlined into it. Null unless a file is mapped
   /// there, so also for the code that a JIT has made.
   virtual const Function* function_at(ProcessAddress address) = 0;
+  /// Whether a file's unwind tables cover the address.
+  virtual bool has_unwind_table(ProcessAddress /*address*/) { return true; }
 
  protected:
   ~MachineCode() = default;
@@ -45,6 +47,7 @@ struct SplicedFrame {
   /// As in `Location`.
   std::uint32_t line = 0;
   bool inlined = false;
+  std::uint32_t column = 0;
 };
 
 struct SplicedStack {

@@ -105,6 +105,18 @@ std::vector<Symbol> exported_symbols(const ElfFile& elf) {
   return symbols;
 }
 
+std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted) {
+  const ElfFile::Section* section = elf.section(".symtab");
+  if (section == nullptr) return std::nullopt;
+  const ElfSymbols table(elf, *section);
+  GElf_Sym symbol;
+  std::string_view name;
+  for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+    if (name == wanted) return Symbol{symbol.st_value, symbol.st_size, name, binding_of(symbol)};
+  }
+  return std::nullopt;
+}
+
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
                      std::vector<Symbol>& symbols) {
   if (elf.arch() != Arch::x86_64) return;

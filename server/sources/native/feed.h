@@ -31,6 +31,8 @@ struct FeedOptions {
   bool wall = false;
   /// If set, the threads that it names are not sampled, nor those that they start. Not for ptrace.
   std::function<bool(int pid, int tid)> leaves_out;
+  /// Nobody asked for `stack_bytes`, so less is copied where the kernel's buffers are small for it.
+  bool stack_bytes_may_shrink = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
 };

@@ -47,6 +47,10 @@ class NativeSource final : public Source {
     native::FeedOptions wanted{program_.pid, request.interval,
                                std::min(options_.stack_bytes / 8 * 8, kMaxStackBytes),
                                program_.is_held && program_.is_held(), wall};
+    if (options_.stack_bytes == 0) {
+      wanted.stack_bytes = kMaxStackBytes;
+      wanted.stack_bytes_may_shrink = true;
+    }
     if (options_.script_frames)
       scripts_ = wanted.scripts = std::make_shared<native::ScriptReaders>(options_.symbols.files);
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)

@@ -11,8 +11,8 @@ enum class SamplerKind : std::uint8_t { automatic, perf, ptrace };
 
 struct NativeOptions {
   SamplerKind sampler = SamplerKind::automatic;
-  /// How much of the stack each sample copies.
-  std::uint32_t stack_bytes = 16 << 10;
+  /// How much of the stack each sample copies. 0 is as much as the sampler can afford.
+  std::uint32_t stack_bytes = 0;
   /// Whether the frames of Python and other runtimes stand in for the machine code that runs them.
   bool script_frames = true;
   native::SymbolOptions symbols;

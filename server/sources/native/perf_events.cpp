@@ -43,6 +43,16 @@ rlim_t soft_limit(int resource) {
   return limit.rlim_cur;
 }
 
+/// A sample takes the whole size of the copy in its ring, however little of that the stack fills.
+std::uint32_t affordable_stack_bytes(std::size_t ring_bytes, Duration interval) {
+  // The ring has to last while its reader waits for a CPU.
+  constexpr Duration kLongestWait = std::chrono::milliseconds(50);
+  // The frames of Node.js' event loop alone take more than 16 KiB.
+  const std::size_t least = interval >= std::chrono::milliseconds(1) ? 32 << 10 : 16 << 10;
+  const std::size_t samples = std::max<Duration::rep>(kLongestWait / interval, 1);
+  return static_cast<std::uint32_t>(std::max(std::bit_floor(ring_bytes / samples), least));
+}
+
 }  // namespace
 
 std::optional<std::string> perf_refusal() {
@@ -82,6 +92,10 @@ PerfEvents::PerfEvents(const FeedOptions& options) : attributes_(quiet_event()) 
   event.build_id =
       kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
   map_rings();
+  if (options.stack_bytes_may_shrink) {
+    event.sample_stack_user =
+        std::min(options.stack_bytes, affordable_stack_bytes(ring_bytes_, options.interval));
+  }
 }
 
 bool PerfEvents::try_rings(std::size_t bytes) {
@@ -109,6 +123,7 @@ void PerfEvents::map_rings() {
       std::bit_ceil(std::size_t{2} * attributes_.sample_stack_user + 4096), getpagesize());
   const std::size_t wanted = std::bit_floor(std::min(kLargest, kForAllCpus / get_nprocs_conf()));
   for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
+    ring_bytes_ = bytes;
     if (try_rings(bytes)) return;
   }
   throw Error(

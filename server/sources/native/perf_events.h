@@ -33,6 +33,7 @@ class PerfEvents {
   perf_event_attr attributes_{};
   RecordLayout layout_;
   std::vector<PerfRing> rings_;
+  std::size_t ring_bytes_ = 0;
   std::vector<Descriptor> events_;
 };
 

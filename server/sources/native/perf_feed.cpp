@@ -154,7 +154,8 @@ class PerfFeed final : public Feed {
     std::vector<pollfd> watched = {{wake.get(), POLLIN}};
     for (const PerfRing& ring : events_.rings()) watched.push_back({ring.descriptor(), POLLIN});
     while (!stop.stop_requested()) {
-      poll(watched.data(), watched.size(), /*timeout=*/1000);
+      const Duration timeout = scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1);
+      poll(watched.data(), watched.size(), static_cast<int>(timeout / std::chrono::milliseconds(1)));
       drain();
     }
   }

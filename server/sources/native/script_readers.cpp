@@ -16,14 +16,27 @@ namespace {
 
 constexpr std::size_t kMaxPlainBinaries = 10'000;
 
+std::vector<AddressRange> code_in_files(int pid) {
+  std::vector<AddressRange> ranges;
+  for (const procfs::Map& map : procfs::executable_maps(pid)) {
+    if (map.inode != 0 || map.path == "[vdso]") ranges.push_back({map.start, map.end});
+  }
+  return ranges;
+}
+
 /// Nothing unless `map` is of this file's code.
-std::optional<LoadedBinary> as_loaded(const ElfFile& elf, const procfs::Map& map) {
+std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs::Map& map) {
   // A mapping is rounded to whole pages, so only its middle is sure to lie in the segment.
   const std::uint64_t half = (map.end - map.start) / 2;
   const std::optional<LinkAddress> middle = elf.link_address(FileOffset{map.offset + half});
   if (!middle || elf.arch() != kHostArch) return std::nullopt;
   const std::uint64_t bias = map.start + half - raw(*middle);
-  LoadedBinary binary{.path = map.path};
+  LoadedBinary binary{.path = map.path, .arch = kHostArch};
+  binary.find_unexported = [&elf, bias](std::string_view name) {
+    const std::optional<Symbol> found = find_symbol(elf, name);
+    return found ? LoadedBinary::Export{found->start + bias, found->size} : LoadedBinary::Export{};
+  };
+  binary.list_code_in_files = [pid] { return code_in_files(pid); };
   for (const Symbol& symbol : exported_symbols(elf))
     binary.exports.emplace(symbol.name, LoadedBinary::Export{symbol.start + bias, symbol.size});
   return binary;
@@ -54,7 +67,7 @@ std::unique_ptr<ScriptReader> ScriptReaders::open_reader(int pid, const procfs::
   if (plain_binaries_.contains({map.path, map.inode})) return nullptr;
   for (std::unique_ptr<FileImage>& image : files_->candidates(pid, map.path, map.inode)) {
     const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
-    const std::optional<LoadedBinary> binary = elf ? as_loaded(*elf, map) : std::nullopt;
+    const std::optional<LoadedBinary> binary = elf ? as_loaded(*elf, pid, map) : std::nullopt;
     if (!binary) continue;
     if (auto reader = runtimes::open_runtime(*binary, std::make_shared<LiveMemory>(pid)))
       return reader;
@@ -105,6 +118,14 @@ bool ScriptReaders::needs_still_thread(int pid) {
   const std::scoped_lock lock(mutex_);
   const Process* process = process_of(pid);
   return process != nullptr && process->reader && process->reader->needs_still_thread();
+}
+
+Duration ScriptReaders::longest_delay() {
+  const std::scoped_lock lock(mutex_);
+  const bool has_runtime = std::ranges::any_of(
+      processes_, [](const auto& process) { return process.second.reader != nullptr; });
+  // Any process may become one, which is noticed at its next sample.
+  return std::chrono::milliseconds(has_runtime ? 4 : 20);
 }
 
 std::vector<std::string> ScriptReaders::take_warnings() {

@@ -25,6 +25,9 @@ class ScriptReaders {
   /// As `ScriptReader::needs_still_thread`.
   bool needs_still_thread(int pid);
 
+  /// How long a sample may wait for `capture`. A runtime's memory changes, and goes when it exits.
+  Duration longest_delay();
+
   /// Why runtimes that were found since the last call cannot be read.
   std::vector<std::string> take_warnings();
 

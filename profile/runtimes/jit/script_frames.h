@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "profile/native/splice/splicer.h"
+
+/// What the readers of V8 and HotSpot share.
+namespace stackwire::runtimes {
+
+/// The registers of x86-64 that these runtimes give a meaning, by their DWARF numbers.
+namespace x86 {
+inline constexpr std::uint8_t kRax = 0;
+inline constexpr std::uint8_t kRbx = 3;
+inline constexpr std::uint8_t kRdi = 5;
+inline constexpr std::uint8_t kRbp = 6;
+inline constexpr std::uint8_t kRsp = 7;
+inline constexpr std::uint8_t kR9 = 9;
+inline constexpr std::uint8_t kR11 = 11;
+inline constexpr std::uint8_t kR12 = 12;
+inline constexpr std::uint8_t kR13 = 13;
+inline constexpr std::uint8_t kRip = 16;
+}  // namespace x86
+
+/// A longer name of a function, class, file or thread is cut, or taken for damage.
+inline constexpr std::size_t kMaxJitNameLength = 4096;
+/// Compilers inline far less deeply. The limit ends a chain of callers that goes round in circles.
+inline constexpr std::size_t kMaxInliningDepth = 256;
+
+/// One call of a script function. It keeps its function alive after a reader has forgotten it.
+struct JitCall {
+  std::shared_ptr<const Function> function;
+  /// As in `Location`.
+  std::uint32_t line = 0;
+  std::uint32_t column = 0;
+};
+
+/// The calls that one machine frame stands for, innermost first. All but the last were inlined.
+using JitCalls = std::vector<JitCall>;
+
+/// For a frame that is known to run a script function, but not which.
+const JitCalls& unread_calls();
+
+/// Appends the frames, and notes if they are `unread_calls`. They must outlast `spliced`'s use.
+void append_calls(const JitCalls& calls, native::SplicedStack& spliced);
+
+/// Puts a frame for the garbage collector around the first `inner_frames` of `spliced`.
+void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced);
+
+/// Takes an unsigned LEB128 number off `bytes`. Nothing if it is cut short or too long.
+std::optional<std::uint64_t> take_leb128(std::string_view& bytes);
+
+/// Surrogates that have no partner are left out.
+std::string utf8_of(std::u16string_view text);
+
+}  // namespace stackwire::runtimes

@@ -1,0 +1,232 @@
+#include "profile/runtimes/v8/frames.h"
+
+#include <algorithm>
+
+namespace stackwire::runtimes {
+namespace {
+
+constexpr std::size_t kMaxV8FramesSeen = 100'000;
+constexpr std::size_t kMaxV8BytesHeld = std::size_t{64} << 20;
+/// Code may come to an address that had none, so it is searched again after this many samples.
+constexpr std::uint64_t kV8SamplesPerSearch = 200;
+constexpr std::int32_t kMaxV8BytecodeBytes = 16 << 20;
+
+SharedCalls share(JitCalls calls) { return std::make_shared<const JitCalls>(std::move(calls)); }
+
+const SharedCalls& shared_unread_calls() {
+  static const SharedCalls calls = share(unread_calls());
+  return calls;
+}
+
+const SharedCalls& regexp_calls() {
+  static const SharedCalls calls = share({{std::make_shared<const Function>(
+      Function{.kind = FunctionKind::native, .name = "(regular expression)"})}});
+  return calls;
+}
+
+}  // namespace
+
+V8Frames::V8Frames(V8Layout layout, const native::LoadedBinary& binary,
+                   std::shared_ptr<const native::ProcessMemory> memory)
+    : heap_(std::move(layout), std::move(memory)),
+      list_code_in_files_(binary.list_code_in_files),
+      code_in_files_(list_code_in_files_()) {}
+
+void V8Frames::trim() {
+  ++samples_;
+  if (seen_.size() > kMaxV8FramesSeen) seen_.clear();
+  if (misses_.size() > kMaxV8FramesSeen) misses_.clear();
+  if (functions_.bytes_held() + code_space_.bytes_held() > kMaxV8BytesHeld) {
+    seen_.clear();
+    code_space_.forget();
+    functions_.forget();
+  }
+}
+
+std::optional<V8Frames::Slots> V8Frames::slots_of(const native::StackCopy& stack,
+                                                  std::uint64_t frame) {
+  const auto below = [&](std::uint64_t words) {
+    return stack.word_at(frame - 8 * words).value_or(0);
+  };
+  if (!is_v8_pointer(below(1)) || !is_v8_pointer(below(2))) return std::nullopt;
+  return Slots{below(2), below(4), below(5), below(6)};
+}
+
+bool V8Frames::is_in_file(std::uint64_t address) const {
+  const auto found =
+      std::ranges::upper_bound(code_in_files_, address, {}, &native::AddressRange::end);
+  return found != code_in_files_.end() && found->start <= address;
+}
+
+std::shared_ptr<const V8Code> V8Frames::code_at(std::uint64_t address) {
+  if (is_in_file(address)) return nullptr;
+  const auto miss = misses_.find(address);
+  if (miss != misses_.end() && samples_ - miss->second < kV8SamplesPerSearch) return nullptr;
+  std::shared_ptr<const V8Code> code = code_space_.find(address);
+  if (code) return code;
+  misses_[address] = samples_;
+  // It may be in a new library. V8 also maps its built-in code again beside each isolate's own.
+  if (heap_.memory().value<char>(address)) code_in_files_ = list_code_in_files_();
+  return nullptr;
+}
+
+SharedCalls V8Frames::compiled_calls(const V8Code& code, const Slots& slots,
+                                     std::uint64_t address) {
+  if (code.kind == V8Code::Kind::regexp) return regexp_calls();
+  if (code.kind == V8Code::Kind::optimised)
+    return code.function ? share(code.calls_at(address)) : shared_unread_calls();
+  const V8Object object = heap_.object(code.bytecode);
+  // Baseline code keeps its feedback where the interpreter keeps its offset, or in the next word.
+  const auto bytecode = functions_.of_bytecode(
+      object, std::array{slots.closure, slots.feedback, slots.bytecode_offset});
+  if (!bytecode) return shared_unread_calls();
+  const std::int32_t length =
+      std::clamp(v8_integer(object.field(8)).value_or(0), 0, kMaxV8BytecodeBytes);
+  const auto bytes = heap_.memory().bytes(object.address_of(heap_.layout().bytecode_data), length);
+  const std::optional<std::int64_t> offset = baseline_bytecode_offset(
+      code.bytecode_lengths, bytes.value_or(""), heap_.layout(), address - code.start);
+  return share({offset ? bytecode->call_at(*offset) : JitCall{bytecode->function.function}});
+}
+
+SharedCalls V8Frames::uncompiled_calls(const Slots& slots) {
+  const V8Object object = heap_.object(slots.bytecode);
+  // The interpreter counts from the pointer to the bytecode's object.
+  const std::optional<std::int32_t> offset = v8_integer(slots.bytecode_offset);
+  const std::optional<V8Function> of_closure = functions_.of_closure(slots.closure);
+  // The frame of a built-in function has anything there, even what an earlier frame has left.
+  if (!of_closure || of_closure->script) {
+    const auto bytecode = functions_.of_bytecode(
+        object, std::array{slots.closure, slots.feedback, slots.bytecode_offset});
+    if (bytecode && offset)
+      return share({bytecode->call_at(std::int64_t{*offset} + 1 - heap_.layout().bytecode_data)});
+    // The closure's address may be another function's by now.
+    if (object.type == heap_.layout().types.bytecode && offset) return shared_unread_calls();
+  }
+  if (!of_closure) return shared_unread_calls();
+  if (!of_closure->script && of_closure->function->name.empty()) return nullptr;
+  return share({{of_closure->function}});
+}
+
+SharedCalls V8Frames::script_calls(const Slots& slots, std::uint64_t address) {
+  const auto remember = [&](const Key& key, SharedCalls calls) {
+    if (calls != shared_unread_calls()) seen_[key] = calls;
+    return calls;
+  };
+  if (!is_in_file(address)) {
+    const Key key{slots.closure, address, 0};
+    if (const auto seen = seen_.find(key); seen != seen_.end()) return seen->second;
+    const std::shared_ptr<const V8Code> code = code_at(address);
+    if (code && code->kind != V8Code::Kind::other)
+      return remember(key, compiled_calls(*code, slots, address));
+    if (!code && !is_in_file(address)) return shared_unread_calls();
+  }
+  const Key key{slots.closure, slots.bytecode, slots.bytecode_offset};
+  if (const auto seen = seen_.find(key); seen != seen_.end()) return seen->second;
+  SharedCalls calls = uncompiled_calls(slots);
+  // Without bytecode the key would be little more than the closure's address, which is soon reused.
+  const bool is_sure = calls && (calls->front().line != 0 || calls->front().function->url.empty());
+  return is_sure ? remember(key, std::move(calls)) : calls;
+}
+
+SharedCalls V8Frames::typed_calls(const native::StackCopy& stack, std::uint64_t frame,
+                                  std::uint64_t address) {
+  if (is_in_file(address)) return nullptr;
+  const auto has_type = [&](int type) {
+    return stack.word_at(frame - 8) == static_cast<std::uint64_t>(type) * 2;
+  };
+  if (has_type(heap_.layout().regexp_frame_type)) return regexp_calls();
+  return nullptr;
+}
+
+SharedCalls V8Frames::calls_of(const native::StackCopy& stack, std::uint64_t frame,
+                               std::uint64_t address) {
+  const std::optional<Slots> slots = slots_of(stack, frame);
+  return slots ? script_calls(*slots, address) : typed_calls(stack, frame, address);
+}
+
+std::optional<std::uint64_t> V8Frames::frameless_return_slot(const V8Code& code,
+                                                             std::uint64_t address) {
+  constexpr std::uint64_t kAround = 96;
+  const std::uint64_t from = std::max(code.start, address - kAround);
+  const std::string bytes = heap_.memory().bytes(from, address - from + kAround).value_or("");
+  if (bytes.empty()) return std::nullopt;
+  const std::size_t at = address - from;
+  if (from == code.start && code.kind == V8Code::Kind::baseline) {
+    // Its first call is of the built-in function that makes its frame.
+    std::string_view lengths = code.bytecode_lengths;
+    if (at < take_leb128(lengths).value_or(0) && at <= bytes.find('\xE8')) return 0;
+  } else if (from == code.start) {
+    const std::size_t push = bytes.find("\x55\x48\x89\xE5");  // push rbp; mov rbp, rsp
+    if (push != std::string::npos && at <= push + 1) return at <= push ? 0 : 8;
+  }
+  // After `mov rsp, rbp; pop rbp`, only the arguments are dropped before the `ret`.
+  constexpr std::string_view kLeave = "\x48\x8B\xE5\x5D";
+  constexpr std::size_t kLongestEpilogue = 10;
+  const std::size_t leave = std::string_view(bytes).substr(0, at).rfind(kLeave);
+  if (leave != std::string::npos && at - leave - kLeave.size() <= kLongestEpilogue) {
+    const std::string_view since = std::string_view(bytes).substr(leave, at - leave);
+    if (since.find_first_of("\xC2\xC3") == std::string::npos) return 0;
+  }
+  return std::nullopt;
+}
+
+bool V8Frames::follows_call(std::uint64_t return_address) const {
+  const std::string code = heap_.memory().bytes(return_address - 7, 7).value_or("");
+  // A relative call, or one through a register or a table: ModRM has 2 in its middle bits.
+  const auto is_indirect = [&](std::size_t at) {
+    return code[at] == '\xFF' && (code[at + 1] & 0x38) == 0x10;
+  };
+  return !code.empty() && (code[2] == '\xE8' || is_indirect(5) || is_indirect(4) || is_indirect(1));
+}
+
+std::optional<std::uint64_t> V8Frames::caller_of_builtin(const native::StackCopy& stack,
+                                                         std::uint64_t frame, const Slots& slots) {
+  // Most built-in code has no frame, and leaves its return address on top of the stack.
+  const std::uint64_t top = stack.start() + (stack.word_at(stack.start()) == frame ? 8 : 0);
+  const std::uint64_t return_address = stack.word_at(top).value_or(0);
+  if (top >= frame || is_in_file(return_address)) return std::nullopt;
+  if (seen_.contains({slots.closure, return_address - 1, 0})) return return_address - 1;
+  if (!follows_call(return_address)) return std::nullopt;
+  const std::shared_ptr<const V8Code> code = code_at(return_address - 1);
+  if (!code) return std::nullopt;
+  // In a frame of the built-in's own, the word may be left over from an earlier call.
+  const std::optional<V8Function> owner = functions_.of_closure(slots.closure);
+  const bool owns_frame =
+      code->kind == V8Code::Kind::baseline
+          ? code->bytecode == slots.bytecode
+          : code->function && (!owner || *owner->function == *code->function->function);
+  return owns_frame ? std::optional(return_address - 1) : std::nullopt;
+}
+
+std::vector<SharedCalls> V8Frames::innermost_calls(const native::StackCopy& stack,
+                                                   const native::Registers& registers) {
+  const std::uint64_t address = registers.get(x86::kRip).value_or(0);
+  const std::uint64_t frame = registers.get(x86::kRbp).value_or(0);
+  std::optional<Slots> slots = slots_of(stack, frame);
+  if (is_in_file(address)) {
+    if (!slots) return {};
+    if (const auto caller = caller_of_builtin(stack, frame, *slots))
+      return {script_calls(*slots, *caller)};
+    // The interpreter saves its offset in the frame only before a call.
+    const std::uint64_t offset = registers.get(x86::kR9).value_or(0);
+    if (registers.get(x86::kR12) == slots->bytecode && offset < kMaxV8BytecodeBytes &&
+        v8_integer(slots->bytecode_offset)) {
+      slots->bytecode_offset = offset << 32;
+    }
+    return {script_calls(*slots, address)};
+  }
+  if (SharedCalls typed = slots ? nullptr : typed_calls(stack, frame, address)) return {typed};
+  const std::shared_ptr<const V8Code> code = code_at(address);
+  if (!code || code->kind == V8Code::Kind::other) return {calls_of(stack, frame, address)};
+
+  const std::optional<std::uint64_t> slot = frameless_return_slot(*code, address);
+  if (!slot && slots) return {script_calls(*slots, address)};
+  // On entry the closure is in rdi.
+  const Slots entry{.closure = registers.get(x86::kRdi).value_or(0)};
+  std::vector<SharedCalls> calls = {compiled_calls(*code, entry, address)};
+  if (slot)
+    calls.push_back(calls_of(stack, frame, stack.word_at(stack.start() + *slot).value_or(0) - 1));
+  return calls;
+}
+
+}  // namespace stackwire::runtimes

@@ -1,0 +1,134 @@
+#include "profile/runtimes/v8/layout.h"
+
+#include <fmt/core.h>
+
+#include "profile/base/error.h"
+#include "profile/base/text.h"
+
+namespace stackwire::runtimes {
+namespace {
+
+constexpr int kOldestV8 = 1103;  // Node.js 20.
+constexpr int kNewestV8 = 1406;  // Node.js 26.
+
+class V8Constants {
+ public:
+  V8Constants(const native::LoadedBinary& binary, const native::ProcessMemory& memory)
+      : binary_(binary), memory_(memory) {}
+
+  /// A name that ends in `_` is a prefix: the C++ type that follows it changes between versions.
+  [[nodiscard]] std::optional<int> find(std::string_view name) const {
+    const std::string wanted = fmt::format("v8dbg_{}", name);
+    const auto found = binary_.exports.lower_bound(wanted);
+    if (found == binary_.exports.end() ||
+        !(name.ends_with('_') ? found->first.starts_with(wanted) : found->first == wanted)) {
+      return std::nullopt;
+    }
+    const std::optional<int> value = memory_.value<std::int32_t>(found->second.address);
+    constexpr int kLargest = 0xFFFF;
+    return value >= 0 && value <= kLargest ? value : std::nullopt;
+  }
+
+  int operator()(std::string_view name) const {
+    if (const std::optional<int> value = find(name)) return *value;
+    refuse(fmt::format("its V8 does not give v8dbg_{}", name));
+  }
+
+  [[noreturn]] void refuse(std::string_view reason) const {
+    throw Error(fmt::format("{} is shown without JavaScript frames, because {}.",
+                            file_name(binary_.path), reason));
+  }
+
+ private:
+  const native::LoadedBinary& binary_;
+  const native::ProcessMemory& memory_;
+};
+
+int v8_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory,
+               const V8Constants& constants) {
+  const auto part = [&](std::string_view symbol) {
+    return memory.value<std::uint16_t>(binary.address_of(symbol));
+  };
+  const auto major = part("_ZN2v88internal7Version6major_E");
+  const auto minor = part("_ZN2v88internal7Version6minor_E");
+  if (!major || !minor) constants.refuse("its V8 does not give its version");
+  const int version = *major * 100 + *minor;
+  if (version < kOldestV8 || version > kNewestV8) {
+    constants.refuse(fmt::format(
+        "it has V8 {}.{}, and only 11.3 to 14.6 (Node.js 20 to 26) can be read", *major, *minor));
+  }
+  return version;
+}
+
+V8Layout::Types v8_types(const V8Constants& constants) {
+  const auto type = [&](std::string_view name) { return constants(fmt::format("type_{}__", name)); };
+  return {.map = type("Map"),
+          .function = type("JSFunction"),
+          .shared_info = type("SharedFunctionInfo"),
+          .shared_info_wrapper = constants.find("type_SharedFunctionInfoWrapper__").value_or(-1),
+          .scope_info = type("ScopeInfo"),
+          .script = type("Script"),
+          .debug_info = type("DebugInfo"),
+          .bytecode = type("BytecodeArray"),
+          .interpreter_data = type("InterpreterData"),
+          .code = type("Code"),
+          .instructions = type("InstructionStream"),
+          .feedback_vector = type("FeedbackVector"),
+          .byte_array = type("ByteArray"),
+          .trusted_byte_array = constants.find("type_TrustedByteArray__").value_or(-1),
+          .first_non_string = constants("FirstNonstringType")};
+}
+
+std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
+                              const native::ProcessMemory& memory) {
+  constexpr std::string_view kTable = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
+  const auto exported = binary.exports.find(kTable);
+  const native::LoadedBinary::Export table = exported != binary.exports.end() ? exported->second : binary.find_unexported(kTable);
+  constexpr std::uint64_t kMostBytes = std::uint64_t{3} * 256;
+  if (table.size > kMostBytes || table.size % 3 != 0) return {};
+  return memory.bytes(table.address, table.size).value_or("");
+}
+
+}  // namespace
+
+bool has_v8_constants(const native::LoadedBinary& binary) {
+  return binary.exports.contains("v8dbg_HeapObjectTag");
+}
+
+V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
+  const V8Constants constants(binary, memory);
+  V8Layout layout{.version = v8_version(binary, memory, constants)};
+  if (binary.arch != native::Arch::x86_64) constants.refuse("V8 is read only on x86-64");
+  if (constants("TaggedSize") != 8) constants.refuse("its V8 compresses pointers");
+  layout.types = v8_types(constants);
+
+  layout.function_shared_info = constants("class_JSFunction__shared__");
+  layout.shared_info_name = constants("class_SharedFunctionInfo__name_or_scope_info__");
+  layout.shared_info_script = constants("class_SharedFunctionInfo__script_");
+  layout.script_name = constants("class_Script__name__");
+  layout.script_source = constants("class_Script__source__");
+  layout.scope_first_local = constants("scopeinfo_idx_first_vars");
+
+  // The table moved forward when bytecode got its wrapper: src/objects/bytecode-array.tq.
+  layout.bytecode_positions = constants.find("class_BytecodeArray__wrapper__") ? 24 : 32;
+  layout.bytecode_data = constants("class_BytecodeArray__data__");
+  layout.bytecode_sizes = v8_bytecode_sizes(binary, memory);
+
+  // V8 11.3 gives only the first of these, and later versions only the others.
+  layout.code_deoptimization = constants.find("class_Code__deoptimization_data__").value_or(8);
+  layout.code_start = constants.find("class_Code__instruction_start__").value_or(40);
+  layout.code_flags = constants.find("class_Code__flags__").value_or(48);
+  layout.code_size = constants.find("class_Code__instruction_size__").value_or(56);
+  layout.baseline_kind = constants("CodeKindBaseline");
+  // CODE_KIND_LIST in src/objects/code-kind.h: the kinds before it vary, and those after it do not.
+  layout.regexp_kind = layout.version < 1200 ? 3 : layout.baseline_kind - 7;
+  layout.inlined_functions_index = constants("DeoptimizationDataLiteralArrayIndex");
+  layout.inlining_positions_index = constants("DeoptimizationDataInliningPositionsIndex");
+  layout.own_function_index = layout.inlining_positions_index - 1;
+
+  layout.wasm_frame_type = constants.find("frametype_WasmFrame").value_or(-1);
+  layout.regexp_frame_type = constants.find("frametype_IrregexpFrame").value_or(-1);
+  return layout;
+}
+
+}  // namespace stackwire::runtimes
