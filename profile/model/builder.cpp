@@ -237,6 +237,10 @@ void ProfileBuilder::set_name(ProcessIndex process, std::string_view name) {
   if (!name.empty()) profile_.processes[index_of(process)].name = bounded(name);
 }
 
+void ProfileBuilder::set_subject(ProcessIndex process, std::string_view subject) {
+  if (!subject.empty()) profile_.processes[index_of(process)].subject = bounded(subject);
+}
+
 void ProfileBuilder::set_name(ThreadIndex thread, std::string_view name) {
   if (!name.empty()) profile_.threads[index_of(thread)].name = bounded(name);
 }
@@ -280,7 +284,16 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
     return;
   }
   watch(thread, wait.time);
-  profile_.threads[index_of(thread)].waits.push_back(wait);
+  std::vector<Wait>& waits = profile_.threads[index_of(thread)].waits;
+  if (wait.count == 0 && !waits.empty()) {
+    Wait& last = waits.back();
+    const bool is_alike = last.kind == wait.kind && last.stack == wait.stack && last.labels == wait.labels && last.ended_by == wait.ended_by;
+    if (is_alike && last.time.end == wait.time.start) {
+      last.time.end = wait.time.end;
+      return;
+    }
+  }
+  waits.push_back(wait);
 }
 
 void ProfileBuilder::watch(ThreadIndex thread, TimeRange range) {

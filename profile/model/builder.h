@@ -59,6 +59,7 @@ class ProfileBuilder {
   /// An empty name leaves the present one.
   void set_name(ProcessIndex process, std::string_view name);
   void set_name(ThreadIndex thread, std::string_view name);
+  void set_subject(ProcessIndex process, std::string_view subject);
   void set_nominal_period(ThreadIndex thread, Duration period);
 
   /// Reserves room: the thread will have about this many samples in the usual metric.
@@ -70,6 +71,7 @@ class ProfileBuilder {
     add_sample(thread, usual_metric_ ? *usual_metric_ : usual_metric(), sample);
   }
   void add_marker(Marker marker);
+  /// The rest of a wait, with the count 0, is joined to its beginning if the two are alike.
   void add_wait(ThreadIndex thread, const Wait& wait);
   /// Widens the time over which the thread's waits are known.
   void watch(ThreadIndex thread, TimeRange range);

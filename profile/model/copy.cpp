@@ -29,6 +29,7 @@ class Copier {
       processes_.push_back(options_.processes_apart ? builder_.add_process(process.pid)
                                                     : builder_.process(process.pid));
       builder_.set_name(processes_.back(), process.name);
+ builder_.set_subject(processes_.back(), process.subject);
     }
     for (std::size_t i = 0; i < profile_.threads.size(); ++i) {
       const bool kept = !options_.keep_thread || options_.keep_thread(ThreadIndex(i));

@@ -24,6 +24,9 @@ struct StackNode {
 struct Process {
   std::int64_t pid = 0;
   std::string name;
+  /// The file that it was started on, which tells one compiler or script from the next.
+  std::string subject;
+
 
   [[nodiscard]] std::string title() const {
     return name.empty() ? "Process " + std::to_string(pid) : name;

@@ -5,6 +5,7 @@
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
 #include "profile/query/report.h"
+#include "profile/model/waits.h"
 
 namespace stackwire {
 namespace {
@@ -60,7 +61,8 @@ Groups process_groups(const Selection& selection) {
   }
   Groups groups;
   for (const auto& [process, cost] : costs) {
-    groups.push_back({selection.profile()[process].title(), cost, cost});
+    const Process& known = selection.profile()[process];
+ groups.push_back({known.subject.empty() ? known.title() : known.title() + ' ' + known.subject, cost, cost});
   }
   return groups;
 }
@@ -95,7 +97,8 @@ constexpr std::array kGroupings = {
     Grouping{"process", process_groups},
     Grouping{"library", [](const Selection& all) { return function_groups(all, library_of); }},
     Grouping{"file", [](const Selection& all) { return function_groups(all, source_file_of); }},
-    Grouping{"vm-tag", [](const Selection& all) { return label_groups(all, kVmTagKey); }},
+    Grouping{"cause", [](const Selection& all) { return label_groups(all, kCauseKey); }},
+Grouping{"vm-tag", [](const Selection& all) { return label_groups(all, kVmTagKey); }},
     Grouping{"user-tag", [](const Selection& all) { return label_groups(all, kUserTagKey); }},
 };
 

@@ -61,6 +61,16 @@ std::uint64_t count_truncated(const Profile& profile, std::span<const Cost> self
   return count;
 }
 
+std::vector<Report::Peak> peaks_of(const Selection& selection) {
+  std::vector<Report::Peak> peaks;
+  for (const Counter& counter : selection.counters()) {
+    if (counter.readings.empty()) continue;
+    const Process& process = selection.profile()[counter.process];
+    peaks.push_back({process.pid, process.title(), counter.name, counter.unit, std::ranges::max(counter.readings, {}, &Counter::Reading::value).value});
+  }
+  return peaks;
+}
+
 /// Sources that measure different things are never added up, so a report may leave some out.
 void warn_of_unshown_threads(const Selection& selection, Report& report) {
   for (const MetricId other : selection.kept_metrics()) {
@@ -106,7 +116,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
     const Thread& thread = profile[index];
     const Process& process = profile[thread.process];
     report.threads.push_back({process.pid, thread.tid, process.name, thread.name, own.samples,
-                              own.amount, scheduling_of(selection, index)});
+                              own.amount, scheduling_of(selection, index), process.subject});
     report.samples += own.samples;
     report.total += own.amount;
   }
@@ -122,7 +132,10 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
   report.truncated = count_truncated(profile, self);
   report.functions = function_rows(profile, self);
   report.calls = answer_calls(profile, self, questions);
-  warn_of_unshown_threads(selection, report);
+  report.waits = wait_rows(selection);
+ report.peaks = peaks_of(selection);
+ report.length = selection.bounds().length();
+ warn_of_unshown_threads(selection, report);
   return report;
 }
 

@@ -4,6 +4,7 @@
 
 #include "profile/query/calls.h"
 #include "profile/query/totals.h"
+#include "profile/query/wait_rows.h"
 
 namespace stackwire {
 
@@ -38,6 +39,15 @@ struct Report {
     Cost self;
     Cost total;
   };
+  /// The highest reading of a counter.
+  struct Peak {
+    std::int64_t pid = 0;
+    std::string process;
+    std::string counter;
+    Unit unit = Unit::count;
+    std::int64_t value = 0;
+  };
+
   using TagCounts = std::map<std::string, std::uint64_t>;
 
   std::string format;
@@ -49,6 +59,8 @@ struct Report {
   std::uint64_t repaired = 0;
   /// From the first sample to the last. For spans, which are no samples, the whole profile.
   Duration span{};
+  /// From the start of the selection to its end.
+  Duration length{};
   std::int64_t total = 0;
   std::vector<ThreadRow> threads;
   /// By self cost, most first.
@@ -57,6 +69,9 @@ struct Report {
   std::string grouping;
   std::vector<GroupRow> groups;
   CallAnswers calls;
+ std::vector<Peak> peaks;
+  /// Longest first.
+  std::vector<WaitRow> waits;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;
@@ -74,6 +89,9 @@ std::string report_json(const Report& report, std::size_t top);
 /// The same for a person at a terminal.
 std::string report_table(const Report& report, std::size_t top, const TextStyle& style = {},
  const SourceLookup& source_of = {});
+/// Only the busiest threads, and one row for the rest.
+std::string thread_table(const Report& report, std::size_t top, const TextStyle& style);
+
 /// Only its table of functions.
 std::string function_table(const Report& report, std::size_t top, const TextStyle& style);
 

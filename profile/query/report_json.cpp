@@ -39,6 +39,16 @@ std::string cost_json(const std::string& fields, const Cost& self, const Cost& t
       microseconds_of(total.amount, unit), self.amount, total.amount);
 }
 
+std::string waits_and_peaks_json(const Report& report, std::size_t top) {
+  JsonList peaks;
+  for (const auto& [pid, process, counter, unit, value] : report.peaks) {
+    peaks.add(fmt::format(R"({{"pid":{},"process":{},"counter":{},"unit":"{}","value":{}}})", pid, json_string(process), json_string(counter), to_string(unit), value));
+  }
+  std::string json = report.peaks.empty() ? "" : fmt::format("\n \"peaks\":[{}],", peaks.text());
+  if (report.metric.name == kWaitMetric) json += fmt::format("\n \"waits\":[{}],", waits_json(report.waits, top));
+  return json;
+}
+
 std::string groups_json(const Report& report, std::size_t top) {
   if (report.grouping.empty()) return "";
   JsonList groups;
@@ -76,7 +86,7 @@ std::string report_json(const Report& report, std::size_t top) {
 )",
                      json_string(report.format), report.samples, to_microseconds(report.span),
                      report.truncated, report.repaired, metric_json(report.metric, report.total),
-                     metrics.text(), threads.text(), functions.text(), groups_json(report, top) + calls_json(report.calls, top),
+                     metrics.text(), threads.text(), functions.text(), groups_json(report, top) + calls_json(report.calls, top) + waits_and_peaks_json(report, top),
                      counts_json(report.vm_tags), counts_json(report.user_tags),
                      counts_json(report.losses), warnings.text());
 }

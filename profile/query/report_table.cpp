@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "profile/base/text.h"
 #include "profile/query/report.h"
@@ -16,7 +17,82 @@ std::string thread_title(const Report::ThreadRow& row) {
   return process.empty() ? row.name : process + ": " + row.name;
 }
 
-/// The busiest threads, and one row for the rest.
+/// The functions or the groups, with the caption that `caption_for` gives each row.
+std::string cost_table(const Report& report, const auto& rows, const std::string& heading,
+                       std::size_t top, const TextStyle& style, const auto& caption_for) {
+  const Unit unit = report.metric.unit;
+  TextTable table({"self", "", "total", "", heading});
+  for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
+    const auto& [what, self, total] = rows[i];
+    table.add({amount_text(self.amount, unit), share_text(self.amount, report.total),
+               amount_text(total.amount, unit), share_text(total.amount, report.total)}, caption_for(what));
+  }
+  return table.text(style) + (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
+}
+
+std::string tag_table(const std::string& heading, const Report::TagCounts& counts,
+                      std::uint64_t samples, const TextStyle& style) {
+  std::vector<std::pair<std::string, std::uint64_t>> rows(counts.begin(), counts.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  TextTable table({"samples", "", heading});
+  for (const auto& [name, count] : rows) table.add({std::to_string(count), share_text(count, samples)}, {name});
+  return table.text(style);
+}
+
+/// Names the process that had the most of each counter.
+std::string peaks_line(const Report& report) {
+  std::map<std::string, const Report::Peak*> highest;
+  for (const Report::Peak& peak : report.peaks) {
+    const Report::Peak*& known = highest[peak.counter];
+    if (known == nullptr || peak.value > known->value) known = &peak;
+  }
+  std::string line;
+  for (const auto& [counter, peak] : highest) {
+    line += fmt::format("{}{} {} ({})", line.empty() ? "peaks: " : ", ", printable(counter), amount_text(peak->value, peak->unit), printable(peak->process));
+  }
+  return line.empty() ? line : line + '\n';
+}
+
+std::string other_metrics_line(const Report& report) {
+  std::string line;
+  for (const auto& [metric, total] : report.metrics) {
+    if (metric == report.metric) continue;
+    line += fmt::format("{}{} ({})", line.empty() ? "--metric also shows: " : ", ",
+                        printable(metric.name), amount_text(total, metric.unit));
+  }
+  return line.empty() ? line : line + '\n';
+}
+
+}  // namespace
+
+std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
+  return cost_table(report, report.functions, "function", top, style, caption_of);
+}
+
+std::string report_table(const Report& report, std::size_t top, const TextStyle& style, const SourceLookup& source_of) {
+  std::string text = fmt::format("{}: {} samples", report.format, report.samples);
+  if (report.metric.is_time() || report.span > Duration{})
+    text += " over " + milliseconds_text(report.span);
+  text += fmt::format(", {} {}", amount_text(report.total, report.metric.unit),
+                      total_word(report.metric));
+  if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
+  if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
+  text += '\n' + other_metrics_line(report);
+ text += peaks_line(report);
+  for (const auto& [cause, count] : report.losses) {
+    text += fmt::format("lost: {} ({})\n", printable(cause), count);
+  }
+  const std::string answers =
+      cost_table(report, report.groups, report.grouping, top, style, [](const std::string& name) { return Caption{name}; }) +
+      calls_text(report.calls, report.metric.unit, report.total, top, style, source_of);
+  if (!answers.empty()) return text + answers;
+  text += thread_table(report, top, style) + function_table(report, top, style);
+  text += tag_table("VM tag", report.vm_tags, report.samples, style) + tag_table("user tag", report.user_tags, report.samples, style);
+  if (report.metric.name == kWaitMetric) return text + waits_table(report.waits, top, style);
+  constexpr std::size_t kNotableWaits = 8;
+  return text + notable_waits_table(report.waits, report.length, std::min(top, kNotableWaits), style);
+}
+
 std::string thread_table(const Report& report, std::size_t top, const TextStyle& style) {
   constexpr std::size_t kMostThreads = 12;
   std::vector<Report::ThreadRow> rows = report.threads;
@@ -46,63 +122,5 @@ std::string thread_table(const Report& report, std::size_t top, const TextStyle&
   return table.text(style);
 }
 
-/// The functions or the groups, with the caption that `caption_for` gives each row.
-std::string cost_table(const Report& report, const auto& rows, const std::string& heading,
-                       std::size_t top, const TextStyle& style, const auto& caption_for) {
-  const Unit unit = report.metric.unit;
-  TextTable table({"self", "", "total", "", heading});
-  for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
-    const auto& [what, self, total] = rows[i];
-    table.add({amount_text(self.amount, unit), share_text(self.amount, report.total),
-               amount_text(total.amount, unit), share_text(total.amount, report.total)}, caption_for(what));
-  }
-  return table.text(style) + (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
-}
-
-std::string tag_table(const std::string& heading, const Report::TagCounts& counts,
-                      std::uint64_t samples, const TextStyle& style) {
-  std::vector<std::pair<std::string, std::uint64_t>> rows(counts.begin(), counts.end());
-  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
-  TextTable table({"samples", "", heading});
-  for (const auto& [name, count] : rows) table.add({std::to_string(count), share_text(count, samples)}, {name});
-  return table.text(style);
-}
-
-std::string other_metrics_line(const Report& report) {
-  std::string line;
-  for (const auto& [metric, total] : report.metrics) {
-    if (metric == report.metric) continue;
-    line += fmt::format("{}{} ({})", line.empty() ? "--metric also shows: " : ", ",
-                        printable(metric.name), amount_text(total, metric.unit));
-  }
-  return line.empty() ? line : line + '\n';
-}
-
-}  // namespace
-
-std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
-  return cost_table(report, report.functions, "function", top, style, caption_of);
-}
-
-std::string report_table(const Report& report, std::size_t top, const TextStyle& style, const SourceLookup& source_of) {
-  std::string text = fmt::format("{}: {} samples", report.format, report.samples);
-  if (report.metric.is_time() || report.span > Duration{})
-    text += " over " + milliseconds_text(report.span);
-  text += fmt::format(", {} {}", amount_text(report.total, report.metric.unit),
-                      total_word(report.metric));
-  if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
-  if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
-  text += '\n' + other_metrics_line(report);
-  for (const auto& [cause, count] : report.losses) {
-    text += fmt::format("lost: {} ({})\n", printable(cause), count);
-  }
-  const std::string answers =
-      cost_table(report, report.groups, report.grouping, top, style, [](const std::string& name) { return Caption{name}; }) +
-      calls_text(report.calls, report.metric.unit, report.total, top, style, source_of);
-  if (!answers.empty()) return text + answers;
-  text += thread_table(report, top, style) + function_table(report, top, style);
-  return text + tag_table("VM tag", report.vm_tags, report.samples, style) +
-         tag_table("user tag", report.user_tags, report.samples, style);
-}
 
 }  // namespace stackwire

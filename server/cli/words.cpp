@@ -68,10 +68,9 @@ bool is_program(const std::string& word) {
 std::string advice_on(const std::string& word, const char* kind, const std::vector<std::string>& known) {
   const std::string fault = fmt::format("there is no {} '{}'", kind, word);
   if (const auto habit = kAdviceOnHabits.find(word); habit != kAdviceOnHabits.end()) return fmt::format("{}: {}", fault, habit->second);
-  const auto distance = [&](const std::string& name) { return word.size() > 3 && name.starts_with(word) ? 1 : edit_distance(word, name); };
-  const std::string nearest = std::ranges::min(known, {}, distance);
-  const bool is_near = word.size() > 2 && distance(nearest) <= std::max<std::size_t>(2, word.size() / 3);
-  return is_near ? fmt::format("{}. Did you mean '{}'?", fault, nearest) : fault;
+  const auto begun = std::ranges::find_if(known, [&](const std::string& name) { return word.size() > 3 && name.starts_with(word); });
+  const std::vector<std::string> nearest = begun != known.end() ? std::vector{*begun} : nearest_names(word, known, 1, true);
+  return word.size() > 2 && !nearest.empty() ? fmt::format("{}. Did you mean '{}'?", fault, nearest.front()) : fault;
 }
 
 }  // namespace

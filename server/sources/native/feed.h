@@ -35,6 +35,8 @@ struct FeedOptions {
   bool stack_bytes_may_shrink = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
+  /// Whether context switches and the causes of waits are recorded.
+  bool waits = false;
 };
 
 /// A record with its own copy of the bytes that it points into.

@@ -51,7 +51,8 @@ class NativeSource final : public Source {
       wanted.stack_bytes = kMaxStackBytes;
       wanted.stack_bytes_may_shrink = true;
     }
-    if (options_.script_frames)
+    wanted.waits = options_.waits && !wall;
+ if (options_.script_frames)
       scripts_ = wanted.scripts = std::make_shared<native::ScriptReaders>(options_.symbols.files);
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
                                                     : native::start_perf_feed(wanted);

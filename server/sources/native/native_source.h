@@ -15,6 +15,8 @@ struct NativeOptions {
   std::uint32_t stack_bytes = 0;
   /// Whether the frames of Python and other runtimes stand in for the machine code that runs them.
   bool script_frames = true;
+  /// Whether it is recorded when, where and why threads wait.
+  bool waits = true;
   native::SymbolOptions symbols;
   /// If set, it is told of the source files that the programs' debug information names.
   std::shared_ptr<SourceFiles> source_files;

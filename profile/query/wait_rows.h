@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profile/query/selection.h"
+#include "profile/query/text_table.h"
+
+// Where threads waited, on what, and because of whom.
+namespace stackwire {
+
+/// The waits of one thread that have the same place, cause, object and ender.
+struct WaitRow {
+  std::string thread;
+  /// The innermost frame of the program's own code, or else the innermost of all.
+  std::string function;
+  std::string cause;
+  std::string object;
+  std::uint64_t count = 0;
+  Duration time{};
+  /// The thread that held the lock or was the other side, and the function that it was mostly in
+  /// meanwhile. Each is empty unless it was observed.
+  std::string ender;
+  std::string ender_function;
+  /// Whether the thread only had nothing to do, like a pool's parked worker.
+  bool is_idleness = false;
+};
+
+/// Longest first.
+std::vector<WaitRow> wait_rows(const Selection& selection);
+
+/// What a wait's bar says, such as "lock ledger, held by holder in audit_ledger".
+std::string wait_title(const Profile& profile, const Wait& wait);
+
+/// The members of a JSON array.
+std::string waits_json(std::span<const WaitRow> rows, std::size_t top);
+
+std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const TextStyle& style);
+
+/// The same without idleness, and without what is under a hundredth of `span`.
+std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top, const TextStyle& style);
+
+}  // namespace stackwire
