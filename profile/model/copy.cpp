@@ -11,20 +11,14 @@ class Copier {
       : builder_(builder),
         profile_(profile),
         options_(options),
-        functions_(profile.functions.size()),
-        locations_(profile.locations.size()),
-        stacks_(profile.stacks.size(), StackId::idle),
-        label_sets_(profile.label_sets.size(), LabelSetId::none) {}
+        stacks_(builder, profile, options) {}
 
   void copy() {
     for (std::size_t i = 0; i < profile_.metrics.size(); ++i) {
       const bool kept = options_.only_metric.value_or(MetricId(i)) == MetricId(i);
       metrics_.push_back(kept ? std::optional(builder_.metric(profile_.metrics[i])) : std::nullopt);
     }
-    // All of them, in their order: pprof takes the first for the program itself.
-    for (std::size_t i = 1; i < profile_.mappings.size(); ++i) {
-      mappings_.push_back(builder_.mapping(profile_.mappings[i]));
-    }
+    
     for (const Process& process : profile_.processes) {
       processes_.push_back(options_.processes_apart ? builder_.add_process(process.pid)
                                                     : builder_.process(process.pid));
@@ -84,8 +78,8 @@ class Copier {
       Wait copy{.time = *time, .kind = wait.kind, .count = wait.count};
       // One that is refused keeps its time, or the thread would seem to have run then.
       if (!options_.keep || options_.keep(wait.as_sample())) {
-        copy.stack = copy_stack(wait.stack);
-        copy.labels = copy_labels(wait.labels);
+        copy.stack = stacks_.copy_stack(wait.stack);
+        copy.labels = stacks_.copy_labels(wait.labels);
         if (wait.ended_by) copy.ended_by = threads_[index_of(*wait.ended_by)];
       }
       builder_.add_wait(index, copy);
@@ -101,8 +95,8 @@ class Copier {
     }
     if (!sample || (options_.keep && !options_.keep(original))) return std::nullopt;
     sample->time += options_.shift;
-    sample->stack = copy_stack(sample->stack);
-    sample->labels = copy_labels(sample->labels);
+    sample->stack = stacks_.copy_stack(sample->stack);
+    sample->labels = stacks_.copy_labels(sample->labels);
     return sample;
   }
 
@@ -122,62 +116,15 @@ class Copier {
     builder_.add_counter(std::move(copy));
   }
 
-  LabelSetId copy_labels(LabelSetId set) {
-    LabelSetId& copy = label_sets_[index_of(set)];
-    if (copy != LabelSetId::none || set == LabelSetId::none) return copy;
-    LabelSet labels;
-    for (const LabelId label : profile_[set]) labels.push_back(builder_.label(profile_[label]));
-    return copy = builder_.label_set(std::move(labels));
-  }
-
-  FunctionId copy_function(FunctionId function) {
-    std::optional<FunctionId>& copy = functions_[index_of(function)];
-    if (!copy) {
-      copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
-                              : builder_.function(view(profile_[function]));
-    }
-    return *copy;
-  }
-
-  LocationId copy_location(LocationId id) {
-    std::optional<LocationId>& copy = locations_[index_of(id)];
-    if (copy) return *copy;
-    Location location = profile_[id];
-    if (options_.rewrite_line && location.line != 0) {
-      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location);
-      if (std::exchange(location.line, line) != line) location.column = 0;
-    }
-    location.function = copy_function(location.function);
-    location.mapping = mappings_[index_of(location.mapping)];
-    return copy.emplace(builder_.location(location));
-  }
-
-  StackId copy_stack(StackId stack) {
-    for (StackId step = stack; step != StackId::idle && stacks_[index_of(step)] == StackId::idle;
-         step = profile_[step].caller) {
-      uncopied_.push_back(step);
-    }
-    for (; !uncopied_.empty(); uncopied_.pop_back()) {
-      const StackNode& node = profile_[uncopied_.back()];
-      stacks_[index_of(uncopied_.back())] =
-          builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
-    }
-    return stacks_[index_of(stack)];
-  }
-
   ProfileBuilder& builder_;
   const Profile& profile_;
   const CopyOptions& options_;
   /// Each of these gives the builder's id for an id of the profile.
   std::vector<std::optional<MetricId>> metrics_;
-  std::vector<MappingId> mappings_ = {MappingId::none};
+  
   std::vector<ProcessIndex> processes_;
   std::vector<std::optional<ThreadIndex>> threads_;
-  std::vector<std::optional<FunctionId>> functions_;
-  std::vector<std::optional<LocationId>> locations_;
-  std::vector<StackId> stacks_;
-  std::vector<LabelSetId> label_sets_;
-  std::vector<StackId> uncopied_;
+  StackCopier stacks_;
 };
 
 }  // namespace
@@ -192,5 +139,55 @@ ProfileBuilder builder_like(const Profile& profile) {
   builder.set_pprof_header(profile.pprof);
   return builder;
 }
+
+StackCopier::StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOptions options)
+    : builder_(builder), profile_(profile), options_(std::move(options)), functions_(profile.functions.size()), locations_(profile.locations.size()), stacks_(profile.stacks.size(), StackId::idle), label_sets_(profile.label_sets.size(), LabelSetId::none) {
+  // All of them, in their order: pprof takes the first for the program itself.
+  for (std::size_t i = 1; i < profile_.mappings.size(); ++i) mappings_.push_back(builder_.mapping(profile_.mappings[i]));
+}
+
+LabelSetId StackCopier::copy_labels(LabelSetId set) {
+    LabelSetId& copy = label_sets_[index_of(set)];
+    if (copy != LabelSetId::none || set == LabelSetId::none) return copy;
+    LabelSet labels;
+    for (const LabelId label : profile_[set]) labels.push_back(builder_.label(profile_[label]));
+    return copy = builder_.label_set(std::move(labels));
+  }
+
+FunctionId StackCopier::copy_function(FunctionId function) {
+    std::optional<FunctionId>& copy = functions_[index_of(function)];
+    if (!copy) {
+      copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
+                              : builder_.function(view(profile_[function]));
+    }
+    return *copy;
+  }
+
+LocationId StackCopier::copy_location(LocationId id) {
+    std::optional<LocationId>& copy = locations_[index_of(id)];
+    if (copy) return *copy;
+    Location location = profile_[id];
+    if (options_.rewrite_line && location.line != 0) {
+      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location);
+      if (std::exchange(location.line, line) != line) location.column = 0;
+    }
+    location.function = copy_function(location.function);
+    location.mapping = mappings_[index_of(location.mapping)];
+    return copy.emplace(builder_.location(location));
+  }
+
+StackId StackCopier::copy_stack(StackId stack) {
+    for (StackId step = stack; step != StackId::idle && stacks_[index_of(step)] == StackId::idle;
+         step = profile_[step].caller) {
+      uncopied_.push_back(step);
+    }
+    for (; !uncopied_.empty(); uncopied_.pop_back()) {
+      const StackNode& node = profile_[uncopied_.back()];
+      stacks_[index_of(uncopied_.back())] =
+          builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
+    }
+    return stacks_[index_of(stack)];
+  }
+
 
 }  // namespace stackwire

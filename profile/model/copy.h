@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "profile/model/builder.h"
 
@@ -22,6 +23,31 @@ struct CopyOptions {
   std::function<Function(const Function&)> rewrite;
   /// If set, gives the line that takes the place of a location's, from both as they were before.
   std::function<std::uint32_t(const Function&, const Location&)> rewrite_line;
+};
+
+/// Gives a builder single stacks and label sets of a profile, which must not change meanwhile.
+class StackCopier {
+ public:
+  /// Of the options, it uses those that rewrite.
+  StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOptions options = {});
+
+  StackId copy_stack(StackId stack);
+  LabelSetId copy_labels(LabelSetId set);
+
+ private:
+  FunctionId copy_function(FunctionId function);
+  LocationId copy_location(LocationId id);
+
+  ProfileBuilder& builder_;
+  const Profile& profile_;
+  CopyOptions options_;
+  // Each of these gives the builder's id for an id of the profile.
+  std::vector<MappingId> mappings_ = {MappingId::none};
+  std::vector<std::optional<FunctionId>> functions_;
+  std::vector<std::optional<LocationId>> locations_;
+  std::vector<StackId> stacks_;
+  std::vector<LabelSetId> label_sets_;
+  std::vector<StackId> uncopied_;
 };
 
 /// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.

@@ -63,6 +63,12 @@ inline constexpr FunctionView kTruncatedFunction{.kind = FunctionKind::label,
 /// The one frame of a sample that has a cost, and came with no stack.
 inline constexpr FunctionView kNoStackFunction{.kind = FunctionKind::label, .name = "(no stack)"};
 
+/// The one frame of the time that a thread ran in the kernel, where the user may not sample that.
+inline constexpr FunctionView kKernelTimeFunction{.kind = FunctionKind::label, .name = "(kernel)"};
+
+/// The one frame of the CPU time that the kernel has accounted, and that no sample stands for.
+inline constexpr FunctionView kNotSampledFunction{.kind = FunctionKind::label, .name = "(not sampled)"};
+
 /// What stands for an empty name where one is needed.
 inline constexpr std::string_view kAnonymousName = "(anonymous)";
 

@@ -17,7 +17,12 @@ void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
       resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
   resolved.labels = labels;
   if (!resolver_.thread_name().empty()) threads_.rename(record, resolver_.thread_name());
-  threads_.add_sample(record, resolved, std::get<SampleRecord>(record.body).period);
+  const auto& sample = std::get<SampleRecord>(record.body);
+  if (sample.wait) {
+    threads_.explain_wait(record, resolved.stack, *sample.wait);
+  } else {
+    threads_.add_sample(record, resolved, sample.period);
+  }
 }
 
 void RecordResolver::on(const Record& record, const MapRecord& map) {
@@ -57,11 +62,12 @@ void RecordResolver::on(const Record& record, const ExitRecord& /*exit*/) {
 }
 
 void RecordResolver::on(const Record& record, const SwitchRecord& change) {
-  threads_.switch_to(record, change.to);
+  threads_.switch_to(record, change);
 }
 
 void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
   builder_.lose(lost.cause, lost.count);
+ if (lost.cause != loss::kThreadNotSampled) threads_.forget_unsampled_time();
   if (!lost.advice.empty()) builder_.warn(lost.advice);
 }
 

@@ -1,10 +1,16 @@
 #include "profile/native/thread_tracker.h"
+#include "profile/model/copy.h"
+#include "profile/model/waits.h"
 
 #include <utility>
+#include <bit>
 
 namespace stackwire::native {
 namespace {
 using To = SwitchRecord::To;
+
+/// The stack of a wait that has lasted this long has been read, if it can be read at all.
+constexpr Duration kTimeToExplain = std::chrono::milliseconds(20);
 }  // namespace
 
 ThreadTracker::ThreadState& ThreadTracker::thread_of(const Record& record) {
@@ -43,7 +49,8 @@ void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_
   }
   ThreadState& thread = thread_of(record);
   if (thread.state == To::runnable) thread.state = To::running;
-  thread.has_sample = true;
+  if (!thread.is_polled && timing_.user_only_period > Duration{}) settle(record.tid, thread, record.time);
+  if (thread.state) thread.time_sampled += sample.duration;
   builder_.add_sample(index_in_builder(record.tid, thread), sample);
 }
 
@@ -60,7 +67,7 @@ void ThreadTracker::exec(const Record& record, std::string_view name) {
   thread.name = name;
   thread.exited = false;  // A thread that calls exec takes the id of its leader, which has exited.
   processes_[thread.pid] = {std::string(name), 1};
-  if (timing_.with_switches && !thread.state) switch_to(record, To::running);
+  if (timing_.with_switches && !thread.state) switch_to(record, {To::running});
 }
 
 bool ThreadTracker::fork(const Record& record, const ForkRecord& parent) {
@@ -74,10 +81,11 @@ bool ThreadTracker::fork(const Record& record, const ForkRecord& parent) {
   if (is_new && record.pid != parent.parent_pid)
     processes_[record.pid] = {processes_[parent.parent_pid].name};
   ThreadState& thread = thread_of(record);
-  if (const auto forker = threads_.find(parent.parent_tid); forker != threads_.end()) {
+ if (record.pid != parent.parent_pid) thread.forker_tid = parent.parent_tid;
+ if (const auto forker = threads_.find(parent.parent_tid); forker != threads_.end()) {
     thread.name = forker->second.name;
   }
-  if (is_new && timing_.with_switches) switch_to(record, To::runnable);
+  if (is_new && timing_.with_switches) switch_to(record, {To::runnable});
   return is_new;
 }
 
@@ -87,19 +95,13 @@ void ThreadTracker::exit(const Record& record) {
   ThreadState& thread = found->second;
   settle(record.tid, thread, record.time);
   thread.state.reset();
-  count_if_missed(thread);
+  thread.explanation.reset();
+  if (const auto forker = threads_.find(thread.forker_tid); forker != threads_.end()) {
+    std::optional<Explanation>& waiting = forker->second.explanation;
+    if (waiting && waiting->cause == WaitCause::child && !waiting->ender) waiting->ender = {thread.pid, record.tid};
+  }
   std::size_t& live = processes_[thread.pid].live_threads;
   if (live > 0) --live;
-}
-
-void ThreadTracker::count_if_missed(const ThreadState& thread) {
-  if (thread.has_sample || !timing_.with_switches || timing_.pacing != Pacing::cpu_clock) return;
-  if (const std::uint64_t missed = missed_.add(thread.time_on_cpu); missed != 0) {
-    builder_.lose(loss::kThreadNotSampled, missed);
-    builder_.warn(
-        "Some threads ended before their first sample, so their time is missing. A higher rate "
-        "sees shorter threads.");
-  }
 }
 
 bool ThreadTracker::has_threads(std::int32_t pid) const {
@@ -107,16 +109,21 @@ bool ThreadTracker::has_threads(std::int32_t pid) const {
   return process != processes_.end() && process->second.live_threads > 0;
 }
 
-void ThreadTracker::switch_to(const Record& record, To state) {
+void ThreadTracker::switch_to(const Record& record, const SwitchRecord& change) {
   // Every CPU's idle task has id 0.
   if (record.tid <= 0 || record.time == Timestamp{}) return;
   ThreadState& thread = thread_of(record);
   if (thread.exited) return;
   // If its first news is that it got a CPU, it was waiting for one.
-  if (thread.state == To::runnable && state == To::running) thread.state = To::preempted;
+  if (thread.state == To::runnable && change.to == To::running && !change.is_polled) thread.state = To::preempted;
   settle(record.tid, thread, record.time);
-  thread.state = state;
-  thread.waits_begun = 1;
+  thread.is_polled = change.is_polled;
+  if (change.cpu) thread.cpus |= std::uint64_t{1} << (*change.cpu % 64);
+  if (change.count == 0 && thread.state == change.to) return;
+  thread.state = change.to;
+  thread.state_began = record.time;
+  thread.waits_begun = change.count;
+  thread.explanation.reset();
   thread.state_since = std::max(thread.state_since, record.time);
 }
 
@@ -125,21 +132,87 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
   const TimeRange time{std::exchange(thread.state_since, now), now};
   const ThreadIndex index = index_in_builder(tid, thread);
   builder_.watch(index, time);
-  if (thread.state == To::running) thread.time_on_cpu += time.length();
-  if (thread.state == To::blocked || thread.state == To::preempted) {
-    builder_.add_wait(
-        index, {.time = time,
-                .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted,
-                .count = std::exchange(thread.waits_begun, 0)});
+  if (thread.state == To::blocked || thread.state == To::preempted) add_wait(index, thread, time);
+  if (thread.state != To::running) return;
+  thread.time_on_cpu += time.length();
+  if (timing_.user_only_period > Duration{}) add_kernel_time(index, thread, time);
+}
+
+void ThreadTracker::add_wait(ThreadIndex index, ThreadState& thread, TimeRange time) {
+  Wait wait{.time = time, .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted, .count = std::exchange(thread.waits_begun, 0)};
+  if (thread.explanation) {
+    restore_explanations();
+    wait.stack = thread.explanation->stack;
+    wait.labels = thread.explanation->labels;
+    const std::optional<KernelThreadId>& ender = thread.explanation->ender;
+    if (const auto other = ender ? threads_.find(ender->tid) : threads_.end(); other != threads_.end()) {
+      wait.ended_by = index_in_builder(other->first, other->second);
+    }
+  } else if (wait.kind == WaitKind::blocked && timing_.with_wait_stacks && (wait.count > 1 || time.end - thread.state_began < kTimeToExplain)) {
+    wait.stack = builder_.stack(StackId::idle, builder_.function(kShortWaitsFunction));
   }
+  builder_.add_wait(index, wait);
+}
+
+void ThreadTracker::add_kernel_time(ThreadIndex index, ThreadState& thread, TimeRange running) {
+  // A thread has a clock on each CPU, and each may hold up to a period that is still to be sampled.
+  const Duration period = timing_.user_only_period;
+  const Duration unsampled = thread.time_on_cpu - thread.time_sampled - period * std::max(std::popcount(thread.cpus), 1);
+  if (unsampled < period) return;
+  thread.time_sampled += unsampled;
+  builder_.add_sample(index, {.time = std::max(running.start, running.end - unsampled - period), .stack = builder_.stack(StackId::idle, builder_.function(kKernelTimeFunction)), .duration = unsampled, .weight = 0});
+}
+
+void ThreadTracker::forget_unsampled_time() {
+  for (auto& [tid, thread] : threads_)  thread.time_sampled = thread.time_on_cpu;
+}
+
+void ThreadTracker::explain_wait(const Record& record, StackId stack, const WaitFacts& facts) {
+  const auto found = threads_.find(record.tid);
+  if (found == threads_.end()) return;
+  ThreadState& thread = found->second;
+  if (thread.state != To::blocked || record.time < thread.state_began) return;
+  restore_explanations();
+  // A lock has changed hands, so the time until now goes to the earlier holder.
+  if (thread.explanation) settle(record.tid, thread, record.time);
+
+  const WaitCause cause = facts.is_certain ? facts.cause : cause_in_frames(builder_.draft(), stack).value_or(facts.cause);
+  const bool agrees = cause == facts.cause;
+  thread.explanation = {.stack = stack, .labels = wait_labels(builder_, cause, agrees || cause == WaitCause::lock ? facts.object : ""), .cause = cause, .ender = agrees ? facts.ender : std::nullopt};
+}
+
+void ThreadTracker::copy_explanations(StackCopier& copier) {
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.explanation) continue;
+    thread.explanation->stack = copier.copy_stack(thread.explanation->stack);
+    thread.explanation->labels = copier.copy_labels(thread.explanation->labels);
+  }
+}
+
+void ThreadTracker::carry_explanations() {
+  if (carried_) return;
+  StackCopier copier(carried_.emplace(), builder_.draft());
+  copy_explanations(copier);
+}
+
+void ThreadTracker::restore_explanations() {
+  if (!carried_) return;
+  StackCopier copier(builder_, carried_->draft());
+  copy_explanations(copier);
+  carried_.reset();
 }
 
 void ThreadTracker::close_batch(Timestamp now) {
   for (auto& [tid, thread] : threads_) {
-    settle(tid, thread, now);
+    // A wait that has just begun is left for the next batch, which may bring its stack.
+    const bool is_young = thread.state == To::blocked && !thread.explanation && now - thread.state_began < kTimeToExplain;
+    if (!thread.is_polled && !(is_young && timing_.with_wait_stacks)) settle(tid, thread, now);
+  }
+  for (auto& [tid, thread] : threads_) {
     write_names(thread);
     thread.index.reset();
   }
+  carry_explanations();
   std::erase_if(threads_, [](const auto& entry) { return entry.second.exited; });
   std::erase_if(processes_, [](const auto& entry) { return entry.second.live_threads == 0; });
 }

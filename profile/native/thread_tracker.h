@@ -3,8 +3,9 @@
 #include <map>
 
 #include "profile/model/builder.h"
-#include "profile/native/missed_threads.h"
+
 #include "profile/native/records/records.h"
+#include "profile/model/copy.h"
 
 namespace stackwire::native {
 
@@ -17,6 +18,11 @@ class ThreadTracker {
     Duration nominal_period{};
     /// Whether there are records of context switches.
     bool with_switches = false;
+    /// Whether the stacks of all but the shortest waits follow.
+    bool with_wait_stacks = false;
+    /// The sampler's period, if it takes no samples in the kernel. The time that a thread ran
+    /// beyond its samples is then shown as `(kernel)`.
+    Duration user_only_period{};
   };
 
   ThreadTracker(Timing timing, ProfileBuilder& builder) : timing_(timing), builder_(builder) {}
@@ -29,7 +35,11 @@ class ThreadTracker {
   /// False if the thread is known already.
   bool fork(const Record& record, const ForkRecord& parent);
   void exit(const Record& record);
-  void switch_to(const Record& record, SwitchRecord::To state);
+  void switch_to(const Record& record, const SwitchRecord& change);
+  /// Gives a stack and a cause to the wait that the thread is in at the record's time.
+  void explain_wait(const Record& record, StackId stack, const WaitFacts& facts);
+  /// Samples were lost, so the time that lacks them so far need not be the kernel's.
+  void forget_unsampled_time();
 
   [[nodiscard]] bool has_threads(std::int32_t pid) const;
 
@@ -42,17 +52,33 @@ class ThreadTracker {
     std::string name;
     std::size_t live_threads = 0;
   };
+  struct Explanation {
+    StackId stack = StackId::idle;
+    LabelSetId labels = LabelSetId::none;
+    WaitCause cause = WaitCause::other;
+    std::optional<KernelThreadId> ender;
+    
+  };
+
   struct ThreadState {
     std::int32_t pid = 0;
+    /// For a process, the thread that started it.
+    std::int32_t forker_tid = 0;
     std::string name;
     bool exited = false;
-    bool has_sample = false;
+    /// As far as context switches tell, and the part of that which samples stand for.
     Duration time_on_cpu{};
+    Duration time_sampled{};
+    /// A bit for each CPU that it has run on.
+    std::uint64_t cpus = 0;
     /// In the present batch.
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;
     Timestamp state_since;
+    Timestamp state_began;
+    bool is_polled = false;
     std::uint32_t waits_begun = 0;
+    std::optional<Explanation> explanation;
   };
 
   ThreadState& thread_of(const Record& record);
@@ -60,14 +86,18 @@ class ThreadTracker {
   /// Accounts for the time that the thread has spent in its state, up to `now`.
   void settle(std::int32_t tid, ThreadState& thread, Timestamp now);
   void write_names(const ThreadState& thread);
-  /// A new thread's clock starts at zero, so one that uses less than an interval has no sample.
-  void count_if_missed(const ThreadState& thread);
+  void add_wait(ThreadIndex index, ThreadState& thread, TimeRange time);
+  void add_kernel_time(ThreadIndex index, ThreadState& thread, TimeRange running);
+  void copy_explanations(StackCopier& copier);
+ void carry_explanations();
+  void restore_explanations();
 
   Timing timing_;
   ProfileBuilder& builder_;
   std::map<std::int32_t, ProcessState> processes_;
   std::map<std::int32_t, ThreadState> threads_;
-  MissedThreads missed_;
+  /// Keeps the stacks of open waits while the builder is emptied.
+  std::optional<ProfileBuilder> carried_;
 };
 
 }  // namespace stackwire::native

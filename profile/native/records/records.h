@@ -7,11 +7,26 @@
 
 #include "profile/base/time.h"
 #include "profile/native/machine/arch.h"
+#include "profile/model/waits.h"
 
 /// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
 namespace stackwire::native {
 
 class Splicer;
+
+struct KernelThreadId {
+  std::int32_t pid = 0;
+  std::int32_t tid = 0;
+};
+
+/// What was seen of a blocked thread's system call.
+struct WaitFacts {
+  WaitCause cause = WaitCause::other;
+  /// False where the call serves many purposes, as `futex` does. The frames above it then decide.
+  bool is_certain = true;
+  std::string object;
+  std::optional<KernelThreadId> ender;
+};
 
 /// The views point into whatever the record was decoded from.
 struct SampleRecord {
@@ -39,6 +54,8 @@ struct SampleRecord {
   std::string_view tail;
   /// What was read of a script runtime when the sample was taken, or null.
   std::shared_ptr<Splicer> splicer;
+  /// If set, this is no sample of time on a CPU, but the stack of the wait that the thread is in.
+  std::shared_ptr<const WaitFacts> wait;
 };
 
 /// Executable memory was mapped, over whatever was there.
@@ -70,6 +87,12 @@ struct SwitchRecord {
   /// `runnable` is for a thread found when sampling starts: it is on a CPU, or waits for one.
   enum class To : std::uint8_t { running, runnable, blocked, preempted };
   To to = To::running;
+  /// As `Wait::count`. With 0, the thread is still in the state that it was in.
+  std::uint32_t count = 1;
+  /// Whether it was worked out afterwards from the scheduler's totals. The state is then known to
+  /// last only until the thread's next record.
+  bool is_polled = false;
+  std::optional<std::uint32_t> cpu;
 };
 
 struct LossRecord {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "profile/model/function.h"
 #include "profile/native/unwind/unwinder.h"
@@ -61,6 +62,13 @@ struct SplicedStack {
   std::string thread_name;
 };
 
+/// A lock such as Python's GIL, as it was when a sample was taken.
+struct RuntimeLock {
+  std::string name;
+  /// The id by which the process itself knows the holder, or 0.
+  std::int32_t holder_tid = 0;
+};
+
 /// Puts script frames in the place of the machine frames that ran them. A `ScriptReader` makes it
 /// when a sample is taken, and it travels with that sample to the resolver, on another thread.
 class Splicer {
@@ -70,6 +78,9 @@ class Splicer {
   /// How to unwind code that has no file. Null leaves it to the frame pointer. The result must last
   /// as long as the splicer.
   virtual const UnwindInfo* unwind_info(ProcessAddress /*address*/) { return nullptr; }
+  /// The lock of the runtime that has a futex at this address, if there is one.
+  virtual std::optional<RuntimeLock> lock_at(ProcessAddress /*futex*/) { return std::nullopt; }
+
   /// Fills `spliced.frames`, which is empty. One splicer may serve several samples of one wait.
   virtual void splice(const UnwoundStack& stack, SplicedStack& spliced) = 0;
 };

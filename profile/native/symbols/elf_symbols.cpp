@@ -117,6 +117,21 @@ std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted) {
   return std::nullopt;
 }
 
+std::vector<Symbol> variable_symbols(const ElfFile& elf) {
+  std::vector<Symbol> variables;
+  for (const char* section_name : {".symtab", ".dynsym"}) {
+    const ElfFile::Section* section = elf.section(section_name);
+    if (section == nullptr) continue;
+    const ElfSymbols table(elf, *section);
+    GElf_Sym symbol;
+    std::string_view name;
+    for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0) variables.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
+    }
+  }
+  return variables;
+}
+
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
                      std::vector<Symbol>& symbols) {
   if (elf.arch() != Arch::x86_64) return;

@@ -16,6 +16,9 @@ std::vector<Symbol> exported_symbols(const ElfFile& elf);
 /// The symbol of `.symtab` that has this name.
 std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted);
 
+/// The variables of `.symtab` and `.dynsym`, by link address.
+std::vector<Symbol> variable_symbols(const ElfFile& elf);
+
 /// Adds "NAME@plt" for each x86-64 stub that jumps to another library. `names` holds their text.
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,
                      std::vector<Symbol>& symbols);

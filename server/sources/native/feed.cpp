@@ -27,7 +27,8 @@ void RecordQueue::push(Record record) {
   const bool is_frequent = std::holds_alternative<SampleRecord>(record.body) ||
                            std::holds_alternative<SwitchRecord>(record.body);
   if (scripts_ && !is_frequent) scripts_->note(record);
-  HeldRecord held(std::move(record));
+  if (listener_) listener_(record);
+ HeldRecord held(std::move(record));
   const std::scoped_lock lock(mutex_);
   if (is_frequent && bytes_ > kMaxQueuedBytes) {
     ++dropped_;

@@ -8,6 +8,7 @@
 #include "profile/native/records/records.h"
 #include "server/sources/native/script_readers.h"
 #include "server/system/procfs.h"
+#include "profile/native/record_resolver.h"
 
 namespace stackwire::native {
 
@@ -35,8 +36,12 @@ struct FeedOptions {
   bool stack_bytes_may_shrink = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
-  /// Whether context switches and the causes of waits are recorded.
+  /// Whether perf events record context switches.
+  bool switches = true;
+  /// Whether the stacks and the causes of waits are read. With perf events it needs `switches`.
   bool waits = false;
+  /// Needed with `waits`, to name the locks.
+  std::shared_ptr<const FileAccess> files;
 };
 
 /// A record with its own copy of the bytes that it points into.
@@ -55,12 +60,16 @@ class RecordQueue {
   explicit RecordQueue(std::shared_ptr<ScriptReaders> scripts = nullptr)
       : scripts_(std::move(scripts)) {}
 
-  void push(Record record);
+  /// To be set before the first record, of which `listener` is then told as it comes.
+  void set_listener(std::function<void(const Record&)> listener) { listener_ = std::move(listener); }
+
+ void push(Record record);
   std::vector<HeldRecord> take();
 
  private:
   std::shared_ptr<ScriptReaders> scripts_;
-  std::mutex mutex_;
+  std::function<void(const Record&)> listener_;
+ std::mutex mutex_;
   std::vector<HeldRecord> records_;
   std::size_t bytes_ = 0;
   std::uint64_t dropped_ = 0;
@@ -80,7 +89,7 @@ class Feed {
   virtual Records take() = 0;
   /// Makes the next `take` complete, for a sampler that holds back what is still going on.
   virtual void catch_up() {}
-  [[nodiscard]] virtual bool reports_switches() const = 0;
+  [[nodiscard]] virtual RecordResolver::Timing timing() const = 0;
 };
 
 Record map_record(Timestamp time, int pid, const procfs::Map& map);

@@ -7,11 +7,11 @@ namespace stackwire::native {
 
 /// Turns the records of one run of a feed into a source's batches.
 struct LiveResolver {
-  LiveResolver(const SymbolOptions& symbols, bool with_switches,
+  LiveResolver(const SymbolOptions& symbols, RecordResolver::Timing timing,
                std::string_view metric_name = kCpuMetric)
       : metric{std::string(metric_name)},
         binaries(symbols, {}),
-        resolver(binaries, {.with_switches = with_switches}, builder) {
+        resolver(binaries, timing, builder) {
     builder.set_usual_metric(builder.metric(metric));
   }
 

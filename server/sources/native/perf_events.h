@@ -23,11 +23,16 @@ class PerfEvents {
   /// Throws `Error` if the kernel refuses.
   Attached attach(int pid, int tid);
 
+  /// There are no more records of context switches, of any thread.
+  void stop_switches() { switch_events_.clear(); with_switches_ = false; }
+
+  [[nodiscard]] bool samples_kernel() const { return attributes_.exclude_kernel == 0; }
   [[nodiscard]] const RecordLayout& layout() const { return layout_; }
   std::vector<PerfRing>& rings() { return rings_; }
 
  private:
-  void map_rings();
+  Attached open_on_each_cpu(const perf_event_attr& attributes, int pid, int tid, std::vector<Descriptor>& opened);
+ void map_rings();
   bool try_rings(std::size_t bytes);
 
   perf_event_attr attributes_{};
@@ -35,6 +40,9 @@ class PerfEvents {
   std::vector<PerfRing> rings_;
   std::size_t ring_bytes_ = 0;
   std::vector<Descriptor> events_;
+  /// Context switches have events of their own, so that they can end while sampling goes on.
+  std::vector<Descriptor> switch_events_;
+  bool with_switches_;
 };
 
 }  // namespace stackwire::native

@@ -10,6 +10,7 @@
 #include "server/sources/native/crash_watcher.h"
 #include "server/sources/native/feed.h"
 #include "server/sources/native/perf_events.h"
+#include "server/sources/native/waits/wait_watcher.h"
 
 namespace stackwire::native {
 namespace {
@@ -21,7 +22,11 @@ constexpr int kMaxAttachRounds = 5;
 class PerfFeed final : public Feed {
  public:
   explicit PerfFeed(const FeedOptions& options)
-      : scripts_(options.scripts), events_(options), crashes_(options.pid), queue_(scripts_) {
+      : scripts_(options.scripts), with_switches_(options.switches), events_(options), crashes_(options.pid), queue_(scripts_) {
+    if (options.waits) {
+      waits_.emplace(options, queue_);
+      queue_.set_listener([this](const Record& record) { waits_->note(record); });
+    }
     crashes_.watch(options.pid, "");
     drainer_ = std::jthread([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
@@ -54,7 +59,15 @@ class PerfFeed final : public Feed {
     return batch;
   }
 
-  [[nodiscard]] bool reports_switches() const override { return true; }
+  void catch_up() override {
+    drain();
+    const std::scoped_lock lock(draining_);
+    if (waits_) waits_->catch_up();
+  }
+
+  [[nodiscard]] RecordResolver::Timing timing() const override {
+    return {.with_switches = with_switches_, .with_wait_stacks = waits_.has_value(), .user_only_period = waits_ && !events_.samples_kernel() ? Duration(events_.layout().period) : Duration{}};
+  }
 
  private:
   void follow_process(const Record& record, RecordQueue& notes) {
@@ -95,7 +108,7 @@ class PerfFeed final : public Feed {
       if (!status || options.from_exec) continue;
       queue_.push({before, pid, tid, NameRecord{status->name}});
       using To = SwitchRecord::To;
-      if (attached) {
+      if (attached && with_switches_) {
         queue_.push(
             {found_at, pid, tid, SwitchRecord{status->state == 'R' ? To::runnable : To::blocked}});
       }
@@ -108,7 +121,8 @@ class PerfFeed final : public Feed {
   bool attach_to_thread(int pid, int tid, bool required) {
     LossRecord lost{loss::kThreadNotSampled};
     try {
-      const PerfEvents::Attached result = events_.attach(pid, tid);
+      const std::scoped_lock lock(draining_);
+ const PerfEvents::Attached result = events_.attach(pid, tid);
       if (result != PerfEvents::Attached::no_descriptors)
         return result == PerfEvents::Attached::yes;
       lost.advice =
@@ -128,6 +142,11 @@ class PerfFeed final : public Feed {
       ring.drain([&](std::string_view bytes) {
         std::optional<Record> record = decode_record(bytes, events_.layout());
         if (!record || is_double(*record, ring.cpu())) return;
+        last_record_at_ = std::max(last_record_at_, record->time);
+        if (auto* change = std::get_if<SwitchRecord>(&record->body)) {
+          change->cpu = ring.cpu();
+          ++switches_;
+        }
         if (auto* sample = std::get_if<SampleRecord>(&record->body); sample != nullptr && scripts_)
           sample->splicer =
               scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
@@ -148,19 +167,46 @@ class PerfFeed final : public Feed {
                sample->event_id;
   }
 
+  /// Gives the time in which it should be called again.
+  Duration watch_waits() {
+    if (!waits_) return std::chrono::seconds(1);
+    const std::scoped_lock lock(draining_);
+    limit_switches();
+    waits_->look();
+    const bool is_idle = !is_polling_ && monotonic_now() - last_record_at_ > std::chrono::seconds(1);
+    return is_idle ? 5 * WaitWatcher::kLookEvery : WaitWatcher::kLookEvery;
+  }
+
+  /// Each record of a switch costs the program about a microsecond.
+  void limit_switches() {
+    constexpr Duration kWindow = std::chrono::milliseconds(50);
+    constexpr double kMostRecordsPerCpuSecond = 20'000;
+    const Timestamp now = monotonic_now();
+    const double allowed = kMostRecordsPerCpuSecond * static_cast<double>(events_.rings().size()) * std::chrono::duration<double>(std::max(kWindow, now - switches_since_)).count();
+    if (static_cast<double>(switches_) > allowed && !std::exchange(is_polling_, true)) {
+      events_.stop_switches();
+      waits_->start_polling();
+      queue_.push({.body = WarningRecord{"Threads switched so often that a record of each switch would slow the program. From then on, waits are taken from the scheduler's totals: their sums hold, and their times are approximate."}});
+    }
+    if (now - switches_since_ < kWindow) return;
+    switches_since_ = now;
+    switches_ = 0;
+  }
+
   void drain_when_woken(const std::stop_token& stop) {
     const Descriptor wake(eventfd(0, EFD_CLOEXEC));
     const std::stop_callback on_stop(stop, [&] { eventfd_write(wake.get(), 1); });
     std::vector<pollfd> watched = {{wake.get(), POLLIN}};
     for (const PerfRing& ring : events_.rings()) watched.push_back({ring.descriptor(), POLLIN});
     while (!stop.stop_requested()) {
-      const Duration timeout = scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1);
+      const Duration timeout = std::min(watch_waits(), scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1));
       poll(watched.data(), watched.size(), static_cast<int>(timeout / std::chrono::milliseconds(1)));
       drain();
     }
   }
 
   std::shared_ptr<ScriptReaders> scripts_;
+ bool with_switches_;
   PerfEvents events_;
   CrashWatcher crashes_;
   /// The names of the processes that have called exec and mapped nothing since.
@@ -169,6 +215,12 @@ class PerfFeed final : public Feed {
   std::vector<HeldRecord> unsorted_;
   std::mutex draining_;
   std::map<std::pair<int, int>, std::uint64_t> event_of_thread_;
+  /// These are used under `draining_`.
+  std::optional<WaitWatcher> waits_;
+  Timestamp last_record_at_ = monotonic_now();
+  Timestamp switches_since_ = monotonic_now();
+  std::uint64_t switches_ = 0;
+  bool is_polling_ = false;
   std::jthread drainer_;
 };
 

@@ -26,11 +26,9 @@ std::vector<AddressRange> code_in_files(int pid) {
 
 /// Nothing unless `map` is of this file's code.
 std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs::Map& map) {
-  // A mapping is rounded to whole pages, so only its middle is sure to lie in the segment.
-  const std::uint64_t half = (map.end - map.start) / 2;
-  const std::optional<LinkAddress> middle = elf.link_address(FileOffset{map.offset + half});
-  if (!middle || elf.arch() != kHostArch) return std::nullopt;
-  const std::uint64_t bias = map.start + half - raw(*middle);
+  const std::optional<std::uint64_t> known_bias = load_bias(elf, map);
+  if (!known_bias || elf.arch() != kHostArch) return std::nullopt;
+  const std::uint64_t bias = *known_bias;
   LoadedBinary binary{.path = map.path, .arch = kHostArch};
   binary.find_unexported = [&elf, bias](std::string_view name) {
     const std::optional<Symbol> found = find_symbol(elf, name);
@@ -43,6 +41,14 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map) {
+  // A mapping is rounded to whole pages, so only its middle is sure to lie in the segment.
+  const std::uint64_t half = (map.end - map.start) / 2;
+  const std::optional<LinkAddress> middle = elf.link_address(FileOffset{map.offset + half});
+  if (!middle) return std::nullopt;
+  return map.start + half - raw(*middle);
+}
 
 void ScriptReaders::note(const Record& record) {
   const auto* map = std::get_if<MapRecord>(&record.body);

@@ -3,12 +3,17 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <optional>
 
 #include "profile/native/machine/file_access.h"
 #include "profile/native/splice/script_reader.h"
 #include "server/system/procfs.h"
+#include "profile/native/elf/elf_file.h"
 
 namespace stackwire::native {
+
+/// What turns the link addresses of a file into those of the process that has it at `map`.
+std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map);
 
 /// Finds the script runtime of each sampled process, and lets it read at the moment of a sample
 /// what the resolver would come too late for. Thread-safe.

@@ -14,8 +14,7 @@
 namespace stackwire::native {
 namespace {
 
-/// At a low rate, threads that start and end are still looked for this often.
-constexpr Duration kFollowEvery = std::chrono::milliseconds(4);
+
 
 /// Asks that the calling thread get a CPU as soon as it wakes, since a stopped thread waits for it.
 void wake_promptly() {
@@ -65,7 +64,7 @@ class PtraceFeed final : public Feed {
     wait_until([this] { return !is_behind_ || has_ended_; });
   }
 
-  [[nodiscard]] bool reports_switches() const override { return false; }
+  [[nodiscard]] RecordResolver::Timing timing() const override { return {.with_wait_stacks = true}; }
 
  private:
   void run(const std::stop_token& stop, Duration interval) {
@@ -88,11 +87,13 @@ class PtraceFeed final : public Feed {
       } else {
         sampler_.follow();
       }
+ sampler_.watch_waits();
       if (is_behind_) {
         sampler_.catch_up();
         is_behind_ = false;
       }
-      sampler_.stops().serve_until(std::min(next_sample, monotonic_now() + kFollowEvery));
+      // At a low rate too, threads that start, wait and end are looked for this often.
+ sampler_.stops().serve_until(std::min(next_sample, monotonic_now() + WaitWatcher::kLookEvery));
     }
   }
 

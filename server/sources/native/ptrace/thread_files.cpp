@@ -22,8 +22,8 @@ std::optional<CpuUse> ThreadFiles::cpu_use() {
   std::string_view text = schedstat_.read();
   if (text.empty()) return std::nullopt;
   const Duration time(procfs::take_number(text));
-  procfs::take_word(text);
-  return CpuUse{time, procfs::take_number(text)};
+  const Duration queued(procfs::take_number(text));
+ return CpuUse{time, procfs::take_number(text), queued};
 }
 
 std::optional<Scheduling> ThreadFiles::scheduling() {

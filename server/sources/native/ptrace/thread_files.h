@@ -10,6 +10,8 @@ struct CpuUse {
   /// How often the thread has been put on a CPU. While this stays the same, a blocked thread has
   /// not run, and so its stack has not changed.
   std::uint64_t turns = 0;
+  /// How long it has waited for a CPU, as of the last time that it got one.
+  Duration queued{};
 
   bool operator==(const CpuUse&) const = default;
 };

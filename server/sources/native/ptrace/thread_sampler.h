@@ -2,6 +2,7 @@
 
 #include "server/sources/native/ptrace/census.h"
 #include "server/sources/native/ptrace/thread_stops.h"
+#include "server/sources/native/waits/wait_watcher.h"
 
 namespace stackwire::native {
 
@@ -19,9 +20,12 @@ class ThreadSampler {
   /// Accounts for waits that are still going on, and says what the samples have missed.
   void catch_up();
 
+  void watch_waits() { if (waits_) waits_->look(); }
+
   ThreadStops& stops() { return stops_; }
 
  private:
+  std::unique_ptr<WaitWatcher> make_wait_watcher();
   void look_at(KnownThread& thread);
   void look_at_runnable(KnownThread& thread, const Scheduling& before, bool is_same_turn);
   void look_at_blocked(KnownThread& thread);
@@ -40,7 +44,9 @@ class ThreadSampler {
 
   FeedOptions options_;
   RecordQueue& queue_;
-  Census census_;
+  /// It comes before the census, whose first records it must see.
+  std::unique_ptr<WaitWatcher> waits_;
+ Census census_;
   ThreadStops stops_;
   Coverage coverage_;
   Timestamp started_at_ = monotonic_now();
