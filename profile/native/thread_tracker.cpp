@@ -100,8 +100,17 @@ void ThreadTracker::exit(const Record& record) {
     std::optional<Explanation>& waiting = forker->second.explanation;
     if (waiting && waiting->cause == WaitCause::child && !waiting->ender) waiting->ender = {thread.pid, record.tid};
   }
-  std::size_t& live = processes_[thread.pid].live_threads;
+  count_if_missed(thread);
+ std::size_t& live = processes_[thread.pid].live_threads;
   if (live > 0) --live;
+}
+
+void ThreadTracker::count_if_missed(const ThreadState& thread) {
+  if (thread.time_sampled > Duration{} || !timing_.with_switches || timing_.pacing != Pacing::cpu_clock) return;
+  if (const std::uint64_t missed = missed_.add(thread.time_on_cpu); missed != 0) {
+    builder_.lose(loss::kThreadNotSampled, missed);
+    builder_.warn("Some threads ended before their first sample, so their stacks are missing. A higher rate sees shorter threads.");
+  }
 }
 
 bool ThreadTracker::has_threads(std::int32_t pid) const {

@@ -6,6 +6,7 @@
 
 #include "profile/native/records/records.h"
 #include "profile/model/copy.h"
+#include "profile/native/missed_threads.h"
 
 namespace stackwire::native {
 
@@ -89,6 +90,8 @@ class ThreadTracker {
   void add_wait(ThreadIndex index, ThreadState& thread, TimeRange time);
   void add_kernel_time(ThreadIndex index, ThreadState& thread, TimeRange running);
   void copy_explanations(StackCopier& copier);
+ /// A new thread's clock starts at zero, so one that uses less than an interval has no sample.
+ void count_if_missed(const ThreadState& thread);
  void carry_explanations();
   void restore_explanations();
 
@@ -96,7 +99,8 @@ class ThreadTracker {
   ProfileBuilder& builder_;
   std::map<std::int32_t, ProcessState> processes_;
   std::map<std::int32_t, ThreadState> threads_;
-  /// Keeps the stacks of open waits while the builder is emptied.
+  MissedThreads missed_;
+ /// Keeps the stacks of open waits while the builder is emptied.
   std::optional<ProfileBuilder> carried_;
 };
 

@@ -65,9 +65,9 @@ class EnderActivity {
  public:
   void add(const Profile& profile, const Wait& wait) {
     if (!wait.ended_by) return;
-    constexpr int kMoments = 8;
-    const Duration part = wait.time.length() / kMoments;
-    for (int i = 0; i < kMoments; ++i) {
+    const auto moments = std::clamp<Duration::rep>(wait.time.length() / std::chrono::milliseconds(5), 4, 1000);
+    const Duration part = wait.time.length() / moments;
+    for (int i = 0; i < moments; ++i) {
       const StackId stack = stack_at(profile, profile[*wait.ended_by], wait.time.start + part * i + part / 2);
       if (stack == StackId::idle) continue;
       const FunctionId function = own_function(profile, stack);
@@ -103,7 +103,8 @@ WaitRow row_for(const Profile& profile, const Wait& wait, const EnderActivity& a
 }
 
 std::string title_of(const WaitRow& row) {
-  std::string title = row.object.empty() ? row.cause : row.cause + ' ' + row.object;
+  // The kernel's names for a pipe and a socket begin with those words already.
+  std::string title = row.object.starts_with(row.cause + ':') ? row.object : row.cause + (row.object.empty() ? "" : ' ' + row.object);
   if (row.ender.empty()) return title;
   title += (row.cause == to_string(WaitCause::lock) ? ", held by " : ", waiting for ") + row.ender;
   return row.ender_function.empty() ? title : title + " in " + row.ender_function;

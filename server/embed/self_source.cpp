@@ -15,7 +15,7 @@ namespace {
 /// All that exists only while the source samples.
 struct SelfRun {
   SelfRun(SelfSampler sampler, Duration interval, const native::SymbolOptions& symbols)
-      : feed(std::in_place, sampler, interval), live(symbols, feed->reports_switches()) {}
+      : feed(std::in_place, sampler, interval), live(symbols, feed->timing()) {}
 
   std::optional<TaggedFeed> feed;
   MarkerInbox markers;

@@ -30,7 +30,7 @@ class TaggedFeed {
   TaggedFeed(SelfSampler sampler, Duration interval);
 
   TaggedRecords take();
-  [[nodiscard]] bool reports_switches() const { return feed_->reports_switches(); }
+  [[nodiscard]] native::RecordResolver::Timing timing() const { return feed_->timing(); }
 
  private:
   void collect();

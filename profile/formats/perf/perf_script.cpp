@@ -186,7 +186,7 @@ class ScriptReader {
                     parse_number<std::uint64_t>(text.substr(text.rfind(' ') + 1)).value_or(1));
     } else if (header.time && text.starts_with("SWITCH")) {
       const To out = has("preempt") ? To::preempted : To::blocked;
-      threads_.switch_to(record_of(header, *header.time), has(" OUT") ? out : To::running);
+      threads_.switch_to(record_of(header, *header.time), {has(" OUT") ? out : To::running});
     } else if (header.time && text.starts_with("EXIT")) {
       threads_.exit(record_of(header, *header.time));
     }

@@ -72,7 +72,7 @@ class SignalFeed final : public Feed {
     return {queue_.take(), now};
   }
 
-  [[nodiscard]] bool reports_switches() const override { return false; }
+  [[nodiscard]] RecordResolver::Timing timing() const override { return {}; }
 
  private:
   struct TimedThread {
