@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/formats/trace/trace.h"
-#include "profile/base/scanning.h"
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/formats/svg/svg.h"
+#include "profile/formats/trace/trace.h"
 
 namespace stackwire {
 namespace {

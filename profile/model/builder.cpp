@@ -287,7 +287,8 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
   std::vector<Wait>& waits = profile_.threads[index_of(thread)].waits;
   if (wait.count == 0 && !waits.empty()) {
     Wait& last = waits.back();
-    const bool is_alike = last.kind == wait.kind && last.stack == wait.stack && last.labels == wait.labels && last.ended_by == wait.ended_by;
+    const bool is_alike = last.kind == wait.kind && last.stack == wait.stack &&
+                          last.labels == wait.labels && last.ended_by == wait.ended_by;
     if (is_alike && last.time.end == wait.time.start) {
       last.time.end = wait.time.end;
       return;

@@ -18,12 +18,12 @@ class Copier {
       const bool kept = options_.only_metric.value_or(MetricId(i)) == MetricId(i);
       metrics_.push_back(kept ? std::optional(builder_.metric(profile_.metrics[i])) : std::nullopt);
     }
-    
+
     for (const Process& process : profile_.processes) {
       processes_.push_back(options_.processes_apart ? builder_.add_process(process.pid)
                                                     : builder_.process(process.pid));
       builder_.set_name(processes_.back(), process.name);
- builder_.set_subject(processes_.back(), process.subject);
+      builder_.set_subject(processes_.back(), process.subject);
     }
     for (std::size_t i = 0; i < profile_.threads.size(); ++i) {
       const bool kept = !options_.keep_thread || options_.keep_thread(ThreadIndex(i));
@@ -121,7 +121,7 @@ class Copier {
   const CopyOptions& options_;
   /// Each of these gives the builder's id for an id of the profile.
   std::vector<std::optional<MetricId>> metrics_;
-  
+
   std::vector<ProcessIndex> processes_;
   std::vector<std::optional<ThreadIndex>> threads_;
   StackCopier stacks_;
@@ -141,53 +141,59 @@ ProfileBuilder builder_like(const Profile& profile) {
 }
 
 StackCopier::StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOptions options)
-    : builder_(builder), profile_(profile), options_(std::move(options)), functions_(profile.functions.size()), locations_(profile.locations.size()), stacks_(profile.stacks.size(), StackId::idle), label_sets_(profile.label_sets.size(), LabelSetId::none) {
+    : builder_(builder),
+      profile_(profile),
+      options_(std::move(options)),
+      functions_(profile.functions.size()),
+      locations_(profile.locations.size()),
+      stacks_(profile.stacks.size(), StackId::idle),
+      label_sets_(profile.label_sets.size(), LabelSetId::none) {
   // All of them, in their order: pprof takes the first for the program itself.
-  for (std::size_t i = 1; i < profile_.mappings.size(); ++i) mappings_.push_back(builder_.mapping(profile_.mappings[i]));
+  for (std::size_t i = 1; i < profile_.mappings.size(); ++i)
+    mappings_.push_back(builder_.mapping(profile_.mappings[i]));
 }
 
 LabelSetId StackCopier::copy_labels(LabelSetId set) {
-    LabelSetId& copy = label_sets_[index_of(set)];
-    if (copy != LabelSetId::none || set == LabelSetId::none) return copy;
-    LabelSet labels;
-    for (const LabelId label : profile_[set]) labels.push_back(builder_.label(profile_[label]));
-    return copy = builder_.label_set(std::move(labels));
-  }
+  LabelSetId& copy = label_sets_[index_of(set)];
+  if (copy != LabelSetId::none || set == LabelSetId::none) return copy;
+  LabelSet labels;
+  for (const LabelId label : profile_[set]) labels.push_back(builder_.label(profile_[label]));
+  return copy = builder_.label_set(std::move(labels));
+}
 
 FunctionId StackCopier::copy_function(FunctionId function) {
-    std::optional<FunctionId>& copy = functions_[index_of(function)];
-    if (!copy) {
-      copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
-                              : builder_.function(view(profile_[function]));
-    }
-    return *copy;
+  std::optional<FunctionId>& copy = functions_[index_of(function)];
+  if (!copy) {
+    copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
+                            : builder_.function(view(profile_[function]));
   }
+  return *copy;
+}
 
 LocationId StackCopier::copy_location(LocationId id) {
-    std::optional<LocationId>& copy = locations_[index_of(id)];
-    if (copy) return *copy;
-    Location location = profile_[id];
-    if (options_.rewrite_line && location.line != 0) {
-      const std::uint32_t line = options_.rewrite_line(profile_[location.function], location);
-      if (std::exchange(location.line, line) != line) location.column = 0;
-    }
-    location.function = copy_function(location.function);
-    location.mapping = mappings_[index_of(location.mapping)];
-    return copy.emplace(builder_.location(location));
+  std::optional<LocationId>& copy = locations_[index_of(id)];
+  if (copy) return *copy;
+  Location location = profile_[id];
+  if (options_.rewrite_line && location.line != 0) {
+    const std::uint32_t line = options_.rewrite_line(profile_[location.function], location);
+    if (std::exchange(location.line, line) != line) location.column = 0;
   }
+  location.function = copy_function(location.function);
+  location.mapping = mappings_[index_of(location.mapping)];
+  return copy.emplace(builder_.location(location));
+}
 
 StackId StackCopier::copy_stack(StackId stack) {
-    for (StackId step = stack; step != StackId::idle && stacks_[index_of(step)] == StackId::idle;
-         step = profile_[step].caller) {
-      uncopied_.push_back(step);
-    }
-    for (; !uncopied_.empty(); uncopied_.pop_back()) {
-      const StackNode& node = profile_[uncopied_.back()];
-      stacks_[index_of(uncopied_.back())] =
-          builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
-    }
-    return stacks_[index_of(stack)];
+  for (StackId step = stack; step != StackId::idle && stacks_[index_of(step)] == StackId::idle;
+       step = profile_[step].caller) {
+    uncopied_.push_back(step);
   }
-
+  for (; !uncopied_.empty(); uncopied_.pop_back()) {
+    const StackNode& node = profile_[uncopied_.back()];
+    stacks_[index_of(uncopied_.back())] =
+        builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
+  }
+  return stacks_[index_of(stack)];
+}
 
 }  // namespace stackwire

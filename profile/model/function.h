@@ -67,7 +67,8 @@ inline constexpr FunctionView kNoStackFunction{.kind = FunctionKind::label, .nam
 inline constexpr FunctionView kKernelTimeFunction{.kind = FunctionKind::label, .name = "(kernel)"};
 
 /// The one frame of the CPU time that the kernel has accounted, and that no sample stands for.
-inline constexpr FunctionView kNotSampledFunction{.kind = FunctionKind::label, .name = "(not sampled)"};
+inline constexpr FunctionView kNotSampledFunction{.kind = FunctionKind::label,
+                                                  .name = "(not sampled)"};
 
 /// What stands for an empty name where one is needed.
 inline constexpr std::string_view kAnonymousName = "(anonymous)";

@@ -27,7 +27,6 @@ struct Process {
   /// The file that it was started on, which tells one compiler or script from the next.
   std::string subject;
 
-
   [[nodiscard]] std::string title() const {
     return name.empty() ? "Process " + std::to_string(pid) : name;
   }

@@ -31,7 +31,7 @@ class CodeWithRuntime final : public CodeMap, public MachineCode {
     return mapping->binary->names(mapping->offset_of(address)).frames.front().function;
   }
 
- bool has_unwind_table(ProcessAddress address) override {
+  bool has_unwind_table(ProcessAddress address) override {
     const UnwindInfo* info = memory_.unwind_info(address);
     return info != nullptr && info->rule.kind != UnwindRule::Kind::none;
   }
@@ -108,9 +108,10 @@ StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& co
       continue;
     }
     const FunctionId function = builder_.function(view(*frame.function));
-    stack = builder_.stack(
-        stack,
-        builder_.location({.function = function, .line = frame.line, .column = frame.column, .inlined = frame.inlined}));
+    stack = builder_.stack(stack, builder_.location({.function = function,
+                                                     .line = frame.line,
+                                                     .column = frame.column,
+                                                     .inlined = frame.inlined}));
   }
   return stack;
 }

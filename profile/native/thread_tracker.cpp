@@ -2,8 +2,8 @@
 #include "profile/model/copy.h"
 #include "profile/model/waits.h"
 
-#include <utility>
 #include <bit>
+#include <utility>
 
 namespace stackwire::native {
 namespace {
@@ -49,7 +49,8 @@ void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_
   }
   ThreadState& thread = thread_of(record);
   if (thread.state == To::runnable) thread.state = To::running;
-  if (!thread.is_polled && timing_.user_only_period > Duration{}) settle(record.tid, thread, record.time);
+  if (!thread.is_polled && timing_.user_only_period > Duration{})
+    settle(record.tid, thread, record.time);
   if (thread.state) thread.time_sampled += sample.duration;
   builder_.add_sample(index_in_builder(record.tid, thread), sample);
 }
@@ -81,8 +82,8 @@ bool ThreadTracker::fork(const Record& record, const ForkRecord& parent) {
   if (is_new && record.pid != parent.parent_pid)
     processes_[record.pid] = {processes_[parent.parent_pid].name};
   ThreadState& thread = thread_of(record);
- if (record.pid != parent.parent_pid) thread.forker_tid = parent.parent_tid;
- if (const auto forker = threads_.find(parent.parent_tid); forker != threads_.end()) {
+  if (record.pid != parent.parent_pid) thread.forker_tid = parent.parent_tid;
+  if (const auto forker = threads_.find(parent.parent_tid); forker != threads_.end()) {
     thread.name = forker->second.name;
   }
   if (is_new && timing_.with_switches) switch_to(record, {To::runnable});
@@ -98,18 +99,23 @@ void ThreadTracker::exit(const Record& record) {
   thread.explanation.reset();
   if (const auto forker = threads_.find(thread.forker_tid); forker != threads_.end()) {
     std::optional<Explanation>& waiting = forker->second.explanation;
-    if (waiting && waiting->cause == WaitCause::child && !waiting->ender) waiting->ender = {thread.pid, record.tid};
+    if (waiting && waiting->cause == WaitCause::child && !waiting->ender)
+      waiting->ender = {thread.pid, record.tid};
   }
   count_if_missed(thread);
- std::size_t& live = processes_[thread.pid].live_threads;
+  std::size_t& live = processes_[thread.pid].live_threads;
   if (live > 0) --live;
 }
 
 void ThreadTracker::count_if_missed(const ThreadState& thread) {
-  if (thread.time_sampled > Duration{} || !timing_.with_switches || timing_.pacing != Pacing::cpu_clock) return;
+  if (thread.time_sampled > Duration{} || !timing_.with_switches ||
+      timing_.pacing != Pacing::cpu_clock)
+    return;
   if (const std::uint64_t missed = missed_.add(thread.time_on_cpu); missed != 0) {
     builder_.lose(loss::kThreadNotSampled, missed);
-    builder_.warn("Some threads ended before their first sample, so their stacks are missing. A higher rate sees shorter threads.");
+    builder_.warn(
+        "Some threads ended before their first sample, so their stacks are missing. A higher rate "
+        "sees shorter threads.");
   }
 }
 
@@ -124,7 +130,8 @@ void ThreadTracker::switch_to(const Record& record, const SwitchRecord& change) 
   ThreadState& thread = thread_of(record);
   if (thread.exited) return;
   // If its first news is that it got a CPU, it was waiting for one.
-  if (thread.state == To::runnable && change.to == To::running && !change.is_polled) thread.state = To::preempted;
+  if (thread.state == To::runnable && change.to == To::running && !change.is_polled)
+    thread.state = To::preempted;
   settle(record.tid, thread, record.time);
   thread.is_polled = change.is_polled;
   if (change.cpu) thread.cpus |= std::uint64_t{1} << (*change.cpu % 64);
@@ -148,16 +155,20 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
 }
 
 void ThreadTracker::add_wait(ThreadIndex index, ThreadState& thread, TimeRange time) {
-  Wait wait{.time = time, .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted, .count = std::exchange(thread.waits_begun, 0)};
+  Wait wait{.time = time,
+            .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted,
+            .count = std::exchange(thread.waits_begun, 0)};
   if (thread.explanation) {
     restore_explanations();
     wait.stack = thread.explanation->stack;
     wait.labels = thread.explanation->labels;
     const std::optional<KernelThreadId>& ender = thread.explanation->ender;
-    if (const auto other = ender ? threads_.find(ender->tid) : threads_.end(); other != threads_.end()) {
+    if (const auto other = ender ? threads_.find(ender->tid) : threads_.end();
+        other != threads_.end()) {
       wait.ended_by = index_in_builder(other->first, other->second);
     }
-  } else if (wait.kind == WaitKind::blocked && timing_.with_wait_stacks && (wait.count > 1 || time.end - thread.state_began < kTimeToExplain)) {
+  } else if (wait.kind == WaitKind::blocked && timing_.with_wait_stacks &&
+             (wait.count > 1 || time.end - thread.state_began < kTimeToExplain)) {
     wait.stack = builder_.stack(StackId::idle, builder_.function(kShortWaitsFunction));
   }
   builder_.add_wait(index, wait);
@@ -166,14 +177,19 @@ void ThreadTracker::add_wait(ThreadIndex index, ThreadState& thread, TimeRange t
 void ThreadTracker::add_kernel_time(ThreadIndex index, ThreadState& thread, TimeRange running) {
   // A thread has a clock on each CPU, and each may hold up to a period that is still to be sampled.
   const Duration period = timing_.user_only_period;
-  const Duration unsampled = thread.time_on_cpu - thread.time_sampled - period * std::max(std::popcount(thread.cpus), 1);
+  const Duration unsampled =
+      thread.time_on_cpu - thread.time_sampled - period * std::max(std::popcount(thread.cpus), 1);
   if (unsampled < period) return;
   thread.time_sampled += unsampled;
-  builder_.add_sample(index, {.time = std::max(running.start, running.end - unsampled - period), .stack = builder_.stack(StackId::idle, builder_.function(kKernelTimeFunction)), .duration = unsampled, .weight = 0});
+  builder_.add_sample(
+      index, {.time = std::max(running.start, running.end - unsampled - period),
+              .stack = builder_.stack(StackId::idle, builder_.function(kKernelTimeFunction)),
+              .duration = unsampled,
+              .weight = 0});
 }
 
 void ThreadTracker::forget_unsampled_time() {
-  for (auto& [tid, thread] : threads_)  thread.time_sampled = thread.time_on_cpu;
+  for (auto& [tid, thread] : threads_) thread.time_sampled = thread.time_on_cpu;
 }
 
 void ThreadTracker::explain_wait(const Record& record, StackId stack, const WaitFacts& facts) {
@@ -185,9 +201,16 @@ void ThreadTracker::explain_wait(const Record& record, StackId stack, const Wait
   // A lock has changed hands, so the time until now goes to the earlier holder.
   if (thread.explanation) settle(record.tid, thread, record.time);
 
-  const WaitCause cause = facts.is_certain ? facts.cause : cause_in_frames(builder_.draft(), stack).value_or(facts.cause);
+  const WaitCause cause = facts.is_certain
+                              ? facts.cause
+                              : cause_in_frames(builder_.draft(), stack).value_or(facts.cause);
   const bool agrees = cause == facts.cause;
-  thread.explanation = {.stack = stack, .labels = wait_labels(builder_, cause, agrees || cause == WaitCause::lock ? facts.object : ""), .cause = cause, .ender = agrees ? facts.ender : std::nullopt};
+  thread.explanation = {
+      .stack = stack,
+      .labels =
+          wait_labels(builder_, cause, agrees || cause == WaitCause::lock ? facts.object : ""),
+      .cause = cause,
+      .ender = agrees ? facts.ender : std::nullopt};
 }
 
 void ThreadTracker::copy_explanations(StackCopier& copier) {
@@ -214,7 +237,8 @@ void ThreadTracker::restore_explanations() {
 void ThreadTracker::close_batch(Timestamp now) {
   for (auto& [tid, thread] : threads_) {
     // A wait that has just begun is left for the next batch, which may bring its stack.
-    const bool is_young = thread.state == To::blocked && !thread.explanation && now - thread.state_began < kTimeToExplain;
+    const bool is_young = thread.state == To::blocked && !thread.explanation &&
+                          now - thread.state_began < kTimeToExplain;
     if (!thread.is_polled && !(is_young && timing_.with_wait_stacks)) settle(tid, thread, now);
   }
   for (auto& [tid, thread] : threads_) {

@@ -4,9 +4,9 @@
 
 #include "profile/model/builder.h"
 
-#include "profile/native/records/records.h"
 #include "profile/model/copy.h"
 #include "profile/native/missed_threads.h"
+#include "profile/native/records/records.h"
 
 namespace stackwire::native {
 
@@ -58,7 +58,6 @@ class ThreadTracker {
     LabelSetId labels = LabelSetId::none;
     WaitCause cause = WaitCause::other;
     std::optional<KernelThreadId> ender;
-    
   };
 
   struct ThreadState {
@@ -90,9 +89,9 @@ class ThreadTracker {
   void add_wait(ThreadIndex index, ThreadState& thread, TimeRange time);
   void add_kernel_time(ThreadIndex index, ThreadState& thread, TimeRange running);
   void copy_explanations(StackCopier& copier);
- /// A new thread's clock starts at zero, so one that uses less than an interval has no sample.
- void count_if_missed(const ThreadState& thread);
- void carry_explanations();
+  /// A new thread's clock starts at zero, so one that uses less than an interval has no sample.
+  void count_if_missed(const ThreadState& thread);
+  void carry_explanations();
   void restore_explanations();
 
   Timing timing_;
@@ -100,7 +99,7 @@ class ThreadTracker {
   std::map<std::int32_t, ProcessState> processes_;
   std::map<std::int32_t, ThreadState> threads_;
   MissedThreads missed_;
- /// Keeps the stacks of open waits while the builder is emptied.
+  /// Keeps the stacks of open waits while the builder is emptied.
   std::optional<ProfileBuilder> carried_;
 };
 

@@ -7,10 +7,10 @@
 #include <tuple>
 
 #include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/query/merged_tree.h"
 #include "profile/query/names.h"
 #include "profile/query/spelling.h"
-#include "profile/base/scanning.h"
 
 namespace stackwire {
 namespace {
@@ -31,7 +31,8 @@ class CallQuery {
       pending.pop_back();
       rows.push_back({merged[id].row, depth, merged[id].self[0], merged[id].total[0]});
       const std::size_t first = pending.size();
-      for (auto callee = merged[id].first_callee; callee != 0; callee = merged[callee].next_sibling) {
+      for (auto callee = merged[id].first_callee; callee != 0;
+           callee = merged[callee].next_sibling) {
         if (merged[callee].total[0] != 0) pending.emplace_back(callee, depth + 1);
       }
       std::ranges::sort(std::span(pending).subspan(first), std::greater(), [&](const auto& entry) {
@@ -65,9 +66,11 @@ class CallQuery {
       if (!meant[row_of(stack)]) continue;
       const Location& location = profile_.location_of(StackId(stack));
       key_of_stack[stack] =
-          keys.try_emplace({profile_[location.function].url, location.line}, keys.size()).first->second;
+          keys.try_emplace({profile_[location.function].url, location.line}, keys.size())
+              .first->second;
     }
-    const std::vector<SelfAndTotal> costs = costs_by_key(profile_, self_, key_of_stack, keys.size());
+    const std::vector<SelfAndTotal> costs =
+        costs_by_key(profile_, self_, key_of_stack, keys.size());
     CallAnswers::Lines answer{subject(meant)};
     for (const auto& [place, key] : keys) {
       if (costs[key].total.is_zero()) continue;
@@ -84,7 +87,8 @@ class CallQuery {
   }
 
   /// Lower comes first. Rows that tie are ordered by what they are, and not by chance.
-  [[nodiscard]] std::tuple<std::int64_t, std::string_view, std::string_view, std::int32_t, std::uint32_t>
+  [[nodiscard]] std::tuple<std::int64_t, std::string_view, std::string_view, std::int32_t,
+                           std::uint32_t>
   rank(std::uint32_t row, std::int64_t total) const {
     const Function& function = table_.rows[row];
     return {-total, function.name, function.url, function.line, row};
@@ -101,16 +105,19 @@ class CallQuery {
     const auto is_exact = [&](const Function& function) {
       if (!name.starts_with(shown_name(function))) return false;
       const std::string_view rest = std::string_view(name).substr(shown_name(function).size());
-      return rest.empty() || (rest.starts_with(' ') && without_blanks(rest) == place_text(function));
+      return rest.empty() ||
+             (rest.starts_with(' ') && without_blanks(rest) == place_text(function));
     };
     for (const bool exactly : {true, false}) {
       std::vector<bool> meant(costs.size());
       for (const std::uint32_t row : sampled) {
-        meant[row] = exactly ? is_exact(table_.rows[row]) : is_short_for(name, table_.rows[row].name);
+        meant[row] =
+            exactly ? is_exact(table_.rows[row]) : is_short_for(name, table_.rows[row].name);
       }
       if (std::find(meant.begin(), meant.end(), true) != meant.end()) return meant;
     }
-    std::ranges::sort(sampled, {}, [&](std::uint32_t row) { return rank(row, costs[row].total.amount); });
+    std::ranges::sort(sampled, {},
+                      [&](std::uint32_t row) { return rank(row, costs[row].total.amount); });
     refuse(name, sampled);
   }
 
@@ -135,8 +142,10 @@ class CallQuery {
     return found;
   }
 
-  [[nodiscard]] std::vector<CallAnswers::Neighbour> neighbours_by(std::span<const std::uint32_t> row_of_stack) const {
-    const std::vector<SelfAndTotal> costs = costs_by_key(profile_, self_, row_of_stack, table_.rows.size());
+  [[nodiscard]] std::vector<CallAnswers::Neighbour> neighbours_by(
+      std::span<const std::uint32_t> row_of_stack) const {
+    const std::vector<SelfAndTotal> costs =
+        costs_by_key(profile_, self_, row_of_stack, table_.rows.size());
     std::vector<CallAnswers::Neighbour> rows;
     for (std::uint32_t row = 0; row < costs.size(); ++row) {
       if (!costs[row].total.is_zero()) rows.push_back({row, costs[row].total.amount});
@@ -152,7 +161,8 @@ class CallQuery {
 
 }  // namespace
 
-CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self, const CallQuestions& questions) {
+CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self,
+                         const CallQuestions& questions) {
   if (!questions.any()) return {};
   CallQuery query(profile, self);
   CallAnswers answers;

@@ -60,7 +60,8 @@ struct CallAnswers {
 
 /// `self` is the result of `stack_costs`. Throws an `Error` that lists the nearest names if no
 /// sampled function has a name that is asked about.
-CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self, const CallQuestions& questions);
+CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self,
+                         const CallQuestions& questions);
 
 /// The keys `tree`, `callers`, `callees` and `lines` of a report, each with a comma after it.
 std::string calls_json(const CallAnswers& answers, std::size_t top);

@@ -28,11 +28,12 @@ std::string tree_json(const CallAnswers& answers) {
   return json;
 }
 
-std::string neighbours_json(const CallAnswers& answers, std::span<const CallAnswers::Neighbour> rows,
-                            std::size_t top) {
+std::string neighbours_json(const CallAnswers& answers,
+                            std::span<const CallAnswers::Neighbour> rows, std::size_t top) {
   JsonList list;
   for (const auto& [function, total] : rows.first(std::min(top, rows.size()))) {
-    list.add(fmt::format("\n  {{{},\"total\":{}}}", function_json_fields(answers.functions[function]), total));
+    list.add(fmt::format("\n  {{{},\"total\":{}}}",
+                         function_json_fields(answers.functions[function]), total));
   }
   return list.text();
 }
@@ -50,8 +51,8 @@ std::string calls_json(const CallAnswers& answers, std::size_t top) {
   if (answers.lines) {
     JsonList list;
     for (const auto& [url, line, cost] : answers.lines->rows) {
-      list.add(fmt::format("\n  {{\"url\":{},\"line\":{},\"self\":{},\"total\":{}}}", json_string(url), line,
-                           cost.self.amount, cost.total.amount));
+      list.add(fmt::format("\n  {{\"url\":{},\"line\":{},\"self\":{},\"total\":{}}}",
+                           json_string(url), line, cost.self.amount, cost.total.amount));
     }
     json += fmt::format("\n \"lines\":[{}],", list.text());
   }

@@ -47,9 +47,12 @@ std::vector<double> moved_by_row(const MergedTree& tree, std::size_t rows) {
 /// two standard errors. A cost that was not sampled, as that of a span, is exact.
 bool is_within_sampling_error(const Cost& before, const Cost& after) {
   const auto variance = [](const Cost& cost) {
-    return cost.samples == 0 ? 0 : std::pow(static_cast<double>(cost.amount), 2) / static_cast<double>(cost.samples);
+    return cost.samples == 0
+               ? 0
+               : std::pow(static_cast<double>(cost.amount), 2) / static_cast<double>(cost.samples);
   };
-  return std::abs(static_cast<double>(after.amount - before.amount)) <= 2 * std::sqrt(variance(before) + variance(after));
+  return std::abs(static_cast<double>(after.amount - before.amount)) <=
+         2 * std::sqrt(variance(before) + variance(after));
 }
 
 /// The costs of the matched functions in each run of both sides.
@@ -62,7 +65,8 @@ class RunCosts {
       for (std::size_t run = 0; run < runs.size(); ++run) {
         const Profile& profile = runs[run].profile();
         std::vector<Cost> self = stack_costs(runs[run]);
-        costs_[side].push_back(row_costs(profile, self, functions_.row_of[side][run], functions_.rows.size()));
+        costs_[side].push_back(
+            row_costs(profile, self, functions_.row_of[side][run], functions_.rows.size()));
         double& total = totals_[side].emplace_back();
         for (Cost& cost : self) {
           total += static_cast<double>(cost.amount);
@@ -81,17 +85,22 @@ class RunCosts {
     std::vector<Diff::Row> rows;
     for (std::size_t i = 0; i < functions_.rows.size(); ++i) {
       const auto has_cost = [i](const auto& run) { return !run[i].total.is_zero(); };
-      if (std::ranges::none_of(costs_[kBefore], has_cost) && std::ranges::none_of(costs_[kAfter], has_cost)) continue;
-      Diff::Row& row = rows.emplace_back(Diff::Row{functions_.rows[i], means(i, &SelfAndTotal::self), means(i, &SelfAndTotal::total)});
+      if (std::ranges::none_of(costs_[kBefore], has_cost) &&
+          std::ranges::none_of(costs_[kAfter], has_cost))
+        continue;
+      Diff::Row& row = rows.emplace_back(Diff::Row{
+          functions_.rows[i], means(i, &SelfAndTotal::self), means(i, &SelfAndTotal::total)});
       const std::int64_t growth = row.self.growth();
-      row.moved = std::clamp<std::int64_t>(std::llround(moved[i]), std::min<std::int64_t>(growth, 0), std::max<std::int64_t>(growth, 0));
+      row.moved =
+          std::clamp<std::int64_t>(std::llround(moved[i]), std::min<std::int64_t>(growth, 0),
+                                   std::max<std::int64_t>(growth, 0));
       row.within_noise = is_noise(i);
     }
     return rows;
   }
 
  private:
-  [[nodiscard]] Diff::Change means(std::size_t row, Cost SelfAndTotal::*cost) const {
+  [[nodiscard]] Diff::Change means(std::size_t row, Cost SelfAndTotal::* cost) const {
     const auto mean = [&](const auto& runs) {
       std::int64_t sum = 0;
       for (const auto& run : runs) sum += (run[row].*cost).amount / std::ssize(runs);
@@ -106,7 +115,8 @@ class RunCosts {
     }
     std::array<std::vector<double>, 2> amounts;
     for (const std::size_t side : {kBefore, kAfter}) {
-      for (const auto& run : costs_[side]) amounts[side].push_back(static_cast<double>(run[row].self.amount));
+      for (const auto& run : costs_[side])
+        amounts[side].push_back(static_cast<double>(run[row].self.amount));
     }
     return !means_differ(amounts[kBefore], amounts[kAfter]);
   }
@@ -118,17 +128,20 @@ class RunCosts {
   MergedTree tree_;
 };
 
-Diff diff_of(const RunCosts& costs, std::span<const Selection> before, std::span<const Selection> after) {
+Diff diff_of(const RunCosts& costs, std::span<const Selection> before,
+             std::span<const Selection> after) {
   Diff diff{.metric = after.front().metric(), .functions = costs.rows()};
   for (const Diff::Row& row : diff.functions) {
     diff.total.before += row.self.before;
     diff.total.after += row.self.after;
   }
   if (const std::string& earlier = before.front().metric().name; earlier != diff.metric.name) {
-    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.", earlier, diff.metric.name));
+    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.",
+                                        earlier, diff.metric.name));
   }
   std::ranges::stable_sort(diff.functions, {}, [](const Diff::Row& row) {
-    return std::tuple(-std::abs(row.self.growth()), -row.self.growth(), -std::abs(row.total.growth()), -row.self.after,
+    return std::tuple(-std::abs(row.self.growth()), -row.self.growth(),
+                      -std::abs(row.total.growth()), -row.self.after,
                       std::tie(row.function.name, row.function.url, row.function.line));
   });
   return diff;
@@ -145,7 +158,8 @@ Diff make_diff(const Selection& before, const Selection& after) {
   return diff_of(RunCosts({&before, 1}, {&after, 1}), {&before, 1}, {&after, 1});
 }
 
-Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after, double limit) {
+Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after,
+                  double limit) {
   const RunCosts costs(before, after);
   Diff diff = diff_of(costs, before, after);
   diff.runs_before = before.size();
@@ -154,7 +168,8 @@ Diff compare_runs(std::span<const Selection> before, std::span<const Selection> 
   const Verdict verdict = diff.judgement->verdict;
   std::ranges::stable_sort(diff.functions, std::greater(), [verdict](const Diff::Row& row) {
     const std::int64_t growth = row.own_growth();
-    const bool explains = verdict == Verdict::slower ? growth > 0 : verdict == Verdict::faster && growth < 0;
+    const bool explains =
+        verdict == Verdict::slower ? growth > 0 : verdict == Verdict::faster && growth < 0;
     return std::pair(explains, std::abs(growth));
   });
   return diff;
@@ -164,9 +179,11 @@ std::optional<std::string> find_regression(const Diff& diff, double limit) {
   const std::string noun = diff.metric.is_time() ? "time" : "amount";
   const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
   if (diff.judgement) {
-    if (diff.judgement->verdict != Verdict::slower || diff.judgement->change <= limit) return std::nullopt;
+    if (diff.judgement->verdict != Verdict::slower || diff.judgement->change <= limit)
+      return std::nullopt;
     return fmt::format("{} grew by {:.1f}%, and the limit is {:g}%. The most grew in {}", whole,
-                       100 * diff.judgement->change, 100 * limit, function_text(diff.functions.front().function));
+                       100 * diff.judgement->change, 100 * limit,
+                       function_text(diff.functions.front().function));
   }
   const auto grew = [&](std::string_view what, const Diff::Change& change) {
     return fmt::format("{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%", what,

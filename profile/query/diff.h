@@ -48,7 +48,8 @@ struct Diff {
 Diff make_diff(const Selection& before, const Selection& after);
 
 /// The same for several runs a side, each of which must have some cost. `limit` is as for `judge`.
-Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after, double limit);
+Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after,
+                  double limit);
 
 /// Says what grew by more than `limit`, as a share of the total before, if anything did. Of two
 /// profiles, that is the self cost of one function, or else the total. Of runs, it is only a total

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "profile/base/json_text.h"
-#include "profile/query/diff.h"
-#include "profile/query/spelling.h"
 #include "profile/base/text.h"
+#include "profile/query/diff.h"
 #include "profile/query/names.h"
+#include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {
@@ -37,16 +37,20 @@ std::string judgement_json(const Diff& diff) {
   if (!diff.judgement) return "";
   const auto& [verdict, change, interval, runs_needed] = *diff.judgement;
   return fmt::format(R"("verdict":"{}","change":{},"interval":{},"confidence":{},"test":"welch",)"
-                     R"("runs_before":{},"runs_after":{},"runs_needed":{},)" "\n ",
+                     R"("runs_before":{},"runs_after":{},"runs_needed":{},)"
+                     "\n ",
                      to_string(verdict), change,
-                     interval ? fmt::format("[{},{}]", interval->first, interval->second) : "null", kConfidence,
-                     diff.runs_before, diff.runs_after, runs_needed == 0 ? "null" : std::to_string(runs_needed));
+                     interval ? fmt::format("[{},{}]", interval->first, interval->second) : "null",
+                     kConfidence, diff.runs_before, diff.runs_after,
+                     runs_needed == 0 ? "null" : std::to_string(runs_needed));
 }
 
 std::string totals_sentence(const Diff& diff) {
   std::string text = fmt::format("{}: {} before, {} after", total_word(diff.metric),
-                                 amount_text(diff.total.before, diff.metric.unit), amount_text(diff.total.after, diff.metric.unit));
-  if (diff.judgement) return text + fmt::format(" (means of {} and {} runs)", diff.runs_before, diff.runs_after);
+                                 amount_text(diff.total.before, diff.metric.unit),
+                                 amount_text(diff.total.after, diff.metric.unit));
+  if (diff.judgement)
+    return text + fmt::format(" (means of {} and {} runs)", diff.runs_before, diff.runs_after);
   return diff.total.growth() == 0 ? text : text + fmt::format(" ({})", relative_text(diff.total));
 }
 
@@ -54,12 +58,15 @@ std::string totals_sentence(const Diff& diff) {
 std::string verdict_details(const Judgement& judgement) {
   std::string text = fmt::format("{:+.1f}%", 100 * judgement.change);
   if (judgement.interval) {
-    text += fmt::format(" ({:+.1f}% to {:+.1f}% at {:g}% confidence, Welch's t-test)", 100 * judgement.interval->first,
-                        100 * judgement.interval->second, 100 * kConfidence);
+    text += fmt::format(" ({:+.1f}% to {:+.1f}% at {:g}% confidence, Welch's t-test)",
+                        100 * judgement.interval->first, 100 * judgement.interval->second,
+                        100 * kConfidence);
   }
   if (judgement.verdict != Verdict::unsure) return text;
-  return text + fmt::format(".\n{}. About {} runs a side would do.",
-                            judgement.interval ? "The runs vary too much" : "There are too few runs", judgement.runs_needed);
+  return text +
+         fmt::format(".\n{}. About {} runs a side would do.",
+                     judgement.interval ? "The runs vary too much" : "There are too few runs",
+                     judgement.runs_needed);
 }
 
 bool mostly_moved(const Diff::Row& row) { return std::abs(row.moved) > std::abs(row.own_growth()); }
@@ -70,18 +77,23 @@ std::string remark_on(const Diff::Row& row) {
 }
 
 /// The first `top` of the rows that changed, and a line about the marks and the rest.
-std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const Diff& diff, std::size_t top) {
+std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const Diff& diff,
+                                                                   std::size_t top) {
   std::vector<const Diff::Row*> rows;
   for (const Diff::Row& row : diff.functions) {
     if (row.self.growth() != 0 || row.total.growth() != 0) rows.push_back(&row);
   }
   if (rows.empty()) return {rows, "No function changed.\n"};
-  std::string notes = top < rows.size() ? fmt::format("{} more functions are left out.\n", rows.size() - top) : "";
+  std::string notes =
+      top < rows.size() ? fmt::format("{} more functions are left out.\n", rows.size() - top) : "";
   rows.resize(std::min(top, rows.size()));
   const auto has = [&](std::string_view remark) {
-    return std::ranges::any_of(rows, [&](const Diff::Row* row) { return remark_on(*row) == remark; });
+    return std::ranges::any_of(rows,
+                               [&](const Diff::Row* row) { return remark_on(*row) == remark; });
   };
-  if (has("~")) notes += diff.judgement ? "~ is within the spread of the runs.\n" : "~ is within sampling error.\n";
+  if (has("~"))
+    notes +=
+        diff.judgement ? "~ is within the spread of the runs.\n" : "~ is within sampling error.\n";
   if (has("moved")) notes += "moved only went to or from an inlined, split or renamed function.\n";
   return {rows, notes};
 }
@@ -103,8 +115,9 @@ std::string diff_json(const Diff& diff, std::size_t top) {
   JsonList functions;
   for (std::size_t i = 0; i < std::min(top, diff.functions.size()); ++i) {
     const auto& [function, self, total, moved, within_noise] = diff.functions[i];
-    functions.add(fmt::format("\n  {{{},{},{},\"moved\":{},\"within_noise\":{}}}", function_json_fields(function),
-                              change_json("self", self, unit), change_json("total", total, unit), moved, within_noise));
+    functions.add(fmt::format("\n  {{{},{},{},\"moved\":{},\"within_noise\":{}}}",
+                              function_json_fields(function), change_json("self", self, unit),
+                              change_json("total", total, unit), moved, within_noise));
   }
   JsonList warnings;
   for (const std::string& warning : diff.warnings) warnings.add(json_string(warning));
@@ -118,16 +131,22 @@ std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style
   std::string text = totals_sentence(diff) + '\n';
   if (const auto& judgement = diff.judgement) {
     constexpr std::array kInks = {Ink::red, Ink::green, Ink::bold, Ink::bold};
-    text += fmt::format("{}: {}\n", inked(std::string(to_string(judgement->verdict)), kInks.at(index_of(judgement->verdict)), style),
+    text += fmt::format("{}: {}\n",
+                        inked(std::string(to_string(judgement->verdict)),
+                              kInks.at(index_of(judgement->verdict)), style),
                         verdict_details(*judgement));
   }
   const auto [rows, notes] = rows_to_show(diff, top);
   TextTable table({"self change", "", "", "self after", "total change", "total after", "function"});
   for (const Diff::Row* row : rows) {
     const std::string remark = remark_on(*row);
-    const Ink ink = !remark.empty() || row->self.growth() == 0 ? Ink::plain : row->self.growth() > 0 ? Ink::red : Ink::green;
-    table.add({growth_text(row->self, unit), relative_text(row->self), remark, amount_text(row->self.after, unit),
-               growth_text(row->total, unit), amount_text(row->total.after, unit)}, caption_of(row->function), ink);
+    const Ink ink = !remark.empty() || row->self.growth() == 0 ? Ink::plain
+                    : row->self.growth() > 0                   ? Ink::red
+                                                               : Ink::green;
+    table.add({growth_text(row->self, unit), relative_text(row->self), remark,
+               amount_text(row->self.after, unit), growth_text(row->total, unit),
+               amount_text(row->total.after, unit)},
+              caption_of(row->function), ink);
   }
   return text + table.text(style) + notes;
 }
@@ -136,20 +155,26 @@ std::string diff_markdown(const Diff& diff, std::size_t top) {
   const Unit unit = diff.metric.unit;
   std::string text;
   if (diff.judgement) {
-    text = fmt::format("**{}**: {}\n\n", to_string(diff.judgement->verdict), verdict_details(*diff.judgement));
+    text = fmt::format("**{}**: {}\n\n", to_string(diff.judgement->verdict),
+                       verdict_details(*diff.judgement));
   }
   // The sentence has the metric's name, which is text from a profile.
   const std::string word = total_word(diff.metric);
-  text += (diff.metric.name == kCpuMetric ? word : code_span(diff.metric.name)) + totals_sentence(diff).substr(word.size()) + "\n\n";
+  text += (diff.metric.name == kCpuMetric ? word : code_span(diff.metric.name)) +
+          totals_sentence(diff).substr(word.size()) + "\n\n";
   const auto [rows, notes] = rows_to_show(diff, top);
-  if (!rows.empty()) text += "| Function | Place | Self before | Self after | Change | |\n|---|---|--:|--:|--:|---|\n";
+  if (!rows.empty())
+    text +=
+        "| Function | Place | Self before | Self after | Change | |\n|---|---|--:|--:|--:|---|\n";
   for (const Diff::Row* row : rows) {
-    text += fmt::format("| {} | {} | {} | {} | {} | {} {} |\n", code_span(shown_name(row->function)), code_span(place_text(row->function)),
-                        amount_text(row->self.before, unit), amount_text(row->self.after, unit), growth_text(row->self, unit),
-                        relative_text(row->self), remark_on(*row));
+    text += fmt::format("| {} | {} | {} | {} | {} | {} {} |\n",
+                        code_span(shown_name(row->function)), code_span(place_text(row->function)),
+                        amount_text(row->self.before, unit), amount_text(row->self.after, unit),
+                        growth_text(row->self, unit), relative_text(row->self), remark_on(*row));
   }
   if (!notes.empty()) text += '\n' + notes;
-  for (const std::string& warning : diff.warnings) text += fmt::format("\nWarning: {}\n", code_span(warning, SIZE_MAX));
+  for (const std::string& warning : diff.warnings)
+    text += fmt::format("\nWarning: {}\n", code_span(warning, SIZE_MAX));
   return text;
 }
 

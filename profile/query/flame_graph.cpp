@@ -14,7 +14,6 @@ using NodeId = std::uint32_t;
 
 constexpr int kPixelsOfAWideScreen = 2000;
 
-
 std::int64_t width_of(const Amounts& amounts) { return amounts[0] + amounts[1]; }
 
 /// A bar cannot be drawn with the negative width that a difference of profiles may give it.
@@ -51,8 +50,9 @@ class SearchedTree {
 
   [[nodiscard]] FlameGraph::Bar bar(NodeId id, std::size_t caller) const {
     const MergedTree::Node& node = tree_[id];
-    return {id, caller, id == 0 ? kRootFunction.as<std::string>() : rows_[node.row], node.self,
-            node.total, {}, matches(id)};
+    return {id,         caller,     id == 0 ? kRootFunction.as<std::string>() : rows_[node.row],
+            node.self,  node.total, {},
+            matches(id)};
   }
   [[nodiscard]] bool holds_match(NodeId id) const { return holds_match_[id]; }
   const MergedTree::Node& operator[](NodeId id) const { return tree_[id]; }
@@ -132,7 +132,8 @@ std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Sel
   if (options.focus >= merged.size()) return std::nullopt;
   merged.sum_up();
   const SearchedTree tree(merged, rows, options.search);
-  FlameGraph graph{.metric = selection.metric(), .total = merged[0].total, .matched = tree.matched()};
+  FlameGraph graph{
+      .metric = selection.metric(), .total = merged[0].total, .matched = tree.matched()};
   add_path(graph, tree, options);
   add_widest_callees(graph, tree, options);
   return graph;

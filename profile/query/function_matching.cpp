@@ -39,11 +39,13 @@ std::optional<std::string_view> end_of_path(std::string_view path, std::size_t p
 }
 
 /// Gives the files of both sides numbers, and the same number to those that are one file.
-BySide<std::map<std::string_view, std::uint32_t>> pair_files(const BySide<std::vector<FunctionView>>& functions) {
+BySide<std::map<std::string_view, std::uint32_t>> pair_files(
+    const BySide<std::vector<FunctionView>>& functions) {
   constexpr std::size_t kMostPartsCompared = 16;
   BySide<std::map<std::string_view, std::uint32_t>> numbers;
   for (const std::size_t side : {kBefore, kAfter}) {
-    for (const FunctionView& function : functions[side]) numbers[side].emplace(path_of(function), kNoKey);
+    for (const FunctionView& function : functions[side])
+      numbers[side].emplace(path_of(function), kNoKey);
   }
   std::uint32_t count = 0;
   for (std::size_t parts = kMostPartsCompared + 1; parts > 0; --parts) {
@@ -73,7 +75,7 @@ class FunctionMatcher {
     std::vector<std::uint32_t> places;
     for (const Function& function : profile.functions) {
       const FunctionView key = identity_of(function);
-      
+
       const auto [entry, added] = known_[side].try_emplace(key, functions_[side].size());
       if (added) functions_[side].push_back(key);
       places.push_back(entry->second);
@@ -142,7 +144,8 @@ class FunctionMatcher {
       }
     }
     const bool have_a_name = !matched_name(functions_[kAfter][namesakes[kAfter][0]]).empty();
-    for (const auto& [before, after] : pair_namesakes(positions[kBefore], positions[kAfter], shifts_[file], have_a_name)) {
+    for (const auto& [before, after] :
+         pair_namesakes(positions[kBefore], positions[kAfter], shifts_[file], have_a_name)) {
       join({{{namesakes[kBefore][before]}, {namesakes[kAfter][after]}}});
     }
   }
@@ -151,7 +154,8 @@ class FunctionMatcher {
   void match_by_name_alone(Places places) {
     bool lacks_file = false;
     for (const std::size_t side : {kBefore, kAfter}) {
-      std::erase_if(places[side], [&](std::uint32_t place) { return groups_[side][place] != kNoKey; });
+      std::erase_if(places[side],
+                    [&](std::uint32_t place) { return groups_[side][place] != kNoKey; });
       if (places[side].empty()) return;
       lacks_file |= places[side].size() == 1 && path_of(functions_[side][places[side][0]]).empty();
     }
@@ -193,15 +197,17 @@ class FunctionMatcher {
 
 }  // namespace
 
-MatchedFunctions match_functions(std::span<const Selection> before, std::span<const Selection> after) {
+MatchedFunctions match_functions(std::span<const Selection> before,
+                                 std::span<const Selection> after) {
   const Metric& first = before.front().metric();
   MatchedFunctions matched;
   FunctionMatcher matcher;
   for (const std::size_t side : {kBefore, kAfter}) {
     for (const Selection& run : side == kBefore ? before : after) {
       if (run.metric().unit != first.unit) {
-        throw Error(fmt::format("cannot compare {} in {} with {} in {}", first.name, to_string(first.unit),
-                                run.metric().name, to_string(run.metric().unit)));
+        throw Error(fmt::format("cannot compare {} in {} with {} in {}", first.name,
+                                to_string(first.unit), run.metric().name,
+                                to_string(run.metric().unit)));
       }
       matched.row_of[side].push_back(matcher.add_run(side, run.profile()));
     }

@@ -23,6 +23,7 @@ struct MatchedFunctions {
 /// no files by which to tell them apart.
 ///
 /// Each side needs a run. Throws `Error`, naming both units, if two metrics cannot be compared.
-MatchedFunctions match_functions(std::span<const Selection> before, std::span<const Selection> after);
+MatchedFunctions match_functions(std::span<const Selection> before,
+                                 std::span<const Selection> after);
 
 }  // namespace stackwire

@@ -4,8 +4,8 @@
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
-#include "profile/query/report.h"
 #include "profile/model/waits.h"
+#include "profile/query/report.h"
 
 namespace stackwire {
 namespace {
@@ -62,7 +62,8 @@ Groups process_groups(const Selection& selection) {
   Groups groups;
   for (const auto& [process, cost] : costs) {
     const Process& known = selection.profile()[process];
- groups.push_back({known.subject.empty() ? known.title() : known.title() + ' ' + known.subject, cost, cost});
+    groups.push_back(
+        {known.subject.empty() ? known.title() : known.title() + ' ' + known.subject, cost, cost});
   }
   return groups;
 }
@@ -98,7 +99,7 @@ constexpr std::array kGroupings = {
     Grouping{"library", [](const Selection& all) { return function_groups(all, library_of); }},
     Grouping{"file", [](const Selection& all) { return function_groups(all, source_file_of); }},
     Grouping{"cause", [](const Selection& all) { return label_groups(all, kCauseKey); }},
-Grouping{"vm-tag", [](const Selection& all) { return label_groups(all, kVmTagKey); }},
+    Grouping{"vm-tag", [](const Selection& all) { return label_groups(all, kVmTagKey); }},
     Grouping{"user-tag", [](const Selection& all) { return label_groups(all, kUserTagKey); }},
 };
 
@@ -120,7 +121,8 @@ bool is_grouping(std::string_view name) {
          (name.starts_with(kByLabel) && name != kByLabel);
 }
 
-Report make_grouped_report(const Selection& selection, std::string_view grouping, const CallQuestions& questions) {
+Report make_grouped_report(const Selection& selection, std::string_view grouping,
+                           const CallQuestions& questions) {
   if (!is_grouping(grouping)) {
     throw Error(fmt::format("cannot group by '{}'; choose {}", grouping, grouping_names()));
   }

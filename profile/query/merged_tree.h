@@ -27,8 +27,8 @@ class MergedTree {
   };
 
   /// Adds the result of `stack_costs` to one side. `row_of` gives each function's row.
-  void add(const Profile& profile, std::span<const Cost> self, std::span<const std::uint32_t> row_of,
-           std::size_t side);
+  void add(const Profile& profile, std::span<const Cost> self,
+           std::span<const std::uint32_t> row_of, std::size_t side);
   void sum_up();
 
   [[nodiscard]] std::uint32_t size() const { return nodes_.size(); }

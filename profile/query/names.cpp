@@ -23,7 +23,8 @@ bool is_operator_sign(std::string_view name, std::size_t at) {
 
 /// Replaces the template arguments that are nested more than `kept_depth` deep with `filler`.
 /// Brackets that follow no name stay, as in Python's `<module>` and Rust's `<Vec as Drop>::drop`.
-std::string without_templates(std::string_view name, std::size_t kept_depth, std::string_view filler) {
+std::string without_templates(std::string_view name, std::size_t kept_depth,
+                              std::string_view filler) {
   std::string text;
   std::size_t depth = 0;
   for (std::size_t at = 0; at < name.size(); ++at) {
@@ -47,7 +48,8 @@ std::string_view last_scope_of(std::string_view name) {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char byte) { return std::tolower(byte); });
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char byte) { return std::tolower(byte); });
   return lower;
 }
 
@@ -60,8 +62,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (std::size_t i = 1; i <= a.size(); ++i) {
     current[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      current[j] = std::min({previous[j] + 1, current[j - 1] + 1,
-                             previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      current[j] = std::min(
+          {previous[j] + 1, current[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
       if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
         current[j] = std::min(current[j], older[j - 2] + 1);
       }
@@ -74,7 +76,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::size_t columns_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+std::size_t columns_of(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
 
 std::string shortened_name(std::string_view name, std::size_t columns) {
   constexpr std::size_t kDeepestKept = 3;
@@ -103,16 +107,18 @@ bool is_short_for(std::string_view typed, std::string_view name) {
          ends_with_scope(without_templates(name, 0, "<…>"));
 }
 
-std::vector<std::string> nearest_names(std::string_view typed, std::span<const std::string> candidates,
-                                       std::size_t count, bool only_close) {
+std::vector<std::string> nearest_names(std::string_view typed,
+                                       std::span<const std::string> candidates, std::size_t count,
+                                       bool only_close) {
   // The time of a comparison grows with the product of the lengths.
   constexpr std::size_t kMostCompared = 80;
   const std::string wanted = lower_case(typed.substr(0, kMostCompared));
   std::vector<std::tuple<std::size_t, std::size_t>> ranked;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const std::string name = lower_case(without_templates(candidates[i], 0, ""));
-    std::size_t distance = std::min(edit_distance(wanted, name.substr(0, kMostCompared)),
-                                    edit_distance(wanted, last_scope_of(name).substr(0, kMostCompared)));
+    std::size_t distance =
+        std::min(edit_distance(wanted, name.substr(0, kMostCompared)),
+                 edit_distance(wanted, last_scope_of(name).substr(0, kMostCompared)));
     if (name.find(wanted) != std::string::npos) distance = std::min<std::size_t>(distance, 1);
     if (!only_close || distance <= 1 + wanted.size() / 5) ranked.emplace_back(distance, i);
   }

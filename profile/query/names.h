@@ -21,7 +21,8 @@ bool is_short_for(std::string_view typed, std::string_view name);
 
 /// Up to `count` of the candidates, those that `typed` is most likely a mistake for first.
 /// `only_close` leaves out those that a slip of the fingers would not explain.
-std::vector<std::string> nearest_names(std::string_view typed, std::span<const std::string> candidates,
-                                       std::size_t count, bool only_close = false);
+std::vector<std::string> nearest_names(std::string_view typed,
+                                       std::span<const std::string> candidates, std::size_t count,
+                                       bool only_close = false);
 
 }  // namespace stackwire

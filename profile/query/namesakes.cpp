@@ -16,26 +16,30 @@ double lines_astray(SourcePosition before, SourcePosition after, const LineShift
   const auto next = shifts.upper_bound(before.line);
   if (next != shifts.end()) astray = std::abs(moved - next->second);
   if (next != shifts.begin()) astray = std::min(astray, std::abs(moved - std::prev(next)->second));
-  return static_cast<double>(astray) + kLinesInAColumn * static_cast<double>(std::abs(after.column - before.column));
+  return static_cast<double>(astray) +
+         kLinesInAColumn * static_cast<double>(std::abs(after.column - before.column));
 }
 
 /// What a pair adds to an alignment, or 0 if it is not allowed. One pair that lies exactly right
 /// outweighs two that are far off.
-double likelihood(SourcePosition before, SourcePosition after, const LineShifts& shifts, bool have_a_name) {
+double likelihood(SourcePosition before, SourcePosition after, const LineShifts& shifts,
+                  bool have_a_name) {
   constexpr double kFarthestWithNoName = 40;
   const double astray = lines_astray(before, after, shifts);
   return have_a_name || astray <= kFarthestWithNoName ? 1 + 2 / (1 + astray) : 0;
 }
 
 bool moved_as_one(std::span<const SourcePosition> before, std::span<const SourcePosition> after) {
-  return before.size() > 1 && std::ranges::equal(before, after, [&](SourcePosition old, SourcePosition now) {
-    return now.line - old.line == after[0].line - before[0].line && now.column == old.column;
-  });
+  return before.size() > 1 &&
+         std::ranges::equal(before, after, [&](SourcePosition old, SourcePosition now) {
+           return now.line - old.line == after[0].line - before[0].line && now.column == old.column;
+         });
 }
 
 /// For lists too long to align, as in minified code: by order if they are equally long, and else
 /// only those that stayed in place.
-IndexPairs pair_quickly(std::span<const SourcePosition> before, std::span<const SourcePosition> after) {
+IndexPairs pair_quickly(std::span<const SourcePosition> before,
+                        std::span<const SourcePosition> after) {
   IndexPairs pairs;
   for (std::size_t i = 0, j = 0; i < before.size() && j < after.size();) {
     if (before.size() == after.size() || before[i] == after[j]) {
@@ -49,8 +53,9 @@ IndexPairs pair_quickly(std::span<const SourcePosition> before, std::span<const 
 
 }  // namespace
 
-IndexPairs pair_namesakes(std::span<const SourcePosition> before, std::span<const SourcePosition> after,
-                          const LineShifts& shifts, bool have_a_name) {
+IndexPairs pair_namesakes(std::span<const SourcePosition> before,
+                          std::span<const SourcePosition> after, const LineShifts& shifts,
+                          bool have_a_name) {
   constexpr std::size_t kMostCellsAligned = 4'000'000;
   if (moved_as_one(before, after) || before.size() * after.size() > kMostCellsAligned) {
     return pair_quickly(before, after);
@@ -59,8 +64,9 @@ IndexPairs pair_namesakes(std::span<const SourcePosition> before, std::span<cons
   std::vector<std::vector<double>> best(before.size() + 1, std::vector<double>(after.size() + 1));
   for (std::size_t i = 0; i < before.size(); ++i) {
     for (std::size_t j = 0; j < after.size(); ++j) {
-      best[i + 1][j + 1] = std::max({best[i][j + 1], best[i + 1][j],
-                                     best[i][j] + likelihood(before[i], after[j], shifts, have_a_name)});
+      best[i + 1][j + 1] =
+          std::max({best[i][j + 1], best[i + 1][j],
+                    best[i][j] + likelihood(before[i], after[j], shifts, have_a_name)});
     }
   }
   IndexPairs pairs;

@@ -20,7 +20,8 @@ using LineShifts = std::map<std::int64_t, std::int64_t>;
 /// Pairs the functions of one name in the old and the new form of a file, and gives their indexes.
 /// Both lists are sorted, and the pairs keep their order. A profile has only the functions that it
 /// sampled, so some may be left alone. Functions with no name are paired only if they lie near.
-std::vector<std::pair<std::size_t, std::size_t>> pair_namesakes(std::span<const SourcePosition> before,
-    std::span<const SourcePosition> after, const LineShifts& shifts, bool have_a_name);
+std::vector<std::pair<std::size_t, std::size_t>> pair_namesakes(
+    std::span<const SourcePosition> before, std::span<const SourcePosition> after,
+    const LineShifts& shifts, bool have_a_name);
 
 }  // namespace stackwire

@@ -66,7 +66,8 @@ std::vector<Report::Peak> peaks_of(const Selection& selection) {
   for (const Counter& counter : selection.counters()) {
     if (counter.readings.empty()) continue;
     const Process& process = selection.profile()[counter.process];
-    peaks.push_back({process.pid, process.title(), counter.name, counter.unit, std::ranges::max(counter.readings, {}, &Counter::Reading::value).value});
+    peaks.push_back({process.pid, process.title(), counter.name, counter.unit,
+                     std::ranges::max(counter.readings, {}, &Counter::Reading::value).value});
   }
   return peaks;
 }
@@ -133,9 +134,9 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
   report.functions = function_rows(profile, self);
   report.calls = answer_calls(profile, self, questions);
   report.waits = wait_rows(selection);
- report.peaks = peaks_of(selection);
- report.length = selection.bounds().length();
- warn_of_unshown_threads(selection, report);
+  report.peaks = peaks_of(selection);
+  report.length = selection.bounds().length();
+  warn_of_unshown_threads(selection, report);
   return report;
 }
 

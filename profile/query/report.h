@@ -69,7 +69,7 @@ struct Report {
   std::string grouping;
   std::vector<GroupRow> groups;
   CallAnswers calls;
- std::vector<Peak> peaks;
+  std::vector<Peak> peaks;
   /// Longest first.
   std::vector<WaitRow> waits;
   TagCounts vm_tags;
@@ -88,7 +88,7 @@ std::string report_json(const Report& report, std::size_t top);
 
 /// The same for a person at a terminal.
 std::string report_table(const Report& report, std::size_t top, const TextStyle& style = {},
- const SourceLookup& source_of = {});
+                         const SourceLookup& source_of = {});
 /// Only the busiest threads, and one row for the rest.
 std::string thread_table(const Report& report, std::size_t top, const TextStyle& style);
 
@@ -100,6 +100,7 @@ std::string grouping_names();
 bool is_grouping(std::string_view name);
 
 /// The report with its `groups`, unless `grouping` is by function. Throws `Error` if it is unknown.
-Report make_grouped_report(const Selection& selection, std::string_view grouping, const CallQuestions& questions = {});
+Report make_grouped_report(const Selection& selection, std::string_view grouping,
+                           const CallQuestions& questions = {});
 
 }  // namespace stackwire

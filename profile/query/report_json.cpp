@@ -42,10 +42,12 @@ std::string cost_json(const std::string& fields, const Cost& self, const Cost& t
 std::string waits_and_peaks_json(const Report& report, std::size_t top) {
   JsonList peaks;
   for (const auto& [pid, process, counter, unit, value] : report.peaks) {
-    peaks.add(fmt::format(R"({{"pid":{},"process":{},"counter":{},"unit":"{}","value":{}}})", pid, json_string(process), json_string(counter), to_string(unit), value));
+    peaks.add(fmt::format(R"({{"pid":{},"process":{},"counter":{},"unit":"{}","value":{}}})", pid,
+                          json_string(process), json_string(counter), to_string(unit), value));
   }
   std::string json = report.peaks.empty() ? "" : fmt::format("\n \"peaks\":[{}],", peaks.text());
-  if (report.metric.name == kWaitMetric) json += fmt::format("\n \"waits\":[{}],", waits_json(report.waits, top));
+  if (report.metric.name == kWaitMetric)
+    json += fmt::format("\n \"waits\":[{}],", waits_json(report.waits, top));
   return json;
 }
 
@@ -75,7 +77,8 @@ std::string report_json(const Report& report, std::size_t top) {
   for (const auto& [metric, total] : report.metrics) metrics.add(metric_json(metric, total));
   JsonList warnings;
   for (const std::string& warning : report.warnings) warnings.add(json_string(warning));
-  return fmt::format(R"({{"format":{},"samples":{},"span_us":{},"truncated":{},"repaired":{},
+  return fmt::format(
+      R"({{"format":{},"samples":{},"span_us":{},"truncated":{},"repaired":{},
  "metric":{},
  "metrics":[{}],
  "threads":[{}],
@@ -84,11 +87,12 @@ std::string report_json(const Report& report, std::size_t top) {
  "losses":{},
  "warnings":[{}]}}
 )",
-                     json_string(report.format), report.samples, to_microseconds(report.span),
-                     report.truncated, report.repaired, metric_json(report.metric, report.total),
-                     metrics.text(), threads.text(), functions.text(), groups_json(report, top) + calls_json(report.calls, top) + waits_and_peaks_json(report, top),
-                     counts_json(report.vm_tags), counts_json(report.user_tags),
-                     counts_json(report.losses), warnings.text());
+      json_string(report.format), report.samples, to_microseconds(report.span), report.truncated,
+      report.repaired, metric_json(report.metric, report.total), metrics.text(), threads.text(),
+      functions.text(),
+      groups_json(report, top) + calls_json(report.calls, top) + waits_and_peaks_json(report, top),
+      counts_json(report.vm_tags), counts_json(report.user_tags), counts_json(report.losses),
+      warnings.text());
 }
 
 }  // namespace stackwire

@@ -25,9 +25,11 @@ std::string cost_table(const Report& report, const auto& rows, const std::string
   for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
     const auto& [what, self, total] = rows[i];
     table.add({amount_text(self.amount, unit), share_text(self.amount, report.total),
-               amount_text(total.amount, unit), share_text(total.amount, report.total)}, caption_for(what));
+               amount_text(total.amount, unit), share_text(total.amount, report.total)},
+              caption_for(what));
   }
-  return table.text(style) + (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
+  return table.text(style) +
+         (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
 }
 
 std::string tag_table(const std::string& heading, const Report::TagCounts& counts,
@@ -35,7 +37,8 @@ std::string tag_table(const std::string& heading, const Report::TagCounts& count
   std::vector<std::pair<std::string, std::uint64_t>> rows(counts.begin(), counts.end());
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
   TextTable table({"samples", "", heading});
-  for (const auto& [name, count] : rows) table.add({std::to_string(count), share_text(count, samples)}, {name});
+  for (const auto& [name, count] : rows)
+    table.add({std::to_string(count), share_text(count, samples)}, {name});
   return table.text(style);
 }
 
@@ -48,7 +51,8 @@ std::string peaks_line(const Report& report) {
   }
   std::string line;
   for (const auto& [counter, peak] : highest) {
-    line += fmt::format("{}{} {} ({})", line.empty() ? "peaks: " : ", ", printable(counter), amount_text(peak->value, peak->unit), printable(peak->process));
+    line += fmt::format("{}{} {} ({})", line.empty() ? "peaks: " : ", ", printable(counter),
+                        amount_text(peak->value, peak->unit), printable(peak->process));
   }
   return line.empty() ? line : line + '\n';
 }
@@ -69,7 +73,8 @@ std::string function_table(const Report& report, std::size_t top, const TextStyl
   return cost_table(report, report.functions, "function", top, style, caption_of);
 }
 
-std::string report_table(const Report& report, std::size_t top, const TextStyle& style, const SourceLookup& source_of) {
+std::string report_table(const Report& report, std::size_t top, const TextStyle& style,
+                         const SourceLookup& source_of) {
   std::string text = fmt::format("{}: {} samples", report.format, report.samples);
   if (report.metric.is_time() || report.span > Duration{})
     text += " over " + milliseconds_text(report.span);
@@ -78,29 +83,34 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
   if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
   if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
   text += '\n' + other_metrics_line(report);
- text += peaks_line(report);
+  text += peaks_line(report);
   for (const auto& [cause, count] : report.losses) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);
   }
   const std::string answers =
-      cost_table(report, report.groups, report.grouping, top, style, [](const std::string& name) { return Caption{name}; }) +
+      cost_table(report, report.groups, report.grouping, top, style,
+                 [](const std::string& name) { return Caption{name}; }) +
       calls_text(report.calls, report.metric.unit, report.total, top, style, source_of);
   if (!answers.empty()) return text + answers;
   text += thread_table(report, top, style) + function_table(report, top, style);
-  text += tag_table("VM tag", report.vm_tags, report.samples, style) + tag_table("user tag", report.user_tags, report.samples, style);
+  text += tag_table("VM tag", report.vm_tags, report.samples, style) +
+          tag_table("user tag", report.user_tags, report.samples, style);
   if (report.metric.name == kWaitMetric) return text + waits_table(report.waits, top, style);
   constexpr std::size_t kNotableWaits = 8;
-  return text + notable_waits_table(report.waits, report.length, std::min(top, kNotableWaits), style);
+  return text +
+         notable_waits_table(report.waits, report.length, std::min(top, kNotableWaits), style);
 }
 
 std::string thread_table(const Report& report, std::size_t top, const TextStyle& style) {
   constexpr std::size_t kMostThreads = 12;
   std::vector<Report::ThreadRow> rows = report.threads;
   std::ranges::stable_sort(rows, std::greater(), &Report::ThreadRow::total);
-  const std::size_t shown = style.whole ? rows.size() : std::clamp<std::size_t>(top, 3, kMostThreads);
-  const bool with_waits = std::ranges::any_of(rows, [](const auto& row) { return row.scheduling.has_value(); });
-  TextTable table({total_word(report.metric), "samples", with_waits ? "running" : "", with_waits ? "blocked" : "",
-                   with_waits ? "preempted" : "", "thread"});
+  const std::size_t shown =
+      style.whole ? rows.size() : std::clamp<std::size_t>(top, 3, kMostThreads);
+  const bool with_waits =
+      std::ranges::any_of(rows, [](const auto& row) { return row.scheduling.has_value(); });
+  TextTable table({total_word(report.metric), "samples", with_waits ? "running" : "",
+                   with_waits ? "blocked" : "", with_waits ? "preempted" : "", "thread"});
   const bool has_rest = rows.size() > shown + 1;
   Cost rest;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -111,7 +121,8 @@ std::string thread_table(const Report& report, std::size_t top, const TextStyle&
     }
     std::vector figures = {amount_text(row.total, report.metric.unit), std::to_string(row.samples)};
     if (const auto& time = row.scheduling) {
-      for (const Duration part : {time->running, time->blocked, time->preempted}) figures.push_back(milliseconds_text(part));
+      for (const Duration part : {time->running, time->blocked, time->preempted})
+        figures.push_back(milliseconds_text(part));
     }
     table.add(std::move(figures), {thread_title(row), fmt::format("({}/{})", row.pid, row.tid)});
   }
@@ -121,6 +132,5 @@ std::string thread_table(const Report& report, std::size_t top, const TextStyle&
   }
   return table.text(style);
 }
-
 
 }  // namespace stackwire

@@ -30,7 +30,8 @@ std::string metric_json(const Metric& metric, std::int64_t total) {
 }
 
 std::string share_text(std::int64_t part, std::int64_t whole) {
-  return fmt::format("{:.1f}%", whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0);
+  return fmt::format("{:.1f}%",
+                     whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0);
 }
 
 std::string place_text(const Function& function) {

@@ -67,7 +67,8 @@ std::string TextTable::text(const TextStyle& style) const {
     std::string figures;
     for (std::size_t i = 0; i < widths.size(); ++i) {
       const std::string_view figure = i < row.figures.size() ? row.figures[i] : std::string_view();
-      if (widths[i] > 0) figures.append(widths[i] - columns_of(figure), ' ').append(figure).append(kGap);
+      if (widths[i] > 0)
+        figures.append(widths[i] - columns_of(figure), ' ').append(figure).append(kGap);
     }
     const std::size_t used = columns_of(figures);
     const std::size_t room = std::max(style.columns, used + kLeastRoomForACaption) - used;

@@ -1,8 +1,8 @@
 #include "profile/query/totals.h"
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>
-#include <algorithm>
 
 namespace stackwire {
 
@@ -35,7 +35,8 @@ std::vector<Cost> stack_costs(const Selection& selection) {
 }
 
 std::vector<SelfAndTotal> costs_by_key(const Profile& profile, std::span<const Cost> self,
-                                       std::span<const std::uint32_t> key_of_stack, std::size_t keys) {
+                                       std::span<const std::uint32_t> key_of_stack,
+                                       std::size_t keys) {
   std::vector<Cost> total(self.begin(), self.end());
   std::vector<std::uint32_t> first_callee(total.size());
   std::vector<std::uint32_t> next_sibling(total.size());
@@ -49,7 +50,9 @@ std::vector<SelfAndTotal> costs_by_key(const Profile& profile, std::span<const C
   // The last place takes what has no key.
   std::vector<SelfAndTotal> costs(keys + 1);
   std::vector<std::uint32_t> times_on_path(costs.size());
-  const auto key_of = [&](std::size_t stack) { return std::min<std::size_t>(key_of_stack[stack], keys); };
+  const auto key_of = [&](std::size_t stack) {
+    return std::min<std::size_t>(key_of_stack[stack], keys);
+  };
   for (std::size_t stack = 0; stack != 0 || first_callee[0] != 0;) {
     if (const std::size_t callee = first_callee[stack]; callee != 0) {
       first_callee[stack] = next_sibling[callee];

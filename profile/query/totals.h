@@ -55,12 +55,14 @@ inline constexpr std::uint32_t kNoKey = UINT32_MAX;
 /// Adds up the result of `stack_costs` by a key that each stack's innermost frame has, such as its
 /// function or its line. The work does not grow with the depth of the stacks.
 std::vector<SelfAndTotal> costs_by_key(const Profile& profile, std::span<const Cost> self,
-                                       std::span<const std::uint32_t> key_of_stack, std::size_t keys);
+                                       std::span<const std::uint32_t> key_of_stack,
+                                       std::size_t keys);
 
 /// The same with each function's row as the key.
 std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
                                     std::span<const std::uint32_t> row_of, std::size_t rows);
-inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self, const FunctionRows& table) {
+inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
+                                           const FunctionRows& table) {
   return row_costs(profile, self, table.row_of, table.rows.size());
 }
 

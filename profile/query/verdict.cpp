@@ -37,7 +37,8 @@ double margin_of(const Spread& before, const Spread& after) {
   const double a = before.variance / before.runs;
   const double b = after.variance / after.runs;
   if (a + b == 0) return 0;
-  const double freedom = std::pow(a + b, 2) / (a * a / (before.runs - 1) + b * b / (after.runs - 1));
+  const double freedom =
+      std::pow(a + b, 2) / (a * a / (before.runs - 1) + b * b / (after.runs - 1));
   return std::sqrt(a + b) * quantile(boost::math::students_t(freedom), (1 + kConfidence) / 2);
 }
 

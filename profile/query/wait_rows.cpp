@@ -10,10 +10,9 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "profile/base/json_text.h"
 #include "profile/model/waits.h"
 #include "profile/query/spelling.h"
-#include "profile/base/json_text.h"
-
 
 namespace stackwire {
 namespace {
@@ -22,14 +21,18 @@ namespace {
 /// few of those, so they do not tell a reader which wait this is.
 bool is_system_function(const Function& function) {
   if (function.kind == FunctionKind::kernel || function.kind == FunctionKind::label) return true;
-  constexpr std::array<std::string_view, 7> kNames = {"std::", "__gthread", "__gnu_cxx::", "core::", "runtime.", "sync.", "__pthread"};
-  constexpr std::array<std::string_view, 8> kLibraries = {"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]"};
+  constexpr std::array<std::string_view, 7> kNames = {
+      "std::", "__gthread", "__gnu_cxx::", "core::", "runtime.", "sync.", "__pthread"};
+  constexpr std::array<std::string_view, 8> kLibraries = {
+      "libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]"};
   constexpr std::array<std::string_view, 3> kSources = {"/usr/include/", "node:", "/lib/python3"};
   const auto is_in = [](const std::string& text) {
     return [&text](std::string_view part) { return text.find(part) != std::string::npos; };
   };
-  return std::ranges::any_of(kNames, [&](std::string_view name) { return function.name.starts_with(name); }) ||
-         std::ranges::any_of(kLibraries, is_in(function.library)) || std::ranges::any_of(kSources, is_in(function.url));
+  return std::ranges::any_of(
+             kNames, [&](std::string_view name) { return function.name.starts_with(name); }) ||
+         std::ranges::any_of(kLibraries, is_in(function.library)) ||
+         std::ranges::any_of(kSources, is_in(function.url));
 }
 
 /// The frame that best names the place of a stack: a script's function before the machine code that
@@ -39,9 +42,11 @@ FunctionId own_function(const Profile& profile, StackId stack) {
   constexpr int kFramesSearched = 64;
   FunctionId best = profile.function_of(stack);
   int best_rank = 0;
-  for (int left = kFramesSearched; left > 0 && stack != StackId::idle; --left, stack = profile[stack].caller) {
+  for (int left = kFramesSearched; left > 0 && stack != StackId::idle;
+       --left, stack = profile[stack].caller) {
     const Function& function = profile[profile.function_of(stack)];
-    const int rank = (function.kind == FunctionKind::script ? 2 : 0) + (is_system_function(function) ? 0 : 1);
+    const int rank =
+        (function.kind == FunctionKind::script ? 2 : 0) + (is_system_function(function) ? 0 : 1);
     if (rank > best_rank) std::tie(best, best_rank) = std::pair(profile.function_of(stack), rank);
   }
   return best;
@@ -49,14 +54,16 @@ FunctionId own_function(const Profile& profile, StackId stack) {
 
 /// Where a thread was at one moment, whether it ran or waited.
 StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time) {
-  const auto wait = std::ranges::upper_bound(thread.waits, time, {}, [](const Wait& each) { return each.time.start; });
+  const auto wait = std::ranges::upper_bound(thread.waits, time, {},
+                                             [](const Wait& each) { return each.time.start; });
   if (wait != thread.waits.begin() && time < std::prev(wait)->time.end) {
     const StackId stack = std::prev(wait)->stack;
     const bool is_heading = profile[profile.function_of(stack)].kind == FunctionKind::label;
     if (!is_heading) return stack;
   }
   const Samples& samples = thread.samples(profile.default_metric());
-  const std::size_t after = std::ranges::upper_bound(samples.times(), time) - samples.times().begin();
+  const std::size_t after =
+      std::ranges::upper_bound(samples.times(), time) - samples.times().begin();
   return after > 0 && time < samples[after - 1].end() ? samples[after - 1].stack : StackId::idle;
 }
 
@@ -65,10 +72,12 @@ class EnderActivity {
  public:
   void add(const Profile& profile, const Wait& wait) {
     if (!wait.ended_by) return;
-    const auto moments = std::clamp<Duration::rep>(wait.time.length() / std::chrono::milliseconds(5), 4, 1000);
+    const auto moments =
+        std::clamp<Duration::rep>(wait.time.length() / std::chrono::milliseconds(5), 4, 1000);
     const Duration part = wait.time.length() / moments;
     for (int i = 0; i < moments; ++i) {
-      const StackId stack = stack_at(profile, profile[*wait.ended_by], wait.time.start + part * i + part / 2);
+      const StackId stack =
+          stack_at(profile, profile[*wait.ended_by], wait.time.start + part * i + part / 2);
       if (stack == StackId::idle) continue;
       const FunctionId function = own_function(profile, stack);
       if (profile[function].kind != FunctionKind::label) time_in_[function] += part;
@@ -76,7 +85,8 @@ class EnderActivity {
   }
 
   [[nodiscard]] std::string main_function(const Profile& profile) const {
-    const auto most = std::ranges::max_element(time_in_, {}, [](const auto& entry) { return entry.second; });
+    const auto most =
+        std::ranges::max_element(time_in_, {}, [](const auto& entry) { return entry.second; });
     return most == time_in_.end() ? "" : std::string(shown_name(profile[most->first]));
   }
 
@@ -104,7 +114,9 @@ WaitRow row_for(const Profile& profile, const Wait& wait, const EnderActivity& a
 
 std::string title_of(const WaitRow& row) {
   // The kernel's names for a pipe and a socket begin with those words already.
-  std::string title = row.object.starts_with(row.cause + ':') ? row.object : row.cause + (row.object.empty() ? "" : ' ' + row.object);
+  std::string title = row.object.starts_with(row.cause + ':')
+                          ? row.object
+                          : row.cause + (row.object.empty() ? "" : ' ' + row.object);
   if (row.ender.empty()) return title;
   title += (row.cause == to_string(WaitCause::lock) ? ", held by " : ", waiting for ") + row.ender;
   return row.ender_function.empty() ? title : title + " in " + row.ender_function;
@@ -118,8 +130,11 @@ std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
   if (!profile[thread].waits.empty() || selection.metric().name != kWaitMetric) return waits;
   selection.for_each_sample(thread, [&](const Sample& sample) {
     if (sample.stack == StackId::idle) return;
-    waits.push_back({.time = {sample.time, sample.time + Duration(sample.worth())}, .stack = sample.stack, .labels = sample.labels,
-                     .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sample.weight, UINT32_MAX))});
+    waits.push_back(
+        {.time = {sample.time, sample.time + Duration(sample.worth())},
+         .stack = sample.stack,
+         .labels = sample.labels,
+         .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sample.weight, UINT32_MAX))});
   });
   return waits;
 }
@@ -137,7 +152,8 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
   for (const Wait& wait : waits_of(selection, thread)) {
     const auto [place, is_new] = function_of_stack.try_emplace(wait.stack);
     if (is_new) place->second = own_function(profile, wait.stack);
-    Alike& group = groups.try_emplace({place->second, wait.labels, wait.ended_by}, Alike{wait}).first->second;
+    Alike& group =
+        groups.try_emplace({place->second, wait.labels, wait.ended_by}, Alike{wait}).first->second;
     group.count += wait.count;
     group.time += wait.time.length();
     group.activity.add(profile, wait);
@@ -148,7 +164,8 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
     row.function = shown_name(profile[std::get<FunctionId>(key)]);
     row.count = group.count;
     row.time = group.time;
-    if (row.cause.empty()) row.cause = to_string(cause_in_frames(profile, group.first.stack).value_or(WaitCause::other));
+    if (row.cause.empty())
+      row.cause = to_string(cause_in_frames(profile, group.first.stack).value_or(WaitCause::other));
     row.is_idleness = is_idleness(parse_wait_cause(row.cause), row.object);
   }
 }
@@ -166,7 +183,9 @@ std::string wait_title(const Profile& profile, const Wait& wait) {
   EnderActivity activity;
   activity.add(profile, wait);
   const WaitRow row = row_for(profile, wait, activity);
-  return row.cause == to_string(WaitCause::other) && row.object.empty() ? std::string(to_string(wait.kind)) : title_of(row);
+  return row.cause == to_string(WaitCause::other) && row.object.empty()
+             ? std::string(to_string(wait.kind))
+             : title_of(row);
 }
 
 std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {
@@ -175,8 +194,15 @@ std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {
   };
   JsonList list;
   for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
-    const std::string ended_by = row.ender.empty() ? "" : fmt::format(R"(,"ended_by":{{"thread":{}{}}})", json_string(row.ender), optional_field("function", row.ender_function));
-    list.add(fmt::format("\n  " R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{}{}}})", json_string(row.thread), json_string(row.function), json_string(row.cause), optional_field("object", row.object), row.count, to_microseconds(row.time), ended_by));
+    const std::string ended_by =
+        row.ender.empty() ? ""
+                          : fmt::format(R"(,"ended_by":{{"thread":{}{}}})", json_string(row.ender),
+                                        optional_field("function", row.ender_function));
+    list.add(fmt::format(
+        "\n  "
+        R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{}{}}})",
+        json_string(row.thread), json_string(row.function), json_string(row.cause),
+        optional_field("object", row.object), row.count, to_microseconds(row.time), ended_by));
   }
   return list.text();
 }
@@ -186,12 +212,14 @@ std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const Te
   for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
     const bool has_place = row.function != kPreemptedFunction.name;
     table.add({milliseconds_text(row.time), std::to_string(row.count)},
-              {fmt::format("{}{}: {}", row.thread, has_place ? " in " + row.function : "", title_of(row))});
+              {fmt::format("{}{}: {}", row.thread, has_place ? " in " + row.function : "",
+                           title_of(row))});
   }
   return table.text(style);
 }
 
-std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top, const TextStyle& style) {
+std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top,
+                                const TextStyle& style) {
   std::vector<WaitRow> notable;
   for (const WaitRow& row : rows) {
     if (notable.size() < top && !row.is_idleness && row.time >= span / 100) notable.push_back(row);

@@ -40,6 +40,7 @@ std::string waits_json(std::span<const WaitRow> rows, std::size_t top);
 std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const TextStyle& style);
 
 /// The same without idleness, and without what is under a hundredth of `span`.
-std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top, const TextStyle& style);
+std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top,
+                                const TextStyle& style);
 
 }  // namespace stackwire

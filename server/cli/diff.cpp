@@ -3,11 +3,11 @@
 
 #include "profile/base/error.h"
 #include "profile/query/diff.h"
+#include "profile/query/totals.h"
 #include "server/cli/files.h"
 #include "server/cli/options.h"
 #include "server/cli/refinement.h"
 #include "server/cli/terminal.h"
-#include "profile/query/totals.h"
 
 namespace stackwire::cli {
 
@@ -15,7 +15,8 @@ namespace {
 
 /// The profiles of one side of a comparison, and the part of each that the filters keep.
 struct DiffSide {
-  DiffSide(const std::vector<std::string>& paths, const DiffOptions& options, const Refinement& refinement) {
+  DiffSide(const std::vector<std::string>& paths, const DiffOptions& options,
+           const Refinement& refinement) {
     for (const std::string& path : paths) {
       profiles.push_back(refinement.rewrite(read_input(path, options.input)));
       try {
@@ -24,7 +25,8 @@ struct DiffSide {
         throw Error(fmt::format("{}: {}", path, error.what()));
       }
       const Selection& selection = selections.back();
-      for (const std::string& notice : selection.notices()) log(LogLevel::warning, fmt::format("{}: {}", path, notice));
+      for (const std::string& notice : selection.notices())
+        log(LogLevel::warning, fmt::format("{}: {}", path, notice));
       if (empty_file.empty() && total_of(selection, selection.metric_id()) <= 0) empty_file = path;
     }
   }
@@ -42,7 +44,8 @@ struct DiffSide {
 std::string diff_text(const Diff& result, const DiffOptions& options) {
   if (options.markdown) return diff_markdown(result, options.table.top.value_or(SIZE_MAX));
   const std::size_t rows = result_rows(options.table);
-  return options.table.json ? diff_json(result, rows) : diff_table(result, rows, result_style(options.table));
+  return options.table.json ? diff_json(result, rows)
+                            : diff_table(result, rows, result_style(options.table));
 }
 
 }  // namespace
@@ -57,8 +60,9 @@ int diff(const DiffOptions& options) {
   };
   if (options.are_runs) check_none_is_empty();
   const Diff result = options.are_runs
-      ? compare_runs(before.selections, after.selections, options.fail_above.value_or(kUsualLimit))
-      : make_diff(before.selections.front(), after.selections.front());
+                          ? compare_runs(before.selections, after.selections,
+                                         options.fail_above.value_or(kUsualLimit))
+                          : make_diff(before.selections.front(), after.selections.front());
   show_warnings(result.warnings);
   print_result(diff_text(result, options));
   if (!options.fail_above) return 0;

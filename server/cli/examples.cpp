@@ -32,7 +32,8 @@ constexpr std::array kExamples = {
     Example{"report", "t.json --metric wait", "Show where threads waited, and for whom"},
     Example{"report", "t.json --user-tag render --json", "Report on one tag, for a script"},
     Example{"diff", "old.json new.json", "List what changed"},
-    Example{"diff", "--before old-* --after new-* --fail-above 10%", "Fail a build that got slower"},
+    Example{"diff", "--before old-* --after new-* --fail-above 10%",
+            "Fail a build that got slower"},
 };
 
 }  // namespace

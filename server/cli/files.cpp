@@ -77,10 +77,12 @@ Profile read_inputs(const InputOptions& options) {
 }
 
 const OutputFormat& format_of(const OutputOptions& options) {
-  return options.format.empty() ? output_format_of_path(options.path) : output_format(options.format);
+  return options.format.empty() ? output_format_of_path(options.path)
+                                : output_format(options.format);
 }
 
-ProfileOutput::ProfileOutput(const OutputOptions& options) : format_(format_of(options)),
+ProfileOutput::ProfileOutput(const OutputOptions& options)
+    : format_(format_of(options)),
       path_(options.path),
       max_entries_(options.max_entries),
       file_(options.path) {}

@@ -96,17 +96,24 @@ void add_table_options(CLI::App& command, TableOptions& table) {
 
 void add_questions(CLI::App& command, ReportOptions& report) {
   command.add_option("--group-by", report.group_by, "What each row adds up: " + grouping_names())
-      ->check([](const std::string& name) { return is_grouping(name) ? "" : "expected " + grouping_names(); })
+      ->check([](const std::string& name) {
+        return is_grouping(name) ? "" : "expected " + grouping_names();
+      })
       ->capture_default_str();
   command.add_option("--sort", report.sort, "The cost that orders the rows")
       ->check(CLI::IsMember({"self", "total"}))
       ->capture_default_str();
   command.add_flag("--tree", report.questions.tree, "Show the call tree, top down");
-  command.add_option("--callers", report.questions.callers_of, "Show who calls this function, and what it calls")
+  command
+      .add_option("--callers", report.questions.callers_of,
+                  "Show who calls this function, and what it calls")
       ->type_name("NAME");
-  command.add_option("--lines", report.questions.lines_of, "Show this function's source, with the cost of each line")
+  command
+      .add_option("--lines", report.questions.lines_of,
+                  "Show this function's source, with the cost of each line")
       ->type_name("NAME");
-  add_list(command, "--source-root", report.source_roots, "DIR", "Look for the source of --lines under this folder too");
+  add_list(command, "--source-root", report.source_roots, "DIR",
+           "Look for the source of --lines under this folder too");
 }
 
 void add_native_input(CLI::App& command, InputOptions& input) {
@@ -134,8 +141,13 @@ void add_max_entries(CLI::App& command, std::size_t& entries, const std::string&
 CLI::Option* add_output(CLI::App& command, OutputOptions& output) {
   std::vector<std::string> formats;
   for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
-  CLI::Option* path = command.add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")->type_name("FILE");
-  command.add_option("-f,--format", output.format, "The format to write, if the file's ending does not choose it")
+  CLI::Option* path =
+      command
+          .add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")
+          ->type_name("FILE");
+  command
+      .add_option("-f,--format", output.format,
+                  "The format to write, if the file's ending does not choose it")
       ->check(CLI::IsMember(formats));
   add_max_entries(command, output.max_entries, "the output");
   return path;

@@ -24,8 +24,6 @@ CLI::Option* add_output(CLI::App& command, OutputOptions& output);
 void add_questions(CLI::App& command, ReportOptions& report);
 void add_server(CLI::App& command, http::ServerOptions& server);
 
-
-
 /// A number that is not negative, then `us`, `ms`, `s`, `m` or `h`. A bare number is seconds.
 std::optional<Duration> parse_duration(std::string_view text);
 

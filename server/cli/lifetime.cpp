@@ -48,7 +48,8 @@ void release_sources(Sources& sources) {
   if (sources.command) sources.command->release();
 }
 
-int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration, const std::function<void()>& meanwhile) {
+int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration,
+                     const std::function<void()>& meanwhile) {
   const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
     if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
@@ -78,6 +79,5 @@ void name_what_was_left_running(const ChildProcess& command) {
         fmt::format("the command left {} more processes running", orphans.size() - kMostNamed));
   }
 }
-
 
 }  // namespace stackwire::cli

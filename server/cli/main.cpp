@@ -4,10 +4,10 @@
 #include "profile/query/report.h"
 #include "protocol/recording/sampler.h"
 #include "server/cli/flags.h"
+#include "server/cli/help.h"
 #include "server/cli/options.h"
 #include "server/cli/terminal.h"
 #include "server/system/mapping_guard.h"
-#include "server/cli/help.h"
 #include "server/system/output_file.h"
 
 namespace stackwire::cli {
@@ -68,11 +68,15 @@ void add_record(CLI::App& app, Action& action, const std::vector<std::string>& p
 }
 
 void add_top(CLI::App& app, Action& action, const std::vector<std::string>& program) {
-  auto [command, options] = add_command(app, action, "top", "Show the busiest threads, functions and waits as they run", top);
+  auto [command, options] = add_command(
+      app, action, "top", "Show the busiest threads, functions and waits as they run", top);
   add_sources(command, options.sources, program);
   add_duration(command, "-d,--duration", options.duration, "Stop after this long, such as 5s");
   add_duration(command, "--refresh", options.refresh, "The time that each screen covers (1s)")
-      ->check([](const std::string& text) { return parse_duration(text) < std::chrono::milliseconds(100) ? "expected 100ms or more" : ""; });
+      ->check([](const std::string& text) {
+        return parse_duration(text) < std::chrono::milliseconds(100) ? "expected 100ms or more"
+                                                                     : "";
+      });
 }
 
 void add_convert(CLI::App& app, Action& action) {
@@ -93,30 +97,37 @@ void add_report(CLI::App& app, Action& action) {
 void add_diff(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "diff", "Print the functions whose time changed most", diff);
-  const auto add_file = [&diff = command](const char* name, std::vector<std::string>& side, const char* description) {
-    return diff.add_option_function<std::string>(name, [&side](const std::string& path) { side = {path}; }, description);
+  const auto add_file = [&diff = command](const char* name, std::vector<std::string>& side,
+                                          const char* description) {
+    return diff.add_option_function<std::string>(
+        name, [&side](const std::string& path) { side = {path}; }, description);
   };
   CLI::Option* first = add_file("BEFORE", options.before, "A profile in any known format");
   first->needs(add_file("AFTER", options.after, "The one to compare with it"));
-  CLI::Option* before = command.add_option("--before", options.before, "Several runs of the old program");
+  CLI::Option* before =
+      command.add_option("--before", options.before, "Several runs of the old program");
   CLI::Option* after = command.add_option("--after", options.after, "Several runs of the new one");
   before->needs(after)->excludes(first)->type_name("FILE");
   after->needs(before)->type_name("FILE");
   command.parse_complete_callback([&sides = options, before] {
-    if (sides.before.empty()) throw CLI::RequiredError("BEFORE and AFTER, or --before and --after,");
+    if (sides.before.empty())
+      throw CLI::RequiredError("BEFORE and AFTER, or --before and --after,");
     sides.are_runs = before->count() > 0;
   });
   add_native_input(command, options.input);
   add_refinement(command, options.input);
   add_table_options(command, options.table);
-  command.add_flag("--markdown", options.markdown, "Print a comment for a pull request")->excludes("--json");
+  command.add_flag("--markdown", options.markdown, "Print a comment for a pull request")
+      ->excludes("--json");
   const auto parse_limit = [&limit = options.fail_above](const std::string& text) {
     limit = parse_percentage(text);
     if (!limit) throw CLI::ValidationError("--fail-above", "expected a percentage such as 10%");
   };
   command
-      .add_option_function<std::string>("--fail-above", parse_limit,
-                                        "Exit with 1 if the runs are slower by more than this. Of two files: if the total or a function's self time grew by this share of BEFORE")
+      .add_option_function<std::string>(
+          "--fail-above", parse_limit,
+          "Exit with 1 if the runs are slower by more than this. Of two files: if the total or a "
+          "function's self time grew by this share of BEFORE")
       ->type_name("PERCENT");
 }
 
@@ -128,7 +139,9 @@ void add_help_files(CLI::App& app, Action& action) {
     };
   };
   app.add_subcommand("completion", "Print a script that completes commands in a shell")
-      ->add_option_function<std::string>("SHELL", [&app, print](const std::string& shell) { print(completion_script(app, shell)); })
+      ->add_option_function<std::string>(
+          "SHELL",
+          [&app, print](const std::string& shell) { print(completion_script(app, shell)); })
       ->check(CLI::IsMember({"bash", "fish", "zsh"}))
       ->required();
   // Only packaging needs this command, so an empty group keeps it out of the help.

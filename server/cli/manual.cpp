@@ -29,9 +29,13 @@ std::string as_roff(const std::string& text) { return boost::replace_all_copy(te
 std::string options_in_roff(const CLI::App& command) {
   std::string text;
   for (const CLI::Option* option : command.get_options()) {
-    const std::string names = option->nonpositional() ? fmt::format("{}", fmt::join(spellings(*option), ", ")) : option->get_name();
+    const std::string names = option->nonpositional()
+                                  ? fmt::format("{}", fmt::join(spellings(*option), ", "))
+                                  : option->get_name();
     const bool has_value = option->nonpositional() && option->get_items_expected_max() > 0;
-    text += fmt::format(".TP\n\\fB{}\\fR {}\n\\&{}\n", as_roff(names), has_value ? option->get_type_name() : "", as_roff(option->get_description()));
+    text +=
+        fmt::format(".TP\n\\fB{}\\fR {}\n\\&{}\n", as_roff(names),
+                    has_value ? option->get_type_name() : "", as_roff(option->get_description()));
   }
   return text;
 }
@@ -42,7 +46,8 @@ std::string bash_completion(const CLI::App& app) {
   for (const CLI::App* command : listed_commands(app)) {
     names.push_back(command->get_name());
     std::vector<std::string> options;
-    for (const CLI::Option* option : named_options(*command)) std::ranges::copy(spellings(*option), std::back_inserter(options));
+    for (const CLI::Option* option : named_options(*command))
+      std::ranges::copy(spellings(*option), std::back_inserter(options));
     cases += fmt::format("    {}) options='{}' ;;\n", command->get_name(), fmt::join(options, " "));
   }
   return fmt::format(R"script(_stackwire() {{
@@ -56,17 +61,23 @@ std::string bash_completion(const CLI::App& app) {
   fi
 }}
 complete -o default -F _stackwire stackwire
-)script", cases, fmt::join(names, " "));
+)script",
+                     cases, fmt::join(names, " "));
 }
 
 std::string fish_completion(const CLI::App& app) {
-  const auto in_quotes = [](const std::string& text) { return "'" + boost::replace_all_copy(text, "'", "\\'") + "'"; };
+  const auto in_quotes = [](const std::string& text) {
+    return "'" + boost::replace_all_copy(text, "'", "\\'") + "'";
+  };
   std::string script;
   for (const CLI::App* command : listed_commands(app)) {
-    script += fmt::format("complete -c stackwire -f -n __fish_use_subcommand -a {} -d {}\n", command->get_name(), in_quotes(command->get_description()));
+    script += fmt::format("complete -c stackwire -f -n __fish_use_subcommand -a {} -d {}\n",
+                          command->get_name(), in_quotes(command->get_description()));
     for (const CLI::Option* option : named_options(*command)) {
       for (const std::string& name : option->get_lnames()) {
-        script += fmt::format("complete -c stackwire -n '__fish_seen_subcommand_from {}' -l {} -d {}\n", command->get_name(), name, in_quotes(option->get_description()));
+        script +=
+            fmt::format("complete -c stackwire -n '__fish_seen_subcommand_from {}' -l {} -d {}\n",
+                        command->get_name(), name, in_quotes(option->get_description()));
       }
     }
   }
@@ -79,8 +90,10 @@ std::string zsh_completion(const CLI::App& app) {
   for (const CLI::App* command : listed_commands(app)) {
     commands.push_back(command->get_name());
     std::vector<std::string> options;
-    for (const CLI::Option* option : named_options(*command)) std::ranges::copy(spellings(*option), std::back_inserter(options));
-    cases += fmt::format("    {}) compadd -- {} ;;\n", command->get_name(), fmt::join(options, " "));
+    for (const CLI::Option* option : named_options(*command))
+      std::ranges::copy(spellings(*option), std::back_inserter(options));
+    cases +=
+        fmt::format("    {}) compadd -- {} ;;\n", command->get_name(), fmt::join(options, " "));
   }
   return fmt::format(R"script(#compdef stackwire
 if ((CURRENT == 2)); then
@@ -91,25 +104,32 @@ elif [[ $PREFIX == -* ]]; then
 else
   _files
 fi
-)script", fmt::join(commands, " "), cases);
+)script",
+                     fmt::join(commands, " "), cases);
 }
 
 }  // namespace
 
 std::string manual_page(const CLI::App& app) {
-  std::string text = fmt::format(
-      ".TH STACKWIRE 1 \"\" \"stackwire " STACKWIRE_VERSION "\"\n"
-      ".SH NAME\nstackwire \\- {}\n"
-      ".SH SYNOPSIS\n.B stackwire\n.I COMMAND\n[\\fIOPTIONS\\fR] [\\fIFILE\\fR...] [\\-\\- \\fIPROGRAM\\fR...]\n"
-      ".SH OPTIONS\n{}", app.get_description(), options_in_roff(app));
+  std::string text = fmt::format(".TH STACKWIRE 1 \"\" \"stackwire " STACKWIRE_VERSION
+                                 "\"\n"
+                                 ".SH NAME\nstackwire \\- {}\n"
+                                 ".SH SYNOPSIS\n.B stackwire\n.I COMMAND\n[\\fIOPTIONS\\fR] "
+                                 "[\\fIFILE\\fR...] [\\-\\- \\fIPROGRAM\\fR...]\n"
+                                 ".SH OPTIONS\n{}",
+                                 app.get_description(), options_in_roff(app));
   for (const CLI::App* command : listed_commands(app)) {
-    text += fmt::format(".SH \"STACKWIRE {}\"\n{}.\n{}.PP\n.nf\n{}\n.fi\n", command->get_name(), as_roff(command->get_description()), options_in_roff(*command), as_roff(examples_of(command->get_name())));
+    text += fmt::format(".SH \"STACKWIRE {}\"\n{}.\n{}.PP\n.nf\n{}\n.fi\n", command->get_name(),
+                        as_roff(command->get_description()), options_in_roff(*command),
+                        as_roff(examples_of(command->get_name())));
   }
   return text + ".SH \"SEE ALSO\"\nThe manual in /usr/share/doc/stackwire/docs\n";
 }
 
 std::string completion_script(const CLI::App& app, std::string_view shell) {
-  return shell == "fish" ? fish_completion(app) : shell == "zsh" ? zsh_completion(app) : bash_completion(app);
+  return shell == "fish"  ? fish_completion(app)
+         : shell == "zsh" ? zsh_completion(app)
+                          : bash_completion(app);
 }
 
 }  // namespace stackwire::cli

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "profile/base/time.h"
+#include "profile/query/calls.h"
 #include "profile/query/filter.h"
 #include "protocol/recording/target.h"
 #include "server/http/exchange/options.h"
 #include "server/sources/native/native_source.h"
-#include "profile/query/calls.h"
 
 namespace stackwire::cli {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include <iostream>
-#include <termios.h>
 #include <fmt/format.h>
+#include <termios.h>
+#include <iostream>
 
 #include "profile/base/text.h"
 
@@ -24,13 +24,18 @@ bool is_plain_terminal() {
 
 /// Saves the cursor, moves it to the right edge and back by the text's width, and restores it.
 std::string at_right_edge(std::string_view text) {
-  return fmt::format("\x1b" "7\x1b[999C\x1b[{}D{}\x1b" "8", text.size(), text);
+  return fmt::format(
+      "\x1b"
+      "7\x1b[999C\x1b[{}D{}\x1b"
+      "8",
+      text.size(), text);
 }
 
 }  // namespace
 
 ProgressLine::ProgressLine(std::string_view work, Placement placement)
-    : work_(utf8_prefix(printable(work), kMaxWorkBytes)), placement_(placement),
+    : work_(utf8_prefix(printable(work), kMaxWorkBytes)),
+      placement_(placement),
       next_(isatty(STDERR_FILENO) != 0 ? std::chrono::steady_clock::now() + kProgressEvery
                                        : std::chrono::steady_clock::time_point::max()) {}
 
@@ -48,7 +53,8 @@ void ProgressLine::show(std::string_view amount) {
   const std::string text = fmt::format("{}: {}", work_, amount);
   if (placement_ == Placement::right_edge && !is_plain_terminal()) return;
   shown_ = true;
-  std::cerr << (placement_ == Placement::own_line ? std::string(kEraseLine) + text : at_right_edge(text));
+  std::cerr << (placement_ == Placement::own_line ? std::string(kEraseLine) + text
+                                                  : at_right_edge(text));
 }
 
 }  // namespace stackwire::cli

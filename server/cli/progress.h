@@ -1,8 +1,8 @@
 #pragma once
 
 #include <chrono>
-#include <string>
 #include <cstdint>
+#include <string>
 
 namespace stackwire::cli {
 
@@ -22,8 +22,6 @@ class ProgressLine {
   void show(std::string_view amount);
 
  private:
-  
-
   std::string work_;
   Placement placement_;
   std::chrono::steady_clock::time_point next_;

@@ -30,16 +30,19 @@ std::string plain_program_name(const SourceOptions& sources) {
     const int pid = sources.pids.front();
     if (const std::optional<procfs::Status> status = procfs::status(pid, pid)) name = status->name;
   }
-  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return name.empty() ? "profile" : name;
 }
 
 /// Such as "redis_server-20260131-142501.json". No file has that name yet.
 std::string fresh_path(const RecordOptions& options) {
-  const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_program_name(options.sources), fmt::localtime(std::time(nullptr)));
+  const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_program_name(options.sources),
+                                       fmt::localtime(std::time(nullptr)));
   const std::string_view ending = format_of(options.output).extension;
   std::string path = stem + std::string(ending);
-  for (int copy = 2; std::filesystem::exists(path) || std::filesystem::exists(path + ".partial"); ++copy)
+  for (int copy = 2; std::filesystem::exists(path) || std::filesystem::exists(path + ".partial");
+       ++copy)
     path = fmt::format("{}_{}{}", stem, copy, ending);
   return path;
 }
@@ -48,16 +51,21 @@ std::string fresh_path(const RecordOptions& options) {
 std::string path_of_run(std::string_view path, int run) {
   const std::size_t name = path.rfind('/') + 1;
   std::size_t ending = path.ends_with(".gz") ? path.size() - 3 : path.size();
-  if (const std::size_t dot = path.substr(0, ending).rfind('.'); dot != path.npos && dot > name) ending = dot;
+  if (const std::size_t dot = path.substr(0, ending).rfind('.'); dot != path.npos && dot > name)
+    ending = dot;
   for (const OutputFormat& format : output_formats()) {
-    if (const std::size_t at = path.rfind(format.extension); at != path.npos && at > name && at + format.extension.size() >= ending)
+    if (const std::size_t at = path.rfind(format.extension);
+        at != path.npos && at > name && at + format.extension.size() >= ending)
       ending = std::min(ending, at);
   }
   return fmt::format("{}-{}{}", path.substr(0, ending), run, path.substr(ending));
 }
 
 std::string quoted_for_shell(const std::string& path) {
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view("_-./").find(letter) != std::string_view::npos; };
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./").find(letter) != std::string_view::npos;
+  };
   if (std::ranges::all_of(path, is_plain)) return path;
   std::string quoted = "'";
   for (const char letter : path) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
@@ -70,16 +78,25 @@ void show_summary(const Profile& profile, const OutputOptions& output) {
   constexpr std::uint64_t kFewSamples = 100;
   const Report report = make_report(profile);
   const TextStyle style = style_of(STDERR_FILENO);
-  std::cerr << function_table(report, kFunctionsShown, style) << notable_waits_table(report.waits, report.length, 3, style) << '\n';
+  std::cerr << function_table(report, kFunctionsShown, style)
+            << notable_waits_table(report.waits, report.length, 3, style) << '\n';
   if (report.samples < kFewSamples) {
-    log(LogLevel::warning, fmt::format("shares of only {} samples are rough. Record for longer, or with a higher --rate.", report.samples));
+    log(LogLevel::warning,
+        fmt::format(
+            "shares of only {} samples are rough. Record for longer, or with a higher --rate.",
+            report.samples));
   }
   if (report.truncated > report.samples / 20) {
-    log(LogLevel::warning, fmt::format("{} of the stacks lack their outer frames. A larger --stack-size may bring them back.", share_text(report.truncated, report.samples)));
+    log(LogLevel::warning,
+        fmt::format(
+            "{} of the stacks lack their outer frames. A larger --stack-size may bring them back.",
+            share_text(report.truncated, report.samples)));
   }
   const std::string path = quoted_for_shell(output.path);
-  log(LogLevel::info, format_of(output).name == "svg" ? "to see it: xdg-open " + path
-      : fmt::format("to see it: stackwire serve --open {0}   or: stackwire report {0}", path));
+  log(LogLevel::info,
+      format_of(output).name == "svg"
+          ? "to see it: xdg-open " + path
+          : fmt::format("to see it: stackwire serve --open {0}   or: stackwire report {0}", path));
 }
 
 int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
@@ -95,9 +112,12 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
 
   using Seconds = std::chrono::duration<double>;
   const Timestamp start = monotonic_now();
-  std::optional<ProgressLine> progress(std::in_place, "recording", sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
+  std::optional<ProgressLine> progress(
+      std::in_place, "recording",
+      sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
   const int status = wait_for_the_end(sources, signals, options.duration, [&] {
-    progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(), recording.rows()));
+    progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(),
+                               recording.rows()));
   });
   progress.reset();
 
@@ -105,7 +125,9 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   output.write(*profile);
   journal.discard();
   if (destination.path != "-") {
-    log(LogLevel::info, fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(), Seconds(profile->end() - profile->start()).count(), destination.path));
+    log(LogLevel::info,
+        fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(),
+                    Seconds(profile->end() - profile->start()).count(), destination.path));
     if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
   }
   if (!sources.command) return status;
@@ -127,7 +149,8 @@ int record(const RecordOptions& options) {
     of_run.path = path_of_run(output.path, run);
     const int status = record_once(options, of_run, signals);
     if (status == 0 && !signals.saw_ctrl_c() && !signals.was_told_to_end()) continue;
-    log(LogLevel::error, fmt::format("run {} of {} did not end well, so {} is not fit to compare", run, options.runs, of_run.path));
+    log(LogLevel::error, fmt::format("run {} of {} did not end well, so {} is not fit to compare",
+                                     run, options.runs, of_run.path));
     return status == 0 ? 1 : status;
   }
   return 0;

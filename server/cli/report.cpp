@@ -10,12 +10,17 @@ namespace stackwire::cli {
 int report(const ReportOptions& options) {
   const Refinement refinement(options.input);
   const Profile profile = refinement.rewrite(read_inputs(options.input));
-  Report result = make_grouped_report(refinement.select(profile), options.group_by, options.questions);
+  Report result =
+      make_grouped_report(refinement.select(profile), options.group_by, options.questions);
   if (options.sort == "total") sort_by_total(result);
   show_warnings(notices_of(result.warnings, result.losses));
   const std::size_t rows = result_rows(options.table);
-  const auto source_of = [&](const std::string& url) { return find_source(url, options.source_roots); };
-  print_result(options.table.json ? report_json(result, rows) : report_table(result, rows, result_style(options.table), source_of));
+  const auto source_of = [&](const std::string& url) {
+    return find_source(url, options.source_roots);
+  };
+  print_result(options.table.json
+                   ? report_json(result, rows)
+                   : report_table(result, rows, result_style(options.table), source_of));
   return 0;
 }
 

@@ -49,7 +49,8 @@ std::optional<int> Signals::wait(Duration timeout, bool command_runs) {
   if (command_runs && sender.si_code == SI_KERNEL) {
     if (signal == SIGQUIT) return std::nullopt;
     if (signal == SIGINT && !std::exchange(saw_ctrl_c_, true)) {
-      log(LogLevel::info, "Ctrl-C went to the command. Another one ends stackwire and the command.");
+      log(LogLevel::info,
+          "Ctrl-C went to the command. Another one ends stackwire and the command.");
       return std::nullopt;
     }
   }

@@ -22,7 +22,7 @@ class Signals {
   /// Whether a Ctrl-C has been left to the command.
   [[nodiscard]] bool saw_ctrl_c() const { return saw_ctrl_c_; }
 
- /// Whether a signal has asked stackwire itself to end.
+  /// Whether a signal has asked stackwire itself to end.
   [[nodiscard]] bool was_told_to_end() const { return was_told_to_end_; }
 
  private:

@@ -73,7 +73,6 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
 
 void add_sources(CLI::App& command, SourceOptions& sources,
                  const std::vector<std::string>& program) {
-  
   std::vector<const CLI::Option*> kinds = {
       add_input(command, sources.input),
       command.add_option("-p,--pid", sources.pids, "Sample this process and its descendants")

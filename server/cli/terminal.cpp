@@ -5,8 +5,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <sys/ioctl.h>
+#include <csignal>
 #include <cstdlib>
 
 #include "profile/base/text.h"
@@ -59,7 +59,8 @@ void show_warnings(const std::vector<std::string>& sentences) {
 TextStyle style_of(int stream) {
   const std::optional<winsize> size = terminal_size(stream);
   if (!size) return {};
-  return {.columns = size->ws_col, .colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+  return {.columns = size->ws_col,
+          .colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
 }
 
 std::optional<std::size_t> lines_of_terminal(int stream) {

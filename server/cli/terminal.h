@@ -1,7 +1,7 @@
 #pragma once
 
-#include <string>
 #include <optional>
+#include <string>
 
 #include "profile/base/log.h"
 #include "profile/model/profile.h"

@@ -16,12 +16,18 @@ namespace stackwire::cli {
 namespace {
 
 /// One screen: the threads, functions and waits of the last interval, in `lines` lines.
-std::string screen_text(const Profile& profile, const std::string& title, std::size_t lines, const TextStyle& style) {
+std::string screen_text(const Profile& profile, const std::string& title, std::size_t lines,
+                        const TextStyle& style) {
   const Report report = make_report(profile);
   const Duration length = std::max(profile.end() - profile.start(), Duration(1));
-  const std::string heading = fmt::format("{}: {} {} in the last {} ({} of a core)", printable(title), amount_text(report.total, report.metric.unit), total_word(report.metric), milliseconds_text(length), share_text(report.total, length.count()));
-  std::string text = inked(std::string(utf8_prefix(heading, style.columns)), Ink::bold, style) + '\n';
-  for (const std::string& notice : profile.notices()) text += std::string(utf8_prefix("warning: " + printable(notice), style.columns)) + '\n';
+  const std::string heading =
+      fmt::format("{}: {} {} in the last {} ({} of a core)", printable(title),
+                  amount_text(report.total, report.metric.unit), total_word(report.metric),
+                  milliseconds_text(length), share_text(report.total, length.count()));
+  std::string text =
+      inked(std::string(utf8_prefix(heading, style.columns)), Ink::bold, style) + '\n';
+  for (const std::string& notice : profile.notices())
+    text += std::string(utf8_prefix("warning: " + printable(notice), style.columns)) + '\n';
   text += thread_table(report, lines / 6, style);
   const std::string waits = notable_waits_table(report.waits, report.length, lines / 6, style);
   // The table of functions has an empty line, a heading and a footer, and the cursor needs a line.
@@ -33,7 +39,8 @@ void draw(const Profile& profile, const std::string& title) {
   constexpr std::size_t kLinesInFile = 36;
   constexpr std::string_view kClearScreen = "\x1b[H\x1b[J";
   const std::optional<std::size_t> lines = lines_of_terminal(STDOUT_FILENO);
-  const std::string text = screen_text(profile, title, lines.value_or(kLinesInFile), style_of(STDOUT_FILENO));
+  const std::string text =
+      screen_text(profile, title, lines.value_or(kLinesInFile), style_of(STDOUT_FILENO));
   print_result(lines ? std::string(kClearScreen) + text : text + '\n');
 }
 

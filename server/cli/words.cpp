@@ -31,7 +31,8 @@ const std::map<std::string_view, std::string_view> kAdviceOnHabits = {
 };
 
 const CLI::App* find_command(const CLI::App& app, const std::string& name) {
-  const auto found = app.get_subcommands([&](const CLI::App* command) { return command->get_name() == name; });
+  const auto found =
+      app.get_subcommands([&](const CLI::App* command) { return command->get_name() == name; });
   return found.empty() ? nullptr : found.front();
 }
 
@@ -58,19 +59,27 @@ bool is_program_file(const std::filesystem::path& path) {
 
 bool is_program(const std::string& word) {
   std::error_code error;
-  if (word.find('/') != word.npos || std::filesystem::is_regular_file(word, error)) return is_program_file(word);
+  if (word.find('/') != word.npos || std::filesystem::is_regular_file(word, error))
+    return is_program_file(word);
   const char* path = std::getenv("PATH");
   std::vector<std::string> folders;
   boost::split(folders, std::string(path ? path : ""), [](char letter) { return letter == ':'; });
-  return std::ranges::any_of(folders, [&](const std::filesystem::path& folder) { return is_program_file(folder / word); });
+  return std::ranges::any_of(
+      folders, [&](const std::filesystem::path& folder) { return is_program_file(folder / word); });
 }
 
-std::string advice_on(const std::string& word, const char* kind, const std::vector<std::string>& known) {
+std::string advice_on(const std::string& word, const char* kind,
+                      const std::vector<std::string>& known) {
   const std::string fault = fmt::format("there is no {} '{}'", kind, word);
-  if (const auto habit = kAdviceOnHabits.find(word); habit != kAdviceOnHabits.end()) return fmt::format("{}: {}", fault, habit->second);
-  const auto begun = std::ranges::find_if(known, [&](const std::string& name) { return word.size() > 3 && name.starts_with(word); });
-  const std::vector<std::string> nearest = begun != known.end() ? std::vector{*begun} : nearest_names(word, known, 1, true);
-  return word.size() > 2 && !nearest.empty() ? fmt::format("{}. Did you mean '{}'?", fault, nearest.front()) : fault;
+  if (const auto habit = kAdviceOnHabits.find(word); habit != kAdviceOnHabits.end())
+    return fmt::format("{}: {}", fault, habit->second);
+  const auto begun = std::ranges::find_if(
+      known, [&](const std::string& name) { return word.size() > 3 && name.starts_with(word); });
+  const std::vector<std::string> nearest =
+      begun != known.end() ? std::vector{*begun} : nearest_names(word, known, 1, true);
+  return word.size() > 2 && !nearest.empty()
+             ? fmt::format("{}. Did you mean '{}'?", fault, nearest.front())
+             : fault;
 }
 
 }  // namespace
@@ -83,7 +92,8 @@ std::vector<std::string> split_off_program(const CLI::App& app, std::vector<std:
     if (*word == "--" || (!is_option(*word) && is_program(*word))) {
       std::vector<std::string> program(*word == "--" ? word + 1 : word, words.end());
       // A shell would not look for a bare name in this folder, but the user has named a file here.
-      if (*word != "--" && word->find('/') == word->npos && is_program_file(*word)) program.front().insert(0, "./");
+      if (*word != "--" && word->find('/') == word->npos && is_program_file(*word))
+        program.front().insert(0, "./");
       words.erase(word, words.end());
       return program;
     }
@@ -108,7 +118,8 @@ std::string advice_on_unknown_word(const CLI::App& app, const std::vector<std::s
   for (auto word = name + 1; word < words.end() && *word != "--"; ++word) {
     if (!is_option(*word)) continue;
     const std::string option = option_name(*word);
-    if (!command->get_option_no_throw(option) && !app.get_option_no_throw(option)) return advice_on(option, "option", known);
+    if (!command->get_option_no_throw(option) && !app.get_option_no_throw(option))
+      return advice_on(option, "option", known);
     if (takes_next_word(*command, *word) && word + 1 < words.end()) ++word;
   }
   return "";

@@ -22,8 +22,8 @@ constinit std::atomic<MarkerInbox*> first_inbox = nullptr;
 }  // namespace
 
 MarkerInbox::MarkerInbox() {
-  // A forked child must not take the lock: the thread that held it at the fork does not exist there.
-  // With no inbox, `post` returns before it locks.
+  // A forked child must not take the lock: the thread that held it at the fork does not exist
+  // there. With no inbox, `post` returns before it locks.
   [[maybe_unused]] static const int forgets_inboxes =
       pthread_atfork(nullptr, nullptr, [] { first_inbox = nullptr; });
   const std::scoped_lock lock(inboxes_mutex);

@@ -32,7 +32,8 @@ struct alignas(64) TagSlot {
   std::atomic<TagWord> word = 0;
   /// Kept after the thread exits, for its samples that have not been matched yet.
   std::atomic<int> tid = 0;
-  /// 0 if the slot was never used, negative while a thread has it, and else when that thread exited.
+  /// 0 if the slot was never used, negative while a thread has it, and else when that thread
+  /// exited.
   std::atomic<std::int64_t> vacant_since = 0;
   std::atomic<std::uint64_t> changes = 0;
   /// The log: a ring that is mapped at the first change to be logged. It stays null if mmap fails.
@@ -49,8 +50,8 @@ TagSlot& own_tag_slot() noexcept;
 /// How many `TagHistory`s there are.
 inline constinit std::atomic<int> tag_histories = 0;
 
-/// The slow path of `exchange_tags`: it claims a slot or logs the change. It is a function of its own
-/// so that the fast path needs no stack frame.
+/// The slow path of `exchange_tags`: it claims a slot or logs the change. It is a function of its
+/// own so that the fast path needs no stack frame.
 TagWord exchange_and_log_tags(TagWord mask, TagWord bits) noexcept;
 
 /// Replaces the bits under `mask` in the calling thread's word, and returns those that were there.

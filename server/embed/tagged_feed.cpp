@@ -26,7 +26,8 @@ class TagFinder {
  public:
   TagFinder() {
     for (const TagSlot& slot : TagHistory::slots()) {
-      // Thread ids are reused. Of two slots with the same id, the living thread's is the one to use.
+      // Thread ids are reused. Of two slots with the same id, the living thread's is the one to
+      // use.
       const TagSlot*& known = slots_[slot.tid.load()];
       if (known == nullptr || slot.vacant_since < 0) known = &slot;
     }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
-#include <numeric>
 #include <functional>
+#include <numeric>
+#include <utility>
 
 #include "profile/base/error.h"
 #include "profile/base/url.h"
@@ -26,15 +26,22 @@ bool lies_under(const fs::path& file, const fs::path& folder) {
 /// A `#line` directive can put any path into debug information, even that of a private key.
 bool looks_like_source(const fs::path& file) {
   static const std::set<std::string_view> kEndings = {
-      ".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc", ".tpp", ".txx", ".icc", ".def", ".cppm", ".ixx", ".cu", ".cuh", ".hip", ".cl", ".ispc", ".m", ".mm", ".S", ".s", ".asm", ".y", ".yy", ".l", ".ll", ".rl", ".rs", ".go", ".zig", ".swift", ".d", ".nim", ".ml", ".hs", ".jl", ".f", ".F", ".f90", ".F90", ".f95", ".f03", ".adb", ".ads", ".pas", ".py", ".pyx", ".pxd", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".java", ".kt", ".scala", ".dart", ".rb", ".php", ".lua", ".cs"};
+      ".c",    ".cc",    ".cpp", ".cxx", ".c++", ".C",   ".cp",  ".h",    ".hh",  ".hpp",
+      ".hxx",  ".h++",   ".H",   ".inc", ".inl", ".ipp", ".tcc", ".tpp",  ".txx", ".icc",
+      ".def",  ".cppm",  ".ixx", ".cu",  ".cuh", ".hip", ".cl",  ".ispc", ".m",   ".mm",
+      ".S",    ".s",     ".asm", ".y",   ".yy",  ".l",   ".ll",  ".rl",   ".rs",  ".go",
+      ".zig",  ".swift", ".d",   ".nim", ".ml",  ".hs",  ".jl",  ".f",    ".F",   ".f90",
+      ".F90",  ".f95",   ".f03", ".adb", ".ads", ".pas", ".py",  ".pyx",  ".pxd", ".js",
+      ".mjs",  ".cjs",   ".jsx", ".ts",  ".mts", ".cts", ".tsx", ".java", ".kt",  ".scala",
+      ".dart", ".rb",    ".php", ".lua", ".cs"};
   // The headers of the C++ standard library have no extension.
-  return kEndings.contains(file.extension().native()) ||
-         lies_under(file, "/usr/include");
+  return kEndings.contains(file.extension().native()) || lies_under(file, "/usr/include");
 }
 
 }  // namespace
 
-std::optional<std::string> find_source(const std::string& url, const std::vector<std::string>& roots) {
+std::optional<std::string> find_source(const std::string& url,
+                                       const std::vector<std::string>& roots) {
   const fs::path named = path_of_file_url(url).value_or(url);
   std::vector<fs::path> places = {named};
   for (auto part = named.begin(); part != named.end(); ++part) {
@@ -45,7 +52,8 @@ std::optional<std::string> find_source(const std::string& url, const std::vector
     std::error_code error;
     const fs::path real = fs::canonical(place, error);
     if (error || !looks_like_source(real)) continue;
-    if (const std::optional<Bytes> content = read_regular_file(real, kMaxSourceBytes)) return std::string(content->data);
+    if (const std::optional<Bytes> content = read_regular_file(real, kMaxSourceBytes))
+      return std::string(content->data);
   }
   return std::nullopt;
 }

@@ -9,9 +9,11 @@
 
 namespace stackwire {
 
-/// The text of the source file that a profile names by a URL or a path, for the user's own terminal.
-/// A file that is not there is looked for under each root, by ever shorter endings of its path.
-std::optional<std::string> find_source(const std::string& url, const std::vector<std::string>& roots);
+/// The text of the source file that a profile names by a URL or a path, for the user's own
+/// terminal. A file that is not there is looked for under each root, by ever shorter endings of its
+/// path.
+std::optional<std::string> find_source(const std::string& url,
+                                       const std::vector<std::string>& roots);
 
 /// Decides which files DevTools may read as source text. A profile can name any path, so a URL
 /// alone opens nothing. Thread-safe.

@@ -4,14 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <charconv>
 #include <functional>
+#include <nlohmann/json.hpp>
 
+#include "profile/base/json_text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/trace/trace.h"
 #include "server/system/read_file.h"
-#include "profile/base/json_text.h"
 
 namespace stackwire {
 namespace {
@@ -87,7 +87,8 @@ int main(int /*argc*/, char** argv) {
   using namespace stackwire;
   const auto profile = std::make_shared<const Profile>(read_profile(argv[1], read_file(argv[1])));
   std::vector<std::int64_t> ids;
-  for (const Sample sample : profile->threads.at(0).samples({})) ids.push_back(index_of(sample.stack));
+  for (const Sample sample : profile->threads.at(0).samples({}))
+    ids.push_back(index_of(sample.stack));
   std::string text(ids.size() * 21, ' ');
   std::string appended = text;
   const std::array<std::function<std::size_t()>, 4> contenders = {

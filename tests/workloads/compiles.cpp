@@ -42,7 +42,8 @@ int main(int argc, char** argv) {
   const Seconds length(std::strtod(argv[2], nullptr));
   constexpr int kSlots = 256;
   constexpr int kSlotBytes = 16;
-  auto* page = static_cast<char*>(mmap(nullptr, std::size_t{kSlots} * kSlotBytes, PROT_READ | PROT_WRITE | PROT_EXEC,
+  auto* page = static_cast<char*>(mmap(nullptr, std::size_t{kSlots} * kSlotBytes,
+                                       PROT_READ | PROT_WRITE | PROT_EXEC,
                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (page == MAP_FAILED) return 1;
   const auto slot = [page](std::ptrdiff_t number) { return page + number % kSlots * kSlotBytes; };

@@ -46,7 +46,11 @@ ScriptEntries::Layout ScriptEntries::layout_of(std::string_view text) {
   }
   const std::string_view first = take_line(text);
   const std::string_view second = take_line(text);
-  if (is_surely_frame(second) && (second.starts_with('\t') || !parse_untimed_sample(first)))
+  // A frame of a chain is indented, which tells it from a folded stack that starts as an address
+  // can.
+  const bool is_indented = second.starts_with('\t') || second.starts_with(' ');
+  if (is_indented && is_surely_frame(second) &&
+      (second.starts_with('\t') || !parse_untimed_sample(first)))
     return Layout::untimed_chains;
   const std::optional<ScriptHeader> sample = parse_untimed_sample(first);
   const bool has_symbol =

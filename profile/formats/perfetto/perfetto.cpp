@@ -58,6 +58,19 @@ class EventText {
   void add_bar(const TraceLayout::Track& track, const SideTrack::Bar& bar) {
     add_span(track, bar.start, bar.end,
              fmt::format(R"("cat":"{}","name":{})", kSideTrackCategory, json_string(bar.name)));
+    if (!bar.ended_by || bar.end - bar.start < 2) return;
+    // An arrow needs a slice at each end, and the other thread may have no sample at that moment.
+    const TraceLayout::Track& ender = layout_.track(*bar.ended_by);
+    const std::string fields =
+        fmt::format(R"("cat":"{}","name":"ends a wait")", kSideTrackCategory);
+    const std::int64_t time = bar.end - 1;
+    fmt::format_to(begin_event(), R"({{"ph":"X","pid":{},"tid":{},"ts":{},"dur":0,{}}})", ender.pid,
+                   ender.tid, time, fields);
+    ++last_arrow_;
+    fmt::format_to(begin_event(), R"({{"ph":"s","id":{},"pid":{},"tid":{},"ts":{},{}}})",
+                   last_arrow_, ender.pid, ender.tid, time, fields);
+    fmt::format_to(begin_event(), R"({{"ph":"f","bp":"e","id":{},"pid":{},"tid":{},"ts":{},{}}})",
+                   last_arrow_, track.pid, track.tid, time, fields);
   }
 
  private:
@@ -108,6 +121,7 @@ class EventText {
   /// Above the ids of Linux, so that side tracks sort after the threads.
   std::int32_t last_id_ = 10'000'000;
   std::int32_t own_pid_ = 0;
+  std::uint64_t last_arrow_ = 0;
   std::string text_ = "{\"traceEvents\":[\n";
   std::string_view separator_;
 };

@@ -1,4 +1,5 @@
 #include "profile/formats/perfetto/side_tracks.h"
+#include "profile/query/wait_rows.h"
 
 #include <algorithm>
 
@@ -51,7 +52,9 @@ std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
   }
   SideTrack waits{thread, "Waiting"};
   for (const Wait& wait : chart.selection().waits(thread)) {
-    waits.bars.push_back(bar_of(layout, to_string(wait.kind), wait.time));
+    waits.bars.push_back(bar_of(layout, wait_title(chart.profile(), wait), wait.time));
+    if (wait.ended_by && std::ranges::binary_search(chart.selection().threads(), *wait.ended_by))
+      waits.bars.back().ended_by = wait.ended_by;
   }
   add_rows(rows, std::move(waits));
   return rows;

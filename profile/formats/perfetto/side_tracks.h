@@ -10,6 +10,8 @@ struct SideTrack {
     std::string name;
     std::int64_t start = 0;
     std::int64_t end = 0;
+    /// For a wait, the thread that ended it.
+    std::optional<ThreadIndex> ended_by;
   };
 
   /// The thread that it is about, or none for the whole profile.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "profile/base/output_generator.h"
 #include "profile/formats/reading/input.h"
 #include "profile/model/builder.h"
-#include "profile/base/output_generator.h"
 #include "profile/query/selection.h"
 
 namespace stackwire {

@@ -18,7 +18,8 @@ std::string speedscope_frame(const Function& function) {
 }
 
 /// Each sample's stack and weight, with the gaps before them.
-std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& selection, ThreadIndex thread) {
+std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& selection,
+                                                              ThreadIndex thread) {
   std::vector<std::pair<StackId, std::int64_t>> rows;
   Timestamp reached = selection.bounds().start;
   selection.for_each_sample(thread, [&](const Sample& sample) {
@@ -36,8 +37,9 @@ std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& s
 
 OutputGenerator write_speedscope(Selection selection) {
   const Profile& profile = selection.profile();
-  std::string text = R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"stackwire@)" STACKWIRE_VERSION
-                     R"(","shared":{"frames":[)";
+  std::string text =
+      R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"stackwire@)" STACKWIRE_VERSION
+      R"(","shared":{"frames":[)";
   const auto close_list = [&text](std::string_view end) {
     if (text.back() == ',') text.pop_back();
     text += end;
@@ -53,14 +55,16 @@ OutputGenerator write_speedscope(Selection selection) {
     if (rows.empty()) continue;
     const Thread& thread = profile[index];
     // This is py-spy's form of the name, from which readers take the ids.
-    const std::string name = fmt::format(R"(Process {} Thread {} "{}")", profile[thread.process].pid, thread.tid, thread.name);
-    text += fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","samples":[)", json_string(name),
-                        unit == Unit::count ? "none" : to_string(unit));
+    const std::string name = fmt::format(R"(Process {} Thread {} "{}")",
+                                         profile[thread.process].pid, thread.tid, thread.name);
+    text += fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","samples":[)",
+                        json_string(name), unit == Unit::count ? "none" : to_string(unit));
     std::vector<std::int64_t> frames;
     for (const auto& [stack, weight] : rows) {
       if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});
       frames.clear();
-      for (const FunctionId function : profile.functions_of(stack)) frames.push_back(index_of(function));
+      for (const FunctionId function : profile.functions_of(stack))
+        frames.push_back(index_of(function));
       append_numbers(text += '[', frames);
       text += "],";
     }

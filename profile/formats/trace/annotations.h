@@ -43,7 +43,7 @@ class TraceAnnotations {
     std::string name;
     /// Only stackwire's traces have these.
     std::optional<std::uint64_t> real_id;
- std::string subject;
+    std::string subject;
     std::optional<Duration> watched_start;
     std::optional<Duration> watched_end;
   };

@@ -1,9 +1,12 @@
 #include "profile/formats/trace/custom_tracks.h"
 
 #include <fmt/core.h>
+#include <span>
 
 #include "profile/base/json_text.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/query/spelling.h"
+#include "profile/query/wait_rows.h"
 
 namespace stackwire {
 namespace {
@@ -64,6 +67,49 @@ OutputGenerator marker_events(const Selection& selection, const TraceLayout& lay
   }
 }
 
+/// The frames of a thread's longer waits, outermost first. DevTools nests bars by their times, so
+/// each is a microsecond shorter at both ends than its caller.
+std::vector<std::pair<FunctionId, TimeRange>> waiting_frames(const Selection& selection,
+                                                             ThreadIndex thread,
+                                                             Duration resolution) {
+  constexpr std::size_t kInnermostFrames = 24;
+  constexpr Duration kInset = std::chrono::microseconds(1);
+  const Duration shortest =
+      std::max<Duration>(resolution * kInnermostFrames, std::chrono::milliseconds(1));
+  const Profile& profile = selection.profile();
+  std::vector<std::pair<FunctionId, TimeRange>> frames;
+  for (const Wait& wait : selection.waits(thread)) {
+    if (wait.time.length() < shortest ||
+        profile[profile.function_of(wait.stack)].kind == FunctionKind::label)
+      continue;
+    const std::vector<FunctionId> functions = profile.functions_of(wait.stack);
+    TimeRange time = wait.time;
+    for (const FunctionId function :
+         std::span(functions).last(std::min(functions.size(), kInnermostFrames))) {
+      frames.emplace_back(function, std::exchange(time, {time.start + kInset, time.end - kInset}));
+    }
+  }
+  return frames;
+}
+
+/// DevTools draws no counter events, so each reading is a bar that lasts until the value changes.
+OutputGenerator counter_bar_events(const Selection& selection, const TraceLayout& layout) {
+  for (const Counter& counter : selection.counters()) {
+    const Process& process = selection.profile()[counter.process];
+    const std::string track =
+        json_string(fmt::format("{} ({}): {}", process.title(), process.pid, counter.name));
+    const std::vector<Counter::Reading>& readings = counter.readings;
+    for (std::size_t first = 0, next = 1; next < readings.size(); ++next) {
+      const std::string text = amount_text(readings[first].value, counter.unit);
+      if (next + 1 < readings.size() && amount_text(readings[next].value, counter.unit) == text)
+        continue;
+      const std::string name = json_string(text);
+      const TimeRange time{readings[std::exchange(first, next)].time, readings[next].time};
+      co_yield bar_event(layout, {name, time, track, R"("Counters")", "tertiary-light"});
+    }
+  }
+}
+
 OutputGenerator thread_events(TimeChart& chart, const TraceLayout& layout, ThreadIndex thread,
                               Duration resolution) {
   const TraceLayout::Track& track = layout.track(thread);
@@ -76,12 +122,17 @@ OutputGenerator thread_events(TimeChart& chart, const TraceLayout& layout, Threa
       co_yield bar_event(layout, {name, time, track_name, title, color_for(index_of(label))});
     }
   }
-  for (const auto& [wait, count] : wait_bars(chart.selection().waits(thread), resolution)) {
-    const std::string name = count == 1
-                                 ? fmt::format(R"("{}")", to_string(wait.kind))
-                                 : fmt::format(R"("{} {} times")", to_string(wait.kind), count);
+  for (const auto& [wait, count, first] : wait_bars(chart.selection().waits(thread), resolution)) {
+    const std::string name =
+        json_string(count == 1 ? wait_title(profile, first)
+                               : fmt::format("{} {} times", to_string(wait.kind), count));
     co_yield bar_event(layout, {name, wait.time, title, R"("Waiting")",
                                 wait.kind == WaitKind::blocked ? "primary-light" : "error"});
+  }
+  // The stacks have a group of their own, since the flame chart would count them as CPU time.
+  for (const auto& [function, time] : waiting_frames(chart.selection(), thread, resolution)) {
+    const std::string name = json_string(shown_name(profile[function]));
+    co_yield bar_event(layout, {name, time, title, R"("Waiting stacks")", "secondary-light"});
   }
 }
 
@@ -104,6 +155,10 @@ OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout)
     co_yield std::move(*event);
   }
   for (OutputGenerator part = marker_events(chart.selection(), layout); auto event = part.next();) {
+    co_yield std::move(*event);
+  }
+  for (OutputGenerator part = counter_bar_events(chart.selection(), layout);
+       auto event = part.next();) {
     co_yield std::move(*event);
   }
   const Duration resolution = wait_resolution(chart.selection());

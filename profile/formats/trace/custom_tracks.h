@@ -13,6 +13,8 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
 struct WaitBar {
   Wait wait;
   std::size_t count = 0;
+  /// The first of the waits that it stands for.
+  Wait first;
 };
 
 /// Waits that follow each other within this time are drawn as one bar, so that a profile has some

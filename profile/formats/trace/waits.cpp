@@ -77,6 +77,7 @@ std::vector<WaitBar> wait_bars(const std::vector<Wait>& waits, Duration resoluti
       WaitBar bar{{{start, start}, kind}};
       for (const Wait& wait : std::span(first, last)) {
         if (wait.kind != kind) continue;
+        if (bar.count == 0) bar.first = wait;
         bar.wait.time.end += wait.time.length();
         ++bar.count;
       }

@@ -45,7 +45,8 @@ std::string metadata_event(std::string_view name, std::int32_t pid, std::int32_t
 }
 
 std::string process_event(const Process& process, std::int32_t pid) {
-  const std::string subject = process.subject.empty() ? "" : R"(,"subject":)" + json_string(process.subject);
+  const std::string subject =
+      process.subject.empty() ? "" : R"(,"subject":)" + json_string(process.subject);
   return metadata_event(
       "process_name", pid, 0, process.title(),
       fmt::format(R"({{"id":"{}","name":{}{}}})", process.pid, json_string(process.name), subject));

@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "profile/base/time.h"
-#include "profile/native/machine/arch.h"
 #include "profile/model/waits.h"
+#include "profile/native/machine/arch.h"
 
 /// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
 namespace stackwire::native {

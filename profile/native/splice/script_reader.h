@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
-#include <functional>
 
 #include "profile/native/machine/process_memory.h"
 #include "profile/native/records/records.h"

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
-#include <optional>
 
 #include "profile/model/function.h"
 #include "profile/native/unwind/unwinder.h"

@@ -3,11 +3,13 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <filesystem>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "profile/native/symbols/demangle.h"
@@ -66,6 +68,11 @@ int number_of(Dwarf_Die& die, unsigned attribute) {
   Dwarf_Word number = 0;
   dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &number);
   return static_cast<int>(std::min<Dwarf_Word>(number, INT_MAX));
+}
+
+bool is_call_operator(Dwarf_Die& function) {
+  const char* name = dwarf_diename(&function);
+  return name != nullptr && std::string_view(name).starts_with("operator()");
 }
 
 /// The inlined call, directly inside `function` or its blocks, that holds the address.
@@ -181,11 +188,46 @@ class DebugInfo::Index {
         const bool declaration = dwarf_hasattr(&child, DW_AT_declaration) != 0;
         if (is_function && !declaration) unit.functions.add_ranges_of(child, child);
         if (!is_function || !declaration) scopes.push_back(child);
-        const bool names_itself = is_function && dwarf_hasattr(&child, DW_AT_linkage_name) != 0;
+        const bool names_itself = is_function && dwarf_hasattr(&child, DW_AT_linkage_name) != 0 &&
+                                  !is_call_operator(child);
         if (scope.addr != unit.with_functions.addr && !names_itself) scope_of_[child.addr] = scope;
       });
     }
     unit.functions.sort();
+  }
+
+  /// The type of the lambda whose body `function` is, if it is one.
+  std::optional<Dwarf_Die> closure_of(Dwarf_Die function) const {
+    if (!is_call_operator(function)) return std::nullopt;
+    Dwarf_Attribute link;
+    for (int step = 0;
+         step < kMaxReferences && (dwarf_attr(&function, DW_AT_abstract_origin, &link) != nullptr ||
+                                   dwarf_attr(&function, DW_AT_specification, &link) != nullptr);
+         ++step) {
+      dwarf_formref_die(&link, &function);
+    }
+    const auto scope = scope_of_.find(function.addr);
+    if (scope == scope_of_.end()) return std::nullopt;
+    Dwarf_Die type = scope->second;
+    const char* name = dwarf_diename(&type);
+    return name == nullptr || std::string_view(name).starts_with("<lambda") ? std::optional(type)
+                                                                            : std::nullopt;
+  }
+
+  /// "{lambda:LINE}", and with the column too if the line has another lambda.
+  std::string lambda_name(Dwarf_Die function, Dwarf_Die closure) const {
+    int line = number_of(closure, DW_AT_decl_line);
+    if (line == 0) line = number_of(function, DW_AT_decl_line);
+    int on_line = 0;
+    if (const auto scope = scope_of_.find(closure.addr); scope != scope_of_.end()) {
+      for_each_child(scope->second, [&](Dwarf_Die& other) {
+        if (dwarf_tag(&other) == dwarf_tag(&closure) && number_of(other, DW_AT_decl_line) == line)
+          ++on_line;
+      });
+    }
+    const int column = number_of(closure, DW_AT_decl_column);
+    return on_line > 1 && column > 0 ? fmt::format("{{lambda:{}:{}}}", line, column)
+                                     : fmt::format("{{lambda:{}}}", line);
   }
 
   /// GCC gives no linkage name to a static function or a lambda, so such a name is put together
@@ -193,6 +235,13 @@ class DebugInfo::Index {
   std::string qualified_name(Dwarf_Die die) const {
     std::string name;
     for (int step = 0; step < kMaxReferences; ++step) {
+      if (const std::optional<Dwarf_Die> closure = closure_of(die)) {
+        name.insert(0, "::" + lambda_name(die, *closure));
+        const auto scope = scope_of_.find(closure->addr);
+        if (scope == scope_of_.end()) break;
+        die = scope->second;
+        continue;
+      }
       const char* linkage = text_of(die, DW_AT_linkage_name);
       if (linkage == nullptr) linkage = text_of(die, DW_AT_MIPS_linkage_name);
       if (linkage != nullptr && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')) {
@@ -253,8 +302,10 @@ class DebugInfo::Index {
     }
     const auto [entry, added] = declarations_.try_emplace(die.addr);
     if (added) {
-      entry->second = {qualified_name(die), file_of(die, DW_AT_decl_file),
-                       number_of(die, DW_AT_decl_line)};
+      // GCC puts the place of a lambda on its type, and none on its body.
+      Dwarf_Die placed = number_of(die, DW_AT_decl_line) == 0 ? closure_of(die).value_or(die) : die;
+      entry->second = {qualified_name(die), file_of(placed, DW_AT_decl_file),
+                       number_of(placed, DW_AT_decl_line)};
     }
     return entry->second;
   }

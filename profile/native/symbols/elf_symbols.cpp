@@ -126,7 +126,8 @@ std::vector<Symbol> variable_symbols(const ElfFile& elf) {
     GElf_Sym symbol;
     std::string_view name;
     for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
-      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0) variables.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
+      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0)
+        variables.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
     }
   }
   return variables;

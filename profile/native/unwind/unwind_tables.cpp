@@ -28,8 +28,8 @@ bool ends_in_x86_call(std::string_view code) {
     return static_cast<std::uint8_t>(code[code.size() - distance]);
   };
   if (from_end(5) == 0xE8) return true;
-  // An indirect call is the opcode FF with 2 in the middle bits of the next byte, and then up to five
-  // bytes of addressing. E8, above, is a direct call.
+  // An indirect call is the opcode FF with 2 in the middle bits of the next byte, and then up to
+  // five bytes of addressing. E8, above, is a direct call.
   return std::ranges::any_of(std::array{2, 3, 4, 6, 7}, [&](std::size_t length) {
     return from_end(length) == 0xFF && (from_end(length - 1) >> 3 & 7) == 2;
   });

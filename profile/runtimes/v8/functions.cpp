@@ -57,7 +57,8 @@ V8Object V8Functions::script_of(const V8Object& shared_info) {
   const V8Object found = heap_.object(shared_info.field(layout.shared_info_script));
   // In V8 11, a function that the debugger or code coverage has touched has a DebugInfo there.
   constexpr int kDebugInfoScript = 24;
-  return found.type == layout.types.debug_info ? heap_.object(found.field(kDebugInfoScript)) : found;
+  return found.type == layout.types.debug_info ? heap_.object(found.field(kDebugInfoScript))
+                                               : found;
 }
 
 std::shared_ptr<const V8Script> V8Functions::read_script(const V8Object& script) {

@@ -18,7 +18,13 @@ constexpr int kLastV8InternalType = 1023;
 constexpr std::size_t kMaxV8Maps = 4096;
 
 /// A string's instance type tells how it is stored: src/objects/instance-type.h.
-enum class V8StringKind : std::uint8_t { sequential = 0, cons = 1, external = 2, slice = 3, thin = 5 };
+enum class V8StringKind : std::uint8_t {
+  sequential = 0,
+  cons = 1,
+  external = 2,
+  slice = 3,
+  thin = 5
+};
 constexpr int kV8StringKindMask = 7;
 constexpr int kV8OneByteString = 8;
 constexpr int kV8UncachedString = 16;

@@ -61,7 +61,9 @@ int v8_version(const native::LoadedBinary& binary, const native::ProcessMemory& 
 }
 
 V8Layout::Types v8_types(const V8Constants& constants) {
-  const auto type = [&](std::string_view name) { return constants(fmt::format("type_{}__", name)); };
+  const auto type = [&](std::string_view name) {
+    return constants(fmt::format("type_{}__", name));
+  };
   return {.map = type("Map"),
           .function = type("JSFunction"),
           .shared_info = type("SharedFunctionInfo"),
@@ -83,7 +85,8 @@ std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
                               const native::ProcessMemory& memory) {
   constexpr std::string_view kTable = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
   const auto exported = binary.exports.find(kTable);
-  const native::LoadedBinary::Export table = exported != binary.exports.end() ? exported->second : binary.find_unexported(kTable);
+  const native::LoadedBinary::Export table =
+      exported != binary.exports.end() ? exported->second : binary.find_unexported(kTable);
   constexpr std::uint64_t kMostBytes = std::uint64_t{3} * 256;
   if (table.size > kMostBytes || table.size % 3 != 0) return {};
   return memory.bytes(table.address, table.size).value_or("");

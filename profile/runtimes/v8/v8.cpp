@@ -3,23 +3,22 @@
 #include <algorithm>
 #include <mutex>
 
+#include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/runtimes/v8/frames.h"
-#include "profile/base/scanning.h"
 
 namespace stackwire::runtimes {
 namespace {
 
 /// The C++ through which V8 enters and leaves scripts, which says nothing about the program.
 bool is_v8_glue(std::string_view name) {
-  constexpr std::array<std::string_view, 7> kGlue = {
-      "(anonymous namespace)::Invoke",
-      "(anonymous namespace)::HandleApiCallHelper",
-      "Builtin_HandleApiCall",
-      "Builtin_Impl_HandleApiCall",
-      "Execution::Call",
-      "Execution::New",
-      "FunctionCallbackArguments::Call"};
+  constexpr std::array<std::string_view, 7> kGlue = {"(anonymous namespace)::Invoke",
+                                                     "(anonymous namespace)::HandleApiCallHelper",
+                                                     "Builtin_HandleApiCall",
+                                                     "Builtin_Impl_HandleApiCall",
+                                                     "Execution::Call",
+                                                     "Execution::New",
+                                                     "FunctionCallbackArguments::Call"};
   return std::ranges::any_of(kGlue, [&](std::string_view glue) { return name.starts_with(glue); });
 }
 

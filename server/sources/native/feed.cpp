@@ -28,7 +28,7 @@ void RecordQueue::push(Record record) {
                            std::holds_alternative<SwitchRecord>(record.body);
   if (scripts_ && !is_frequent) scripts_->note(record);
   if (listener_) listener_(record);
- HeldRecord held(std::move(record));
+  HeldRecord held(std::move(record));
   const std::scoped_lock lock(mutex_);
   if (is_frequent && bytes_ > kMaxQueuedBytes) {
     ++dropped_;

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <vector>
 
+#include "profile/native/record_resolver.h"
 #include "profile/native/records/records.h"
 #include "server/sources/native/script_readers.h"
 #include "server/system/procfs.h"
-#include "profile/native/record_resolver.h"
 
 namespace stackwire::native {
 
@@ -61,15 +61,17 @@ class RecordQueue {
       : scripts_(std::move(scripts)) {}
 
   /// To be set before the first record, of which `listener` is then told as it comes.
-  void set_listener(std::function<void(const Record&)> listener) { listener_ = std::move(listener); }
+  void set_listener(std::function<void(const Record&)> listener) {
+    listener_ = std::move(listener);
+  }
 
- void push(Record record);
+  void push(Record record);
   std::vector<HeldRecord> take();
 
  private:
   std::shared_ptr<ScriptReaders> scripts_;
   std::function<void(const Record&)> listener_;
- std::mutex mutex_;
+  std::mutex mutex_;
   std::vector<HeldRecord> records_;
   std::size_t bytes_ = 0;
   std::uint64_t dropped_ = 0;

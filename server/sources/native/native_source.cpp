@@ -53,10 +53,11 @@ class NativeSource final : public Source {
       wanted.stack_bytes_may_shrink = true;
     }
     wanted.switches = options_.waits;
- wanted.waits = options_.waits && !wall;
- wanted.files = options_.symbols.files;
- meter_.emplace(program_.pid, native::ProcessMeter::Wanted{.counters = options_.waits, .unsampled_time = !wall});
- if (options_.script_frames)
+    wanted.waits = options_.waits && !wall;
+    wanted.files = options_.symbols.files;
+    meter_.emplace(program_.pid, native::ProcessMeter::Wanted{.counters = options_.waits,
+                                                              .unsampled_time = !wall});
+    if (options_.script_frames)
       scripts_ = wanted.scripts = std::make_shared<native::ScriptReaders>(options_.symbols.files);
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
                                                     : native::start_perf_feed(wanted);
@@ -64,24 +65,24 @@ class NativeSource final : public Source {
   }
 
   void poll(ProfileBuilder& batch) override {
- meter_->read();
- interpret(feed_->take(), batch);
- meter_->complete(batch, false);
- }
+    meter_->read();
+    interpret(feed_->take(), batch);
+    meter_->complete(batch, false);
+  }
 
   void flush(ProfileBuilder& batch) override {
     meter_->read();
- feed_->catch_up();
- interpret(feed_->take(), batch);
- meter_->complete(batch, true);
+    feed_->catch_up();
+    interpret(feed_->take(), batch);
+    meter_->complete(batch, true);
   }
 
   void stop(ProfileBuilder& batch) override {
     meter_->read();
- feed_->catch_up();
+    feed_->catch_up();
     const native::Feed::Records last = std::exchange(feed_, nullptr)->take();
     interpret(last, batch);
- meter_->complete(batch, true);
+    meter_->complete(batch, true);
     live_.reset();
     scripts_.reset();
   }
@@ -92,7 +93,7 @@ class NativeSource final : public Source {
     for (const native::HeldRecord& held : taken.records) {
       if (std::holds_alternative<native::MapRecord>(held.record.body))
         live_->binaries.binary_for(held.record);
- meter_->note(held.record);
+      meter_->note(held.record);
     }
     for (const native::HeldRecord& held : taken.records) live_->resolver.add(held.record);
     if (scripts_) {
@@ -108,7 +109,7 @@ class NativeSource final : public Source {
   std::shared_ptr<native::ScriptReaders> scripts_;
   std::unique_ptr<native::Feed> feed_;
   std::optional<native::LiveResolver> live_;
- std::optional<native::ProcessMeter> meter_;
+  std::optional<native::ProcessMeter> meter_;
 };
 
 }  // namespace

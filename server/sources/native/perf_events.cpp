@@ -67,7 +67,8 @@ std::optional<std::string> perf_refusal() {
             "run the container with --cap-add PERFMON");
 }
 
-PerfEvents::PerfEvents(const FeedOptions& options) : attributes_(quiet_event()), with_switches_(options.switches) {
+PerfEvents::PerfEvents(const FeedOptions& options)
+    : attributes_(quiet_event()), with_switches_(options.switches) {
   if (const auto refusal = perf_refusal()) throw Error(*refusal + ", or use --sampler ptrace.");
   const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
   layout_ = {.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
@@ -87,7 +88,7 @@ PerfEvents::PerfEvents(const FeedOptions& options) : attributes_(quiet_event()),
   event.exclude_kernel = !with_kernel;
   event.exclude_callchain_user = 1;
   event.disabled = event.enable_on_exec = options.from_exec;
-  event.inherit = event.sample_id_all  = 1;
+  event.inherit = event.sample_id_all = 1;
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   event.build_id =
       kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
@@ -138,12 +139,14 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid) {
   if (result != Attached::yes || !with_switches_) return result;
   perf_event_attr switches = attributes_;
   switches.config = PERF_COUNT_SW_DUMMY;
-  switches.mmap = switches.mmap2 = switches.comm = switches.comm_exec = switches.task = switches.build_id = 0;
+  switches.mmap = switches.mmap2 = switches.comm = switches.comm_exec = switches.task =
+      switches.build_id = 0;
   switches.context_switch = 1;
   return open_on_each_cpu(switches, pid, tid, switch_events_);
 }
 
-PerfEvents::Attached PerfEvents::open_on_each_cpu(const perf_event_attr& attributes, int pid, int tid, std::vector<Descriptor>& opened) {
+PerfEvents::Attached PerfEvents::open_on_each_cpu(const perf_event_attr& attributes, int pid,
+                                                  int tid, std::vector<Descriptor>& opened) {
   std::vector<Descriptor> events;
   for (const PerfRing& ring : rings_) {
     const Descriptor& event = events.emplace_back(open_event(attributes, tid, ring.cpu()));

@@ -24,15 +24,19 @@ class PerfEvents {
   Attached attach(int pid, int tid);
 
   /// There are no more records of context switches, of any thread.
-  void stop_switches() { switch_events_.clear(); with_switches_ = false; }
+  void stop_switches() {
+    switch_events_.clear();
+    with_switches_ = false;
+  }
 
   [[nodiscard]] bool samples_kernel() const { return attributes_.exclude_kernel == 0; }
   [[nodiscard]] const RecordLayout& layout() const { return layout_; }
   std::vector<PerfRing>& rings() { return rings_; }
 
  private:
-  Attached open_on_each_cpu(const perf_event_attr& attributes, int pid, int tid, std::vector<Descriptor>& opened);
- void map_rings();
+  Attached open_on_each_cpu(const perf_event_attr& attributes, int pid, int tid,
+                            std::vector<Descriptor>& opened);
+  void map_rings();
   bool try_rings(std::size_t bytes);
 
   perf_event_attr attributes_{};

@@ -22,7 +22,11 @@ constexpr int kMaxAttachRounds = 5;
 class PerfFeed final : public Feed {
  public:
   explicit PerfFeed(const FeedOptions& options)
-      : scripts_(options.scripts), with_switches_(options.switches), events_(options), crashes_(options.pid), queue_(scripts_) {
+      : scripts_(options.scripts),
+        with_switches_(options.switches),
+        events_(options),
+        crashes_(options.pid),
+        queue_(scripts_) {
     if (options.waits) {
       waits_.emplace(options, queue_);
       queue_.set_listener([this](const Record& record) { waits_->note(record); });
@@ -66,7 +70,11 @@ class PerfFeed final : public Feed {
   }
 
   [[nodiscard]] RecordResolver::Timing timing() const override {
-    return {.with_switches = with_switches_, .with_wait_stacks = waits_.has_value(), .user_only_period = waits_ && !events_.samples_kernel() ? Duration(events_.layout().period) : Duration{}};
+    return {.with_switches = with_switches_,
+            .with_wait_stacks = waits_.has_value(),
+            .user_only_period = waits_ && !events_.samples_kernel()
+                                    ? Duration(events_.layout().period)
+                                    : Duration{}};
   }
 
  private:
@@ -122,7 +130,7 @@ class PerfFeed final : public Feed {
     LossRecord lost{loss::kThreadNotSampled};
     try {
       const std::scoped_lock lock(draining_);
- const PerfEvents::Attached result = events_.attach(pid, tid);
+      const PerfEvents::Attached result = events_.attach(pid, tid);
       if (result != PerfEvents::Attached::no_descriptors)
         return result == PerfEvents::Attached::yes;
       lost.advice =
@@ -173,7 +181,8 @@ class PerfFeed final : public Feed {
     const std::scoped_lock lock(draining_);
     limit_switches();
     waits_->look();
-    const bool is_idle = !is_polling_ && monotonic_now() - last_record_at_ > std::chrono::seconds(1);
+    const bool is_idle =
+        !is_polling_ && monotonic_now() - last_record_at_ > std::chrono::seconds(1);
     return is_idle ? 5 * WaitWatcher::kLookEvery : WaitWatcher::kLookEvery;
   }
 
@@ -182,11 +191,16 @@ class PerfFeed final : public Feed {
     constexpr Duration kWindow = std::chrono::milliseconds(50);
     constexpr double kMostRecordsPerCpuSecond = 20'000;
     const Timestamp now = monotonic_now();
-    const double allowed = kMostRecordsPerCpuSecond * static_cast<double>(events_.rings().size()) * std::chrono::duration<double>(std::max(kWindow, now - switches_since_)).count();
+    const double allowed =
+        kMostRecordsPerCpuSecond * static_cast<double>(events_.rings().size()) *
+        std::chrono::duration<double>(std::max(kWindow, now - switches_since_)).count();
     if (static_cast<double>(switches_) > allowed && !std::exchange(is_polling_, true)) {
       events_.stop_switches();
       waits_->start_polling();
-      queue_.push({.body = WarningRecord{"Threads switched so often that a record of each switch would slow the program. From then on, waits are taken from the scheduler's totals: their sums hold, and their times are approximate."}});
+      queue_.push({.body = WarningRecord{
+                       "Threads switched so often that a record of each switch would slow the "
+                       "program. From then on, waits are taken from the scheduler's totals: their "
+                       "sums hold, and their times are approximate."}});
     }
     if (now - switches_since_ < kWindow) return;
     switches_since_ = now;
@@ -199,14 +213,16 @@ class PerfFeed final : public Feed {
     std::vector<pollfd> watched = {{wake.get(), POLLIN}};
     for (const PerfRing& ring : events_.rings()) watched.push_back({ring.descriptor(), POLLIN});
     while (!stop.stop_requested()) {
-      const Duration timeout = std::min(watch_waits(), scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1));
-      poll(watched.data(), watched.size(), static_cast<int>(timeout / std::chrono::milliseconds(1)));
+      const Duration timeout =
+          std::min(watch_waits(), scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1));
+      poll(watched.data(), watched.size(),
+           static_cast<int>(timeout / std::chrono::milliseconds(1)));
       drain();
     }
   }
 
   std::shared_ptr<ScriptReaders> scripts_;
- bool with_switches_;
+  bool with_switches_;
   PerfEvents events_;
   CrashWatcher crashes_;
   /// The names of the processes that have called exec and mapped nothing since.

@@ -16,7 +16,8 @@ namespace {
 std::optional<Duration> cpu_time_of(int pid) {
   clockid_t clock{};
   timespec time{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return std::nullopt;
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+    return std::nullopt;
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
@@ -30,30 +31,39 @@ std::int64_t resident_bytes_of(int pid) {
 }  // namespace
 
 std::string subject_in(std::string_view command_line) {
-  constexpr std::array<std::string_view, 20> kEndings = {".c", ".cc", ".cpp", ".cxx", ".cu", ".go", ".jar", ".java", ".js", ".cjs", ".mjs", ".m", ".pl", ".py", ".rb", ".rs", ".s", ".sh", ".ts", ".dart"};
+  constexpr std::array<std::string_view, 20> kEndings = {
+      ".c",   ".cc", ".cpp", ".cxx", ".cu", ".go", ".jar", ".java", ".js", ".cjs",
+      ".mjs", ".m",  ".pl",  ".py",  ".rb", ".rs", ".s",   ".sh",   ".ts", ".dart"};
   std::string_view previous;
   for (bool is_program = true; !command_line.empty(); is_program = false) {
     const std::string_view word = command_line.substr(0, command_line.find('\0'));
     command_line.remove_prefix(std::min(word.size() + 1, command_line.size()));
-    const bool is_source = std::ranges::any_of(kEndings, [&](std::string_view ending) { return word.ends_with(ending); });
+    const bool is_source = std::ranges::any_of(
+        kEndings, [&](std::string_view ending) { return word.ends_with(ending); });
     const bool is_output = std::exchange(previous, word) == "-o";
-    if (!is_program && is_source && !is_output && !word.starts_with('-') && word.find(' ') == std::string_view::npos) return std::filesystem::path(word).filename();
+    if (!is_program && is_source && !is_output && !word.starts_with('-') &&
+        word.find(' ') == std::string_view::npos)
+      return std::filesystem::path(word).filename();
   }
   return "";
 }
 
 ProcessMeter::ProcessMeter(int pid, Wanted wanted) : root_(pid), wanted_(wanted) {
-  for (const int member : procfs::process_tree(pid)) note({.pid = member, .tid = member, .body = NameRecord{}});
+  for (const int member : procfs::process_tree(pid))
+    note({.pid = member, .tid = member, .body = NameRecord{}});
   read();
   accounted_before_ = accounted_;
 }
 
 void ProcessMeter::note(const Record& record) {
   const auto* name = std::get_if<NameRecord>(&record.body);
-  if (record.pid != record.tid || (name == nullptr && !std::holds_alternative<ForkRecord>(record.body))) return;
+  if (record.pid != record.tid ||
+      (name == nullptr && !std::holds_alternative<ForkRecord>(record.body)))
+    return;
   auto known = std::ranges::find(processes_, record.pid, &MeteredProcess::pid);
   if (known == processes_.end()) known = processes_.insert(known, {.pid = record.pid});
-  if (name != nullptr) known->subject = subject_in(procfs::read(record.pid, "cmdline").value_or(""));
+  if (name != nullptr)
+    known->subject = subject_in(procfs::read(record.pid, "cmdline").value_or(""));
 }
 
 void ProcessMeter::read() {
@@ -68,7 +78,8 @@ void ProcessMeter::read() {
 
     // Over a shorter time, the scheduler's ticks would make the share of a core erratic.
     constexpr Duration kCounterSpacing = std::chrono::milliseconds(80);
-    if (!wanted_.counters || (process.cpu_time && read_at_ - process.read_at < kCounterSpacing)) continue;
+    if (!wanted_.counters || (process.cpu_time && read_at_ - process.read_at < kCounterSpacing))
+      continue;
     if (process.cpu_time) {
       process.cpu_percent = (*cpu_time - *process.cpu_time) * 100 / (read_at_ - process.read_at);
       if (status->state != 'Z') process.resident_bytes = resident_bytes_of(process.pid);
@@ -86,8 +97,10 @@ void ProcessMeter::complete(ProfileBuilder& batch, bool is_last) {
     if (std::ranges::count(batch.draft().processes, process.pid, &Process::pid) == 0) continue;
     const ProcessIndex index = batch.process(process.pid);
     batch.set_subject(index, process.subject);
-    if (const auto bytes = std::exchange(process.resident_bytes, std::nullopt)) batch.add_counter({index, "resident memory", Unit::bytes, {{process.read_at, *bytes}}});
-    if (const auto percent = std::exchange(process.cpu_percent, std::nullopt)) batch.add_counter({index, "CPU %", Unit::count, {{process.read_at, *percent}}});
+    if (const auto bytes = std::exchange(process.resident_bytes, std::nullopt))
+      batch.add_counter({index, "resident memory", Unit::bytes, {{process.read_at, *bytes}}});
+    if (const auto percent = std::exchange(process.cpu_percent, std::nullopt))
+      batch.add_counter({index, "CPU %", Unit::count, {{process.read_at, *percent}}});
   }
   std::erase_if(processes_, [](const MeteredProcess& process) { return process.has_gone; });
   if (wanted_.unsampled_time) add_unsampled_time(batch, is_last);
@@ -103,7 +116,8 @@ void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
   const Duration gap = accounted - sampled_;
   const Duration lasting = is_last ? gap : std::min(gap, last_gap_);
   last_gap_ = gap;
-  const Duration smallest = std::max<Duration>(std::chrono::milliseconds(20), shows_gap_ ? Duration{} : accounted / 50);
+  const Duration smallest =
+      std::max<Duration>(std::chrono::milliseconds(20), shows_gap_ ? Duration{} : accounted / 50);
   if (lasting < smallest && !(is_last && shows_gap_ && lasting > Duration{})) return;
 
   // A thread can show no more time than has passed, so several cores' worth takes several threads.
@@ -115,15 +129,19 @@ void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
   Duration left = lasting;
   for (std::uint64_t lane = 0; lane < cpus && left > Duration{}; ++lane) {
     const Duration part = std::min(left, time.length());
-    const ThreadIndex thread = batch.thread(batch.process(root_), kAboveRealTids + lane, Pacing::cpu_clock);
+    const ThreadIndex thread =
+        batch.thread(batch.process(root_), kAboveRealTids + lane, Pacing::cpu_clock);
     batch.set_name(thread, kNotSampledFunction.name);
-    batch.add_sample(thread, {.time = time.end - part, .stack = stack, .duration = part, .weight = 0});
+    batch.add_sample(thread,
+                     {.time = time.end - part, .stack = stack, .duration = part, .weight = 0});
     left -= part;
   }
   sampled_ += lasting - left;
   last_gap_ -= lasting - left;
   shows_gap_ = true;
-  batch.warn("(not sampled) is CPU time that the kernel has accounted and no sample has caught, as of processes that live only a few milliseconds. A higher --rate catches more of it.");
+  batch.warn(
+      "(not sampled) is CPU time that the kernel has accounted and no sample has caught, as of "
+      "processes that live only a few milliseconds. A higher --rate catches more of it.");
 }
 
 }  // namespace stackwire::native

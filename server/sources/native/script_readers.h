@@ -2,13 +2,13 @@
 
 #include <map>
 #include <mutex>
-#include <set>
 #include <optional>
+#include <set>
 
+#include "profile/native/elf/elf_file.h"
 #include "profile/native/machine/file_access.h"
 #include "profile/native/splice/script_reader.h"
 #include "server/system/procfs.h"
-#include "profile/native/elf/elf_file.h"
 
 namespace stackwire::native {
 

@@ -16,7 +16,8 @@ namespace {
 
 /// There is no notification of a new thread, so /proc/self/task is read this often.
 constexpr Duration kListThreadsEvery = std::chrono::milliseconds(20);
-/// A thread that uses this much CPU time without a sample is reported: the signal does not reach it.
+/// A thread that uses this much CPU time without a sample is reported: the signal does not reach
+/// it.
 constexpr Duration kMostUnsampled = std::chrono::milliseconds(200);
 
 /// Signals one thread whenever it has used another interval of CPU time. Unlike a timer on real
@@ -141,8 +142,8 @@ class SignalFeed final : public Feed {
   }
 
   FeedOptions options_;
-  /// Declared before the timers, so that it is installed before their first signal and removed after
-  /// their last.
+  /// Declared before the timers, so that it is installed before their first signal and removed
+  /// after their last.
   SignalHandler handler_;
   std::map<int, TimedThread> threads_;
   Timestamp listed_at_;

@@ -45,8 +45,8 @@ void pack_registers(const mcontext_t& machine, PackedRegisters& packed) {
 }
 #endif
 
-/// The end of a fiber's stack is not known, and memcpy would fault past it. process_vm_readv(2) stops
-/// at the first page that is not mapped. Returns the number of bytes, or -1.
+/// The end of a fiber's stack is not known, and memcpy would fault past it. process_vm_readv(2)
+/// stops at the first page that is not mapped. Returns the number of bytes, or -1.
 long copy_own_memory(int tid, std::uint64_t start, std::vector<char>& room) {
   const iovec here{room.data(), room.size()};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from a register.

@@ -4,6 +4,7 @@
 
 #include "profile/base/encoding.h"
 #include "profile/formats/dart/dart.h"
+#include "profile/query/report.h"
 #include "server/system/read_file.h"
 #include "tests/support/profiles.h"
 
@@ -94,9 +95,11 @@ TEST(Dart, ABadSampleCostsOnlyItself) {
   EXPECT_EQ(profile.losses, (Losses{{"bad_record", 1}, {"unknown_node", 1}}));
 }
 
-TEST(Dart, AllocationSamplesAreSaidNotToBeCpuTime) {
-  EXPECT_THAT(read_text(dart_samples(R"({"timestamp":1,"stack":[0],"classId":5})")).warnings,
-              Contains(HasSubstr("not CPU time")));
+TEST(Dart, AllocationSamplesCountObjectsAndNoTime) {
+  const Report report =
+      make_report(read_text(dart_samples(R"({"timestamp":1,"stack":[0],"classId":5})")));
+  EXPECT_EQ(report.metric, (Metric{"alloc_objects", Unit::count}));
+  EXPECT_EQ(report.total, 1);
 }
 
 TEST(DartDevTools, BothPagesExportsAreRead) {

@@ -44,11 +44,11 @@ std::string cycles_sample(long microseconds, long period, const std::string& cha
                      packed(0x5210L, 9, 9, microseconds * 1000, period) + chain);
 }
 
-TEST(Hiperf, NamesComeWithTheFileAndCyclesAreNotTime) {
+TEST(Hiperf, NamesComeWithTheFileAndCyclesBecomeTimeAtTheirOwnRate) {
   const std::string chain = packed(4L, PERF_CONTEXT_USER, 0x5210L, 0x5200L, 0L);
-  const Profile profile =
-      read_text(hiperf_file(cycles_sample(2000, 1, chain) + cycles_sample(1000, 9'000'000, chain) +
-                            cycles_sample(3000, 5, chain)));
+  const Profile profile = read_text(hiperf_file(cycles_sample(2000, 2'000'000, chain) +
+                                                cycles_sample(1000, 2'000'000, chain) +
+                                                cycles_sample(3000, 2'000'000, chain)));
   EXPECT_EQ(profile.format, "hiperf");
   EXPECT_EQ(profile.title_of(profile.threads.at(0)), "app: app");
   EXPECT_THAT(timeline_of(profile),
@@ -59,8 +59,8 @@ TEST(Hiperf, NamesComeWithTheFileAndCyclesAreNotTime) {
 TEST(Hiperf, StacksComeFromTheTableAndABadIdIsCounted) {
   const std::string table = packed(1, 9, 64, 2, 5, 0x5210L | 6L << 40, 6, 0x5110L);
   const Profile profile =
-      read_text(hiperf_file(cycles_sample(1000, 1, packed(0L, 2L << 23 | 5)) +
-                                cycles_sample(2000, 1, packed(0L, 2L << 23 | 7)),
+      read_text(hiperf_file(cycles_sample(1000, 2'000'000, packed(0L, 2L << 23 | 5)) +
+                                cycles_sample(2000, 2'000'000, packed(0L, 2L << 23 | 7)),
                             table));
   EXPECT_EQ(timeline_of(profile).at(0), "1000+1000 outer;inner");
   EXPECT_EQ(profile.losses, Losses({{"unknown_node", 1}}));

@@ -265,7 +265,8 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
          ++count) {
       EXPECT_LT(piece->size(), 2 * kPieceBytes) << format.name;
     }
-    EXPECT_GT(count, 1) << format.name;
+    // A picture leaves out what is too narrow to see, and so stays small.
+    if (format.name != "svg") EXPECT_GT(count, 1) << format.name;
   }
 }
 

@@ -140,7 +140,7 @@ TEST(AnyFormat, BadInputNamesTheFileThePlaceAndTheCause) {
   EXPECT_THAT(read_error("hello"),
               ::testing::AllOf(HasSubstr("unknown"), HasSubstr("hermes"), HasSubstr("pprof")));
   EXPECT_EQ(read_error(R"({"samples":[1,)"), "input: byte 14 (line 1): the JSON is cut short");
-  EXPECT_THAT(read_error("warning\n{}"), HasSubstr("byte 8: JSON starts here"));
+  EXPECT_THAT(read_error("warning\n{\"traceEvents\":[]}"), HasSubstr("byte 8: JSON starts here"));
   EXPECT_THAT(read_error("\x1f\x8b\x08"), HasSubstr("gzip data is cut short"));
 }
 

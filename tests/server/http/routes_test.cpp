@@ -101,7 +101,7 @@ TEST_F(RoutesTest, ErrorsAreJsonWithTheirCause) {
       {"POST", "/api/targets/default/record", 400, "seconds=5"},
       {"POST", "/api/targets/default/record?seconds=nan", 400, "seconds is 'nan'"},
       {"POST", "/api/targets/default/record?seconds=3601", 400, "3600"},
-      {"POST", "/api/targets/default/record?seconds=1&format=svg", 400, "perfetto"},
+      {"POST", "/api/targets/default/record?seconds=1&format=png", 400, "perfetto"},
       {"POST", "/api/recordings?name=x.json", 422, "x.json: it is empty"},
       {"DELETE", "/api/recordings/7", 404, "no recording '7'"},
       {"GET", kept + "/diff", 400, "before=ID"},

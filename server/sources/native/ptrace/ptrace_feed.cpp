@@ -14,8 +14,6 @@
 namespace stackwire::native {
 namespace {
 
-
-
 /// Asks that the calling thread get a CPU as soon as it wakes, since a stopped thread waits for it.
 void wake_promptly() {
   prctl(PR_SET_TIMERSLACK, 1);
@@ -64,7 +62,9 @@ class PtraceFeed final : public Feed {
     wait_until([this] { return !is_behind_ || has_ended_; });
   }
 
-  [[nodiscard]] RecordResolver::Timing timing() const override { return {.with_wait_stacks = true}; }
+  [[nodiscard]] RecordResolver::Timing timing() const override {
+    return {.with_wait_stacks = true};
+  }
 
  private:
   void run(const std::stop_token& stop, Duration interval) {
@@ -87,13 +87,14 @@ class PtraceFeed final : public Feed {
       } else {
         sampler_.follow();
       }
- sampler_.watch_waits();
+      sampler_.watch_waits();
       if (is_behind_) {
         sampler_.catch_up();
         is_behind_ = false;
       }
       // At a low rate too, threads that start, wait and end are looked for this often.
- sampler_.stops().serve_until(std::min(next_sample, monotonic_now() + WaitWatcher::kLookEvery));
+      sampler_.stops().serve_until(
+          std::min(next_sample, monotonic_now() + WaitWatcher::kLookEvery));
     }
   }
 

@@ -23,7 +23,7 @@ std::optional<CpuUse> ThreadFiles::cpu_use() {
   if (text.empty()) return std::nullopt;
   const Duration time(procfs::take_number(text));
   const Duration queued(procfs::take_number(text));
- return CpuUse{time, procfs::take_number(text), queued};
+  return CpuUse{time, procfs::take_number(text), queued};
 }
 
 std::optional<Scheduling> ThreadFiles::scheduling() {

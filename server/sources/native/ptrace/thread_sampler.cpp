@@ -29,7 +29,8 @@ SampleRecord sample_of(const Capture& taken, Duration weight) {
 
 ThreadSampler::ThreadSampler(const FeedOptions& options, RecordQueue& queue)
     : options_(options),
-      queue_(queue), waits_(make_wait_watcher()),
+      queue_(queue),
+      waits_(make_wait_watcher()),
       census_(options, queue,
               [this](KnownThread& thread, Timestamp end) { sample_wait_until(thread, end); }),
       stops_([this](int tid) { sample_stopped(tid); }, queue) {
@@ -43,13 +44,15 @@ ThreadSampler::ThreadSampler(const FeedOptions& options, RecordQueue& queue)
 
 std::unique_ptr<WaitWatcher> ThreadSampler::make_wait_watcher() {
   if (!options_.waits) return nullptr;
-  auto watcher = std::make_unique<WaitWatcher>(options_, queue_, [this](KernelThreadId id, std::uint64_t program_counter) {
-    // It may have called exec, or loaded a library, since it was last sampled.
-    KnownThread* thread = census_.find(id.tid);
-    if (thread == nullptr || !census_.read_status(*thread) || census_.is_before_exec()) return false;
-    census_.process_of(*thread).maps.look(id.pid, program_counter, queue_);
-    return true;
-  });
+  auto watcher = std::make_unique<WaitWatcher>(
+      options_, queue_, [this](KernelThreadId id, std::uint64_t program_counter) {
+        // It may have called exec, or loaded a library, since it was last sampled.
+        KnownThread* thread = census_.find(id.tid);
+        if (thread == nullptr || !census_.read_status(*thread) || census_.is_before_exec())
+          return false;
+        census_.process_of(*thread).maps.look(id.pid, program_counter, queue_);
+        return true;
+      });
   watcher->start_polling();
   queue_.set_listener([listener = watcher.get()](const Record& record) { listener->note(record); });
   return watcher;
@@ -80,7 +83,7 @@ void ThreadSampler::catch_up() {
     stops_.serve();
   }
   if (waits_) waits_->catch_up();
- coverage_.report(census_.cpu_time(), queue_);
+  coverage_.report(census_.cpu_time(), queue_);
   census_.report_crashes();
 }
 
@@ -206,7 +209,7 @@ void ThreadSampler::note_refusal(KnownThread& thread, int error) {
 }
 
 void ThreadSampler::sample_stopped(int tid) {
- if (waits_) waits_->note_stop(tid);
+  if (waits_) waits_->note_stop(tid);
   KnownThread* thread = census_.find(tid);
   if (thread == nullptr) return;
   std::optional<tracee::Snapshot> snapshot = tracee::read_registers(tid);

@@ -20,7 +20,9 @@ class ThreadSampler {
   /// Accounts for waits that are still going on, and says what the samples have missed.
   void catch_up();
 
-  void watch_waits() { if (waits_) waits_->look(); }
+  void watch_waits() {
+    if (waits_) waits_->look();
+  }
 
   ThreadStops& stops() { return stops_; }
 
@@ -46,7 +48,7 @@ class ThreadSampler {
   RecordQueue& queue_;
   /// It comes before the census, whose first records it must see.
   std::unique_ptr<WaitWatcher> waits_;
- Census census_;
+  Census census_;
   ThreadStops stops_;
   Coverage coverage_;
   Timestamp started_at_ = monotonic_now();

@@ -24,7 +24,8 @@ constexpr std::size_t kMaxPipeHolders = 64;
 
 template <class Value>
 std::vector<Value> read_array(int tid, std::uint64_t address, std::size_t count) {
-  const std::string bytes = address == 0 ? "" : tracee::read_memory(tid, address, count * sizeof(Value));
+  const std::string bytes =
+      address == 0 ? "" : tracee::read_memory(tid, address, count * sizeof(Value));
   std::vector<Value> values(bytes.size() / sizeof(Value));
   if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(Value));
   return values;
@@ -60,7 +61,8 @@ WaitFacts child_facts(int pid) {
 
 }  // namespace
 
-WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call, Splicer* splicer) {
+WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call,
+                          Splicer* splicer) {
   if (!call) {
     // Outside a call, a thread sleeps in a page fault, or a signal or a debugger has stopped it.
     const std::optional<procfs::Status> status = procfs::status(thread.pid, thread.tid);
@@ -68,54 +70,80 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
   }
   const int first = static_cast<int>(call->arguments[0]);
   switch (call->number) {
-    case SYS_futex:
-      return of_futex(thread, *call, splicer);
-    case SYS_nanosleep: case SYS_clock_nanosleep:
-      return {.cause = WaitCause::sleep};
-    case SYS_read: case SYS_readv: case SYS_pread64: case SYS_preadv: case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_pwritev:
-    case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg: case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg: case SYS_sendfile:
-    case SYS_accept: case SYS_accept4: case SYS_connect: case SYS_fsync: case SYS_fdatasync: case SYS_getdents64:
-      return of_descriptor(thread, first);
+    case SYS_futex: return of_futex(thread, *call, splicer);
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep: return {.cause = WaitCause::sleep};
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_getdents64: return of_descriptor(thread, first);
     case SYS_flock:
       return {.cause = WaitCause::lock, .object = descriptors_.describe(thread.pid, first).name};
     case SYS_openat:
-      return {.cause = WaitCause::file, .object = tracee::read_memory(thread.tid, call->arguments[1], PATH_MAX).c_str()};
+      return {.cause = WaitCause::file,
+              .object = tracee::read_memory(thread.tid, call->arguments[1], PATH_MAX).c_str()};
 #if defined(__x86_64__)
     case SYS_epoll_wait:
 #endif
-    case SYS_epoll_pwait: case SYS_epoll_pwait2:
-      return of_poll(thread, watched_by_epoll(thread.pid, first));
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2: return of_poll(thread, watched_by_epoll(thread.pid, first));
 #if defined(__x86_64__)
     case SYS_poll:
 #endif
     case SYS_ppoll:
-      return call->arguments[1] == 0 ? WaitFacts{.cause = WaitCause::sleep} : of_poll(thread, polled_descriptors(thread.tid, *call));
+      return call->arguments[1] == 0 ? WaitFacts{.cause = WaitCause::sleep}
+                                     : of_poll(thread, polled_descriptors(thread.tid, *call));
 #if defined(__x86_64__)
     case SYS_select:
 #endif
     case SYS_pselect6:
       // With no descriptors it is a sleep, as Python's `time.sleep` was until 3.11.
-      return first == 0 ? WaitFacts{.cause = WaitCause::sleep} : of_poll(thread, selected_descriptors(thread.tid, *call));
-    case SYS_wait4: case SYS_waitid: {
-      const int child = call->number == SYS_wait4 ? first : first == P_PID ? static_cast<int>(call->arguments[1]) : 0;
+      return first == 0 ? WaitFacts{.cause = WaitCause::sleep}
+                        : of_poll(thread, selected_descriptors(thread.tid, *call));
+    case SYS_wait4:
+    case SYS_waitid: {
+      const int child = call->number == SYS_wait4 ? first
+                        : first == P_PID          ? static_cast<int>(call->arguments[1])
+                                                  : 0;
       const auto known = child > 0 ? procfs::status(child, child) : std::nullopt;
-      if (known && known->parent == thread.pid) return {.cause = WaitCause::child, .ender = KernelThreadId{child, child}};
+      if (known && known->parent == thread.pid)
+        return {.cause = WaitCause::child, .ender = KernelThreadId{child, child}};
       return child_facts(thread.pid);
     }
 #if defined(__x86_64__)
     case SYS_vfork:
 #endif
-    case SYS_clone: case SYS_clone3:
-      return child_facts(thread.pid);
-    default:
-      return {.is_certain = false};
+    case SYS_clone:
+    case SYS_clone3: return child_facts(thread.pid);
+    default: return {.is_certain = false};
   }
 }
 
-WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& call, Splicer* splicer) {
+WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& call,
+                              Splicer* splicer) {
   const std::uint64_t address = call.arguments[0];
-  if (const auto lock = splicer != nullptr ? splicer->lock_at(ProcessAddress{address}) : std::nullopt) {
-    return {.cause = WaitCause::lock, .object = lock->name, .ender = thread_in(thread.pid, lock->holder_tid)};
+  if (const auto lock =
+          splicer != nullptr ? splicer->lock_at(ProcessAddress{address}) : std::nullopt) {
+    return {.cause = WaitCause::lock,
+            .object = lock->name,
+            .ender = thread_in(thread.pid, lock->holder_tid)};
   }
   const auto operation = static_cast<int>(call.arguments[1]);
   const auto expected = static_cast<std::int32_t>(call.arguments[2]);
@@ -123,22 +151,29 @@ WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& c
   // The kernel clears a thread's id in its descriptor when it exits, and wakes that as a shared
   // futex: see CLONE_CHILD_CLEARTID in clone(2).
   if ((operation & FUTEX_PRIVATE_FLAG) == 0) {
-    if (const auto joined = thread_in(thread.pid, expected)) return {.cause = WaitCause::join, .is_certain = false, .ender = joined};
+    if (const auto joined = thread_in(thread.pid, expected))
+      return {.cause = WaitCause::join, .is_certain = false, .ender = joined};
   }
   const std::string variable = variables_.name_at(thread.pid, address);
   // A glibc mutex with waiters holds 2 in its first word, and its owner in the third. One that
   // inherits priorities has the owner in the first: see futex(2).
   const int command = operation & FUTEX_CMD_MASK;
   std::optional<KernelThreadId> owner;
-  if (words.size() == 3 && command == FUTEX_LOCK_PI) owner = thread_in(thread.pid, words[0] & FUTEX_TID_MASK);
-  if (words.size() == 3 && command != FUTEX_LOCK_PI && expected == 2) owner = thread_in(thread.pid, words[2]);
-  return {.cause = owner ? WaitCause::lock : WaitCause::condition, .is_certain = false,
-          .object = variable.empty() ? fmt::format("{:#x}", address) : variable, .ender = owner};
+  if (words.size() == 3 && command == FUTEX_LOCK_PI)
+    owner = thread_in(thread.pid, words[0] & FUTEX_TID_MASK);
+  if (words.size() == 3 && command != FUTEX_LOCK_PI && expected == 2)
+    owner = thread_in(thread.pid, words[2]);
+  return {.cause = owner ? WaitCause::lock : WaitCause::condition,
+          .is_certain = false,
+          .object = variable.empty() ? fmt::format("{:#x}", address) : variable,
+          .ender = owner};
 }
 
 WaitFacts CallFacts::of_descriptor(KernelThreadId thread, int descriptor) {
   const OpenFile file = descriptors_.describe(thread.pid, descriptor);
-  return {.cause = file.cause, .object = file.name, .ender = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt};
+  return {.cause = file.cause,
+          .object = file.name,
+          .ender = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt};
 }
 
 WaitFacts CallFacts::of_poll(KernelThreadId thread, const std::vector<int>& descriptors) {
@@ -154,13 +189,18 @@ WaitFacts CallFacts::of_poll(KernelThreadId thread, const std::vector<int>& desc
       listening.insert(file.name.substr(kListeningPrefix.size()));
     } else if (file.cause == WaitCause::socket && (!file.is_inbound || descriptors.size() == 1)) {
       awaited.insert(file.name);
-    } else if (const auto other = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt) {
+    } else if (const auto other =
+                   file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt) {
       awaited.insert(file.name);
       ender = other;
     }
   }
-  if (awaited.empty() && !listening.empty()) return {.cause = WaitCause::poll, .object = fmt::format("{}{}", kListeningPrefix, fmt::join(listening, ", "))};
-  return {.cause = WaitCause::poll, .object = fmt::format("{}", fmt::join(awaited, ", ")), .ender = awaited.size() == 1 ? ender : std::nullopt};
+  if (awaited.empty() && !listening.empty())
+    return {.cause = WaitCause::poll,
+            .object = fmt::format("{}{}", kListeningPrefix, fmt::join(listening, ", "))};
+  return {.cause = WaitCause::poll,
+          .object = fmt::format("{}", fmt::join(awaited, ", ")),
+          .ender = awaited.size() == 1 ? ender : std::nullopt};
 }
 
 std::optional<KernelThreadId> CallFacts::other_end(int pid, const OpenFile& pipe) const {
@@ -182,7 +222,8 @@ std::optional<KernelThreadId> CallFacts::thread_in(int pid, std::int64_t own_tid
   if (same != threads_.end() && same->second == pid) return KernelThreadId{pid, same->first};
   if (procfs::status_number(pid, "NSpid").value_or(pid) == pid) return std::nullopt;
   for (const auto& [tid, process] : threads_) {
-    if (process == pid && procfs::status_number(tid, "NSpid") == own_tid) return KernelThreadId{pid, tid};
+    if (process == pid && procfs::status_number(tid, "NSpid") == own_tid)
+      return KernelThreadId{pid, tid};
   }
   return std::nullopt;
 }

@@ -20,10 +20,12 @@ using RecordedThreads = std::map<int, int>;
 /// Works out what a blocked thread waits for, from its system call and the state of its process.
 class CallFacts {
  public:
-  CallFacts(const RecordedThreads& threads, std::shared_ptr<const FileAccess> files) : threads_(threads), variables_(std::move(files)) {}
+  CallFacts(const RecordedThreads& threads, std::shared_ptr<const FileAccess> files)
+      : threads_(threads), variables_(std::move(files)) {}
 
   /// `splicer` is that of the thread's runtime, or null.
-  WaitFacts read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call, Splicer* splicer);
+  WaitFacts read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call,
+                 Splicer* splicer);
 
   /// The process has exited, or runs another program.
   void forget(int pid) { variables_.forget(pid); }

@@ -39,12 +39,13 @@ std::string endpoint_text(std::string_view endpoint) {
   const bool is_v4 = address.size() == kDigits;
   std::array<char, INET6_ADDRSTRLEN> text{};
   inet_ntop(is_v4 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
-  return is_v4 ? fmt::format("{}:{}", text.data(), port_of(endpoint)) : fmt::format("[{}]:{}", text.data(), port_of(endpoint));
+  return is_v4 ? fmt::format("{}:{}", text.data(), port_of(endpoint))
+               : fmt::format("[{}]:{}", text.data(), port_of(endpoint));
 }
 
 /// The permissions of a descriptor's link are those that it was opened with.
 bool is_writable(const std::filesystem::path& link) {
-  struct stat status {};
+  struct stat status{};
   return lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0;
 }
 
@@ -66,8 +67,10 @@ void Descriptors::read_sockets(int pid) {
       for (int i = 0; i < kColumnsBeforeInode; ++i) procfs::take_word(rest);
       const bool listens = port_of(peer) == 0;
       if (listens) listening_ports.insert(port_of(local));
-      sockets_[procfs::take_number(rest)] = {.cause = WaitCause::socket,
-          .name = listens ? std::string(kListeningPrefix) + endpoint_text(local) : endpoint_text(peer),
+      sockets_[procfs::take_number(rest)] = {
+          .cause = WaitCause::socket,
+          .name =
+              listens ? std::string(kListeningPrefix) + endpoint_text(local) : endpoint_text(peer),
           .is_inbound = listening_ports.contains(port_of(local))};
     }
   }
@@ -80,7 +83,10 @@ void Descriptors::read_sockets(int pid) {
     for (int i = 0; i < 2; ++i) procfs::take_word(rest);
     const std::uint64_t inode = procfs::take_number(rest);
     const std::string_view path = procfs::take_word(rest);
-    if (!path.empty()) sockets_[inode] = {.cause = WaitCause::socket, .name = fmt::format("{}{}", listens ? kListeningPrefix : "", path), .is_inbound = true};
+    if (!path.empty())
+      sockets_[inode] = {.cause = WaitCause::socket,
+                         .name = fmt::format("{}{}", listens ? kListeningPrefix : "", path),
+                         .is_inbound = true};
   }
 }
 
@@ -88,11 +94,14 @@ OpenFile Descriptors::describe(int pid, int descriptor) {
   const std::filesystem::path link = fmt::format("/proc/{}/fd/{}", pid, descriptor);
   std::error_code error;
   const std::string name = std::filesystem::read_symlink(link, error);
-  struct stat status {};
+  struct stat status{};
   if (name.starts_with("socket:") && stat(link.c_str(), &status) == 0) {
     if (!sockets_.contains(status.st_ino)) read_sockets(pid);
     // One of a pair has no address, and is how a process talks to itself or to its child.
-    return sockets_.try_emplace(status.st_ino, OpenFile{.cause = WaitCause::socket, .name = name, .is_inbound = true}).first->second;
+    return sockets_
+        .try_emplace(status.st_ino,
+                     OpenFile{.cause = WaitCause::socket, .name = name, .is_inbound = true})
+        .first->second;
   }
   if (name.starts_with("pipe:")) return {WaitCause::pipe, name, is_writable(link)};
   if (name == "anon_inode:[timerfd]") return {WaitCause::sleep, "timer"};
@@ -103,7 +112,8 @@ std::vector<int> watched_by_epoll(int pid, int descriptor) {
   std::vector<int> watched;
   for (const std::string& line : lines_of(pid, fmt::format("fdinfo/{}", descriptor))) {
     std::string_view rest = line;
-    if (procfs::take_word(rest) == "tfd:") watched.push_back(static_cast<int>(procfs::take_number(rest)));
+    if (procfs::take_word(rest) == "tfd:")
+      watched.push_back(static_cast<int>(procfs::take_number(rest)));
   }
   return watched;
 }
@@ -112,9 +122,13 @@ bool holds_other_end(int pid, const OpenFile& pipe) {
   constexpr int kMaxDescriptors = 256;
   std::error_code error;
   std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), error);
-  for (int left = kMaxDescriptors; left > 0 && !error && entry != std::filesystem::directory_iterator(); --left, entry.increment(error)) {
+  for (int left = kMaxDescriptors;
+       left > 0 && !error && entry != std::filesystem::directory_iterator();
+       --left, entry.increment(error)) {
     std::error_code closed;
-    if (std::filesystem::read_symlink(entry->path(), closed) == pipe.name && is_writable(entry->path()) != pipe.is_writable) return true;
+    if (std::filesystem::read_symlink(entry->path(), closed) == pipe.name &&
+        is_writable(entry->path()) != pipe.is_writable)
+      return true;
   }
   return false;
 }

@@ -9,7 +9,9 @@ namespace {
 constexpr Duration kSettleRunningEvery = std::chrono::milliseconds(20);
 
 SwitchRecord polled(SwitchRecord::To state, std::uint64_t count) {
-  return {.to = state, .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(count, UINT32_MAX)), .is_polled = true};
+  return {.to = state,
+          .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(count, UINT32_MAX)),
+          .is_polled = true};
 }
 
 }  // namespace
@@ -38,7 +40,8 @@ PolledSchedule::Changes PolledSchedule::settle(const Look& look) {
   const Look& before = *settled_;
   const Duration length = look.time - before.time;
   const Duration queued = std::clamp(look.use.queued - before.use.queued, Duration{}, length);
-  const Duration blocked = std::clamp(length - queued - (look.use.time - before.use.time), Duration{}, length - queued);
+  const Duration blocked =
+      std::clamp(length - queued - (look.use.time - before.use.time), Duration{}, length - queued);
 
   // The blocked time is that of the wait which was open, of the one which is open now, and of any
   // that no look saw. Each of the first two changed between two looks, on average halfway.
@@ -47,14 +50,21 @@ PolledSchedule::Changes PolledSchedule::settle(const Look& look) {
   const Duration most_of_old = before.is_blocked ? *first_look_ - before.time : Duration{};
   const Duration most_of_new = look.is_blocked ? look.time - last_look_ : Duration{};
   const Duration most = most_of_old + most_of_new;
-  const Duration seen = unseen == 0 ? std::min(blocked, most) : std::min(blocked / static_cast<Duration::rep>(unseen + 1), most / 2);
-  const Duration of_old = most > Duration{} ? std::chrono::duration_cast<Duration>(seen * (static_cast<double>(most_of_old.count()) / static_cast<double>(most.count()))) : Duration{};
+  const Duration seen = unseen == 0
+                            ? std::min(blocked, most)
+                            : std::min(blocked / static_cast<Duration::rep>(unseen + 1), most / 2);
+  const Duration of_old =
+      most > Duration{}
+          ? std::chrono::duration_cast<Duration>(seen * (static_cast<double>(most_of_old.count()) /
+                                                         static_cast<double>(most.count())))
+          : Duration{};
   const Duration of_unseen = unseen > 0 ? blocked - seen : Duration{};
 
   Changes changes;
   Timestamp time = before.time + of_old;
   const auto add_state = [&](To state, Duration duration, std::uint64_t count) {
-    if (duration > Duration{}) changes.emplace_back(std::exchange(time, time + duration), polled(state, count));
+    if (duration > Duration{})
+      changes.emplace_back(std::exchange(time, time + duration), polled(state, count));
   };
   add_state(To::preempted, queued, 1);
   add_state(To::running, length - queued - seen - of_unseen, 1);

@@ -23,7 +23,9 @@ std::string VariableNames::name_at(int pid, std::uint64_t address) {
 std::string VariableNames::look_up(int pid, std::uint64_t address) const {
   // A file's variables follow its code, and those that start as zero are in memory with no name.
   const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
-  const auto code = std::find_if(maps.rbegin(), maps.rend(), [&](const procfs::Map& map) { return map.inode != 0 && map.start < address; });
+  const auto code = std::find_if(maps.rbegin(), maps.rend(), [&](const procfs::Map& map) {
+    return map.inode != 0 && map.start < address;
+  });
   constexpr std::uint64_t kMaxDistance = std::uint64_t{256} << 20;
   if (code == maps.rend() || address - code->start > kMaxDistance) return "";
   for (std::unique_ptr<FileImage>& image : files_->candidates(pid, code->path, code->inode)) {

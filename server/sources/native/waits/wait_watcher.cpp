@@ -30,15 +30,21 @@ Duration look_spacing(Duration age, std::size_t threads) {
 }  // namespace
 
 WaitWatcher::WaitWatcher(FeedOptions options, RecordQueue& queue, BeforeRead before_read)
-    : options_(std::move(options)), queue_(queue), before_read_(std::move(before_read)), facts_(recorded_, options_.files), allowance_(kMostAllowance) {}
+    : options_(std::move(options)),
+      queue_(queue),
+      before_read_(std::move(before_read)),
+      facts_(recorded_, options_.files),
+      allowance_(kMostAllowance) {}
 
 void WaitWatcher::note(const Record& record) {
   using Kind = News::Kind;
   std::optional<Kind> kind;
-  if (const auto* change = std::get_if<SwitchRecord>(&record.body); change != nullptr && !change->is_polled) {
+  if (const auto* change = std::get_if<SwitchRecord>(&record.body);
+      change != nullptr && !change->is_polled) {
     kind = change->to == SwitchRecord::To::blocked ? Kind::blocked : Kind::running;
   }
-  if (const auto* name = std::get_if<NameRecord>(&record.body)) kind = name->exec ? Kind::exec : Kind::alive;
+  if (const auto* name = std::get_if<NameRecord>(&record.body))
+    kind = name->exec ? Kind::exec : Kind::alive;
   if (std::holds_alternative<ForkRecord>(record.body)) kind = Kind::alive;
   if (std::holds_alternative<ExitRecord>(record.body)) kind = Kind::gone;
   if (!kind || record.pid <= 0 || record.tid <= 0) return;
@@ -94,7 +100,8 @@ void WaitWatcher::note_stop(int tid) {
 void WaitWatcher::look() {
   take_news();
   const Timestamp start = monotonic_now();
-  allowance_ = std::min(allowance_ + (start - std::exchange(allowed_at_, start)) / kTimeShare, kMostAllowance);
+  allowance_ = std::min(allowance_ + (start - std::exchange(allowed_at_, start)) / kTimeShare,
+                        kMostAllowance);
   const Timestamp end = start + std::min(allowance_, kLongestLook);
   while (!agenda_.empty() && agenda_.begin()->first <= start && monotonic_now() < end) {
     look_at(threads_.at(agenda_.begin()->second), false);
@@ -148,7 +155,8 @@ bool WaitWatcher::poll(WatchedThread& thread, const CpuUse& use, bool complete) 
     thread.read_at.reset();
   }
   thread.last_look = look;
-  for (const auto& [time, change] : thread.schedule.add(look, complete)) queue_.push({time, thread.id.pid, thread.id.tid, change});
+  for (const auto& [time, change] : thread.schedule.add(look, complete))
+    queue_.push({time, thread.id.pid, thread.id.tid, change});
   return look.is_blocked;
 }
 
@@ -158,12 +166,18 @@ void WaitWatcher::read_wait(WatchedThread& thread, const CpuUse& use) {
   if (!snapshot || (before_read_ && !before_read_(thread.id, snapshot->program_counter))) return;
   const Timestamp time = monotonic_now();
   const std::string stack = tracee::read_memory(tid, snapshot->stack_pointer, options_.stack_bytes);
-  SampleRecord sample{.ip = ProcessAddress{snapshot->program_counter}, .user_arch = snapshot->arch, .register_mask = snapshot->register_mask, .registers = snapshot->registers, .stack = stack};
-  if (options_.scripts) sample.splicer = options_.scripts->capture(pid, tid, ThreadMotion::blocked, sample);
+  SampleRecord sample{.ip = ProcessAddress{snapshot->program_counter},
+                      .user_arch = snapshot->arch,
+                      .register_mask = snapshot->register_mask,
+                      .registers = snapshot->registers,
+                      .stack = stack};
+  if (options_.scripts)
+    sample.splicer = options_.scripts->capture(pid, tid, ThreadMotion::blocked, sample);
   // If it has had a turn meanwhile, the stack may not fit the registers.
   if (thread.files.cpu_use() != use) return;
 
-  sample.wait = std::make_shared<const WaitFacts>(facts_.read(thread.id, snapshot->call, sample.splicer.get()));
+  sample.wait = std::make_shared<const WaitFacts>(
+      facts_.read(thread.id, snapshot->call, sample.splicer.get()));
   thread.read_at = use;
   thread.is_at_lock = sample.wait->cause == WaitCause::lock;
   queue_.push({time, pid, tid, std::move(sample)});
