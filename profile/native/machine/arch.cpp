@@ -16,26 +16,29 @@ constexpr auto kPerfArm = [] {
   return numbers;
 }();
 
+constexpr std::array<std::uint8_t, 6> kCalleeSavedX86 = {6, 3, 12, 13, 14, 15};
+constexpr std::array<std::uint8_t, 11> kCalleeSavedAarch64 = {29, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
+constexpr std::array<std::uint8_t, 8> kCalleeSavedArm = {11, kThumbFramePointer, 4, 5, 6, 8, 9, 10};
+
 constexpr ArchTraits kX86Traits{.stack_pointer = 7,
                                 .frame_pointer = 6,
                                 .return_address = 16,
                                 .program_counter = 16,
-                                .frame_bases = {6, 3},
+                                .callee_saved = kCalleeSavedX86,
                                 .from_perf = kPerfX86};
 constexpr ArchTraits kAarch64Traits{.stack_pointer = 31,
                                     .frame_pointer = 29,
                                     .return_address = 30,
                                     .program_counter = 32,
-                                    .frame_bases = {29, 19},
+                                    .callee_saved = kCalleeSavedAarch64,
                                     .code_mask = (std::uint64_t{1} << 48) - 1,
                                     .from_perf = kPerfArm};
-// Thumb code keeps its frame in r7.
 constexpr ArchTraits kArmTraits{.word_bytes = 4,
                                 .stack_pointer = 13,
                                 .frame_pointer = 11,
                                 .return_address = 14,
                                 .program_counter = 15,
-                                .frame_bases = {11, 7},
+                                .callee_saved = kCalleeSavedArm,
                                 .code_mask = 0xFFFF'FFFE,
                                 .from_perf = std::span(kPerfArm).first(16)};
 

@@ -24,9 +24,9 @@ struct ArchTraits {
   /// that DWARF has for it.
   std::uint8_t return_address = 0;
   std::uint8_t program_counter = 0;
-  /// The callee-saved registers from which compilers compute a frame's address. Unwinding needs no
-  /// others, so no others are restored.
-  std::array<std::uint8_t, 2> frame_bases{};
+  /// The registers that a call preserves, the frame pointer first. Hand-written code may compute
+  /// its frame's address from any of them. No others are restored.
+  std::span<const std::uint8_t> callee_saved;
   /// Clears what is not part of a code address: pointer authentication, or the Thumb bit.
   std::uint64_t code_mask = ~std::uint64_t{0};
   /// The DWARF number of each of perf's registers, or -1.
@@ -35,6 +35,8 @@ struct ArchTraits {
   /// `sample_regs_user` for all the registers that have a DWARF number.
   [[nodiscard]] std::uint64_t perf_mask() const;
 };
+
+inline constexpr std::uint8_t kThumbFramePointer = 7;
 
 /// `arch` must be known.
 const ArchTraits& traits_of(Arch arch);

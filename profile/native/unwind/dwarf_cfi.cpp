@@ -78,10 +78,8 @@ UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
     // A signal can interrupt code that finds its frame through any register, so all are restored.
     for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) restore(reg);
   } else {
-    for (const std::uint8_t reg :
-         {rule.return_register, traits.frame_bases[0], traits.frame_bases[1]}) {
-      restore(reg);
-    }
+    restore(rule.return_register);
+ for (const std::uint8_t reg : traits.callee_saved) restore(reg);
   }
 
   if (!rule.signal_frame && compact(general, rule)) {

@@ -38,7 +38,7 @@ class ExidxMachine {
                     .cfa_register = base_,
                     .cfa_offset = offset_};
     const ArchTraits& arm = traits_of(Arch::arm);
-    for (const std::uint8_t reg : {arm.frame_bases[0], arm.frame_bases[1], kSp, kLr, kPc}) {
+    for (const std::uint8_t reg : {arm.frame_pointer, kThumbFramePointer, kSp, kLr, kPc}) {
       if (popped_[reg]) rule.add_saved(reg, *popped_[reg] - offset_);
     }
     return rule;

@@ -28,12 +28,13 @@ bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stac
   const std::optional<std::uint64_t> base = registers.get(rule.cfa_register);
   if (!base) return false;
   const std::uint64_t cfa = *base + rule.cfa_offset;
-  registers.set(arch.stack_pointer, cfa);
+  const std::uint64_t callee_stack_pointer = registers.get(arch.stack_pointer).value_or(0);
+ registers.set(arch.stack_pointer, cfa);
   for (std::size_t i = 0; i < rule.saved_count; ++i) {
     const std::uint64_t slot = cfa + rule.saved[i].cfa_offset;
     // In an epilogue, the tables still name the slots of registers that were already popped. Those
     // lie below the stack pointer, and the register itself has the value.
-    if (slot >= stack.start()) registers.set(rule.saved[i].reg, stack.word_at(slot));
+    if (slot >= callee_stack_pointer) registers.set(rule.saved[i].reg, stack.word_at(slot));
   }
   return true;
 }

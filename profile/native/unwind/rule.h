@@ -61,7 +61,7 @@ struct UnwindRule {
   std::uint8_t cfa_register = 0;
   std::uint8_t saved_count = 0;
   std::int32_t cfa_offset = 0;
-  std::array<Saved, 5> saved{};
+  std::array<Saved, 12> saved{};
   std::shared_ptr<const General> general;
 
   void add_saved(std::uint8_t reg, std::int32_t offset) {

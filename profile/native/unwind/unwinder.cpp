@@ -90,7 +90,7 @@ class Walk {
 
   /// A frame record is the caller's frame pointer and then the return address.
   std::optional<StackEnd> step_by_frame_pointer() {
-    const std::uint8_t reg = thumb_ ? arch_.frame_bases[1] : arch_.frame_pointer;
+    const std::uint8_t reg = thumb_ ? kThumbFramePointer : arch_.frame_pointer;
     const std::optional<std::uint64_t> record = registers_.get(reg);
     if (record == 0 && on_frame_chain_) return StackEnd::root;
     if (!record || *record < registers_.get(arch_.stack_pointer) ||
