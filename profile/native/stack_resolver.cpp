@@ -41,6 +41,20 @@ class CodeWithRuntime final : public CodeMap, public MachineCode {
   Splicer* splicer_;
 };
 
+/// musl has no unwind tables, so nothing marks the code that starts a program or a thread as the
+/// root. It is known by having called `main`, or by lying at the very end of the stack's memory.
+bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& frames, MachineCode& code) {
+  const Function* outermost = frames.size() < 2 ? nullptr : code.function_at(frames.back().address);
+  if (outermost == nullptr) return false;
+  const Function* callee = code.function_at(frames[frames.size() - 2].address);
+  if (callee != nullptr && callee->name == "main") return true;
+  constexpr std::uint64_t kPageBytes = 4096;
+  // Above a thread's stack lie only its thread-local variables and its descriptor.
+  constexpr std::uint64_t kMostBytesAbove = 2048;
+  const std::uint64_t end = frames.front().stack_pointer + taken.stack.size();
+  return outermost->library.find("musl") != std::string::npos && end % kPageBytes == 0 && end - frames.back().stack_pointer < kMostBytesAbove;
+}
+
 }  // namespace
 
 bool StackResolver::read_call_chain(const SampleRecord& sample) {
@@ -82,10 +96,11 @@ bool StackResolver::unwind_user_frames(const SampleRecord& taken, ProcessCode& c
 
   user_frames_.clear();
   CodeWithRuntime with_runtime(code.memory, taken.splicer.get());
-  const StackEnd end = unwind(
+  StackEnd end = unwind(
       taken.user_arch, Registers::from_perf(taken.user_arch, taken.register_mask, taken.registers),
       taken.stack, taken.splicer ? static_cast<CodeMap&>(with_runtime) : code.memory, user_frames_);
-  if (end == StackEnd::root) repair.remember(user_frames_);
+  if (end == StackEnd::no_unwind_info && ends_at_root(taken, user_frames_, with_runtime)) end = StackEnd::root;
+ if (end == StackEnd::root) repair.remember(user_frames_);
   sample.repaired = end == StackEnd::copy_exhausted && repair.repair(user_frames_);
   return end != StackEnd::root && !sample.repaired;
 }

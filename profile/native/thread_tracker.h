@@ -71,6 +71,7 @@ class ThreadTracker {
     Duration time_sampled{};
     /// A bit for each CPU that it has run on.
     std::uint64_t cpus = 0;
+ bool samples_count_kernel_time = false;
     /// In the present batch.
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;

@@ -54,6 +54,8 @@ struct SampleRecord {
   std::string_view tail;
   /// What was read of a script runtime when the sample was taken, or null.
   std::shared_ptr<Splicer> splicer;
+  /// Whether `period` comes from the thread's CPU clock, and so includes its time in the kernel.
+  bool counts_kernel_time = false;
   /// If set, this is no sample of time on a CPU, but the stack of the wait that the thread is in.
   std::shared_ptr<const WaitFacts> wait;
 };

@@ -36,6 +36,8 @@ struct FeedOptions {
   bool stack_bytes_may_shrink = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
+  /// For ptrace: only the processes whose runtime needs a still thread are sampled.
+  bool only_still_runtimes = false;
   /// Whether perf events record context switches.
   bool switches = true;
   /// Whether the stacks and the causes of waits are read. With perf events it needs `switches`.

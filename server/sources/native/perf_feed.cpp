@@ -11,6 +11,7 @@
 #include "server/sources/native/feed.h"
 #include "server/sources/native/perf_events.h"
 #include "server/sources/native/waits/wait_watcher.h"
+#include "server/sources/native/still_sampler.h"
 
 namespace stackwire::native {
 namespace {
@@ -26,7 +27,7 @@ class PerfFeed final : public Feed {
         with_switches_(options.switches),
         events_(options),
         crashes_(options.pid),
-        queue_(scripts_) {
+        queue_(scripts_), still_(options) {
     if (options.waits) {
       waits_.emplace(options, queue_);
       queue_.set_listener([this](const Record& record) { waits_->note(record); });
@@ -50,7 +51,15 @@ class PerfFeed final : public Feed {
     Records batch{.until = monotonic_now()};
     drain();
     std::ranges::move(queue_.take(), std::back_inserter(unsorted_));
-    const auto time_of = [](const HeldRecord& held) { return held.record.time; };
+    {
+      const std::scoped_lock lock(draining_);
+      std::ranges::move(still_.take(), std::back_inserter(unsorted_));
+    }
+    // A sample by ptrace is dated back by its weight, and needs the maps of the moment of its stop.
+    const auto time_of = [](const HeldRecord& held) {
+      const auto* sample = std::get_if<SampleRecord>(&held.record.body);
+      return held.record.time + Duration(sample != nullptr && sample->counts_kernel_time ? sample->period : 0);
+    };
     std::ranges::stable_sort(unsorted_, {}, time_of);
     const auto later = std::ranges::upper_bound(unsorted_, batch.until, {}, time_of);
     batch.records.assign(std::move_iterator(unsorted_.begin()), std::move_iterator(later));
@@ -155,9 +164,10 @@ class PerfFeed final : public Feed {
           change->cpu = ring.cpu();
           ++switches_;
         }
-        if (auto* sample = std::get_if<SampleRecord>(&record->body); sample != nullptr && scripts_)
-          sample->splicer =
-              scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
+        if (auto* sample = std::get_if<SampleRecord>(&record->body); sample != nullptr && scripts_) {
+          if (still_.takes(record->pid, queue_)) return;
+          sample->splicer = scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
+        }
         queue_.push(std::move(*record));
       });
     }
@@ -228,6 +238,8 @@ class PerfFeed final : public Feed {
   /// The names of the processes that have called exec and mapped nothing since.
   std::map<int, std::string> in_exec_;
   RecordQueue queue_;
+ /// It is used under `draining_`.
+ StillSampler still_;
   std::vector<HeldRecord> unsorted_;
   std::mutex draining_;
   std::map<std::pair<int, int>, std::uint64_t> event_of_thread_;

@@ -126,6 +126,12 @@ bool ScriptReaders::needs_still_thread(int pid) {
   return process != nullptr && process->reader && process->reader->needs_still_thread();
 }
 
+bool ScriptReaders::is_known_to_need_still_thread(int pid) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = processes_.find(pid);
+  return known != processes_.end() && known->second.reader && known->second.reader->needs_still_thread();
+}
+
 Duration ScriptReaders::longest_delay() {
   const std::scoped_lock lock(mutex_);
   const bool has_runtime = std::ranges::any_of(

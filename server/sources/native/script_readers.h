@@ -30,6 +30,9 @@ class ScriptReaders {
   /// As `ScriptReader::needs_still_thread`.
   bool needs_still_thread(int pid);
 
+  /// The same without looking into a process for the first time, which takes a millisecond.
+  bool is_known_to_need_still_thread(int pid);
+
   /// How long a sample may wait for `capture`. A runtime's memory changes, and goes when it exits.
   Duration longest_delay();
 

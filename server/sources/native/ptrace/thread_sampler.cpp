@@ -22,7 +22,7 @@ SampleRecord sample_of(const Capture& taken, Duration weight) {
           .register_mask = taken.snapshot.register_mask,
           .registers = taken.snapshot.registers,
           .stack = taken.stack,
-          .splicer = taken.splicer};
+          .splicer = taken.splicer, .counts_kernel_time = true};
 }
 
 }  // namespace
@@ -83,12 +83,16 @@ void ThreadSampler::catch_up() {
     stops_.serve();
   }
   if (waits_) waits_->catch_up();
-  coverage_.report(census_.cpu_time(), queue_);
+  if (!options_.only_still_runtimes) coverage_.report(census_.cpu_time(), queue_);
   census_.report_crashes();
 }
 
 void ThreadSampler::look_at(KnownThread& thread) {
   if (!census_.refresh(thread)) return;
+  if (options_.only_still_runtimes && !options_.scripts->is_known_to_need_still_thread(thread.pid)) {
+    thread.account.pay_all(thread.use.time);
+    return;
+  }
   const std::optional<CpuUse> use_before = std::exchange(thread.use_at_look, thread.use);
   // A blocked thread that has had no turn since is still in its call, even if it has been woken.
   if (use_before == thread.use && thread.scheduling.state != 'R') {

@@ -1,0 +1,105 @@
+#include "profile/runtimes/cpython/objects.h"
+
+#include <boost/locale/encoding_utf.hpp>
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "profile/runtimes/jit/script_frames.h"
+
+namespace stackwire::runtimes::cpython {
+namespace {
+
+/// Of a line table. A module of a million lines has a smaller one.
+constexpr std::uint64_t kMaxBytesLength = std::uint64_t{16} << 20;
+/// An instance with more attributes is not searched to its end.
+constexpr std::uint64_t kMaxAttributes = 128;
+
+}  // namespace
+
+std::optional<std::string> Objects::text(std::uint64_t object) const {
+  // `PyASCIIObject` of Include/cpython/unicodeobject.h. Names are always compact.
+  const auto header = memory_->value<std::array<std::uint64_t, 5>>(object);
+  if (!header) return std::nullopt;
+  const std::uint64_t length = std::min<std::uint64_t>((*header)[2], kMaxJitNameLength);
+  const std::uint64_t state = (*header)[4];
+  const std::uint64_t width = (state >> 2) & 7;
+  const bool is_compact = (state & 32) != 0;
+  const bool is_ascii = (state & 64) != 0;
+  if (!is_compact || (width != 1 && width != 2 && width != 4)) return std::nullopt;
+  const bool has_wide_copy = layout_.minor < 12;
+  const std::uint64_t start = is_ascii ? (has_wide_copy ? 48 : 40) : (has_wide_copy ? 72 : 56);
+  std::optional<std::string> stored = memory_->bytes(object + start, length * width);
+  if (!stored || is_ascii) return stored;
+  std::u32string characters(length, 0);
+  for (std::size_t i = 0; i < length; ++i) std::memcpy(&characters[i], stored->data() + i * width, width);
+  return boost::locale::conv::utf_to_utf<char>(characters);
+}
+
+std::optional<std::string> Objects::bytes(std::uint64_t object) const {
+  const std::uint64_t size = word(object + 16);
+  return size > kMaxBytesLength ? std::nullopt : memory_->bytes(object + 32, size);
+}
+
+std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values, std::string_view name) const {
+  // `PyDictKeysObject`: a header, a hash index, and then the entries in the order of their insertion.
+  const bool is_old = layout_.minor < 11;
+  const std::uint64_t sizes = word(keys + 8);
+  const std::uint64_t entries = is_old ? keys + 40 + sizes * (sizes < 256 ? 1 : 2) : keys + 32 + (std::uint64_t{1} << ((sizes >> 8) & 31));
+  const bool has_hashes = is_old || ((sizes >> 16) & 255) == 0;
+  const std::uint64_t count = std::min(word(keys + (is_old ? 32 : 24)), kMaxAttributes);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::uint64_t key = has_hashes ? entries + 24 * i + 8 : entries + 16 * i;
+    if (text(word(key)) == name) return word(values != 0 ? values + 8 * i : key + 8);
+  }
+  return 0;
+}
+
+std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) const {
+  constexpr std::uint64_t kDictOffsetOfType = 288;
+  const int minor = layout_.minor;
+  const std::uint64_t type = word(instance + kTypeOfObject);
+  // From 3.11 an instance has a dictionary only once something has asked for it, and until then
+  // just the values. See `_PyObject_ManagedDictPointer` in Include/internal/pycore_object.h.
+  const std::uint64_t dictionary = word(minor < 11 ? instance + word(type + kDictOffsetOfType) : instance - 24);
+  const std::uint64_t values_header = minor >= 13 ? 8 : 0;
+  if (dictionary != 0 && dictionary % 2 == 0) {
+    const std::uint64_t values = word(dictionary + 40);
+    return look_up(word(dictionary + 32), values == 0 ? 0 : values + values_header, name);
+  }
+  if (minor < 11) return 0;
+  const std::uint64_t values = minor == 11 ? word(instance - 32) : minor == 12 ? dictionary + 1 : instance + 16;
+  return look_up(word(type + layout_.attribute_names), values + values_header, name);
+}
+
+std::int32_t Objects::tid_of(std::uint64_t thread_state) const {
+  const std::uint64_t id = word(thread_state + layout_.thread_id);
+  if (layout_.minor >= 11) return static_cast<std::int32_t>(id);
+  // A `pthread_t` points to the C library's descriptor, which has the id. These are its places in
+  // glibc on x86-64, in glibc on AArch64, and in musl.
+  constexpr std::int32_t kHighestTid = 1 << 22;
+  for (const std::uint64_t place : {0x2d0, 0xd0, 0x30}) {
+    const std::int32_t tid = memory_->value<std::int32_t>(id + place).value_or(0);
+    if (tid > 0 && tid <= kHighestTid) return tid;
+  }
+  return 0;
+}
+
+std::optional<std::uint64_t> Objects::gil_holder(std::uint64_t futex, std::uint64_t interpreter) const {
+  // `_gil_runtime_state` begins with the switch interval, the last holder and whether it is locked.
+  // Two conditions and two mutexes follow, whose sizes depend on the C library, so the beginning is
+  // searched for.
+  constexpr std::size_t kWords = 26;
+  constexpr std::uint64_t kLongestInterval = 1'000'000'000;
+  const auto words = memory_->value<std::array<std::uint64_t, kWords>>(futex / 8 * 8 - 8 * kWords);
+  if (!words) return std::nullopt;
+  for (std::size_t i = 0; i + 4 <= kWords; ++i) {
+    const std::uint64_t interval = words->at(i);
+    const std::uint64_t holder = words->at(i + 1);
+    const bool fits = interval > 0 && interval <= kLongestInterval && holder > kLongestInterval / 1000 && static_cast<std::uint32_t>(words->at(i + 2)) <= 1;
+    if (fits && word(holder + kInterpreterOfThread) == interpreter) return holder;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stackwire::runtimes::cpython
