@@ -12,35 +12,44 @@
 namespace stackwire::perf {
 
 void RateMeter::add(std::int32_t tid, Timestamp time, std::uint64_t period) {
+if (tid > 0) ticks_.push_back({time, tid, static_cast<float>(period)});
+}
+
+std::vector<RateMeter::Pair> RateMeter::pairs() {
   // perf starts with a period of 1, and until it has found a better one its interrupts come back to
   // back. Their spacing is that of the interrupt handler.
   constexpr Duration kShortestSpacing = std::chrono::microseconds(20);
-  if (tid <= 0) return;
-  const auto [last, added] = last_times_.try_emplace(tid, time);
-  const Duration spacing = time - std::exchange(last->second, time);
-  if (added || spacing < kShortestSpacing || period == 0) return;
-  const auto events = static_cast<float>(period);
-  pairs_.push_back({events / static_cast<float>(spacing.count()), events});
+  // A file has each CPU's samples in turns, so those of a thread that moves are out of order.
+std::ranges::sort(ticks_, {}, [](const Tick& tick) { return std::pair(tick.tid, tick.time); });
+std::vector<Pair> pairs;
+for (std::size_t i = 1; i < ticks_.size(); ++i) {
+const Tick& tick = ticks_[i];
+const Duration spacing = tick.time - ticks_[i - 1].time;
+if (tick.tid == ticks_[i - 1].tid && spacing >= kShortestSpacing && tick.period > 0)
+pairs.push_back({tick.period / static_cast<float>(spacing.count()), tick.period});
+}
+return pairs;
 }
 
 std::optional<double> RateMeter::rate() {
-  if (pairs_.empty()) return std::nullopt;
-  std::ranges::sort(pairs_, {}, &Pair::rate);
-  const auto quantile = [](std::span<const Pair> pairs, double share) {
+  std::vector<Pair> all = pairs();
+if (all.empty()) return std::nullopt;
+  std::ranges::sort(all, {}, &Pair::rate);
+  const auto quantile = [](std::span<const Pair> sorted, double share) {
     double events = 0;
-    for (const Pair& pair : pairs) events += pair.period;
+    for (const Pair& pair : sorted) events += pair.period;
     events *= share;
-    for (const Pair& pair : pairs) {
+    for (const Pair& pair : sorted) {
       events -= pair.period;
       if (events <= 0) return pair.rate;
     }
-    return pairs.back().rate;
+    return sorted.back().rate;
   };
   // The very fastest pairs are too fast: each CPU has a counter of its own for the thread, which
   // can be nearly full when the thread moves there. Clock rates vary too, so the result is the
   // median of the pairs that are at least half as fast as the fast ones.
-  const float fast = quantile(pairs_, 0.9);
-  return quantile({std::ranges::lower_bound(pairs_, fast / 2, {}, &Pair::rate), pairs_.end()}, 0.5);
+  const float fast = quantile(all, 0.9);
+  return quantile({std::ranges::lower_bound(all, fast / 2, {}, &Pair::rate), all.end()}, 0.5);
 }
 
 PeriodScale::PeriodScale(std::string_view event, bool has_periods) {

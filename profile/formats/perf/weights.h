@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -22,13 +21,16 @@ class RateMeter {
   std::optional<double> rate();
 
  private:
-  struct Pair {
-    float rate = 0;
-    float period = 0;
-  };
+  struct Tick {
+Timestamp time;
+std::int32_t tid = 0;
+float period = 0;
+};
+struct Pair { float rate = 0; float period = 0; };
 
-  boost::unordered_flat_map<std::int32_t, Timestamp> last_times_;
-  std::vector<Pair> pairs_;
+std::vector<Pair> pairs();
+
+std::vector<Tick> ticks_;
 };
 
 /// Turns the periods of one event into the unit of its metric.
