@@ -66,7 +66,7 @@ void RecordResolver::on(const Record& record, const SwitchRecord& change) {
 }
 
 void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
-  builder_.lose(lost.cause, lost.count);
+  if (lost.count > 0) builder_.lose(lost.cause, lost.count);
   if (lost.cause != loss::kThreadNotSampled) threads_.forget_unsampled_time();
   if (!lost.advice.empty()) builder_.warn(lost.advice);
 }

@@ -53,6 +53,7 @@ void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_
  if (!thread.is_polled && timing_.user_only_period > Duration{})
     settle(record.tid, thread, record.time);
   if (thread.state) thread.time_sampled += sample.duration;
+if (std::exchange(thread.may_lack_samples, false)) thread.time_sampled = thread.time_on_cpu;
   builder_.add_sample(index_in_builder(record.tid, thread), sample);
 }
 
@@ -180,7 +181,7 @@ void ThreadTracker::add_kernel_time(ThreadIndex index, ThreadState& thread, Time
   const Duration period = timing_.user_only_period;
   const Duration unsampled =
       thread.time_on_cpu - thread.time_sampled - period * std::max(std::popcount(thread.cpus), 1);
-  if (unsampled < period) return;
+  if (unsampled < period || thread.may_lack_samples) return;
   thread.time_sampled += unsampled;
   builder_.add_sample(
       index, {.time = std::max(running.start, running.end - unsampled - period),
@@ -190,7 +191,7 @@ void ThreadTracker::add_kernel_time(ThreadIndex index, ThreadState& thread, Time
 }
 
 void ThreadTracker::forget_unsampled_time() {
-  for (auto& [tid, thread] : threads_) thread.time_sampled = thread.time_on_cpu;
+  for (auto& [tid, thread] : threads_) thread.may_lack_samples = true;
 }
 
 void ThreadTracker::explain_wait(const Record& record, StackId stack, const WaitFacts& facts) {

@@ -6,12 +6,13 @@
 #include "profile/base/text.h"
 #include "profile/runtimes/v8/v8.h"
 #include "profile/runtimes/cpython/cpython.h"
+#include "profile/runtimes/hotspot/hotspot.h"
 
 namespace stackwire::runtimes {
 namespace {
 
 const std::vector<native::ScriptRuntime>& all_runtimes() {
-  static const std::vector<native::ScriptRuntime> table = {cpython_runtime(), v8_runtime()};
+  static const std::vector<native::ScriptRuntime> table = {cpython_runtime(), v8_runtime(), hotspot_runtime()};
   return table;
 }
 

@@ -6,11 +6,12 @@
 
 #include "server/embed/sources.h"
 #include "server/sources/native/feed.h"
-#include "server/sources/native/native_source.h"
 #include "server/sources/signal/signal_feed.h"
 
 namespace stackwire::embed {
 namespace {
+
+constexpr std::uint32_t kStackBytes = 16 << 10;
 
 constexpr Duration kCollectEvery = std::chrono::milliseconds(5);
 constexpr std::size_t kMaxWaitingBytes = std::size_t{512} << 20;
@@ -49,7 +50,7 @@ class TagFinder {
 TaggedFeed::TaggedFeed(SelfSampler sampler, Duration interval) : sampler_(sampler), pid_(getpid()) {
   const native::FeedOptions options{.pid = pid_,
                                     .interval = interval,
-                                    .stack_bytes = NativeOptions{}.stack_bytes,
+                                    .stack_bytes = kStackBytes,
                                     .leaves_out = is_foreign_or_own};
   feed_ = sampler == SelfSampler::perf ? native::start_perf_feed(options)
                                        : native::start_signal_feed(options);

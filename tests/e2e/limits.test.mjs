@@ -45,7 +45,9 @@ test('a recording that is full keeps what it has, and reports the loss', t => {
 
 test('a full disk and a closed stdout each get one line, and the program is unharmed', t => {
   const full = exec(stackwire, ['record', '-o', '/dev/full', '--', ...shape('clock', 0.1)]);
-  assertRefused(full, /cannot write \/dev\/full: No space left/);
+  const [keptLine, kept] = /.* is kept in (\S+\.partial), .*\n/.exec(full.stderr);
+  fs.rmSync(kept);
+  assertRefused({...full, stderr: full.stderr.replace(keptLine, '')}, /cannot write \/dev\/full: No space left/);
   assert.match(full.stdout, /unharmed/);
 
   const file = fileWith(t, 'earlier');
@@ -53,7 +55,7 @@ test('a full disk and a closed stdout each get one line, and the program is unha
   assert.deepEqual([fs.readFileSync(file, 'utf8'), fs.readdirSync(path.dirname(file))], ['earlier', ['input']]);
 
   for (const redirect of ['>&-', '| true']) {
-    const {stderr} = exec('sh', ['-c', `${stackwire} record -o - -- sleep 0.2 ${redirect}`]);
+    const {stderr} = exec('sh', ['-c', `TMPDIR=${scratch(t)} ${stackwire} record -o - -- sleep 0.2 ${redirect}`]);
     assert.match(stderr, /cannot write standard output: (Bad file descriptor|Broken pipe)/);
   }
 });

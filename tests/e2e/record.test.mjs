@@ -14,7 +14,8 @@ import {
 const depthOf = ({names}, recursive) => names.filter(name => name === recursive).length;
 
 test('a recording of known_split is true', async t => {
-  const {file, stdout, report: result} = recorded(t, '--sampler', 'perf', '--rate', 2000, '--', ...knownSplit(3));
+  const {file, stdout, report: result} =
+      recorded(t, '--sampler', 'perf', '--rate', 2000, '--stack-size', '16k', '--', ...knownSplit(3));
   const stacks = stacksOf(file);
   assert.deepEqual(result.losses, {});
 

@@ -56,7 +56,8 @@ test('compiled JavaScript is named from the perf map, and its stacks reach main'
       'for (const end = Date.now() + 700; Date.now() < end;) hotLoop(); console.log(process.pid);';
   const log = `--logfile=${path.join(scratch(t), 'v8.log')}`;
   const {file, stdout, report: result} =
-      recorded(t, '--', process.execPath, '--perf-basic-prof', '--no-logfile-per-isolate', log, '-e', script);
+      recorded(t, '--no-script-frames', '--', process.execPath, '--perf-basic-prof', '--no-logfile-per-isolate', log,
+          '-e', script);
   fs.rmSync(`/tmp/perf-${stdout.trim()}.map`);
   const {name} = result.functions.find(row => row.library === '[jit]');
   assert.match(name, /hotLoop|\[eval\]/);

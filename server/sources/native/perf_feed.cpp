@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <thread>
+#include <limits>
 
 #include "profile/model/losses.h"
 #include "server/sources/native/crash_watcher.h"
@@ -156,7 +157,8 @@ class PerfFeed final : public Feed {
   void drain() {
     const std::scoped_lock lock(draining_);
     for (PerfRing& ring : events_.rings()) {
-      ring.drain([&](std::string_view bytes) {
+      const bool was_full = ring.lacks_room_for(std::numeric_limits<std::uint16_t>::max());
+ring.drain([&](std::string_view bytes) {
         std::optional<Record> record = decode_record(bytes, events_.layout());
         if (!record || is_double(*record, ring.cpu())) return;
         last_record_at_ = std::max(last_record_at_, record->time);
@@ -170,6 +172,8 @@ class PerfFeed final : public Feed {
         }
         queue_.push(std::move(*record));
       });
+// The kernel reports a loss only with its next record, which may come after this batch.
+if (was_full) queue_.push({.time = last_record_at_, .body = LossRecord{loss::kLostByKernel, 0}});
     }
   }
 

@@ -24,6 +24,18 @@ std::vector<AddressRange> code_in_files(int pid) {
   return ranges;
 }
 
+/// Looks where Maven, Gradle and plain `javac` keep sources, under the process's working folder.
+std::string locate_source(int pid, const std::string& path) {
+std::error_code error;
+const auto folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), error);
+if (error || path.starts_with('/') || path.find("..") != std::string::npos) return path;
+for (const char* below : {"", "src", "src/main/java", "src/test/java"}) {
+const std::filesystem::path file = folder / below / path;
+if (std::filesystem::is_regular_file(file, error)) return file;
+}
+return path;
+}
+
 /// Nothing unless `map` is of this file's code.
 std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs::Map& map) {
   const std::optional<std::uint64_t> known_bias = load_bias(elf, map);
@@ -35,6 +47,7 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
     return found ? LoadedBinary::Export{found->start + bias, found->size} : LoadedBinary::Export{};
   };
   binary.list_code_in_files = [pid] { return code_in_files(pid); };
+binary.locate_source = [pid](const std::string& path) { return locate_source(pid, path); };
   for (const Symbol& symbol : exported_symbols(elf))
     binary.exports.emplace(symbol.name, LoadedBinary::Export{symbol.start + bias, symbol.size});
   return binary;
@@ -117,7 +130,11 @@ std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion m
     if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
     own_tid = known->second;
   }
-  return process->reader->capture({own_tid, motion, sample});
+  try { return process->reader->capture({own_tid, motion, sample}); } catch (const Error& reason) {
+warnings_.emplace_back(reason.what());
+process->reader.reset();
+return nullptr;
+}
 }
 
 bool ScriptReaders::needs_still_thread(int pid) {

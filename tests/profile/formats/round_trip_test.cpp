@@ -266,7 +266,7 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
       EXPECT_LT(piece->size(), 2 * kPieceBytes) << format.name;
     }
     // A picture leaves out what is too narrow to see, and so stays small.
-    if (format.name != "svg") EXPECT_GT(count, 1) << format.name;
+    EXPECT_GT(count, format.name == "svg" ? 0 : 1) << format.name;
   }
 }
 

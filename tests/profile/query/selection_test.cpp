@@ -63,7 +63,8 @@ TEST(Selection, EveryWriterGivesWhatTheReportDoes) {
       return static_cast<double>(self.amount) / static_cast<double>(report.total);
     };
     EXPECT_NEAR(share(got), share(wanted), 0.01) << format.name;
-    if (format.name != "folded") EXPECT_NEAR(got.total, wanted.total, 1000) << format.name;
+    if (format.name == "folded") continue;
+EXPECT_NEAR(got.total, wanted.total, 1000) << format.name;
   }
 }
 
