@@ -30,6 +30,11 @@ void RecordResolver::on(const Record& record, const MapRecord& map) {
   const ProcessAddress end{raw(map.start) + map.length};
   if (map.path.starts_with(kKernelPath)) {
     binaries_.place_kernel(map);
+  } else if (JitDump::is_dump(map.path)) {
+    ProcessCode& code = code_of_process_[record.pid];
+    code.jit_dump_path = map.path;
+    code.jit_dump = std::make_shared<JitDump>();
+    code.jit_read_at.reset();
   } else if (!map.in_kernel) {
     code_of_process_[record.pid].memory.map(
         {map.start, end, map.offset, binaries_.binary_for(record)});

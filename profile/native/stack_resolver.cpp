@@ -1,4 +1,6 @@
 #include "profile/native/stack_resolver.h"
+#include "profile/base/url.h"
+#include "profile/native/symbols/v8_names.h"
 
 #include <linux/perf_event.h>
 
@@ -12,6 +14,15 @@ constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
 constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
 constexpr std::string_view kJitNamesDropped =
     "A perf map has more names than are kept, so some compiled code is shown as [jit].";
+
+Function jit_function(const JitDump::Place& place) {
+  if (std::optional<Function> script = parse_v8_name(place.name)) return std::move(*script);
+  return {.kind = FunctionKind::native,
+          .name = std::string(place.name.empty() ? "[jit]" : place.name),
+          .url = place.file.starts_with('/') ? file_url(place.file) : std::string(place.file),
+          .library = "[jit]",
+          .line = static_cast<std::int32_t>(place.first_line - 1)};
+}
 
 /// The code of a process, with what a splicer knows of the parts that have no file.
 class CodeWithRuntime final : public CodeMap, public MachineCode {
@@ -43,7 +54,8 @@ class CodeWithRuntime final : public CodeMap, public MachineCode {
 
 /// musl has no unwind tables, so nothing marks the code that starts a program or a thread as the
 /// root. It is known by having called `main`, or by lying at the very end of the stack's memory.
-bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& frames, MachineCode& code) {
+bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& frames,
+                  MachineCode& code) {
   const Function* outermost = frames.size() < 2 ? nullptr : code.function_at(frames.back().address);
   if (outermost == nullptr) return false;
   const Function* callee = code.function_at(frames[frames.size() - 2].address);
@@ -52,7 +64,8 @@ bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& fra
   // Above a thread's stack lie only its thread-local variables and its descriptor.
   constexpr std::uint64_t kMostBytesAbove = 2048;
   const std::uint64_t end = frames.front().stack_pointer + taken.stack.size();
-  return outermost->library.find("musl") != std::string::npos && end % kPageBytes == 0 && end - frames.back().stack_pointer < kMostBytesAbove;
+  return outermost->library.find("musl") != std::string::npos && end % kPageBytes == 0 &&
+         end - frames.back().stack_pointer < kMostBytesAbove;
 }
 
 }  // namespace
@@ -99,8 +112,9 @@ bool StackResolver::unwind_user_frames(const SampleRecord& taken, ProcessCode& c
   StackEnd end = unwind(
       taken.user_arch, Registers::from_perf(taken.user_arch, taken.register_mask, taken.registers),
       taken.stack, taken.splicer ? static_cast<CodeMap&>(with_runtime) : code.memory, user_frames_);
-  if (end == StackEnd::no_unwind_info && ends_at_root(taken, user_frames_, with_runtime)) end = StackEnd::root;
- if (end == StackEnd::root) repair.remember(user_frames_);
+  if (end == StackEnd::no_unwind_info && ends_at_root(taken, user_frames_, with_runtime))
+    end = StackEnd::root;
+  if (end == StackEnd::root) repair.remember(user_frames_);
   sample.repaired = end == StackEnd::copy_exhausted && repair.repair(user_frames_);
   return end != StackEnd::root && !sample.repaired;
 }
@@ -156,7 +170,9 @@ Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepa
 void StackResolver::name_user_frames(const Record& record, ProcessCode& code, bool truncated,
                                      Sample& sample) {
   LastStack& last = last_stacks_[static_cast<std::uint32_t>(record.tid) % last_stacks_.size()];
-  if (last.generation != generation_ || last.pid != record.pid || last.truncated != truncated) {
+  // Code that a jitdump describes can change between two samples at one address.
+  if (code.jit_dump || last.generation != generation_ || last.pid != record.pid ||
+      last.truncated != truncated) {
     last = {generation_, record.pid, truncated};
   }
 
@@ -195,25 +211,36 @@ const AddressNames& StackResolver::user_names(const Record& record, ProcessCode&
   return unmapped;
 }
 
+void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
+                                     ProcessAddress address) {
+  const Duration age = code.jit_read_at ? record.time - *code.jit_read_at : Duration::max();
+  bool has_changed = false;
+  if (age > kJitMapMaxAge ||
+      (age > kJitMapMinAge && (code.jit_dump || code.jit.name_at(address).empty()))) {
+    code.jit_read_at = record.time;
+    const std::unique_ptr<FileImage> map = binaries_.files().jit_map(record.pid);
+    has_changed = map && code.jit.update(*map);
+    FileImages dumps = code.jit_dump
+                           ? binaries_.files().candidates(record.pid, code.jit_dump_path, 0)
+                           : FileImages();
+    if (!dumps.empty()) code.jit_dump->reopen(std::move(dumps.front()));
+  }
+  if (code.jit_dump) has_changed |= code.jit_dump->advance_to(record.time);
+  if (!has_changed) return;
+  code.jit_names.clear();
+  forget_stacks();
+}
+
 const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& code,
                                              ProcessAddress address) {
-  const Duration age = code.jit_read_at ? record.time - *code.jit_read_at : Duration::max();
-  if (age > kJitMapMaxAge || (age > kJitMapMinAge && code.jit.name_at(address).empty())) {
-    code.jit_read_at = record.time;
-    const std::unique_ptr<FileImage> file = binaries_.files().jit_map(record.pid);
-    if (file && code.jit.update(*file)) {
-      code.jit_names.clear();
-      forget_stacks();
-    }
-  }
+  update_jit_names(record, code, address);
   AddressNames& names = code.jit_names[address];
-  if (names.frames.empty()) {
-    const std::string_view name = code.jit.sample_at(address);
-    if (name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
-    names.frames = {{jit_functions_.intern({.kind = FunctionKind::native,
-                                            .name = name.empty() ? "[jit]" : name,
-                                            .library = "[jit]"})}};
-  }
+  if (!names.frames.empty()) return names;
+  JitDump::Place place = code.jit_dump ? code.jit_dump->place_at(raw(address)) : JitDump::Place{};
+  if (place.name.empty()) place.name = code.jit.sample_at(address);
+  if (place.name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
+  const Function function = jit_function(place);
+  names.frames = {{jit_functions_.intern(view(function)), place.line}};
   return names;
 }
 

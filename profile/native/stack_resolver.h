@@ -4,6 +4,7 @@
 #include "profile/native/address_space.h"
 #include "profile/native/binaries.h"
 #include "profile/native/splice/splicer.h"
+#include "profile/native/symbols/jit_dump.h"
 #include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/unwind/stack_repair.h"
 
@@ -13,6 +14,9 @@ namespace stackwire::native {
 struct ProcessCode {
   AddressSpace memory;
   JitSymbols jit{kMaxJitNameBytes};
+  /// The path is empty unless the process has mapped a jitdump.
+  std::string jit_dump_path;
+  std::shared_ptr<JitDump> jit_dump;
   std::optional<Timestamp> jit_read_at;
   boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
 };
@@ -65,6 +69,7 @@ class StackResolver {
   bool read_call_chain(const SampleRecord& sample);
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
+  void update_jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
   const AddressNames& jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
   FunctionId function_in_builder(const Function* function);
   void add_locations(const AddressNames& names);

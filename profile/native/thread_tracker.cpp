@@ -49,11 +49,12 @@ void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_
   }
   ThreadState& thread = thread_of(record);
   if (thread.state == To::runnable) thread.state = To::running;
-  if (const auto* taken = std::get_if<SampleRecord>(&record.body)) thread.samples_count_kernel_time = taken->counts_kernel_time;
- if (!thread.is_polled && timing_.user_only_period > Duration{})
+  if (const auto* taken = std::get_if<SampleRecord>(&record.body))
+    thread.samples_count_kernel_time = taken->counts_kernel_time;
+  if (!thread.is_polled && timing_.user_only_period > Duration{})
     settle(record.tid, thread, record.time);
   if (thread.state) thread.time_sampled += sample.duration;
-if (std::exchange(thread.may_lack_samples, false)) thread.time_sampled = thread.time_on_cpu;
+  if (std::exchange(thread.may_lack_samples, false)) thread.time_sampled = thread.time_on_cpu;
   builder_.add_sample(index_in_builder(record.tid, thread), sample);
 }
 
@@ -153,7 +154,8 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
   if (thread.state == To::blocked || thread.state == To::preempted) add_wait(index, thread, time);
   if (thread.state != To::running) return;
   thread.time_on_cpu += time.length();
-  if (timing_.user_only_period > Duration{} && !thread.samples_count_kernel_time) add_kernel_time(index, thread, time);
+  if (timing_.user_only_period > Duration{} && !thread.samples_count_kernel_time)
+    add_kernel_time(index, thread, time);
 }
 
 void ThreadTracker::add_wait(ThreadIndex index, ThreadState& thread, TimeRange time) {

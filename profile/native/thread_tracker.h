@@ -69,11 +69,11 @@ class ThreadTracker {
     /// As far as context switches tell, and the part of that which samples stand for.
     Duration time_on_cpu{};
     Duration time_sampled{};
-/// Whether samples were lost since its last one.
-bool may_lack_samples = false;
+    /// Whether samples were lost since its last one.
+    bool may_lack_samples = false;
     /// A bit for each CPU that it has run on.
     std::uint64_t cpus = 0;
- bool samples_count_kernel_time = false;
+    bool samples_count_kernel_time = false;
     /// In the present batch.
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;

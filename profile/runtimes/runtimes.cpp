@@ -4,15 +4,16 @@
 #include <vector>
 
 #include "profile/base/text.h"
-#include "profile/runtimes/v8/v8.h"
 #include "profile/runtimes/cpython/cpython.h"
 #include "profile/runtimes/hotspot/hotspot.h"
+#include "profile/runtimes/v8/v8.h"
 
 namespace stackwire::runtimes {
 namespace {
 
 const std::vector<native::ScriptRuntime>& all_runtimes() {
-  static const std::vector<native::ScriptRuntime> table = {cpython_runtime(), v8_runtime(), hotspot_runtime()};
+  static const std::vector<native::ScriptRuntime> table = {cpython_runtime(), v8_runtime(),
+                                                           hotspot_runtime()};
   return table;
 }
 

@@ -32,8 +32,8 @@ Bytes map_over(Bytes room, int file, const std::string& name) {
   return room;
 }
 
-Bytes room_for(std::size_t size, const std::string& name) {
-  std::optional<Bytes> room = reserve_zeros(size);
+Bytes room_for(std::size_t size, const std::string& name, ZerosFor use = ZerosFor::mapping_over) {
+  std::optional<Bytes> room = reserve_zeros(size, use);
   if (!room) throw system_failure(name);
   return std::move(*room);
 }
@@ -75,7 +75,7 @@ class InputFile {
 
   Bytes copy() {
     if (!is_large()) return read_stream(file_.get(), path_);
-    Bytes room = room_for(opened_.st_size, path_);
+    Bytes room = room_for(opened_.st_size, path_, ZerosFor::writing);
     const std::span<char> content(const_cast<char*>(room.data.data()), room.data.size());
     const bool is_whole = read_at(file_.get(), 0, content);
     if (!is_whole && !has_changed()) throw system_failure(path_);
@@ -180,14 +180,16 @@ bool read_at(int file, std::size_t offset, std::span<char> room) {
   return true;
 }
 
-std::optional<Bytes> reserve_zeros(std::size_t size) {
+std::optional<Bytes> reserve_zeros(std::size_t size, ZerosFor use) {
   const std::size_t page = getpagesize();
   const std::size_t last_page = (size + page - 1) / page * page;
   const std::size_t padded = last_page + page;
-  void* start = mmap(nullptr, padded, PROT_READ | PROT_WRITE,
+  void* start = mmap(nullptr, padded, use == ZerosFor::writing ? PROT_READ | PROT_WRITE : PROT_READ,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return std::nullopt;
   std::shared_ptr<void> owner(start, [padded](void* address) { munmap(address, padded); });
+  if (mprotect(static_cast<char*>(start) + last_page, page, PROT_READ | PROT_WRITE) != 0)
+    return std::nullopt;
   return Bytes{{static_cast<const char*>(start), size}, std::move(owner)};
 }
 

@@ -40,7 +40,10 @@ Descriptor open_regular_file(const std::string& path, struct stat& status);
 /// Fills `room` from the file. False if the file ends before that.
 bool read_at(int file, std::size_t offset, std::span<char> room);
 
-/// Writable zeros that start on a page, and take memory only where they are written.
-std::optional<Bytes> reserve_zeros(std::size_t size);
+enum class ZerosFor : std::uint8_t { writing, mapping_over };
+
+/// Zeros that start on a page, and take memory only where they are written. The page after them is
+/// always writable. Those that are not count against no limit on memory.
+std::optional<Bytes> reserve_zeros(std::size_t size, ZerosFor use = ZerosFor::writing);
 
 }  // namespace stackwire

@@ -110,7 +110,7 @@ test('a thread may call exec while others are being stopped', t => {
   const {stdout, report: result} = recorded(t, '--sampler', 'ptrace', '--rate', 5000, '--', ...costs('exec', 40));
   assert.match(stdout, /wall/);
   assert.equal(result.functions[0].name, 'work');
-  assert.ok(sumOf(result, '[unknown]') < 0.02 * result.busy_us, 'the code of each new program has its names');
+  assert.ok(sumOf(result, '[unknown]') < 0.02 * sumOf(result, 'work'), 'the code of each new program has its names');
 });
 
 test('Ctrl-Z on stackwire leaves the program running', async t => {

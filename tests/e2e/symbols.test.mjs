@@ -59,7 +59,7 @@ test('compiled JavaScript is named from the perf map, and its stacks reach main'
       recorded(t, '--no-script-frames', '--', process.execPath, '--perf-basic-prof', '--no-logfile-per-isolate', log,
           '-e', script);
   fs.rmSync(`/tmp/perf-${stdout.trim()}.map`);
-  const {name} = result.functions.find(row => row.library === '[jit]');
-  assert.match(name, /hotLoop|\[eval\]/);
+  const name = 'hotLoop';
+  assert.equal(result.functions.filter(row => row.name === name).length, 1, 'its tiers are one function');
   assert.ok(stacksWith(stacksOf(file), name).some(({names}) => names.includes('node::Start')));
 });

@@ -54,7 +54,8 @@ bool looks_like_code(std::string_view stack) {
   const auto joins_names = [](unsigned char left, unsigned char right) {
     const bool is_joint = std::string_view(";_:./`!$").find(left) != std::string_view::npos;
     return (is_joint && right != ' ' && std::isdigit(right) == 0) ||
-           (std::islower(left) != 0 && (std::isupper(right) != 0 || std::isdigit(right) != 0)) || (left != ' ' && right == '(');
+           (std::islower(left) != 0 && (std::isupper(right) != 0 || std::isdigit(right) != 0)) ||
+           (left != ' ' && right == '(');
   };
   return stack.size() == 1 || stack == "main" || stack.starts_with('[') ||
          std::ranges::adjacent_find(stack, joins_names) != stack.end();

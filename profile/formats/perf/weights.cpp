@@ -12,7 +12,7 @@
 namespace stackwire::perf {
 
 void RateMeter::add(std::int32_t tid, Timestamp time, std::uint64_t period) {
-if (tid > 0) ticks_.push_back({time, tid, static_cast<float>(period)});
+  if (tid > 0) ticks_.push_back({time, tid, static_cast<float>(period)});
 }
 
 std::vector<RateMeter::Pair> RateMeter::pairs() {
@@ -20,20 +20,20 @@ std::vector<RateMeter::Pair> RateMeter::pairs() {
   // back. Their spacing is that of the interrupt handler.
   constexpr Duration kShortestSpacing = std::chrono::microseconds(20);
   // A file has each CPU's samples in turns, so those of a thread that moves are out of order.
-std::ranges::sort(ticks_, {}, [](const Tick& tick) { return std::pair(tick.tid, tick.time); });
-std::vector<Pair> pairs;
-for (std::size_t i = 1; i < ticks_.size(); ++i) {
-const Tick& tick = ticks_[i];
-const Duration spacing = tick.time - ticks_[i - 1].time;
-if (tick.tid == ticks_[i - 1].tid && spacing >= kShortestSpacing && tick.period > 0)
-pairs.push_back({tick.period / static_cast<float>(spacing.count()), tick.period});
-}
-return pairs;
+  std::ranges::sort(ticks_, {}, [](const Tick& tick) { return std::pair(tick.tid, tick.time); });
+  std::vector<Pair> pairs;
+  for (std::size_t i = 1; i < ticks_.size(); ++i) {
+    const Tick& tick = ticks_[i];
+    const Duration spacing = tick.time - ticks_[i - 1].time;
+    if (tick.tid == ticks_[i - 1].tid && spacing >= kShortestSpacing && tick.period > 0)
+      pairs.push_back({tick.period / static_cast<float>(spacing.count()), tick.period});
+  }
+  return pairs;
 }
 
 std::optional<double> RateMeter::rate() {
   std::vector<Pair> all = pairs();
-if (all.empty()) return std::nullopt;
+  if (all.empty()) return std::nullopt;
   std::ranges::sort(all, {}, &Pair::rate);
   const auto quantile = [](std::span<const Pair> sorted, double share) {
     double events = 0;

@@ -22,15 +22,18 @@ class RateMeter {
 
  private:
   struct Tick {
-Timestamp time;
-std::int32_t tid = 0;
-float period = 0;
-};
-struct Pair { float rate = 0; float period = 0; };
+    Timestamp time;
+    std::int32_t tid = 0;
+    float period = 0;
+  };
+  struct Pair {
+    float rate = 0;
+    float period = 0;
+  };
 
-std::vector<Pair> pairs();
+  std::vector<Pair> pairs();
 
-std::vector<Tick> ticks_;
+  std::vector<Tick> ticks_;
 };
 
 /// Turns the periods of one event into the unit of its metric.

@@ -17,7 +17,8 @@ constexpr auto kPerfArm = [] {
 }();
 
 constexpr std::array<std::uint8_t, 6> kCalleeSavedX86 = {6, 3, 12, 13, 14, 15};
-constexpr std::array<std::uint8_t, 11> kCalleeSavedAarch64 = {29, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
+constexpr std::array<std::uint8_t, 11> kCalleeSavedAarch64 = {29, 19, 20, 21, 22, 23,
+                                                              24, 25, 26, 27, 28};
 constexpr std::array<std::uint8_t, 8> kCalleeSavedArm = {11, kThumbFramePointer, 4, 5, 6, 8, 9, 10};
 
 constexpr ArchTraits kX86Traits{.stack_pointer = 7,

@@ -100,8 +100,8 @@ struct SwitchRecord {
 struct LossRecord {
   /// One of the names in `loss`.
   std::string_view cause;
-/// With 0, samples may be getting lost, and a later record will tell how many.
-std::uint64_t count = 1;
+  /// With 0, samples may be getting lost, and a later record will tell how many.
+  std::uint64_t count = 1;
   /// A warning to show with it, or empty.
   std::string advice;
 };

@@ -79,7 +79,7 @@ UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
     for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) restore(reg);
   } else {
     restore(rule.return_register);
- for (const std::uint8_t reg : traits.callee_saved) restore(reg);
+    for (const std::uint8_t reg : traits.callee_saved) restore(reg);
   }
 
   if (!rule.signal_frame && compact(general, rule)) {

@@ -29,7 +29,7 @@ bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stac
   if (!base) return false;
   const std::uint64_t cfa = *base + rule.cfa_offset;
   const std::uint64_t callee_stack_pointer = registers.get(arch.stack_pointer).value_or(0);
- registers.set(arch.stack_pointer, cfa);
+  registers.set(arch.stack_pointer, cfa);
   for (std::size_t i = 0; i < rule.saved_count; ++i) {
     const std::uint64_t slot = cfa + rule.saved[i].cfa_offset;
     // In an epilogue, the tables still name the slots of registers that were already popped. Those

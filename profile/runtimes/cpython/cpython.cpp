@@ -8,9 +8,9 @@
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
-#include "profile/runtimes/jit/script_frames.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
+#include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -21,29 +21,39 @@ struct PythonProcess {
   native::Arch arch;
 };
 
-/// With `-X perf`, 3.12 and 3.13 call each function through a copy of Python/asm_trampoline.S. It has
-/// no unwind table, and no frame pointer either.
-const native::UnwindInfo* trampoline_at(const native::ProcessMemory& memory, std::uint64_t address) {
+/// With `-X perf`, 3.12 and 3.13 call each function through a copy of Python/asm_trampoline.S. It
+/// has no unwind table, and no frame pointer either.
+const native::UnwindInfo* trampoline_at(const native::ProcessMemory& memory,
+                                        std::uint64_t address) {
   static const native::UnwindInfo kTrampoline = [] {
-    native::UnwindInfo info{.rule = {.kind = native::UnwindRule::Kind::offsets, .return_register = x86::kRip, .cfa_register = x86::kRsp, .cfa_offset = 16}};
+    native::UnwindInfo info{.rule = {.kind = native::UnwindRule::Kind::offsets,
+                                     .return_register = x86::kRip,
+                                     .cfa_register = x86::kRsp,
+                                     .cfa_offset = 16}};
     info.rule.add_saved(x86::kRip, -8);
     return info;
   }();
   // sub $8, %rsp; call *%rcx
   constexpr std::string_view kUpToTheCall = "\x48\x83\xec\x08\xff\xd1";
-  return memory.bytes(address + 1 - kUpToTheCall.size(), kUpToTheCall.size()) == kUpToTheCall ? &kTrampoline : nullptr;
+  return memory.bytes(address + 1 - kUpToTheCall.size(), kUpToTheCall.size()) == kUpToTheCall
+             ? &kTrampoline
+             : nullptr;
 }
 
 class PythonSplicer final : public native::Splicer {
  public:
-  PythonSplicer(std::shared_ptr<const PythonProcess> process, PythonStack stack) : process_(std::move(process)), stack_(std::move(stack)) {}
+  PythonSplicer(std::shared_ptr<const PythonProcess> process, PythonStack stack)
+      : process_(std::move(process)), stack_(std::move(stack)) {}
 
   const native::UnwindInfo* unwind_info(native::ProcessAddress address) override {
-    return process_->arch == native::Arch::x86_64 ? trampoline_at(process_->objects.memory(), raw(address)) : nullptr;
+    return process_->arch == native::Arch::x86_64
+               ? trampoline_at(process_->objects.memory(), raw(address))
+               : nullptr;
   }
 
   std::optional<native::RuntimeLock> lock_at(native::ProcessAddress futex) override {
-    const std::optional<std::uint64_t> holder = process_->objects.gil_holder(raw(futex), stack_.interpreter);
+    const std::optional<std::uint64_t> holder =
+        process_->objects.gil_holder(raw(futex), stack_.interpreter);
     if (!holder) return std::nullopt;
     return native::RuntimeLock{"GIL", process_->objects.tid_of(*holder)};
   }
@@ -60,7 +70,8 @@ class PythonSplicer final : public native::Splicer {
 class PythonReader final : public native::ScriptReader {
  public:
   PythonReader(const native::LoadedBinary& binary, const Objects& objects)
-      : process_(std::make_shared<const PythonProcess>(PythonProcess{objects, binary.path, binary.arch})),
+      : process_(std::make_shared<const PythonProcess>(
+            PythonProcess{objects, binary.path, binary.arch})),
         frames_(objects, binary.address_of("_PyRuntime"), binary.address_of("PyCode_Type")) {}
 
   [[nodiscard]] bool needs_still_thread() const override { return true; }
@@ -77,17 +88,27 @@ class PythonReader final : public native::ScriptReader {
 };
 
 int minor_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
-  if (const auto version = memory.value<std::uint32_t>(binary.address_of("Py_Version"))) return static_cast<int>((*version >> 16) & 255);
+  if (const auto version = memory.value<std::uint32_t>(binary.address_of("Py_Version")))
+    return static_cast<int>((*version >> 16) & 255);
   // Before 3.11 nothing exported holds the version, so it is told by the functions that each added.
   if (binary.exports.contains("PyIter_Send")) return 10;
   return binary.exports.contains("PyFrame_GetCode") ? 9 : 0;
 }
 
-std::unique_ptr<native::ScriptReader> open_python(const native::LoadedBinary& binary, const std::shared_ptr<const native::ProcessMemory>& memory) {
-  if (!binary.exports.contains("PyCode_Type") || !binary.exports.contains("PyEval_EvalFrameEx")) return nullptr;
+std::unique_ptr<native::ScriptReader> open_python(
+    const native::LoadedBinary& binary,
+    const std::shared_ptr<const native::ProcessMemory>& memory) {
+  if (!binary.exports.contains("PyCode_Type") || !binary.exports.contains("PyEval_EvalFrameEx"))
+    return nullptr;
   const std::optional<Layout> layout = layout_of(minor_version(binary, *memory));
-  if (!layout) throw Error(fmt::format("{} is shown as machine code: only the frames of CPython 3.{} to 3.{} can be read.", file_name(binary.path), kOldestMinor, kNewestMinor));
-  if (binary.exports.contains("_Py_DecRefShared")) throw Error(fmt::format("{} is shown as machine code: the frames of a free-threaded CPython cannot be read.", file_name(binary.path)));
+  if (!layout)
+    throw Error(fmt::format(
+        "{} is shown as machine code: only the frames of CPython 3.{} to 3.{} can be read.",
+        file_name(binary.path), kOldestMinor, kNewestMinor));
+  if (binary.exports.contains("_Py_DecRefShared"))
+    throw Error(fmt::format(
+        "{} is shown as machine code: the frames of a free-threaded CPython cannot be read.",
+        file_name(binary.path)));
   return std::make_unique<PythonReader>(binary, Objects(memory, *layout));
 }
 
@@ -98,7 +119,8 @@ std::unique_ptr<native::ScriptReader> open_python(const native::LoadedBinary& bi
 namespace stackwire::runtimes {
 
 native::ScriptRuntime cpython_runtime() {
-  return {[](std::string_view name) { return name.starts_with("libpython"); }, cpython::open_python};
+  return {[](std::string_view name) { return name.starts_with("libpython"); },
+          cpython::open_python};
 }
 
 }  // namespace stackwire::runtimes

@@ -14,14 +14,16 @@ constexpr std::size_t kMaxKnownCodes = 50'000;
 
 }  // namespace
 
-/// The memory that one walk reads, in small pages. The thread waits meanwhile, so those that its last
-/// walk needed are fetched with one system call.
+/// The memory that one walk reads, in small pages. The thread waits meanwhile, so those that its
+/// last walk needed are fetched with one system call.
 class FrameReader::Pages {
  public:
-  Pages(const native::ProcessMemory& memory, const std::vector<std::uint64_t>& likely) : memory_(memory) {
+  Pages(const native::ProcessMemory& memory, const std::vector<std::uint64_t>& likely)
+      : memory_(memory) {
     std::vector<native::ProcessMemory::Part> parts;
     for (const std::uint64_t start : likely) parts.push_back({start, pages_[start].bytes});
-    for (std::size_t i = memory_.read(parts) / kBytes; i < likely.size(); ++i) pages_.erase(likely[i]);
+    for (std::size_t i = memory_.read(parts) / kBytes; i < likely.size(); ++i)
+      pages_.erase(likely[i]);
   }
 
   /// The value must be aligned. 0 if it is not mapped.
@@ -32,7 +34,8 @@ class FrameReader::Pages {
     if (is_new && !memory_.fill(start, page->second.bytes)) return 0;
     if (!std::exchange(page->second.is_used, true)) used_.push_back(start);
     Value value = 0;
-    if (address % sizeof value == 0) std::memcpy(&value, page->second.bytes.data() + (address - start), sizeof value);
+    if (address % sizeof value == 0)
+      std::memcpy(&value, page->second.bytes.data() + (address - start), sizeof value);
     return value;
   }
 
@@ -57,19 +60,26 @@ class FrameReader::Pages {
 
 FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
   const Layout& layout = objects_.layout();
-  if (const auto known = threads_.find(tid); known != threads_.end() && objects_.tid_of(known->second.state) == tid) return &known->second;
+  if (const auto known = threads_.find(tid);
+      known != threads_.end() && objects_.tid_of(known->second.state) == tid)
+    return &known->second;
   std::map<std::int32_t, KnownThread> found;
   std::size_t left = kMaxThreadStates;
-  for (std::uint64_t interpreter = objects_.word(runtime_ + layout.first_interpreter); interpreter != 0 && left > 0; interpreter = objects_.word(interpreter + layout.next_interpreter)) {
+  for (std::uint64_t interpreter = objects_.word(runtime_ + layout.first_interpreter);
+       interpreter != 0 && left > 0;
+       interpreter = objects_.word(interpreter + layout.next_interpreter)) {
     --left;
-    for (std::uint64_t state = objects_.word(interpreter + layout.first_thread); state != 0 && left > 0; state = objects_.word(state + kNextThread), --left) {
+    for (std::uint64_t state = objects_.word(interpreter + layout.first_thread);
+         state != 0 && left > 0; state = objects_.word(state + kNextThread), --left) {
       // Until a new thread runs, its state has the id of its starter, whose own state is older and
       // so comes later in the list.
       found[objects_.tid_of(state)].state = state;
     }
   }
   for (auto& [id, thread] : found) {
-    if (const auto old = threads_.find(id); old != threads_.end() && old->second.state == thread.state) thread = std::move(old->second);
+    if (const auto old = threads_.find(id);
+        old != threads_.end() && old->second.state == thread.state)
+      thread = std::move(old->second);
   }
   threads_ = std::move(found);
   return threads_.contains(tid) ? &threads_[tid] : nullptr;
@@ -78,16 +88,23 @@ FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
 std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& pages) {
   const Layout& layout = objects_.layout();
   if (pages.at(address + kTypeOfObject) != code_type_) return nullptr;
-  const std::array<std::uint64_t, 4> identity = {pages.at(address + layout.name), pages.at(address + layout.file), pages.at(address + layout.line_table), pages.at<std::uint32_t>(address + layout.first_line)};
-  if (const auto known = codes_.find(address); known != codes_.end() && known->second->identity == identity) return known->second;
+  const std::array<std::uint64_t, 4> identity = {
+      pages.at(address + layout.name), pages.at(address + layout.file),
+      pages.at(address + layout.line_table), pages.at<std::uint32_t>(address + layout.first_line)};
+  if (const auto known = codes_.find(address);
+      known != codes_.end() && known->second->identity == identity)
+    return known->second;
 
   std::optional<std::string> name = objects_.text(identity[0]);
   std::optional<std::string> file = objects_.text(identity[1]);
   std::optional<std::string> table = objects_.bytes(identity[2]);
   if (!name || !file || !table || identity[3] > INT32_MAX) return nullptr;
   if (codes_.size() >= kMaxKnownCodes) codes_.clear();
-  Function function{.name = std::move(*name), .url = file->starts_with('/') ? file_url(*file) : std::move(*file), .line = static_cast<std::int32_t>(identity[3]) - 1};
-  return codes_[address] = std::make_shared<const Code>(Code{std::move(function), std::move(*table), identity});
+  Function function{.name = std::move(*name),
+                    .url = file->starts_with('/') ? file_url(*file) : std::move(*file),
+                    .line = static_cast<std::int32_t>(identity[3]) - 1};
+  return codes_[address] =
+             std::make_shared<const Code>(Code{std::move(function), std::move(*table), identity});
 }
 
 std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, PythonStack& stack) {
@@ -103,7 +120,8 @@ std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, Python
     stack.runs.push_back(std::exchange(run, {}));
   };
   std::uint64_t outermost = 0;
-  for (std::size_t left = kMaxPythonFrames; frame != 0 && left > 0; frame = pages.at(frame + layout.previous), --left) {
+  for (std::size_t left = kMaxPythonFrames; frame != 0 && left > 0;
+       frame = pages.at(frame + layout.previous), --left) {
     // From 3.12, each call of the evaluator puts a frame of its own on the machine stack.
     constexpr std::uint8_t kOwnedByMachineStack = 3;
     if (minor >= 12 && pages.at<std::uint8_t>(frame + layout.entry_mark) >= kOwnedByMachineStack) {
@@ -114,13 +132,17 @@ std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, Python
     const std::uint64_t address = pages.at(frame + layout.code) / 8 * 8;
     std::shared_ptr<const Code> code = code_at(address, pages);
     if (!code) break;
-    const std::int64_t offset = minor >= 11 ? static_cast<std::int64_t>(pages.at(frame + layout.instruction) - address - layout.bytecode)
-                                            : std::int64_t{pages.at<std::int32_t>(frame + layout.instruction)} * (minor == 10 ? 2 : 1);
+    const std::int64_t offset =
+        minor >= 11 ? static_cast<std::int64_t>(pages.at(frame + layout.instruction) - address -
+                                                layout.bytecode)
+                    : std::int64_t{pages.at<std::int32_t>(frame + layout.instruction)} *
+                          (minor == 10 ? 2 : 1);
     // From 3.13 a made-up code object stands between a caller and a class's `__init__`.
     if (code->function.url != "__init__") run.frames.push_back({std::move(code), offset});
     outermost = frame;
     if (minor < 11) end_run(0);
-    if (minor == 11 && pages.at<std::uint8_t>(frame + layout.entry_mark) != 0) end_run(std::exchange(cframe, pages.at(cframe + 16)));
+    if (minor == 11 && pages.at<std::uint8_t>(frame + layout.entry_mark) != 0)
+      end_run(std::exchange(cframe, pages.at(cframe + 16)));
   }
   stack.is_whole = frame == 0;
   if (!run.frames.empty()) end_run(UINT64_MAX);
@@ -136,14 +158,17 @@ std::optional<PythonStack> FrameReader::read(std::int32_t tid) {
   const std::uint64_t outermost = walk(thread->state, pages, stack);
   thread->pages = pages.take_used();
 
-  // From 3.14 `threading` gives its names to the kernel. Before that they are found in the `self` of
-  // `Thread._bootstrap`, now and then, since a thread can be renamed.
+  // From 3.14 `threading` gives its names to the kernel. Before that they are found in the `self`
+  // of `Thread._bootstrap`, now and then, since a thread can be renamed.
   constexpr std::uint32_t kReadsForEachName = 64;
   const Layout& layout = objects_.layout();
   if (layout.locals != 0 && stack.is_whole && !stack.runs.empty()) {
     const Function& root = stack.runs.back().frames.back().code->function;
-    if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") && thread->reads++ % kReadsForEachName == 0) {
-      thread->name = objects_.text(objects_.attribute(objects_.word(outermost + layout.locals), "_name")).value_or("");
+    if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") &&
+        thread->reads++ % kReadsForEachName == 0) {
+      thread->name =
+          objects_.text(objects_.attribute(objects_.word(outermost + layout.locals), "_name"))
+              .value_or("");
     }
   }
   stack.thread_name = thread->name;

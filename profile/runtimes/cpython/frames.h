@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -7,7 +8,6 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
-#include <array>
 
 #include "profile/model/function.h"
 #include "profile/runtimes/cpython/objects.h"
@@ -49,7 +49,8 @@ inline constexpr std::size_t kMaxPythonFrames = 8192;
 class FrameReader {
  public:
   /// `runtime` and `code_type` are the addresses of `_PyRuntime` and `PyCode_Type`.
-  FrameReader(Objects objects, std::uint64_t runtime, std::uint64_t code_type) : objects_(std::move(objects)), runtime_(runtime), code_type_(code_type) {}
+  FrameReader(Objects objects, std::uint64_t runtime, std::uint64_t code_type)
+      : objects_(std::move(objects)), runtime_(runtime), code_type_(code_type) {}
 
   /// Nothing if Python does not know the thread.
   std::optional<PythonStack> read(std::int32_t tid);

@@ -2,7 +2,6 @@
 
 #include <array>
 
-
 namespace stackwire::runtimes::cpython {
 
 std::optional<Layout> layout_of(int minor) {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 
-
 namespace stackwire::runtimes::cpython {
 
 /// Where one minor version of a 64-bit CPython keeps what the reader needs. Each figure is an

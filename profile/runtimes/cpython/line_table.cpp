@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <cstddef>
 
-
 namespace stackwire::runtimes::cpython {
 namespace {
 
-std::int64_t unsigned_at(std::string_view table, std::size_t index) { return static_cast<std::uint8_t>(table[index]); }
-std::int64_t signed_at(std::string_view table, std::size_t index) { return static_cast<std::int8_t>(table[index]); }
+std::int64_t unsigned_at(std::string_view table, std::size_t index) {
+  return static_cast<std::uint8_t>(table[index]);
+}
+std::int64_t signed_at(std::string_view table, std::size_t index) {
+  return static_cast<std::int8_t>(table[index]);
+}
 
-/// 3.9's `co_lnotab`: pairs of a step in the code and a step in lines. See Objects/lnotab_notes.txt.
+/// 3.9's `co_lnotab`: pairs of a step in the code and a step in lines. See
+/// Objects/lnotab_notes.txt.
 std::int64_t line_in_steps(std::string_view table, std::int64_t line, std::int64_t offset) {
   for (std::size_t i = 0; i + 1 < table.size(); i += 2) {
     offset -= unsigned_at(table, i);
@@ -41,8 +45,8 @@ std::int64_t signed_varint(std::string_view bytes) {
   return (value & 1) != 0 ? -(value >> 1) : value >> 1;
 }
 
-/// From 3.11, the table of locations, as in InternalDocs/code_objects.md. Only an entry's first byte
-/// has its top bit set.
+/// From 3.11, the table of locations, as in InternalDocs/code_objects.md. Only an entry's first
+/// byte has its top bit set.
 std::int64_t line_in_locations(std::string_view table, std::int64_t line, std::int64_t offset) {
   constexpr std::int64_t kOneLine = 10;
   constexpr std::int64_t kNoColumns = 13;
@@ -61,7 +65,8 @@ std::int64_t line_in_locations(std::string_view table, std::int64_t line, std::i
 
 }  // namespace
 
-std::uint32_t line_at(int minor, std::string_view table, std::int64_t first_line, std::int64_t offset) {
+std::uint32_t line_at(int minor, std::string_view table, std::int64_t first_line,
+                      std::int64_t offset) {
   const auto decode = minor == 9 ? line_in_steps : minor == 10 ? line_in_ranges : line_in_locations;
   // A frame that has not begun is before its first instruction.
   const std::int64_t line = offset < 0 ? first_line : decode(table, first_line, offset);

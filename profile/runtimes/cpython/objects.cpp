@@ -1,8 +1,8 @@
 #include "profile/runtimes/cpython/objects.h"
 
-#include <boost/locale/encoding_utf.hpp>
 #include <algorithm>
 #include <array>
+#include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 
 #include "profile/runtimes/jit/script_frames.h"
@@ -32,7 +32,8 @@ std::optional<std::string> Objects::text(std::uint64_t object) const {
   std::optional<std::string> stored = memory_->bytes(object + start, length * width);
   if (!stored || is_ascii) return stored;
   std::u32string characters(length, 0);
-  for (std::size_t i = 0; i < length; ++i) std::memcpy(&characters[i], stored->data() + i * width, width);
+  for (std::size_t i = 0; i < length; ++i)
+    std::memcpy(&characters[i], stored->data() + i * width, width);
   return boost::locale::conv::utf_to_utf<char>(characters);
 }
 
@@ -41,11 +42,14 @@ std::optional<std::string> Objects::bytes(std::uint64_t object) const {
   return size > kMaxBytesLength ? std::nullopt : memory_->bytes(object + 32, size);
 }
 
-std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values, std::string_view name) const {
-  // `PyDictKeysObject`: a header, a hash index, and then the entries in the order of their insertion.
+std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values,
+                               std::string_view name) const {
+  // `PyDictKeysObject`: a header, a hash index, and then the entries in the order of their
+  // insertion.
   const bool is_old = layout_.minor < 11;
   const std::uint64_t sizes = word(keys + 8);
-  const std::uint64_t entries = is_old ? keys + 40 + sizes * (sizes < 256 ? 1 : 2) : keys + 32 + (std::uint64_t{1} << ((sizes >> 8) & 31));
+  const std::uint64_t entries = is_old ? keys + 40 + sizes * (sizes < 256 ? 1 : 2)
+                                       : keys + 32 + (std::uint64_t{1} << ((sizes >> 8) & 31));
   const bool has_hashes = is_old || ((sizes >> 16) & 255) == 0;
   const std::uint64_t count = std::min(word(keys + (is_old ? 32 : 24)), kMaxAttributes);
   for (std::uint64_t i = 0; i < count; ++i) {
@@ -61,14 +65,17 @@ std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) 
   const std::uint64_t type = word(instance + kTypeOfObject);
   // From 3.11 an instance has a dictionary only once something has asked for it, and until then
   // just the values. See `_PyObject_ManagedDictPointer` in Include/internal/pycore_object.h.
-  const std::uint64_t dictionary = word(minor < 11 ? instance + word(type + kDictOffsetOfType) : instance - 24);
+  const std::uint64_t dictionary =
+      word(minor < 11 ? instance + word(type + kDictOffsetOfType) : instance - 24);
   const std::uint64_t values_header = minor >= 13 ? 8 : 0;
   if (dictionary != 0 && dictionary % 2 == 0) {
     const std::uint64_t values = word(dictionary + 40);
     return look_up(word(dictionary + 32), values == 0 ? 0 : values + values_header, name);
   }
   if (minor < 11) return 0;
-  const std::uint64_t values = minor == 11 ? word(instance - 32) : minor == 12 ? dictionary + 1 : instance + 16;
+  const std::uint64_t values = minor == 11   ? word(instance - 32)
+                               : minor == 12 ? dictionary + 1
+                                             : instance + 16;
   return look_up(word(type + layout_.attribute_names), values + values_header, name);
 }
 
@@ -85,7 +92,8 @@ std::int32_t Objects::tid_of(std::uint64_t thread_state) const {
   return 0;
 }
 
-std::optional<std::uint64_t> Objects::gil_holder(std::uint64_t futex, std::uint64_t interpreter) const {
+std::optional<std::uint64_t> Objects::gil_holder(std::uint64_t futex,
+                                                 std::uint64_t interpreter) const {
   // `_gil_runtime_state` begins with the switch interval, the last holder and whether it is locked.
   // Two conditions and two mutexes follow, whose sizes depend on the C library, so the beginning is
   // searched for.
@@ -96,7 +104,9 @@ std::optional<std::uint64_t> Objects::gil_holder(std::uint64_t futex, std::uint6
   for (std::size_t i = 0; i + 4 <= kWords; ++i) {
     const std::uint64_t interval = words->at(i);
     const std::uint64_t holder = words->at(i + 1);
-    const bool fits = interval > 0 && interval <= kLongestInterval && holder > kLongestInterval / 1000 && static_cast<std::uint32_t>(words->at(i + 2)) <= 1;
+    const bool fits = interval > 0 && interval <= kLongestInterval &&
+                      holder > kLongestInterval / 1000 &&
+                      static_cast<std::uint32_t>(words->at(i + 2)) <= 1;
     if (fits && word(holder + kInterpreterOfThread) == interpreter) return holder;
   }
   return std::nullopt;

@@ -15,13 +15,16 @@ namespace stackwire::runtimes::cpython {
 /// Reads the objects and the thread states of one Python process. Thread-safe.
 class Objects {
  public:
-  Objects(std::shared_ptr<const native::ProcessMemory> memory, const Layout& layout) : memory_(std::move(memory)), layout_(layout) {}
+  Objects(std::shared_ptr<const native::ProcessMemory> memory, const Layout& layout)
+      : memory_(std::move(memory)), layout_(layout) {}
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const native::ProcessMemory& memory() const { return *memory_; }
 
   /// 0 if it is not mapped.
-  [[nodiscard]] std::uint64_t word(std::uint64_t address) const { return memory_->value<std::uint64_t>(address).value_or(0); }
+  [[nodiscard]] std::uint64_t word(std::uint64_t address) const {
+    return memory_->value<std::uint64_t>(address).value_or(0);
+  }
 
   /// Of a `str`, as UTF-8, and of a `bytes`.
   [[nodiscard]] std::optional<std::string> text(std::uint64_t object) const;
@@ -34,11 +37,13 @@ class Objects {
   [[nodiscard]] std::int32_t tid_of(std::uint64_t thread_state) const;
 
   /// If the futex is one of the GIL's, the state of the thread that has the GIL, or had it last.
-  [[nodiscard]] std::optional<std::uint64_t> gil_holder(std::uint64_t futex, std::uint64_t interpreter) const;
+  [[nodiscard]] std::optional<std::uint64_t> gil_holder(std::uint64_t futex,
+                                                        std::uint64_t interpreter) const;
 
  private:
   /// `values` is 0 for a table that holds its own.
-  [[nodiscard]] std::uint64_t look_up(std::uint64_t keys, std::uint64_t values, std::string_view name) const;
+  [[nodiscard]] std::uint64_t look_up(std::uint64_t keys, std::uint64_t values,
+                                      std::string_view name) const;
 
   std::shared_ptr<const native::ProcessMemory> memory_;
   Layout layout_;

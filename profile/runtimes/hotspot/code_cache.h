@@ -10,65 +10,69 @@ namespace stackwire::runtimes::hotspot {
 
 /// One piece of the machine code that the JVM has made: a `CodeBlob` of share/code/codeBlob.hpp.
 struct CodeBlob {
-enum class Kind : std::uint8_t {
-method,       ///< A compiled Java method, or the wrapper of a native one.
-interpreter,
-dispatch,     ///< Passes a call on, and has no frame: an adapter, or a stub for virtual calls.
-stub,
-};
+  enum class Kind : std::uint8_t {
+    method,  ///< A compiled Java method, or the wrapper of a native one.
+    interpreter,
+    dispatch,  ///< Passes a call on, and has no frame: an adapter, or a stub for virtual calls.
+    stub,
+  };
 
-Kind kind = Kind::stub;
-std::string name;
-native::AddressRange range;
-/// Where the prologue starts, and where it has made the frame.
-std::uint64_t entry = 0;
-std::uint64_t frame_complete = 0;
-/// With the return address. 0 where frames are linked by the frame pointer instead.
-std::uint32_t frame_bytes = 0;
+  Kind kind = Kind::stub;
+  std::string name;
+  native::AddressRange range;
+  /// Where the prologue starts, and where it has made the frame.
+  std::uint64_t entry = 0;
+  std::uint64_t frame_complete = 0;
+  /// With the return address. 0 where frames are linked by the frame pointer instead.
+  std::uint32_t frame_bytes = 0;
 };
 
 /// What runs at one address of the code cache.
 struct CodeSite {
-std::shared_ptr<const CodeBlob> blob;
-/// Empty for the interpreter, whose frames tell their methods, and for code that is not shown.
-JitCalls calls;
+  std::shared_ptr<const CodeBlob> blob;
+  /// Empty for the interpreter, whose frames tell their methods, and for code that is not shown.
+  JitCalls calls;
 };
 
 /// Finds code by its address. The JVM frees code and uses its place again, so a blob that was last
 /// seen in an earlier `epoch` is checked before it is trusted.
 class CodeCache {
-public:
-CodeCache(const Layout& layout, const native::ProcessMemory& memory, JavaMethods& methods);
+ public:
+  CodeCache(const Layout& layout, const native::ProcessMemory& memory, JavaMethods& methods);
 
-[[nodiscard]] bool contains(std::uint64_t address) const { return address >= range_.start && address < range_.end; }
+  [[nodiscard]] bool contains(std::uint64_t address) const {
+    return address >= range_.start && address < range_.end;
+  }
 
-/// Null if there is no code. For a caller, `address` is one before the return address.
-std::shared_ptr<const CodeSite> site_at(std::uint64_t address, std::uint64_t epoch);
+  /// Null if there is no code. For a caller, `address` is one before the return address.
+  std::shared_ptr<const CodeSite> site_at(std::uint64_t address, std::uint64_t epoch);
 
-private:
-struct KnownBlob {
-std::shared_ptr<const CodeBlob> blob;
-std::uint64_t identity = 0;
-std::uint64_t epoch = 0;
-boost::unordered_flat_map<std::uint64_t, std::shared_ptr<const CodeSite>> sites;
-};
+ private:
+  struct KnownBlob {
+    std::shared_ptr<const CodeBlob> blob;
+    std::uint64_t identity = 0;
+    std::uint64_t epoch = 0;
+    boost::unordered_flat_map<std::uint64_t, std::shared_ptr<const CodeSite>> sites;
+  };
 
-[[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const { return read_field(memory_, object, member); }
-[[nodiscard]] std::uint64_t start_of_blob(std::uint64_t address) const;
-[[nodiscard]] std::uint64_t code_of(std::uint64_t blob) const;
-[[nodiscard]] std::uint64_t identity_of(const CodeBlob& blob) const;
-[[nodiscard]] std::optional<CodeBlob> read_blob(std::uint64_t address) const;
-[[nodiscard]] std::uint64_t scope_at(std::uint64_t blob, std::uint64_t address) const;
-KnownBlob* blob_at(std::uint64_t address, std::uint64_t epoch);
-JitCalls calls_in_method(std::uint64_t blob, std::uint64_t address, std::uint64_t epoch);
+  [[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const {
+    return read_field(memory_, object, member);
+  }
+  [[nodiscard]] std::uint64_t start_of_blob(std::uint64_t address) const;
+  [[nodiscard]] std::uint64_t code_of(std::uint64_t blob) const;
+  [[nodiscard]] std::uint64_t identity_of(const CodeBlob& blob) const;
+  [[nodiscard]] std::optional<CodeBlob> read_blob(std::uint64_t address) const;
+  [[nodiscard]] std::uint64_t scope_at(std::uint64_t blob, std::uint64_t address) const;
+  KnownBlob* blob_at(std::uint64_t address, std::uint64_t epoch);
+  JitCalls calls_in_method(std::uint64_t blob, std::uint64_t address, std::uint64_t epoch);
 
-const Layout& layout_;
-const native::ProcessMemory& memory_;
-JavaMethods& methods_;
-native::AddressRange range_;
-/// By their ends.
-std::map<std::uint64_t, KnownBlob> blobs_;
-std::size_t site_count_ = 0;
+  const Layout& layout_;
+  const native::ProcessMemory& memory_;
+  JavaMethods& methods_;
+  native::AddressRange range_;
+  /// By their ends.
+  std::map<std::uint64_t, KnownBlob> blobs_;
+  std::size_t site_count_ = 0;
 };
 
 }  // namespace stackwire::runtimes::hotspot

@@ -17,6 +17,7 @@ inline constexpr std::uint64_t kBytecodeSlot = 64;
 native::UnwindInfo rule_at_call(const CodeBlob& blob);
 
 /// For the frame that the sample has interrupted, which may be half built or half taken down.
-native::UnwindInfo rule_when_interrupted(const CodeBlob& blob, const native::Registers& registers, const native::ProcessMemory& memory);
+native::UnwindInfo rule_when_interrupted(const CodeBlob& blob, const native::Registers& registers,
+                                         const native::ProcessMemory& memory);
 
 }  // namespace stackwire::runtimes::hotspot

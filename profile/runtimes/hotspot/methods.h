@@ -11,48 +11,52 @@
 namespace stackwire::runtimes::hotspot {
 
 struct JavaMethod {
-struct LineStart {
-std::uint32_t bytecode_index = 0;
-std::uint32_t line = 0;
-};
+  struct LineStart {
+    std::uint32_t bytecode_index = 0;
+    std::uint32_t line = 0;
+  };
 
-std::shared_ptr<const Function> function;
-native::AddressRange bytecode;
-/// In the order of the bytecode.
-std::vector<LineStart> lines;
+  std::shared_ptr<const Function> function;
+  native::AddressRange bytecode;
+  /// In the order of the bytecode.
+  std::vector<LineStart> lines;
 
-/// With the line of the instruction at this index. There is none for an index out of range.
-[[nodiscard]] JitCall call_at(std::uint64_t bytecode_index) const;
+  /// With the line of the instruction at this index. There is none for an index out of range.
+  [[nodiscard]] JitCall call_at(std::uint64_t bytecode_index) const;
 };
 
 /// Names HotSpot's `Method` objects. They do not move, but are freed when their class is unloaded.
 class JavaMethods {
-public:
-using LocateSource = std::function<std::string(const std::string& path)>;
+ public:
+  using LocateSource = std::function<std::string(const std::string& path)>;
 
-JavaMethods(const Layout& layout, const native::ProcessMemory& memory, LocateSource locate_source)
-: layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
+  JavaMethods(const Layout& layout, const native::ProcessMemory& memory, LocateSource locate_source)
+      : layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
 
-/// Null if no method lies there. One that was last seen in an earlier `epoch` is checked again.
-/// The result lasts until the next call.
-const JavaMethod* at(std::uint64_t address, std::uint64_t epoch);
+  /// Null if no method lies there. One that was last seen in an earlier `epoch` is checked again.
+  /// The result lasts until the next call.
+  const JavaMethod* at(std::uint64_t address, std::uint64_t epoch);
 
-private:
-struct KnownMethod {
-JavaMethod method;
-std::uint64_t name_symbol = 0;
-std::uint64_t epoch = 0;
-};
+ private:
+  struct KnownMethod {
+    JavaMethod method;
+    std::uint64_t name_symbol = 0;
+    std::uint64_t epoch = 0;
+  };
 
-[[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const { return read_field(memory_, object, member); }
-[[nodiscard]] std::uint64_t constant(std::uint64_t pool, std::uint64_t index) const;
-[[nodiscard]] std::string text_of(std::uint64_t symbol) const;
-[[nodiscard]] std::optional<JavaMethod> read_method(std::uint64_t constant_part, std::uint64_t pool, std::uint64_t name_symbol) const;
+  [[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const {
+    return read_field(memory_, object, member);
+  }
+  [[nodiscard]] std::uint64_t constant(std::uint64_t pool, std::uint64_t index) const;
+  [[nodiscard]] std::string text_of(std::uint64_t symbol) const;
+  [[nodiscard]] std::optional<JavaMethod> read_method(std::uint64_t constant_part,
+                                                      std::uint64_t pool,
+                                                      std::uint64_t name_symbol) const;
 
-const Layout& layout_;
-const native::ProcessMemory& memory_;
-LocateSource locate_source_;
-boost::unordered_flat_map<std::uint64_t, KnownMethod> known_;
+  const Layout& layout_;
+  const native::ProcessMemory& memory_;
+  LocateSource locate_source_;
+  boost::unordered_flat_map<std::uint64_t, KnownMethod> known_;
 };
 
 }  // namespace stackwire::runtimes::hotspot

@@ -2,17 +2,17 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 #include <thread>
-#include <limits>
 
 #include "profile/model/losses.h"
 #include "server/sources/native/crash_watcher.h"
 #include "server/sources/native/feed.h"
 #include "server/sources/native/perf_events.h"
-#include "server/sources/native/waits/wait_watcher.h"
 #include "server/sources/native/still_sampler.h"
+#include "server/sources/native/waits/wait_watcher.h"
 
 namespace stackwire::native {
 namespace {
@@ -28,7 +28,8 @@ class PerfFeed final : public Feed {
         with_switches_(options.switches),
         events_(options),
         crashes_(options.pid),
-        queue_(scripts_), still_(options) {
+        queue_(scripts_),
+        still_(options) {
     if (options.waits) {
       waits_.emplace(options, queue_);
       queue_.set_listener([this](const Record& record) { waits_->note(record); });
@@ -59,7 +60,8 @@ class PerfFeed final : public Feed {
     // A sample by ptrace is dated back by its weight, and needs the maps of the moment of its stop.
     const auto time_of = [](const HeldRecord& held) {
       const auto* sample = std::get_if<SampleRecord>(&held.record.body);
-      return held.record.time + Duration(sample != nullptr && sample->counts_kernel_time ? sample->period : 0);
+      return held.record.time +
+             Duration(sample != nullptr && sample->counts_kernel_time ? sample->period : 0);
     };
     std::ranges::stable_sort(unsorted_, {}, time_of);
     const auto later = std::ranges::upper_bound(unsorted_, batch.until, {}, time_of);
@@ -158,7 +160,7 @@ class PerfFeed final : public Feed {
     const std::scoped_lock lock(draining_);
     for (PerfRing& ring : events_.rings()) {
       const bool was_full = ring.lacks_room_for(std::numeric_limits<std::uint16_t>::max());
-ring.drain([&](std::string_view bytes) {
+      ring.drain([&](std::string_view bytes) {
         std::optional<Record> record = decode_record(bytes, events_.layout());
         if (!record || is_double(*record, ring.cpu())) return;
         last_record_at_ = std::max(last_record_at_, record->time);
@@ -166,14 +168,17 @@ ring.drain([&](std::string_view bytes) {
           change->cpu = ring.cpu();
           ++switches_;
         }
-        if (auto* sample = std::get_if<SampleRecord>(&record->body); sample != nullptr && scripts_) {
+        if (auto* sample = std::get_if<SampleRecord>(&record->body);
+            sample != nullptr && scripts_) {
           if (still_.takes(record->pid, queue_)) return;
-          sample->splicer = scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
+          sample->splicer =
+              scripts_->capture(record->pid, record->tid, ThreadMotion::running, *sample);
         }
         queue_.push(std::move(*record));
       });
-// The kernel reports a loss only with its next record, which may come after this batch.
-if (was_full) queue_.push({.time = last_record_at_, .body = LossRecord{loss::kLostByKernel, 0}});
+      // The kernel reports a loss only with its next record, which may come after this batch.
+      if (was_full)
+        queue_.push({.time = last_record_at_, .body = LossRecord{loss::kLostByKernel, 0}});
     }
   }
 
@@ -242,8 +247,8 @@ if (was_full) queue_.push({.time = last_record_at_, .body = LossRecord{loss::kLo
   /// The names of the processes that have called exec and mapped nothing since.
   std::map<int, std::string> in_exec_;
   RecordQueue queue_;
- /// It is used under `draining_`.
- StillSampler still_;
+  /// It is used under `draining_`.
+  StillSampler still_;
   std::vector<HeldRecord> unsorted_;
   std::mutex draining_;
   std::map<std::pair<int, int>, std::uint64_t> event_of_thread_;

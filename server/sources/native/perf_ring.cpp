@@ -21,8 +21,9 @@ std::optional<PerfRing> PerfRing::map(Descriptor event, int cpu, std::size_t byt
 }
 
 bool PerfRing::lacks_room_for(std::size_t bytes) const {
-const auto* control = static_cast<const perf_event_mmap_page*>(memory_.get());
-return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - control->data_tail + bytes > data_.size();
+  const auto* control = static_cast<const perf_event_mmap_page*>(memory_.get());
+  return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - control->data_tail + bytes >
+         data_.size();
 }
 
 void PerfRing::drain(const std::function<void(std::string_view)>& visit) {

@@ -20,8 +20,8 @@ class PerfRing {
   [[nodiscard]] int descriptor() const { return event_.get(); }
 
   /// Whether another record of this size would be lost.
-[[nodiscard]] bool lacks_room_for(std::size_t bytes) const;
-/// Calls `visit` with each whole record that is new, and gives their room back to the kernel.
+  [[nodiscard]] bool lacks_room_for(std::size_t bytes) const;
+  /// Calls `visit` with each whole record that is new, and gives their room back to the kernel.
   void drain(const std::function<void(std::string_view)>& visit);
 
  private:

@@ -26,14 +26,14 @@ std::vector<AddressRange> code_in_files(int pid) {
 
 /// Looks where Maven, Gradle and plain `javac` keep sources, under the process's working folder.
 std::string locate_source(int pid, const std::string& path) {
-std::error_code error;
-const auto folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), error);
-if (error || path.starts_with('/') || path.find("..") != std::string::npos) return path;
-for (const char* below : {"", "src", "src/main/java", "src/test/java"}) {
-const std::filesystem::path file = folder / below / path;
-if (std::filesystem::is_regular_file(file, error)) return file;
-}
-return path;
+  std::error_code error;
+  const auto folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), error);
+  if (error || path.starts_with('/') || path.find("..") != std::string::npos) return path;
+  for (const char* below : {"", "src", "src/main/java", "src/test/java"}) {
+    const std::filesystem::path file = folder / below / path;
+    if (std::filesystem::is_regular_file(file, error)) return file;
+  }
+  return path;
 }
 
 /// Nothing unless `map` is of this file's code.
@@ -47,7 +47,7 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
     return found ? LoadedBinary::Export{found->start + bias, found->size} : LoadedBinary::Export{};
   };
   binary.list_code_in_files = [pid] { return code_in_files(pid); };
-binary.locate_source = [pid](const std::string& path) { return locate_source(pid, path); };
+  binary.locate_source = [pid](const std::string& path) { return locate_source(pid, path); };
   for (const Symbol& symbol : exported_symbols(elf))
     binary.exports.emplace(symbol.name, LoadedBinary::Export{symbol.start + bias, symbol.size});
   return binary;
@@ -130,11 +130,13 @@ std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion m
     if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
     own_tid = known->second;
   }
-  try { return process->reader->capture({own_tid, motion, sample}); } catch (const Error& reason) {
-warnings_.emplace_back(reason.what());
-process->reader.reset();
-return nullptr;
-}
+  try {
+    return process->reader->capture({own_tid, motion, sample});
+  } catch (const Error& reason) {
+    warnings_.emplace_back(reason.what());
+    process->reader.reset();
+    return nullptr;
+  }
 }
 
 bool ScriptReaders::needs_still_thread(int pid) {
@@ -146,7 +148,8 @@ bool ScriptReaders::needs_still_thread(int pid) {
 bool ScriptReaders::is_known_to_need_still_thread(int pid) {
   const std::scoped_lock lock(mutex_);
   const auto known = processes_.find(pid);
-  return known != processes_.end() && known->second.reader && known->second.reader->needs_still_thread();
+  return known != processes_.end() && known->second.reader &&
+         known->second.reader->needs_still_thread();
 }
 
 Duration ScriptReaders::longest_delay() {

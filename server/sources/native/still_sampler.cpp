@@ -20,7 +20,9 @@ bool StillSampler::takes(int pid, RecordQueue& notes) {
   try {
     if (!std::exchange(was_started_, true)) feed_ = start_ptrace_feed(options_);
   } catch (const Error& error) {
-    notes.push({.body = WarningRecord{fmt::format("Python is shown as machine code, since its frames are read with ptrace: {}", error.what())}});
+    notes.push({.body = WarningRecord{fmt::format(
+                    "Python is shown as machine code, since its frames are read with ptrace: {}",
+                    error.what())}});
   }
   return feed_ != nullptr;
 }
@@ -31,7 +33,8 @@ std::vector<HeldRecord> StillSampler::take() {
   // Perf events tell of everything else.
   std::erase_if(records, [](const HeldRecord& held) {
     const auto* lost = std::get_if<LossRecord>(&held.record.body);
-    return lost != nullptr ? lost->cause == loss::kThreadNotSampled : !std::holds_alternative<SampleRecord>(held.record.body);
+    return lost != nullptr ? lost->cause == loss::kThreadNotSampled
+                           : !std::holds_alternative<SampleRecord>(held.record.body);
   });
   return records;
 }

@@ -13,8 +13,8 @@ class StillSampler {
  public:
   explicit StillSampler(FeedOptions options);
 
-  /// Whether it samples the process, so that perf's samples of it are to be dropped. `notes` is told
-  /// why, if it cannot start.
+  /// Whether it samples the process, so that perf's samples of it are to be dropped. `notes` is
+  /// told why, if it cannot start.
   bool takes(int pid, RecordQueue& notes);
 
   /// The samples since the last call, and what was lost of them.

@@ -64,7 +64,7 @@ TEST(Selection, EveryWriterGivesWhatTheReportDoes) {
     };
     EXPECT_NEAR(share(got), share(wanted), 0.01) << format.name;
     if (format.name == "folded") continue;
-EXPECT_NEAR(got.total, wanted.total, 1000) << format.name;
+    EXPECT_NEAR(got.total, wanted.total, 1000) << format.name;
   }
 }
 

@@ -22,7 +22,8 @@ SampleRecord sample_of(const Capture& taken, Duration weight) {
           .register_mask = taken.snapshot.register_mask,
           .registers = taken.snapshot.registers,
           .stack = taken.stack,
-          .splicer = taken.splicer, .counts_kernel_time = true};
+          .splicer = taken.splicer,
+          .counts_kernel_time = true};
 }
 
 }  // namespace
@@ -89,7 +90,8 @@ void ThreadSampler::catch_up() {
 
 void ThreadSampler::look_at(KnownThread& thread) {
   if (!census_.refresh(thread)) return;
-  if (options_.only_still_runtimes && !options_.scripts->is_known_to_need_still_thread(thread.pid)) {
+  if (options_.only_still_runtimes &&
+      !options_.scripts->is_known_to_need_still_thread(thread.pid)) {
     thread.account.pay_all(thread.use.time);
     return;
   }
