@@ -31,6 +31,8 @@ foreach(source IN LISTS workloads)
 endforeach()
 stackwire_workload(costs_with_frame_pointers workloads/costs.cpp)
 target_compile_options(costs_with_frame_pointers PRIVATE -O0 -fno-omit-frame-pointer)
+stackwire_workload(waits_with_frame_pointers workloads/waits.cpp)
+target_compile_options(waits_with_frame_pointers PRIVATE -fno-omit-frame-pointer)
 
 add_executable(write_events EXCLUDE_FROM_ALL)
 stackwire_sources(write_events bench/write_events.cpp)

@@ -60,7 +60,7 @@ export function assertCpuTimes(t, {threads}, printed, share) {
 export function unprivileged(t) {
   const cwd = scratch(t);
   fs.chmodSync(cwd, 0o777);
-  for (const program of [stackwire, ...['costs', 'known_split', 'shapes', 'without_perf'].map(workload)]) {
+  for (const program of [stackwire, ...['costs', 'known_split', 'shapes', 'waits', 'waits_with_frame_pointers', 'without_perf'].map(workload)]) {
     fs.copyFileSync(program, path.join(cwd, path.basename(program)));
   }
   const nobody = 65534;

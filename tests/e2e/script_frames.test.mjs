@@ -1,0 +1,82 @@
+// Python, Node.js and Java in one stack with their native code, with no flags.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+import {assertNear, report, scratch, skip, stackwire, start, succeed, sumOf} from './harness.mjs';
+import {errorsOfShares, fullName, layersIn, RUNTIMES} from './layers.mjs';
+import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
+
+const countOf = stacks => stacks.reduce((sum, {count}) => sum + count, 0);
+/** Folded stacks give a script function's place after its name. */
+const bareStacksOf = file => stacksOf(file).map(({names, count}) => ({names: names.map(name => name.replace(/ \(\S+\)$|_\[.\]$/, '')), count}));
+
+function assertLayers(file, {source, name: runtime}) {
+  const result = report(file);
+  const stacks = bareStacksOf(file);
+  const [run, native, callback, weigh, script] = ['run', 'in_native', 'in_callback', 'weigh', 'in_script'].map(name => fullName(result, name));
+  const parts = [script, native, callback].flatMap(name => stacksWith(stacks, name));
+  const sound = parts.filter(stack => isWhole(stack) && stack.names.some(name => /\brun$/.test(name)));
+  assert.ok(countOf(sound) >= 0.97 * countOf(parts), `${countOf(sound)} of ${countOf(parts)} reach ${run} and the root`);
+
+  const kindOf = new Map(result.functions.map(row => [row.name, row.kind]));
+  assert.ok(countOf(stacksWith(stacks, native).filter(({names}) => kindOf.get(names.at(-1)) === 'native')) > 0.5 * countOf(stacksWith(stacks, native)));
+  for (const {names} of stacksWith(stacks, weigh).filter(isWhole)) {
+    const between = names.slice(names.indexOf(callback), names.indexOf(weigh));
+    assert.ok(between.some(name => kindOf.get(name) === 'native') && !names.includes(script), `${names}`);
+  }
+  assert.ok(!result.functions.some(row => /_PyEval_EvalFrame|Builtins_InterpreterEntry|JavaCalls::/.test(row.name) && row.total > result.metric.total / 20));
+
+  const [busiest] = report(file, '--lines', script).lines.sort((a, b) => b.self - a.self);
+  assert.match(fs.readFileSync(source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
+  if (!runtime.startsWith('node')) assert.equal(result.threads[0].name, 'a-worker-with-a-long-name');
+  return result;
+}
+
+for (const runtime of RUNTIMES) {
+  test(`${runtime.name}: a command, by perf events`, t => {
+    if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
+    const folder = scratch(t);
+    const command = layersIn(folder, runtime, 2);
+    const before = fs.readdirSync(folder);
+    const file = path.join(scratch(t), 'trace.json');
+    const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '-o', file, '--', ...command], {cwd: folder});
+    assert.deepEqual(fs.readdirSync(folder), before);
+    const errors = errorsOfShares(assertLayers(file, runtime), stdout);
+    assert.equal(errors.length, 3);
+    for (const error of errors) assertNear(error, 0, 5, 'the error of a share');
+  });
+
+  test(`${runtime.name}: a running process, by ptrace`, async t => {
+    if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
+    const [program, ...args] = layersIn(scratch(t), runtime, 30);
+    const running = start(t, program, args);
+    await running.printed(/ready/);
+    assertLayers(recorded(t, '--sampler', 'ptrace', '--pid', running.pid, '--duration', '1.2s').file, runtime);
+  });
+}
+
+const python = RUNTIMES.find(({name}) => name === 'python-newest');
+
+test('Python under -X perf has the same stacks', t => {
+  if (!fs.existsSync(python.program)) return skip(t, `${python.program} is not installed`);
+  const [program, ...args] = layersIn(scratch(t), python, 1);
+  const {file, report: result} = recorded(t, '--', program, '-X', 'perf', ...args);
+  fs.rmSync(`/tmp/perf-${result.threads[0].pid}.map`);
+  assertLayers(file, python);
+});
+
+test('--no-script-frames shows the machine', t => {
+  const {report: result} = recorded(t, '--no-script-frames', '--', ...layersIn(scratch(t), RUNTIMES.find(({name}) => name === 'python-debian'), 0.3));
+  assert.ok(sumOf(result, '_PyEval_EvalFrameDefault') > 0);
+  assert.equal(fullName(result, 'in_script'), undefined);
+});
+
+test('a jitdump gives names and lines', t => {
+  const cwd = scratch(t);
+  const runtime = RUNTIMES.find(({name}) => name === 'node-oldest');
+  const [, ...args] = layersIn(cwd, runtime, 1);
+  succeed(stackwire, ['record', '--no-script-frames', '-o', 'trace.json', '--', process.execPath, '--perf-prof', ...args], {cwd});
+  const [busiest] = report(path.join(cwd, 'trace.json'), '--lines', 'in_script').lines.sort((a, b) => b.self - a.self);
+  assert.match(fs.readFileSync(runtime.source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
+});
