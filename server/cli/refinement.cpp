@@ -1,8 +1,10 @@
 #include "server/cli/refinement.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include "profile/query/fibers.h"
 #include "server/system/read_file.h"
+#include "server/system/source_files.h"
 
 namespace stackwire::cli {
 
@@ -15,7 +17,10 @@ Refinement::Refinement(const InputOptions& options)
 
 Profile Refinement::rewrite(Profile profile) const {
   if (!source_maps_.empty()) profile = with_sources_restored(profile, source_maps_);
-  if (!by_fiber_) return profile;
+  for (std::string& sentence : source_warnings(profile)) {
+if (std::ranges::count(profile.warnings, sentence) == 0) profile.warnings.push_back(std::move(sentence));
+}
+if (!by_fiber_) return profile;
   // The filters come first: they name the real threads, and decide which fibers are the busiest.
   if (const Selection part(profile, filter_); !part.is_whole()) profile = part.copy();
   return by_fiber(std::move(profile));

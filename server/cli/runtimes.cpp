@@ -4,7 +4,7 @@
 
 namespace stackwire::cli {
 
-std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options) {
+std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts) {
   const auto address = [](const std::string& text) { return remote::parse_address(text).value(); };
   std::vector<std::unique_ptr<Source>> sources;
   sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
@@ -13,7 +13,7 @@ std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& option
         remote::dart_source(address(url), wanted_values(options.input.filter, kUserTagKey), log));
   }
   for (const CdpOptions& cdp : options.cdp) {
-    sources.push_back(remote::cdp_source(address(cdp.address), cdp.target, log));
+    sources.push_back(remote::cdp_source(address(cdp.address), cdp.target, scripts, log));
   }
   for (const std::string& text : options.firefox) {
     sources.push_back(remote::firefox_source(address(text), log));

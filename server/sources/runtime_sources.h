@@ -11,9 +11,11 @@
 /// The sources that drive a runtime's own profiler through a socket. Each has a folder below.
 namespace stackwire::remote {
 
+class RuntimeScripts;
+
 /// Node.js, Deno, Chromium or React Native. The address is a target's websocket, or a server that
 /// lists targets, of which `choice` picks one by its id or by a part of its title or URL.
-std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, Log log);
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, std::shared_ptr<RuntimeScripts> scripts, Log log);
 
 /// Every isolate of the Dart VM whose service is at this URL. If there are `user_tags`, only the
 /// samples under them are kept.

@@ -6,6 +6,8 @@
 #include <set>
 #include <string>
 #include <vector>
+#include <map>
+#include "profile/model/profile.h"
 
 namespace stackwire {
 
@@ -14,6 +16,10 @@ namespace stackwire {
 /// path.
 std::optional<std::string> find_source(const std::string& url,
                                        const std::vector<std::string>& roots);
+
+/// Sentences about source files on this machine whose lines cannot be shown truly: those that are
+/// newer than the binary that was built from them, and those that DevTools is not given.
+std::vector<std::string> source_warnings(const Profile& profile);
 
 /// Decides which files DevTools may read as source text. A profile can name any path, so a URL
 /// alone opens nothing. Thread-safe.
@@ -25,14 +31,19 @@ class SourceFiles {
   /// Serves a file that the debug information of a running program names, if it is a source file.
   void allow_from_debug_info(const std::string& url);
 
-  [[nodiscard]] std::optional<std::string> text(const std::string& url) const;
+  /// Serves the text that a runtime has given for one of its scripts.
+void add_text(const std::string& url, std::string text);
+
+[[nodiscard]] std::optional<std::string> text(const std::string& url) const;
 
  private:
   [[nodiscard]] bool may_serve(const std::string& url, const std::filesystem::path& real) const;
 
   std::vector<std::filesystem::path> roots_;
   mutable std::mutex mutex_;
-  std::set<std::string> from_debug_info_;
+  std::map<std::string, std::string> given_texts_;
+std::size_t given_bytes_ = 0;
+std::set<std::string> from_debug_info_;
   /// When the set above is full it moves here, so the URLs that were not named since are dropped.
   std::set<std::string> from_older_debug_info_;
 };

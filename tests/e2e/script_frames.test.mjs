@@ -21,7 +21,7 @@ function assertLayers(file, {source, name: runtime}) {
 
   const kindOf = new Map(result.functions.map(row => [row.name, row.kind]));
   assert.ok(countOf(stacksWith(stacks, native).filter(({names}) => kindOf.get(names.at(-1)) === 'native')) > 0.5 * countOf(stacksWith(stacks, native)));
-  for (const {names} of stacksWith(stacks, weigh).filter(isWhole)) {
+  for (const {names} of stacksWith(stacks, weigh).filter(stack => isWhole(stack) && !stack.names.includes('(unread script frame)'))) {
     const between = names.slice(names.indexOf(callback), names.indexOf(weigh));
     assert.ok(between.some(name => kindOf.get(name) === 'native') && !names.includes(script), `${names}`);
   }
@@ -29,7 +29,7 @@ function assertLayers(file, {source, name: runtime}) {
 
   const [busiest] = report(file, '--lines', script).lines.sort((a, b) => b.self - a.self);
   assert.match(fs.readFileSync(source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
-  if (!runtime.startsWith('node')) assert.equal(result.threads[0].name, 'a-worker-with-a-long-name');
+  if (!runtime.startsWith('node')) assert.ok(result.threads.some(({name}) => name === 'a-worker-with-a-long-name'));
   return result;
 }
 

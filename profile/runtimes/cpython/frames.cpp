@@ -162,12 +162,13 @@ std::optional<PythonStack> FrameReader::read(std::int32_t tid) {
   // of `Thread._bootstrap`, now and then, since a thread can be renamed.
   constexpr std::uint32_t kReadsForEachName = 64;
   const Layout& layout = objects_.layout();
-  if (layout.locals != 0 && stack.is_whole && !stack.runs.empty()) {
+  if (stack.is_whole && !stack.runs.empty()) {
     const Function& root = stack.runs.back().frames.back().code->function;
     if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") &&
         thread->reads++ % kReadsForEachName == 0) {
-      thread->name =
-          objects_.text(objects_.attribute(objects_.word(outermost + layout.locals), "_name"))
+      // From 3.14 a variable's low bits say how it is counted.
+const std::uint64_t self = objects_.word(outermost + layout.locals) & ~std::uint64_t{7};
+thread->name = objects_.text(objects_.attribute(self, "_name"))
               .value_or("");
     }
   }

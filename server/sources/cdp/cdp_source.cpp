@@ -15,8 +15,8 @@ constexpr Duration kListEvery = std::chrono::seconds(1);
 /// takes the place of the developer's own debugger.
 class CdpAttachment final : public Attachment {
  public:
-  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending)
-      : address_(std::move(address)), target_(std::move(target)), pending_(pending) {}
+  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending, std::shared_ptr<RuntimeScripts> scripts)
+      : address_(std::move(address)), target_(std::move(target)), pending_(pending), scripts_(std::move(scripts)) {}
 
   void start(Duration interval) override {
     const Engine engine = target_.engine();
@@ -28,7 +28,7 @@ class CdpAttachment final : public Attachment {
         if (engine == Engine::chromium) throw;
       }
     }
-    begin(profiler_session(connect(), target_, pending_), interval);
+    begin(profiler_session(connect(), target_, pending_, *scripts_), interval);
   }
 
   void poll() override { session_->poll(); }
@@ -71,6 +71,7 @@ class CdpAttachment final : public Attachment {
   Address address_;
   CdpTarget target_;
   PendingSamples& pending_;
+std::shared_ptr<RuntimeScripts> scripts_;
   std::unique_ptr<Attachment> session_;
   Timestamp listed_ = monotonic_now();
 };
@@ -102,17 +103,17 @@ CdpTarget find_target(const Address& address, const std::string& choice, std::st
 
 }  // namespace
 
-std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, Log log) {
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, std::shared_ptr<RuntimeScripts> scripts, Log log) {
   RuntimeKind runtime{
       .kind = "cdp",
       .name = "CDP",
       .advice = fmt::format("Start Node.js or Deno with --inspect=127.0.0.1:{0}, Chromium with "
                             "--remote-debugging-port={0}, or Metro with a debug build of the app.",
                             address.port),
-      .attach = [address, choice = std::move(choice),
+      .attach = [address, choice = std::move(choice), scripts = std::move(scripts),
                  chosen_id = std::string()](PendingSamples& pending) mutable {
         const CdpTarget target = find_target(address, choice, chosen_id);
-        return AttachedProgram{std::make_unique<CdpAttachment>(address, target, pending),
+        return AttachedProgram{std::make_unique<CdpAttachment>(address, target, pending, scripts),
                                target.program()};
       }};
   return remote_source(address, std::move(runtime), std::move(log));

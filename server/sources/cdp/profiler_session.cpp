@@ -23,9 +23,9 @@ std::string worker_name(std::string title) {
 class ProfilerSession final : public Attachment {
  public:
   ProfilerSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
-                  PendingSamples& pending)
+                  PendingSamples& pending, RuntimeScripts& scripts)
       : rpc_(std::move(connection)),
-        process_{pending, target.program(), target.engine() != Engine::react_native},
+        process_{pending, scripts, target.program(), target.engine() != Engine::react_native},
         is_deno_(target.engine() == Engine::deno) {
     rpc_.on_event([this](const RpcMessage& event) { handle(event); });
   }
@@ -129,6 +129,7 @@ class ProfilerSession final : public Attachment {
   void handle(const RpcMessage& event) {
     if (event.method == "NodeRuntime.waitingForDisconnect") exiting_ = true;
     if (event.method == "NodeWorker.attachedToWorker") add_worker(event.body());
+if (event.method == "Debugger.scriptParsed") threads_.at("").receive(event);
     const bool from_worker = event.method == "NodeWorker.receivedMessageFromWorker";
     if (!from_worker && event.method != "NodeWorker.detachedFromWorker") return;
     const auto worker = threads_.find(event.parameter("sessionId"));
@@ -174,8 +175,8 @@ class ProfilerSession final : public Attachment {
 }  // namespace
 
 std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
-                                             const CdpTarget& target, PendingSamples& pending) {
-  return std::make_unique<ProfilerSession>(std::move(connection), target, pending);
+                                             const CdpTarget& target, PendingSamples& pending, RuntimeScripts& scripts) {
+  return std::make_unique<ProfilerSession>(std::move(connection), target, pending, scripts);
 }
 
 }  // namespace stackwire::remote

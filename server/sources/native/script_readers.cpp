@@ -102,7 +102,9 @@ ScriptReaders::Process* ScriptReaders::process_of(int pid) {
   std::error_code error;
   const std::string program =
       std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), error);
-  const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+  std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+// V8 maps a part of its library a second time, at an address that says nothing about the rest.
+std::ranges::stable_sort(maps, std::greater(), [](const procfs::Map& map) { return map.end - map.start; });
   // During an exec the program is not mapped yet, and the next sample has to look again.
   if (std::ranges::count(maps, program, &procfs::Map::path) == 0) return nullptr;
 
