@@ -90,6 +90,10 @@ class Selection {
   /// What passes as a profile of its own, for a caller that must change it or outlive the original.
   [[nodiscard]] Profile copy() const;
 
+  /// For sums. Where both the kernel and a runtime's own profiler have sampled a process at the
+  /// same time, this leaves out one of the two, with a warning.
+  [[nodiscard]] Selection counting_threads_once() const;
+
  private:
   void choose_metric(const std::string& name);
   void choose_window(const Filter& filter);

@@ -1,7 +1,7 @@
-// Whether names and stacks are right: self samples beside perf report, whole stacks beside samply.
+// Whether shares and stacks are right: beside perf report, perf script and samply.
 import fs from 'node:fs';
-import {report} from '../e2e/harness.mjs';
-import {stacksOf} from '../e2e/native.mjs';
+import {report, stackwire} from '../e2e/harness.mjs';
+import {knownSplit, stacksOf} from '../e2e/native.mjs';
 import {inBench, nativeInputs, run} from './measure.mjs';
 
 const percent = (part, whole) => `${(100 * part / whole).toFixed(2)}%`;
@@ -39,6 +39,40 @@ const isRoot = (library, address) => {
   return ROOT.test(run('addr2line', '-fe', library, linked.toString(16)).stdout.split('\n')[0]);
 };
 
+/** Of the stacks that perf script unwinds to their root, those that have all the same frames here. */
+function sameStacks(file) {
+  // Neither side's spelling of a function that has no name is compared.
+  const keyOf = names => names.map(name => /^\[|\+0x/.test(name) ? '?' : bare(name)).join(';');
+  const left = new Map();
+  for (const {names, count} of stacksOf(file, '--no-inlines')) {
+    const key = keyOf(names.filter(name => !name.startsWith('thread (')));
+    left.set(key, (left.get(key) ?? 0) + count);
+  }
+  run('sh', '-c', `perf script -i ${file} --no-inline --max-stack 1024 -F ip,sym >${inBench('stacks.txt')}`);
+  const theirs = fs.readFileSync(inBench('stacks.txt'), 'latin1').split('\n\n')
+      .map(chain => [...chain.matchAll(/^\s+[0-9a-f]+ (.+)$/gm)].map(([, name]) => name).reverse()).filter(names => ROOT.test(names[0]));
+  const agreed = theirs.map(keyOf).filter(key => left.get(key) > 0 && left.set(key, left.get(key) - 1));
+  return percent(agreed.length, theirs.length);
+}
+
+console.log('| Event | Functions above 1% | Worst self, off by points | Worst total |');
+for (const [event, ...command] of [
+  ['cpu-clock', ...knownSplit(2)], ['page-faults', 'node', '-e', 'for (let i = 0; i < 40; i++) require("zlib").gzipSync(Buffer.alloc(8 << 20, i))'],
+  ['context-switches', 'perf', 'bench', 'sched', 'messaging', '-t', '-g', 1, '-l', 2000],
+]) {
+  const file = inBench('event.data');
+  run('perf', 'record', '-q', '-e', event, '-F', 2000, '--call-graph', 'dwarf,32768', '-o', file, '--', ...command);
+  const {metric, functions} = JSON.parse(run(stackwire, 'report', '--json', '--no-inlines', file).stdout);
+  const [self, total] = ['self', 'total'].map(column => byName(functions.map(row => [row.name, 100 * row[column] / metric.total])));
+  const text = run('perf', 'report', '-i', file, '--stdio', '--children', '--no-inline', '--max-stack', 1024, '-g', 'none', '--sort', 'sym').stdout;
+  const rows = [...text.matchAll(/^ +([\d.]+)% +([\d.]+)% +\[.\] (?!0x|0{16}|0xf)(.+?) *$/gm)];
+  const [theirTotal, theirSelf] = [1, 2].map(column => byName(rows.map(row => [row[3], row[column]])));
+  const large = [...theirTotal.keys()].filter(name => theirTotal.get(name) > 1);
+  const worst = (own, theirs) => large.map(name => [Math.abs((own.get(name) ?? 0) - theirs.get(name)), name]).sort((a, b) => b[0] - a[0])[0];
+  console.log(`| ${event} | ${large.length} | ${[worst(self, theirSelf), worst(total, theirTotal)].map(([off, name]) => `${off.toFixed(2)} (${name})`).join(' | ')} |`);
+}
+
+console.log('| Recording | Self samples | Stacks | Whole | Without the repaired | Whole in samply |');
 for (const [name, file] of Object.entries(nativeInputs())) {
   const ours = report(file, '--no-inlines');
   const text = run('perf', 'report', '-i', file, '--stdio', '--no-children', '--no-inline', '-g', 'none', '-F', 'sample,sym').stdout;
@@ -46,6 +80,6 @@ for (const [name, file] of Object.entries(nativeInputs())) {
   const own = byName(ours.functions.map(row => [row.name, row.self_samples]));
   const agreed = sum([...theirs].map(([symbol, count]) => Math.min(count, own.get(symbol) ?? 0)));
   const whole = sum(stacksOf(file, '--no-inlines').filter(({names}) => !names.includes('(truncated)')).map(({count}) => count));
-  console.log(`| ${name} | ${percent(agreed, sum([...theirs.values()]))} | ${percent(whole, ours.samples)} | ` +
-      `${percent(ours.repaired, ours.samples)} | ${percent(wholeInSamply(file, isRoot), ours.samples)} |`);
+  console.log(`| ${name} | ${percent(agreed, sum([...theirs.values()]))} | ${sameStacks(file)} | ${percent(whole, ours.samples)} | ` +
+      `${percent(whole - ours.repaired, ours.samples)} | ${percent(wholeInSamply(file, isRoot), ours.samples)} |`);
 }

@@ -45,4 +45,9 @@ std::string written(const Selection& selection, std::string_view format = "devto
 /// The row of the function with this name. Throws if there is none.
 Report::FunctionRow function_named(const Report& report, std::string_view name);
 
+template <class... Numbers>
+std::string packed(Numbers... numbers) {
+  return (std::string(reinterpret_cast<const char*>(&numbers), sizeof numbers) + ...);
+}
+
 }  // namespace stackwire::testing

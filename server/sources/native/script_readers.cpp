@@ -63,6 +63,10 @@ std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& ma
   return map.start + half - raw(*middle);
 }
 
+std::shared_ptr<const ProcessMemory> ScriptReaders::live_memory(int pid) {
+  return std::make_shared<LiveMemory>(pid);
+}
+
 void ScriptReaders::note(const Record& record) {
   const auto* map = std::get_if<MapRecord>(&record.body);
   const auto* name = std::get_if<NameRecord>(&record.body);
@@ -88,8 +92,7 @@ std::unique_ptr<ScriptReader> ScriptReaders::open_reader(int pid, const procfs::
     const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
     const std::optional<LoadedBinary> binary = elf ? as_loaded(*elf, pid, map) : std::nullopt;
     if (!binary) continue;
-    if (auto reader = runtimes::open_runtime(*binary, std::make_shared<LiveMemory>(pid)))
-      return reader;
+    if (auto reader = runtimes::open_runtime(*binary, open_memory_(pid))) return reader;
     if (plain_binaries_.size() >= kMaxPlainBinaries) plain_binaries_.clear();
     plain_binaries_.emplace(map.path, map.inode);
     break;
@@ -103,8 +106,9 @@ ScriptReaders::Process* ScriptReaders::process_of(int pid) {
   const std::string program =
       std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), error);
   std::vector<procfs::Map> maps = procfs::executable_maps(pid);
-// V8 maps a part of its library a second time, at an address that says nothing about the rest.
-std::ranges::stable_sort(maps, std::greater(), [](const procfs::Map& map) { return map.end - map.start; });
+  // V8 maps a part of its library a second time, at an address that says nothing about the rest.
+  std::ranges::stable_sort(maps, std::greater(),
+                           [](const procfs::Map& map) { return map.end - map.start; });
   // During an exec the program is not mapped yet, and the next sample has to look again.
   if (std::ranges::count(maps, program, &procfs::Map::path) == 0) return nullptr;
 

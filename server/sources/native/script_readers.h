@@ -19,7 +19,11 @@ std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& ma
 /// what the resolver would come too late for. Thread-safe.
 class ScriptReaders {
  public:
-  explicit ScriptReaders(std::shared_ptr<const FileAccess> files) : files_(std::move(files)) {}
+  using OpenMemory = std::function<std::shared_ptr<const ProcessMemory>(int pid)>;
+
+  explicit ScriptReaders(std::shared_ptr<const FileAccess> files,
+                         OpenMemory open_memory = live_memory)
+      : files_(std::move(files)), open_memory_(std::move(open_memory)) {}
 
   /// To be called for every record of a feed. An exec or a new library may bring a runtime.
   void note(const Record& record);
@@ -40,6 +44,8 @@ class ScriptReaders {
   std::vector<std::string> take_warnings();
 
  private:
+  static std::shared_ptr<const ProcessMemory> live_memory(int pid);
+
   struct Process {
     std::unique_ptr<ScriptReader> reader;
     bool has_own_pid_namespace = false;
@@ -51,6 +57,7 @@ class ScriptReaders {
   std::unique_ptr<ScriptReader> open_reader(int pid, const procfs::Map& map);
 
   std::shared_ptr<const FileAccess> files_;
+  OpenMemory open_memory_;
   std::mutex mutex_;
   std::map<int, Process> processes_;
   /// The paths and inodes of binaries that hold no runtime.

@@ -6,11 +6,6 @@
 namespace stackwire::testing {
 namespace {
 
-template <class... Numbers>
-std::string packed(Numbers... numbers) {
-  return (std::string(reinterpret_cast<const char*>(&numbers), sizeof numbers) + ...);
-}
-
 std::string counted(const std::string& text) { return packed(int(text.size() + 1)) + text + '\0'; }
 
 std::string user_record(int type, const std::string& body) {

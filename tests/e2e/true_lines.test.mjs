@@ -1,0 +1,125 @@
+// Whether time lands on the right function, line and stack, in programs that make that hard.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+import {assertNear, lacks, report, scratch, serve, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
+import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
+
+const SPIN = 'for (volatile long i = 0; i < 100000000; i = i + 1) {}';
+
+function built(t, name, text, compiler = 'g++', ...flags) {
+  const source = path.join(scratch(t), name);
+  fs.writeFileSync(source, text);
+  succeed(compiler, ['-O2', '-g', ...flags, source, '-o', `${source}.out`]);
+  return {source, program: `${source}.out`};
+}
+
+test('each lambda and each coroutine is a function with its line', t => {
+  const {source, program} = built(t, 'app.cpp', `#include <coroutine>
+#include <thread>
+struct Task { struct promise_type { Task get_return_object() { return {}; } std::suspend_never initial_suspend() { return {}; }
+  std::suspend_never final_suspend() noexcept { return {}; } void return_void() {} void unhandled_exception() {} }; };
+volatile long n; Task brew() { while (n < 300000000) n = n + 1; co_return; }
+int main() {
+  std::thread([] { while (n < 100000000) n = n + 1; }).join();
+  std::thread([] { while (n < 200000000) n = n + 1; }).join();
+  brew();
+}`, 'g++', '-std=c++20');
+  const busiest = recorded(t, '--', program).report.functions.slice(0, 3).sort((a, b) => a.line - b.line);
+  assert.deepEqual(busiest.map(row => [row.name, row.url, row.line]),
+      [['brew', 5], ['main::{lambda:7}', 7], ['main::{lambda:8}', 8]].map(([name, line]) => [name, `file://${source}`, line]));
+});
+
+test('stacks lead out of a handler on its own stack, and through a frame that is found by rbx', t => {
+  const {program} = built(t, 'app.c', `#include <signal.h>
+__attribute__((noinline)) void leaf(void) { ${SPIN} }
+void by_rbx(void);
+asm(".globl by_rbx; .type by_rbx,@function; by_rbx: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx,-16;"
+    "mov %rsp,%rbx; .cfi_def_cfa_register rbx; sub $64,%rsp; call leaf; mov %rbx,%rsp; pop %rbx; ret; .cfi_endproc; .size by_rbx,.-by_rbx");
+void on_signal(int number) { ${SPIN} }
+__attribute__((noinline)) void signaller(void) { raise(SIGUSR1); asm(""); }
+int main(void) {
+  char own_stack[12000];
+  by_rbx();
+  sigaltstack(&(stack_t){.ss_sp = own_stack, .ss_size = sizeof own_stack}, 0);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, 0);
+  signaller();
+  return 0;
+}`, 'gcc');
+  for (const sampler of ['perf', 'ptrace']) {
+    const stacks = stacksOf(recorded(t, '--sampler', sampler, '--', program).file);
+    assert.ok(stacksWith(stacks, 'leaf').every(stack => isWhole(stack) && stack.names.join().includes('main,by_rbx,leaf')), sampler);
+    const handled = stacksWith(stacks, 'on_signal').sort((a, b) => b.count - a.count)[0];
+    assert.ok(isWhole(handled) && handled.names.includes('signaller'), `${sampler}: ${handled.names}`);
+  }
+});
+
+test('with musl, a stack that reaches main is whole', t => {
+  if (lacks(t, 'musl-gcc')) return;
+  const {program} = built(t, 'app.c', `__attribute__((noinline)) void leaf(void) { ${SPIN} }\nint main(void) { leaf(); return 0; }`, 'musl-gcc');
+  assert.ok(stacksWith(stacksOf(recorded(t, '--', program).file), 'leaf').every(isWhole));
+});
+
+test('the lines that DevTools gets add up to the self time, for a thread that sleeps often', t => {
+  const {program} = built(t, 'app.c', `#include <unistd.h>
+__attribute__((noinline)) void step(void) { for (volatile int i = 0; i < 300000; i++) {} }
+int main(void) { for (int i = 0; i < 1500; i++) { step(); usleep(100); } }`, 'gcc');
+  const {file, report: result} = recorded(t, '--', program);
+  const events = JSON.parse(fs.readFileSync(file)).traceEvents;
+  const chunks = events.filter(event => event.name === 'ProfileChunk' && event.id === events.find(({name}) => name === 'Profile').id).map(event => event.args.data);
+  const ids = new Set(chunks.flatMap(({cpuProfile}) => cpuProfile?.nodes ?? []).filter(node => node.callFrame.functionName === 'step').map(node => node.id));
+  const [samples, deltas, lines] = [data => data.cpuProfile?.samples, data => data.timeDeltas, data => data.lines].map(column => chunks.flatMap(data => column(data) ?? []));
+  const onLines = samples.reduce((sum, id, i) => sum + (ids.has(id) && lines[i] === 2 ? deltas[i + 1] ?? 0 : 0), 0);
+  assertNear(onLines, sumOf(result, 'step'), 0.01 * sumOf(result, 'step'), 'the time on the line');
+});
+
+test('a source that changed after the build, or that is withheld, is named', t => {
+  const {source, program} = built(t, 'app.odd', `int main(void) { ${SPIN} }`, 'gcc', '-xc');
+  assert.match(recorded(t, '--', program).report.warnings.join('\n'), /^DevTools gets app.odd only under a --source-root[^\n]*$/);
+  fs.appendFileSync(source, '\n');
+  assert.match(recorded(t, '--', program).report.warnings.join(), /wrong lines of app.odd/);
+});
+
+const BUSY_SCRIPT = 'function grind() { for (const end = Date.now() + 1300; Date.now() < end;); }\ngrind();\n';
+
+test('a live Deno program has the lines of its TypeScript', t => {
+  if (lacks(t, 'deno')) return;
+  const source = path.join(scratch(t), 'app.ts');
+  fs.writeFileSync(source, `${Array.from({length: 30}, (_, i) => `type Unused${i} = number;\n`).join('')}${BUSY_SCRIPT}`);
+  const port = 20_000 + process.pid % 10_000;
+  const {report: result} = recorded(t, '--cdp', port, '--', 'deno', 'run', `--inspect-wait=127.0.0.1:${port}`, source);
+  const {url, line} = result.functions.find(({name}) => name === 'grind');
+  assert.deepEqual([url, line], [`file://${source}`, 31]);
+});
+
+test('a live Node.js gives its own text, and counts once beside its native samples', async t => {
+  const source = path.join(scratch(t), 'app.js');
+  fs.writeFileSync(source, BUSY_SCRIPT);
+  const port = 30_000 + process.pid % 2000;
+  const {report: result} = recorded(t, '--cdp', port, '--', process.execPath, `--inspect-wait=${port}`, source);
+  assertNear(sumOf(result, 'grind', 'total_us'), 1_200_000, 300_000, 'the time of grind');
+  assert.match(result.warnings.join(), /sampled twice/);
+
+  const text = `${BUSY_SCRIPT}require('fs').rmSync(__filename); setInterval(grind, 50);`;
+  fs.writeFileSync(source, text);
+  const server = await serve(t, '--cdp', port, '--', process.execPath, `--inspect=${port}`, source);
+  await server.printed(/attached/i);
+  const {client, stop} = await startTracing(t, (await server.targets()).at(-1).webSocketDebuggerUrl);
+  await new Promise(resolve => setTimeout(resolve, 2000));
+  await stop();
+  const scripts = [];
+  client.on('Debugger.scriptParsed', script => scripts.push(script));
+  await client.send('Debugger.enable');
+  const {scriptId} = scripts.find(({url}) => url.endsWith('app.js'));
+  assert.equal((await client.send('Debugger.getScriptSource', {scriptId})).scriptSource, text);
+});
+
+test('a recording is titled by its program, and its first warning shows without a click', t => {
+  const folded = path.join(scratch(t), 'stacks');
+  fs.writeFileSync(folded, 'main;price 3\n');
+  const eventsOf = file => JSON.parse(succeed(stackwire, ['convert', file, '-o', '-']).stdout).traceEvents;
+  assert.ok(eventsOf(folded).some(({args}) => args?.data?.trackGroup === `Warning: ${report(folded).warnings[0]}`));
+  const start = eventsOf(recorded(t, '--', 'sleep', 0.1).file).find(({name}) => name === 'TracingStartedInBrowser');
+  assert.equal(new URL(start.args.data.frames[0].url).host, 'sleep');
+});
