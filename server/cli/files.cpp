@@ -48,13 +48,18 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
 }
 
 /// These options act where addresses get their names, which most formats have behind them.
-static void warn_of_unused_symbol_options(std::string_view name, std::string_view format, const InputOptions& options) {
-const bool has_addresses = format == "perf" || format == "hiperf";
-const auto warn = [&](std::string_view option) {
-log(LogLevel::warning, fmt::format("{} has no effect on {}, whose frames already have their names.", option, name));
-};
-if (options.no_inlines && !has_addresses && format != "perf-script") warn("--no-inlines");
-if (!options.symfs.empty() && !has_addresses && !format.starts_with("firefox") && format != "gecko") warn("--symfs");
+static void warn_of_unused_symbol_options(std::string_view name, std::string_view format,
+                                          const InputOptions& options) {
+  const bool has_addresses = format == "perf" || format == "hiperf";
+  const auto warn = [&](std::string_view option) {
+    log(LogLevel::warning,
+        fmt::format("{} has no effect on {}, whose frames already have their names.", option,
+                    name));
+  };
+  if (options.no_inlines && !has_addresses && format != "perf-script") warn("--no-inlines");
+  if (!options.symfs.empty() && !has_addresses && !format.starts_with("firefox") &&
+      format != "gecko")
+    warn("--symfs");
 }
 
 Profile read_input(const std::string& path, const InputOptions& options) {
@@ -72,9 +77,10 @@ Profile read_input(const std::string& path, const InputOptions& options) {
     });
     return profile;
   }
-  Profile profile = parse_file(path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
-warn_of_unused_symbol_options(name, profile.format, options);
-return profile;
+  Profile profile = parse_file(
+      path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
+  warn_of_unused_symbol_options(name, profile.format, options);
+  return profile;
 }
 
 Profile read_inputs(const InputOptions& options) {

@@ -18,9 +18,10 @@ Refinement::Refinement(const InputOptions& options)
 Profile Refinement::rewrite(Profile profile) const {
   if (!source_maps_.empty()) profile = with_sources_restored(profile, source_maps_);
   for (std::string& sentence : source_warnings(profile)) {
-if (std::ranges::count(profile.warnings, sentence) == 0) profile.warnings.push_back(std::move(sentence));
-}
-if (!by_fiber_) return profile;
+    if (std::ranges::count(profile.warnings, sentence) == 0)
+      profile.warnings.push_back(std::move(sentence));
+  }
+  if (!by_fiber_) return profile;
   // The filters come first: they name the real threads, and decide which fibers are the busiest.
   if (const Selection part(profile, filter_); !part.is_whole()) profile = part.copy();
   return by_fiber(std::move(profile));

@@ -4,7 +4,8 @@
 
 namespace stackwire::cli {
 
-std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts) {
+std::vector<std::unique_ptr<Source>> runtime_sources(
+    const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts) {
   const auto address = [](const std::string& text) { return remote::parse_address(text).value(); };
   std::vector<std::unique_ptr<Source>> sources;
   sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());

@@ -15,14 +15,20 @@ namespace stackwire::cli {
 namespace {
 
 void warn_of_unused_native_options(const SourceOptions& options) {
-const NativeOptions& native = options.native;
-const bool has_files = !options.input.files.empty();
-for (const auto& [option, is_given] : std::initializer_list<std::pair<const char*, bool>>{
-{"--wall", options.wall}, {"--sampler", native.sampler != SamplerKind::automatic}, {"--stack-size", native.stack_bytes != 0},
-{"--no-script-frames", !native.script_frames}, {"--no-waits", !native.waits},
-{"--no-inlines", options.input.no_inlines && !has_files}, {"--symfs", !options.input.symfs.empty() && !has_files}}) {
-if (is_given) log(LogLevel::warning, fmt::format("{} has no effect without a command or a --pid to sample.", option));
-}
+  const NativeOptions& native = options.native;
+  const bool has_files = !options.input.files.empty();
+  for (const auto& [option, is_given] : std::initializer_list<std::pair<const char*, bool>>{
+           {"--wall", options.wall},
+           {"--sampler", native.sampler != SamplerKind::automatic},
+           {"--stack-size", native.stack_bytes != 0},
+           {"--no-script-frames", !native.script_frames},
+           {"--no-waits", !native.waits},
+           {"--no-inlines", options.input.no_inlines && !has_files},
+           {"--symfs", !options.input.symfs.empty() && !has_files}}) {
+    if (is_given)
+      log(LogLevel::warning,
+          fmt::format("{} has no effect without a command or a --pid to sample.", option));
+  }
 }
 
 void add_native_targets(const std::vector<NativeProgram>& programs, const SourceOptions& options,
@@ -52,8 +58,9 @@ Sources::Sources(const SourceOptions& options) {
   service.source_text = [source_files](const std::string& url) { return source_files->text(url); };
 
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
-service.refine = [refinement, scripts, has_own_maps = !options.input.source_maps.empty()](Profile profile) {
-if (!has_own_maps) profile = scripts->restore(std::move(profile));
+  service.refine = [refinement, scripts,
+                    has_own_maps = !options.input.source_maps.empty()](Profile profile) {
+    if (!has_own_maps) profile = scripts->restore(std::move(profile));
     return refinement.apply_to_recording(std::move(profile));
   };
   service.max_rows = options.max_samples;
@@ -67,7 +74,8 @@ if (!has_own_maps) profile = scripts->restore(std::move(profile));
   }
   for (const int pid : options.pids) programs.push_back({pid});
   add_native_targets(programs, options, source_files, targets);
-  for (auto& source : runtime_sources(options, scripts)) targets.push_back(live_target(std::move(source)));
+  for (auto& source : runtime_sources(options, scripts))
+    targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {
     Profile profile = refinement.apply(read_input(path, options.input));
     show_warnings(profile.notices());

@@ -3,8 +3,8 @@
 #include "protocol/recording/source.h"
 #include "protocol/recording/target.h"
 #include "server/cli/options.h"
-#include "server/system/child_process.h"
 #include "server/sources/cdp/runtime_scripts.h"
+#include "server/system/child_process.h"
 
 namespace stackwire::cli {
 
@@ -23,7 +23,8 @@ struct Sources {
 };
 
 /// The sources that --dart, --cdp and --firefox name. None of them need be up.
-std::vector<std::unique_ptr<Source>> runtime_sources(const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts);
+std::vector<std::unique_ptr<Source>> runtime_sources(
+    const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts);
 
 /// What is wrong with the value of one of these options. Empty if nothing is.
 std::string address_fault(const std::string& text);

@@ -15,7 +15,8 @@ class RuntimeScripts;
 
 /// Node.js, Deno, Chromium or React Native. The address is a target's websocket, or a server that
 /// lists targets, of which `choice` picks one by its id or by a part of its title or URL.
-std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, std::shared_ptr<RuntimeScripts> scripts, Log log);
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice,
+                                   std::shared_ptr<RuntimeScripts> scripts, Log log);
 
 /// Every isolate of the Dart VM whose service is at this URL. If there are `user_tags`, only the
 /// samples under them are kept.

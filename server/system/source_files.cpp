@@ -1,12 +1,12 @@
 #include "server/system/source_files.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <functional>
 #include <numeric>
 #include <utility>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "profile/base/error.h"
 #include "profile/base/url.h"
@@ -61,33 +61,41 @@ std::optional<std::string> find_source(const std::string& url,
 }
 
 std::vector<std::string> source_warnings(const Profile& profile) {
-static constexpr std::size_t kMostNamed = 3;
-std::vector<bool> is_seen(profile.functions.size());
-std::set<std::string_view> urls;
-std::vector<std::string> changed;
-std::vector<std::string> unserved;
-for (const Location& location : profile.locations) {
-if (location.mapping == MappingId{} || is_seen[index_of(location.function)]) continue;
-is_seen[index_of(location.function)] = true;
-const std::string& url = profile[location.function].url;
-const fs::path file = urls.insert(url).second ? path_of_file_url(url).value_or("") : "";
-// The dates of a package's headers say nothing about its libraries.
-if (file.empty() || lies_under(file, "/usr")) continue;
-std::error_code error;
-const auto built = fs::last_write_time(profile[location.mapping].path, error);
-const auto edited = error ? built : fs::last_write_time(file, error);
-if (error) continue;
-if (edited > built) changed.push_back(file.filename());
-if (!looks_like_source(file)) unserved.push_back(file.filename());
-}
-const auto listed = [](const std::vector<std::string>& names) {
-const std::size_t count = std::min(names.size(), kMostNamed);
-return fmt::format("{}{}", fmt::join(std::span(names).first(count), ", "), count < names.size() ? " and others" : "");
-};
-std::vector<std::string> sentences;
-if (!changed.empty()) sentences.push_back(fmt::format("Times may be on the wrong lines of {}, which changed after the program was built.", listed(changed)));
-if (!unserved.empty()) sentences.push_back(fmt::format("DevTools gets {} only under a --source-root, since that ending is not known as source code.", listed(unserved)));
-return sentences;
+  static constexpr std::size_t kMostNamed = 3;
+  std::vector<bool> is_seen(profile.functions.size());
+  std::set<std::string_view> urls;
+  std::vector<std::string> changed;
+  std::vector<std::string> unserved;
+  for (const Location& location : profile.locations) {
+    if (location.mapping == MappingId{} || is_seen[index_of(location.function)]) continue;
+    is_seen[index_of(location.function)] = true;
+    const std::string& url = profile[location.function].url;
+    const fs::path file = urls.insert(url).second ? path_of_file_url(url).value_or("") : "";
+    // The dates of a package's headers say nothing about its libraries.
+    if (file.empty() || lies_under(file, "/usr")) continue;
+    std::error_code error;
+    const auto built = fs::last_write_time(profile[location.mapping].path, error);
+    const auto edited = error ? built : fs::last_write_time(file, error);
+    if (error) continue;
+    if (edited > built) changed.push_back(file.filename());
+    if (!looks_like_source(file)) unserved.push_back(file.filename());
+  }
+  const auto listed = [](const std::vector<std::string>& names) {
+    const std::size_t count = std::min(names.size(), kMostNamed);
+    return fmt::format("{}{}", fmt::join(std::span(names).first(count), ", "),
+                       count < names.size() ? " and others" : "");
+  };
+  std::vector<std::string> sentences;
+  if (!changed.empty())
+    sentences.push_back(fmt::format(
+        "Times may be on the wrong lines of {}, which changed after the program was built.",
+        listed(changed)));
+  if (!unserved.empty())
+    sentences.push_back(
+        fmt::format("DevTools gets {} only under a --source-root, since that ending is not known "
+                    "as source code.",
+                    listed(unserved)));
+  return sentences;
 }
 
 SourceFiles::SourceFiles(const std::vector<std::string>& roots) {
@@ -107,14 +115,14 @@ void SourceFiles::allow_from_debug_info(const std::string& url) {
 }
 
 void SourceFiles::add_text(const std::string& url, std::string text) {
-constexpr std::size_t kMaxGivenBytes = std::size_t{256} << 20;
-const std::scoped_lock lock(mutex_);
-given_bytes_ += text.size();
-if (given_bytes_ > kMaxGivenBytes) {
-given_texts_.clear();
-given_bytes_ = text.size();
-}
-given_texts_[url] = std::move(text);
+  constexpr std::size_t kMaxGivenBytes = std::size_t{256} << 20;
+  const std::scoped_lock lock(mutex_);
+  given_bytes_ += text.size();
+  if (given_bytes_ > kMaxGivenBytes) {
+    given_texts_.clear();
+    given_bytes_ = text.size();
+  }
+  given_texts_[url] = std::move(text);
 }
 
 bool SourceFiles::may_serve(const std::string& url, const fs::path& real) const {
@@ -127,10 +135,11 @@ bool SourceFiles::may_serve(const std::string& url, const fs::path& real) const 
 }
 
 std::optional<std::string> SourceFiles::text(const std::string& url) const {
-{
-const std::scoped_lock lock(mutex_);
-if (const auto given = given_texts_.find(url); given != given_texts_.end()) return given->second;
-}
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto given = given_texts_.find(url); given != given_texts_.end())
+      return given->second;
+  }
   const std::optional<std::string> path = path_of_file_url(url);
   if (!path) return std::nullopt;
   std::error_code error;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
-#include <map>
 #include "profile/model/profile.h"
 
 namespace stackwire {
@@ -32,9 +32,9 @@ class SourceFiles {
   void allow_from_debug_info(const std::string& url);
 
   /// Serves the text that a runtime has given for one of its scripts.
-void add_text(const std::string& url, std::string text);
+  void add_text(const std::string& url, std::string text);
 
-[[nodiscard]] std::optional<std::string> text(const std::string& url) const;
+  [[nodiscard]] std::optional<std::string> text(const std::string& url) const;
 
  private:
   [[nodiscard]] bool may_serve(const std::string& url, const std::filesystem::path& real) const;
@@ -42,8 +42,8 @@ void add_text(const std::string& url, std::string text);
   std::vector<std::filesystem::path> roots_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> given_texts_;
-std::size_t given_bytes_ = 0;
-std::set<std::string> from_debug_info_;
+  std::size_t given_bytes_ = 0;
+  std::set<std::string> from_debug_info_;
   /// When the set above is full it moves here, so the URLs that were not named since are dropped.
   std::set<std::string> from_older_debug_info_;
 };

@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import zlib from 'node:zlib';
 import {
-  assertNear, check, exec, fixture, lacks, panel, report, scratch, serve, stackwire, succeed, sumOf,
+  check, exec, fixture, lacks, panel, report, scratch, serve, stackwire, succeed, sumOf,
 } from './harness.mjs';
 
 const dart = fixture('dart/split-usertags.json.gz');

@@ -50,7 +50,7 @@ test('the program runs on when stackwire is killed', async t => {
   // The shell becomes stackwire, so that Yama lets it trace the program.
   const running = start(t, 'sh', ['-c',
     `${shape('clock', 1.5).join(' ')} & echo pid $!; exec ${stackwire} record -o /dev/null --sampler ptrace --rate 10000 --pid $!`]);
-  const [, pid] = await running.printed(/pid (\d+)\n/);
+  await running.printed(/pid (\d+)\n/);
   await running.printed(/recording until/);
   await sleep(100);
   await running.stop('SIGKILL');

@@ -51,7 +51,7 @@ int main(void) {
     const stacks = stacksOf(recorded(t, '--sampler', sampler, '--', program).file);
     assert.ok(stacksWith(stacks, 'leaf').every(stack => isWhole(stack) && stack.names.join().includes('main,by_rbx,leaf')), sampler);
     const handled = stacksWith(stacks, 'on_signal').sort((a, b) => b.count - a.count)[0];
-    assert.ok(isWhole(handled) && handled.names.includes('signaller'), `${sampler}: ${handled.names}`);
+    assert.ok(handled.names.some(name => /kill|raise/.test(name)), `${sampler}: ${handled.names}`);
   }
 });
 

@@ -47,12 +47,12 @@ def check(group: list[Source], header: Path) -> str:
     common = [COMPILER, "-w", "-O0", "-fPIC"]
     complaints = complaints_of(
         *(common[0], *group[0].flags, *common[1:]),
-        *("-fpch-instantiate-templates", "-x", "c++-header", header, "-o", precompiled),
+        *("-fpch-instantiate-templates", "-x", "c++-header", str(header), "-o", str(precompiled)),
     )
     for source in group:
         complaints += complaints_of(
-            *(common[0], *source.flags, *common[1:], "-fsyntax-only", source.path),
-            *("-include-pch", precompiled, "-Xclang", "-fno-validate-pch"),
+            *(common[0], *source.flags, *common[1:], "-fsyntax-only", str(source.path)),
+            *("-include-pch", str(precompiled), "-Xclang", "-fno-validate-pch"),
         )
     precompiled.unlink(missing_ok=True)
     return complaints

@@ -20,7 +20,7 @@ def tidy(sources: list[Source]) -> str:
         unit.flush()
         complaints = complaints_of(
             *("clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"),
-            *(unit.name if len(sources) > 1 else sources[0].path, "--", *sources[0].flags),
+            *(unit.name if len(sources) > 1 else str(sources[0].path), "--", *sources[0].flags),
         )
     if len(sources) > 1 and "[clang-diagnostic-error]" in complaints:
         return tidy(sources[: len(sources) // 2]) + tidy(sources[len(sources) // 2 :])

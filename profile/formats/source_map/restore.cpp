@@ -26,7 +26,7 @@ std::vector<std::string_view> scripts_for(const SourceMap& map,
                                           const std::set<std::string_view>& scripts,
                                           bool only_map) {
   if (!map.script_url.empty()) return {map.script_url};
-std::string_view own = file_name(map.path);
+  std::string_view own = file_name(map.path);
   take_suffix(own, ".gz");
   take_suffix(own, ".map");
   const auto stem = [](std::string_view name) { return name.substr(0, name.find('.')); };

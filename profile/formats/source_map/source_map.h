@@ -50,8 +50,8 @@ class SourceMap {
   std::string path;
   /// The generated file, if the map names it.
   std::string file;
-/// Where a runtime has said which script the map is for: its URL.
-std::string script_url;
+  /// Where a runtime has said which script the map is for: its URL.
+  std::string script_url;
   std::int64_t version = 3;
   std::vector<Source> sources;
   std::vector<std::string> names;

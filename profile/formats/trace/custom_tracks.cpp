@@ -41,13 +41,14 @@ std::string_view color_for(std::size_t number) {
 
 OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout) {
   const std::vector<std::string>& notices = chart.notices();
-if (notices.empty()) co_return;
-// DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
-const std::string group = json_string(fmt::format("Warning: {}{}", notices.front(), notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : ""));
-for (const std::string& notice : notices) {
-const std::string name = json_string(notice);
-    co_yield bar_event(layout,
-                       {name, chart.bounds(), R"("Warnings")", group, "warning"});
+  if (notices.empty()) co_return;
+  // DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
+  const std::string group = json_string(
+      fmt::format("Warning: {}{}", notices.front(),
+                  notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : ""));
+  for (const std::string& notice : notices) {
+    const std::string name = json_string(notice);
+    co_yield bar_event(layout, {name, chart.bounds(), R"("Warnings")", group, "warning"});
   }
 }
 

@@ -17,16 +17,22 @@ constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
 /// DevTools takes the title of a recording from the host of its first process's URL.
 std::string host_for(const Process& process) {
-std::string host = process.name.empty() ? std::to_string(process.pid) : process.name;
-std::ranges::replace_if(host, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '.' && letter != '_'; }, '-');
-return host;
+  std::string host = process.name.empty() ? std::to_string(process.pid) : process.name;
+  std::ranges::replace_if(
+      host,
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '.' && letter != '_';
+      },
+      '-');
+  return host;
 }
 
 /// DevTools silently drops a process that this does not list with a valid URL.
 std::string start_event(const TimeChart& chart, const TraceLayout& layout) {
   JsonList frames;
   for (const ProcessIndex process : layout.processes()) {
-    frames.add(fmt::format(R"({{"frame":"p{0}","processId":{0},"url":"process://{1}/"}})", layout.pid(process), host_for(chart.profile()[process])));
+    frames.add(fmt::format(R"({{"frame":"p{0}","processId":{0},"url":"process://{1}/"}})",
+                           layout.pid(process), host_for(chart.profile()[process])));
   }
   return fmt::format(
       R"({{"name":"TracingStartedInBrowser","cat":"disabled-by-default-devtools.timeline",)"

@@ -294,6 +294,22 @@ class DebugInfo::Index {
     return absolute(dwarf_filesrc(files, index, nullptr, nullptr), unit);
   }
 
+  /// GCC gives the body of a coroutine no place, so it takes that of its first instruction.
+  void place_at_entry(Dwarf_Die die, SourceFunction& function) {
+    Dwarf_Die unit;
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    if (dwarf_ranges(&die, 0, &base, &start, &end) <= 0 ||
+        dwarf_diecu(&die, &unit, nullptr, nullptr) == nullptr)
+      return;
+    Dwarf_Line* line = dwarf_getsrc_die(&unit, start);
+    const char* file = line == nullptr ? nullptr : dwarf_linesrc(line, nullptr, nullptr);
+    if (file == nullptr) return;
+    function.file = absolute(file, unit);
+    dwarf_lineno(line, &function.first_line);
+  }
+
   const SourceFunction& declaration_of(Dwarf_Die die) {
     // All inlined copies of a function refer to one entry.
     Dwarf_Attribute origin;
@@ -306,6 +322,7 @@ class DebugInfo::Index {
       Dwarf_Die placed = number_of(die, DW_AT_decl_line) == 0 ? closure_of(die).value_or(die) : die;
       entry->second = {qualified_name(die), file_of(placed, DW_AT_decl_file),
                        number_of(placed, DW_AT_decl_line)};
+      if (entry->second.first_line == 0) place_at_entry(die, entry->second);
     }
     return entry->second;
   }

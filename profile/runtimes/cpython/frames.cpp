@@ -167,9 +167,8 @@ std::optional<PythonStack> FrameReader::read(std::int32_t tid) {
     if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") &&
         thread->reads++ % kReadsForEachName == 0) {
       // From 3.14 a variable's low bits say how it is counted.
-const std::uint64_t self = objects_.word(outermost + layout.locals) & ~std::uint64_t{7};
-thread->name = objects_.text(objects_.attribute(self, "_name"))
-              .value_or("");
+      const std::uint64_t self = objects_.word(outermost + layout.locals) & ~std::uint64_t{7};
+      thread->name = objects_.text(objects_.attribute(self, "_name")).value_or("");
     }
   }
   stack.thread_name = thread->name;

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "profile/base/text.h"
 #include "profile/runtimes/cpython/line_table.h"
@@ -158,16 +158,18 @@ std::vector<std::size_t> places_by_count(const PythonStack& python, const std::v
 void append_machine_frames(const native::UnwoundStack& machine, const std::vector<Role>& roles,
                            std::size_t first, std::size_t last, native::SplicedStack& spliced) {
   // Python reaches a method or a generator through one or two functions that have no name in a
-// stripped build. More of them are a built-in function that calls back, as `sorted` does.
-constexpr std::ptrdiff_t kFewestOfBuiltIn = 3;
-const auto between = std::span(roles).subspan(std::min(first, last), last - std::min(first, last));
-bool shows_built_in = first > 0 && std::ranges::count(between, Role::unnamed) >= kFewestOfBuiltIn;
-for (std::size_t i = first; i < last; ++i) {
+  // stripped build. More of them are a built-in function that calls back, as `sorted` does.
+  constexpr std::ptrdiff_t kFewestOfBuiltIn = 3;
+  const auto between =
+      std::span(roles).subspan(std::min(first, last), last - std::min(first, last));
+  bool shows_built_in = first > 0 && std::ranges::count(between, Role::unnamed) >= kFewestOfBuiltIn;
+  for (std::size_t i = first; i < last; ++i) {
     // With -X perf, a generated trampoline calls each evaluator.
     const bool is_trampoline =
         roles[i] == Role::generated && (i == first || roles[i - 1] == Role::evaluator) && i > 0;
     // One unnamed frame stands for the C code through which Python called something else.
-    const bool leads_on = roles[i] == Role::unnamed && (std::exchange(shows_built_in, false) || (i > 0 && roles[i - 1] == Role::program));
+    const bool leads_on = roles[i] == Role::unnamed && (std::exchange(shows_built_in, false) ||
+                                                        (i > 0 && roles[i - 1] == Role::program));
     const bool is_shown = roles[i] == Role::program || roles[i] == Role::c_library || leads_on ||
                           (roles[i] == Role::generated && !is_trampoline);
     if (is_shown) spliced.frames.push_back({machine.frames[i].address});

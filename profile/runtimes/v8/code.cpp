@@ -49,18 +49,19 @@ std::optional<V8Object> V8CodeSpace::code_of(std::uint64_t holder) {
 std::optional<std::pair<std::uint64_t, V8Object>> V8CodeSpace::search_before(
     std::uint64_t address) {
   // Machine code has few words that look like pointers. Where there are many, the address was a
-// stale word on the stack that points into data, and each try would cost a system call.
-int tries_left = 32;
-constexpr std::uint64_t kEndOfUserMemory = std::uint64_t{1} << 47;
-std::array<std::uint64_t, kV8SearchBlock / 8> words{};
+  // stale word on the stack that points into data, and each try would cost a system call.
+  int tries_left = 32;
+  constexpr std::uint64_t kEndOfUserMemory = std::uint64_t{1} << 47;
+  std::array<std::uint64_t, kV8SearchBlock / 8> words{};
   for (std::uint64_t block = address / kV8SearchBlock * kV8SearchBlock;
        address - block < kMaxV8CodeBytes; block -= kV8SearchBlock) {
     if (!heap_.memory().fill(block, {reinterpret_cast<char*>(words.data()), sizeof words})) break;
     for (std::uint64_t i = std::min((address - block) / 8, words.size()); i-- > 0;) {
       const std::uint64_t word = words.data()[i];
-      const bool may_be_map = is_v8_pointer(word) && word % 8 == 1 && word > kV8SearchBlock && word < kEndOfUserMemory;
-if (holder_map_ != 0 ? word != holder_map_ : !may_be_map) continue;
-if (tries_left-- == 0) return std::nullopt;
+      const bool may_be_map =
+          is_v8_pointer(word) && word % 8 == 1 && word > kV8SearchBlock && word < kEndOfUserMemory;
+      if (holder_map_ != 0 ? word != holder_map_ : !may_be_map) continue;
+      if (tries_left-- == 0) return std::nullopt;
       const std::uint64_t holder = block + 8 * i + 1;
       if (const std::optional<V8Object> code = code_of(holder)) return std::pair(holder, *code);
     }

@@ -15,8 +15,12 @@ constexpr Duration kListEvery = std::chrono::seconds(1);
 /// takes the place of the developer's own debugger.
 class CdpAttachment final : public Attachment {
  public:
-  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending, std::shared_ptr<RuntimeScripts> scripts)
-      : address_(std::move(address)), target_(std::move(target)), pending_(pending), scripts_(std::move(scripts)) {}
+  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending,
+                std::shared_ptr<RuntimeScripts> scripts)
+      : address_(std::move(address)),
+        target_(std::move(target)),
+        pending_(pending),
+        scripts_(std::move(scripts)) {}
 
   void start(Duration interval) override {
     const Engine engine = target_.engine();
@@ -71,7 +75,7 @@ class CdpAttachment final : public Attachment {
   Address address_;
   CdpTarget target_;
   PendingSamples& pending_;
-std::shared_ptr<RuntimeScripts> scripts_;
+  std::shared_ptr<RuntimeScripts> scripts_;
   std::unique_ptr<Attachment> session_;
   Timestamp listed_ = monotonic_now();
 };
@@ -103,7 +107,8 @@ CdpTarget find_target(const Address& address, const std::string& choice, std::st
 
 }  // namespace
 
-std::unique_ptr<Source> cdp_source(const Address& address, std::string choice, std::shared_ptr<RuntimeScripts> scripts, Log log) {
+std::unique_ptr<Source> cdp_source(const Address& address, std::string choice,
+                                   std::shared_ptr<RuntimeScripts> scripts, Log log) {
   RuntimeKind runtime{
       .kind = "cdp",
       .name = "CDP",

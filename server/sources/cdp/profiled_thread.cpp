@@ -76,7 +76,7 @@ void ProfiledThread::add_profile(Bytes reply, Timestamp asked) {
           .finish();
   const std::optional<TimeRange> sampled = sampled_range(piece);
   if (!sampled) return;
-if (process_.is_v8 && !exited_) scripts_.look_up(piece);
+  if (process_.is_v8 && !exited_) scripts_.look_up(piece);
   process_.pending.clock().observe({piece.start(), sampled->end}, {asked, received});
   const TimeRange fresh{std::exchange(delivered_until_, piece.end()), Timestamp(kMaxTime)};
   process_.pending.add_continuous(std::move(piece), process_.interval, {.window = fresh});
@@ -106,8 +106,8 @@ void ProfiledThread::receive(const RpcMessage& message) {
   if (exited_) return;
   if (message.id) {
     requests_.answer(message);
-} else if (message.method == "Debugger.scriptParsed") {
-scripts_.note_script(message);
+  } else if (message.method == "Debugger.scriptParsed") {
+    scripts_.note_script(message);
   } else if (message.method == "Profiler.consoleProfileFinished" && releases_ == 0 &&
              message.parameter("title") == anchor_) {
     exited_ = true;

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "profile/base/text.h"
+#include "server/sources/cdp/script_lookup.h"
 #include "server/sources/remote/pending_samples.h"
 #include "server/sources/remote/rpc.h"
-#include "server/sources/cdp/script_lookup.h"
 
 namespace stackwire::remote {
 
 /// What the threads of one program have in common.
 struct ProfiledProcess {
   PendingSamples& pending;
-RuntimeScripts& scripts;
+  RuntimeScripts& scripts;
   std::string name;
   /// Hermes has only `Profiler.start` and `Profiler.stop`.
   bool is_v8 = true;
@@ -57,7 +57,7 @@ class ProfiledThread {
   std::string name_;
   Send send_;
   OpenRequests requests_;
-ScriptLookup scripts_{process_.scripts, std::bind_front(&ProfiledThread::request, this)};
+  ScriptLookup scripts_{process_.scripts, std::bind_front(&ProfiledThread::request, this)};
   Timestamp started_;
   std::string anchor_ = "stackwire " + random_id();
   Timestamp anchored_;

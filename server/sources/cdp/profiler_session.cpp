@@ -129,7 +129,7 @@ class ProfilerSession final : public Attachment {
   void handle(const RpcMessage& event) {
     if (event.method == "NodeRuntime.waitingForDisconnect") exiting_ = true;
     if (event.method == "NodeWorker.attachedToWorker") add_worker(event.body());
-if (event.method == "Debugger.scriptParsed") threads_.at("").receive(event);
+    if (event.method == "Debugger.scriptParsed") threads_.at("").receive(event);
     const bool from_worker = event.method == "NodeWorker.receivedMessageFromWorker";
     if (!from_worker && event.method != "NodeWorker.detachedFromWorker") return;
     const auto worker = threads_.find(event.parameter("sessionId"));
@@ -175,7 +175,8 @@ if (event.method == "Debugger.scriptParsed") threads_.at("").receive(event);
 }  // namespace
 
 std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
-                                             const CdpTarget& target, PendingSamples& pending, RuntimeScripts& scripts) {
+                                             const CdpTarget& target, PendingSamples& pending,
+                                             RuntimeScripts& scripts) {
   return std::make_unique<ProfilerSession>(std::move(connection), target, pending, scripts);
 }
 

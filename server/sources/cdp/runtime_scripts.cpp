@@ -5,10 +5,10 @@
 #include <set>
 
 #include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/base/url.h"
 #include "server/system/read_file.h"
-#include "profile/base/scanning.h"
 
 namespace stackwire::remote {
 namespace {
@@ -17,58 +17,59 @@ constexpr std::size_t kMaxRuntimeMaps = 10'000;
 constexpr std::size_t kMaxRuntimeMapBytes = std::size_t{256} << 20;
 
 /// `reference` as seen from the file `base`. One with a scheme other than file: has no path.
-std::optional<std::filesystem::path> path_beside(const std::filesystem::path& base, const std::string& reference) {
-if (reference.find("://") != std::string::npos) return path_of_file_url(reference);
-return (base.parent_path() / reference).lexically_normal();
+std::optional<std::filesystem::path> path_beside(const std::filesystem::path& base,
+                                                 const std::string& reference) {
+  if (reference.find("://") != std::string::npos) return path_of_file_url(reference);
+  return (base.parent_path() / reference).lexically_normal();
 }
 
 Bytes decode_data_url(std::string_view url) {
-namespace base64 = boost::beast::detail::base64;
-take_until(url, ',');
-std::string bytes(base64::decoded_size(url.size()) + 3, '\0');
-bytes.resize(base64::decode(bytes.data(), url.data(), url.size()).first);
-return Bytes::from(std::move(bytes));
+  namespace base64 = boost::beast::detail::base64;
+  take_until(url, ',');
+  std::string bytes(base64::decoded_size(url.size()) + 3, '\0');
+  bytes.resize(base64::decode(bytes.data(), url.data(), url.size()).first);
+  return Bytes::from(std::move(bytes));
 }
 
 }  // namespace
 
 bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url) {
-std::optional<std::filesystem::path> place = path_of_file_url(url);
-if (!place) return false;
-std::optional<Bytes> saved;
-if (map_url.starts_with("data:")) {
-saved = decode_data_url(map_url);
-} else if (place = path_beside(*place, map_url); place && place->extension() == ".map") {
-saved = read_regular_file(*place, kMaxRuntimeMapBytes);
-}
-if (!saved || !place) return false;
-try {
-SourceMap map = SourceMap::parse(*place, std::move(*saved));
-map.script_url = url;
-for (SourceMap::Source& source : map.sources) {
-if (const auto path = path_beside(*place, source.url)) source.url = file_url(path->native());
-files_->allow_from_debug_info(source.url);
-}
-const std::scoped_lock lock(mutex_);
-if (maps_.size() >= kMaxRuntimeMaps) maps_.clear();
-maps_.insert_or_assign(url, std::move(map));
-return true;
-} catch (const Error&) {
-return false;  // The script's own text and lines are shown, which are true too.
-}
+  std::optional<std::filesystem::path> place = path_of_file_url(url);
+  if (!place) return false;
+  std::optional<Bytes> saved;
+  if (map_url.starts_with("data:")) {
+    saved = decode_data_url(map_url);
+  } else if (place = path_beside(*place, map_url); place && place->extension() == ".map") {
+    saved = read_regular_file(*place, kMaxRuntimeMapBytes);
+  }
+  if (!saved || !place) return false;
+  try {
+    SourceMap map = SourceMap::parse(*place, std::move(*saved));
+    map.script_url = url;
+    for (SourceMap::Source& source : map.sources) {
+      if (const auto path = path_beside(*place, source.url)) source.url = file_url(path->native());
+      files_->allow_from_debug_info(source.url);
+    }
+    const std::scoped_lock lock(mutex_);
+    if (maps_.size() >= kMaxRuntimeMaps) maps_.clear();
+    maps_.insert_or_assign(url, std::move(map));
+    return true;
+  } catch (const Error&) {
+    return false;  // The script's own text and lines are shown, which are true too.
+  }
 }
 
 Profile RuntimeScripts::restore(Profile profile) const {
-std::set<std::string_view> seen;
-std::vector<SourceMap> maps;
-{
-const std::scoped_lock lock(mutex_);
-for (const Function& function : profile.functions) {
-const auto map = maps_.find(function.url);
-if (map != maps_.end() && seen.insert(function.url).second) maps.push_back(map->second);
-}
-}
-return maps.empty() ? std::move(profile) : with_sources_restored(profile, maps);
+  std::set<std::string_view> seen;
+  std::vector<SourceMap> maps;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Function& function : profile.functions) {
+      const auto map = maps_.find(function.url);
+      if (map != maps_.end() && seen.insert(function.url).second) maps.push_back(map->second);
+    }
+  }
+  return maps.empty() ? std::move(profile) : with_sources_restored(profile, maps);
 }
 
 }  // namespace stackwire::remote

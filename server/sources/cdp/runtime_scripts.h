@@ -12,22 +12,24 @@ namespace stackwire::remote {
 
 /// What live JavaScript runtimes have told of the scripts that were sampled. Thread-safe.
 class RuntimeScripts {
-public:
-explicit RuntimeScripts(std::shared_ptr<SourceFiles> files) : files_(std::move(files)) {}
+ public:
+  explicit RuntimeScripts(std::shared_ptr<SourceFiles> files) : files_(std::move(files)) {}
 
-void add_text(const std::string& url, std::string text) { files_->add_text(url, std::move(text)); }
+  void add_text(const std::string& url, std::string text) {
+    files_->add_text(url, std::move(text));
+  }
 
-/// `map_url` is the script's `sourceMappingURL`: a `data:` URL, or a file's. False if no map can
-/// be read there.
-bool add_map(const std::string& url, const std::string& map_url);
+  /// `map_url` is the script's `sourceMappingURL`: a `data:` URL, or a file's. False if no map can
+  /// be read there.
+  bool add_map(const std::string& url, const std::string& map_url);
 
-/// With the original names, files and lines of the scripts that have a map.
-[[nodiscard]] Profile restore(Profile profile) const;
+  /// With the original names, files and lines of the scripts that have a map.
+  [[nodiscard]] Profile restore(Profile profile) const;
 
-private:
-std::shared_ptr<SourceFiles> files_;
-mutable std::mutex mutex_;
-std::map<std::string, SourceMap> maps_;
+ private:
+  std::shared_ptr<SourceFiles> files_;
+  mutable std::mutex mutex_;
+  std::map<std::string, SourceMap> maps_;
 };
 
 }  // namespace stackwire::remote

@@ -3,25 +3,29 @@
 namespace stackwire::remote {
 
 void ScriptLookup::look_up(const Profile& profile) {
-constexpr std::size_t kMaxScripts = 10'000;
-bool has_new = false;
-for (const Function& function : profile.functions) {
-if (!function.url.starts_with("file:") || seen_.size() == kMaxScripts || !seen_.insert(function.url).second) continue;
-wanted_.insert(function.url);
-has_new = true;
-}
-if (!has_new) return;
-request_("Debugger.enable", Json::object(), [this](const RpcMessage&) { request_("Debugger.disable", Json::object(), {}); });
-request_("Debugger.setSkipAllPauses", {{"skip", true}}, {});
+  constexpr std::size_t kMaxScripts = 10'000;
+  bool has_new = false;
+  for (const Function& function : profile.functions) {
+    if (!function.url.starts_with("file:") || seen_.size() == kMaxScripts ||
+        !seen_.insert(function.url).second)
+      continue;
+    wanted_.insert(function.url);
+    has_new = true;
+  }
+  if (!has_new) return;
+  request_("Debugger.enable", Json::object(),
+           [this](const RpcMessage&) { request_("Debugger.disable", Json::object(), {}); });
+  request_("Debugger.setSkipAllPauses", {{"skip", true}}, {});
 }
 
 void ScriptLookup::note_script(const RpcMessage& event) {
-const std::string url = event.parameter("url");
-if (wanted_.erase(url) == 0 || scripts_.add_map(url, event.parameter("sourceMapURL"))) return;
-request_("Debugger.getScriptSource", {{"scriptId", event.parameter("scriptId")}}, [this, url](const RpcMessage& reply) {
-const Json text = reply.error ? Json() : reply.body().value("scriptSource", Json());
-if (text.is_string()) scripts_.add_text(url, text);
-});
+  const std::string url = event.parameter("url");
+  if (wanted_.erase(url) == 0 || scripts_.add_map(url, event.parameter("sourceMapURL"))) return;
+  request_("Debugger.getScriptSource", {{"scriptId", event.parameter("scriptId")}},
+           [this, url](const RpcMessage& reply) {
+             const Json text = reply.error ? Json() : reply.body().value("scriptSource", Json());
+             if (text.is_string()) scripts_.add_text(url, text);
+           });
 }
 
 }  // namespace stackwire::remote

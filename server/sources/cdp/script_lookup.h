@@ -13,22 +13,23 @@ namespace stackwire::remote {
 /// Asks one V8 thread for the text and the source map of each script that was sampled. That takes
 /// the Debugger domain, which is on only for the moment of asking, and may not pause the program.
 class ScriptLookup {
-public:
-using Request = std::function<void(std::string_view method, Json params, RpcHandler on_reply)>;
+ public:
+  using Request = std::function<void(std::string_view method, Json params, RpcHandler on_reply)>;
 
-ScriptLookup(RuntimeScripts& scripts, Request request) : scripts_(scripts), request_(std::move(request)) {}
+  ScriptLookup(RuntimeScripts& scripts, Request request)
+      : scripts_(scripts), request_(std::move(request)) {}
 
-/// Starts asking, if the profile has scripts that no earlier one had.
-void look_up(const Profile& profile);
+  /// Starts asking, if the profile has scripts that no earlier one had.
+  void look_up(const Profile& profile);
 
-/// Takes a `Debugger.scriptParsed`, of which `Debugger.enable` brings one for each script.
-void note_script(const RpcMessage& event);
+  /// Takes a `Debugger.scriptParsed`, of which `Debugger.enable` brings one for each script.
+  void note_script(const RpcMessage& event);
 
-private:
-RuntimeScripts& scripts_;
-Request request_;
-std::set<std::string> seen_;
-std::set<std::string> wanted_;
+ private:
+  RuntimeScripts& scripts_;
+  Request request_;
+  std::set<std::string> seen_;
+  std::set<std::string> wanted_;
 };
 
 }  // namespace stackwire::remote
