@@ -6,7 +6,7 @@
 #include "server/embed/sources.h"
 #include "server/embed/tag_names.h"
 #include "server/sources/native/live_resolver.h"
-#include "server/sources/native/perf_events.h"
+#include "server/sources/native/perf/perf_events.h"
 #include "server/system/host_files.h"
 
 namespace stackwire::embed {

@@ -5,7 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "server/embed/sources.h"
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 #include "server/sources/signal/signal_feed.h"
 
 namespace stackwire::embed {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "server/embed/tag_slot.h"
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 namespace stackwire::embed {
 

@@ -14,8 +14,8 @@
 
 #include "profile/native/binaries.h"
 #include "profile/native/record_resolver.h"
-#include "server/sources/native/feed.h"
-#include "server/sources/native/script_readers.h"
+#include "server/sources/native/feed/feed.h"
+#include "server/sources/native/feed/script_readers.h"
 #include "server/system/host_files.h"
 #include "server/system/live_memory.h"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 #include "server/sources/native/live_resolver.h"
-#include "server/sources/native/perf_events.h"
+#include "server/sources/native/perf/perf_events.h"
 #include "server/sources/native/process_meter.h"
 
 namespace stackwire {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "profile/model/losses.h"
-#include "server/sources/native/map_watcher.h"
+#include "server/sources/native/feed/map_watcher.h"
 #include "server/sources/signal/signal_handler.h"
 
 namespace stackwire::native {

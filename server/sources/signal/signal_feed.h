@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 namespace stackwire::native {
 

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "profile/native/missed_threads.h"
-#include "server/sources/native/crash_watcher.h"
-#include "server/sources/native/map_watcher.h"
+#include "server/sources/native/feed/crash_watcher.h"
+#include "server/sources/native/feed/map_watcher.h"
+#include "server/sources/native/feed/thread_files.h"
 #include "server/sources/native/ptrace/newcomers.h"
-#include "server/sources/native/ptrace/thread_files.h"
 #include "server/sources/native/ptrace/time_account.h"
 
 namespace stackwire::native {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "server/sources/native/ptrace/tracee.h"
+#include "server/sources/native/feed/tracee.h"
 
 /// A thread that is on a CPU may be inside a system call, and nothing tells so before it is
 /// stopped. The kernel ends the call as it would for a signal, and restarts most calls by itself.

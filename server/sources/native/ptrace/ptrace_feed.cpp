@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "profile/model/losses.h"
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 #include "server/sources/native/ptrace/thread_sampler.h"
 
 namespace stackwire::native {

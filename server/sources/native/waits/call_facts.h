@@ -8,7 +8,7 @@
 
 #include "profile/native/records/records.h"
 #include "profile/native/splice/splicer.h"
-#include "server/sources/native/ptrace/tracee.h"
+#include "server/sources/native/feed/tracee.h"
 #include "server/sources/native/waits/descriptors.h"
 #include "server/sources/native/waits/variable_names.h"
 

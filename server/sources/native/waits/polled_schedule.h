@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "profile/native/records/records.h"
-#include "server/sources/native/ptrace/thread_files.h"
+#include "server/sources/native/feed/thread_files.h"
 
 namespace stackwire::native {
 

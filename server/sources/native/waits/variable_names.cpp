@@ -7,7 +7,7 @@
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/elf_symbols.h"
-#include "server/sources/native/script_readers.h"
+#include "server/sources/native/feed/script_readers.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "server/sources/native/feed.h"
-#include "server/sources/native/ptrace/thread_files.h"
+#include "server/sources/native/feed/feed.h"
+#include "server/sources/native/feed/thread_files.h"
 #include "server/sources/native/waits/call_facts.h"
 #include "server/sources/native/waits/polled_schedule.h"
 

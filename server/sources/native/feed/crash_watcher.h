@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 namespace stackwire::native {
 

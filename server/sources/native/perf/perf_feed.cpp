@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "profile/model/losses.h"
-#include "server/sources/native/crash_watcher.h"
-#include "server/sources/native/feed.h"
-#include "server/sources/native/perf_events.h"
-#include "server/sources/native/still_sampler.h"
+#include "server/sources/native/feed/crash_watcher.h"
+#include "server/sources/native/feed/feed.h"
+#include "server/sources/native/perf/perf_events.h"
+#include "server/sources/native/perf/still_sampler.h"
 #include "server/sources/native/waits/wait_watcher.h"
 
 namespace stackwire::native {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/sources/native/ptrace/tracee.h"
+#include "server/sources/native/feed/tracee.h"
 
 namespace stackwire::native {
 

@@ -7,7 +7,7 @@
 
 #include "profile/native/record_resolver.h"
 #include "profile/native/records/records.h"
-#include "server/sources/native/script_readers.h"
+#include "server/sources/native/feed/script_readers.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {

@@ -1,4 +1,4 @@
-#include "server/sources/native/ptrace/tracee.h"
+#include "server/sources/native/feed/tracee.h"
 
 #include <elf.h>
 #include <fmt/core.h>

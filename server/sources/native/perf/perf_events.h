@@ -3,8 +3,8 @@
 #include <linux/perf_event.h>
 
 #include "profile/native/records/perf_record.h"
-#include "server/sources/native/feed.h"
-#include "server/sources/native/perf_ring.h"
+#include "server/sources/native/feed/feed.h"
+#include "server/sources/native/perf/perf_ring.h"
 
 namespace stackwire::native {
 

@@ -1,4 +1,4 @@
-#include "server/sources/native/perf_ring.h"
+#include "server/sources/native/perf/perf_ring.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>

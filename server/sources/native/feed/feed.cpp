@@ -1,4 +1,4 @@
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 namespace stackwire::native {
 

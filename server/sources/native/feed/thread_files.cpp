@@ -1,4 +1,4 @@
-#include "server/sources/native/ptrace/thread_files.h"
+#include "server/sources/native/feed/thread_files.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "server/sources/native/map_watcher.h"
+#include "server/sources/native/feed/map_watcher.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "server/sources/native/script_readers.h"
+#include "server/sources/native/feed/script_readers.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "profile/base/error.h"
 #include "profile/native/symbols/elf_symbols.h"
 #include "profile/runtimes/runtimes.h"
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 #include "server/system/live_memory.h"
 
 namespace stackwire::native {

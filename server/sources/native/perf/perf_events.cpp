@@ -1,4 +1,4 @@
-#include "server/sources/native/perf_events.h"
+#include "server/sources/native/perf/perf_events.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>

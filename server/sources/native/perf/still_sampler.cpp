@@ -1,4 +1,4 @@
-#include "server/sources/native/still_sampler.h"
+#include "server/sources/native/perf/still_sampler.h"
 
 #include <fmt/format.h>
 

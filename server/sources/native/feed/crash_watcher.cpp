@@ -1,4 +1,4 @@
-#include "server/sources/native/crash_watcher.h"
+#include "server/sources/native/feed/crash_watcher.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "server/sources/native/feed.h"
+#include "server/sources/native/feed/feed.h"
 
 /// The registers and the memory of one thread of another process.
 namespace stackwire::native::tracee {
