@@ -1,6 +1,7 @@
 #include "profile/model/copy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace stackwire {
 namespace {

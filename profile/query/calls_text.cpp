@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"

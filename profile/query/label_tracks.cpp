@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "profile/query/time_chart.h"
 

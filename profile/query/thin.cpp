@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include "profile/model/function_stacks.h"
 #include "profile/query/time_chart.h"
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <future>
+#include <vector>
 
 #include "profile/base/text.h"
 

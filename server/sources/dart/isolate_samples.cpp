@@ -1,6 +1,7 @@
 #include "server/sources/dart/isolate_samples.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/formats/dart/dart.h"
 
