@@ -54,10 +54,9 @@ Binary* Binaries::binary_for(const Record& record) {
   return found.earlier;
 }
 
-Binary* Binaries::hold(std::shared_ptr<Binary> binary) {
-  Binary* address = binary.get();
-  held_.try_emplace(address, std::move(binary));
-  return address;
+Binary* Binaries::hold(const std::shared_ptr<Binary>& binary) {
+  held_.try_emplace(binary.get(), binary);
+  return binary.get();
 }
 
 FileImages Binaries::files_for(int pid, const MapRecord& map) const {

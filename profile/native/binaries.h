@@ -56,7 +56,7 @@ class Binaries {
 
   Found load(int pid, const MapRecord& map, const std::string& build_id);
   Binary* load_earlier(const MapRecord& map, const std::string& build_id, Binary* present);
-  Binary* hold(std::shared_ptr<Binary> binary);
+  Binary* hold(const std::shared_ptr<Binary>& binary);
   FileImages files_for(int pid, const MapRecord& map) const;
   std::shared_ptr<const GivenSymbols> given_for(const std::string& path) const;
   std::shared_ptr<const GivenSymbols> read_kernel_symbols();

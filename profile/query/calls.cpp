@@ -114,7 +114,7 @@ class CallQuery {
         meant[row] =
             exactly ? is_exact(table_.rows[row]) : is_short_for(name, table_.rows[row].name);
       }
-      if (std::find(meant.begin(), meant.end(), true) != meant.end()) return meant;
+      if (std::ranges::any_of(meant, std::identity())) return meant;
     }
     std::ranges::sort(sampled, {},
                       [&](std::uint32_t row) { return rank(row, costs[row].total.amount); });

@@ -30,8 +30,9 @@ std::string without_templates(std::string_view name, std::size_t kept_depth,
   for (std::size_t at = 0; at < name.size(); ++at) {
     const bool is_bracket = (name[at] == '<' || name[at] == '>') && !is_operator_sign(name, at);
     const bool follows_name = at > 0 && name[at - 1] != '.' && name[at - 1] != ' ';
-    if (is_bracket && name[at] == '<' && (depth > 0 || follows_name) && depth++ == kept_depth) {
-      text += filler;
+    if (is_bracket && name[at] == '<' && (depth > 0 || follows_name)) {
+      if (depth == kept_depth) text += filler;
+      ++depth;
     }
     if (depth <= kept_depth) text += name[at];
     if (is_bracket && name[at] == '>' && depth > 0) --depth;
@@ -91,8 +92,8 @@ std::string shortened_name(std::string_view name, std::size_t columns) {
   const std::string_view start = utf8_prefix(text, columns / 3);
   std::size_t end = text.size();
   for (std::size_t room = columns - columns_of(start); room > 1; --room) {
-    while (!starts_character(text[--end]) && end > 0) {
-    }
+    --end;
+    while (end > 0 && !starts_character(text[end])) --end;
   }
   return std::string(start).append(kEllipsis).append(text, end);
 }

@@ -12,7 +12,7 @@ namespace {
 
 /// A main thread mostly has the name of its process, which is then not repeated.
 std::string thread_title(const Report::ThreadRow& row) {
-  const std::string process = row.subject.empty() ? row.process : row.process + ' ' + row.subject;
+  std::string process = row.subject.empty() ? row.process : row.process + ' ' + row.subject;
   if (row.name.empty() || row.name == row.process) return process;
   return process.empty() ? row.name : process + ": " + row.name;
 }

@@ -102,7 +102,7 @@ std::vector<RecordingSummary> SaveFolder::list(const Log& log) const {
 }
 
 std::string SaveFolder::save(RecordingSummary summary,
-                             std::shared_ptr<const Profile> profile) const {
+                             const std::shared_ptr<const Profile>& profile) const {
   summary.file = fmt::format("{}-{:.8}.json", file_stem(summary), summary.id);
   save_summary(summary);
   OutputFile(path_ / summary.file).write(write_devtools_trace(*profile));

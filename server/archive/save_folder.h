@@ -23,7 +23,7 @@ class SaveFolder {
   [[nodiscard]] std::vector<RecordingSummary> list(const Log& log) const;
   /// Returns the name of the trace, once that is on disk.
   [[nodiscard]] std::string save(RecordingSummary summary,
-                                 std::shared_ptr<const Profile> profile) const;
+                                 const std::shared_ptr<const Profile>& profile) const;
   void save_summary(const RecordingSummary& summary) const;
   [[nodiscard]] Profile load(const RecordingSummary& summary) const;
   void remove(const RecordingSummary& summary) const;

@@ -173,6 +173,7 @@ void HostFiles::copy_over_mapping(std::string_view mapping) const {
     rest.remove_prefix(count);
   }
   // If this fails, the old mapping stays.
+  // NOLINTNEXTLINE(bugprone-unused-return-value): a failure leaves the old mapping.
   static_cast<void>(mmap(const_cast<char*>(mapping.data()), mapping.size(), PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_FIXED, copy.get(), 0));
 }

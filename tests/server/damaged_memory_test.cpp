@@ -48,7 +48,7 @@ class DamagedMemory final : public ProcessMemory {
   mutable std::mt19937 random_{1};
 };
 
-class Splicers : public testing::TestWithParam<std::string> {
+class Splicers : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     std::string command =
@@ -99,8 +99,8 @@ TEST_P(Splicers, SurviveDamagedMemory) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Runtimes, Splicers,
-                         testing::Values("/usr/bin/python3 layers.py", "node layers.js",
-                                         "java Layers.java"));
+                         ::testing::Values("/usr/bin/python3 layers.py", "node layers.js",
+                                           "java Layers.java"));
 
 }  // namespace
 }  // namespace stackwire::native

@@ -84,6 +84,7 @@ OutputGenerator write_folded(Selection selection) {
   const bool by_samples = is_time && samples_measure_time(costs, profile);
   const bool one_thread = costs.begin()->first.first == costs.rbegin()->first.first;
   std::vector<std::string> names;
+  names.reserve(profile.functions.size());
   for (const Function& frame : profile.functions) names.push_back(folded_name(frame));
 
   std::string text;

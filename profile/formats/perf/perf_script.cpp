@@ -77,9 +77,9 @@ std::optional<std::size_t> attribute_of(std::string_view preamble, std::string_v
   return std::nullopt;
 }
 
-class ScriptReader {
+class PerfScriptReader {
  public:
-  ScriptReader(Input& input, ProfileBuilder& builder)
+  PerfScriptReader(Input& input, ProfileBuilder& builder)
       : input_(input),
         builder_(builder),
         stacks_(builder, input.options().symbols.with_inlines),
@@ -271,7 +271,7 @@ class ScriptReader {
 bool is_perf_script(Input& input) { return perf::ScriptEntries(input.data()).is_recognised(); }
 
 void read_perf_script(Input& input, ProfileBuilder& builder) {
-  perf::ScriptReader(input, builder).read();
+  perf::PerfScriptReader(input, builder).read();
 }
 
 }  // namespace stackwire

@@ -33,7 +33,7 @@ std::optional<RecordStream::Entry> RecordFiles::next() {
 std::vector<std::string> RecordFiles::damage(bool head_is_cut_short) const {
   std::vector<std::string> sentences;
   for (const File& file : files_) {
-    if (file.stream.ended_cleanly() && !(head_is_cut_short && &file == files_.data())) continue;
+    if (file.stream.ended_cleanly() && (!head_is_cut_short || &file != files_.data())) continue;
     sentences.push_back(
         fmt::format("{} is cut short or damaged. Its records were read up to byte {}.",
                     file.input.name(), file.stream.rest().data() - file.input.data().data()));

@@ -39,6 +39,7 @@ class ChunkReader {
 
     const T& next(const T& usual) {
       while (position < runs.size() && runs[position].second == 0) ++position;
+      // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used at once.
       if (position == runs.size()) return usual;
       --runs[position].second;
       return runs[position].first;

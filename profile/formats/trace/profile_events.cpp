@@ -9,8 +9,8 @@ bool has_lines(const Profile& profile, const Samples& samples) {
   if (profile.locations.size() < samples.size() &&
       std::ranges::none_of(profile.locations, &Location::line))
     return false;
-  for (std::size_t row = 0; row < samples.size(); ++row) {
-    const StackId stack = samples[row].stack;
+  for (const Sample sample : samples) {
+    const StackId stack = sample.stack;
     if (stack != StackId::idle && profile.location_of(stack).line != 0) return true;
   }
   return false;

@@ -52,7 +52,7 @@ enum class ThreadMotion : std::uint8_t {
   running,  ///< It has run on since the sample, for a few milliseconds as a rule.
 };
 
-struct SampledThread {
+struct CaughtThread {
   /// The id by which the process itself knows the thread, which differs in a container.
   std::int32_t own_tid = 0;
   ThreadMotion motion = ThreadMotion::running;
@@ -71,7 +71,7 @@ class ScriptReader {
   /// Null leaves the sample as machine code. It throws like `ScriptRuntime::open`, for a runtime
   /// that
   /// could not be judged before it had started.
-  virtual std::shared_ptr<Splicer> capture(const SampledThread& thread) = 0;
+  virtual std::shared_ptr<Splicer> capture(const CaughtThread& thread) = 0;
 };
 
 /// A kind of runtime whose script frames can be read.

@@ -9,6 +9,7 @@
 namespace stackwire::native {
 namespace {
 
+// NOLINTNEXTLINE(performance-enum-size): it is a field of the file.
 enum class DumpRecord : std::uint32_t { load = 0, move = 1, lines = 2 };
 constexpr std::uint64_t kDumpRecordHeaderBytes = 16;
 constexpr std::size_t kMaxDumpedFunctions = 500'000;

@@ -76,7 +76,7 @@ class PythonReader final : public native::ScriptReader {
 
   [[nodiscard]] bool needs_still_thread() const override { return true; }
 
-  std::shared_ptr<native::Splicer> capture(const native::SampledThread& thread) override {
+  std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
     std::optional<PythonStack> stack = frames_.read(thread.own_tid);
     return stack ? std::make_shared<PythonSplicer>(process_, std::move(*stack)) : nullptr;
@@ -100,7 +100,7 @@ std::unique_ptr<native::ScriptReader> open_python(
     const std::shared_ptr<const native::ProcessMemory>& memory) {
   if (!binary.exports.contains("PyCode_Type") || !binary.exports.contains("PyEval_EvalFrameEx"))
     return nullptr;
-  const std::optional<Layout> layout = layout_of(minor_version(binary, *memory));
+  const std::optional<PythonLayout> layout = layout_of(minor_version(binary, *memory));
   if (!layout)
     throw Error(fmt::format(
         "{} is shown as machine code: only the frames of CPython 3.{} to 3.{} can be read.",

@@ -21,6 +21,7 @@ class FrameReader::Pages {
   Pages(const native::ProcessMemory& memory, const std::vector<std::uint64_t>& likely)
       : memory_(memory) {
     std::vector<native::ProcessMemory::Part> parts;
+    parts.reserve(likely.size());
     for (const std::uint64_t start : likely) parts.push_back({start, pages_[start].bytes});
     for (std::size_t i = memory_.read(parts) / kBytes; i < likely.size(); ++i)
       pages_.erase(likely[i]);
@@ -59,7 +60,7 @@ class FrameReader::Pages {
 };
 
 FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
-  const Layout& layout = objects_.layout();
+  const PythonLayout& layout = objects_.layout();
   if (const auto known = threads_.find(tid);
       known != threads_.end() && objects_.tid_of(known->second.state) == tid)
     return &known->second;
@@ -86,7 +87,7 @@ FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
 }
 
 std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& pages) {
-  const Layout& layout = objects_.layout();
+  const PythonLayout& layout = objects_.layout();
   if (pages.at(address + kTypeOfObject) != code_type_) return nullptr;
   const std::array<std::uint64_t, 4> identity = {
       pages.at(address + layout.name), pages.at(address + layout.file),
@@ -108,7 +109,7 @@ std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& p
 }
 
 std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, PythonStack& stack) {
-  const Layout& layout = objects_.layout();
+  const PythonLayout& layout = objects_.layout();
   const int minor = layout.minor;
   std::uint64_t frame = pages.at(thread_state + layout.frame);
   std::uint64_t cframe = frame;
@@ -161,7 +162,7 @@ std::optional<PythonStack> FrameReader::read(std::int32_t tid) {
   // From 3.14 `threading` gives its names to the kernel. Before that they are found in the `self`
   // of `Thread._bootstrap`, now and then, since a thread can be renamed.
   constexpr std::uint32_t kReadsForEachName = 64;
-  const Layout& layout = objects_.layout();
+  const PythonLayout& layout = objects_.layout();
   if (stack.is_whole && !stack.runs.empty()) {
     const Function& root = stack.runs.back().frames.back().code->function;
     if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") &&

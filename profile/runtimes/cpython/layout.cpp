@@ -4,9 +4,9 @@
 
 namespace stackwire::runtimes::cpython {
 
-std::optional<Layout> layout_of(int minor) {
+std::optional<PythonLayout> layout_of(int minor) {
   // clang-format off
-  constexpr std::array<Layout, kNewestMinor - kOldestMinor + 1> kLayouts = {{
+  constexpr std::array<PythonLayout, kNewestMinor - kOldestMinor + 1> kLayouts = {{
       {9,  32,  0,    8,    176, 24, 24, 32, 104, 0,  360, 104, 112, 40, 120, 0,   864},
       {10, 32,  0,    8,    176, 24, 24, 32, 96,  0,  352, 104, 112, 40, 120, 0,   872},
       {11, 40,  0,    16,   160, 56, 48, 32, 56,  68, 72,  112, 128, 72, 136, 184, 872},

@@ -7,7 +7,7 @@ namespace stackwire::runtimes::cpython {
 
 /// Where one minor version of a 64-bit CPython keeps what the reader needs. Each figure is an
 /// `offsetof` in that version's Include/ folder, and 0 stands for a field that it does not have.
-struct Layout {
+struct PythonLayout {
   int minor = 0;
   /// In `_PyRuntimeState` and `PyInterpreterState`.
   std::uint32_t first_interpreter = 0, next_interpreter = 0, first_thread = 0;
@@ -30,6 +30,6 @@ inline constexpr std::uint32_t kInterpreterOfThread = 16;
 inline constexpr int kOldestMinor = 9;
 inline constexpr int kNewestMinor = 15;
 
-std::optional<Layout> layout_of(int minor);
+std::optional<PythonLayout> layout_of(int minor);
 
 }  // namespace stackwire::runtimes::cpython

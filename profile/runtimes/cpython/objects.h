@@ -15,10 +15,10 @@ namespace stackwire::runtimes::cpython {
 /// Reads the objects and the thread states of one Python process. Thread-safe.
 class Objects {
  public:
-  Objects(std::shared_ptr<const native::ProcessMemory> memory, const Layout& layout)
+  Objects(std::shared_ptr<const native::ProcessMemory> memory, const PythonLayout& layout)
       : memory_(std::move(memory)), layout_(layout) {}
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const PythonLayout& layout() const { return layout_; }
   [[nodiscard]] const native::ProcessMemory& memory() const { return *memory_; }
 
   /// 0 if it is not mapped.
@@ -46,7 +46,7 @@ class Objects {
                                       std::string_view name) const;
 
   std::shared_ptr<const native::ProcessMemory> memory_;
-  Layout layout_;
+  PythonLayout layout_;
 };
 
 }  // namespace stackwire::runtimes::cpython

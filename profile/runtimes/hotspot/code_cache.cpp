@@ -19,7 +19,7 @@ CodeBlob::Kind kind_of_blob(std::string_view name) {
 
 }  // namespace
 
-CodeCache::CodeCache(const Layout& layout, const native::ProcessMemory& memory,
+CodeCache::CodeCache(const JvmLayout& layout, const native::ProcessMemory& memory,
                      JavaMethods& methods)
     : layout_(layout),
       memory_(memory),

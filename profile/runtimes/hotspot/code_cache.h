@@ -38,7 +38,7 @@ struct CodeSite {
 /// seen in an earlier `epoch` is checked before it is trusted.
 class CodeCache {
  public:
-  CodeCache(const Layout& layout, const native::ProcessMemory& memory, JavaMethods& methods);
+  CodeCache(const JvmLayout& layout, const native::ProcessMemory& memory, JavaMethods& methods);
 
   [[nodiscard]] bool contains(std::uint64_t address) const {
     return address >= range_.start && address < range_.end;
@@ -66,7 +66,7 @@ class CodeCache {
   KnownBlob* blob_at(std::uint64_t address, std::uint64_t epoch);
   JitCalls calls_in_method(std::uint64_t blob, std::uint64_t address, std::uint64_t epoch);
 
-  const Layout& layout_;
+  const JvmLayout& layout_;
   const native::ProcessMemory& memory_;
   JavaMethods& methods_;
   native::AddressRange range_;

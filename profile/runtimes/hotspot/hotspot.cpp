@@ -37,14 +37,14 @@ std::uint64_t current_epoch() {
 
 /// What the reader and its splicers share, on two threads.
 struct Jvm {
-  Jvm(const Layout& found, std::shared_ptr<const native::ProcessMemory> process,
+  Jvm(const JvmLayout& found, std::shared_ptr<const native::ProcessMemory> process,
       JavaMethods::LocateSource locate_source)
       : layout(found),
         memory(std::move(process)),
         methods(layout, *memory, std::move(locate_source)),
         code(layout, *memory, methods) {}
 
-  Layout layout;
+  JvmLayout layout;
   std::shared_ptr<const native::ProcessMemory> memory;
   std::mutex mutex;
   JavaMethods methods;
@@ -168,7 +168,7 @@ class JavaReader final : public native::ScriptReader {
         locate_source_(binary.locate_source),
         memory_(std::move(memory)) {}
 
-  std::shared_ptr<native::Splicer> capture(const native::SampledThread& thread) override {
+  std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.sample.user_arch != native::Arch::x86_64 || !has_started()) return nullptr;
     return std::make_shared<JavaSplicer>(jvm_, thread.sample, name_of(thread.own_tid));
   }
@@ -178,7 +178,7 @@ class JavaReader final : public native::ScriptReader {
     if (jvm_) return true;
     const std::uint64_t epoch = current_epoch();
     if (std::exchange(last_try_, epoch) == epoch) return false;
-    const std::optional<Layout> layout = read_layout(variables_, *memory_);
+    const std::optional<JvmLayout> layout = read_layout(variables_, *memory_);
     if (layout) jvm_ = std::make_shared<Jvm>(*layout, memory_, locate_source_);
     return jvm_ != nullptr;
   }

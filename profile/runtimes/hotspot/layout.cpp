@@ -79,7 +79,7 @@ class VmStructs {
   std::map<std::string, Field, std::less<>> fields_;
 };
 
-void describe_code_cache(const VmStructs& vm, Layout& layout) {
+void describe_code_cache(const VmStructs& vm, JvmLayout& layout) {
   layout.cache_high = vm.required("CodeCache::_high_bound");
   layout.heaps = vm.required("CodeCache::_heaps");
   layout.array_length = vm.required("GrowableArrayBase::_len");
@@ -98,7 +98,7 @@ void describe_code_cache(const VmStructs& vm, Layout& layout) {
   layout.call_stub_return = vm.required("StubRoutines::_call_stub_return_address");
 }
 
-void describe_compiled_methods(const VmStructs& vm, Layout& layout) {
+void describe_compiled_methods(const VmStructs& vm, JvmLayout& layout) {
   layout.method = vm.required("nmethod::_method", "CompiledMethod::_method");
   layout.compile_id = vm.required("nmethod::_compile_id");
   layout.stub_offset = vm.required("nmethod::_stub_offset");
@@ -126,7 +126,7 @@ void describe_compiled_methods(const VmStructs& vm, Layout& layout) {
   }
 }
 
-void describe_methods(const VmStructs& vm, Layout& layout) {
+void describe_methods(const VmStructs& vm, JvmLayout& layout) {
   layout.const_method = vm.required("Method::_constMethod");
   layout.constants = vm.required("ConstMethod::_constants");
   layout.method_flags = vm.required("ConstMethod::_flags._flags", "ConstMethod::_flags");
@@ -141,7 +141,7 @@ void describe_methods(const VmStructs& vm, Layout& layout) {
   layout.symbol_text = vm.required("Symbol::_body");
 }
 
-void describe_threads(const VmStructs& vm, Layout& layout) {
+void describe_threads(const VmStructs& vm, JvmLayout& layout) {
   layout.thread_list = vm.optional("ThreadsSMRSupport::_java_thread_list");
   layout.thread_count = vm.optional("ThreadsList::_length");
   layout.threads = vm.optional("ThreadsList::_threads");
@@ -172,10 +172,10 @@ TableVariables table_variables(const native::LoadedBinary& binary) {
   return variables;
 }
 
-std::optional<Layout> read_layout(const TableVariables& variables,
-                                  const native::ProcessMemory& memory) {
+std::optional<JvmLayout> read_layout(const TableVariables& variables,
+                                     const native::ProcessMemory& memory) {
   const VmStructs vm(variables, memory);
-  Layout layout;
+  JvmLayout layout;
   layout.cache_low = vm.optional("CodeCache::_low_bound");
   if (read_field(memory, 0, layout.cache_low) == 0) return std::nullopt;
   layout.version = static_cast<int>(

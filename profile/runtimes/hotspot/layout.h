@@ -22,7 +22,7 @@ struct Field {
 /// Where a JVM keeps what the reader needs. libjvm describes itself in the tables that
 /// share/runtime/vmStructs.cpp makes for the Serviceability Agent, so no offset is written down
 /// here.
-struct Layout {
+struct JvmLayout {
   int version = 0;
   Field cache_low, cache_high, heaps, array_length, array_items;
   Field heap_memory, heap_segments, segment_shift, space_low, space_high;
@@ -54,8 +54,8 @@ using TableVariables = std::map<std::string, std::uint64_t, std::less<>>;
 TableVariables table_variables(const native::LoadedBinary& binary);
 
 /// Nothing until the JVM has made its code cache. Throws `Error` for a version that is not known.
-std::optional<Layout> read_layout(const TableVariables& variables,
-                                  const native::ProcessMemory& memory);
+std::optional<JvmLayout> read_layout(const TableVariables& variables,
+                                     const native::ProcessMemory& memory);
 
 /// A member's value, which is 0 if it cannot be read. `object` is 0 for a static member.
 std::uint64_t read_field(const native::ProcessMemory& memory, std::uint64_t object, Field field);

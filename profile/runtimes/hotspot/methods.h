@@ -30,7 +30,8 @@ class JavaMethods {
  public:
   using LocateSource = std::function<std::string(const std::string& path)>;
 
-  JavaMethods(const Layout& layout, const native::ProcessMemory& memory, LocateSource locate_source)
+  JavaMethods(const JvmLayout& layout, const native::ProcessMemory& memory,
+              LocateSource locate_source)
       : layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
 
   /// Null if no method lies there. One that was last seen in an earlier `epoch` is checked again.
@@ -53,7 +54,7 @@ class JavaMethods {
                                                       std::uint64_t pool,
                                                       std::uint64_t name_symbol) const;
 
-  const Layout& layout_;
+  const JvmLayout& layout_;
   const native::ProcessMemory& memory_;
   LocateSource locate_source_;
   boost::unordered_flat_map<std::uint64_t, KnownMethod> known_;

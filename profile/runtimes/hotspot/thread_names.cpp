@@ -8,7 +8,7 @@
 namespace stackwire::runtimes::hotspot {
 namespace {
 
-std::uint64_t thread_object_of(const Layout& layout, const native::ProcessMemory& memory,
+std::uint64_t thread_object_of(const JvmLayout& layout, const native::ProcessMemory& memory,
                                std::int32_t tid) {
   constexpr std::uint64_t kMostThreads = 65'536;
   const std::uint64_t list = read_field(memory, 0, layout.thread_list);
@@ -30,7 +30,7 @@ std::uint64_t thread_object_of(const Layout& layout, const native::ProcessMemory
 }  // namespace
 
 /// The JVM does not describe the fields of Java classes, but a thread's name is its first string.
-std::string java_thread_name(const Layout& layout, const native::ProcessMemory& memory,
+std::string java_thread_name(const JvmLayout& layout, const native::ProcessMemory& memory,
                              std::int32_t tid) {
   // An object starts with a mark word and its class. An array goes on with its length.
   constexpr std::uint64_t kClass = 8;

@@ -57,7 +57,7 @@ std::optional<std::pair<std::uint64_t, V8Object>> V8CodeSpace::search_before(
        address - block < kMaxV8CodeBytes; block -= kV8SearchBlock) {
     if (!heap_.memory().fill(block, {reinterpret_cast<char*>(words.data()), sizeof words})) break;
     for (std::uint64_t i = std::min((address - block) / 8, words.size()); i-- > 0;) {
-      const std::uint64_t word = words.data()[i];
+      const std::uint64_t word = words[i];
       const bool may_be_map =
           is_v8_pointer(word) && word % 8 == 1 && word > kV8SearchBlock && word < kEndOfUserMemory;
       if (holder_map_ != 0 ? word != holder_map_ : !may_be_map) continue;

@@ -95,6 +95,7 @@ bool V8Heap::append_flat(const V8Object& string, std::size_t from, std::size_t c
     if (width == 1) {
       std::copy_n(reinterpret_cast<const unsigned char*>(block->data()), length, into);
     } else {
+      // NOLINTNEXTLINE(bugprone-not-null-terminated-result): these are bytes.
       std::memcpy(into, block->data(), block->size());
     }
   }

@@ -134,7 +134,7 @@ class V8Reader final : public native::ScriptReader {
  public:
   explicit V8Reader(std::shared_ptr<V8Process> process) : process_(std::move(process)) {}
 
-  std::shared_ptr<native::Splicer> capture(const native::SampledThread& thread) override {
+  std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
     return std::make_shared<V8Splicer>(process_, thread.sample);
   }

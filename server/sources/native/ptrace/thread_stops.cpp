@@ -118,7 +118,7 @@ void ThreadStops::on_stop(int tid, int code) {
   if (ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0) forget(tid);
 }
 
-bool ThreadStops::continue_transfer(int tid, Traced& thread, int code) {
+bool ThreadStops::continue_transfer(int tid, Traced& thread, int code) const {
   if (code == kCallStop) {
     thread.in_piece = !thread.in_piece;
     if (thread.in_piece) return true;

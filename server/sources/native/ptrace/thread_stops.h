@@ -52,7 +52,7 @@ class ThreadStops {
 
   void on_stop(int tid, int code);
   /// False if the transfer is over.
-  bool continue_transfer(int tid, Traced& thread, int code);
+  bool continue_transfer(int tid, Traced& thread, int code) const;
   void warn_if_privilege_was_lost(int pid);
   void serve_for(Duration longest);
   void forget(int tid);

@@ -98,6 +98,7 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
       return {.cause = WaitCause::lock, .object = descriptors_.describe(thread.pid, first).name};
     case SYS_openat:
       return {.cause = WaitCause::file,
+              // NOLINTNEXTLINE(readability-redundant-string-cstr): it ends at its NUL.
               .object = tracee::read_memory(thread.tid, call->arguments[1], PATH_MAX).c_str()};
 #if defined(__x86_64__)
     case SYS_epoll_wait:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
@@ -23,11 +24,11 @@ std::string VariableNames::name_at(int pid, std::uint64_t address) {
 std::string VariableNames::look_up(int pid, std::uint64_t address) const {
   // A file's variables follow its code, and those that start as zero are in memory with no name.
   const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
-  const auto code = std::find_if(maps.rbegin(), maps.rend(), [&](const procfs::Map& map) {
-    return map.inode != 0 && map.start < address;
-  });
+  const auto backwards = std::views::reverse(maps);
+  const auto code = std::ranges::find_if(
+      backwards, [&](const procfs::Map& map) { return map.inode != 0 && map.start < address; });
   constexpr std::uint64_t kMaxDistance = std::uint64_t{256} << 20;
-  if (code == maps.rend() || address - code->start > kMaxDistance) return "";
+  if (code == backwards.end() || address - code->start > kMaxDistance) return "";
   for (std::unique_ptr<FileImage>& image : files_->candidates(pid, code->path, code->inode)) {
     const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
     const std::optional<std::uint64_t> bias = elf ? load_bias(*elf, *code) : std::nullopt;
