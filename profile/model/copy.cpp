@@ -184,6 +184,25 @@ LocationId StackCopier::copy_location(LocationId id) {
   return copy.emplace(builder_.location(location));
 }
 
+StackId StackCopier::push_location(StackId caller, LocationId id) {
+  if (!options_.rename) return builder_.stack(caller, copy_location(id));
+  const auto [entry, added] = renamed_.try_emplace(id);
+  std::vector<LocationId>& locations = entry->second;
+  if (added) {
+    const Location& old = profile_[id];
+    for (const auto& [function, line] : options_.rename(old)) {
+      locations.push_back(builder_.location({.function = builder_.function(view(function)),
+                                             .line = line,
+                                             .mapping = mappings_[index_of(old.mapping)],
+                                             .address = old.address,
+                                             .inlined = !locations.empty()}));
+    }
+    if (locations.empty()) locations.push_back(copy_location(id));
+  }
+  for (const LocationId location : locations) caller = builder_.stack(caller, location);
+  return caller;
+}
+
 StackId StackCopier::copy_stack(StackId stack) {
   for (StackId step = stack; step != StackId::idle && stacks_[index_of(step)] == StackId::idle;
        step = profile_[step].caller) {
@@ -192,7 +211,7 @@ StackId StackCopier::copy_stack(StackId stack) {
   for (; !uncopied_.empty(); uncopied_.pop_back()) {
     const StackNode& node = profile_[uncopied_.back()];
     stacks_[index_of(uncopied_.back())] =
-        builder_.stack(stacks_[index_of(node.caller)], copy_location(node.location));
+        push_location(stacks_[index_of(node.caller)], node.location);
   }
   return stacks_[index_of(stack)];
 }

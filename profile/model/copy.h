@@ -1,11 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "profile/model/builder.h"
 
 namespace stackwire {
+
+/// A function, and the line that it is executing.
+struct NamedFrame {
+  Function function;
+  std::uint32_t line = 0;
+};
 
 struct CopyOptions {
   /// Only this part is copied. It is on the clock of the profile that is copied.
@@ -23,6 +30,9 @@ struct CopyOptions {
   std::function<Function(const Function&)> rewrite;
   /// If set, gives the line that takes the place of a location's, from both as they were before.
   std::function<std::uint32_t(const Function&, const Location&)> rewrite_line;
+  /// If set and its result is not empty, that takes the place of the location: a function, and then
+  /// those inlined into it.
+  std::function<std::vector<NamedFrame>(const Location&)> rename;
 };
 
 /// Gives a builder single stacks and label sets of a profile, which must not change meanwhile.
@@ -37,6 +47,7 @@ class StackCopier {
  private:
   FunctionId copy_function(FunctionId function);
   LocationId copy_location(LocationId id);
+  StackId push_location(StackId caller, LocationId id);
 
   ProfileBuilder& builder_;
   const Profile& profile_;
@@ -48,6 +59,7 @@ class StackCopier {
   std::vector<StackId> stacks_;
   std::vector<LabelSetId> label_sets_;
   std::vector<StackId> uncopied_;
+  std::map<LocationId, std::vector<LocationId>> renamed_;
 };
 
 /// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.

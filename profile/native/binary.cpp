@@ -161,7 +161,8 @@ AddressNames Binary::resolve(FileOffset offset) {
   if (name.empty()) name = functions.front().name;
   functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
 
-  AddressNames names{.mapping = origin_.is_kernel ? nullptr : &mapping_, .offset = offset};
+  AddressNames names{.mapping = origin_.is_kernel ? nullptr : &mapping_,
+                     .offset = origin_.is_kernel ? FileOffset{} : offset};
   for (const SourceFunction& function : functions) {
     names.frames.push_back(
         {functions_.intern({.kind = origin_.is_kernel ? FunctionKind::kernel : FunctionKind::native,

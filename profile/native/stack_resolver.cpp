@@ -1,9 +1,8 @@
 #include "profile/native/stack_resolver.h"
-#include "profile/base/url.h"
-#include "profile/native/symbols/v8_names.h"
 
 #include <linux/perf_event.h>
 
+#include <fmt/format.h>
 #include <ranges>
 
 namespace stackwire::native {
@@ -14,15 +13,6 @@ constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
 constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
 constexpr std::string_view kJitNamesDropped =
     "A perf map has more names than are kept, so some compiled code is shown as [jit].";
-
-Function jit_function(const JitDump::Place& place) {
-  if (std::optional<Function> script = parse_v8_name(place.name)) return std::move(*script);
-  return {.kind = FunctionKind::native,
-          .name = std::string(place.name.empty() ? "[jit]" : place.name),
-          .url = place.file.starts_with('/') ? file_url(place.file) : std::string(place.file),
-          .library = "[jit]",
-          .line = static_cast<std::int32_t>(place.first_line - 1)};
-}
 
 /// The code of a process, with what a splicer knows of the parts that have no file.
 class CodeWithRuntime final : public CodeMap, public MachineCode {
@@ -148,6 +138,7 @@ StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& co
 Sample StackResolver::resolve(const Record& record, ProcessCode& code, StackRepair& repair) {
   const auto& taken = std::get<SampleRecord>(record.body);
   Sample sample{.time = record.time};
+  pid_ = record.pid;
   const bool truncated = unwind_user_frames(taken, code, repair, sample);
   spliced_.thread_name.clear();
   if (taken.splicer) {
@@ -241,6 +232,7 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (place.name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
   const Function function = jit_function(place);
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
+  if (place.name.empty()) names.offset = FileOffset{raw(address)};
   return names;
 }
 
@@ -263,6 +255,14 @@ void StackResolver::add_locations(const AddressNames& names) {
 }
 
 StackId StackResolver::push(StackId stack, const AddressNames& names) {
+  if (names.mapping == nullptr && names.offset != FileOffset{}) {
+    // Compiled code without a name keeps its address, for `with_late_jit_names`.
+    return builder_.stack(
+        stack, builder_.location(
+                   {.function = function_in_builder(names.frames[0].function),
+                    .mapping = builder_.mapping({.path = fmt::format("/tmp/perf-{}.map", pid_)}),
+                    .address = raw(names.offset)}));
+  }
   if (names.mapping == nullptr) {
     for (const auto& [function, line] : names.frames)
       stack = builder_.stack(stack, function_in_builder(function), line);

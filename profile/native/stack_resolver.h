@@ -80,6 +80,8 @@ class StackResolver {
   AddressSpace kernel_memory_;
   /// The names of compiled code in this batch, which every `ProcessCode::jit_names` points into.
   FunctionPool jit_functions_;
+  /// Of the sample that is being resolved.
+  std::int32_t pid_ = 0;
   std::uint64_t generation_ = 1;
   /// By the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;

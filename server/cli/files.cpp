@@ -8,6 +8,7 @@
 #include "profile/formats/formats.h"
 #include "profile/formats/reading/options.h"
 #include "profile/model/merge.h"
+#include "profile/native/late_names.h"
 #include "profile/native/symbol_store.h"
 #include "profile/query/thin.h"
 #include "profile/query/time_chart.h"
@@ -47,6 +48,10 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
           std::make_shared<native::SymbolStore>()};
 }
 
+static bool can_be_named_later(std::string_view format) {
+  return format == "chrome-trace" || format == "journal" || format == "pprof";
+}
+
 /// These options act where addresses get their names, which most formats have behind them.
 static void warn_of_unused_symbol_options(std::string_view name, std::string_view format,
                                           const InputOptions& options) {
@@ -57,8 +62,8 @@ static void warn_of_unused_symbol_options(std::string_view name, std::string_vie
                     name));
   };
   if (options.no_inlines && !has_addresses && format != "perf-script") warn("--no-inlines");
-  if (!options.symfs.empty() && !has_addresses && !format.starts_with("firefox") &&
-      format != "gecko")
+  if (!options.symfs.empty() && !has_addresses && !can_be_named_later(format) &&
+      !format.starts_with("firefox") && format != "gecko")
     warn("--symfs");
 }
 
@@ -80,7 +85,9 @@ Profile read_input(const std::string& path, const InputOptions& options) {
   Profile profile = parse_file(
       path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
   warn_of_unused_symbol_options(name, profile.format, options);
-  return profile;
+  if (options.symfs.empty() || !can_be_named_later(profile.format)) return profile;
+  return native::with_late_binary_names(std::move(profile),
+                                        symbol_options(options, HostFiles::Processes::recorded));
 }
 
 Profile read_inputs(const InputOptions& options) {

@@ -21,6 +21,15 @@
 namespace stackwire::cli {
 namespace {
 
+/// Rows such as `(kernel)` stand for no sample.
+std::uint64_t samples_in(const Profile& profile) {
+  std::uint64_t count = 0;
+  for (const Thread& thread : profile.threads) {
+    for (const Sample sample : thread.samples(profile.default_metric())) count += sample.weight;
+  }
+  return count;
+}
+
 /// The program's name, in characters that need no quotes in a shell.
 std::string plain_program_name(const SourceOptions& sources) {
   std::string name;
@@ -126,7 +135,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   journal.discard();
   if (destination.path != "-") {
     log(LogLevel::info,
-        fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_rows(),
+        fmt::format("wrote {} samples over {:.2f} s to {}", samples_in(*profile),
                     Seconds(profile->end() - profile->start()).count(), destination.path));
     if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/native/late_names.h"
 #include "server/cli/files.h"
 #include "server/cli/refinement.h"
 #include "server/cli/terminal.h"
@@ -60,6 +61,8 @@ Sources::Sources(const SourceOptions& options) {
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
   service.refine = [refinement, scripts,
                     has_own_maps = !options.input.source_maps.empty()](Profile profile) {
+    profile =
+        native::with_late_jit_names(std::move(profile), HostFiles(HostFiles::Processes::live, {}));
     if (!has_own_maps) profile = scripts->restore(std::move(profile));
     return refinement.apply_to_recording(std::move(profile));
   };

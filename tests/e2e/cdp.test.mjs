@@ -52,7 +52,7 @@ for (const [name, command, flag, depth] of [
         {env: {...process.env, DENO_NO_UPDATE_CHECK: '1'}});
     await until(() => `the end, after: ${recording.err}`, () => recording.child.exitCode !== null);
     assert.equal(recording.child.exitCode, 3, recording.err);
-    const result = report(file);
+    const result = report(file, '--process', `${name} nested_workers.js`);
     const sampled = result.threads.filter(thread => thread.process === `${name} nested_workers.js` && thread.samples > 0);
     assert.equal(sampled.length, depth + 1, JSON.stringify(result.threads));
     assert.equal(result.losses.source_failed, undefined, recording.err);

@@ -63,7 +63,7 @@ test('a pipe is read, and --event chooses among several', t => {
   assert.match(read().warnings.join(), /this is cpu-clock.*--event/);
   const faults = read('--event', 'page-faults');
   assert.ok(faults.samples > 0 && sumOf(faults, 'chain_leaf', 'self_samples') < 2);
-  assert.deepEqual(faults.metric, {name: 'page-faults', unit: 'count'});
+  assert.deepEqual(faults.metric, {name: 'page-faults', unit: 'count', total: faults.samples});
 });
 
 test('a binary that is missing or rebuilt is named once, and gives no wrong names', t => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, lacks, report, scratch, serve, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
+import {assertNear, lacks, report, root, scratch, serve, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
 import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
 
 const SPIN = 'for (volatile long i = 0; i < 100000000; i = i + 1) {}';
@@ -40,7 +40,7 @@ asm(".globl by_rbx; .type by_rbx,@function; by_rbx: .cfi_startproc; push %rbx; .
 void on_signal(int number) { ${SPIN} }
 __attribute__((noinline)) void signaller(void) { raise(SIGUSR1); asm(""); }
 int main(void) {
-  char own_stack[12000];
+  static char own_stack[12000];
   by_rbx();
   sigaltstack(&(stack_t){.ss_sp = own_stack, .ss_size = sizeof own_stack}, 0);
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, 0);
@@ -49,7 +49,9 @@ int main(void) {
 }`, 'gcc');
   for (const sampler of ['perf', 'ptrace']) {
     const stacks = stacksOf(recorded(t, '--sampler', sampler, '--', program).file);
-    assert.ok(stacksWith(stacks, 'leaf').every(stack => isWhole(stack) && stack.names.join().includes('main,by_rbx,leaf')), sampler);
+    for (const stack of stacksWith(stacks, 'leaf')) {
+      assert.ok(isWhole(stack) && stack.names.join().includes('main,by_rbx,leaf'), `${sampler}: ${stack.names}`);
+    }
     const handled = stacksWith(stacks, 'on_signal').sort((a, b) => b.count - a.count)[0];
     assert.ok(handled.names.some(name => /kill|raise/.test(name)), `${sampler}: ${handled.names}`);
   }
@@ -122,4 +124,39 @@ test('a recording is titled by its program, and its first warning shows without 
   assert.ok(eventsOf(folded).some(({args}) => args?.data?.trackGroup === `Warning: ${report(folded).warnings[0]}`));
   const start = eventsOf(recorded(t, '--', 'sleep', 0.1).file).find(({name}) => name === 'TracingStartedInBrowser');
   assert.equal(new URL(start.args.data.frames[0].url).host, 'sleep');
+});
+
+test('a trace of a stripped program is named later, by its build id', t => {
+  const {source, program} = built(t, 'app.c', `static inline void inner(void) { ${SPIN} }\nint main(void) { inner(); }`, 'gcc');
+  const stripped = path.join(scratch(t), path.basename(program));
+  succeed('strip', [program, '-o', stripped]);
+  const {file, report: unnamed} = recorded(t, '--', stripped);
+  assert.match(unnamed.functions[0].name, /\+0x/);
+  const [named] = report(file, '--symfs', path.dirname(program)).functions;
+  assert.deepEqual([named.name, named.url, named.self], ['inner', `file://${source}`, unnamed.functions[0].self]);
+});
+
+test('a perf map that is written at exit names all the samples', t => {
+  const {program} = built(t, 'app.c', `#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+int main(void) {
+  char* code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), name[64];
+  memcpy(code, "\\x48\\xff\\xcf\\x75\\xfb\\xc3", 6);  // It counts its argument down.
+  ((void (*)(long))code)(3000000000);
+  sprintf(name, "/tmp/perf-%d.map", getpid());
+  fprintf(fopen(name, "w"), "%lx 6 count_down\\n", (long)code);
+}`, 'gcc');
+  const {report: result} = recorded(t, '--', program);
+  fs.rmSync(`/tmp/perf-${result.threads[0].pid}.map`);
+  assert.deepEqual([result.functions[0].name, sumOf(result, '[jit]')], ['count_down', 0]);
+});
+
+test('a Node.js program that is sampled natively has the lines of its source map', t => {
+  const source = path.join(scratch(t), 'app.ts');
+  fs.writeFileSync(source, `${Array.from({length: 30}, (_, i) => `type Unused${i} = number;\n`).join('')}${BUSY_SCRIPT}`);
+  succeed(path.join(root, 'node_modules/.bin/tsc'), [source, '--sourceMap', '--noCheck'], {cwd: path.dirname(source)});
+  const {url, line} = recorded(t, '--', process.execPath, source.replace(/ts$/, 'js')).report.functions.find(({name}) => name === 'grind');
+  assert.deepEqual([url, line], [`file://${source}`, 31]);
 });

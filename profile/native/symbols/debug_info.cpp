@@ -311,6 +311,7 @@ class DebugInfo::Index {
   }
 
   const SourceFunction& declaration_of(Dwarf_Die die) {
+    const Dwarf_Die with_code = die;
     // All inlined copies of a function refer to one entry.
     Dwarf_Attribute origin;
     if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
@@ -322,7 +323,7 @@ class DebugInfo::Index {
       Dwarf_Die placed = number_of(die, DW_AT_decl_line) == 0 ? closure_of(die).value_or(die) : die;
       entry->second = {qualified_name(die), file_of(placed, DW_AT_decl_file),
                        number_of(placed, DW_AT_decl_line)};
-      if (entry->second.first_line == 0) place_at_entry(die, entry->second);
+      if (entry->second.first_line == 0) place_at_entry(with_code, entry->second);
     }
     return entry->second;
   }

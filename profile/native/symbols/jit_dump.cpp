@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "profile/base/text.h"
+#include "profile/base/url.h"
 #include "profile/native/machine/byte_reader.h"
+#include "profile/native/symbols/v8_names.h"
 
 namespace stackwire::native {
 namespace {
@@ -21,6 +23,15 @@ std::string_view take_c_string(ByteReader& in) {
 }
 
 }  // namespace
+
+Function jit_function(const JitDump::Place& place) {
+  if (std::optional<Function> script = parse_v8_name(place.name)) return std::move(*script);
+  return {.kind = FunctionKind::native,
+          .name = std::string(place.name.empty() ? "[jit]" : place.name),
+          .url = place.file.starts_with('/') ? file_url(place.file) : std::string(place.file),
+          .library = "[jit]",
+          .line = static_cast<std::int32_t>(place.first_line - 1)};
+}
 
 bool JitDump::is_dump(std::string_view path) {
   return file_name(path).starts_with("jit-") && path.ends_with(".dump");

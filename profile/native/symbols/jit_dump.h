@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/model/profile.h"
 #include "profile/native/machine/file_access.h"
 
 namespace stackwire::native {
@@ -61,5 +62,8 @@ class JitDump {
   std::uint64_t announced_start_ = 0;
   std::map<std::uint64_t, DumpedCode> code_;
 };
+
+/// The function for a name in a jitdump or a perf map. Without a name, it is `[jit]`.
+Function jit_function(const JitDump::Place& place);
 
 }  // namespace stackwire::native

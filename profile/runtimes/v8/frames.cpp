@@ -135,6 +135,10 @@ SharedCalls V8Frames::typed_calls(const native::StackCopy& stack, std::uint64_t 
     return stack.word_at(frame - 8) == static_cast<std::uint64_t>(type) * 2;
   };
   if (has_type(heap_.layout().regexp_frame_type)) return regexp_calls();
+  // V8 does not describe where it keeps the names of wasm functions.
+  static const SharedCalls wasm = share(
+      {{std::make_shared<const Function>(Function{.kind = FunctionKind::wasm, .name = "(wasm)"})}});
+  if (has_type(heap_.layout().wasm_frame_type)) return wasm;
   return nullptr;
 }
 

@@ -23,6 +23,19 @@ std::optional<std::filesystem::path> path_beside(const std::filesystem::path& ba
   return (base.parent_path() / reference).lexically_normal();
 }
 
+/// See https://tc39.es/ecma426/#sec-linking-inline.
+std::string map_url_in_file(const std::string& url) {
+  constexpr std::string_view kComment = "\n//# sourceMappingURL=";
+  const std::optional<std::string> path =
+      url.ends_with("js") ? path_of_file_url(url) : std::nullopt;
+  const std::optional<Bytes> script =
+      path ? read_regular_file(*path, kMaxRuntimeMapBytes) : std::nullopt;
+  const std::size_t at = script ? script->data.rfind(kComment) : std::string_view::npos;
+  if (at == std::string_view::npos) return {};
+  std::string_view rest = script->data.substr(at + kComment.size());
+  return std::string(take_line(rest));
+}
+
 Bytes decode_data_url(std::string_view url) {
   namespace base64 = boost::beast::detail::base64;
   take_until(url, ',');
@@ -59,15 +72,15 @@ bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url)
   }
 }
 
-Profile RuntimeScripts::restore(Profile profile) const {
+Profile RuntimeScripts::restore(Profile profile) {
   std::set<std::string_view> seen;
   std::vector<SourceMap> maps;
-  {
+  for (const Function& function : profile.functions) {
+    if (function.kind != FunctionKind::script || !seen.insert(function.url).second) continue;
+    if (const std::string map_url = map_url_in_file(function.url); !map_url.empty())
+      add_map(function.url, map_url);
     const std::scoped_lock lock(mutex_);
-    for (const Function& function : profile.functions) {
-      const auto map = maps_.find(function.url);
-      if (map != maps_.end() && seen.insert(function.url).second) maps.push_back(map->second);
-    }
+    if (const auto map = maps_.find(function.url); map != maps_.end()) maps.push_back(map->second);
   }
   return maps.empty() ? std::move(profile) : with_sources_restored(profile, maps);
 }

@@ -23,8 +23,9 @@ class RuntimeScripts {
   /// be read there.
   bool add_map(const std::string& url, const std::string& map_url);
 
-  /// With the original names, files and lines of the scripts that have a map.
-  [[nodiscard]] Profile restore(Profile profile) const;
+  /// With the original names, files and lines of the scripts that have a map. Where no runtime has
+  /// named one, as for native samples, the script's file is read for it.
+  [[nodiscard]] Profile restore(Profile profile);
 
  private:
   std::shared_ptr<SourceFiles> files_;

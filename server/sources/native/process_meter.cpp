@@ -49,13 +49,16 @@ std::string subject_in(std::string_view command_line) {
 }
 
 ProcessMeter::ProcessMeter(int pid, Wanted wanted) : root_(pid), wanted_(wanted) {
+  is_root_a_child_ = procfs::status(pid, pid).value_or(procfs::Status{}).parent == getpid();
   for (const int member : procfs::process_tree(pid))
     note({.pid = member, .tid = member, .body = NameRecord{}});
   read();
   accounted_before_ = accounted_;
+  lane_ends_.assign(sysconf(_SC_NPROCESSORS_ONLN), read_at_);
 }
 
 void ProcessMeter::note(const Record& record) {
+  last_record_at_ = std::max(last_record_at_, record.time);
   const auto* name = std::get_if<NameRecord>(&record.body);
   if (record.pid != record.tid ||
       (name == nullptr && !std::holds_alternative<ForkRecord>(record.body)))
@@ -68,7 +71,10 @@ void ProcessMeter::note(const Record& record) {
 
 void ProcessMeter::read() {
   read_at_ = monotonic_now();
-  Duration accounted{};
+  // Once a command has been waited for, its time is in this process's account of its children.
+  const std::optional<procfs::Status> own =
+      is_root_a_child_ ? procfs::status(getpid(), getpid()) : std::nullopt;
+  Duration accounted = own ? own->children_time : Duration{};
   for (MeteredProcess& process : processes_) {
     const std::optional<Duration> cpu_time = cpu_time_of(process.pid);
     const std::optional<procfs::Status> status = procfs::status(process.pid, process.pid);
@@ -121,19 +127,27 @@ void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
   if (lasting < smallest && !(is_last && shows_gap_ && lasting > Duration{})) return;
 
   // A thread can show no more time than has passed, so several cores' worth takes several threads.
-  const TimeRange time{std::exchange(completed_at_, read_at_), read_at_};
-  if (time.length() <= Duration{}) return;
+
   const StackId stack = batch.stack(StackId::idle, batch.function(kNotSampledFunction));
   constexpr std::uint64_t kAboveRealTids = 1'000'000'000;
-  const auto cpus = static_cast<std::uint64_t>(sysconf(_SC_NPROCESSORS_ONLN));
+
+  // The last reading can come after the end of the recording.
+  const Timestamp end = std::min(read_at_, last_record_at_);
   Duration left = lasting;
-  for (std::uint64_t lane = 0; lane < cpus && left > Duration{}; ++lane) {
-    const Duration part = std::min(left, time.length());
+
+  for (std::uint64_t lane = 0; lane < lane_ends_.size() && left > Duration{}; ++lane) {
+    const Duration part = std::min(left, end - lane_ends_[lane]);
+    if (part <= Duration{}) continue;
+    lane_ends_[lane] = end;
     const ThreadIndex thread =
         batch.thread(batch.process(root_), kAboveRealTids + lane, Pacing::cpu_clock);
     batch.set_name(thread, kNotSampledFunction.name);
-    batch.add_sample(thread,
-                     {.time = time.end - part, .stack = stack, .duration = part, .weight = 0});
+    // A recording takes only the samples that start inside it, so each is short.
+    constexpr Duration kSlice = std::chrono::milliseconds(2);
+    for (Timestamp start = end - part; start < end; start += kSlice)
+      batch.add_sample(
+          thread,
+          {.time = start, .stack = stack, .duration = std::min(kSlice, end - start), .weight = 0});
     left -= part;
   }
   sampled_ += lasting - left;

@@ -50,8 +50,11 @@ class ProcessMeter {
   /// counted twice.
   std::vector<MeteredProcess> processes_;
   Timestamp read_at_;
-  Timestamp completed_at_ = monotonic_now();
+  /// Up to when each thread of `(not sampled)` is filled.
+  std::vector<Timestamp> lane_ends_;
   Duration accounted_before_{};
+  bool is_root_a_child_ = false;
+  Timestamp last_record_at_;
   Duration accounted_{};
   Duration sampled_{};
   Duration last_gap_{};
