@@ -79,8 +79,15 @@ std::map<std::uint64_t, std::string_view> imported_functions(const ElfFile& elf)
 
 void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
   const std::uint64_t mask = traits_of(elf.arch()).code_mask;
+  // The full table repeats the exported symbols, unless it is the smaller one: `strip -K` leaves
+  // such.
+  const auto bytes_of = [&](std::uint32_t type) {
+    const auto found = std::ranges::find(elf.sections(), type, &ElfFile::Section::type);
+    return found == elf.sections().end() ? 0 : found->extent.size();
+  };
+  const bool has_full_table = bytes_of(SHT_SYMTAB) > bytes_of(SHT_DYNSYM);
   for (const ElfFile::Section& section : elf.sections()) {
-    if (section.type != SHT_SYMTAB && section.type != SHT_DYNSYM) continue;
+    if (section.type != SHT_SYMTAB && (section.type != SHT_DYNSYM || has_full_table)) continue;
     const ElfSymbols table(elf, section);
     GElf_Sym symbol;
     std::string_view name;

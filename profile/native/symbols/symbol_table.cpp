@@ -1,6 +1,7 @@
 #include "profile/native/symbols/symbol_table.h"
 
 #include <algorithm>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <tuple>
 
 #include "profile/base/scanning.h"
@@ -21,7 +22,11 @@ SymbolTable::SymbolTable(const std::vector<Symbol>& symbols) {
   std::vector<std::pair<std::uint64_t, const Symbol*>> order;
   order.reserve(symbols.size());
   for (const Symbol& symbol : symbols) order.emplace_back(symbol.start, &symbol);
-  if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
+  if (!std::ranges::is_sorted(order)) {
+    boost::sort::spreadsort::integer_sort(
+        order.begin(), order.end(),
+        [](const auto& entry, unsigned shift) { return entry.first >> shift; }, std::less<>());
+  }
   symbols_.reserve(symbols.size());
   for (const auto& [start, symbol] : order) {
     Symbol* last = symbols_.empty() ? nullptr : &symbols_.back();

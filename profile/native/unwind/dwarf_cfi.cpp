@@ -84,6 +84,8 @@ UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
 
   if (!rule.signal_frame && compact(general, rule)) {
     rule.kind = UnwindRule::Kind::offsets;
+    // The return address and the frame pointer come first.
+    rule.essential_count = 2;
   } else {
     rule.kind = UnwindRule::Kind::general;
     rule.general = std::make_shared<const UnwindRule::General>(std::move(general));

@@ -1,4 +1,5 @@
 #include "profile/native/unwind/rule.h"
+#include <algorithm>
 
 namespace stackwire::native {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 }  // namespace
 
 bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
-           Registers& registers) {
+           Registers& registers, bool only_essential) {
   if (rule.kind == UnwindRule::Kind::general) {
     return apply_general(*rule.general, arch, stack, registers);
   }
@@ -30,7 +31,9 @@ bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stac
   const std::uint64_t cfa = *base + rule.cfa_offset;
   const std::uint64_t callee_stack_pointer = registers.get(arch.stack_pointer).value_or(0);
   registers.set(arch.stack_pointer, cfa);
-  for (std::size_t i = 0; i < rule.saved_count; ++i) {
+  const std::size_t count =
+      only_essential ? std::min(rule.essential_count, rule.saved_count) : rule.saved_count;
+  for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t slot = cfa + rule.saved[i].cfa_offset;
     // In an epilogue, the tables still name the slots of registers that were already popped. Those
     // lie below the stack pointer, and the register itself has the value.

@@ -60,6 +60,9 @@ struct UnwindRule {
   std::uint8_t return_register = 0;
   std::uint8_t cfa_register = 0;
   std::uint8_t saved_count = 0;
+  /// How many of the first in `saved` it takes to find the caller, where its own rule uses only the
+  /// stack and frame pointers.
+  std::uint8_t essential_count = 12;
   std::int32_t cfa_offset = 0;
   std::array<Saved, 12> saved{};
   std::shared_ptr<const General> general;
@@ -72,7 +75,7 @@ struct UnwindRule {
 /// Turns a frame's registers into its caller's. False if the CFA is unknown. A register whose
 /// value lies beyond the copy becomes unknown.
 bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
-           Registers& registers);
+           Registers& registers, bool only_essential = false);
 
 struct Evaluated {
   std::uint64_t number = 0;

@@ -9,12 +9,17 @@ constexpr std::size_t kMaxWalkedFrames = 16'384;
 
 class Walk {
  public:
-  Walk(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code)
+  Walk(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
+       bool only_essential)
       : arch_(traits_of(arch)),
         registers_(registers),
         stack_(registers.get(arch_.stack_pointer).value_or(0), stack, arch_.word_bytes),
         code_(code),
-        lacks_frame_pointer_(!registers.get(arch_.frame_pointer)) {}
+        lacks_frame_pointer_(!registers.get(arch_.frame_pointer)),
+        only_essential_(only_essential) {}
+
+  /// Whether the walk gave up at a rule that may need a register which it has not restored.
+  [[nodiscard]] bool needs_all_registers() const { return needs_all_registers_; }
 
   [[gnu::flatten]] StackEnd run(std::vector<WalkedFrame>& frames) {
     const std::optional<std::uint64_t> pc = registers_.get(arch_.program_counter);
@@ -84,7 +89,12 @@ class Walk {
   std::optional<StackEnd> step_by(const UnwindRule& rule) {
     // A call has overwritten the link register, so only the innermost function can return by it.
     if (!innermost_) registers_.set(rule.return_register, std::nullopt);
-    if (!apply(rule, arch_, stack_, registers_)) return StackEnd::copy_exhausted;
+    const bool uses_pointers =
+        rule.kind == UnwindRule::Kind::offsets &&
+        (rule.cfa_register == arch_.stack_pointer || rule.cfa_register == arch_.frame_pointer);
+    needs_all_registers_ = only_essential_ && !uses_pointers;
+    if (needs_all_registers_) return StackEnd::no_unwind_info;
+    if (!apply(rule, arch_, stack_, registers_, only_essential_)) return StackEnd::copy_exhausted;
     return take_return_address(registers_.get(rule.return_register));
   }
 
@@ -114,6 +124,8 @@ class Walk {
   StackCopy stack_;
   CodeMap& code_;
   bool lacks_frame_pointer_;
+  bool only_essential_;
+  bool needs_all_registers_ = false;
   std::uint64_t return_address_ = 0;
   /// Whether the frame is the one that was interrupted, by the sampler or by a signal.
   bool innermost_ = true;
@@ -132,7 +144,14 @@ StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, C
   for (std::size_t i = 0; i < std::min<std::size_t>(stack.size(), 4096); i += kCacheLine) {
     __builtin_prefetch(stack.data() + i);
   }
-  return Walk(arch, registers, stack, code).run(frames);
+  // Each restored register costs a read of the stack, and few rules use more than the two pointers.
+  const std::size_t before = frames.size();
+  for (bool only_essential = arch == Arch::x86_64;; only_essential = false) {
+    Walk walk(arch, registers, stack, code, only_essential);
+    const StackEnd end = walk.run(frames);
+    if (!walk.needs_all_registers()) return end;
+    frames.resize(before);
+  }
 }
 
 }  // namespace stackwire::native

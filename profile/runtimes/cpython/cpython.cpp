@@ -74,7 +74,11 @@ class PythonReader final : public native::ScriptReader {
             PythonProcess{objects, binary.path, binary.arch})),
         frames_(objects, binary.address_of("_PyRuntime"), binary.address_of("PyCode_Type")) {}
 
-  [[nodiscard]] bool needs_still_thread() const override { return true; }
+  /// Programs such as perf and gdb link Python, and mostly never start it.
+  [[nodiscard]] bool needs_still_thread() const override {
+    has_started_ = has_started_ || frames_.has_interpreter();
+    return has_started_;
+  }
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
@@ -85,6 +89,7 @@ class PythonReader final : public native::ScriptReader {
  private:
   std::shared_ptr<const PythonProcess> process_;
   FrameReader frames_;
+  mutable bool has_started_ = false;
 };
 
 int minor_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {

@@ -52,6 +52,10 @@ class FrameReader {
   FrameReader(Objects objects, std::uint64_t runtime, std::uint64_t code_type)
       : objects_(std::move(objects)), runtime_(runtime), code_type_(code_type) {}
 
+  [[nodiscard]] bool has_interpreter() const {
+    return objects_.word(runtime_ + objects_.layout().first_interpreter) != 0;
+  }
+
   /// Nothing if Python does not know the thread.
   std::optional<PythonStack> read(std::int32_t tid);
 

@@ -134,6 +134,13 @@ void PerfEvents::map_rings() {
                   soft_limit(RLIMIT_MEMLOCK) >> 10));
 }
 
+void PerfEvents::stop_switches() {
+  // They are not closed. The kernel swaps the events of a parent and its child cheaply only while
+  // neither has lost one (`context_equiv` in kernel/events/core.c).
+  for (const Descriptor& event : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+  with_switches_ = false;
+}
+
 PerfEvents::Attached PerfEvents::attach(int pid, int tid) {
   const Attached result = open_on_each_cpu(attributes_, pid, tid, events_);
   if (result != Attached::yes || !with_switches_) return result;

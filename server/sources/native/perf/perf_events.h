@@ -24,10 +24,7 @@ class PerfEvents {
   Attached attach(int pid, int tid);
 
   /// There are no more records of context switches, of any thread.
-  void stop_switches() {
-    switch_events_.clear();
-    with_switches_ = false;
-  }
+  void stop_switches();
 
   [[nodiscard]] bool samples_kernel() const { return attributes_.exclude_kernel == 0; }
   [[nodiscard]] const RecordLayout& layout() const { return layout_; }
