@@ -11,7 +11,8 @@ namespace stackwire {
 
 /// Nothing unless all of `digits` is one number. An integer may be given a base.
 template <class Number>
-std::optional<Number> parse_number(std::string_view digits, auto... base) {
+[[gnu::always_inline]] inline std::optional<Number> parse_number(std::string_view digits,
+                                                                 auto... base) {
   Number number{};
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base...);
   return error == std::errc() && end == digits.end() ? std::optional(number) : std::nullopt;

@@ -79,16 +79,20 @@ Journal::~Journal() {
 
 void Journal::keep_writing(const std::stop_token& stop) {
   try {
+    Duration pause = kAppendEvery;
     for (bool is_last = false; !is_last;) {
       std::vector<std::vector<SharedProfile>> batches(rows_.size());
       {
         std::unique_lock lock(mutex_);
-        is_last =
-            stopping_.wait_for(lock, stop, kAppendEvery, [&] { return stop.stop_requested(); });
+        is_last = stopping_.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
         batches.swap(waiting_);
       }
+      const auto start = std::chrono::steady_clock::now();
       for (std::size_t source = 0; source < batches.size() && !discarded_; ++source)
         append(source, batches[source]);
+      // Each piece repeats every thread, so with many of them it is written less often.
+      pause = std::clamp<Duration>(100 * (std::chrono::steady_clock::now() - start), kAppendEvery,
+                                   3 * kAppendEvery);
     }
   } catch (...) {
     const std::scoped_lock lock(mutex_);

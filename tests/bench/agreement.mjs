@@ -7,7 +7,7 @@ import {inBench, nativeInputs, run} from './measure.mjs';
 const percent = (part, whole) => `${(100 * part / whole).toFixed(2)}%`;
 const sum = counts => counts.reduce((a, b) => a + b, 0);
 /** perf keeps symbol versions, and the parameters of the function around a lambda. */
-const bare = name => name.replace(/[(<@].*/, '');
+const bare = name => name.replace(/@.*|\((?!anonymous).*/, '').replace(/<.*>/, '');
 
 function byName(rows) {
   const counts = new Map();

@@ -1,4 +1,6 @@
 // What recording waits costs: a program that only switches, and one whose threads are parked.
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
 import {stackwire} from '../e2e/harness.mjs';
 import {inBench, inTurn, run} from './measure.mjs';
 
@@ -12,9 +14,13 @@ const [alone, ...under] = await inTurn([[], RECORD, PERF].map(recorder => () => 
 const [ours, perf] = under.map(({cpu}) => `${(100 * (cpu / alone.cpu - 1)).toFixed(1)}%`);
 console.log(`perf bench sched pipe takes ${ours} more CPU time under stackwire, and ${perf} under perf record`);
 
-const SECONDS = 10;
-const PARKED = ['/usr/bin/python3', '-c', `import threading, time
-for _ in range(1000): threading.Thread(target=time.sleep, args=(99,), daemon=True).start()
-time.sleep(${SECONDS})`];
-const used = recorder => cpuOf(run('time', '-f', 'used %U %S', ...recorder, ...PARKED));
-console.log(`1,000 parked threads cost stackwire ${(100 * (used(RECORD) - used([])) / SECONDS).toFixed(1)}% of a core`);
+const SECONDS = 30;
+const parked = spawn('/usr/bin/python3', ['-c', `import threading, time
+for _ in range(1000): threading.Thread(target=time.sleep, args=(999,), daemon=True).start()
+print("ready", flush=True); time.sleep(999)`]);
+await once(parked.stdout, 'data');
+for (const sampler of ['perf', 'ptrace']) {
+  const cpu = cpuOf(run('time', '-f', 'used %U %S', ...RECORD.slice(0, -1), '--sampler', sampler, '--pid', parked.pid, '--duration', `${SECONDS}s`));
+  console.log(`1,000 parked threads cost stackwire ${(100 * cpu / SECONDS).toFixed(1)}% of a core, by ${sampler}`);
+}
+parked.kill();

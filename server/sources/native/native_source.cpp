@@ -39,7 +39,9 @@ class NativeSource final : public Source {
 
   [[nodiscard]] bool ended() const override {
     const std::optional<procfs::Status> status = procfs::status(program_.pid, program_.pid);
-    return !status || status->start_time != start_time_ || !procfs::is_alive(program_.pid);
+    if (!status || status->start_time != start_time_) return true;
+    // The other threads may outlive the first.
+    return (status->state == 'Z' || status->state == 'X') && !procfs::is_alive(program_.pid);
   }
 
   void start(const SamplingRequest& request) override {

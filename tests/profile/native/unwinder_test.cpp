@@ -22,7 +22,10 @@ constexpr std::uint8_t kRip = 16;
 
 /// The rule of a function whose frame has this many words, the last its return address.
 UnwindRule frame_of(int words, std::uint8_t sp = kRsp, std::uint8_t returns_by = kRip) {
-  UnwindRule rule{Kind::offsets, false, returns_by, sp, 0, 8 * words};
+  UnwindRule rule{.kind = Kind::offsets,
+                  .return_register = returns_by,
+                  .cfa_register = sp,
+                  .cfa_offset = 8 * words};
   if (words > 0) rule.add_saved(returns_by, -8);
   return rule;
 }
