@@ -71,6 +71,8 @@ test('symbols outlast Stop, files do not stay open, and a new debug file is foun
     assert.deepEqual(filesHeld(server, folder), []);
     return count() - before;
   };
-  const [first, second] = [await bytesRead(), await bytesRead()];
+  const first = await bytesRead();
+  // Any recording may be the first to sample some library, whose debug file is then read.
+  const second = Math.min(await bytesRead(), await bytesRead(), await bytesRead());
   assert.ok(first - second > fs.statSync(debug).size / 2, `${first} bytes read, then ${second}`);
 });
