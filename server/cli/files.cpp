@@ -48,13 +48,15 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
           std::make_shared<native::SymbolStore>()};
 }
 
-static bool can_be_named_later(std::string_view format) {
+namespace {
+
+bool can_be_named_later(std::string_view format) {
   return format == "chrome-trace" || format == "journal" || format == "pprof";
 }
 
 /// These options act where addresses get their names, which most formats have behind them.
-static void warn_of_unused_symbol_options(std::string_view name, std::string_view format,
-                                          const InputOptions& options) {
+void warn_of_unused_symbol_options(std::string_view name, std::string_view format,
+                                   const InputOptions& options) {
   const bool has_addresses = format == "perf" || format == "hiperf";
   const auto warn = [&](std::string_view option) {
     log(LogLevel::warning,
@@ -66,6 +68,8 @@ static void warn_of_unused_symbol_options(std::string_view name, std::string_vie
       !format.starts_with("firefox") && format != "gecko")
     warn("--symfs");
 }
+
+}  // namespace
 
 Profile read_input(const std::string& path, const InputOptions& options) {
   const std::string name = path == "-" ? "standard input" : path;

@@ -19,6 +19,7 @@ namespace {
 
 // Counts its argument down to zero, and returns.
 #if defined(__x86_64__)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): it is copied as bytes.
 constexpr unsigned char kCountDown[] = {0x48, 0xFF, 0xCF, 0x75, 0xFB, 0xC3};
 #else
 constexpr std::uint32_t kCountDown[] = {0xF1000400, 0x54FFFFE1, 0xD65F03C0};
