@@ -13,7 +13,8 @@ async function killedRecording(t, file, seconds, ...source) {
   const journal = `${file}.partial`;
   const recorder = start(t, stackwire, ['record', '-o', file, ...source]);
   await until('the first piece of the journal', () => fs.existsSync(journal) && fs.statSync(journal).size > 100, 15);
-  await sleep(seconds * 1000);
+  const firstSize = fs.statSync(journal).size;
+  await Promise.all([sleep(seconds * 1000), until('a second piece', () => fs.statSync(journal).size > firstSize)]);
   const killedAt = now();
   await recorder.stop('SIGKILL');
   return {journal, killedAt};

@@ -109,7 +109,8 @@ test('CPU time that ptrace cannot catch is said to be missing', t => {
 test('a thread may call exec while others are being stopped', t => {
   const {stdout, report: result} = recorded(t, '--sampler', 'ptrace', '--rate', 5000, '--', ...costs('exec', 40));
   assert.match(stdout, /wall/);
-  assert.equal(result.functions[0].name, 'work');
+  // Each program lives for some milliseconds, so on a busy machine most of its time passes before it is caught.
+  assert.equal(result.functions.find(({name}) => name !== '(not sampled)').name, 'work');
   assert.ok(sumOf(result, '[unknown]') < 0.02 * sumOf(result, 'work'), 'the code of each new program has its names');
 });
 
