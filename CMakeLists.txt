@@ -30,6 +30,11 @@ target_link_libraries(stackwire_profile
   PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS PkgConfig::RE2 ${STACKWIRE_LIBIBERTY}
           ZLIB::ZLIB PkgConfig::ZSTD)
+if(STACKWIRE_PAGE)
+  add_subdirectory(web)
+  target_link_libraries(stackwire_profile PRIVATE stackwire_page)
+  target_compile_definitions(stackwire_profile PRIVATE STACKWIRE_PAGE)
+endif()
 
 add_library(stackwire_protocol STATIC)
 stackwire_sources(stackwire_protocol protocol/*.cpp)
@@ -41,11 +46,6 @@ stackwire_sources(stackwire_server
 target_link_libraries(stackwire_server PUBLIC stackwire_protocol)
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
-if(STACKWIRE_PAGE)
-  add_subdirectory(web)
-  target_link_libraries(stackwire_server PRIVATE stackwire_page)
-  target_compile_definitions(stackwire_server PRIVATE STACKWIRE_PAGE)
-endif()
 
 set(public_headers ${PROJECT_SOURCE_DIR}/server/embed/include)
 add_library(stackwire_embed OBJECT)

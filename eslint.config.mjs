@@ -10,6 +10,6 @@ export default [
   {files: ['tests/e2e/checks/panel.mjs'], languageOptions: {globals: {...globals.browser, probe: 'readonly'}}},
   // So do parts of these tests in the page.
   {files: ['tests/e2e/page*.mjs'], languageOptions: {globals: globals.browser}},
-  ...typescript.configs.recommendedTypeChecked.map(config => ({...config, files: ['web/src/*.ts']})),
-  {files: ['web/src/*.ts'], languageOptions: {parserOptions: {projectService: true}}},
+  ...typescript.configs.recommendedTypeChecked.map(config => ({...config, files: ['web/src/**/*.ts']})),
+  {files: ['web/src/**/*.ts'], languageOptions: {parserOptions: {projectService: true}}},
 ];

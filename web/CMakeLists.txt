@@ -14,7 +14,7 @@ add_custom_command(OUTPUT packages.stamp
   DEPENDS ${manifests}
   COMMENT "Installing the page's npm packages")
 
-file(GLOB sources CONFIGURE_DEPENDS src/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
 add_custom_command(OUTPUT page_content.cpp
   COMMAND ${STACKWIRE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/build.mjs .
   DEPENDS build.mjs ${sources} ${CMAKE_CURRENT_BINARY_DIR}/packages.stamp

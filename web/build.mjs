@@ -11,26 +11,20 @@ const folder = path.resolve(process.argv[2]);
 const packages = path.join(folder, 'node_modules');
 const esbuild = createRequire(packages)('esbuild');
 
-const {outputFiles, metafile} = esbuild.buildSync({
-  entryPoints: [path.join(sources, 'main.ts')], nodePaths: [packages], absWorkingDir: folder,
-  outdir: folder, write: false, metafile: true, bundle: true, minify: true, format: 'esm', target: 'es2022',
+const {outputFiles} = esbuild.buildSync({
+  entryPoints: [path.join(sources, 'main.ts')],  absWorkingDir: folder,
+  outdir: folder, write: false, bundle: true, minify: true, format: 'esm', target: 'es2022',
 });
 const output = extension => outputFiles.find(file => file.path.endsWith(extension)).text;
 const [script, style] = [output('.js'), output('.css')];
 
-// The bundled packages' licences ask to travel with their code.
-const bundled = Object.keys(metafile.inputs).flatMap(input => /^node_modules\/([^/]+)/.exec(input)?.[1] ?? []);
-const licences = [...new Set(bundled)].map(
-    name => `${name}\n\n${fs.readFileSync(path.join(packages, name, 'LICENSE'), 'utf8')}`);
-
 const html = fs.readFileSync(path.join(sources, 'index.html'), 'utf8').replace('</head>',
-    () => `<style>${style}</style>\n<script type="module">${script}</script>\n</head>`) +
-    `<!--\n${licences.join('\n')}-->\n`;
+    () => `<style>${style}</style>\n<script type="module">${script}</script>\n</head>`);
 const hash = text => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 const policy = `default-src 'none'; script-src ${hash(script)}; style-src ${hash(style)}; img-src data:; ` +
-    `connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`;
+    `connect-src 'self'; base-uri 'none'; form-action 'none'`;
 
 const constant = (name, text) =>
   `extern constexpr std::string_view ${name}{R"stackwire(${text})stackwire", ${Buffer.byteLength(text)}};\n`;
-fs.writeFileSync(path.join(folder, 'page_content.cpp'), '#include <string_view>\nnamespace stackwire::http {\n' +
+fs.writeFileSync(path.join(folder, 'page_content.cpp'), '#include <string_view>\nnamespace stackwire {\n' +
     `${constant('kPageHtml', html.replaceAll('\r', ''))}${constant('kPagePolicy', policy)}}\n`);

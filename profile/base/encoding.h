@@ -18,4 +18,6 @@ bool decompresses_beyond(std::string_view saved, std::size_t limit);
 
 OutputGenerator gzip(OutputGenerator plain);
 
+std::string base64(std::string_view bytes);
+
 }  // namespace stackwire

@@ -10,6 +10,7 @@
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/formats/svg/svg.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/formats/html/html.h"
 
 namespace stackwire {
 namespace {
@@ -22,6 +23,7 @@ constexpr std::array kOutputFormats = {
     OutputFormat{"folded", ".folded", write_folded},
     OutputFormat{"speedscope", ".speedscope.json", write_speedscope},
     OutputFormat{"svg", ".svg", write_svg},
+OutputFormat{"html", ".html", write_html},
 };
 
 }  // namespace

@@ -39,6 +39,14 @@ MetricId Profile::default_metric() const {
   return static_cast<MetricId>(pprof ? metrics.size() - 1 : 0);
 }
 
+std::uint64_t Profile::sample_count() const {
+  std::uint64_t count = 0;
+  for (const Thread& thread : threads) {
+    for (const Sample sample : thread.samples(default_metric())) count += sample.weight;
+  }
+  return count;
+}
+
 std::size_t Profile::sample_rows() const {
   std::size_t rows = 0;
   for (const Thread& thread : threads) {

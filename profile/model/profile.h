@@ -191,7 +191,9 @@ struct Profile {
   [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }
   /// How many samples are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
-  /// About how much memory it fills.
+  /// How many samples were taken of the default metric. Rows such as `(kernel)` stand for none.
+[[nodiscard]] std::uint64_t sample_count() const;
+/// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
   /// "process: thread", with a stand-in for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;

@@ -52,6 +52,13 @@ void Samples::state_durations_as_values() {
   values_ = std::move(values);
 }
 
+void Samples::replace_stacks(const std::vector<StackId>& new_ids) {
+  Column<StackId> replaced;
+  replaced.expect(size());
+  for (std::size_t row = 0; row < size(); ++row) replaced.append(row, new_ids[index_of(stacks_[row])]);
+  stacks_ = std::move(replaced);
+}
+
 void Samples::sort_by_time() {
   if (std::ranges::is_sorted(times_)) return;
   std::vector<std::uint32_t> order(size());

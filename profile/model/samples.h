@@ -88,6 +88,8 @@ class Samples {
   void sort_by_time();
   /// Gives each sample that has no value its present duration as one.
   void state_durations_as_values();
+  /// `new_ids` gives the stack that takes the place of each.
+  void replace_stacks(const std::vector<StackId>& new_ids);
   /// One for each sample.
   void set_durations(Column<Duration> durations) { durations_ = std::move(durations); }
   /// The memory that the samples fill.

@@ -75,10 +75,7 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
   Binary::Origin origin{path, pid, map.in_kernel};
   const std::shared_ptr<const GivenSymbols> given = given_for(path);
   if (path.starts_with('/') && !given) {
-    origin.why_missing = fmt::format(
-        "{} was not found, so its code has no names. Put a copy under a "
-        "folder, and pass that as --symfs.",
-        path);
+    origin.why_missing = options_.files->why_missing(path);
   }
   for (std::unique_ptr<FileImage>& image : files_for(pid, map)) {
     std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));

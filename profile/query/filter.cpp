@@ -6,9 +6,13 @@
 
 #include <map>
 #include <set>
+#include <tuple>
+
 
 #include "profile/base/error.h"
 #include "profile/query/selection.h"
+#include "profile/query/function_patterns.h"
+#include "profile/query/hidden_frames.h"
 
 namespace stackwire {
 namespace {
@@ -46,16 +50,8 @@ std::string missing_label_warning(const Profile& profile, const Filter::WantedLa
                      tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
 }
 
-/// For each stack, whether the name of any of its functions matches.
-std::vector<bool> stacks_that_match(const Profile& profile, const std::string& pattern) {
-  check_pattern(pattern);
-  const RE2 expression(pattern);
-  std::vector<bool> functions;
-  functions.reserve(profile.functions.size());
-  for (const Function& function : profile.functions) {
-    const std::string name = function.name.empty() ? std::string(kAnonymousName) : function.name;
-    functions.push_back(RE2::PartialMatch(name, expression));
-  }
+/// For each stack, whether it has any of the functions.
+std::vector<bool> stacks_with(const Profile& profile, const std::vector<bool>& functions) {
   std::vector<bool> stacks(profile.stacks.size());
   for (std::size_t i = 1; i < stacks.size(); ++i) {
     stacks[i] = stacks[index_of(profile.stacks[i].caller)] ||
@@ -88,11 +84,25 @@ std::optional<Filter::WantedLabel> parse_wanted_label(std::string_view text) {
 
 Selection::Selection(const Profile& profile, const Filter& filter)
     : profile_(&profile), bounds_{profile.start(), profile.end()} {
-  choose_metric(filter.metric);
+  hide_frames(filter);
+choose_metric(filter.metric);
   choose_window(filter);
   choose_threads(filter);
   choose_labels(filter);
   choose_stacks(filter);
+}
+
+void Selection::hide_frames(const Filter& filter) {
+  if (filter.hide.empty() && filter.hide_library.empty()) return;
+  std::vector<bool> is_hidden = functions_named(profile(), filter.hide);
+  const std::vector<bool> by_library = functions_in_library(profile(), filter.hide_library);
+  for (std::size_t i = 0; i < is_hidden.size(); ++i) is_hidden[i] = is_hidden[i] || by_library[i];
+  if (std::ranges::count(is_hidden, true) == 0) {
+    filter_warnings_.emplace_back("No function matches what is to be hidden.");
+    return;
+  }
+  without_hidden_ = std::make_shared<const Profile>(without_frames(profile(), is_hidden));
+  profile_ = without_hidden_.get();
 }
 
 void Selection::choose_metric(const std::string& name) {
@@ -124,6 +134,7 @@ void Selection::choose_window(const Filter& filter) {
 }
 
 void Selection::choose_threads(const Filter& filter) {
+  const std::set<Filter::WantedThread> ids(filter.thread_ids.begin(), filter.thread_ids.end());
   for (std::size_t i = 0; i < profile().threads.size(); ++i) {
     const Thread& thread = profile().threads[i];
     const Process& process = profile()[thread.process];
@@ -131,7 +142,7 @@ void Selection::choose_threads(const Filter& filter) {
         is_id_or_in_name(filter.processes, process.pid, process.name) &&
         filter.pid.value_or(process.pid) == process.pid &&
         filter.tid.value_or(thread.tid) == thread.tid &&
-        (!filter.thread_name || filter.thread_name == thread.name)) {
+        (ids.empty() || ids.contains({process.pid}) || ids.contains({process.pid, thread.tid})) && (!filter.thread_name || filter.thread_name == thread.name)) {
       threads_.push_back(ThreadIndex(i));
     }
   }
@@ -164,10 +175,9 @@ void Selection::choose_labels(const Filter& filter) {
 }
 
 void Selection::choose_stacks(const Filter& filter) {
-  for (const auto& [pattern, must_match] :
-       {std::pair(&filter.focus, true), {&filter.ignore, false}}) {
+  for (const auto& [pattern, functions_of, must_match] : {std::tuple(&filter.focus, &functions_named, true), {&filter.focus_library, &functions_in_library, true}, {&filter.ignore, &functions_named, false}}) {
     if (pattern->empty()) continue;
-    const std::vector<bool> matches = stacks_that_match(profile(), *pattern);
+    const std::vector<bool> matches = stacks_with(profile(), functions_of(profile(), *pattern));
     if (std::ranges::count(matches, true) == 0) {
       filter_warnings_.push_back(fmt::format("No function matches '{}'.", *pattern));
     }

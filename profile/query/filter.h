@@ -18,6 +18,13 @@ struct Filter {
     std::string value;
   };
 
+  struct WantedThread {
+    std::int64_t pid = 0;
+    std::optional<std::uint64_t> tid;
+
+    auto operator<=>(const WantedThread&) const = default;
+  };
+
   /// A metric's name, or that of the perf event behind it. Empty for the profile's default.
   std::string metric;
   /// Both count from the profile's start.
@@ -30,9 +37,17 @@ struct Filter {
   std::optional<std::int64_t> pid;
   std::optional<std::uint64_t> tid;
   std::optional<std::string> thread_name;
+  /// If there are any, a thread must be one of these, or belong to one that is a whole process.
+  std::vector<WantedThread> thread_ids;
   /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
-  /// and none whose name matches `ignore`.
+  /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name and
+  /// the place, as a report prints them, which tells namesakes apart.
   std::string focus, ignore;
+  /// A stack must have a function in a library, or else a script, whose file name matches.
+  std::string focus_library;
+  /// The frames that match are taken out of every stack, before any other field is applied. Their
+  /// cost goes to their callers.
+  std::string hide, hide_library;
 };
 
 /// The values that a filter names for a label's key.

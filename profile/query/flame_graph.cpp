@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <queue>
+#include <span>
 
 #include "profile/query/function_matching.h"
 #include "profile/query/merged_tree.h"
+#include "profile/query/flame_trees.h"
+#include "profile/query/function_patterns.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire {
 namespace {
 
 using Amounts = FlameGraph::Amounts;
-using NodeId = std::uint32_t;
+
 
 constexpr int kPixelsOfAWideScreen = 2000;
 
@@ -18,102 +22,84 @@ std::int64_t width_of(const Amounts& amounts) { return amounts[0] + amounts[1]; 
 
 /// A bar cannot be drawn with the negative width that a difference of profiles may give it.
 std::vector<Cost> drawable_costs(const Selection& selection) {
-  std::vector<Cost> self = stack_costs(selection);
+  std::vector<Cost> self = stack_costs(selection.counting_threads_once());
   for (Cost& cost : self) cost.amount = std::max<std::int64_t>(cost.amount, 0);
   return self;
 }
 
-/// A call tree, and which of its nodes match a search.
-class SearchedTree {
+/// Chooses the bars of one graph.
+class BarChooser {
  public:
-  SearchedTree(const MergedTree& tree, const std::vector<Function>& rows, std::string_view search)
-      : tree_(tree), rows_(rows), matching_rows_(rows.size()), holds_match_(tree.size()) {
-    for (std::size_t row = 0; row < rows.size() && !search.empty(); ++row) {
-      matching_rows_[row] = name_contains(rows[row].name, search);
-    }
-    for (NodeId id = tree.size() - 1; id > 0; --id) {
-      if (matches(id) && width_of(tree[id].total) > 0) holds_match_[id] = true;
-      if (holds_match_[id]) holds_match_[tree[id].caller] = true;
-    }
+  BarChooser(const std::vector<Function>& rows, const FlameOptions& options)
+      : rows_(rows), options_(options), matching_rows_(rows.size()) {
+    if (without_blanks(options.search).empty()) return;
+    for (std::size_t row = 0; row < rows.size(); ++row) matching_rows_[row] = is_found_by(rows[row], options.search);
   }
 
-  /// The cost in and under the nodes that match.
-  [[nodiscard]] Amounts matched() const {
-    Amounts sum{};
-    std::vector<bool> under_match(tree_.size());
-    for (NodeId id = 1; id < tree_.size(); ++id) {
-      under_match[id] = under_match[tree_[id].caller] || matches(id);
-      if (under_match[id]) add_amounts(sum, tree_[id].self);
+  /// False if the tree has no branch with the id of the focus.
+  bool fill(FlameGraph& graph, const MergedTree& tree) const {
+    std::vector<bool> under_match(tree.size());
+    for (std::uint32_t node = 1; node < tree.size(); ++node) {
+      under_match[node] = under_match[tree[node].caller] || matching_rows_[tree[node].row];
+      if (under_match[node]) add_amounts(graph.matched, tree[node].self);
     }
-    return sum;
+    return options_.inverted ? add_bars(graph, InvertedTree(tree, under_match))
+                             : add_bars(graph, ForwardTree(tree, matching_rows_));
   }
-
-  [[nodiscard]] FlameGraph::Bar bar(NodeId id, std::size_t caller) const {
-    const MergedTree::Node& node = tree_[id];
-    return {id,         caller,     id == 0 ? kRootFunction.as<std::string>() : rows_[node.row],
-            node.self,  node.total, {},
-            matches(id)};
-  }
-  [[nodiscard]] bool holds_match(NodeId id) const { return holds_match_[id]; }
-  const MergedTree::Node& operator[](NodeId id) const { return tree_[id]; }
 
  private:
-  [[nodiscard]] bool matches(NodeId id) const { return id != 0 && matching_rows_[tree_[id].row]; }
+  void add_bar(FlameGraph& graph, const Branch& branch, std::size_t caller) const {
+    const bool is_root = branch.row == kNoKey;
+    graph.bars.push_back({branch.id, caller, is_root ? kRootFunction.as<std::string>() : rows_[branch.row],
+                          branch.self, branch.total, {}, !is_root && matching_rows_[branch.row]});
+  }
 
-  const MergedTree& tree_;
+  bool add_bars(FlameGraph& graph, auto tree) const {
+    const std::vector<Branch> path = tree.path_to(options_.focus);
+    if (path.empty()) return false;
+    for (const Branch& branch : std::span(path).last(std::min(path.size(), options_.max_depth + 1))) {
+      add_bar(graph, branch, graph.focus);
+      graph.focus = graph.bars.size() - 1;
+    }
+    add_widest_below(graph, tree, path.back());
+    return true;
+  }
+
+  void add_widest_below(FlameGraph& graph, auto& tree, const Branch& focus) const {
+    struct Candidate {
+      Branch branch;
+      std::size_t caller;
+      std::size_t depth;
+
+      bool operator<(const Candidate& other) const {
+        return std::pair(width_of(branch.total), branch.id) < std::pair(width_of(other.branch.total), other.branch.id);
+      }
+    };
+    std::priority_queue<Candidate> candidates;
+    const auto offer_below = [&](const Branch& branch, std::size_t depth) {
+      for (const Branch& next : tree.below(branch)) candidates.push({next, graph.bars.size() - 1, depth});
+    };
+    const std::int64_t narrowest = width_of(focus.total) / kPixelsOfAWideScreen;
+    for (offer_below(focus, 1); !candidates.empty();) {
+      const auto [widest, caller, depth] = candidates.top();
+      candidates.pop();
+      if (width_of(widest.total) > narrowest && depth <= options_.max_depth &&
+          graph.bars.size() - graph.focus <= options_.max_bars) {
+        add_bar(graph, widest, caller);
+        offer_below(widest, depth + 1);
+      } else {
+        add_amounts(graph.bars[caller].pruned, widest.total);
+        graph.bars[caller].pruned_matches |= widest.holds_match;
+      }
+    }
+  }
+
   const std::vector<Function>& rows_;
+  const FlameOptions& options_;
   std::vector<bool> matching_rows_;
-  std::vector<bool> holds_match_;
 };
 
-void add_path(FlameGraph& graph, const SearchedTree& tree, const FlameOptions& options) {
-  std::vector<NodeId> path = {options.focus};
-  while (path.back() != 0 && path.size() <= options.max_depth) {
-    path.push_back(tree[path.back()].caller);
-  }
-  for (; !path.empty(); path.pop_back()) {
-    graph.bars.push_back(tree.bar(path.back(), graph.focus));
-    graph.focus = graph.bars.size() - 1;
-  }
-}
-
-void add_widest_callees(FlameGraph& graph, const SearchedTree& tree, const FlameOptions& options) {
-  struct Candidate {
-    std::int64_t width;
-    NodeId node;
-    std::size_t caller;
-    std::size_t depth;
-
-    auto operator<=>(const Candidate&) const = default;
-  };
-  std::priority_queue<Candidate> candidates;
-  const auto offer_callees = [&](std::size_t bar, std::size_t depth) {
-    for (NodeId id = tree[graph.bars[bar].id].first_callee; id != 0; id = tree[id].next_sibling) {
-      candidates.push({width_of(tree[id].total), id, bar, depth});
-    }
-  };
-
-  const std::int64_t narrowest = width_of(tree[options.focus].total) / kPixelsOfAWideScreen;
-  for (offer_callees(graph.focus, 1); !candidates.empty();) {
-    const Candidate widest = candidates.top();
-    candidates.pop();
-    if (widest.width > narrowest && widest.depth <= options.max_depth &&
-        graph.bars.size() - graph.focus <= options.max_bars) {
-      graph.bars.push_back(tree.bar(widest.node, widest.caller));
-      offer_callees(graph.bars.size() - 1, widest.depth + 1);
-    } else {
-      add_amounts(graph.bars[widest.caller].pruned, tree[widest.node].total);
-      graph.bars[widest.caller].pruned_matches |= tree.holds_match(widest.node);
-    }
-  }
-}
-
 }  // namespace
-
-bool name_contains(std::string_view name, std::string_view text) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return text.empty() || !std::ranges::search(name, text, {}, lower, lower).empty();
-}
 
 std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options) {
@@ -129,13 +115,9 @@ std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Sel
     merged.add(selection.profile(), drawable_costs(selection), functions.row_of, 0);
     rows = std::move(functions.rows);
   }
-  if (options.focus >= merged.size()) return std::nullopt;
   merged.sum_up();
-  const SearchedTree tree(merged, rows, options.search);
-  FlameGraph graph{
-      .metric = selection.metric(), .total = merged[0].total, .matched = tree.matched()};
-  add_path(graph, tree, options);
-  add_widest_callees(graph, tree, options);
+  FlameGraph graph{.metric = selection.metric(), .total = merged[0].total};
+  if (!BarChooser(rows, options).fill(graph, merged)) return std::nullopt;
   return graph;
 }
 

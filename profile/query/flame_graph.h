@@ -12,8 +12,9 @@ struct FlameGraph {
   using Amounts = std::array<std::int64_t, 2>;
 
   struct Bar {
-    /// The same for the same profiles, whatever the focus and the limits. The root's is 0.
-    std::uint32_t id = 0;
+    /// Means the same calls in the same profiles, whatever the focus, the limits and the samples
+/// chosen. The root's is 0.
+std::uint64_t id = 0;
     /// The place of its caller in `bars`. The first bar has none.
     std::size_t caller = 0;
     Function function;
@@ -36,13 +37,15 @@ struct FlameGraph {
 
 struct FlameOptions {
   /// The id of the bar that is zoomed to.
-  std::uint32_t focus = 0;
-  /// For `name_contains`. If it is empty, nothing matches.
+  std::uint64_t focus = 0;
+  /// For `is_found_by`. If it is empty, nothing matches.
   std::string search;
   /// Under the focus. The widest are kept, and none that is below a pixel on a wide screen.
   std::size_t max_bars = 1500;
   /// Under the focus, and above it.
   std::size_t max_depth = 256;
+/// Whether the innermost functions come first, each with its callers below it.
+bool inverted = false;
 };
 
 /// Of one selection, or of two on one tree. Nothing if no bar has the id of the focus. Throws
@@ -50,8 +53,7 @@ struct FlameOptions {
 std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options);
 
-/// Whether `text` is in the function's name, in either case of ASCII.
-bool name_contains(std::string_view name, std::string_view text);
+
 
 /// The flame graph of docs/http-api.md. With `compared`, each amount has a twin for "before".
 std::string flame_json(const FlameGraph& graph, bool compared);

@@ -134,7 +134,7 @@ Report make_report(const Selection& chosen, const CallQuestions& questions) {
   report.truncated = count_truncated(profile, self);
   report.functions = function_rows(profile, self);
   report.calls = answer_calls(profile, self, questions);
-  report.waits = wait_rows(selection);
+  if (questions.waits || report.metric.name == kWaitMetric) report.waits = wait_rows(selection);
   report.peaks = peaks_of(selection);
   report.length = selection.bounds().length();
   warn_of_unshown_threads(selection, report);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
 #include "profile/model/profile.h"
 #include "profile/query/filter.h"
@@ -8,7 +9,7 @@
 namespace stackwire {
 
 /// The part of a finished profile that passes a filter. Reports, diffs and writers all read a
-/// profile through one, so they all have the same filters and none copies the profile.
+/// profile through one, so they all have the same filters .
 ///
 /// Like a `std::string_view`, it owns nothing of what it shows: the profile must outlive it.
 class Selection {
@@ -34,7 +35,7 @@ class Selection {
   }
 
   [[nodiscard]] bool is_whole() const {
-    return keeps_all_samples() && !metric_was_named_ && threads_.size() == profile().threads.size();
+    return keeps_all_samples() && !metric_was_named_ && !without_hidden_ && threads_.size() == profile().threads.size();
   }
 
   /// Whether its labels and its stack pass.
@@ -95,7 +96,8 @@ class Selection {
   [[nodiscard]] Selection counting_threads_once() const;
 
  private:
-  void choose_metric(const std::string& name);
+  void hide_frames(const Filter& filter);
+void choose_metric(const std::string& name);
   void choose_window(const Filter& filter);
   void choose_threads(const Filter& filter);
   void choose_labels(const Filter& filter);
@@ -110,6 +112,8 @@ class Selection {
   }
 
   const Profile* profile_;
+/// What `profile_` points to if the filter hides frames. Only then is the profile copied.
+std::shared_ptr<const Profile> without_hidden_;
   MetricId metric_{};
   bool metric_was_named_ = false;
   std::optional<TimeRange> window_;

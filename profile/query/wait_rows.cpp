@@ -141,7 +141,7 @@ std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
 
 void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<WaitRow>& rows) {
   struct Alike {
-    Wait first;
+    Wait longest;
     std::uint64_t count = 0;
     Duration time{};
     EnderActivity activity;
@@ -154,18 +154,25 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
     if (is_new) place->second = own_function(profile, wait.stack);
     Alike& group =
         groups.try_emplace({place->second, wait.labels, wait.ended_by}, Alike{wait}).first->second;
-    group.count += wait.count;
+    if (wait.time.length() > group.longest.time.length()) group.longest = wait;
+group.count += wait.count;
     group.time += wait.time.length();
     group.activity.add(profile, wait);
   }
   for (const auto& [key, group] : groups) {
-    WaitRow& row = rows.emplace_back(row_for(profile, group.first, group.activity));
+    WaitRow& row = rows.emplace_back(row_for(profile, group.longest, group.activity));
     row.thread = name_of_thread(profile, thread);
     row.function = shown_name(profile[std::get<FunctionId>(key)]);
     row.count = group.count;
     row.time = group.time;
+    row.longest_from = group.longest.time.start - profile.start();
+    row.longest_to = group.longest.time.end - profile.start();
+    if (const std::optional<ThreadIndex> ender = group.longest.ended_by) {
+      row.ender_pid = profile[profile[*ender].process].pid;
+      row.ender_tid = profile[*ender].tid;
+    }
     if (row.cause.empty())
-      row.cause = to_string(cause_in_frames(profile, group.first.stack).value_or(WaitCause::other));
+      row.cause = to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
     row.is_idleness = is_idleness(parse_wait_cause(row.cause), row.object);
   }
 }
@@ -196,13 +203,14 @@ std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {
   for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
     const std::string ended_by =
         row.ender.empty() ? ""
-                          : fmt::format(R"(,"ended_by":{{"thread":{}{}}})", json_string(row.ender),
+                          : fmt::format(R"(,"ended_by":{{"thread":{},"pid":{},"tid":{}{}}})", json_string(row.ender), row.ender_pid, row.ender_tid,
                                         optional_field("function", row.ender_function));
     list.add(fmt::format(
         "\n  "
-        R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{}{}}})",
+        R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{},)"
+        R"("longest":{{"from_us":{},"to_us":{}}}{}}})",
         json_string(row.thread), json_string(row.function), json_string(row.cause),
-        optional_field("object", row.object), row.count, to_microseconds(row.time), ended_by));
+        optional_field("object", row.object), row.count, to_microseconds(row.time), to_microseconds(row.longest_from), to_microseconds(row.longest_to), ended_by));
   }
   return list.text();
 }

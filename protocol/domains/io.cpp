@@ -1,8 +1,7 @@
 // https://chromedevtools.github.io/devtools-protocol/tot/IO/
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 
 #include "protocol/domains/domain.h"
+#include "profile/base/encoding.h"
 
 namespace stackwire::cdp {
 namespace io {
@@ -11,13 +10,6 @@ namespace {
 constexpr std::int64_t kDefaultReadBytes = std::int64_t{1} << 20;
 /// Some clients refuse a message over 16 MB. Escaping a trace as a JSON string at most doubles it.
 constexpr std::int64_t kMaxReadBytes = std::int64_t{4} << 20;
-
-std::string base64(const std::string& bytes) {
-  using namespace boost::archive::iterators;
-  using Base64Iterator = base64_from_binary<transform_width<const char*, 6, 8>>;
-  std::string text(Base64Iterator(bytes.data()), Base64Iterator(bytes.data() + bytes.size()));
-  return text.append((3 - bytes.size() % 3) % 3, '=');
-}
 
 auto find_stream(MethodCall& call) {
   const auto found = call.client.streams.find(call.params.required(&Params::text, "handle"));

@@ -55,15 +55,19 @@ SourceWait Recording::request_stop(const SourceWait& delivered) {
   return delivered;
 }
 
-std::shared_ptr<const Profile> Recording::take() {
-  std::vector<Profile> parts = windows_->take();
-  const bool live = !parts.empty();
-  if (!live && target_.files.size() == 1 && markers_.empty()) return target_.files.front();
+Profile Recording::joined(std::vector<Profile> parts) const {
   if (service_.refine) {
     for (Profile& part : parts) part = service_.refine(std::move(part));
   }
   for (const auto& file : target_.files) parts.push_back(*file);
-  Profile profile = merge(std::move(parts));
+  return merge(std::move(parts));
+}
+
+std::shared_ptr<const Profile> Recording::take() {
+  std::vector<Profile> parts = windows_->take();
+  const bool live = !parts.empty();
+  if (!live && target_.files.size() == 1 && markers_.empty()) return target_.files.front();
+  Profile profile = joined(std::move(parts));
 
   for (Marker& marker : markers_) {
     // A file was recorded at another time, so a marker of now is moved to its nearer edge.

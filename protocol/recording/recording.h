@@ -30,6 +30,10 @@ class Recording {
   /// Adds an instant marker at the present moment.
   void mark(std::string name, std::string track);
   [[nodiscard]] std::size_t markers() const { return markers_.size(); }
+  /// A copy of what it holds so far, which any thread may ask for.
+  [[nodiscard]] Profile so_far() const { return joined(windows_->so_far()); }
+  /// How many samples its live sources have taken so far.
+  [[nodiscard]] std::size_t samples() const { return windows_->samples(); }
   /// How many samples and waits it holds so far.
   [[nodiscard]] std::size_t rows() const;
   /// The memory of the samples that it holds so far, its target's files included.
@@ -41,7 +45,10 @@ class Recording {
  private:
   Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows);
 
-  const Service& service_;
+  /// The refined parts of the live sources and the target's files, on one timeline.
+[[nodiscard]] Profile joined(std::vector<Profile> parts) const;
+
+const Service& service_;
   const Target& target_;
   std::shared_ptr<Windows> windows_;
   std::vector<Marker> markers_;

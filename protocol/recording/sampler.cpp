@@ -67,6 +67,18 @@ struct Sampler::WindowState {
     for (const Thread& thread : builder.draft().threads) count += thread.waits.size();
     rows = count;
     copied_bytes = builder.draft().bytes();
+    count_new_samples(builder.draft());
+  }
+
+  /// Rows such as `(kernel)` stand for no sample, so the weights are added up.
+  void count_new_samples(const Profile& draft) {
+    if (draft.metrics.empty()) return;
+    const MetricId metric = draft.default_metric();
+    counted_rows.resize(draft.threads.size());
+    for (std::size_t thread = 0; thread < counted_rows.size(); ++thread) {
+      const Samples& stream = draft.threads[thread].samples(metric);
+      for (std::size_t& row = counted_rows[thread]; row < stream.size(); ++row) samples += stream[row].weight;
+    }
   }
 
   // Guarded by the sampler's mutex.
@@ -85,9 +97,14 @@ struct Sampler::WindowState {
   ProfileBuilder builder{Clock::monotonic};
   std::size_t max_rows = 0;
   bool is_broken = false;
+/// Whether `builder` has been handed over.
+bool is_taken = false;
+/// By thread.
+std::vector<std::size_t> counted_rows;
 
   std::atomic<bool> lost_batch = false;
   std::atomic<std::size_t> rows = 0;
+std::atomic<std::size_t> samples = 0;
   std::atomic<std::size_t> copied_bytes = 0;
   std::atomic<std::size_t> queued_bytes = 0;
 };
@@ -164,8 +181,26 @@ Profile Sampler::Window::take() {
   }
   builder.set_format(source.info().runtime);
   builder.cover(state.range);
+state.is_taken = true;
   return std::move(builder).finish();
 }
+
+Profile Sampler::Window::so_far() const {
+  // The source's thread waits for the lock, so only the plain copy is made under it.
+  std::unique_lock copying(state_->copying);
+  const Profile draft = state_->is_taken || state_->is_broken ? Profile() : state_->builder.draft();
+  copying.unlock();
+
+  ProfileBuilder builder(Clock::monotonic);
+  copy_into(builder, draft);
+  builder.set_format(sampler_->source().info().runtime);
+  Lock lock(sampler_->mutex_);
+  builder.cover({state_->range.start, std::min(state_->range.end, monotonic_now())});
+  lock.unlock();
+  return std::move(builder).finish();
+}
+
+std::size_t Sampler::Window::samples() const { return state_->samples; }
 
 std::size_t Sampler::Window::rows() const { return state_->rows; }
 

@@ -49,6 +49,10 @@ class Sampler {
     /// The samples that have come. If the last ones have not, the profile has a loss that says so.
     Profile take();
 
+    /// A copy of what has come so far. Any thread may ask, between `begin` and `take`.
+    [[nodiscard]] Profile so_far() const;
+    /// How many samples its source has taken so far.
+    [[nodiscard]] std::size_t samples() const;
     /// How many samples, waits and markers it holds, and in how much memory. Any thread may ask.
     [[nodiscard]] std::size_t rows() const;
     [[nodiscard]] std::size_t bytes() const;

@@ -6,6 +6,7 @@
 #include "profile/base/log.h"
 #include "profile/base/text.h"
 #include "protocol/recording/windows.h"
+#include "profile/base/bytes.h"
 
 namespace stackwire {
 
@@ -81,6 +82,8 @@ struct Service {
   std::size_t max_entries = kPanelEntries;
   /// If set, what each live source recorded passes through it.
   std::function<Profile(Profile)> refine;
+  /// If set, reads what a client has uploaded, with the symbols that the operator allows for that.
+  std::function<Profile(const std::string& name, Bytes content)> read_upload;
   /// If set, gives the text of a frame's URL, where the operator allows it to be served.
   std::function<std::optional<std::string>(const std::string& url)> source_text;
   /// If set, is given each recording of a CDP client, also one that the client did not stop.

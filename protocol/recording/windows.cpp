@@ -47,18 +47,25 @@ std::vector<Profile> Windows::take() {
   return profiles;
 }
 
-std::size_t Windows::bytes() const {
-  const std::scoped_lock lock(mutex_);
-  std::size_t bytes = 0;
-  for (const auto& window : windows_) bytes += window->bytes();
-  return bytes;
+std::vector<Profile> Windows::so_far() const {
+  std::unique_lock lock(mutex_);
+  const auto windows = windows_;
+  lock.unlock();
+  std::vector<Profile> profiles;
+  profiles.reserve(windows.size());
+  for (const auto& window : windows) profiles.push_back(window->so_far());
+  return profiles;
 }
 
-std::size_t Windows::rows() const {
+std::size_t Windows::sum_of(std::size_t (Sampler::Window::*count)() const) const {
   const std::scoped_lock lock(mutex_);
-  std::size_t rows = 0;
-  for (const auto& window : windows_) rows += window->rows();
-  return rows;
+  std::size_t sum = 0;
+  for (const auto& window : windows_) sum += (*window.*count)();
+  return sum;
 }
+
+std::size_t Windows::samples() const { return sum_of(&Sampler::Window::samples); }
+std::size_t Windows::rows() const { return sum_of(&Sampler::Window::rows); }
+std::size_t Windows::bytes() const { return sum_of(&Sampler::Window::bytes); }
 
 }  // namespace stackwire

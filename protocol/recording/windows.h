@@ -5,7 +5,7 @@
 namespace stackwire {
 
 /// The windows of one recording, one for each source. They open and close at the same two instants.
-/// Nothing here waits for a source. `add`, `rows` and `bytes` may be called from any thread.
+/// Nothing here waits for a source. `add` and the const methods may be called from any thread.
 class Windows {
  public:
   Windows(Duration interval, std::size_t max_rows) : interval_(interval), max_rows_(max_rows) {}
@@ -21,13 +21,18 @@ class Windows {
   /// A profile for each source.
   std::vector<Profile> take();
 
+  /// The same while they are still open.
+  [[nodiscard]] std::vector<Profile> so_far() const;
+  [[nodiscard]] std::size_t samples() const;
   [[nodiscard]] std::size_t rows() const;
   [[nodiscard]] std::size_t bytes() const;
 
  private:
   enum class RecordingPhase : std::uint8_t { starting, open, ended };
 
-  Duration interval_;
+  [[nodiscard]] std::size_t sum_of(std::size_t (Sampler::Window::*count)() const) const;
+
+Duration interval_;
   std::size_t max_rows_;
   SourceWait started_{kStartTimeout};
   mutable std::mutex mutex_;

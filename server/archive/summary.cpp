@@ -16,24 +16,21 @@ constexpr std::size_t kMaxStemTitleBytes = 60;
 
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  RecordingSummary summary{.id = random_id(),
+  return {.id = random_id(),
                            .title = std::string(utf8_prefix(title, kMaxTitleBytes)),
                            .origin = std::move(origin),
                            .format = profile.format,
                            .created_ms = std::chrono::floor<std::chrono::milliseconds>(now).count(),
                            .length_us = to_microseconds(profile.end() - profile.start()),
-                           .losses = profile.losses,
-                           .warnings = profile.warnings};
-  for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples(profile.default_metric()))
-      summary.samples += sample.weight;
-  }
-  return summary;
+                           .samples = profile.sample_count(), .losses = profile.losses, .warnings = profile.warnings};
 }
 
 std::string file_stem(const RecordingSummary& summary) {
+  // A title is a path or a command line. Only its first word loses its folders.
+  std::string_view title = summary.title;
+  title.remove_prefix(title.substr(0, title.find(' ')).rfind('/') + 1);
   std::string stem;
-  for (const char c : file_name(summary.title).substr(0, kMaxStemTitleBytes)) {
+  for (const char c : title.substr(0, kMaxStemTitleBytes)) {
     if (isascii(c) != 0 && (std::isalnum(c) != 0 || c == '_')) {
       stem += c;
     } else if (!stem.empty() && !stem.ends_with('-')) {

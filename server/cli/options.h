@@ -119,6 +119,7 @@ struct DiffOptions {
 
 // Each returns the exit status, or throws an `Error`, which is status 1.
 int serve(const ServeOptions& options);
+int open_files(const ServeOptions& options);
 int record(const RecordOptions& options);
 int top(const TopOptions& options);
 int convert(const ConvertOptions& options);

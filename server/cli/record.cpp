@@ -21,14 +21,7 @@
 namespace stackwire::cli {
 namespace {
 
-/// Rows such as `(kernel)` stand for no sample.
-std::uint64_t samples_in(const Profile& profile) {
-  std::uint64_t count = 0;
-  for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples(profile.default_metric())) count += sample.weight;
-  }
-  return count;
-}
+
 
 /// The program's name, in characters that need no quotes in a shell.
 std::string plain_program_name(const SourceOptions& sources) {
@@ -103,9 +96,9 @@ void show_summary(const Profile& profile, const OutputOptions& output) {
   }
   const std::string path = quoted_for_shell(output.path);
   log(LogLevel::info,
-      format_of(output).name == "svg"
+      format_of(output).name == "svg" || format_of(output).name == "html"
           ? "to see it: xdg-open " + path
-          : fmt::format("to see it: stackwire serve --open {0}   or: stackwire report {0}", path));
+          : fmt::format("to see it: stackwire open {0}   or: stackwire report {0}", path));
 }
 
 int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
@@ -126,7 +119,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
       sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
   const int status = wait_for_the_end(sources, signals, options.duration, [&] {
     progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(),
-                               recording.rows()));
+                               recording.samples()));
   });
   progress.reset();
 
@@ -135,7 +128,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   journal.discard();
   if (destination.path != "-") {
     log(LogLevel::info,
-        fmt::format("wrote {} samples over {:.2f} s to {}", samples_in(*profile),
+        fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_count(),
                     Seconds(profile->end() - profile->start()).count(), destination.path));
     if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
   }

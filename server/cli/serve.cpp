@@ -79,6 +79,14 @@ void write_kept_time(const Service& service) {
 
 }  // namespace
 
+int open_files(const ServeOptions& options) {
+  ServeOptions opening = options;
+  opening.open = opening.server.lists_files = true;
+  // The files are in memory in any case, so none may be dropped from the list to make room.
+  opening.server.archive.memory_bytes = SIZE_MAX / 2;
+  return serve(opening);
+}
+
 int serve(const ServeOptions& options) {
   http::ServerOptions server_options = options.server;
   server_options.access = http::checked(with_token_from_environment(options.server.access));
@@ -98,7 +106,7 @@ int serve(const ServeOptions& options) {
   announce(server, sources.service.targets.front());
   if (server_options.accept_runtimes)
     std::cerr << "Runtimes dial in at " + server.runtime_url() + '\n';
-  if (options.open) open_in_browser(server.page_url());
+  if (options.open) open_in_browser(server.page_url() + (options.server.lists_files ? "#recording=newest" : ""));
 
   bool watching = sources.command.has_value();
   while (true) {

@@ -95,7 +95,9 @@ HostFiles::HostFiles(Processes processes, std::vector<std::string> symfs)
   }
 }
 
-std::vector<std::string> HostFiles::under_symfs(const std::string& path) const {
+std::vector<std::string> HostFiles::under_symfs(const std::string& named) const {
+  // As from a root, no number of `..` leads out of the folder.
+  const std::string path = std::filesystem::path('/' + named).lexically_normal();
   std::vector<std::string> places;
   for (const std::string& folder : symfs_) {
     places.push_back(fmt::format("{}/{}", folder, path));
@@ -115,7 +117,7 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
   for (std::string& copy : under_symfs(path)) places.push_back({std::move(copy), kRecorded});
   if (path.starts_with('/') && processes_ == Processes::live) {
     std::ranges::copy(live_places(pid, path, inode), std::back_inserter(places));
-  } else if (path.starts_with('/')) {
+  } else if (path.starts_with('/') && processes_ == Processes::recorded) {
     places.push_back({path, kRecorded});
   }
   native::FileImages found;
@@ -125,6 +127,11 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
   return found;
 }
 
+std::string HostFiles::why_missing(const std::string& path) const {
+  if (processes_ == Processes::uploaded) return FileAccess::why_missing(path);
+  return path + " was not found, so its code has no names. Put a copy under a folder, and pass that as --symfs.";
+}
+
 std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
   const std::string path = fmt::format("/tmp/perf-{}.map", pid);
   std::vector<std::string> places = under_symfs(path);
@@ -132,8 +139,8 @@ std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
     places.push_back(fmt::format("/proc/{}/root/tmp/perf-{}.map", pid,
                                  procfs::status_number(pid, "NSpid").value_or(pid)));
   }
-  places.push_back(path);
-  const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
+  if (processes_ != Processes::uploaded) places.push_back(path);
+const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
                                                      : LazyFile::Reached::for_recorded_process;
   for (const std::string& place : places) {
     if (std::unique_ptr<LazyFile> file = LazyFile::open(place, reached)) {
@@ -147,7 +154,7 @@ std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
 std::optional<Bytes> HostFiles::kernel_symbols(const Kernel& kernel) const {
   const std::string path = "/proc/kallsyms";
   std::vector<std::string> places = kernel ? under_symfs(path) : std::vector<std::string>{};
-  if (is_running(kernel)) places.push_back(path);
+  if (processes_ != Processes::uploaded && is_running(kernel)) places.push_back(path);
   return first_readable(places);
 }
 

@@ -3,59 +3,22 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import test, {after} from 'node:test';
+import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {largeProfile, serveApi} from './api_client.mjs';
-import {launch} from './checks/panel.mjs';
 import {check as brokenRules} from './checks/rules.mjs';
-import {check, fixture, lacks, panel, report, scratch, screenshotPath, stackwire, start, sumOf, until, workload} from './harness.mjs';
+import {check, fixture, panel, report, scratch, stackwire, start, sumOf, until, workload} from './harness.mjs';
 import {shape} from './native.mjs';
+import {pageTest, shown, visit} from './page_driver.mjs';
 import {listen, node} from './runtimes.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
-
-let browser;
-after(() => browser?.close());
-
-/** A tab that fails the test if a script throws or the page's own policy blocks anything. */
-async function visit(t, url) {
-  browser ??= await launch();
-  const page = await browser.newPage();
-  const faults = [];
-  page.on('pageerror', error => faults.push(error.message));
-  page.on('console', message => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  await page.setViewport({width: 1366, height: 820});
-  await page.goto(url);
-  const texts = selector => page.$$eval(selector, all => all.map(element => element.textContent));
-  return Object.assign(page, {
-    texts,
-    press: label => page.locator(`button::-p-text(${label})`).click(),
-    async shows(selector, pattern) {
-      let seen;
-      await until(() => `${pattern} in ${selector}: ${seen}`, async () => pattern.test(seen = (await texts(selector)).join('\n')));
-    },
-    async choose(menu, label) {
-      const option = await page.waitForSelector(`select[aria-label="${menu}"] option::-p-text(${label})`);
-      await page.select(`select[aria-label="${menu}"]`, await option.evaluate(({value}) => value));
-    },
-    async picture(name) {
-      await page.waitForFunction(() => !document.querySelector('[aria-busy=true]'));
-      await page.screenshot({path: screenshotPath(`page-${name}`)});
-    },
-  });
-}
 
 /** Serves one document as another site would, and resolves to its address. */
 async function otherSite(t, html) {
   const site = http.createServer((_, response) => response.setHeader('Content-Type', 'text/html').end(html));
   return `http://localhost:${await listen(t, site)}`;
 }
-
-const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
 
 pageTest('each metric of a heap profile is shown in its own unit', async t => {
   const server = await serveApi(t, [DART]);
@@ -78,24 +41,26 @@ pageTest('record, filter by thread, and download a trace that DevTools loads', a
   await page.picture('empty');
   await page.press('Record');
   await page.shows('.progress', /\d s · \d,\d{3} samples/);
+  await page.shows('canvas', /chain_leaf/);
   await page.picture('recording');
   await page.press('Stop');
-  await page.shows('.flame', /chain_leaf/);
+  await page.shows('main', /Download/);
+  await page.shows('canvas', /chain_leaf/);
   await page.shows('.retention', /At 512 MB or 1,000 recordings, the oldest goes/);
   await page.picture('recorded');
-  await page.choose('Thread', 'split (');
+  await page.choose('Thread', 'split');
   await page.shows('tbody .name', /^hot_60.*\nwarm_30.*\ncool_10/);
-  await page.shows('.flame', /^(?!.*chain_leaf).*hot_60/s);
+  await page.shows('canvas', /^(?!.*chain_leaf).*hot_60/s);
 
-  const downloadPath = scratch(t);
-  await (await browser.target().createCDPSession()).send('Browser.setDownloadBehavior', {behavior: 'allow', downloadPath});
-  await page.click('summary');
-  await page.picture('download');
-  await page.click('a::-p-text(DevTools trace)');
-  const file = path.join(downloadPath, await until('the download', () => fs.readdirSync(downloadPath).find(name => name.endsWith('.json'))));
-  assert.equal(report(file).samples, (await server.recordings())[0].samples);
+  const file = await page.download('DevTools trace');
+  const {id} = (await server.recordings())[0];
+  assert.match(path.basename(file), /^known_split-seconds-90-depth-10-/);
+  assert.equal(report(file).samples, (await server.ask('GET', `recordings/${id}/report?thread=split`)).samples);
   await server.stop();
+  await page.choose('Thread', 'All threads');
   await page.shows('.connection', /does not answer/);
+  await page.waitForSelector('.graph', {hidden: true});
+  assert.equal((await page.$eval('body', body => body.innerText)).match(/does not answer/g).length, 1);
   await page.picture('disconnected');
   assert.match(JSON.stringify(await panel(t, 'downloaded', '--load', file)), /hot_60/);
 });
@@ -105,29 +70,27 @@ pageTest('upload, search, filter by tag, sort, and zoom by mouse and by keyboard
   const page = await visit(t, server.url);
   await (await page.waitForSelector('input[type=file]')).uploadFile(DART);
   const whole = report(DART);
-  const shown = us => (us / 1000).toLocaleString('en-US', {minimumFractionDigits: 1, maximumFractionDigits: 1});
-  await page.shows('tbody tr:first-child', new RegExp(`^hot.*${shown(sumOf(whole, 'hot'))} ms`));
+  await page.shows('tbody tr:first-child', new RegExp(`^hot.*${shown(sumOf(whole, 'hot'))}`));
 
-  await page.type('input[type=search]', 'WARM');
-  await page.shows('.totals', new RegExp(`Matches: ${shown(sumOf(whole, 'warm', 'total_us'))} ms`));
+  await page.type('input[type=search]', 'WARM ');
+  await page.shows('.totals', new RegExp(`Matches: ${shown(sumOf(whole, 'warm', 'total_us'))}`));
   await page.shows('tbody .name', /^warm$/);
-  await page.shows('g:has(rect[fill="var(--bar-match)"]) div', /^warm$/);
-  await page.emulateMediaFeatures([{name: 'prefers-color-scheme', value: 'dark'}]);
-  await page.picture('search-dark');
-  for (let i = 0; i < 4; i++) await page.keyboard.press('Backspace');
+  await page.picture('search');
+  assert.deepEqual(await page.colorOf('warm'), [0xc5, 0x8c, 0xf5]);
+  for (let i = 0; i < 5; i++) await page.keyboard.press('Backspace');
 
   await page.choose('User tag', 'render');
-  await page.shows('.totals', new RegExp(`^${shown(report(DART, '--user-tag', 'render').threads[0].busy_us)} ms busy`));
-  await page.choose('User tag', 'All');
-  await page.shows('.totals', new RegExp(`^${shown(whole.threads[0].busy_us)} ms busy`));
+  await page.shows('.totals', new RegExp(`^${shown(report(DART, '--user-tag', 'render').threads[0].busy_us)} busy`));
+  await page.choose('User tag', 'Any');
+  await page.shows('.totals', new RegExp(`^${shown(whole.threads[0].busy_us)} busy`));
   await page.shows('tbody', /warm/);
   await page.click('#sort-total');
   const widest = Math.max(...whole.functions.map(({total_us}) => total_us));
-  await page.shows('tbody tr:first-child td:last-child', new RegExp(`^${shown(widest)} ms`));
+  await page.shows('tbody tr:first-child td:last-child', new RegExp(`^${shown(widest)}`));
 
-  await page.click('g[name=warm] rect');
+  await page.clickBar('warm');
   await page.waitForSelector('button::-p-text(Reset zoom)', {visible: true});
-  await page.shows('.flame div', /^(?!.*^hot$).*warm/ms);
+  await page.shows('canvas', /^(?!.*^hot$).*warm/ms);
   await page.focus('.flame');
   await page.keyboard.press('Escape');
   await page.waitForSelector('button::-p-text(Reset zoom)', {hidden: true});
@@ -136,10 +99,10 @@ pageTest('upload, search, filter by tag, sort, and zoom by mouse and by keyboard
   await page.keyboard.press('Enter');
   await page.waitForSelector('button::-p-text(Reset zoom)', {visible: true});
 
-  await page.emulateMediaFeatures([]);
   await page.setViewport({width: 390, height: 1500});
-  await page.waitForFunction(() => document.querySelector('.flame svg').clientWidth < 390);
+  await page.waitForFunction(() => document.querySelector('canvas').clientWidth < 390);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  assert.equal(await page.$eval('main', main => main.offsetTop), 0, 'a link opens on the graph');
   await page.picture('phone');
 });
 
@@ -149,10 +112,12 @@ pageTest('compare two recordings, and delete one', async t => {
   const {id} = await server.upload('after.folded', 'main;parse 200\nmain;render;layout 450\nmain;render;paint 100\n');
   const page = await visit(t, `${server.url}#recording=${id}`);
   await page.choose('Compare with', 'before.folded');
-  await page.shows('tbody tr', /^layout.*\+125\.0%.*\nparse.*−33\.3%.*\nlegacy.*gone/);
-  const color = name => page.locator(`g[name=${name}] rect`).map(bar => bar.getAttribute('fill')).wait();
-  assert.match(await color('legacy'), /--bar-less\) 100%/);
-  assert.match(await color('layout'), /--bar-more\) 56%/);
+  await page.shows('tbody tr', /^layout.*\+125\.0%.*legacy[^\n]*gone[^\n]*\nparse.*−33\.3%/s);
+  assert.deepEqual(await page.colorOf('legacy'), [0x5f, 0xa0, 0xf2]);
+  const [red, , blue] = await page.colorOf('layout');
+  assert.ok(red > blue + 50);
+  await page.choose('Thread', '(unnamed)');
+  await page.shows('.totals', /680\.0 ms → 750\.0 ms/);
   await page.picture('compare');
   page.once('dialog', dialog => dialog.accept());
   await page.press('Delete');
@@ -230,7 +195,7 @@ pageTest('an open page follows a restart, and a damaged saved file gives one err
   for (const {id, file} of [cut, missing]) {
     await page.click(`#recording-${id} a`);
     await page.shows('main .note.error', new RegExp(file));
-    await page.shows('.totals', /^$/);
+    await page.waitForSelector('.graph.failed');
     await page.picture('damaged');
     assert.equal((await page.texts('main .note.error')).length, 1);
   }
@@ -252,7 +217,7 @@ pageTest('dropped files: names stay text, and losses and errors are in sight', a
   }, [[`${markup}.txt`, '{"no": "profile"}'], [`"${markup}"\n.json`, JSON.stringify({runtimeName: 'test', samples})]]);
   await page.shows('.note.error', /<img.*\.txt: its format is unknown/);
   await page.shows('.note.warning', /Data was lost/);
-  for (const selector of ['main h2', '.flame div', 'tbody .name', '.filters option']) await page.shows(selector, /<img src=x/);
+  for (const selector of ['main h2', 'canvas', 'tbody .name', '.filters option']) await page.shows(selector, /<img src=x/);
   assert.equal(await page.$('img'), null);
   await page.picture('errors');
   assert.match((await server.fetch('')).headers.get('Content-Security-Policy'), /^default-src 'none'; script-src 'sha256-/);

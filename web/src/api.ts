@@ -62,10 +62,58 @@ export interface Metric {
 /** Every amount of a report, a diff or a flame graph is in the unit of its `metric`. */
 export interface Report {
   metric: Metric & {total: number};
-  metrics: Metric[];
-  threads: {pid: number, tid: number, process: string, name: string, total: number}[];
+  threads: {running_us?: number, waiting_us?: number}[];
   functions: (Frame & {self: number, total: number})[];
-  tags: Record<'vm' | 'user', Record<string, number>>;
+  callers?: (Frame & {total: number})[];
+  callees?: (Frame & {total: number})[];
+  lines?: {url: string, line: number, self: number, total: number}[];
+  waits?: Wait[];
+  warnings: string[];
+  losses: Record<string, number>;
+}
+
+export interface TimeRange {
+  from_us: number;
+  to_us: number;
+}
+
+export interface Wait {
+  thread: string;
+  function: string;
+  cause: string;
+  object?: string;
+  count: number;
+  wait_us: number;
+  longest: TimeRange;
+  ended_by?: {thread: string, pid: number, tid: number, function?: string};
+}
+
+/** A process or a thread. Its columns have heights from 0 to 100. */
+export interface Strip {
+  id: string;
+  name: string;
+  total: number;
+  waiting_us: number;
+  running: number[];
+  waiting: number[];
+}
+
+export interface Timeline extends TimeRange {
+  metric: Metric;
+  timed: boolean;
+  column_us: number;
+  process_count: number;
+  thread_count: number;
+  processes: (Strip & {thread_count: number, threads: Strip[]})[];
+  tracks: {name: string, markers: (TimeRange & {name: string})[]}[];
+  counters: (Metric & {id: string, peak: number, heights: number[]})[];
+}
+
+export interface Choices {
+  default_metric: string;
+  metrics: Metric[];
+  threads: {id: string, process: string, name: string}[];
+  labels: {key: string, values: string[]}[];
 }
 
 export interface Diff {
@@ -80,13 +128,39 @@ export type Bar = Frame & Amounts<'self' | 'total' | 'pruned'> &
 
 export type Flame = Amounts<'busy' | 'matched'> & {metric: Metric, focus: number, bars: Bar[]};
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | string[] | undefined>;
+
+export interface Answers {
+  report: Report;
+  diff: Diff;
+  flame: Flame;
+  timeline: Timeline;
+  choices: Choices;
+  source: {text: string};
+}
+
+/** One recording, as the views ask about it. The answers come from the server, or from an exported file. */
+export interface Subject {
+  ask<View extends keyof Answers>(view: View, query: Query, signal?: AbortSignal): Promise<Answers[View]>;
+  /** An exported file has one metric, and can neither compare, focus nor hide. */
+  isExported: boolean;
+  /** Whether it is still being recorded. */
+  grows: boolean;
+}
+
+export class Unreachable extends Error {
+  constructor() {
+    super('The server does not answer. Check that stackwire is still running.');
+  }
+}
 
 /** The API lies below the page's own path, which holds the token if there is one. */
 export function apiUrl(path: string, query: Query = {}): string {
   const url = new URL(`${location.pathname.replace(/\/$/, '')}/api/${path}`, location.origin);
   for (const [name, value] of Object.entries(query)) {
-    if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
+    for (const each of [value ?? ''].flat()) {
+      if (each !== '') url.searchParams.append(name, String(each));
+    }
   }
   return url.href;
 }
@@ -94,7 +168,7 @@ export function apiUrl(path: string, query: Query = {}): string {
 /** Rejects with the server's own message. */
 export async function request(path: string, query?: Query, init?: RequestInit): Promise<Response> {
   const response = await fetch(apiUrl(path, query), init).catch((error: unknown) => {
-    throw init?.signal?.aborted ? error : new Error('The server does not answer. Check that stackwire is still running.');
+    throw init?.signal?.aborted ? error : new Unreachable();
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({})) as {error?: string};
@@ -108,3 +182,7 @@ export async function get<T>(path: string, query?: Query, signal?: AbortSignal):
 export async function post<T>(path: string, query?: Query, body?: Blob): Promise<T> {
   return await (await request(path, query, {method: 'POST', body})).json() as T;
 }
+
+/** `path` is that of a recording, or of a target that is being recorded. */
+export const served = (path: string): Subject =>
+  ({ask: (view, query, signal) => get(`${path}/${view}`, query, signal), isExported: false, grows: path.startsWith('targets/')});

@@ -18,6 +18,38 @@ export function fill(parent: Element, ...children: Child[]): void {
   parent.replaceChildren(...children.filter(isShown));
 }
 
+export function shape(tag: 'svg' | 'path' | 'rect' | 'title', attributes: Record<string, string | number>, ...children: Child[]): SVGElement {
+  const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children.filter(isShown));
+  return made;
+}
+
+/** As `fill`, and the keyboard's focus goes to the new element that has the id of the one it was on. */
+export function refill(parent: Element, ...children: Child[]): void {
+  const focused = parent.querySelector(':focus')?.id;
+  fill(parent, ...children);
+  if (focused) document.getElementById(focused)?.focus({preventScroll: true});
+}
+
+export const button = (label: string, onclick: () => unknown, id = '') => element('button', {onclick, ...id && {id}}, label);
+
+/** Text that cannot be a link, such as a devtools:// address, with a button that copies it. */
+export function copyable(label: string): {element: HTMLElement, input: HTMLInputElement} {
+  const input = element('input', {readOnly: true, ariaLabel: label, onfocus: () => input.select()});
+  const copy = button('Copy', async () => {
+    try {
+      await navigator.clipboard.writeText(input.value);
+      copy.textContent = 'Copied';
+    } catch {  // Only localhost and https pages have a clipboard.
+      input.focus();
+      copy.textContent = 'Press Ctrl+C';
+    }
+    setTimeout(() => copy.textContent = 'Copy', 2000);
+  });
+  return {element: box('row address', input, copy), input};
+}
+
 const DOUBLE_CLICK_MS = 300;
 
 /**

@@ -1,85 +1,9 @@
-import {get, type Listing, type Recording, type Server, type Target} from './api';
-import {box, element, messageOf, setText} from './dom';
-import {currentPlace, goTo} from './place';
-import {RecordingList} from './recordings';
-import {TargetList} from './targets';
-import {Viewer} from './viewer';
+import {App} from './app';
+import {showExported} from './exported';
 import './base.css';
 import './layout.css';
 import './analysis.css';
+import './timeline.css';
 
-const POLL_MS = {recording: 250, idle: 1000};
-
-const connection = element('div', {className: 'note error connection', role: 'alert'});
-
-/** The parts of the page. They are made for one server's options. */
-class Layout {
-  readonly element: HTMLElement;
-  readonly targets: TargetList;
-  readonly recordings: RecordingList;
-  readonly viewer: Viewer;
-
-  constructor(readonly server: Server, done: (made?: Recording) => Promise<void>) {
-    this.targets = new TargetList(server, done);
-    this.recordings = new RecordingList(server, done);
-    this.viewer = new Viewer(server, done);
-    const brand = box('brand', element('h1', {}, 'stackwire'), element('span', {className: 'detail'}, server.version));
-    this.element = box('app', element('aside', {}, brand, this.targets.element, this.recordings.element), this.viewer.element);
-  }
-}
-
-class App {
-  private layout?: Layout;
-  private listing: Listing = {recordings: [], memory_bytes: 0, next_to_go: null};
-  private stopping = false;
-  private polls = 0;
-  private nextPoll = 0;
-
-  constructor() {
-    addEventListener('hashchange', () => {
-      this.show();
-      this.layout?.viewer.element.scrollIntoView();  // On a phone it lies below the lists.
-    });
-  }
-
-  /** Polls the server now, and again after each pause. `made` is a new recording to open. */
-  async refresh(made?: Recording): Promise<void> {
-    clearTimeout(this.nextPoll);
-    const poll = ++this.polls;
-    let pause = POLL_MS.idle;
-    try {
-      // The targets come first: one that has finished stopping then has its recording in the listing.
-      const [server, {targets}] = await Promise.all([get<Server>('server'), get<{targets: Target[]}>('targets')]);
-      const listing = await get<Listing>('recordings');
-      if (poll !== this.polls) return;
-      setText(connection, '');
-      this.listing = listing;
-      this.stopping = targets.some(({stopping}) => stopping);
-      this.layoutFor(server).targets.show(targets);
-      if (made) goTo({id: made.id});
-      this.show();
-      if (this.stopping || targets.some(({recording}) => recording)) pause = POLL_MS.recording;
-    } catch (error) {
-      setText(connection, messageOf(error));
-    }
-    if (poll === this.polls) this.nextPoll = setTimeout(() => void this.refresh(), pause);
-  }
-
-  /** The server may have been restarted with other options while the page was open. */
-  private layoutFor(server: Server): Layout {
-    if (this.layout && JSON.stringify(this.layout.server) === JSON.stringify(server)) return this.layout;
-    this.layout?.element.remove();
-    this.layout = new Layout(server, made => this.refresh(made));
-    document.body.append(this.layout.element);
-    return this.layout;
-  }
-
-  private show(): void {
-    const place = currentPlace();
-    this.layout?.recordings.show(this.listing, place, this.stopping);
-    this.layout?.viewer.show(this.listing.recordings, place);
-  }
-}
-
-document.body.append(connection);
-await new App().refresh();
+const packed = document.getElementById('exported')?.textContent;
+await (packed ? showExported(packed) : new App().refresh());

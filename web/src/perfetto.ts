@@ -1,4 +1,4 @@
-import {request, type Recording} from './api';
+import {request, type Query, type Recording} from './api';
 
 const PATIENCE_MS = 30_000;
 
@@ -28,12 +28,12 @@ function whenListening(ui: Window, origin: string): Promise<void> {
 }
 
 /** Must be called from a click, or the browser blocks the window. The trace passes between the two windows, and reaches no server. */
-export async function openInPerfetto(url: string, recording: Recording): Promise<void> {
+export async function openInPerfetto(url: string, recording: Recording, selection: Query): Promise<void> {
   const ui = window.open(url);
   if (!ui) throw new Error('The browser blocked Perfetto’s window. Allow pop-ups for this page, and try again.');
   const {origin} = new URL(url);
   const download = async () => {
-    const response = await request(`recordings/${recording.id}/download`, {format: 'perfetto'});
+    const response = await request(`recordings/${recording.id}/download`, {...selection, format: 'perfetto'});
     const fileName = /filename="(.*)"/.exec(response.headers.get('Content-Disposition') ?? '')?.[1];
     return {buffer: await response.arrayBuffer(), title: recording.title, fileName};
   };

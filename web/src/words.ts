@@ -8,7 +8,7 @@ const decimal = (number: number, digits: number) =>
   number.toLocaleString('en-US', {minimumFractionDigits: digits, maximumFractionDigits: digits});
 
 /** Always in ms, so that the numbers of a column can be compared at a glance. */
-const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
+export const milliseconds = (us: number) => `${decimal(us / 1e3, 1)} ms`;
 export const duration = (us: number) => us < 1e6 ? milliseconds(us) : `${decimal(us / 1e6, 1)} s`;
 export const percent = (part: number, whole: number) => `${decimal(whole ? 100 * part / whole : 0, 1)}%`;
 export const megabytes = (bytes: number) => `${decimal(Math.max(bytes / 2 ** 20, 0.1), bytes < 10 * 2 ** 20 ? 1 : 0)} MB`;
@@ -35,14 +35,31 @@ export function relativeChange(before: number, after: number): string {
 
 export const nameOf = (frame: Frame) => frame.name || '(anonymous)';
 
-const lastPart = (path: string) => path.replace(/\?.*/s, '').split('/').at(-1) ?? '';
+export const lastPart = (path: string) => path.replace(/\?.*/s, '').split(/[/\\]/).at(-1) ?? '';
 
 /** A command line or a path without its folders, which would fill a narrow card. */
 export const shortTitle = (title: string) => title.replace(/^\S*\/(?=[^\s/])/, '');
 
-export function placeOf({url, line, library}: Frame): string {
-  return url ? lastPart(url) + (line > 0 ? `:${line}` : '') : lastPart(library);
+/** As the server spells it, which finds a function by its name and its place. */
+export function placeOf({url, line, library, kind}: Frame): string {
+  const path = url || library;
+  return (lastPart(path) || path) + (path && line > 0 && kind !== 'wasm' ? `:${line}` : '');
 }
+
+export const fullNameOf = (frame: Frame) => placeOf(frame) ? `${nameOf(frame)}  ${placeOf(frame)}` : nameOf(frame);
+
+/** A script's file stands in for the library that it lacks. */
+export const libraryOf = ({url, library}: Frame) => lastPart(library || url);
+
+/** A regular expression for just this text, and the way back. */
+export const exactly = (text: string) => `^${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
+export const textOf = (pattern: string) => /^\^.*\$$/s.test(pattern) ? pattern.slice(1, -1).replace(/\\(.)/gs, '$1') : pattern;
+
+export const threadName = ({id, name}: {id: string, name: string}) => name || `Thread ${id.split('.')[1]}`;
+
+/** With as many digits as tell apart the ticks of an axis that is `length_us` long. */
+export const moment = (us: number, length_us: number) =>
+  length_us >= 1e6 ? `${decimal(us / 1e6, length_us >= 1e7 ? 1 : 2)} s` : `${decimal(us / 1e3, length_us >= 1e4 ? 1 : 3)} ms`;
 
 export function timeOf({created_ms}: Recording): string {
   const time = new Date(created_ms);
@@ -54,7 +71,7 @@ export function timeOf({created_ms}: Recording): string {
 export const sizeOf = ({length_us, samples}: Recording) =>
   samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}` : duration(length_us);
 
-export const noticesOf = ({warnings, losses}: Recording) => [
+export const noticesOf = ({warnings, losses}: Pick<Recording, 'warnings' | 'losses'>) => [
   ...warnings,
   ...Object.entries(losses).map(([cause, lost]) => `Data was lost: ${cause.replaceAll('_', ' ')} (${lost.toLocaleString('en-US')}).`),
 ];

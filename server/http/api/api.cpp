@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
+#include <ranges>
 
 #include "profile/base/url.h"
 #include "server/http/api/backend.h"
 #include "server/http/api/call.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire::http::api {
 namespace {
@@ -22,7 +25,7 @@ constexpr std::uint64_t kMaxUploadBytes = std::uint64_t{1} << 30;
 
 Effort effort_to_view(const Call& call) {
   const Archive& archive = call.backend.archive;
-  return std::max(archive.effort_to_read(call.id),
+  return std::max(call.is_of_target() ? call.backend.recorder.effort_so_far(call.target(call.id)) : archive.effort_to_read(call.id),
                   archive.effort_to_read(call.text("before").value_or("")));
 }
 
@@ -45,10 +48,18 @@ constexpr std::array kEndpoints = {
     Endpoint{"GET", "/api/recordings/*", get_recording},
     Endpoint{"DELETE", "/api/recordings/*", delete_recording, effort_to_delete},
     Endpoint{"GET", "/api/recordings/*/download", download_recording, effort_to_view},
-    Endpoint{"GET", "/api/recordings/*/report", view_report, effort_to_view},
-    Endpoint{"GET", "/api/recordings/*/diff", view_diff, effort_to_view},
-    Endpoint{"GET", "/api/recordings/*/flame", view_flame, effort_to_view},
+    
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
+};
+
+/// Each is served for a kept recording, and for the one that is running on a target.
+constexpr std::array kViews = {
+    Endpoint{"GET", "*/report", view_report, effort_to_view},
+    Endpoint{"GET", "*/diff", view_diff, effort_to_view},
+    Endpoint{"GET", "*/flame", view_flame, effort_to_view},
+    Endpoint{"GET", "*/timeline", view_timeline, effort_to_view},
+    Endpoint{"GET", "*/choices", view_choices, effort_to_view},
+    Endpoint{"GET", "*/source", view_source, effort_to_view},
 };
 
 /// Nothing if the path does not match. Otherwise what stands for the pattern's `*`, if it has one.
@@ -90,7 +101,13 @@ Backend::Backend(const Service& served, const ServerOptions& options)
       perfetto_url(checked_perfetto_url(options.perfetto_url)),
       upload_limit(upload_limit_of(options.archive)),
       archive(options.archive, served.log),
-      recorder(served, archive) {}
+      recorder(served, archive) {
+  if (!options.lists_files) return;
+  // The newest is listed first, so the first file is added last.
+  for (const Target& target : std::span(served.targets.begin(), served.targets.end()) | std::views::reverse) {
+    if (!target.all_sources && target.files.size() == 1) opened_files.add(target, target.files.front());
+  }
+}
 
 bool is_upload(const Request& request) {
   return request.method == "POST" && request.path == "/api/recordings";
@@ -99,12 +116,16 @@ bool is_upload(const Request& request) {
 Reply answer(Backend& backend, Request& request, std::string_view address) {
   const std::string_view method = request.only_reads() ? "GET" : std::string_view(request.method);
   std::vector<std::string_view> other_methods;
-  for (const Endpoint& endpoint : kEndpoints) {
-    const std::optional<std::string_view> id = match_path(endpoint.path, request.path);
-    if (!id) continue;
-    if (endpoint.method == method)
-      return run(endpoint, {backend, request, std::string(address), *id});
-    other_methods.push_back(endpoint.method);
+  std::string_view below = request.path;
+  const bool may_be_view = take_prefix(below, "/api/recordings/") || take_prefix(below, "/api/targets/");
+  using Table = std::pair<std::span<const Endpoint>, std::string_view>;
+  for (const auto& [endpoints, path] : {Table(kEndpoints, request.path), Table(kViews, may_be_view ? below : "")}) {
+    for (const Endpoint& endpoint : endpoints) {
+      const std::optional<std::string_view> id = match_path(endpoint.path, path);
+      if (!id) continue;
+      if (endpoint.method == method) return run(endpoint, {backend, request, std::string(address), *id});
+      other_methods.push_back(endpoint.method);
+    }
   }
   if (other_methods.empty()) throw Failure(404, "Nothing is served at " + request.path + '.');
   Response refusal = error_response(

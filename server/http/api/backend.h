@@ -4,6 +4,7 @@
 #include "server/http/api/recorder.h"
 #include "server/http/exchange/exchange.h"
 #include "server/http/exchange/options.h"
+#include "server/http/api/opened_files.h"
 
 namespace stackwire::http::api {
 
@@ -17,6 +18,7 @@ struct Backend {
   BodyLimit upload_limit;
   Archive archive;
   Recorder recorder;
+OpenedFiles opened_files{archive};
 };
 
 bool is_upload(const Request& request);

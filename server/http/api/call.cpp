@@ -21,9 +21,17 @@ const OutputFormat& requested_format(const Call& call) {
 }  // namespace
 
 std::optional<std::string> Call::text(std::string_view name) const {
-  const auto found = request.query.find(name);
-  if (found == request.query.end() || found->second.empty()) return std::nullopt;
-  return found->second;
+  std::vector<std::string> given = texts(name);
+  if (given.empty()) return std::nullopt;
+  return std::move(given.front());
+}
+
+std::vector<std::string> Call::texts(std::string_view name) const {
+  std::vector<std::string> given;
+  for (auto [entry, end] = request.query.equal_range(name); entry != end; ++entry) {
+    if (!entry->second.empty()) given.push_back(entry->second);
+  }
+  return given;
 }
 
 template <class Number>
@@ -47,6 +55,12 @@ RecordingSummary Call::recording(std::string_view recording_id) const {
   throw Failure(404, fmt::format("There is no recording '{}'. It may have been deleted, or dropped "
                                  "to make room.",
                                  recording_id));
+}
+
+const Target& Call::target(std::string_view target_id) const {
+  if (target_id == "default") return backend.service.targets.front();
+  if (const Target* found = backend.service.find(target_id)) return *found;
+  throw Failure(404, fmt::format("There is no target '{}'. /api/targets lists them.", target_id));
 }
 
 Download::Download(const Call& call)

@@ -3,6 +3,7 @@
 #include "profile/formats/formats.h"
 #include "server/http/api/backend.h"
 #include "server/http/exchange/exchange.h"
+#include <vector>
 
 namespace stackwire::http::api {
 
@@ -16,15 +17,23 @@ struct Call {
 
   /// Nothing if it is absent or empty.
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
-  /// For `double`, `std::int64_t` and `std::uint64_t`.
+  /// Of a parameter that may be given several times.
+[[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+/// For `double`, `std::int64_t` and `std::uint64_t`.
   template <class Number>
   [[nodiscard]] std::optional<Number> number(std::string_view name, Number least,
                                              Number most) const;
   [[nodiscard]] RecordingSummary recording(std::string_view recording_id) const;
+  /// `default` is the first.
+  [[nodiscard]] const Target& target(std::string_view target_id) const;
+  /// Whether the path names a target. A view then shows the recording that is running on it.
+  [[nodiscard]] bool is_of_target() const { return request.path.starts_with("/api/targets/"); }
 };
 
 /// From the parameters that choose a part of a recording, which docs/http-api.md lists.
 Filter requested_filter(const Call& call);
+/// The same for what it is compared with, which may have a range of its own.
+Filter requested_baseline_filter(const Call& call);
 /// Throws a `Failure` if the filter does not fit the profile.
 Selection select_part(const Profile& profile, Filter filter);
 
@@ -66,5 +75,8 @@ Reply download_recording(Call& call);
 Reply view_report(Call& call);
 Reply view_diff(Call& call);
 Reply view_flame(Call& call);
+Reply view_timeline(Call& call);
+Reply view_choices(Call& call);
+Reply view_source(Call& call);
 
 }  // namespace stackwire::http::api

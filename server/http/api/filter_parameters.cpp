@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
@@ -14,6 +15,23 @@ std::optional<Duration> time_parameter(const Call& call, std::string_view name) 
   return count ? std::optional<Duration>(std::chrono::microseconds(*count)) : std::nullopt;
 }
 
+/// A parameter that is given several times matches what any of its values does.
+std::string any_pattern_of(const Call& call, std::string_view name) {
+  return fmt::to_string(fmt::join(call.texts(name), "|"));
+}
+
+std::vector<Filter::WantedThread> thread_ids_parameter(const Call& call) {
+  std::vector<Filter::WantedThread> ids;
+  for (const std::string& text : call.texts("thread_id")) {
+    std::string_view rest = text;
+    const auto pid = parse_number<std::int64_t>(take_until(rest, '.'));
+    const auto tid = parse_number<std::uint64_t>(rest);
+    if (!pid || (!tid && !rest.empty())) throw Failure(400, fmt::format("thread_id is '{}', and must be PID or PID.TID.", text));
+    ids.push_back({*pid, tid});
+  }
+  return ids;
+}
+
 }  // namespace
 
 Filter requested_filter(const Call& call) {
@@ -24,26 +42,35 @@ Filter requested_filter(const Call& call) {
                 .tid = call.number<std::uint64_t>("tid", 0, UINT64_MAX),
                 .thread_name = call.text("thread"),
 
-                .ignore = call.text("ignore").value_or("")};
+                .thread_ids = thread_ids_parameter(call), .ignore = any_pattern_of(call, "ignore"),
+.focus_library = any_pattern_of(call, "focus_library"), .hide = any_pattern_of(call, "hide"), .hide_library = any_pattern_of(call, "hide_library")};
   // The flame graph's `focus` is a bar's id, so there only other text is a regular expression.
-  if (const auto focus = call.text("focus"); focus && !parse_number<std::uint32_t>(*focus))
+  if (const auto focus = call.text("focus"); focus && !parse_number<std::uint64_t>(*focus))
     filter.focus = *focus;
   if (const auto process = call.text("process")) filter.processes = {*process};
   for (const std::string_view key : {kVmTagKey, kUserTagKey}) {
     if (const auto tag = call.text(key)) filter.labels.push_back({std::string(key), *tag});
   }
-  if (const auto text = call.text("label")) {
-    const auto label = parse_wanted_label(*text);
-    if (!label) throw Failure(400, fmt::format("label is '{}', and must be KEY=VALUE.", *text));
+  for (const std::string& text : call.texts("label")) {
+    const auto label = parse_wanted_label(text);
+    if (!label) throw Failure(400, fmt::format("label is '{}', and must be KEY=VALUE.", text));
     filter.labels.push_back(*label);
   }
   return filter;
 }
 
+Filter requested_baseline_filter(const Call& call) {
+  Filter filter = requested_filter(call);
+  const std::optional<Duration> from = time_parameter(call, "before_from_us");
+  const std::optional<Duration> to = time_parameter(call, "before_to_us");
+  if (from || to) std::tie(filter.from, filter.to) = std::pair(from, to);
+  return filter;
+}
+
 Selection select_part(const Profile& profile, Filter filter) {
+  if (filter.thread_name == "(unnamed)") filter.thread_name = "";
   // `thread` means a whole name where a thread has it, so that "worker 1" leaves out "worker 10".
-  if (filter.thread_name &&
-      std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
+  if (!filter.thread_name.value_or("").empty() && std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
     filter.threads = {*std::exchange(filter.thread_name, std::nullopt)};
   }
   try {

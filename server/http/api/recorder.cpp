@@ -9,6 +9,7 @@ namespace {
 
 /// The limit is for each target, so that requests for one that is stuck leave room for the others.
 constexpr std::size_t kMaxTimedRecordings = 16;
+constexpr const char* kNotBeingRecorded = "This target is not being recorded. Start a recording first.";
 
 void begin(Recording& recording) {
   try {
@@ -78,7 +79,7 @@ Postponed Recorder::stop(const Target& target,
   std::unique_lock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) {
-    throw Failure(409, "This target is not being recorded. Start a recording first.");
+    throw Failure(409, kNotBeingRecorded);
   }
   const auto recording = std::move(running_.extract(found).mapped().recording);
   std::erase_if(stopping_[target.id], kHasExpired);
@@ -112,12 +113,34 @@ Postponed Recorder::record_for(const Target& target, Duration interval, Duration
   });
 }
 
-std::optional<Recorder::Activity> Recorder::activity(const Target& target) const {
+std::optional<Recorder::Running> Recorder::running(const Target& target) const {
   const std::scoped_lock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) return std::nullopt;
-  const Running& running = found->second;
-  return Activity{monotonic_now() - running.since, running.interval, running.recording->rows()};
+  return found->second;
+}
+
+std::optional<Recorder::Activity> Recorder::activity(const Target& target) const {
+  const std::optional<Running> now = running(target);
+  if (!now) return std::nullopt;
+  return Activity{monotonic_now() - now->since, now->interval, now->recording->samples()};
+}
+
+Effort Recorder::effort_so_far(const Target& target) const {
+  const std::optional<Running> now = running(target);
+  return now ? effort_for(now->recording->bytes()) : Effort::quick;
+}
+
+std::shared_ptr<const Profile> Recorder::so_far(const Target& target) const {
+  const std::optional<Running> now = running(target);
+  if (!now) throw Failure(409, kNotBeingRecorded);
+  Preview& preview = *now->preview;
+  const std::scoped_lock lock(preview.mutex);
+  if (const Timestamp start = monotonic_now(); start >= preview.stale_at) {
+    preview.profile = std::make_shared<const Profile>(now->recording->so_far());
+    preview.stale_at = start + std::max<Duration>(std::chrono::milliseconds(500), 5 * (monotonic_now() - start));
+  }
+  return preview.profile;
 }
 
 bool Recorder::is_stopping(const Target& target) const {

@@ -34,20 +34,32 @@ class Recorder {
 
   /// Of the recording that `start` began. Nothing before it has started, and after `stop`.
   [[nodiscard]] std::optional<Activity> activity(const Target& target) const;
+  /// What that recording holds so far. The views of one moment share a copy, which is made again
+  /// after half a second, or after five times as long as it took.
+  [[nodiscard]] std::shared_ptr<const Profile> so_far(const Target& target) const;
+  [[nodiscard]] Effort effort_so_far(const Target& target) const;
   /// Whether `stop` was called, and the recording is not in the archive yet.
   [[nodiscard]] bool is_stopping(const Target& target) const;
 
  private:
+  struct Preview {
+    std::mutex mutex;
+    std::shared_ptr<const Profile> profile;
+    Timestamp stale_at;
+  };
   struct Running {
     Duration interval{};
     Timestamp since;
     /// Null while its sources are starting.
     std::shared_ptr<Recording> recording;
-  };
+std::shared_ptr<Preview> preview = std::make_shared<Preview>(); };
   /// Recordings that belong to requests in progress. Each pointer expires when its request ends.
   using HeldByRequests = std::vector<std::weak_ptr<const void>>;
 
-  const Service& service_;
+  /// Nothing unless `start` has begun a recording of the target.
+[[nodiscard]] std::optional<Running> running(const Target& target) const;
+
+const Service& service_;
   Archive& archive_;
   mutable std::mutex mutex_;
   /// All three by target id.

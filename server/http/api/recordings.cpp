@@ -52,8 +52,9 @@ Reply upload_recording(Call& call) {
   std::shared_ptr<const Profile> profile;
   try {
     // With no `ReadOptions`, a reader cannot open the files that a profile names.
-    profile = std::make_shared<const Profile>(
-        read_profile(name, Bytes::from(std::move(call.request.body))));
+    const auto& read_upload = call.backend.service.read_upload;
+    Bytes content = Bytes::from(std::move(call.request.body));
+    profile = std::make_shared<const Profile>(read_upload ? read_upload(name, std::move(content)) : read_profile(name, std::move(content)));
   } catch (const Error& error) {
     throw Failure(422, error.what());
   }

@@ -15,12 +15,7 @@ using std::chrono::seconds;
 
 constexpr std::int64_t kMaxSeconds = 3600;
 
-const Target& target_named(const Call& call, std::string_view id) {
-  const Service& service = call.backend.service;
-  if (id == "default") return service.targets.front();
-  if (const Target* target = service.find(id)) return *target;
-  throw Failure(404, fmt::format("There is no target '{}'. /api/targets lists them.", id));
-}
+
 
 Duration requested_interval(const Call& call) {
   const auto rate = call.number<std::int64_t>("rate", 1, kMaxRate);
@@ -110,29 +105,30 @@ Reply list_targets(Call& call) {
 }
 
 Reply start_target(Call& call) {
-  const Target& target = target_named(call, call.id);
+  const Target& target = call.target(call.id);
   return call.backend.recorder.start(target, requested_interval(call), [call, &target] {
     return json_response(cdp::to_text(target_json(call, target)));
   });
 }
 
 Reply stop_target(Call& call) {
-  return call.backend.recorder.stop(target_named(call, call.id), created);
+  return call.backend.recorder.stop(call.target(call.id), created);
 }
 
 Reply snapshot_target(Call& call) {
-  const Target& target = target_named(call, call.id);
+  const Target& target = call.target(call.id);
   if (!is_files_only(call, target) && call.backend.service.targets.kept() == Duration{}) {
     throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
   }
+  if (const auto kept = call.backend.opened_files.find(target)) return created(*kept);
   return record_for(call, target, Duration{},
-                    [&archive = call.backend.archive, &target](const auto& profile, bool) {
-                      return created(archive.add(profile, target.info().title, "snapshot"));
+                    [&backend = call.backend, &target, is_file = is_files_only(call, target)](const auto& profile, bool) {
+                      return created(is_file ? backend.opened_files.add(target, profile) : backend.archive.add(profile, target.info().title, "snapshot"));
                     });
 }
 
 Reply record_target(Call& call) {
-  const Target& target = target_named(call, call.id);
+  const Target& target = call.target(call.id);
   const std::optional<double> length = call.number<double>("seconds", 0.001, kMaxSeconds);
   if (!length) throw Failure(400, "Say how long to record, such as ?seconds=5.");
   const auto download = call.text("format") ? std::optional<Download>(call) : std::nullopt;
@@ -149,7 +145,7 @@ Reply record_target(Call& call) {
 // A scrape is not kept in the archive: scrapes come every few seconds, and would push out the
 // recordings that people made.
 Reply scrape_pprof(Call& call) {
-  const Target& target = target_named(call, call.text("target").value_or("default"));
+  const Target& target = call.target(call.text("target").value_or("default"));
   return record_for(
       call, target, pprof_length(call), [](const std::shared_ptr<const Profile>& profile, bool) {
         const std::shared_ptr<const Profile> dated = on_wall_clock(*profile);

@@ -19,7 +19,7 @@ struct Request {
   std::string method;
   /// Without the token, the query, and a slash at its end.
   std::string path;
-  std::map<std::string, std::string, std::less<>> query;
+  std::multimap<std::string, std::string, std::less<>> query;
   std::optional<std::string> host;
   std::optional<std::string> origin;
   /// Sec-Fetch-Site, with which a browser says whose page is asking:

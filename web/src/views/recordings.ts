@@ -1,13 +1,13 @@
-import {post, type Listing, type Recording, type Server} from './api';
-import {box, element, fill, Problems, setText} from './dom';
-import {linkTo, type Place} from './place';
-import {count, megabytes, noticesOf, ORIGINS, shortTitle, sizeOf, timeOf} from './words';
+import {post, type Listing, type Recording, type Server} from '../api';
+import {box, element, Problems, refill, setText} from '../dom';
+import {linkTo, type Place} from '../state';
+import {count, megabytes, noticesOf, ORIGINS, shortTitle, sizeOf, timeOf} from '../words';
 
 function itemOf(recording: Recording): HTMLLIElement {
   const notices = noticesOf(recording).length;
   const origin = ORIGINS[recording.origin];
   return element('li', {id: `recording-${recording.id}`},
-      element('a', {className: 'card', href: linkTo({id: recording.id})},
+      element('a', {id: `open-${recording.id}`, className: 'card', href: linkTo({recording: recording.id})},
           box('heading', element('h3', {title: recording.title}, shortTitle(recording.title)), element('time', {className: 'detail'}, timeOf(recording))),
           box('detail', sizeOf(recording), origin && ` · ${origin}`),
           notices > 0 && box('detail warned', `⚠ ${count(notices, 'warning')}`)));
@@ -17,13 +17,13 @@ export class RecordingList {
   private readonly picker = element('input', {type: 'file', multiple: true, hidden: true});
   private readonly add = element('button', {onclick: () => this.picker.click()}, 'Open a file…');
   private readonly problems = new Problems();
-  private readonly activity = element('p', {className: 'detail', role: 'status'});
+  private readonly activity = element('p', {className: 'note activity', role: 'status'});
   private readonly coming = element('p', {className: 'detail', role: 'status', hidden: true}, 'Finishing a recording…');
   private readonly list = element('ul');
   private readonly empty = element('p', {className: 'detail'}, 'None yet. Press Record, or drop a profile anywhere on this page.');
   private readonly retention = element('p', {className: 'detail retention'});
   readonly element = element('section', {id: 'recordings'}, box('heading', element('h2', {}, 'Recordings'), this.add),
-      this.picker, this.problems.element, this.activity, this.coming, this.list, this.empty, this.retention);
+      this.picker, box('toasts', this.problems.element, this.activity), this.coming, this.list, this.empty, this.retention);
   private listed = '';
 
   constructor(private readonly server: Server, private readonly done: (made: Recording) => Promise<void>) {
@@ -39,14 +39,12 @@ export class RecordingList {
     const {recordings} = listing;
     const ids = recordings.map(({id}) => id).join();
     if (ids !== this.listed) {
-      const focused = this.list.querySelector('li:focus-within')?.id;
-      fill(this.list, ...recordings.map(itemOf));
-      if (focused) document.getElementById(focused)?.querySelector('a')?.focus();
+      refill(this.list, ...recordings.map(itemOf));
       this.listed = ids;
     }
     for (const item of this.list.querySelectorAll('li')) {
-      item.firstElementChild?.setAttribute('aria-current', String(item.id === `recording-${place.id}`));
-      item.classList.toggle('baseline', item.id === `recording-${place.before}`);
+      item.firstElementChild?.setAttribute('aria-current', String(item.id === `recording-${place.recording}`));
+      item.classList.toggle('baseline', place.before !== place.recording && item.id === `recording-${place.before}`);
     }
     this.empty.hidden = recordings.length > 0 || oneIsComing;
     this.coming.hidden = !oneIsComing;
@@ -75,7 +73,9 @@ export class RecordingList {
       showDropZone(false);
       if (!hasFiles(event)) return;
       event.preventDefault();
-      await this.upload([...event.dataTransfer?.files ?? []]);
+      const folders = [...event.dataTransfer?.items ?? []].flatMap(item => item.webkitGetAsEntry()?.isDirectory ? item.getAsFile()?.name ?? [] : []);
+      await this.upload([...event.dataTransfer?.files ?? []].filter(({name}) => !folders.includes(name)));
+      for (const name of folders) this.problems.add(`${name} is a folder. Drop the profiles in it, or run stackwire open on a folder that perf wrote.`);
     };
   }
 

@@ -1,6 +1,7 @@
-import {post, type Recording, type Server, type Target} from './api';
-import {box, element, onSinglePress, Problems, setText} from './dom';
-import {count, duration, shortTitle} from './words';
+import {post, type Recording, type Server, type Target} from '../api';
+import {box, copyable, element, onSinglePress, Problems, setText} from '../dom';
+import {currentPlace, goTo, linkTo} from '../state';
+import {count, duration, shortTitle} from '../words';
 
 const STATES: Record<string, string> = {
   attached: 'ready',
@@ -30,8 +31,8 @@ class TargetCard {
   private readonly rate = element('input', {type: 'number', min: '1', required: true, ariaLabel: 'Samples a second'});
   private readonly rateField = element('label', {className: 'rate'}, this.rate, 'Hz');
   private readonly progress = box('progress');
-  private readonly address = element('input', {readOnly: true, ariaLabel: 'DevTools address'});
-  private readonly copy = element('button', {className: 'copy'}, 'Copy');
+  private readonly address = copyable('DevTools address');
+  private readonly watch = element('a', {className: 'detail'}, 'Watch');
   private readonly problems = new Problems();
   /** The request that this card has sent, until it is answered. */
   private pending?: Action;
@@ -41,11 +42,10 @@ class TargetCard {
     this.snapshot.textContent = `Last ${duration(server.keep_us).replace('.0', '')}`;
     onSinglePress(this.snapshot, () => this.act('snapshot'));
     onSinglePress(this.record, () => this.act(this.nextAction()));
-    this.address.onfocus = () => this.address.select();
-    this.copy.onclick = () => this.copyAddress();
+    this.watch.href = linkTo({target: target.id});
     this.element.append(this.title, this.state,
-        box('row', this.record, this.snapshot, this.rateField, this.progress), this.problems.element,
-        box('detail', 'For DevTools, paste this into Chrome’s address bar:'), box('row address', this.address, this.copy));
+        box('row', this.record, this.snapshot, this.rateField, this.progress, this.watch), this.problems.element,
+        box('detail', 'For DevTools, paste this into Chrome’s address bar:'), this.address.element);
   }
 
   show(target: Target): void {
@@ -70,7 +70,8 @@ class TargetCard {
     this.snapshot.hidden = !idle || !this.server.keep_us;
     const elapsed = recording && state !== 'ended' ? `${duration(recording.elapsed_us)} · ` : '';
     setText(this.progress, recording ? elapsed + count(recording.samples, 'sample') : '');
-    if (this.address.value !== target.devtools_url) this.address.value = target.devtools_url;
+    this.watch.hidden = !recording || currentPlace().target === target.id;
+    if (this.address.input.value !== target.devtools_url) this.address.input.value = target.devtools_url;
   }
 
   private nextAction(): Action {
@@ -84,22 +85,12 @@ class TargetCard {
     this.show(this.target);
     await this.problems.during(async () => {
       const starts = action === 'start';
-      const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts ? {rate: this.rate.value} : {});
+      const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts ? {rate: this.rate.valueAsNumber} : {});
+      if (starts) goTo({target: this.target.id});
       await this.done(starts ? undefined : made);
     });
     this.pending = undefined;
     this.show(this.target);
-  }
-
-  private async copyAddress(): Promise<void> {
-    try {
-      await navigator.clipboard.writeText(this.address.value);
-      this.copy.textContent = 'Copied';
-    } catch {  // Only localhost and https pages have a clipboard.
-      this.address.focus();
-      this.copy.textContent = 'Press Ctrl+C';
-    }
-    setTimeout(() => this.copy.textContent = 'Copy', 2000);
   }
 }
 

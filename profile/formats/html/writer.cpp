@@ -1,0 +1,119 @@
+// What is written here is read by web/src/exported.ts.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <string>
+#include <vector>
+
+#include "profile/base/encoding.h"
+#include "profile/base/error.h"
+#include "profile/base/json_text.h"
+#include "profile/formats/html/html.h"
+#include "profile/model/function_stacks.h"
+#include "profile/query/report.h"
+#include "profile/query/spelling.h"
+#include "profile/query/timeline.h"
+#include "profile/query/totals.h"
+
+namespace stackwire {
+
+#ifndef STACKWIRE_PAGE
+const std::string_view kPageHtml;
+const std::string_view kPagePolicy;
+#endif
+
+namespace {
+
+/// The costs are kept by thread, column and stack. Beyond this many, the columns get wider.
+constexpr std::size_t kMostCells = 1'000'000;
+constexpr TimelineOptions kFinestTimeline{.columns = 1024, .strips = 64};
+
+/// Four numbers for each cell: its thread's place in the selection, its column, its stack and its
+/// amount. Nothing if there are too many and fewer columns could help.
+std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection, const FunctionStacks& merged, const Columns& columns) {
+  std::vector<std::int64_t> cells;
+  std::int64_t place = 0;
+  for (const ThreadIndex thread : selection.threads()) {
+    boost::unordered_flat_map<std::pair<std::size_t, StackId>, std::size_t> amount_at;
+    bool too_many = false;
+    selection.for_each_sample(thread, [&](const Sample& sample) {
+      too_many = cells.size() > 4 * kMostCells && columns.count() > 1;
+      if (too_many) return;
+      const StackId stack = merged(sample.stack);
+      columns.spread(sample, [&](std::size_t column, std::int64_t amount) {
+        const auto [entry, added] = amount_at.try_emplace({column, stack}, cells.size() + 3);
+        if (added) cells.insert(cells.end(), {place, static_cast<std::int64_t>(column), static_cast<std::int64_t>(stack), 0});
+        cells[entry->second] += amount;
+      });
+    });
+    if (too_many) return std::nullopt;
+    ++place;
+  }
+  return cells;
+}
+
+/// Only the stacks and functions of the cells are written, so what was filtered out is not handed
+/// on. Each stack is its caller's place and its function's, and the cells get the new places.
+std::string stacks_json(const Profile& profile, const FunctionStacks& merged, std::vector<std::int64_t>& cells) {
+  std::vector<std::int64_t> place_of(profile.stacks.size());
+  for (std::size_t i = 2; i < cells.size(); i += 4) {
+    for (auto stack = StackId(cells[i]); stack != StackId::idle && place_of[index_of(stack)] == 0; stack = merged.caller_of(stack))
+      place_of[index_of(stack)] = 1;
+  }
+  const FunctionRows table = rows_by_function(profile);
+  boost::unordered_flat_map<std::uint32_t, std::int64_t> function_of_row;
+  JsonList functions;
+  std::vector<std::int64_t> stacks;
+  for (std::size_t stack = 1; stack < place_of.size(); ++stack) {
+    if (place_of[stack] == 0) continue;
+    const std::uint32_t row = table.row_of[index_of(profile.function_of(StackId(stack)))];
+    const auto [function, added] = function_of_row.try_emplace(row, function_of_row.size());
+    if (added) functions.add('{' + function_json_fields(table.rows[row]) + '}');
+    stacks.insert(stacks.end(), {place_of[index_of(merged.caller_of(StackId(stack)))], function->second});
+    place_of[stack] = std::ssize(stacks) / 2;
+  }
+  for (std::size_t i = 2; i < cells.size(); i += 4) cells[i] = place_of[cells[i]];
+  std::string json = fmt::format(R"("functions":[{}],"stacks":[)", functions.text());
+  append_numbers(json, stacks);
+  return json + ']';
+}
+
+OutputGenerator exported_json(const Selection& selection) {
+  const Profile& profile = selection.profile();
+  const FunctionStacks merged(profile);
+  TimelineOptions timeline = kFinestTimeline;
+  if (profile.clock == Clock::none) timeline.columns = 1;
+  std::optional<std::vector<std::int64_t>> cells;
+  while (!(cells = cells_of(selection, merged, Columns(selection.bounds(), timeline.columns))))
+    timeline.columns = std::max<std::size_t>(timeline.columns / 4, 1);
+
+  JsonList ids;
+  for (const ThreadIndex thread : selection.threads())
+    ids.add(fmt::format(R"("{}.{}")", profile[profile[thread].process].pid, profile[thread].tid));
+  std::string json = fmt::format(R"({{"report":{},"timeline":{},"threads":[{}],{},"cells":[)",
+                                 report_json(make_report(selection, {.waits = false}), 0),
+                                 timeline_json(selection, timeline), ids.text(), stacks_json(profile, merged, *cells));
+  append_numbers(json, *cells);
+  co_yield json + "]}";
+}
+
+}  // namespace
+
+OutputGenerator write_html(Selection selection) {
+  if (kPageHtml.empty()) throw Error("this stackwire was built without its page, so it writes no html");
+  selection = selection.counting_threads_once();
+  const std::size_t head = kPageHtml.find("<title>");
+  const std::size_t body_end = kPageHtml.rfind("</body>");
+  co_yield fmt::format(R"({}<meta http-equiv="Content-Security-Policy" content="{}">{}<script type="application/gzip" id="exported">)",
+                       kPageHtml.substr(0, head), kPagePolicy, kPageHtml.substr(head, body_end - head));
+  // In base64, no text of the profile can end the element. Three bytes make four letters.
+  const std::string packed = gzip(exported_json(selection)).join();
+  constexpr std::size_t kBytesOfAPiece = kPieceBytes / 4 * 3;
+  for (std::size_t at = 0; at < packed.size(); at += kBytesOfAPiece)
+    co_yield base64(std::string_view(packed).substr(at, kBytesOfAPiece));
+  co_yield "</script>\n" + std::string(kPageHtml.substr(body_end));
+}
+
+}  // namespace stackwire

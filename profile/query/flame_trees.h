@@ -1,0 +1,67 @@
+#pragma once
+
+// The two ways in which a flame graph walks a call tree. Both offer the same methods.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "profile/query/merged_tree.h"
+
+namespace stackwire {
+
+/// A place in a tree that may get a bar.
+struct Branch {
+  std::uint64_t id = 0;
+  /// The function's row, or `kNoKey` for the root.
+  std::uint32_t row = kNoKey;
+  MergedTree::Amounts self{}, total{};
+  /// Whether it, or anything that would be drawn below it, matches the search.
+  bool holds_match = false;
+  /// `InvertedTree` notes here which stacks pass through it.
+  std::uint32_t first = 0, last = 0;
+};
+
+/// From the outermost functions to those that they call.
+class ForwardTree {
+ public:
+  /// `matching_rows` says which functions the search has found.
+  ForwardTree(const MergedTree& tree, const std::vector<bool>& matching_rows);
+
+  /// From the root to the branch with this id. Empty if there is none.
+  [[nodiscard]] std::vector<Branch> path_to(std::uint64_t id) const;
+  [[nodiscard]] std::vector<Branch> below(const Branch& branch) const;
+
+ private:
+  [[nodiscard]] Branch branch_of(std::uint32_t node) const;
+
+  const MergedTree& tree_;
+  std::vector<bool> holds_match_;
+};
+
+/// From the innermost functions to their callers. The whole of such a tree has a node for every
+/// frame of every stack, so only the branches that are asked for are worked out.
+class InvertedTree {
+ public:
+  /// `under_match` says which nodes have a function that the search has found in their stack.
+  InvertedTree(const MergedTree& tree, const std::vector<bool>& under_match);
+
+  std::vector<Branch> path_to(std::uint64_t id);
+  /// May be called once for each branch.
+  std::vector<Branch> below(const Branch& branch);
+
+ private:
+  /// A stack that has a cost of its own, and the frame of it that comes next.
+  struct Cursor {
+    std::uint32_t innermost = 0;
+    std::uint32_t next = 0;
+  };
+
+  const MergedTree& tree_;
+  const std::vector<bool>& under_match_;
+  std::vector<Cursor> cursors_;
+};
+
+}  // namespace stackwire

@@ -1,0 +1,228 @@
+#include "profile/query/timeline.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "profile/base/json_text.h"
+#include "profile/query/spelling.h"
+#include "profile/query/totals.h"
+
+namespace stackwire {
+namespace {
+
+constexpr std::size_t kMostMarkerTracks = 8;
+constexpr std::size_t kMostCounters = 8;
+
+/// A process or a thread.
+struct Strip {
+  std::int64_t total = 0;
+  std::int64_t waited = 0;
+  /// By column. Both are empty unless it is drawn.
+  std::vector<std::int64_t> running, waiting;
+};
+
+/// The places of the `most` busiest strips among `candidates`, the busiest first.
+std::vector<std::size_t> busiest(std::vector<std::size_t> candidates, const std::vector<Strip>& strips, std::size_t most) {
+  std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) { return std::pair(strips[i].total, strips[i].waited); });
+  candidates.resize(std::min(candidates.size(), most));
+  return candidates;
+}
+
+/// Each value in percent of `full`, rounded up so that a short burst is still seen.
+std::string heights_json(const std::vector<std::int64_t>& values, std::int64_t full) {
+  std::vector<std::int64_t> heights;
+  for (const std::int64_t value : values) {
+    const double share = static_cast<double>(value) / static_cast<double>(std::max<std::int64_t>(full, 1));
+    heights.push_back(std::lround(std::clamp(std::ceil(100 * share), 0.0, 100.0)));
+  }
+  std::string json = "[";
+  append_numbers(json, heights);
+  return json + ']';
+}
+
+class StripChart {
+ public:
+  StripChart(const Selection& selection, const TimelineOptions& options)
+      : selection_(selection),
+        profile_(selection.profile()),
+        columns_(selection.bounds(), profile_.clock == Clock::none ? 1 : options.columns),
+        waits_(profile_.find_metric(kWaitMetric)),
+        // Waits are drawn in any case, so with them as the metric the strips show the usual one.
+        metric_(selection.metric_id() == waits_ ? profile_.default_metric() : selection.metric_id()),
+        processes_(profile_.processes.size()),
+        threads_(profile_.threads.size()),
+        thread_counts_(processes_.size()) {
+    choose_strips(options.strips);
+    for (const ThreadIndex thread : selection.threads()) {
+      spread(thread, metric_, &Strip::running);
+      if (has_waits(thread)) spread(thread, *waits_, &Strip::waiting);
+    }
+  }
+
+  [[nodiscard]] std::string json() const {
+    JsonList processes;
+    for (const std::size_t process : drawn_processes_) processes.add(process_json(process));
+    return fmt::format(
+        R"({{"metric":{},"timed":{},"from_us":{},"to_us":{},"column_us":{},"process_count":{},"thread_count":{},)"
+        "\n"
+        R"( "processes":[{}],"tracks":[{}],"counters":[{}]}})"
+        "\n",
+        metric_json(profile_[metric_], total_), profile_.clock != Clock::none, since_start(selection_.bounds().start),
+        since_start(selection_.bounds().end), to_microseconds(columns_.width()),
+        processes_.size() - std::ranges::count(thread_counts_, 0), selection_.threads().size(),
+        processes.text(), tracks_json(), counters_json());
+  }
+
+ private:
+  [[nodiscard]] std::int64_t since_start(Timestamp time) const {
+    return std::max<std::int64_t>(to_microseconds(time - profile_.start()), 0);
+  }
+  [[nodiscard]] std::size_t process_of(std::size_t thread) const { return index_of(profile_.threads[thread].process); }
+  [[nodiscard]] bool has_waits(ThreadIndex thread) const {
+    return waits_ && waits_ != metric_ && !profile_[thread].waits.empty();
+  }
+  [[nodiscard]] std::int64_t sum(ThreadIndex thread, MetricId metric) const {
+    std::int64_t total = 0;
+    selection_.for_each_sample(thread, metric, [&](const Sample& sample) { total += cost_of(sample).amount; });
+    return total;
+  }
+
+  void choose_strips(std::size_t most) {
+    std::vector<std::size_t> threads;
+    for (const ThreadIndex index : selection_.threads()) {
+      const std::size_t process = process_of(threads.emplace_back(index_of(index)));
+      Strip& thread = threads_[threads.back()];
+      thread.total = sum(index, metric_);
+      if (has_waits(index)) thread.waited = sum(index, *waits_);
+      processes_[process].total += thread.total;
+      processes_[process].waited += thread.waited;
+      total_ += thread.total;
+      if (thread_counts_[process]++ == 0) drawn_processes_.push_back(process);
+    }
+    const auto make_room = [this](Strip& strip) {
+      strip.running.resize(columns_.count());
+      strip.waiting.resize(columns_.count());
+    };
+    drawn_processes_ = busiest(drawn_processes_, processes_, most);
+    for (const std::size_t process : drawn_processes_) make_room(processes_[process]);
+    std::erase_if(threads, [this](std::size_t thread) { return processes_[process_of(thread)].running.empty(); });
+    drawn_threads_ = busiest(threads, threads_, most);
+    for (const std::size_t thread : drawn_threads_) make_room(threads_[thread]);
+  }
+
+  void spread(ThreadIndex thread, MetricId metric, std::vector<std::int64_t> Strip::* part) {
+    std::vector<std::int64_t>& of_process = processes_[process_of(index_of(thread))].*part;
+    std::vector<std::int64_t>& of_thread = threads_[index_of(thread)].*part;
+    if (of_process.empty()) return;
+    selection_.for_each_sample(thread, metric, [&](const Sample& sample) {
+      columns_.spread(sample, [&](std::size_t column, std::int64_t amount) {
+        of_process[column] += amount;
+        if (!of_thread.empty()) of_thread[column] += amount;
+      });
+    });
+  }
+
+  /// A full strip is one core, or more where a strip uses more. A metric that is no time has no
+  /// natural ceiling, so there the highest column is full.
+  [[nodiscard]] std::string strip_json(const Strip& strip, std::size_t threads) const {
+    const std::int64_t width = columns_.width().count();
+    const std::int64_t full = std::max(std::ranges::max(strip.running), profile_[metric_].is_time() ? width : 1);
+    return fmt::format(R"("total":{},"waiting_us":{},"full":{},"running":{},"waiting":{})", strip.total,
+                       to_microseconds(Duration(strip.waited)), full, heights_json(strip.running, full),
+                       heights_json(strip.waiting, width * static_cast<std::int64_t>(threads)));
+  }
+
+  [[nodiscard]] std::string process_json(std::size_t process) const {
+    JsonList threads;
+    for (const std::size_t i : drawn_threads_) {
+      if (process_of(i) != process) continue;
+      const Thread& thread = profile_.threads[i];
+      // JavaScript would round the largest ids, so `id` has both as text.
+      threads.add(fmt::format("\n   {{\"id\":\"{}.{}\",\"name\":{},{}}}", profile_.processes[process].pid,
+                              thread.tid, json_string(thread.name), strip_json(threads_[i], 1)));
+    }
+    return fmt::format("\n  {{\"id\":\"{}\",\"name\":{},\"thread_count\":{},{},\"threads\":[{}]}}",
+                       profile_.processes[process].pid, json_string(profile_.processes[process].title()),
+                       thread_counts_[process], strip_json(processes_[process], thread_counts_[process]), threads.text());
+  }
+
+  /// Of the markers that start in one column of a track, only the longest can be seen.
+  [[nodiscard]] std::string tracks_json() const {
+    const std::vector<Marker> markers = selection_.markers();
+    std::map<std::string_view, std::map<std::size_t, const Marker*>> tracks;
+    for (const Marker& marker : markers) {
+      if (tracks.size() == kMostMarkerTracks && !tracks.contains(marker.track)) continue;
+      const Marker*& longest = tracks[marker.track][columns_.at(marker.time.start)];
+      if (longest == nullptr || longest->time.length() < marker.time.length()) longest = &marker;
+    }
+    JsonList list;
+    for (const auto& [name, by_column] : tracks) {
+      JsonList drawn;
+      for (const auto& [column, marker] : by_column) {
+        drawn.add(fmt::format(R"({{"name":{},"from_us":{},"to_us":{}}})", json_string(marker->name),
+                              since_start(marker->time.start), since_start(marker->time.end)));
+      }
+      list.add(fmt::format("\n  {{\"name\":{},\"markers\":[{}]}}", json_string(name), drawn.text()));
+    }
+    return list.text();
+  }
+
+  /// A column has the highest reading in it, or else the last one before it.
+  [[nodiscard]] std::string counter_json(const Counter& counter) const {
+    std::vector<std::int64_t> values(columns_.count());
+    std::size_t unfilled = 0;
+    std::int64_t latest = 0;
+    for (const auto& [time, value] : counter.readings) {
+      const std::size_t column = columns_.at(time);
+      for (; unfilled < column; ++unfilled) values[unfilled] = latest;
+      unfilled = column + 1;
+      values[column] = std::max(values[column], latest = value);
+    }
+    const std::int64_t peak = std::ranges::max(values);
+    return fmt::format(R"({{"id":"{}","name":{},"unit":"{}","peak":{},"heights":{}}})", profile_[counter.process].pid,
+                       json_string(counter.name), to_string(counter.unit), peak, heights_json(values, peak));
+  }
+
+  [[nodiscard]] std::string counters_json() const {
+    const std::vector<Counter> counters = selection_.counters();
+    JsonList list;
+    std::size_t room = kMostCounters;
+    for (const std::size_t process : drawn_processes_) {
+      for (const Counter& counter : counters) {
+        if (index_of(counter.process) != process || room == 0) continue;
+        list.add("\n  " + counter_json(counter));
+        --room;
+      }
+    }
+    return list.text();
+  }
+
+  const Selection& selection_;
+  const Profile& profile_;
+  Columns columns_;
+  std::optional<MetricId> waits_;
+  MetricId metric_;
+  std::int64_t total_ = 0;
+  /// These three are in the profile's order.
+  std::vector<Strip> processes_, threads_;
+  std::vector<std::size_t> thread_counts_;
+  /// The busiest first.
+  std::vector<std::size_t> drawn_processes_, drawn_threads_;
+};
+
+}  // namespace
+
+Columns::Columns(TimeRange bounds, std::size_t most)
+    : start_(bounds.start),
+      width_(std::chrono::floor<std::chrono::microseconds>(bounds.length() / static_cast<Duration::rep>(most)) + std::chrono::microseconds(1)),
+      count_(bounds.length() / width_ + 1) {}
+
+std::string timeline_json(const Selection& selection, const TimelineOptions& options) {
+  return StripChart(selection, options).json();
+}
+
+}  // namespace stackwire

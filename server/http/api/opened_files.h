@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "protocol/recording/target.h"
+#include "server/archive/archive.h"
+
+namespace stackwire::http::api {
+
+/// The recording that each target of files has become. A file does not change, so opening it again
+/// leads to the same one. Thread-safe.
+class OpenedFiles {
+ public:
+  explicit OpenedFiles(Archive& archive) : archive_(archive) {}
+
+  /// Nothing if the target was never opened, or its recording has gone.
+  [[nodiscard]] std::optional<RecordingSummary> find(const Target& target) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = recording_ids_.find(target.id);
+    return found == recording_ids_.end() ? std::nullopt : archive_.find(found->second);
+  }
+
+  RecordingSummary add(const Target& target, std::shared_ptr<const Profile> profile) {
+    RecordingSummary summary = archive_.add(std::move(profile), target.info().title, "snapshot");
+    const std::scoped_lock lock(mutex_);
+    recording_ids_[target.id] = summary.id;
+    return summary;
+  }
+
+ private:
+  Archive& archive_;
+  mutable std::mutex mutex_;
+  /// By the target's id.
+  std::map<std::string, std::string> recording_ids_;
+};
+
+}  // namespace stackwire::http::api

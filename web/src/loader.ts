@@ -1,0 +1,52 @@
+import {Unreachable, type Answers, type Query, type Subject} from './api';
+import {messageOf, setText} from './dom';
+
+const GROWTH_PAUSE_MS = 700;
+
+/** Keeps one view in step with its query. A view whose load has failed is hidden, since its numbers are those of another query. */
+export class Loader {
+  private running?: AbortController;
+  private asked = '';
+  private staleAt = Infinity;
+  /** Why the last load failed. The page's banner already says when the server is away. */
+  problem = '';
+
+  constructor(private readonly subject: Subject, private readonly view: HTMLElement, private readonly settled: () => void) {}
+
+  /** Does nothing if that is what was last asked, unless the recording has grown. It abandons an earlier load, whose answer could arrive last. */
+  load<View extends keyof Answers>(name: View, query: Query, show: (answer: Answers[View]) => void): void {
+    const asked = JSON.stringify([name, query]);
+    if (asked === this.asked && Date.now() < this.staleAt) return;
+    if (asked !== this.asked) this.view.ariaBusy = 'true';
+    this.asked = asked;
+    this.staleAt = Infinity;
+    this.running?.abort();
+    const {signal} = this.running = new AbortController();
+    const finish = (error?: unknown) => {
+      if (signal.aborted) return;
+      this.problem = !error || error instanceof Unreachable ? '' : messageOf(error);
+      if (this.subject.grows || error instanceof Unreachable) this.staleAt = Date.now() + GROWTH_PAUSE_MS;
+      this.view.classList.toggle('failed', Boolean(error));
+      this.view.ariaBusy = 'false';
+      this.settled();
+    };
+    this.subject.ask(name, query, signal).then(answer => {
+      if (signal.aborted) return;
+      this.view.classList.remove('failed');
+      show(answer);
+    }).then(() => finish(), finish);
+  }
+}
+
+/** The loaders of one recording. They mostly fail together, for a cause that is then shown once. */
+export class Loaders {
+  private readonly all: Loader[] = [];
+
+  constructor(readonly subject: Subject, private readonly note: HTMLElement) {}
+
+  of(view: HTMLElement): Loader {
+    const loader = new Loader(this.subject, view, () => setText(this.note, this.all.find(({problem}) => problem)?.problem ?? ''));
+    this.all.push(loader);
+    return loader;
+  }
+}

@@ -1,0 +1,97 @@
+import type {Choices} from '../api';
+import {box, button, element, refill, type Child} from '../dom';
+import {currentPlace, update, type Place} from '../state';
+import {textOf, threadName} from '../words';
+
+const TYPING_PAUSE_MS = 40;
+const LABEL_TITLES: Record<string, string> = {vm_tag: 'VM tag', user_tag: 'User tag'};
+/** Only waits have these labels. */
+const WAIT_LABELS = ['cause', 'object'];
+
+type Entry = [value: string, label: string];
+
+/** A value that the address has and the entries lack is added, so that a menu never names something other than what is shown. */
+function menu(name: string, entries: Entry[], value: string, choose: (value: string) => void): HTMLElement {
+  const all = entries.some(([each]) => each === value) ? entries : [...entries, [value, value] as Entry];
+  const made = element('select', {id: `menu-${name}`, ariaLabel: name, onchange: () => choose(made.value)},
+      ...all.map(([each, label]) => new Option(label, each, false, each === value)));
+  return made;
+}
+
+function metricMenu([own, ...others]: [Choices, ...Choices[]], {metric}: Place): Child {
+  const shared = own.metrics.filter(({name}) => others.every(({metrics}) => metrics.some(other => other.name === name)));
+  const entries = shared.map(({name, unit}): Entry => [name, `${name} (${unit === 'nanoseconds' ? 'time' : unit})`]);
+  return (shared.length > 1 || metric !== '') && menu('Metric', entries, metric || own.default_metric, chosen => update({metric: chosen}));
+}
+
+/** Ids differ from run to run, so two recordings are filtered by the names of their threads. */
+function threadMenu(all: Choices[], {thread, thread_id}: Place): Child {
+  const threads = all.flatMap(choices => choices.threads);
+  if (all.length > 1 || thread) {
+    const names = [...new Set(threads.map(({name}) => name || '(unnamed)'))].sort();
+    return menu('Thread', [['', 'All threads'], ...names.map((name): Entry => [name, name])], thread, chosen => update({thread: chosen, thread_id: []}));
+  }
+  const several = new Set(threads.map(({process}) => process)).size > 1;
+  const entries = threads.map((each): Entry => [each.id, `${several ? `${each.process}: ` : ''}${threadName(each)}`]);
+  const value = thread_id.join();
+  if (value && !entries.some(([id]) => id === value)) entries.push([value, 'As chosen in the timeline']);
+  return (threads.length > 1 || value !== '') &&
+    menu('Thread', [['', 'All threads'], ...entries], value, chosen => update({thread_id: chosen.split(',')}));
+}
+
+function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
+  const labels = all.flatMap(choices => choices.labels);
+  const offered = labels.map(({key}) => key).filter(key => metric === 'wait' || !WAIT_LABELS.includes(key));
+  return [...new Set([...offered, ...label.map(chosen => chosen.split('=')[0] ?? '')])].map(key => {
+    const title = LABEL_TITLES[key] ?? key;
+    const values = [...new Set(labels.filter(each => each.key === key).flatMap(each => each.values))];
+    const others = label.filter(chosen => !chosen.startsWith(`${key}=`));
+    return menu(title, [['', `Any ${title}`], ...values.map((value): Entry => [`${key}=${value}`, value])],
+        label.find(chosen => !others.includes(chosen)) ?? '', chosen => update({label: [...others, chosen]}));
+  });
+}
+
+/** A button for each focus and each hiding, which ends it. */
+function chips(place: Place): Child[] {
+  const chip = (verb: string, pattern: string, changes: Partial<Place>) =>
+    pattern !== '' && element('button', {className: 'chip', title: 'Remove this filter', onclick: () => update(changes)},
+        element('span', {}, `${verb} ${textOf(pattern)}`), '×');
+  return [
+    ...(['focus', 'focus_library'] as const).map(field => chip('Only with', place[field], {[field]: ''})),
+    ...(['hide', 'hide_library'] as const).flatMap(field => place[field].map(
+        pattern => chip('Hiding', pattern, {[field]: place[field].filter(other => other !== pattern), zoom: ''}))),
+  ];
+}
+
+/** The search, and the menus and buttons that narrow or turn the views. */
+export class Filters {
+  private readonly search = element('input', {type: 'search', placeholder: 'Search functions and files', ariaLabel: 'Search functions'});
+  private readonly menus = box('filters');
+  private readonly invert = button('Invert', () => update({inverted: currentPlace().inverted ? '' : '1', zoom: ''}));
+  private readonly resetZoom = button('Reset zoom', () => update({zoom: ''}));
+  readonly element = box('row controls', this.search, this.menus, this.invert, this.resetZoom);
+  private shown = '';
+  private typing = 0;
+
+  constructor() {
+    this.invert.title = 'Start from the innermost functions, with their callers below them';
+    this.search.oninput = () => {
+      clearTimeout(this.typing);
+      this.typing = setTimeout(() => {
+        this.typing = 0;
+        update({search: this.search.value}, currentPlace().search !== '' && this.search.value !== '');
+      }, TYPING_PAUSE_MS);
+    };
+  }
+
+  /** Takes the choices of each recording in view, once they have come. */
+  show(place: Place, [own, ...others]: Choices[]): void {
+    if (!this.typing && this.search.value !== place.search) this.search.value = place.search;
+    this.invert.ariaPressed = String(place.inverted !== '');
+    this.resetZoom.hidden = place.zoom === '';
+    const shown = JSON.stringify([place, own, others]);
+    if (shown === this.shown) return;
+    this.shown = shown;
+    refill(this.menus, ...own ? [metricMenu([own, ...others], place), threadMenu([own, ...others], place), ...labelMenus([own, ...others], place)] : [], ...chips(place));
+  }
+}

@@ -1,0 +1,57 @@
+import {apiUrl, type Recording, type Server} from '../api';
+import {box, button, copyable, element, onSinglePress, setText, type Problems} from '../dom';
+import {openInPerfetto} from '../perfetto';
+import {currentPlace, isNarrowed, selection, type Place} from '../state';
+
+const FORMAT_USES: Record<string, string> = {
+  devtools: 'Chrome DevTools trace',
+  perfetto: 'Perfetto trace, as JSON',
+  pftrace: 'Perfetto trace',
+  cpuprofile: 'cpuprofile, for VS Code',
+  heapprofile: 'heapprofile, of a metric in bytes',
+  folded: 'Folded stacks',
+  svg: 'Flame graph, as SVG',
+  html: 'This page, as one file',
+};
+
+/** It closes on Escape, and when the focus leaves it. */
+function dropDown(summary: HTMLElement, ...content: (HTMLElement | string)[]): HTMLDetailsElement {
+  const menu = element('details', {className: 'menu'}, summary, box('choices', ...content));
+  menu.onkeydown = ({key}) => {
+    if (key !== 'Escape') return;
+    menu.open = false;
+    summary.focus();
+  };
+  menu.addEventListener('focusout', ({relatedTarget}) => {
+    if (!menu.contains(relatedTarget as Node | null) && !menu.matches(':hover')) menu.open = false;
+  });
+  return menu;
+}
+
+/** Hands what is selected, unthinned, to a download, to DevTools or to Perfetto. */
+export class HandOn {
+  readonly element: HTMLElement;
+  private readonly download = element('summary', {className: 'button'});
+  private readonly links: Map<string, HTMLAnchorElement>;
+  private readonly address = copyable('DevTools address of the selection');
+
+  constructor(private readonly recording: Recording, server: Server, problems: Problems) {
+    this.links = new Map(server.formats.map(format => [format, element('a', {download: ''}, FORMAT_USES[format] ?? format)]));
+    const downloads = dropDown(this.download, ...this.links.values());
+    for (const link of this.links.values()) link.onclick = () => downloads.open = false;
+    const perfetto = button('Open in Perfetto', () => {});
+    onSinglePress(perfetto, () => problems.during(() => openInPerfetto(server.perfetto_url, recording, selection(currentPlace()))));
+    // No page may link to a devtools:// address.
+    const devtools = dropDown(element('summary', {className: 'button'}, 'Open in DevTools'),
+        box('detail', 'Paste this into Chrome’s address bar:'), this.address.element);
+    this.element = box('filters', downloads, devtools, perfetto);
+  }
+
+  show(place: Place): void {
+    const urlOf = (format: string) => apiUrl(`recordings/${this.recording.id}/download`, {...selection(place), format});
+    setText(this.download, isNarrowed(place) ? 'Download selection' : 'Download');
+    for (const [format, link] of this.links) link.href = urlOf(format);
+    const address = `devtools://devtools/bundled/devtools_app.html?panel=timeline&loadTimelineFromURL=${encodeURIComponent(urlOf('devtools'))}`;
+    if (this.address.input.value !== address) this.address.input.value = address;
+  }
+}

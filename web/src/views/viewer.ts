@@ -1,0 +1,109 @@
+import {request, served, type Recording, type Server, type Target} from '../api';
+import {box, button, element, fill, onSinglePress, Problems} from '../dom';
+import {goTo, NO_BASELINE, update, type Place} from '../state';
+import {noticesOf, shortTitle, sizeOf, timeOf} from '../words';
+import {Analysis} from './analysis';
+import {HandOn} from './hand_on';
+
+const labelOf = (recording: Recording) => `${shortTitle(recording.title)}, ${timeOf(recording)}`;
+
+const advice = (title: string, text: string) => box('advice', element('h2', {}, title), element('p', {}, text));
+
+export const notes = (notices: string[]) => box('notes', ...notices.map(notice => box('note warning', notice)));
+
+export const titleBlock = (title: string, ...details: (string | undefined)[]) =>
+  box('', element('h2', {title}, shortTitle(title)), ...details.map(detail => detail && box('detail', detail)));
+
+/** On a phone the lists lie below the graph. */
+const toLists = () => element('button', {className: 'to-lists', onclick: () => document.querySelector('aside')?.scrollIntoView()}, 'Recordings ↓');
+
+function noticesOfBoth(recording: Recording, before?: Recording): string[] {
+  const own = noticesOf(recording);
+  const earlier = before ? noticesOf(before) : [];
+  return [...own.map(notice => earlier.includes(notice) ? `Both: ${notice}` : notice),
+    ...earlier.filter(notice => !own.includes(notice)).map(notice => `Before: ${notice}`)];
+}
+
+function adviceFor(place: Place, hasRecordings: boolean): HTMLElement {
+  if (place.recording) {
+    return advice('This recording is no longer kept',
+        'It was deleted or dropped to make room, or the server has restarted without --save-dir. Choose another, or record again.');
+  }
+  return hasRecordings ? advice('Choose a recording', 'Its timeline, flame graph and functions appear here.') :
+    advice('See where the time goes', 'Press Record on a target, do the thing that is slow, and press Stop. Or drop a profile anywhere on this page.');
+}
+
+/** The main part of the page: the chosen recording, or what to do if there is none. */
+export class Viewer {
+  readonly element = element('main');
+  /** A thread's id means nothing in another recording. */
+  private readonly compare: HTMLSelectElement =
+    element('select', {ariaLabel: 'Compare with', onchange: () => update({...NO_BASELINE, before: this.compare.value, thread_id: []})});
+  private parts: {show(place: Place): void}[] = [];
+  private shown = '';
+  private offered = '';
+
+  constructor(private readonly server: Server, private readonly changed: () => Promise<void>) {}
+
+  show(recordings: Recording[], targets: Target[], place: Place): void {
+    const live = targets.find(({id, recording}) => id === place.target && recording);
+    const recording = recordings.find(({id}) => id === place.recording);
+    const isOwnBaseline = place.before === (place.recording || place.target);
+    const before = recordings.find(({id}) => id === place.before && !isOwnBaseline);
+    const lostBaseline = place.before !== '' && !before && !isOwnBaseline;
+    if (recording) this.offerComparisons(recordings, recording, before);
+    const state = [Boolean(place.recording), !recording && !live && recordings.length > 0, recording?.id, live?.id, before?.id, lostBaseline].join();
+    if (state !== this.shown) {
+      this.shown = state;
+      this.parts = [];
+      document.title = [(recording ?? live)?.title, 'stackwire'].filter(Boolean).join(' – ');
+      if (recording) this.showRecording(recording, before, lostBaseline);
+      else if (live) this.showLive(live);
+      else fill(this.element, adviceFor(place, recordings.length > 0));
+    }
+    for (const part of this.parts) part.show(lostBaseline ? {...place, ...NO_BASELINE} : place);
+  }
+
+  private offerComparisons(recordings: Recording[], recording: Recording, before?: Recording): void {
+    const others = recordings.filter(other => other !== recording);
+    const state = [before?.id, ...others.map(({id}) => id)].join();
+    this.compare.hidden = others.length === 0;
+    if (state === this.offered) return;
+    this.offered = state;
+    fill(this.compare, new Option(before ? 'Stop comparing' : 'Compare with…', ''),
+        ...others.map(other => new Option(labelOf(other), other.id, false, other === before)));
+  }
+
+  private showLive({id, title}: Target): void {
+    const analysis = new Analysis(served(`targets/${id}`));
+    this.parts = [analysis];
+    fill(this.element, box('heading title', titleBlock(title, 'Recording. This grows until you press Stop.'), toLists()), analysis.element);
+  }
+
+  private showRecording(recording: Recording, before: Recording | undefined, lostBaseline: boolean): void {
+    const problems = new Problems();
+    const remove = button('Delete', () => {});
+    onSinglePress(remove, () => problems.during(() => this.remove(recording)));
+    const handOn = new HandOn(recording, this.server, problems);
+    const analysis = new Analysis(served(`recordings/${recording.id}`), before && served(`recordings/${before.id}`));
+    this.parts = [handOn, analysis];
+    const wasComparing = document.activeElement === this.compare;
+    fill(this.element,
+        box('heading title',
+            titleBlock(recording.title, `${timeOf(recording)} · ${recording.format} · ${sizeOf(recording)}`,
+                before && `Compared with ${labelOf(before)} · ${sizeOf(before)}`),
+            box('row actions', this.compare, handOn.element, remove, toLists())),
+        problems.element,
+        lostBaseline && box('note warning', 'The recording that this link compares with is no longer kept, so this one is shown alone.',
+            button('Stop comparing', () => update(NO_BASELINE))),
+        notes(noticesOfBoth(recording, before)), analysis.element);
+    if (wasComparing) this.compare.focus();
+  }
+
+  private async remove(recording: Recording): Promise<void> {
+    if (!confirm(`Delete the recording of ${timeOf(recording)}${recording.file ? ` and its file ${recording.file}` : ''}?`)) return;
+    await request(`recordings/${recording.id}`, {}, {method: 'DELETE'});
+    goTo({});
+    await this.changed();
+  }
+}
