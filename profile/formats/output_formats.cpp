@@ -5,12 +5,12 @@
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/formats.h"
+#include "profile/formats/html/html.h"
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/formats/svg/svg.h"
 #include "profile/formats/trace/trace.h"
-#include "profile/formats/html/html.h"
 
 namespace stackwire {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::array kOutputFormats = {
     OutputFormat{"folded", ".folded", write_folded},
     OutputFormat{"speedscope", ".speedscope.json", write_speedscope},
     OutputFormat{"svg", ".svg", write_svg},
-OutputFormat{"html", ".html", write_html},
+    OutputFormat{"html", ".html", write_html},
 };
 
 }  // namespace

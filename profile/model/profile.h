@@ -192,8 +192,8 @@ struct Profile {
   /// How many samples are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
   /// How many samples were taken of the default metric. Rows such as `(kernel)` stand for none.
-[[nodiscard]] std::uint64_t sample_count() const;
-/// About how much memory it fills.
+  [[nodiscard]] std::uint64_t sample_count() const;
+  /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
   /// "process: thread", with a stand-in for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;

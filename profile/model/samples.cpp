@@ -55,7 +55,8 @@ void Samples::state_durations_as_values() {
 void Samples::replace_stacks(const std::vector<StackId>& new_ids) {
   Column<StackId> replaced;
   replaced.expect(size());
-  for (std::size_t row = 0; row < size(); ++row) replaced.append(row, new_ids[index_of(stacks_[row])]);
+  for (std::size_t row = 0; row < size(); ++row)
+    replaced.append(row, new_ids[index_of(stacks_[row])]);
   stacks_ = std::move(replaced);
 }
 

@@ -12,8 +12,8 @@ struct CallQuestions {
   bool tree = false;
   /// A function's name, or a short form of it. Empty if the question is not asked.
   std::string callers_of, lines_of;
-/// Whether the report lists waits also where they are not its metric.
-bool waits = true;
+  /// Whether the report lists waits also where they are not its metric.
+  bool waits = true;
 
   [[nodiscard]] bool any() const { return tree || !callers_of.empty() || !lines_of.empty(); }
 };

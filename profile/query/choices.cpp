@@ -7,6 +7,7 @@
 #include <span>
 
 #include "profile/base/json_text.h"
+#include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {
@@ -37,14 +38,19 @@ std::string labels_json(const Profile& profile) {
 std::string choices_json(const Profile& profile) {
   JsonList metrics;
   for (const Metric& metric : profile.metrics)
-    metrics.add(fmt::format(R"({{"name":{},"unit":"{}"}})", json_string(metric.name), to_string(metric.unit)));
+    metrics.add(fmt::format(R"({{"name":{},"unit":"{}"}})", json_string(metric.name),
+                            to_string(metric.unit)));
   JsonList threads;
-  for (const Thread& thread : std::span(profile.threads).first(std::min(profile.threads.size(), kMostThreadsOffered))) {
+  for (const Thread& thread :
+       std::span(profile.threads).first(std::min(profile.threads.size(), kMostThreadsOffered))) {
     const Process& process = profile[thread.process];
-    threads.add(fmt::format(R"({{"id":"{}.{}","process":{},"name":{}}})", process.pid, thread.tid, json_string(process.title()), json_string(thread.name)));
+    threads.add(fmt::format(R"({{"id":"{}","process":{},"name":{}}})",
+                            thread_id_text(profile, thread), json_string(process.title()),
+                            json_string(thread.name)));
   }
   return fmt::format(R"({{"default_metric":{},"metrics":[{}],"threads":[{}],"labels":[{}]}})",
-                     json_string(profile[profile.default_metric()].name), metrics.text(), threads.text(), labels_json(profile));
+                     json_string(profile[profile.default_metric()].name), metrics.text(),
+                     threads.text(), labels_json(profile));
 }
 
 }  // namespace stackwire

@@ -8,11 +8,10 @@
 #include <set>
 #include <tuple>
 
-
 #include "profile/base/error.h"
-#include "profile/query/selection.h"
 #include "profile/query/function_patterns.h"
 #include "profile/query/hidden_frames.h"
+#include "profile/query/selection.h"
 
 namespace stackwire {
 namespace {
@@ -85,7 +84,7 @@ std::optional<Filter::WantedLabel> parse_wanted_label(std::string_view text) {
 Selection::Selection(const Profile& profile, const Filter& filter)
     : profile_(&profile), bounds_{profile.start(), profile.end()} {
   hide_frames(filter);
-choose_metric(filter.metric);
+  choose_metric(filter.metric);
   choose_window(filter);
   choose_threads(filter);
   choose_labels(filter);
@@ -142,7 +141,8 @@ void Selection::choose_threads(const Filter& filter) {
         is_id_or_in_name(filter.processes, process.pid, process.name) &&
         filter.pid.value_or(process.pid) == process.pid &&
         filter.tid.value_or(thread.tid) == thread.tid &&
-        (ids.empty() || ids.contains({process.pid}) || ids.contains({process.pid, thread.tid})) && (!filter.thread_name || filter.thread_name == thread.name)) {
+        (ids.empty() || ids.contains({process.pid}) || ids.contains({process.pid, thread.tid})) &&
+        (!filter.thread_name || filter.thread_name == thread.name)) {
       threads_.push_back(ThreadIndex(i));
     }
   }
@@ -175,7 +175,10 @@ void Selection::choose_labels(const Filter& filter) {
 }
 
 void Selection::choose_stacks(const Filter& filter) {
-  for (const auto& [pattern, functions_of, must_match] : {std::tuple(&filter.focus, &functions_named, true), {&filter.focus_library, &functions_in_library, true}, {&filter.ignore, &functions_named, false}}) {
+  for (const auto& [pattern, functions_of, must_match] :
+       {std::tuple(&filter.focus, &functions_named, true),
+        {&filter.focus_library, &functions_in_library, true},
+        {&filter.ignore, &functions_named, false}}) {
     if (pattern->empty()) continue;
     const std::vector<bool> matches = stacks_with(profile(), functions_of(profile(), *pattern));
     if (std::ranges::count(matches, true) == 0) {

@@ -40,8 +40,8 @@ struct Filter {
   /// If there are any, a thread must be one of these, or belong to one that is a whole process.
   std::vector<WantedThread> thread_ids;
   /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
-  /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name and
-  /// the place, as a report prints them, which tells namesakes apart.
+  /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name
+  /// and the place, as a report prints them, which tells namesakes apart.
   std::string focus, ignore;
   /// A stack must have a function in a library, or else a script, whose file name matches.
   std::string focus_library;

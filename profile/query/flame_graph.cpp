@@ -4,17 +4,16 @@
 #include <queue>
 #include <span>
 
-#include "profile/query/function_matching.h"
-#include "profile/query/merged_tree.h"
-#include "profile/query/flame_trees.h"
-#include "profile/query/function_patterns.h"
 #include "profile/base/scanning.h"
+#include "profile/query/flame_trees.h"
+#include "profile/query/function_matching.h"
+#include "profile/query/function_patterns.h"
+#include "profile/query/merged_tree.h"
 
 namespace stackwire {
 namespace {
 
 using Amounts = FlameGraph::Amounts;
-
 
 constexpr int kPixelsOfAWideScreen = 2000;
 
@@ -33,7 +32,8 @@ class BarChooser {
   BarChooser(const std::vector<Function>& rows, const FlameOptions& options)
       : rows_(rows), options_(options), matching_rows_(rows.size()) {
     if (without_blanks(options.search).empty()) return;
-    for (std::size_t row = 0; row < rows.size(); ++row) matching_rows_[row] = is_found_by(rows[row], options.search);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      matching_rows_[row] = is_found_by(rows[row], options.search);
   }
 
   /// False if the tree has no branch with the id of the focus.
@@ -50,14 +50,20 @@ class BarChooser {
  private:
   void add_bar(FlameGraph& graph, const Branch& branch, std::size_t caller) const {
     const bool is_root = branch.row == kNoKey;
-    graph.bars.push_back({branch.id, caller, is_root ? kRootFunction.as<std::string>() : rows_[branch.row],
-                          branch.self, branch.total, {}, !is_root && matching_rows_[branch.row]});
+    graph.bars.push_back({branch.id,
+                          caller,
+                          is_root ? kRootFunction.as<std::string>() : rows_[branch.row],
+                          branch.self,
+                          branch.total,
+                          {},
+                          !is_root && matching_rows_[branch.row]});
   }
 
   bool add_bars(FlameGraph& graph, auto tree) const {
     const std::vector<Branch> path = tree.path_to(options_.focus);
     if (path.empty()) return false;
-    for (const Branch& branch : std::span(path).last(std::min(path.size(), options_.max_depth + 1))) {
+    for (const Branch& branch :
+         std::span(path).last(std::min(path.size(), options_.max_depth + 1))) {
       add_bar(graph, branch, graph.focus);
       graph.focus = graph.bars.size() - 1;
     }
@@ -72,12 +78,14 @@ class BarChooser {
       std::size_t depth;
 
       bool operator<(const Candidate& other) const {
-        return std::pair(width_of(branch.total), branch.id) < std::pair(width_of(other.branch.total), other.branch.id);
+        return std::pair(width_of(branch.total), branch.id) <
+               std::pair(width_of(other.branch.total), other.branch.id);
       }
     };
     std::priority_queue<Candidate> candidates;
     const auto offer_below = [&](const Branch& branch, std::size_t depth) {
-      for (const Branch& next : tree.below(branch)) candidates.push({next, graph.bars.size() - 1, depth});
+      for (const Branch& next : tree.below(branch))
+        candidates.push({next, graph.bars.size() - 1, depth});
     };
     const std::int64_t narrowest = width_of(focus.total) / kPixelsOfAWideScreen;
     for (offer_below(focus, 1); !candidates.empty();) {

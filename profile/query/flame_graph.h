@@ -13,8 +13,8 @@ struct FlameGraph {
 
   struct Bar {
     /// Means the same calls in the same profiles, whatever the focus, the limits and the samples
-/// chosen. The root's is 0.
-std::uint64_t id = 0;
+    /// chosen. The root's is 0.
+    std::uint64_t id = 0;
     /// The place of its caller in `bars`. The first bar has none.
     std::size_t caller = 0;
     Function function;
@@ -44,16 +44,14 @@ struct FlameOptions {
   std::size_t max_bars = 1500;
   /// Under the focus, and above it.
   std::size_t max_depth = 256;
-/// Whether the innermost functions come first, each with its callers below it.
-bool inverted = false;
+  /// Whether the innermost functions come first, each with its callers below it.
+  bool inverted = false;
 };
 
 /// Of one selection, or of two on one tree. Nothing if no bar has the id of the focus. Throws
 /// `Error` if the two have different units.
 std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options);
-
-
 
 /// The flame graph of docs/http-api.md. With `compared`, each amount has a twin for "before".
 std::string flame_json(const FlameGraph& graph, bool compared);

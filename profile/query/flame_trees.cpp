@@ -56,7 +56,8 @@ std::vector<Branch> InvertedTree::path_to(std::uint64_t id) {
     if (node == 0) return {};
     const std::vector<Branch> callers = below(path.back());
     const auto found = std::ranges::find(callers, tree_[node].row, &Branch::row);
-    Branch& next = path.emplace_back(found == callers.end() ? Branch{.row = tree_[node].row} : *found);
+    Branch& next =
+        path.emplace_back(found == callers.end() ? Branch{.row = tree_[node].row} : *found);
     next.id = id - id % kMostInvertedDepth + depth;
     node = tree_[node].caller;
   }

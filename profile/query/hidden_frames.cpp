@@ -1,8 +1,8 @@
 #include "profile/query/hidden_frames.h"
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>
-#include <algorithm>
 
 namespace stackwire {
 
@@ -10,7 +10,8 @@ Profile without_frames(Profile profile, const std::vector<bool>& is_hidden) {
   const std::vector<StackNode> old = std::exchange(profile.stacks, std::vector<StackNode>(1));
   boost::unordered_flat_map<std::pair<StackId, LocationId>, StackId> known;
   const auto push = [&](StackId caller, LocationId location) {
-    const auto [entry, added] = known.try_emplace({caller, location}, StackId(profile.stacks.size()));
+    const auto [entry, added] =
+        known.try_emplace({caller, location}, StackId(profile.stacks.size()));
     if (added) profile.stacks.push_back({caller, location});
     return entry->second;
   };

@@ -35,7 +35,8 @@ class Selection {
   }
 
   [[nodiscard]] bool is_whole() const {
-    return keeps_all_samples() && !metric_was_named_ && !without_hidden_ && threads_.size() == profile().threads.size();
+    return keeps_all_samples() && !metric_was_named_ && !without_hidden_ &&
+           threads_.size() == profile().threads.size();
   }
 
   /// Whether its labels and its stack pass.
@@ -97,7 +98,7 @@ class Selection {
 
  private:
   void hide_frames(const Filter& filter);
-void choose_metric(const std::string& name);
+  void choose_metric(const std::string& name);
   void choose_window(const Filter& filter);
   void choose_threads(const Filter& filter);
   void choose_labels(const Filter& filter);
@@ -112,8 +113,8 @@ void choose_metric(const std::string& name);
   }
 
   const Profile* profile_;
-/// What `profile_` points to if the filter hides frames. Only then is the profile copied.
-std::shared_ptr<const Profile> without_hidden_;
+  /// What `profile_` points to if the filter hides frames. Only then is the profile copied.
+  std::shared_ptr<const Profile> without_hidden_;
   MetricId metric_{};
   bool metric_was_named_ = false;
   std::optional<TimeRange> window_;

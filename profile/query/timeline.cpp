@@ -26,8 +26,11 @@ struct Strip {
 };
 
 /// The places of the `most` busiest strips among `candidates`, the busiest first.
-std::vector<std::size_t> busiest(std::vector<std::size_t> candidates, const std::vector<Strip>& strips, std::size_t most) {
-  std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) { return std::pair(strips[i].total, strips[i].waited); });
+std::vector<std::size_t> busiest(std::vector<std::size_t> candidates,
+                                 const std::vector<Strip>& strips, std::size_t most) {
+  std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) {
+    return std::pair(strips[i].total, strips[i].waited);
+  });
   candidates.resize(std::min(candidates.size(), most));
   return candidates;
 }
@@ -36,7 +39,8 @@ std::vector<std::size_t> busiest(std::vector<std::size_t> candidates, const std:
 std::string heights_json(const std::vector<std::int64_t>& values, std::int64_t full) {
   std::vector<std::int64_t> heights;
   for (const std::int64_t value : values) {
-    const double share = static_cast<double>(value) / static_cast<double>(std::max<std::int64_t>(full, 1));
+    const double share =
+        static_cast<double>(value) / static_cast<double>(std::max<std::int64_t>(full, 1));
     heights.push_back(std::lround(std::clamp(std::ceil(100 * share), 0.0, 100.0)));
   }
   std::string json = "[";
@@ -52,7 +56,8 @@ class StripChart {
         columns_(selection.bounds(), profile_.clock == Clock::none ? 1 : options.columns),
         waits_(profile_.find_metric(kWaitMetric)),
         // Waits are drawn in any case, so with them as the metric the strips show the usual one.
-        metric_(selection.metric_id() == waits_ ? profile_.default_metric() : selection.metric_id()),
+        metric_(selection.metric_id() == waits_ ? profile_.default_metric()
+                                                : selection.metric_id()),
         processes_(profile_.processes.size()),
         threads_(profile_.threads.size()),
         thread_counts_(processes_.size()) {
@@ -71,8 +76,9 @@ class StripChart {
         "\n"
         R"( "processes":[{}],"tracks":[{}],"counters":[{}]}})"
         "\n",
-        metric_json(profile_[metric_], total_), profile_.clock != Clock::none, since_start(selection_.bounds().start),
-        since_start(selection_.bounds().end), to_microseconds(columns_.width()),
+        metric_json(profile_[metric_], total_), profile_.clock != Clock::none,
+        since_start(selection_.bounds().start), since_start(selection_.bounds().end),
+        to_microseconds(columns_.width()),
         processes_.size() - std::ranges::count(thread_counts_, 0), selection_.threads().size(),
         processes.text(), tracks_json(), counters_json());
   }
@@ -81,13 +87,16 @@ class StripChart {
   [[nodiscard]] std::int64_t since_start(Timestamp time) const {
     return std::max<std::int64_t>(to_microseconds(time - profile_.start()), 0);
   }
-  [[nodiscard]] std::size_t process_of(std::size_t thread) const { return index_of(profile_.threads[thread].process); }
+  [[nodiscard]] std::size_t process_of(std::size_t thread) const {
+    return index_of(profile_.threads[thread].process);
+  }
   [[nodiscard]] bool has_waits(ThreadIndex thread) const {
     return waits_ && waits_ != metric_ && !profile_[thread].waits.empty();
   }
   [[nodiscard]] std::int64_t sum(ThreadIndex thread, MetricId metric) const {
     std::int64_t total = 0;
-    selection_.for_each_sample(thread, metric, [&](const Sample& sample) { total += cost_of(sample).amount; });
+    selection_.for_each_sample(thread, metric,
+                               [&](const Sample& sample) { total += cost_of(sample).amount; });
     return total;
   }
 
@@ -109,7 +118,9 @@ class StripChart {
     };
     drawn_processes_ = busiest(drawn_processes_, processes_, most);
     for (const std::size_t process : drawn_processes_) make_room(processes_[process]);
-    std::erase_if(threads, [this](std::size_t thread) { return processes_[process_of(thread)].running.empty(); });
+    std::erase_if(threads, [this](std::size_t thread) {
+      return processes_[process_of(thread)].running.empty();
+    });
     drawn_threads_ = busiest(threads, threads_, most);
     for (const std::size_t thread : drawn_threads_) make_room(threads_[thread]);
   }
@@ -130,9 +141,11 @@ class StripChart {
   /// natural ceiling, so there the highest column is full.
   [[nodiscard]] std::string strip_json(const Strip& strip, std::size_t threads) const {
     const std::int64_t width = columns_.width().count();
-    const std::int64_t full = std::max(std::ranges::max(strip.running), profile_[metric_].is_time() ? width : 1);
-    return fmt::format(R"("total":{},"waiting_us":{},"full":{},"running":{},"waiting":{})", strip.total,
-                       to_microseconds(Duration(strip.waited)), full, heights_json(strip.running, full),
+    const std::int64_t full =
+        std::max(std::ranges::max(strip.running), profile_[metric_].is_time() ? width : 1);
+    return fmt::format(R"("total":{},"waiting_us":{},"full":{},"running":{},"waiting":{})",
+                       strip.total, to_microseconds(Duration(strip.waited)), full,
+                       heights_json(strip.running, full),
                        heights_json(strip.waiting, width * static_cast<std::int64_t>(threads)));
   }
 
@@ -141,13 +154,14 @@ class StripChart {
     for (const std::size_t i : drawn_threads_) {
       if (process_of(i) != process) continue;
       const Thread& thread = profile_.threads[i];
-      // JavaScript would round the largest ids, so `id` has both as text.
-      threads.add(fmt::format("\n   {{\"id\":\"{}.{}\",\"name\":{},{}}}", profile_.processes[process].pid,
-                              thread.tid, json_string(thread.name), strip_json(threads_[i], 1)));
+      threads.add(fmt::format("\n   {{\"id\":\"{}\",\"name\":{},{}}}",
+                              thread_id_text(profile_, thread), json_string(thread.name),
+                              strip_json(threads_[i], 1)));
     }
     return fmt::format("\n  {{\"id\":\"{}\",\"name\":{},\"thread_count\":{},{},\"threads\":[{}]}}",
-                       profile_.processes[process].pid, json_string(profile_.processes[process].title()),
-                       thread_counts_[process], strip_json(processes_[process], thread_counts_[process]), threads.text());
+                       profile_.processes[process].pid,
+                       json_string(profile_.processes[process].title()), thread_counts_[process],
+                       strip_json(processes_[process], thread_counts_[process]), threads.text());
   }
 
   /// Of the markers that start in one column of a track, only the longest can be seen.
@@ -166,7 +180,8 @@ class StripChart {
         drawn.add(fmt::format(R"({{"name":{},"from_us":{},"to_us":{}}})", json_string(marker->name),
                               since_start(marker->time.start), since_start(marker->time.end)));
       }
-      list.add(fmt::format("\n  {{\"name\":{},\"markers\":[{}]}}", json_string(name), drawn.text()));
+      list.add(
+          fmt::format("\n  {{\"name\":{},\"markers\":[{}]}}", json_string(name), drawn.text()));
     }
     return list.text();
   }
@@ -183,8 +198,9 @@ class StripChart {
       values[column] = std::max(values[column], latest = value);
     }
     const std::int64_t peak = std::ranges::max(values);
-    return fmt::format(R"({{"id":"{}","name":{},"unit":"{}","peak":{},"heights":{}}})", profile_[counter.process].pid,
-                       json_string(counter.name), to_string(counter.unit), peak, heights_json(values, peak));
+    return fmt::format(R"({{"id":"{}","name":{},"unit":"{}","peak":{},"heights":{}}})",
+                       profile_[counter.process].pid, json_string(counter.name),
+                       to_string(counter.unit), peak, heights_json(values, peak));
   }
 
   [[nodiscard]] std::string counters_json() const {
@@ -218,7 +234,9 @@ class StripChart {
 
 Columns::Columns(TimeRange bounds, std::size_t most)
     : start_(bounds.start),
-      width_(std::chrono::floor<std::chrono::microseconds>(bounds.length() / static_cast<Duration::rep>(most)) + std::chrono::microseconds(1)),
+      width_(std::chrono::floor<std::chrono::microseconds>(bounds.length() /
+                                                           static_cast<Duration::rep>(most)) +
+             std::chrono::microseconds(1)),
       count_(bounds.length() / width_ + 1) {}
 
 std::string timeline_json(const Selection& selection, const TimelineOptions& options) {

@@ -24,9 +24,11 @@ class Columns {
   void spread(const Sample& sample, const auto& visit) const {
     if (sample.stack == StackId::idle) return;
     const std::size_t first = at(sample.time);
-    if (first + 1 == count_ || sample.end() <= start_of(first + 1)) return visit(first, sample.worth());
+    if (first + 1 == count_ || sample.end() <= start_of(first + 1))
+      return visit(first, sample.worth());
     for (std::size_t column = first; column <= at(sample.end()); ++column) {
-      if (const auto part = clip(sample, {start_of(column), start_of(column + 1)})) visit(column, part->worth());
+      if (const auto part = clip(sample, {start_of(column), start_of(column + 1)}))
+        visit(column, part->worth());
     }
   }
 

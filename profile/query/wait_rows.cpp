@@ -155,7 +155,7 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
     Alike& group =
         groups.try_emplace({place->second, wait.labels, wait.ended_by}, Alike{wait}).first->second;
     if (wait.time.length() > group.longest.time.length()) group.longest = wait;
-group.count += wait.count;
+    group.count += wait.count;
     group.time += wait.time.length();
     group.activity.add(profile, wait);
   }
@@ -167,12 +167,11 @@ group.count += wait.count;
     row.time = group.time;
     row.longest_from = group.longest.time.start - profile.start();
     row.longest_to = group.longest.time.end - profile.start();
-    if (const std::optional<ThreadIndex> ender = group.longest.ended_by) {
-      row.ender_pid = profile[profile[*ender].process].pid;
-      row.ender_tid = profile[*ender].tid;
-    }
+    if (group.longest.ended_by)
+      row.ender_id = thread_id_text(profile, profile[*group.longest.ended_by]);
     if (row.cause.empty())
-      row.cause = to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
+      row.cause =
+          to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
     row.is_idleness = is_idleness(parse_wait_cause(row.cause), row.object);
   }
 }
@@ -203,14 +202,16 @@ std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {
   for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
     const std::string ended_by =
         row.ender.empty() ? ""
-                          : fmt::format(R"(,"ended_by":{{"thread":{},"pid":{},"tid":{}{}}})", json_string(row.ender), row.ender_pid, row.ender_tid,
+                          : fmt::format(R"(,"ended_by":{{"thread":{}{}}})", json_string(row.ender),
                                         optional_field("function", row.ender_function));
-    list.add(fmt::format(
-        "\n  "
-        R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{},)"
-        R"("longest":{{"from_us":{},"to_us":{}}}{}}})",
-        json_string(row.thread), json_string(row.function), json_string(row.cause),
-        optional_field("object", row.object), row.count, to_microseconds(row.time), to_microseconds(row.longest_from), to_microseconds(row.longest_to), ended_by));
+    list.add(
+        fmt::format("\n  "
+                    R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{},)"
+                    R"("longest":{{"from_us":{},"to_us":{}{}}}{}}})",
+                    json_string(row.thread), json_string(row.function), json_string(row.cause),
+                    optional_field("object", row.object), row.count, to_microseconds(row.time),
+                    to_microseconds(row.longest_from), to_microseconds(row.longest_to),
+                    optional_field("thread_id", row.ender_id), ended_by));
   }
   return list.text();
 }

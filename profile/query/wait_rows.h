@@ -26,10 +26,9 @@ struct WaitRow {
   std::string ender_function;
   /// Whether the thread only had nothing to do, like a pool's parked worker.
   bool is_idleness = false;
-  /// The longest of them, from the profile's start, and the ids of the thread that ended it.
+  /// The longest of them, from the profile's start, and the thread that ended it as "PID.TID".
   Duration longest_from{}, longest_to{};
-  std::int64_t ender_pid = 0;
-  std::uint64_t ender_tid = 0;
+  std::string ender_id;
 };
 
 /// Longest first.

@@ -1,7 +1,7 @@
 // https://chromedevtools.github.io/devtools-protocol/tot/IO/
 
-#include "protocol/domains/domain.h"
 #include "profile/base/encoding.h"
+#include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
 namespace io {

@@ -64,6 +64,7 @@ Profile Recording::joined(std::vector<Profile> parts) const {
 }
 
 std::shared_ptr<const Profile> Recording::take() {
+  if (target_.excerpt) return target_.excerpt();
   std::vector<Profile> parts = windows_->take();
   const bool live = !parts.empty();
   if (!live && target_.files.size() == 1 && markers_.empty()) return target_.files.front();

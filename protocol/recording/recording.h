@@ -46,9 +46,9 @@ class Recording {
   Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows);
 
   /// The refined parts of the live sources and the target's files, on one timeline.
-[[nodiscard]] Profile joined(std::vector<Profile> parts) const;
+  [[nodiscard]] Profile joined(std::vector<Profile> parts) const;
 
-const Service& service_;
+  const Service& service_;
   const Target& target_;
   std::shared_ptr<Windows> windows_;
   std::vector<Marker> markers_;

@@ -77,7 +77,8 @@ struct Sampler::WindowState {
     counted_rows.resize(draft.threads.size());
     for (std::size_t thread = 0; thread < counted_rows.size(); ++thread) {
       const Samples& stream = draft.threads[thread].samples(metric);
-      for (std::size_t& row = counted_rows[thread]; row < stream.size(); ++row) samples += stream[row].weight;
+      for (std::size_t& row = counted_rows[thread]; row < stream.size(); ++row)
+        samples += stream[row].weight;
     }
   }
 
@@ -97,14 +98,14 @@ struct Sampler::WindowState {
   ProfileBuilder builder{Clock::monotonic};
   std::size_t max_rows = 0;
   bool is_broken = false;
-/// Whether `builder` has been handed over.
-bool is_taken = false;
-/// By thread.
-std::vector<std::size_t> counted_rows;
+  /// Whether `builder` has been handed over.
+  bool is_taken = false;
+  /// By thread.
+  std::vector<std::size_t> counted_rows;
 
   std::atomic<bool> lost_batch = false;
   std::atomic<std::size_t> rows = 0;
-std::atomic<std::size_t> samples = 0;
+  std::atomic<std::size_t> samples = 0;
   std::atomic<std::size_t> copied_bytes = 0;
   std::atomic<std::size_t> queued_bytes = 0;
 };
@@ -181,7 +182,7 @@ Profile Sampler::Window::take() {
   }
   builder.set_format(source.info().runtime);
   builder.cover(state.range);
-state.is_taken = true;
+  state.is_taken = true;
   return std::move(builder).finish();
 }
 

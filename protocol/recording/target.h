@@ -3,10 +3,10 @@
 #include <atomic>
 #include <functional>
 
+#include "profile/base/bytes.h"
 #include "profile/base/log.h"
 #include "profile/base/text.h"
 #include "protocol/recording/windows.h"
-#include "profile/base/bytes.h"
 
 namespace stackwire {
 
@@ -23,6 +23,8 @@ struct Target {
   std::size_t file_bytes = 0;
   /// Whether it records every live source of its list, also one that is added meanwhile.
   bool all_sources = false;
+  /// If set, the target is a part of a kept recording, which this gives in place of a new one.
+  std::function<std::shared_ptr<const Profile>()> excerpt;
 };
 
 /// `metrics` are those of each `SamplingRequest` to the source.

@@ -32,7 +32,7 @@ class Windows {
 
   [[nodiscard]] std::size_t sum_of(std::size_t (Sampler::Window::*count)() const) const;
 
-Duration interval_;
+  Duration interval_;
   std::size_t max_rows_;
   SourceWait started_{kStartTimeout};
   mutable std::mutex mutex_;

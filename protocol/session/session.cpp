@@ -18,7 +18,8 @@ void Session::give_up_recordings(std::vector<std::shared_ptr<Recording>>& record
 std::shared_ptr<const Profile> take_and_keep(const Service& service, Recording& recording,
                                              bool abandoned) {
   std::shared_ptr<const Profile> profile = recording.take();
-  if (service.on_recorded) service.on_recorded(recording.target().info(), profile, abandoned);
+  if (service.on_recorded && !recording.target().excerpt)
+    service.on_recorded(recording.target().info(), profile, abandoned);
   return profile;
 }
 

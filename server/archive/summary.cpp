@@ -17,12 +17,14 @@ constexpr std::size_t kMaxStemTitleBytes = 60;
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return {.id = random_id(),
-                           .title = std::string(utf8_prefix(title, kMaxTitleBytes)),
-                           .origin = std::move(origin),
-                           .format = profile.format,
-                           .created_ms = std::chrono::floor<std::chrono::milliseconds>(now).count(),
-                           .length_us = to_microseconds(profile.end() - profile.start()),
-                           .samples = profile.sample_count(), .losses = profile.losses, .warnings = profile.warnings};
+          .title = std::string(utf8_prefix(title, kMaxTitleBytes)),
+          .origin = std::move(origin),
+          .format = profile.format,
+          .created_ms = std::chrono::floor<std::chrono::milliseconds>(now).count(),
+          .length_us = to_microseconds(profile.end() - profile.start()),
+          .samples = profile.sample_count(),
+          .losses = profile.losses,
+          .warnings = profile.warnings};
 }
 
 std::string file_stem(const RecordingSummary& summary) {

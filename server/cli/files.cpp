@@ -54,7 +54,9 @@ bool can_be_named_later(std::string_view format) {
   return format == "chrome-trace" || format == "journal" || format == "pprof";
 }
 
-bool is_from_firefox(std::string_view format) { return format.starts_with("firefox") || format == "gecko"; }
+bool is_from_firefox(std::string_view format) {
+  return format.starts_with("firefox") || format == "gecko";
+}
 
 bool is_bare_address(const Function& function) {
   return function.name.starts_with("0x") || function.name.find("+0x") != std::string::npos;
@@ -69,7 +71,9 @@ void warn_of_unused_symbol_options(std::string_view name, std::string_view forma
         fmt::format("{} has no effect on {}, whose frames already have their names.", option,
                     name));
   };
-  if (options.no_inlines && !has_addresses && format != "perf-script" && !(can_be_named_later(format) && !options.symfs.empty())) warn("--no-inlines");
+  if (options.no_inlines && !has_addresses && format != "perf-script" &&
+      !(can_be_named_later(format) && !options.symfs.empty()))
+    warn("--no-inlines");
   if (!options.symfs.empty() && !has_addresses && !can_be_named_later(format) &&
       !is_from_firefox(format))
     warn("--symfs");
@@ -102,10 +106,13 @@ Profile read_input(const std::string& path, const InputOptions& options) {
 
 Profile read_upload(const std::string& name, Bytes content, const InputOptions& options) {
   const native::SymbolOptions symbols = symbol_options(options, HostFiles::Processes::uploaded);
-  Profile profile = read_profile(name, std::move(content), {.symbols = symbols, .name_address = native::library_namer(symbols.files)});
+  Profile profile =
+      read_profile(name, std::move(content),
+                   {.symbols = symbols, .name_address = native::library_namer(symbols.files)});
   if (is_from_firefox(profile.format) && std::ranges::any_of(profile.functions, is_bare_address)) {
     profile.warnings.emplace_back(
-        "Some native frames are only addresses: an upload opens no library outside the server's --symfs folders. Run stackwire open on the profile instead.");
+        "Some native frames are only addresses: an upload opens no library outside the server's "
+        "--symfs folders. Run stackwire open on the profile instead.");
   }
   if (options.symfs.empty() || !can_be_named_later(profile.format)) return profile;
   return native::with_late_binary_names(std::move(profile), symbols);

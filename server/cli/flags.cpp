@@ -76,10 +76,13 @@ void add_refinement(CLI::App& command, InputOptions& input) {
               "Keep only the stacks with a function that matches");
   add_pattern(command, "--ignore", filter.ignore,
               "Leave out the stacks with a function that matches");
-  add_pattern(command, "--focus-library", filter.focus_library, "Keep only the stacks that pass through a library that matches");
-add_pattern(command, "--hide", filter.hide, "Give the cost of the functions that match to their callers");
-add_pattern(command, "--hide-library", filter.hide_library, "The same for the libraries that match");
-command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
+  add_pattern(command, "--focus-library", filter.focus_library,
+              "Keep only the stacks that pass through a library that matches");
+  add_pattern(command, "--hide", filter.hide,
+              "Give the cost of the functions that match to their callers");
+  add_pattern(command, "--hide-library", filter.hide_library,
+              "The same for the libraries that match");
+  command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
   add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
   add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")
       ->each([&filter](const std::string& text) {

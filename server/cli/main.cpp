@@ -31,7 +31,9 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, const 
 }
 
 void add_source_roots(CLI::App& command, SourceOptions& sources) {
-  command.add_option("--source-root", sources.source_roots, "Let DevTools and the page show the files under this folder as source")
+  command
+      .add_option("--source-root", sources.source_roots,
+                  "Let DevTools and the page show the files under this folder as source")
       ->allow_extra_args(false)
       ->type_name("DIR");
 }
@@ -54,10 +56,14 @@ void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& pr
 }
 
 void add_open(CLI::App& app, Action& action) {
-  auto [command, options] = add_command(app, action, "open", "Show profiles in a browser", open_files);
+  auto [command, options] =
+      add_command(app, action, "open", "Show profiles in a browser", open_files);
   add_input(command, options.sources.input)->required();
   add_source_roots(command, options.sources);
-  command.add_option("--port", options.server.port, "The port (9222, or a free one); 0 picks a free one")->type_name("N");
+  command
+      .add_option("--port", options.server.port,
+                  "The port (9222, or a free one); 0 picks a free one")
+      ->type_name("N");
 }
 
 void add_record(CLI::App& app, Action& action, const std::vector<std::string>& program) {
@@ -170,7 +176,7 @@ int run(int argc, char** argv) {
   add_record(app, action, program);
   add_top(app, action, program);
   add_open(app, action);
-add_convert(app, action);
+  add_convert(app, action);
   add_report(app, action);
   add_diff(app, action);
   add_help_files(app, action);

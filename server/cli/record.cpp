@@ -21,8 +21,6 @@
 namespace stackwire::cli {
 namespace {
 
-
-
 /// The program's name, in characters that need no quotes in a shell.
 std::string plain_program_name(const SourceOptions& sources) {
   std::string name;

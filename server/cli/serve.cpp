@@ -106,7 +106,8 @@ int serve(const ServeOptions& options) {
   announce(server, sources.service.targets.front());
   if (server_options.accept_runtimes)
     std::cerr << "Runtimes dial in at " + server.runtime_url() + '\n';
-  if (options.open) open_in_browser(server.page_url() + (options.server.lists_files ? "#recording=newest" : ""));
+  if (options.open)
+    open_in_browser(server.page_url() + (options.server.lists_files ? "#recording=newest" : ""));
 
   bool watching = sources.command.has_value();
   while (true) {

@@ -66,8 +66,10 @@ Sources::Sources(const SourceOptions& options) {
     if (!has_own_maps) profile = scripts->restore(std::move(profile));
     return refinement.apply_to_recording(std::move(profile));
   };
-  service.read_upload = [input = options.input](const std::string& name, Bytes content) { return read_upload(name, std::move(content), input); };
-service.max_rows = options.max_samples;
+  service.read_upload = [input = options.input](const std::string& name, Bytes content) {
+    return read_upload(name, std::move(content), input);
+  };
+  service.max_rows = options.max_samples;
   service.log = log;
 
   std::vector<Target> targets;

@@ -36,6 +36,7 @@ std::variant<Response, Upgrade, Admitted> Routes::admit(const Request& request) 
   }
   const std::string id = request.path.substr(kPagePrefix.size());
   if (const Target* target = backend_.service.find(id)) return Upgrade{target};
+  if (const Target* target = backend_.excerpts.find(id)) return Upgrade{target};
   return Response{500, "No such target id: " + id};
 }
 

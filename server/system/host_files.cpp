@@ -129,7 +129,9 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
 
 std::string HostFiles::why_missing(const std::string& path) const {
   if (processes_ == Processes::uploaded) return FileAccess::why_missing(path);
-  return path + " was not found, so its code has no names. Put a copy under a folder, and pass that as --symfs.";
+  return path +
+         " was not found, so its code has no names. Put a copy under a folder, and pass that as "
+         "--symfs.";
 }
 
 std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
@@ -140,7 +142,7 @@ std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
                                  procfs::status_number(pid, "NSpid").value_or(pid)));
   }
   if (processes_ != Processes::uploaded) places.push_back(path);
-const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
+  const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
                                                      : LazyFile::Reached::for_recorded_process;
   for (const std::string& place : places) {
     if (std::unique_ptr<LazyFile> file = LazyFile::open(place, reached)) {

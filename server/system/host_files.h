@@ -7,8 +7,8 @@ namespace stackwire {
 /// This machine's files, as unwinding and symbols look for them.
 class HostFiles final : public native::FileAccess {
  public:
-  /// Whether the pids that it is given are running here now, or come from a file. A file that a client
-  /// has uploaded is not trusted, so it reaches nothing outside `symfs`.
+  /// Whether the pids that it is given are running here now, or come from a file. A file that a
+  /// client has uploaded is not trusted, so it reaches nothing outside `symfs`.
   enum class Processes : std::uint8_t { live, recorded, uploaded };
 
   /// Each of `symfs` stands for another machine's root, or just holds its binaries. Throws `Error`
@@ -18,7 +18,7 @@ class HostFiles final : public native::FileAccess {
   [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
                                               std::uint64_t inode) const override;
   [[nodiscard]] std::string why_missing(const std::string& path) const override;
-[[nodiscard]] std::unique_ptr<native::FileImage> jit_map(int pid) const override;
+  [[nodiscard]] std::unique_ptr<native::FileImage> jit_map(int pid) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;
   [[nodiscard]] std::optional<Bytes> vdso(const Kernel& kernel) const override;
   void copy_over_mapping(std::string_view mapping) const override;

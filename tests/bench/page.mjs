@@ -1,30 +1,54 @@
-// How long the page takes to draw a recording of a million samples, beside one of a thousand.
+// How long the page takes to repaint on 5 million samples of 8 threads, beside the same on 8,000.
 //
 //   node tests/bench/page.mjs
+import fs from 'node:fs';
+import path from 'node:path';
 import test from 'node:test';
 import {largeProfile, serveApi} from '../e2e/api_client.mjs';
 import {launch} from '../e2e/checks/panel.mjs';
-import {fixture} from '../e2e/harness.mjs';
+import {scratch, stackwire, succeed} from '../e2e/harness.mjs';
 
-const RUNS = 5;
+const RUNS = 9;
+const THREADS = 8;
 
-test('from navigation to the painted flame graph and table', async t => {
-  const server = await serveApi(t, [fixture('dart/split-usertags.json.gz')]);
-  const browser = await launch();
-  t.after(() => browser.close());
-  const page = await browser.newPage();
-  const medians = [];
-  for (const samples of [1000, 1_000_000]) {
-    const {id} = await server.upload('large', largeProfile(samples));
-    const times = [];
-    while (times.length < RUNS) {
-      await page.goto('about:blank');
-      await page.goto(`${server.url}#recording=${id}`);
-      await page.waitForFunction('document.querySelector("tbody") && document.querySelector(".flame div div")?.textContent');
-      times.push(Math.round(await page.evaluate('new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))')));
+/** Runs in the page: from a change of the address until the frame in which every view has its answer. */
+const REPAINT = `async fields => {
+  const start = performance.now();
+  location.hash = fields;
+  await new Promise(done => addEventListener('hashchange', done, {once: true}));
+  do await new Promise(requestAnimationFrame); while (document.querySelector('[aria-busy=true]'));
+  await new Promise(done => setTimeout(done));
+  return performance.now() - start;
+}`;
+
+for (const samples of [8000, 5_000_000]) {
+  test(`${samples} samples`, async t => {
+    const [part, trace] = ['part.cpuprofile', 'all.json'].map(name => path.join(scratch(t), name));
+    fs.writeFileSync(part, largeProfile(samples / THREADS));
+    succeed(stackwire, ['convert', ...Array(THREADS).fill(part), '-o', trace]);
+    const server = await serveApi(t, [trace]);
+    const {id, length_us} = await server.ask('POST', 'targets/default/snapshot');
+    const {threads} = await server.ask('GET', `recordings/${id}/choices`);
+    const {bars} = await server.ask('GET', `recordings/${id}/flame`);
+    const browser = await launch();
+    t.after(() => browser.close());
+    const page = await browser.newPage();
+    await page.setViewport({width: 1600, height: 1000});
+    await page.goto(`${server.url}#recording=${id}`);
+    await page.waitForFunction('document.querySelector("tbody") && document.querySelector(".lane") && !document.querySelector("[aria-busy=true]")');
+    t.diagnostic(`${threads.length} threads; first paint after ${Math.round(await page.evaluate('performance.now()'))} ms`);
+    for (const [change, fieldsOf] of Object.entries({
+      range: run => `from_us=${1000 * run}&to_us=${length_us - 1000}`,
+      thread: run => `thread_id=${threads[run % THREADS].id}`,
+      search: run => `search=function${run}`,
+      zoom: run => `zoom=${bars[run + 1].id}`,
+      invert: run => `inverted=1&search=function${run}`,
+      hide: run => `hide=function${run}`,
+    })) {
+      const times = [];
+      while (times.length < RUNS) times.push(Math.round(await page.evaluate(`(${REPAINT})('recording=${id}&${fieldsOf(times.length)}')`)));
+      times.sort((a, b) => a - b);
+      t.diagnostic(`${change}: median ${times[RUNS >> 1]} ms, worst ${times.at(-1)} ms`);
     }
-    medians.push(times.sort((a, b) => a - b)[RUNS >> 1]);
-    t.diagnostic(`${samples} samples: ${times.join(', ')} ms`);
-  }
-  t.diagnostic(`ratio of the medians: ${(medians[1] / medians[0]).toFixed(2)}`);
-});
+  });
+}

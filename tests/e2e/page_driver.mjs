@@ -57,8 +57,10 @@ export async function visit(t, url) {
       await until(() => `${pattern} in ${selector}: ${seen}`, async () => pattern.test(seen = (await texts(selector)).join('\n')));
     },
     async choose(menu, label) {
-      const option = await page.waitForSelector(`select[aria-label="${menu}"] option::-p-text(${label})`);
-      await page.select(`select[aria-label="${menu}"]`, await option.evaluate(({value}) => value));
+      const selector = `select[aria-label="${menu}"]`;
+      const value = await until(`${label} in the menu ${menu}`, () => page.$$eval(`${selector} option`,
+          (options, start) => options.filter(({text}) => text.startsWith(start)).map(option => option.value), label).then(found => found.length && found));
+      await page.select(selector, value[0]);
     },
     async bar(name) {
       await settled();
@@ -87,8 +89,8 @@ export async function visit(t, url) {
     async download(label) {
       const downloadPath = scratch(t);
       await (await browser.target().createCDPSession()).send('Browser.setDownloadBehavior', {behavior: 'allow', downloadPath});
-      await page.click('summary::-p-text(Download)');
-      await page.click(`a::-p-text(${label})`);
+      await page.locator('summary::-p-text(Download)').click();
+      await page.locator(`.choices a::-p-text(${label})`).click();
       return path.join(downloadPath, await until('the download', () => fs.readdirSync(downloadPath).find(name => !/^\.|\.crdownload$/.test(name))));
     },
     async picture(name) {

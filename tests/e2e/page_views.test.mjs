@@ -149,7 +149,9 @@ pageTest('a selection goes to DevTools, and into one file that needs no server',
   await page.click('.strip.thread .lane');
   await page.click('summary::-p-text(Open in DevTools)');
   await page.picture('hand-on');
-  const drawn = JSON.stringify(await panel(t, 'handed-on', '--open', await page.$eval('.menu input', ({value}) => value)));
+  const address = await until('the address', () => page.$eval('.menu input', ({value}) => value));
+  const drawn = JSON.stringify(await panel(t, 'handed-on', address.replace(/.*ws=/, 'ws://'), '--seconds', 0));
+  assert.equal((await server.recordings()).length, 1);
   assert.match(drawn, /^(?!.*worker).*compact/);
   await server.stop();
 
@@ -176,19 +178,20 @@ pageTest('a selection goes to DevTools, and into one file that needs no server',
 
 pageTest('a wait leads to the thread that held the lock, and on to its lines', async t => {
   const file = path.join(scratch(t), 'waits.json');
-  succeed(stackwire, ['record', '-o', file, '--', workload('waits')]);
+  succeed(stackwire, ['record', '-o', file, '--', workload('waits'), 10]);
   const {page} = await opened(t, file, '--source-root', path.join(root, 'tests'));
   await page.press('Waits');
-  const lock = report(file, '--metric', 'wait').waits.find(wait => wait.cause === 'lock' && wait.ended_by?.function === 'audit_ledger');
-  await page.shows('.waits tbody tr', new RegExp(`${lock.function}lock.*${shown(lock.wait_us)}${lock.count}holder in audit_ledger`));
+  const lock = report(file, '--metric', 'wait').waits.find(wait => wait.cause === 'lock' && wait.ended_by?.function === 'count_coins');
+  await page.shows('.waits tbody tr', new RegExp(`${lock.function}lock.*${shown(lock.wait_us)}${lock.count}cashier in count_coins`));
   await page.shows('.strip.counter', /\d MiB/);
   assert.ok(await page.$$eval('.thread .waiting', paths => paths.some(each => each.getBBox().height > 90)));
   await page.picture('waits');
-  await page.press('holder in audit_ledger');
-  await page.shows('.label[aria-pressed=true] .name', /^holder$/);
+  await page.press('cashier in count_coins');
+  await page.shows('.label[aria-pressed=true] .name', /^cashier$/);
   assert.equal(Number(page.place().get('from_us')), lock.longest.from_us);
-  await openFunction(page, 'audit_ledger');
-  const {lines} = report(file, ...rangeOf(page), '--thread', 'holder', '--metric', page.place().get('metric') ?? 'cpu', '--lines', 'audit_ledger');
+  await page.picture('other-side');
+  await openFunction(page, 'count_coins');
+  const {lines} = report(file, ...rangeOf(page), '--thread', 'cashier', '--metric', page.place().get('metric') ?? 'cpu', '--lines', 'count_coins');
   const text = fs.readFileSync(path.join(root, 'tests/workloads/waits.cpp'), 'utf8').split('\n');
   await page.waitForSelector('.hottest');
   const costly = (await cellsOf(page, 'Source')).filter(([total]) => total).map(([total, , , code]) => [total, code]);
@@ -196,7 +199,7 @@ pageTest('a wait leads to the thread that held the lock, and on to its lines', a
   await page.picture('source');
 
   const withheld = await opened(t, file);
-  await openFunction(withheld.page, 'audit_ledger');
+  await openFunction(withheld.page, 'count_coins');
   await withheld.page.shows('.source', /waits\.cpp is not served/);
   assert.equal((await withheld.server.fetch(`api/recordings/${withheld.id}/source?url=/etc/passwd`)).status, 404);
 });

@@ -62,7 +62,7 @@ export interface Metric {
 /** Every amount of a report, a diff or a flame graph is in the unit of its `metric`. */
 export interface Report {
   metric: Metric & {total: number};
-  threads: {running_us?: number, waiting_us?: number}[];
+  threads: {running_us?: number, blocked_us?: number}[];
   functions: (Frame & {self: number, total: number})[];
   callers?: (Frame & {total: number})[];
   callees?: (Frame & {total: number})[];
@@ -84,8 +84,9 @@ export interface Wait {
   object?: string;
   count: number;
   wait_us: number;
-  longest: TimeRange;
-  ended_by?: {thread: string, pid: number, tid: number, function?: string};
+  /** `thread_id` is the thread that ended it. */
+  longest: TimeRange & {thread_id?: string};
+  ended_by?: {thread: string, function?: string};
 }
 
 /** A process or a thread. Its columns have heights from 0 to 100. */

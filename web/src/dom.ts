@@ -32,6 +32,9 @@ export function refill(parent: Element, ...children: Child[]): void {
   if (focused) document.getElementById(focused)?.focus({preventScroll: true});
 }
 
+/** An entry of a legend. `color` is a class of the style sheets. */
+export const swatch = (color: string, label: string) => element('span', {}, element('span', {className: `swatch ${color}`}), label);
+
 export const button = (label: string, onclick: () => unknown, id = '') => element('button', {onclick, ...id && {id}}, label);
 
 /** Text that cannot be a link, such as a devtools:// address, with a button that copies it. */

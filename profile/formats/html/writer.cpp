@@ -32,7 +32,9 @@ constexpr TimelineOptions kFinestTimeline{.columns = 1024, .strips = 64};
 
 /// Four numbers for each cell: its thread's place in the selection, its column, its stack and its
 /// amount. Nothing if there are too many and fewer columns could help.
-std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection, const FunctionStacks& merged, const Columns& columns) {
+std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection,
+                                                  const FunctionStacks& merged,
+                                                  const Columns& columns) {
   std::vector<std::int64_t> cells;
   std::int64_t place = 0;
   for (const ThreadIndex thread : selection.threads()) {
@@ -44,7 +46,9 @@ std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection, co
       const StackId stack = merged(sample.stack);
       columns.spread(sample, [&](std::size_t column, std::int64_t amount) {
         const auto [entry, added] = amount_at.try_emplace({column, stack}, cells.size() + 3);
-        if (added) cells.insert(cells.end(), {place, static_cast<std::int64_t>(column), static_cast<std::int64_t>(stack), 0});
+        if (added)
+          cells.insert(cells.end(), {place, static_cast<std::int64_t>(column),
+                                     static_cast<std::int64_t>(stack), 0});
         cells[entry->second] += amount;
       });
     });
@@ -56,10 +60,12 @@ std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection, co
 
 /// Only the stacks and functions of the cells are written, so what was filtered out is not handed
 /// on. Each stack is its caller's place and its function's, and the cells get the new places.
-std::string stacks_json(const Profile& profile, const FunctionStacks& merged, std::vector<std::int64_t>& cells) {
+std::string stacks_json(const Profile& profile, const FunctionStacks& merged,
+                        std::vector<std::int64_t>& cells) {
   std::vector<std::int64_t> place_of(profile.stacks.size());
   for (std::size_t i = 2; i < cells.size(); i += 4) {
-    for (auto stack = StackId(cells[i]); stack != StackId::idle && place_of[index_of(stack)] == 0; stack = merged.caller_of(stack))
+    for (auto stack = StackId(cells[i]); stack != StackId::idle && place_of[index_of(stack)] == 0;
+         stack = merged.caller_of(stack))
       place_of[index_of(stack)] = 1;
   }
   const FunctionRows table = rows_by_function(profile);
@@ -71,7 +77,8 @@ std::string stacks_json(const Profile& profile, const FunctionStacks& merged, st
     const std::uint32_t row = table.row_of[index_of(profile.function_of(StackId(stack)))];
     const auto [function, added] = function_of_row.try_emplace(row, function_of_row.size());
     if (added) functions.add('{' + function_json_fields(table.rows[row]) + '}');
-    stacks.insert(stacks.end(), {place_of[index_of(merged.caller_of(StackId(stack)))], function->second});
+    stacks.insert(stacks.end(),
+                  {place_of[index_of(merged.caller_of(StackId(stack)))], function->second});
     place_of[stack] = std::ssize(stacks) / 2;
   }
   for (std::size_t i = 2; i < cells.size(); i += 4) cells[i] = place_of[cells[i]];
@@ -91,10 +98,11 @@ OutputGenerator exported_json(const Selection& selection) {
 
   JsonList ids;
   for (const ThreadIndex thread : selection.threads())
-    ids.add(fmt::format(R"("{}.{}")", profile[profile[thread].process].pid, profile[thread].tid));
+    ids.add(json_string(thread_id_text(profile, profile[thread])));
   std::string json = fmt::format(R"({{"report":{},"timeline":{},"threads":[{}],{},"cells":[)",
                                  report_json(make_report(selection, {.waits = false}), 0),
-                                 timeline_json(selection, timeline), ids.text(), stacks_json(profile, merged, *cells));
+                                 timeline_json(selection, timeline), ids.text(),
+                                 stacks_json(profile, merged, *cells));
   append_numbers(json, *cells);
   co_yield json + "]}";
 }
@@ -102,12 +110,14 @@ OutputGenerator exported_json(const Selection& selection) {
 }  // namespace
 
 OutputGenerator write_html(Selection selection) {
-  if (kPageHtml.empty()) throw Error("this stackwire was built without its page, so it writes no html");
+  if (kPageHtml.empty())
+    throw Error("this stackwire was built without its page, so it writes no html");
   selection = selection.counting_threads_once();
   const std::size_t head = kPageHtml.find("<title>");
   const std::size_t body_end = kPageHtml.rfind("</body>");
-  co_yield fmt::format(R"({}<meta http-equiv="Content-Security-Policy" content="{}">{}<script type="application/gzip" id="exported">)",
-                       kPageHtml.substr(0, head), kPagePolicy, kPageHtml.substr(head, body_end - head));
+  co_yield fmt::format(
+      R"({}<meta http-equiv="Content-Security-Policy" content="{}">{}<script type="application/gzip" id="exported">)",
+      kPageHtml.substr(0, head), kPagePolicy, kPageHtml.substr(head, body_end - head));
   // In base64, no text of the profile can end the element. Three bytes make four letters.
   const std::string packed = gzip(exported_json(selection)).join();
   constexpr std::size_t kBytesOfAPiece = kPieceBytes / 4 * 3;

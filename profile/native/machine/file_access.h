@@ -85,7 +85,9 @@ class FileAccess {
   }
   /// A sentence for a binary that has no candidates, which says how to get its names.
   [[nodiscard]] virtual std::string why_missing(const std::string& path) const {
-    return path + " was not opened, so its code has no names: an upload opens no file outside the server's --symfs folders. Run stackwire open on the profile instead.";
+    return path +
+           " was not opened, so its code has no names: an upload opens no file outside the "
+           "server's --symfs folders. Run stackwire open on the profile instead.";
   }
   /// The process's /tmp/perf-PID.map as it is now, or null.
   virtual std::unique_ptr<FileImage> jit_map(int /*pid*/) const { return nullptr; }

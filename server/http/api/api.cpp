@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 #include <ranges>
+#include <span>
 
+#include "profile/base/scanning.h"
 #include "profile/base/url.h"
 #include "server/http/api/backend.h"
 #include "server/http/api/call.h"
-#include "profile/base/scanning.h"
 
 namespace stackwire::http::api {
 namespace {
@@ -25,7 +25,8 @@ constexpr std::uint64_t kMaxUploadBytes = std::uint64_t{1} << 30;
 
 Effort effort_to_view(const Call& call) {
   const Archive& archive = call.backend.archive;
-  return std::max(call.is_of_target() ? call.backend.recorder.effort_so_far(call.target(call.id)) : archive.effort_to_read(call.id),
+  return std::max(call.is_of_target() ? call.backend.recorder.effort_so_far(call.target(call.id))
+                                      : archive.effort_to_read(call.id),
                   archive.effort_to_read(call.text("before").value_or("")));
 }
 
@@ -48,7 +49,8 @@ constexpr std::array kEndpoints = {
     Endpoint{"GET", "/api/recordings/*", get_recording},
     Endpoint{"DELETE", "/api/recordings/*", delete_recording, effort_to_delete},
     Endpoint{"GET", "/api/recordings/*/download", download_recording, effort_to_view},
-    
+    Endpoint{"POST", "/api/recordings/*/devtools", offer_to_devtools, effort_to_view},
+
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
 };
 
@@ -104,8 +106,10 @@ Backend::Backend(const Service& served, const ServerOptions& options)
       recorder(served, archive) {
   if (!options.lists_files) return;
   // The newest is listed first, so the first file is added last.
-  for (const Target& target : std::span(served.targets.begin(), served.targets.end()) | std::views::reverse) {
-    if (!target.all_sources && target.files.size() == 1) opened_files.add(target, target.files.front());
+  for (const Target& target :
+       std::span(served.targets.begin(), served.targets.end()) | std::views::reverse) {
+    if (!target.all_sources && target.files.size() == 1)
+      opened_files.add(target, target.files.front());
   }
 }
 
@@ -117,13 +121,16 @@ Reply answer(Backend& backend, Request& request, std::string_view address) {
   const std::string_view method = request.only_reads() ? "GET" : std::string_view(request.method);
   std::vector<std::string_view> other_methods;
   std::string_view below = request.path;
-  const bool may_be_view = take_prefix(below, "/api/recordings/") || take_prefix(below, "/api/targets/");
+  const bool may_be_view =
+      take_prefix(below, "/api/recordings/") || take_prefix(below, "/api/targets/");
   using Table = std::pair<std::span<const Endpoint>, std::string_view>;
-  for (const auto& [endpoints, path] : {Table(kEndpoints, request.path), Table(kViews, may_be_view ? below : "")}) {
+  for (const auto& [endpoints, path] :
+       {Table(kEndpoints, request.path), Table(kViews, may_be_view ? below : "")}) {
     for (const Endpoint& endpoint : endpoints) {
       const std::optional<std::string_view> id = match_path(endpoint.path, path);
       if (!id) continue;
-      if (endpoint.method == method) return run(endpoint, {backend, request, std::string(address), *id});
+      if (endpoint.method == method)
+        return run(endpoint, {backend, request, std::string(address), *id});
       other_methods.push_back(endpoint.method);
     }
   }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "server/archive/archive.h"
+#include "server/http/api/excerpts.h"
+#include "server/http/api/opened_files.h"
 #include "server/http/api/recorder.h"
 #include "server/http/exchange/exchange.h"
 #include "server/http/exchange/options.h"
-#include "server/http/api/opened_files.h"
 
 namespace stackwire::http::api {
 
@@ -18,7 +19,8 @@ struct Backend {
   BodyLimit upload_limit;
   Archive archive;
   Recorder recorder;
-OpenedFiles opened_files{archive};
+  OpenedFiles opened_files{archive};
+  Excerpts excerpts{archive};
 };
 
 bool is_upload(const Request& request);

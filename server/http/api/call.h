@@ -1,9 +1,9 @@
 #pragma once
 
+#include <vector>
 #include "profile/formats/formats.h"
 #include "server/http/api/backend.h"
 #include "server/http/exchange/exchange.h"
-#include <vector>
 
 namespace stackwire::http::api {
 
@@ -18,8 +18,8 @@ struct Call {
   /// Nothing if it is absent or empty.
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
   /// Of a parameter that may be given several times.
-[[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
-/// For `double`, `std::int64_t` and `std::uint64_t`.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+  /// For `double`, `std::int64_t` and `std::uint64_t`.
   template <class Number>
   [[nodiscard]] std::optional<Number> number(std::string_view name, Number least,
                                              Number most) const;
@@ -71,6 +71,7 @@ Reply upload_recording(Call& call);
 Reply get_recording(Call& call);
 Reply delete_recording(Call& call);
 Reply download_recording(Call& call);
+Reply offer_to_devtools(Call& call);
 
 Reply view_report(Call& call);
 Reply view_diff(Call& call);

@@ -26,7 +26,8 @@ std::vector<Filter::WantedThread> thread_ids_parameter(const Call& call) {
     std::string_view rest = text;
     const auto pid = parse_number<std::int64_t>(take_until(rest, '.'));
     const auto tid = parse_number<std::uint64_t>(rest);
-    if (!pid || (!tid && !rest.empty())) throw Failure(400, fmt::format("thread_id is '{}', and must be PID or PID.TID.", text));
+    if (!pid || (!tid && !rest.empty()))
+      throw Failure(400, fmt::format("thread_id is '{}', and must be PID or PID.TID.", text));
     ids.push_back({*pid, tid});
   }
   return ids;
@@ -42,8 +43,11 @@ Filter requested_filter(const Call& call) {
                 .tid = call.number<std::uint64_t>("tid", 0, UINT64_MAX),
                 .thread_name = call.text("thread"),
 
-                .thread_ids = thread_ids_parameter(call), .ignore = any_pattern_of(call, "ignore"),
-.focus_library = any_pattern_of(call, "focus_library"), .hide = any_pattern_of(call, "hide"), .hide_library = any_pattern_of(call, "hide_library")};
+                .thread_ids = thread_ids_parameter(call),
+                .ignore = any_pattern_of(call, "ignore"),
+                .focus_library = any_pattern_of(call, "focus_library"),
+                .hide = any_pattern_of(call, "hide"),
+                .hide_library = any_pattern_of(call, "hide_library")};
   // The flame graph's `focus` is a bar's id, so there only other text is a regular expression.
   if (const auto focus = call.text("focus"); focus && !parse_number<std::uint64_t>(*focus))
     filter.focus = *focus;
@@ -70,7 +74,8 @@ Filter requested_baseline_filter(const Call& call) {
 Selection select_part(const Profile& profile, Filter filter) {
   if (filter.thread_name == "(unnamed)") filter.thread_name = "";
   // `thread` means a whole name where a thread has it, so that "worker 1" leaves out "worker 10".
-  if (!filter.thread_name.value_or("").empty() && std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
+  if (!filter.thread_name.value_or("").empty() &&
+      std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
     filter.threads = {*std::exchange(filter.thread_name, std::nullopt)};
   }
   try {

@@ -9,7 +9,8 @@ namespace {
 
 /// The limit is for each target, so that requests for one that is stuck leave room for the others.
 constexpr std::size_t kMaxTimedRecordings = 16;
-constexpr const char* kNotBeingRecorded = "This target is not being recorded. Start a recording first.";
+constexpr const char* kNotBeingRecorded =
+    "This target is not being recorded. Start a recording first.";
 
 void begin(Recording& recording) {
   try {
@@ -138,7 +139,8 @@ std::shared_ptr<const Profile> Recorder::so_far(const Target& target) const {
   const std::scoped_lock lock(preview.mutex);
   if (const Timestamp start = monotonic_now(); start >= preview.stale_at) {
     preview.profile = std::make_shared<const Profile>(now->recording->so_far());
-    preview.stale_at = start + std::max<Duration>(std::chrono::milliseconds(500), 5 * (monotonic_now() - start));
+    preview.stale_at =
+        start + std::max<Duration>(std::chrono::milliseconds(500), 5 * (monotonic_now() - start));
   }
   return preview.profile;
 }

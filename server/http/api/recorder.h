@@ -52,14 +52,15 @@ class Recorder {
     Timestamp since;
     /// Null while its sources are starting.
     std::shared_ptr<Recording> recording;
-std::shared_ptr<Preview> preview = std::make_shared<Preview>(); };
+    std::shared_ptr<Preview> preview = std::make_shared<Preview>();
+  };
   /// Recordings that belong to requests in progress. Each pointer expires when its request ends.
   using HeldByRequests = std::vector<std::weak_ptr<const void>>;
 
   /// Nothing unless `start` has begun a recording of the target.
-[[nodiscard]] std::optional<Running> running(const Target& target) const;
+  [[nodiscard]] std::optional<Running> running(const Target& target) const;
 
-const Service& service_;
+  const Service& service_;
   Archive& archive_;
   mutable std::mutex mutex_;
   /// All three by target id.

@@ -54,7 +54,8 @@ Reply upload_recording(Call& call) {
     // With no `ReadOptions`, a reader cannot open the files that a profile names.
     const auto& read_upload = call.backend.service.read_upload;
     Bytes content = Bytes::from(std::move(call.request.body));
-    profile = std::make_shared<const Profile>(read_upload ? read_upload(name, std::move(content)) : read_profile(name, std::move(content)));
+    profile = std::make_shared<const Profile>(read_upload ? read_upload(name, std::move(content))
+                                                          : read_profile(name, std::move(content)));
   } catch (const Error& error) {
     throw Failure(422, error.what());
   }

@@ -15,8 +15,6 @@ using std::chrono::seconds;
 
 constexpr std::int64_t kMaxSeconds = 3600;
 
-
-
 Duration requested_interval(const Call& call) {
   const auto rate = call.number<std::int64_t>("rate", 1, kMaxRate);
   return rate ? Duration(seconds(1)) / *rate : call.backend.service.interval;
@@ -111,9 +109,7 @@ Reply start_target(Call& call) {
   });
 }
 
-Reply stop_target(Call& call) {
-  return call.backend.recorder.stop(call.target(call.id), created);
-}
+Reply stop_target(Call& call) { return call.backend.recorder.stop(call.target(call.id), created); }
 
 Reply snapshot_target(Call& call) {
   const Target& target = call.target(call.id);
@@ -121,10 +117,13 @@ Reply snapshot_target(Call& call) {
     throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
   }
   if (const auto kept = call.backend.opened_files.find(target)) return created(*kept);
-  return record_for(call, target, Duration{},
-                    [&backend = call.backend, &target, is_file = is_files_only(call, target)](const auto& profile, bool) {
-                      return created(is_file ? backend.opened_files.add(target, profile) : backend.archive.add(profile, target.info().title, "snapshot"));
-                    });
+  return record_for(
+      call, target, Duration{},
+      [&backend = call.backend, &target, is_file = is_files_only(call, target)](const auto& profile,
+                                                                                bool) {
+        return created(is_file ? backend.opened_files.add(target, profile)
+                               : backend.archive.add(profile, target.info().title, "snapshot"));
+      });
 }
 
 Reply record_target(Call& call) {

@@ -3,28 +3,32 @@
 #include <algorithm>
 
 #include "profile/base/error.h"
+#include "profile/base/json_text.h"
 #include "profile/base/scanning.h"
+#include "profile/query/choices.h"
 #include "profile/query/diff.h"
 #include "profile/query/flame_graph.h"
-#include "profile/query/report.h"
-#include "server/http/api/call.h"
 #include "profile/query/function_patterns.h"
+#include "profile/query/report.h"
 #include "profile/query/timeline.h"
-#include "profile/query/choices.h"
-#include "profile/base/json_text.h"
+#include "server/http/api/call.h"
 
 namespace stackwire::http::api {
 namespace {
 
 std::shared_ptr<const Profile> viewed_profile(const Call& call) {
-  return call.is_of_target() ? call.backend.recorder.so_far(call.target(call.id)) : call.backend.archive.open(call.recording(call.id));
+  return call.is_of_target() ? call.backend.recorder.so_far(call.target(call.id))
+                             : call.backend.archive.open(call.recording(call.id));
 }
 
 /// A recording, and the part of it that the parameters choose.
 struct ChosenPart {
-  explicit ChosenPart(const Call& call) : ChosenPart(viewed_profile(call), requested_filter(call)) {}
+  explicit ChosenPart(const Call& call)
+      : ChosenPart(viewed_profile(call), requested_filter(call)) {}
   ChosenPart(const Call& call, std::string_view baseline_id)
-      : ChosenPart(baseline_id == call.id ? viewed_profile(call) : call.backend.archive.open(call.recording(baseline_id)), requested_baseline_filter(call)) {}
+      : ChosenPart(baseline_id == call.id ? viewed_profile(call)
+                                          : call.backend.archive.open(call.recording(baseline_id)),
+                   requested_baseline_filter(call)) {}
   ChosenPart(std::shared_ptr<const Profile> whole, const Filter& filter)
       : profile(std::move(whole)), selection(select_part(*profile, filter)) {}
 
@@ -34,7 +38,9 @@ struct ChosenPart {
 
 /// Two recordings in different units, or a function that no sample has, are faults of the request
 /// and not of the server.
-auto as_request_fault(const auto& query) { try { return query();
+auto as_request_fault(const auto& query) {
+  try {
+    return query();
   } catch (const Error& error) {
     throw Failure(400, error.what());
   }
@@ -55,8 +61,8 @@ constexpr std::array<SortKey<Diff::Row>, 6> kDiffKeys = {{
     {"self", [](const auto& row) { return row.self.after; }},
     {"total", [](const auto& row) { return row.total.after; }},
     {"self_growth", [](const auto& row) { return row.self.growth(); }},
-{"total_growth", [](const auto& row) { return row.total.growth(); }},
-{"self_change", [](const auto& row) { return std::abs(row.self.growth()); }},
+    {"total_growth", [](const auto& row) { return row.total.growth(); }},
+    {"self_change", [](const auto& row) { return std::abs(row.self.growth()); }},
     {"total_change", [](const auto& row) { return std::abs(row.total.growth()); }},
 }};
 
@@ -83,9 +89,14 @@ std::size_t arrange(const Call& call, std::vector<Row>& rows,
 }
 
 Response flame_response(const Call& call, const Selection& selection, const Selection* before) {
-  const auto focus = call.number<std::uint64_t>("zoom", 0, UINT64_MAX).value_or(parse_number<std::uint64_t>(call.text("focus").value_or("")).value_or(0));
+  const auto focus =
+      call.number<std::uint64_t>("zoom", 0, UINT64_MAX)
+          .value_or(parse_number<std::uint64_t>(call.text("focus").value_or("")).value_or(0));
   const std::optional<FlameGraph> graph = as_request_fault([&] {
-    return make_flame_graph(selection, before, {.focus = focus, .search = call.text("search").value_or(""), .inverted = call.number<std::int64_t>("inverted", 0, 1) == 1});
+    return make_flame_graph(selection, before,
+                            {.focus = focus,
+                             .search = call.text("search").value_or(""),
+                             .inverted = call.number<std::int64_t>("inverted", 0, 1) == 1});
   });
   if (!graph) throw Failure(404, fmt::format("This flame graph has no bar with the id {}.", focus));
   return json_response(flame_json(*graph, before != nullptr));
@@ -95,7 +106,9 @@ Response flame_response(const Call& call, const Selection& selection, const Sele
 
 Reply view_report(Call& call) {
   const ChosenPart shown(call);
-  const CallQuestions questions{.callers_of = call.text("callers").value_or(""), .lines_of = call.text("lines").value_or(""), .waits = false};
+  const CallQuestions questions{.callers_of = call.text("callers").value_or(""),
+                                .lines_of = call.text("lines").value_or(""),
+                                .waits = false};
   Report report = as_request_fault([&] { return make_report(shown.selection, questions); });
   const std::size_t top = arrange(call, report.functions, kReportKeys);
   return json_response(report_json(report, top));
@@ -115,7 +128,8 @@ Reply view_timeline(Call& call) {
   constexpr std::uint64_t kMostColumns = 4000;
   constexpr std::uint64_t kMostStrips = 400;
   TimelineOptions options;
-  options.columns = call.number<std::uint64_t>("columns", 1, kMostColumns).value_or(options.columns);
+  options.columns =
+      call.number<std::uint64_t>("columns", 1, kMostColumns).value_or(options.columns);
   options.strips = call.number<std::uint64_t>("strips", 1, kMostStrips).value_or(options.strips);
   return json_response(timeline_json(ChosenPart(call).selection, options));
 }
@@ -125,10 +139,13 @@ Reply view_choices(Call& call) { return json_response(choices_json(*viewed_profi
 Reply view_source(Call& call) {
   const std::string url = call.text("url").value_or("");
   const auto& source_text = call.backend.service.source_text;
-  const bool is_named = std::ranges::count(viewed_profile(call)->functions, url, &Function::url) > 0;
+  const bool is_named =
+      std::ranges::count(viewed_profile(call)->functions, url, &Function::url) > 0;
   const std::optional<std::string> text = is_named && source_text ? source_text(url) : std::nullopt;
   if (!text) {
-    throw Failure(404, fmt::format("The source of {} is not served. If it is on this machine, name its folder with --source-root.", url));
+    throw Failure(404, fmt::format("The source of {} is not served. If it is on this machine, name "
+                                   "its folder with --source-root.",
+                                   url));
   }
   return json_response(fmt::format(R"({{"text":{}}})", json_string(*text)));
 }

@@ -31,8 +31,7 @@ Request parse_request(std::string method, std::string_view target) {
   boost::urls::encoding_opts as_in_a_form;
   as_in_a_form.space_as_plus = true;
   for (const auto& parameter : boost::urls::url_view(*url).encoded_params()) {
-    request.query.emplace(parameter.key.decode(as_in_a_form),
-                              parameter.value.decode(as_in_a_form));
+    request.query.emplace(parameter.key.decode(as_in_a_form), parameter.value.decode(as_in_a_form));
   }
   return request;
 }

@@ -31,8 +31,8 @@ struct ServerOptions {
   std::string perfetto_url = "https://ui.perfetto.dev";
   /// Whether runtimes may dial in. The first target should then be "All sources".
   bool accept_runtimes = false;
-/// Whether each target that is a file is listed as a recording from the start.
-bool lists_files = false;
+  /// Whether each target that is a file is listed as a recording from the start.
+  bool lists_files = false;
 };
 
 }  // namespace stackwire::http

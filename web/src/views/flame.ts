@@ -1,5 +1,5 @@
 import type {Flame} from '../api';
-import {box, element, fill, setText} from '../dom';
+import {box, element, fill, setText, swatch} from '../dom';
 import type {Loader, Loaders} from '../loader';
 import {baseline, isNarrowed, selection, update, type Place} from '../state';
 import {fullNameOf} from '../words';
@@ -16,8 +16,6 @@ function neighbourOf(from: Box, key: string): Box | undefined {
   const place = siblings.indexOf(from);
   return {ArrowUp: from.above, ArrowDown: from.below[0], ArrowLeft: siblings[place - 1], ArrowRight: siblings[place + 1]}[key];
 }
-
-const swatch = (color: string, label: string) => element('span', {}, element('span', {className: `swatch ${color}`}), label);
 
 function legendOf({bars, busy_before}: Flame): HTMLElement[] {
   if (busy_before !== undefined) return [swatch('less', 'less'), swatch('more', 'more · a bar is as wide as before and after together')];

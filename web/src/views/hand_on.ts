@@ -1,4 +1,4 @@
-import {apiUrl, type Recording, type Server} from '../api';
+import {apiUrl, post, type Recording, type Server} from '../api';
 import {box, button, copyable, element, onSinglePress, setText, type Problems} from '../dom';
 import {openInPerfetto} from '../perfetto';
 import {currentPlace, isNarrowed, selection, type Place} from '../state';
@@ -38,12 +38,13 @@ export class HandOn {
   constructor(private readonly recording: Recording, server: Server, problems: Problems) {
     this.links = new Map(server.formats.map(format => [format, element('a', {download: ''}, FORMAT_USES[format] ?? format)]));
     const downloads = dropDown(this.download, ...this.links.values());
-    for (const link of this.links.values()) link.onclick = () => downloads.open = false;
+    for (const link of this.links.values()) link.onclick = () => downloads.removeAttribute('open');
     const perfetto = button('Open in Perfetto', () => {});
     onSinglePress(perfetto, () => problems.during(() => openInPerfetto(server.perfetto_url, recording, selection(currentPlace()))));
     // No page may link to a devtools:// address.
     const devtools = dropDown(element('summary', {className: 'button'}, 'Open in DevTools'),
-        box('detail', 'Paste this into Chrome’s address bar:'), this.address.element);
+        box('detail', 'Paste this into Chrome’s address bar,'), box('detail', 'then press Record and Stop:'), this.address.element);
+    devtools.ontoggle = () => devtools.open && problems.during(() => this.offerToDevTools());
     this.element = box('filters', downloads, devtools, perfetto);
   }
 
@@ -51,7 +52,11 @@ export class HandOn {
     const urlOf = (format: string) => apiUrl(`recordings/${this.recording.id}/download`, {...selection(place), format});
     setText(this.download, isNarrowed(place) ? 'Download selection' : 'Download');
     for (const [format, link] of this.links) link.href = urlOf(format);
-    const address = `devtools://devtools/bundled/devtools_app.html?panel=timeline&loadTimelineFromURL=${encodeURIComponent(urlOf('devtools'))}`;
-    if (this.address.input.value !== address) this.address.input.value = address;
+  }
+
+  private async offerToDevTools(): Promise<void> {
+    this.address.input.value = '';
+    const {devtools_url} = await post<{devtools_url: string}>(`recordings/${this.recording.id}/devtools`, selection(currentPlace()));
+    this.address.input.value = devtools_url;
   }
 }

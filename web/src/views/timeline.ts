@@ -1,5 +1,5 @@
 import type {Subject, Timeline} from '../api';
-import {box, button, element, fill, refill, setText} from '../dom';
+import {box, button, element, fill, refill, setText, swatch} from '../dom';
 import type {Loader, Loaders} from '../loader';
 import {currentPlace, NO_BASELINE, NO_RANGE, sampleFilter, update, type Place} from '../state';
 import {count, duration, moment} from '../words';
@@ -43,7 +43,8 @@ export class TimelineView {
     this.strips = Math.min(4 * this.strips, MOST_STRIPS);
     this.show(currentPlace());
   });
-  private readonly controls = box('row range-controls', this.from, '–', this.to, 'ms', this.actions, this.summary);
+  private readonly legend = box('row detail legend');
+  private readonly controls = box('row range-controls', this.from, '–', this.to, 'ms', this.actions, this.summary, this.legend);
   readonly element = element('section', {className: 'timeline', ariaLabel: 'Timeline'},
       this.axis, box('strips', box('strips-sheet', this.rows, this.lanes), this.more), this.controls);
   private readonly loader: Loader;
@@ -80,6 +81,8 @@ export class TimelineView {
       this.more.hidden = missing === 0;
       this.more.disabled = this.subject.isExported || this.strips === MOST_STRIPS;
       if (!this.more.disabled) this.more.append(': show more');
+      fill(this.legend, swatch('running', timeline.metric.name === 'cpu' ? 'running' : timeline.metric.name),
+          timeline.processes.some(({waiting_us}) => waiting_us > 0) && swatch('waiting', 'waiting'));
       this.controls.hidden = !timeline.timed;
       this.marked = '';
       this.mark(currentPlace());

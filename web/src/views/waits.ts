@@ -7,11 +7,11 @@ import {aside} from './table';
 
 const MOST_ROWS = 200;
 
-/** Goes to the other thread during the longest of these waits. If that mostly waited itself, its waits are shown. */
-async function showOtherSide(subject: Subject, {longest}: Wait, {pid, tid}: NonNullable<Wait['ended_by']>): Promise<void> {
-  const moment = {thread_id: [`${pid}.${tid}`], from_us: String(longest.from_us), to_us: String(longest.to_us + 1)};
-  const [{running_us = 0, waiting_us = 0} = {}] = await subject.ask('report', {...moment, top: 0}).then(({threads}) => threads, () => []);
-  update({...NO_BASELINE, ...moment, metric: waiting_us > running_us ? 'wait' : '', thread: '', label: [], focus: '', focus_library: '', search: '', function: '', tab: ''});
+/** Goes to the other thread during the longest of these waits. If that was mostly blocked itself, its waits are shown. */
+async function showOtherSide(subject: Subject, {longest}: Wait): Promise<void> {
+  const moment = {thread_id: [longest.thread_id ?? ''], from_us: String(longest.from_us), to_us: String(longest.to_us + 1)};
+  const [{running_us = 0, blocked_us = 0} = {}] = await subject.ask('report', {...moment, top: 0}).then(({threads}) => threads, () => []);
+  update({...NO_BASELINE, ...moment, metric: blocked_us > running_us ? 'wait' : '', thread: '', label: [], focus: '', focus_library: '', search: '', function: '', tab: ''});
   document.querySelector('.timeline')?.scrollIntoView({block: 'nearest'});
 }
 
@@ -37,7 +37,7 @@ export class WaitTable {
     const {ended_by} = wait;
     const what = `${wait.cause} ${wait.object ?? ''}`;
     const other = ended_by && button(ended_by.function ? `${ended_by.thread} in ${ended_by.function}` : ended_by.thread,
-        () => showOtherSide(this.loaders.subject, wait, ended_by), id);
+        () => showOtherSide(this.loaders.subject, wait), id);
     if (other) Object.assign(other, {className: 'quiet link', title: 'Show what it did during the longest of these waits'});
     return element('tr', {},
         element('th', {scope: 'row', title: `${wait.thread} in ${wait.function}: ${what}`}, `${wait.thread} in ${wait.function}`, aside(what)),
