@@ -53,7 +53,7 @@ class Samples {
   class Iterator {
    public:
     Iterator(const Samples& samples, std::size_t row) : samples_(&samples), row_(row) {}
-    Sample operator*() const { return (*samples_)[row_]; }
+    [[gnu::always_inline]] Sample operator*() const { return (*samples_)[row_]; }
     void operator++() { ++row_; }
     bool operator==(const Iterator&) const = default;
 

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "profile/base/json_text.h"
-#include "profile/query/spelling.h"
+#include "profile/query/thread_ids.h"
 
 namespace stackwire {
 namespace {
@@ -40,13 +40,13 @@ std::string choices_json(const Profile& profile) {
   for (const Metric& metric : profile.metrics)
     metrics.add(fmt::format(R"({{"name":{},"unit":"{}"}})", json_string(metric.name),
                             to_string(metric.unit)));
+  const ThreadIds ids(profile);
   JsonList threads;
   for (const Thread& thread :
        std::span(profile.threads).first(std::min(profile.threads.size(), kMostThreadsOffered))) {
     const Process& process = profile[thread.process];
-    threads.add(fmt::format(R"({{"id":"{}","process":{},"name":{}}})",
-                            thread_id_text(profile, thread), json_string(process.title()),
-                            json_string(thread.name)));
+    threads.add(fmt::format(R"({{"id":"{}","process":{},"name":{}}})", ids.of(thread),
+                            json_string(process.title()), json_string(thread.name)));
   }
   return fmt::format(R"({{"default_metric":{},"metrics":[{}],"threads":[{}],"labels":[{}]}})",
                      json_string(profile[profile.default_metric()].name), metrics.text(),

@@ -12,6 +12,7 @@
 #include "profile/query/function_patterns.h"
 #include "profile/query/hidden_frames.h"
 #include "profile/query/selection.h"
+#include "profile/query/thread_ids.h"
 
 namespace stackwire {
 namespace {
@@ -133,7 +134,8 @@ void Selection::choose_window(const Filter& filter) {
 }
 
 void Selection::choose_threads(const Filter& filter) {
-  const std::set<Filter::WantedThread> ids(filter.thread_ids.begin(), filter.thread_ids.end());
+  const ThreadIds id_texts(profile());
+  const std::set<std::string> ids(filter.thread_ids.begin(), filter.thread_ids.end());
   for (std::size_t i = 0; i < profile().threads.size(); ++i) {
     const Thread& thread = profile().threads[i];
     const Process& process = profile()[thread.process];
@@ -141,7 +143,8 @@ void Selection::choose_threads(const Filter& filter) {
         is_id_or_in_name(filter.processes, process.pid, process.name) &&
         filter.pid.value_or(process.pid) == process.pid &&
         filter.tid.value_or(thread.tid) == thread.tid &&
-        (ids.empty() || ids.contains({process.pid}) || ids.contains({process.pid, thread.tid})) &&
+        (ids.empty() || ids.contains(id_texts.of(thread.process)) ||
+         ids.contains(id_texts.of(thread))) &&
         (!filter.thread_name || filter.thread_name == thread.name)) {
       threads_.push_back(ThreadIndex(i));
     }

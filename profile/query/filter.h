@@ -18,13 +18,6 @@ struct Filter {
     std::string value;
   };
 
-  struct WantedThread {
-    std::int64_t pid = 0;
-    std::optional<std::uint64_t> tid;
-
-    auto operator<=>(const WantedThread&) const = default;
-  };
-
   /// A metric's name, or that of the perf event behind it. Empty for the profile's default.
   std::string metric;
   /// Both count from the profile's start.
@@ -37,8 +30,8 @@ struct Filter {
   std::optional<std::int64_t> pid;
   std::optional<std::uint64_t> tid;
   std::optional<std::string> thread_name;
-  /// If there are any, a thread must be one of these, or belong to one that is a whole process.
-  std::vector<WantedThread> thread_ids;
+  /// If there are any, the thread or its process must be among them, as `ThreadIds` spells it.
+  std::vector<std::string> thread_ids;
   /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
   /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name
   /// and the place, as a report prints them, which tells namesakes apart.

@@ -25,6 +25,40 @@ std::vector<Report::FunctionRow> function_rows(const Profile& profile, std::span
   return rows;
 }
 
+/// All that a report takes from the samples.
+struct SampleSums {
+  std::vector<Cost> of_stack;
+  std::vector<std::uint64_t> of_label_set;
+  std::uint64_t repaired = 0;
+  TimeRange sampled{Timestamp::max(), Timestamp::min()};
+
+  /// Returns the cost of the thread. Most streams have neither labels nor repairs, and a loop that
+  /// does not ask for them is several times as fast.
+  [[gnu::flatten]] Cost add(const Selection& selection, ThreadIndex thread) {
+    Cost own;
+    // Local copies stay in registers.
+    TimeRange range{Timestamp::max(), Timestamp::min()};
+    Cost* const costs = of_stack.data();
+    selection.for_each_sample(thread, [&](const Sample& sample) {
+      const Cost cost = cost_of(sample);
+      own += cost;
+      costs[index_of(sample.stack)] += cost;
+      if (sample.weight == 0) return;
+      if (range.start == Timestamp::max()) range.start = sample.time;
+      range.end = sample.time;
+    });
+    sampled = {std::min(sampled.start, range.start), std::max(sampled.end, range.end)};
+    if (selection.profile()[thread].samples(selection.metric_id()).are_plain() &&
+        !selection.is_given_by_waits(thread, selection.metric_id()))
+      return own;
+    selection.for_each_sample(thread, [&](const Sample& sample) {
+      of_label_set[index_of(sample.labels)] += sample.weight;
+      if (sample.repaired) repaired += sample.weight;
+    });
+    return own;
+  }
+};
+
 std::optional<Report::Scheduling> scheduling_of(const Selection& selection, ThreadIndex thread) {
   const std::optional<TimeRange> watched = selection.watched(thread);
   if (!watched) return std::nullopt;
@@ -101,20 +135,11 @@ Report make_report(const Selection& chosen, const CallQuestions& questions) {
                 .metric = selection.metric(),
                 .losses = profile.losses,
                 .warnings = selection.warnings()};
-  std::vector<Cost> self(profile.stacks.size());
-  std::vector<std::uint64_t> samples_of_label_set(profile.label_sets.size());
-  TimeRange sampled{Timestamp::max(), Timestamp::min()};
-
+  SampleSums sums{std::vector<Cost>(profile.stacks.size()),
+                  std::vector<std::uint64_t>(profile.label_sets.size())};
+  const auto& [self, samples_of_label_set, repaired, sampled] = sums;
   for (const ThreadIndex index : selection.threads()) {
-    Cost own;
-    selection.for_each_sample(index, [&](const Sample& sample) {
-      own += cost_of(sample);
-      self[index_of(sample.stack)] += cost_of(sample);
-      samples_of_label_set[index_of(sample.labels)] += sample.weight;
-      if (sample.repaired) report.repaired += sample.weight;
-      if (sample.weight == 0) return;
-      sampled = {std::min(sampled.start, sample.time), std::max(sampled.end, sample.time)};
-    });
+    const Cost own = sums.add(selection, index);
     const Thread& thread = profile[index];
     const Process& process = profile[thread.process];
     report.threads.push_back({process.pid, thread.tid, process.name, thread.name, own.samples,
@@ -122,6 +147,7 @@ Report make_report(const Selection& chosen, const CallQuestions& questions) {
     report.samples += own.samples;
     report.total += own.amount;
   }
+  report.repaired = repaired;
   if (sampled.start < sampled.end) report.span = sampled.length();
   if (report.samples == 0 && report.total > 0) report.span = selection.bounds().length();
   for (std::size_t i = 0; i < profile.metrics.size(); ++i) {

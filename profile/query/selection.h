@@ -50,6 +50,7 @@ class Selection {
   }
 
   /// Calls `visit` with each sample that passes, in time order and cut to the bounds.
+  /// A caller that only adds up should be `[[gnu::flatten]]`, so that it reads no other column.
   void for_each_sample(ThreadIndex thread, MetricId metric, const auto& visit) const {
     if (is_given_by_waits(thread, metric)) {
       for (const Wait& wait : waits(thread)) {
@@ -58,20 +59,23 @@ class Selection {
       return;
     }
     const Samples& samples = profile()[thread].samples(metric);
-    if (keeps_all_samples()) {
-      for (const Sample sample : samples) visit(sample);
-      return;
-    }
-    const auto [first, last] = rows_near_window(samples);
-    for (std::size_t row = first; row < last; ++row) {
-      const Sample sample = samples[row];
-      if (!passes(sample)) continue;
-      if (!window_ || (window_->start <= sample.time && sample.end() < window_->end)) {
-        visit(sample);
-      } else if (const std::optional<Sample> part = clip(sample, *window_)) {
-        visit(*part);
+    auto [first, last] = rows_near_window(samples);
+    const auto visit_clipped = [&](std::size_t row) {
+      const std::optional<Sample> part = clip(samples[row], *window_);
+      if (part && passes(*part)) visit(*part);
+    };
+    // Samples do not overlap, so only the first and the last can reach out of the window.
+    if (window_ && first < last) visit_clipped(first++);
+    const bool clips_last = window_ && first < last;
+    if (clips_last) --last;
+    if (kept_label_sets_.empty() && kept_stacks_.empty()) {
+      for (std::size_t row = first; row < last; ++row) visit(samples[row]);
+    } else {
+      for (std::size_t row = first; row < last; ++row) {
+        if (const Sample sample = samples[row]; passes(sample)) visit(sample);
       }
     }
+    if (clips_last) visit_clipped(last);
   }
   void for_each_sample(ThreadIndex thread, const auto& visit) const {
     for_each_sample(thread, metric_, visit);

@@ -49,10 +49,6 @@ std::string function_text(const Function& function) {
   return printable(fmt::format("{}{}{}", shown_name(function), place.empty() ? "" : "  ", place));
 }
 
-std::string thread_id_text(const Profile& profile, const Thread& thread) {
-  return fmt::format("{}.{}", profile[thread.process].pid, thread.tid);
-}
-
 std::string function_json_fields(const Function& function) {
   return fmt::format(R"("name":{},"kind":"{}","url":{},"line":{},"library":{})",
                      json_string(function.name), to_string(function.kind),

@@ -3,7 +3,6 @@
 #include "profile/base/time.h"
 #include "profile/model/function.h"
 #include "profile/model/metric.h"
-#include "profile/model/profile.h"
 
 /// How reports, diffs and flame graphs spell an amount, a metric and a function.
 namespace stackwire {
@@ -33,9 +32,6 @@ inline std::string_view shown_name(const Function& function) {
 std::string place_text(const Function& function);
 /// "name  file:line", safe to print.
 std::string function_text(const Function& function);
-/// "PID.TID", by which the HTTP API names a thread. It is text, as JavaScript would round large
-/// ids.
-std::string thread_id_text(const Profile& profile, const Thread& thread);
 
 /// The keys that say which function a JSON object is about.
 std::string function_json_fields(const Function& function);

@@ -9,6 +9,7 @@
 
 #include "profile/base/json_text.h"
 #include "profile/query/spelling.h"
+#include "profile/query/thread_ids.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {
@@ -93,20 +94,14 @@ class StripChart {
   [[nodiscard]] bool has_waits(ThreadIndex thread) const {
     return waits_ && waits_ != metric_ && !profile_[thread].waits.empty();
   }
-  [[nodiscard]] std::int64_t sum(ThreadIndex thread, MetricId metric) const {
-    std::int64_t total = 0;
-    selection_.for_each_sample(thread, metric,
-                               [&](const Sample& sample) { total += cost_of(sample).amount; });
-    return total;
-  }
 
   void choose_strips(std::size_t most) {
     std::vector<std::size_t> threads;
     for (const ThreadIndex index : selection_.threads()) {
       const std::size_t process = process_of(threads.emplace_back(index_of(index)));
       Strip& thread = threads_[threads.back()];
-      thread.total = sum(index, metric_);
-      if (has_waits(index)) thread.waited = sum(index, *waits_);
+      thread.total = total_of(selection_, index, metric_);
+      if (has_waits(index)) thread.waited = total_of(selection_, index, *waits_);
       processes_[process].total += thread.total;
       processes_[process].waited += thread.waited;
       total_ += thread.total;
@@ -125,12 +120,14 @@ class StripChart {
     for (const std::size_t thread : drawn_threads_) make_room(threads_[thread]);
   }
 
-  void spread(ThreadIndex thread, MetricId metric, std::vector<std::int64_t> Strip::* part) {
+  [[gnu::flatten]] void spread(ThreadIndex thread, MetricId metric,
+                               std::vector<std::int64_t> Strip::* part) {
     std::vector<std::int64_t>& of_process = processes_[process_of(index_of(thread))].*part;
     std::vector<std::int64_t>& of_thread = threads_[index_of(thread)].*part;
     if (of_process.empty()) return;
+    std::size_t latest = 0;
     selection_.for_each_sample(thread, metric, [&](const Sample& sample) {
-      columns_.spread(sample, [&](std::size_t column, std::int64_t amount) {
+      columns_.spread(sample, latest, [&](std::size_t column, std::int64_t amount) {
         of_process[column] += amount;
         if (!of_thread.empty()) of_thread[column] += amount;
       });
@@ -154,12 +151,11 @@ class StripChart {
     for (const std::size_t i : drawn_threads_) {
       if (process_of(i) != process) continue;
       const Thread& thread = profile_.threads[i];
-      threads.add(fmt::format("\n   {{\"id\":\"{}\",\"name\":{},{}}}",
-                              thread_id_text(profile_, thread), json_string(thread.name),
-                              strip_json(threads_[i], 1)));
+      threads.add(fmt::format("\n   {{\"id\":\"{}\",\"name\":{},{}}}", ids_.of(thread),
+                              json_string(thread.name), strip_json(threads_[i], 1)));
     }
     return fmt::format("\n  {{\"id\":\"{}\",\"name\":{},\"thread_count\":{},{},\"threads\":[{}]}}",
-                       profile_.processes[process].pid,
+                       ids_.of(ProcessIndex(process)),
                        json_string(profile_.processes[process].title()), thread_counts_[process],
                        strip_json(processes_[process], thread_counts_[process]), threads.text());
   }
@@ -199,8 +195,8 @@ class StripChart {
     }
     const std::int64_t peak = std::ranges::max(values);
     return fmt::format(R"({{"id":"{}","name":{},"unit":"{}","peak":{},"heights":{}}})",
-                       profile_[counter.process].pid, json_string(counter.name),
-                       to_string(counter.unit), peak, heights_json(values, peak));
+                       ids_.of(counter.process), json_string(counter.name), to_string(counter.unit),
+                       peak, heights_json(values, peak));
   }
 
   [[nodiscard]] std::string counters_json() const {
@@ -219,6 +215,7 @@ class StripChart {
 
   const Selection& selection_;
   const Profile& profile_;
+  ThreadIds ids_{profile_};
   Columns columns_;
   std::optional<MetricId> waits_;
   MetricId metric_;

@@ -20,15 +20,16 @@ class Columns {
     return std::min<std::size_t>(std::max(time - start_, Duration{}) / width_, count_ - 1);
   }
 
-  /// Calls `visit` with each column that the sample touches, and with its worth there.
-  void spread(const Sample& sample, const auto& visit) const {
+  /// Calls `visit` with each column that the sample touches, and with its worth there. `column` is
+  /// that of the sample before, which mostly is this one's too and saves a division.
+  void spread(const Sample& sample, std::size_t& column, const auto& visit) const {
     if (sample.stack == StackId::idle) return;
-    const std::size_t first = at(sample.time);
-    if (first + 1 == count_ || sample.end() <= start_of(first + 1))
-      return visit(first, sample.worth());
-    for (std::size_t column = first; column <= at(sample.end()); ++column) {
-      if (const auto part = clip(sample, {start_of(column), start_of(column + 1)}))
-        visit(column, part->worth());
+    if (sample.time >= start_of(column + 1)) column = at(sample.time);
+    if (column + 1 == count_ || sample.end() <= start_of(column + 1))
+      return visit(column, sample.worth());
+    for (std::size_t next = column; next <= at(sample.end()); ++next) {
+      if (const auto part = clip(sample, {start_of(next), start_of(next + 1)}))
+        visit(next, part->worth());
     }
   }
 

@@ -25,7 +25,7 @@ FunctionRows rows_by_function(const Profile& profile) {
   return table;
 }
 
-std::vector<Cost> stack_costs(const Selection& selection) {
+[[gnu::flatten]] std::vector<Cost> stack_costs(const Selection& selection) {
   std::vector<Cost> self(selection.profile().stacks.size());
   for (const ThreadIndex thread : selection.threads()) {
     selection.for_each_sample(
@@ -78,12 +78,17 @@ std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost
   return costs_by_key(profile, self, row_of_stack, rows);
 }
 
+[[gnu::flatten]] std::int64_t total_of(const Selection& selection, ThreadIndex thread,
+                                       MetricId metric) {
+  std::int64_t total = 0;
+  selection.for_each_sample(thread, metric,
+                            [&](const Sample& sample) { total += cost_of(sample).amount; });
+  return total;
+}
+
 std::int64_t total_of(const Selection& selection, MetricId metric) {
   std::int64_t total = 0;
-  for (const ThreadIndex thread : selection.threads()) {
-    selection.for_each_sample(thread, metric,
-                              [&](const Sample& sample) { total += cost_of(sample).amount; });
-  }
+  for (const ThreadIndex thread : selection.threads()) total += total_of(selection, thread, metric);
   return total;
 }
 

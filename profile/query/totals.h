@@ -68,5 +68,6 @@ inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<con
 
 /// What all the selected samples of a metric are worth.
 std::int64_t total_of(const Selection& selection, MetricId metric);
+std::int64_t total_of(const Selection& selection, ThreadIndex thread, MetricId metric);
 
 }  // namespace stackwire

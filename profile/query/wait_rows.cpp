@@ -13,6 +13,7 @@
 #include "profile/base/json_text.h"
 #include "profile/model/waits.h"
 #include "profile/query/spelling.h"
+#include "profile/query/thread_ids.h"
 
 namespace stackwire {
 namespace {
@@ -139,7 +140,8 @@ std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
   return waits;
 }
 
-void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<WaitRow>& rows) {
+void add_rows_of(const Selection& selection, const ThreadIds& ids, ThreadIndex thread,
+                 std::vector<WaitRow>& rows) {
   struct Alike {
     Wait longest;
     std::uint64_t count = 0;
@@ -167,8 +169,7 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
     row.time = group.time;
     row.longest_from = group.longest.time.start - profile.start();
     row.longest_to = group.longest.time.end - profile.start();
-    if (group.longest.ended_by)
-      row.ender_id = thread_id_text(profile, profile[*group.longest.ended_by]);
+    if (group.longest.ended_by) row.ender_id = ids.of(profile[*group.longest.ended_by]);
     if (row.cause.empty())
       row.cause =
           to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
@@ -179,8 +180,9 @@ void add_rows_of(const Selection& selection, ThreadIndex thread, std::vector<Wai
 }  // namespace
 
 std::vector<WaitRow> wait_rows(const Selection& selection) {
+  const ThreadIds ids(selection.profile());
   std::vector<WaitRow> rows;
-  for (const ThreadIndex thread : selection.threads()) add_rows_of(selection, thread, rows);
+  for (const ThreadIndex thread : selection.threads()) add_rows_of(selection, ids, thread, rows);
   std::ranges::stable_sort(rows, std::greater(), &WaitRow::time);
   return rows;
 }

@@ -26,7 +26,8 @@ struct WaitRow {
   std::string ender_function;
   /// Whether the thread only had nothing to do, like a pool's parked worker.
   bool is_idleness = false;
-  /// The longest of them, from the profile's start, and the thread that ended it as "PID.TID".
+  /// The longest of them, from the profile's start, and the thread that ended it as `ThreadIds`
+  /// spells it.
   Duration longest_from{}, longest_to{};
   std::string ender_id;
 };

@@ -14,10 +14,12 @@ const THREADS = 8;
 /** Runs in the page: from a change of the address until the frame in which every view has its answer. */
 const REPAINT = `async fields => {
   const start = performance.now();
-  location.hash = fields;
-  await new Promise(done => addEventListener('hashchange', done, {once: true}));
-  do await new Promise(requestAnimationFrame); while (document.querySelector('[aria-busy=true]'));
-  await new Promise(done => setTimeout(done));
+  history.pushState(null, '', '#' + fields);
+  dispatchEvent(new Event('hashchange'));
+  await new Promise(done => new MutationObserver((_, observer) => {
+    if (!document.querySelector('[aria-busy=true]')) done(observer.disconnect());
+  }).observe(document.body, {subtree: true, attributeFilter: ['aria-busy']}));
+  await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }`;
 

@@ -2,12 +2,15 @@ import {Unreachable, type Answers, type Query, type Subject} from './api';
 import {messageOf, setText} from './dom';
 
 const GROWTH_PAUSE_MS = 700;
+/** A view is dimmed only once it has been out of date for this long, so that a quick answer does not make it flicker. */
+const PATIENCE_MS = 300;
 
 /** Keeps one view in step with its query. A view whose load has failed is hidden, since its numbers are those of another query. */
 export class Loader {
   private running?: AbortController;
   private asked = '';
   private staleAt = Infinity;
+  private dimming = 0;
   /** Why the last load failed. The page's banner already says when the server is away. */
   problem = '';
 
@@ -17,7 +20,10 @@ export class Loader {
   load<View extends keyof Answers>(name: View, query: Query, show: (answer: Answers[View]) => void): void {
     const asked = JSON.stringify([name, query]);
     if (asked === this.asked && Date.now() < this.staleAt) return;
-    if (asked !== this.asked) this.view.ariaBusy = 'true';
+    if (asked !== this.asked && this.view.ariaBusy !== 'true') {
+      this.view.ariaBusy = 'true';
+      this.dimming = setTimeout(() => this.view.classList.add('slow'), PATIENCE_MS);
+    }
     this.asked = asked;
     this.staleAt = Infinity;
     this.running?.abort();
@@ -27,6 +33,8 @@ export class Loader {
       this.problem = !error || error instanceof Unreachable ? '' : messageOf(error);
       if (this.subject.grows || error instanceof Unreachable) this.staleAt = Date.now() + GROWTH_PAUSE_MS;
       this.view.classList.toggle('failed', Boolean(error));
+      clearTimeout(this.dimming);
+      this.view.classList.remove('slow');
       this.view.ariaBusy = 'false';
       this.settled();
     };

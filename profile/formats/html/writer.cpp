@@ -14,6 +14,7 @@
 #include "profile/model/function_stacks.h"
 #include "profile/query/report.h"
 #include "profile/query/spelling.h"
+#include "profile/query/thread_ids.h"
 #include "profile/query/timeline.h"
 #include "profile/query/totals.h"
 
@@ -40,11 +41,12 @@ std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection,
   for (const ThreadIndex thread : selection.threads()) {
     boost::unordered_flat_map<std::pair<std::size_t, StackId>, std::size_t> amount_at;
     bool too_many = false;
+    std::size_t latest = 0;
     selection.for_each_sample(thread, [&](const Sample& sample) {
       too_many = cells.size() > 4 * kMostCells && columns.count() > 1;
       if (too_many) return;
       const StackId stack = merged(sample.stack);
-      columns.spread(sample, [&](std::size_t column, std::int64_t amount) {
+      columns.spread(sample, latest, [&](std::size_t column, std::int64_t amount) {
         const auto [entry, added] = amount_at.try_emplace({column, stack}, cells.size() + 3);
         if (added)
           cells.insert(cells.end(), {place, static_cast<std::int64_t>(column),
@@ -96,9 +98,10 @@ OutputGenerator exported_json(const Selection& selection) {
   while (!(cells = cells_of(selection, merged, Columns(selection.bounds(), timeline.columns))))
     timeline.columns = std::max<std::size_t>(timeline.columns / 4, 1);
 
+  const ThreadIds id_texts(profile);
   JsonList ids;
   for (const ThreadIndex thread : selection.threads())
-    ids.add(json_string(thread_id_text(profile, profile[thread])));
+    ids.add(json_string(id_texts.of(profile[thread])));
   std::string json = fmt::format(R"({{"report":{},"timeline":{},"threads":[{}],{},"cells":[)",
                                  report_json(make_report(selection, {.waits = false}), 0),
                                  timeline_json(selection, timeline), ids.text(),

@@ -20,19 +20,6 @@ std::string any_pattern_of(const Call& call, std::string_view name) {
   return fmt::to_string(fmt::join(call.texts(name), "|"));
 }
 
-std::vector<Filter::WantedThread> thread_ids_parameter(const Call& call) {
-  std::vector<Filter::WantedThread> ids;
-  for (const std::string& text : call.texts("thread_id")) {
-    std::string_view rest = text;
-    const auto pid = parse_number<std::int64_t>(take_until(rest, '.'));
-    const auto tid = parse_number<std::uint64_t>(rest);
-    if (!pid || (!tid && !rest.empty()))
-      throw Failure(400, fmt::format("thread_id is '{}', and must be PID or PID.TID.", text));
-    ids.push_back({*pid, tid});
-  }
-  return ids;
-}
-
 }  // namespace
 
 Filter requested_filter(const Call& call) {
@@ -43,7 +30,7 @@ Filter requested_filter(const Call& call) {
                 .tid = call.number<std::uint64_t>("tid", 0, UINT64_MAX),
                 .thread_name = call.text("thread"),
 
-                .thread_ids = thread_ids_parameter(call),
+                .thread_ids = call.texts("thread_id"),
                 .ignore = any_pattern_of(call, "ignore"),
                 .focus_library = any_pattern_of(call, "focus_library"),
                 .hide = any_pattern_of(call, "hide"),

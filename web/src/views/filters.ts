@@ -1,6 +1,6 @@
 import type {Choices} from '../api';
 import {box, button, element, refill, type Child} from '../dom';
-import {currentPlace, update, type Place} from '../state';
+import {currentPlace, NO_RANGE, selection, update, type Place} from '../state';
 import {textOf, threadName} from '../words';
 
 const TYPING_PAUSE_MS = 40;
@@ -89,7 +89,7 @@ export class Filters {
     if (!this.typing && this.search.value !== place.search) this.search.value = place.search;
     this.invert.ariaPressed = String(place.inverted !== '');
     this.resetZoom.hidden = place.zoom === '';
-    const shown = JSON.stringify([place, own, others]);
+    const shown = JSON.stringify([{...selection(place), ...NO_RANGE}, own, others]);
     if (shown === this.shown) return;
     this.shown = shown;
     refill(this.menus, ...own ? [metricMenu([own, ...others], place), threadMenu([own, ...others], place), ...labelMenus([own, ...others], place)] : [], ...chips(place));

@@ -4,7 +4,7 @@ import type {Loader, Loaders} from '../loader';
 import {baseline, currentPlace, selection, update, type Place} from '../state';
 import {amount, change, fullNameOf, nameOf, percent, placeOf, relativeChange} from '../words';
 
-const ROWS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 30;
 
 interface Column<Row> {
   /** As the `sort` parameter takes it. */
@@ -69,7 +69,7 @@ export class FunctionTable {
 
   private list<Row extends Frame>(rows: Row[], columns: Column<Row>[], order: Pick<Place, 'sort' | 'reverse'>): void {
     const more = button('Show more', () => {
-      this.rows *= 2;
+      this.rows *= 4;
       this.show(currentPlace());
     }, 'more-functions');
     const headers = [{sort: 'name', title: 'Function'}, ...columns].map(({sort, title}) => header(sort, title, order));
