@@ -29,7 +29,7 @@ target_compile_definitions(stackwire_profile PUBLIC SIMDJSON_DEVELOPMENT_CHECKS=
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS PkgConfig::RE2 ${STACKWIRE_LIBIBERTY}
-          ZLIB::ZLIB PkgConfig::ZSTD)
+          LibLZMA::LibLZMA ZLIB::ZLIB PkgConfig::ZSTD)
 if(STACKWIRE_PAGE)
   add_subdirectory(web)
   target_link_libraries(stackwire_profile PRIVATE stackwire_page)
@@ -43,7 +43,7 @@ target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threa
 add_library(stackwire_server STATIC)
 stackwire_sources(stackwire_server
   server/archive/*.cpp server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
-target_link_libraries(stackwire_server PUBLIC stackwire_protocol)
+target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL)
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
 
@@ -69,7 +69,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_executable(stackwire_cli)
   stackwire_sources(stackwire_cli server/cli/*.cpp)
   set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
-  target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
+  target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog ${CMAKE_DL_LIBS})
   stackwire_workload(stackwire-demo demo/demo.cpp)
 endif()
 

@@ -2,12 +2,15 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(LibLZMA REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 if(PROJECT_IS_TOP_LEVEL)  # Only the command line uses these.
   find_package(CLI11 REQUIRED)
   find_package(spdlog REQUIRED)
+  find_path(STACKWIRE_DEBUGINFOD_HEADER elfutils/debuginfod.h REQUIRED)
 endif()
 
 find_package(PkgConfig REQUIRED)

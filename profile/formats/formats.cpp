@@ -11,6 +11,7 @@
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/gecko/gecko.h"
 #include "profile/formats/hermes/hermes.h"
+#include "profile/formats/jfr/jfr.h"
 #include "profile/formats/journal/journal.h"
 #include "profile/formats/neutral/neutral.h"
 #include "profile/formats/perf/perf.h"
@@ -33,6 +34,7 @@ struct InputFormat {
 constexpr std::array kInputFormats = {
     InputFormat{"perf", is_perf_data, read_perf_data},
     InputFormat{"journal", is_journal, read_journal},
+    InputFormat{"jfr", is_jfr, read_jfr},
     InputFormat{"dart", is_dart, read_dart},
     InputFormat{"dart-devtools", is_dart_devtools, read_dart_devtools},
     InputFormat{"hermes", is_hermes, read_hermes},

@@ -18,7 +18,9 @@ namespace {
 constexpr std::array kOutputFormats = {
     OutputFormat{"devtools", ".json", write_devtools_trace, false, true},
     OutputFormat{"perfetto", ".perfetto.json", write_perfetto, false, true},
+    OutputFormat{"pftrace", ".pftrace", write_pftrace, true},
     OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile, false, true},
+    OutputFormat{"heapprofile", ".heapprofile", write_heap_profile},
     OutputFormat{"pprof", ".pb.gz", write_pprof, true},
     OutputFormat{"folded", ".folded", write_folded},
     OutputFormat{"speedscope", ".speedscope.json", write_speedscope},

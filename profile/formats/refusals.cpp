@@ -9,8 +9,6 @@
 namespace stackwire {
 namespace {
 
-using namespace std::string_view_literals;
-
 struct OtherKind {
   std::string_view magic;
   std::string_view message;
@@ -33,9 +31,7 @@ constexpr std::array kOtherKinds = {
     OtherKind{"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
     OtherKind{"\3757zXZ", "it is compressed with xz; unpack it first"},
     OtherKind{"BZh9", "it is compressed with bzip2; unpack it first"},
-    OtherKind{
-        "FLR\0"sv,
-        "it is a Java Flight Recording, which is not read; convert it to folded stacks or pprof"},
+
     OtherKind{"Nettrace",
               "it is a .nettrace, which is not read; use dotnet-trace convert --format speedscope"},
 };

@@ -131,6 +131,9 @@ class Copier {
 }  // namespace
 
 void copy_into(ProfileBuilder& builder, const Profile& profile, const CopyOptions& options) {
+  // All mappings, in their order: pprof takes the first for the program itself.
+  for (const CodeMapping& mapping : std::span(profile.mappings).subspan(1))
+    builder.mapping(mapping);
   Copier(builder, profile, options).copy();
 }
 
@@ -145,13 +148,17 @@ StackCopier::StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOp
     : builder_(builder),
       profile_(profile),
       options_(std::move(options)),
+      mappings_(profile.mappings.size(), MappingId::none),
       functions_(profile.functions.size()),
       locations_(profile.locations.size()),
       stacks_(profile.stacks.size(), StackId::idle),
-      label_sets_(profile.label_sets.size(), LabelSetId::none) {
-  // All of them, in their order: pprof takes the first for the program itself.
-  for (std::size_t i = 1; i < profile_.mappings.size(); ++i)
-    mappings_.push_back(builder_.mapping(profile_.mappings[i]));
+      label_sets_(profile.label_sets.size(), LabelSetId::none) {}
+
+MappingId StackCopier::copy_mapping(MappingId mapping) {
+  MappingId& copy = mappings_[index_of(mapping)];
+  if (copy == MappingId::none && mapping != MappingId::none)
+    copy = builder_.mapping(profile_[mapping]);
+  return copy;
 }
 
 LabelSetId StackCopier::copy_labels(LabelSetId set) {
@@ -180,7 +187,7 @@ LocationId StackCopier::copy_location(LocationId id) {
     if (std::exchange(location.line, line) != line) location.column = 0;
   }
   location.function = copy_function(location.function);
-  location.mapping = mappings_[index_of(location.mapping)];
+  location.mapping = copy_mapping(location.mapping);
   return copy.emplace(builder_.location(location));
 }
 
@@ -193,7 +200,7 @@ StackId StackCopier::push_location(StackId caller, LocationId id) {
     for (const auto& [function, line] : options_.rename(old)) {
       locations.push_back(builder_.location({.function = builder_.function(view(function)),
                                              .line = line,
-                                             .mapping = mappings_[index_of(old.mapping)],
+                                             .mapping = copy_mapping(old.mapping),
                                              .address = old.address,
                                              .inlined = !locations.empty()}));
     }

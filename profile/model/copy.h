@@ -45,6 +45,7 @@ class StackCopier {
   LabelSetId copy_labels(LabelSetId set);
 
  private:
+  MappingId copy_mapping(MappingId mapping);
   FunctionId copy_function(FunctionId function);
   LocationId copy_location(LocationId id);
   StackId push_location(StackId caller, LocationId id);
@@ -53,7 +54,7 @@ class StackCopier {
   const Profile& profile_;
   CopyOptions options_;
   // Each of these gives the builder's id for an id of the profile.
-  std::vector<MappingId> mappings_ = {MappingId::none};
+  std::vector<MappingId> mappings_;
   std::vector<std::optional<FunctionId>> functions_;
   std::vector<std::optional<LocationId>> locations_;
   std::vector<StackId> stacks_;

@@ -52,6 +52,12 @@ using FunctionView = BasicFunction<std::string_view>;
 
 inline FunctionView view(const Function& function) { return function.as<std::string_view>(); }
 
+/// Whether it is machine code without a symbol, which is named by its library and its address.
+inline bool is_stand_in(const Function& function) {
+  return !function.library.empty() && function.name.starts_with(function.library) &&
+         std::string_view(function.name).substr(function.library.size()).starts_with("+0x");
+}
+
 struct FunctionHash {
   std::size_t operator()(const FunctionView& function) const;
 };

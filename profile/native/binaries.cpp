@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <utility>
 
 #include "profile/native/symbol_store.h"
 
@@ -77,8 +79,14 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
   if (path.starts_with('/') && !given) {
     origin.why_missing = options_.files->why_missing(path);
   }
-  for (std::unique_ptr<FileImage>& image : files_for(pid, map)) {
-    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
+  FileImages images = files_for(pid, map);
+  bool may_ask_by_id = !build_id.empty() && !map.in_kernel && !given;
+  for (std::size_t i = 0;; ++i) {
+    if (i == images.size() && std::exchange(may_ask_by_id, false))
+      std::ranges::move(files().by_build_id(FileAccess::Part::binary, build_id),
+                        std::back_inserter(images));
+    if (i == images.size()) break;
+    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(images[i]));
     // A recording of a device names paths such as /lib/libc.so.6, which this machine has too.
     if (!elf || (facts_.arch != Arch::unknown && elf->arch() != facts_.arch &&
                  elf->arch() != narrow_arch(facts_.arch))) {

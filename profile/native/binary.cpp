@@ -51,6 +51,8 @@ const UnwindInfo& Binary::unwind_info(FileOffset offset) {
   if (!address || elf_->arch() == Arch::unknown) return info.emplace();
   info.emplace(UnwindInfo{tables().rule_at(*address),
                           tables().follows_call(LinkAddress{raw(*address) + 1})});
+  if (info->rule.kind == UnwindRule::Kind::none && go_table() != nullptr)
+    info->rule = go_table()->rule_at(*address);
   info->frame_bytes = tables().frame_bytes(*address, info->rule);
   if (info->rule.kind == UnwindRule::Kind::none) {
     // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
@@ -80,6 +82,9 @@ void Binary::load_symbols() {
   if (elf_->section(".symtab") == nullptr && debug_file() != nullptr) {
     add_function_symbols(*debug_file(), symbols);
   }
+  if (elf_->section(".symtab") == nullptr && debug_file() == nullptr)
+    mini_debug_info_ = open_mini_debug_info(*elf_);
+  if (mini_debug_info_) add_function_symbols(*mini_debug_info_, symbols);
   symbols_.emplace(symbols);
 }
 
@@ -95,10 +100,15 @@ DebugInfo* Binary::debug_info() {
   ElfFile* file = file_with_dwarf();
   Dwarf* dwarf = file != nullptr ? file->dwarf() : nullptr;
   if (dwarf == nullptr || !file->image().mapped_parts_hold()) return nullptr;
-  alt_debug_file_ = find_alt_debug_file(*file, origin_.pid, *files_);
+  alt_debug_file_ = find_alt_debug_file(*file, origin_.path, origin_.pid, *files_);
   if (alt_debug_file_) dwarf_setalt(dwarf, alt_debug_file_->dwarf());
   debug_info_ = std::make_unique<DebugInfo>(dwarf, *files_);
   return debug_info_->get();
+}
+
+const GoTable* Binary::go_table() {
+  if (!go_table_) go_table_ = GoTable::open(*elf_);
+  return go_table_->get();
 }
 
 std::vector<SourceFunction> Binary::source_functions_at(LinkAddress address) {
@@ -109,6 +119,8 @@ std::vector<SourceFunction> Binary::source_functions_at(LinkAddress address) {
            (!alt_debug_file_ || alt_debug_file_->image().mapped_parts_hold());
   };
   DebugInfo* described = debug_info();
+  if (described == nullptr && go_table() != nullptr)
+    return go_table()->functions_at(address, with_inlines_);
   if (described == nullptr || !is_unchanged()) return {};
   std::vector<SourceFunction> functions = described->functions_at(address, with_inlines_);
   if (!is_unchanged()) functions.clear();
@@ -177,7 +189,7 @@ AddressNames Binary::resolve(FileOffset offset) {
 
 std::vector<ElfFile*> Binary::open_files() const {
   std::vector<ElfFile*> files = {elf_.get(), debug_file_ ? debug_file_->get() : nullptr,
-                                 alt_debug_file_.get()};
+                                 alt_debug_file_.get(), mini_debug_info_.get()};
   std::erase(files, nullptr);
   return files;
 }
@@ -237,7 +249,7 @@ bool Binary::reopen_files(const ElfFile& same, int pid) {
     return false;
   const ElfFile* described = debug_info_ ? file_with_dwarf() : nullptr;
   return described == nullptr ||
-         reopen(alt_debug_file_.get(), find_alt_debug_file(*described, pid, *files_));
+         reopen(alt_debug_file_.get(), find_alt_debug_file(*described, origin_.path, pid, *files_));
 }
 
 }  // namespace stackwire::native

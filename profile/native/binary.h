@@ -7,6 +7,7 @@
 #include "profile/model/location.h"
 #include "profile/native/machine/file_access.h"
 #include "profile/native/symbols/debug_info.h"
+#include "profile/native/symbols/go_table.h"
 #include "profile/native/symbols/symbol_table.h"
 #include "profile/native/unwind/unwind_tables.h"
 #include "profile/native/unwind/unwinder.h"
@@ -104,6 +105,8 @@ class Binary {
   std::string name_of(const Symbol* symbol);
   ElfFile* file_with_dwarf();
   DebugInfo* debug_info();
+  /// Null unless it is a Go program.
+  const GoTable* go_table();
   std::string stand_in_name(FileOffset offset, std::optional<LinkAddress> address);
   AddressNames resolve(FileOffset offset);
 
@@ -118,6 +121,8 @@ class Binary {
   std::shared_ptr<const GivenSymbols> given_;
   /// Nothing until it has been looked for, and null if there is none.
   std::optional<std::unique_ptr<ElfFile>> debug_file_;
+  std::unique_ptr<ElfFile> mini_debug_info_;
+  std::optional<std::unique_ptr<GoTable>> go_table_;
   std::optional<UnwindTables> tables_;
   std::optional<SymbolTable> symbols_;
   std::deque<std::string> plt_names_;

@@ -29,14 +29,10 @@ Profile renamed(
 
 std::unique_ptr<Binary> open_recorded_binary(const CodeMapping& mapping,
                                              const SymbolOptions& options) {
-  if (mapping.build_id.empty()) return nullptr;
-  for (std::unique_ptr<FileImage>& image : options.files->candidates(0, mapping.path, 0)) {
-    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
-    if (elf && elf->build_id() == mapping.build_id)
-      return std::make_unique<Binary>(options, Binary::Origin{mapping.path}, std::move(elf),
-                                      nullptr);
-  }
-  return nullptr;
+  std::unique_ptr<ElfFile> elf = find_binary(mapping.path, mapping.build_id, *options.files);
+  return elf ? std::make_unique<Binary>(options, Binary::Origin{mapping.path}, std::move(elf),
+                                        nullptr)
+             : nullptr;
 }
 
 }  // namespace
@@ -72,8 +68,7 @@ Profile with_late_binary_names(Profile profile, const SymbolOptions& options) {
              .frames)
       frames.push_back({*function, line});
     // A stripped copy must not take away a name that the recording has.
-    if (frames.front().function.name.starts_with(frames.front().function.library + "+0x"))
-      frames.clear();
+    if (is_stand_in(frames.front().function) || frames.front().function == old) frames.clear();
     return frames;
   });
 }

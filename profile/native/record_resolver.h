@@ -21,6 +21,7 @@ class RecordResolver {
         resolver_(binaries, builder) {}
 
   void add(const Record& record);
+  void doubt_call_chains() { resolver_.doubt_call_chains(); }
   /// The same for a `SampleRecord`, which gets these labels.
   void add_sample(const Record& record, LabelSetId labels);
 

@@ -58,6 +58,33 @@ bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& fra
          end - frames.back().stack_pointer < kMostBytesAbove;
 }
 
+/// The C and C++ libraries of most distributions keep no frame pointers, so a sound chain ends in
+/// their code that starts a thread or calls `main`. Without a debug file, that has no name.
+bool starts_threads(const Function& function) {
+  constexpr std::array<std::string_view, 4> kLibraries = {"libc.so", "libpthread", "libstdc++",
+                                                          "ld-musl"};
+  constexpr std::array<std::string_view, 3> kNames = {"start_thread", "__libc_start_",
+                                                      "execute_native_thread_routine"};
+  return std::ranges::any_of(
+             kNames, [&](std::string_view name) { return function.name.starts_with(name); }) ||
+         (is_stand_in(function) && std::ranges::any_of(kLibraries, [&](std::string_view name) {
+            return function.library.starts_with(name);
+          }));
+}
+
+/// Cuts a chain at the first address that is no code. True if what is left begins at a root.
+bool trim_to_root(std::vector<WalkedFrame>& frames, AddressSpace& memory) {
+  if (frames.empty()) return true;
+  frames.erase(
+      std::find_if(frames.begin() + 1, frames.end(),
+                   [&](const WalkedFrame& frame) { return memory.find(frame.address) == nullptr; }),
+      frames.end());
+  const UnwindInfo* outermost = memory.unwind_info(frames.back().address);
+  if (outermost != nullptr && outermost->rule.kind == UnwindRule::Kind::root) return true;
+  const Function* function = CodeWithRuntime(memory, nullptr).function_at(frames.back().address);
+  return frames.size() > 1 && function != nullptr && starts_threads(*function);
+}
+
 }  // namespace
 
 bool StackResolver::read_call_chain(const SampleRecord& sample) {
@@ -93,7 +120,8 @@ bool StackResolver::read_call_chain(const SampleRecord& sample) {
 bool StackResolver::unwind_user_frames(const SampleRecord& taken, ProcessCode& code,
                                        StackRepair& repair, Sample& sample) {
   const bool chain_is_cut = read_call_chain(taken);
-  if (taken.registers.empty()) return chain_is_cut;
+  if (taken.registers.empty())
+    return chain_is_cut || (doubts_call_chains_ && !trim_to_root(user_frames_, code.memory));
   if (taken.user_arch == Arch::unknown) return true;
   if (taken.stack.empty() && user_frames_.size() > 1) return chain_is_cut;
 

@@ -44,6 +44,9 @@ class StackResolver {
     jit_functions_ = {};
     forget_stacks();
   }
+  /// From now on, a chain of frame pointers counts as whole only if it reaches code that starts a
+  /// thread. The kernel follows that register wherever it leads, also in code that keeps none.
+  void doubt_call_chains() { doubts_call_chains_ = true; }
   /// To be called when an address may have got another name.
   void forget_stacks() { ++generation_; }
 
@@ -80,6 +83,7 @@ class StackResolver {
   AddressSpace kernel_memory_;
   /// The names of compiled code in this batch, which every `ProcessCode::jit_names` points into.
   FunctionPool jit_functions_;
+  bool doubts_call_chains_ = false;
   /// Of the sample that is being resolved.
   std::int32_t pid_ = 0;
   std::uint64_t generation_ = 1;

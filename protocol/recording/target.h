@@ -88,6 +88,9 @@ struct Service {
   std::function<Profile(const std::string& name, Bytes content)> read_upload;
   /// If set, gives the text of a frame's URL, where the operator allows it to be served.
   std::function<std::optional<std::string>(const std::string& url)> source_text;
+  /// If set, asks a server for such a text. That is slow, so it is done only for a file that is
+  /// shown.
+  std::function<std::optional<std::string>(const Profile&, const std::string& url)> download_source;
   /// If set, is given each recording of a CDP client, also one that the client did not stop.
   std::function<void(const SourceInfo&, std::shared_ptr<const Profile>, bool abandoned)>
       on_recorded;

@@ -12,6 +12,7 @@
 #include "profile/native/symbol_store.h"
 #include "profile/query/thin.h"
 #include "profile/query/time_chart.h"
+#include "server/cli/debuginfod.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
 #include "server/system/perf_folder.h"
@@ -44,8 +45,11 @@ void raise_descriptor_limit() {
 
 native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes) {
   raise_descriptor_limit();
-  return {std::make_shared<HostFiles>(processes, options.symfs), !options.no_inlines,
-          std::make_shared<native::SymbolStore>()};
+  // An upload is not trusted to start downloads, and a live sampler has no time for them.
+  const bool may_download = processes == HostFiles::Processes::recorded;
+  return {may_download ? std::make_shared<DownloadingFiles>(processes, options.symfs)
+                       : std::make_shared<HostFiles>(processes, options.symfs),
+          !options.no_inlines, std::make_shared<native::SymbolStore>()};
 }
 
 namespace {
@@ -81,6 +85,11 @@ void warn_of_unused_symbol_options(std::string_view name, std::string_view forma
 
 }  // namespace
 
+Profile with_late_names(Profile profile, const InputOptions& options) {
+  return native::with_late_binary_names(std::move(profile),
+                                        symbol_options(options, HostFiles::Processes::recorded));
+}
+
 Profile read_input(const std::string& path, const InputOptions& options) {
   const std::string name = path == "-" ? "standard input" : path;
   ProgressLine progress(fmt::format("reading {}", file_name(name)));
@@ -99,9 +108,9 @@ Profile read_input(const std::string& path, const InputOptions& options) {
   Profile profile = parse_file(
       path, [&](Bytes bytes) { return read_profile(name, std::move(bytes), std::move(reading)); });
   warn_of_unused_symbol_options(name, profile.format, options);
-  if (options.symfs.empty() || !can_be_named_later(profile.format)) return profile;
-  return native::with_late_binary_names(std::move(profile),
-                                        symbol_options(options, HostFiles::Processes::recorded));
+  if ((options.symfs.empty() && !has_debuginfod_servers()) || !can_be_named_later(profile.format))
+    return profile;
+  return with_late_names(std::move(profile), options);
 }
 
 Profile read_upload(const std::string& name, Bytes content, const InputOptions& options) {

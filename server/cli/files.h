@@ -14,6 +14,8 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
 Profile read_input(const std::string& path, const InputOptions& options);
 /// The same for what a client has sent. It opens no file that the profile names, but under `symfs`.
 Profile read_upload(const std::string& name, Bytes content, const InputOptions& options);
+/// Names the machine code that has no source yet, from `symfs` and from debuginfod.
+Profile with_late_names(Profile profile, const InputOptions& options);
 
 /// All the files on one timeline, not yet refined.
 Profile read_inputs(const InputOptions& options);

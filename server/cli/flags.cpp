@@ -170,6 +170,14 @@ void add_server(CLI::App& command, http::ServerOptions& server) {
   command.add_option_function<std::string>(
       "--token", [&server](const std::string& token) { server.access.token = token; },
       std::string("Demand this token of every request; or set ") + kTokenVariable);
+  CLI::Option* certificate = command
+                                 .add_option("--tls-cert", server.tls_certificate,
+                                             "Speak only TLS, with this certificate chain in PEM")
+                                 ->check(CLI::ExistingFile.description(""))
+                                 ->type_name("FILE");
+  certificate->needs(command.add_option("--tls-key", server.tls_key, "The certificate's key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
   command.add_option("--allow-host", server.access.hosts, "Answer to this host name too")
       ->allow_extra_args(false)
       ->type_name("NAME");

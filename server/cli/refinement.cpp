@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "profile/query/fibers.h"
+#include "profile/query/unnamed_code.h"
 #include "server/system/read_file.h"
 #include "server/system/source_files.h"
 
@@ -21,6 +22,7 @@ Profile Refinement::rewrite(Profile profile) const {
     if (std::ranges::count(profile.warnings, sentence) == 0)
       profile.warnings.push_back(std::move(sentence));
   }
+  warn_of_unnamed_code(profile);
   if (!by_fiber_) return profile;
   // The filters come first: they name the real threads, and decide which fibers are the busiest.
   if (const Selection part(profile, filter_); !part.is_whole()) profile = part.copy();

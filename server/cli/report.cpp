@@ -1,4 +1,5 @@
 #include "profile/query/report.h"
+#include "server/cli/debuginfod.h"
 #include "server/cli/files.h"
 #include "server/cli/options.h"
 #include "server/cli/refinement.h"
@@ -16,7 +17,8 @@ int report(const ReportOptions& options) {
   show_warnings(notices_of(result.warnings, result.losses));
   const std::size_t rows = result_rows(options.table);
   const auto source_of = [&](const std::string& url) {
-    return find_source(url, options.source_roots);
+    const std::optional<std::string> text = find_source(url, options.source_roots);
+    return text ? text : download_source(profile, url);
   };
   print_result(options.table.json
                    ? report_json(result, rows)

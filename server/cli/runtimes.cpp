@@ -24,7 +24,8 @@ std::vector<std::unique_ptr<Source>> runtime_sources(
 
 std::string address_fault(const std::string& text) {
   return remote::parse_address(text) ? ""
-                                     : "expected HOST:PORT, or an http:// or ws:// URL with a port";
+                                     : "expected HOST:PORT, an http:// or ws:// URL with a port, "
+                                       "or an https:// or wss:// URL";
 }
 
 }  // namespace stackwire::cli

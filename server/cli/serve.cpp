@@ -22,7 +22,10 @@ void announce(const http::HttpServer& server, const Target& target) {
   const std::string address = server.address();
   const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
   std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
-  if (!server.token()) {
+  if (server.page_url().starts_with("https:")) {
+    if (server.token()) text += fmt::format("Every request needs the token: {}\n", *server.token());
+    text += "chrome://inspect does not speak TLS, so paste this into the address bar:\n";
+  } else if (!server.token()) {
     text += fmt::format(
         "Open chrome://inspect, {}click \"inspect\", and press Record in the Performance panel.\n"
         "Or paste this into the address bar:\n",

@@ -22,6 +22,14 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
       "Leave interpreters and JITs as machine code");
   command.add_flag_callback(
       "--no-waits", [&native] { native.waits = false; }, "Record no context switches and no waits");
+  command
+      .add_option_function<std::string>(
+          "--unwind",
+          [&native](const std::string& how) {
+            native.unwind = how == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf;
+          },
+          "fp copies no stack, and needs code that keeps frame pointers (dwarf)")
+      ->check(CLI::IsMember({"dwarf", "fp"}));
   command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(512U, 65'536U))

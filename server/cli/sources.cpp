@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/native/late_names.h"
+#include "server/cli/debuginfod.h"
 #include "server/cli/files.h"
 #include "server/cli/refinement.h"
 #include "server/cli/terminal.h"
@@ -23,6 +24,7 @@ void warn_of_unused_native_options(const SourceOptions& options) {
            {"--sampler", native.sampler != SamplerKind::automatic},
            {"--stack-size", native.stack_bytes != 0},
            {"--no-script-frames", !native.script_frames},
+           {"--unwind", native.unwind != Unwinding::dwarf},
            {"--no-waits", !native.waits},
            {"--no-inlines", options.input.no_inlines && !has_files},
            {"--symfs", !options.input.symfs.empty() && !has_files}}) {
@@ -39,6 +41,9 @@ void add_native_targets(const std::vector<NativeProgram>& programs, const Source
   NativeOptions native = options.native;
   const bool wall = options.wall || options.input.filter.metric == kWallMetric;
   native.sampler = choose_sampler(native.sampler, wall, log);
+  if (native.unwind == Unwinding::frame_pointers && native.sampler == SamplerKind::ptrace)
+    log(LogLevel::warning,
+        "--unwind fp needs perf events, so stacks are copied and unwound as usual.");
   native.symbols = symbol_options(options.input, HostFiles::Processes::live);
   native.source_files = std::move(source_files);
   for (const NativeProgram& program : programs) {
@@ -59,16 +64,17 @@ Sources::Sources(const SourceOptions& options) {
   service.source_text = [source_files](const std::string& url) { return source_files->text(url); };
 
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
-  service.refine = [refinement, scripts,
-                    has_own_maps = !options.input.source_maps.empty()](Profile profile) {
+  service.refine = [refinement, scripts, input = options.input](Profile profile) {
     profile =
         native::with_late_jit_names(std::move(profile), HostFiles(HostFiles::Processes::live, {}));
-    if (!has_own_maps) profile = scripts->restore(std::move(profile));
+    if (has_debuginfod_servers()) profile = with_late_names(std::move(profile), input);
+    if (input.source_maps.empty()) profile = scripts->restore(std::move(profile));
     return refinement.apply_to_recording(std::move(profile));
   };
   service.read_upload = [input = options.input](const std::string& name, Bytes content) {
     return read_upload(name, std::move(content), input);
   };
+  service.download_source = download_source;
   service.max_rows = options.max_samples;
   service.log = log;
 

@@ -97,7 +97,7 @@ class Exchange {
     error_code error;
     {
       const Deadline deadline(peer_, kPatience);
-      co_await wire::async_read_header(peer_.socket, buffer_, parser_,
+      co_await wire::async_read_header(peer_.stream, buffer_, parser_,
                                        asio::redirect_error(asio::use_awaitable, error));
     }
     if (error == wire::error::end_of_stream) co_return false;
@@ -129,7 +129,7 @@ class Exchange {
     while (!serializer.is_done()) {
       const Deadline deadline(peer_, kPatience);
       error_code error;
-      co_await wire::async_write_some(peer_.socket, serializer,
+      co_await wire::async_write_some(peer_.stream, serializer,
                                       asio::redirect_error(asio::use_awaitable, error));
       if (error == wire::error::need_buffer) break;
       if (error) throw boost::system::system_error(error);
@@ -152,7 +152,7 @@ class Exchange {
     while (!parser_.is_done()) {
       const Deadline deadline(peer_, kPatience);
       error_code error;
-      co_await wire::async_read_some(peer_.socket, buffer_, parser_,
+      co_await wire::async_read_some(peer_.stream, buffer_, parser_,
                                      asio::redirect_error(asio::use_awaitable, error));
       if (error == wire::error::body_limit) throw too_large();
       if (error) throw Failure(400, "The body cannot be read: " + error.message());
@@ -226,7 +226,7 @@ class Exchange {
     WireSerializer serializer(message);
     if (request_.method == "HEAD") {
       const Deadline deadline(peer_, kPatience);
-      co_await wire::async_write_header(peer_.socket, serializer, asio::use_awaitable);
+      co_await wire::async_write_header(peer_.stream, serializer, asio::use_awaitable);
       co_return;
     }
 
@@ -268,7 +268,15 @@ class Exchange {
 
 }  // namespace
 
-asio::awaitable<void> serve_http(Peer& peer) {
+asio::awaitable<void> serve_http(Peer& peer, TlsContext* tls) {
+  if (tls != nullptr) {
+    const Deadline deadline(peer, kPatience);
+    const auto shake_hands = [&](auto handler) {
+      peer.stream.accept_tls(*tls, Stream::as_done(std::move(handler)));
+    };
+    co_await asio::async_initiate<decltype(asio::use_awaitable), Stream::Signature>(
+        shake_hands, asio::use_awaitable);
+  }
   boost::beast::flat_buffer buffer;
   for (bool another = true; another;) {
     Exchange exchange(peer, buffer);

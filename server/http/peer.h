@@ -9,11 +9,21 @@
 #include "server/http/routes.h"
 #include "server/http/workers.h"
 #include "server/sources/dial_in/runtimes.h"
+#include "server/system/stream.h"
 
 namespace stackwire::http {
 
 /// One accepted socket, and what serving it needs. It is used on the network thread only.
 struct Peer {
+  Peer(asio::ip::tcp::socket accepted, const Service& served, Routes& paths,
+       dial_in::Runtimes& dialled_in, Workers& threads, std::size_t& upload_count)
+      : socket(std::move(accepted)),
+        service(served),
+        routes(paths),
+        runtimes(dialled_in),
+        workers(threads),
+        uploads(upload_count) {}
+
   asio::ip::tcp::socket socket;
   const Service& service;
   Routes& routes;
@@ -23,6 +33,8 @@ struct Peer {
   std::size_t& uploads;
   /// If set, the server calls this when it stops, and closes the socket a moment later.
   std::function<void()> say_goodbye;
+  /// What is read and written goes through this, and not through the socket itself.
+  Stream stream{socket};
 
   void close() {
     boost::system::error_code already_closed;
@@ -30,8 +42,8 @@ struct Peer {
   }
 };
 
-/// Answers requests until the peer leaves or is closed.
-asio::awaitable<void> serve_http(Peer& peer);
+/// Answers requests until the peer leaves or is closed. `tls` may be null.
+asio::awaitable<void> serve_http(Peer& peer, TlsContext* tls);
 
 using WireRequest = boost::beast::http::request<boost::beast::http::string_body>;
 

@@ -13,14 +13,17 @@ Routes::Routes(const Service& service, const ServerOptions& options, std::string
     : access_(checked(options.access)),
       backend_(service, options),
       host_(std::move(host)),
-      accept_runtimes_(options.accept_runtimes) {}
+      accept_runtimes_(options.accept_runtimes),
+      has_tls_(!options.tls_certificate.empty()) {}
 
-std::string Routes::address(std::string_view host) const {
-  return fmt::format("{}{}{}", host, access_.token ? kTokenPrefix : "", access_.token.value_or(""));
+BaseAddress Routes::address(std::string_view host) const {
+  return {
+      fmt::format("{}{}{}", host, access_.token ? kTokenPrefix : "", access_.token.value_or("")),
+      has_tls_};
 }
 
-std::string Routes::browser_url(std::string_view address) const {
-  return fmt::format("ws://{}{}", address, browser_path_);
+std::string Routes::browser_url(const BaseAddress& address) const {
+  return address.websocket_url(browser_path_);
 }
 
 std::variant<Response, Upgrade, Admitted> Routes::admit(const Request& request) const {
@@ -51,7 +54,7 @@ Reply Routes::answer(Request& request) {
 Reply Routes::dispatch(Request& request) {
   if (request.method == "OPTIONS") return Response{204};  // A CORS preflight.
   // Through a tunnel or a mapped port, only the client knows the address that reaches this server.
-  const std::string here = address(request.host.value_or(host_));
+  const BaseAddress here = address(request.host.value_or(host_));
   if (request.is_under("/api") || request.is_under("/debug/pprof")) {
     return api::answer(backend_, request, here);
   }

@@ -37,8 +37,8 @@ class Routes {
   [[nodiscard]] Archive& archive() { return backend_.archive; }
   [[nodiscard]] const std::string& host() const { return host_; }
   /// What advertised URLs start with: the host, and the token if there is one.
-  [[nodiscard]] std::string address(std::string_view host) const;
-  [[nodiscard]] std::string browser_url(std::string_view address) const;
+  [[nodiscard]] BaseAddress address(std::string_view host) const;
+  [[nodiscard]] std::string browser_url(const BaseAddress& address) const;
 
  private:
   Reply dispatch(Request& request);
@@ -47,6 +47,7 @@ class Routes {
   api::Backend backend_;
   std::string host_;
   bool accept_runtimes_;
+  bool has_tls_;
   std::string browser_path_ = "/devtools/browser/" + random_id();
 };
 

@@ -73,6 +73,9 @@ class HttpServer::Listener {
  public:
   Listener(Service& service, const ServerOptions& options)
       : service_(service),
+        tls_(options.tls_certificate.empty()
+                 ? nullptr
+                 : tls_server_context(options.tls_certificate, options.tls_key)),
         acceptor_(listen(network_, options)),
         routes_(service, with_token_if_remote(options),
                 address_text(reachable(acceptor_.local_endpoint()))) {
@@ -92,7 +95,7 @@ class HttpServer::Listener {
   }
 
   [[nodiscard]] const Routes& routes() const { return routes_; }
-  [[nodiscard]] std::string advertised() const { return routes_.address(routes_.host()); }
+  [[nodiscard]] BaseAddress advertised() const { return routes_.address(routes_.host()); }
 
  private:
   /// A handler that throws leaves `run`, which can be called again for the other connections.
@@ -129,11 +132,11 @@ class HttpServer::Listener {
 
   asio::awaitable<void> serve(tcp::socket socket) {
     if (!acceptor_.is_open()) co_return;
-    const auto peer = peers_.insert(
-        peers_.end(), {std::move(socket), service_, routes_, runtimes_, workers_, uploads_});
+    const auto peer = peers_.emplace(peers_.end(), std::move(socket), service_, routes_, runtimes_,
+                                     workers_, uploads_);
     try {
       peer->socket.set_option(tcp::no_delay(true));
-      co_await serve_http(*peer);
+      co_await serve_http(*peer, tls_.get());
     } catch (const std::exception& error) {
       service_.log(LogLevel::debug, fmt::format("a connection ended: {}", error.what()));
     }
@@ -154,6 +157,7 @@ class HttpServer::Listener {
   }
 
   Service& service_;
+  std::shared_ptr<TlsContext> tls_;
   asio::io_context network_{1};
   Workers workers_;
   tcp::acceptor acceptor_;
@@ -180,10 +184,10 @@ std::string HttpServer::browser_url() const {
   return listener_->routes().browser_url(listener_->advertised());
 }
 
-std::string HttpServer::page_url() const { return "http://" + listener_->advertised() + '/'; }
+std::string HttpServer::page_url() const { return listener_->advertised().http_url("/"); }
 
 std::string HttpServer::runtime_url() const {
-  return fmt::format("ws://{}{}", listener_->advertised(), kRuntimePath);
+  return listener_->advertised().websocket_url(kRuntimePath);
 }
 
 std::string HttpServer::panel_url(const Target& target) const {

@@ -25,7 +25,7 @@ class Pump {
  public:
   Pump(Peer& peer, Upgrade upgrade)
       : peer_(peer),
-        socket_(peer.socket),
+        socket_(peer.stream),
         reader_turn_(peer.socket.get_executor()),
         writer_turn_(peer.socket.get_executor()),
         to_write_(peer.socket.get_executor()),
@@ -166,7 +166,7 @@ class Pump {
   }
 
   Peer& peer_;
-  websocket::stream<asio::ip::tcp::socket&, /*deflateSupported=*/false> socket_;
+  websocket::stream<Stream&, /*deflateSupported=*/false> socket_;
   /// One of these two is set.
   std::optional<cdp::Connection> client_;
   std::optional<dial_in::RuntimeConnection> runtime_;

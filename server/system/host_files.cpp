@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "profile/base/error.h"
@@ -123,6 +124,26 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
   native::FileImages found;
   for (const Place& place : places) {
     if (auto file = LazyFile::open(place.path, place.reached)) found.push_back(std::move(file));
+  }
+  return found;
+}
+
+native::FileImages HostFiles::by_build_id(Part part, const std::string& build_id) const {
+  if (processes_ == Processes::live || build_id.size() <= 2 ||
+      build_id.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return {};
+  std::vector<std::string> caches = symfs_;
+  if (processes_ == Processes::recorded) {
+    if (const char* chosen = std::getenv("PERF_BUILDID_DIR")) caches.emplace_back(chosen);
+    if (const char* home = std::getenv("HOME")) caches.push_back(std::string(home) + "/.debug");
+  }
+  native::FileImages found;
+  for (const std::string& cache : caches) {
+    const std::string path =
+        fmt::format("{}/.build-id/{}/{}/{}", cache, build_id.substr(0, 2), build_id.substr(2),
+                    part == Part::binary ? "elf" : "debug");
+    if (auto file = LazyFile::open(path, LazyFile::Reached::for_recorded_process))
+      found.push_back(std::move(file));
   }
   return found;
 }

@@ -5,7 +5,7 @@
 namespace stackwire {
 
 /// This machine's files, as unwinding and symbols look for them.
-class HostFiles final : public native::FileAccess {
+class HostFiles : public native::FileAccess {
  public:
   /// Whether the pids that it is given are running here now, or come from a file. A file that a
   /// client has uploaded is not trusted, so it reaches nothing outside `symfs`.
@@ -17,6 +17,9 @@ class HostFiles final : public native::FileAccess {
 
   [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
                                               std::uint64_t inode) const override;
+  /// From the cache that `perf record` and `perf archive` fill.
+  [[nodiscard]] native::FileImages by_build_id(Part part,
+                                               const std::string& build_id) const override;
   [[nodiscard]] std::string why_missing(const std::string& path) const override;
   [[nodiscard]] std::unique_ptr<native::FileImage> jit_map(int pid) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;

@@ -6,7 +6,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {largeProfile, serveApi} from './api_client.mjs';
-import {check as brokenRules} from './checks/rules.mjs';
+
 import {check, fixture, panel, report, scratch, stackwire, start, sumOf, until, workload} from './harness.mjs';
 import {shape} from './native.mjs';
 import {pageTest, shown, visit} from './page_driver.mjs';
@@ -229,7 +229,7 @@ pageTest('Open in Perfetto hands the trace to a page that follows the handshake'
     let pings = 0;
     onmessage = ({data, source, origin}) => {
       if (data === 'PING' && ++pings > 2) source.postMessage('PONG', origin);
-      if (data.perfetto && pings > 2) window.got = {...data.perfetto, text: new TextDecoder().decode(data.perfetto.buffer)};
+      if (data.perfetto && pings > 2) window.got = {...data.perfetto, bytes: [...new Uint8Array(data.perfetto.buffer)]};
     };</script>`);
   const server = await serveApi(t, ['--perfetto-url', standIn, DART]);
   const {id} = await server.upload('app.json', fs.readFileSync(DART));
@@ -237,12 +237,11 @@ pageTest('Open in Perfetto hands the trace to a page that follows the handshake'
   const opened = new Promise(resolve => page.once('popup', resolve));
   await page.press('Open in Perfetto');
   const ui = await opened;
-  const {title, fileName, text} = await (await ui.waitForFunction(() => window.got, {polling: 50})).jsonValue();
+  const {title, fileName, bytes} = await (await ui.waitForFunction(() => window.got, {polling: 50})).jsonValue();
   await ui.close();
   assert.equal(title, 'app.json');
-  assert.match(fileName, /\.perfetto\.json$/);
-  const {slices, broken} = brokenRules(JSON.parse(text).traceEvents);
-  assert.deepEqual([slices > 100, broken], [true, []]);
+  assert.match(fileName, /\.pftrace$/);
+  assert.deepEqual(bytes, [...new Uint8Array(await (await server.fetch(`api/recordings/${id}/download?format=pftrace`)).arrayBuffer())]);
 });
 
 pageTest('another site can neither start, upload, delete nor read, unless it is allowed', async t => {

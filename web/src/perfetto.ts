@@ -21,7 +21,7 @@ function whenListening(ui: Window, origin: string): Promise<void> {
     const pings = setInterval(() => {
       if (ui.closed) finish('Perfetto’s window was closed before it had loaded.');
       else if (Date.now() < deadline) ui.postMessage('PING', '*');  // Until Perfetto loads, its window has another origin.
-      else finish(`Perfetto at ${origin} does not answer. Download the perfetto format instead, or name another address with --perfetto-url.`);
+      else finish(`Perfetto at ${origin} does not answer. Download the Perfetto trace instead, or name another address with --perfetto-url.`);
     }, 100);
     addEventListener('message', listen);
   });
@@ -33,7 +33,7 @@ export async function openInPerfetto(url: string, recording: Recording, selectio
   if (!ui) throw new Error('The browser blocked Perfetto’s window. Allow pop-ups for this page, and try again.');
   const {origin} = new URL(url);
   const download = async () => {
-    const response = await request(`recordings/${recording.id}/download`, {...selection, format: 'perfetto'});
+    const response = await request(`recordings/${recording.id}/download`, {...selection, format: 'pftrace'});
     const fileName = /filename="(.*)"/.exec(response.headers.get('Content-Disposition') ?? '')?.[1];
     return {buffer: await response.arrayBuffer(), title: recording.title, fileName};
   };

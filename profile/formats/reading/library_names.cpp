@@ -27,13 +27,10 @@ class LibraryNames {
   };
 
   void open(Library& library, const std::string& path, std::string_view build_id) {
-    for (std::unique_ptr<FileImage>& image : options_.files->candidates(0, path, 0)) {
-      std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
-      if (!elf || !elf->build_id().starts_with(build_id)) continue;
-      library.base = elf->base_address();
-      library.binary.emplace(options_, Binary::Origin{path}, std::move(elf), nullptr);
-      return;
-    }
+    std::unique_ptr<ElfFile> elf = find_binary(path, std::string(build_id), *options_.files);
+    if (!elf) return;
+    library.base = elf->base_address();
+    library.binary.emplace(options_, Binary::Origin{path}, std::move(elf), nullptr);
   }
 
   SymbolOptions options_;

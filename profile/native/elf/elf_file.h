@@ -94,6 +94,13 @@ class ElfFile {
   std::vector<Section> sections_;
 };
 
+/// A binary that a finished profile names. Null unless its build id starts with `build_id`.
+std::unique_ptr<ElfFile> find_binary(const std::string& path, const std::string& build_id,
+                                     const FileAccess& files);
+
+/// The symbols that Fedora and Android pack into a stripped binary. Null if it has none.
+std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& binary);
+
 /// The separate debug file of the binary that process `pid` knew as `path`, found by build id or
 /// by `.gnu_debuglink`. Null unless one is proven to belong to it.
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path, int pid,
@@ -101,7 +108,7 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::strin
 
 /// The file into which dwz has moved what `debug` shares with the other binaries of its package.
 /// Null if there is none with the right build id.
-std::unique_ptr<ElfFile> find_alt_debug_file(const ElfFile& debug, int pid,
+std::unique_ptr<ElfFile> find_alt_debug_file(const ElfFile& debug, const std::string& path, int pid,
                                              const FileAccess& files);
 
 }  // namespace stackwire::native

@@ -83,6 +83,12 @@ class FileAccess {
                                 std::uint64_t /*inode*/) const {
     return {};
   }
+  enum class Part : std::uint8_t { binary, debug_file };
+  /// The files that are kept under a build id, wherever they once lay. This may be slow, so it is
+  /// asked only when `candidates` had nothing that fits.
+  virtual FileImages by_build_id(Part /*part*/, const std::string& /*build_id*/) const {
+    return {};
+  }
   /// A sentence for a binary that has no candidates, which says how to get its names.
   [[nodiscard]] virtual std::string why_missing(const std::string& path) const {
     return path +

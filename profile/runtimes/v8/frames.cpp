@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::size_t kMaxV8FramesSeen = 100'000;
 constexpr std::size_t kMaxV8BytesHeld = std::size_t{64} << 20;
+/// What was read of code that has gone is never noticed. So beyond a small size, all is read anew
+/// after this many samples, and a program that keeps compiling does not fill the limit above.
+constexpr std::size_t kV8BytesHeldForGood = std::size_t{1} << 20;
+constexpr std::uint64_t kV8SamplesPerRenewal = 20'000;
 /// Code may come to an address that had none, so it is searched again after this many samples.
 constexpr std::uint64_t kV8SamplesPerSearch = 200;
 constexpr std::int32_t kMaxV8BytecodeBytes = 16 << 20;
@@ -36,7 +40,9 @@ void V8Frames::trim() {
   ++samples_;
   if (seen_.size() > kMaxV8FramesSeen) seen_.clear();
   if (misses_.size() > kMaxV8FramesSeen) misses_.clear();
-  if (functions_.bytes_held() + code_space_.bytes_held() > kMaxV8BytesHeld) {
+  const std::size_t limit =
+      samples_ % kV8SamplesPerRenewal == 0 ? kV8BytesHeldForGood : kMaxV8BytesHeld;
+  if (functions_.bytes_held() + code_space_.bytes_held() > limit) {
     seen_.clear();
     code_space_.forget();
     functions_.forget();

@@ -52,6 +52,8 @@ constexpr std::array kEndpoints = {
     Endpoint{"POST", "/api/recordings/*/devtools", offer_to_devtools, effort_to_view},
 
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
+    Endpoint{"GET", "/debug/pprof", list_pprof_profiles},
+    Endpoint{"GET", "/debug/pprof/*", decline_pprof_profile},
 };
 
 /// Each is served for a kept recording, and for the one that is running on a target.
@@ -117,7 +119,7 @@ bool is_upload(const Request& request) {
   return request.method == "POST" && request.path == "/api/recordings";
 }
 
-Reply answer(Backend& backend, Request& request, std::string_view address) {
+Reply answer(Backend& backend, Request& request, const BaseAddress& address) {
   const std::string_view method = request.only_reads() ? "GET" : std::string_view(request.method);
   std::vector<std::string_view> other_methods;
   std::string_view below = request.path;
@@ -129,9 +131,9 @@ Reply answer(Backend& backend, Request& request, std::string_view address) {
     for (const Endpoint& endpoint : endpoints) {
       const std::optional<std::string_view> id = match_path(endpoint.path, path);
       if (!id) continue;
-      if (endpoint.method == method)
-        return run(endpoint, {backend, request, std::string(address), *id});
-      other_methods.push_back(endpoint.method);
+      if (endpoint.method == method) return run(endpoint, {backend, request, address, *id});
+      if (std::ranges::count(other_methods, endpoint.method) == 0)
+        other_methods.push_back(endpoint.method);
     }
   }
   if (other_methods.empty()) throw Failure(404, "Nothing is served at " + request.path + '.');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/archive/archive.h"
+#include "server/http/api/discovery.h"
 #include "server/http/api/excerpts.h"
 #include "server/http/api/opened_files.h"
 #include "server/http/api/recorder.h"
@@ -26,6 +27,6 @@ struct Backend {
 bool is_upload(const Request& request);
 
 /// `address` is what advertised URLs start with. Throws `Failure`, or another `Error`.
-Reply answer(Backend& backend, Request& request, std::string_view address);
+Reply answer(Backend& backend, Request& request, const BaseAddress& address);
 
 }  // namespace stackwire::http::api

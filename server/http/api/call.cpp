@@ -10,12 +10,8 @@ namespace stackwire::http::api {
 namespace {
 
 const OutputFormat& requested_format(const Call& call) {
-  try {
-    const std::optional<std::string> name = call.text("format");
-    return name ? output_format(*name) : output_formats().front();
-  } catch (const Error& error) {
-    throw Failure(400, error.what());
-  }
+  const std::optional<std::string> name = call.text("format");
+  return *as_request_fault([&] { return name ? &output_format(*name) : output_formats().data(); });
 }
 
 }  // namespace
@@ -73,8 +69,10 @@ Response Download::of(std::shared_ptr<const Profile> profile,
                       const RecordingSummary& summary) const {
   const Selection selection = select_part(*profile, filter_);
   const std::shared_ptr<const Profile> thinned = thin(selection, max_entries_);
-  OutputGenerator content = thinned ? format_.write(*thinned).holding(thinned)
-                                    : format_.write(selection).holding(std::move(profile));
+  OutputGenerator content = as_request_fault([&] {
+    return thinned ? format_.write(*thinned).holding(thinned)
+                   : format_.write(selection).holding(std::move(profile));
+  });
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
                        fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),

@@ -3,6 +3,7 @@
 #include <vector>
 #include "profile/formats/formats.h"
 #include "server/http/api/backend.h"
+#include "server/http/api/discovery.h"
 #include "server/http/exchange/exchange.h"
 
 namespace stackwire::http::api {
@@ -11,7 +12,7 @@ namespace stackwire::http::api {
 struct Call {
   Backend& backend;
   Request& request;
-  std::string address;
+  BaseAddress address;
   /// What stands in the path where the route has `*`.
   std::string_view id;
 
@@ -29,6 +30,16 @@ struct Call {
   /// Whether the path names a target. A view then shows the recording that is running on it.
   [[nodiscard]] bool is_of_target() const { return request.path.starts_with("/api/targets/"); }
 };
+
+/// Runs `work`, whose `Error` is a fault of the request and not of the server: a metric or a
+/// function that the recording lacks, say.
+auto as_request_fault(const auto& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Failure(400, error.what());
+  }
+}
 
 /// From the parameters that choose a part of a recording, which docs/http-api.md lists.
 Filter requested_filter(const Call& call);
@@ -64,6 +75,8 @@ Reply stop_target(Call& call);
 Reply snapshot_target(Call& call);
 Reply record_target(Call& call);
 Reply scrape_pprof(Call& call);
+Reply list_pprof_profiles(Call& call);
+Reply decline_pprof_profile(Call& call);
 
 Reply describe_server(Call& call);
 Reply list_recordings(Call& call);

@@ -7,17 +7,17 @@
 
 namespace stackwire::http {
 
-std::string websocket_url(std::string_view address, const Target& target) {
-  return fmt::format("ws://{}{}{}", address, kPagePrefix, target.id);
+std::string websocket_url(const BaseAddress& address, const Target& target) {
+  return address.websocket_url(std::string(kPagePrefix) + target.id);
 }
 
-std::string panel_url(std::string_view address, const Target& target) {
+std::string panel_url(const BaseAddress& address, const Target& target) {
   // Not Chrome's usual inspector.html, which would fill the window with an empty screencast.
-  return fmt::format("devtools://devtools/bundled/devtools_app.html?panel=timeline&ws={}{}{}",
-                     address, kPagePrefix, target.id);
+  return fmt::format("devtools://devtools/bundled/devtools_app.html?panel=timeline&{}={}{}{}",
+                     address.has_tls ? "wss" : "ws", address.text, kPagePrefix, target.id);
 }
 
-Response target_list(const Service& service, std::string_view address) {
+Response target_list(const Service& service, const BaseAddress& address) {
   cdp::Json targets = cdp::Json::array();
   for (const Target& target : service.targets) {
     const SourceInfo info = target.info();

@@ -65,11 +65,7 @@ Selection select_part(const Profile& profile, Filter filter) {
       std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
     filter.threads = {*std::exchange(filter.thread_name, std::nullopt)};
   }
-  try {
-    return {profile, filter};
-  } catch (const Error& error) {
-    throw Failure(400, error.what());
-  }
+  return as_request_fault([&] { return Selection(profile, filter); });
 }
 
 }  // namespace stackwire::http::api

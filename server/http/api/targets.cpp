@@ -141,6 +141,16 @@ Reply record_target(Call& call) {
                     });
 }
 
+Reply list_pprof_profiles(Call& /*call*/) {
+  return Response{.body = "Types of profiles available:\nprofile\tCPU time, for ?seconds=N\n"};
+}
+
+// Scrapers also ask for heap, allocs, goroutine, block and mutex. With this header, pprof shows the
+// body as the reason: see `serveError` in Go's net/http/pprof.
+Reply decline_pprof_profile(Call& /*call*/) {
+  return Response{404, "Unknown profile\n", "text/plain; charset=utf-8", {{"X-Go-Pprof", "1"}}};
+}
+
 // A scrape is not kept in the archive: scrapes come every few seconds, and would push out the
 // recordings that people made.
 Reply scrape_pprof(Call& call) {

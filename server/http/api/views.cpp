@@ -36,16 +36,6 @@ struct ChosenPart {
   Selection selection;
 };
 
-/// Two recordings in different units, or a function that no sample has, are faults of the request
-/// and not of the server.
-auto as_request_fault(const auto& query) {
-  try {
-    return query();
-  } catch (const Error& error) {
-    throw Failure(400, error.what());
-  }
-}
-
 template <class Row>
 struct SortKey {
   std::string_view name;
@@ -138,10 +128,12 @@ Reply view_choices(Call& call) { return json_response(choices_json(*viewed_profi
 
 Reply view_source(Call& call) {
   const std::string url = call.text("url").value_or("");
-  const auto& source_text = call.backend.service.source_text;
-  const bool is_named =
-      std::ranges::count(viewed_profile(call)->functions, url, &Function::url) > 0;
-  const std::optional<std::string> text = is_named && source_text ? source_text(url) : std::nullopt;
+  const Service& service = call.backend.service;
+  const std::shared_ptr<const Profile> profile = viewed_profile(call);
+  const bool is_named = std::ranges::count(profile->functions, url, &Function::url) > 0;
+  std::optional<std::string> text =
+      is_named && service.source_text ? service.source_text(url) : std::nullopt;
+  if (!text && service.download_source) text = service.download_source(*profile, url);
   if (!text) {
     throw Failure(404, fmt::format("The source of {} is not served. If it is on this machine, name "
                                    "its folder with --source-root.",

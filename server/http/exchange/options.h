@@ -27,6 +27,8 @@ struct ServerOptions {
   /// 0 picks a free port. If unset, it is `kDefaultPort`, or a free one if that is taken.
   std::optional<std::uint16_t> port;
   Access access;
+  /// Files in PEM. With them, the port speaks only TLS.
+  std::string tls_certificate, tls_key;
   ArchiveOptions archive;
   std::string perfetto_url = "https://ui.perfetto.dev";
   /// Whether runtimes may dial in. The first target should then be "All sources".

@@ -27,7 +27,7 @@ std::unique_ptr<ClientSocket> connect_to_vm(Address address) {
       throw Refused(fmt::format("it is not a Dart VM service (HTTP {})", refusal->status));
     }
     // The redirect's host is ignored: stackwire connects only to a host that the operator named.
-    address = {address.host, next->port, next->path};
+    address = {address.host, next->port, next->path, address.has_tls};
   }
   throw Refused("it redirects in a circle");
 }

@@ -59,11 +59,15 @@ class NativeSource final : public Source {
     wanted.files = options_.symbols.files;
     meter_.emplace(program_.pid, native::ProcessMeter::Wanted{.counters = options_.waits,
                                                               .unsampled_time = !wall});
-    if (options_.script_frames)
+    wanted.by_frame_pointers =
+        options_.unwind == Unwinding::frame_pointers && options_.sampler != SamplerKind::ptrace;
+    // Script frames are found through the copy of the stack.
+    if (options_.script_frames && !wanted.by_frame_pointers)
       scripts_ = wanted.scripts = std::make_shared<native::ScriptReaders>(options_.symbols.files);
     feed_ = options_.sampler == SamplerKind::ptrace ? native::start_ptrace_feed(wanted)
                                                     : native::start_perf_feed(wanted);
     live_.emplace(options_.symbols, feed_->timing(), wall ? kWallMetric : kCpuMetric);
+    if (wanted.by_frame_pointers) live_->resolver.doubt_call_chains();
   }
 
   void poll(ProfileBuilder& batch) override {

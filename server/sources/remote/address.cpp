@@ -23,12 +23,16 @@ std::optional<Address> parse_address(std::string_view text) {
     whole.insert(0, is_port_alone ? "http://:" : "http://");
   }
   const std::optional<boost::urls::url> url = parse_url(whole);
-  if (!url || (url->scheme() != "http" && url->scheme() != "ws")) return std::nullopt;
+  if (!url) return std::nullopt;
+  const bool has_tls = url->scheme() == "https" || url->scheme() == "wss";
+  if (!has_tls && url->scheme() != "http" && url->scheme() != "ws") return std::nullopt;
   // Not `port_number`: in Boost 1.81 that wraps around past 65535.
-  const auto port = parse_number<std::uint16_t>(url->port());
+  const auto port = parse_number<std::uint16_t>(
+      has_tls && !url->has_port() ? "443" : std::string_view(url->port()));
   if (!port || *port == 0) return std::nullopt;
   return Address{url->encoded_host().empty() ? "127.0.0.1" : url->host_address(), *port,
-                 (url->encoded_path().empty() ? "/" : "") + std::string(url->encoded_target())};
+                 (url->encoded_path().empty() ? "/" : "") + std::string(url->encoded_target()),
+                 has_tls};
 }
 
 }  // namespace stackwire::remote

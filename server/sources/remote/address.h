@@ -12,12 +12,13 @@ struct Address {
   std::uint16_t port = 0;
   /// With its query. It may hold a token, so it is never shown.
   std::string path = "/";
+  bool has_tls = false;
 
   /// HOST:PORT.
   [[nodiscard]] std::string authority() const;
 };
 
-/// PORT, HOST:PORT, or an http:// or ws:// URL with a port.
+/// PORT, HOST:PORT, an http:// or ws:// URL with a port, or an https:// or wss:// URL.
 std::optional<Address> parse_address(std::string_view text);
 
 }  // namespace stackwire::remote

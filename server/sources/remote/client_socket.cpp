@@ -1,4 +1,5 @@
 #include "server/sources/remote/client_socket.h"
+#include "server/system/stream.h"
 
 #include <fmt/core.h>
 
@@ -74,15 +75,15 @@ Error reply_too_large() {
 
 struct ClientSocket::State {
   asio::io_context io{1};
-  websocket::stream<tcp::socket, /*deflateSupported=*/false> stream{io};
+  tcp::socket connection{io};
+  Stream bytes{connection};
+  websocket::stream<Stream&, /*deflateSupported=*/false> stream{bytes};
   /// The Host header, as an IP address: Node.js and Chromium refuse every name but localhost.
   std::string host;
   bool upgraded = false;
   beast::flat_buffer incoming;
   /// A read stays in flight from one `receive` to the next.
   std::optional<Outcome> reading;
-
-  tcp::socket& socket() { return stream.next_layer(); }
 
   bool run(const Outcome& outcome, Timestamp deadline) {
     io.restart();
@@ -95,7 +96,7 @@ struct ClientSocket::State {
   error_code complete(const Outcome& outcome, Duration timeout) {
     if (run(outcome, monotonic_now() + timeout)) return **outcome.result;
     // The operation still refers to its caller's buffers, so it must be cancelled before the throw.
-    socket().close();
+    connection.close();
     io.restart();
     io.run();
     throw Error(fmt::format("it did not answer in {} s", timeout / std::chrono::seconds(1)));
@@ -108,13 +109,26 @@ ClientSocket::ClientSocket(const Address& address) : state_(std::make_unique<Sta
       tcp::resolver(state_->io).resolve(address.host, std::to_string(address.port), error);
   throw_if(error);
   const Outcome connected;
-  asio::async_connect(state_->socket(), endpoints, Outcome(connected));
+  asio::async_connect(state_->connection, endpoints, Outcome(connected));
   throw_if(state_->complete(connected, kConnectTimeout));
-  const tcp::endpoint peer = state_->socket().remote_endpoint(error);
+  const tcp::endpoint peer = state_->connection.remote_endpoint(error);
   throw_if(error);
   state_->host = Address{peer.address().to_string(), address.port}.authority();
-  state_->socket().set_option(tcp::no_delay(true));
-  notice_a_dead_network(state_->socket());
+  state_->connection.set_option(tcp::no_delay(true));
+  notice_a_dead_network(state_->connection);
+  if (!address.has_tls) return;
+  // What ends the TLS is a proxy, which may serve several names.
+  state_->host = address.authority();
+  const Outcome secured;
+  state_->bytes.connect_tls(address.host, secured);
+  error = state_->complete(secured, kConnectTimeout);
+  if (error && !is_hangup(error)) {
+    throw Refused(
+        fmt::format("TLS failed: {}. The certificate must be for {}, from an authority of this "
+                    "system or of SSL_CERT_FILE",
+                    error.message(), address.host));
+  }
+  throw_if(error);
 }
 
 ClientSocket::~ClientSocket() = default;
@@ -124,13 +138,13 @@ HttpReply ClientSocket::get(const std::string& path) {
   request.set(beast::http::field::host, state_->host);
   request.keep_alive(false);
   const Outcome written;
-  beast::http::async_write(state_->socket(), request, Outcome(written));
+  beast::http::async_write(state_->bytes, request, Outcome(written));
   throw_if(state_->complete(written, kConnectTimeout));
 
   beast::http::response_parser<beast::http::string_body> parser;
   parser.body_limit(kMaxHttpBodyBytes);
   const Outcome read;
-  beast::http::async_read(state_->socket(), state_->incoming, parser, Outcome(read));
+  beast::http::async_read(state_->bytes, state_->incoming, parser, Outcome(read));
   throw_if(state_->complete(read, kConnectTimeout));
   return reply_of(parser.get());
 }
@@ -159,7 +173,7 @@ void ClientSocket::send(std::string_view text) {
   if (state_->upgraded) {
     state_->stream.async_write(asio::buffer(text), Outcome(written));
   } else {
-    asio::async_write(state_->socket(), asio::buffer(text), Outcome(written));
+    asio::async_write(state_->bytes, asio::buffer(text), Outcome(written));
   }
   throw_if(state_->complete(written, kAnswerTimeout));
 }
@@ -171,11 +185,11 @@ std::optional<std::string> ClientSocket::receive(Timestamp deadline) {
     if (state.upgraded) {
       state.stream.async_read(state.incoming, Outcome(read));
     } else {
-      state.socket().async_read_some(state.incoming.prepare(kReadBytes),
-                                     [&state, read](error_code error, std::size_t count) {
-                                       state.incoming.commit(count);
-                                       read(error);
-                                     });
+      state.bytes.async_read_some(state.incoming.prepare(kReadBytes),
+                                  [&state, read](error_code error, std::size_t count) {
+                                    state.incoming.commit(count);
+                                    read(error);
+                                  });
     }
   }
   if (!state.run(*state.reading, deadline)) return std::nullopt;

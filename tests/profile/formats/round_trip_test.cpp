@@ -260,6 +260,7 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
   }
   const auto profile = std::make_shared<const Profile>(std::move(builder).finish());
   for (const OutputFormat& format : output_formats()) {
+    if (format.name == "heapprofile") continue;  // It holds only bytes.
     std::size_t count = 0;
     for (OutputGenerator pieces = format.write(*profile); const auto piece = pieces.next();
          ++count) {

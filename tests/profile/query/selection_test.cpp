@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <set>
 
 #include "profile/base/error.h"
 #include "profile/formats/formats.h"
@@ -56,7 +57,9 @@ TEST(Selection, EveryWriterGivesWhatTheReportDoes) {
   ASSERT_GT(wanted.total, 0);
   ASSERT_LT(wanted.total, make_report(profile).total / 2);
   for (const OutputFormat& format : output_formats()) {
-    if (format.name == "svg" || format.name == "html") continue;  // A picture cannot be read back.
+    // These cannot be read back, or hold only bytes.
+    if (std::set<std::string_view>{"svg", "html", "pftrace", "heapprofile"}.contains(format.name))
+      continue;
     const Report got = make_report(read_text(written(part, format.name)));
     const auto share = [&](const Report& report) {
       const Cost self = function_named(report, wanted.functions.front().function.name).self;

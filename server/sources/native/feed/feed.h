@@ -34,6 +34,8 @@ struct FeedOptions {
   std::function<bool(int pid, int tid)> leaves_out;
   /// Nobody asked for `stack_bytes`, so less is copied where the kernel's buffers are small for it.
   bool stack_bytes_may_shrink = false;
+  /// For perf events: the kernel follows the frame pointers, and samples copy no stack.
+  bool by_frame_pointers = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
   /// For ptrace: only the processes whose runtime needs a still thread are sampled.

@@ -71,29 +71,32 @@ PerfEvents::PerfEvents(const FeedOptions& options)
     : attributes_(quiet_event()), with_switches_(options.switches) {
   if (const auto refusal = perf_refusal()) throw Error(*refusal + ", or use --sampler ptrace.");
   const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
-  layout_ = {.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                            PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-             .register_mask = traits_of(kHostArch).perf_mask(),
-             .sample_id_all = true,
-             .period = static_cast<std::uint64_t>(options.interval.count()),
-             .arch = kHostArch};
-  if (with_kernel) layout_.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  layout_ = {
+      .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+      .sample_id_all = true,
+      .period = static_cast<std::uint64_t>(options.interval.count()),
+      .arch = kHostArch};
+  if (with_kernel || options.by_frame_pointers) layout_.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  if (!options.by_frame_pointers) {
+    layout_.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    layout_.register_mask = traits_of(kHostArch).perf_mask();
+  }
 
   perf_event_attr& event = attributes_;
   event.config = PERF_COUNT_SW_CPU_CLOCK;
   event.sample_period = layout_.period;
   event.sample_type = layout_.sample_type;
   event.sample_regs_user = layout_.register_mask;
-  event.sample_stack_user = options.stack_bytes;
+  event.sample_stack_user = options.by_frame_pointers ? 0 : options.stack_bytes;
   event.exclude_kernel = !with_kernel;
-  event.exclude_callchain_user = 1;
+  event.exclude_callchain_user = !options.by_frame_pointers;
   event.disabled = event.enable_on_exec = options.from_exec;
   event.inherit = event.sample_id_all = 1;
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   event.build_id =
       kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
   map_rings();
-  if (options.stack_bytes_may_shrink) {
+  if (options.stack_bytes_may_shrink && !options.by_frame_pointers) {
     event.sample_stack_user =
         std::min(options.stack_bytes, affordable_stack_bytes(ring_bytes_, options.interval));
   }
@@ -118,11 +121,11 @@ bool PerfEvents::try_rings(std::size_t bytes) {
 
 void PerfEvents::map_rings() {
   // A sample takes the whole copy size in the ring, however little of it is used.
-  constexpr std::size_t kLargest = std::size_t{8} << 20;
+  const std::size_t largest = std::size_t{attributes_.sample_stack_user == 0 ? 1U : 8U} << 20;
   constexpr std::size_t kForAllCpus = std::size_t{256} << 20;
   const std::size_t smallest = std::max<std::size_t>(
       std::bit_ceil(std::size_t{2} * attributes_.sample_stack_user + 4096), getpagesize());
-  const std::size_t wanted = std::bit_floor(std::min(kLargest, kForAllCpus / get_nprocs_conf()));
+  const std::size_t wanted = std::bit_floor(std::min(largest, kForAllCpus / get_nprocs_conf()));
   for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
     ring_bytes_ = bytes;
     if (try_rings(bytes)) return;

@@ -1,0 +1,14 @@
+# stackwire beside the container of a service. docs/install.md has the commands.
+FROM debian:12 AS build
+COPY . /source
+RUN /source/scripts/package
+
+FROM debian:12-slim
+COPY --from=build /source/build/*.deb /tmp/
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends /tmp/*.deb \
+  && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+USER nobody
+EXPOSE 9222
+ENTRYPOINT ["stackwire"]
+CMD ["serve", "--host", "0.0.0.0", "--pid", "1", "--keep", "30s", "--rate", "100"]

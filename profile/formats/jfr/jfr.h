@@ -1,0 +1,12 @@
+#pragma once
+
+#include "profile/formats/reading/input.h"
+#include "profile/model/builder.h"
+
+namespace stackwire {
+
+/// A recording of the JDK Flight Recorder, from JDK 11 on.
+bool is_jfr(Input& input);
+void read_jfr(Input& input, ProfileBuilder& builder);
+
+}  // namespace stackwire

@@ -1,0 +1,251 @@
+// Perfetto's own format: https://perfetto.dev/docs/reference/synthetic-track-event
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "profile/formats/perfetto/interned_stacks.h"
+#include "profile/formats/perfetto/packets.h"
+#include "profile/formats/perfetto/perfetto.h"
+#include "profile/formats/perfetto/side_tracks.h"
+#include "profile/query/spelling.h"
+#include "profile/query/totals.h"
+
+namespace stackwire {
+namespace perfetto {
+namespace {
+
+using protozero::pbf_writer;
+
+std::uint32_t builtin_clock(const TimeChart& chart, const TraceLayout& layout) {
+  constexpr std::uint32_t kRealTime = 1;
+  constexpr std::uint32_t kMonotonic = 3;
+  if (!chart.shows_real_time() || layout.time_origin() != 0) return 0;
+  return chart.profile().clock == Clock::monotonic ? kMonotonic
+         : chart.profile().clock == Clock::wall    ? kRealTime
+                                                   : 0;
+}
+
+/// Perfetto's flame graph counts samples, and takes no weight. So each that is written stands for
+/// one amount, and a sample that is worth more or less is written more or less often.
+double worth_of_one_sample(TimeChart& chart) {
+  constexpr double kFewestOfUnevenOnes = 100'000;
+  double total = 0;
+  double rows = 0;
+  std::int64_t least = INT64_MAX;
+  std::int64_t most = 0;
+  std::int64_t least_of_all = INT64_MAX;
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    for (const Sample sample : chart.samples(thread)) {
+      if (cost_of(sample).amount <= 0) continue;
+      total += static_cast<double>(sample.worth());
+      ++rows;
+      least_of_all = std::min(least_of_all, sample.worth());
+      if (sample.weight == 1)
+        std::tie(least, most) =
+            std::pair(std::min(least, sample.worth()), std::max(most, sample.worth()));
+    }
+  }
+  if (least == most)
+    return std::max(static_cast<double>(most), total / std::max(4 * rows, kFewestOfUnevenOnes));
+  return std::max({static_cast<double>(least_of_all),
+                   total / std::max(rows, std::min(100 * rows, kFewestOfUnevenOnes)), 1.0});
+}
+
+/// The tracks beside the samples.
+class Tracks {
+ public:
+  Tracks(const TimeChart& chart, const TraceLayout& layout, Packets& packets)
+      : profile_(chart.profile()), layout_(layout), packets_(packets) {}
+
+  void describe(ProcessIndex process) {
+    add_track(uuid_of(process), field::track::kProcess, [&](pbf_writer& descriptor) {
+      descriptor.add_int32(field::track::kPid, layout_.pid(process));
+      descriptor.add_string(field::track::kProcessName, profile_[process].title());
+    });
+  }
+
+  void describe(ThreadIndex thread) {
+    add_track(uuid_of(thread), field::track::kThread, [&](pbf_writer& descriptor) {
+      descriptor.add_int32(field::track::kPid, layout_.track(thread).pid);
+      descriptor.add_int32(field::track::kTid, layout_.track(thread).tid);
+      descriptor.add_string(field::track::kThreadName, title_of(thread));
+    });
+  }
+
+  OutputGenerator add(std::vector<SideTrack> tracks) {
+    for (const SideTrack& side : tracks) {
+      const std::uint64_t uuid =
+          add_child_track(side.thread ? uuid_of(profile_[*side.thread].process) : 0,
+                          side.thread ? title_of(*side.thread) + ": " + side.name : side.name);
+      std::vector<std::int64_t> open_until;
+      const auto close_before = [&](std::int64_t time) {
+        for (; !open_until.empty() && open_until.back() <= time; open_until.pop_back())
+          add_event(uuid, open_until.back(), field::event::kEnd, [](pbf_writer&) {});
+      };
+      for (const SideTrack::Bar& bar : side.bars) {
+        close_before(bar.start);
+        const bool has_length = bar.start < bar.end;
+        add_event(uuid, bar.start, has_length ? field::event::kBegin : field::event::kInstant,
+                  [&](pbf_writer& event) { event.add_string(field::event::kName, bar.name); });
+        if (has_length) open_until.push_back(bar.end);
+        if (bar.ended_by && bar.end - bar.start >= 2)
+          add_arrow(uuid_of(*bar.ended_by), uuid, bar.end - 1);
+        if (packets_.full()) co_yield packets_.take();
+      }
+      close_before(INT64_MAX);
+    }
+  }
+
+  OutputGenerator add(std::vector<Counter> counters) {
+    for (const Counter& counter : counters) {
+      const std::uint64_t uuid =
+          add_child_track(uuid_of(counter.process), counter.name, counter.unit);
+      for (const Counter::Reading& reading : counter.readings) {
+        add_event(uuid, layout_.time(reading.time), field::event::kCounter, [&](pbf_writer& event) {
+          event.add_int64(field::event::kCounterValue, reading.value);
+        });
+        if (packets_.full()) co_yield packets_.take();
+      }
+    }
+  }
+
+ private:
+  /// These lie far from the ids that a system trace has.
+  static constexpr std::uint64_t kFirstUuid = std::uint64_t{0x5357} << 48;
+  static std::uint64_t uuid_of(ProcessIndex process) { return kFirstUuid + 3 * index_of(process); }
+  static std::uint64_t uuid_of(ThreadIndex thread) { return kFirstUuid + 3 * index_of(thread) + 1; }
+  std::uint64_t new_uuid() { return kFirstUuid + 3 * made_++ + 2; }
+
+  [[nodiscard]] std::string title_of(ThreadIndex index) const {
+    const Thread& thread = profile_[index];
+    return thread.name.empty() ? fmt::format("Thread {}", thread.tid) : thread.name;
+  }
+
+  void add_track(std::uint64_t uuid, std::uint32_t kind, const auto& fill) {
+    packets_.add({}, field::packet::kTrackDescriptor, [&](pbf_writer& track) {
+      track.add_uint64(field::track::kUuid, uuid);
+      pbf_writer descriptor(track, kind);
+      fill(descriptor);
+    });
+  }
+
+  /// With a unit, it is a counter's.
+  std::uint64_t add_child_track(std::uint64_t parent, const std::string& name,
+                                std::optional<Unit> unit = {}) {
+    const std::uint64_t uuid = new_uuid();
+    packets_.add({}, field::packet::kTrackDescriptor, [&](pbf_writer& track) {
+      track.add_uint64(field::track::kUuid, uuid);
+      if (parent != 0) track.add_uint64(field::track::kParent, parent);
+      track.add_string(field::track::kName, name);
+      if (unit)
+        pbf_writer(track, field::track::kCounter)
+            .add_enum(field::track::kCounterUnit, unit == Unit::nanoseconds ? 1
+                                                  : unit == Unit::count     ? 2
+                                                                            : 3);
+    });
+    return uuid;
+  }
+
+  void add_event(std::uint64_t track, std::int64_t time, field::event::Type type,
+                 const auto& fill) {
+    packets_.add(time, field::packet::kTrackEvent, [&](pbf_writer& event) {
+      event.add_enum(field::event::kType, type);
+      event.add_uint64(field::event::kTrack, track);
+      fill(event);
+    });
+  }
+
+  void add_arrow(std::uint64_t from, std::uint64_t to, std::int64_t time) {
+    const std::uint64_t flow = new_uuid();
+    for (const bool starts : {true, false}) {
+      add_event(starts ? from : to, time, field::event::kInstant, [&](pbf_writer& event) {
+        event.add_string(field::event::kName, starts ? "ends a wait" : "goes on");
+        event.add_fixed64(starts ? field::event::kFlows : field::event::kEndingFlows, flow);
+      });
+    }
+  }
+
+  const Profile& profile_;
+  const TraceLayout& layout_;
+  Packets& packets_;
+  std::uint64_t made_ = 0;
+};
+
+OutputGenerator sample_pieces(TimeChart& chart, const TraceLayout& layout, Packets& packets,
+                              double worth_of_one) {
+  constexpr int kUserMode = 2;
+  InternedStacks stacks(chart.profile(), packets);
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    double owed = 0;
+    for (const Sample sample : chart.samples(thread)) {
+      owed += static_cast<double>(std::max<std::int64_t>(cost_of(sample).amount, 0)) / worth_of_one;
+      const std::int64_t count = cost_of(sample).amount > 0 ? std::llround(owed) : 0;
+      if (count <= 0) continue;
+      owed -= static_cast<double>(count);
+      const std::uint64_t callstack = stacks.id_of(sample.stack);
+      for (std::int64_t i = 0; i < count; ++i) {
+        packets.add(layout.time(sample.time + sample.duration / count * i),
+                    field::packet::kPerfSample, [&](pbf_writer& taken) {
+                      taken.add_int32(field::sample::kPid, layout.track(thread).pid);
+                      taken.add_int32(field::sample::kTid, layout.track(thread).tid);
+                      taken.add_uint64(field::sample::kCallstack, callstack);
+                      taken.add_enum(field::sample::kCpuMode, kUserMode);
+                    });
+        if (packets.full()) co_yield packets.take();
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace perfetto
+
+OutputGenerator write_pftrace(Selection selection) {
+  using namespace perfetto;
+  TimeChart chart(selection);
+  const TraceLayout layout(chart);
+  const std::int64_t start = layout.time(chart.bounds().start);
+  Packets packets(builtin_clock(chart, layout), start, selection.metric().name);
+  Tracks tracks(chart, layout, packets);
+  for (const ProcessIndex process : layout.processes()) {
+    tracks.describe(process);
+    if (packets.full()) co_yield packets.take();
+  }
+  for (const ThreadIndex thread : selection.threads()) {
+    tracks.describe(thread);
+    if (packets.full()) co_yield packets.take();
+  }
+
+  const double worth_of_one = worth_of_one_sample(chart);
+  const double per_unit = selection.metric().is_time() ? 1000 : 1;
+  const char* unit = selection.metric().is_time()             ? "microseconds of "
+                     : selection.metric().unit == Unit::bytes ? "bytes of "
+                                                              : "";
+  std::vector<std::string> notices = chart.notices();
+  notices.insert(notices.begin(), fmt::format("1 sample = {:.6g} {}{}", worth_of_one / per_unit,
+                                              unit, selection.metric().name));
+  std::vector<SideTrack> of_profile = marker_tracks(selection, layout);
+  of_profile.push_back({.name = "Notes"});
+  for (const std::string& notice : notices)
+    of_profile.back().bars.push_back({notice, start, layout.time(chart.bounds().end)});
+
+  for (OutputGenerator pieces = sample_pieces(chart, layout, packets, worth_of_one);
+       auto piece = pieces.next();)
+    co_yield std::move(*piece);
+  for (const ThreadIndex thread : selection.threads()) {
+    for (OutputGenerator pieces = tracks.add(state_tracks(chart, layout, thread));
+         auto piece = pieces.next();)
+      co_yield std::move(*piece);
+  }
+  for (OutputGenerator pieces = tracks.add(std::move(of_profile)); auto piece = pieces.next();)
+    co_yield std::move(*piece);
+  for (OutputGenerator pieces = tracks.add(selection.counters()); auto piece = pieces.next();)
+    co_yield std::move(*piece);
+  co_yield packets.take();
+}
+
+}  // namespace stackwire

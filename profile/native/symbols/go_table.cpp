@@ -1,0 +1,208 @@
+#include "profile/native/symbols/go_table.h"
+
+#include <algorithm>
+#include <string>
+
+#include "profile/native/machine/byte_reader.h"
+
+namespace stackwire::native {
+namespace {
+
+constexpr std::uint32_t kMagicOfGo118 = 0xFFFFFFF0;
+constexpr std::uint32_t kMagicOfGo120 = 0xFFFFFFF1;
+/// The compiler inlines far less deeply. The limit ends a damaged tree that leads in a circle.
+constexpr std::size_t kMostInlinedGoCalls = 256;
+
+std::string_view from_offset(std::string_view bytes, std::uint64_t offset) {
+  return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()));
+}
+
+std::string text_at(std::string_view texts, std::uint64_t offset) {
+  constexpr std::size_t kMostBytes = 4096;
+  const std::string_view rest = from_offset(texts, offset).substr(0, kMostBytes);
+  return std::string(rest.substr(0, rest.find('\0')));
+}
+
+std::uint32_t take_varint(ByteReader& reader) {
+  std::uint32_t number = 0;
+  for (unsigned shift = 0; shift < 32; shift += 7) {
+    const std::uint8_t byte = reader.u8();
+    number |= std::uint32_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return number;
+}
+
+}  // namespace
+
+std::unique_ptr<GoTable> GoTable::open(const ElfFile& elf) {
+  const ElfFile::Section* section = elf.section(".gopclntab");
+  if (section == nullptr) section = elf.section(".data.rel.ro.gopclntab");
+  const std::string_view bytes = elf.read(section);
+  ByteReader header(bytes);
+  const std::uint32_t magic = header.u32();
+  if (magic != kMagicOfGo118 && magic != kMagicOfGo120) return nullptr;
+
+  auto table = std::make_unique<GoTable>();
+  table->elf_ = &elf;
+  table->has_first_lines_ = magic == kMagicOfGo120;
+  header.skip(2);
+  table->instruction_bytes_ = header.u8();
+  if (header.u8() != sizeof(std::uint64_t)) return nullptr;
+  table->function_count_ = header.u64();
+  header.skip(8);
+  table->code_start_ = header.u64();
+  for (std::string_view* part : {&table->names_, &table->files_of_units_, &table->file_names_,
+                                 &table->values_, &table->functions_})
+    *part = from_offset(bytes, header.u64());
+  if (!header.ok() || table->function_count_ >= table->functions_.size() / 8) return nullptr;
+  table->find_function_data(raw(section->address));
+  return table->code_start_ == 0 ? nullptr : std::move(table);
+}
+
+/// Only the runtime's `moduledata` says where that is. It has no symbol here, but begins with the
+/// addresses of the table and of its names.
+void GoTable::find_function_data(std::uint64_t table_address) {
+  constexpr std::size_t kCodeStartAt = 176;
+  const std::size_t function_data_at = has_first_lines_ ? 320 : 304;
+  constexpr std::uint64_t kMostHeaderBytes = 256;
+  for (const char* name : {".go.module", ".noptrdata"}) {
+    const std::string_view data = elf_->read(elf_->section(name));
+    for (std::size_t at = 0; at + function_data_at + 8 <= data.size(); at += 8) {
+      const auto word = [&](std::size_t offset) {
+        return load<std::uint64_t>(data, at + offset).value_or(0);
+      };
+      if (word(0) != table_address || word(8) - table_address > kMostHeaderBytes) continue;
+      code_start_ = word(kCodeStartAt);
+      function_data_ = word(function_data_at);
+      return;
+    }
+  }
+}
+
+std::optional<GoTable::GoFunction> GoTable::function_at(std::uint64_t offset) const {
+  const auto field = [this](std::uint64_t row, std::size_t at) {
+    return load<std::uint32_t>(functions_, 8 * row + at).value_or(0);
+  };
+  // A last row gives the end of the last function.
+  if (offset < field(0, 0) || offset >= field(function_count_, 0)) return std::nullopt;
+  std::uint64_t row = 0;
+  for (std::uint64_t after = function_count_; after - row > 1;) {
+    const std::uint64_t middle = row + (after - row) / 2;
+    (field(middle, 0) <= offset ? row : after) = middle;
+  }
+
+  ByteReader reader(from_offset(functions_, field(row, 4)));
+  GoFunction function{.entry = reader.u32(), .name = reader.u32()};
+  reader.skip(8);
+  function.frame_sizes = reader.u32();
+  function.files = reader.u32();
+  function.lines = reader.u32();
+  const std::uint32_t table_count = reader.u32();
+  function.unit = reader.u32();
+  if (has_first_lines_) function.first_line = reader.i32();
+  reader.skip(1);
+  function.flags = reader.u8();
+  reader.skip(1);
+  const std::uint8_t data_count = reader.u8();
+  function.more_tables = reader.bytes(table_count, 4);
+  function.more_data = reader.bytes(data_count, 4);
+  return reader.ok() ? std::optional(function) : std::nullopt;
+}
+
+/// A table is a row of pairs: the ZigZag change of its value, and for how many instructions it
+/// holds.
+std::optional<std::int32_t> GoTable::value_at(std::uint32_t table, const GoFunction& function,
+                                              std::uint64_t offset) const {
+  if (table == 0) return std::nullopt;
+  ByteReader reader(from_offset(values_, table));
+  std::uint32_t value = UINT32_MAX;
+  for (std::uint64_t end = function.entry; reader.ok();) {
+    const std::uint32_t change = take_varint(reader);
+    if (change == 0 && end != function.entry) break;
+    value += (change >> 1) ^ (0 - (change & 1));
+    end += std::uint64_t{take_varint(reader)} * instruction_bytes_;
+    if (offset < end) return static_cast<std::int32_t>(value);
+  }
+  return std::nullopt;
+}
+
+SourceFunction GoTable::described(const GoFunction& function, std::uint64_t offset,
+                                  std::uint32_t name, std::int32_t first_line) const {
+  const auto file =
+      static_cast<std::uint32_t>(value_at(function.files, function, offset).value_or(-1));
+  const auto file_name =
+      load<std::uint32_t>(files_of_units_, 4 * (std::uint64_t{function.unit} + file));
+  return {text_at(names_, name), text_at(file_names_, file_name.value_or(UINT32_MAX)),
+          std::max(first_line, 0), value_at(function.lines, function, offset).value_or(0)};
+}
+
+std::vector<SourceFunction> GoTable::functions_at(LinkAddress address, bool with_inlines) const {
+  constexpr std::size_t kInlineIndexTable = 2;
+  constexpr std::size_t kInlineTreeData = 3;
+  std::uint64_t offset = raw(address) - code_start_;
+  const std::optional<GoFunction> function = function_at(offset);
+  if (!function) return {};
+  const std::uint32_t indexes =
+      load<std::uint32_t>(function->more_tables, 4 * kInlineIndexTable).value_or(0);
+  const std::uint32_t tree =
+      load<std::uint32_t>(function->more_data, 4 * kInlineTreeData).value_or(UINT32_MAX);
+  const std::size_t call_bytes = has_first_lines_ ? 16 : 20;
+
+  // Each inlined call names an instruction that stands for its call site in the function above it.
+  std::vector<SourceFunction> innermost_first;
+  for (std::int32_t index = 0; (index = value_at(indexes, *function, offset).value_or(-1)) >= 0;) {
+    const bool is_known =
+        function_data_ != 0 && tree != UINT32_MAX && innermost_first.size() < kMostInlinedGoCalls;
+    ByteReader call(
+        is_known
+            ? elf_->bytes_at(LinkAddress{function_data_ + tree + index * call_bytes}, call_bytes)
+            : "");
+    call.skip(has_first_lines_ ? 4 : 12);
+    const std::uint32_t name = call.u32();
+    const std::uint32_t call_site = call.u32();
+    const std::int32_t first_line = has_first_lines_ ? call.i32() : 0;
+    if (!call.ok()) {
+      // The line is one of an inlined function that cannot be named, so none is given.
+      SourceFunction outer =
+          described(*function, function->entry, function->name, function->first_line);
+      outer.line = 0;
+      return {outer};
+    }
+    innermost_first.push_back(described(*function, offset, name, first_line));
+    offset = function->entry + std::uint64_t{call_site};
+  }
+  if (!with_inlines) innermost_first.clear();
+  innermost_first.push_back(described(*function, offset, function->name, function->first_line));
+  std::ranges::reverse(innermost_first);
+  return innermost_first;
+}
+
+UnwindRule GoTable::rule_at(LinkAddress address) const {
+  constexpr std::uint8_t kIsTopFrame = 1;
+  constexpr std::uint8_t kSwitchesStacks = 2;
+  const std::uint64_t offset = raw(address) - code_start_;
+  const std::optional<GoFunction> function = function_at(offset);
+  if (!function) return {};
+  // The scheduler's own stack begins in mcall and morestack, which never return.
+  const std::string name = text_at(names_, function->name);
+  if ((function->flags & kIsTopFrame) != 0 || name == "runtime.mcall" ||
+      name == "runtime.morestack")
+    return {.kind = UnwindRule::Kind::root};
+  const std::int32_t frame_bytes = value_at(function->frame_sizes, *function, offset).value_or(-1);
+  constexpr std::int32_t kMostFrameBytes = 1 << 30;
+  // On ARM, Go's frame pointers lead through every function that has a frame.
+  if ((function->flags & kSwitchesStacks) != 0 || frame_bytes < 0 ||
+      frame_bytes > kMostFrameBytes || elf_->arch() != Arch::x86_64)
+    return {};
+
+  const ArchTraits& arch = traits_of(Arch::x86_64);
+  UnwindRule rule{.kind = UnwindRule::Kind::offsets,
+                  .return_register = arch.program_counter,
+                  .cfa_register = arch.stack_pointer,
+                  .cfa_offset = frame_bytes + 8};
+  rule.add_saved(arch.program_counter, -8);
+  return rule;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,28 @@
+#pragma once
+
+// Binaries, debug files and sources from the servers that DEBUGINFOD_URLS names. The cache, the
+// timeouts and their variables are libdebuginfod's: see debuginfod-client-config(7).
+
+#include <optional>
+#include <string>
+
+#include "profile/model/profile.h"
+#include "server/system/host_files.h"
+
+namespace stackwire::cli {
+
+bool has_debuginfod_servers();
+
+/// This machine's files, and then the servers'. A download blocks, so no live sampler may use this.
+class DownloadingFiles final : public HostFiles {
+ public:
+  using HostFiles::HostFiles;
+
+  [[nodiscard]] native::FileImages by_build_id(Part part,
+                                               const std::string& build_id) const override;
+};
+
+/// The text of a source file, as the binary in which `profile` has found it was built from.
+std::optional<std::string> download_source(const Profile& profile, const std::string& url);
+
+}  // namespace stackwire::cli
