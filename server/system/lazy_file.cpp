@@ -49,8 +49,19 @@ std::unique_ptr<LazyFile> LazyFile::open(const std::string& path, Reached reache
   if (!room) return nullptr;
   // Where huge pages are the default, each page that is copied would otherwise take 2 MiB.
   madvise(const_cast<char*>(room->data.data()), room->data.size(), MADV_NOHUGEPAGE);
-  return std::unique_ptr<LazyFile>(
+  std::unique_ptr<LazyFile> opened(
       new LazyFile(std::move(*room), std::move(file), status, reached));
+  opened->path_ = path;
+  return opened;
+}
+
+int LazyFile::descriptor() {
+  if (!file_) {
+    if (const std::unique_ptr<LazyFile> again = open(path_, Reached::by_path);
+        again && again->stamp_ == stamp_)
+      file_ = std::move(again->file_);
+  }
+  return file_.get();
 }
 
 LazyFile::LazyFile(Bytes room, Descriptor file, const struct stat& status, Reached reached)

@@ -36,6 +36,7 @@ class LazyFile final : public native::FileImage {
   bool map_in(std::string_view part) override;
   bool mapped_parts_hold() override;
   void discard(std::string_view part) override;
+  int descriptor() override;
   [[nodiscard]] bool has_failed() const override { return failed_; }
   [[nodiscard]] std::size_t bytes_held() const override;
   void close() override;
@@ -65,6 +66,7 @@ class LazyFile final : public native::FileImage {
   void clear_pages(Pages pages);
   [[nodiscard]] bool is_unchanged() const;
 
+  std::string path_;
   Descriptor file_;
   native::FileStamp stamp_;
   std::optional<Timestamp> unchanged_since_;

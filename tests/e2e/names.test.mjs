@@ -53,6 +53,11 @@ test('inlined calls are named through a relative link to the file that dwz has s
   assert.ok(shareOf(recordedIn(file), 'spin') > 0.8);
 });
 
+test('split DWARF is found by a relative path, after its folder has moved', t => {
+  const file = built(t, 'mkdir old; cd old; gcc -O2 -g -gsplit-dwarf -fdebug-prefix-map="$PWD"=. -o app ../app.c; mv app* ..');
+  assert.ok(shareOf(recordedIn(file), 'spin') > 0.8);
+});
+
 test('the build-id cache of perf names a binary that has gone', t => {
   if (lacks(t, 'perf')) return;
   const file = built(t, 'gcc -O2 -g -o app app.c; HOME=$PWD perf record -q -e cpu-clock:u --call-graph dwarf -o perf.data ./app; rm app');

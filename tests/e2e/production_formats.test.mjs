@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {launch} from './checks/panel.mjs';
-import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath, skip, stackwire, succeed, sumOf} from './harness.mjs';
+import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath, skip, stackwire, succeed, sumOf, until} from './harness.mjs';
 import {RUNTIMES} from './layers.mjs';
 
 const tally = (rows, keyOf, amountOf) => rows.reduce((sums, row) => ({...sums, [keyOf(row)]: (sums[keyOf(row)] ?? 0) + amountOf(row)}), {});
@@ -54,7 +54,11 @@ test('a metric in bytes opens in the Memory panel, and reads back whole', async 
   const page = await browser.newPage();
   await page.goto('devtools://devtools/bundled/js_app.html?panel=heap-profiler');
   await (await page.waitForSelector('>>> input[type=file]')).uploadFile(file);
-  const row = await page.waitForSelector(`>>> tr::-p-text(${expected.functions[0].name})`);
-  assert.ok((await row.evaluate(({textContent}) => textContent)).includes((100 * expected.functions[0].self / expected.metric.total).toFixed(1).slice(0, -2)));
+  const [top] = expected.functions;
+  const share = `${(100 * top.self / expected.metric.total).toFixed(2)}`;
+  await until(`${top.name} with ${share}%`, async () => {
+    await page.locator('>>> .profile-sidebar-tree-item').click();
+    return (await page.$$eval('>>> tr', rows => rows.map(row => row.textContent))).some(row => row.includes(top.name) && row.includes(share));
+  });
   await page.screenshot({path: screenshotPath('memory-panel')});
 });

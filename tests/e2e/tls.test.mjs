@@ -1,10 +1,14 @@
 // TLS on both sides, and the routes that pprof's scrapers ask for.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
+import {pipeline} from 'node:stream';
 import test from 'node:test';
+import tls from 'node:tls';
 import {serveApi} from './api_client.mjs';
 import {exec, fixture, lacks, report, root, scratch, stackwire, start, succeed, sumOf, workload} from './harness.mjs';
+import {listen, node} from './runtimes.mjs';
 
 const TOKEN = '0123456789abcdef';
 
@@ -15,7 +19,7 @@ function certificateFor(folder, name) {
   return {certificate, key, flags: ['--tls-cert', certificate, '--tls-key', key], env: {...process.env, SSL_CERT_FILE: certificate, NODE_EXTRA_CA_CERTS: certificate}};
 }
 
-test('go tool pprof, puppeteer, curl and stackwire itself record over TLS, and verify the server', async t => {
+test('go tool pprof, puppeteer and curl record over TLS', async t => {
   if (lacks(t, 'openssl', 'go', 'curl')) return;
   const folder = scratch(t);
   const {certificate, flags, env} = certificateFor(folder, 'IP:127.0.0.1');
@@ -36,14 +40,23 @@ test('go tool pprof, puppeteer, curl and stackwire itself record over TLS, and v
   const uploaded = succeed('curl', ['-sS', '--cacert', certificate, '--data-binary', `@${trace}`, `${url}api/recordings`]);
   assert.equal(JSON.parse(uploaded.stdout).samples, report(trace).samples);
   assert.notEqual(exec('curl', ['-sS', `${url.replace('https', 'http')}api/server`]).status, 0, 'plain HTTP gets no answer');
+});
 
-  const [{webSocketDebuggerUrl}] = JSON.parse(succeed('curl', ['-sS', '--cacert', certificate, `${url}json/list`]).stdout);
-  const recording = source => ['record', '-d', '500ms', '-o', trace, '--cdp', source];
-  fs.rmSync(trace);
-  succeed(stackwire, recording(webSocketDebuggerUrl), {env});
-  assert.ok(sumOf(report(trace), 'hot_60') > 0);
-  assert.match(exec(stackwire, recording(webSocketDebuggerUrl)).stderr, /certificate verify failed/);
-  assert.match(exec(stackwire, recording(webSocketDebuggerUrl.replace('127.0.0.1', 'localhost')), {env}).stderr, /must be for localhost/);
+test('a runtime behind a TLS proxy is recorded, but only if the certificate is trusted and its own', async t => {
+  if (lacks(t, 'openssl')) return;
+  const folder = scratch(t);
+  const {certificate, key, env} = certificateFor(folder, 'IP:127.0.0.1');
+  const inspector = new URL((await node(t)).url);
+  const port = await listen(t, tls.createServer({cert: fs.readFileSync(certificate), key: fs.readFileSync(key)}, outer =>
+    pipeline(outer, net.connect(inspector.port, inspector.hostname), outer, () => {})));
+  const trace = path.join(folder, 'trace.json');
+  const recording = (source, options) => start(t, stackwire, ['record', '-d', '500ms', '-o', trace, '--cdp', source], options);
+  for (const source of [`https://127.0.0.1:${port}`, `wss://127.0.0.1:${port}${inspector.pathname}`]) {
+    await recording(source, {env}).printed(/wrote [1-9]/);
+    assert.ok(sumOf(report(trace), 'hot') > 0);
+  }
+  await recording(`https://127.0.0.1:${port}`).printed(/certificate verify failed/);
+  await recording(`https://localhost:${port}`, {env}).printed(/must be for localhost/);
 });
 
 test('a key that is not the certificate’s is refused at the start', t => {

@@ -1,5 +1,6 @@
 #include "profile/formats/pprof/encoder.h"
 
+#include <boost/locale/encoding_utf.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "profile/base/url.h"
@@ -48,7 +49,9 @@ void Encoder::add_value_type(Field field, std::string_view type, std::string_vie
 
 std::uint64_t Encoder::string(std::string_view text) {
   const auto [entry, added] = strings_.try_emplace(std::string(text), strings_.size());
-  if (added) add_bytes(profile::kString, entry->first);
+  // Parca and Pyroscope refuse a whole profile over one string that is not UTF-8, such as a
+  // thread's name that the kernel has cut in the middle of a letter.
+  if (added) add_bytes(profile::kString, boost::locale::conv::utf_to_utf<char>(entry->first));
   return entry->second;
 }
 

@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <zstd.h>
 
+#include <dwarf.h>
 #include <algorithm>
 
 #include "profile/native/machine/byte_reader.h"
@@ -226,6 +227,20 @@ bool ElfFile::prepare_for_libdw(const Section& section) {
   return true;
 }
 
+/// libdw looks for a .dwp, and for .dwo files with relative paths, beside the file that it has
+/// open. So where there are such, it gets the file and not its image. It reads all that it needs at
+/// once.
+void ElfFile::let_libdw_find_split_files() {
+  std::uint8_t type = 0;
+  for (Dwarf_CU* unit = nullptr; type != DW_UT_skeleton;) {
+    if (dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, &type, nullptr, nullptr) != 0) return;
+  }
+  elf_of_file_.reset(elf_begin(image_->descriptor(), ELF_C_READ, nullptr));
+  if (Dwarf* of_file =
+          elf_of_file_ ? dwarf_begin_elf(elf_of_file_.get(), DWARF_C_READ, nullptr) : nullptr)
+    dwarf_->reset(of_file);
+}
+
 Dwarf* ElfFile::dwarf() {
   if (!dwarf_) {
     for (const Section& section : sections_) {
@@ -233,6 +248,7 @@ Dwarf* ElfFile::dwarf() {
     }
     dwarf_.emplace(image_->has_failed() ? nullptr
                                         : dwarf_begin_elf(handle(), DWARF_C_READ, nullptr));
+    if (*dwarf_) let_libdw_find_split_files();
     if (*dwarf_) dwarf_new_oom_handler(dwarf_->get(), throw_bad_alloc);
   }
   return dwarf_->get();

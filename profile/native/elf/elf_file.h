@@ -79,11 +79,14 @@ class ElfFile {
   bool copy_in_header_tables();
   bool read_tables();
   bool prepare_for_libdw(const Section& section);
+  void let_libdw_find_split_files();
   [[nodiscard]] std::string_view copied(std::string_view part) const;
   [[nodiscard]] std::string_view slice(std::uint64_t offset, std::uint64_t size) const;
 
   std::unique_ptr<FileImage> image_;
   std::unique_ptr<Elf, Close> elf_;
+  /// A second handle, on the open file, if its DWARF is split.
+  std::unique_ptr<Elf, Close> elf_of_file_;
   /// Sections that were decompressed here, which libelf points into.
   std::vector<std::unique_ptr<std::string>> decompressed_;
   std::optional<std::unique_ptr<Dwarf, Close>> dwarf_;

@@ -47,6 +47,8 @@ class FileImage {
   virtual bool mapped_parts_hold() { return true; }
   /// Frees the memory of a part that will not be read again.
   virtual void discard(std::string_view /*part*/) {}
+  /// The file, opened again if need be, or -1. It stays open until the next other call.
+  virtual int descriptor() { return -1; }
   /// Whether a part could not be given.
   [[nodiscard]] virtual bool has_failed() const { return false; }
   [[nodiscard]] virtual std::size_t bytes_held() const { return extent().size(); }
