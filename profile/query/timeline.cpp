@@ -125,21 +125,28 @@ class StripChart {
     std::vector<std::int64_t>& of_process = processes_[process_of(index_of(thread))].*part;
     std::vector<std::int64_t>& of_thread = threads_[index_of(thread)].*part;
     if (of_process.empty()) return;
+    std::vector<std::int64_t> amounts(columns_.count());
     std::size_t latest = 0;
-    selection_.for_each_sample(thread, metric, [&](const Sample& sample) {
-      columns_.spread(sample, latest, [&](std::size_t column, std::int64_t amount) {
-        of_process[column] += amount;
-        if (!of_thread.empty()) of_thread[column] += amount;
-      });
-    });
+    selection_.for_each_sample(
+        thread, metric, [&, sums = amounts.data(), columns = columns_](const Sample& sample) {
+          columns.spread(sample, latest, [sums](std::size_t column, std::int64_t amount) {
+            sums[column] += amount;
+          });
+        });
+    std::ranges::transform(of_process, amounts, of_process.begin(), std::plus());
+    if (!of_thread.empty()) of_thread = std::move(amounts);
   }
 
-  /// A full strip is one core, or more where a strip uses more. A metric that is no time has no
-  /// natural ceiling, so there the highest column is full.
+  /// A full strip is one core, or as many as a process uses at most. A metric that is no time has
+  /// no natural ceiling, so there the highest column is full.
   [[nodiscard]] std::string strip_json(const Strip& strip, std::size_t threads) const {
     const std::int64_t width = columns_.width().count();
+    const std::int64_t highest = std::max<std::int64_t>(std::ranges::max(strip.running), 1);
     const std::int64_t full =
-        std::max(std::ranges::max(strip.running), profile_[metric_].is_time() ? width : 1);
+        profile_[metric_].is_time()
+            ? width * std::clamp<std::int64_t>((highest + width / 2) / width, 1,
+                                               static_cast<std::int64_t>(threads))
+            : highest;
     return fmt::format(R"("total":{},"waiting_us":{},"full":{},"running":{},"waiting":{})",
                        strip.total, to_microseconds(Duration(strip.waited)), full,
                        heights_json(strip.running, full),

@@ -85,8 +85,7 @@ void write_kept_time(const Service& service) {
 int open_files(const ServeOptions& options) {
   ServeOptions opening = options;
   opening.open = opening.server.lists_files = true;
-  // The files are in memory in any case, so none may be dropped from the list to make room.
-  opening.server.archive.memory_bytes = SIZE_MAX / 2;
+
   return serve(opening);
 }
 
@@ -104,6 +103,11 @@ int serve(const ServeOptions& options) {
                           sources.service.interval);
   }
   server_options.accept_runtimes = options.sources.accept_runtimes;
+  if (server_options.lists_files) {
+    // The files are in memory in any case, so none may be dropped from the list to make room.
+    for (const Target& target : sources.service.targets)
+      server_options.archive.memory_bytes += target.all_sources ? 0 : target.file_bytes;
+  }
   const http::HttpServer server(sources.service, server_options);
   if (sources.command) sources.command->release();
   announce(server, sources.service.targets.front());

@@ -27,7 +27,7 @@ TEST(Address, TakesWhatRuntimesPrint) {
 
 TEST(Address, RefusesTheRest) {
   for (const char* text :
-       {"", "localhost", "a:0", "a:65536", "a:99999", "wss://a:1/", "a:1/\r\nHost: b"}) {
+       {"", "localhost", "a:0", "a:65536", "a:99999", "ftp://a:1/", "a:1/\r\nHost: b"}) {
     EXPECT_EQ(parsed_address(text), "refused") << text;
   }
 }

@@ -51,6 +51,16 @@ export const fullNameOf = (frame: Frame) => placeOf(frame) ? `${nameOf(frame)}  
 /** A script's file stands in for the library that it lacks. */
 export const libraryOf = ({url, library}: Frame) => lastPart(library || url);
 
+/** In at most this many letters. Template arguments and outer scopes go first, since the last part tells neighbours apart. */
+export function shortened(name: string, letters: number): string {
+  // A stand-in such as libc.so.6+0x1f00 has no scopes, and no bar has room for a very long name.
+  if (name.includes('+0x') || name.length > 2000) return name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
+  let short = name;
+  for (let before = ''; short.length > letters && short !== before;) short = (before = short).replace(/(?<=\w)<[^<>]*>/g, '');
+  while (short.length > letters && /.(::|\.)[^{]/.test(short)) short = short.replace(/^.+?(::|\.)(?=[^{])/s, '');
+  return short.length > letters ? `${short.slice(0, letters - 1)}…` : short;
+}
+
 /** A regular expression for just this text, and the way back. */
 export const exactly = (text: string) => `^${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
 export const textOf = (pattern: string) => /^\^.*\$$/s.test(pattern) ? pattern.slice(1, -1).replace(/\\(.)/gs, '$1') : pattern;

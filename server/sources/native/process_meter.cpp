@@ -87,7 +87,8 @@ void ProcessMeter::read() {
     if (!wanted_.counters || (process.cpu_time && read_at_ - process.read_at < kCounterSpacing))
       continue;
     if (process.cpu_time) {
-      process.cpu_percent = (*cpu_time - *process.cpu_time) * 100 / (read_at_ - process.read_at);
+      process.cpu_percent = {process.read_at,
+                             (*cpu_time - *process.cpu_time) * 100 / (read_at_ - process.read_at)};
       if (status->state != 'Z') process.resident_bytes = resident_bytes_of(process.pid);
     }
     process.cpu_time = cpu_time;
@@ -106,7 +107,7 @@ void ProcessMeter::complete(ProfileBuilder& batch, bool is_last) {
     if (const auto bytes = std::exchange(process.resident_bytes, std::nullopt))
       batch.add_counter({index, "resident memory", Unit::bytes, {{process.read_at, *bytes}}});
     if (const auto percent = std::exchange(process.cpu_percent, std::nullopt))
-      batch.add_counter({index, "CPU %", Unit::count, {{process.read_at, *percent}}});
+      batch.add_counter({index, "CPU %", Unit::count, {*percent}});
   }
   std::erase_if(processes_, [](const MeteredProcess& process) { return process.has_gone; });
   if (wanted_.unsampled_time) add_unsampled_time(batch, is_last);

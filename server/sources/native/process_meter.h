@@ -38,7 +38,8 @@ class ProcessMeter {
     std::optional<Duration> cpu_time;
     Timestamp read_at;
     std::optional<std::int64_t> resident_bytes;
-    std::optional<std::int64_t> cpu_percent;
+    /// Viewers draw a reading from its time on, so this has the start of the stretch that it is of.
+    std::optional<Counter::Reading> cpu_percent;
     bool has_gone = false;
   };
 

@@ -94,8 +94,8 @@ TEST(RequestLine, GivesTokenPathAndQuery) {
   EXPECT_EQ(request.token, "T");
   EXPECT_EQ(request.path, "/api/x");
   using ::testing::Pair;
-  EXPECT_THAT(request.query,
-              ::testing::ElementsAre(Pair("a", "1 2+é"), Pair("b", ""), Pair("c", "%zz%4")));
+  EXPECT_THAT(request.query, ::testing::ElementsAre(Pair("a", "1 2+é"), Pair("a", "3"),
+                                                    Pair("b", ""), Pair("c", "%zz%4")));
   EXPECT_EQ(parse_request("GET", "/token/T").path, "");
 }
 

@@ -63,8 +63,8 @@ TEST(RequestLine, TakesWhatCurlAndBrowsersLeaveUnescaped) {
       parse_request("GET", "/token/t/api/x/?a=^f|g[0]{é}&b=100%&c=1+%2B%201&a=2&d&e=%zz%4");
   EXPECT_EQ(request.token, "t");
   EXPECT_EQ(request.path, "/api/x");
-  const decltype(request.query) expected = {
-      {"a", "^f|g[0]{é}"}, {"b", "100%"}, {"c", "1 + 1"}, {"d", ""}, {"e", "%zz%4"}};
+  const decltype(request.query) expected = {{"a", "^f|g[0]{é}"}, {"a", "2"}, {"b", "100%"},
+                                            {"c", "1 + 1"},      {"d", ""},  {"e", "%zz%4"}};
   EXPECT_EQ(request.query, expected);
 }
 

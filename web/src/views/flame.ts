@@ -2,7 +2,7 @@ import type {Flame} from '../api';
 import {box, element, fill, setText, swatch} from '../dom';
 import type {Loader, Loaders} from '../loader';
 import {baseline, isNarrowed, selection, update, type Place} from '../state';
-import {fullNameOf} from '../words';
+import {fullNameOf, shortened} from '../words';
 import {colorOfKind, describeMatches, describeTotal, layOut, type Box} from './flame_layout';
 
 const ROW_PIXELS = 20;
@@ -123,7 +123,7 @@ export class FlameView {
       dip(color).fillRect(x, y, drawn, ROW_PIXELS - 1);
       if (tint) dip(...tint).fillRect(x, y, drawn, ROW_PIXELS - 1);
       const letters = Math.floor((pixels - 6) / LETTER_PIXELS);
-      if (letters > 2) dip('text').fillText(label.length > letters ? `${label.slice(0, letters - 1)}…` : label, x + 3, y + 14, pixels - 6);
+      if (letters > 2) dip('text').fillText(shortened(label, letters), x + 3, y + 14, pixels - 6);
     }
     if (!this.cursor || !this.scroller.matches(':focus-visible, :hover')) return;
     Object.assign(pen, {strokeStyle: style.color, globalAlpha: 1, lineWidth: 2});
