@@ -75,9 +75,8 @@ void warn_of_unused_symbol_options(std::string_view name, std::string_view forma
         fmt::format("{} has no effect on {}, whose frames already have their names.", option,
                     name));
   };
-  if (options.no_inlines && !has_addresses && format != "perf-script" &&
-      !(can_be_named_later(format) && !options.symfs.empty()))
-    warn("--no-inlines");
+  const bool is_named_now = has_addresses || (can_be_named_later(format) && !options.symfs.empty());
+  if (options.no_inlines && !is_named_now && format != "perf-script") warn("--no-inlines");
   if (!options.symfs.empty() && !has_addresses && !can_be_named_later(format) &&
       !is_from_firefox(format))
     warn("--symfs");

@@ -27,7 +27,7 @@ class HostFiles : public native::FileAccess {
   void copy_over_mapping(std::string_view mapping) const override;
 
  private:
-  [[nodiscard]] std::vector<std::string> under_symfs(const std::string& path) const;
+  [[nodiscard]] std::vector<std::string> under_symfs(const std::string& named) const;
 
   Processes processes_;
   std::vector<std::string> symfs_;

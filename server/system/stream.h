@@ -88,6 +88,7 @@ class Stream {
 };
 
 /// Beast calls this to end a websocket, whose own closing handshake makes that of TLS needless.
+// NOLINTNEXTLINE(misc-no-recursion): the handler runs later, and not inside this call.
 void async_teardown(boost::beast::role_type role, Stream& stream, auto&& handler) {
   boost::beast::websocket::async_teardown(role, stream.next_layer(),
                                           std::forward<decltype(handler)>(handler));

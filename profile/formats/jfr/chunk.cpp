@@ -149,6 +149,7 @@ Value Chunk::take(const Type::Field& field, Cursor& cursor) const {
   return value;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): `kMostNesting` bounds it.
 void Chunk::skip(const Type::Field& field, Cursor& cursor, int depth) const {
   for (std::uint64_t left = field.is_array ? cursor.count() : 1; left > 0; --left) {
     if (field.is_pooled) {
@@ -160,6 +161,7 @@ void Chunk::skip(const Type::Field& field, Cursor& cursor, int depth) const {
 }
 
 // Every value takes a byte at least, so the work is bounded by the bytes and the nesting.
+// NOLINTNEXTLINE(misc-no-recursion): `kMostNesting` bounds it.
 void Chunk::skip(std::uint64_t type_id, Cursor& cursor, int depth) const {
   if (depth > kMostNesting) throw Error("its types nest too deeply");
   const Type& skipped = type(type_id);

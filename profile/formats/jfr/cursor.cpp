@@ -36,7 +36,7 @@ std::uint64_t Cursor::count() {
 }
 
 Cursor::Text Cursor::text() {
-  enum Encoding : std::uint8_t { kNull, kEmpty, kPooled, kUtf8, kUtf16, kLatin1 };
+  constexpr std::uint64_t kNull = 0, kEmpty = 1, kPooled = 2, kUtf8 = 3, kUtf16 = 4, kLatin1 = 5;
   const std::uint64_t encoding = big_endian(1);
   if (encoding == kNull || encoding == kEmpty) return {};
   if (encoding == kPooled) return {.pool_key = varint(), .is_pooled = true};

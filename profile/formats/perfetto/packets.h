@@ -47,7 +47,8 @@ inline constexpr std::uint32_t kPid = 1, kTid = 2, kThreadName = 5, kProcessName
 namespace event {
 inline constexpr std::uint32_t kType = 9, kTrack = 11, kName = 23, kCounterValue = 30, kFlows = 47,
                                kEndingFlows = 48;
-enum Type : std::uint8_t { kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4 };
+/// The values of `kType`.
+inline constexpr int kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 }  // namespace event
 }  // namespace field
 

@@ -150,8 +150,7 @@ class Tracks {
     return uuid;
   }
 
-  void add_event(std::uint64_t track, std::int64_t time, field::event::Type type,
-                 const auto& fill) {
+  void add_event(std::uint64_t track, std::int64_t time, int type, const auto& fill) {
     packets_.add(time, field::packet::kTrackEvent, [&](pbf_writer& event) {
       event.add_enum(field::event::kType, type);
       event.add_uint64(field::event::kTrack, track);

@@ -7,6 +7,7 @@
 #include <set>
 #include "profile/base/json_text.h"
 #include "profile/formats/formats.h"
+#include "profile/formats/html/html.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -260,7 +261,8 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
   }
   const auto profile = std::make_shared<const Profile>(std::move(builder).finish());
   for (const OutputFormat& format : output_formats()) {
-    if (format.name == "heapprofile") continue;  // It holds only bytes.
+    // The first holds only bytes, and the second needs a build with the page.
+    if (format.name == "heapprofile" || (format.name == "html" && kPageHtml.empty())) continue;
     std::size_t count = 0;
     for (OutputGenerator pieces = format.write(*profile); const auto piece = pieces.next();
          ++count) {
