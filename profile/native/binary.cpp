@@ -3,9 +3,11 @@
 #include <elfutils/libdw.h>
 #include <fmt/core.h>
 
+#include <elf.h>
 #include <algorithm>
 #include <utility>
 
+#include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/base/url.h"
 #include "profile/native/elf/elf_file.h"
@@ -13,6 +15,17 @@
 #include "profile/native/symbols/elf_symbols.h"
 
 namespace stackwire::native {
+
+namespace {
+
+/// In Rust's legacy mangling, all closures of a function have one name, so each gets its line.
+void name_rust_closure(SourceFunction& function) {
+  std::string_view outer = function.name;
+  if (function.first_line > 0 && take_suffix(outer, "{{closure}}"))
+    function.name = fmt::format("{}{{closure:{}}}", outer, function.first_line);
+}
+
+}  // namespace
 
 const Function* FunctionPool::intern(const FunctionView& function) {
   if (const auto known = index_.find(function); known != index_.end()) return known->second;
@@ -30,44 +43,45 @@ Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfF
       library_(file_name(origin_.path)),
       elf_(std::move(elf)),
       given_(std::move(given)),
-      mapping_{.path = origin_.path, .build_id = elf_ ? elf_->build_id() : "", .end = UINT64_MAX} {}
+      mapping_{.path = origin_.path, .build_id = elf_ ? elf_->build_id() : "", .end = UINT64_MAX},
+      // glibc can be run as a program, so it names a dynamic loader too.
+      may_hold_c_library_(
+          elf_ && (library_.starts_with("libc") || elf_->segment(PT_INTERP).second.empty())) {}
 
 UnwindTables& Binary::tables() {
   if (!tables_) tables_.emplace(*elf_, [this] { return debug_file(); });
   return *tables_;
 }
 
-Binary::Site& Binary::site_at(FileOffset offset) {
-  Site*& site = site_index_[offset];
-  if (site == nullptr) site = &sites_.emplace_back();
-  return *site;
+UnwindInfo Binary::find_unwind_info(FileOffset offset) {
+  const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
+  if (!address || elf_->arch() == Arch::unknown) return {};
+  UnwindInfo info{tables().rule_at(*address),
+                  tables().follows_call(LinkAddress{raw(*address) + 1})};
+  if (info.rule.kind == UnwindRule::Kind::none && go_table() != nullptr)
+    info.rule = go_table()->rule_at(*address);
+  info.frame_bytes = tables().frame_bytes(*address, info.rule);
+  if (info.rule.kind == UnwindRule::Kind::none && may_hold_c_library_) {
+    // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
+    const std::string name = symbol_name_at(*address);
+    if (name == "clone" || name == "__clone" || name == "thread_start")
+      info.rule.kind = UnwindRule::Kind::root;
+  }
+  return info;
 }
 
 const UnwindInfo& Binary::unwind_info(FileOffset offset) {
   const std::scoped_lock lock(mutex_);
-  std::optional<UnwindInfo>& info = site_at(offset).unwind;
-  if (info) return *info;
-  const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
-  if (!address || elf_->arch() == Arch::unknown) return info.emplace();
-  info.emplace(UnwindInfo{tables().rule_at(*address),
-                          tables().follows_call(LinkAddress{raw(*address) + 1})});
-  if (info->rule.kind == UnwindRule::Kind::none && go_table() != nullptr)
-    info->rule = go_table()->rule_at(*address);
-  info->frame_bytes = tables().frame_bytes(*address, info->rule);
-  if (info->rule.kind == UnwindRule::Kind::none) {
-    // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
-    const std::string name = symbol_name_at(*address);
-    if (name == "clone" || name == "__clone" || name == "thread_start")
-      info->rule.kind = UnwindRule::Kind::root;
-  }
-  return *info;
+  const UnwindInfo*& known = unwind_index_[offset];
+  if (known == nullptr) known = &unwind_infos_.emplace_back(find_unwind_info(offset));
+  return *known;
 }
 
 const AddressNames& Binary::names(FileOffset offset) {
   const std::scoped_lock lock(mutex_);
-  AddressNames& names = site_at(offset).names;
-  if (names.frames.empty()) names = resolve(offset);
-  return names;
+  const AddressNames*& known = names_index_[offset];
+  if (known == nullptr) known = &names_.emplace_back(resolve(offset));
+  return *known;
 }
 
 ElfFile* Binary::debug_file() {
@@ -139,6 +153,11 @@ std::string Binary::symbol_at(LinkAddress address) {
   return symbol_name_at(address);
 }
 
+std::string Binary::symbol_at(FileOffset offset) {
+  const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
+  return address ? symbol_at(*address) : "";
+}
+
 std::string Binary::symbol_name_at(LinkAddress address) {
   if (!symbols_) load_symbols();
   const Symbol* symbol = symbols_->find(raw(address));
@@ -172,6 +191,8 @@ AddressNames Binary::resolve(FileOffset offset) {
   if (name.empty() && given_) name = name_of(given_->table.find(raw(offset) + given_->bias));
   if (name.empty()) name = functions.front().name;
   functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
+
+  for (SourceFunction& function : functions) name_rust_closure(function);
 
   AddressNames names{.mapping = origin_.is_kernel ? nullptr : &mapping_,
                      .offset = origin_.is_kernel ? FileOffset{} : offset};
@@ -207,21 +228,23 @@ std::string Binary::warning() const {
 
 bool Binary::is_resolved() const {
   const std::scoped_lock lock(mutex_);
-  return !sites_.empty();
+  return !unwind_infos_.empty() || !names_.empty();
 }
 
 bool Binary::is_damaged() const {
+  if (!is_resolved()) return false;
   const std::scoped_lock lock(mutex_);
-  return !sites_.empty() && std::ranges::any_of(open_files(), [](ElfFile* file) {
-    return file->image().has_failed();
-  });
+  return std::ranges::any_of(open_files(),
+                             [](ElfFile* file) { return file->image().has_failed(); });
 }
 
 std::size_t Binary::bytes_held() const {
   constexpr std::size_t kNameBytes = 128;
   const std::scoped_lock lock(mutex_);
-  std::size_t bytes = sizeof *this + functions_.bytes_held() + 2 * sites_.size() * sizeof(Site) +
-                      (demangled_.size() + plt_names_.size()) * kNameBytes;
+  std::size_t bytes =
+      sizeof *this + functions_.bytes_held() +
+      3 * (unwind_infos_.size() * sizeof(UnwindInfo) + names_.size() * sizeof(AddressNames)) +
+      (demangled_.size() + plt_names_.size()) * kNameBytes;
   if (symbols_) bytes += symbols_->symbols().capacity() * sizeof(Symbol);
   if (debug_info_ && *debug_info_) bytes += (*debug_info_)->bytes_held();
   for (const ElfFile* file : open_files()) bytes += file->bytes_held();

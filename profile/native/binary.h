@@ -72,6 +72,12 @@ class Binary {
 
   /// The demangled name of the file's symbol at an address, or empty. It needs the file.
   std::string symbol_at(LinkAddress address);
+  std::string symbol_at(FileOffset offset);
+
+  /// The name of its file.
+  [[nodiscard]] const std::string& library() const { return library_; }
+  /// False for a program that is linked dynamically, and so has no code that starts a thread.
+  [[nodiscard]] bool may_hold_c_library() const { return may_hold_c_library_; }
 
   [[nodiscard]] bool has_given_symbols() const { return given_ != nullptr; }
   /// Why some of the addresses that were asked for lack names or lines, or empty.
@@ -90,12 +96,6 @@ class Binary {
   bool reopen_files(const ElfFile& same, int pid);
 
  private:
-  struct Site {
-    std::optional<UnwindInfo> unwind;
-    AddressNames names;
-  };
-
-  Site& site_at(FileOffset offset);
   [[nodiscard]] std::vector<ElfFile*> open_files() const;
   UnwindTables& tables();
   std::string symbol_name_at(LinkAddress address);
@@ -108,6 +108,7 @@ class Binary {
   /// Null unless it is a Go program.
   const GoTable* go_table();
   std::string stand_in_name(FileOffset offset, std::optional<LinkAddress> address);
+  UnwindInfo find_unwind_info(FileOffset offset);
   AddressNames resolve(FileOffset offset);
 
   mutable std::mutex mutex_;
@@ -131,8 +132,11 @@ class Binary {
   CodeMapping mapping_;
   FunctionPool functions_;
   bool lacks_names_ = false;
-  std::deque<Site> sites_;
-  boost::unordered_flat_map<FileOffset, Site*> site_index_;
+  bool may_hold_c_library_ = false;
+  boost::unordered_flat_map<FileOffset, const UnwindInfo*> unwind_index_;
+  std::deque<UnwindInfo> unwind_infos_;
+  boost::unordered_flat_map<FileOffset, const AddressNames*> names_index_;
+  std::deque<AddressNames> names_;
 };
 
 }  // namespace stackwire::native

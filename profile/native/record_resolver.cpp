@@ -13,8 +13,16 @@ void RecordResolver::on(const Record& record, const SampleRecord& /*sample*/) {
 }
 
 void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
-  Sample resolved =
-      resolver_.resolve(record, code_of_process_[record.pid], repair_of_thread_[record.tid]);
+  const auto& sample = std::get<SampleRecord>(record.body);
+  AddressSpace& memory = code_of_process_[record.pid].memory;
+  walk_stack(sample, memory, repair_of_thread_[record.tid], walked_);
+  if (doubts_call_chains_ && sample.registers.empty()) trim_to_root(walked_, memory);
+  add_sample(record, walked_, labels);
+}
+
+void RecordResolver::add_sample(const Record& record, const WalkedStack& walked,
+                                LabelSetId labels) {
+  Sample resolved = resolver_.resolve(record, walked, code_of_process_[record.pid]);
   resolved.labels = labels;
   if (!resolver_.thread_name().empty()) threads_.rename(record, resolver_.thread_name());
   const auto& sample = std::get<SampleRecord>(record.body);

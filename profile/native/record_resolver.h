@@ -16,14 +16,16 @@ class RecordResolver {
   RecordResolver(Binaries& binaries, Timing timing, ProfileBuilder& builder)
       : binaries_(binaries),
         builder_(builder),
-
         threads_(timing, builder),
         resolver_(binaries, builder) {}
 
   void add(const Record& record);
-  void doubt_call_chains() { resolver_.doubt_call_chains(); }
-  /// The same for a `SampleRecord`, which gets these labels.
+  /// From now on, the chains that the kernel has walked go through `trim_to_root`.
+  void doubt_call_chains() { doubts_call_chains_ = true; }
+  /// As `add` for a `SampleRecord`, which gets these labels.
   void add_sample(const Record& record, LabelSetId labels);
+  /// The same for a sample whose stack has been walked already.
+  void add_sample(const Record& record, const WalkedStack& walked, LabelSetId labels);
 
   /// Completes the builder up to `now`. The caller may then empty it, and go on adding records.
   void close_batch(Timestamp now);
@@ -45,6 +47,9 @@ class RecordResolver {
 
   ThreadTracker threads_;
   StackResolver resolver_;
+  bool doubts_call_chains_ = false;
+  /// Kept for its memory.
+  WalkedStack walked_;
   std::unordered_map<std::int32_t, ProcessCode> code_of_process_;
   std::unordered_map<std::int32_t, StackRepair> repair_of_thread_;
 };

@@ -4,9 +4,9 @@
 #include "profile/native/address_space.h"
 #include "profile/native/binaries.h"
 #include "profile/native/splice/splicer.h"
+#include "profile/native/stack_walker.h"
 #include "profile/native/symbols/jit_dump.h"
 #include "profile/native/symbols/jit_symbols.h"
-#include "profile/native/unwind/stack_repair.h"
 
 namespace stackwire::native {
 
@@ -21,15 +21,15 @@ struct ProcessCode {
   boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
 };
 
-/// Turns what a sample copied into a stack, in four stages: it unwinds the machine frames, splices
-/// script frames in among them, names the addresses, and interns the result in the builder.
+/// Turns the machine frames of a sample into a stack, in three stages: it splices script frames in
+/// among them, names the addresses, and interns the result in the builder.
 class StackResolver {
  public:
   StackResolver(Binaries& binaries, ProfileBuilder& builder)
       : binaries_(binaries), builder_(builder) {}
 
-  /// Gives the sample its stack, and says whether it was repaired.
-  Sample resolve(const Record& record, ProcessCode& code, StackRepair& repair);
+  /// Gives the sample its time and its stack.
+  Sample resolve(const Record& record, const WalkedStack& walked, ProcessCode& code);
   /// What a script runtime calls the thread of the sample that was resolved last, or empty.
   [[nodiscard]] const std::string& thread_name() const { return spliced_.thread_name; }
 
@@ -44,9 +44,7 @@ class StackResolver {
     jit_functions_ = {};
     forget_stacks();
   }
-  /// From now on, a chain of frame pointers counts as whole only if it reaches code that starts a
-  /// thread. The kernel follows that register wherever it leads, also in code that keeps none.
-  void doubt_call_chains() { doubts_call_chains_ = true; }
+
   /// To be called when an address may have got another name.
   void forget_stacks() { ++generation_; }
 
@@ -56,20 +54,20 @@ class StackResolver {
     std::uint64_t generation = 0;
     std::int32_t pid = 0;
     bool truncated = false;
-    /// Outermost first: an address, and the stack down to it.
-    std::vector<std::pair<ProcessAddress, StackId>> frames;
+    /// An address, and the stack down to it.
+    struct Frame {
+      ProcessAddress address{};
+      StackId stack{};
+    };
+    /// Outermost first.
+    std::vector<Frame> frames;
   };
 
-  /// Fills `user_frames_`. True if the outermost ones are missing.
-  bool unwind_user_frames(const SampleRecord& taken, ProcessCode& code, StackRepair& repair,
-                          Sample& sample);
-  /// Fills `spliced_` from `user_frames_`.
-  void splice_script_frames(const SampleRecord& taken, ProcessCode& code, bool truncated);
+  /// Fills `spliced_`.
+  void splice_script_frames(const SampleRecord& taken, const WalkedStack& walked,
+                            ProcessCode& code);
   StackId name_spliced_frames(const Record& record, ProcessCode& code);
-  void name_user_frames(const Record& record, ProcessCode& code, bool truncated, Sample& sample);
-  /// Splits the call chain that the kernel walked into `kernel_frames_` and `user_frames_`. True if
-  /// the kernel cut it short.
-  bool read_call_chain(const SampleRecord& sample);
+  StackId name_user_frames(const Record& record, const WalkedStack& walked, ProcessCode& code);
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
   void update_jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
@@ -83,7 +81,6 @@ class StackResolver {
   AddressSpace kernel_memory_;
   /// The names of compiled code in this batch, which every `ProcessCode::jit_names` points into.
   FunctionPool jit_functions_;
-  bool doubts_call_chains_ = false;
   /// Of the sample that is being resolved.
   std::int32_t pid_ = 0;
   std::uint64_t generation_ = 1;
@@ -94,8 +91,6 @@ class StackResolver {
   /// Where the frames of an address start in `locations_`.
   boost::unordered_flat_map<const AddressNames*, std::uint32_t> addresses_in_builder_;
   std::vector<LocationId> locations_;
-  std::vector<ProcessAddress> kernel_frames_;
-  std::vector<WalkedFrame> user_frames_;
   SplicedStack spliced_;
 };
 

@@ -77,12 +77,16 @@ native::FileImages DownloadingFiles::by_build_id(Part part, const std::string& b
   native::FileImages found = HostFiles::by_build_id(part, build_id);
   if (!found.empty()) return found;
   const bool is_binary = part == Part::binary;
-  const std::optional<std::string> path =
-      download(is_binary ? "binary" : "debug file", build_id,
-               [is_binary](debuginfod_client* client, const unsigned char* id, char** copy) {
-                 return (is_binary ? STACKWIRE_DEBUGINFOD(find_executable)
-                                   : STACKWIRE_DEBUGINFOD(find_debuginfo))(client, id, 0, copy);
-               });
+  const std::scoped_lock lock(mutex_);
+  const auto [asked, is_new] = downloads_.try_emplace({part, build_id});
+  std::optional<std::string>& path = asked->second;
+  if (is_new)
+    path =
+        download(is_binary ? "binary" : "debug file", build_id,
+                 [is_binary](debuginfod_client* client, const unsigned char* id, char** copy) {
+                   return (is_binary ? STACKWIRE_DEBUGINFOD(find_executable)
+                                     : STACKWIRE_DEBUGINFOD(find_debuginfo))(client, id, 0, copy);
+                 });
   if (auto file = path ? LazyFile::open(*path, LazyFile::Reached::for_recorded_process) : nullptr)
     found.push_back(std::move(file));
   return found;

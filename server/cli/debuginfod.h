@@ -3,6 +3,8 @@
 // Binaries, debug files and sources from the servers that DEBUGINFOD_URLS names. The cache, the
 // timeouts and their variables are libdebuginfod's: see debuginfod-client-config(7).
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -20,6 +22,11 @@ class DownloadingFiles final : public HostFiles {
 
   [[nodiscard]] native::FileImages by_build_id(Part part,
                                                const std::string& build_id) const override;
+
+ private:
+  /// Unwinding and naming ask for the same files, from two threads.
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<Part, std::string>, std::optional<std::string>> downloads_;
 };
 
 /// The text of a source file, as the binary in which `profile` has found it was built from.

@@ -1,8 +1,8 @@
 // Whether shares and stacks are right: beside perf report, perf script and samply.
 import fs from 'node:fs';
 import {report, stackwire} from '../e2e/harness.mjs';
-import {knownSplit, stacksOf} from '../e2e/native.mjs';
-import {inBench, nativeInputs, run} from './measure.mjs';
+import {isWhole, knownSplit, stacksOf} from '../e2e/native.mjs';
+import {inBench, NATIVE_WORK, nativeInputs, perfData, run} from './measure.mjs';
 
 const percent = (part, whole) => `${(100 * part / whole).toFixed(2)}%`;
 const sum = counts => counts.reduce((a, b) => a + b, 0);
@@ -82,4 +82,29 @@ for (const [name, file] of Object.entries(nativeInputs())) {
   const whole = sum(stacksOf(file, '--no-inlines').filter(({names}) => !names.includes('(truncated)')).map(({count}) => count));
   console.log(`| ${name} | ${percent(agreed, sum([...theirs.values()]))} | ${sameStacks(file)} | ${percent(whole, ours.samples)} | ` +
       `${percent(whole - ours.repaired, ours.samples)} | ${percent(wholeInSamply(file, isRoot), ours.samples)} |`);
+}
+
+/** A copy of a DWARF perf.data whose samples say that no more than `bytes` of each stack were copied. */
+function withShorterCopies(file, bytes) {
+  const SAMPLE = 9;
+  const data = fs.readFileSync(file);
+  const [start, size] = [40, 48].map(at => Number(data.readBigUInt64LE(at)));
+  for (let at = start, end; at < start + size; at = end) {
+    end = at + data.readUInt16LE(at + 6);
+    // The number of bytes that were copied comes last, but for the sample's data source.
+    if (data.readUInt32LE(at) === SAMPLE && end - at > bytes) data.writeUInt32LE(Math.min(data.readUInt32LE(end - 16), bytes), end - 16);
+  }
+  fs.writeFileSync(inBench('shorter.data'), data);
+  return inBench('shorter.data');
+}
+
+console.log('| Program | Whole with the defaults | Repaired | Repaired at 8 KiB | Of those, wrong |');
+for (const [name, command] of Object.entries(NATIVE_WORK)) {
+  run(stackwire, 'record', '-o', inBench('out.json'), '--', ...command);
+  const live = report(inBench('out.json'));
+  const large = perfData(`${name}-large`, command, 'dwarf,65000', 500);
+  const short = withShorterCopies(large, 8192);
+  const truth = new Map(stacksOf(large).map(({names, count}) => [names.join(), count]));
+  const wrong = sum(stacksOf(short).filter(isWhole).map(({names, count}) => Math.max(count - (truth.get(names.join()) ?? 0), 0)));
+  console.log(`| ${name} | ${percent(live.samples - live.truncated, live.samples)} | ${live.repaired} | ${report(short).repaired} | ${wrong} |`);
 }

@@ -18,14 +18,16 @@ const withHugePages = (allowed, file) => () => timed('python3', '-c',
     stackwire, 'convert', file, '-o', inBench('out.json'));
 
 for (const [name, file] of Object.entries(nativeInputs())) {
-  const [names, inlines, samply, perf] = await inTurn([
+  const [names, inlines, oneCore, samply, perf] = await inTurn([
     convert(file, '--no-inlines'), convert(file),
+    () => timed('taskset', '-c', 0, stackwire, 'convert', file, '-o', inBench('out.json')),
     () => timed('samply', 'import', '--save-only', '-o', inBench('samply.json'), file),
     () => timed('perf', 'script', '--no-inline', '-i', file)]);
   const work = `${name}, ${report(file).samples} samples, ${Math.round(fs.statSync(file).size / 1e6)} MB`;
   printPair(`${work}, \`--no-inlines\``, names, 'samply', samply);
   printPair('the same', names, 'perf script', perf);
   printPair('the same, with inlines', inlines, 'samply', samply);
+  printPair('the same', inlines, 'on one core', oneCore);
   await compareWithBaseline(`${name}, \`--no-inlines\``, file, '--no-inlines');
   await compareWithBaseline(`${name}, with inlines`, file);
 }

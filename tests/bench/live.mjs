@@ -1,11 +1,14 @@
-// Sampling known_split, beside perf record with the same event and copy size.
+// Live sampling, beside perf record with the same event and rate.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
+import {residentMiB} from '../e2e/churn.mjs';
 import {report, serve, stackwire, start, startTracing, workload} from '../e2e/harness.mjs';
+import {costs} from '../e2e/native.mjs';
 import {inBench, inTurn, printPair, run, timed} from './measure.mjs';
 
-const perfRecord = rate => ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', rate, '--call-graph', 'dwarf,16384', '-o', inBench('live.data')];
+const perfRecord = (rate, unwinding = 'dwarf,16384') => ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', rate, '--call-graph', unwinding, '-o', inBench('live.data')];
 
 test('from Stop to the last byte', async t => {
   /** The program is held still at the stop, so that neither tool has to share the cores with it. */
@@ -32,19 +35,42 @@ test('from Stop to the last byte', async t => {
   printPair('from Stop to the last byte', ours, 'perf record, perf script', perf);
 });
 
+/** The CPU seconds that a command used under a recorder, and those of all else. */
+const under = (command, ...recorder) => () => {
+  const {stderr} = run('time', '-f', 'all %U %S', ...recorder, 'bash', '-c', 'TIMEFORMAT="program %U %S"; time "$@"', 'bash', ...command);
+  const [program, all] = ['program', 'all'].map(name => new RegExp(`^${name} (\\S+) (\\S+)`, 'm').exec(stderr)).map(([, user, system]) => Number(user) + Number(system));
+  if (recorder[0] === stackwire) assert.deepEqual(report(inBench('out.json')).losses, {});
+  return {program, recorder: all - program};
+};
+
 test('CPU time', async () => {
-  /** The seconds that the program used, and those of all else. */
-  const under = (...recorder) => () => {
-    const {stdout, stderr} = run('time', '-f', 'used %U %S', ...recorder, workload('known_split'), '--rounds', 1500);
-    const program = Number(/total wall \S+ s cpu (\S+)/.exec(stdout)[1]);
-    const [, user, system] = /used (\S+) (\S+)/.exec(stderr).map(Number);
-    if (recorder[0] === stackwire) assert.deepEqual(report(inBench('out.json')).losses, {});
-    return {program, recorder: user + system - program};
-  };
-  for (const rate of [1000, 4000]) {
-    const [alone, ...tools] = await inTurn(
-        [under(), under(stackwire, 'record', '--rate', rate, '-o', inBench('out.json'), '--'), under(...perfRecord(rate), '--')]);
-    const cells = tools.map(({program, recorder}) => `${(100 * (program / alone.program - 1)).toFixed(1)}% | ${recorder.toFixed(2)} s`);
-    console.log(`| ${rate} Hz | ${cells.join(' | ')} |`);
+  console.log('| Work | stackwire | `--unwind fp` | perf, DWARF | perf -g |');
+  for (const [work, rate, command] of [
+    ['CPU-bound', 1000, costs('cpu', 100_000)],
+    ['CPU-bound', 4000, costs('cpu', 100_000)],
+    ['System calls', 1000, costs('calls', 100_000)],
+    // On one core, since waking another one in a virtual machine takes a time that varies severalfold.
+    ['Switches', 1000, ['taskset', '-c', 0, 'perf', 'bench', 'sched', 'pipe', '-l', 400_000]],
+    ['1,000 threads', 1000, costs('cpu', 100_000, 1000)],
+  ]) {
+    const record = (...flags) => [stackwire, 'record', '--rate', rate, ...flags, '-o', inBench('out.json'), '--'];
+    const recorders = [[], record(), record('--unwind', 'fp'), [...perfRecord(rate), '--'], [...perfRecord(rate, 'fp'), '--']];
+    const [alone, ...tools] = await inTurn(recorders.map(recorder => under(command, ...recorder)));
+    const cells = tools.map(({program, recorder}) => `${(100 * (program / alone.program - 1)).toFixed(1)}%, ${recorder.toFixed(2)} s`);
+    console.log(`| ${work}, ${rate / 1000} kHz | ${cells.join(' | ')} |`);
   }
+});
+
+test('the flight recorder on two busy cores', async t => {
+  const SECONDS = 40;
+  const program = start(t, workload('known_split'), ['--seconds', 600]);
+  const cpuSeconds = ({pid}) => fs.readdirSync(`/proc/${pid}/task`)
+      .reduce((sum, tid) => sum + parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8')) / 1e9, 0);
+  const flagSets = [[], ['--no-waits'], ['--no-waits', '--unwind', 'fp']];
+  const servers = await Promise.all(flagSets.map(flags => serve(t, '--keep', '30s', '--rate', 100, ...flags, '--pid', program.pid)));
+  await sleep(5000);
+  const before = servers.map(cpuSeconds);
+  await sleep(SECONDS * 1000);
+  servers.forEach((server, i) => console.log(
+      `| ${flagSets[i].join(' ')} | ${(100 * (cpuSeconds(server) - before[i]) / (2 * SECONDS)).toFixed(2)}% | ${residentMiB(server).toFixed(0)} MiB |`));
 });

@@ -48,17 +48,18 @@ function input(name, make) {
 export const largeProfile = (kind, samples) =>
   input(`${kind}-${samples}.json`, file => run('python3', path.join(root, 'tests/bench/large.py'), kind, samples, file));
 
-export const perfData = (name, command) => input(`${name}.data`,
-    file => run('perf', 'record', '-q', '-N', '-m', '16M', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '-o', file, '--', ...command));
+export const perfData = (name, command, unwinding = 'dwarf', rate = 4000) => input(`${name}.data`,
+    file => run('perf', 'record', '-q', '-N', '-m', '16M', '-e', 'cpu-clock:u', '-F', rate, '--call-graph', unwinding, '-o', file, '--', ...command));
 
 const NODE_WORK = `for (const end = Date.now() + 10_000; Date.now() < end;) {
   const rows = Array.from({length: 5000}, (_, i) => ({id: i, name: 'row ' + Math.sin(i)}));
   JSON.parse(JSON.stringify(rows)).sort((a, b) => a.name < b.name ? -1 : 1).filter(row => /1.*2/.test(row.name));
 }`;
 
-export const nativeInputs = () => ({
-  known_split: perfData('known_split', [workload('known_split'), '--seconds', 6.5]),
-  node: perfData('node', [process.execPath, '-e', NODE_WORK]),
-  compiler: perfData('compiler', ['g++', '-std=c++20', '-O2', '-S', '-o', '/dev/null', `-I${root}`, path.join(root, 'protocol/connection.cpp'),
-    '-DSTACKWIRE_VERSION="0"']),
-});
+export const NATIVE_WORK = {
+  known_split: [workload('known_split'), '--seconds', 6.5],
+  node: [process.execPath, '-e', NODE_WORK],
+  compiler: ['g++', '-std=c++20', '-O2', '-S', '-o', '/dev/null', `-I${root}`, path.join(root, 'protocol/connection.cpp'), '-DSTACKWIRE_VERSION="0"'],
+};
+
+export const nativeInputs = () => Object.fromEntries(Object.entries(NATIVE_WORK).map(([name, command]) => [name, perfData(name, command)]));

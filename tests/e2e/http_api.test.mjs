@@ -78,7 +78,9 @@ test('curl uploads, and downloads what convert writes under a safe name', async 
   const name = 'a "b"\r\nSet-Cookie: c';
   const {id, title} = JSON.parse(curl('--data-binary', `@${DART}`, `${server.url}api/recordings?name=${encodeURIComponent(name)}`));
   assert.equal(title, name);
-  for (const format of (await server.ask('GET', 'server')).formats) {
+  // A heap profile needs a metric in bytes.
+  assert.equal((await server.fetch(`api/recordings/${id}/download?format=heapprofile`)).status, 400);
+  for (const format of (await server.ask('GET', 'server')).formats.filter(each => each !== 'heapprofile')) {
     const file = curl('-OJ', '-w', '%{filename_effective}', `${server.url}api/recordings/${id}/download?format=${format}`);
     assert.match(file, /^a-b-Set-Cookie-c-\d{8}-\d{6}\.[a-z.]+$/);
     const converted = succeed(stackwire, ['convert', DART, '--format', format, '-o', '-'], {encoding: 'buffer'}).stdout;

@@ -80,10 +80,12 @@ export async function visit(t, url) {
       await settled();
       await page.evaluate(() => scrollTo(0, 0));
       const {x, y, width} = await (await page.$('.lane')).boundingBox();
+      const before = page.url();
       await page.mouse.move(x + from * width, y + 8);
       await page.mouse.down();
       await page.mouse.move(x + to * width, y + 8, {steps: 3});
       await page.mouse.up();
+      await until('the range in the address', () => page.url() !== before);
     },
     /** Resolves to the file's path. */
     async download(label) {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, report, scratch, skip, stackwire, start, succeed, sumOf} from './harness.mjs';
+import {assertNear, report, root, scratch, skip, stackwire, start, succeed, sumOf} from './harness.mjs';
 import {errorsOfShares, fullName, layersIn, RUNTIMES} from './layers.mjs';
 import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
 
@@ -80,3 +80,15 @@ test('a jitdump gives names and lines', t => {
   const [busiest] = report(path.join(cwd, 'trace.json'), '--lines', 'in_script').lines.sort((a, b) => b.self - a.self);
   assert.match(fs.readFileSync(runtime.source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
 });
+
+for (const {name, program} of RUNTIMES.filter(runtime => runtime.name.startsWith('node'))) {
+  test(`${name}: wasm functions have their declared name, their exported one, or their index`, t => {
+    if (!fs.existsSync(program)) return skip(t, `${program} is not installed`);
+    // V8 keeps no record of the wasm calls that it inlines.
+    const {file, report: result} = recorded(t, '--', program, '--no-wasm-inlining', path.join(root, 'tests/workloads/wasm.js'), 1);
+    const [heavy, unnamed] = ['heavy', 'wasm-function[2]'].map(each => sumOf(result, each));
+    assert.ok(heavy > unnamed && unnamed > 50_000 && sumOf(result, '(wasm)') < unnamed / 10, JSON.stringify(result.functions.slice(0, 4)));
+    const [usual] = stacksWith(bareStacksOf(file), 'heavy').sort((a, b) => b.count - a.count);
+    assert.deepEqual(usual.names.slice(-3), ['call_wasm', 'outer', 'heavy']);
+  });
+}

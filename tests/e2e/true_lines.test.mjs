@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, lacks, report, root, scratch, serve, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
+import {assertNear, lacks, report, root, scratch, serve, skip, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
 import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
 
 const SPIN = 'for (volatile long i = 0; i < 100000000; i = i + 1) {}';
@@ -29,6 +29,19 @@ int main() {
   const busiest = recorded(t, '--', program).report.functions.slice(0, 3).sort((a, b) => a.line - b.line);
   assert.deepEqual(busiest.map(row => [row.name, row.url, row.line]),
       [['brew', 5], ['main::{lambda:7}', 7], ['main::{lambda:8}', 8]].map(([name, line]) => [name, `file://${source}`, line]));
+});
+
+test('each Rust closure is a function with its line', t => {
+  if (!fs.existsSync('/usr/bin/rustc')) return skip(t, 'rustc is not installed');
+  const source = path.join(scratch(t), 'app.rs');
+  fs.writeFileSync(source, `fn main() { let count: &dyn Fn() = 
+    &|| { let mut i = 0u64; while i < 50_000_000 { i += 1 } }; count();
+  let again: &dyn Fn() = &|| { let mut i = 0u64; while i < 50_000_000 { i += 2 } }; again();
+}`);
+  succeed('/usr/bin/rustc', ['-g', source, '-o', `${source}.out`]);
+  const busiest = recorded(t, '--', `${source}.out`).report.functions.slice(0, 2).sort((a, b) => a.line - b.line);
+  assert.deepEqual(busiest.map(row => row.line), [2, 3]);
+  for (const {name, line} of busiest) assert.equal(name, `app::main::{closure:${line}}`);
 });
 
 test('stacks lead out of a handler on its own stack, and through a frame that is found by rbx', t => {

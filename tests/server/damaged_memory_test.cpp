@@ -100,7 +100,7 @@ TEST_P(Splicers, SurviveDamagedMemory) {
 
 INSTANTIATE_TEST_SUITE_P(Runtimes, Splicers,
                          ::testing::Values("/usr/bin/python3 layers.py", "node layers.js",
-                                           "java Layers.java"));
+                                           "node wasm.js", "java Layers.java"));
 
 }  // namespace
 }  // namespace stackwire::native

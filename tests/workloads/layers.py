@@ -17,7 +17,7 @@ class Parts:
     def in_script(self):
         total = 0
         for square in squares(4000):
-            total += square % 7  # The busy line.
+            total += square % 7 * (square % 11) // (square % 13 + 1)  # The busy line.
 
     def in_native(self):
         zlib.compress(TEXT, 9)

@@ -8,6 +8,8 @@
 #include "profile/formats/perf/call_chains.h"
 #include "profile/formats/perf/description.h"
 #include "profile/formats/perf/events.h"
+#include "profile/formats/perf/file_unwinder.h"
+#include "profile/formats/perf/naming_thread.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/perf/record_files.h"
 #include "profile/formats/perf/record_sorter.h"
@@ -103,6 +105,8 @@ class PerfDataReader {
     }
     if (!resolver_) begin();
     sorter_.finish();
+    naming_->finish();
+    builder_.lose(loss::kUnknownNode, unknown_stacks_);
     resolver_->close_batch(last_time_);
     for (const std::string& sentence : files.damage(description_.cut_short)) {
       builder_.lose(loss::kInputCutShort);
@@ -134,6 +138,7 @@ class PerfDataReader {
     builder_.set_clock(event.on_monotonic_clock ? Clock::monotonic : Clock::own);
     if ((sample_type_ & PERF_SAMPLE_TIME) == 0) mark_untimed(builder_);
     if (description_.is_hiperf) builder_.set_format("hiperf");
+    unwinder_.emplace(input_.options().symbols.files, description_.binaries);
     binaries_.emplace(input_.options().symbols, std::move(description_.binaries));
     resolver_.emplace(
         *binaries_,
@@ -142,6 +147,9 @@ class PerfDataReader {
             .with_switches = std::ranges::any_of(events, &Event::with_switches)},
         builder_);
     resolver_->add({.body = native::NameRecord{"swapper"}});
+    naming_.emplace([this](const native::Record& record, const native::WalkedStack* stack) {
+      add_to_profile(record, stack);
+    });
   }
 
   [[nodiscard]] bool is_switch_sample(const Event& event) const {
@@ -187,11 +195,24 @@ class PerfDataReader {
     if (std::holds_alternative<native::MapRecord>(record.body) && record.pid > 0)
       last_mapped_pid_ = record.pid;
     if (record.time <= Timestamp(kMaxTime)) last_time_ = std::max(last_time_, record.time);
-    const bool is_idle_task = record.tid == 0 && (sample_type_ & PERF_SAMPLE_TID) != 0;
-    if (sample != nullptr && is_idle_task && scale_.is_time()) {
-      idle_tasks_.add_sample(sample->cpu, {record.time}, sample->period);
+    if (sample != nullptr) {
+      input_.read_again(sample->stack);
+      naming_->add_sample(record, unwinder_->walk(record));
     } else {
+      unwinder_->follow(record);
+      naming_->add(std::move(record));
+    }
+  }
+
+  /// Runs on the naming thread, which alone may use the builder while it lives.
+  void add_to_profile(const native::Record& record, const native::WalkedStack* stack) {
+    if (stack == nullptr) {
       resolver_->add(record);
+    } else if (record.tid == 0 && (sample_type_ & PERF_SAMPLE_TID) != 0 && scale_.is_time()) {
+      const auto& sample = std::get<native::SampleRecord>(record.body);
+      idle_tasks_.add_sample(sample.cpu, {record.time}, sample.period);
+    } else {
+      resolver_->add_sample(record, *stack, LabelSetId::none);
     }
   }
 
@@ -200,7 +221,7 @@ class PerfDataReader {
     if ((sample_type_ & PERF_SAMPLE_TID) == 0) record.pid = record.tid = last_mapped_pid_;
     if ((sample_type_ & PERF_SAMPLE_TIME) == 0)
       record.time = made_up_times_.next(scale_, sample.period);
-    if (!description_.stacks.expand(record.pid, sample)) builder_.lose(loss::kUnknownNode);
+    if (!description_.stacks.expand(record.pid, sample)) ++unknown_stacks_;
     if (CallChains::is_deferred(sample)) {
       // A thread can move to another CPU in the kernel, so its chain may be anywhere in the files.
       if (!std::exchange(has_deferred_chains_, true)) {
@@ -228,6 +249,10 @@ class PerfDataReader {
   std::optional<native::RecordResolver> resolver_;
   std::int32_t last_mapped_pid_ = 0;
   Timestamp last_time_;
+  std::uint64_t unknown_stacks_ = 0;
+  std::optional<FileUnwinder> unwinder_;
+  /// Last, so that its thread ends before anything that it uses.
+  std::optional<NamingThread> naming_;
 };
 
 }  // namespace

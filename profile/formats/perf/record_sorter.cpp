@@ -4,6 +4,21 @@
 
 namespace stackwire::perf {
 
+namespace {
+
+/// A held sample has left the CPU's caches, and unwinding would wait for one line after another.
+void prefetch(const native::Record& record) {
+  const auto* sample = std::get_if<native::SampleRecord>(&record.body);
+  if (sample == nullptr) return;
+  constexpr std::size_t kCacheLine = 64;
+  constexpr std::size_t kUsualFrames = 1024;
+  for (const std::string_view part : {sample->registers, sample->stack.substr(0, kUsualFrames)}) {
+    for (std::size_t i = 0; i < part.size(); i += kCacheLine) __builtin_prefetch(&part[i]);
+  }
+}
+
+}  // namespace
+
 void RecordSorter::add(native::Record record, const RecordStream::Entry& entry) {
   constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20;
   newest_ = std::max(newest_, record.time);
@@ -34,6 +49,7 @@ void RecordSorter::sort() {
 void RecordSorter::release(Timestamp until) {
   auto next = held_.begin();
   for (; next != held_.end() && next->first <= until; ++next) {
+    if (held_.end() - next > 1) prefetch(next[1].second->record);
     emit_(next->second->record);
     held_bytes_ -= next->second->bytes;
   }

@@ -14,6 +14,12 @@ std::optional<std::string_view> take_record(std::string_view& bytes) {
   if (!header || header->size < sizeof *header || header->size > bytes.size()) return std::nullopt;
   const std::string_view record = bytes.substr(0, header->size);
   bytes.remove_prefix(record.size());
+  // Samples are of one size as a rule, and each is on pages of its own.
+  constexpr std::size_t kRecordsAhead = 3;
+  if (const std::size_t ahead = kRecordsAhead * record.size(); ahead + 64 < bytes.size()) {
+    __builtin_prefetch(&bytes[ahead]);
+    __builtin_prefetch(&bytes[ahead + 64]);
+  }
   return record;
 }
 

@@ -5,6 +5,7 @@
 namespace stackwire {
 namespace {
 
+constexpr std::size_t kReleaseStep = std::size_t{4} << 20;
 constexpr std::string_view kSpace = " \t\r\n";
 
 /// Whether the first character is `open`, and the next is one of `then`, white space aside.
@@ -23,12 +24,22 @@ Input::Input(std::string name, Bytes bytes, ReadOptions options)
 Input::~Input() = default;
 
 void Input::done_with(const char* position) {
-  constexpr std::size_t kStep = std::size_t{4} << 20;
   if (position < data().data() + released_) released_ = 0;  // The reader makes another pass.
-  if (bytes_.release == nullptr || position < data().data() + released_ + 2 * kStep) return;
-  released_ += kStep;
+  if (bytes_.release == nullptr || position < data().data() + released_ + 2 * kReleaseStep) return;
+  released_ += kReleaseStep;
+  release_recent_pages();
+}
+
+void Input::read_again(std::string_view part) {
+  bytes_read_again_ += part.size();
+  if (bytes_.release == nullptr || bytes_read_again_ < kReleaseStep) return;
+  bytes_read_again_ = 0;
+  release_recent_pages();
+}
+
+void Input::release_recent_pages() {
   // Records that were held to be sorted have brought some of the earlier pages back.
-  const std::size_t length = std::min(released_, 16 * kStep);
+  const std::size_t length = std::min(released_, 16 * kReleaseStep);
   bytes_.release(data().substr(released_ - length, length));
 }
 

@@ -34,6 +34,8 @@ class Input {
   /// Tells that what lies well before `position` will seldom be read again, so that a large file
   /// does not stay in memory. Cheap enough to call for every record.
   void done_with(const char* position);
+  /// Tells that a part which the reader had passed was read after all, as sorted records are.
+  void read_again(std::string_view part);
 
   /// Whether it starts like a JSON array of objects.
   [[nodiscard]] bool is_json_list() const;
@@ -53,6 +55,7 @@ class Input {
   static constexpr std::size_t kRecordsPerReport = 1 << 14;
 
   void list_keys();
+  void release_recent_pages();
   void report_progress(const char* position) const;
 
   std::string name_;
@@ -60,6 +63,7 @@ class Input {
   ReadOptions options_;
   std::size_t records_ = 0;
   std::size_t released_ = 0;
+  std::size_t bytes_read_again_ = 0;
   std::vector<std::string_view> envelopes_;
   std::unique_ptr<json::Document> json_;
   std::optional<std::set<std::string, std::less<>>> keys_;

@@ -13,6 +13,8 @@ constexpr std::size_t kV8BytesHeldForGood = std::size_t{1} << 20;
 constexpr std::uint64_t kV8SamplesPerRenewal = 20'000;
 /// Code may come to an address that had none, so it is searched again after this many samples.
 constexpr std::uint64_t kV8SamplesPerSearch = 200;
+/// Listing a process's maps takes a millisecond, so one that finds nothing is not repeated sooner.
+constexpr std::uint64_t kV8SamplesPerListing = 100;
 constexpr std::int32_t kMaxV8BytecodeBytes = 16 << 20;
 
 SharedCalls share(JitCalls calls) { return std::make_shared<const JitCalls>(std::move(calls)); }
@@ -42,10 +44,11 @@ void V8Frames::trim() {
   if (misses_.size() > kMaxV8FramesSeen) misses_.clear();
   const std::size_t limit =
       samples_ % kV8SamplesPerRenewal == 0 ? kV8BytesHeldForGood : kMaxV8BytesHeld;
-  if (functions_.bytes_held() + code_space_.bytes_held() > limit) {
+  if (functions_.bytes_held() + code_space_.bytes_held() + wasm_.bytes_held() > limit) {
     seen_.clear();
     code_space_.forget();
     functions_.forget();
+    wasm_.forget();
   }
 }
 
@@ -72,7 +75,9 @@ std::shared_ptr<const V8Code> V8Frames::code_at(std::uint64_t address) {
   if (code) return code;
   misses_[address] = samples_;
   // It may be in a new library. V8 also maps its built-in code again beside each isolate's own.
-  if (heap_.memory().value<char>(address)) code_in_files_ = list_code_in_files_();
+  if (samples_ < next_listing_ || !heap_.memory().value<char>(address)) return nullptr;
+  code_in_files_ = list_code_in_files_();
+  if (!is_in_file(address)) next_listing_ = samples_ + kV8SamplesPerListing;
   return nullptr;
 }
 
@@ -134,6 +139,18 @@ SharedCalls V8Frames::script_calls(const Slots& slots, std::uint64_t address) {
   return is_sure ? remember(key, std::move(calls)) : calls;
 }
 
+SharedCalls V8Frames::wasm_calls(const native::StackCopy& stack, std::uint64_t frame,
+                                 std::uint64_t address) {
+  // Below its type, a wasm frame has its module's instance.
+  const Key key{stack.word_at(frame - 16).value_or(0), address, 0};
+  if (const auto seen = seen_.find(key); seen != seen_.end()) return seen->second;
+  if (std::optional<Function> function = wasm_.function_at(address))
+    return seen_[key] = share({{std::make_shared<const Function>(std::move(*function))}});
+  static const SharedCalls unnamed = share(
+      {{std::make_shared<const Function>(Function{.kind = FunctionKind::wasm, .name = "(wasm)"})}});
+  return unnamed;
+}
+
 SharedCalls V8Frames::typed_calls(const native::StackCopy& stack, std::uint64_t frame,
                                   std::uint64_t address) {
   if (is_in_file(address)) return nullptr;
@@ -141,11 +158,7 @@ SharedCalls V8Frames::typed_calls(const native::StackCopy& stack, std::uint64_t 
     return stack.word_at(frame - 8) == static_cast<std::uint64_t>(type) * 2;
   };
   if (has_type(heap_.layout().regexp_frame_type)) return regexp_calls();
-  // V8 does not describe where it keeps the names of wasm functions.
-  static const SharedCalls wasm = share(
-      {{std::make_shared<const Function>(Function{.kind = FunctionKind::wasm, .name = "(wasm)"})}});
-  if (has_type(heap_.layout().wasm_frame_type)) return wasm;
-  return nullptr;
+  return has_type(heap_.layout().wasm_frame_type) ? wasm_calls(stack, frame, address) : nullptr;
 }
 
 SharedCalls V8Frames::calls_of(const native::StackCopy& stack, std::uint64_t frame,

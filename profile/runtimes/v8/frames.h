@@ -4,6 +4,7 @@
 
 #include "profile/native/unwind/rule.h"
 #include "profile/runtimes/v8/code.h"
+#include "profile/runtimes/v8/wasm.h"
 
 namespace stackwire::runtimes {
 
@@ -43,6 +44,8 @@ class V8Frames {
   std::shared_ptr<const V8Code> code_at(std::uint64_t address);
   SharedCalls typed_calls(const native::StackCopy& stack, std::uint64_t frame,
                           std::uint64_t address);
+  SharedCalls wasm_calls(const native::StackCopy& stack, std::uint64_t frame,
+                         std::uint64_t address);
   SharedCalls compiled_calls(const V8Code& code, const Slots& slots, std::uint64_t address);
   SharedCalls uncompiled_calls(const Slots& slots);
   SharedCalls script_calls(const Slots& slots, std::uint64_t address);
@@ -54,11 +57,13 @@ class V8Frames {
   V8Heap heap_;
   V8Functions functions_{heap_};
   V8CodeSpace code_space_{heap_, functions_};
+  V8Wasm wasm_{heap_};
   std::function<std::vector<native::AddressRange>()> list_code_in_files_;
   std::vector<native::AddressRange> code_in_files_;
   /// Addresses at which a search found no code.
   boost::unordered_flat_map<std::uint64_t, std::uint64_t> misses_;
   std::uint64_t samples_ = 0;
+  std::uint64_t next_listing_ = 0;
   /// A frame that has the same closure at the same place as an earlier one runs the same function,
   /// so most frames need no reading. The key is the closure, and either the address in compiled
   /// code or the bytecode and the offset in it.

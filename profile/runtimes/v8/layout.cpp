@@ -4,6 +4,7 @@
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
+#include "profile/native/machine/byte_reader.h"
 
 namespace stackwire::runtimes {
 namespace {
@@ -81,6 +82,18 @@ V8Layout::Types v8_types(const V8Constants& constants) {
           .first_non_string = constants("FirstNonstringType")};
 }
 
+/// The variable that holds the manager is not exported, but a function that only loads it is.
+std::uint64_t v8_wasm_code_manager(const native::LoadedBinary& binary,
+                                   const native::ProcessMemory& memory) {
+  constexpr std::string_view kGetter = "_ZN2v88internal4wasm18GetWasmCodeManagerEv";
+  const std::uint64_t exported = binary.address_of(kGetter);
+  const std::uint64_t getter = exported != 0 ? exported : binary.find_unexported(kGetter).address;
+  const std::string code = memory.bytes(getter, 16).value_or("");
+  const std::size_t load = code.find("\x48\x8B\x05");  // mov rax, [rip + DISTANCE]
+  if (load == std::string::npos) return 0;
+  return getter + load + 7 + native::load<std::int32_t>(code, load + 3).value_or(0);
+}
+
 std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
                               const native::ProcessMemory& memory) {
   constexpr std::string_view kTable = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
@@ -129,6 +142,7 @@ V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::Proces
   layout.inlining_positions_index = constants("DeoptimizationDataInliningPositionsIndex");
   layout.own_function_index = layout.inlining_positions_index - 1;
 
+  layout.wasm_code_manager = v8_wasm_code_manager(binary, memory);
   layout.wasm_frame_type = constants.find("frametype_WasmFrame").value_or(-1);
   layout.regexp_frame_type = constants.find("frametype_IrregexpFrame").value_or(-1);
   return layout;

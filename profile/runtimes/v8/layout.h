@@ -47,6 +47,8 @@ struct V8Layout {
   int own_function_index = 0;
   int inlining_positions_index = 0;
 
+  /// The address of the pointer to V8's `WasmCodeManager`, or 0.
+  std::uint64_t wasm_code_manager = 0;
   int wasm_frame_type = 0;
   int regexp_frame_type = 0;
 };

@@ -65,15 +65,24 @@ class V8Splicer final : public native::Splicer {
     innermost_ = process_->frames.innermost_calls(stack, registers);
     const char* bytes = sample.stack.data();
     const std::size_t size = sample.stack.size();
-    for (std::size_t at = 0; at + 16 <= size; at += 8) {
+    // The chain of frame pointers steps over the functions' variables, where the records of calls
+    // that have returned would each cost a search. Where it breaks, in C without them, every word
+    // is tried.
+    const std::uint64_t first = registers.get(x86::kRbp).value_or(0) - stack.start();
+    bool on_chain = first < size && first % 8 == 0;
+    for (std::size_t at = on_chain ? first : 0; at + 16 <= size;) {
       // A frame record is the caller's frame pointer, and then the address at which it goes on.
       std::uint64_t frame = 0;
       std::memcpy(&frame, bytes + at, sizeof frame);
       const std::uint64_t frame_at = frame - stack.start();
-      if (frame_at < at + 32 || frame_at > size || frame % 8 != 0) continue;
-      const std::uint64_t address = *stack.word_at(stack.start() + at + 8) - 1;
-      if (SharedCalls calls = process_->frames.calls_of(stack, frame, address))
-        read_.push_back({{frame, address}, std::move(calls)});
+      const bool is_record = frame_at >= at + 16 && frame_at <= size && frame % 8 == 0;
+      if (is_record && frame_at >= at + 32) {
+        const std::uint64_t address = *stack.word_at(stack.start() + at + 8) - 1;
+        if (SharedCalls calls = process_->frames.calls_of(stack, frame, address))
+          read_.push_back({{frame, address}, std::move(calls)});
+      }
+      on_chain &= is_record;
+      at = on_chain ? frame_at : at + 8;
     }
     std::ranges::sort(read_, {}, &ReadFrame::place);
   }

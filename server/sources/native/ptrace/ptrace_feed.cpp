@@ -73,6 +73,11 @@ class PtraceFeed final : public Feed {
     sigaddset(&stops, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &stops, nullptr);
     wake_promptly();
+    if (kHostArch != Arch::x86_64) {
+      queue_.push({.body = WarningRecord{
+                       "On this architecture, a stop by ptrace can end a system call early, with "
+                       "EINTR or a short count. --sampler perf stops nothing."}});
+    }
     // Evenly spaced samples would fall in step with a program that is driven by a timer.
     std::minstd_rand random(gettid());
     std::uniform_int_distribution<Duration::rep> spacing(interval.count() * 3 / 4,

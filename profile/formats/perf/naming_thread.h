@@ -1,0 +1,77 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <mutex>
+
+#include "profile/native/stack_walker.h"
+
+namespace stackwire::perf {
+
+/// Hands records to a second thread, in their order, so that stacks are named while later ones are
+/// unwound. A stack travels as what differs from its thread's last one. That keeps the queue small
+/// through the tens of milliseconds that the debug information of a library takes to read.
+class NamingThread {
+ public:
+  /// A sample comes with its stack, and has only its thread, time, period and CPU.
+  using Receiver = std::function<void(const native::Record&, const native::WalkedStack*)>;
+
+  explicit NamingThread(Receiver receive);
+  NamingThread(const NamingThread&) = delete;
+  NamingThread& operator=(const NamingThread&) = delete;
+  /// Drops what has not been received.
+  ~NamingThread();
+
+  /// These three throw what the receiver has thrown. The first is not for samples.
+  void add(native::Record record);
+  void add_sample(const native::Record& record, const native::WalkedStack& stack);
+  /// Waits until all has been received.
+  void finish();
+
+ private:
+  struct PackedSample {
+    Timestamp time;
+    std::uint64_t period = 0;
+    std::int32_t pid = 0;
+    std::int32_t tid = 0;
+    std::optional<std::uint32_t> cpu;
+    /// How many of `Parcel::records` come before it.
+    std::uint16_t records_before = 0;
+    /// A record of perf has less than 64 KiB, which holds fewer frames than these can count.
+    std::uint16_t kernel_frames = 0;
+    std::uint32_t new_frames = 0;
+    std::uint32_t kept_frames = 0;
+    bool truncated = false;
+    bool repaired = false;
+  };
+
+  struct Parcel {
+    std::vector<native::Record> records;
+    std::vector<PackedSample> samples;
+    /// For each sample, its kernel frames and then its new user frames.
+    std::vector<native::ProcessAddress> addresses;
+  };
+
+  /// The user frames of the last sample, outermost first, by the low bits of the thread id.
+  using LastFrames = std::array<std::vector<native::ProcessAddress>, 256>;
+
+  void send_if_full();
+  void send();
+  void close();
+  void receive_all(const Receiver& receive);
+  std::optional<Parcel> next_parcel();
+
+  Parcel filling_;
+  LastFrames last_sent_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Parcel> queue_;
+  /// Whether either thread has stopped.
+  bool is_closed_ = false;
+  std::future<void> receiving_;
+};
+
+}  // namespace stackwire::perf
