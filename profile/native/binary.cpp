@@ -243,7 +243,7 @@ std::size_t Binary::bytes_held() const {
   const std::scoped_lock lock(mutex_);
   std::size_t bytes =
       sizeof *this + functions_.bytes_held() +
-      3 * (unwind_infos_.size() * sizeof(UnwindInfo) + names_.size() * sizeof(AddressNames)) +
+      2 * (unwind_infos_.size() * sizeof(UnwindInfo) + names_.size() * sizeof(AddressNames)) +
       (demangled_.size() + plt_names_.size()) * kNameBytes;
   if (symbols_) bytes += symbols_->symbols().capacity() * sizeof(Symbol);
   if (debug_info_ && *debug_info_) bytes += (*debug_info_)->bytes_held();

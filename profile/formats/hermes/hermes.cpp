@@ -19,6 +19,19 @@ void split_hermes_name(FunctionView& frame) {
   frame.url = text.substr(open + 1);
 }
 
+/// Hermes writes a sample's time and thread as digits in quotes. With millions of them, this is
+/// worth trying before the readers that take any spelling. -1 for all else.
+std::int64_t quoted_digits(json::Value value) {
+  constexpr std::ptrdiff_t kMostDigits = 15;
+  const char* const quote = json::position(value);
+  if (*quote != '"') return -1;
+  std::int64_t number = 0;
+  const char* next = quote + 1;
+  for (; *next >= '0' && *next <= '9' && next - quote <= kMostDigits; ++next)
+    number = 10 * number + (*next - '0');
+  return *next == '"' && next > quote + 1 ? number : -1;
+}
+
 class HermesReader {
  public:
   HermesReader(Input& input, ProfileBuilder& builder) : input_(input), builder_(builder) {}
@@ -105,10 +118,17 @@ class HermesReader {
     std::int64_t pid = 0;
     std::uint64_t tid = 0;
     json::for_each_field(object, [&](std::string_view key, json::Value value) {
-      if (key == "ts") time = json::microseconds(value);
-      if (key == "sf") node = json::integer(value);
-      if (key == "pid") pid = json::integer(value).value_or(0);
-      if (key == "tid") tid = json::identifier(value).value_or(0);
+      if (key == "ts") {
+        const std::int64_t digits = quoted_digits(value);
+        time = digits >= 0 ? std::chrono::microseconds(digits) : json::microseconds(value);
+      } else if (key == "tid") {
+        const std::int64_t digits = quoted_digits(value);
+        tid = digits >= 0 ? digits : json::identifier(value).value_or(0);
+      } else if (key == "sf") {
+        node = json::integer(value);
+      } else if (key == "pid") {
+        pid = json::integer(value).value_or(0);
+      }
     });
     if (!time) {
       builder_.lose(loss::kBadRecord);

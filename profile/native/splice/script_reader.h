@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
-#include <map>
 #include <memory>
 
 #include "profile/native/machine/process_memory.h"
@@ -24,7 +24,7 @@ struct LoadedBinary {
 
   std::string path;
   /// The functions and variables that it exports, at their addresses in the process.
-  std::map<std::string_view, Export> exports;
+  boost::unordered_flat_map<std::string_view, Export> exports;
   Arch arch = Arch::x86_64;
   /// Looks through its whole symbol table, which is slow. All zero if it is not there.
   std::function<Export(std::string_view name)> find_unexported = [](std::string_view) {

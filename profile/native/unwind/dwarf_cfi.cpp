@@ -50,7 +50,13 @@ bool compact(const UnwindRule::General& general, UnwindRule& rule) {
   return true;
 }
 
-UnwindRule rule_of(Dwarf_Frame* frame, Arch arch) {
+}  // namespace
+
+UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
+  Dwarf_Frame* frame = nullptr;
+  if (cfi == nullptr || dwarf_cfi_addrframe(cfi, raw(address), &frame) != 0) return {};
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
+
   UnwindRule rule;
   const int return_register = dwarf_frame_info(frame, nullptr, nullptr, &rule.signal_frame);
   if (return_register < 0 || std::cmp_greater_equal(return_register, Registers::kCount)) return {};
@@ -85,22 +91,6 @@ UnwindRule rule_of(Dwarf_Frame* frame, Arch arch) {
     rule.general = std::make_shared<const UnwindRule::General>(std::move(general));
   }
   return rule;
-}
-
-}  // namespace
-
-UnwindRule CfiRules::rule_at(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address) {
-  const auto known = rows_.upper_bound(address);
-  if (known != rows_.end() && known->second.start <= address) return known->second.rule;
-  Dwarf_Frame* frame = nullptr;
-  if (cfi == nullptr || dwarf_cfi_addrframe(cfi, raw(address), &frame) != 0) return {};
-  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
-  Dwarf_Addr end = 0;
-  dwarf_frame_info(frame, nullptr, &end, nullptr);
-  const auto [row, added] = rows_.try_emplace(LinkAddress{end});
-  if (added) row->second.rule = rule_of(frame, arch);
-  row->second.start = address;
-  return row->second.rule;
 }
 
 std::vector<CodeRange> eh_frame_functions(const ElfFile& elf) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/unwind/rule.h"
 
@@ -8,24 +7,8 @@ struct Dwarf_CFI_s;
 
 namespace stackwire::native {
 
-/// The rules of `.eh_frame` or `.debug_frame`. libdw runs a function's whole program for each
-/// address, so a rule is kept for the others that it covers.
-class CfiRules {
- public:
-  /// `cfi` may be null, and must be the same in every call.
-  UnwindRule rule_at(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address);
-
- private:
-  struct Row {
-    /// The lowest address that was asked for. The start that libdw gives is too low after a
-    /// `DW_CFA_restore_state`.
-    LinkAddress start{};
-    UnwindRule rule;
-  };
-
-  /// By their ends.
-  std::map<LinkAddress, Row> rows_;
-};
+/// The rule that `.eh_frame` or `.debug_frame` has for an address. `cfi` may be null.
+UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address);
 
 struct CodeRange {
   LinkAddress start{};

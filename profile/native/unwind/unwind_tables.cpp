@@ -77,9 +77,8 @@ UnwindRule UnwindTables::debug_frame_rule(LinkAddress address) {
            (file->section(".debug_frame") != nullptr || file->section(".zdebug_frame") != nullptr);
   };
   ElfFile* file = has_table(&elf_) ? &elf_ : debug_file_();
-  return has_table(file)
-             ? debug_frame_rules_.rule_at(dwarf_getcfi(file->dwarf()), elf_.arch(), address)
-             : UnwindRule{};
+  return has_table(file) ? dwarf_rule(dwarf_getcfi(file->dwarf()), elf_.arch(), address)
+                         : UnwindRule{};
 }
 
 std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) const {
@@ -112,7 +111,7 @@ UnwindRule UnwindTables::rule_at(LinkAddress address) {
   const bool near_entry =
       raw(elf_.entry_point()) != 0 && raw(address) - raw(elf_.entry_point()) < kEntryCodeBytes;
 
-  UnwindRule rule = eh_frame_rules_.rule_at(eh_frame_.get(), elf_.arch(), address);
+  UnwindRule rule = dwarf_rule(eh_frame_.get(), elf_.arch(), address);
   if (rule.kind == UnwindRule::Kind::none) rule = debug_frame_rule(address);
   if (rule.kind == UnwindRule::Kind::none) rule = exidx_.rule_at(address);
   if (rule.kind == UnwindRule::Kind::none && near_entry) rule.kind = UnwindRule::Kind::root;

@@ -32,8 +32,6 @@ class UnwindTables {
   ElfFile& elf_;
   std::function<ElfFile*()> debug_file_;
   std::unique_ptr<Dwarf_CFI_s, Close> eh_frame_;
-  CfiRules eh_frame_rules_;
-  CfiRules debug_frame_rules_;
   ExidxTable exidx_;
   std::optional<std::vector<CodeRange>> functions_;
 };

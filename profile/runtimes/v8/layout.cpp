@@ -1,6 +1,7 @@
 #include "profile/runtimes/v8/layout.h"
 
 #include <fmt/core.h>
+#include <map>
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
@@ -15,17 +16,21 @@ constexpr int kNewestV8 = 1406;  // Node.js 26.
 class V8Constants {
  public:
   V8Constants(const native::LoadedBinary& binary, const native::ProcessMemory& memory)
-      : binary_(binary), memory_(memory) {}
+      : binary_(binary), memory_(memory) {
+    for (const auto& [name, place] : binary.exports) {
+      if (name.starts_with("v8dbg_"))
+        addresses_.emplace(name.substr(name.find('_') + 1), place.address);
+    }
+  }
 
   /// A name that ends in `_` is a prefix: the C++ type that follows it changes between versions.
   [[nodiscard]] std::optional<int> find(std::string_view name) const {
-    const std::string wanted = fmt::format("v8dbg_{}", name);
-    const auto found = binary_.exports.lower_bound(wanted);
-    if (found == binary_.exports.end() ||
-        !(name.ends_with('_') ? found->first.starts_with(wanted) : found->first == wanted)) {
+    const auto found = addresses_.lower_bound(name);
+    if (found == addresses_.end() ||
+        !(name.ends_with('_') ? found->first.starts_with(name) : found->first == name)) {
       return std::nullopt;
     }
-    const std::optional<int> value = memory_.value<std::int32_t>(found->second.address);
+    const std::optional<int> value = memory_.value<std::int32_t>(found->second);
     constexpr int kLargest = 0xFFFF;
     return value >= 0 && value <= kLargest ? value : std::nullopt;
   }
@@ -43,6 +48,8 @@ class V8Constants {
  private:
   const native::LoadedBinary& binary_;
   const native::ProcessMemory& memory_;
+  /// By the name without its prefix.
+  std::map<std::string_view, std::uint64_t> addresses_;
 };
 
 int v8_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory,

@@ -101,6 +101,8 @@ class V8Splicer final : public native::Splicer {
         if (is_internal && is_v8_glue(name)) continue;
         spliced.frames.push_back({frame.address});
         if (is_internal && starts_v8_collection(name)) collecting = spliced.frames.size();
+      } else if (machine != nullptr && machine->name.starts_with("Builtins_JSToWasm")) {
+        continue;  // Its frame has the closure of the wasm function that it calls.
       } else if (&frame == stack.frames.data()) {
         for (const SharedCalls& calls : innermost_) {
           if (calls) append_calls(*calls, spliced);

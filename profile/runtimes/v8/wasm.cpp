@@ -116,15 +116,17 @@ std::uint64_t V8Wasm::code_before(std::uint64_t module, Module& known, std::uint
 
 bool V8Wasm::find_code_fields(const Region& region, Module& known) {
   // The first code of a region is a jump table. Its index is -1, and the next field is the place of
-  // its constant pool, which is its size.
+  // its constant pool, which is its size. Newer versions round the size up to a cache line.
   const std::uint64_t first = code_before(region.module, known, region.start);
   const auto fields = heap_.memory().value<std::array<std::int32_t, kWasmCodeInts>>(first);
   if (!fields) return false;
   constexpr std::size_t kAfterHead = sizeof(WasmCodeHead) / 4;
   for (std::size_t index = kAfterHead; index + 1 < fields->size(); ++index) {
     const std::int32_t size = (*fields)[index + 1];
-    const auto* same = std::find(fields->begin() + kAfterHead, fields->begin() + index, size);
-    if ((*fields)[index] != -1 || size <= 0 || same == fields->begin() + index) continue;
+    if ((*fields)[index] != -1 || size <= 0) continue;
+    const auto is_size = [size](std::int32_t field) { return field >= size && field - size < 64; };
+    const auto* same = std::find_if(fields->begin() + kAfterHead, fields->begin() + index, is_size);
+    if (same == fields->begin() + index) continue;
     known.size_field = same - fields->begin();
     known.index_field = index;
     return true;

@@ -48,7 +48,9 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
   };
   binary.list_code_in_files = [pid] { return code_in_files(pid); };
   binary.locate_source = [pid](const std::string& path) { return locate_source(pid, path); };
-  for (const Symbol& symbol : exported_symbols(elf))
+  const std::vector<Symbol> symbols = exported_symbols(elf);
+  binary.exports.reserve(symbols.size());
+  for (const Symbol& symbol : symbols)
     binary.exports.emplace(symbol.name, LoadedBinary::Export{symbol.start + bias, symbol.size});
   return binary;
 }
