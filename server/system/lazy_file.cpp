@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 
 #include "server/system/read_file.h"
 
@@ -51,13 +52,17 @@ std::unique_ptr<LazyFile> LazyFile::open(const std::string& path, Reached reache
   madvise(const_cast<char*>(room->data.data()), room->data.size(), MADV_NOHUGEPAGE);
   std::unique_ptr<LazyFile> opened(
       new LazyFile(std::move(*room), std::move(file), status, reached));
-  opened->path_ = path;
+  // A path through /proc ends with its process, and the file's own is wrong outside a container.
+  std::error_code error;
+  opened->paths_ = {path, std::filesystem::read_symlink(
+                              "/proc/self/fd/" + std::to_string(opened->file_.get()), error)};
   return opened;
 }
 
 int LazyFile::descriptor() {
-  if (!file_) {
-    if (const std::unique_ptr<LazyFile> again = open(path_, Reached::by_path);
+  for (const std::string& path : paths_) {
+    if (file_) break;
+    if (const std::unique_ptr<LazyFile> again = open(path, Reached::by_path);
         again && again->stamp_ == stamp_)
       file_ = std::move(again->file_);
   }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -66,7 +67,7 @@ class LazyFile final : public native::FileImage {
   void clear_pages(Pages pages);
   [[nodiscard]] bool is_unchanged() const;
 
-  std::string path_;
+  std::array<std::string, 2> paths_;
   Descriptor file_;
   native::FileStamp stamp_;
   std::optional<Timestamp> unchanged_since_;

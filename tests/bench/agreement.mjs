@@ -58,6 +58,7 @@ function sameStacks(file) {
 console.log('| Event | Functions above 1% | Worst self, off by points | Worst total |');
 for (const [event, ...command] of [
   ['cpu-clock', ...knownSplit(2)], ['page-faults', 'node', '-e', 'for (let i = 0; i < 40; i++) require("zlib").gzipSync(Buffer.alloc(8 << 20, i))'],
+  ['page-faults', '/usr/bin/python3', '-c', 'import json; json.loads(json.dumps([{str(i): [i] * 9} for i in range(1000000)]))'],
   ['context-switches', 'perf', 'bench', 'sched', 'messaging', '-t', '-g', 1, '-l', 2000],
 ]) {
   const file = inBench('event.data');
@@ -69,7 +70,7 @@ for (const [event, ...command] of [
   const [theirTotal, theirSelf] = [1, 2].map(column => byName(rows.map(row => [row[3], row[column]])));
   const large = [...theirTotal.keys()].filter(name => theirTotal.get(name) > 1);
   const worst = (own, theirs) => large.map(name => [Math.abs((own.get(name) ?? 0) - theirs.get(name)), name]).sort((a, b) => b[0] - a[0])[0];
-  console.log(`| ${event} | ${large.length} | ${[worst(self, theirSelf), worst(total, theirTotal)].map(([off, name]) => `${off.toFixed(2)} (${name})`).join(' | ')} |`);
+  console.log(`| ${event}, ${command[0].split('/').at(-1)} | ${large.length} | ${[worst(self, theirSelf), worst(total, theirTotal)].map(([off, name]) => `${off.toFixed(2)} (${name})`).join(' | ')} |`);
 }
 
 console.log('| Recording | Self samples | Stacks | Whole | Without the repaired | Whole in samply |');

@@ -6,13 +6,13 @@ import {RUNTIMES} from '../e2e/layers.mjs';
 import {stacksOf} from '../e2e/native.mjs';
 import {inBench, run} from './measure.mjs';
 
-/** The peers know no native frames, so a sample goes to its innermost script function. Python's classes are left out, as py-spy does. */
+/** The peers know no native frames, so a sample goes to its innermost script function. They show collections apart. */
 function shares(file, flags, isScript) {
   const kinds = new Map(report(file, ...flags).functions.map(row => [row.name, row]));
   const counts = new Map();
   for (const {names, count} of stacksOf(file, ...flags)) {
     const name = names.map(each => each.replace(/ \(.*\)$|_\[.\]$/, '')).findLast(each => kinds.has(each) && isScript(kinds.get(each)));
-    if (name) counts.set(name, (counts.get(name) ?? 0) + count);
+    if (name && !names.includes('(garbage collector)')) counts.set(name, (counts.get(name) ?? 0) + count);
   }
   const total = [...counts.values()].reduce((a, b) => a + b, 0);
   return [...counts].map(([name, count]) => [name, 100 * count / total]);
@@ -33,14 +33,16 @@ function compare(work, peer, theirFile, {flags = [], shorten = name => name} = {
 
 const RECORD = [stackwire, 'record', '-o', inBench('out.json'), '--'];
 
-const PYTHON = ['/usr/bin/python3', '-m', 'test', ...Array(4).fill('test_json')];
+// The tests of json.tool start short processes, whose beginnings py-spy misses.
+const PYTHON = ['/usr/bin/python3', '-m', 'test', '--ignore', 'TestTool', ...Array(16).fill('test_json')];
 run(...RECORD, ...PYTHON);
-run('sh', '-c', '"$@" || true', 'sh', 'py-spy', 'record', '--subprocesses', '--function', '-r', 250, '-f', 'raw', '-o', inBench('py-spy.txt'), '--', ...PYTHON);
+run('sh', '-c', '"$@" || true', 'sh', 'py-spy', 'record', '--function', '-r', 250, '-f', 'raw', '-o', inBench('py-spy.txt'), '--', ...PYTHON);
+// py-spy leaves out the class.
 compare('test_json', 'py-spy', inBench('py-spy.txt'), {shorten: name => name.split('.').at(-1)});
 
 // These two peers sample the very run that stackwire records.
-run(...RECORD, 'node', '--cpu-prof', '--cpu-prof-name=tsc.cpuprofile', path.join(root, 'node_modules/typescript/bin/tsc'), '--allowJs', '--checkJs', '--noCheck', '--declaration',
-    '--outDir', inBench('tsc'), '--target', 'es2022', '--types', '', path.join(root, 'node_modules/typescript/lib/_tsc.js'));
+run(...RECORD, 'node', '--cpu-prof', '--cpu-prof-name=tsc.cpuprofile', path.join(root, 'node_modules/typescript/bin/tsc'),
+    '--noEmit', '--target', 'es2022', '--lib', 'es2022,dom', '--typeRoots', inBench('none'), path.join(root, 'node_modules/typescript/lib/typescript.d.ts'));
 compare('tsc', '--cpu-prof', inBench('tsc.cpuprofile'));
 
 const jdk = path.dirname(path.dirname(fs.realpathSync(RUNTIMES.find(({name}) => name === 'java-newest').program)));

@@ -5,7 +5,7 @@ import http from 'node:http';
 import path from 'node:path';
 import test from 'node:test';
 import {serveApi} from './api_client.mjs';
-import {exec, lacks, report, root, scratch, stackwire, start, succeed, sumOf, until} from './harness.mjs';
+import {exec, lacks, report, root, scratch, skip, stackwire, start, succeed, sumOf, until} from './harness.mjs';
 import {listen} from './runtimes.mjs';
 
 const PROGRAM = `#include <time.h>
@@ -56,6 +56,14 @@ test('inlined calls are named through a relative link to the file that dwz has s
 test('split DWARF is found by a relative path, after its folder has moved', t => {
   const file = built(t, 'mkdir old; cd old; gcc -O2 -g -gsplit-dwarf -fdebug-prefix-map="$PWD"=. -o app ../app.c; mv app* ..');
   assert.ok(shareOf(recordedIn(file), 'spin') > 0.6);
+});
+
+test('split DWARF is found in a .dwp, with an elfutils that reads those', t => {
+  const folders = succeed(path.join(root, 'scripts/conda-tools'), ['eu-readelf=elfutils']).stdout.trim().split(':');
+  const libraries = folders.map(folder => path.join(folder, '../lib')).find(folder => fs.existsSync(path.join(folder, 'libdw.so.1')));
+  if (!libraries) return skip(t, "conda-forge's elfutils is not installed");
+  const file = built(t, 'gcc -O2 -gdwarf-4 -gsplit-dwarf -o app app.c; dwp -e app; rm *.dwo');
+  assert.ok(shareOf(recordedIn(file, {env: {LD_PRELOAD: `${libraries}/libelf.so.1:${libraries}/libdw.so.1`}}), 'spin') > 0.6);
 });
 
 test('the build-id cache of perf names a binary that has gone', t => {

@@ -34,7 +34,7 @@ for (const sampler of ['perf', 'ptrace']) {
     for (const [name, inner] of [['handler', 'on_alarm'], ['clock', 'clock_reader']]) {
       const {file, stdout, report: result} = recorded(t, ...flags, '--', ...shape(name, 2));
       assert.match(stdout, /unharmed/);
-      for (const {names} of stacksWith(stacksOf(file), inner)) assert.ok(names.includes('main'), `${names}`);
+      for (const {names} of stacksWith(stacksOf(file), inner).filter(isWhole)) assert.ok(names.includes('main'), `${names}`);
       assert.ok(result.truncated < result.samples / 10, `${name}: ${result.truncated} of ${result.samples} are truncated`);
     }
   });
