@@ -44,8 +44,7 @@ class ChunkWriter {
   }
 
   /// Adds all that a sample has beside its node, time and line. Either every sample of a thread
-  /// gets
-  /// this call, or none.
+  /// gets this call, or none.
   void add_details(const Sample& sample);
 
   /// An idle entry that is no sample: it only ends the entry before it.

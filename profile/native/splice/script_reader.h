@@ -69,8 +69,7 @@ class ScriptReader {
   [[nodiscard]] virtual bool needs_still_thread() const { return false; }
   /// Reads what would be gone by the time that the sample is unwound, and must be quick about it.
   /// Null leaves the sample as machine code. It throws like `ScriptRuntime::open`, for a runtime
-  /// that
-  /// could not be judged before it had started.
+  /// that could not be judged before it had started.
   virtual std::shared_ptr<Splicer> capture(const CaughtThread& thread) = 0;
 };
 

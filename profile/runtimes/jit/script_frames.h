@@ -11,13 +11,10 @@ namespace stackwire::runtimes {
 
 /// The registers of x86-64 that these runtimes give a meaning, by their DWARF numbers.
 namespace x86 {
-inline constexpr std::uint8_t kRax = 0;
-inline constexpr std::uint8_t kRbx = 3;
 inline constexpr std::uint8_t kRdi = 5;
 inline constexpr std::uint8_t kRbp = 6;
 inline constexpr std::uint8_t kRsp = 7;
 inline constexpr std::uint8_t kR9 = 9;
-inline constexpr std::uint8_t kR11 = 11;
 inline constexpr std::uint8_t kR12 = 12;
 inline constexpr std::uint8_t kR13 = 13;
 inline constexpr std::uint8_t kRip = 16;
