@@ -8,18 +8,23 @@
 
 namespace stackwire::perfetto {
 
-Packets::Packets(std::uint32_t clock, std::int64_t start_us, std::string_view metric_name) {
-  // A system trace has snapshots that tie this clock to its own, so none is made up here.
-  if (clock != 0) {
+Packets::Packets(bool is_monotonic, std::string_view metric_name) {
+  constexpr std::uint32_t kMonotonic = 3;
+  constexpr std::uint32_t kBootTime = 6;
+  // Perfetto reports an error unless a clock is tied to the time since boot. The two were equal at
+  // boot, and a system trace has later snapshots, which count the time for which the machine slept.
+  if (is_monotonic) {
     add({}, field::packet::kClockSnapshot, [&](protozero::pbf_writer& snapshot) {
-      snapshot.add_uint32(field::clock_snapshot::kPrimaryClock, clock);
-      protozero::pbf_writer reading(snapshot, field::clock_snapshot::kClocks);
-      reading.add_uint32(field::clock_snapshot::kClockId, clock);
-      reading.add_uint64(field::clock_snapshot::kTimestamp, start_us * 1000);
+      snapshot.add_uint32(field::clock_snapshot::kPrimaryClock, kMonotonic);
+      for (const std::uint32_t clock : {kMonotonic, kBootTime}) {
+        protozero::pbf_writer reading(snapshot, field::clock_snapshot::kClocks);
+        reading.add_uint32(field::clock_snapshot::kClockId, clock);
+        reading.add_uint64(field::clock_snapshot::kTimestamp, 0);
+      }
     });
   }
   add({}, field::packet::kDefaults, [&](protozero::pbf_writer& defaults) {
-    if (clock != 0) defaults.add_uint32(field::defaults::kClockId, clock);
+    if (is_monotonic) defaults.add_uint32(field::defaults::kClockId, kMonotonic);
     protozero::pbf_writer of_samples(defaults, field::defaults::kPerfSample);
     protozero::pbf_writer(of_samples, field::defaults::kTimebase)
         .add_string(field::defaults::kTimebaseName, metric_name.data(), metric_name.size());

@@ -55,8 +55,8 @@ inline constexpr int kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;
 /// Collects the packets of one sequence, and hands them out compressed.
 class Packets {
  public:
-  /// `clock` is one of Perfetto's `BuiltinClock`s, or 0 if the times are on none of them.
-  Packets(std::uint32_t clock, std::int64_t start_us, std::string_view metric_name);
+  /// `is_monotonic` says whether the times are those of `CLOCK_MONOTONIC`.
+  Packets(bool is_monotonic, std::string_view metric_name);
 
   /// `fill` writes the message that the packet has in `kind`.
   void add(std::optional<std::int64_t> time_us, std::uint32_t kind, const auto& fill) {

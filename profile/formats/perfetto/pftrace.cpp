@@ -20,19 +20,11 @@ namespace {
 
 using protozero::pbf_writer;
 
-std::uint32_t builtin_clock(const TimeChart& chart, const TraceLayout& layout) {
-  constexpr std::uint32_t kRealTime = 1;
-  constexpr std::uint32_t kMonotonic = 3;
-  if (!chart.shows_real_time() || layout.time_origin() != 0) return 0;
-  return chart.profile().clock == Clock::monotonic ? kMonotonic
-         : chart.profile().clock == Clock::wall    ? kRealTime
-                                                   : 0;
-}
-
 /// Perfetto's flame graph counts samples, and takes no weight. So each that is written stands for
 /// one amount, and a sample that is worth more or less is written more or less often.
 double worth_of_one_sample(TimeChart& chart) {
-  constexpr double kFewestOfUnevenOnes = 100'000;
+  // Samples of time differ only by jitter as a rule, and sizes by orders of magnitude.
+  const double fewest_if_uneven = chart.selection().metric().is_time() ? 1000 : 100'000;
   double total = 0;
   double rows = 0;
   std::int64_t least = INT64_MAX;
@@ -50,9 +42,9 @@ double worth_of_one_sample(TimeChart& chart) {
     }
   }
   if (least == most)
-    return std::max(static_cast<double>(most), total / std::max(4 * rows, kFewestOfUnevenOnes));
+    return std::max(static_cast<double>(most), total / std::max(4 * rows, fewest_if_uneven));
   return std::max({static_cast<double>(least_of_all),
-                   total / std::max(rows, std::min(100 * rows, kFewestOfUnevenOnes)), 1.0});
+                   total / std::max(rows, std::min(100 * rows, fewest_if_uneven)), 1.0});
 }
 
 /// The tracks beside the samples.
@@ -208,7 +200,9 @@ OutputGenerator write_pftrace(Selection selection) {
   TimeChart chart(selection);
   const TraceLayout layout(chart);
   const std::int64_t start = layout.time(chart.bounds().start);
-  Packets packets(builtin_clock(chart, layout), start, selection.metric().name);
+  Packets packets(chart.shows_real_time() && layout.time_origin() == 0 &&
+                      chart.profile().clock == Clock::monotonic,
+                  selection.metric().name);
   Tracks tracks(chart, layout, packets);
   for (const ProcessIndex process : layout.processes()) {
     tracks.describe(process);
