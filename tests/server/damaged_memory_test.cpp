@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <mutex>
 #include <random>
 #include <thread>
@@ -51,6 +52,10 @@ class DamagedMemory final : public ProcessMemory {
 class Splicers : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
+    if (GetParam().starts_with("node") && std::getenv("CI") == nullptr &&
+        std::system("node -e 'process.exitCode = Number(parseInt(process.versions.node) < 20)'") !=
+            0)
+      GTEST_SKIP() << "script frames need Node.js 20 or later";
     std::string command =
         "cd " STACKWIRE_FIXTURES "/../workloads && exec " + GetParam() + " 30 >/dev/null";
     const std::array<char*, 4> words = {const_cast<char*>("sh"), const_cast<char*>("-c"),
