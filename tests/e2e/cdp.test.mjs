@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {assertNear, lacks, now, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until} from './harness.mjs';
+import {assertNear, isOldNode, lacks, now, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until} from './harness.mjs';
 import {metro} from './metro.mjs';
 import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn, script} from './runtimes.mjs';
 
@@ -45,7 +45,7 @@ for (const [name, command, flag, depth] of [
   ['Deno', ['deno', 'run', '--no-config', '--allow-read'], '--inspect-wait', 1],
 ]) {
   test(`${name} under ${flag} runs its workers, and exits with its own status`, async t => {
-    if (name === 'Deno' && lacks(t, 'deno')) return;
+    if (name === 'Deno' ? lacks(t, 'deno') : flag === '--inspect-wait' && isOldNode(t)) return;
     const [port, file] = [await freePort(), path.join(scratch(t), 'trace.json')];
     const recording = start(t, stackwire,
         ['record', '-o', file, '--cdp', port, '--', ...command, `${flag}=127.0.0.1:${port}`, script('nested_workers.js'), depth],

@@ -40,6 +40,13 @@ export function lacks(t, ...programs) {
   return Boolean(missing);
 }
 
+/** Whether this Node.js has neither --inspect-wait nor script frames, as Debian 12's, in which case the test is skipped. */
+export function isOldNode(t) {
+  const isOld = parseInt(process.versions.node) < 20;
+  if (isOld) skip(t, 'it needs Node.js 20');
+  return isOld;
+}
+
 /** Runs a program to its end: {status, stdout, stderr}. */
 export function exec(program, args, options = {}) {
   const result = spawnSync(program, args.map(String),

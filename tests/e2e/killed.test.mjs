@@ -83,7 +83,7 @@ test('a journal that is cut anywhere opens, and a later run leaves it alone', as
     fs.writeFileSync(journal, whole.subarray(0, whole.length * part));
     return report(journal).samples;
   });
-  assert.deepEqual(counts, counts.toSorted((a, b) => a - b));
+  assert.deepEqual(counts, [...counts].sort((a, b) => a - b));
   assert.ok(counts[2] > 0 && counts[2] < counts[3], `${counts}`);
 });
 

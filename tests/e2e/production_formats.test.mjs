@@ -27,8 +27,9 @@ for (const {name, program: java} of RUNTIMES.filter(runtime => runtime.name.star
       const innermost = ({stackTrace}) => stackTrace?.frames.map(({method}) => `${method.type.name.replaceAll('/', '.')}.${method.name}`)[0] ?? '(no stack)';
       assert.ok(printed.length > 0, metric);
       assert.deepEqual(tally(result.functions.filter(row => row.self_samples), row => row.name, row => row.self_samples), tally(printed, innermost, () => 1));
-      assert.deepEqual(tally(result.threads.filter(row => row.samples), row => row.name, row => row.samples),
-          tally(printed, event => (event.sampledThread ?? event.eventThread).javaName, () => 1));
+      // An event of a thread that is just starting can have none.
+      const threadOf = event => (event.sampledThread ?? event.eventThread)?.javaName;
+      assert.deepEqual(tally(result.threads.filter(row => row.samples && row.name), row => row.name, row => row.samples), tally(printed.filter(threadOf), threadOf, () => 1));
       if (metric === 'alloc_space') assert.equal(result.metric.total, printed.reduce((sum, {weight}) => sum + weight, 0));
       if (metric === 'wait') assertNear(result.metric.total / 1e9, printed.reduce((sum, {duration}) => sum + parseFloat(duration.slice(2)), 0), 0.001, 'the seconds waited');
     }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, lacks, report, root, scratch, serve, skip, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
+import {assertNear, isOldNode, lacks, report, root, scratch, serve, skip, stackwire, startTracing, succeed, sumOf} from './harness.mjs';
 import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
 
 const SPIN = 'for (volatile long i = 0; i < 100000000; i = i + 1) {}';
@@ -66,7 +66,8 @@ int main(void) {
       assert.ok(isWhole(stack) && stack.names.join().includes('main,by_rbx,leaf'), `${sampler}: ${stack.names}`);
     }
     const handled = stacksWith(stacks, 'on_signal').sort((a, b) => b.count - a.count)[0];
-    assert.ok(handled.names.some(name => /kill|raise/.test(name)), `${sampler}: ${handled.names}`);
+    // Between the two lies the C library's code that the handler returns to.
+    assert.ok(/kill|raise|^libc/.test(handled.names[handled.names.indexOf('on_signal') - 2]), `${sampler}: ${handled.names}`);
   }
 });
 
@@ -109,6 +110,7 @@ test('a live Deno program has the lines of its TypeScript', t => {
 });
 
 test('a live Node.js gives its own text, and counts once beside its native samples', async t => {
+  if (isOldNode(t)) return;
   const source = path.join(scratch(t), 'app.js');
   fs.writeFileSync(source, BUSY_SCRIPT);
   const port = 30_000 + process.pid % 2000;
@@ -167,6 +169,7 @@ int main(void) {
 });
 
 test('a Node.js program that is sampled natively has the lines of its source map', t => {
+  if (isOldNode(t)) return;
   const source = path.join(scratch(t), 'app.ts');
   fs.writeFileSync(source, `${Array.from({length: 30}, (_, i) => `type Unused${i} = number;\n`).join('')}${BUSY_SCRIPT}`);
   succeed(path.join(root, 'node_modules/.bin/tsc'), [source, '--sourceMap', '--noCheck'], {cwd: path.dirname(source)});
