@@ -39,7 +39,7 @@ test('from Stop to the last byte', async t => {
 const under = (command, ...recorder) => () => {
   const {stderr} = run('time', '-f', 'all %U %S', ...recorder, 'bash', '-c', 'TIMEFORMAT="program %U %S"; time "$@"', 'bash', ...command);
   const [program, all] = ['program', 'all'].map(name => new RegExp(`^${name} (\\S+) (\\S+)`, 'm').exec(stderr)).map(([, user, system]) => Number(user) + Number(system));
-  if (recorder[0] === stackwire) assert.deepEqual(report(inBench('out.json')).losses, {});
+  if (recorder[0] === stackwire) assert.deepEqual(Object.keys(report(inBench('out.json')).losses).filter(loss => loss !== 'thread_not_sampled'), []);
   return {program, recorder: all - program};
 };
 

@@ -202,7 +202,10 @@ class PerfFeed final : public Feed {
     waits_->look();
     const bool is_idle =
         !is_polling_ && monotonic_now() - last_record_at_ > std::chrono::seconds(1);
-    return is_idle ? 5 * WaitWatcher::kLookEvery : WaitWatcher::kLookEvery;
+    // Whoever asks for a low rate wants a low cost, and looking is most of that.
+    constexpr Duration kLongestPause = 10 * WaitWatcher::kLookEvery;
+    const Duration two_samples(2 * events_.layout().period);
+    return std::clamp(two_samples, (is_idle ? 5 : 1) * WaitWatcher::kLookEvery, kLongestPause);
   }
 
   /// Each record of a switch costs the program about a microsecond.
