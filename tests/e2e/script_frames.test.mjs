@@ -40,7 +40,9 @@ for (const runtime of RUNTIMES) {
     const command = layersIn(folder, runtime, 2);
     const before = fs.readdirSync(folder);
     const file = path.join(scratch(t), 'trace.json');
-    const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '-o', file, '--', ...command], {cwd: folder});
+    // Python's default rate gives too few samples in so short a run.
+    const rate = runtime.name.startsWith('python') ? 250 : 1000;
+    const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '--rate', rate, '-o', file, '--', ...command], {cwd: folder});
     assert.deepEqual(fs.readdirSync(folder), before);
     const errors = errorsOfShares(assertLayers(file, runtime), stdout);
     assert.equal(errors.length, 3);
@@ -61,7 +63,7 @@ const python = RUNTIMES.find(({name}) => name === 'python-newest');
 test('Python under -X perf has the same stacks', t => {
   if (!fs.existsSync(python.program)) return skip(t, `${python.program} is not installed`);
   const [program, ...args] = layersIn(scratch(t), python, 1);
-  const {file, report: result} = recorded(t, '--', program, '-X', 'perf', ...args);
+  const {file, report: result} = recorded(t, '--rate', 250, '--', program, '-X', 'perf', ...args);
   fs.rmSync(`/tmp/perf-${result.threads[0].pid}.map`);
   assertLayers(file, python);
 });

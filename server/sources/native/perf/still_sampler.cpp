@@ -12,7 +12,7 @@ StillSampler::StillSampler(FeedOptions options) : options_(std::move(options)) {
   options_.only_still_runtimes = true;
   options_.from_exec = options_.waits = false;
   // A stop costs the program far more than a sample by perf events, so the usual rate is lower.
-  if (options_.interval == std::chrono::milliseconds(1)) options_.interval *= 4;
+  if (options_.interval == std::chrono::milliseconds(1)) options_.interval *= 8;
 }
 
 bool StillSampler::takes(int pid, RecordQueue& notes) {
