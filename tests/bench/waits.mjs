@@ -7,8 +7,6 @@ import {inBench, run} from './measure.mjs';
 const RECORD = [stackwire, 'record', '-o', inBench('out.json')];
 const cpuOf = ({stderr}) => /used (\S+) (\S+)/.exec(stderr).slice(1).reduce((sum, part) => sum + Number(part), 0);
 
-
-
 const SECONDS = 30;
 const parked = spawn('/usr/bin/python3', ['-c', `import threading, time
 for _ in range(1000): threading.Thread(target=time.sleep, args=(999,), daemon=True).start()

@@ -111,6 +111,12 @@ void ProcessMeter::complete(ProfileBuilder& batch, bool is_last) {
   }
   std::erase_if(processes_, [](const MeteredProcess& process) { return process.has_gone; });
   if (wanted_.unsampled_time) add_unsampled_time(batch, is_last);
+  // Attaching can miss some milliseconds, which are no news in a recording of seconds.
+  if (is_last && unsampled_ > (accounted_ - accounted_before_) / 50) {
+    batch.warn(
+        "(not sampled) is CPU time that the kernel has accounted and no sample has caught, as of "
+        "processes that live only a few milliseconds. A higher --rate catches more of it.");
+  }
 }
 
 void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
@@ -123,12 +129,12 @@ void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
   const Duration gap = accounted - sampled_;
   const Duration lasting = is_last ? gap : std::min(gap, last_gap_);
   last_gap_ = gap;
+  const bool shows_gap = unsampled_ > Duration{};
   const Duration smallest =
-      std::max<Duration>(std::chrono::milliseconds(20), shows_gap_ ? Duration{} : accounted / 50);
-  if (lasting < smallest && !(is_last && shows_gap_ && lasting > Duration{})) return;
+      std::max<Duration>(std::chrono::milliseconds(20), shows_gap ? Duration{} : accounted / 50);
+  if (lasting < smallest && !(is_last && shows_gap && lasting > Duration{})) return;
 
   // A thread can show no more time than has passed, so several cores' worth takes several threads.
-
   const StackId stack = batch.stack(StackId::idle, batch.function(kNotSampledFunction));
   constexpr std::uint64_t kAboveRealTids = 1'000'000'000;
 
@@ -153,10 +159,7 @@ void ProcessMeter::add_unsampled_time(ProfileBuilder& batch, bool is_last) {
   }
   sampled_ += lasting - left;
   last_gap_ -= lasting - left;
-  shows_gap_ = true;
-  batch.warn(
-      "(not sampled) is CPU time that the kernel has accounted and no sample has caught, as of "
-      "processes that live only a few milliseconds. A higher --rate catches more of it.");
+  unsampled_ += lasting - left;
 }
 
 }  // namespace stackwire::native

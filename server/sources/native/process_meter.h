@@ -59,7 +59,8 @@ class ProcessMeter {
   Duration accounted_{};
   Duration sampled_{};
   Duration last_gap_{};
-  bool shows_gap_ = false;
+  /// What the row `(not sampled)` has so far.
+  Duration unsampled_{};
 };
 
 /// The argument of a command that says what it works on, such as a compiler's source file or an
