@@ -65,8 +65,10 @@ import threading
 def grind():
     for i in range(20_000_000): pass
 for name in ("left", "right"): threading.Thread(target=grind, name=name).start()`);
-  const gil = waitsOf(file).find(row => row.thread === 'left' && /GIL/.test(row.object));
+  const rows = waitsOf(file).filter(row => row.thread === 'left' && /GIL/.test(row.object));
+  const [gil] = rows;
   assert.deepEqual([gil.cause, gil.function, gil.ended_by], ['lock', 'grind', {thread: 'right', function: 'grind'}]);
+  assert.deepEqual(rows.filter(row => row.ended_by?.thread === 'left'), [], 'no thread waits for itself');
 });
 
 test('time in the kernel, which a user may not sample, is shown as such', t => {

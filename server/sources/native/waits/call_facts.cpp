@@ -142,9 +142,11 @@ WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& c
   const std::uint64_t address = call.arguments[0];
   if (const auto lock =
           splicer != nullptr ? splicer->lock_at(ProcessAddress{address}) : std::nullopt) {
-    return {.cause = WaitCause::lock,
-            .object = lock->name,
-            .ender = thread_in(thread.pid, lock->holder_tid)};
+    // CPython makes a thread that gives up the GIL wait until another has taken it. Until then the
+    // lock still names the waiter, and who will end the wait is not known.
+    std::optional<KernelThreadId> holder = thread_in(thread.pid, lock->holder_tid);
+    if (holder && holder->tid == thread.tid) holder.reset();
+    return {.cause = WaitCause::lock, .object = lock->name, .ender = holder};
   }
   const auto operation = static_cast<int>(call.arguments[1]);
   const auto expected = static_cast<std::int32_t>(call.arguments[2]);
