@@ -9,6 +9,8 @@ RUN apt-get update \
   && apt-get install -y --no-install-recommends /tmp/*.deb \
   && rm -rf /tmp/*.deb /var/lib/apt/lists/*
 USER nobody
+# SIGUSR1 writes its file here.
+WORKDIR /tmp
 EXPOSE 9222
 ENTRYPOINT ["stackwire"]
 CMD ["serve", "--host", "0.0.0.0", "--pid", "1", "--keep", "30s", "--rate", "100"]

@@ -1,6 +1,7 @@
 #include "profile/base/text.h"
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/case_conv.hpp>
 
 namespace stackwire {
 
@@ -8,6 +9,16 @@ std::string_view utf8_prefix(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
   while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0) == 0x80) --bytes;
   return text.substr(0, bytes);
+}
+
+std::string to_hex(std::string_view bytes) {
+  std::string hex;
+  for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
+  return hex;
+}
+
+std::string lower_case(std::string_view text) {
+  return boost::algorithm::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string_view file_name(std::string_view path) {

@@ -8,6 +8,12 @@ namespace stackwire {
 /// The longest start of `text` that has at most `bytes` bytes and splits no UTF-8 character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
 
+/// Lower-case hexadecimal, as build ids are written.
+std::string to_hex(std::string_view bytes);
+
+/// Only ASCII letters change.
+std::string lower_case(std::string_view text);
+
 /// The last part of a path or URL, without a query.
 std::string_view file_name(std::string_view path);
 

@@ -67,4 +67,13 @@ class Column {
   PackedNumbers numbers_;
 };
 
+/// Protobuf's ZigZag encoding keeps small negative values short. Adding 1 makes `INT64_MIN` 0.
+inline std::uint64_t pack_signed(std::int64_t value) {
+  return ((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63)) + 1;
+}
+inline std::int64_t unpack_signed(std::uint64_t packed) {
+  --packed;
+  return static_cast<std::int64_t>((packed >> 1) ^ (0 - (packed & 1)));
+}
+
 }  // namespace stackwire

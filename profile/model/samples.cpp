@@ -30,7 +30,7 @@ void Samples::expect(std::size_t count) {
   stacks_.append(row, sample.stack);
   durations_.append(row, sample.duration);
   weights_.append(row, sample.weight);
-  values_.append(row, pack(sample.value));
+  values_.append(row, pack_signed(sample.value));
   labels_.append(row, sample.labels);
   repaired_.append(row, sample.repaired);
 }
@@ -48,7 +48,8 @@ std::size_t Samples::bytes() const {
 void Samples::state_durations_as_values() {
   Column<std::uint64_t> values;
   values.expect(size());
-  for (std::size_t row = 0; row < size(); ++row) values.append(row, pack((*this)[row].worth()));
+  for (std::size_t row = 0; row < size(); ++row)
+    values.append(row, pack_signed((*this)[row].worth()));
   values_ = std::move(values);
 }
 

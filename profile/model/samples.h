@@ -77,8 +77,9 @@ class Samples {
 
   /// This is inlined so that the compiler drops the columns that the caller does not use.
   [[gnu::always_inline]] Sample operator[](std::size_t row) const {
-    return {times_[row],          stacks_[row], durations_[row], weights_[row],
-            unpack(values_[row]), labels_[row], repaired_[row]};
+    return {
+        times_[row],  stacks_[row],  durations_[row], weights_[row], unpack_signed(values_[row]),
+        labels_[row], repaired_[row]};
   }
 
   /// Reserves room for this many samples.
@@ -96,15 +97,6 @@ class Samples {
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  /// Protobuf's ZigZag encoding keeps small negative values short. Adding 1 makes `kNoValue` 0.
-  static std::uint64_t pack(std::int64_t value) {
-    return ((static_cast<std::uint64_t>(value) << 1) ^ static_cast<std::uint64_t>(value >> 63)) + 1;
-  }
-  static std::int64_t unpack(std::uint64_t packed) {
-    --packed;
-    return static_cast<std::int64_t>((packed >> 1) ^ (0 - (packed & 1)));
-  }
-
   std::vector<Timestamp> times_;
   Column<StackId> stacks_;
   Column<Duration> durations_;

@@ -27,6 +27,15 @@ bool same_build_id(std::string_view recorded, std::string_view found) {
          recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
 }
 
+/// The shorter build ids that linkers write have 8 or 16 bytes.
+std::string without_padding(const std::string& recorded) {
+  for (const std::size_t digits : {16, 32}) {
+    if (recorded.find_first_not_of('0', digits) == std::string::npos)
+      return recorded.substr(0, digits);
+  }
+  return recorded;
+}
+
 }  // namespace
 
 std::shared_ptr<const GivenSymbols> Binaries::given_for(const std::string& path) const {
@@ -74,7 +83,8 @@ FileImages Binaries::files_for(int pid, const MapRecord& map) const {
 
 Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string& build_id) {
   const std::string& path = map.path;
-  Binary::Origin origin{path, pid, map.in_kernel};
+  Binary::Origin origin{
+      .path = path, .pid = pid, .is_kernel = map.in_kernel, .build_id = without_padding(build_id)};
   const std::shared_ptr<const GivenSymbols> given = given_for(path);
   if (path.starts_with('/') && !given) {
     origin.why_missing = options_.files->why_missing(path);

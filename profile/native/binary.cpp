@@ -43,7 +43,9 @@ Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfF
       library_(file_name(origin_.path)),
       elf_(std::move(elf)),
       given_(std::move(given)),
-      mapping_{.path = origin_.path, .build_id = elf_ ? elf_->build_id() : "", .end = UINT64_MAX},
+      mapping_{.path = origin_.path,
+               .build_id = elf_ ? elf_->build_id() : origin_.build_id,
+               .end = UINT64_MAX},
       // glibc can be run as a program, so it names a dynamic loader too.
       may_hold_c_library_(
           elf_ && (library_.starts_with("libc") || elf_->segment(PT_INTERP).second.empty())) {}

@@ -60,6 +60,8 @@ class Binary {
     bool is_kernel = false;
     /// The warning for when an address gets no name because there is no file.
     std::string why_missing;
+    /// As recorded. Where there is no file, a profile keeps it so that names can be found later.
+    std::string build_id;
   };
 
   /// `elf` and `given` may each be null.

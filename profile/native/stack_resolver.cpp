@@ -12,7 +12,8 @@ namespace {
 constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
 constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
 constexpr std::string_view kJitNamesDropped =
-    "A perf map has more names than are kept, so some compiled code is shown as [jit].";
+    "A perf map or a jitdump has more names than are kept, so some compiled code is shown as "
+    "[jit].";
 
 }  // namespace
 
@@ -132,7 +133,9 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (!names.frames.empty()) return names;
   JitDump::Place place = code.jit_dump ? code.jit_dump->place_at(raw(address)) : JitDump::Place{};
   if (place.name.empty()) place.name = code.jit.sample_at(address);
-  if (place.name.empty() && code.jit.has_dropped_names()) builder_.warn(kJitNamesDropped);
+  if (place.name.empty() &&
+      (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
+    builder_.warn(kJitNamesDropped);
   const Function function = jit_function(place);
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
   if (place.name.empty()) names.offset = FileOffset{raw(address)};

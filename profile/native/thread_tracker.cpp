@@ -68,6 +68,12 @@ void ThreadTracker::rename(const Record& record, std::string_view name) {
 
 void ThreadTracker::exec(const Record& record, std::string_view name) {
   ThreadState& thread = thread_of(record);
+  // A thread other than the leader that calls exec gives up its id, and no exit is reported for it.
+  if (processes_[thread.pid].live_threads > (thread.exited ? 0 : 1)) {
+    for (const auto& [tid, other] : threads_) {
+      if (other.pid == thread.pid && tid != record.tid) exit({record.time, other.pid, tid});
+    }
+  }
   thread.name = name;
   thread.exited = false;  // A thread that calls exec takes the id of its leader, which has exited.
   processes_[thread.pid] = {std::string(name), 1};

@@ -26,8 +26,17 @@ class CallsPrinter {
     std::vector<std::size_t> indents = {0};
     std::vector<std::int64_t> totals = {0};
     std::size_t shown = 0;
+    // A long chain of calls has one total, and must not take the rows of larger calls after it.
+    const std::size_t larger =
+        std::ranges::count_if(rows, [&](const auto& row) { return std::abs(row.total) > least; });
+    std::size_t room_for_ties = top - std::min(top, larger);
     for (const auto& [function, depth, self, total] : rows) {
       if (std::abs(total) < least || depth > indents.size() || shown == top) continue;
+      if (std::abs(total) == least && room_for_ties == 0) {
+        indents.resize(depth);
+        continue;
+      }
+      if (std::abs(total) == least) --room_for_ties;
       indents.resize(depth);
       totals.resize(depth);
       constexpr std::size_t kChainsAreFlatFrom = 12;

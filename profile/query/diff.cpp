@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "profile/query/function_matching.h"
@@ -55,6 +56,14 @@ bool is_within_sampling_error(const Cost& before, const Cost& after) {
          2 * std::sqrt(variance(before) + variance(after));
 }
 
+/// One run's part of a mean. Each run rounds at another point, so that small counts do not all
+/// round down: the parts of an amount that every run has add up to exactly that amount.
+std::int64_t part_of_mean(std::int64_t amount, std::size_t run, std::size_t runs) {
+  const std::int64_t part =
+      (std::abs(amount) + static_cast<std::int64_t>(run)) / static_cast<std::int64_t>(runs);
+  return amount < 0 ? -part : part;
+}
+
 /// The costs of the matched functions in each run of both sides.
 class RunCosts {
  public:
@@ -70,7 +79,7 @@ class RunCosts {
         double& total = totals_[side].emplace_back();
         for (Cost& cost : self) {
           total += static_cast<double>(cost.amount);
-          cost.amount /= std::ssize(runs);
+          cost.amount = part_of_mean(cost.amount, run, runs.size());
         }
         tree_.add(profile, self, functions_.row_of[side][run], side);
       }
@@ -79,6 +88,11 @@ class RunCosts {
   }
 
   [[nodiscard]] std::span<const double> totals(std::size_t side) const { return totals_[side]; }
+
+  [[nodiscard]] std::int64_t mean_total(std::size_t side) const {
+    return std::llround(std::reduce(totals_[side].begin(), totals_[side].end()) /
+                        static_cast<double>(totals_[side].size()));
+  }
 
   [[nodiscard]] std::vector<Diff::Row> rows() const {
     const std::vector<double> moved = moved_by_row(tree_, functions_.rows.size());
@@ -102,16 +116,25 @@ class RunCosts {
  private:
   [[nodiscard]] Diff::Change means(std::size_t row, Cost SelfAndTotal::* cost) const {
     const auto mean = [&](const auto& runs) {
-      std::int64_t sum = 0;
-      for (const auto& run : runs) sum += (run[row].*cost).amount / std::ssize(runs);
-      return sum;
+      // The remainders are added apart, as the sum of the amounts could overflow.
+      std::int64_t whole = 0;
+      double remainders = 0;
+      for (const auto& run : runs) {
+        whole += (run[row].*cost).amount / std::ssize(runs);
+        remainders += static_cast<double>((run[row].*cost).amount % std::ssize(runs));
+      }
+      return whole + std::lround(remainders / static_cast<double>(runs.size()));
     };
     return {mean(costs_[kBefore]), mean(costs_[kAfter])};
   }
 
   [[nodiscard]] bool is_noise(std::size_t row) const {
     if (costs_[kBefore].size() == 1 || costs_[kAfter].size() == 1) {
-      return is_within_sampling_error(costs_[kBefore][0][row].self, costs_[kAfter][0][row].self);
+      return std::ranges::all_of(costs_[kBefore], [&](const auto& before) {
+        return std::ranges::all_of(costs_[kAfter], [&](const auto& after) {
+          return is_within_sampling_error(before[row].self, after[row].self);
+        });
+      });
     }
     std::array<std::vector<double>, 2> amounts;
     for (const std::size_t side : {kBefore, kAfter}) {
@@ -131,10 +154,7 @@ class RunCosts {
 Diff diff_of(const RunCosts& costs, std::span<const Selection> before,
              std::span<const Selection> after) {
   Diff diff{.metric = after.front().metric(), .functions = costs.rows()};
-  for (const Diff::Row& row : diff.functions) {
-    diff.total.before += row.self.before;
-    diff.total.after += row.self.after;
-  }
+  diff.total = {costs.mean_total(kBefore), costs.mean_total(kAfter)};
   if (const std::string& earlier = before.front().metric().name; earlier != diff.metric.name) {
     diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.",
                                         earlier, diff.metric.name));

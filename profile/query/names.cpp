@@ -47,13 +47,6 @@ std::string_view last_scope_of(std::string_view name) {
              : name.substr(separator + 1);
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(),
-                         [](unsigned char byte) { return std::tolower(byte); });
-  return lower;
-}
-
 /// The optimal string alignment distance: insertions, deletions, changes and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);

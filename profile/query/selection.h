@@ -9,9 +9,10 @@
 namespace stackwire {
 
 /// The part of a finished profile that passes a filter. Reports, diffs and writers all read a
-/// profile through one, so they all have the same filters .
+/// profile through one, so they all have the same filters.
 ///
-/// Like a `std::string_view`, it owns nothing of what it shows: the profile must outlive it.
+/// Like a `std::string_view`, it needs the profile to outlive it. It copies one only to hide
+/// frames.
 class Selection {
  public:
   /// Throws `Error` if the profile has no such metric, or a regular expression is malformed.

@@ -194,9 +194,15 @@ class StripChart {
     std::vector<std::int64_t> values(columns_.count());
     std::size_t unfilled = 0;
     std::int64_t latest = 0;
+    const TimeRange bounds = selection_.bounds();
     for (const auto& [time, value] : counter.readings) {
-      const std::size_t column = columns_.at(time);
+      if (time < bounds.start) {
+        latest = value;
+        continue;
+      }
+      const std::size_t column = time > bounds.end ? values.size() : columns_.at(time);
       for (; unfilled < column; ++unfilled) values[unfilled] = latest;
+      if (column == values.size()) break;
       unfilled = column + 1;
       values[column] = std::max(values[column], latest = value);
     }
@@ -207,12 +213,16 @@ class StripChart {
   }
 
   [[nodiscard]] std::string counters_json() const {
-    const std::vector<Counter> counters = selection_.counters();
+    // Readings outside the range are needed too: they say what holds at its edges.
+    const auto is_in_range = [bounds = selection_.bounds()](const Counter& counter) {
+      return !counter.readings.empty() && counter.readings.front().time <= bounds.end &&
+             counter.readings.back().time >= bounds.start;
+    };
     JsonList list;
     std::size_t room = kMostCounters;
     for (const std::size_t process : drawn_processes_) {
-      for (const Counter& counter : counters) {
-        if (index_of(counter.process) != process || room == 0) continue;
+      for (const Counter& counter : profile_.counters) {
+        if (index_of(counter.process) != process || room == 0 || !is_in_range(counter)) continue;
         list.add("\n  " + counter_json(counter));
         --room;
       }

@@ -2,11 +2,11 @@
 // The checks and their messages follow Chromium's
 // content/browser/devtools/protocol/tracing_handler.cc.
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/formats/trace/trace.h"
-#include "profile/query/thin.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -63,7 +63,10 @@ ResultText start(MethodCall& call) {
     throw ProtocolError(ErrorCode::server_error,
                         "Tracing has already been started (possibly in another tab).");
   }
-  if (as_stream && call.client.streams.size() >= kMaxOpenStreams) {
+  const std::size_t promised = std::ranges::count_if(call.client.sessions, [](const auto& entry) {
+    return entry.second.tracing && entry.second.tracing->as_stream;
+  });
+  if (as_stream && call.client.streams.size() + promised >= kMaxOpenStreams) {
     throw ProtocolError(
         ErrorCode::server_error,
         fmt::format("{} streams are open, which is the limit. Call IO.close.", kMaxOpenStreams));
@@ -155,42 +158,6 @@ std::string buffer_usage_event(const Session& session, std::size_t max_rows) {
   const double full = std::min(static_cast<double>(rows) / max_rows, 1.0);
   return session.event("Tracing.bufferUsage",
                        to_text({{"percentFull", full}, {"eventCount", rows}, {"value", full}}));
-}
-
-std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
-                                            const std::shared_ptr<const Profile>& whole) {
-  const Service& service = call.client.service;
-  std::shared_ptr<const Profile> fitted = thin(*whole, service.max_entries);
-  if (!fitted) return whole;
-  service.log(LogLevel::warning, fitted->warnings.back());
-  return fitted;
-}
-
-ResultText start_recording(MethodCall& call, Duration interval,
-                           std::function<void(std::shared_ptr<Recording>)> on_started) {
-  const Service& service = call.client.service;
-  const auto recording = Recording::request_start(service, *call.session.target, interval);
-  return call.defer(
-      recording->started(), [recording] { return recording->effort_to_begin(); },
-      [&service, recording, on_started = std::move(on_started)] {
-        try {
-          recording->begin();
-        } catch (const Error& error) {
-          service.log(LogLevel::error, error.what());  // Not every client shows the reply's error.
-          throw;
-        }
-        on_started(recording);
-        return kDone;
-      });
-}
-
-ResultText stop_recording(MethodCall& call, const std::shared_ptr<Recording>& recording,
-                          std::function<ResultText(std::shared_ptr<const Profile>)> deliver) {
-  return call.defer(
-      recording->request_stop(), [recording] { return effort_for(recording->bytes()); },
-      [&service = call.client.service, recording, deliver = std::move(deliver)] {
-        return deliver(take_and_keep(service, *recording));
-      });
 }
 
 }  // namespace stackwire::cdp

@@ -1,7 +1,9 @@
 #include "server/cli/files.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <filesystem>
 
 #include "profile/base/encoding.h"
 #include "profile/base/text.h"
@@ -164,6 +166,19 @@ void ProfileOutput::write(const Selection& whole) {
                                        "open more than 512. Cut a window with --from and --to.",
                                        bytes >> 20));
   }
+}
+
+std::string fresh_file_name(std::string_view subject, std::string_view ending) {
+  const std::string stem =
+      fmt::format("{}-{:%Y%m%d-%H%M%S}", subject, fmt::localtime(std::time(nullptr)));
+  std::string name = stem + std::string(ending);
+  std::error_code unknown;
+  // "-2" would read as the number of one of several --runs.
+  for (int copy = 2; std::filesystem::exists(name, unknown) ||
+                     std::filesystem::exists(name + ".partial", unknown);
+       ++copy)
+    name = fmt::format("{}_{}{}", stem, copy, ending);
+  return name;
 }
 
 }  // namespace stackwire::cli

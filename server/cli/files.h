@@ -36,4 +36,7 @@ class ProfileOutput {
   OutputFile file_;
 };
 
+/// Such as "redis_server-20260131-142501.json". No file or journal in the current folder has it.
+std::string fresh_file_name(std::string_view subject, std::string_view ending);
+
 }  // namespace stackwire::cli

@@ -88,7 +88,7 @@ struct ConvertOptions {
 /// How a result is printed.
 struct TableOptions {
   bool json = false;
-  /// If it is not given, a terminal gets what fits on its screen, and anything else gets all.
+  /// If it is not given, a terminal gets 30 rows, and anything else gets all.
   std::optional<std::size_t> top;
   /// Whether names and lists of threads are left whole.
   bool full = false;

@@ -1,4 +1,4 @@
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -33,18 +33,6 @@ std::string plain_program_name(const SourceOptions& sources) {
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return name.empty() ? "profile" : name;
-}
-
-/// Such as "redis_server-20260131-142501.json". No file has that name yet.
-std::string fresh_path(const RecordOptions& options) {
-  const std::string stem = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_program_name(options.sources),
-                                       fmt::localtime(std::time(nullptr)));
-  const std::string_view ending = format_of(options.output).extension;
-  std::string path = stem + std::string(ending);
-  for (int copy = 2; std::filesystem::exists(path) || std::filesystem::exists(path + ".partial");
-       ++copy)
-    path = fmt::format("{}_{}{}", stem, copy, ending);
-  return path;
 }
 
 /// "out/base.json.gz" becomes "out/base-2.json.gz".
@@ -141,7 +129,9 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
 int record(const RecordOptions& options) {
   Signals signals;
   OutputOptions output = options.output;
-  if (output.path.empty()) output.path = fresh_path(options);
+  if (output.path.empty())
+    output.path =
+        fresh_file_name(plain_program_name(options.sources), format_of(options.output).extension);
   if (options.runs == 0) return record_once(options, output, signals);
 
   for (int run = 1; run <= options.runs; ++run) {

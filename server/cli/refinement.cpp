@@ -4,8 +4,8 @@
 #include <algorithm>
 #include "profile/query/fibers.h"
 #include "profile/query/unnamed_code.h"
+#include "server/system/local_sources.h"
 #include "server/system/read_file.h"
-#include "server/system/source_files.h"
 
 namespace stackwire::cli {
 

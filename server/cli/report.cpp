@@ -4,7 +4,7 @@
 #include "server/cli/options.h"
 #include "server/cli/refinement.h"
 #include "server/cli/terminal.h"
-#include "server/system/source_files.h"
+#include "server/system/local_sources.h"
 
 namespace stackwire::cli {
 

@@ -1,4 +1,4 @@
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <filesystem>
@@ -55,21 +55,9 @@ http::Access with_token_from_environment(http::Access access) {
   return access;
 }
 
-/// A name in the current folder that no file has.
-std::string fresh_file_name() {
-  const std::string stem =
-      fmt::format("stackwire-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
-  std::string name = stem + ".json";
-  std::error_code unknown;
-  for (int copy = 2; std::filesystem::exists(name, unknown); ++copy) {
-    name = fmt::format("{}-{}.json", stem, copy);
-  }
-  return name;
-}
-
 void write_kept_time(const Service& service) {
   try {
-    const std::string path = fresh_file_name();
+    const std::string path = fresh_file_name("stackwire", ".json");
     ProfileOutput output({.path = path});
     const auto profile = Recording(service, service.targets.front(), service.interval).finish();
     output.write(*profile);

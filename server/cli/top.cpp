@@ -20,10 +20,13 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
                         const TextStyle& style) {
   const Report report = make_report(profile);
   const Duration length = std::max(profile.end() - profile.start(), Duration(1));
-  const std::string heading =
-      fmt::format("{}: {} {} in the last {} ({} of a core)", printable(title),
-                  amount_text(report.total, report.metric.unit), total_word(report.metric),
-                  milliseconds_text(length), share_text(report.total, length.count()));
+  const std::string load =
+      report.metric.name == kCpuMetric
+          ? fmt::format(" ({} of a core)", share_text(report.total, length.count()))
+          : "";
+  const std::string heading = fmt::format(
+      "{}: {} {} in the last {}{}", printable(title), amount_text(report.total, report.metric.unit),
+      total_word(report.metric), milliseconds_text(length), load);
   std::string text =
       inked(std::string(utf8_prefix(heading, style.columns)), Ink::bold, style) + '\n';
   for (const std::string& notice : profile.notices())

@@ -1,4 +1,7 @@
 #include <stackwire/server.h>
+#include <unistd.h>
+
+#include <tuple>
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
@@ -12,6 +15,7 @@ namespace stackwire {
 struct embed::RunningServer {
   Service service;
   std::optional<http::HttpServer> listener;
+  pid_t owner = getpid();
 };
 
 namespace {
@@ -55,7 +59,11 @@ Server::Server(const Options& options) : running_(std::make_unique<embed::Runnin
   });
 }
 
-Server::~Server() = default;
+Server::~Server() {
+  // A forked child has none of the threads that would have to be joined, and shares its sockets
+  // with the parent, which still serves.
+  if (running_ && running_->owner != getpid()) std::ignore = running_.release();
+}
 
 std::string Server::devtools_url() const {
   return running_->listener->panel_url(running_->service.targets.front());

@@ -20,7 +20,8 @@ using boost::system::error_code;
 using WireResponse = wire::response<wire::buffer_body>;
 using WireSerializer = wire::response_serializer<wire::buffer_body>;
 
-constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;
+/// The page puts the name of a function into its requests, and those of C++ templates are long.
+constexpr std::uint32_t kMaxHeaderBytes = 128 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 64 << 10;
 constexpr std::size_t kMaxUploadsAtOnce = 4;
 /// How long a peer may take over a header, or over each read or write of a body.

@@ -11,8 +11,8 @@
 #include <filesystem>
 
 #include "profile/base/error.h"
+#include "profile/base/text.h"
 #include "profile/native/machine/byte_reader.h"
-#include "profile/native/records/perf_record.h"
 #include "server/system/lazy_file.h"
 #include "server/system/procfs.h"
 #include "server/system/read_file.h"
@@ -30,7 +30,7 @@ std::string running_kernel_build_id() {
     const std::uint32_t type = in.u32();
     const std::string_view name = in.text((name_size + 3) / 4 * 4);
     const std::string_view content = in.bytes((size + 3) / 4 * 4).substr(0, size);
-    if (type == kBuildIdNote && name == "GNU") return native::to_hex(content);
+    if (type == kBuildIdNote && name == "GNU") return to_hex(content);
   }
   return {};
 }

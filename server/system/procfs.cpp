@@ -79,9 +79,9 @@ std::string_view PolledFile::read() {
 std::string_view take_word(std::string_view& text) {
   const char* start = text.data();
   const char* const last = start + text.size();
-  while (start != last && *start <= ' ') ++start;
+  while (start != last && static_cast<unsigned char>(*start) <= ' ') ++start;
   const char* end = start;
-  while (end != last && *end > ' ') ++end;
+  while (end != last && static_cast<unsigned char>(*end) > ' ') ++end;
   text = {end, last};
   return {start, end};
 }

@@ -7,19 +7,8 @@
 #include <set>
 #include <string>
 #include <vector>
-#include "profile/model/profile.h"
 
 namespace stackwire {
-
-/// The text of the source file that a profile names by a URL or a path, for the user's own
-/// terminal. A file that is not there is looked for under each root, by ever shorter endings of its
-/// path.
-std::optional<std::string> find_source(const std::string& url,
-                                       const std::vector<std::string>& roots);
-
-/// Sentences about source files on this machine whose lines cannot be shown truly: those that are
-/// newer than the binary that was built from them, and those that DevTools is not given.
-std::vector<std::string> source_warnings(const Profile& profile);
 
 /// Decides which files DevTools may read as source text. A profile can name any path, so a URL
 /// alone opens nothing. Thread-safe.

@@ -66,3 +66,10 @@ export function unprivileged(t) {
   const nobody = 65534;
   return process.getuid() === 0 ? {cwd, uid: nobody, gid: nobody} : {cwd};
 }
+
+/** `stackwire record` as a user who is not root. */
+export function recordAsUser(t, ...args) {
+  const user = unprivileged(t);
+  const {stdout} = succeed('./stackwire', ['record', '-o', 'trace.json', ...args], user);
+  return {stdout, file: path.join(user.cwd, 'trace.json')};
+}

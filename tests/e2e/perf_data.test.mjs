@@ -87,3 +87,14 @@ for (const program of ['aarch64', 'arm', 'arm-stripped']) {
     assert.deepEqual([names.slice(-13), others], [['ExampleThread', ...calls, 'LoopFunction'], []]);
   });
 }
+
+test('a recording that was converted without its binary is named later', t => {
+  if (lacks(t, 'perf')) return;
+  const program = path.join(scratch(t), 'known_split');
+  fs.copyFileSync(workload('known_split'), program);
+  const {file} = perfRecord(t, ['-e', 'cpu-clock:u', '--buildid-mmap'], [program, '--seconds', 0.3]);
+  fs.rmSync(program);
+  succeed(stackwire, ['convert', file, '-o', `${file}.json`]);
+  assert.equal(sumOf(report(`${file}.json`), 'hot_60'), 0);
+  assert.ok(sumOf(report(`${file}.json`, '--symfs', path.dirname(workload('known_split'))), 'hot_60') > 0);
+});

@@ -2,7 +2,10 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {serveApi} from './api_client.mjs';
 import {assertNear, exec, fixture, lacks, report, root, scratch, stackwire, succeed, sumOf} from './harness.mjs';
+import {costs} from './native.mjs';
 
 /** What `go tool pprof -top` says of each function: {name: [flat, cumulative]}. */
 function goTop(file, ...options) {
@@ -70,4 +73,12 @@ test('what Go wrote is the same to Go after a pass through stackwire', async t =
     assert.notEqual(refused.status, 0);
     assert.match(refused.stderr, /nanoseconds.*bytes/);
   });
+});
+
+test('a scrape leaves out the past that --keep holds', async t => {
+  const server = await serveApi(t, ['--keep', '30s', '--', ...costs('cpu', 1e7)]);
+  await sleep(1500);
+  const input = Buffer.from(await (await server.fetch('debug/pprof/profile?seconds=1')).arrayBuffer());
+  const {metric} = JSON.parse(succeed(stackwire, ['report', '--json', '-'], {input}).stdout);
+  assertNear(metric.total / 1e9, 0.8, 0.25, 'the CPU seconds of one thread in a second');
 });

@@ -35,6 +35,13 @@ for (const {name, program: java} of RUNTIMES.filter(runtime => runtime.name.star
     }
     assert.ok(report(file, '--metric', 'wait').waits.some(({cause, function: place}) => cause === 'lock' && place === 'Bank.serve'));
 
+    const bytes = fs.readFileSync(file);
+    bytes.write('????', 8);  // The size of the first chunk.
+    fs.writeFileSync(`${file}.damaged`, bytes);
+    const damaged = report(`${file}.damaged`);
+    assert.deepEqual(damaged.losses, {bad_record: 1});
+    assert.ok(damaged.samples > 0, 'the chunks after a damaged one are read');
+
     fs.truncateSync(file, fs.statSync(file).size - 100);
     const cut = report(file);
     assert.ok(cut.losses.input_cut_short === 1 && sumOf(cut, 'Bank.count', 'total') > 0);

@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {assertNear, report, root, scratch, skip, stackwire, start, succeed, sumOf} from './harness.mjs';
 import {errorsOfShares, fullName, layersIn, RUNTIMES} from './layers.mjs';
-import {isWhole, recorded, stacksOf, stacksWith} from './native.mjs';
+import {isWhole, recordAsUser, recorded, stacksOf, stacksWith} from './native.mjs';
 
 const countOf = stacks => stacks.reduce((sum, {count}) => sum + count, 0);
 /** Folded stacks give a script function's place after its name. */
@@ -94,3 +94,23 @@ for (const {name, program} of RUNTIMES.filter(runtime => runtime.name.startsWith
     assert.deepEqual(usual.names.slice(-3), ['call_wasm', 'outer', 'heavy']);
   });
 }
+
+test('a Python whose parent has ended keeps its frames', t => {
+  const script = 'import time\ndef grind():\n  end = time.time() + 0.7\n  while time.time() < end: sum(range(999))\ngrind()';
+  const {file} = recordAsUser(t, '--sampler', 'perf', '--', 'sh', '-c', `(/usr/bin/python3 -c '${script}' &); sleep 1.2`);
+  const result = report(file);
+  assert.ok(sumOf(result, 'grind', 'total') > 0.7 * result.metric.total);
+});
+
+test('a Python that ptrace is refused for is shown as machine code, with a warning', t => {
+  const {file} = recordAsUser(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `
+import ctypes, os, time
+if os.fork(): os.wait()
+else:
+    while ctypes.CDLL(None).ptrace(0, 0, 0, 0): pass  # PTRACE_TRACEME, as under a debugger
+    end = time.time() + 1
+    while time.time() < end: sum(range(999))`);
+  const result = report(file);
+  assert.match(result.warnings.join(), /Python is shown as machine code/);
+  assert.ok(sumOf(result, '_PyEval_EvalFrameDefault', 'total') > 0.6 * result.metric.total);
+});

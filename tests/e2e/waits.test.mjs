@@ -5,16 +5,10 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {assertNear, report, scratch, serve, stackwire, start, startTracing, succeed, sumOf, workload} from './harness.mjs';
-import {recorded, unprivileged} from './native.mjs';
+import {recordAsUser, recorded} from './native.mjs';
 
 const waitsOf = file => report(file, '--metric', 'wait').waits;
 const timeOf = rows => rows.reduce((sum, row) => sum + row.wait_us, 0);
-
-function recordAsUser(t, ...args) {
-  const user = unprivileged(t);
-  const {stdout} = succeed('./stackwire', ['record', '-o', 'trace.json', ...args], user);
-  return {stdout, file: path.join(user.cwd, 'trace.json')};
-}
 
 for (const sampler of ['perf', 'ptrace']) {
   for (const program of ['waits', 'waits_with_frame_pointers']) {
@@ -84,4 +78,12 @@ test('the CPU time of short processes is all there, sampled or not', t => {
   const result = report(file);
   assertNear(result.metric.total / 1000, used, 0.1 * used, 'the CPU time');
   assert.ok(sumOf(result, '(not sampled)') > 0);
+});
+
+test('a thread that calls exec leaves no thread behind that seems to run', t => {
+  const {file} = recordAsUser(t, '--sampler', 'perf', '--no-script-frames', '--', '/usr/bin/python3', '-c', `
+import os, threading, time
+threading.Thread(target=os.execv, args=("/bin/sleep", ["sleep", "1"])).start()
+time.sleep(9)`);
+  assert.ok(report(file).metric.total < 0.4e9, 'a second of sleep is no CPU time');
 });

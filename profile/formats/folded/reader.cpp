@@ -8,6 +8,7 @@
 
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/reading/end_to_end.h"
+#include "profile/formats/reading/headings.h"
 #include "profile/formats/reading/parsing.h"
 #include "profile/native/symbols/v8_names.h"
 

@@ -37,6 +37,8 @@ Weights weights_of(const Table& samples, const std::vector<std::optional<double>
   for (std::size_t row = 0; row < weights.size(); ++row)
     extra += std::abs(weights.number(row).value_or(1) - 1);
   if (extra == 0) return Weights::none;
+  // samply joins all the samples of a thread that only slept into one row.
+  if (times.size() == 1 && times.front() > 0) return Weights::repeats;
   // The first and last rows may reach outside the timestamps.
   const double span = times.back().value_or(0) - times.front().value_or(0);
   const double inside =

@@ -164,7 +164,20 @@ FunctionView hermes_builtin(std::string_view name) {
   return {.kind = kind, .name = name};
 }
 
-bool is_hermes(Input& input) { return input.has_key("stackFrames") && input.has_key("samples"); }
+bool is_hermes(Input& input) {
+  if (!input.has_key("stackFrames") || !input.has_key("samples")) return false;
+  if (!input.has_empty_list("samples")) return true;
+  // Any trace may have both keys. Hermes' own events only name its threads.
+  bool has_only_names = true;
+  json::read(input, [&](json::Value root) {
+    json::with_field(root, "traceEvents", [&](json::Value events) {
+      for_each_event(events, [&](const TraceEvent& event, const auto& /*args*/) {
+        has_only_names &= event.phase == "M" || event.length == Duration{};
+      });
+    });
+  });
+  return has_only_names;
+}
 
 void read_hermes(Input& input, ProfileBuilder& builder) {
   builder.set_clock(Clock::monotonic);

@@ -11,6 +11,8 @@
 #include "profile/base/scanning.h"
 #include "profile/formats/jfr/chunk.h"
 #include "profile/formats/jfr/jfr.h"
+#include "profile/formats/reading/parsing.h"
+#include "profile/formats/reading/units.h"
 #include "profile/model/waits.h"
 
 namespace stackwire {
@@ -48,14 +50,10 @@ constexpr std::array kWaitEvents = {
 
 /// A setting such as "20 ms". Nothing for one that is no length.
 std::optional<Duration> parse_period(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::int64_t>, 4> kUnits = {
-      {{"ns", 1}, {"us", 1000}, {"ms", 1'000'000}, {"s", 1'000'000'000}}};
-  for (const auto& [unit, nanoseconds] : kUnits) {
-    if (!take_suffix(text, unit)) continue;
-    const auto count = parse_number<std::int32_t>(without_blanks(text));
-    return count > 0 ? std::optional(Duration(*count * nanoseconds)) : std::nullopt;
-  }
-  return std::nullopt;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = parse_number<std::int32_t>(text.substr(0, digits));
+  const std::optional<Duration> unit = time_unit(without_blanks(text.substr(digits)));
+  return count > 0 && unit ? scaled(*count, *unit) : std::nullopt;
 }
 
 std::string class_name(const Value& type) {
@@ -199,6 +197,17 @@ class JfrReader {
   boost::unordered_flat_map<const void*, FunctionId> methods_;
 };
 
+/// Where the second chunk starts, or the end. The JVM copies a chunk's header into it at each
+/// flush, so a true one is told by what follows its chunk.
+std::size_t start_of_next_chunk(std::string_view bytes) {
+  for (std::size_t at = 0; (at = bytes.find(kMagic, at + 1)) != bytes.npos;) {
+    const std::optional<std::size_t> size = Chunk::size_at(bytes.substr(at));
+    if (size && (at + *size == bytes.size() || bytes.substr(at + *size).starts_with(kMagic)))
+      return at;
+  }
+  return bytes.size();
+}
+
 }  // namespace
 }  // namespace jfr
 
@@ -212,18 +221,21 @@ void read_jfr(Input& input, ProfileBuilder& builder) {
   for (std::string_view rest = input.data(); !rest.empty();) {
     const std::size_t offset = input.data().size() - rest.size();
     const std::optional<std::size_t> size = jfr::Chunk::size_at(rest);
+    // A chunk that does not say where it ends lasts until the next one begins.
+    const std::size_t end = size ? *size : jfr::start_of_next_chunk(rest);
+    const bool is_cut = !size && end == rest.size();
     try {
-      if (!size) throw Error("it is cut short");
+      if (!size) throw Error(is_cut ? "it is cut short" : "its header is damaged");
       reader.read(jfr::Chunk(rest.substr(0, *size)));
       has_read_one = true;
     } catch (const Error& error) {
       const std::string fault =
           fmt::format("the chunk at byte {} cannot be read: {}", offset, error.what());
       if (first_fault.empty()) first_fault = fault;
-      builder.lose(size ? loss::kBadRecord : loss::kInputCutShort);
+      builder.lose(is_cut ? loss::kInputCutShort : loss::kBadRecord);
       builder.warn(fmt::format("{}: {}.", input.name(), fault));
     }
-    rest.remove_prefix(size.value_or(rest.size()));
+    rest.remove_prefix(end);
     input.done_with(rest.data());
   }
   if (!has_read_one) throw Error(first_fault);

@@ -26,6 +26,18 @@ std::optional<Profile> read_piece(const std::string& name, std::string_view pack
   }
 }
 
+/// From the next line that can head a piece, which is told by the gzip data after it. Or nothing.
+std::string_view from_next_piece(std::string_view rest) {
+  constexpr std::string_view kDigits = "0123456789";
+  for (std::size_t end = 0; (end = rest.find("\n\x1f\x8b", end + 1)) != rest.npos;) {
+    const std::size_t space = rest.find_last_not_of(kDigits, end - 1);
+    if (space == rest.npos || space == 0 || rest[space] != ' ') continue;
+    const std::size_t before = rest.find_last_not_of(kDigits, space - 1);
+    if (before != rest.npos && before + 1 < space) return rest.substr(before + 1);
+  }
+  return rest.substr(rest.size());
+}
+
 }  // namespace
 
 std::string journal_piece(std::size_t source, const Profile& samples) {
@@ -39,17 +51,20 @@ void read_journal(Input& input, ProfileBuilder& builder) {
   std::map<std::uint16_t, ProfileBuilder> sources;
   for (std::string_view rest = input.data().substr(kJournalHeader.size()); !rest.empty();) {
     const std::size_t offset = input.data().size() - rest.size();
-    std::string_view line = take_until(rest, '\n');
+    std::string_view content = rest;
+    std::string_view line = take_until(content, '\n');
     const auto source = parse_number<std::uint16_t>(take_until(line, ' '));
     const auto size = parse_number<std::size_t>(line);
-    if (!source || !size || *size > rest.size()) break;
-    if (const std::optional<Profile> piece = read_piece(input.name(), rest.substr(0, *size))) {
+    const bool is_framed = source && size && *size <= content.size();
+    rest = is_framed ? content.substr(*size) : from_next_piece(rest);
+    if (!is_framed && rest.empty()) break;
+    if (const std::optional<Profile> piece =
+            is_framed ? read_piece(input.name(), content.substr(0, *size)) : std::nullopt) {
       copy_into(sources.try_emplace(*source, Clock::monotonic).first->second, *piece);
     } else {
       builder.lose(loss::kBadRecord);
       builder.warn(fmt::format("{}: the piece at byte {} is damaged.", input.name(), offset));
     }
-    rest.remove_prefix(*size);
     input.reached(rest.data());
     input.done_with(rest.data());
   }

@@ -165,17 +165,20 @@ class NeutralReader {
 
 }  // namespace
 
+bool is_named_neutral(Input& input) {
+  return input.has_key("samples") && (input.has_key("runtimeName") || input.has_key("processId"));
+}
+
 bool is_neutral(Input& input) {
   if (!input.has_key("samples")) return false;
-  if (input.has_key("runtimeName") || input.has_key("processId")) return true;
+  if (is_named_neutral(input)) return true;
+  if (input.has_empty_list("samples")) return !input.has_key("traceEvents");
   // Other formats have `samples` too, but none has a `callStack` in them.
-  bool empty = true;
   bool has_call_stack = false;
   json::read(input, [&](json::Value root) {
     json::for_each_field(root, [&](std::string_view key, json::Value samples) {
       if (key != "samples") return;
       json::for_each_item(samples, [&](json::Value sample) {
-        empty = false;
         if (has_call_stack) return;
         json::for_each_field(sample, [&](std::string_view field, json::Value) {
           has_call_stack |= field == "callStack";
@@ -183,7 +186,7 @@ bool is_neutral(Input& input) {
       });
     });
   });
-  return empty || has_call_stack;
+  return has_call_stack;
 }
 
 void read_neutral(Input& input, ProfileBuilder& builder) {

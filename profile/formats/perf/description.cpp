@@ -9,6 +9,7 @@
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
+#include "profile/base/text.h"
 #include "profile/formats/perf/record_stream.h"
 
 namespace stackwire::perf {
@@ -189,7 +190,7 @@ void Description::read_build_ids(std::string_view records) {
     const std::size_t size =
         (header.misc & kHasSize) != 0 ? std::uint8_t(field[kLongestId]) : kLongestId;
     (path == native::kKernelPath ? binaries.kernel->build_id : binaries.build_ids[path]) =
-        native::to_hex(field.substr(0, std::min(size, kLongestId)));
+        to_hex(field.substr(0, std::min(size, kLongestId)));
   }
 }
 

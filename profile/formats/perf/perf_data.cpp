@@ -9,6 +9,7 @@
 #include "profile/formats/perf/description.h"
 #include "profile/formats/perf/events.h"
 #include "profile/formats/perf/file_unwinder.h"
+#include "profile/formats/perf/idle_tasks.h"
 #include "profile/formats/perf/naming_thread.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/perf/record_files.h"

@@ -6,6 +6,7 @@
 
 #include "profile/base/scanning.h"
 #include "profile/formats/perf/events.h"
+#include "profile/formats/perf/idle_tasks.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/perf/script_entries.h"
 #include "profile/formats/perf/script_stacks.h"

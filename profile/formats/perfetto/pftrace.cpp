@@ -41,6 +41,7 @@ double worth_of_one_sample(TimeChart& chart) {
             std::pair(std::min(least, sample.worth()), std::max(most, sample.worth()));
     }
   }
+  if (rows == 0) return 1;
   if (least == most)
     return std::max(static_cast<double>(most), total / std::max(4 * rows, fewest_if_uneven));
   return std::max({static_cast<double>(least_of_all),

@@ -47,13 +47,4 @@ inline constexpr std::string_view kPidLabel = "pid", kTidLabel = "tid", kProcess
 /// The sample type that counts samples, by the convention of Go's CPU profiles.
 inline constexpr std::string_view kSamplesType = "samples";
 
-/// A unit of a pprof file in the terms of the model: one of it is `factor` of `unit`.
-struct ScaledUnit {
-  Unit unit = Unit::count;
-  std::int64_t factor = 1;
-};
-
-/// Knows the spellings of pprof's internal/measurement package. Any other unit is a count.
-ScaledUnit scaled_unit(std::string_view stated);
-
 }  // namespace stackwire::pprof

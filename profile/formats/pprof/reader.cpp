@@ -6,9 +6,10 @@
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/formats/pprof/tables.h"
+#include "profile/formats/pprof/stack_reader.h"
 #include "profile/formats/reading/end_to_end.h"
 #include "profile/formats/reading/parsing.h"
+#include "profile/formats/reading/units.h"
 
 namespace stackwire {
 namespace pprof {

@@ -5,6 +5,7 @@
 #include "profile/formats/pprof/encoder.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/reading/end_to_end.h"
+#include "profile/formats/reading/units.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {

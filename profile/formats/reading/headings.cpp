@@ -1,4 +1,6 @@
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/reading/headings.h"
+
+#include "profile/base/scanning.h"
 
 namespace stackwire {
 

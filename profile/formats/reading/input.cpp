@@ -37,7 +37,7 @@ void Input::read_again(std::string_view part) {
   release_recent_pages();
 }
 
-void Input::release_recent_pages() {
+void Input::release_recent_pages() const {
   // Records that were held to be sorted have brought some of the earlier pages back.
   const std::size_t length = std::min(released_, 16 * kReleaseStep);
   bytes_.release(data().substr(released_ - length, length));
@@ -61,8 +61,11 @@ void Input::list_keys() {
   const auto list = [this] {
     keys_->clear();
     json().read_inside(envelopes_, [this](json::Value object) {
-      json::for_each_field(object,
-                           [this](std::string_view key, json::Value) { keys_->emplace(key); });
+      json::for_each_field(object, [this](std::string_view key, json::Value value) {
+        // A list's first token reaches up to its next one, which is the bracket if it is empty.
+        const std::string_view token = value.raw_json_token();
+        keys_->emplace(key, token.starts_with('[') && *std::to_address(token.end()) == ']');
+      });
     });
   };
   list();
@@ -78,6 +81,10 @@ void Input::list_keys() {
 bool Input::has_key(std::string_view key) {
   if (!keys_) list_keys();
   return keys_->contains(key);
+}
+
+bool Input::has_empty_list(std::string_view key) {
+  return has_key(key) && keys_->find(key)->second;
 }
 
 const std::vector<std::string_view>& Input::envelopes() {

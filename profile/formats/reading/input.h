@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +42,8 @@ class Input {
   [[nodiscard]] bool is_json_object() const;
   /// Whether it is a JSON object with this key. Throws `Error` if it only starts like one.
   bool has_key(std::string_view key);
+  /// Whether the value of this key is `[]`.
+  bool has_empty_list(std::string_view key);
   /// The keys under which a reply or a saved recording holds its profile, outermost first.
   /// `has_key` and `json::read` look inside them.
   const std::vector<std::string_view>& envelopes();
@@ -55,7 +57,7 @@ class Input {
   static constexpr std::size_t kRecordsPerReport = 1 << 14;
 
   void list_keys();
-  void release_recent_pages();
+  void release_recent_pages() const;
   void report_progress(const char* position) const;
 
   std::string name_;
@@ -66,7 +68,8 @@ class Input {
   std::size_t bytes_read_again_ = 0;
   std::vector<std::string_view> envelopes_;
   std::unique_ptr<json::Document> json_;
-  std::optional<std::set<std::string, std::less<>>> keys_;
+  /// Each key, and whether its value is an empty list.
+  std::optional<std::map<std::string, bool, std::less<>>> keys_;
 };
 
 }  // namespace stackwire

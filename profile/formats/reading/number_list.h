@@ -13,15 +13,13 @@ class NumberList {
   void expect(std::size_t count) { packed_.expect(count); }
 
   void push_back(std::optional<std::int64_t> number) {
-    // The sign goes into the lowest bit. INT64_MIN, which is no id or time, comes out as missing.
-    const std::int64_t value = number.value_or(INT64_MIN);
-    packed_.append(size_++, ((static_cast<std::uint64_t>(value) << 1) ^ (value >> 63)) + 1);
+    // INT64_MIN, which is no id or time, comes out as missing.
+    packed_.append(size_++, pack_signed(number.value_or(INT64_MIN)));
   }
 
   std::optional<std::int64_t> operator[](std::size_t index) const {
-    const std::uint64_t code = packed_[index] - 1;
-    if (code == UINT64_MAX) return std::nullopt;
-    return static_cast<std::int64_t>((code >> 1) ^ -(code & 1));
+    const std::uint64_t packed = packed_[index];
+    return packed == 0 ? std::nullopt : std::optional(unpack_signed(packed));
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -16,16 +16,6 @@ std::optional<std::int32_t> take_position(std::string_view& text) {
   return position;
 }
 
-std::optional<Duration> time_unit(std::string_view name) {
-  using namespace std::chrono_literals;
-  take_suffix(name, "s");
-  if (name == "nanosecond" || name == "n") return 1ns;
-  if (name == "microsecond" || name == "u") return 1us;
-  if (name == "millisecond" || name == "m") return 1ms;
-  if (name == "second") return 1s;
-  return std::nullopt;
-}
-
 std::optional<Duration> scaled(double count, Duration unit) {
   const double nanoseconds = count * static_cast<double>(unit.count());
   const bool possible = std::abs(nanoseconds) < static_cast<double>(kMaxTime.count());

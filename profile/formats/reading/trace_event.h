@@ -50,9 +50,10 @@ bool for_each_event(json::Value events, Visit visit) {
     });
     visit(event, [&](auto visit_field) {
       static_cast<void>(object.reset().value());
-      json::for_each_field(object, [&](std::string_view key, json::Value args) {
-        if (key == "args") json::for_each_field(args, visit_field);
-      });
+      // The keys stay as they are written: simdjson has room to unescape each string only once.
+      for (simdjson::ondemand::field field : object) {
+        if (field.key() == "args") json::for_each_field(field.value(), visit_field);
+      }
     });
   });
 }

@@ -7,9 +7,11 @@
 
 #include "profile/base/error.h"
 #include "profile/formats/reading/end_to_end.h"
+#include "profile/formats/reading/headings.h"
 #include "profile/formats/reading/json.h"
 #include "profile/formats/reading/parsing.h"
 #include "profile/formats/reading/span_list.h"
+#include "profile/formats/reading/units.h"
 
 namespace stackwire {
 namespace {

@@ -1,5 +1,6 @@
 #include "profile/formats/trace/spans.h"
 
+#include "profile/formats/reading/headings.h"
 #include "profile/formats/reading/parsing.h"
 
 namespace stackwire {
@@ -31,7 +32,7 @@ void TraceSpans::add(const TraceEvent& event, const Args& args) {
   // LLVM's -ftime-trace repeats each kind of span as a sum, on a thread that it makes up.
   if (args.has_average && event.name.starts_with("Total ")) return;
   const Duration length = event.length.value_or(Duration{});
-  if (!event.time || length < Duration{}) {
+  if (!event.time || length < Duration{} || (event.phase == "X" && !event.length)) {
     builder_.lose(loss::kBadRecord);
     return;
   }

@@ -4,8 +4,8 @@
 #include <zlib.h>
 #include <filesystem>
 
+#include "profile/base/text.h"
 #include "profile/native/elf/elf_file.h"
-#include "profile/native/records/perf_record.h"
 
 // gdb's rules for where debug files lie:
 // https://sourceware.org/gdb/current/onlinedocs/gdb.html/Separate-Debug-Files.html

@@ -9,8 +9,8 @@
 #include <dwarf.h>
 #include <algorithm>
 
+#include "profile/base/text.h"
 #include "profile/native/machine/byte_reader.h"
-#include "profile/native/records/perf_record.h"
 
 namespace stackwire::native {
 namespace {

@@ -19,6 +19,18 @@ std::optional<T> load(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
+/// Takes an unsigned LEB128 number off `bytes`. Nothing if it is cut short or too long.
+inline std::optional<std::uint64_t> take_leb128(std::string_view& bytes) {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<std::uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return value;
+  }
+  return std::nullopt;
+}
+
 /// Reads fields one after another. Past the end it gives zeros and is no longer `ok`, so a whole
 /// record is read first and checked once.
 class ByteReader {
@@ -42,6 +54,12 @@ class ByteReader {
   std::uint32_t u32() { return read<std::uint32_t>(); }
   std::int32_t i32() { return read<std::int32_t>(); }
   std::uint64_t u64() { return read<std::uint64_t>(); }
+  /// The low 32 bits of an unsigned LEB128 number.
+  std::uint32_t leb128() {
+    const std::optional<std::uint64_t> value = take_leb128(rest_);
+    ok_ = ok_ && value;
+    return static_cast<std::uint32_t>(value.value_or(0));
+  }
   /// Text in a field of `size` bytes, up to its first NUL.
   std::string_view text(std::uint64_t size) {
     const std::string_view field = bytes(size);

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "profile/base/text.h"
 #include "profile/model/losses.h"
 #include "profile/native/machine/byte_reader.h"
 
@@ -202,12 +203,6 @@ std::vector<CounterValue> counter_values(const SampleRecord& sample, std::uint64
     in.skip(bytes_of_fields(read_format & kFormatLost));
   }
   return values;
-}
-
-std::string to_hex(std::string_view bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
 }
 
 }  // namespace stackwire::native

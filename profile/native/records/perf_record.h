@@ -44,7 +44,4 @@ struct CounterValue {
 /// The counters that were read with a sample, as `perf record -e '{cycles,branches}:S'` asks for.
 std::vector<CounterValue> counter_values(const SampleRecord& sample, std::uint64_t read_format);
 
-/// Lower-case hexadecimal, as build ids are written.
-std::string to_hex(std::string_view bytes);
-
 }  // namespace stackwire::native

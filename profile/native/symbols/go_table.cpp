@@ -4,6 +4,7 @@
 #include <string>
 
 #include "profile/native/machine/byte_reader.h"
+#include "profile/native/unwind/x86.h"
 
 namespace stackwire::native {
 namespace {
@@ -21,16 +22,6 @@ std::string text_at(std::string_view texts, std::uint64_t offset) {
   constexpr std::size_t kMostBytes = 4096;
   const std::string_view rest = from_offset(texts, offset).substr(0, kMostBytes);
   return std::string(rest.substr(0, rest.find('\0')));
-}
-
-std::uint32_t take_varint(ByteReader& reader) {
-  std::uint32_t number = 0;
-  for (unsigned shift = 0; shift < 32; shift += 7) {
-    const std::uint8_t byte = reader.u8();
-    number |= std::uint32_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return number;
 }
 
 }  // namespace
@@ -118,10 +109,10 @@ std::optional<std::int32_t> GoTable::value_at(std::uint32_t table, const GoFunct
   ByteReader reader(from_offset(values_, table));
   std::uint32_t value = UINT32_MAX;
   for (std::uint64_t end = function.entry; reader.ok();) {
-    const std::uint32_t change = take_varint(reader);
+    const std::uint32_t change = reader.leb128();
     if (change == 0 && end != function.entry) break;
     value += (change >> 1) ^ (0 - (change & 1));
-    end += std::uint64_t{take_varint(reader)} * instruction_bytes_;
+    end += std::uint64_t{reader.leb128()} * instruction_bytes_;
     if (offset < end) return static_cast<std::int32_t>(value);
   }
   return std::nullopt;
@@ -195,14 +186,7 @@ UnwindRule GoTable::rule_at(LinkAddress address) const {
   if ((function->flags & kSwitchesStacks) != 0 || frame_bytes < 0 ||
       frame_bytes > kMostFrameBytes || elf_->arch() != Arch::x86_64)
     return {};
-
-  const ArchTraits& arch = traits_of(Arch::x86_64);
-  UnwindRule rule{.kind = UnwindRule::Kind::offsets,
-                  .return_register = arch.program_counter,
-                  .cfa_register = arch.stack_pointer,
-                  .cfa_offset = frame_bytes + 8};
-  rule.add_saved(arch.program_counter, -8);
-  return rule;
+  return x86_frame_rule(frame_bytes + 8);
 }
 
 }  // namespace stackwire::native

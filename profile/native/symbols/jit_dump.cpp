@@ -77,8 +77,6 @@ bool JitDump::advance_to(Timestamp time) {
 }
 
 void JitDump::read_lines(std::string_view body) {
-  // V8 adds the size of the ELF header that `perf inject` puts before the code.
-  constexpr std::uint64_t kInjectedHeaderBytes = 0x40;
   ByteReader in(body);
   announced_ = {};
   announced_start_ = in.u64();
@@ -94,8 +92,6 @@ void JitDump::read_lines(std::string_view body) {
       announced_.lines.push_back({offset, line});
   }
   std::ranges::stable_sort(announced_.lines, {}, &LineStart::offset);
-  if (announced_.lines.empty() || announced_.lines.front().offset < kInjectedHeaderBytes) return;
-  for (LineStart& start : announced_.lines) start.offset -= kInjectedHeaderBytes;
 }
 
 bool JitDump::read_load(std::string_view body) {
@@ -106,6 +102,13 @@ bool JitDump::read_load(std::string_view body) {
   code.size = in.u64();
   in.skip(8);
   code.name = take_c_string(in);
+  // V8 adds the size of the ELF header that `perf inject` puts before the code. The specification
+  // asks for true addresses, so another writer does the same only if its lines lie past the end.
+  constexpr std::uint64_t kInjectedHeaderBytes = 0x40;
+  if (!code.lines.empty() && code.lines.front().offset >= kInjectedHeaderBytes &&
+      (code.lines.back().offset >= code.size || parse_v8_name(code.name))) {
+    for (LineStart& line : code.lines) line.offset -= kInjectedHeaderBytes;
+  }
   if (in.ok()) place(start, std::move(code));
   return in.ok();
 }
@@ -126,7 +129,11 @@ void JitDump::place(std::uint64_t start, DumpedCode code) {
       start - std::prev(replaced)->first < std::prev(replaced)->second.size)
     --replaced;
   code_.erase(replaced, code_.lower_bound(start + code.size));
-  if (code_.size() < kMaxDumpedFunctions) code_.emplace(start, std::move(code));
+  if (code_.size() < kMaxDumpedFunctions) {
+    code_.emplace(start, std::move(code));
+  } else {
+    has_dropped_names_ = true;
+  }
 }
 
 JitDump::Place JitDump::place_at(std::uint64_t address) const {

@@ -34,6 +34,7 @@ class JitDump {
   bool advance_to(Timestamp time);
 
   [[nodiscard]] Place place_at(std::uint64_t address) const;
+  [[nodiscard]] bool has_dropped_names() const { return has_dropped_names_; }
 
  private:
   struct LineStart {
@@ -57,6 +58,7 @@ class JitDump {
   std::unique_ptr<FileImage> file_;
   std::uint64_t next_record_ = 0;
   bool has_monotonic_times_ = false;
+  bool has_dropped_names_ = false;
   /// The lines of the code at `announced_start_`, which come before the code itself.
   DumpedCode announced_;
   std::uint64_t announced_start_ = 0;

@@ -65,16 +65,6 @@ class ExidxMachine {
     return true;
   }
 
-  static std::int64_t uleb128(ByteReader& in) {
-    std::int64_t value = 0;
-    for (int shift = 0; shift < 35; shift += 7) {
-      const std::uint8_t byte = in.u8();
-      value |= std::int64_t{byte & 0x7F} << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
-  }
-
   bool step(std::uint8_t op, ByteReader& in) {
     const auto doubles = [](int last) { return std::int64_t{8} * (last + 1); };
     if (op < 0x40) return move(op * 4 + 4);
@@ -88,7 +78,7 @@ class ExidxMachine {
     }
     if (op < 0xB0) return pop(((2U << (op & 7)) - 1) << 4 | ((op & 8) != 0 ? 1U << kLr : 0));
     if (op == 0xB1) return pop(in.u8() & 0xF);
-    if (op == 0xB2) return move(0x204 + 4 * uleb128(in));
+    if (op == 0xB2) return move(0x204 + 4 * std::int64_t{in.leb128()});
     // The rest pop floating-point and vector registers, which only moves the stack pointer.
     if (op == 0xB3) return move(doubles(in.u8() & 0xF) + 4);
     if (op >= 0xB8 && op < 0xC0) return move(doubles(op & 7) + 4);

@@ -1,4 +1,5 @@
 #include "profile/native/unwind/unwind_tables.h"
+#include "profile/native/unwind/x86.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -20,19 +21,6 @@ UnwindRule sigcontext_rule(Arch arch, std::uint64_t first_register_offset) {
           .signal_frame = true,
           .return_register = traits.program_counter,
           .general = std::make_shared<const UnwindRule::General>(std::move(general))};
-}
-
-/// Whether the last bytes of `code` can be an x86 call.
-bool ends_in_x86_call(std::string_view code) {
-  const auto from_end = [&](std::size_t distance) {
-    return static_cast<std::uint8_t>(code[code.size() - distance]);
-  };
-  if (from_end(5) == 0xE8) return true;
-  // An indirect call is the opcode FF with 2 in the middle bits of the next byte, and then up to
-  // five bytes of addressing. E8, above, is a direct call.
-  return std::ranges::any_of(std::array{2, 3, 4, 6, 7}, [&](std::size_t length) {
-    return from_end(length) == 0xFF && (from_end(length - 1) >> 3 & 7) == 2;
-  });
 }
 
 /// Reads the usual prologue: `mov rbp, rsp`, pushes, and `sub rsp, SIZE`. Compilers put other

@@ -8,6 +8,7 @@
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
+#include "profile/native/unwind/x86.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
 #include "profile/runtimes/jit/script_frames.h"
@@ -25,14 +26,7 @@ struct PythonProcess {
 /// has no unwind table, and no frame pointer either.
 const native::UnwindInfo* trampoline_at(const native::ProcessMemory& memory,
                                         std::uint64_t address) {
-  static const native::UnwindInfo kTrampoline = [] {
-    native::UnwindInfo info{.rule = {.kind = native::UnwindRule::Kind::offsets,
-                                     .return_register = x86::kRip,
-                                     .cfa_register = x86::kRsp,
-                                     .cfa_offset = 16}};
-    info.rule.add_saved(x86::kRip, -8);
-    return info;
-  }();
+  static const native::UnwindInfo kTrampoline{native::x86_frame_rule(16)};
   // sub $8, %rsp; call *%rcx
   constexpr std::string_view kUpToTheCall = "\x48\x83\xec\x08\xff\xd1";
   return memory.bytes(address + 1 - kUpToTheCall.size(), kUpToTheCall.size()) == kUpToTheCall

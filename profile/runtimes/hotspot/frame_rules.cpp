@@ -1,4 +1,5 @@
 #include "profile/runtimes/hotspot/frame_rules.h"
+#include "profile/native/unwind/x86.h"
 
 #include <dwarf.h>
 
@@ -16,11 +17,7 @@ constexpr std::string_view kReturn = "\xc3";
 constexpr std::string_view kMoveRspToRbp = "\x48\x8b\xec";
 
 UnwindInfo frame_of_bytes(std::uint32_t bytes, bool has_saved_rbp) {
-  UnwindRule rule{.kind = UnwindRule::Kind::offsets,
-                  .return_register = x86::kRip,
-                  .cfa_register = x86::kRsp,
-                  .cfa_offset = static_cast<std::int32_t>(bytes)};
-  rule.add_saved(x86::kRip, -8);
+  UnwindRule rule = native::x86_frame_rule(static_cast<std::int32_t>(bytes));
   if (has_saved_rbp) rule.add_saved(x86::kRbp, -16);
   return {rule};
 }

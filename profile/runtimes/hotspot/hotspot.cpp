@@ -101,6 +101,7 @@ class JavaSplicer final : public native::Splicer {
         if (is_jvm && starts_jvm_collection(machine->name)) collecting = spliced.frames.size();
       } else if (!append_java_frame(copy, frame, &frame == stack.frames.data(), spliced)) {
         spliced.truncated = true;
+        spliced.lacks_script_frames |= places_.contains(raw(frame.address));
         break;
       }
     }

@@ -110,7 +110,6 @@ void describe_compiled_methods(const VmStructs& vm, JvmLayout& layout) {
   if (layout.immutable_data) {
     layout.code_offset = vm.required("CodeBlob::_code_offset");
     layout.entry_offset = vm.required("nmethod::_verified_entry_offset");
-    layout.immutable_bytes = vm.required("nmethod::_immutable_data_size");
     layout.places_end = layout.scopes_offset = vm.required("nmethod::_scopes_data_offset");
   } else {
     layout.code_address = vm.required("CodeBlob::_code_begin");

@@ -32,7 +32,7 @@ struct JvmLayout {
   Field blob_name, blob_size, frame_words, frame_complete, code_address, code_offset, data_offset;
   Field method, compile_id, entry_address, entry_offset, stub_offset;
   Field places_offset, places_end, scopes_address, scopes_offset, methods_offset;
-  Field immutable_data, immutable_bytes, mutable_data, relocation_bytes;
+  Field immutable_data, mutable_data, relocation_bytes;
   Field place_offset, place_scope;
   std::uint64_t place_bytes = 0;
   Field call_stub_return;

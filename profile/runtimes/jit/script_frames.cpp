@@ -27,17 +27,6 @@ void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced) {
                         {.function = &collector});
 }
 
-std::optional<std::uint64_t> take_leb128(std::string_view& bytes) {
-  std::uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    value |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return value;
-  }
-  return std::nullopt;
-}
-
 std::string utf8_of(std::u16string_view text) {
   return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
 }

@@ -6,7 +6,7 @@
 
 #include "profile/native/splice/splicer.h"
 
-/// What the readers of V8 and HotSpot share.
+/// What the readers of several runtimes share.
 namespace stackwire::runtimes {
 
 /// The registers of x86-64 that these runtimes give a meaning, by their DWARF numbers.
@@ -44,9 +44,6 @@ void append_calls(const JitCalls& calls, native::SplicedStack& spliced);
 
 /// Puts a frame for the garbage collector around the first `inner_frames` of `spliced`.
 void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced);
-
-/// Takes an unsigned LEB128 number off `bytes`. Nothing if it is cut short or too long.
-std::optional<std::uint64_t> take_leb128(std::string_view& bytes);
 
 /// Surrogates that have no partner are left out.
 std::string utf8_of(std::u16string_view text);

@@ -1,4 +1,6 @@
 #include "profile/runtimes/v8/frames.h"
+#include "profile/native/machine/byte_reader.h"
+#include "profile/native/unwind/x86.h"
 
 #include <algorithm>
 
@@ -177,7 +179,7 @@ std::optional<std::uint64_t> V8Frames::frameless_return_slot(const V8Code& code,
   if (from == code.start && code.kind == V8Code::Kind::baseline) {
     // Its first call is of the built-in function that makes its frame.
     std::string_view lengths = code.bytecode_lengths;
-    if (at < take_leb128(lengths).value_or(0) && at <= bytes.find('\xE8')) return 0;
+    if (at < native::take_leb128(lengths).value_or(0) && at <= bytes.find('\xE8')) return 0;
   } else if (from == code.start) {
     const std::size_t push = bytes.find("\x55\x48\x89\xE5");  // push rbp; mov rbp, rsp
     if (push != std::string::npos && at <= push + 1) return at <= push ? 0 : 8;
@@ -194,12 +196,8 @@ std::optional<std::uint64_t> V8Frames::frameless_return_slot(const V8Code& code,
 }
 
 bool V8Frames::follows_call(std::uint64_t return_address) const {
-  const std::string code = heap_.memory().bytes(return_address - 7, 7).value_or("");
-  // A relative call, or one through a register or a table: ModRM has 2 in its middle bits.
-  const auto is_indirect = [&](std::size_t at) {
-    return code[at] == '\xFF' && (code[at + 1] & 0x38) == 0x10;
-  };
-  return !code.empty() && (code[2] == '\xE8' || is_indirect(5) || is_indirect(4) || is_indirect(1));
+  const std::optional<std::string> code = heap_.memory().bytes(return_address - 7, 7);
+  return code && native::ends_in_x86_call(*code);
 }
 
 std::optional<std::uint64_t> V8Frames::caller_of_builtin(const native::StackCopy& stack,

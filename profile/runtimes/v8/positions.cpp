@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/native/machine/byte_reader.h"
 #include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes {
@@ -11,8 +12,8 @@ V8PositionTable::V8PositionTable(std::string_view encoded, const V8Layout& layou
   const int flag_bits = layout.version < 1400 ? 1 : 2;
   Entry entry{.code_offset = -1};
   while (!encoded.empty()) {
-    const std::optional<std::uint64_t> step = take_leb128(encoded);
-    const std::optional<std::uint64_t> zigzag = take_leb128(encoded);
+    const std::optional<std::uint64_t> step = native::take_leb128(encoded);
+    const std::optional<std::uint64_t> zigzag = native::take_leb128(encoded);
     if (!step || !zigzag) break;
     entry.code_offset += static_cast<std::uint32_t>(*step) >> flag_bits;
     entry.position.bits += (*zigzag >> 1) ^ (0 - (*zigzag & 1));
@@ -30,10 +31,10 @@ std::optional<std::int64_t> baseline_bytecode_offset(std::string_view lengths,
                                                      const V8Layout& layout,
                                                      std::uint64_t code_offset) {
   const std::size_t opcodes = layout.bytecode_sizes.size() / 3;
-  std::uint64_t end = take_leb128(lengths).value_or(0);
+  std::uint64_t end = native::take_leb128(lengths).value_or(0);
   if (code_offset < end) return -1;
   for (std::size_t at = 0; at < bytecode.size();) {
-    const std::optional<std::uint64_t> length = take_leb128(lengths);
+    const std::optional<std::uint64_t> length = native::take_leb128(lengths);
     if (!length) break;
     end += *length;
     if (code_offset < end) return at;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/base/text.h"
+#include "profile/native/machine/byte_reader.h"
 #include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes {
@@ -18,7 +19,7 @@ constexpr std::uint64_t kMaxWasmNameBytes = std::uint64_t{32} << 20;
 
 /// Takes a length, and then that many bytes. It takes all that is left if there are fewer.
 std::string_view take_wasm_bytes(std::string_view& bytes) {
-  const std::uint64_t length = take_leb128(bytes).value_or(bytes.size());
+  const std::uint64_t length = native::take_leb128(bytes).value_or(bytes.size());
   const std::string_view taken = bytes.substr(0, length);
   bytes.remove_prefix(taken.size());
   return taken;
@@ -32,10 +33,10 @@ char take_wasm_tag(std::string_view& bytes) {
 }
 
 void add_exported_names(std::string_view section, WasmNames& names) {
-  for (take_leb128(section); !section.empty();) {
+  for (native::take_leb128(section); !section.empty();) {
     const std::string_view name = utf8_prefix(take_wasm_bytes(section), kMaxJitNameLength);
     const char kind = take_wasm_tag(section);
-    const std::optional<std::uint64_t> index = take_leb128(section);
+    const std::optional<std::uint64_t> index = native::take_leb128(section);
     if (!index) return;
     if (kind == kWasmExportedFunction) names.try_emplace(*index, name);
   }
@@ -48,8 +49,8 @@ void add_declared_names(std::string_view section, WasmNames& names) {
     const char kind = take_wasm_tag(section);
     std::string_view entries = take_wasm_bytes(section);
     if (kind != kWasmFunctionNames) continue;
-    take_leb128(entries);
-    while (const std::optional<std::uint64_t> index = take_leb128(entries))
+    native::take_leb128(entries);
+    while (const std::optional<std::uint64_t> index = native::take_leb128(entries))
       names[*index] = utf8_prefix(take_wasm_bytes(entries), kMaxJitNameLength);
   }
 }
@@ -68,7 +69,7 @@ std::optional<WasmNames> read_wasm_names(const native::ProcessMemory& memory, st
         memory.bytes(address + offset, std::min<std::uint64_t>(16, size - offset)).value_or("");
     std::string_view content = head;
     const char kind = take_wasm_tag(content);
-    const std::optional<std::uint64_t> length = take_leb128(content);
+    const std::optional<std::uint64_t> length = native::take_leb128(content);
     offset += head.size() - content.size();
     if (!length || *length > size - offset) break;
     const bool declares_names = kind == kWasmCustomSection && content.starts_with("\4name");

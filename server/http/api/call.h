@@ -45,8 +45,9 @@ auto as_request_fault(const auto& work) {
 Filter requested_filter(const Call& call);
 /// The same for what it is compared with, which may have a range of its own.
 Filter requested_baseline_filter(const Call& call);
-/// Throws a `Failure` if the filter does not fit the profile.
-Selection select_part(const Profile& profile, Filter filter);
+/// Throws a `Failure` if the filter does not fit the profile. The filter means the same here as for
+/// the profile that this one is `compared` with, if there is one.
+Selection select_part(const Profile& profile, Filter filter, const Profile* compared = nullptr);
 
 /// The form in which a client wants a profile.
 class Download {

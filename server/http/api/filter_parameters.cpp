@@ -59,11 +59,15 @@ Filter requested_baseline_filter(const Call& call) {
   return filter;
 }
 
-Selection select_part(const Profile& profile, Filter filter) {
+Selection select_part(const Profile& profile, Filter filter, const Profile* compared) {
   if (filter.thread_name == "(unnamed)") filter.thread_name = "";
   // `thread` means a whole name where a thread has it, so that "worker 1" leaves out "worker 10".
-  if (!filter.thread_name.value_or("").empty() &&
-      std::ranges::count(profile.threads, *filter.thread_name, &Thread::name) == 0) {
+  const auto has_whole_name = [&](const Profile* side) {
+    return side != nullptr &&
+           std::ranges::count(side->threads, filter.thread_name, &Thread::name) > 0;
+  };
+  if (!filter.thread_name.value_or("").empty() && !has_whole_name(&profile) &&
+      !has_whole_name(compared)) {
     filter.threads = {*std::exchange(filter.thread_name, std::nullopt)};
   }
   return as_request_fault([&] { return Selection(profile, filter); });

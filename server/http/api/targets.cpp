@@ -84,11 +84,13 @@ seconds pprof_length(const Call& call) {
 }
 
 /// A profile store such as Parca files a profile under its `time_nanos`, which is Unix time.
-std::shared_ptr<const Profile> on_wall_clock(const Profile& profile) {
+std::shared_ptr<const Profile> on_wall_clock(const Profile& profile,
+                                             std::optional<TimeRange> part) {
   const Duration now = std::chrono::system_clock::now().time_since_epoch();
   ProfileBuilder builder(Clock::wall);
-  copy_into(builder, profile,
-            {.shift = now - profile.end().time_since_epoch(), .processes_apart = true});
+  copy_into(
+      builder, profile,
+      {.window = part, .shift = now - profile.end().time_since_epoch(), .processes_apart = true});
   return std::make_shared<const Profile>(std::move(builder).finish());
 }
 
@@ -155,13 +157,18 @@ Reply decline_pprof_profile(Call& /*call*/) {
 // recordings that people made.
 Reply scrape_pprof(Call& call) {
   const Target& target = call.target(call.text("target").value_or("default"));
-  return record_for(
-      call, target, pprof_length(call), [](const std::shared_ptr<const Profile>& profile, bool) {
-        const std::shared_ptr<const Profile> dated = on_wall_clock(*profile);
-        return Response{.content_type = "application/octet-stream",
-                        .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
-                        .stream = output_format("pprof").write(*dated).holding(dated)};
-      });
+  const seconds length = pprof_length(call);
+  // With --keep a recording begins in the past, which the scrape before this one has brought.
+  const bool has_past =
+      !is_files_only(call, target) && call.backend.service.targets.kept() > Duration{};
+  return record_for(call, target, length, [=](const std::shared_ptr<const Profile>& profile, bool) {
+    const TimeRange asked{std::max(profile->start(), profile->end() - length), profile->end()};
+    const std::shared_ptr<const Profile> dated =
+        on_wall_clock(*profile, has_past ? std::optional(asked) : std::nullopt);
+    return Response{.content_type = "application/octet-stream",
+                    .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
+                    .stream = output_format("pprof").write(*dated).holding(dated)};
+  });
 }
 
 }  // namespace stackwire::http::api

@@ -24,16 +24,23 @@ std::shared_ptr<const Profile> viewed_profile(const Call& call) {
 /// A recording, and the part of it that the parameters choose.
 struct ChosenPart {
   explicit ChosenPart(const Call& call)
-      : ChosenPart(viewed_profile(call), requested_filter(call)) {}
-  ChosenPart(const Call& call, std::string_view baseline_id)
-      : ChosenPart(baseline_id == call.id ? viewed_profile(call)
-                                          : call.backend.archive.open(call.recording(baseline_id)),
-                   requested_baseline_filter(call)) {}
-  ChosenPart(std::shared_ptr<const Profile> whole, const Filter& filter)
-      : profile(std::move(whole)), selection(select_part(*profile, filter)) {}
+      : profile(viewed_profile(call)), selection(select_part(*profile, requested_filter(call))) {}
 
   std::shared_ptr<const Profile> profile;
   Selection selection;
+};
+
+/// The same for a recording and its baseline.
+struct ComparedParts {
+  ComparedParts(const Call& call, std::string_view baseline_id)
+      : profile(viewed_profile(call)),
+        baseline(baseline_id == call.id ? profile
+                                        : call.backend.archive.open(call.recording(baseline_id))),
+        before(select_part(*baseline, requested_baseline_filter(call), profile.get())),
+        after(select_part(*profile, requested_filter(call), baseline.get())) {}
+
+  std::shared_ptr<const Profile> profile, baseline;
+  Selection before, after;
 };
 
 template <class Row>
@@ -107,9 +114,8 @@ Reply view_report(Call& call) {
 Reply view_diff(Call& call) {
   const std::optional<std::string> before = call.text("before");
   if (!before) throw Failure(400, "Name the recording to compare with, as ?before=ID.");
-  const ChosenPart earlier(call, *before);
-  const ChosenPart later(call);
-  Diff diff = as_request_fault([&] { return make_diff(earlier.selection, later.selection); });
+  const ComparedParts parts(call, *before);
+  Diff diff = as_request_fault([&] { return make_diff(parts.before, parts.after); });
   const std::size_t top = arrange(call, diff.functions, kDiffKeys);
   return json_response(diff_json(diff, top));
 }
@@ -133,7 +139,9 @@ Reply view_source(Call& call) {
   const bool is_named = std::ranges::count(profile->functions, url, &Function::url) > 0;
   std::optional<std::string> text =
       is_named && service.source_text ? service.source_text(url) : std::nullopt;
-  if (!text && service.download_source) text = service.download_source(*profile, url);
+  // An upload can state any build id and path, and is not trusted to start a download.
+  const bool is_upload = !call.is_of_target() && call.recording(call.id).origin == "upload";
+  if (!text && !is_upload && service.download_source) text = service.download_source(*profile, url);
   if (!text) {
     throw Failure(404, fmt::format("The source of {} is not served. If it is on this machine, name "
                                    "its folder with --source-root.",
@@ -143,11 +151,10 @@ Reply view_source(Call& call) {
 }
 
 Reply view_flame(Call& call) {
-  const ChosenPart shown(call);
   const std::optional<std::string> before_id = call.text("before");
-  if (!before_id) return flame_response(call, shown.selection, nullptr);
-  const ChosenPart before(call, *before_id);
-  return flame_response(call, shown.selection, &before.selection);
+  if (!before_id) return flame_response(call, ChosenPart(call).selection, nullptr);
+  const ComparedParts parts(call, *before_id);
+  return flame_response(call, parts.after, &parts.before);
 }
 
 }  // namespace stackwire::http::api

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/base/text.h"
 #include "profile/base/url.h"
 
 namespace stackwire::http {
@@ -11,11 +12,6 @@ namespace {
 
 constexpr std::size_t kMinTokenBytes = 16;
 constexpr std::size_t kMaxTokenBytes = 256;
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 bool has_only(std::string_view text, std::string_view punctuation) {
   return std::ranges::all_of(text, [&](unsigned char c) {

@@ -23,7 +23,9 @@ void ScriptLookup::note_script(const RpcMessage& event) {
   if (wanted_.erase(url) == 0 || scripts_.add_map(url, event.parameter("sourceMapURL"))) return;
   request_("Debugger.getScriptSource", {{"scriptId", event.parameter("scriptId")}},
            [this, url](const RpcMessage& reply) {
-             const Json text = reply.error ? Json() : reply.body().value("scriptSource", Json());
+             // A script that is too large to take must not end the recording of its program.
+             if (reply.error || reply.text.data.size() > kMaxControlBytes) return;
+             const Json text = reply.body().value("scriptSource", Json());
              if (text.is_string()) scripts_.add_text(url, text);
            });
 }

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <ctime>
-#include <filesystem>
 #include <utility>
 
+#include "server/sources/native/subject.h"
+#include "server/system/cpu_clock.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
@@ -15,10 +15,7 @@ namespace {
 
 std::optional<Duration> cpu_time_of(int pid) {
   clockid_t clock{};
-  timespec time{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
-    return std::nullopt;
-  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+  return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : std::nullopt;
 }
 
 std::int64_t resident_bytes_of(int pid) {
@@ -29,24 +26,6 @@ std::int64_t resident_bytes_of(int pid) {
 }
 
 }  // namespace
-
-std::string subject_in(std::string_view command_line) {
-  constexpr std::array<std::string_view, 20> kEndings = {
-      ".c",   ".cc", ".cpp", ".cxx", ".cu", ".go", ".jar", ".java", ".js", ".cjs",
-      ".mjs", ".m",  ".pl",  ".py",  ".rb", ".rs", ".s",   ".sh",   ".ts", ".dart"};
-  std::string_view previous;
-  for (bool is_program = true; !command_line.empty(); is_program = false) {
-    const std::string_view word = command_line.substr(0, command_line.find('\0'));
-    command_line.remove_prefix(std::min(word.size() + 1, command_line.size()));
-    const bool is_source = std::ranges::any_of(
-        kEndings, [&](std::string_view ending) { return word.ends_with(ending); });
-    const bool is_output = std::exchange(previous, word) == "-o";
-    if (!is_program && is_source && !is_output && !word.starts_with('-') &&
-        word.find(' ') == std::string_view::npos)
-      return std::filesystem::path(word).filename();
-  }
-  return "";
-}
 
 ProcessMeter::ProcessMeter(int pid, Wanted wanted) : root_(pid), wanted_(wanted) {
   is_root_a_child_ = procfs::status(pid, pid).value_or(procfs::Status{}).parent == getpid();

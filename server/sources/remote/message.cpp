@@ -9,7 +9,6 @@
 namespace stackwire::remote {
 namespace {
 
-constexpr std::size_t kMaxControlBytes = std::size_t{16} << 20;
 constexpr int kMaxControlDepth = 100;
 constexpr std::size_t kMaxQuotedBytes = 300;
 

@@ -9,6 +9,8 @@ namespace stackwire::remote {
 
 using Json = nlohmann::json;
 
+inline constexpr std::size_t kMaxControlBytes = std::size_t{16} << 20;
+
 /// A reply or an event of JSON-RPC or CDP. It stays text, because most of it may be a profile.
 struct RpcMessage {
   /// Throws `Error` if it is no JSON object.

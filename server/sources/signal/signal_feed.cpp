@@ -10,6 +10,7 @@
 #include "profile/model/losses.h"
 #include "server/sources/native/feed/map_watcher.h"
 #include "server/sources/signal/signal_handler.h"
+#include "server/system/cpu_clock.h"
 
 namespace stackwire::native {
 namespace {
@@ -47,11 +48,7 @@ class CpuTimer {
   [[nodiscard]] Duration used() const { return clock_time() - used_before_; }
 
  private:
-  [[nodiscard]] Duration clock_time() const {
-    timespec time{};
-    clock_gettime(clock_, &time);
-    return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-  }
+  [[nodiscard]] Duration clock_time() const { return read_clock(clock_).value_or(Duration{}); }
 
   clockid_t clock_;
   Duration used_before_;

@@ -88,10 +88,15 @@ SignalHandler::SignalHandler(std::size_t stack_bytes)
 }
 
 SignalHandler::~SignalHandler() {
-  // Ignoring a signal discards those that are pending (POSIX, "Signal Actions"). Under the default
-  // action that is restored next, one late SIGPROF would end the process.
-  std::signal(kSampleSignal, SIG_IGN);
-  sigaction(kSampleSignal, &previous_, nullptr);
+  // A handler that the program has put in the place of this one stays: its timer may be running.
+  struct sigaction present{};
+  sigaction(kSampleSignal, nullptr, &present);
+  if (present.sa_sigaction == on_signal) {
+    // Ignoring a signal discards those that are pending (POSIX, "Signal Actions"). Under the
+    // default action that is restored next, one late SIGPROF would end the process.
+    std::signal(kSampleSignal, SIG_IGN);
+    sigaction(kSampleSignal, &previous_, nullptr);
+  }
   current_handler = nullptr;
   while (handlers_running > 0) std::this_thread::yield();
   signal_is_claimed = false;

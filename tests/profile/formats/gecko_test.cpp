@@ -145,5 +145,21 @@ TEST(FirefoxProcessed, ARowThatJoinsAWaitCoversIt) {
   EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("wall-clock")));
 }
 
+TEST(Gecko, AThreadThatOnlySleptUsedNoCpuTime) {
+  const Profile profile = read_text(R"({
+    "meta":{"version":24,"preprocessedProfileVersion":49,"startTime":1700000000000,"interval":1,
+            "sampleUnits":{"threadCPUDelta":"µs"}},
+    "threads":[{"name":"sleeper","pid":"1","tid":"1","stringArray":["f"],
+      "funcTable":{"name":[0],"length":1},"frameTable":{"func":[0],"length":1},
+      "stackTable":{"frame":[0],"prefix":[null],"length":1},
+      "samples":{"stack":[0],"time":[900],"weight":[500],"threadCPUDelta":[0],"length":1}},
+     {"name":"worker","pid":"1","tid":"2","stringArray":["g"],
+      "funcTable":{"name":[0],"length":1},"frameTable":{"func":[0],"length":1},
+      "stackTable":{"frame":[0],"prefix":[null],"length":1},
+      "samples":{"stack":[0,0],"time":[1,2],"threadCPUDelta":[1000,1000],"length":2}}]})");
+  EXPECT_EQ(profile.clock, Clock::wall);
+  EXPECT_EQ(make_report(profile).total, 2'000'000);
+}
+
 }  // namespace
 }  // namespace stackwire::testing

@@ -273,5 +273,13 @@ TEST(Writers, ALongRecordingComesInBoundedPieces) {
   }
 }
 
+TEST(Neutral, KeysOfOtherFormatsAreIgnored) {
+  for (const std::string key : {"meta", "functions", "nodes", "stackFrames"}) {
+    const Profile profile =
+        read_text(R"({"runtimeName":"toy","threads":[],"samples":[],")" + key + R"(":{}})");
+    EXPECT_EQ(profile.format, "neutral") << key;
+  }
+}
+
 }  // namespace
 }  // namespace stackwire::testing

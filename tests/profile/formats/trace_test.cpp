@@ -144,5 +144,25 @@ TEST(AnyFormat, BadInputNamesTheFileThePlaceAndTheCause) {
   EXPECT_THAT(read_error("\x1f\x8b\x08"), HasSubstr("gzip data is cut short"));
 }
 
+TEST(Trace, ALongKeyWithAnEscapeIsRead) {
+  const std::string key = "\\n" + std::string(1 << 20, 'A');
+  const Profile profile = read_text(R"([{"name":"f","ph":"X","ts":1,"dur":5,")" + key + R"(":0}])");
+  EXPECT_THAT(timeline_of(profile), ElementsAre("1+5 f"));
+}
+
+TEST(Trace, EmptyOptionalListsDoNotMakeItAnotherFormat) {
+  for (const char* lists : {R"("samples":[])", R"("stackFrames":{},"samples":[ ])"}) {
+    const Profile profile = read_text(
+        fmt::format(R"({{"traceEvents":[{{"name":"f","ph":"X","ts":1,"dur":5}}],{}}})", lists));
+    EXPECT_THAT(timeline_of(profile), ElementsAre("1+5 f")) << lists;
+  }
+}
+
+TEST(Trace, ASpanWithoutALengthIsALoss) {
+  const Profile profile = read_text(
+      R"([{"name":"f","ph":"X","ts":1,"dur":5},{"name":"g","ph":"X","ts":9,"dur":"long"}])");
+  EXPECT_EQ(profile.losses, (Losses{{"bad_record", 1}}));
+}
+
 }  // namespace
 }  // namespace stackwire::testing

@@ -56,5 +56,17 @@ TEST(JitDump, DamageGivesNoLongerNameThanTheFile) {
   }
 }
 
+TEST(JitDump, LinesThatBeginLateInAFunctionKeepTheirAddresses) {
+  JitDump dump;
+  dump.reopen(std::make_unique<FileImage>(
+      Bytes::from(packed(0x4A695444, 1, 40, 62, 0, 1, 0L, 0L) +
+                  dump_record(2, 1,
+                              packed(0x900L, 2L, 0x950L, 10, 0) + "/a.cs" + '\0' +
+                                  packed(0x980L, 11, 0) + "/a.cs" + '\0') +
+                  dump_record(0, 1, packed(1, 1, 0x900L, 0x900L, 256L, 0L) + "f" + '\0'))));
+  dump.advance_to(Timestamp(kMaxTime));
+  EXPECT_EQ(dump.place_at(0x960).line, 10);
+}
+
 }  // namespace
 }  // namespace stackwire::native

@@ -66,5 +66,15 @@ TEST(Diff, AFormatWithNoFilesMatchesByName) {
   }
 }
 
+TEST(Diff, SmallCountsKeepTheirMeans) {
+  const Profile heap = heap_profile();
+  const std::vector<Selection> runs(5, Selection(heap, {.metric = "objects"}));
+  const Diff diff = compare_runs(runs, runs, 0.1);
+  EXPECT_EQ(diff.total.after, 12);
+  EXPECT_THAT(diff.functions, ::testing::Contains(::testing::Truly([](const Diff::Row& row) {
+                return row.function.name == "parse" && row.self.before == 2;
+              })));
+}
+
 }  // namespace
 }  // namespace stackwire::testing

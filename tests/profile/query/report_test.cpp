@@ -82,5 +82,12 @@ TEST(Report, TwoKindsOfTimeAreNotAddedUp) {
   EXPECT_THAT(written(profile), HasSubstr("Thread 4 (1 ms = 1 ms of wall)"));
 }
 
+TEST(Report, AChainOfSmallCallsLeavesRoomForALargeOne) {
+  const Profile profile = read_text("m;a 50\nm;a;c;d;e;f;g;h 10\nm;large 40\n");
+  const CallAnswers answers = answer_calls(profile, stack_costs(profile), {.tree = true});
+  EXPECT_THAT(calls_text(answers, Unit::nanoseconds, 100'000'000, 5, {}, {}),
+              ::testing::HasSubstr("large"));
+}
+
 }  // namespace
 }  // namespace stackwire::testing

@@ -3,6 +3,7 @@
 
 #include "profile/base/error.h"
 #include "profile/formats/formats.h"
+#include "profile/query/timeline.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -80,6 +81,18 @@ TEST(Selection, AFormatOfTimeSaysWhatAMillisecondStandsFor) {
   const Report drawn = make_report(read_text(written(heap, "cpuprofile")));
   EXPECT_EQ(Duration(function_named(drawn, "render").self.amount), 30s);
   EXPECT_EQ(written(heap, "folded"), "main;parse 2048\nmain;render 3000000\n");
+}
+
+TEST(Timeline, ACounterHoldsBetweenTwoReadings) {
+  using namespace std::chrono_literals;
+  ProfileBuilder builder;
+  const ProcessIndex process = builder.process(1);
+  builder.add_sample(builder.thread(process, 1, Pacing::stated),
+                     {.time = at_us(0), .stack = stack_of(builder, "f"), .duration = 9ms});
+  builder.add_counter({process, "memory", Unit::bytes, {{at_us(0), 70}, {at_us(9000), 90}}});
+  const Profile profile = std::move(builder).finish();
+  EXPECT_THAT(timeline_json(Selection(profile, {.from = 3ms, .to = 5ms}), {}),
+              ::testing::HasSubstr(R"("name":"memory","unit":"bytes","peak":70)"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <stackwire/markers.h>
 #include <stackwire/server.h>
 
+#include <sys/wait.h>
 #include <filesystem>
 #include <sstream>
 #include <thread>
@@ -177,6 +178,20 @@ TEST_F(Embedding, SaysWhatIsWrong) {
               fails_with("cannot listen"));
   std::ostringstream trace;
   EXPECT_THAT([&] { sink.write_trace(trace); }, fails_with("a server takes"));
+}
+
+TEST(EmbeddedServer, AForkedChildMayDestroyIt) {
+  auto server = std::make_unique<Server>(Server::Options{.native = true, .port = 0});
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    server.reset();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(post(*server, "start"), HasSubstr("200 OK"));
 }
 
 }  // namespace

@@ -71,5 +71,13 @@ TEST_F(SamplingBySignal, LeavesAnotherProfilersHandlerInPlace) {
   EXPECT_EQ(std::signal(SIGPROF, SIG_DFL), other);
 }
 
+TEST_F(SamplingBySignal, LeavesAHandlerThatCameDuringTheRecording) {
+  const sighandler_t other = [](int) {};
+  Recording recording = record();
+  std::signal(SIGPROF, other);
+  std::ignore = std::move(recording).finish();
+  EXPECT_EQ(std::signal(SIGPROF, SIG_DFL), other);
+}
+
 }  // namespace
 }  // namespace stackwire::testing

@@ -140,5 +140,17 @@ TEST_F(RoutesTest, TablesAreSortedAndSearchedBeforeTheyAreCut) {
   EXPECT_EQ(names(kept + "/diff?sort=self_change&before=" + before), "bac");
 }
 
+TEST_F(RoutesTest, AThreadsNameMeansTheSameOnBothSidesOfAComparison) {
+  const std::string before = upload("[worker-1 tid=1];old 5\n[worker-2 tid=2];old 5\n");
+  const std::string after = upload("[worker tid=1];new 5\n");
+  EXPECT_EQ(names("/api/recordings/" + after + "/diff?thread=worker&before=" + before), "new");
+}
+
+TEST_F(RoutesTest, AnUploadStartsNoDownload) {
+  service.download_source = [](const Profile&, const std::string&) { return "downloaded"; };
+  EXPECT_EQ(ask("GET", "/api/recordings/" + upload("f 1\n") + "/source?url=file:///a.c").status,
+            404);
+}
+
 }  // namespace
 }  // namespace stackwire::http

@@ -4,7 +4,7 @@ import {currentPlace, NO_RANGE, selection, update, type Place} from '../state';
 import {textOf, threadName} from '../words';
 
 const TYPING_PAUSE_MS = 40;
-const LABEL_TITLES: Record<string, string> = {vm_tag: 'VM tag', user_tag: 'User tag'};
+const LABEL_TITLES = new Map([['vm_tag', 'VM tag'], ['user_tag', 'User tag']]);
 /** Only waits have these labels. */
 const WAIT_LABELS = ['cause', 'object'];
 
@@ -43,7 +43,7 @@ function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
   const labels = all.flatMap(choices => choices.labels);
   const offered = labels.map(({key}) => key).filter(key => metric === 'wait' || !WAIT_LABELS.includes(key));
   return [...new Set([...offered, ...label.map(chosen => chosen.split('=')[0] ?? '')])].map(key => {
-    const title = LABEL_TITLES[key] ?? key;
+    const title = LABEL_TITLES.get(key) ?? key;
     const values = [...new Set(labels.filter(each => each.key === key).flatMap(each => each.values))];
     const others = label.filter(chosen => !chosen.startsWith(`${key}=`));
     return menu(title, [['', `Any ${title}`], ...values.map((value): Entry => [`${key}=${value}`, value])],

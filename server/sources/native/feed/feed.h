@@ -7,6 +7,7 @@
 
 #include "profile/native/record_resolver.h"
 #include "profile/native/records/records.h"
+#include "server/sources/native/feed/handover.h"
 #include "server/sources/native/feed/script_readers.h"
 #include "server/system/procfs.h"
 
@@ -38,8 +39,8 @@ struct FeedOptions {
   bool by_frame_pointers = false;
   /// Null if interpreters and JITs are left as machine code.
   std::shared_ptr<ScriptReaders> scripts;
-  /// For ptrace: only the processes whose runtime needs a still thread are sampled.
-  bool only_still_runtimes = false;
+  /// For ptrace: if set, only the processes whose runtime needs a still thread are sampled.
+  std::shared_ptr<Handover> handover;
   /// Whether perf events record context switches.
   bool switches = true;
   /// Whether the stacks and the causes of waits are read. With perf events it needs `switches`.

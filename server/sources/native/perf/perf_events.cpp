@@ -157,11 +157,14 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid) {
 
 PerfEvents::Attached PerfEvents::open_on_each_cpu(const perf_event_attr& attributes, int pid,
                                                   int tid, std::vector<Descriptor>& opened) {
+  // A program that samples itself needs descriptors for its own work too.
+  const rlim_t limit = soft_limit(RLIMIT_NOFILE);
+  const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;
   std::vector<Descriptor> events;
   for (const PerfRing& ring : rings_) {
     const Descriptor& event = events.emplace_back(open_event(attributes, tid, ring.cpu()));
     if (!event && errno == ESRCH) return Attached::thread_gone;
-    if (event ? event.get() + kSpareDescriptors > soft_limit(RLIMIT_NOFILE) : errno == EMFILE) {
+    if (event ? event.get() + spare > limit : errno == EMFILE) {
       return Attached::no_descriptors;
     }
     if (!event && (errno == EACCES || errno == EPERM)) {

@@ -146,7 +146,7 @@ class PerfFeed final : public Feed {
       if (result != PerfEvents::Attached::no_descriptors)
         return result == PerfEvents::Attached::yes;
       lost.advice =
-          "Some threads are not sampled: each needs a file descriptor for every CPU. "
+          "Some threads are not sampled: each needs two file descriptors for every CPU. "
           "Raise ulimit -n.";
     } catch (const Error& error) {
       if (required) throw;

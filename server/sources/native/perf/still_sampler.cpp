@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "profile/base/error.h"
@@ -9,10 +10,12 @@
 namespace stackwire::native {
 
 StillSampler::StillSampler(FeedOptions options) : options_(std::move(options)) {
-  options_.only_still_runtimes = true;
+  options_.handover = std::make_shared<Handover>();
   options_.from_exec = options_.waits = false;
-  // A stop costs the program far more than a sample by perf events, so the usual rate is lower.
-  if (options_.interval == std::chrono::milliseconds(1)) options_.interval *= 8;
+  // A stop costs the program far more than a sample by perf events, so stops are rarer unless more
+  // than the usual rate was asked for.
+  if (options_.interval >= std::chrono::milliseconds(1))
+    options_.interval = std::max<Duration>(options_.interval, std::chrono::milliseconds(8));
 }
 
 bool StillSampler::takes(int pid, RecordQueue& notes) {
@@ -24,7 +27,7 @@ bool StillSampler::takes(int pid, RecordQueue& notes) {
                     "Python is shown as machine code, since its frames are read with ptrace: {}",
                     error.what())}});
   }
-  return feed_ != nullptr;
+  return feed_ != nullptr && options_.handover->offer(pid);
 }
 
 std::vector<HeldRecord> StillSampler::take() {
@@ -34,7 +37,8 @@ std::vector<HeldRecord> StillSampler::take() {
   std::erase_if(records, [](const HeldRecord& held) {
     const auto* lost = std::get_if<LossRecord>(&held.record.body);
     return lost != nullptr ? lost->cause == loss::kThreadNotSampled
-                           : !std::holds_alternative<SampleRecord>(held.record.body);
+                           : !std::holds_alternative<SampleRecord>(held.record.body) &&
+                                 !std::holds_alternative<WarningRecord>(held.record.body);
   });
   return records;
 }

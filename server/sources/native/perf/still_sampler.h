@@ -17,7 +17,7 @@ class StillSampler {
   /// told why, if it cannot start.
   bool takes(int pid, RecordQueue& notes);
 
-  /// The samples since the last call, and what was lost of them.
+  /// The samples since the last call, what was lost of them, and the warnings.
   std::vector<HeldRecord> take();
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/model/losses.h"
+#include "server/system/cpu_clock.h"
 
 namespace stackwire::native {
 namespace {
@@ -15,12 +16,6 @@ constexpr Duration kIdleBeforeParking = std::chrono::milliseconds(50);
 /// With more active threads than this, idle ones are parked sooner.
 constexpr std::size_t kManyActive = 128;
 constexpr Duration kWorthASearch = std::chrono::microseconds(250);
-
-std::optional<Duration> read_clock(clockid_t clock) {
-  timespec time{};
-  if (clock_gettime(clock, &time) != 0) return std::nullopt;
-  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-}
 
 bool has_exited(const procfs::Status& status) { return status.state == 'Z' || status.state == 'X'; }
 

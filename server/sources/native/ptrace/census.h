@@ -78,6 +78,10 @@ class Census {
 
   /// Finds new threads, and parked ones that have woken.
   void update();
+  /// Follows a process from now on, even if it descends from none that is known.
+  void adopt(int pid) {
+    if (!processes_.contains(pid)) add_process(pid, false);
+  }
   /// Reads every thread.
   void update_all();
 

@@ -35,7 +35,7 @@ void wake_promptly() {
 class PtraceFeed final : public Feed {
  public:
   explicit PtraceFeed(const FeedOptions& options)
-      : queue_(options.only_still_runtimes ? nullptr : options.scripts),
+      : queue_(options.handover ? nullptr : options.scripts),
         sampler_(options, queue_),
         thread_([this, interval = options.interval](const std::stop_token& stop) {
           try {

@@ -65,6 +65,9 @@ void ThreadSampler::follow() {
 }
 
 void ThreadSampler::sample() {
+  if (options_.handover) {
+    for (const int pid : options_.handover->take_offered()) census_.adopt(pid);
+  }
   census_.update();
   if (census_.is_before_exec()) return;
   for (const int tid : census_.active()) {
@@ -84,14 +87,14 @@ void ThreadSampler::catch_up() {
     stops_.serve();
   }
   if (waits_) waits_->catch_up();
-  if (!options_.only_still_runtimes) coverage_.report(census_.cpu_time(), queue_);
+  if (!options_.handover) coverage_.report(census_.cpu_time(), queue_);
   census_.report_crashes();
 }
 
 void ThreadSampler::look_at(KnownThread& thread) {
   if (!census_.refresh(thread)) return;
-  if (options_.only_still_runtimes &&
-      !options_.scripts->is_known_to_need_still_thread(thread.pid)) {
+  if (options_.handover && (!options_.scripts->is_known_to_need_still_thread(thread.pid) ||
+                            options_.handover->is_given_back(thread.pid))) {
     thread.account.pay_all(thread.use.time);
     return;
   }
@@ -205,8 +208,13 @@ void ThreadSampler::stop(KnownThread& thread, bool is_on_cpu) {
 void ThreadSampler::note_refusal(KnownThread& thread, int error) {
   const std::optional<procfs::Status> status = census_.read_status(thread);
   if (!status || std::exchange(census_.process_of(thread).is_refused, true)) return;
-  // The kernel shows 1 for the addresses of a process that this one may not even read.
-  if (status->layout[1] == 1) {
+  if (options_.handover && status->layout[1] != 0) {
+    options_.handover->give_back(thread.pid);
+    queue_.push({.body = WarningRecord{
+                     "Python is shown as machine code, since its frames are read with ptrace: " +
+                     tracee::refusal(thread.pid, error)}});
+  } else if (status->layout[1] == 1) {
+    // The kernel shows 1 for the addresses of a process that this one may not even read.
     queue_.push(privileged_process_record(thread.name));
   } else if (status->layout[1] != 0) {
     queue_.push(

@@ -1,10 +1,11 @@
+#include "profile/formats/reading/units.h"
+
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/case_conv.hpp>
 
-#include "profile/formats/pprof/fields.h"
+#include "profile/base/text.h"
 
-namespace stackwire::pprof {
+namespace stackwire {
 namespace {
 
 struct UnitSpelling {
@@ -31,7 +32,7 @@ constexpr std::array kUnitSpellings = {
 }  // namespace
 
 ScaledUnit scaled_unit(std::string_view stated) {
-  std::string word = boost::algorithm::to_lower_copy(std::string(stated));
+  std::string word = lower_case(stated);
   if (word.size() > 2 && word.ends_with('s')) word.pop_back();
   const auto* const found = std::ranges::find_if(kUnitSpellings, [&](const UnitSpelling& unit) {
     return word == unit.name || word == unit.abbreviation;
@@ -39,4 +40,9 @@ ScaledUnit scaled_unit(std::string_view stated) {
   return found == kUnitSpellings.end() ? ScaledUnit{} : found->meaning;
 }
 
-}  // namespace stackwire::pprof
+std::optional<Duration> time_unit(std::string_view name) {
+  const auto [unit, factor] = scaled_unit(name);
+  return unit == Unit::nanoseconds ? std::optional(Duration(factor)) : std::nullopt;
+}
+
+}  // namespace stackwire

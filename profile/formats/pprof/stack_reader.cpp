@@ -1,0 +1,136 @@
+#include "profile/formats/pprof/stack_reader.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "profile/formats/reading/headings.h"
+#include "profile/formats/reading/parsing.h"
+
+namespace stackwire::pprof {
+namespace {
+
+/// A line or column that is negative, or too large to be one, is unknown.
+std::uint32_t position_of(std::uint64_t number) {
+  return number > INT32_MAX ? 0 : static_cast<std::uint32_t>(number);
+}
+
+/// The name that `drop_frames` is matched against. `simplifyFunc` in pprof's profile/prune.go takes
+/// off a PPC64 dot and the parameters, whose bracket is the first that is not part of a name.
+std::string_view name_for_pruning(std::string_view name) {
+  take_prefix(name, ".");
+  for (std::string_view rest = name; !rest.empty();) {
+    if (take_prefix(rest, "(anonymous namespace)") || take_prefix(rest, "operator()")) continue;
+    if (rest.front() == '(') return name.substr(0, name.size() - rest.size());
+    rest.remove_prefix(1);
+  }
+  return name;
+}
+
+}  // namespace
+
+StackReader::StackReader(const Tables& tables, ProfileBuilder& builder)
+    : tables_(tables),
+      builder_(builder),
+      drop_frames_(expression_in(profile::kDropFrames)),
+      keep_frames_(expression_in(profile::kKeepFrames)) {
+  for (const Message& raw : tables.mappings) {
+    mappings_[raw[mapping::kId]] =
+        builder.mapping({.path = std::string(tables.string(raw[mapping::kFile])),
+                         .build_id = std::string(tables.string(raw[mapping::kBuildId])),
+                         .start = raw[mapping::kStart],
+                         .end = raw[mapping::kLimit],
+                         .file_offset = raw[mapping::kOffset],
+                         .has_functions = raw[mapping::kHasFunctions] != 0,
+                         .has_files = raw[mapping::kHasFiles] != 0,
+                         .has_lines = raw[mapping::kHasLines] != 0,
+                         .has_inlines = raw[mapping::kHasInlines] != 0});
+  }
+}
+
+StackReader::~StackReader() = default;
+
+std::unique_ptr<RE2> StackReader::expression_in(Field field) {
+  const std::string pattern(tables_.string(tables_.numbers.at(field)));
+  if (pattern.empty()) return nullptr;
+  auto expression = std::make_unique<RE2>(pattern, RE2::Quiet);
+  if (expression->ok()) return expression;
+  builder_.warn(fmt::format("The file's {}_frames is no regular expression, and was ignored: {}.",
+                            field == profile::kDropFrames ? "drop" : "keep", expression->error()));
+  return nullptr;
+}
+
+bool StackReader::is_dropped(std::string_view name) const {
+  if (!drop_frames_) return false;
+  const std::string bare(name_for_pruning(name));
+  return RE2::FullMatch(bare, *drop_frames_) &&
+         !(keep_frames_ && RE2::FullMatch(bare, *keep_frames_));
+}
+
+std::optional<StackReader::Frames> StackReader::read_location(const Message& raw) {
+  const auto known = mappings_.find(raw[location::kMapping]);
+  Location place{.mapping = known == mappings_.end() ? MappingId::none : known->second,
+                 .address = raw[location::kAddress]};
+  const CodeMapping& binary = builder_.draft()[place.mapping];
+  const FunctionKind machine_code =
+      binary.path.starts_with("[kernel") ? FunctionKind::kernel : FunctionKind::native;
+
+  Frames frames;
+  const std::vector<Message> lines = raw.messages(location::kLine);
+  for (const Message& call : std::views::reverse(lines)) {
+    const auto found = tables_.functions.find(call[line::kFunction]);
+    if (found == tables_.functions.end()) return std::nullopt;
+    const Message& entry = found->second;
+    FunctionView named{
+        .name = tables_.string(entry[function::kName]),
+        .url = tables_.string(entry[function::kFile]),
+        .library = binary.path,
+        .line = zero_based(static_cast<std::int32_t>(position_of(entry[function::kStartLine]))),
+        .system_name = tables_.string(entry[function::kSystemName])};
+    if (named.name.empty()) named.name = named.system_name;
+    const bool is_script = binary.path.empty() && !named.url.empty();
+    named.kind = implied_kind(named.name, is_script ? FunctionKind::script : machine_code);
+    place.function = builder_.function(named);
+    place.line = position_of(call[line::kLine]);
+    place.column = position_of(call[line::kColumn]);
+    place.inlined = !frames.empty();
+    frames.push_back({builder_.location(place), is_dropped(named.name)});
+  }
+  if (frames.empty()) {
+    const std::string name =
+        address_name(binary.path, place.address - binary.start + binary.file_offset);
+    place.function =
+        builder_.function({.kind = machine_code, .name = name, .library = binary.path});
+    frames.push_back({builder_.location(place)});
+  }
+  return frames;
+}
+
+const std::optional<StackReader::Frames>& StackReader::frames_at(std::uint64_t id) {
+  const auto [entry, added] = frames_.try_emplace(id);
+  if (added) {
+    const auto raw = tables_.locations.find(id);
+    if (raw != tables_.locations.end()) entry->second = read_location(raw->second);
+  }
+  return entry->second;
+}
+
+std::optional<StackId> StackReader::stack_of(const std::vector<std::uint64_t>& innermost_first) {
+  StackId stack = StackId::idle;
+  // As in pprof, a dropped frame takes its callees along, but only below a frame that is kept.
+  bool under_kept_frame = false;
+  for (const std::uint64_t id : std::views::reverse(innermost_first)) {
+    const std::optional<Frames>& frames = frames_at(id);
+    if (!frames) return std::nullopt;
+    for (const Frame& frame : *frames) {
+      if (frame.dropped && under_kept_frame) return stack;
+      under_kept_frame |= !frame.dropped;
+      stack = builder_.stack(stack, frame.location);
+    }
+  }
+  return stack;
+}
+
+}  // namespace stackwire::pprof

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ctime>
+#include <optional>
+
+#include "profile/base/time.h"
+
+namespace stackwire {
+
+/// Nothing once the process or the thread that the clock belongs to has gone.
+inline std::optional<Duration> read_clock(clockid_t clock) {
+  timespec time{};
+  if (clock_gettime(clock, &time) != 0) return std::nullopt;
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+}  // namespace stackwire
