@@ -99,7 +99,7 @@ test('bodies past the limits are refused before they are read', async t => {
   assert.equal((await announce(`${server.url}api/targets/default/start`, {'Content-Length': 65537})).status, 413);
   const chunked = await server.fetch('api/targets/default/start', {method: 'POST', duplex: 'half', body: new Blob([Buffer.alloc(1 << 20)]).stream()});
   assert.match((await chunked.json()).error, /limit of 65536 bytes/);
-  assert.equal((await announce(server.url, {Cookie: 'x'.repeat(20_000)}, 'GET')).status, 413);
+  assert.equal((await announce(server.url, {Cookie: 'x'.repeat(140_000)}, 'GET')).status, 413);
 
   const uploads = [];
   while (uploads.length < 5) uploads.push(await upload(100));

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "profile/base/error.h"
@@ -12,10 +11,9 @@ namespace stackwire::native {
 StillSampler::StillSampler(FeedOptions options) : options_(std::move(options)) {
   options_.handover = std::make_shared<Handover>();
   options_.from_exec = options_.waits = false;
-  // A stop costs the program far more than a sample by perf events, so stops are rarer unless more
-  // than the usual rate was asked for.
-  if (options_.interval >= std::chrono::milliseconds(1))
-    options_.interval = std::max<Duration>(options_.interval, std::chrono::milliseconds(8));
+  // A stop costs the program far more than a sample by perf events, so the usual rate is lower.
+  // Any other rate was asked for.
+  if (options_.interval == std::chrono::milliseconds(1)) options_.interval *= 8;
 }
 
 bool StillSampler::takes(int pid, RecordQueue& notes) {
