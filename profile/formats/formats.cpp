@@ -33,9 +33,9 @@ struct InputFormat {
 /// The first that recognises an input reads it.
 constexpr std::array kInputFormats = {
     InputFormat{"perf", is_perf_data, read_perf_data},
-    InputFormat{"journal", is_journal, read_journal}, InputFormat{"jfr", is_jfr, read_jfr},
-    // It allows unknown keys, such as those by which the next formats are told.
-    InputFormat{"neutral", is_named_neutral, read_neutral}, InputFormat{"dart", is_dart, read_dart},
+    InputFormat{"journal", is_journal, read_journal},
+    InputFormat{"jfr", is_jfr, read_jfr},
+    InputFormat{"dart", is_dart, read_dart},
     InputFormat{"dart-devtools", is_dart_devtools, read_dart_devtools},
     InputFormat{"hermes", is_hermes, read_hermes},
     InputFormat{"firefox-processed", is_firefox_processed, read_gecko},
@@ -44,7 +44,8 @@ constexpr std::array kInputFormats = {
     InputFormat{"cpuprofile", is_cpuprofile, read_cpuprofile},
     InputFormat{"speedscope", is_speedscope, read_speedscope},
     InputFormat{"neutral", is_neutral, read_neutral},
-    InputFormat{"chrome-trace", is_trace, read_trace}, InputFormat{"pprof", is_pprof, read_pprof},
+    InputFormat{"chrome-trace", is_trace, read_trace},
+    InputFormat{"pprof", is_pprof, read_pprof},
     InputFormat{"perf-script", is_perf_script, read_perf_script},
     InputFormat{"folded", is_folded, read_folded},  // Last: much text ends its lines in numbers.
 };
@@ -52,10 +53,12 @@ constexpr std::array kInputFormats = {
 const InputFormat& format_of(Input& input) {
   if (input.data().empty()) throw Error("it is empty");
   if (const auto kind = other_kind_of_file(input.data())) throw Error(std::string(*kind));
+  // A neutral profile may have unknown keys, such as those by which the other formats are told.
+  if (is_named_neutral(input))
+    return *std::ranges::find(kInputFormats, "neutral", &InputFormat::name);
   std::string known;
   for (const InputFormat& format : kInputFormats) {
     if (format.recognises(input)) return format;
-    if (format.recognises == is_named_neutral) continue;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
   }
   throw Error(why_no_profile(input, known));

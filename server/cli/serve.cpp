@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
-#include <filesystem>
 #include <iostream>
 
 #include "profile/base/error.h"

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "profile/base/error.h"
+#include "profile/base/text.h"
 
 namespace stackwire::gecko {
 namespace {
@@ -25,8 +26,7 @@ std::string build_id_of(std::string_view code_id, std::string_view breakpad_id) 
     for (const std::size_t byte : {3, 2, 1, 0, 5, 4, 7, 6}) id += breakpad_id.substr(byte * 2, 2);
     id += breakpad_id.substr(16, 16);
   }
-  std::ranges::transform(id, id.begin(), [](unsigned char digit) { return std::tolower(digit); });
-  return id;
+  return lower_case(id);
 }
 
 Library read_library(json::Value object) {

@@ -1,6 +1,5 @@
 #include "profile/native/records/perf_record.h"
 
-#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 

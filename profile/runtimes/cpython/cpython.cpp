@@ -11,7 +11,6 @@
 #include "profile/native/unwind/x86.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
-#include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {

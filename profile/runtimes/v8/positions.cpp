@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "profile/native/machine/byte_reader.h"
-#include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes {
 

@@ -57,6 +57,12 @@ Record map_record(Timestamp time, int pid, const procfs::Map& map) {
                     .inode = map.inode}};
 }
 
+Record python_unread_record(std::string_view reason) {
+  return {
+      .body = WarningRecord{fmt::format(
+          "Python is shown as machine code, since its frames are read with ptrace: {}", reason)}};
+}
+
 Record privileged_process_record(std::string_view name) {
   return {.body = LossRecord{
               loss::kThreadNotSampled, 1,

@@ -104,6 +104,9 @@ Record map_record(Timestamp time, int pid, const procfs::Map& map);
 /// Says that a process is not sampled because it has privileges that this one lacks.
 Record privileged_process_record(std::string_view name);
 
+/// Says that Python has only its machine frames, because ptrace failed for this reason.
+Record python_unread_record(std::string_view reason);
+
 /// Samples with perf events. Throws `Error`.
 std::unique_ptr<Feed> start_perf_feed(const FeedOptions& options);
 

@@ -1,7 +1,5 @@
 #include "server/sources/native/perf/still_sampler.h"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "profile/base/error.h"
@@ -21,9 +19,7 @@ bool StillSampler::takes(int pid, RecordQueue& notes) {
   try {
     if (!std::exchange(was_started_, true)) feed_ = start_ptrace_feed(options_);
   } catch (const Error& error) {
-    notes.push({.body = WarningRecord{fmt::format(
-                    "Python is shown as machine code, since its frames are read with ptrace: {}",
-                    error.what())}});
+    notes.push(python_unread_record(error.what()));
   }
   return feed_ != nullptr && options_.handover->offer(pid);
 }

@@ -210,9 +210,7 @@ void ThreadSampler::note_refusal(KnownThread& thread, int error) {
   if (!status || std::exchange(census_.process_of(thread).is_refused, true)) return;
   if (options_.handover && status->layout[1] != 0) {
     options_.handover->give_back(thread.pid);
-    queue_.push({.body = WarningRecord{
-                     "Python is shown as machine code, since its frames are read with ptrace: " +
-                     tracee::refusal(thread.pid, error)}});
+    queue_.push(python_unread_record(tracee::refusal(thread.pid, error)));
   } else if (status->layout[1] == 1) {
     // The kernel shows 1 for the addresses of a process that this one may not even read.
     queue_.push(privileged_process_record(thread.name));
