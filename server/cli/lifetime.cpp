@@ -28,11 +28,8 @@ void check_none_refused(const Sources& sources) {
 }  // namespace
 
 void wait_for_sources(Sources& sources, Signals& signals) {
-  if (sources.command) {
-    // The other sources are not waited for, since the command may be what brings them up.
-    sources.command->adopt_orphans();
-    return;
-  }
+  // The other sources are not waited for, since the command may be what brings them up.
+  if (sources.command) return;
   const Timestamp deadline = monotonic_now() + kWaitForSources;
   while (sources.count(Presence::awaited) > 0 && monotonic_now() < deadline) {
     check_none_refused(sources);
@@ -55,7 +52,6 @@ int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration>
     if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
     meanwhile();
     if (sources.command) {
-      sources.command->reap_orphans();
       if (const std::optional<int> status = sources.command->exit_status()) return *status;
     } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
       break;  // Only a recording of a set length waits for a restart.

@@ -7,8 +7,10 @@
 #include "server/cli/help.h"
 #include "server/cli/options.h"
 #include "server/cli/terminal.h"
+#include "server/sources/native/tracer/tracer.h"
 #include "server/system/mapping_guard.h"
 #include "server/system/output_file.h"
+#include "server/system/tracer_process.h"
 
 namespace stackwire::cli {
 namespace {
@@ -204,6 +206,8 @@ int main(int argc, char** argv) {
   cli::make_failed_writes_errors();
   enable_mapping_guards();
   try {
+    if (argc == 2 && std::string_view(argv[0]) == TracerProcess::kName)
+      return native::tracer::run(std::atoi(argv[1]));
     return cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
     cli::log(LogLevel::error, "out of memory");

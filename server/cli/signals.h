@@ -7,14 +7,13 @@
 
 namespace stackwire::cli {
 
-/// Takes over the signals that end or suspend stackwire, and SIGUSR1, for the rest of the process.
+/// Takes over the signals that end stackwire, and SIGUSR1, for the rest of the process.
 /// It must be made before any thread, so that they all leave these signals to `wait`.
 class Signals {
  public:
   Signals();
 
-  /// SIGUSR1 or a signal that ends stackwire, or nothing if none comes in time. A signal that
-  /// suspends it does so here, once no thread of a sampled program is stopped.
+  /// SIGUSR1 or a signal that ends stackwire, or nothing if none comes in time.
   ///
   /// A terminal sends the signals of its keys to the command as well. So while `command_runs`, the
   /// first Ctrl-C and every Ctrl-\ are left for the command to act on.

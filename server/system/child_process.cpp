@@ -1,8 +1,6 @@
 #include "server/system/child_process.h"
 
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -42,12 +40,10 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) : name_(comm
   }
   gate_ = Descriptor(ends[0]);
   const Descriptor far_end(ends[1]);
-  pid_ = fork();
-  if (pid_ < 0) throw system_failure("cannot run " + name_);
-  if (pid_ == 0) {
+  parent_ = TracerProcess::with_command([&] {
     close(ends[0]);
     exec_when_released(ends[1], arguments.data());
-  }
+  });
 }
 
 void ChildProcess::release() {
@@ -60,51 +56,26 @@ void ChildProcess::release() {
   }
 }
 
-std::optional<int> ChildProcess::exit_status() const {
-  // It stays a zombie until the destructor, so that no other process can take its pid.
-  siginfo_t exit{};
-  if (waitid(P_PID, pid_, &exit, WEXITED | WNOHANG | WNOWAIT) != 0 || exit.si_pid == 0) return {};
-  if (exit.si_code == CLD_EXITED) return exit.si_status;
-  if (exit.si_code == CLD_KILLED || exit.si_code == CLD_DUMPED) return 128 + exit.si_status;
-  return std::nullopt;  // It has only been stopped, by the ptrace sampler of this process.
-}
-
-void ChildProcess::adopt_orphans() {
-  own_children_ = procfs::children(getpid());
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-}
-
-void ChildProcess::reap_orphans() const {
-  constexpr int kFlags = WEXITED | WNOHANG | __WNOTHREAD;
-  // Each is looked at first, because the command's status and a tracer's stops must not be taken.
-  for (siginfo_t next{}; waitid(P_ALL, 0, &next, kFlags | WNOWAIT) == 0 && next.si_pid != 0 &&
-                         next.si_pid != pid_ && next.si_code != CLD_TRAPPED;
-       next = {}) {
-    waitid(P_PID, next.si_pid, &next, kFlags);
-  }
-}
-
 std::vector<int> ChildProcess::orphans() const {
-  std::vector<int> found = procfs::children(getpid());
-  std::erase_if(found, [this](int pid) {
-    return std::ranges::count(own_children_, pid) > 0 || !procfs::is_alive(pid);
-  });
+  std::vector<int> found = procfs::children(parent_->pid());
+  std::erase_if(found, [this](int child) { return child == pid() || !procfs::is_alive(child); });
   return found;
 }
 
 ChildProcess::~ChildProcess() {
   gate_ = {};  // A child that is still held exits.
-  if (!held_ && !exit_status()) {
-    std::vector<int> alive = procfs::process_tree(pid_);
-    for (const int pid : alive) kill(pid, SIGTERM);
+  if (held_ || exit_status()) return;
+  std::vector<int> alive = procfs::process_tree(pid());
+  const auto end_with = [&alive](int signal) {
+    for (const int process : alive) kill(process, signal);
     const auto deadline = std::chrono::steady_clock::now() + kTimeToExit;
     while (!alive.empty() && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      std::erase_if(alive, [](int pid) { return !procfs::is_alive(pid); });
+      std::erase_if(alive, [](int process) { return !procfs::is_alive(process); });
     }
-    for (const int pid : alive) kill(pid, SIGKILL);
-  }
-  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  };
+  end_with(SIGTERM);
+  end_with(SIGKILL);
 }
 
 }  // namespace stackwire

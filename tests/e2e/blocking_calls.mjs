@@ -1,7 +1,9 @@
 // Holds the blocking calls of a program that is being recorded to those of one that is not.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import {succeed, workload} from './harness.mjs';
-import {recorded} from './native.mjs';
+import {recorded, unprivileged} from './native.mjs';
 
 /** How long each call that is timed waits. The others only have their results compared. */
 const WAIT_MS = 300;
@@ -34,4 +36,16 @@ export function assertCallsUnchanged(t, flags, command = [workload('blocking_cal
   }
   assert.deepEqual(changes, []);
   return recording;
+}
+
+/** Records, as an ordinary user, a program that starts a set-user-id one so many times. The caller must be root. */
+export function assertExecKeepsPrivileges(t, times) {
+  const user = unprivileged(t);
+  const program = path.join(user.cwd, 'exec_privileged');
+  for (const file of [program, `${program}-copy`]) fs.copyFileSync(workload('exec_privileged'), file);
+  fs.chownSync(`${program}-copy`, user.uid - 1, user.uid - 1);
+  fs.chmodSync(`${program}-copy`, 0o4755);
+  const {stdout, stderr} = succeed('./stackwire', ['record', '-o', 'trace.json', '--sampler', 'ptrace', '--rate', 10_000, '--', program, times], user);
+  assert.equal(stdout, `privileged ${times}\n`);
+  assert.doesNotMatch(stderr, /without its set-user-id/);
 }

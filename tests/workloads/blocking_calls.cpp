@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -13,12 +14,14 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -160,6 +163,137 @@ long wait_for_signal(timespec timeout) {
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
+/// Sends the message as several of `sendmmsg`'s, and returns the sum of their lengths.
+long send_as_messages(int file) {
+  std::array<iovec, 3> parts = in_three_parts(message());
+  std::array<mmsghdr, 3> headers{};
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    headers[i].msg_hdr = {.msg_iov = &parts[i], .msg_iovlen = 1};
+  if (sendmmsg(file, headers.data(), headers.size(), 0) != 3) return -2;
+  return headers[0].msg_len + headers[1].msg_len + headers[2].msg_len;
+}
+
+/// Moves the message through a pipe that is filled before each `splice`, which must empty it.
+long splice_message(int file) {
+  constexpr long kPipeBytes = 1 << 20;
+  static const Ends ends = pipe_ends();
+  fcntl(ends[1], F_SETPIPE_SZ, kPipeBytes);
+  for (std::size_t at = 0; at < kLarge; at += kPipeBytes) {
+    if (write(ends[1], message().data() + at, kPipeBytes) != kPipeBytes) return -2;
+    const long moved = splice(ends[0], nullptr, file, nullptr, kLarge, 0);
+    if (moved != kPipeBytes) return moved;
+  }
+  return kLarge;
+}
+
+/// Receives batches of numbered datagrams, each with one `recvmmsg`.
+long receive_batches() {
+  constexpr int kBatch = 256;
+  Ends ends{};
+  socketpair(AF_UNIX, SOCK_DGRAM, 0, ends.data());
+  std::thread([ends] {
+    for (int number = 0; send(ends[1], &number, sizeof number, 0) > 0;) ++number;
+  }).detach();
+  int expected = 0;
+  return repeat(150, kBatch, [&]() -> long {
+    std::array<int, kBatch> numbers{};
+    std::array<iovec, kBatch> parts{};
+    std::array<mmsghdr, kBatch> headers{};
+    for (int i = 0; i < kBatch; ++i) {
+      parts[i] = {&numbers[i], sizeof(int)};
+      headers[i].msg_hdr = {.msg_iov = &parts[i], .msg_iovlen = 1};
+    }
+    const int count = recvmmsg(ends[0], headers.data(), kBatch, 0, nullptr);
+    const auto is_next = [&](int number) { return number == expected++; };
+    return count != kBatch || std::ranges::all_of(numbers, is_next) ? count : -2;
+  });
+}
+
+/// A descriptor that becomes readable after a moment.
+int soon_readable() {
+  static const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  const itimerspec once{.it_value = {0, 2'000'000}};
+  timerfd_settime(timer, 0, &once, nullptr);
+  return timer;
+}
+
+/// Waits for many events that are there, and for one that comes later.
+long collect_events() {
+  constexpr long kEvents = 2000;
+  aio_context_t context = 0;
+  syscall(SYS_io_setup, kEvents, &context);
+  const Ends writable = pipe_ends();
+  std::vector<io_event> events(kEvents);
+  return repeat(60, kEvents, [&] {
+    iocb ready{
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = __u32(writable[1]), .aio_buf = POLLOUT};
+    std::vector<iocb*> requests(kEvents - 1, &ready);
+    syscall(SYS_io_submit, context, requests.size(), requests.data());
+    iocb late{
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = __u32(soon_readable()), .aio_buf = POLLIN};
+    requests = {&late};
+    syscall(SYS_io_submit, context, 1, requests.data());
+    return syscall(SYS_io_getevents, context, kEvents, kEvents, events.data(), nullptr);
+  });
+}
+
+/// Submits a read that takes CPU time and a poll that completes later, and waits for both in the
+/// same call. Returns how many have completed by then.
+long submit_and_wait() {
+  io_uring_params layout{};
+  const int ring = static_cast<int>(syscall(SYS_io_uring_setup, 2, &layout));
+  if (ring < 0) return -1;
+  const auto map = [ring](off_t part) {
+    return mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part);
+  };
+  auto* queues = static_cast<char*>(map(IORING_OFF_SQ_RING));
+  auto* requests = static_cast<io_uring_sqe*>(map(IORING_OFF_SQES));
+  const auto word = [queues](std::size_t offset) {
+    return std::atomic_ref(*reinterpret_cast<unsigned*>(queues + offset));
+  };
+  word(layout.sq_off.array + sizeof(unsigned)) = 1;
+  std::vector<char> room(1 << 20);
+  const int zero = open("/dev/zero", O_RDONLY);
+  return repeat(100, 2, [&]() -> long {
+    requests[0] = {.opcode = IORING_OP_READ, .fd = zero};
+    requests[0].addr = reinterpret_cast<std::uint64_t>(room.data());
+    requests[0].len = room.size();
+    requests[1] = {.opcode = IORING_OP_POLL_ADD, .fd = soon_readable()};
+    requests[1].poll32_events = POLLIN;
+    word(layout.sq_off.tail) += 2;
+    if (syscall(SYS_io_uring_enter, ring, 2, 2, IORING_ENTER_GETEVENTS, nullptr, 0) != 2) return -2;
+    const unsigned tail = word(layout.cq_off.tail);
+    return tail - word(layout.cq_off.head).exchange(tail);
+  });
+}
+
+/// Waits for a timer's signal again and again. Each wait must end with EINTR after one handler.
+long wait_for_handlers(bool on_own_stack) {
+  static std::atomic<int> handled = 0;
+  std::vector<char> room(256 << 10);
+  const stack_t stack{.ss_sp = room.data(), .ss_size = room.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = [](int) { ++handled; };
+  action.sa_flags = on_own_stack ? SA_ONSTACK : 0;
+  sigaction(SIGALRM, &action, nullptr);
+  sigset_t alarm;
+  sigset_t usual;
+  sigemptyset(&alarm);
+  sigaddset(&alarm, SIGALRM);
+  sigprocmask(SIG_BLOCK, &alarm, &usual);
+  const int poller = epoll_create1(0);
+  return repeat(10, 0, [&]() -> long {
+    for (int i = 0; i < 1000; ++i) {
+      raise(SIGALRM);
+      epoll_event event{};
+      if (epoll_pwait(poller, &event, 1, kWaitMs, &usual) != -1 || errno != EINTR) return -2;
+      if (handled.exchange(0) != 1) return -3;
+    }
+    return 0;
+  });
+}
+
 struct Call {
   std::string_view name;
   long (*make)();
@@ -239,6 +373,19 @@ const auto kRaces = std::to_array<Call>({
        return send_large(
            pipe_ends(), [](int file) { return writev(file, in_three_parts(message()).data(), 3); });
      }},
+    {"pwritev2-pipe",
+     [] {
+       return send_large(pipe_ends(), [](int file) {
+         return pwritev2(file, in_three_parts(message()).data(), 3, -1, 0);
+       });
+     }},
+    {"sendmmsg-tcp", [] { return send_large(tcp_ends(), send_as_messages); }},
+    {"splice-socket", [] { return send_large(socket_ends(), splice_message); }},
+    {"recvmmsg", receive_batches},
+    {"io_getevents", collect_events},
+    {"io_uring_enter", submit_and_wait},
+    {"handled-signal", [] { return wait_for_handlers(false); }},
+    {"handled-signal-own-stack", [] { return wait_for_handlers(true); }},
     {"send-tcp",
      [] {
        return send_large(tcp_ends(),
@@ -280,6 +427,12 @@ const auto kRaces = std::to_array<Call>({
        std::vector<char> room(kLarge);
        const int zero = open("/dev/zero", O_RDONLY);
        return repeat(30, kLarge, [&] { return read(zero, room.data(), kLarge); });
+     }},
+    {"preadv-random",
+     [] {
+       std::vector<char> room(kLarge);
+       const int random = open("/dev/urandom", O_RDONLY);
+       return repeat(3, kLarge, [&] { return preadv(random, in_three_parts(room).data(), 3, 0); });
      }},
     {"getrandom",
      [] {

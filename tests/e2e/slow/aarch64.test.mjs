@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
+import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../blocking_calls.mjs';
 import {assertNear, report, start, succeed, sumOf, workload} from '../harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
@@ -58,6 +59,11 @@ test('--unwind fp follows frame records, whose return addresses may be signed', 
   assert.ok(stacksWith(stacksOf(file), 'count_coins').some(isWhole));
 });
 
-test('ptrace says that it may interrupt calls here', t => {
-  assert.match(recorded(t, '--sampler', 'ptrace', '--', 'true').report.warnings.join(), /EINTR/);
+test('ptrace restarts and finishes the calls that it interrupts', t => {
+  const calls = ['many-epoll_wait', 'many-sigtimedwait', 'write-pipe', 'pwritev2-pipe', 'sendmmsg-tcp', 'recv-all', 'recvmmsg', 'read-zero',
+    'getrandom', 'io_uring_enter', 'handled-signal', 'handled-signal-own-stack'];
+  const {report: result} = assertCallsUnchanged(t, ['--sampler', 'ptrace'], [workload('blocking_calls'), ...calls]);
+  assert.doesNotMatch(result.warnings.join(), /EINTR/);
 });
+
+test('a set-user-id program gets its privileges although a sample is taken during its exec', t => assertExecKeepsPrivileges(t, 10));

@@ -10,12 +10,6 @@
 namespace stackwire::native::tracee {
 namespace {
 
-/// Gives how many bytes the kernel filled in, or 0.
-std::size_t get_registers(int tid, user_regs_struct& registers) {
-  iovec room{&registers, sizeof registers};
-  return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room) == 0 ? room.iov_len : 0;
-}
-
 template <std::size_t N>
 std::string packed(const std::array<std::uint64_t, N>& values) {
   return {reinterpret_cast<const char*>(values.data()), sizeof values};
@@ -25,7 +19,9 @@ std::string packed(const std::array<std::uint64_t, N>& values) {
 
 std::optional<user_regs_struct> native_registers(int tid) {
   user_regs_struct registers{};
-  if (get_registers(tid, registers) != sizeof registers) return std::nullopt;
+  iovec room{&registers, sizeof registers};
+  if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room) != 0 || room.iov_len != sizeof registers)
+    return std::nullopt;
   return registers;
 }
 
@@ -37,10 +33,8 @@ std::optional<SystemCall> system_call_in(const user_regs_struct& r) {
 }
 #endif
 
-std::optional<Snapshot> read_registers(int tid) {
-  user_regs_struct r{};
-  const std::size_t size = get_registers(tid, r);
-  if (size == 0) return std::nullopt;
+Snapshot snapshot_of(const user_regs_struct& registers) {
+  const user_regs_struct& r = registers;
   Snapshot snapshot{.register_mask = traits_of(kHostArch).perf_mask()};
 #if defined(__x86_64__)
   snapshot.registers = packed<17>({r.rax, r.rbx, r.rcx, r.rdx, r.rsi, r.rdi, r.rbp, r.rsp, r.rip,
@@ -53,8 +47,6 @@ std::optional<Snapshot> read_registers(int tid) {
   snapshot.program_counter = r.pc;
   snapshot.stack_pointer = r.sp;
 #endif
-  // A 32-bit process has its registers in another order.
-  if (size != sizeof r) return Snapshot{.registers = snapshot.registers, .arch = Arch::unknown};
   return snapshot;
 }
 

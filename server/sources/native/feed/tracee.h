@@ -22,14 +22,15 @@ struct Snapshot {
   std::uint64_t register_mask = 0;
   std::uint64_t program_counter = 0;
   std::uint64_t stack_pointer = 0;
+  /// It is unknown for a 32-bit process.
   Arch arch = kHostArch;
   /// The call that it is in, or is just returning from.
   std::optional<SystemCall> call;
 };
 
-/// Of a thread that the calling thread has stopped.
-std::optional<Snapshot> read_registers(int tid);
-/// The same as the kernel has them. Nothing for a 32-bit process, which has another layout.
+Snapshot snapshot_of(const user_regs_struct& registers);
+/// The registers of a thread that the calling thread has stopped. Returns nothing for a 32-bit
+/// process, which has another layout.
 std::optional<user_regs_struct> native_registers(int tid);
 #if defined(__x86_64__)
 std::optional<SystemCall> system_call_in(const user_regs_struct& registers);

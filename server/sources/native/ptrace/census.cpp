@@ -1,7 +1,5 @@
 #include "server/sources/native/ptrace/census.h"
 
-#include <sys/prctl.h>
-
 #include <algorithm>
 
 #include "profile/model/losses.h"
@@ -26,15 +24,13 @@ Timestamp next_time_for_chore(Timestamp start, Duration shortest_pause, int one_
 
 }  // namespace
 
-Census::Census(const FeedOptions& options, RecordQueue& queue, WaitEnded wait_ended)
+Census::Census(const FeedOptions& options, int adopter, RecordQueue& queue, WaitEnded wait_ended)
     : options_(options),
       queue_(queue),
       wait_ended_(std::move(wait_ended)),
       before_exec_(options.from_exec),
+      adopter_(adopter),
       crashes_(options.pid) {
-  int is_subreaper = 0;
-  prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
-  adopts_orphans_ = options.from_exec && is_subreaper != 0;
   add_descendants(false);
 }
 
@@ -102,8 +98,8 @@ void Census::add_newcomers() {
   for (const Newcomers::Task& task : *tasks) {
     if (processes_.contains(task.pid)) {
       add_thread(task.pid, task.tid, true);
-    } else if (task.pid != getpid() && (processes_.contains(task.parent_pid) ||
-                                        (adopts_orphans_ && task.parent_pid == getpid()))) {
+    } else if (task.pid != getpid() &&
+               (processes_.contains(task.parent_pid) || task.parent_pid == adopter_)) {
       add_process(task.pid, true);
     }
   }

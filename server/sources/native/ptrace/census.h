@@ -23,12 +23,15 @@ struct KnownProcess {
   /// What was unexplained when that search began.
   std::optional<Duration> searched_for;
   std::set<int> tids;
+  /// As in `procfs::Status`.
   std::array<std::uint64_t, 3> layout{};
   bool has_called_exec = false;
   bool has_started_threads = false;
   /// Whether the kernel forbids sampling it, which has been reported.
   bool is_refused = false;
   MapWatcher maps;
+
+  [[nodiscard]] bool is_32_bit() const { return layout[2] > 0 && layout[2] <= UINT32_MAX; }
 };
 
 /// All that a sample takes from a thread while it stands still.
@@ -74,7 +77,9 @@ class Census {
   /// Is called when a thread that has a `wait` turns out to have left it, with about when it did.
   using WaitEnded = std::function<void(KnownThread& thread, Timestamp end)>;
 
-  Census(const FeedOptions& options, RecordQueue& queue, WaitEnded wait_ended);
+  /// `adopter` is the process that becomes the parent of the first process's orphans, if it has no
+  /// other children.
+  Census(const FeedOptions& options, int adopter, RecordQueue& queue, WaitEnded wait_ended);
 
   /// Finds new threads, and parked ones that have woken.
   void update();
@@ -127,8 +132,7 @@ class Census {
   RecordQueue& queue_;
   WaitEnded wait_ended_;
   bool before_exec_;
-  /// Whether the command's orphans become children of this process.
-  bool adopts_orphans_ = false;
+  int adopter_;
   Newcomers newcomers_;
   CrashWatcher crashes_;
   MissedThreads missed_;

@@ -1,16 +1,21 @@
 #include "server/sources/native/ptrace/thread_sampler.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 
 #include "profile/base/error.h"
 #include "profile/model/losses.h"
+#include "server/sources/native/tracer/short_calls.h"
 
 namespace stackwire::native {
 namespace {
 
-/// A process that is traced during its exec gets no set-user-id privileges. One that has forked in
-/// order to exec does so before it has used this much CPU time, and is left alone until then.
+/// A process that is traced during its exec gets no set-user-id privileges, which the tracer cannot
+/// always make up for. One that has forked in order to exec does so before it has used this much
+/// CPU time, and is left alone until then.
 constexpr Duration kTimeToExec = std::chrono::microseconds(1500);
+/// A thread that has used less CPU time may be about to exit, so it is read while it is stopped.
+constexpr Duration kShortLife = std::chrono::milliseconds(20);
 /// Each waiting thread gets a sample this often at most, all of them together. With many threads, a
 /// sample stands for a longer time.
 constexpr Duration kPerWaitSample = std::chrono::microseconds(250);
@@ -32,9 +37,10 @@ ThreadSampler::ThreadSampler(const FeedOptions& options, RecordQueue& queue)
     : options_(options),
       queue_(queue),
       waits_(make_wait_watcher()),
-      census_(options, queue,
+      tracer_(TracerProcess::for_process(options.pid)),
+      census_(options, tracer_->pid(), queue,
               [this](KnownThread& thread, Timestamp end) { sample_wait_until(thread, end); }),
-      stops_([this](int tid) { sample_stopped(tid); }, queue) {
+      stops_(tracer_, std::bind_front(&ThreadSampler::take_reply, this)) {
   if (!ThreadFiles(getpid(), gettid()).cpu_use()) {
     throw Error(
         "cannot sample with ptrace: this kernel has no /proc/PID/schedstat to weigh samples by");
@@ -171,7 +177,7 @@ void ThreadSampler::look_at_blocked(KnownThread& thread) {
     if (const auto error = tracee::access_error(thread.tid)) note_refusal(thread, *error);
     return;
   }
-  if (!snapshot->call || !can_end_short(*snapshot->call)) {
+  if (!snapshot->call || !tracer::can_end_short(*snapshot->call)) {
     thread.user_time_in_transfer.reset();
     if (options_.wall) sample_wait(thread);
     return;
@@ -185,7 +191,7 @@ void ThreadSampler::look_at_blocked(KnownThread& thread) {
   }
   // It is not stopped while it copies, so the time that this takes is sampled here.
   if (thread.account.owed(thread.use.time) < options_.interval) return;
-  const Capture taken = capture(thread, std::move(*snapshot), ThreadMotion::blocked);
+  const Capture taken = capture_blocked(thread, std::move(*snapshot));
   if (thread.files.cpu_use() != thread.use) return;
   const TimeAccount::Share share = thread.account.pay(thread.use.time, status->kernel_time, true);
   coverage_.add(share);
@@ -193,15 +199,46 @@ void ThreadSampler::look_at_blocked(KnownThread& thread) {
 }
 
 void ThreadSampler::stop(KnownThread& thread, bool is_on_cpu) {
-  const int error = stops_.request(thread.pid, thread.tid);
-  if (error == 0 && is_on_cpu) stops_.spin_for(thread.tid);
-  if (error == 0 || error == ESRCH || error == EAGAIN) return;
-  // The kernel also refuses a thread that is exiting, and one that another sampler has just
-  // stopped.
-  if (tracee::access_error(thread.tid) ||
-      (procfs::status_number(thread.tid, "TracerPid").value_or(0) != 0 &&
-       thread.account.owed(thread.use.time) > std::chrono::milliseconds(50))) {
-    note_refusal(thread, error);
+  if (census_.process_of(thread).is_32_bit()) {
+    // Its stack cannot be unwound, so a stop would gain nothing. Only its time is counted.
+    const Capture nothing{
+        {.registers = std::string(sizeof(std::uint64_t), '\0'), .arch = Arch::unknown}};
+    if (const auto status = census_.read_status(thread)) weigh_and_push(thread, nothing, *status);
+    return;
+  }
+  const bool hold = thread.use.time < kShortLife ||
+                    (options_.scripts && options_.scripts->needs_still_thread(thread.pid));
+  stops_.request({.pid = thread.pid,
+                  .tid = thread.tid,
+                  .seen_at = thread.alive_at,
+                  .stack_bytes = options_.stack_bytes,
+                  .is_on_cpu = is_on_cpu,
+                  .hold = hold});
+}
+
+void ThreadSampler::take_reply(const tracer::StopRequest& request, const tracer::StopReply& reply,
+                               std::string_view stack) {
+  if (reply.lost_privileges) {
+    queue_.push({.body = WarningRecord{fmt::format(
+                     "{} (pid {}) ran without its set-user-id privileges, because it was started "
+                     "just as ptrace took a sample.",
+                     procfs::status(request.pid, request.pid).value_or(procfs::Status{}).name,
+                     request.pid)}});
+  }
+  KnownThread* thread = census_.find(request.tid);
+  if (thread == nullptr) return;
+  if (reply.has_registers) {
+    if (waits_) waits_->note_stop(request.tid);
+    sample_stopped(*thread, {tracee::snapshot_of(reply.registers), std::string(stack)},
+                   request.hold);
+  } else if (reply.error != 0 && reply.error != ESRCH && reply.error != EAGAIN) {
+    // The kernel also refuses a thread that is exiting, and one that another sampler has just
+    // stopped.
+    if (reply.is_forbidden ||
+        (procfs::status_number(request.tid, "TracerPid").value_or(0) != 0 &&
+         thread->account.owed(thread->use.time) > std::chrono::milliseconds(50))) {
+      note_refusal(*thread, reply.error);
+    }
   }
 }
 
@@ -220,30 +257,36 @@ void ThreadSampler::note_refusal(KnownThread& thread, int error) {
   }
 }
 
-void ThreadSampler::sample_stopped(int tid) {
-  if (waits_) waits_->note_stop(tid);
-  KnownThread* thread = census_.find(tid);
-  if (thread == nullptr) return;
-  std::optional<tracee::Snapshot> snapshot = tracee::read_registers(tid);
-  const std::optional<CpuUse> use = thread->files.cpu_use();
-  const std::optional<procfs::Status> status = census_.read_status(*thread);
-  if (!snapshot || !use || !status) return;
-  census_.note_use(*thread, *use);
-  thread->use_at_look = use;
-  thread->was_preempted = false;
+void ThreadSampler::sample_stopped(KnownThread& thread, Capture taken, bool is_held) {
+  const auto layout_before = census_.process_of(thread).layout;
+  const std::optional<CpuUse> use = thread.files.cpu_use();
+  const std::optional<procfs::Status> status = census_.read_status(thread);
+  if (!use || !status) return;
+  census_.note_use(thread, *use);
+  thread.use_at_look = use;
+  thread.was_preempted = false;
+  // A thread that was not held may have called exec since its stop.
+  if (!is_held && status->layout != layout_before) return;
+  complete(thread, taken, is_held ? ThreadMotion::stopped : ThreadMotion::running);
+  // The tracer lets a thread go on if this process is suspended, and what was read is then torn.
+  if (is_held && (status->state != 't' || thread.files.cpu_use() != use)) return;
+  weigh_and_push(thread, taken, *status);
+}
 
-  const Duration owed = thread->account.owed(use->time);
+void ThreadSampler::weigh_and_push(KnownThread& thread, const Capture& taken,
+                                   const procfs::Status& status) {
+  const Duration owed = thread.account.owed(thread.use.time);
   const TimeAccount::Share share =
-      thread->account.pay(use->time, status->kernel_time, snapshot->call.has_value());
+      thread.account.pay(thread.use.time, status.kernel_time, taken.snapshot.call.has_value());
   if (share.time == Duration{}) return;
   coverage_.add(share);
   Duration weight = share.time;
   if (options_.wall) {
     // The time in which it waited for a CPU is shared out as its CPU time is.
     const double part = static_cast<double>(share.time.count()) / static_cast<double>(owed.count());
-    weight = std::chrono::duration_cast<Duration>((monotonic_now() - thread->sampled_until) * part);
+    weight = std::chrono::duration_cast<Duration>((monotonic_now() - thread.sampled_until) * part);
   }
-  push_sample(*thread, capture(*thread, std::move(*snapshot), ThreadMotion::stopped), weight);
+  push_sample(thread, taken, weight);
 }
 
 void ThreadSampler::sample_wait(KnownThread& thread) {
@@ -251,7 +294,7 @@ void ThreadSampler::sample_wait(KnownThread& thread) {
     std::optional<tracee::Snapshot> snapshot = thread.files.blocked_at();
     // It may have called exec since its status was last read.
     if (!snapshot || !census_.read_status(thread) || census_.is_before_exec()) return;
-    Capture taken = capture(thread, std::move(*snapshot), ThreadMotion::blocked);
+    Capture taken = capture_blocked(thread, std::move(*snapshot));
     // If it has had a turn meanwhile, the stack may not fit the registers.
     if (thread.files.cpu_use() != thread.use) return;
     taken.stack.shrink_to_fit();
@@ -285,14 +328,17 @@ void ThreadSampler::sample_long_waits() {
   }
 }
 
-Capture ThreadSampler::capture(KnownThread& thread, tracee::Snapshot snapshot,
-                               ThreadMotion motion) {
-  census_.process_of(thread).maps.look(thread.pid, snapshot.program_counter, queue_);
+Capture ThreadSampler::capture_blocked(KnownThread& thread, tracee::Snapshot snapshot) {
   std::string stack = tracee::read_memory(thread.tid, snapshot.stack_pointer, options_.stack_bytes);
   Capture taken{std::move(snapshot), std::move(stack)};
+  complete(thread, taken, ThreadMotion::blocked);
+  return taken;
+}
+
+void ThreadSampler::complete(KnownThread& thread, Capture& taken, ThreadMotion motion) {
+  census_.process_of(thread).maps.look(thread.pid, taken.snapshot.program_counter, queue_);
   if (options_.scripts)
     taken.splicer = options_.scripts->capture(thread.pid, thread.tid, motion, sample_of(taken, {}));
-  return taken;
 }
 
 void ThreadSampler::push_sample(KnownThread& thread, const Capture& taken, Duration weight) {

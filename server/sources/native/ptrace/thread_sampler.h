@@ -35,19 +35,25 @@ class ThreadSampler {
   void stop(KnownThread& thread, bool is_on_cpu);
   void note_refusal(KnownThread& thread, int error);
 
-  void sample_stopped(int tid);
+  void take_reply(const tracer::StopRequest& request, const tracer::StopReply& reply,
+                  std::string_view stack);
+  void sample_stopped(KnownThread& thread, Capture taken, bool is_held);
+  /// Gives a sample its share of the time that the thread has run, and queues it.
+  void weigh_and_push(KnownThread& thread, const Capture& taken, const procfs::Status& status);
   /// Gives the time since the thread's last sample to the place where it is blocked.
   void sample_wait(KnownThread& thread);
   void sample_wait_until(KnownThread& thread, Timestamp end);
   void sample_long_waits();
-  /// Both ways of sampling read the thread's memory here, and nowhere else.
-  Capture capture(KnownThread& thread, tracee::Snapshot snapshot, ThreadMotion motion);
+  Capture capture_blocked(KnownThread& thread, tracee::Snapshot snapshot);
+  /// Adds what is read from outside the thread's stack: new mappings, and its script frames.
+  void complete(KnownThread& thread, Capture& taken, ThreadMotion motion);
   void push_sample(KnownThread& thread, const Capture& taken, Duration weight);
 
   FeedOptions options_;
   RecordQueue& queue_;
   /// It comes before the census, whose first records it must see.
   std::unique_ptr<WaitWatcher> waits_;
+  std::shared_ptr<TracerProcess> tracer_;
   Census census_;
   ThreadStops stops_;
   Coverage coverage_;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "server/system/descriptor.h"
+
+namespace stackwire::native::tracer {
+
+/// Serves the stop requests of one channel, on a thread that does nothing else. Returns when the
+/// sampler has closed the channel or a traced thread has been killed, and never leaves one stopped.
+void serve_channel(const Descriptor& channel);
+
+/// Asks that the calling thread get a CPU as soon as it wakes, since a stopped thread waits for it.
+void wake_promptly();
+
+}  // namespace stackwire::native::tracer

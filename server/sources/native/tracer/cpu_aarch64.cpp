@@ -1,0 +1,102 @@
+#include "server/sources/native/tracer/cpu.h"
+
+#if defined(__aarch64__)
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "profile/native/machine/byte_reader.h"
+#include "server/sources/native/tracer/traced_thread.h"
+
+namespace stackwire::native::tracer {
+namespace {
+
+constexpr int kNumberRegister = 8;
+
+void set_call_number(int tid, int number) {
+  iovec value{&number, sizeof number};
+  ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &value);
+}
+
+/// Whether the frame of a signal handler lies below `top`, and has saved exactly these registers.
+bool has_signal_frame_below(int tid, std::uint64_t top, const user_regs_struct& registers) {
+  // The frame grows with the vector registers, up to about 80 KiB with the largest SME state.
+  constexpr std::uint64_t kLargestFrame = 128 << 10;
+  constexpr std::uint64_t kSmallestPage = 4 << 10;
+  const std::string_view saved(reinterpret_cast<const char*>(&registers),
+                               offsetof(user_regs_struct, pstate));
+  // The stack may end anywhere, and a read stops at the first page that is not mapped.
+  std::string memory;
+  for (std::uint64_t end = top; top - end < kLargestFrame;) {
+    const std::uint64_t start = (end - 1) / kSmallestPage * kSmallestPage;
+    const std::string page = tracee::read_memory(tid, start, end - start);
+    if (page.empty()) break;
+    memory.insert(0, page);
+    end = start;
+  }
+  return memory.find(saved) != std::string::npos;
+}
+
+}  // namespace
+
+std::string_view call_instruction() { return {"\x01\x00\x00\xd4", 4}; }
+
+std::uint64_t program_counter(const user_regs_struct& registers) { return registers.pc; }
+std::uint64_t stack_pointer(const user_regs_struct& registers) { return registers.sp; }
+long call_result(const user_regs_struct& registers) { return static_cast<long>(registers.regs[0]); }
+void set_call_result(user_regs_struct& registers, long result) { registers.regs[0] = result; }
+
+void set_call(user_regs_struct& registers, std::uint64_t address, const tracee::SystemCall& call) {
+  registers.pc = address;
+  registers.regs[kNumberRegister] = call.number;
+  std::ranges::copy(call.arguments, registers.regs);
+}
+
+std::optional<ReturningCall> returning_call(const TracedThread& thread) {
+  const user_regs_struct& registers = *thread.registers();
+  const std::string_view instruction = call_instruction();
+  if (tracee::read_memory(thread.tid(), registers.pc - instruction.size(), instruction.size()) !=
+      instruction) {
+    return std::nullopt;
+  }
+  // The result has overwritten the first argument. The kernel still has it, and shows it in /proc
+  // while the thread has a call number, which the kernel cleared before the stop.
+  set_call_number(thread.tid(), static_cast<int>(registers.regs[kNumberRegister]));
+  const std::optional<tracee::Snapshot> shown =
+      tracee::parse_blocked(procfs::read(thread.tid(), "syscall").value_or(""));
+  set_call_number(thread.tid(), -1);
+  if (!shown || !shown->call) return std::nullopt;
+  return ReturningCall{*shown->call, call_result(registers)};
+}
+
+// After a handler the registers are those of the interrupted call again, but the first argument
+// that the kernel shows is that of `rt_sigreturn`. Only the handler's frame gives that away.
+bool is_returning_from_handler(TracedThread& thread) {
+  const user_regs_struct registers = *thread.registers();
+  if (has_signal_frame_below(thread.tid(), registers.sp, registers)) return true;
+  // Only the thread itself can ask where its alternate signal stack is. Go keeps a frame pointer
+  // just below the stack pointer, so the answer goes a little lower.
+  const std::uint64_t answer = registers.sp - 64;
+  if (thread.call({SYS_sigaltstack, {0, answer}}) != 0) return true;
+  const auto stack = load<stack_t>(tracee::read_memory(thread.tid(), answer, sizeof(stack_t)), 0);
+  if (!stack) return true;
+  const std::uint64_t top = reinterpret_cast<std::uint64_t>(stack->ss_sp) + stack->ss_size;
+  return (stack->ss_flags & SS_DISABLE) == 0 &&
+         has_signal_frame_below(thread.tid(), top, registers);
+}
+
+void restart_call(TracedThread& thread, const tracee::SystemCall& call) {
+  if (thread.is_signal_due()) return;
+  user_regs_struct registers = *thread.registers();
+  set_call(registers, registers.pc - call_instruction().size(), call);
+  thread.set_registers(registers);
+}
+
+}  // namespace stackwire::native::tracer
+
+#endif

@@ -1,0 +1,42 @@
+#include "server/sources/native/tracer/cpu.h"
+
+#if defined(__x86_64__)
+
+#include <tuple>
+
+#include "server/sources/native/tracer/traced_thread.h"
+
+namespace stackwire::native::tracer {
+
+std::string_view call_instruction() { return "\x0f\x05"; }
+
+std::uint64_t program_counter(const user_regs_struct& registers) { return registers.rip; }
+std::uint64_t stack_pointer(const user_regs_struct& registers) { return registers.rsp; }
+long call_result(const user_regs_struct& registers) { return static_cast<long>(registers.rax); }
+void set_call_result(user_regs_struct& registers, long result) { registers.rax = result; }
+
+void set_call(user_regs_struct& registers, std::uint64_t address, const tracee::SystemCall& call) {
+  user_regs_struct& r = registers;
+  r.rip = address;
+  r.rax = call.number;
+  std::tie(r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9) = std::tuple_cat(call.arguments);
+}
+
+std::optional<ReturningCall> returning_call(const TracedThread& thread) {
+  const std::optional<tracee::SystemCall> call = tracee::system_call_in(*thread.registers());
+  if (!call) return std::nullopt;
+  return ReturningCall{*call, call_result(*thread.registers())};
+}
+
+// The return from a handler clears `orig_rax`, so `returning_call` has already ruled this out.
+bool is_returning_from_handler(TracedThread& /*thread*/) { return false; }
+
+void restart_call(TracedThread& thread, const tracee::SystemCall& /*call*/) {
+  // With this result the kernel restarts a call, or makes it EINTR again if a handler runs first.
+  constexpr long kRestartUnlessHandled = -514;  // ERESTARTNOHAND
+  thread.set_result(kRestartUnlessHandled);
+}
+
+}  // namespace stackwire::native::tracer
+
+#endif
