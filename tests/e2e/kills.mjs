@@ -10,8 +10,31 @@ export const pythonStream = ['/usr/bin/python3', path.join(root, 'tests/workload
 /** The sampler, and a program whose threads it stops. Perf events stop only Python. */
 export const kStoppedPrograms = [['ptrace', [workload('streams')]], ['ptrace', pythonStream], ['perf', pythonStream]];
 
-const statusesOf = pid => fs.readdirSync(`/proc/${pid}/task`).map(tid => fs.readFileSync(`/proc/${pid}/task/${tid}/status`, 'utf8'));
-export const isLeftAlone = pid => statusesOf(pid).every(status => /State:\t[RSD][^]*TracerPid:\t0/.test(status));
+/** The text of /proc/ID/status, which is empty once the thread has gone. */
+export function statusOf(id) {
+  try {
+    return fs.readFileSync(`/proc/${id}/status`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+const statusesOf = pid => statusOf(pid) ? fs.readdirSync(`/proc/${pid}/task`).map(statusOf) : [];
+export const isLeftAlone = pid => !statusesOf(pid).some(status => /State:\t[tT]|TracerPid:\t[1-9]/.test(status));
+
+/** The pid of the process that is tracing one of this one's threads, if any is. */
+export function tracerOf(pid) {
+  const thread = statusesOf(pid).map(status => /TracerPid:\t([1-9]\d*)/.exec(status)?.[1]).find(Boolean);
+  return thread && Number(/Tgid:\t(\d+)/.exec(statusOf(thread))?.[1]);
+}
+
+/** A program whose `write` is blocked halfway while it is being finished, its recorder, and the tracer. */
+export async function stalledTransfer(t) {
+  const program = start(t, workload('streams'), ['stall']);
+  const recorder = start(t, stackwire, ['record', '-o', path.join(scratch(t), 'trace.json'), '--sampler', 'ptrace', '--rate', 5000, '--pid', program.pid]);
+  await program.printed(/stalled/);
+  return {program, recorder, tracer: tracerOf(program.pid)};
+}
 
 /** Ends the program's input, and checks its verdict on its streams. */
 export async function assertIntact(program) {
@@ -19,7 +42,10 @@ export async function assertIntact(program) {
   assert.match((await program.printed(/(intact|corrupt).*\n/))[0], /^intact [1-9]/);
 }
 
-/** Every other SIGKILL goes to stackwire's whole process group, as from `timeout` or a CI runner. */
+/**
+ * Every other SIGKILL goes to stackwire's whole process group, as from `timeout` or a CI runner. Python
+ * copes with a short count as long as it is true, so there a busy tracer is killed too, as by `docker kill`.
+ */
 export async function assertSurvivesKills(t, sampler, [name, ...args], kills) {
   const program = start(t, name, args);
   const file = path.join(scratch(t), 'trace.json');
@@ -31,7 +57,9 @@ export async function assertSurvivesKills(t, sampler, [name, ...args], kills) {
     await recorder.printed(/recording until/);
     await sleep(40 + 80 * random());
     assert.doesNotMatch(program.out, /corrupt/, `after ${i} kills`);
-    if (!isLeftAlone(program.pid)) whileTraced++;
+    const tracer = tracerOf(program.pid);
+    if (tracer) whileTraced++;
+    if (tracer && name === pythonStream[0]) process.kill(tracer, 'SIGKILL');
     process.kill(i % 2 ? -recorder.pid : recorder.pid, 'SIGKILL');
     await recorder.exited;
     await until(`a thread is left stopped or traced after ${i + 1} kills`, () => program.out || isLeftAlone(program.pid), 10);

@@ -5,30 +5,13 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {assertExecKeepsPrivileges} from './blocking_calls.mjs';
-import {exec, report, root, scratch, skip, stackwire, start, succeed, until, workload} from './harness.mjs';
-import {assertIntact, assertSurvivesKills, isLeftAlone, kStoppedPrograms, pythonStream} from './kills.mjs';
+import {exec, report, root, scratch, skip, stackwire, start, succeed, until} from './harness.mjs';
+import {assertIntact, assertSurvivesKills, isLeftAlone, kStoppedPrograms, pythonStream, stalledTransfer, statusOf} from './kills.mjs';
 import {shape} from './native.mjs';
 
 const kOften = ['--sampler', 'ptrace', '--rate', 10_000];
-const recordPid = (t, pid, flags = kOften) => start(t, stackwire, ['record', '-o', path.join(scratch(t), 'trace.json'), ...flags, '--pid', pid]);
-const statusOf = pid => fs.readFileSync(`/proc/${pid}/status`, 'utf8');
-
-/** A program whose `write` is blocked halfway while it is being finished, and the tracer that does so. */
-async function stalledTransfer(t) {
-  const program = start(t, workload('streams'), ['stall']);
-  const recorder = recordPid(t, program.pid);
-  await program.printed(/stalled/);
-  const tracerThread = fs.readdirSync(`/proc/${program.pid}/task`).map(tid => /TracerPid:\t(\d+)/.exec(statusOf(tid))[1]).find(id => id !== '0');
-  return {program, recorder, tracer: Number(/Tgid:\t(\d+)/.exec(statusOf(tracerThread))[1])};
-}
-
-function hasExited(pid) {
-  try {
-    return /State:\tZ/.test(statusOf(pid));
-  } catch {
-    return true;
-  }
-}
+const recordPid = (t, pid) => start(t, stackwire, ['record', '-o', path.join(scratch(t), 'trace.json'), ...kOften, '--pid', pid]);
+const hasExited = pid => !/State:\t[^Z]/.test(statusOf(pid));
 
 for (const [sampler, command] of kStoppedPrograms) {
   test(`${sampler}: ${path.basename(command[0])} keeps its streams when stackwire is killed`, t => assertSurvivesKills(t, sampler, command, 12));
@@ -42,6 +25,13 @@ for (const [signal, what] of [['SIGKILL', 'is killed'], ['SIGINT', 'ends its rec
     await until('the exit of the tracer', () => hasExited(tracer), 5);
   });
 }
+
+test('a transfer gets its whole count although the tracer is killed halfway', async t => {
+  const {program, tracer} = await stalledTransfer(t);
+  process.kill(tracer, 'SIGKILL');
+  await until('the exit of the tracer', () => hasExited(tracer), 5);
+  await assertIntact(program);
+});
 
 test('a tracer that is told to end gives a blocked transfer its true count so far', async t => {
   const {program, recorder, tracer} = await stalledTransfer(t);

@@ -5,6 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../blocking_calls.mjs';
 import {assertNear, report, start, succeed, sumOf, workload} from '../harness.mjs';
+import {assertIntact, stalledTransfer} from '../kills.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from '../native.mjs';
@@ -64,6 +65,12 @@ test('ptrace restarts and finishes the calls that it interrupts', t => {
     'getrandom', 'io_uring_enter', 'handled-signal', 'handled-signal-own-stack'];
   const {report: result} = assertCallsUnchanged(t, ['--sampler', 'ptrace'], [workload('blocking_calls'), ...calls]);
   assert.doesNotMatch(result.warnings.join(), /EINTR/);
+});
+
+test('a transfer gets its whole count although the tracer is killed halfway', async t => {
+  const {program, tracer} = await stalledTransfer(t);
+  process.kill(tracer, 'SIGKILL');
+  await assertIntact(program);
 });
 
 test('a set-user-id program gets its privileges although a sample is taken during its exec', t => assertExecKeepsPrivileges(t, 10));

@@ -7,6 +7,8 @@
 
 #include <system_error>
 
+#include "profile/native/machine/byte_reader.h"
+
 namespace stackwire::native::tracee {
 namespace {
 
@@ -77,6 +79,30 @@ std::string read_memory(int tid, std::uint64_t start, std::size_t bytes) {
   const iovec there{reinterpret_cast<void*>(start), bytes};
   copy.resize(std::max<ssize_t>(process_vm_readv(tid, &here, 1, &there, 1, 0), 0));
   return copy;
+}
+
+void write_field(int tid, std::uint64_t address, std::uint32_t value) {
+  const iovec here{&value, sizeof value};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process.
+  const iovec there{reinterpret_cast<void*>(address), sizeof value};
+  process_vm_writev(tid, &here, 1, &there, 1, 0);
+}
+
+bool write_code(int tid, std::uint64_t address, std::string_view code) {
+  for (std::size_t at = 0; at < code.size(); at += sizeof(long)) {
+    long word = 0;
+    code.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+    if (ptrace(PTRACE_POKETEXT, tid, address + at, word) != 0) return false;
+  }
+  return true;
+}
+
+std::optional<std::uint64_t> auxiliary_value(int tid, std::uint64_t type) {
+  const std::string vector = procfs::read(tid, "auxv").value_or("");
+  for (std::size_t at = 0; const auto entry = load<Elf64_auxv_t>(vector, at); at += sizeof *entry) {
+    if (entry->a_type == type) return entry->a_un.a_val;
+  }
+  return std::nullopt;
 }
 
 std::optional<int> access_error(int tid) {

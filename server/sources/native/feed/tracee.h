@@ -43,6 +43,15 @@ std::optional<Snapshot> parse_blocked(std::string_view text);
 /// As much as is mapped of `bytes` bytes from `start` up. The thread need not be stopped.
 std::string read_memory(int tid, std::uint64_t start, std::size_t bytes);
 
+/// Writes to the program's writable memory.
+void write_field(int tid, std::uint64_t address, std::uint32_t value);
+/// Writes to the private copy of a read-only page, through a thread that the calling thread has
+/// stopped. The code is padded with zeros to whole words.
+bool write_code(int tid, std::uint64_t address, std::string_view code);
+
+/// An entry of the process's auxiliary vector, such as AT_EXECFN.
+std::optional<std::uint64_t> auxiliary_value(int tid, std::uint64_t type);
+
 /// Nothing if ptrace may be used on the thread, and otherwise errno. The thread is not disturbed.
 std::optional<int> access_error(int tid);
 /// Why a process cannot be traced, given errno, with the remedy.

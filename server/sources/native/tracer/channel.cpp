@@ -72,7 +72,7 @@ class Channel {
         send_reply(std::exchange(reply, {}), std::exchange(stack, {}));
       }
       if (request.hold) wait_for_sampler();
-      if (completion) thread.set_result(completion(thread));
+      if (completion) completion(thread);
     }
     const bool is_released = thread.release();
     send_reply(reply, stack);

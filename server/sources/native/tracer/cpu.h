@@ -15,6 +15,18 @@ struct ReturningCall {
   long result = 0;
 };
 
+/// Says that a positive result of a call continues a count which the program is to see.
+struct Count {
+  long before = 0;
+  /// Where the program's call stores the count, as 32 bits. If it is 0, the count is the result.
+  std::uint64_t address = 0;
+};
+
+inline constexpr std::size_t kMaxStubBytes = 152;
+
+/// Machine code that makes a call, adds its result to `count`, and goes on with `registers`.
+std::string stub_code(const user_regs_struct& registers, const std::optional<Count>& count);
+
 /// The machine code of the instruction that makes a system call.
 std::string_view call_instruction();
 

@@ -46,6 +46,37 @@ bool has_signal_frame_below(int tid, std::uint64_t top, const user_regs_struct& 
 
 std::string_view call_instruction() { return {"\x01\x00\x00\xd4", 4}; }
 
+std::string stub_code(const user_regs_struct& registers, const std::optional<Count>& count) {
+  // The values come after the instructions, each of which takes 4 bytes.
+  constexpr std::size_t kValuesAt = 64;
+  std::string code(call_instruction());
+  std::string values;
+  const auto emit = [&code](std::uint32_t instruction) {
+    code.append(reinterpret_cast<const char*>(&instruction), sizeof instruction);
+  };
+  const auto emit_load = [&](std::uint32_t target, std::uint64_t value) {
+    const auto distance = static_cast<std::uint32_t>(kValuesAt + values.size() - code.size());
+    emit(0x5800'0000 | distance / 4 << 5 | target);  // ldr xTARGET, .+distance
+    values.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  if (count) {
+    emit(0x8aa0'fc00);  // bic x0, x0, x0, asr #63
+    emit_load(1, count->before);
+    emit(0x8b01'0000);  // add x0, x0, x1
+    if (count->address != 0) {
+      emit_load(1, count->address);
+      emit(0xb900'0020);  // str w0, [x1]
+    }
+  }
+  if (!count || count->address != 0) emit_load(0, registers.regs[0]);
+  for (const int index : {1, 2, 3, 4, 5, kNumberRegister}) emit_load(index, registers.regs[index]);
+  // A jump needs a register. x17 is scratch for linkers, and `ret` needs no landing pad.
+  emit_load(17, registers.pc);
+  emit(0xd65f'0220);  // ret x17
+  code.resize(kValuesAt);
+  return code + values;
+}
+
 std::uint64_t program_counter(const user_regs_struct& registers) { return registers.pc; }
 std::uint64_t stack_pointer(const user_regs_struct& registers) { return registers.sp; }
 long call_result(const user_regs_struct& registers) { return static_cast<long>(registers.regs[0]); }

@@ -10,6 +10,30 @@ namespace stackwire::native::tracer {
 
 std::string_view call_instruction() { return "\x0f\x05"; }
 
+std::string stub_code(const user_regs_struct& registers, const std::optional<Count>& count) {
+  using namespace std::string_view_literals;
+  std::string code(call_instruction());
+  const auto emit = [&code](std::string_view opcode, std::uint64_t value) {
+    code.append(opcode).append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  if (count) {
+    code += "\x48\x85\xc0\x79\x02\x31\xc0";  // test %rax, %rax; jns .+4; xor %eax, %eax
+    emit("\x48\xbf", count->before);         // movabs $before, %rdi
+    code += "\x48\x01\xf8";                  // add %rdi, %rax
+    if (count->address != 0) emit("\xa3", count->address);  // movabs %eax, address
+  }
+  // Each of these is a movabs into the register that it names.
+  if (!count || count->address != 0) emit("\x48\xb8", registers.rax);
+  emit("\x48\xbf", registers.rdi);
+  emit("\x48\xbe", registers.rsi);
+  emit("\x48\xba", registers.rdx);
+  emit("\x49\xba", registers.r10);
+  emit("\x49\xb8", registers.r8);
+  emit("\x49\xb9", registers.r9);
+  emit("\xff\x25\0\0\0\0"sv, registers.rip);  // jmp *0(%rip)
+  return code;
+}
+
 std::uint64_t program_counter(const user_regs_struct& registers) { return registers.rip; }
 std::uint64_t stack_pointer(const user_regs_struct& registers) { return registers.rsp; }
 long call_result(const user_regs_struct& registers) { return static_cast<long>(registers.rax); }

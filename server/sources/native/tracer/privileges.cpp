@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fmt/core.h>
-#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -20,18 +19,14 @@ std::string program_of(int pid) { return fmt::format("/proc/{}/exe", pid); }
 
 /// The address of the path that the process gave to exec, if that path leads to its program.
 std::optional<std::uint64_t> address_of_exec_path(int pid) {
-  const std::string vector = procfs::read(pid, "auxv").value_or("");
-  for (std::size_t at = 0; const auto entry = load<Elf64_auxv_t>(vector, at); at += sizeof *entry) {
-    if (entry->a_type != AT_EXECFN) continue;
-    std::string path = tracee::read_memory(pid, entry->a_un.a_val, PATH_MAX);
-    path.resize(std::min(path.find('\0'), path.size()));
-    const std::string seen_from_here =
-        fmt::format("/proc/{}/{}/{}", pid, path.starts_with('/') ? "root" : "cwd", path);
-    std::error_code error;
-    if (std::filesystem::equivalent(seen_from_here, program_of(pid), error))
-      return entry->a_un.a_val;
-  }
-  return std::nullopt;
+  const std::uint64_t address = tracee::auxiliary_value(pid, AT_EXECFN).value_or(0);
+  std::string path = tracee::read_memory(pid, address, PATH_MAX);
+  path.resize(std::min(path.find('\0'), path.size()));
+  const std::string seen_from_here =
+      fmt::format("/proc/{}/{}/{}", pid, path.starts_with('/') ? "root" : "cwd", path);
+  std::error_code error;
+  if (!std::filesystem::equivalent(seen_from_here, program_of(pid), error)) return std::nullopt;
+  return address;
 }
 
 }  // namespace
@@ -68,9 +63,7 @@ bool repeat_exec(TracedThread& thread) {
 
   // The entry point is overwritten only in this process's copy, which the exec discards.
   const std::uint64_t entry = program_counter(registers);
-  std::uint64_t code = 0;
-  call_instruction().copy(reinterpret_cast<char*>(&code), sizeof code);
-  if (ptrace(PTRACE_POKETEXT, pid, entry, code) != 0) return false;
+  if (!tracee::write_code(pid, entry, call_instruction())) return false;
   set_call(registers, entry, {SYS_execve, {*path, stack + kWord, stack + (*count + 2) * kWord}});
   thread.set_registers(registers);
   return true;

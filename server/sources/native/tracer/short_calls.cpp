@@ -170,34 +170,28 @@ long count_of_messages(const SystemCall& call) {
   return std::min<long>(static_cast<unsigned>(call.arguments[2]), IOV_MAX);
 }
 
-long finish_sendmmsg(TracedThread& thread, const SystemCall& call, long sent) {
+void finish_sendmmsg(TracedThread& thread, const SystemCall& call, long sent) {
   for (bool goes_on = true; goes_on;) {
     const std::uint64_t next = call.arguments[1] + sent * sizeof(mmsghdr);
     if (Transfer last = rest_of_last_message(thread.tid(), call, sent); !last.is_complete()) {
-      auto length = static_cast<unsigned>(last.finish(thread, false));
-      const iovec here{&length, sizeof length};
-      const std::uint64_t field = next - sizeof(mmsghdr) + offsetof(mmsghdr, msg_len);
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process.
-      const iovec there{reinterpret_cast<void*>(field), sizeof length};
-      process_vm_writev(thread.tid(), &here, 1, &there, 1, 0);
+      last.finish(thread, false, next - sizeof(mmsghdr) + offsetof(mmsghdr, msg_len));
       if (!last.is_complete()) break;
     }
     if (sent == count_of_messages(call)) break;
     SystemCall rest = call;
     rest.arguments[1] = next;
     rest.arguments[2] = count_of_messages(call) - sent;
-    const std::optional<long> result = thread.call(rest);
+    const std::optional<long> result = thread.call(rest, Count{sent});
     if (result > 0) sent += *result;
     goes_on = result && was_interrupted(thread, *result);
   }
-  return sent;
 }
 
 Completion completion_of_sendmmsg(int tid, const SystemCall& call, long sent) {
   const bool is_complete =
       sent == count_of_messages(call) && rest_of_last_message(tid, call, sent).is_complete();
   if (is_complete || !transfers_all(tid, call)) return {};
-  return [call, sent](TracedThread& thread) { return finish_sendmmsg(thread, call, sent); };
+  return [call, sent](TracedThread& thread) { finish_sendmmsg(thread, call, sent); };
 }
 
 /// `io_uring_enter` returns how many requests it submitted, even if its wait was interrupted. The
@@ -221,13 +215,12 @@ Completion completion_of_ring_wait(int tid, SystemCall call, long submitted) {
     return lacks_completions(tid, call.arguments[0], call.arguments[2]);
   };
   if (!must_wait()) return {};
-  return [call, submitted, must_wait](TracedThread& thread) {
+  return [call, must_wait](TracedThread& thread) {
     for (std::optional<long> result; (result = thread.call(call));) {
       const bool ended_early =
           *result == 0 ? thread.has_pending_signal() : was_interrupted(thread, *result);
       if (!ended_early || !must_wait()) break;
     }
-    return submitted;
   };
 }
 
@@ -258,7 +251,7 @@ Completion completion_of(int tid, const ReturningCall& returning) {
   Transfer transfer(pieces_of(tid, call), result);
   if (transfer.is_complete() || !transfers_all(tid, call)) return {};
   return [transfer, raises_sigpipe = raises_sigpipe_halfway(tid, call)](
-             TracedThread& thread) mutable { return transfer.finish(thread, raises_sigpipe); };
+             TracedThread& thread) mutable { transfer.finish(thread, raises_sigpipe); };
 }
 
 }  // namespace stackwire::native::tracer

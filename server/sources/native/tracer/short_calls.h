@@ -12,8 +12,8 @@ namespace stackwire::native::tracer {
 /// Whether a thread that is blocked in this call may be in the middle of a transfer.
 bool can_end_short(const tracee::SystemCall& call);
 
-/// Has the thread make further calls, and returns the result that the program is to see.
-using Completion = std::function<long(TracedThread&)>;
+/// Has the thread make further calls, and updates the result that the program is to see.
+using Completion = std::function<void(TracedThread&)>;
 
 /// How to do the rest of a call that has returned less than it would have without the stop. The
 /// result is empty for any other call.

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "server/sources/native/tracer/cpu.h"
+#include "server/sources/native/tracer/call_stub.h"
 
 namespace stackwire::native::tracer {
 namespace {
@@ -135,9 +135,11 @@ void TracedThread::discard_sigpipe() {
   if (resume_until_stop(PTRACE_SYSCALL) && stop_signal() == SIGPIPE) stop_ = kCallStop;
 }
 
-std::optional<long> TracedThread::call(const tracee::SystemCall& call) {
+std::optional<long> TracedThread::call(const tracee::SystemCall& call, std::optional<Count> count) {
+  const std::optional<CallStub> stub = CallStub::write(tid_, *registers_, count);
+  const std::uint64_t own_instruction = program_counter(*registers_) - call_instruction().size();
   user_regs_struct calling = *registers_;
-  set_call(calling, program_counter(calling) - call_instruction().size(), call);
+  set_call(calling, stub ? stub->address() : own_instruction, call);
   std::optional<long> result;
   // Resuming discards the signal of a stop, which is right only for one that the program ignores.
   while (!result && !has_ended_ && !calls_abandoned && !is_stopped_by_effective_signal()) {
@@ -146,7 +148,16 @@ std::optional<long> TracedThread::call(const tracee::SystemCall& call) {
     if (!has_entered || !resume_until_stop(PTRACE_SYSCALL)) continue;
     if (const auto returned = tracee::native_registers(tid_)) result = call_result(*returned);
   }
+  if (count && result > 0) {
+    const long sum = count->before + *result;
+    if (count->address == 0) {
+      set_call_result(*registers_, sum);
+    } else {
+      tracee::write_field(tid_, count->address, static_cast<std::uint32_t>(sum));
+    }
+  }
   write_registers(tid_, *registers_);
+  if (stub) stub->release(tid_);
   return result;
 }
 

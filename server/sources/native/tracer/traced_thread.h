@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/sources/native/feed/tracee.h"
+#include "server/sources/native/tracer/cpu.h"
 
 namespace stackwire::native::tracer {
 
@@ -41,8 +41,9 @@ class TracedThread {
   void discard_sigpipe();
 
   /// Has a thread that is returning from a system call make another one, and then puts its
-  /// registers back. Returns nothing if a signal is due first, or if the thread has ended.
-  std::optional<long> call(const tracee::SystemCall& call);
+  /// registers back and updates `count`. Returns nothing if a signal is due first, or if the thread
+  /// has ended. The program stays correct if this process is killed meanwhile.
+  std::optional<long> call(const tracee::SystemCall& call, std::optional<Count> count = {});
 
  private:
   bool wait(int flags = 0);

@@ -39,9 +39,10 @@ void Transfer::advance(std::uint64_t units) {
   }
 }
 
-long Transfer::finish(TracedThread& thread, bool raises_sigpipe) {
+void Transfer::finish(TracedThread& thread, bool raises_sigpipe, std::uint64_t count_address) {
   while (!is_complete()) {
-    const std::optional<long> result = thread.call(pieces_.back().call);
+    const std::optional<long> result =
+        thread.call(pieces_.back().call, Count{static_cast<long>(done_), count_address});
     if (!result) break;
     const std::size_t pieces_before = pieces_.size();
     if (*result > 0) advance(*result);
@@ -49,7 +50,6 @@ long Transfer::finish(TracedThread& thread, bool raises_sigpipe) {
     // Whether a signal ends the transfer is decided by the next call, when it is delivered.
     if (pieces_.size() == pieces_before && !was_interrupted(thread, *result)) break;
   }
-  return static_cast<long>(done_);
 }
 
 }  // namespace stackwire::native::tracer

@@ -29,9 +29,10 @@ class Transfer {
 
   [[nodiscard]] bool is_complete() const { return pieces_.empty(); }
   /// Has the thread move the rest. That ends early where the program's own call would have: at a
-  /// signal, an error, a timeout or the end of the data. Returns the count of all units moved.
-  /// Without `raises_sigpipe`, a reader that has gone causes no SIGPIPE.
-  long finish(TracedThread& thread, bool raises_sigpipe);
+  /// signal, an error, a timeout or the end of the data. The count of all units moved becomes the
+  /// result of the program's call, or goes to `count_address` if that is not 0. Without
+  /// `raises_sigpipe`, a reader that has gone causes no SIGPIPE.
+  void finish(TracedThread& thread, bool raises_sigpipe, std::uint64_t count_address = 0);
 
  private:
   void advance(std::uint64_t units);
