@@ -1,9 +1,42 @@
 #include "profile/base/text.h"
 
 #include <fmt/core.h>
+#include <bit>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "profile/base/terminal_text.h"
+
 namespace stackwire {
+namespace {
+
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t size = 1;
+};
+
+/// A byte that starts no UTF-8 sequence stands for itself, as it does for a terminal in Latin-1.
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto size = static_cast<std::size_t>(std::countl_one(lead));
+  if (size < 2 || size > 4 || size > text.size()) return {lead};
+  std::uint32_t code = lead & (0x7FU >> size);
+  for (const unsigned char byte : text.substr(1, size - 1)) {
+    if ((byte & 0xC0) != 0x80) return {lead};
+    code = code << 6 | (byte & 0x3F);
+  }
+  return {code, size};
+}
+
+bool is_c1_control(std::uint32_t code) { return code >= 0x80 && code < 0xA0; }
+
+/// Unicode's Bidi_Control characters, which reorder the text around them, and its line and
+/// paragraph separators.
+bool is_layout_control(std::uint32_t code) {
+  return code == 0x061C || code == 0x200E || code == 0x200F || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
 
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
@@ -28,18 +61,31 @@ std::string_view file_name(std::string_view path) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  unsigned char previous = 0;
-  for (const unsigned char byte : text) {
-    // Terminals also obey U+0080 to U+009F, and a stray byte of that range after ASCII.
-    const bool c1_control = byte >= 0x80 && byte < 0xA0 && (previous == 0xC2 || previous < 0x80);
-    if (c1_control && previous == 0xC2) result.pop_back();
-    if (byte < 0x20 || byte == 0x7F || c1_control) {
-      result += fmt::format("\\x{:02x}", byte);
-      previous = 0;
+  while (!text.empty()) {
+    const auto [code, size] = first_character(text);
+    if (code < 0x20 || code == 0x7F || is_c1_control(code)) {
+      result += fmt::format("\\x{:02x}", code);
+    } else if (is_layout_control(code)) {
+      result += fmt::format("\\u{:04x}", code);
     } else {
-      result += static_cast<char>(byte);
-      previous = byte;
+      result += text.substr(0, size);
     }
+    text.remove_prefix(size);
+  }
+  return result;
+}
+
+std::string with_unicode_controls_escaped(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const auto [code, size] = first_character(text);
+    if (code == 0x7F || is_c1_control(code) || is_layout_control(code)) {
+      result += fmt::format("\\u{:04x}", code);
+    } else {
+      result += text.substr(0, size);
+    }
+    text.remove_prefix(size);
   }
   return result;
 }

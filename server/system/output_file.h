@@ -7,12 +7,16 @@
 
 namespace stackwire {
 
+/// For the files that stackwire makes unasked. A recording holds its program's command line.
+inline constexpr mode_t kPrivateFileMode = 0600;
+
 /// A file that appears whole or not at all: it is written under a temporary name and renamed.
 /// "-" is standard output, and a device or pipe is written directly. All failures throw `Error`.
 class OutputFile {
  public:
   /// Fails at once if the file cannot be made, before a recording is spent on it.
-  explicit OutputFile(std::string path);
+  /// A file that exists keeps its mode.
+  explicit OutputFile(std::string path, mode_t mode = 0666);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -25,14 +29,15 @@ class OutputFile {
   std::string path_;
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
-  mode_t mode_ = 0666;
+  mode_t mode_;
   Descriptor file_;
 };
 
 /// Throws an `Error` that has `name` if not all of `text` can be written.
 void write_all(int file, std::string_view text, std::string_view name);
 
-/// Writes a result to standard output. Throws `Error` if it is closed or full.
+/// Writes a table or JSON to standard output, with its Unicode controls escaped. Throws `Error` if
+/// it is closed or full.
 void print_result(std::string_view text);
 
 }  // namespace stackwire
