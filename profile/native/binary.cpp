@@ -118,7 +118,7 @@ DebugInfo* Binary::debug_info() {
   if (dwarf == nullptr || !file->image().mapped_parts_hold()) return nullptr;
   alt_debug_file_ = find_alt_debug_file(*file, origin_.path, origin_.pid, *files_);
   if (alt_debug_file_) dwarf_setalt(dwarf, alt_debug_file_->dwarf());
-  debug_info_ = std::make_unique<DebugInfo>(dwarf, *files_);
+  debug_info_ = std::make_unique<DebugInfo>(dwarf, file->image(), origin_.pid, *files_);
   return debug_info_->get();
 }
 

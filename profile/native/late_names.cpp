@@ -39,18 +39,25 @@ std::unique_ptr<Binary> open_recorded_binary(const CodeMapping& mapping,
 
 Profile with_late_jit_names(Profile profile, const FileAccess& files) {
   std::map<MappingId, JitSymbols> maps;
-  return renamed(
+  std::vector<std::string> ignored;
+  profile = renamed(
       std::move(profile),
       [&](const Profile& all, const Location& location) -> std::vector<NamedFrame> {
         std::string_view pid = all[location.mapping].path;
         if (!take_prefix(pid, "/tmp/perf-") || !take_suffix(pid, ".map")) return {};
         const auto [map, added] = maps.try_emplace(location.mapping);
-        if (const auto file = added ? files.jit_map(parse_number<int>(pid).value_or(0)) : nullptr)
-          map->second.update(*file);
+        const JitFile file = added ? files.jit_map(parse_number<int>(pid).value_or(0)) : JitFile();
+        if (file.image) map->second.update(*file.image);
+        if (!file.why_ignored.empty()) ignored.push_back(file.why_ignored);
         const std::string_view name = map->second.name_at(ProcessAddress{location.address});
         if (name.empty()) return {};
         return {{jit_function({name})}};
       });
+  for (std::string& sentence : ignored) {
+    if (std::ranges::count(profile.warnings, sentence) == 0)
+      profile.warnings.push_back(std::move(sentence));
+  }
+  return profile;
 }
 
 Profile with_late_binary_names(Profile profile, const SymbolOptions& options) {

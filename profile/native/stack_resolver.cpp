@@ -113,12 +113,13 @@ void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
   if (age > kJitMapMaxAge ||
       (age > kJitMapMinAge && (code.jit_dump || code.jit.name_at(address).empty()))) {
     code.jit_read_at = record.time;
-    const std::unique_ptr<FileImage> map = binaries_.files().jit_map(record.pid);
-    has_changed = map && code.jit.update(*map);
-    FileImages dumps = code.jit_dump
-                           ? binaries_.files().candidates(record.pid, code.jit_dump_path, 0)
-                           : FileImages();
-    if (!dumps.empty()) code.jit_dump->reopen(std::move(dumps.front()));
+    const JitFile map = binaries_.files().jit_map(record.pid);
+    has_changed = map.image && code.jit.update(*map.image);
+    JitFile dump =
+        code.jit_dump ? binaries_.files().jit_dump(record.pid, code.jit_dump_path) : JitFile();
+    if (dump.image) code.jit_dump->reopen(std::move(dump.image));
+    if (!map.why_ignored.empty()) builder_.warn(map.why_ignored);
+    if (!dump.why_ignored.empty()) builder_.warn(dump.why_ignored);
   }
   if (code.jit_dump) has_changed |= code.jit_dump->advance_to(record.time);
   if (!has_changed) return;

@@ -14,7 +14,8 @@ std::vector<std::unique_ptr<Source>> runtime_sources(
         remote::dart_source(address(url), wanted_values(options.input.filter, kUserTagKey), log));
   }
   for (const CdpOptions& cdp : options.cdp) {
-    sources.push_back(remote::cdp_source(address(cdp.address), cdp.target, scripts, log));
+    const remote::Address where = address(cdp.address);
+    sources.push_back(remote::cdp_source(where, cdp.target, scripts->of_runtime(where), log));
   }
   for (const std::string& text : options.firefox) {
     sources.push_back(remote::firefox_source(address(text), log));

@@ -58,7 +58,7 @@ class SelfSource final : public Source {
       live.resolver.add_sample(held.record,
                                tags.labels_of(point_with(word.value_or(0)), live.builder));
     }
-    live.hand_over(taken.until, batch, source_files_.get());
+    live.hand_over(taken.until, batch, source_files_.get(), getpid());
     batch.lose(loss::kSamplerBehind, taken.dropped);
     run.markers.hand_over(batch, Pacing::cpu_clock);
   }

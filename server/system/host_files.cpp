@@ -13,7 +13,9 @@
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/native/machine/byte_reader.h"
+#include "server/system/jit_files.h"
 #include "server/system/lazy_file.h"
+#include "server/system/local_sources.h"
 #include "server/system/procfs.h"
 #include "server/system/read_file.h"
 
@@ -53,36 +55,60 @@ bool has_inode(const std::string& path, std::uint64_t inode) {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
 }
 
-struct Place {
-  std::string path;
-  LazyFile::Reached reached = LazyFile::Reached::by_path;
-};
+void add_file(native::FileImages& found, std::unique_ptr<LazyFile> file) {
+  if (file) found.push_back(std::move(file));
+}
 
-/// Where to find the file that a running process has mapped. See proc(5) for each link.
-std::vector<Place> live_places(int pid, const std::string& path, std::uint64_t inode) {
+/// The file at the path of a mapping, in the program's root directory or in ours.
+std::unique_ptr<LazyFile> open_mapped_path(const Program& program, const std::string& root,
+                                           const std::string& path, std::uint64_t inode) {
+  OpenedFile file =
+      open_with_rights(root == "/" ? program.rights_here() : program.rights, root, path);
+  if (file.error == EACCES) {
+    // A daemon maps its libraries before it gives up its privileges. The kernel reports a path
+    // without links, so one that has any now was changed since, and may lead to any file.
+    file = open_with_rights(FileRights::own(), root, path);
+    for (const procfs::Map& map :
+         inode == 0 ? procfs::executable_maps(program.pid) : std::vector<procfs::Map>()) {
+      if (map.path == path) inode = map.inode;
+    }
+    const bool is_mapped = inode != 0 ? file.status.st_ino == inode : !program.has_own_root;
+    if (file.real_path != path || !is_mapped) return nullptr;
+  }
+  return LazyFile::open(std::move(file), root + path, LazyFile::Reached::by_path);
+}
+
+/// Adds the files that may be the one which a running process has mapped. See proc(5) for each
+/// link.
+void add_mapped_files(native::FileImages& found, int pid, const std::string& path,
+                      std::uint64_t inode) {
   constexpr auto kThroughProcess = LazyFile::Reached::through_process;
   constexpr std::string_view kDeleted = " (deleted)";
+  // This comes first so that the process's rights are known later, when it may have exited.
+  const Program program = Program::of_process(pid);
   // A file that was deleted or replaced since can only be reached through the process.
-  const std::string program = fmt::format("/proc/{}/exe", pid);
-  if (inode != 0 && has_inode(program, inode)) return {{program, kThroughProcess}};
+  const std::string executable = fmt::format("/proc/{}/exe", pid);
+  if (inode != 0 && has_inode(executable, inode))
+    return add_file(found, LazyFile::open(executable, kThroughProcess));
   if (path.ends_with(kDeleted)) {
     for (const procfs::Map& map : procfs::executable_maps(pid)) {
-      if (map.inode == inode) {
-        return {{fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, map.start, map.end),
-                 kThroughProcess}};
-      }
+      if (map.inode != inode) continue;
+      const std::string link = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, map.start, map.end);
+      return add_file(found, LazyFile::open(link, kThroughProcess));
     }
-    return {};
+    return;
   }
-  // The process's own root is right in any mount namespace. The plain path still works once the
-  // process has exited.
-  std::vector<Place> places = {{fmt::format("/proc/{}/root{}", pid, path)}};
-  if (inode == 0 || has_inode(path, inode)) places.push_back({path});
+  // The process's own root is right in any mount namespace. Ours still works once the process has
+  // exited.
+  const std::optional<std::string> root = program.root();
+  if (root) add_file(found, open_mapped_path(program, *root, path, inode));
+  if (inode == 0 || has_inode(path, inode) || (!program.has_own_root && !program.is_gone))
+    add_file(found, open_mapped_path(program, "/", path, inode));
   // perf events give a build id in place of the inode.
   std::error_code error;
-  if (inode == 0 && std::filesystem::read_symlink(program, error) == path + std::string(kDeleted))
-    places.push_back({program, kThroughProcess});
-  return places;
+  const std::string target = std::filesystem::read_symlink(executable, error);
+  if (inode == 0 && (target == path + std::string(kDeleted) || (target == path && found.empty())))
+    add_file(found, LazyFile::open(executable, kThroughProcess));
 }
 
 }  // namespace
@@ -110,22 +136,65 @@ std::vector<std::string> HostFiles::under_symfs(const std::string& named) const 
   return places;
 }
 
+native::FileImages HostFiles::copies_under_symfs(const std::string& path) const {
+  native::FileImages found;
+  // The time of a copy under --symfs says nothing about when the process mapped the original.
+  for (const std::string& copy : under_symfs(path))
+    add_file(found, LazyFile::open(copy, LazyFile::Reached::for_recorded_process));
+  return found;
+}
+
 native::FileImages HostFiles::candidates(int pid, const std::string& path,
                                          std::uint64_t inode) const {
-  // The time of a copy under --symfs says nothing about when the process mapped the original.
-  constexpr auto kRecorded = LazyFile::Reached::for_recorded_process;
-  std::vector<Place> places;
-  for (std::string& copy : under_symfs(path)) places.push_back({std::move(copy), kRecorded});
+  native::FileImages found = copies_under_symfs(path);
   if (path.starts_with('/') && processes_ == Processes::live) {
-    std::ranges::copy(live_places(pid, path, inode), std::back_inserter(places));
+    add_mapped_files(found, pid, path, inode);
   } else if (path.starts_with('/') && processes_ == Processes::recorded) {
-    places.push_back({path, kRecorded});
-  }
-  native::FileImages found;
-  for (const Place& place : places) {
-    if (auto file = LazyFile::open(place.path, place.reached)) found.push_back(std::move(file));
+    add_file(found, LazyFile::open(path, LazyFile::Reached::for_recorded_process));
   }
   return found;
+}
+
+native::FileImages HostFiles::named_files(int pid, const std::string& path) const {
+  if (processes_ != Processes::live || !path.starts_with('/')) return candidates(pid, path, 0);
+  native::FileImages found = copies_under_symfs(path);
+  const Program program = Program::of_process(pid);
+  constexpr auto kByPath = LazyFile::Reached::by_path;
+  if (const std::optional<std::string> root = program.root())
+    add_file(found,
+             LazyFile::open(open_with_rights(program.rights, *root, path), *root + path, kByPath));
+  add_file(found,
+           LazyFile::open(open_with_rights(program.rights_here(), "/", path), path, kByPath));
+  return found;
+}
+
+bool HostFiles::may_open(int pid, native::FileImage& from, const std::string& path) const {
+  if (processes_ != Processes::live) return true;
+  std::error_code error;
+  const std::filesystem::path link = fmt::format("/proc/thread-self/fd/{}", from.descriptor());
+  const std::string place = std::filesystem::read_symlink(link, error).parent_path() / path;
+  return !std::filesystem::exists(place, error) || may_read(pid, place);
+}
+
+bool HostFiles::may_read_mapping(int pid, std::string_view mapping) const {
+  if (processes_ != Processes::live) return true;
+  const auto start = reinterpret_cast<std::uintptr_t>(mapping.data());
+  const std::size_t page = getpagesize();
+  const std::string link = fmt::format("/proc/self/map_files/{:x}-{:x}", start,
+                                       start + (mapping.size() + page - 1) / page * page);
+  std::error_code error;
+  return may_read(pid, std::filesystem::read_symlink(link, error));
+}
+
+bool HostFiles::may_read(int pid, const std::string& path) const {
+  // The operator has chosen the folders of --symfs.
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  const auto holds_it = [&](const std::string& folder) {
+    return lies_under(real, std::filesystem::weakly_canonical(folder, error));
+  };
+  return (std::ranges::any_of(symfs_, holds_it) && std::filesystem::is_regular_file(real, error)) ||
+         open_with_rights(Program::of_process(pid).rights_here(), "/", path);
 }
 
 native::FileImages HostFiles::by_build_id(Part part, const std::string& build_id) const {
@@ -155,23 +224,31 @@ std::string HostFiles::why_missing(const std::string& path) const {
          "--symfs.";
 }
 
-std::unique_ptr<native::FileImage> HostFiles::jit_map(int pid) const {
-  const std::string path = fmt::format("/tmp/perf-{}.map", pid);
-  std::vector<std::string> places = under_symfs(path);
-  if (processes_ == Processes::live) {
-    places.push_back(fmt::format("/proc/{}/root/tmp/perf-{}.map", pid,
-                                 procfs::status_number(pid, "NSpid").value_or(pid)));
-  }
-  if (processes_ != Processes::uploaded) places.push_back(path);
+native::JitFile HostFiles::jit_file_under_symfs(const std::string& path) const {
   const auto reached = processes_ == Processes::live ? LazyFile::Reached::by_path
                                                      : LazyFile::Reached::for_recorded_process;
-  for (const std::string& place : places) {
+  for (const std::string& place : under_symfs(path)) {
     if (std::unique_ptr<LazyFile> file = LazyFile::open(place, reached)) {
       file->allow_growth();
-      return file;
+      return {std::move(file)};
     }
   }
-  return nullptr;
+  return {};
+}
+
+native::JitFile HostFiles::jit_map(int pid) const {
+  const std::string path = fmt::format("/tmp/perf-{}.map", pid);
+  native::JitFile copy = jit_file_under_symfs(path);
+  if (copy.image || processes_ == Processes::uploaded) return copy;
+  return processes_ == Processes::live ? open_live_jit_map(Program::of_process(pid))
+                                       : open_recorded_jit_file(pid, path);
+}
+
+native::JitFile HostFiles::jit_dump(int pid, const std::string& path) const {
+  native::JitFile copy = jit_file_under_symfs(path);
+  if (copy.image || processes_ == Processes::uploaded || !path.starts_with('/')) return copy;
+  return processes_ == Processes::live ? open_live_jit_dump(Program::of_process(pid), path)
+                                       : open_recorded_jit_file(pid, path);
 }
 
 std::optional<Bytes> HostFiles::kernel_symbols(const Kernel& kernel) const {

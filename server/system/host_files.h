@@ -17,17 +17,25 @@ class HostFiles : public native::FileAccess {
 
   [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
                                               std::uint64_t inode) const override;
+  [[nodiscard]] native::FileImages named_files(int pid, const std::string& path) const override;
+  [[nodiscard]] bool may_open(int pid, native::FileImage& from,
+                              const std::string& path) const override;
+  [[nodiscard]] bool may_read_mapping(int pid, std::string_view mapping) const override;
   /// From the cache that `perf record` and `perf archive` fill.
   [[nodiscard]] native::FileImages by_build_id(Part part,
                                                const std::string& build_id) const override;
   [[nodiscard]] std::string why_missing(const std::string& path) const override;
-  [[nodiscard]] std::unique_ptr<native::FileImage> jit_map(int pid) const override;
+  [[nodiscard]] native::JitFile jit_map(int pid) const override;
+  [[nodiscard]] native::JitFile jit_dump(int pid, const std::string& path) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;
   [[nodiscard]] std::optional<Bytes> vdso(const Kernel& kernel) const override;
   void copy_over_mapping(std::string_view mapping) const override;
 
  private:
   [[nodiscard]] std::vector<std::string> under_symfs(const std::string& named) const;
+  [[nodiscard]] native::FileImages copies_under_symfs(const std::string& path) const;
+  [[nodiscard]] bool may_read(int pid, const std::string& path) const;
+  [[nodiscard]] native::JitFile jit_file_under_symfs(const std::string& path) const;
 
   Processes processes_;
   std::vector<std::string> symfs_;

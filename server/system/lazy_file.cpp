@@ -43,15 +43,20 @@ Timestamp last_change_of(const native::FileStamp& stamp, LazyFile::Reached reach
 }  // namespace
 
 std::unique_ptr<LazyFile> LazyFile::open(const std::string& path, Reached reached) {
-  struct stat status{};
-  Descriptor file = open_regular_file(path, status);
-  if (!file) return nullptr;
-  std::optional<Bytes> room = reserve_zeros(status.st_size);
+  OpenedFile source;
+  source.file = open_regular_file(path, source.status);
+  return open(std::move(source), path, reached);
+}
+
+std::unique_ptr<LazyFile> LazyFile::open(OpenedFile source, const std::string& path,
+                                         Reached reached) {
+  if (!source) return nullptr;
+  std::optional<Bytes> room = reserve_zeros(source.status.st_size);
   if (!room) return nullptr;
   // Where huge pages are the default, each page that is copied would otherwise take 2 MiB.
   madvise(const_cast<char*>(room->data.data()), room->data.size(), MADV_NOHUGEPAGE);
   std::unique_ptr<LazyFile> opened(
-      new LazyFile(std::move(*room), std::move(file), status, reached));
+      new LazyFile(std::move(*room), std::move(source.file), source.status, reached));
   // A path through /proc ends with its process, and the file's own is wrong outside a container.
   std::error_code error;
   opened->paths_ = {path, std::filesystem::read_symlink(

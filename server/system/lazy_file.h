@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "profile/native/machine/file_access.h"
-#include "server/system/descriptor.h"
+#include "server/system/file_rights.h"
 #include "server/system/mapping_guard.h"
 
 namespace stackwire {
@@ -28,6 +28,9 @@ class LazyFile final : public native::FileImage {
   /// Null unless `path` is a regular file that can be read. Paths come out of profiles and
   /// processes, and opening a pipe or a device could block.
   static std::unique_ptr<LazyFile> open(const std::string& path, Reached reached);
+  /// For a file that was opened at `path` already. Null if that has failed.
+  static std::unique_ptr<LazyFile> open(OpenedFile source, const std::string& path,
+                                        Reached reached);
 
   [[nodiscard]] native::FileStamp stamp() const override { return stamp_; }
   [[nodiscard]] std::optional<Timestamp> unchanged_since() const override {

@@ -16,6 +16,11 @@ namespace {
 
 /// A server that runs for weeks beside a build sees ever new paths.
 constexpr std::size_t kMaxDebugInfoUrls = 40'000;
+constexpr std::size_t kMaxProgramsOfAUrl = 4;
+
+std::optional<Bytes> read_opened(const OpenedFile& opened, std::size_t max_bytes) {
+  return opened ? read_regular_file(opened.descriptor_path(), max_bytes) : std::nullopt;
+}
 
 }  // namespace
 
@@ -28,11 +33,52 @@ SourceFiles::SourceFiles(const std::vector<std::string>& roots) {
   }
 }
 
-void SourceFiles::allow_from_debug_info(const std::string& url) {
+void SourceFiles::allow_from_debug_info(const std::string& url, const Program& program) {
   const std::scoped_lock lock(mutex_);
   if (from_debug_info_.size() >= kMaxDebugInfoUrls / 2 && !from_debug_info_.contains(url))
     from_older_debug_info_ = std::exchange(from_debug_info_, {});
-  from_debug_info_.insert(url);
+  from_debug_info_.insert(from_older_debug_info_.extract(url));
+  Programs& programs = from_debug_info_[url];
+  std::erase_if(programs, [&](const Program& other) {
+    return other.rights == program.rights && other.has_own_root == program.has_own_root &&
+           (!other.has_own_root || other.pid == program.pid);
+  });
+  if (programs.size() == kMaxProgramsOfAUrl) programs.pop_back();
+  programs.insert(programs.begin(), program);
+}
+
+void SourceFiles::allow_from_source_map(const std::string& url, const std::string& script_url) {
+  for (const Program& program : programs_running(script_url)) allow_from_debug_info(url, program);
+}
+
+SourceFiles::Programs SourceFiles::programs_naming(const std::string& url) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto* urls : {&from_debug_info_, &from_older_debug_info_}) {
+    if (const auto found = urls->find(url); found != urls->end()) return found->second;
+  }
+  return {};
+}
+
+SourceFiles::Programs SourceFiles::programs_running(const std::string& script_url) const {
+  const Programs programs = programs_naming(script_url);
+  return programs.empty() ? Programs{Program::unknown()} : programs;
+}
+
+OpenedFile SourceFiles::open_under_a_root(const std::string& path) const {
+  if (roots_.empty()) return {};
+  // The resolved path counts, so that neither ".." nor a symbolic link can lead out of a root.
+  OpenedFile opened = open_with_rights(FileRights::own(), "/", path);
+  const auto holds_it = [&](const fs::path& root) { return lies_under(opened.real_path, root); };
+  return opened && std::ranges::any_of(roots_, holds_it) ? std::move(opened) : OpenedFile();
+}
+
+std::optional<Bytes> SourceFiles::read_for_script(const std::string& script_url,
+                                                  const std::string& path,
+                                                  std::size_t max_bytes) const {
+  for (const Program& program : programs_running(script_url)) {
+    if (const OpenedFile opened = program.open(path)) return read_opened(opened, max_bytes);
+  }
+  return read_opened(open_under_a_root(path), max_bytes);
 }
 
 void SourceFiles::add_text(const std::string& url, std::string text) {
@@ -46,15 +92,6 @@ void SourceFiles::add_text(const std::string& url, std::string text) {
   given_texts_[url] = std::move(text);
 }
 
-bool SourceFiles::may_serve(const std::string& url, const fs::path& real) const {
-  if (std::ranges::any_of(roots_, [&](const fs::path& root) { return lies_under(real, root); })) {
-    return true;
-  }
-  const std::scoped_lock lock(mutex_);
-  return (from_debug_info_.contains(url) || from_older_debug_info_.contains(url)) &&
-         looks_like_source(real);
-}
-
 std::optional<std::string> SourceFiles::text(const std::string& url) const {
   {
     const std::scoped_lock lock(mutex_);
@@ -63,11 +100,13 @@ std::optional<std::string> SourceFiles::text(const std::string& url) const {
   }
   const std::optional<std::string> path = path_of_file_url(url);
   if (!path) return std::nullopt;
-  std::error_code error;
-  // Resolved first, so that neither ".." nor a symbolic link can lead out of a root.
-  const fs::path real = fs::canonical(*path, error);
-  if (error || !may_serve(url, real)) return std::nullopt;
-  const std::optional<Bytes> content = read_regular_file(real, kMaxSourceBytes);
+  OpenedFile opened = open_under_a_root(*path);
+  for (const Program& program : programs_naming(url)) {
+    if (opened) break;
+    OpenedFile named = program.open(*path);
+    if (looks_like_source(named.real_path)) opened = std::move(named);
+  }
+  const std::optional<Bytes> content = read_opened(opened, kMaxSourceBytes);
   if (!content) return std::nullopt;
   return std::string(content->data);
 }

@@ -4,9 +4,11 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
+
+#include "profile/base/bytes.h"
+#include "server/system/program.h"
 
 namespace stackwire {
 
@@ -17,8 +19,16 @@ class SourceFiles {
   /// Every file under one of the roots is served. Throws `Error` if one is no folder.
   explicit SourceFiles(const std::vector<std::string>& roots);
 
-  /// Serves a file that the debug information of a running program names, if it is a source file.
-  void allow_from_debug_info(const std::string& url);
+  /// Serves a file that the debug information of a running program names, if it is a source file
+  /// that the program could read. That is checked whenever the file is read.
+  void allow_from_debug_info(const std::string& url, const Program& program = Program::unknown());
+  /// Serves a file that the source map of a script names, for the programs that ran the script.
+  void allow_from_source_map(const std::string& url, const std::string& script_url);
+
+  /// Reads a script or its source map, with the rights of the programs that ran the script.
+  [[nodiscard]] std::optional<Bytes> read_for_script(const std::string& script_url,
+                                                     const std::string& path,
+                                                     std::size_t max_bytes) const;
 
   /// Serves the text that a runtime has given for one of its scripts.
   void add_text(const std::string& url, std::string text);
@@ -26,15 +36,20 @@ class SourceFiles {
   [[nodiscard]] std::optional<std::string> text(const std::string& url) const;
 
  private:
-  [[nodiscard]] bool may_serve(const std::string& url, const std::filesystem::path& real) const;
+  /// The most recent come first.
+  using Programs = std::vector<Program>;
+
+  [[nodiscard]] Programs programs_naming(const std::string& url) const;
+  [[nodiscard]] Programs programs_running(const std::string& script_url) const;
+  [[nodiscard]] OpenedFile open_under_a_root(const std::string& path) const;
 
   std::vector<std::filesystem::path> roots_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> given_texts_;
   std::size_t given_bytes_ = 0;
-  std::set<std::string> from_debug_info_;
-  /// When the set above is full it moves here, so the URLs that were not named since are dropped.
-  std::set<std::string> from_older_debug_info_;
+  std::map<std::string, Programs> from_debug_info_;
+  /// When the map above is full it moves here, so the URLs that were not named since are dropped.
+  std::map<std::string, Programs> from_older_debug_info_;
 };
 
 }  // namespace stackwire

@@ -34,7 +34,7 @@ struct Sought {
 std::unique_ptr<ElfFile> first_that_belongs(const Sought& sought, int pid, const FileAccess& files,
                                             const auto& belongs) {
   for (const std::string& place : sought.places) {
-    if (auto elf = first_among(files.candidates(pid, place, 0), belongs)) return elf;
+    if (auto elf = first_among(files.named_files(pid, place), belongs)) return elf;
   }
   return sought.build_id.empty()
              ? nullptr

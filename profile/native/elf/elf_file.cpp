@@ -236,9 +236,12 @@ void ElfFile::let_libdw_find_split_files() {
     if (dwarf_get_units(dwarf_->get(), unit, &unit, nullptr, &type, nullptr, nullptr) != 0) return;
   }
   elf_of_file_.reset(elf_begin(image_->descriptor(), ELF_C_READ, nullptr));
-  if (Dwarf* of_file =
-          elf_of_file_ ? dwarf_begin_elf(elf_of_file_.get(), DWARF_C_READ, nullptr) : nullptr)
-    dwarf_->reset(of_file);
+  Dwarf* of_file =
+      elf_of_file_ ? dwarf_begin_elf(elf_of_file_.get(), DWARF_C_READ, nullptr) : nullptr;
+  if (of_file == nullptr) return;
+  // Here `.gnu_debugaltlink` is not hidden, and libdw would open any file that it names.
+  dwarf_setalt(of_file, of_file);
+  dwarf_->reset(of_file);
 }
 
 Dwarf* ElfFile::dwarf() {

@@ -64,6 +64,13 @@ class FileImage {
 
 using FileImages = std::vector<std::unique_ptr<FileImage>>;
 
+/// A perf map or a jitdump as it is now. Both members are empty if there is no such file.
+struct JitFile {
+  std::unique_ptr<FileImage> image;
+  /// A sentence for a file that is there, but is not taken to be the process's own.
+  std::string why_ignored;
+};
+
 struct KernelIdentity {
   /// Either may be empty.
   std::string build_id;
@@ -85,6 +92,18 @@ class FileAccess {
                                 std::uint64_t /*inode*/) const {
     return {};
   }
+  /// Every file that may be the one at `path`, which a binary of process `pid` names. The program
+  /// has chosen that path, so only files that it could read itself are given.
+  virtual FileImages named_files(int pid, const std::string& path) const {
+    return candidates(pid, path, 0);
+  }
+  /// Whether a library may open `path` on behalf of process `pid`. A relative path starts at the
+  /// folder of `from`.
+  virtual bool may_open(int /*pid*/, FileImage& /*from*/, const std::string& /*path*/) const {
+    return true;
+  }
+  /// Whether process `pid` could read the file that a library has mapped on its behalf.
+  virtual bool may_read_mapping(int /*pid*/, std::string_view /*mapping*/) const { return true; }
   enum class Part : std::uint8_t { binary, debug_file };
   /// The files that are kept under a build id, wherever they once lay. This may be slow, so it is
   /// asked only when `candidates` had nothing that fits.
@@ -97,8 +116,10 @@ class FileAccess {
            " was not opened, so its code has no names: an upload opens no file outside the "
            "server's --symfs folders. Run stackwire open on the profile instead.";
   }
-  /// The process's /tmp/perf-PID.map as it is now, or null.
-  virtual std::unique_ptr<FileImage> jit_map(int /*pid*/) const { return nullptr; }
+  /// The process's /tmp/perf-PID.map.
+  virtual JitFile jit_map(int /*pid*/) const { return {}; }
+  /// The jitdump that the process has mapped as `path`.
+  virtual JitFile jit_dump(int /*pid*/, const std::string& /*path*/) const { return {}; }
   /// In the form of /proc/kallsyms.
   virtual std::optional<Bytes> kernel_symbols(const Kernel& /*kernel*/) const {
     return std::nullopt;

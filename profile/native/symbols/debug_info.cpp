@@ -96,13 +96,14 @@ std::optional<Dwarf_Die> inlined_call_at(Dwarf_Die function, Dwarf_Addr address)
 
 class DebugInfo::Index {
  public:
-  Index(Dwarf* dwarf, const FileAccess& files) : files_(files) {
+  Index(Dwarf* dwarf, FileImage& file, int pid, const FileAccess& files)
+      : file_(file), pid_(pid), files_(files) {
     Dwarf_Die die;
     std::uint8_t type = 0;
     for (Dwarf_CU* unit = nullptr;
          dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &die, nullptr) == 0;) {
       if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-      unit_ranges_.add_ranges_of(die, &units_.emplace_back(Unit{die, die}));
+      unit_ranges_.add_ranges_of(die, &units_.emplace_back(Unit{die, die, type == DW_UT_skeleton}));
     }
     unit_ranges_.sort();
   }
@@ -146,24 +147,42 @@ class DebugInfo::Index {
     /// These two are the same entry, unless the functions are split off into a .dwo file.
     Dwarf_Die with_lines;
     Dwarf_Die with_functions;
+    bool is_skeleton = false;
     bool is_read = false;
     RangeIndex<Dwarf_Die> functions;
   };
 
+  /// Whether libdw may try the two places in which it looks for a unit's .dwo file.
+  bool may_open_split_file(Dwarf_Die skeleton) const {
+    const char* name = text_of(skeleton, DW_AT_dwo_name);
+    if (name == nullptr) name = text_of(skeleton, DW_AT_GNU_dwo_name);
+    if (name == nullptr) return true;
+    const char* folder = text_of(skeleton, DW_AT_comp_dir);
+    return files_.may_open(pid_, file_, name) &&
+           (folder == nullptr ||
+            files_.may_open(pid_, file_, std::filesystem::path(folder) / name));
+  }
+
   /// With -gsplit-dwarf, a unit's functions are in a .dwo file, which libdw opens and maps by
   /// itself: https://gcc.gnu.org/wiki/DebugFission. The next build would rewrite it under libdw.
   void open_split_file(Unit& unit) {
-    std::uint8_t type = 0;
     Dwarf_Die split;
-    if (dwarf_cu_info(unit.with_lines.cu, nullptr, &type, nullptr, &split, nullptr, nullptr,
+    if (!unit.is_skeleton || !may_open_split_file(unit.with_lines) ||
+        dwarf_cu_info(unit.with_lines.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr,
                       nullptr) != 0 ||
-        type != DW_UT_skeleton || split.addr == nullptr) {
+        split.addr == nullptr) {
       return;
     }
-    unit.with_functions = split;
+    Dwarf* dwarf = dwarf_cu_getdwarf(split.cu);
+    dwarf_setalt(dwarf, dwarf);  // Or libdw would open any file that it names as a dwz file.
     std::size_t size = 0;
-    const char* mapping = elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(split.cu)), &size);
-    if (mapping == nullptr || !split_files_.insert(mapping).second) return;
+    const char* mapping = elf_rawfile(dwarf_getelf(dwarf), &size);
+    const bool is_new = mapping != nullptr && !split_files_.contains(mapping);
+    // A link may have been swapped since the paths were checked.
+    if (is_new && !files_.may_read_mapping(pid_, {mapping, size})) return;
+    unit.with_functions = split;
+    if (!is_new) return;
+    split_files_.insert(mapping);
     files_.copy_over_mapping({mapping, size});
     split_file_bytes_ += size;
   }
@@ -328,6 +347,8 @@ class DebugInfo::Index {
     return entry->second;
   }
 
+  FileImage& file_;
+  int pid_;
   const FileAccess& files_;
   std::set<const char*> split_files_;
   std::size_t split_file_bytes_ = 0;
@@ -340,8 +361,8 @@ class DebugInfo::Index {
   std::deque<std::string> path_texts_;
 };
 
-DebugInfo::DebugInfo(Dwarf* dwarf, const FileAccess& files)
-    : index_(std::make_unique<Index>(dwarf, files)) {}
+DebugInfo::DebugInfo(Dwarf* dwarf, FileImage& file, int pid, const FileAccess& files)
+    : index_(std::make_unique<Index>(dwarf, file, pid, files)) {}
 
 DebugInfo::~DebugInfo() = default;
 

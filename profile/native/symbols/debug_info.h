@@ -23,7 +23,8 @@ struct SourceFunction {
 /// Looks addresses up in a binary's DWARF. A compilation unit is read when it is first needed.
 class DebugInfo {
  public:
-  DebugInfo(Dwarf* dwarf, const FileAccess& files);
+  /// `dwarf` was read from `file`. The .dwo files that it names are read for process `pid`.
+  DebugInfo(Dwarf* dwarf, FileImage& file, int pid, const FileAccess& files);
   ~DebugInfo();
 
   /// The function that holds `address`, then those inlined into it there. Empty if it is unknown.

@@ -8,7 +8,7 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/base/url.h"
-#include "server/system/read_file.h"
+#include "server/sources/remote/listening_program.h"
 
 namespace stackwire::remote {
 namespace {
@@ -24,12 +24,12 @@ std::optional<std::filesystem::path> path_beside(const std::filesystem::path& ba
 }
 
 /// See https://tc39.es/ecma426/#sec-linking-inline.
-std::string map_url_in_file(const std::string& url) {
+std::string map_url_in_file(const std::string& url, const SourceFiles& files) {
   constexpr std::string_view kComment = "\n//# sourceMappingURL=";
   const std::optional<std::string> path =
       url.ends_with("js") ? path_of_file_url(url) : std::nullopt;
   const std::optional<Bytes> script =
-      path ? read_regular_file(*path, kMaxRuntimeMapBytes) : std::nullopt;
+      path ? files.read_for_script(url, *path, kMaxRuntimeMapBytes) : std::nullopt;
   const std::size_t at = script ? script->data.rfind(kComment) : std::string_view::npos;
   if (at == std::string_view::npos) return {};
   std::string_view rest = script->data.substr(at + kComment.size());
@@ -46,14 +46,21 @@ Bytes decode_data_url(std::string_view url) {
 
 }  // namespace
 
+std::shared_ptr<RuntimeScripts> RuntimeScripts::of_runtime(const Address& address) const {
+  auto scripts = std::make_shared<RuntimeScripts>(*this);
+  scripts->runtime_ = address;
+  return scripts;
+}
+
 bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url) {
   std::optional<std::filesystem::path> place = path_of_file_url(url);
   if (!place) return false;
+  if (runtime_) files_->allow_from_debug_info(url, listening_program(*runtime_));
   std::optional<Bytes> saved;
   if (map_url.starts_with("data:")) {
     saved = decode_data_url(map_url);
   } else if (place = path_beside(*place, map_url); place && place->extension() == ".map") {
-    saved = read_regular_file(*place, kMaxRuntimeMapBytes);
+    saved = files_->read_for_script(url, *place, kMaxRuntimeMapBytes);
   }
   if (!saved || !place) return false;
   try {
@@ -61,11 +68,11 @@ bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url)
     map.script_url = url;
     for (SourceMap::Source& source : map.sources) {
       if (const auto path = path_beside(*place, source.url)) source.url = file_url(path->native());
-      files_->allow_from_debug_info(source.url);
+      files_->allow_from_source_map(source.url, url);
     }
-    const std::scoped_lock lock(mutex_);
-    if (maps_.size() >= kMaxRuntimeMaps) maps_.clear();
-    maps_.insert_or_assign(url, std::move(map));
+    const std::scoped_lock lock(maps_->mutex);
+    if (maps_->by_script.size() >= kMaxRuntimeMaps) maps_->by_script.clear();
+    maps_->by_script.insert_or_assign(url, std::move(map));
     return true;
   } catch (const Error&) {
     return false;  // The script's own text and lines are shown, which are true too.
@@ -77,10 +84,11 @@ Profile RuntimeScripts::restore(Profile profile) {
   std::vector<SourceMap> maps;
   for (const Function& function : profile.functions) {
     if (function.kind != FunctionKind::script || !seen.insert(function.url).second) continue;
-    if (const std::string map_url = map_url_in_file(function.url); !map_url.empty())
+    if (const std::string map_url = map_url_in_file(function.url, *files_); !map_url.empty())
       add_map(function.url, map_url);
-    const std::scoped_lock lock(mutex_);
-    if (const auto map = maps_.find(function.url); map != maps_.end()) maps.push_back(map->second);
+    const std::scoped_lock lock(maps_->mutex);
+    if (const auto map = maps_->by_script.find(function.url); map != maps_->by_script.end())
+      maps.push_back(map->second);
   }
   return maps.empty() ? std::move(profile) : with_sources_restored(profile, maps);
 }

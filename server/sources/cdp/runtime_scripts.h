@@ -6,6 +6,7 @@
 #include <string>
 
 #include "profile/formats/source_map/source_map.h"
+#include "server/sources/remote/address.h"
 #include "server/system/source_files.h"
 
 namespace stackwire::remote {
@@ -14,6 +15,9 @@ namespace stackwire::remote {
 class RuntimeScripts {
  public:
   explicit RuntimeScripts(std::shared_ptr<SourceFiles> files) : files_(std::move(files)) {}
+
+  /// The same scripts, for the runtime at an address. Its maps are read with its user's rights.
+  [[nodiscard]] std::shared_ptr<RuntimeScripts> of_runtime(const Address& address) const;
 
   void add_text(const std::string& url, std::string text) {
     files_->add_text(url, std::move(text));
@@ -28,9 +32,14 @@ class RuntimeScripts {
   [[nodiscard]] Profile restore(Profile profile);
 
  private:
+  struct Maps {
+    std::mutex mutex;
+    std::map<std::string, SourceMap> by_script;
+  };
+
   std::shared_ptr<SourceFiles> files_;
-  mutable std::mutex mutex_;
-  std::map<std::string, SourceMap> maps_;
+  std::shared_ptr<Maps> maps_ = std::make_shared<Maps>();
+  std::optional<Address> runtime_;
 };
 
 }  // namespace stackwire::remote

@@ -15,15 +15,9 @@ struct LiveResolver {
     builder.set_usual_metric(builder.metric(metric));
   }
 
-  /// Ends the batch at `until`. `sources`, unless it is null, is told of the files that it names.
-  void hand_over(Timestamp until, ProfileBuilder& batch, SourceFiles* sources) {
-    resolver.close_batch(until);
-    std::swap(batch, builder);
-    builder.set_usual_metric(builder.metric(metric));
-    if (sources == nullptr) return;
-    for (const Function& function : batch.draft().functions)
-      sources->allow_from_debug_info(function.url);
-  }
+  /// Ends the batch at `until`. `sources`, unless it is null, is told of the files that each
+  /// process names. They all descend from process `first_pid`.
+  void hand_over(Timestamp until, ProfileBuilder& batch, SourceFiles* sources, int first_pid);
 
   Metric metric;
   ProfileBuilder builder{Clock::monotonic};

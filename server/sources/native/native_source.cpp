@@ -105,7 +105,7 @@ class NativeSource final : public Source {
     if (scripts_) {
       for (const std::string& warning : scripts_->take_warnings()) live_->builder.warn(warning);
     }
-    live_->hand_over(taken.until, batch, options_.source_files.get());
+    live_->hand_over(taken.until, batch, options_.source_files.get(), program_.pid);
   }
 
   NativeProgram program_;
