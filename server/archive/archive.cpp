@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,6 +12,10 @@
 
 namespace stackwire {
 namespace {
+
+constexpr std::string_view kOnlyInMemory = "It is only in memory";
+constexpr std::string_view kOversized =
+    "It is larger than --max-memory, and is kept only until the next recording. Download it now.";
 
 auto has_id(std::string_view id) {
   return [id](const auto& entry) { return entry.summary.id == id; };
@@ -25,23 +30,75 @@ Archive::Archive(ArchiveOptions options, Log log)
     entries_.push_back({std::move(summary)});
   }
   while (entries_.size() > options_.max_recordings) entries_.pop_front();
+  retrying_ = std::jthread([this](const std::stop_token& stop) { keep_retrying(stop); });
+}
+
+Archive::~Archive() {
+  if (!folder_) return;
+  retrying_ = {};
+  save_unsaved(LogLevel::error);
+  Evicted lost;
+  for (const KeptRecording& entry : entries_) {
+    if (entry.summary.file.empty()) lost.lost_titles.push_back(entry.summary.title);
+  }
+  log_losses(lost);
+}
+
+std::string Archive::save(const RecordingSummary& summary,
+                          const std::shared_ptr<const Profile>& profile) const {
+  if (folder_->make_if_missing()) restore_summaries();
+  return folder_->save(summary, profile);
+}
+
+void Archive::save_unsaved(LogLevel level) {
+  for (RecordingSummary summary : list().recordings) {
+    if (!summary.file.empty()) continue;
+    std::erase_if(summary.warnings, [](const std::string& warning) {
+      return warning.starts_with(kOnlyInMemory) || warning == kOversized;
+    });
+    try {
+      summary.file = save(summary, open(summary));
+      log_(LogLevel::info, "a recording that was only in memory is now saved as " + summary.file);
+      std::unique_lock lock(mutex_);
+      if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
+          entry != entries_.end()) {
+        entry->summary = std::move(summary);
+      } else {
+        lock.unlock();
+        folder_->remove(summary);  // It was deleted while it was being written.
+      }
+    } catch (const std::exception& error) {
+      log_(level, error.what());
+    }
+  }
+}
+
+void Archive::keep_retrying(const std::stop_token& stop) {
+  constexpr Duration kShortestPause = std::chrono::seconds(2);
+  std::mutex unshared;
+  std::unique_lock lock(unshared);
+  std::condition_variable_any stopping;
+  for (Duration pause = kShortestPause;
+       !stopping.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+    const Timestamp start = monotonic_now();
+    save_unsaved(LogLevel::debug);
+    // Each attempt fills what room there is for a moment, so long ones are made less often.
+    pause = std::max(kShortestPause, 50 * (monotonic_now() - start));
+  }
 }
 
 RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::string_view title,
                               std::string origin) {
   RecordingSummary summary = summarize(*profile, title, std::move(origin));
   try {
-    if (folder_ && folder_->make_if_missing()) restore_summaries();
-    if (folder_) summary.file = folder_->save(summary, profile);
+    if (folder_) summary.file = save(summary, profile);
   } catch (const Error& error) {
-    summary.warnings.push_back(fmt::format("It is only in memory: {}.", error.what()));
+    summary.warnings.push_back(fmt::format("{}: {}.", kOnlyInMemory, error.what()));
     log_(LogLevel::error, error.what());
   }
   const std::size_t bytes = profile->bytes();
   if (bytes > options_.memory_bytes && summary.file.empty()) {
-    summary.warnings.emplace_back(
-        "It is larger than --max-memory, and is kept only until the next recording. Download it "
-        "now.");
+    summary.warnings.emplace_back(kOversized);
   }
   Evicted evicted;
   {
@@ -183,7 +240,12 @@ void Archive::make_room_for(const KeptRecording& spared, Evicted& evicted) {
 
 void Archive::log_losses(const Evicted& evicted) const {
   for (const std::string& title : evicted.lost_titles) {
-    log_(LogLevel::info, "To make room, a recording was dropped: " + title);
+    if (!folder_) {
+      log_(LogLevel::info, "To make room, a recording was dropped: " + title);
+      continue;
+    }
+    log_(LogLevel::error, "a recording could not be saved, and is lost: " + title);
+    if (options_.on_never_saved) options_.on_never_saved();
   }
 }
 

@@ -3,6 +3,7 @@
 #include <future>
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "protocol/recording/deferred_work.h"
 #include "server/archive/save_folder.h"
@@ -16,6 +17,9 @@ struct ArchiveOptions {
   /// until the next one comes.
   std::size_t memory_bytes = std::size_t{512} << 20;
   std::size_t max_recordings = 1000;
+  /// If set, is called for each recording that is lost because it could not be written to the
+  /// folder, from any thread.
+  std::function<void()> on_never_saved;
 };
 
 /// The finished recordings of a server, in bounded memory. When that is full, saved recordings are
@@ -33,8 +37,11 @@ class Archive {
 
   /// Throws `Error` if the save folder cannot be used.
   Archive(ArchiveOptions options, Log log);
+  /// Tries a last time to save what is only in memory.
+  ~Archive();
 
-  /// It is on disk when this returns, or else it has a warning that says why not.
+  /// It is on disk when this returns. Or else it has a warning that says why not, and saving it is
+  /// tried again from time to time.
   RecordingSummary add(std::shared_ptr<const Profile> profile, std::string_view title,
                        std::string origin);
   [[nodiscard]] Listing list() const;
@@ -65,6 +72,12 @@ class Archive {
 
   std::shared_ptr<const Profile> load(const RecordingSummary& summary);
   void restore_summaries() const;
+  /// Returns the name of the file. Throws `Error`.
+  [[nodiscard]] std::string save(const RecordingSummary& summary,
+                                 const std::shared_ptr<const Profile>& profile) const;
+  /// Logs each failure at this level.
+  void save_unsaved(LogLevel level);
+  void keep_retrying(const std::stop_token& stop);
   [[nodiscard]] bool is_oversized(const KeptRecording& entry) const;
   /// Recordings of one served file share a profile, which counts once.
   [[nodiscard]] std::size_t memory_bytes() const;
@@ -78,6 +91,7 @@ class Archive {
   mutable std::mutex mutex_;
   /// Oldest first.
   std::list<KeptRecording> entries_;
+  std::jthread retrying_;
 };
 
 }  // namespace stackwire

@@ -1,6 +1,8 @@
 #include "server/archive/save_folder.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -33,6 +35,36 @@ std::optional<RecordingSummary> read_summary(const fs::path& path) {
   }
 }
 
+/// The names that `save` gives. The folder may hold other files, which are not ours.
+const std::regex& own_name() {
+  static const std::regex pattern(R"((.+)-\d{8}-\d{6}-[0-9a-f]{8}\.json)");
+  return pattern;
+}
+
+/// Takes the permissions of the group and of others away from a file of this user.
+void make_private(const fs::path& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+      (status.st_mode & 077) != 0)
+    fchmodat(AT_FDCWD, path.c_str(), status.st_mode & S_IRWXU, AT_SYMLINK_NOFOLLOW);
+}
+
+/// A folder that holds other files too, such as a home directory or /tmp, keeps its own mode.
+void make_recordings_private(const fs::path& folder) {
+  std::error_code error;
+  bool has_other_uses =
+      (fs::status(folder, error).permissions() & fs::perms::sticky_bit) != fs::perms::none;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(".stackwire") || std::regex_match(name, own_name())) {
+      make_private(entry);
+    } else {
+      has_other_uses = true;
+    }
+  }
+  if (!has_other_uses) make_private(fs::canonical(folder, error));
+}
+
 void remove_leftovers(const fs::path& folder) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
@@ -53,12 +85,15 @@ SaveFolder::SaveFolder(fs::path path) : path_(std::move(path)), summaries_(path_
   }
   remove_leftovers(path_);
   remove_leftovers(summaries_);
+  make_recordings_private(path_);
+  make_recordings_private(summaries_);
 }
 
 bool SaveFolder::make_if_missing() const {
   std::error_code error;
   const bool made = fs::create_directories(summaries_, error);
   if (error) throw system_failure("cannot save recordings in " + path_.string(), error.value());
+  if (made) make_recordings_private(path_);
   return made;
 }
 
@@ -77,14 +112,12 @@ RecordingSummary SaveFolder::summary_from_trace(const std::string& file,
 }
 
 std::vector<RecordingSummary> SaveFolder::list(const Log& log) const {
-  // The names that `save` gives. The folder may hold other files, which are not ours to list.
-  const std::regex own_name(R"((.+)-\d{8}-\d{6}-[0-9a-f]{8}\.json)");
   std::vector<RecordingSummary> summaries;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
     const std::string file = entry.path().filename();
     std::smatch name;
     std::error_code unknown;
-    if (!entry.is_regular_file(unknown) || !std::regex_match(file, name, own_name)) continue;
+    if (!entry.is_regular_file(unknown) || !std::regex_match(file, name, own_name())) continue;
     try {
       std::optional<RecordingSummary> summary = read_summary(summary_path(file));
       if (!summary) {
@@ -105,12 +138,17 @@ std::string SaveFolder::save(RecordingSummary summary,
                              const std::shared_ptr<const Profile>& profile) const {
   summary.file = fmt::format("{}-{:.8}.json", file_stem(summary), summary.id);
   save_summary(summary);
-  OutputFile(path_ / summary.file).write(write_devtools_trace(*profile));
+  try {
+    OutputFile(path_ / summary.file, kPrivateFileMode).write(write_devtools_trace(*profile));
+  } catch (const Error&) {
+    unlink(summary_path(summary.file).c_str());
+    throw;
+  }
   return summary.file;
 }
 
 void SaveFolder::save_summary(const RecordingSummary& summary) const {
-  OutputFile(summary_path(summary.file)).write(summary_text(summary));
+  OutputFile(summary_path(summary.file), kPrivateFileMode).write(summary_text(summary));
 }
 
 Profile SaveFolder::load(const RecordingSummary& summary) const {

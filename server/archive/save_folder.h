@@ -12,7 +12,8 @@ namespace stackwire {
 /// first and counts only once its trace is there. All failures throw `Error`.
 class SaveFolder {
  public:
-  /// Makes the folder if it is missing, and fails if it cannot be written.
+  /// Makes the folder if it is missing, and fails if it cannot be written. Only this user can read
+  /// the recordings in it afterwards, also those that were there already.
   explicit SaveFolder(std::filesystem::path path);
 
   /// Returns whether the folder of summaries was missing, as after someone has removed it.

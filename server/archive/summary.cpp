@@ -28,9 +28,14 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
 }
 
 std::string file_stem(const RecordingSummary& summary) {
-  // A title is a path or a command line. Only its first word loses its folders.
+  // A title is usually a command line, whose arguments may be secret, so only its first word is
+  // used. An upload has the name that its client chose. A recovered title comes from a file name,
+  // in which release 0.1.0 joined the arguments with dashes.
   std::string_view title = summary.title;
-  title.remove_prefix(title.substr(0, title.find(' ')).rfind('/') + 1);
+  const std::string_view first_word = title.substr(0, title.find_first_of(" \t\r\n"));
+  title = summary.origin == "upload"      ? title.substr(first_word.rfind('/') + 1)
+          : summary.origin == "recovered" ? title.substr(0, title.find('-'))
+                                          : file_name(first_word);
   std::string stem;
   for (const char c : title.substr(0, kMaxStemTitleBytes)) {
     if (isascii(c) != 0 && (std::isalnum(c) != 0 || c == '_')) {

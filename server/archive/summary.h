@@ -26,7 +26,8 @@ struct RecordingSummary {
 /// The summary gets a new id, and the present time as `created_ms`.
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin);
 
-/// The title and the time as a file name with no extension, in characters that need no quoting.
+/// The program's name and the time as a file name with no extension, in characters that need no
+/// quoting.
 std::string file_stem(const RecordingSummary& summary);
 
 void to_json(nlohmann::json& json, const RecordingSummary& summary);

@@ -27,10 +27,9 @@ Descriptor create_journal(const std::string& output_path, std::string& path) {
       is_stream ? (std::filesystem::temp_directory_path() / fmt::format("stackwire-{}", getpid()))
                       .string()
                 : output_path;
-  const mode_t mode = is_stream ? 0600 : exists ? output.st_mode & 0666 : 0666;
   for (int number = 1;; ++number) {
     path = number == 1 ? stem + ".partial" : fmt::format("{}.{}.partial", stem, number);
-    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kPrivateFileMode));
     if (file) return file;
     if (errno != EEXIST) throw system_failure("cannot write " + path);
   }

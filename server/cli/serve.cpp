@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "profile/base/error.h"
+#include "profile/formats/trace/trace.h"
 #include "protocol/recording/recording.h"
 #include "server/cli/files.h"
 #include "server/cli/options.h"
@@ -12,6 +13,7 @@
 #include "server/cli/terminal.h"
 #include "server/http/exchange/guards.h"
 #include "server/http/server.h"
+#include "server/system/output_file.h"
 
 namespace stackwire::cli {
 namespace {
@@ -57,9 +59,9 @@ http::Access with_token_from_environment(http::Access access) {
 void write_kept_time(const Service& service) {
   try {
     const std::string path = fresh_file_name("stackwire", ".json");
-    ProfileOutput output({.path = path});
+    OutputFile output(path, kPrivateFileMode);
     const auto profile = Recording(service, service.targets.front(), service.interval).finish();
-    output.write(*profile);
+    output.write(write_devtools_trace(*profile));
     const std::chrono::duration<double> length = profile->end() - profile->start();
     log(LogLevel::info, fmt::format("wrote the last {:.2f} s to {}", length.count(), path));
   } catch (const Error& error) {
@@ -67,17 +69,7 @@ void write_kept_time(const Service& service) {
   }
 }
 
-}  // namespace
-
-int open_files(const ServeOptions& options) {
-  ServeOptions opening = options;
-  opening.open = opening.server.lists_files = true;
-
-  return serve(opening);
-}
-
-int serve(const ServeOptions& options) {
-  http::ServerOptions server_options = options.server;
+void serve_until_signal(const ServeOptions& options, http::ServerOptions server_options) {
   server_options.access = http::checked(with_token_from_environment(options.server.access));
   return_freed_memory();
   Signals signals;
@@ -106,17 +98,34 @@ int serve(const ServeOptions& options) {
   bool watching = sources.command.has_value();
   while (true) {
     const std::optional<int> signal = signals.wait(std::chrono::milliseconds(200), watching);
-    if (signal && *signal != SIGUSR1) return 0;
+    if (signal && *signal != SIGUSR1) return;
     if (signal && options.keep) write_kept_time(sources.service);
     if (signal && !options.keep) log(LogLevel::warning, "SIGUSR1 writes a file only with --keep");
     if (const auto status = watching ? sources.command->exit_status() : std::nullopt) {
-      if (signals.saw_ctrl_c()) return 0;
+      if (signals.saw_ctrl_c()) return;
       watching = false;
       log(LogLevel::info, fmt::format("{} exited with status {}. A recording in progress can still "
                                       "be stopped; Ctrl-C ends the server.",
                                       options.sources.command.front(), *status));
     }
   }
+}
+
+}  // namespace
+
+int open_files(const ServeOptions& options) {
+  ServeOptions opening = options;
+  opening.open = opening.server.lists_files = true;
+
+  return serve(opening);
+}
+
+int serve(const ServeOptions& options) {
+  std::atomic<bool> has_lost_recordings = false;
+  http::ServerOptions server_options = options.server;
+  server_options.archive.on_never_saved = [&] { has_lost_recordings = true; };
+  serve_until_signal(options, std::move(server_options));
+  return has_lost_recordings ? 1 : 0;
 }
 
 }  // namespace stackwire::cli

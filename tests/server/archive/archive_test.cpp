@@ -108,7 +108,9 @@ TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
 
 TEST_F(ArchiveTest, ATitleCannotShapeAFileName) {
   const auto stem = [](const char* title) { return file_stem({.title = title}); };
-  EXPECT_THAT(stem("../../a \"b\"\r\nX: é.json"), ::testing::MatchesRegex("a-b-X-json-[0-9-]+"));
+  EXPECT_THAT(stem("../../a\"b\"é.json"), ::testing::MatchesRegex("a-b-json-[0-9-]+"));
+  EXPECT_THAT(stem("/bin/app --key /etc/secret"), ::testing::MatchesRegex("app-[0-9-]+"));
+  EXPECT_THAT(stem("http://box/page?key=secret"), ::testing::MatchesRegex("page-[0-9-]+"));
   EXPECT_THAT(stem(".."), ::testing::StartsWith("recording-"));
 }
 
