@@ -165,7 +165,23 @@ void add_help_files(CLI::App& app, Action& action) {
   app.add_subcommand("manual")->group("")->callback([&app, print] { print(manual_page(app)); });
 }
 
+/// Every user can read a process's arguments, so the value of --token is overwritten there.
+void hide_token(std::span<char*> arguments) {
+  constexpr std::string_view kJoined = "--token=";
+  std::string_view previous;
+  for (char* argument : arguments) {
+    const std::string_view word = argument;
+    const std::size_t kept = previous == "--token"       ? 0
+                             : word.starts_with(kJoined) ? kJoined.size()
+                                                         : word.size();
+    std::fill(argument + kept, argument + word.size(), 'x');
+    previous = word;
+  }
+}
+
 int run(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  hide_token(std::span(argv, argc));
   CLI::App app("Record any program from Chrome DevTools, and convert between profile formats.",
                "stackwire");
   app.footer(examples_of(""));
@@ -183,7 +199,6 @@ int run(int argc, char** argv) {
   add_diff(app, action);
   add_help_files(app, action);
 
-  std::vector<std::string> words(argv + 1, argv + argc);
   program = split_off_program(app, words);
   try {
     // CLI11 takes the words in reverse.

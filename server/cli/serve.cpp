@@ -92,8 +92,11 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   announce(server, sources.service.targets.front());
   if (server_options.accept_runtimes)
     std::cerr << "Runtimes dial in at " + server.runtime_url() + '\n';
-  if (options.open)
-    open_in_browser(server.page_url() + (options.server.lists_files ? "#recording=newest" : ""));
+  if (const std::optional<std::string> url = server.public_page_url(); options.open && url) {
+    open_in_browser(*url + (options.server.lists_files ? "#recording=newest" : ""));
+  } else if (options.open) {
+    log(LogLevel::warning, "the page is not opened, because its token would show in ps");
+  }
 
   bool watching = sources.command.has_value();
   while (true) {

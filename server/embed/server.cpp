@@ -1,6 +1,7 @@
 #include <stackwire/server.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <tuple>
 
 #include "profile/base/error.h"
@@ -45,6 +46,9 @@ Server::Server(const Options& options) : running_(std::make_unique<embed::Runnin
   Service& service = running_->service;
   service.log = log_through(options.log);
   if (options.by_fiber) service.refine = by_fiber;
+  http::ServerOptions listening{options.host, options.port};
+  // The caller of a set-user-ID program must not get to choose its token.
+  if (const char* token = secure_getenv("STACKWIRE_TOKEN")) listening.access.token = token;
   embed::run_on_own_thread([&] {
     std::vector<Target> targets;
     for (const RuntimeSampler& runtime : options.runtimes) {
@@ -55,7 +59,7 @@ Server::Server(const Options& options) : running_(std::make_unique<embed::Runnin
     }
     if (options.native) targets.push_back(self_target(service));
     service.targets = with_all_sources(std::move(targets));
-    running_->listener.emplace(service, http::ServerOptions{options.host, options.port});
+    running_->listener.emplace(service, listening);
   });
 }
 

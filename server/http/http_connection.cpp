@@ -106,6 +106,7 @@ class Exchange {
       reply_ = Response{error == wire::error::header_limit ? 413U : 400U, error.message()};
     } else {
       request_ = summary_of(parser_.get());
+      request_.caller = peer_.caller;
       peer_.service.log(LogLevel::debug, request_.method + ' ' + request_.path);
       auto admission = peer_.routes.admit(request_);
       if (const auto* upgrade = std::get_if<Upgrade>(&admission)) {

@@ -31,6 +31,7 @@ struct Peer {
   Workers& workers;
   /// How many uploads are in progress, on all connections.
   std::size_t& uploads;
+  Caller caller{.is_operator = false};
   /// If set, the server calls this when it stops, and closes the socket a moment later.
   std::function<void()> say_goodbye;
   /// What is read and written goes through this, and not through the socket itself.

@@ -10,10 +10,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <list>
+#include <set>
 
 #include "profile/base/error.h"
 #include "server/http/api/discovery.h"
+#include "server/http/caller.h"
 #include "server/http/peer.h"
+#include "server/system/file_rights.h"
 
 namespace stackwire::http {
 namespace {
@@ -21,6 +24,9 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::size_t kMaxConnections = 512;
+/// For connections that will be refused, so that other users cannot take all of them.
+constexpr std::size_t kMaxUnwelcomeConnections = 64;
+constexpr std::size_t kMaxLoggedCallers = 16;
 constexpr auto kTimeToSayGoodbye = std::chrono::milliseconds(500);
 
 std::string address_text(const tcp::endpoint& endpoint) {
@@ -44,9 +50,18 @@ tcp::endpoint reachable(tcp::endpoint endpoint) {
   return endpoint;
 }
 
-ServerOptions with_token_if_remote(ServerOptions options) {
-  if (!options.access.token && !ip_address(options.host).is_loopback()) {
-    options.access.token = random_id();
+/// Where the operator cannot be told from others by their socket, a token has to do it.
+ServerOptions with_token_if_needed(ServerOptions options, const tcp::acceptor& acceptor,
+                                   const Log& log) {
+  Access& access = options.access;
+  if (!access.token && !ip_address(options.host).is_loopback()) access.token = random_id();
+  if (const std::optional<std::string> why = why_callers_are_unknown(acceptor); !why) {
+    access.link = std::make_shared<OneTimeLink>();
+    access.link->path = "/open/" + random_id();
+  } else if (!access.token) {
+    log(LogLevel::warning,
+        fmt::format("a token was made, because local users cannot be told apart: {}", *why));
+    access.token = random_id();
   }
   return options;
 }
@@ -77,7 +92,7 @@ class HttpServer::Listener {
                  ? nullptr
                  : tls_server_context(options.tls_certificate, options.tls_key)),
         acceptor_(listen(network_, options)),
-        routes_(service, with_token_if_remote(options),
+        routes_(service, with_token_if_needed(options, acceptor_, service.log),
                 address_text(reachable(acceptor_.local_endpoint()))) {
     close_on_exec(acceptor_.native_handle());
     service_.on_recorded = [this](const SourceInfo& source, auto profile, bool abandoned) {
@@ -130,10 +145,28 @@ class HttpServer::Listener {
     }
   }
 
+  /// Whether the connection of a caller who is not let in should be kept, to tell them why.
+  bool has_room_to_refuse(const Caller& caller) {
+    // chrome://inspect shows no refusal, so this is the only place where its user can read one.
+    // A probe that has hung up already has no known user, and is not worth a warning.
+    if (caller.name != kUnknownCaller && logged_callers_.size() < kMaxLoggedCallers &&
+        logged_callers_.insert(caller.name).second) {
+      service_.log(LogLevel::warning,
+                   fmt::format("a connection from {} was refused. Other users need a token: start "
+                               "the server with one in STACKWIRE_TOKEN.",
+                               caller.name));
+    }
+    const auto is_unwelcome = [](const Peer& peer) { return !peer.caller.is_operator; };
+    return std::cmp_less(std::ranges::count_if(peers_, is_unwelcome), kMaxUnwelcomeConnections);
+  }
+
   asio::awaitable<void> serve(tcp::socket socket) {
     if (!acceptor_.is_open()) co_return;
+    Caller caller = identify_caller(socket, sudo_user_);
+    if (!caller.is_operator && !routes_.access().token && !has_room_to_refuse(caller)) co_return;
     const auto peer = peers_.emplace(peers_.end(), std::move(socket), service_, routes_, runtimes_,
                                      workers_, uploads_);
+    peer->caller = std::move(caller);
     try {
       peer->socket.set_option(tcp::no_delay(true));
       co_await serve_http(*peer, tls_.get());
@@ -164,6 +197,8 @@ class HttpServer::Listener {
   Routes routes_;
   dial_in::Runtimes runtimes_{service_};
   std::list<Peer> peers_;
+  std::optional<uid_t> sudo_user_ = sudo_user();
+  std::set<std::string> logged_callers_;
   std::size_t uploads_ = 0;
   asio::steady_timer last_goodbye_{network_};
   std::jthread thread_;
@@ -185,6 +220,13 @@ std::string HttpServer::browser_url() const {
 }
 
 std::string HttpServer::page_url() const { return listener_->advertised().http_url("/"); }
+
+std::optional<std::string> HttpServer::public_page_url() const {
+  const Access& access = listener_->routes().access();
+  if (!access.token) return page_url();
+  if (!access.link) return std::nullopt;
+  return BaseAddress{address(), listener_->advertised().has_tls}.http_url(access.link->path);
+}
 
 std::string HttpServer::runtime_url() const {
   return listener_->advertised().websocket_url(kRuntimePath);

@@ -22,6 +22,9 @@ class HttpServer {
   [[nodiscard]] const std::optional<std::string>& token() const;
   [[nodiscard]] std::string browser_url() const;
   [[nodiscard]] std::string page_url() const;
+  /// An address of the page that other users may see. With a token, it works once, and there is
+  /// none if local users cannot be told apart.
+  [[nodiscard]] std::optional<std::string> public_page_url() const;
   [[nodiscard]] std::string runtime_url() const;
   [[nodiscard]] std::string panel_url(const Target& target) const;
 

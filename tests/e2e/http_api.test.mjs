@@ -8,7 +8,7 @@ import test from 'node:test';
 import zlib from 'node:zlib';
 import {largeProfile, serveApi} from './api_client.mjs';
 import {
-  exec, fixture, lacks, panel, report, reportOf, scratch, stackwire, start, startTracing, succeed, sumOf, until,
+  exec, fixture, lacks, panel, report, reportOf, scratch, stackwire, startTracing, succeed, sumOf, until,
 } from './harness.mjs';
 import {assertKnownSplit, knownSplit} from './native.mjs';
 
@@ -205,12 +205,4 @@ test('beyond loopback a token is made, and every route and upgrade demands it', 
   if (lacks(t, 'chromium')) return;
   await panel(t, 'token', websocket_url, '--seconds', 0.1);
   assert.deepEqual((await server.recordings()).map(({origin}) => origin), ['cdp']);
-});
-
-test('the token can come from the environment, and --open is given the page with it', async t => {
-  const folder = scratch(t);
-  fs.writeFileSync(path.join(folder, 'xdg-open'), '#!/bin/sh\necho "opened $1 [$STACKWIRE_TOKEN]"\n', {mode: 0o755});
-  const env = {...process.env, PATH: folder, STACKWIRE_TOKEN: 'from-the-environment'};
-  await start(t, stackwire, ['serve', '--port', 0, '--open', DART], {env})
-      .printed(/opened http:\/\/127\.0\.0\.1:\d+\/token\/from-the-environment\/ \[\]/);
 });

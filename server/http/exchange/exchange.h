@@ -14,6 +14,14 @@
 
 namespace stackwire::http {
 
+/// Who is at the other end of a connection.
+struct Caller {
+  /// Whether it is the server's own user, root, or the user who started the server with sudo.
+  bool is_operator = true;
+  /// For messages, such as "nobody (uid 65534)".
+  std::string name;
+};
+
 /// What the guards and routes need of a request. They see nothing of Beast.
 struct Request {
   std::string method;
@@ -29,6 +37,7 @@ struct Request {
   std::optional<std::string> token;
   bool upgrade = false;
   std::string body;
+  Caller caller;
 
   [[nodiscard]] bool only_reads() const { return method == "GET" || method == "HEAD"; }
   /// Whether the path is `folder` or lies below it.

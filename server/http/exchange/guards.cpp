@@ -69,13 +69,32 @@ Response host_refusal(const Request& request) {
                         "the server with --allow-host NAME.");
 }
 
-Response token_refusal(const Request& request) {
-  Response response = error_response(
-      request, 401,
-      "The token is missing or wrong. Start the path with /token/TOKEN, as in the address that "
-      "the server printed, or send Authorization: Bearer TOKEN.");
+Response unauthorized(const Request& request, std::string_view message) {
+  Response response = error_response(request, 401, message);
   response.headers.emplace_back("WWW-Authenticate", "Bearer");
   return response;
+}
+
+Response token_refusal(const Request& request) {
+  return unauthorized(
+      request,
+      "The token is missing or wrong. Start the path with /token/TOKEN, as in the address that "
+      "the server printed, or send Authorization: Bearer TOKEN.");
+}
+
+Response user_refusal(const Request& request) {
+  return unauthorized(
+      request,
+      fmt::format("This connection is from {}. Without a token, only the user who started the "
+                  "server and root are let in. Connect as that user, or start the server with a "
+                  "token in STACKWIRE_TOKEN, and send it as Authorization: Bearer TOKEN or start "
+                  "the path with /token/TOKEN.",
+                  request.caller.name));
+}
+
+bool redeems_link(const Request& request, const Access& access) {
+  return access.link && request.method == "GET" && request.path == access.link->path &&
+         request.caller.is_operator && !access.link->is_used.exchange(true);
 }
 
 }  // namespace
@@ -123,10 +142,13 @@ std::optional<Response> refusal_of(const Request& request, const Access& access)
                                             *request.origin)
                               : "Rejected a request from another site's page.");
   }
-  if (access.token && !is_token(request.token.value_or(""), *access.token)) {
-    return token_refusal(request);
+  if (!access.token) {
+    return request.caller.is_operator ? std::nullopt : std::optional(user_refusal(request));
   }
-  return std::nullopt;
+  if (is_token(request.token.value_or(""), *access.token)) return std::nullopt;
+  if (!redeems_link(request, access)) return token_refusal(request);
+  return Response{.status = 303,
+                  .headers = {{"Location", fmt::format("{}{}/", kTokenPrefix, *access.token)}}};
 }
 
 void share_with_origin(Response& response, const Request& request, const Access& access) {

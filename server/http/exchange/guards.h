@@ -9,10 +9,12 @@ namespace stackwire::http {
 /// match, and for a token that is short or would need escaping in a URL.
 Access checked(Access access);
 
-/// The refusal of a request that lacks the token or that another site's page may have sent, or
-/// nothing. A page reaches a port in three ways: under its own name by DNS rebinding, which shows
-/// in Host; with a websocket, a script or a form, which shows in Origin; and with an image or a
-/// link, which shows in Sec-Fetch-Site.
+/// The refusal of a request that lacks the token, that comes from another user, or that another
+/// site's page may have sent, or nothing. A page reaches a port in three ways: under its own name
+/// by DNS rebinding, which shows in Host; with a websocket, a script or a form, which shows in
+/// Origin; and with an image or a link, which shows in Sec-Fetch-Site.
+///
+/// A request for the one-time link is answered here too, with a redirect.
 std::optional<Response> refusal_of(const Request& request, const Access& access);
 
 /// Lets a page of an origin that the operator listed read the response.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,14 +13,23 @@ namespace stackwire::http {
 
 inline constexpr std::uint16_t kDefaultPort = 9222;
 
+/// A path that leads to the page with its token, once, and only for the operator on this machine.
+/// Unlike the token, it can be an argument of a browser, which every user sees in `ps`.
+struct OneTimeLink {
+  std::string path;
+  std::atomic<bool> is_used = false;
+};
+
 /// Which requests the server accepts.
 struct Access {
   /// If set, every request must carry it. An empty one is refused, and never means "no token".
+  /// Without one, only the operator is let in.
   std::optional<std::string> token;
   /// Names for the Host header, beside localhost and IP addresses.
   std::vector<std::string> hosts;
   /// Sites whose pages may call the server, as SCHEME://HOST[:PORT].
   std::vector<std::string> origins;
+  std::shared_ptr<OneTimeLink> link;
 };
 
 struct ServerOptions {

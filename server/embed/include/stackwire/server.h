@@ -37,7 +37,8 @@ class Server {
     bool native = false;
     /// Whether each fiber gets a track, which follows it across threads.
     bool by_fiber = false;
-    /// Beyond loopback, every request needs a token, which the URLs below then carry.
+    /// On loopback, only the process's own user and root are let in. Beyond it, or if
+    /// STACKWIRE_TOKEN is set, every request needs a token, which the URLs below then carry.
     std::string host = "127.0.0.1";
     /// 0 picks a free port. The default is 9222, or a free one if that is taken.
     std::optional<std::uint16_t> port = {};
