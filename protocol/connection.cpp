@@ -32,13 +32,10 @@ const Method& find_method(std::string_view name, bool on_browser) {
 }
 
 Json parse(std::string_view message) {
-  const auto limit_nesting = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxNesting)
-      throw ProtocolError(ErrorCode::parse_error, "JSON: stack limit exceeded");
-    return true;
-  };
+  if (nests_deeper_than(message, kMaxNesting))
+    throw ProtocolError(ErrorCode::parse_error, "JSON: stack limit exceeded");
   try {
-    return Json::parse(message, limit_nesting);
+    return Json::parse(message);
   } catch (const Json::parse_error& error) {
     throw ProtocolError(ErrorCode::parse_error,
                         fmt::format("JSON: invalid token at position {}", error.byte - 1));

@@ -12,7 +12,27 @@ std::optional<T> value_of(const Json* json) {
   return json == nullptr ? std::nullopt : std::optional(json->get<T>());
 }
 
+class NestingCounter : public nlohmann::detail::json_sax_acceptor<Json> {
+ public:
+  explicit NestingCounter(int levels) : levels_left_(levels) {}
+
+  bool start_object(std::size_t /*size*/) { return --levels_left_ >= 0; }
+  bool start_array(std::size_t /*size*/) { return --levels_left_ >= 0; }
+  bool end_object() { return ++levels_left_ > 0; }
+  bool end_array() { return ++levels_left_ > 0; }
+  [[nodiscard]] bool is_too_deep() const { return levels_left_ < 0; }
+
+ private:
+  int levels_left_;
+};
+
 }  // namespace
+
+bool nests_deeper_than(std::string_view text, int levels) {
+  NestingCounter counter(levels);
+  Json::sax_parse(text, &counter);
+  return counter.is_too_deep();
+}
 
 std::string to_text(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -14,6 +14,11 @@ using Json = nlohmann::json;
 /// Text that is not UTF-8, such as a process's name can be, gets U+FFFD in its place.
 std::string to_text(const Json& json);
 
+/// Whether arrays and objects nest more deeply than this, before the first syntax error. A `Json`
+/// is copied and compared recursively, so ask this before parsing. Do not use the callback of
+/// `Json::parse` instead: with one, it searches the whole array whenever an object in it ends.
+bool nests_deeper_than(std::string_view text, int levels);
+
 /// JSON-RPC's codes (https://www.jsonrpc.org/specification#error_object), and Chrome's -32001.
 enum class ErrorCode : std::int16_t {
   parse_error = -32700,

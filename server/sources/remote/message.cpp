@@ -5,6 +5,7 @@
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/formats/reading/json.h"
+#include "protocol/session/message.h"
 
 namespace stackwire::remote {
 namespace {
@@ -61,12 +62,9 @@ Json parse_control(std::string_view text) {
     throw Error(
         fmt::format("a control message is over the limit of {} MiB", kMaxControlBytes >> 20));
   }
-  // nlohmann::json copies a tree recursively, so deep nesting would overflow the stack.
-  const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxControlDepth) throw Error("its answer makes no sense: it is nested too deeply");
-    return true;
-  };
-  Json tree = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
+  if (cdp::nests_deeper_than(text, kMaxControlDepth))
+    throw Error("its answer makes no sense: it is nested too deeply");
+  Json tree = Json::parse(text, /*cb=*/nullptr, /*allow_exceptions=*/false);
   if (tree.is_discarded()) throw Error("its answer makes no sense: it is not JSON");
   return tree;
 }
