@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "profile/base/budget.h"
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 
@@ -30,6 +31,7 @@ bool inflate_blocks(std::string_view packed, const std::function<bool(std::strin
       throw Error(fmt::format("byte {}: the gzip data is {}", packed.size() - rest.size(),
                               status == Z_BUF_ERROR ? "cut short" : "damaged"));
     }
+    budget::expect_bytes(0);
     if (!take({block.data(), block.size() - stream.avail_out})) return false;
     if (status != Z_STREAM_END) continue;
     if (!rest.starts_with(kGzipMagic)) return true;
@@ -39,7 +41,7 @@ bool inflate_blocks(std::string_view packed, const std::function<bool(std::strin
 
 std::string gunzip(std::string_view packed) {
   // What is larger than this is measured before it is kept, so that a refusal takes no memory.
-  std::size_t room = std::size_t{128} << 20;
+  std::size_t room = std::min(std::size_t{128} << 20, budget::bytes_left() / 4);
   std::string plain;
   const auto keep = [&](std::string_view block) {
     const bool fits = plain.size() + block.size() <= room;
@@ -49,11 +51,11 @@ std::string gunzip(std::string_view packed) {
   if (inflate_blocks(packed, keep)) return plain;
   std::string().swap(plain);
   room = 0;
-  if (!inflate_blocks(packed, [&](std::string_view block) {
-        return (room += block.size()) <= kMaxDecodedBytes;
-      })) {
-    throw Error("it decompresses to more than the limit of 4 GiB");
-  }
+  const std::size_t limit = std::min(kMaxDecodedBytes, budget::bytes_left());
+  inflate_blocks(packed, [&](std::string_view block) { return (room += block.size()) <= limit; });
+  if (room > kMaxDecodedBytes) throw Error("it decompresses to more than the limit of 4 GiB");
+  budget::expect_bytes(room);
+  if (room > limit) throw budget::Exceeded("there is no room to decompress it");
   plain.reserve(room + Bytes::kPadding);
   inflate_blocks(packed, keep);
   return plain;
@@ -62,7 +64,9 @@ std::string gunzip(std::string_view packed) {
 std::string utf16_to_utf8(std::string_view text) {
   const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"),
                                                                 iconv_close);
-  std::string result(text.size() / 2 * 3, '\0');
+  const std::size_t most = text.size() / 2 * 3;
+  budget::expect_bytes(most);
+  std::string result(most, '\0');
   char* in = const_cast<char*>(text.data());
   char* out = result.data();
   std::size_t in_left = text.size();
@@ -93,6 +97,7 @@ Bytes decode(Bytes saved) {
     saved = Bytes::from(utf16_to_utf8(saved.data));
   }
   if (saved.data.starts_with(kUtf8Mark)) saved.data.remove_prefix(kUtf8Mark.size());
+  budget::add_input(saved.data.size());
   return saved;
 }
 

@@ -9,7 +9,7 @@ namespace stackwire {
 inline constexpr std::size_t kMaxDecodedBytes = (std::size_t{4} << 30) - 1;
 
 /// Undoes what saving did to a file: gzip, a byte order mark, and the UTF-16 of PowerShell's `>`.
-/// Throws `Error`.
+/// The result counts as input for the `budget`. Throws `Error`.
 Bytes decode(Bytes saved);
 
 /// Whether `saved` is gzip with more than `limit` bytes of content. It keeps none of them, and

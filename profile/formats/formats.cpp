@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/base/budget.h"
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
@@ -96,6 +97,8 @@ Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) 
   ProfileBuilder builder;
   try {
     {
+      const budget::ExpansionLimit limit(0);
+      for (const Bytes& part : options.perf_data_parts) budget::add_input(part.data.size());
       // The input is freed before the samples are sorted, which takes memory too.
       Input input(name, decode(std::move(saved)), std::move(options));
       const InputFormat& format = format_of(input);
@@ -111,6 +114,8 @@ Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) 
     Profile profile = std::move(builder).finish();
     check_totals(profile);
     return profile;
+  } catch (const budget::Exceeded& excess) {
+    throw TooLarge(fmt::format("{}: {}", name, excess.what()));
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", name, error.what()));
   }

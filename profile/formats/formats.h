@@ -3,6 +3,7 @@
 #include <span>
 
 #include "profile/base/bytes.h"
+#include "profile/base/error.h"
 #include "profile/base/output_generator.h"
 #include "profile/formats/reading/options.h"
 #include "profile/query/selection.h"
@@ -30,6 +31,11 @@ const OutputFormat& output_format(std::string_view name);
 
 /// The format that the ending of a file's name asks for, or else the default.
 const OutputFormat& output_format_of_path(std::string_view path);
+
+/// The input is beyond the reader's `budget`.
+struct TooLarge : Error {
+  using Error::Error;
+};
 
 /// Reads a profile of any known format, which its content decides. Throws an `Error` that starts
 /// with `name`.

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <tuple>
+#include "profile/base/budget.h"
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/model/callee_index.h"
@@ -25,6 +26,9 @@ bool in_range(Timestamp time) {
 bool in_range(TimeRange range) {
   return in_range(range.start) && in_range(range.end) && range.start <= range.end;
 }
+
+/// Text that is kept costs memory as well as time, so it is dearer than text that is looked up.
+void spend_on_keeping(std::string_view text) { budget::spend_bytes(4 * text.size()); }
 
 std::size_t hash_of(const Location& location) {
   std::size_t hash = location.address;
@@ -55,6 +59,7 @@ struct ProfileBuilder::Indexes {
   boost::unordered_flat_map<std::pair<ProcessIndex, std::uint64_t>, ThreadIndex> threads;
 
   std::string_view keep(std::string_view text) {
+    spend_on_keeping(text);
     return text.empty() ? std::string_view{} : texts.emplace_back(text);
   }
 };
@@ -67,6 +72,7 @@ ProfileBuilder& ProfileBuilder::operator=(ProfileBuilder&&) noexcept = default;
 ProfileBuilder::~ProfileBuilder() = default;
 
 std::string_view ProfileBuilder::bounded(std::string_view text) {
+  budget::spend_bytes(text.size());
   if (text.size() > kMaxTextBytes) warn("Names and URLs longer than 64 KiB were cut.");
   return utf8_prefix(text, kMaxTextBytes);
 }
@@ -118,12 +124,17 @@ MappingId ProfileBuilder::mapping(CodeMapping mapping) {
   bound(mapping.build_id);
   const auto [entry, added] =
       indexes_->mappings.try_emplace(mapping, static_cast<MappingId>(profile_.mappings.size()));
-  if (added) profile_.mappings.push_back(std::move(mapping));
+  if (added) {
+    spend_on_keeping(mapping.path);
+    spend_on_keeping(mapping.build_id);
+    profile_.mappings.push_back(std::move(mapping));
+  }
   return entry->second;
 }
 
 LocationId ProfileBuilder::location(const Location& location) {
   for (auto hash = static_cast<std::uint32_t>(hash_of(location));; ++hash) {
+    budget::spend();
     const auto [entry, added] =
         indexes_->locations.try_emplace(hash, static_cast<LocationId>(profile_.locations.size()));
     if (added) profile_.locations.push_back(location);
@@ -154,6 +165,7 @@ LabelSetId ProfileBuilder::label_set(LabelSet labels) {
     warn("Samples with more than " + std::to_string(kMaxLabelsInSet) + " labels kept only those.");
     labels.resize(kMaxLabelsInSet);
   }
+  for (const LabelId id : labels) budget::spend_bytes(profile_[id].key.size());
   std::ranges::stable_sort(labels, {}, [&](LabelId id) -> auto& { return profile_[id].key; });
   const auto [entry, added] =
       indexes_->label_sets.try_emplace(labels, static_cast<LabelSetId>(profile_.label_sets.size()));
@@ -164,6 +176,7 @@ LabelSetId ProfileBuilder::label_set(LabelSet labels) {
 LabelSetId ProfileBuilder::with_label(LabelSetId set, std::string_view key,
                                       std::string_view value) {
   if (value.empty()) return set;
+  budget::spend_bytes(value.size());
   const auto known = indexes_->labels.find({key, value, false, ""});
   const LabelId added = known != indexes_->labels.end()
                             ? known->second
@@ -178,6 +191,7 @@ LabelSetId ProfileBuilder::with_label(LabelSetId set, std::string_view key,
 }
 
 StackId ProfileBuilder::stack(StackId caller, LocationId callee) {
+  budget::spend();
   StackId& known =
       indexes_->callees.find(caller, callee, [&](StackId id) { return profile_[id].location; });
   if (known == StackId::idle) {
@@ -251,8 +265,10 @@ void ProfileBuilder::set_nominal_period(ThreadIndex thread, Duration period) {
 
 Samples& ProfileBuilder::stream(ThreadIndex thread, MetricId metric) {
   std::vector<Samples>& streams = profile_.threads[index_of(thread)].streams;
-  if (streams.size() <= index_of(metric)) [[unlikely]]
+  if (streams.size() <= index_of(metric)) [[unlikely]] {
+    budget::spend_bytes((index_of(metric) + 1 - streams.size()) * sizeof(Samples));
     streams.resize(index_of(metric) + 1);
+  }
   return streams[index_of(metric)];
 }
 
@@ -261,6 +277,7 @@ void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
 }
 
 void ProfileBuilder::add_sample(ThreadIndex thread, MetricId metric, const Sample& sample) {
+  budget::spend();
   if (!in_range(sample.time) || sample.duration < Duration{} || sample.duration > kMaxTime) {
     lose(loss::kBadTime);
     return;
@@ -275,10 +292,12 @@ void ProfileBuilder::add_marker(Marker marker) {
   }
   bound(marker.name);
   bound(marker.track);
+  spend_on_keeping(marker.name);
   profile_.markers.push_back(std::move(marker));
 }
 
 void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
+  budget::spend();
   if (!in_range(wait.time)) {
     lose(loss::kBadTime);
     return;
@@ -330,6 +349,7 @@ void ProfileBuilder::cover(TimeRange range) {
 }
 
 void ProfileBuilder::lose(std::string_view cause, std::uint64_t count) {
+  budget::spend();
   if (count > 0) profile_.losses[std::string(cause)] += count;
 }
 

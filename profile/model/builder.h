@@ -13,7 +13,7 @@ inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 10;
 inline constexpr std::size_t kMaxMetrics = 256;
 
 /// The one way to make a profile. It gives equal things the same id, takes samples in any order,
-/// and copies every string that it keeps. Not thread-safe.
+/// and copies every string that it keeps. It spends the `budget` of a reader. Not thread-safe.
 class ProfileBuilder {
  public:
   explicit ProfileBuilder(Clock clock = Clock::own);

@@ -7,8 +7,12 @@
 #include <cstdlib>
 #include <new>
 
+#include "profile/base/budget.h"
+
 void* operator new(std::size_t size) {
   constexpr std::size_t kWorthHugePages = std::size_t{4} << 20;
+  // A table that doubles could overrun the budget of an upload between two of its checks.
+  if (size >= kWorthHugePages) stackwire::budget::expect_bytes(size);
   auto* block = static_cast<char*>(std::malloc(size));
   if (block == nullptr) throw std::bad_alloc();
   if (size >= kWorthHugePages) {

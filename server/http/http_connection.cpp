@@ -11,6 +11,7 @@
 #include "profile/base/bytes.h"
 #include "server/http/exchange/guards.h"
 #include "server/http/peer.h"
+#include "server/http/upload.h"
 
 namespace stackwire::http {
 namespace {
@@ -27,6 +28,7 @@ constexpr std::size_t kMaxUploadsAtOnce = 4;
 /// How long a peer may take over a header, or over each read or write of a body.
 constexpr auto kPatience = std::chrono::seconds(30);
 constexpr auto kTimeToReadARefusal = std::chrono::seconds(2);
+constexpr auto kTryToReadUploadEvery = std::chrono::milliseconds(5);
 constexpr std::size_t kReadBytes = 64 << 10;
 
 /// Closes the peer unless it is destroyed in time.
@@ -138,7 +140,7 @@ class Exchange {
     }
   }
 
-  asio::awaitable<void> read_body(const BodyLimit& limit) {
+  asio::awaitable<void> read_body(const BodyLimit& limit, Upload* upload = nullptr) {
     const auto too_large = [&limit] { return Failure(413, limit.refusal); };
     if (parser_.content_length().value_or(0) > limit.bytes) throw too_large();
     parser_.body_limit(limit.bytes);
@@ -150,7 +152,8 @@ class Exchange {
       co_await write(serializer);
     }
     buffer_.reserve(kReadBytes);
-    parser_.get().body().reserve(parser_.content_length().value_or(0) + Bytes::kPadding);
+    // A body that had to grow would be in memory twice. Pages that stay unused cost nothing.
+    parser_.get().body().reserve(parser_.content_length().value_or(limit.bytes) + Bytes::kPadding);
     while (!parser_.is_done()) {
       const Deadline deadline(peer_, kPatience);
       error_code error;
@@ -158,16 +161,35 @@ class Exchange {
                                      asio::redirect_error(asio::use_awaitable, error));
       if (error == wire::error::body_limit) throw too_large();
       if (error) throw Failure(400, "The body cannot be read: " + error.message());
+      if (upload != nullptr) upload->received(parser_.get().body().size());
     }
     request_.body = std::move(parser_.get().body());
   }
 
+  /// Returns once the body has arrived, and it is this upload's turn to be read.
+  asio::awaitable<void> receive(Upload& upload) {
+    co_await read_body(peer_.routes.upload_limit(), &upload);
+    peer_.say_goodbye = [&upload] { upload.cancel(); };
+    for (asio::steady_timer pause(peer_.socket.get_executor()); !upload.try_begin_reading();) {
+      pause.expires_after(kTryToReadUploadEvery);
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+  }
+
   asio::awaitable<void> answer(bool is_upload) {
+    std::optional<UploadSlot> slot;
+    std::optional<Upload> upload;
     try {
-      std::optional<UploadSlot> slot;
-      if (is_upload) slot.emplace(peer_.uploads);
-      const BodyLimit limit = is_upload ? peer_.routes.upload_limit() : body_limit(kMaxBodyBytes);
-      co_await read_body(limit);
+      if (is_upload) {
+        slot.emplace(peer_.uploads);
+        const auto name = request_.query.find("name");
+        upload.emplace(name == request_.query.end() ? "the upload" : name->second,
+                       peer_.routes.archive().options().memory_bytes);
+        co_await receive(*upload);
+      } else {
+        const BodyLimit limit = body_limit(kMaxBodyBytes);
+        co_await read_body(limit);
+      }
       const std::function<void()> handle = [this] { reply_ = peer_.routes.answer(request_); };
       co_await peer_.workers.run(Effort::quick, handle);
       while (const auto* postponed = std::get_if<Postponed>(&reply_)) {
@@ -175,6 +197,7 @@ class Exchange {
         bool cut_short = false;
         if (postponed->pause > Duration{}) cut_short = co_await sleep(postponed->pause);
         const std::function<void()> resume = [&] {
+          const budget::Metered metered(upload ? &*upload : nullptr);
           const Postponed taken = std::get<Postponed>(std::move(reply_));
           reply_ = taken.resume(cut_short);
         };
@@ -182,8 +205,12 @@ class Exchange {
         co_await peer_.workers.run(effort_, resume);
       }
     } catch (const std::exception& error) {
-      reply_ = error_response(request_, error);
+      reply_ = error_response(request_, upload && upload->refusal() ? *upload->refusal() : error);
     }
+    peer_.say_goodbye = nullptr;
+    // The body of a refused upload is freed now, because it no longer counts against the budget.
+    std::string().swap(parser_.get().body());
+    std::string().swap(request_.body);
   }
 
   /// Returns whether it was cut short, because the client left or the server is stopping.

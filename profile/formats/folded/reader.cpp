@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "profile/base/budget.h"
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/reading/end_to_end.h"
 #include "profile/formats/reading/headings.h"
@@ -33,6 +34,7 @@ std::optional<double> take_folded_count(std::string_view& line) {
 /// that does not end in a count has none.
 void for_each_folded_line(std::string_view text, const auto& visit) {
   while (!text.empty()) {
+    budget::spend();
     std::string_view line = without_blanks(take_line(text));
     if (is_folded_comment(line)) continue;
     const std::optional<double> count = take_folded_count(line);
@@ -127,6 +129,7 @@ class FoldedReader {
   void note_marks() {
     for_each_folded_line(input_.data(), [&](std::string_view stack, std::optional<double>) {
       while (!stack.empty()) {
+        budget::spend();
         std::string_view name = take_until(stack, ';');
         const FrameMark mark = take_frame_mark(name);
         if (mark != FrameMark::inlined) marks_.try_emplace(name, mark);

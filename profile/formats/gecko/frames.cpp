@@ -1,5 +1,6 @@
 #include "profile/formats/gecko/frames.h"
 
+#include "profile/base/budget.h"
 #include "profile/formats/reading/parsing.h"
 
 namespace stackwire::gecko {
@@ -69,11 +70,14 @@ Frames::Frames(const ProcessContent& process, const StackTables& tables, const R
       builder_(builder),
       made_(tables.frames.rows() * 2) {
   if (process.meta.processed_version) return;
+  budget::spend(libraries_.size());
   for (const Library& library : libraries_) libraries_by_end_[library.end] = &library;
 }
 
 std::optional<std::string_view> Frames::string(std::size_t index) const {
-  return index < strings_.size() ? std::optional(strings_[index]) : std::nullopt;
+  if (index >= strings_.size()) return std::nullopt;
+  budget::spend_bytes(strings_[index].size());
+  return strings_[index];
 }
 
 std::optional<Frames::Described> Frames::describe_raw(std::size_t row, bool innermost) const {

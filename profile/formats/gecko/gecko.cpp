@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "profile/base/budget.h"
 #include "profile/formats/gecko/content.h"
 #include "profile/formats/gecko/cpu_time.h"
 #include "profile/formats/gecko/stacks.h"
@@ -176,6 +177,7 @@ class Importer {
     }
     Rows rows{content.samples, times, meta.interval,
               content.pauses.empty() ? process.pauses : content.pauses};
+    budget::spend(rows.pauses.size());
     std::ranges::sort(rows.pauses);
     if (has_cpu_time) {
       add_cpu_and_wall(thread, rows, stacks);

@@ -1,3 +1,4 @@
+#include "profile/base/budget.h"
 #include "profile/formats/gecko/content.h"
 
 namespace stackwire::gecko {
@@ -48,6 +49,7 @@ std::vector<TimedMarker> kept_markers(const Table& markers,
       name = payload.name_index ? string(*payload.name_index) : payload.name;
 
     auto [phase, start, end] = moment_of(markers, row, payload);
+    budget::spend_bytes(name.size());
     std::vector<double>& open = started[name];
     if (phase == Phase::start) {
       if (start) open.push_back(*start);

@@ -2,12 +2,14 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
+#include "profile/base/budget.h"
 #include "profile/base/error.h"
 
 namespace stackwire::jfr {
 
 std::string_view Cursor::bytes(std::uint64_t count) {
   if (count > rest_.size()) throw Error("a record ends early");
+  budget::spend_bytes(count);
   const std::string_view taken = rest_.substr(0, count);
   rest_.remove_prefix(count);
   return taken;

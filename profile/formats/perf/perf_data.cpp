@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "profile/base/budget.h"
 #include "profile/base/error.h"
 #include "profile/formats/perf/call_chains.h"
 #include "profile/formats/perf/description.h"
@@ -198,7 +199,10 @@ class PerfDataReader {
     if (record.time <= Timestamp(kMaxTime)) last_time_ = std::max(last_time_, record.time);
     if (sample != nullptr) {
       input_.read_again(sample->stack);
-      naming_->add_sample(record, unwinder_->walk(record));
+      const native::WalkedStack& stack = unwinder_->walk(record);
+      // The budget is this thread's, so it pays for the frames that the naming thread interns.
+      budget::spend(stack.user_frames.size() + stack.kernel_frames.size());
+      naming_->add_sample(record, stack);
     } else {
       unwinder_->follow(record);
       naming_->add(std::move(record));

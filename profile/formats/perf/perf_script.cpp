@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "profile/base/budget.h"
 #include "profile/base/scanning.h"
 #include "profile/formats/perf/events.h"
 #include "profile/formats/perf/idle_tasks.h"
@@ -119,6 +120,7 @@ class PerfScriptReader {
     ScriptSurvey survey;
     for (ScriptEntries entries(input_.data()); const auto entry = entries.next();) {
       const ScriptHeader& header = entry->header;
+      budget::spend();
       if (header.time) survey.delta_times.add(*header.time);
       if (const auto cookie = entry->deferred_cookie()) stacks_.add_deferred(*cookie, entry->body);
       survey.has_switches |= header.rest.starts_with("PERF_RECORD_SWITCH");
@@ -130,6 +132,7 @@ class PerfScriptReader {
       survey.has_idle_task |= is_idle_task(header);
       survey.lacks_pids |= !header.pid;
       survey.lacks_times |= !header.time;
+      budget::spend_bytes(survey.events.size() * header.event.size());
       if (survey.events.size() < kMaxEventNames &&
           std::ranges::count(survey.events, header.event) == 0) {
         survey.events.emplace_back(header.event);

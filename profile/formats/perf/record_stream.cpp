@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "profile/base/budget.h"
 #include "profile/native/machine/byte_reader.h"
 #include "profile/native/records/perf_record.h"
 
@@ -30,6 +31,7 @@ RecordStream::RecordStream(std::string_view data)
 
 std::optional<RecordStream::Entry> RecordStream::next() {
   while (!damaged_) {
+    budget::spend();
     if (const auto record = take_record(unpacked_)) return Entry{*record, block_};
     if (has_more_) {
       unpack_more();
@@ -65,6 +67,8 @@ void RecordStream::unpack_more() {
              ZSTD_isError(ZSTD_decompressStream(decompressor_.get(), &out, &in)) != 0;
   packed_.remove_prefix(in.pos);
   has_more_ = !packed_.empty() || out.pos == out.size;
+  budget::add_input(out.pos - unpacked_.size());
+  budget::spend_bytes(block.size());
   block.resize(out.pos);
   block.shrink_to_fit();
   block_ = std::make_shared<const std::string>(std::move(block));

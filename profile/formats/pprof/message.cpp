@@ -2,6 +2,8 @@
 
 #include <protozero/pbf_reader.hpp>
 
+#include "profile/base/budget.h"
+
 namespace stackwire::pprof {
 
 using protozero::pbf_wire_type;
@@ -21,8 +23,12 @@ std::vector<std::uint64_t> Message::numbers(Field field) const {
   std::vector<std::uint64_t> found;
   for (protozero::pbf_reader reader(bytes_.data(), bytes_.size()); reader.next(field);) {
     if (reader.wire_type() == pbf_wire_type::length_delimited) {
-      for (const std::uint64_t number : reader.get_packed_uint64()) found.push_back(number);
+      for (const std::uint64_t number : reader.get_packed_uint64()) {
+        budget::spend();
+        found.push_back(number);
+      }
     } else if (reader.wire_type() == pbf_wire_type::varint) {
+      budget::spend();
       found.push_back(reader.get_uint64());
     } else {
       reader.skip();
@@ -35,6 +41,7 @@ std::vector<Message> Message::messages(Field field) const {
   std::vector<Message> found;
   for (protozero::pbf_reader reader(bytes_.data(), bytes_.size());
        reader.next(field, pbf_wire_type::length_delimited);) {
+    budget::spend();
     const protozero::data_view view = reader.get_view();
     found.emplace_back(std::string_view(view.data(), view.size()));
   }

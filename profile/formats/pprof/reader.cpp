@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
+#include "profile/base/budget.h"
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/formats/pprof/pprof.h"
@@ -49,6 +50,7 @@ class Reader {
   void read_tables() {
     protozero::pbf_reader reader(input_.data().data(), input_.data().size());
     for (position_ = input_.data().data(); reader.next(); position_ = reader.data().data()) {
+      budget::spend();
       const Field field = reader.tag();
       if (reader.wire_type() == protozero::pbf_wire_type::varint) {
         tables_.add(field, reader.get_uint64());
@@ -83,7 +85,9 @@ class Reader {
   }
 
   [[nodiscard]] std::string text(std::uint64_t index) const {
-    return std::string(tables_.string(index));
+    const std::string_view found = tables_.string(index);
+    budget::spend_bytes(found.size());
+    return std::string(found);
   }
 
   void read_header() {

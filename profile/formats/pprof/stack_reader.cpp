@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "profile/base/budget.h"
 #include "profile/formats/reading/headings.h"
 #include "profile/formats/reading/parsing.h"
 
@@ -64,6 +65,7 @@ std::unique_ptr<RE2> StackReader::expression_in(Field field) {
 
 bool StackReader::is_dropped(std::string_view name) const {
   if (!drop_frames_) return false;
+  budget::spend(name.size());  // A regular expression takes about a step for each byte.
   const std::string bare(name_for_pruning(name));
   return RE2::FullMatch(bare, *drop_frames_) &&
          !(keep_frames_ && RE2::FullMatch(bare, *keep_frames_));
@@ -118,6 +120,10 @@ const std::optional<StackReader::Frames>& StackReader::frames_at(std::uint64_t i
 }
 
 std::optional<StackId> StackReader::stack_of(const std::vector<std::uint64_t>& innermost_first) {
+  // Inlined calls multiply a stack's depth. Paying first refuses such a stack before it is built.
+  for (const std::uint64_t id : innermost_first) {
+    if (const std::optional<Frames>& frames = frames_at(id)) budget::spend(frames->size());
+  }
   StackId stack = StackId::idle;
   // As in pprof, a dropped frame takes its callees along, but only below a frame that is kept.
   bool under_kept_frame = false;

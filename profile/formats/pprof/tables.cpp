@@ -2,6 +2,8 @@
 
 #include <protozero/varint.hpp>
 
+#include "profile/base/budget.h"
+
 namespace stackwire::pprof {
 
 void Tables::add(Field field, std::string_view bytes) {
@@ -17,6 +19,7 @@ void Tables::add(Field field, std::string_view bytes) {
   } else if (field == profile::kComment) {
     const char* const end = bytes.data() + bytes.size();
     for (const char* packed = bytes.data(); packed != end;) {
+      budget::spend();
       comments.push_back(protozero::decode_varint(&packed, end));
     }
   }

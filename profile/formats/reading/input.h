@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/base/budget.h"
 #include "profile/base/bytes.h"
 #include "profile/formats/reading/options.h"
 
@@ -28,6 +29,7 @@ class Input {
 
   /// Tells how far into `data()` the reader is. Cheap enough to call for every record.
   void reached(const char* position) {
+    budget::spend();
     if (++records_ % kRecordsPerReport == 0) report_progress(position);
   }
 

@@ -20,6 +20,40 @@ std::string_view spelling(Value value) {
   return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
 }
 
+/// About how many values and punctuation marks there are, counting the words of strings too.
+std::size_t estimate_tokens(std::string_view text) {
+  const auto is_mark = [](unsigned char byte) {
+    return (byte == ',') | (byte == ':') | ((byte | 0x20) == '{') | ((byte | 0x20) == '}');
+  };
+  // The blocks have a fixed size and no branch, so that they are vectorized. They end in the
+  // padding.
+  constexpr std::size_t kBlock = Bytes::kPadding / 2;
+  std::size_t tokens = 0;
+  for (std::size_t start = 0; start < text.size(); start += kBlock) {
+    const auto* block = reinterpret_cast<const unsigned char*>(text.data() + start);
+    std::uint8_t in_block = 0;
+    for (std::size_t i = 0; i < kBlock; ++i) {
+      const unsigned char last = block[i];
+      const unsigned char next = block[i + 1];
+      in_block += is_mark(next) | ((next > ' ') & (is_mark(last) | (last <= ' '))) |
+                  ((next == '"') & (last == '"'));
+    }
+    tokens += in_block;
+  }
+  return tokens;
+}
+
+/// simdjson makes an index of all tokens in one step, which nothing can interrupt.
+simdjson::ondemand::document index_document(simdjson::ondemand::parser& parser,
+                                            std::string_view text) {
+  constexpr std::size_t kBytesForAToken = sizeof(std::uint32_t);
+  if (kBytesForAToken * text.size() >= budget::bytes_left())
+    budget::expect_bytes(kBytesForAToken * estimate_tokens(text));
+  // It reserves room for the worst case, and most of that is never touched.
+  const budget::Metered unmetered(nullptr);
+  return parser.iterate(text, text.size() + Bytes::kPadding).value();
+}
+
 }  // namespace
 
 void Document::read(const std::function<void(Value)>& reader) {
@@ -27,7 +61,7 @@ void Document::read(const std::function<void(Value)>& reader) {
     if (document_) {
       document_->rewind();
     } else {
-      document_ = parser_.iterate(bytes_.data, bytes_.data.size() + Bytes::kPadding).value();
+      document_ = index_document(parser_, bytes_.data);
     }
     reader(document_->get_value());
     // Only a document that was read to its end has no location.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "profile/base/budget.h"
 #include "profile/base/bytes.h"
 #include "profile/base/time.h"
 #include "profile/formats/reading/input.h"
@@ -59,6 +60,7 @@ inline const char* position(Value value) { return value.raw_json_token().data();
 template <class Visit>
 void for_each_field(simdjson::ondemand::object& object, Visit visit) {
   for (simdjson::ondemand::field field : object) {
+    budget::spend();
     const std::string_view key = detail::key_of(field);
     visit(key, field.value());
   }
@@ -86,7 +88,10 @@ template <class Visit>
 bool for_each_item(Value value, const Visit& visit) {
   simdjson::ondemand::array array;
   if (!detail::has_type(value.get_array().get(array))) return false;
-  for (const Value item : array) visit(item);
+  for (const Value item : array) {
+    budget::spend();
+    visit(item);
+  }
   return true;
 }
 

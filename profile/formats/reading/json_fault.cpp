@@ -10,6 +10,16 @@ namespace {
 
 class FaultListener : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
  public:
+  // This parser is slow, so each value spends the reader's budget.
+  static bool null() { return spend(); }
+  static bool boolean(bool /*value*/) { return spend(); }
+  static bool number_integer(std::int64_t /*value*/) { return spend(); }
+  static bool number_unsigned(std::uint64_t /*value*/) { return spend(); }
+  static bool number_float(double /*value*/, const std::string& /*text*/) { return spend(); }
+  static bool string(const std::string& /*value*/) { return spend(); }
+  static bool start_object(std::size_t /*size*/) { return spend(); }
+  static bool start_array(std::size_t /*size*/) { return spend(); }
+
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& error) {
     bytes_read = position;
@@ -24,6 +34,12 @@ class FaultListener : public nlohmann::detail::json_sax_acceptor<nlohmann::json>
 
   std::size_t bytes_read = 0;
   std::string cause;
+
+ private:
+  static bool spend() {
+    budget::spend();
+    return true;
+  }
 };
 
 }  // namespace

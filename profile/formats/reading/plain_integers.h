@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "profile/base/budget.h"
+
 namespace stackwire::json {
 
 /// Calls `visit(number)` for each item of the array at `text`, and says whether it came to the end.
@@ -28,6 +30,7 @@ bool for_each_plain_integer(const char* text, const auto& visit) {
     digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF'00FF00FF;
     digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF'0000FFFF;
     const auto number = static_cast<std::int64_t>((digits * 10'000 + (digits >> 32)) & 0xFFFFFFFF);
+    budget::spend();
     visit(negative ? -number : number);
   } while (*text == ',');
   return true;

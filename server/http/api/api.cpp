@@ -32,7 +32,8 @@ Effort effort_to_view(const Call& call) {
 
 Effort effort_to_upload(const Call& call) {
   constexpr std::size_t kUsualCompression = 16;
-  return effort_for(call.request.body.size() * kUsualCompression);
+  // It is never quick, because even a tiny upload can expand until its budget is used up.
+  return std::max(Effort::light, effort_for(call.request.body.size() * kUsualCompression));
 }
 
 Effort effort_to_delete(const Call& /*call*/) { return Effort::light; }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "profile/base/budget.h"
 #include "profile/base/encoding.h"
 #include "profile/formats/formats.h"
 #include "protocol/session/message.h"
@@ -46,6 +47,7 @@ Reply list_recordings(Call& call) {
 Reply upload_recording(Call& call) {
   const std::string name = call.text("name").value_or("upload");
   const ArchiveOptions& archive = call.backend.archive.options();
+  budget::expect_bytes(0);  // The first check sets the baseline, so it comes before any work.
   if (decompresses_beyond(call.request.body, archive.memory_bytes)) {
     throw Failure(413, too_large_to_keep(name + " is, once decompressed,", archive));
   }
@@ -56,9 +58,12 @@ Reply upload_recording(Call& call) {
     Bytes content = Bytes::from(std::move(call.request.body));
     profile = std::make_shared<const Profile>(read_upload ? read_upload(name, std::move(content))
                                                           : read_profile(name, std::move(content)));
+  } catch (const TooLarge& error) {
+    throw Failure(413, error.what());
   } catch (const Error& error) {
     throw Failure(422, error.what());
   }
+  const budget::Metered unmetered(nullptr);  // Saving must not be interrupted halfway.
   if (profile->bytes() > archive.memory_bytes) {
     throw Failure(413, too_large_to_keep(name + " is, once read,", archive));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "profile/base/budget.h"
 #include "profile/base/error.h"
 
 namespace stackwire::remote {
@@ -87,6 +88,7 @@ void PendingSamples::state_clock() {
 ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity identity) {
   ProfileBuilder builder;
   try {
+    const budget::ExpansionLimit limit(reply.data.size());
     Input input("reply", std::move(reply), {.identity = std::move(identity)});
     reader(input, builder);
   } catch (const Error& error) {
