@@ -26,4 +26,9 @@ std::unique_ptr<Source> dart_source(const Address& address, std::vector<std::str
 /// Every process of a Firefox, through the perf actor of its remote debugging protocol.
 std::unique_ptr<Source> firefox_source(const Address& address, Log log);
 
+class WatchedProcess;
+/// What a `Watchdog` process runs for each kind of runtime.
+void watch_dart(const WatchedProcess& stackwire);
+void watch_node_or_deno(const WatchedProcess& stackwire);
+
 }  // namespace stackwire::remote

@@ -4,6 +4,7 @@
 
 #include "server/sources/cdp/targets.h"
 #include "server/sources/remote/remote_source.h"
+#include "server/sources/remote/watchdog.h"
 #include "server/sources/runtime_sources.h"
 
 namespace stackwire::remote {
@@ -32,7 +33,13 @@ class CdpAttachment final : public Attachment {
         if (engine == Engine::chromium) throw;
       }
     }
-    begin(profiler_session(connect(), target_, pending_, *scripts_), interval);
+    std::unique_ptr<ClientSocket> connection = connect();
+    if (engine != Engine::react_native) {
+      watchdog_.emplace(Address{address_.host, address_.port, target_.path, address_.has_tls},
+                        nlohmann::json{{"runtime", engine == Engine::deno ? "deno" : "node"}},
+                        connection->descriptor());
+    }
+    begin(profiler_session(std::move(connection), target_, pending_, *scripts_), interval);
   }
 
   void poll() override { session_->poll(); }
@@ -41,6 +48,7 @@ class CdpAttachment final : public Attachment {
   void stop() override {
     session_->stop();
     session_.reset();
+    watchdog_.reset();
   }
 
   void stand_by() override {
@@ -76,6 +84,7 @@ class CdpAttachment final : public Attachment {
   CdpTarget target_;
   PendingSamples& pending_;
   std::shared_ptr<RuntimeScripts> scripts_;
+  std::optional<Watchdog> watchdog_;
   std::unique_ptr<Attachment> session_;
   Timestamp listed_ = monotonic_now();
 };

@@ -14,6 +14,26 @@ constexpr std::size_t kMaxWorkers = 1024;
 /// A Deno that has finished is kept from exiting for at most this long.
 constexpr Duration kCheckDenoEvery = std::chrono::milliseconds(100);
 
+/// Node.js passes --inspect-wait and --inspect-brk on to every worker, which then waits for a
+/// debugger although none may be connected. So a program that stackwire lets go gets an inspector
+/// session inside it, which lets its workers go for the rest of its life. A worker with
+/// `waitingForDebugger` is left alone, because another debugger has asked to hold that one.
+///
+/// This may be evaluated before Node.js has set itself up, so the work is done in a microtask.
+constexpr std::string_view kReleaseWorkersScript = R"(void Promise.resolve().then(() => {
+  const key = Symbol.for('stackwire.releaseWorkers');
+  if (process[key] || !/--inspect[-_](wait|brk)/.test(process.execArgv + process.env.NODE_OPTIONS)) return;
+  const {Session} = process.getBuiltinModule?.('inspector') ?? process.mainModule.require('inspector');
+  const session = new Session();
+  Object.defineProperty(process, key, {value: session});
+  session.connect();
+  session.on('NodeWorker.attachedToWorker', ({params: {sessionId, waitingForDebugger}}) => {
+    const message = '{"id":0,"method":"Runtime.runIfWaitingForDebugger"}';
+    if (!waitingForDebugger) session.post('NodeWorker.sendMessageToWorker', {sessionId, message});
+  });
+  session.post('NodeWorker.enable', {waitForDebuggerOnStart: false});
+}).catch(() => {}))";
+
 /// "[worker 2] name" becomes "worker 2 name".
 std::string worker_name(std::string title) {
   std::erase_if(title, [](char letter) { return letter == '[' || letter == ']'; });
@@ -40,6 +60,8 @@ class ProfilerSession final : public Attachment {
                          [this](const Json& request) { send_to_main(request); });
     if (process_.is_v8) {
       rpc_.send("NodeWorker.enable", {{"waitForDebuggerOnStart", false}}, [](const RpcMessage&) {});
+      if (!is_deno_)
+        rpc_.send("Runtime.evaluate", {{"expression", kReleaseWorkersScript}, {"silent", true}});
       // --inspect-brk and --inspect-wait hold a program until now, so all of its run is recorded.
       rpc_.send("Runtime.runIfWaitingForDebugger");
     }

@@ -13,9 +13,10 @@ void ScriptLookup::look_up(const Profile& profile) {
     has_new = true;
   }
   if (!has_new) return;
+  // Pauses are skipped first, or a `debugger` statement could come between the two requests.
+  request_("Debugger.setSkipAllPauses", {{"skip", true}}, {});
   request_("Debugger.enable", Json::object(),
            [this](const RpcMessage&) { request_("Debugger.disable", Json::object(), {}); });
-  request_("Debugger.setSkipAllPauses", {{"skip", true}}, {});
 }
 
 void ScriptLookup::note_script(const RpcMessage& event) {

@@ -6,6 +6,7 @@
 
 #include "profile/base/text.h"
 #include "profile/formats/reading/parsing.h"
+#include "server/sources/dart/vm_connection.h"
 
 namespace stackwire::remote {
 namespace {
@@ -22,11 +23,18 @@ Json time_since(Timestamp origin) {
           {"timeExtentMicros", kForEverUs}};
 }
 
+/// Whether the reply says that the isolate has gone. A reply with samples is far longer.
+bool is_sentinel(const RpcMessage& reply) {
+  constexpr std::size_t kLongestSentinel = 1024;
+  return reply.text.data.size() < kLongestSentinel && reply.body().value("type", "") == "Sentinel";
+}
+
 }  // namespace
 
-VmSession::VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::string> user_tags,
+VmSession::VmSession(const Address& address, std::vector<std::string> user_tags,
                      PendingSamples& pending)
-    : rpc_(std::move(connection), {{"jsonrpc", "2.0"}}),
+    : address_(address),
+      rpc_(connect_to_vm(address)),
       user_tags_(std::move(user_tags)),
       pending_(pending) {
   const Json vm = rpc_.call("getVM").body();
@@ -44,6 +52,8 @@ VmSession::~VmSession() {
     if (sampling_) release();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the VM has gone.
   }
+  // This connection may be what has failed, and the replies to `release` are never read.
+  if (watchdog_) watchdog_->let_it_clean_up();
 }
 
 Timestamp VmSession::read_clock(Timestamp deadline) {
@@ -69,18 +79,19 @@ void VmSession::start(Duration interval) {
   isolates_seen_ = 0;
   sampling_ = true;
   for (const char* stream : kVmStreams) rpc_.send("streamListen", {{"streamId", stream}});
-  settings_.apply(rpc_, interval, deadline);
+  settings_.plan(rpc_, interval, deadline);
+  watchdog_.emplace(address_, Json{{"runtime", "dart"},
+                                   {"pid", pid_},
+                                   {"undo", settings_.undo_steps()},
+                                   {"pauses", settings_.pauses_for_us()}});
+  settings_.apply(rpc_, deadline);
   const Json vm = rpc_.call("getVM", Json::object(), deadline).body();
   for (const Json& isolate : vm.at("isolates")) {
     add_isolate(isolate);
     // The flag `pause_isolates_on_exit` applies only to isolates that start from now on.
-    if (settings_.pauses_for_us()) pause_on_exit(isolate.at("id"), true);
+    if (settings_.pauses_for_us()) set_pause_on_exit(rpc_, isolate.at("id"), true);
   }
   fetched_ = monotonic_now();
-}
-
-void VmSession::pause_on_exit(const std::string& id, bool pause) {
-  rpc_.send("setIsolatePauseMode", {{"isolateId", id}, {"shouldPauseOnExit", pause}});
 }
 
 void VmSession::add_isolate(const Json& reference) {
@@ -103,9 +114,13 @@ void VmSession::handle(const Json& event) {
   if (kind == "PauseExit") fetch(event.at("isolate").at("id"), /*exiting=*/true);
   if (kind != "IsolateExit") return;
   if (const auto isolate = isolates_.extract(event.at("isolate").at("id"))) {
-    pending_.lose(loss::kThreadNotSampled, isolate.mapped().samples.identity().thread_name +
-                                               " ended before it could hand over its last samples");
+    lose_last_samples(isolate.mapped());
   }
+}
+
+void VmSession::lose_last_samples(const Isolate& isolate) {
+  pending_.lose(loss::kThreadNotSampled, isolate.samples.identity().thread_name +
+                                             " ended before it could hand over its last samples");
 }
 
 void VmSession::fetch(const std::string& id, bool exiting) {
@@ -133,6 +148,8 @@ void VmSession::fetch(const std::string& id, bool exiting) {
               // Any other error means that the isolate has not begun to run, or has just gone.
               if (!reply.error)
                 isolate->second.samples.add(reply.text, asked, user_tags_, pending_);
+              if (exiting && (reply.error || is_sentinel(reply)))
+                lose_last_samples(isolate->second);
               if (exiting) isolates_.erase(isolate);
             });
 }
@@ -214,7 +231,7 @@ void VmSession::stop() {
   const Timestamp deadline = answer_deadline();
   flush();  // First, because a VM whose profiler is off gives no samples.
   release();
-  rpc_.wait([this] { return rpc_.all_answered(); }, deadline);
+  if (rpc_.wait([this] { return rpc_.all_answered(); }, deadline)) watchdog_.reset();
 }
 
 void VmSession::release() {
@@ -225,20 +242,14 @@ void VmSession::release() {
   if (!settings_.pauses_for_us()) return;
   // The known isolates are told without waiting for `getVM`, whose reply the destructor never
   // reads.
-  for (const auto& [id, isolate] : known) pause_on_exit(id, false);
+  for (const auto& [id, isolate] : known) set_pause_on_exit(rpc_, id, false);
   // Another isolate may have started, or reached its exit, since the last event was read.
   rpc_.send("getVM", Json::object(), [this](const RpcMessage& reply) {
     for (const Json& isolate : reply.body().value("isolates", Json::array())) {
-      if (!sampling_) let_go(isolate.at("id"));
+      if (sampling_) break;
+      set_pause_on_exit(rpc_, isolate.at("id"), false);
+      resume_if_at_exit(rpc_, isolate.at("id"));
     }
-  });
-}
-
-void VmSession::let_go(const std::string& id) {
-  pause_on_exit(id, false);
-  rpc_.send("getIsolatePauseEvent", {{"isolateId", id}}, [this, id](const RpcMessage& reply) {
-    if (reply.body().value("kind", "") != "PauseExit") return;
-    rpc_.send("resume", {{"isolateId", id}}, [](const RpcMessage&) {});
   });
 }
 

@@ -4,6 +4,7 @@
 #include "server/sources/dart/isolate_samples.h"
 #include "server/sources/dart/vm_settings.h"
 #include "server/sources/remote/attachment.h"
+#include "server/sources/remote/watchdog.h"
 
 namespace stackwire::remote {
 
@@ -11,8 +12,7 @@ namespace stackwire::remote {
 /// https://github.com/dart-lang/sdk/blob/main/runtime/vm/service/service.md
 class VmSession final : public Attachment {
  public:
-  VmSession(std::unique_ptr<ClientSocket> connection, std::vector<std::string> user_tags,
-            PendingSamples& pending);
+  VmSession(const Address& address, std::vector<std::string> user_tags, PendingSamples& pending);
   /// Restores the VM's settings, if the connection still works.
   ~VmSession() override;
 
@@ -34,8 +34,7 @@ class VmSession final : public Attachment {
 
   void handle(const Json& event);
   void add_isolate(const Json& reference);
-  void pause_on_exit(const std::string& id, bool pause);
-  void let_go(const std::string& id);
+  void lose_last_samples(const Isolate& isolate);
   void fetch(const std::string& id, bool exiting = false);
   void fetch_collections();
   void add_collections(const RpcMessage& reply);
@@ -43,6 +42,7 @@ class VmSession final : public Attachment {
   void release();
   [[nodiscard]] Duration fetch_every() const;
 
+  Address address_;
   Rpc rpc_;
   std::vector<std::string> user_tags_;
   PendingSamples& pending_;
@@ -50,6 +50,8 @@ class VmSession final : public Attachment {
   std::int64_t pid_ = 0;
 
   VmSettings settings_;
+  /// Set for as long as the VM's settings may be changed.
+  std::optional<Watchdog> watchdog_;
   bool sampling_ = false;
   Duration interval_{};
   /// On the VM's clock.

@@ -65,8 +65,9 @@ void notice_a_dead_network(tcp::socket& socket) {
 
 }  // namespace
 
-Error no_answer() {
-  return Error{fmt::format("it did not answer in {} s", kAnswerTimeout / std::chrono::seconds(1))};
+NoAnswer no_answer() {
+  return NoAnswer{
+      fmt::format("it did not answer in {} s", kAnswerTimeout / std::chrono::seconds(1))};
 }
 
 Error reply_too_large() {
@@ -99,7 +100,7 @@ struct ClientSocket::State {
     connection.close();
     io.restart();
     io.run();
-    throw Error(fmt::format("it did not answer in {} s", timeout / std::chrono::seconds(1)));
+    throw NoAnswer(fmt::format("it did not answer in {} s", timeout / std::chrono::seconds(1)));
   }
 };
 
@@ -132,6 +133,8 @@ ClientSocket::ClientSocket(const Address& address) : state_(std::make_unique<Sta
 }
 
 ClientSocket::~ClientSocket() = default;
+
+int ClientSocket::descriptor() const { return state_->connection.native_handle(); }
 
 HttpReply ClientSocket::get(const std::string& path) {
   beast::http::request<beast::http::empty_body> request(beast::http::verb::get, path, 11);

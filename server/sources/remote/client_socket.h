@@ -15,8 +15,13 @@ inline constexpr Duration kAnswerTimeout = std::chrono::seconds(10);
 /// How long it has for each step of connecting.
 inline constexpr Duration kConnectTimeout = std::chrono::seconds(4);
 
+/// The other side may still be there, but it did not answer in time.
+struct NoAnswer : Error {
+  using Error::Error;
+};
+
 inline Timestamp answer_deadline() { return monotonic_now() + kAnswerTimeout; }
-Error no_answer();
+NoAnswer no_answer();
 Error reply_too_large();
 
 /// Something answers at the address, and trying again will not change what it says.
@@ -51,6 +56,8 @@ class ClientSocket {
   /// The next message, or the next bytes. Nothing if the deadline comes first; with one that has
   /// passed, only what has arrived is read. Pings are answered meanwhile, and none is sent.
   std::optional<std::string> receive(Timestamp deadline);
+
+  [[nodiscard]] int descriptor() const;
 
  private:
   struct State;

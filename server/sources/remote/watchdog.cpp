@@ -1,0 +1,112 @@
+#include "server/sources/remote/watchdog.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <iostream>
+
+#include "server/system/procfs.h"
+
+namespace stackwire::remote {
+namespace {
+
+constexpr int kSharedConnection = 3;
+constexpr int kLookEveryMs = 100;
+/// A shorter suspension only delays the runtime's exit, and costs no samples.
+constexpr int kLooksForASuspension = 10;
+constexpr int kTimeToCleanUpMs = 1000;
+
+/// Nothing follows the orders on the line, so it becomes readable only when one side has ended.
+bool line_closes(int line, int timeout_ms) {
+  pollfd watched{.fd = line, .events = POLLIN};
+  return poll(&watched, 1, timeout_ms) > 0;
+}
+
+/// The watchdog has the line as its standard input. It inherits no other descriptor, because that
+/// would keep a pipe or a port open. The signals that stackwire has blocked stay blocked.
+int spawn_watchdog(int line, int connection) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, line, STDIN_FILENO);
+  if (connection >= 0) posix_spawn_file_actions_adddup2(&files, connection, kSharedConnection);
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&files, output, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, kSharedConnection + (connection >= 0 ? 1 : 0));
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  std::string name(kWatchdogName);
+  const std::array<char*, 2> arguments = {name.data(), nullptr};
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, "/proc/self/exe", &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) throw system_failure("cannot start a watchdog process", error);
+  return pid;
+}
+
+}  // namespace
+
+Watchdog::Watchdog(const Address& address, nlohmann::json orders, int connection) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw system_failure("cannot start a watchdog process");
+  line_ = Descriptor(ends[0]);
+  const Descriptor far_end(ends[1]);
+  // The address may hold a token, so it is not put on a command line.
+  orders.update({{"watched", getpid()},
+                 {"host", address.host},
+                 {"port", address.port},
+                 {"path", address.path},
+                 {"tls", address.has_tls}});
+  const std::string text = orders.dump() + '\n';
+  if (send(line_.get(), text.data(), text.size(), MSG_DONTWAIT) != std::ssize(text))
+    throw Error("cannot start a watchdog process: its orders are too long");
+  pid_ = spawn_watchdog(far_end.get(), connection);
+}
+
+Watchdog::~Watchdog() {
+  kill(pid_, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+}
+
+void Watchdog::let_it_clean_up() const {
+  shutdown(line_.get(), SHUT_WR);
+  line_closes(line_.get(), kTimeToCleanUpMs);
+}
+
+WatchedProcess::WatchedProcess() {
+  prctl(PR_SET_NAME, kWatchdogName.data());
+  std::string line;
+  std::getline(std::cin, line);
+  orders_ = nlohmann::json::parse(line);
+}
+
+Address WatchedProcess::runtime_address() const {
+  return {orders_.at("host"), orders_.at("port"), orders_.at("path"), orders_.at("tls")};
+}
+
+bool WatchedProcess::stays_suspended() const {
+  if (line_closes(STDIN_FILENO, kLookEveryMs)) return false;
+  const int pid = orders_.at("watched");
+  const std::optional<procfs::Status> status = procfs::status(pid, pid);
+  return status && (status->state == 'T' || status->state == 't');
+}
+
+bool WatchedProcess::wait_for_suspension() const {
+  for (int looks = 0; looks < kLooksForASuspension; looks = stays_suspended() ? looks + 1 : 0) {
+    if (line_closes(STDIN_FILENO, 0)) return false;
+  }
+  return true;
+}
+
+void WatchedProcess::hang_up() { shutdown(kSharedConnection, SHUT_RDWR); }
+
+}  // namespace stackwire::remote
