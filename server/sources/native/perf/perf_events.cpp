@@ -89,6 +89,8 @@ PerfEvents::PerfEvents(const FeedOptions& options)
   event.sample_regs_user = layout_.register_mask;
   event.sample_stack_user = options.by_frame_pointers ? 0 : options.stack_bytes;
   event.exclude_kernel = !with_kernel;
+  // Recent kernels refuse an ordinary user a call chain that could have kernel frames in it.
+  event.exclude_callchain_kernel = !with_kernel;
   event.exclude_callchain_user = !options.by_frame_pointers;
   event.disabled = event.enable_on_exec = options.from_exec;
   event.inherit = event.sample_id_all = 1;
