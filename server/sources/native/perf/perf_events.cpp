@@ -4,10 +4,10 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 namespace stackwire::native {
 namespace {
@@ -67,8 +67,10 @@ std::optional<std::string> perf_refusal() {
             "run the container with --cap-add PERFMON");
 }
 
-PerfEvents::PerfEvents(const FeedOptions& options)
-    : attributes_(quiet_event()), with_switches_(options.switches) {
+PerfEvents::PerfEvents(const FeedOptions& options, const std::set<int>& cpus)
+    : attributes_(quiet_event()),
+      stack_bytes_may_shrink_(options.stack_bytes_may_shrink),
+      with_switches_(options.switches) {
   if (const auto refusal = perf_refusal()) throw Error(*refusal + ", or use --sampler ptrace.");
   const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
   layout_ = {
@@ -97,40 +99,44 @@ PerfEvents::PerfEvents(const FeedOptions& options)
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   event.build_id =
       kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
-  map_rings();
-  if (options.stack_bytes_may_shrink && !options.by_frame_pointers) {
-    event.sample_stack_user =
-        std::min(options.stack_bytes, affordable_stack_bytes(ring_bytes_, options.interval));
-  }
+  map_rings(cpus);
 }
 
-bool PerfEvents::try_rings(std::size_t bytes) {
+void PerfEvents::add_cpu(int cpu) {
+  if (std::ranges::count(rings_, cpu, &PerfRing::cpu) > 0) return;
+  // The command has long called exec, so the new events must start at once.
+  attributes_.disabled = attributes_.enable_on_exec = 0;
+  map_rings({cpu});
+}
+
+bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes) {
   // The rings belong to events of this process, so they outlast any thread that is sampled.
   perf_event_attr owner = quiet_event();
   owner.watermark = 1;
   owner.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
-  rings_.clear();
-  for (int cpu = 0; cpu < get_nprocs_conf(); ++cpu) {
+  std::vector<PerfRing> rings;
+  for (const int cpu : cpus) {
     Descriptor event = open_event(owner, getpid(), cpu);
-    if (!event && errno == ENODEV) continue;  // It is offline.
+    if (!event && errno == ENODEV) continue;  // It has just gone offline.
     if (!event) throw system_failure("cannot open a perf event");
     std::optional<PerfRing> ring = PerfRing::map(std::move(event), cpu, bytes);
     if (!ring) return false;
-    rings_.push_back(std::move(*ring));
+    rings.push_back(std::move(*ring));
   }
+  std::ranges::move(rings, std::back_inserter(rings_));
   return true;
 }
 
-void PerfEvents::map_rings() {
+void PerfEvents::map_rings(const std::set<int>& cpus) {
   // A sample takes the whole copy size in the ring, however little of it is used.
   const std::size_t largest = std::size_t{attributes_.sample_stack_user == 0 ? 1U : 8U} << 20;
   constexpr std::size_t kForAllCpus = std::size_t{256} << 20;
   const std::size_t smallest = std::max<std::size_t>(
       std::bit_ceil(std::size_t{2} * attributes_.sample_stack_user + 4096), getpagesize());
-  const std::size_t wanted = std::bit_floor(std::min(largest, kForAllCpus / get_nprocs_conf()));
+  const std::size_t wanted =
+      std::bit_floor(std::min(largest, kForAllCpus / (rings_.size() + cpus.size())));
   for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
-    ring_bytes_ = bytes;
-    if (try_rings(bytes)) return;
+    if (try_rings(cpus, bytes)) return;
   }
   throw Error(
       fmt::format("cannot lock {} KiB a CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
@@ -146,24 +152,30 @@ void PerfEvents::stop_switches() {
   with_switches_ = false;
 }
 
-PerfEvents::Attached PerfEvents::attach(int pid, int tid) {
-  const Attached result = open_on_each_cpu(attributes_, pid, tid, events_);
+PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring) {
+  const Attached result = open_on_each_cpu(attributes_, pid, tid, first_ring, events_);
   if (result != Attached::yes || !with_switches_) return result;
   perf_event_attr switches = attributes_;
   switches.config = PERF_COUNT_SW_DUMMY;
   switches.mmap = switches.mmap2 = switches.comm = switches.comm_exec = switches.task =
       switches.build_id = 0;
   switches.context_switch = 1;
-  return open_on_each_cpu(switches, pid, tid, switch_events_);
+  return open_on_each_cpu(switches, pid, tid, first_ring, switch_events_);
 }
 
-PerfEvents::Attached PerfEvents::open_on_each_cpu(const perf_event_attr& attributes, int pid,
-                                                  int tid, std::vector<Descriptor>& opened) {
+PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
+                                                  std::size_t first_ring,
+                                                  std::vector<Descriptor>& opened) {
   // A program that samples itself needs descriptors for its own work too.
   const rlim_t limit = soft_limit(RLIMIT_NOFILE);
   const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;
   std::vector<Descriptor> events;
-  for (const PerfRing& ring : rings_) {
+  for (const PerfRing& ring : std::span(rings_).subspan(first_ring)) {
+    if (stack_bytes_may_shrink_) {
+      attributes.sample_stack_user =
+          std::min(attributes_.sample_stack_user,
+                   affordable_stack_bytes(ring.size(), Duration(layout_.period)));
+    }
     const Descriptor& event = events.emplace_back(open_event(attributes, tid, ring.cpu()));
     if (!event && errno == ESRCH) return Attached::thread_gone;
     if (event ? event.get() + spare > limit : errno == EMFILE) {

@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include <set>
+
 #include "profile/native/records/perf_record.h"
 #include "server/sources/native/feed/feed.h"
 #include "server/sources/native/perf/perf_ring.h"
@@ -13,33 +15,41 @@ std::optional<std::string> perf_refusal();
 
 /// CPU-clock events on threads, which their later threads and children inherit. The kernel cannot
 /// map an inherited event unless it is bound to a CPU, so there is one for each thread and CPU.
+/// Only CPUs that are online get a ring, since rings are locked memory. A CPU that goes offline
+/// keeps its ring and its events, which work again when it comes back.
 class PerfEvents {
  public:
   enum class Attached : std::uint8_t { yes, thread_gone, no_descriptors };
 
   /// Throws `Error`.
-  explicit PerfEvents(const FeedOptions& options);
+  PerfEvents(const FeedOptions& options, const std::set<int>& cpus);
 
-  /// Throws `Error` if the kernel refuses.
-  Attached attach(int pid, int tid);
+  /// Opens the thread's events for the rings from `first_ring` on. Throws `Error` if the kernel
+  /// refuses.
+  Attached attach(int pid, int tid, std::size_t first_ring);
+
+  /// Appends a ring for a CPU that has come online, unless it has one. Throws `Error`.
+  void add_cpu(int cpu);
 
   /// There are no more records of context switches, of any thread.
   void stop_switches();
 
+  [[nodiscard]] bool records_switches() const { return with_switches_; }
   [[nodiscard]] bool samples_kernel() const { return attributes_.exclude_kernel == 0; }
   [[nodiscard]] const RecordLayout& layout() const { return layout_; }
   std::vector<PerfRing>& rings() { return rings_; }
 
  private:
-  Attached open_on_each_cpu(const perf_event_attr& attributes, int pid, int tid,
+  Attached open_on_each_cpu(perf_event_attr attributes, int pid, int tid, std::size_t first_ring,
                             std::vector<Descriptor>& opened);
-  void map_rings();
-  bool try_rings(std::size_t bytes);
+  /// Gives each of the CPUs a ring, of the largest size that can be locked for all of them.
+  void map_rings(const std::set<int>& cpus);
+  bool try_rings(const std::set<int>& cpus, std::size_t bytes);
 
   perf_event_attr attributes_{};
+  bool stack_bytes_may_shrink_;
   RecordLayout layout_;
   std::vector<PerfRing> rings_;
-  std::size_t ring_bytes_ = 0;
   std::vector<Descriptor> events_;
   /// Context switches have events of their own, so that they can end while sampling goes on.
   std::vector<Descriptor> switch_events_;

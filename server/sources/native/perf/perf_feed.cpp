@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -5,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <set>
+#include <span>
 #include <thread>
 
 #include "profile/model/losses.h"
@@ -12,29 +14,34 @@
 #include "server/sources/native/feed/feed.h"
 #include "server/sources/native/perf/perf_events.h"
 #include "server/sources/native/perf/still_sampler.h"
+#include "server/sources/native/perf/thread_attacher.h"
 #include "server/sources/native/waits/wait_watcher.h"
+#include "server/system/online_cpus.h"
 
 namespace stackwire::native {
 namespace {
 
-/// Threads are listed again until no new one shows up, but at most this often, since a program may
-/// start them all the time. Those that an attached thread starts inherit its events.
-constexpr int kMaxAttachRounds = 5;
+/// What runs on a CPU that has just come online is missed for this long at most.
+constexpr Duration kCheckCpusEvery = std::chrono::milliseconds(20);
 
 class PerfFeed final : public Feed {
  public:
   explicit PerfFeed(const FeedOptions& options)
       : scripts_(options.scripts),
         with_switches_(options.switches),
-        events_(options),
+        cpu_list_(options.pid),
+        online_cpus_(cpu_list_.read()),
+        events_(options, online_cpus_),
         crashes_(options.pid),
         queue_(scripts_),
+        attacher_(options, events_, draining_, queue_),
         still_(options) {
     if (options.waits) {
       waits_.emplace(options, queue_);
       queue_.set_listener([this](const Record& record) { waits_->note(record); });
     }
     crashes_.watch(options.pid, "");
+    const std::scoped_lock lock(sorting_);
     drainer_ = std::jthread([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         try {
@@ -45,31 +52,23 @@ class PerfFeed final : public Feed {
         }
       }
     });
-    attach_to_tree(options);
+    attacher_.attach_to_program();
   }
 
   Records take() override {
+    const std::scoped_lock lock(sorting_);
     // Each CPU has its ring, so only records from before this moment are sure to be in order.
     Records batch{.until = monotonic_now()};
-    drain();
-    std::ranges::move(queue_.take(), std::back_inserter(unsorted_));
-    {
-      const std::scoped_lock lock(draining_);
-      std::ranges::move(still_.take(), std::back_inserter(unsorted_));
-    }
-    // A sample by ptrace is dated back by its weight, and needs the maps of the moment of its stop.
-    const auto time_of = [](const HeldRecord& held) {
-      const auto* sample = std::get_if<SampleRecord>(&held.record.body);
-      return held.record.time +
-             Duration(sample != nullptr && sample->counts_kernel_time ? sample->period : 0);
-    };
-    std::ranges::stable_sort(unsorted_, {}, time_of);
-    const auto later = std::ranges::upper_bound(unsorted_, batch.until, {}, time_of);
-    batch.records.assign(std::move_iterator(unsorted_.begin()), std::move_iterator(later));
-    unsorted_.erase(unsorted_.begin(), later);
+    collect();
+    const auto later = std::ranges::upper_bound(pending_, batch.until, {}, time_of);
+    batch.records.assign(std::move_iterator(pending_.begin()), std::move_iterator(later));
+    pending_.erase(pending_.begin(), later);
 
     RecordQueue notes;
-    for (const HeldRecord& held : batch.records) follow_process(held.record, notes);
+    for (const HeldRecord& held : batch.records) {
+      attacher_.note(held.record);
+      follow_process(held.record, notes);
+    }
     crashes_.report(notes);
     std::ranges::move(notes.take(), std::back_inserter(batch.records));
     return batch;
@@ -90,6 +89,24 @@ class PerfFeed final : public Feed {
   }
 
  private:
+  /// A sample by ptrace is dated back by its weight, and needs the maps of the moment of its stop.
+  static Timestamp time_of(const HeldRecord& held) {
+    const auto* sample = std::get_if<SampleRecord>(&held.record.body);
+    return held.record.time +
+           Duration(sample != nullptr && sample->counts_kernel_time ? sample->period : 0);
+  }
+
+  /// Moves all new records to `pending_`, in time order.
+  void collect() {
+    drain();
+    std::ranges::move(queue_.take(), std::back_inserter(pending_));
+    {
+      const std::scoped_lock lock(draining_);
+      std::ranges::move(still_.take(), std::back_inserter(pending_));
+    }
+    std::ranges::stable_sort(pending_, {}, time_of);
+  }
+
   void follow_process(const Record& record, RecordQueue& notes) {
     if (record.pid != record.tid && !std::holds_alternative<ExitRecord>(record.body)) return;
     if (std::holds_alternative<ForkRecord>(record.body)) crashes_.watch(record.pid, "");
@@ -106,54 +123,32 @@ class PerfFeed final : public Feed {
       notes.push(privileged_process_record(exec.mapped()));
   }
 
-  void attach_to_tree(const FeedOptions& options) {
-    std::set<int> seen;
-    for (int round = 0; round < kMaxAttachRounds; ++round) {
-      const std::size_t before = seen.size();
-      for (const int pid : procfs::process_tree(options.pid)) attach_to_process(options, pid, seen);
-      if (seen.size() == before || options.from_exec) break;
-    }
-  }
-
-  void attach_to_process(const FeedOptions& options, int pid, std::set<int>& seen) {
-    // What /proc says is dated before the events open, so that their own records come after it.
-    const Timestamp before = monotonic_now();
-    const bool is_new = !seen.contains(pid);
-    for (const int tid : procfs::threads(pid)) {
-      if (!seen.insert(tid).second) continue;
-      if (options.leaves_out && options.leaves_out(pid, tid)) continue;
-      const Timestamp found_at = monotonic_now();
-      const bool attached = attach_to_thread(pid, tid, pid == options.pid);
-      const std::optional<procfs::Status> status = procfs::status(pid, tid);
-      if (!status || options.from_exec) continue;
-      queue_.push({before, pid, tid, NameRecord{status->name}});
-      using To = SwitchRecord::To;
-      if (attached && with_switches_) {
-        queue_.push(
-            {found_at, pid, tid, SwitchRecord{status->state == 'R' ? To::runnable : To::blocked}});
+  /// Starts to sample on the CPUs that have come online.
+  void follow_cpus() {
+    if (monotonic_now() - cpus_checked_at_ < kCheckCpusEvery / 2) return;
+    cpus_checked_at_ = monotonic_now();
+    std::set<int> online = cpu_list_.read();
+    if (online == online_cpus_) return;
+    // The rings must not wait for the first attach, which can take long.
+    const std::unique_lock lock(sorting_, std::try_to_lock);
+    if (!lock) return;
+    online_cpus_ = std::move(online);
+    const std::size_t first_new = events_.rings().size();
+    for (const int cpu : online_cpus_) {
+      try {
+        const std::scoped_lock events_lock(draining_);
+        events_.add_cpu(cpu);
+      } catch (const Error& error) {
+        queue_.push({.body = LossRecord{
+                         loss::kThreadNotSampled, 1,
+                         fmt::format("CPU {} came online, and what runs on it is not sampled: {}",
+                                     cpu, error.what())}});
       }
     }
-    if (!is_new || options.from_exec) return;
-    for (const procfs::Map& map : procfs::executable_maps(pid))
-      queue_.push(map_record(before, pid, map));
-  }
-
-  bool attach_to_thread(int pid, int tid, bool required) {
-    LossRecord lost{loss::kThreadNotSampled};
-    try {
-      const std::scoped_lock lock(draining_);
-      const PerfEvents::Attached result = events_.attach(pid, tid);
-      if (result != PerfEvents::Attached::no_descriptors)
-        return result == PerfEvents::Attached::yes;
-      lost.advice =
-          "Some threads are not sampled: each needs two file descriptors for every CPU. "
-          "Raise ulimit -n.";
-    } catch (const Error& error) {
-      if (required) throw;
-      lost.advice = error.what();
-    }
-    queue_.push({.body = lost});
-    return false;
+    if (events_.rings().size() == first_new) return;
+    collect();
+    for (const HeldRecord& held : pending_) attacher_.note(held.record);
+    attacher_.attach_to_new_rings(first_new, [this] { drain(); });
   }
 
   void drain() {
@@ -214,7 +209,7 @@ class PerfFeed final : public Feed {
     constexpr double kMostRecordsPerCpuSecond = 20'000;
     const Timestamp now = monotonic_now();
     const double allowed =
-        kMostRecordsPerCpuSecond * static_cast<double>(events_.rings().size()) *
+        kMostRecordsPerCpuSecond * static_cast<double>(online_cpus_.size()) *
         std::chrono::duration<double>(std::max(kWindow, now - switches_since_)).count();
     if (static_cast<double>(switches_) > allowed && !std::exchange(is_polling_, true)) {
       events_.stop_switches();
@@ -233,10 +228,12 @@ class PerfFeed final : public Feed {
     const Descriptor wake(eventfd(0, EFD_CLOEXEC));
     const std::stop_callback on_stop(stop, [&] { eventfd_write(wake.get(), 1); });
     std::vector<pollfd> watched = {{wake.get(), POLLIN}};
-    for (const PerfRing& ring : events_.rings()) watched.push_back({ring.descriptor(), POLLIN});
     while (!stop.stop_requested()) {
-      const Duration timeout =
-          std::min(watch_waits(), scripts_ ? scripts_->longest_delay() : std::chrono::seconds(1));
+      follow_cpus();
+      for (const PerfRing& ring : std::span(events_.rings()).subspan(watched.size() - 1))
+        watched.push_back({ring.descriptor(), POLLIN});
+      const Duration timeout = std::min(
+          {watch_waits(), kCheckCpusEvery, scripts_ ? scripts_->longest_delay() : kCheckCpusEvery});
       poll(watched.data(), watched.size(),
            static_cast<int>(timeout / std::chrono::milliseconds(1)));
       drain();
@@ -245,15 +242,22 @@ class PerfFeed final : public Feed {
 
   std::shared_ptr<ScriptReaders> scripts_;
   bool with_switches_;
+  /// These three belong to the drainer, which is also the only thread that adds rings.
+  OnlineCpus cpu_list_;
+  std::set<int> online_cpus_;
+  Timestamp cpus_checked_at_;
+  std::mutex draining_;
   PerfEvents events_;
   CrashWatcher crashes_;
   /// The names of the processes that have called exec and mapped nothing since.
   std::map<int, std::string> in_exec_;
   RecordQueue queue_;
+  /// It guards the two members below, and is locked before `draining_`.
+  std::mutex sorting_;
+  ThreadAttacher attacher_;
+  std::vector<HeldRecord> pending_;
   /// It is used under `draining_`.
   StillSampler still_;
-  std::vector<HeldRecord> unsorted_;
-  std::mutex draining_;
   std::map<std::pair<int, int>, std::uint64_t> event_of_thread_;
   /// These are used under `draining_`.
   std::optional<WaitWatcher> waits_;

@@ -16,6 +16,7 @@ class PerfRing {
   static std::optional<PerfRing> map(Descriptor event, int cpu, std::size_t bytes);
 
   [[nodiscard]] int cpu() const { return cpu_; }
+  [[nodiscard]] std::size_t size() const { return data_.size(); }
   /// The event that others send their records to, and that `poll` waits on.
   [[nodiscard]] int descriptor() const { return event_.get(); }
 
