@@ -114,3 +114,17 @@ else:
   assert.match(result.warnings.join(), /Python is shown as machine code/);
   assert.ok(sumOf(result, '_PyEval_EvalFrameDefault', 'total') > 0.6 * result.metric.total);
 });
+
+test('a program that stops others from reading its memory gets warnings that say what to type', t => {
+  const {report: result} = recorded(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `
+import ctypes, time
+def work(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: sum(range(999))
+work(0.2)
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+for _ in range(10): work(0.05); time.sleep(0.05)`);
+  for (const missing of [/^python[\d.]+ is shown as machine code/, /^Waits have no stack/]) {
+    assert.match(result.warnings.find(warning => missing.test(warning)) ?? `${result.warnings}`, /may not read .* Run stackwire with sudo/);
+  }
+});

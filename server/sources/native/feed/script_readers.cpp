@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "profile/base/error.h"
+#include "profile/base/text.h"
 #include "profile/native/symbols/elf_symbols.h"
 #include "profile/runtimes/runtimes.h"
 #include "server/sources/native/feed/feed.h"
@@ -55,6 +56,26 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
   return binary;
 }
 
+std::string refused_runtime_warning(std::string_view path, std::string_view refusal) {
+  return fmt::format(
+      "{} is shown as machine code, because stackwire may not read the program's memory: {}",
+      file_name(path), refusal);
+}
+
+/// As `runtimes::open_runtime`, but a runtime whose memory is refused is an error that says so.
+/// Otherwise it would pass for one that has not started yet, or for an unknown version.
+std::unique_ptr<ScriptReader> open_readable_runtime(
+    int pid, const LoadedBinary& binary, const std::shared_ptr<const ProcessMemory>& memory) {
+  const std::optional<std::string> refusal = memory_refusal(pid);
+  try {
+    std::unique_ptr<ScriptReader> reader = runtimes::open_runtime(binary, memory);
+    if (!reader || !refusal) return reader;
+  } catch (const Error&) {
+    if (!refusal) throw;
+  }
+  throw Error(refused_runtime_warning(binary.path, *refusal));
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map) {
@@ -94,7 +115,7 @@ std::unique_ptr<ScriptReader> ScriptReaders::open_reader(int pid, const procfs::
     const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
     const std::optional<LoadedBinary> binary = elf ? as_loaded(*elf, pid, map) : std::nullopt;
     if (!binary) continue;
-    if (auto reader = runtimes::open_runtime(*binary, open_memory_(pid))) return reader;
+    if (auto reader = open_readable_runtime(pid, *binary, open_memory_(pid))) return reader;
     if (plain_binaries_.size() >= kMaxPlainBinaries) plain_binaries_.clear();
     plain_binaries_.emplace(map.path, map.inode);
     break;
@@ -117,8 +138,10 @@ ScriptReaders::Process* ScriptReaders::process_of(int pid) {
   Process& process = processes_[pid];
   try {
     for (const procfs::Map& map : maps) {
-      if (!process.reader && (map.path == program || runtimes::may_hold_runtime(map.path)))
-        process.reader = open_reader(pid, map);
+      if (process.reader || (map.path != program && !runtimes::may_hold_runtime(map.path)))
+        continue;
+      process.reader = open_reader(pid, map);
+      process.runtime_path = map.path;
     }
   } catch (const Error& reason) {
     warnings_.emplace_back(reason.what());
@@ -170,6 +193,14 @@ Duration ScriptReaders::longest_delay() {
 
 std::vector<std::string> ScriptReaders::take_warnings() {
   const std::scoped_lock lock(mutex_);
+  // A process can lose the permission later, as when it changes its user. One refusal may only be
+  // the exec of a set-user-id program, whose record is still to come.
+  for (auto& [pid, process] : processes_) {
+    if (!process.reader) continue;
+    const std::optional<std::string> refusal = memory_refusal(pid);
+    if (std::exchange(process.was_refused, refusal.has_value()) && refusal)
+      warnings_.push_back(refused_runtime_warning(process.runtime_path, *refusal));
+  }
   return std::exchange(warnings_, {});
 }
 

@@ -48,6 +48,9 @@ class ScriptReaders {
 
   struct Process {
     std::unique_ptr<ScriptReader> reader;
+    /// The file that holds the runtime.
+    std::string runtime_path;
+    bool was_refused = false;
     bool has_own_pid_namespace = false;
     std::map<int, int> own_tids;
   };

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "profile/native/machine/byte_reader.h"
+#include "server/system/live_memory.h"
 
 namespace stackwire::native::tracee {
 namespace {
@@ -116,10 +117,11 @@ std::optional<int> access_error(int tid) {
 }
 
 std::string refusal(int pid, int error) {
-  return fmt::format(
-      "cannot sample pid {} with ptrace: {} (kernel.yama.ptrace_scope is {}). It must be your own "
-      "process, with no debugger attached. With a scope of 1, start it after --, or use sudo.",
-      pid, std::generic_category().message(error), procfs::setting("kernel/yama/ptrace_scope"));
+  const std::string otherwise =
+      std::generic_category().message(error) +
+      ". A debugger may be attached to it, or a seccomp filter may refuse ptrace.";
+  return fmt::format("cannot sample pid {} with ptrace: {}", pid,
+                     memory_refusal(pid).value_or(otherwise));
 }
 
 }  // namespace stackwire::native::tracee

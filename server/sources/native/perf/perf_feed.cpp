@@ -16,6 +16,7 @@
 #include "server/sources/native/perf/still_sampler.h"
 #include "server/sources/native/perf/thread_attacher.h"
 #include "server/sources/native/waits/wait_watcher.h"
+#include "server/system/live_memory.h"
 #include "server/system/online_cpus.h"
 
 namespace stackwire::native {
@@ -70,6 +71,7 @@ class PerfFeed final : public Feed {
       follow_process(held.record, notes);
     }
     crashes_.report(notes);
+    if (waits_) explain_unread_waits(batch.records, notes);
     std::ranges::move(notes.take(), std::back_inserter(batch.records));
     return batch;
   }
@@ -121,6 +123,25 @@ class PerfFeed final : public Feed {
     // the program, and reports that as an exit.
     if (const auto exec = in_exec_.extract(record.pid))
       notes.push(privileged_process_record(exec.mapped()));
+  }
+
+  /// perf events need less than reading memory does, so a process may have samples and yet no
+  /// stacks for its waits. A process can lose that permission at any time.
+  static void explain_unread_waits(const std::vector<HeldRecord>& records, RecordQueue& notes) {
+    std::set<int> waiting;
+    for (const HeldRecord& held : records) {
+      const Record& record = held.record;
+      const auto* change = std::get_if<SwitchRecord>(&record.body);
+      if (change != nullptr && change->to == SwitchRecord::To::blocked) waiting.insert(record.pid);
+      if (std::holds_alternative<ExitRecord>(record.body)) waiting.erase(record.tid);
+    }
+    for (const int pid : waiting) {
+      if (const std::optional<std::string> refusal = memory_refusal(pid)) {
+        notes.push({.body = WarningRecord{"Waits have no stack or cause, because stackwire may not "
+                                          "read the program's memory: " +
+                                          *refusal}});
+      }
+    }
   }
 
   /// Starts to sample on the CPUs that have come online.
