@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "profile/base/error.h"
 #include "profile/formats/reading/parsing.h"
@@ -22,23 +25,23 @@ std::string_view spelling(Value value) {
 
 /// About how many values and punctuation marks there are, counting the words of strings too.
 std::size_t estimate_tokens(std::string_view text) {
-  const auto is_mark = [](unsigned char byte) {
-    return (byte == ',') | (byte == ':') | ((byte | 0x20) == '{') | ((byte | 0x20) == '}');
-  };
-  // The blocks have a fixed size and no branch, so that they are vectorized. They end in the
+  // Byte by byte, this would take as long as reading the profile. The last block ends in the
   // padding.
-  constexpr std::size_t kBlock = Bytes::kPadding / 2;
+  using Block [[gnu::vector_size(16)]] = unsigned char;
+  const auto is_mark = [](Block bytes) {
+    return (bytes == ',') | (bytes == ':') | ((bytes | 0x20) == '{') | ((bytes | 0x20) == '}');
+  };
   std::size_t tokens = 0;
-  for (std::size_t start = 0; start < text.size(); start += kBlock) {
-    const auto* block = reinterpret_cast<const unsigned char*>(text.data() + start);
-    std::uint8_t in_block = 0;
-    for (std::size_t i = 0; i < kBlock; ++i) {
-      const unsigned char last = block[i];
-      const unsigned char next = block[i + 1];
-      in_block += is_mark(next) | ((next > ' ') & (is_mark(last) | (last <= ' '))) |
-                  ((next == '"') & (last == '"'));
-    }
-    tokens += in_block;
+  for (std::size_t start = 0; start < text.size(); start += sizeof(Block)) {
+    Block last;
+    Block next;
+    std::memcpy(&last, text.data() + start, sizeof last);
+    std::memcpy(&next, text.data() + start + 1, sizeof next);
+    const auto starts = is_mark(next) | ((next > ' ') & (is_mark(last) | (last <= ' '))) |
+                        ((next == '"') & (last == '"'));
+    // The multiplication adds up the bytes of a word in its highest byte.
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(starts & 1);
+    tokens += (low + high) * 0x01010101'01010101 >> 56;
   }
   return tokens;
 }
