@@ -8,6 +8,7 @@ import path from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {fileURLToPath} from 'node:url';
 import CDP from 'chrome-remote-interface';
+import {asTestUser, giveToTestUser, keepOwnUser, setUpTestUser} from './test_user.mjs';
 
 export const root = path.resolve(path.dirname(fileURLToPath(import.meta.url)), '../..');
 const build = process.env.STACKWIRE_BUILD ?? path.join(root, 'build');
@@ -16,12 +17,16 @@ export const stackwire = path.join(build, 'stackwire');
 export const workload = name => path.join(build, 'tests', name);
 export const fixture = name => path.join(root, 'tests/fixtures', name);
 
+const runtimeCache = path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), '.cache'), 'stackwire');
+setUpTestUser([root, build, runtimeCache, path.dirname(process.execPath)]);
+
 /** Microseconds on the monotonic clock, as traces have them. */
 export const now = () => Number(process.hrtime.bigint() / 1000n);
 
 /** A folder that is removed when the test ends. */
 export function scratch(t) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stackwire-test-'));
+  giveToTestUser(folder);
   t.after(() => fs.rmSync(folder, {recursive: true, force: true, maxRetries: 5}));
   return folder;
 }
@@ -40,6 +45,16 @@ export function lacks(t, ...programs) {
   return Boolean(missing);
 }
 
+/**
+ * For a test that needs root, to be called first: its programs then run as root, and not as an
+ * ordinary user. Whether the tests are run by somebody else, in which case the test is skipped.
+ */
+export function lacksRoot(t, reason) {
+  if (process.getuid() === 0) keepOwnUser(t);
+  else skip(t, `it needs root ${reason}`);
+  return process.getuid() !== 0;
+}
+
 /** Whether this Node.js has neither --inspect-wait nor script frames, as Debian 12's, in which case the test is skipped. */
 export function isOldNode(t) {
   const isOld = parseInt(process.versions.node) < 20;
@@ -47,10 +62,14 @@ export function isOldNode(t) {
   return isOld;
 }
 
-/** Runs a program to its end: {status, stdout, stderr}. */
+/** Whether the command has stackwire record a program, also by way of a shell or a wrapper. */
+const recordsLive = (program, args) =>
+  /(^|[/\s'])stackwire'? '?(record|top|serve\b.* '?--(pid)?(?![\w-]))/s.test([program, ...args].join(' '));
+
+/** Runs a program to its end: {status, stdout, stderr}. A live recording is an ordinary user's. */
 export function exec(program, args, options = {}) {
   const result = spawnSync(program, args.map(String),
-      {encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 30, ...options});
+      {encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 30, ...recordsLive(program, args) ? asTestUser(options) : options});
   assert.ifError(result.error);
   return result;
 }
@@ -87,9 +106,9 @@ export async function until(what, test, seconds = 30) {
   assert.fail(`timed out: ${typeof what === 'function' ? what() : what}`);
 }
 
-/** Starts a program that is ended with the test. `out` and `err` grow with what it prints. */
+/** Starts a program, as an ordinary user, that is ended with the test. `out` and `err` grow with what it prints. */
 export function start(t, program, args, options = {}) {
-  const child = spawn(program, args.map(String), options);
+  const child = spawn(program, args.map(String), asTestUser(options));
   const running = {child, pid: child.pid, out: '', err: '', exited: once(child, 'exit')};
   child.stdout?.on('data', text => { running.out += text; });
   child.stderr?.on('data', text => { running.err += text; });
@@ -135,7 +154,7 @@ export async function startTracing(t, websocket) {
 
 /** Runs a script of checks/, which must pass, and resolves to what it printed. */
 export async function check(t, script, ...args) {
-  const running = start(t, process.execPath, [path.join(root, 'tests/e2e/checks', script), ...args]);
+  const running = start(t, process.execPath, [path.join(root, 'tests/e2e/checks', script), ...args], {uid: process.getuid()});
   const [status] = await once(running.child, 'close');
   assert.equal(status, 0, running.out + running.err);
   return running.out;

@@ -7,6 +7,7 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {assertNear, exec, lacks, now, report, scratch, stackwire, start, succeed, sumOf, until, workload} from './harness.mjs';
 import {knownSplit} from './native.mjs';
 import {dart, eventsOf, node, samplesIn} from './runtimes.mjs';
+import {asTestUser} from './test_user.mjs';
 
 /** Records until some samples are on disk and for a while after, and is then killed. */
 async function killedRecording(t, file, seconds, ...source) {
@@ -52,13 +53,13 @@ for (const sampler of ['perf', 'ptrace']) {
     const recorder = start(t, stackwire, ['record', '-o', file, ...native(sampler)(t).source]);
     await recorder.printed(/recording until/);
     await sleep(1200);
-    succeed('prlimit', ['--pid', recorder.pid, '--data=1:']);
+    succeed('prlimit', ['--pid', recorder.pid, '--data=1:'], asTestUser());
     // Samples pile up while stackwire is stopped, so it must ask for memory when it goes on.
     recorder.child.kill('SIGSTOP');
     await sleep(600);
     recorder.child.kill('SIGCONT');
     await sleep(900);
-    succeed('prlimit', ['--pid', recorder.pid, '--data=unlimited:']);
+    succeed('prlimit', ['--pid', recorder.pid, '--data=unlimited:'], asTestUser());
     const relievedAt = now();
     await sleep(1000);
     assert.equal(await recorder.stop('SIGINT'), 0, recorder.err);

@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {
-  assertNear, check, exec, lacks, report, reportOf, scratch, serve, skip, stackwire, start, startTracing, succeed, sumOf, until,
+  assertNear, check, exec, lacks, lacksRoot, report, reportOf, scratch, serve, skip, stackwire, start, startTracing, succeed, sumOf, until,
 } from './harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
@@ -132,6 +132,17 @@ test('an empty recording is a valid trace with a warning, and sampling ends with
   assert.equal(await server.stop('SIGINT'), 0);
 });
 
+test('a recording runs as an ordinary user, unless its test asks for root', async t => {
+  const userOf = t => Number(recorded(t, '--', 'id', '-u').stdout);
+  assert.notEqual(userOf(t), 0);
+  await t.test('and root gets kernel frames', t => {
+    if (lacksRoot(t, 'to sample the kernel')) return;
+    assert.equal(userOf(t), 0);
+    const {report: result} = recorded(t, '--', 'dd', 'if=/dev/zero', 'of=/dev/null', 'bs=64k', 'count=50000');
+    assert.ok(result.functions.some(({name}) => name === 'vfs_read'), JSON.stringify(result.functions.slice(0, 5)));
+  });
+});
+
 test('pitfall 23: without root and with no locked memory it records, or names the setting', async t => {
   const user = unprivileged(t);
   const limited = command => ['-c', `ulimit -l 0; exec ./stackwire ${command}`];
@@ -212,7 +223,7 @@ for (const sampler of ['perf', 'ptrace']) {
   });
 
   test(`a set-user-id child keeps its privilege under ${sampler}, and its time is said to be missing`, t => {
-    if (process.getuid() !== 0) return skip(t, 'only root can make a set-user-id program of another user');
+    if (lacksRoot(t, 'to make a set-user-id program of another user')) return;
     const user = unprivileged(t);
     const [program, owner] = [path.join(user.cwd, 'costs'), user.uid - 1];
     fs.chownSync(program, owner, owner);
@@ -225,7 +236,7 @@ for (const sampler of ['perf', 'ptrace']) {
   });
 
   test(`${sampler} works in a pid namespace whose /proc is the host's`, t => {
-    const unshare = [...process.getuid() === 0 ? [] : ['--map-root-user'], '--pid', '--kill-child'];
+    const unshare = ['--map-root-user', '--pid', '--kill-child'];
     if (exec('unshare', [...unshare, '--mount-proc', 'true']).status !== 0) return skip(t, 'namespaces are not allowed');
     const file = path.join(scratch(t), 'trace.json');
     const {stderr} = succeed('unshare', [...unshare, stackwire, 'record', '--sampler', sampler, '-o', file, '--', ...shape('deep', 0.3)],
