@@ -2,10 +2,8 @@
 
 #if defined(__aarch64__)
 
-#include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <csignal>
@@ -18,9 +16,20 @@ namespace {
 
 constexpr int kNumberRegister = 8;
 
-void set_call_number(int tid, int number) {
-  iovec value{&number, sizeof number};
-  ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &value);
+/// The first argument of the thread's last call, which the result has overwritten in x0. The kernel
+/// keeps a copy, but gives it out only in certain stops. It knows these by the stop's `si_code`, so
+/// that is changed for a moment.
+std::optional<std::uint64_t> first_argument(int tid) {
+  siginfo_t stop{};
+  if (ptrace(PTRACE_GETSIGINFO, tid, nullptr, &stop) != 0) return std::nullopt;
+  siginfo_t seccomp_stop = stop;
+  seccomp_stop.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+  __ptrace_syscall_info call{};
+  ptrace(PTRACE_SETSIGINFO, tid, nullptr, &seccomp_stop);
+  ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
+  ptrace(PTRACE_SETSIGINFO, tid, nullptr, &stop);
+  if (call.op != PTRACE_SYSCALL_INFO_SECCOMP) return std::nullopt;
+  return call.seccomp.args[0];
 }
 
 /// Whether the frame of a signal handler lies below `top`, and has saved exactly these registers.
@@ -95,14 +104,12 @@ std::optional<ReturningCall> returning_call(const TracedThread& thread) {
       instruction) {
     return std::nullopt;
   }
-  // The result has overwritten the first argument. The kernel still has it, and shows it in /proc
-  // while the thread has a call number, which the kernel cleared before the stop.
-  set_call_number(thread.tid(), static_cast<int>(registers.regs[kNumberRegister]));
-  const std::optional<tracee::Snapshot> shown =
-      tracee::parse_blocked(procfs::read(thread.tid(), "syscall").value_or(""));
-  set_call_number(thread.tid(), -1);
-  if (!shown || !shown->call) return std::nullopt;
-  return ReturningCall{*shown->call, call_result(registers)};
+  const std::optional<std::uint64_t> first = first_argument(thread.tid());
+  // If the two are equal, the kernel's copy may have been overwritten too.
+  if (!first || *first == registers.regs[0]) return std::nullopt;
+  tracee::SystemCall call{static_cast<long>(registers.regs[kNumberRegister]), {*first}};
+  std::copy_n(registers.regs + 1, call.arguments.size() - 1, call.arguments.begin() + 1);
+  return ReturningCall{call, call_result(registers)};
 }
 
 // After a handler the registers are those of the interrupted call again, but the first argument
