@@ -52,6 +52,26 @@ std::uint64_t InternedStacks::frame_of(FunctionId id) {
   return frame_id;
 }
 
+const InternedStacks::SliceIds& InternedStacks::slice_ids(FunctionId id) {
+  SliceIds& ids = slice_ids_[index_of(id)];
+  if (ids.name != 0) return ids;
+  const Function& function = profile_[id];
+  ids.name = event_name_id(shown_name(function));
+  ids.category = text_id(field::interned::kCategories, to_string(function.kind));
+  const std::string& file = function.url.empty() ? function.library : function.url;
+  if (file.empty()) return ids;
+  ids.source_location = index_of(id) + 1;
+  packets_.add({}, field::packet::kInternedData, [&](protozero::pbf_writer& data) {
+    protozero::pbf_writer location(data, field::interned::kSourceLocations);
+    location.add_uint64(field::kInternedId, ids.source_location);
+    location.add_string(field::source_location::kFile, file);
+    if (function.line >= 0)
+      location.add_uint32(field::source_location::kLine,
+                          static_cast<std::uint32_t>(function.line) + 1);
+  });
+  return ids;
+}
+
 std::uint64_t InternedStacks::id_of(StackId stack) {
   // Each call stack lists all of its frames, so the output would grow with the square of the depth.
   constexpr std::size_t kMostFrames = 1000;

@@ -27,10 +27,14 @@ namespace clock_snapshot {
 inline constexpr std::uint32_t kClocks = 1, kPrimaryClock = 2, kClockId = 1, kTimestamp = 2;
 }
 namespace interned {
-inline constexpr std::uint32_t kFunctionNames = 5, kFrames = 6, kCallstacks = 7, kMappingPaths = 17,
+inline constexpr std::uint32_t kCategories = 1, kEventNames = 2, kSourceLocations = 4,
+                               kFunctionNames = 5, kFrames = 6, kCallstacks = 7, kMappingPaths = 17,
                                kSourcePaths = 18, kMappings = 19;
 inline constexpr std::uint32_t kText = 2, kPathOfMapping = 7, kFramesOfCallstack = 2;
 }  // namespace interned
+namespace source_location {
+inline constexpr std::uint32_t kFile = 2, kLine = 4;
+}
 namespace frame {
 inline constexpr std::uint32_t kName = 2, kMapping = 3, kRelativeAddress = 4, kSourcePath = 5,
                                kLine = 6;
@@ -45,7 +49,8 @@ inline constexpr std::uint32_t kPid = 1, kTid = 2, kThreadName = 5, kProcessName
                                kCounterUnit = 3;
 }  // namespace track
 namespace event {
-inline constexpr std::uint32_t kType = 9, kTrack = 11, kName = 23, kCounterValue = 30, kFlows = 47,
+inline constexpr std::uint32_t kCategoryId = 3, kType = 9, kNameId = 10, kTrack = 11, kName = 23,
+                               kCounterValue = 30, kSourceLocationId = 34, kFlows = 47,
                                kEndingFlows = 48;
 /// The values of `kType`.
 inline constexpr int kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4;

@@ -23,6 +23,8 @@ class EventText {
       taken_ids_.insert(layout.pid(process));
       add_name("process_name", layout.pid(process), 0, profile_[process].title());
     }
+    // Perfetto opens with its processes collapsed unless there is only one, so no second is made.
+    if (layout.processes().size() == 1) own_pid_ = layout.pid(layout.processes().front());
     for (const ThreadIndex thread : chart.selection().threads()) {
       const TraceLayout::Track& track = layout.track(thread);
       const std::string scale = chart.scale_of(thread);
@@ -148,7 +150,7 @@ OutputGenerator write_perfetto(Selection selection) {
   const std::vector<std::uint32_t> depths = stack_depths(profile);
   EventText events(chart, layout);
   for (const ThreadIndex thread : selection.threads()) {
-    FlameChart slices(profile, stacks, chart.samples(thread), layout, depths);
+    FlameChart slices(chart, thread, stacks, layout, depths);
     while (const std::optional<Slice> slice = slices.next()) {
       events.add_slice(layout.track(thread), *slice);
       if (events.full()) co_yield events.take();

@@ -11,6 +11,7 @@
 #include "profile/formats/perfetto/packets.h"
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/perfetto/side_tracks.h"
+#include "profile/formats/perfetto/slices.h"
 #include "profile/query/spelling.h"
 #include "profile/query/totals.h"
 
@@ -19,6 +20,10 @@ namespace perfetto {
 namespace {
 
 using protozero::pbf_writer;
+
+/// Perfetto drops the beginning of a slice below 255 or 512 others, by its version, and the end of
+/// that slice would then close one of its callers.
+constexpr std::size_t kMaxSliceDepth = 250;
 
 /// Perfetto's flame graph counts samples, and takes no weight. So each that is written stands for
 /// one amount, and a sample that is worth more or less is written more or less often.
@@ -48,11 +53,16 @@ double worth_of_one_sample(TimeChart& chart) {
                    total / std::max(rows, std::min(100 * rows, fewest_if_uneven)), 1.0});
 }
 
-/// The tracks beside the samples.
+/// All but the samples: the flame chart of each thread, and the tracks beside it.
 class Tracks {
  public:
-  Tracks(const TimeChart& chart, const TraceLayout& layout, Packets& packets)
-      : profile_(chart.profile()), layout_(layout), packets_(packets) {}
+  Tracks(TimeChart& chart, const TraceLayout& layout, Packets& packets, InternedStacks& interned)
+      : chart_(chart),
+        profile_(chart.profile()),
+        layout_(layout),
+        packets_(packets),
+        interned_(interned),
+        depths_(stack_depths(profile_)) {}
 
   void describe(ProcessIndex process) {
     add_track(uuid_of(process), field::track::kProcess, [&](pbf_writer& descriptor) {
@@ -65,31 +75,54 @@ class Tracks {
     add_track(uuid_of(thread), field::track::kThread, [&](pbf_writer& descriptor) {
       descriptor.add_int32(field::track::kPid, layout_.track(thread).pid);
       descriptor.add_int32(field::track::kTid, layout_.track(thread).tid);
-      descriptor.add_string(field::track::kThreadName, title_of(thread));
+      const std::string scale = chart_.scale_of(thread);
+      descriptor.add_string(field::track::kThreadName,
+                            title_of(thread) + (scale.empty() ? "" : " (" + scale + ')'));
     });
+  }
+
+  [[nodiscard]] bool has_cut_stacks() const { return has_cut_stacks_; }
+
+  OutputGenerator add_flame_chart(ThreadIndex thread) {
+    FlameChart slices(chart_, thread, interned_.function_stacks(), layout_, depths_);
+    std::vector<std::int64_t> open_until;
+    while (const std::optional<Slice> slice = slices.next()) {
+      end_slices(uuid_of(thread), open_until, slice->start);
+      if (open_until.size() == kMaxSliceDepth) {
+        has_cut_stacks_ = true;
+        continue;
+      }
+      const InternedStacks::SliceIds& ids = interned_.slice_ids(slice->function);
+      add_event(uuid_of(thread), slice->start, field::event::kBegin, [&](pbf_writer& event) {
+        event.add_uint64(field::event::kNameId, ids.name);
+        event.add_uint64(field::event::kCategoryId, ids.category);
+        if (ids.source_location != 0)
+          event.add_uint64(field::event::kSourceLocationId, ids.source_location);
+      });
+      open_until.push_back(slice->end);
+      if (packets_.full()) co_yield packets_.take();
+    }
+    end_slices(uuid_of(thread), open_until, INT64_MAX);
   }
 
   OutputGenerator add(std::vector<SideTrack> tracks) {
     for (const SideTrack& side : tracks) {
-      const std::uint64_t uuid =
-          add_child_track(side.thread ? uuid_of(profile_[*side.thread].process) : 0,
-                          side.thread ? title_of(*side.thread) + ": " + side.name : side.name);
+      const std::uint64_t uuid = add_child_track(
+          side.thread ? uuid_of(profile_[*side.thread].process) : home_of_profile_tracks(),
+          side.thread ? title_of(*side.thread) + ": " + side.name : side.name);
       std::vector<std::int64_t> open_until;
-      const auto close_before = [&](std::int64_t time) {
-        for (; !open_until.empty() && open_until.back() <= time; open_until.pop_back())
-          add_event(uuid, open_until.back(), field::event::kEnd, [](pbf_writer&) {});
-      };
       for (const SideTrack::Bar& bar : side.bars) {
-        close_before(bar.start);
+        end_slices(uuid, open_until, bar.start);
+        const std::uint64_t name = interned_.event_name_id(bar.name);
         const bool has_length = bar.start < bar.end;
         add_event(uuid, bar.start, has_length ? field::event::kBegin : field::event::kInstant,
-                  [&](pbf_writer& event) { event.add_string(field::event::kName, bar.name); });
+                  [&](pbf_writer& event) { event.add_uint64(field::event::kNameId, name); });
         if (has_length) open_until.push_back(bar.end);
         if (bar.ended_by && bar.end - bar.start >= 2)
           add_arrow(uuid_of(*bar.ended_by), uuid, bar.end - 1);
         if (packets_.full()) co_yield packets_.take();
       }
-      close_before(INT64_MAX);
+      end_slices(uuid, open_until, INT64_MAX);
     }
   }
 
@@ -112,6 +145,12 @@ class Tracks {
   static std::uint64_t uuid_of(ProcessIndex process) { return kFirstUuid + 3 * index_of(process); }
   static std::uint64_t uuid_of(ThreadIndex thread) { return kFirstUuid + 3 * index_of(thread) + 1; }
   std::uint64_t new_uuid() { return kFirstUuid + 3 * made_++ + 2; }
+
+  /// Perfetto opens with its groups collapsed unless there is only one, and tracks with no parent
+  /// would make a second.
+  [[nodiscard]] std::uint64_t home_of_profile_tracks() const {
+    return layout_.processes().size() == 1 ? uuid_of(layout_.processes().front()) : 0;
+  }
 
   [[nodiscard]] std::string title_of(ThreadIndex index) const {
     const Thread& thread = profile_[index];
@@ -151,6 +190,12 @@ class Tracks {
     });
   }
 
+  /// Ends the open slices that do not last beyond `time`. The innermost is last in `open_until`.
+  void end_slices(std::uint64_t track, std::vector<std::int64_t>& open_until, std::int64_t time) {
+    for (; !open_until.empty() && open_until.back() <= time; open_until.pop_back())
+      add_event(track, open_until.back(), field::event::kEnd, [](pbf_writer&) {});
+  }
+
   void add_arrow(std::uint64_t from, std::uint64_t to, std::int64_t time) {
     const std::uint64_t flow = new_uuid();
     for (const bool starts : {true, false}) {
@@ -161,16 +206,19 @@ class Tracks {
     }
   }
 
+  TimeChart& chart_;
   const Profile& profile_;
   const TraceLayout& layout_;
   Packets& packets_;
+  InternedStacks& interned_;
+  std::vector<std::uint32_t> depths_;
   std::uint64_t made_ = 0;
+  bool has_cut_stacks_ = false;
 };
 
 OutputGenerator sample_pieces(TimeChart& chart, const TraceLayout& layout, Packets& packets,
-                              double worth_of_one) {
+                              InternedStacks& stacks, double worth_of_one) {
   constexpr int kUserMode = 2;
-  InternedStacks stacks(chart.profile(), packets);
   for (const ThreadIndex thread : chart.selection().threads()) {
     double owed = 0;
     for (const Sample sample : chart.samples(thread)) {
@@ -204,7 +252,8 @@ OutputGenerator write_pftrace(Selection selection) {
   Packets packets(chart.shows_real_time() && layout.time_origin() == 0 &&
                       chart.profile().clock == Clock::monotonic,
                   selection.metric().name);
-  Tracks tracks(chart, layout, packets);
+  InternedStacks interned(chart.profile(), packets);
+  Tracks tracks(chart, layout, packets, interned);
   for (const ProcessIndex process : layout.processes()) {
     tracks.describe(process);
     if (packets.full()) co_yield packets.take();
@@ -222,19 +271,25 @@ OutputGenerator write_pftrace(Selection selection) {
   std::vector<std::string> notices = chart.notices();
   notices.insert(notices.begin(), fmt::format("1 sample = {:.6g} {}{}", worth_of_one / per_unit,
                                               unit, selection.metric().name));
-  std::vector<SideTrack> of_profile = marker_tracks(selection, layout);
-  of_profile.push_back({.name = "Notes"});
-  for (const std::string& notice : notices)
-    of_profile.back().bars.push_back({notice, start, layout.time(chart.bounds().end)});
 
-  for (OutputGenerator pieces = sample_pieces(chart, layout, packets, worth_of_one);
+  for (OutputGenerator pieces = sample_pieces(chart, layout, packets, interned, worth_of_one);
        auto piece = pieces.next();)
     co_yield std::move(*piece);
   for (const ThreadIndex thread : selection.threads()) {
+    for (OutputGenerator pieces = tracks.add_flame_chart(thread); auto piece = pieces.next();)
+      co_yield std::move(*piece);
     for (OutputGenerator pieces = tracks.add(state_tracks(chart, layout, thread));
          auto piece = pieces.next();)
       co_yield std::move(*piece);
   }
+  if (tracks.has_cut_stacks()) {
+    notices.push_back(fmt::format("The flame chart shows only the outermost {} frames of a stack.",
+                                  kMaxSliceDepth));
+  }
+  std::vector<SideTrack> of_profile = marker_tracks(selection, layout);
+  of_profile.push_back({.name = "Notes"});
+  for (const std::string& notice : notices)
+    of_profile.back().bars.push_back({notice, start, layout.time(chart.bounds().end)});
   for (OutputGenerator pieces = tracks.add(std::move(of_profile)); auto piece = pieces.next();)
     co_yield std::move(*piece);
   for (OutputGenerator pieces = tracks.add(selection.counters()); auto piece = pieces.next();)

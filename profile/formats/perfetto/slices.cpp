@@ -1,6 +1,33 @@
 #include "profile/formats/perfetto/slices.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace stackwire::perfetto {
+namespace {
+
+/// A sample of CPU time is drawn up to the next one, which is a little more or less than it is
+/// worth. Perfetto adds up the lengths of slices, so here each sample lasts exactly what it is
+/// worth, and its start gives way instead.
+class ExactLengths {
+ public:
+  TimeRange place(const Sample& sample) {
+    const Duration worth(std::max<std::int64_t>(sample.worth(), 0));
+    const bool touches = std::exchange(drawn_until_, sample.end()) == sample.time;
+    // Samples that touched still do, unless this one would then come early by more than twice its
+    // length.
+    const Timestamp start =
+        touches && (sample.time - end_) / 2 <= worth ? end_ : std::max(sample.time, end_);
+    end_ = start + worth;
+    return {start, end_};
+  }
+
+ private:
+  Timestamp drawn_until_ = Timestamp::min();
+  Timestamp end_ = Timestamp::min();
+};
+
+}  // namespace
 
 std::vector<std::uint32_t> stack_depths(const Profile& profile) {
   std::vector<std::uint32_t> depths(profile.stacks.size());
@@ -10,14 +37,18 @@ std::vector<std::uint32_t> stack_depths(const Profile& profile) {
   return depths;
 }
 
-FlameChart::FlameChart(const Profile& profile, const FunctionStacks& stacks, const Samples& samples,
+FlameChart::FlameChart(TimeChart& chart, ThreadIndex thread, const FunctionStacks& stacks,
                        const TraceLayout& layout, std::span<const std::uint32_t> depths)
-    : profile_(profile), stacks_(stacks), depths_(depths) {
-  for (Sample sample : samples) {
+    : profile_(chart.profile()), stacks_(stacks), depths_(depths) {
+  ExactLengths lengths;
+  for (Sample sample : chart.samples(thread)) {
+    if (sample.stack == StackId::idle) continue;
     sample.stack = stacks(sample.stack);
-    const std::int64_t start = layout.time(sample.time);
-    const std::int64_t end = layout.time(sample.end());
-    if (sample.stack == StackId::idle || start == end) continue;
+    const TimeRange time =
+        chart.shows_real_time() ? lengths.place(sample) : TimeRange{sample.time, sample.end()};
+    const std::int64_t start = layout.time(time.start);
+    const std::int64_t end = layout.time(time.end);
+    if (start == end) continue;
     const bool adjoins = !runs_.empty() && runs_.back().end == start;
     if (adjoins && runs_.back().stack == sample.stack) {
       runs_.back().end = end;

@@ -19,7 +19,7 @@ struct Slice {
 class FlameChart {
  public:
   /// `depths` has the number of frames of each stack.
-  FlameChart(const Profile& profile, const FunctionStacks& stacks, const Samples& samples,
+  FlameChart(TimeChart& chart, ThreadIndex thread, const FunctionStacks& stacks,
              const TraceLayout& layout, std::span<const std::uint32_t> depths);
 
   std::optional<Slice> next();
