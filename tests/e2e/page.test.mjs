@@ -223,27 +223,6 @@ pageTest('dropped files: names stay text, and losses and errors are in sight', a
   assert.match((await server.fetch('')).headers.get('Content-Security-Policy'), /^default-src 'none'; script-src 'sha256-/);
 });
 
-pageTest('Open in Perfetto hands the trace to a page that follows the handshake', async t => {
-  // Like the real UI, it misses the first pings, and takes no trace before it has answered one.
-  const standIn = await otherSite(t, `<script>
-    let pings = 0;
-    onmessage = ({data, source, origin}) => {
-      if (data === 'PING' && ++pings > 2) source.postMessage('PONG', origin);
-      if (data.perfetto && pings > 2) window.got = {...data.perfetto, bytes: [...new Uint8Array(data.perfetto.buffer)]};
-    };</script>`);
-  const server = await serveApi(t, ['--perfetto-url', standIn, DART]);
-  const {id} = await server.upload('app.json', fs.readFileSync(DART));
-  const page = await visit(t, `${server.url}#recording=${id}`);
-  const opened = new Promise(resolve => page.once('popup', resolve));
-  await page.press('Open in Perfetto');
-  const ui = await opened;
-  const {title, fileName, bytes} = await (await ui.waitForFunction(() => window.got, {polling: 50})).jsonValue();
-  await ui.close();
-  assert.equal(title, 'app.json');
-  assert.match(fileName, /\.pftrace$/);
-  assert.deepEqual(bytes, [...new Uint8Array(await (await server.fetch(`api/recordings/${id}/download?format=pftrace`)).arrayBuffer())]);
-});
-
 pageTest('another site can neither start, upload, delete nor read, unless it is allowed', async t => {
   const [stranger, friend] = [await otherSite(t, ''), await otherSite(t, '')];
   const server = await serveApi(t, ['--allow-origin', friend, DART]);

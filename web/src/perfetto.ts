@@ -1,6 +1,7 @@
 import {request, type Query, type Recording} from './api';
 
-const PATIENCE_MS = 30_000;
+/** The UI is many megabytes of script, and its first load on a slow line or a busy machine takes long. */
+const PATIENCE_MS = 120_000;
 
 /**
  * Perfetto drops messages until it has loaded, and from then on answers PING with PONG:
@@ -27,9 +28,20 @@ function whenListening(ui: Window, origin: string): Promise<void> {
   });
 }
 
+/**
+ * Perfetto opens with its processes collapsed, unless there is only one. This asks it to expand them,
+ * and an older version ignores that: https://perfetto.dev/docs/visualization/commands-automation-reference
+ */
+function withTracksExpanded(url: string): URL {
+  const address = new URL(url);
+  const commands = [{id: 'dev.perfetto.ExpandTracksByRegex', args: ['.*']}];
+  address.hash ||= `!/?startupCommands=${encodeURIComponent(JSON.stringify(commands))}`;
+  return address;
+}
+
 /** Must be called from a click, or the browser blocks the window. The trace passes between the two windows, and reaches no server. */
 export async function openInPerfetto(url: string, recording: Recording, selection: Query): Promise<void> {
-  const ui = window.open(url);
+  const ui = window.open(withTracksExpanded(url));
   if (!ui) throw new Error('The browser blocked Perfetto’s window. Allow pop-ups for this page, and try again.');
   const {origin} = new URL(url);
   const download = async () => {
