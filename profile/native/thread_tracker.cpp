@@ -51,6 +51,8 @@ void ThreadTracker::add_sample(const Record& record, Sample sample, std::uint64_
   if (thread.state == To::runnable) thread.state = To::running;
   if (const auto* taken = std::get_if<SampleRecord>(&record.body))
     thread.samples_count_kernel_time = taken->counts_kernel_time;
+  // Such a sample comes from a stop, and is dated back by the CPU time that it stands for.
+  if (thread.samples_count_kernel_time) thread.stopped_at = sample.end();
   if (!thread.is_polled && timing_.user_only_period > Duration{})
     settle(record.tid, thread, record.time);
   if (thread.state) thread.time_sampled += sample.duration;
@@ -165,10 +167,14 @@ void ThreadTracker::settle(std::int32_t tid, ThreadState& thread, Timestamp now)
 }
 
 void ThreadTracker::add_wait(ThreadIndex index, ThreadState& thread, TimeRange time) {
+  // The scheduler reports the sampler's stop as a block, but the program was ready to go on.
+  const bool was_stopped = !thread.is_polled && thread.stopped_at &&
+                           TimeRange{thread.state_began, time.end}.contains(*thread.stopped_at);
+  const bool is_blocked = thread.state == To::blocked && !was_stopped;
   Wait wait{.time = time,
-            .kind = thread.state == To::blocked ? WaitKind::blocked : WaitKind::preempted,
+            .kind = is_blocked ? WaitKind::blocked : WaitKind::preempted,
             .count = std::exchange(thread.waits_begun, 0)};
-  if (thread.explanation) {
+  if (thread.explanation && !was_stopped) {
     restore_explanations();
     wait.stack = thread.explanation->stack;
     wait.labels = thread.explanation->labels;

@@ -74,6 +74,8 @@ class ThreadTracker {
     /// A bit for each CPU that it has run on.
     std::uint64_t cpus = 0;
     bool samples_count_kernel_time = false;
+    /// A moment at which it last stood still to be sampled.
+    std::optional<Timestamp> stopped_at;
     /// In the present batch.
     std::optional<ThreadIndex> index;
     std::optional<SwitchRecord::To> state;
