@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "profile/base/json_text.h"
 #include "profile/formats/cpuprofile/call_tree.h"
@@ -13,6 +14,17 @@ namespace {
 
 using NodeId = CallTree::NodeId;
 
+/// DevTools converts a cpuprofile's times to floating-point milliseconds. A rounding error there
+/// makes a bar seem to hold the next one, and Bottom-up's self times come out far too low. Eighths
+/// of a millisecond convert exactly, so every time is a multiple of this many microseconds.
+constexpr std::int64_t kTimeStep = 125;
+
+std::int64_t step_below(std::int64_t time) {
+  return time - (time % kTimeStep + kTimeStep) % kTimeStep;
+}
+std::int64_t step_above(std::int64_t time) { return step_below(time + kTimeStep - 1); }
+std::int64_t nearest_step(std::int64_t time) { return step_below(time + kTimeStep / 2); }
+
 /// The one track of a cpuprofile, in which a sample lasts until the next.
 class SingleTrack {
  public:
@@ -21,18 +33,21 @@ class SingleTrack {
         clock_(chart.bounds().start),
         frames_(chart.profile(), CallFrames::Use::cpuprofile),
         tree_(chart.profile(), frames_),
-        start_(clock_(chart.bounds().start)),
-        last_(start_) {
+        start_(std::max(nearest_step(clock_(chart.bounds().start)), kTimeStep)),
+        last_(start_),
+        drawn_until_(start_),
+        undrawn_(chart.profile().functions.size()) {
     std::vector<ThreadIndex> sampled = chart.selection().threads();
     std::erase_if(sampled, [&](ThreadIndex thread) { return chart.samples(thread).empty(); });
     if (sampled.size() == 1) {
       add_in_place(sampled.front());
-      end_ = clock_(chart.bounds().end);
     } else {
       add_end_to_end(sampled);
-      end_ = samples_.empty() ? clock_(chart.bounds().end) : last_;
     }
-    end_ = std::max(end_, start_ + 1);  // DevTools freezes on a range of zero.
+    const bool keeps_bounds = sampled.size() == 1 || samples_.empty();
+    // DevTools freezes on a range of zero.
+    end_ = std::max({keeps_bounds ? nearest_step(clock_(chart.bounds().end)) : 0, drawn_until_,
+                     start_ + kTimeStep});
   }
 
   OutputGenerator write() const {
@@ -42,6 +57,7 @@ class SingleTrack {
     }
     std::vector<std::size_t> hits(children.size());
     for (const std::int64_t node : samples_) ++hits[node];
+    if (hits[CallTree::kIdle] > 0) hits[CallTree::kIdle] = idle_hits();
 
     std::string text = R"({"nodes":[)";
     for (const CallTree::Node& node : tree_.nodes()) {
@@ -62,17 +78,45 @@ class SingleTrack {
   }
 
  private:
-  void add(NodeId node, Timestamp time, std::uint32_t line = 0) {
+  void add(NodeId node, std::int64_t time) {
     samples_.push_back(node);
-    deltas_.push_back(clock_(time) - last_);
-    last_ = clock_(time);
-    if (line != 0) ++line_ticks_[{node, line}];
+    deltas_.push_back(time - std::exchange(last_, time));
+    drawn_until_ = time;
   }
 
+  /// Ends the last sample.
+  void add_idle() { add(CallTree::kIdle, drawn_until_); }
+
+  /// Adds a sample that is to start at `time`. Its length is rounded in the direction that keeps it
+  /// nearer to its place, but each function carries its rounding error on to its next sample, so
+  /// that no function's self time is off by a whole step.
   void add(const Sample& sample, Timestamp time) {
-    const bool is_idle = sample.stack == StackId::idle;
-    add(tree_.node_for(sample.stack), time,
-        is_idle ? 0 : chart_.profile().location_of(sample.stack).line);
+    const bool follows_idle = samples_.empty() || samples_.back() == CallTree::kIdle;
+    const std::int64_t start =
+        follows_idle ? std::max(nearest_step(clock_(time)), drawn_until_) : drawn_until_;
+    const NodeId node = tree_.node_for(sample.stack);
+    add(node, start);
+    if (sample.stack == StackId::idle) return;
+
+    const Location& place = chart_.profile().location_of(sample.stack);
+    if (place.line != 0) ++line_ticks_[{node, place.line}];
+    const std::int64_t end = clock_(time + sample.duration);
+    std::int64_t& undrawn = undrawn_[index_of(place.function)];
+    undrawn += end - clock_(time);
+    const std::int64_t length = std::max<std::int64_t>(
+        std::clamp(nearest_step(end) - start, step_below(undrawn), step_above(undrawn)), 0);
+    undrawn -= length;
+    drawn_until_ += length;
+    busy_time_ += length;
+    ++busy_samples_;
+  }
+
+  /// DevTools takes a tick on a line to last the profile's length over the sum of all hit counts.
+  /// Idle time therefore needs as many hits as it would have had from a sampler.
+  [[nodiscard]] std::size_t idle_hits() const {
+    if (busy_time_ == 0) return samples_.size();
+    const std::int64_t idle_time = last_ - (start_ + deltas_.front()) - busy_time_;
+    return 1 + std::llround(static_cast<double>(idle_time) / busy_time_ * busy_samples_);
   }
 
   void add_in_place(ThreadIndex thread) {
@@ -81,12 +125,11 @@ class SingleTrack {
       tree_.start_branch(scale);
     std::optional<Timestamp> busy_until;
     for (const Sample sample : chart_.samples(thread)) {
-      if (busy_until && clock_(*busy_until) < clock_(sample.time))
-        add(CallTree::kIdle, *busy_until);
+      if (busy_until && clock_(*busy_until) < clock_(sample.time)) add_idle();
       add(sample, sample.time);
       busy_until = sample.stack == StackId::idle ? std::nullopt : std::optional(sample.end());
     }
-    if (busy_until) add(CallTree::kIdle, *busy_until);
+    if (busy_until) add_idle();
   }
 
   void add_end_to_end(const std::vector<ThreadIndex>& threads) {
@@ -103,7 +146,7 @@ class SingleTrack {
         time += sample.duration;
       }
       // Also keeps two threads of one name from being drawn as one bar.
-      if (has_branch) add(CallTree::kIdle, time);
+      if (has_branch) add_idle();
     }
   }
 
@@ -130,7 +173,12 @@ class SingleTrack {
   CallFrames frames_;
   CallTree tree_;
   std::int64_t start_;
-  std::int64_t last_;
+  /// The start and the end of the last sample so far.
+  std::int64_t last_, drawn_until_;
+  /// By function, how much of its self time rounding has left out.
+  std::vector<std::int64_t> undrawn_;
+  std::int64_t busy_time_ = 0;
+  std::size_t busy_samples_ = 0;
   std::int64_t end_ = 0;
   std::vector<std::int64_t> samples_, deltas_;
   std::map<std::pair<NodeId, std::uint32_t>, std::size_t> line_ticks_;
