@@ -53,6 +53,19 @@ FunctionId own_function(const Profile& profile, StackId stack) {
   return best;
 }
 
+/// Remembers the `own_function` of each stack, since many waits share a few stacks.
+class OwnFunctions {
+ public:
+  FunctionId of(const Profile& profile, StackId stack) {
+    const auto [known, is_new] = functions_.try_emplace(stack);
+    if (is_new) known->second = own_function(profile, stack);
+    return known->second;
+  }
+
+ private:
+  std::unordered_map<StackId, FunctionId> functions_;
+};
+
 /// Where a thread was at one moment, whether it ran or waited.
 StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time) {
   const auto wait = std::ranges::upper_bound(thread.waits, time, {},
@@ -71,7 +84,7 @@ StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time) {
 /// How long the thread that ended some waits was in each function meanwhile.
 class EnderActivity {
  public:
-  void add(const Profile& profile, const Wait& wait) {
+  void add(const Profile& profile, const Wait& wait, OwnFunctions& own) {
     if (!wait.ended_by) return;
     const auto moments =
         std::clamp<Duration::rep>(wait.time.length() / std::chrono::milliseconds(5), 4, 1000);
@@ -80,7 +93,7 @@ class EnderActivity {
       const StackId stack =
           stack_at(profile, profile[*wait.ended_by], wait.time.start + part * i + part / 2);
       if (stack == StackId::idle) continue;
-      const FunctionId function = own_function(profile, stack);
+      const FunctionId function = own.of(profile, stack);
       if (profile[function].kind != FunctionKind::label) time_in_[function] += part;
     }
   }
@@ -140,60 +153,79 @@ std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
   return waits;
 }
 
-void add_rows_of(const Selection& selection, const ThreadIds& ids, ThreadIndex thread,
-                 std::vector<WaitRow>& rows) {
+}  // namespace
+
+ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread) {
   struct Alike {
     Wait longest;
     std::uint64_t count = 0;
     Duration time{};
     EnderActivity activity;
+    std::size_t row = 0;
   };
   const Profile& profile = selection.profile();
-  std::unordered_map<StackId, FunctionId> function_of_stack;
+  OwnFunctions own;
   std::map<std::tuple<FunctionId, LabelSetId, std::optional<ThreadIndex>>, Alike> groups;
-  for (const Wait& wait : waits_of(selection, thread)) {
-    const auto [place, is_new] = function_of_stack.try_emplace(wait.stack);
-    if (is_new) place->second = own_function(profile, wait.stack);
+  std::vector<const Alike*> group_of_wait;
+  const std::vector<Wait> waits = waits_of(selection, thread);
+  for (const Wait& wait : waits) {
     Alike& group =
-        groups.try_emplace({place->second, wait.labels, wait.ended_by}, Alike{wait}).first->second;
+        groups.try_emplace({own.of(profile, wait.stack), wait.labels, wait.ended_by}, Alike{wait})
+            .first->second;
     if (wait.time.length() > group.longest.time.length()) group.longest = wait;
     group.count += wait.count;
     group.time += wait.time.length();
-    group.activity.add(profile, wait);
+    group.activity.add(profile, wait, own);
+    group_of_wait.push_back(&group);
   }
-  for (const auto& [key, group] : groups) {
-    WaitRow& row = rows.emplace_back(row_for(profile, group.longest, group.activity));
+  ThreadWaits result;
+  for (auto& [key, group] : groups) {
+    group.row = result.rows.size();
+    WaitRow& row = result.rows.emplace_back(row_for(profile, group.longest, group.activity));
     row.thread = name_of_thread(profile, thread);
     row.function = shown_name(profile[std::get<FunctionId>(key)]);
     row.count = group.count;
     row.time = group.time;
     row.longest_from = group.longest.time.start - profile.start();
     row.longest_to = group.longest.time.end - profile.start();
-    if (group.longest.ended_by) row.ender_id = ids.of(profile[*group.longest.ended_by]);
     if (row.cause.empty())
       row.cause =
           to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
     row.is_idleness = is_idleness(parse_wait_cause(row.cause), row.object);
   }
+  result.waits.reserve(waits.size());
+  for (std::size_t i = 0; i < waits.size(); ++i)
+    result.waits.emplace_back(waits[i], group_of_wait[i]->row);
+  return result;
 }
 
-}  // namespace
-
 std::vector<WaitRow> wait_rows(const Selection& selection) {
-  const ThreadIds ids(selection.profile());
+  const Profile& profile = selection.profile();
+  const ThreadIds ids(profile);
   std::vector<WaitRow> rows;
-  for (const ThreadIndex thread : selection.threads()) add_rows_of(selection, ids, thread, rows);
+  for (const ThreadIndex thread : selection.threads()) {
+    ThreadWaits own = thread_waits(selection, thread);
+    for (const auto& [wait, row] : own.waits) {
+      std::string& ender_id = own.rows[row].ender_id;
+      if (wait.ended_by && ender_id.empty()) ender_id = ids.of(profile[*wait.ended_by]);
+    }
+    std::ranges::move(own.rows, std::back_inserter(rows));
+  }
   std::ranges::stable_sort(rows, std::greater(), &WaitRow::time);
   return rows;
 }
 
-std::string wait_title(const Profile& profile, const Wait& wait) {
-  EnderActivity activity;
-  activity.add(profile, wait);
-  const WaitRow row = row_for(profile, wait, activity);
+std::string wait_title(const WaitRow& row) {
   return row.cause == to_string(WaitCause::other) && row.object.empty()
-             ? std::string(to_string(wait.kind))
+             ? std::string(to_string(WaitKind::blocked))
              : title_of(row);
+}
+
+std::string wait_title(const Profile& profile, const Wait& wait) {
+  OwnFunctions own;
+  EnderActivity activity;
+  activity.add(profile, wait, own);
+  return wait_title(row_for(profile, wait, activity));
 }
 
 std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {

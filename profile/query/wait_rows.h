@@ -35,8 +35,17 @@ struct WaitRow {
 /// Longest first.
 std::vector<WaitRow> wait_rows(const Selection& selection);
 
+/// The waits of one thread that pass a selection, and the rows that they add up to.
+struct ThreadWaits {
+  /// In time order, each with the index of its row.
+  std::vector<std::pair<Wait, std::size_t>> waits;
+  std::vector<WaitRow> rows;
+};
+ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread);
+
 /// What a wait's bar says, such as "lock ledger, held by holder in audit_ledger".
 std::string wait_title(const Profile& profile, const Wait& wait);
+std::string wait_title(const WaitRow& row);
 
 /// The members of a JSON array.
 std::string waits_json(std::span<const WaitRow> rows, std::size_t top);

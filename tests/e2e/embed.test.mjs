@@ -79,6 +79,7 @@ test('the panel shows the example\'s script frames, tags, markers and fibers', a
   assert.ok(namesOn('Fiber 2').includes('tree') && !namesOn('Fiber 1').includes('tree'));
   assert.ok(namesOn('Fiber 1').some(name => name.startsWith('tiny::Machine::')));
   for (const track of ['VM tag', 'User tag', 'Fiber', 'Markers']) {
-    assert.ok(customTracks.some(({group, name}) => group?.startsWith('Tiny') && name === track), JSON.stringify(customTracks));
+    assert.ok([...customTracks, ...threads].some(({name}) => name.startsWith('Tiny') && name.endsWith(`: ${track}`)), track);
   }
+  assert.ok(customTracks.every(({group}) => group === null), 'Bottom-up adds up all the tracks of a group');
 });

@@ -21,6 +21,12 @@ std::int32_t script_id_from_hash(std::size_t hash) {
   return static_cast<std::int32_t>((1U << 29) + hash % (1U << 30));
 }
 
+std::string heading_json(std::string_view name, std::int32_t script_id, std::string_view url) {
+  return fmt::format(
+      R"({{"functionName":{},"scriptId":"{}","url":{},"lineNumber":-1,"columnNumber":-1}})",
+      json_string(name), script_id, json_string(url));
+}
+
 }  // namespace
 
 std::vector<std::int32_t> devtools_script_ids(const Profile& profile) {
@@ -52,27 +58,39 @@ CallFrames::CallFrames(const Profile& profile, Use use)
       script_ids_(devtools_script_ids(profile)),
       ordinary_(profile.functions.size()) {}
 
-bool CallFrames::is_reserved(std::string_view outermost_name) const {
-  return outermost_name == "(idle)" ||
-         (use_ == Use::trace &&
-          (outermost_name == "(program)" || outermost_name == kGarbageCollectorName));
+std::optional<std::string> CallFrames::unreserved(std::string_view name) const {
+  const bool is_reserved =
+      name == "(idle)" ||
+      (use_ == Use::trace && (name == "(program)" || name == kGarbageCollectorName));
+  if (!is_reserved) return std::nullopt;
+  return fmt::format("[{}]", name.substr(1, name.size() - 2));
 }
 
 std::string_view CallFrames::json(FunctionId frame, bool outermost) {
   const std::string_view name = profile_[frame].name;
-  if (outermost && is_reserved(name)) {
-    return special_.emplace_back(
-        make_json(frame, fmt::format("[{}]", name.substr(1, name.size() - 2))));
-  }
+  if (const auto other = outermost ? unreserved(name) : std::nullopt)
+    return special_.emplace_back(make_json(frame, *other));
   std::string& json = ordinary_[index_of(frame)];
   if (json.empty()) json = make_json(frame, name);
   return json;
 }
 
 std::string_view CallFrames::heading(std::string_view name) {
-  return special_.emplace_back(fmt::format(
-      R"({{"functionName":{},"scriptId":"0","url":"","lineNumber":-1,"columnNumber":-1}})",
-      json_string(name)));
+  return special_.emplace_back(heading_json(name, 0, ""));
+}
+
+std::string_view CallFrames::heading_in_file(std::string_view name, FunctionId function) {
+  return special_.emplace_back(heading_json(name, script_id(function), profile_[function].url));
+}
+
+std::string_view CallFrames::annotation(std::string_view name, bool outermost) {
+  const std::optional<std::string> other = outermost ? unreserved(name) : std::nullopt;
+  if (other) name = *other;
+  auto found = annotations_.find(name);
+  // DevTools paints the script 0 yellow, like JavaScript, and any other by its URL.
+  if (found == annotations_.end())
+    found = annotations_.emplace(name, heading_json(name, -1, "")).first;
+  return found->second;
 }
 
 std::string CallFrames::make_json(FunctionId id, std::string_view shown_name) const {

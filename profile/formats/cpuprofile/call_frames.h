@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "profile/model/profile.h"
 
@@ -27,9 +28,19 @@ class CallFrames {
   std::string_view json(FunctionId frame, bool outermost);
   /// A frame that is not in the profile, such as `(root)`.
   std::string_view heading(std::string_view name);
+  /// A heading that DevTools takes to lie in the file of `function`.
+  std::string_view heading_in_file(std::string_view name, FunctionId function);
+  /// A frame that says what a thread was doing, such as `(preempted)`. DevTools gives all of these
+  /// one colour that no file has. Equal names give the same view.
+  std::string_view annotation(std::string_view name, bool outermost);
+
+  [[nodiscard]] std::int32_t script_id(FunctionId function) const {
+    return script_ids_[index_of(function)];
+  }
 
  private:
-  [[nodiscard]] bool is_reserved(std::string_view outermost_name) const;
+  /// The name that an outermost frame gets in place of one that DevTools reserves.
+  [[nodiscard]] std::optional<std::string> unreserved(std::string_view name) const;
   [[nodiscard]] std::string make_json(FunctionId id, std::string_view shown_name) const;
 
   const Profile& profile_;
@@ -37,6 +48,7 @@ class CallFrames {
   std::vector<std::int32_t> script_ids_;
   std::vector<std::string> ordinary_;
   std::deque<std::string> special_;
+  std::map<std::string, std::string, std::less<>> annotations_;
 };
 
 }  // namespace stackwire

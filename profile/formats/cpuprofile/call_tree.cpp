@@ -29,7 +29,30 @@ void CallTree::clear() {
   nodes_.resize(kIdle);
   base_ = {};
   ellipses_ = {};
+  leaves_ = {};
   forget_stacks();
+}
+
+CallTree::NodeId CallTree::leaf_under(NodeId parent, std::string_view name) {
+  // A stand-in is as deep as a node may be, or is no function.
+  if (const Node& above = nodes_[parent - 1]; above.stands_for != 0) parent = above.parent;
+  const std::string_view frame = frames_.annotation(name, parent == kRoot);
+  NodeId& leaf = leaves_[{parent, frame.data()}];
+  if (leaf == 0) leaf = add({.parent = parent, .call_frame = frame});
+  return leaf;
+}
+
+CallTree::NodeId CallTree::moved_between(NodeId node, NodeId before, NodeId after) {
+  // A parent's id is below its children's, so the higher of the two is never their ancestor.
+  while (before != after || nodes_[before - 1].stands_for != 0) {
+    NodeId& deeper = before > after ? before : after;
+    deeper = nodes_[deeper - 1].parent;
+  }
+  if (before == kRoot || before == kIdle || before == node) return node;
+  const std::string_view frame = nodes_[node - 1].call_frame;
+  NodeId& moved = leaves_[{before, frame.data()}];
+  if (moved == 0) moved = add({.parent = before, .call_frame = frame, .stands_for = node});
+  return moved;
 }
 
 CallTree::NodeId CallTree::add_drawn(StackId stack) {

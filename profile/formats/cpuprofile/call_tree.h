@@ -23,7 +23,7 @@ class CallTree {
     NodeId parent = 0;  ///< 0 for the root.
     std::string_view call_frame;
     bool hidden = false;
-    NodeId stands_for = 0;  ///< The hidden node that this one is drawn in place of.
+    NodeId stands_for = 0;  ///< The node that this one is drawn in place of.
   };
 
   CallTree(const Profile& profile, CallFrames& frames);
@@ -36,6 +36,11 @@ class CallTree {
     const NodeId drawn = known_node_for(stack);
     return drawn != 0 ? drawn : add_drawn(stacks_(stack));
   }
+  /// The node of a frame that is no function, such as `(preempted)`, called by `parent`.
+  NodeId leaf_under(NodeId parent, std::string_view name);
+  /// A node that is drawn as `node`, which has no caller, under the callers that `before` and
+  /// `after` share. It reads back as `node`.
+  NodeId moved_between(NodeId node, NodeId before, NodeId after);
   /// 0 until `node_for` has been asked.
   [[nodiscard]] NodeId known_node_for(StackId stack) const {
     return drawn_[index_of(stacks_(stack))];
@@ -67,6 +72,7 @@ class CallTree {
   std::vector<NodeId> drawn_;
   std::vector<StackId> placed_;
   boost::unordered_flat_map<NodeId, NodeId> ellipses_;
+  boost::unordered_flat_map<std::pair<NodeId, const char*>, NodeId> leaves_;
 };
 
 }  // namespace stackwire

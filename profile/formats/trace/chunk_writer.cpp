@@ -77,12 +77,7 @@ void ChunkWriter::move_into(std::string& text) {
   append_nodes(text += R"({"cpuProfile":{"nodes":[)", nodes_);
   append_numbers(text += R"(],"samples":[)", samples_);
   append_numbers(text += R"(]},"timeDeltas":[)", deltas_);
-  if (with_lines_) {
-    append_numbers(text += R"(],"lines":[)", lines_);
-    // DevTools shows no line times without columns.
-    for (std::int64_t& line : lines_) line = line == 0 ? 0 : 1;
-    append_numbers(text += R"(],"columns":[)", lines_);
-  }
+  if (with_lines_) append_numbers(text += R"(],"lines":[)", lines_);
   append_numbers(text += R"(],"stackwire":{"fillers":[)", fillers_);
   if (!hidden_nodes_.empty()) append_nodes(text += R"(],"hiddenNodes":[)", hidden_nodes_);
   if (!stacks_.empty()) append_numbers(text += R"(],"stacks":[)", stacks_);

@@ -4,7 +4,9 @@
 
 #include "profile/base/output_generator.h"
 #include "profile/formats/cpuprofile/call_tree.h"
+#include "profile/formats/trace/line_times.h"
 #include "profile/formats/trace/table_writer.h"
+#include "profile/formats/trace/trace.h"
 
 namespace stackwire {
 
@@ -47,16 +49,16 @@ class ChunkWriter {
   /// gets this call, or none.
   void add_details(const Sample& sample);
 
-  /// An idle entry that is no sample: it only ends the entry before it.
-  void add_filler(std::int64_t delta) {
+  /// An entry that is no sample: it ends the entry before it, and is drawn as `node`.
+  void add_filler(CallTree::NodeId node, std::int64_t delta) {
     fillers_.push_back(std::ssize(samples_));
-    add_entry(CallTree::kIdle, delta, 0);
+    add_entry(node, delta, 0);
   }
 
   /// How many more entries fit, unless it is full.
-  [[nodiscard]] std::size_t room() const { return kMaxEntries - samples_.size(); }
+  [[nodiscard]] std::size_t room() const { return kMaxChunkEntries - samples_.size(); }
   [[nodiscard]] bool full() const {
-    return samples_.size() >= kMaxEntries || bytes_ >= kPieceBytes;
+    return samples_.size() >= kMaxChunkEntries || bytes_ >= kPieceBytes;
   }
 
   /// Appends the JSON to `text`, and starts the next chunk.
@@ -64,9 +66,6 @@ class ChunkWriter {
 
  private:
   void move_labels_into(std::string& text);
-
-  /// The panel spreads a chunk's arrays into call arguments, which overflows at about 200,000.
-  static constexpr std::size_t kMaxEntries = 10'000;
 
   const Profile& profile_;
   const TraceTableWriter& tables_;
@@ -83,6 +82,7 @@ class ChunkWriter {
 
 /// One thread's `Profile` event and its `ProfileChunk` events, a piece each. They clear `tree`.
 OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
-                               const TraceTableWriter& tables, CallTree& tree, ThreadIndex thread);
+                               const TraceTableWriter& tables, CallTree& tree,
+                               LineTimes& line_times, ThreadIndex thread);
 
 }  // namespace stackwire

@@ -1,35 +1,93 @@
 #include "profile/formats/trace/custom_tracks.h"
 
 #include <fmt/core.h>
-#include <span>
+
+#include <map>
 
 #include "profile/base/json_text.h"
+#include "profile/formats/trace/drawn_thread.h"
 #include "profile/formats/trace/trace.h"
-#include "profile/query/spelling.h"
-#include "profile/query/wait_rows.h"
 
 namespace stackwire {
 namespace {
 
-/// One bar. Every field but `time` is JSON text.
-struct Bar {
-  std::string_view name;
-  TimeRange time;
-  std::string_view track;
-  std::string_view group;
-  std::string_view color;
-  /// Set for a bar that is read back. The others are drawn from what the trace holds elsewhere.
-  std::string_view ours;
+/// DevTools puts custom tracks above all threads. More than these would push the open thread out of
+/// a small window, so the others become drawn threads, which lie below.
+constexpr std::size_t kMaxCustomTracks = 4;
+
+/// A track whose bars nest, which Bottom-up needs to add them up.
+struct NestedTrack {
+  struct Span {
+    std::string_view name;
+    TimeRange time;
+    /// Its index among the markers, unless it is a label.
+    std::optional<std::size_t> marker;
+  };
+
+  std::optional<ThreadIndex> thread;
+  std::string title;
+  /// By their starts, outermost first.
+  std::vector<Span> spans;
 };
 
-/// The pid is one that no process has: on a sampled thread, each bar would also leave a tick.
-std::string bar_event(const TraceLayout& layout, const Bar& bar) {
-  return fmt::format(
-      R"({{"name":"TimeStamp","cat":"devtools.timeline","ph":"I","s":"t","pid":0,"tid":0,"ts":{0},)"
-      R"("args":{{"data":{{"name":{2},"message":{2},"start":{0},"end":{1},"track":{3},)"
-      R"("trackGroup":{4},"color":"{5}"{6}{7}}}}}}})",
-      layout.time(bar.time.start), layout.time(bar.time.end), bar.name, bar.track, bar.group,
-      bar.color, bar.ours.empty() ? "" : R"(,"stackwire":)", bar.ours);
+/// Adds `whole` to `tracks`. A span that partly overlaps another goes to a further track.
+void add_nested(std::vector<NestedTrack>& tracks, NestedTrack whole) {
+  std::vector<NestedTrack::Span> spans = std::exchange(whole.spans, {});
+  std::ranges::stable_sort(spans, {}, [](const NestedTrack::Span& span) {
+    return std::pair(span.time.start, -span.time.length());
+  });
+  const std::size_t first = tracks.size();
+  tracks.push_back(whole);
+  std::vector<Timestamp> enclosing_ends;
+  std::multimap<Timestamp, std::size_t> further_by_end;
+  for (const NestedTrack::Span& span : spans) {
+    while (!enclosing_ends.empty() && enclosing_ends.back() <= span.time.start)
+      enclosing_ends.pop_back();
+    std::size_t chosen = first;
+    if (enclosing_ends.empty() ||
+        (span.time.end <= enclosing_ends.back() && enclosing_ends.size() < CallTree::kMaxDepth)) {
+      enclosing_ends.push_back(span.time.end);
+    } else {
+      const auto earliest = further_by_end.begin();
+      const bool is_free = earliest != further_by_end.end() && earliest->first <= span.time.start;
+      chosen = is_free ? further_by_end.extract(earliest).mapped() : tracks.size();
+      if (!is_free)
+        tracks.push_back({whole.thread, fmt::format("{} {}", whole.title, chosen - first + 1)});
+      further_by_end.emplace(span.time.end, chosen);
+    }
+    tracks[chosen].spans.push_back(span);
+  }
+}
+
+/// The tracks of all markers and labels. Those of the whole recording come first, and then those of
+/// the thread that opens.
+std::vector<NestedTrack> nested_tracks(TimeChart& chart, const TraceLayout& layout,
+                                       const std::vector<Marker>& markers,
+                                       std::optional<ThreadIndex> opened) {
+  const auto title_of = [&](std::optional<ThreadIndex> thread, std::string_view name) {
+    return thread ? fmt::format("{}: {}", layout.track(*thread).title, name) : std::string(name);
+  };
+  std::map<std::pair<std::optional<ThreadIndex>, std::string_view>, std::vector<NestedTrack::Span>>
+      marker_spans;
+  for (std::size_t i = 0; i < markers.size(); ++i) {
+    const auto& [name, track, time, thread] = markers[i];
+    marker_spans[{thread, track.empty() ? "Markers" : std::string_view(track)}].push_back(
+        {name, time, i});
+  }
+  std::vector<NestedTrack> tracks;
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    for (const LabelTrack& labels : label_tracks(chart, thread)) {
+      NestedTrack& track = tracks.emplace_back(NestedTrack{thread, title_of(thread, labels.title)});
+      for (const auto& [label, time] : labels.spans)
+        track.spans.push_back({chart.profile()[label].value, time});
+    }
+  }
+  for (auto& [key, spans] : marker_spans)
+    add_nested(tracks, {key.first, title_of(key.first, key.second), std::move(spans)});
+  std::ranges::stable_sort(tracks, {}, [&](const NestedTrack& track) {
+    return std::pair(track.thread.has_value(), track.thread != opened);
+  });
+  return tracks;
 }
 
 std::string_view color_for(std::size_t number) {
@@ -39,109 +97,78 @@ std::string_view color_for(std::size_t number) {
   return kPalette.at(number % kPalette.size());
 }
 
-OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout) {
-  const std::vector<std::string>& notices = chart.notices();
-  if (notices.empty()) co_return;
-  // DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
-  const std::string group = json_string(
-      fmt::format("Warning: {}{}", notices.front(),
-                  notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : ""));
-  for (const std::string& notice : notices) {
-    const std::string name = json_string(notice);
-    co_yield bar_event(layout, {name, chart.bounds(), R"("Warnings")", group, "warning"});
-  }
+/// A bar of a custom track. `more` is further fields of its data. The pid is one that no process
+/// has: on a sampled thread, each bar would also leave a tick.
+std::string bar_event(const TraceLayout& layout, std::string_view name, TimeRange time,
+                      std::string_view track, std::string_view color, std::string_view more = "") {
+  return fmt::format(
+      R"({{"name":"TimeStamp","cat":"devtools.timeline","ph":"I","s":"t","pid":0,"tid":0,"ts":{0},)"
+      R"("args":{{"data":{{"name":{2},"message":{2},"start":{0},"end":{1},"track":{3},)"
+      R"("color":"{4}"{5}}}}}}})",
+      layout.time(time.start), layout.time(time.end), json_string(name), json_string(track), color,
+      more);
 }
 
-OutputGenerator marker_events(const Selection& selection, const TraceLayout& layout) {
-  for (const Marker& marker : selection.markers()) {
-    const TraceLayout::Track* thread = marker.thread ? &layout.track(*marker.thread) : nullptr;
-    const std::string name = json_string(marker.name);
-    const std::string track = json_string(marker.track.empty() ? "Markers" : marker.track);
-    const std::string group = json_string(thread != nullptr ? thread->title : "stackwire");
-    JsonList ours;
-    ours.add(R"("marker":)" + json_string(marker.track));
-    if (thread != nullptr) ours.add(fmt::format(R"("pid":{},"tid":{})", thread->pid, thread->tid));
-    const std::string ours_json = '{' + ours.text() + '}';
-    co_yield bar_event(layout, {name, marker.time, track, group,
-                                color_for(std::hash<std::string>()(marker.name)), ours_json});
-    if (marker.track != kClockSyncTrack) continue;
-    // What tools that join traces look for.
-    co_yield fmt::format(R"({{"name":"clock_sync","cat":"__metadata","ph":"c","pid":0,"tid":0,)"
-                         R"("ts":{},"args":{{"sync_id":{}}}}})",
-                         layout.time(marker.time.start), name);
-  }
+/// No track has a group, because Bottom-up would add up all the tracks of the group.
+std::string span_event(const TraceLayout& layout, const NestedTrack& track, std::string_view name,
+                       TimeRange time, std::string_view more = "") {
+  return bar_event(layout, name, time, track.title, color_for(std::hash<std::string_view>()(name)),
+                   more);
 }
 
-/// The frames of a thread's longer waits, outermost first. DevTools nests bars by their times, so
-/// each is a microsecond shorter at both ends than its caller.
-std::vector<std::pair<FunctionId, TimeRange>> waiting_frames(const Selection& selection,
-                                                             ThreadIndex thread,
-                                                             Duration resolution) {
-  constexpr std::size_t kInnermostFrames = 24;
-  constexpr Duration kInset = std::chrono::microseconds(1);
-  const Duration shortest =
-      std::max<Duration>(resolution * kInnermostFrames, std::chrono::milliseconds(1));
-  const Profile& profile = selection.profile();
-  std::vector<std::pair<FunctionId, TimeRange>> frames;
-  for (const Wait& wait : selection.waits(thread)) {
-    if (wait.time.length() < shortest ||
-        profile[profile.function_of(wait.stack)].kind == FunctionKind::label)
-      continue;
-    const std::vector<FunctionId> functions = profile.functions_of(wait.stack);
-    TimeRange time = wait.time;
-    for (const FunctionId function :
-         std::span(functions).last(std::min(functions.size(), kInnermostFrames))) {
-      frames.emplace_back(function, std::exchange(time, {time.start + kInset, time.end - kInset}));
+/// The event from which a marker is read back. With a `custom_track` it is also the marker's bar.
+std::string marker_event(const TraceLayout& layout, const Marker& marker,
+                         const NestedTrack* custom_track) {
+  std::string ours = R"(,"stackwire":{"marker":)" + json_string(marker.track);
+  if (marker.thread) {
+    const TraceLayout::Track& thread = layout.track(*marker.thread);
+    ours += fmt::format(R"(,"pid":{},"tid":{})", thread.pid, thread.tid);
+  }
+  ours += '}';
+  if (custom_track != nullptr)
+    return span_event(layout, *custom_track, marker.name, marker.time, ours);
+  return fmt::format(R"({{"name":"stackwire_marker","cat":"__metadata","ph":"M","pid":0,"tid":0,)"
+                     R"("ts":0,"args":{{"data":{{"name":{},"start":{},"end":{}{}}}}}}})",
+                     json_string(marker.name), layout.time(marker.time.start),
+                     layout.time(marker.time.end), ours);
+}
+
+std::vector<DrawnThread::Entry> entries_for(const NestedTrack& track, const TraceLayout& layout,
+                                            CallTree& tree) {
+  std::vector<DrawnThread::Entry> entries;
+  std::vector<std::pair<Timestamp, CallTree::NodeId>> open;
+  const auto close_until = [&](Timestamp time) {
+    while (!open.empty() && open.back().first <= time) {
+      const Timestamp end = open.back().first;
+      open.pop_back();
+      entries.push_back({layout.time(end), open.empty() ? CallTree::kIdle : open.back().second});
     }
+  };
+  for (const NestedTrack::Span& span : track.spans) {
+    close_until(span.time.start);
+    const CallTree::NodeId node =
+        tree.leaf_under(open.empty() ? CallTree::kRoot : open.back().second, span.name);
+    open.emplace_back(span.time.end, node);
+    entries.push_back({layout.time(span.time.start), node});
   }
-  return frames;
-}
-
-/// DevTools draws no counter events, so each reading is a bar that lasts until the value changes.
-OutputGenerator counter_bar_events(const Selection& selection, const TraceLayout& layout) {
-  for (const Counter& counter : selection.counters()) {
-    const Process& process = selection.profile()[counter.process];
-    const std::string track =
-        json_string(fmt::format("{} ({}): {}", process.title(), process.pid, counter.name));
-    const std::vector<Counter::Reading>& readings = counter.readings;
-    for (std::size_t first = 0, next = 1; next < readings.size(); ++next) {
-      const std::string text = amount_text(readings[first].value, counter.unit);
-      if (next + 1 < readings.size() && amount_text(readings[next].value, counter.unit) == text)
-        continue;
-      const std::string name = json_string(text);
-      const TimeRange time{readings[std::exchange(first, next)].time, readings[next].time};
-      co_yield bar_event(layout, {name, time, track, R"("Counters")", "tertiary-light"});
-    }
-  }
-}
-
-OutputGenerator thread_events(TimeChart& chart, const TraceLayout& layout, ThreadIndex thread,
-                              Duration resolution) {
-  const TraceLayout::Track& track = layout.track(thread);
-  const std::string title = json_string(track.title);
-  const Profile& profile = chart.profile();
-  for (const LabelTrack& labels : label_tracks(chart, thread)) {
-    const std::string track_name = json_string(labels.title);
-    for (const auto& [label, time] : labels.spans) {
-      const std::string name = json_string(profile[label].value);
-      co_yield bar_event(layout, {name, time, track_name, title, color_for(index_of(label))});
-    }
-  }
-  for (const auto& [wait, count, first] : wait_bars(chart.selection().waits(thread), resolution)) {
-    const std::string name =
-        json_string(count == 1 ? wait_title(profile, first)
-                               : fmt::format("{} {} times", to_string(wait.kind), count));
-    co_yield bar_event(layout, {name, wait.time, title, R"("Waiting")",
-                                wait.kind == WaitKind::blocked ? "primary-light" : "error"});
-  }
-  // The stacks have a group of their own, since the flame chart would count them as CPU time.
-  for (const auto& [function, time] : waiting_frames(chart.selection(), thread, resolution)) {
-    const std::string name = json_string(shown_name(profile[function]));
-    co_yield bar_event(layout, {name, time, title, R"("Waiting stacks")", "secondary-light"});
-  }
+  close_until(Timestamp::max());
+  return entries;
 }
 
 }  // namespace
+
+OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout) {
+  const std::vector<std::string> notices = chart.notices();
+  if (notices.empty()) co_return;
+  // DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
+  const std::string group =
+      R"(,"trackGroup":)" +
+      json_string(
+          fmt::format("Warning: {}{}", notices.front(),
+                      notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : ""));
+  for (const std::string& notice : notices)
+    co_yield bar_event(layout, notice, chart.bounds(), "Warnings", "warning", group);
+}
 
 OutputGenerator counter_events(const Selection& selection, const TraceLayout& layout) {
   for (const Counter& counter : selection.counters()) {
@@ -155,21 +182,37 @@ OutputGenerator counter_events(const Selection& selection, const TraceLayout& la
   }
 }
 
-OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout) {
-  for (OutputGenerator part = warning_events(chart, layout); auto event = part.next();) {
-    co_yield std::move(*event);
+OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout,
+                                    PanelTracks& tracks, CallTree& tree) {
+  const std::vector<Marker> markers = chart.selection().markers();
+  const std::vector<NestedTrack> all = nested_tracks(chart, layout, markers, tracks.busiest());
+  const std::size_t custom = std::min(all.size(), kMaxCustomTracks);
+
+  std::vector<const NestedTrack*> custom_track_of(markers.size());
+  for (const NestedTrack& track : std::span(all).first(custom)) {
+    for (const NestedTrack::Span& span : track.spans) {
+      if (span.marker) {
+        custom_track_of[*span.marker] = &track;
+      } else {
+        co_yield span_event(layout, track, span.name, span.time);
+      }
+    }
   }
-  for (OutputGenerator part = marker_events(chart.selection(), layout); auto event = part.next();) {
-    co_yield std::move(*event);
-  }
-  for (OutputGenerator part = counter_bar_events(chart.selection(), layout);
-       auto event = part.next();) {
-    co_yield std::move(*event);
-  }
-  const Duration resolution = wait_resolution(chart.selection());
-  for (const ThreadIndex thread : chart.selection().threads()) {
-    OutputGenerator part = thread_events(chart, layout, thread, resolution);
+  for (const NestedTrack& track : std::span(all).subspan(custom)) {
+    tree.clear();
+    DrawnThread thread{tracks.add_track(track.thread, track.title),
+                       entries_for(track, layout, tree)};
+    OutputGenerator part =
+        drawn_thread_events(std::move(thread), tree.nodes(), layout.time(chart.bounds().start));
     while (auto event = part.next()) co_yield std::move(*event);
+  }
+  for (std::size_t i = 0; i < markers.size(); ++i) {
+    co_yield marker_event(layout, markers[i], custom_track_of[i]);
+    if (markers[i].track != kClockSyncTrack) continue;
+    // Tools that join traces look for this event.
+    co_yield fmt::format(R"({{"name":"clock_sync","cat":"__metadata","ph":"c","pid":0,"tid":0,)"
+                         R"("ts":{},"args":{{"sync_id":{}}}}})",
+                         layout.time(markers[i].time.start), json_string(markers[i].name));
   }
 }
 

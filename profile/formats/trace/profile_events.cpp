@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "profile/formats/trace/chunk_writer.h"
+#include "profile/formats/trace/drawn_thread.h"
+#include "profile/model/waits.h"
 
 namespace stackwire {
 namespace {
@@ -16,15 +18,65 @@ bool has_lines(const Profile& profile, const Samples& samples) {
   return false;
 }
 
+/// Tells which gaps between a thread's samples of CPU time are preemptions.
+class Preemptions {
+ public:
+  Preemptions(const TimeChart& chart, ThreadIndex thread)
+      : is_filtered_(!chart.selection().keeps_all_samples()) {
+    if (chart.profile()[chart.metric_of(thread)].name != kCpuMetric) return;
+    waits_ = chart.profile()[thread].waits;
+  }
+
+  /// Whether the thread was kept off the CPU, and never blocked, between `sample` and the next one.
+  /// The calls must come in time order.
+  bool explain_gap(const Sample& sample, Timestamp next) {
+    if (waits_.empty() || sample.stack == StackId::idle) return false;
+    const TimeRange between{sample.time, next};
+    // Waits that come from the scheduler's totals are only roughly in their place, so preempted
+    // time may also explain a later gap. With a filter, a gap may be samples that were left out.
+    const TimeRange counted{is_filtered_ ? sample.time : std::exchange(counted_until_, next), next};
+    bool has_blocked = false;
+    for (const Wait& wait : waits_) {
+      if (wait.time.start >= next) break;
+      if (wait.kind == WaitKind::blocked) {
+        has_blocked |= clip(wait.time, between).has_value();
+      } else if (const std::optional<TimeRange> part = clip(wait.time, counted)) {
+        unspent_ += part->length();
+      }
+    }
+    while (waits_.size() > 1 && waits_.front().time.end <= next) waits_ = waits_.subspan(1);
+
+    // Interrupts and a hypervisor take some time from a thread without a context switch.
+    const Duration slack = is_filtered_ ? sample.duration / 2 : sample.duration * 4;
+    const Duration gap = next - sample.end();
+    const bool is_explained = !has_blocked && gap <= unspent_ + slack;
+    constexpr Duration kMostCarried = std::chrono::milliseconds(100);
+    if (is_explained) unspent_ -= gap;
+    unspent_ = is_filtered_ ? Duration{} : std::clamp(unspent_, Duration{}, kMostCarried);
+    return is_explained;
+  }
+
+ private:
+  bool is_filtered_;
+  /// Those that may still matter.
+  std::span<const Wait> waits_;
+  Timestamp counted_until_ = Timestamp(-kMaxTime);
+  /// Preempted time that no gap has shown yet.
+  Duration unspent_{};
+};
+
 /// Goes through one thread's samples, a chunk at a time.
 class ChunkFiller {
  public:
   ChunkFiller(const TimeChart& chart, const Samples& samples, const TraceLayout& layout,
-              const TraceTableWriter& tables, CallTree& tree)
+              const TraceTableWriter& tables, CallTree& tree, LineTimes& line_times,
+              ThreadIndex thread)
       : profile_(chart.profile()),
         samples_(samples),
         layout_(layout),
         tree_(tree),
+        line_times_(line_times),
+        preemptions_(chart, thread),
         with_lines_(has_lines(profile_, samples)),
         with_details_(chart.shows_real_time() &&
                       (!samples.are_plain() || tables.chunks_need_stacks())),
@@ -39,7 +91,7 @@ class ChunkFiller {
     const bool bare = !with_details_ && !with_lines_;
     for (; !done() && !chunk_.full(); ++row_) {
       if (bare && nodes_sent_ == tree_.nodes().size()) add_common_samples();
-      const CallTree::NodeId node = tree_.node_for(samples_[row_].stack);
+      const CallTree::NodeId node = drawn_node();
       while (nodes_sent_ < tree_.nodes().size()) {
         chunk_.add_node(tree_.nodes()[nodes_sent_++]);
         if (chunk_.full()) return chunk_;
@@ -52,6 +104,31 @@ class ChunkFiller {
 
  private:
   std::int64_t advance_to(std::int64_t next) { return next - std::exchange(time_, next); }
+
+  [[nodiscard]] bool is_kernel_time(std::size_t row) const {
+    const Sample sample = samples_[row];
+    return sample.weight == 0 && sample.stack != StackId::idle &&
+           profile_[sample.stack].caller == StackId::idle &&
+           view(profile_[profile_.function_of(sample.stack)]) == kKernelTimeFunction;
+  }
+
+  /// The kernel time of a user who may not sample the kernel has no callers, and would cut the
+  /// stack in two. It is drawn under the callers that the samples around it share.
+  CallTree::NodeId drawn_node() {
+    const CallTree::NodeId node = tree_.node_for(samples_[row_].stack);
+    if (!is_kernel_time(row_)) return node;
+    if (row_ >= kernel_rows_end_) {
+      for (kernel_rows_end_ = row_; kernel_rows_end_ < samples_.size();) {
+        if (!is_kernel_time(kernel_rows_end_)) break;
+        ++kernel_rows_end_;
+      }
+      kernel_node_ = row_ == 0 || kernel_rows_end_ == samples_.size()
+                         ? node
+                         : tree_.moved_between(node, tree_.node_for(samples_[row_ - 1].stack),
+                                               tree_.node_for(samples_[kernel_rows_end_].stack));
+    }
+    return kernel_node_;
+  }
 
   /// The fast path, for samples whose node is known and that end where the next begins. It stops
   /// before the thread's last sample and the chunk's last entry, because `fill` adds one more.
@@ -79,49 +156,53 @@ class ChunkFiller {
     const std::uint32_t line =
         with_lines_ && sample.stack != StackId::idle ? profile_.location_of(sample.stack).line : 0;
     const std::int64_t start = layout_.time(sample.time);
-    // DevTools charges a line with the time since the entry before, which here is a whole gap.
-    if (in_gap_ && line != 0) {
-      const std::int64_t one_before = start - (layout_.time(sample.end()) - start);
-      if (one_before > time_) chunk_.add_filler(advance_to(one_before));
-    }
+    const std::int64_t end = layout_.time(sample.end());
     chunk_.add_entry(node, advance_to(start), line);
+    if (line != 0) line_times_.add(profile_[sample.stack].location, end - start);
+
     const Timestamp* next = row_ + 1 < samples_.size() ? &samples_.times()[row_ + 1] : nullptr;
-    in_gap_ = next == nullptr ||
-              (sample.end() != *next && layout_.time(sample.end()) < layout_.time(*next));
-    if (in_gap_) chunk_.add_filler(advance_to(layout_.time(sample.end())));
+    if (next != nullptr && end >= layout_.time(*next)) return;
+    // A leaf keeps the stack in one piece, and takes no self time from any function.
+    const CallTree::NodeId gap = next != nullptr && preemptions_.explain_gap(sample, *next)
+                                     ? tree_.leaf_under(node, kPreemptedFunction.name)
+                                     : CallTree::kIdle;
+    while (nodes_sent_ < tree_.nodes().size()) chunk_.add_node(tree_.nodes()[nodes_sent_++]);
+    chunk_.add_filler(gap, advance_to(end));
   }
 
   const Profile& profile_;
   const Samples& samples_;
   const TraceLayout& layout_;
   CallTree& tree_;
+  LineTimes& line_times_;
+  Preemptions preemptions_;
   bool with_lines_;
   bool with_details_;
   ChunkWriter chunk_;
   std::int64_t time_;
   std::size_t row_ = 0;
   std::size_t nodes_sent_ = 0;
-  bool in_gap_ = false;
+  /// The row after the latest run of `(kernel)` rows, and the node as which that run is drawn.
+  std::size_t kernel_rows_end_ = 0;
+  CallTree::NodeId kernel_node_ = 0;
 };
 
 }  // namespace
 
 OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
-                               const TraceTableWriter& tables, CallTree& tree, ThreadIndex thread) {
+                               const TraceTableWriter& tables, CallTree& tree,
+                               LineTimes& line_times, ThreadIndex thread) {
   const Samples& samples = chart.samples(thread);
   if (samples.empty()) co_return;
   tree.clear();
-  ChunkFiller filler(chart, samples, layout, tables, tree);
+  ChunkFiller filler(chart, samples, layout, tables, tree, line_times, thread);
   const TraceLayout::Track& track = layout.track(thread);
   const auto opening = [&](std::string_view name) {
     return fmt::format(R"({{"name":"{}","cat":"disabled-by-default-v8.cpu_profiler","ph":"P",)"
                        R"("id":"{:#x}","pid":{},"tid":{},"ts":{},"args":{{"data":)",
                        name, index_of(thread) + 1, track.pid, track.tid, filler.time());
   };
-  // In Chromium 150, a thread with nothing but samples gets no track. This event is not drawn.
-  co_yield fmt::format(R"({{"name":"SamplingStarted","cat":"stackwire","ph":"I","s":"t",)"
-                       R"("pid":{},"tid":{},"ts":{},"args":{{}}}})",
-                       track.pid, track.tid, filler.time());
+  co_yield sampling_started_event(track.pid, track.tid, filler.time());
   const std::vector<MetricId> metrics = chart.selection().kept_metrics();
   co_yield opening("Profile") +
       fmt::format(R"({{"startTime":{},"stackwire":{{"metric":{}}}}}}}}})", filler.time(),

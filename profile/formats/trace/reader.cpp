@@ -108,6 +108,7 @@ class TraceReader {
 
   void read_event(const TraceEvent& event, const auto& args) {
     using Key = std::string_view;
+    if (event.category == kSideTrackCategory) return;
     if (event.category == kCounterCategory) {
       args([&](Key key, json::Value value) { annotations_.read_counter(event, key, value); });
     } else if (event.name == "ProfileChunk") {
@@ -139,7 +140,7 @@ class TraceReader {
       args([&](Key key, json::Value value) {
         annotations_.read_tracing_started(event, key, value);
       });
-    } else if (event.name == "TimeStamp") {
+    } else if (event.name == "TimeStamp" || event.name == "stackwire_marker") {
       args([&](Key key, json::Value value) { annotations_.read_time_stamp(key, value); });
     }
   }

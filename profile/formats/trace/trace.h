@@ -18,25 +18,33 @@ void read_trace(Input& input, ProfileBuilder& builder);
 void mend_event_list(Input& input, ProfileBuilder& builder);
 
 /// The version of what stackwire adds to a trace so that it reads back whole: docs/trace-format.md.
-inline constexpr int kTraceVersion = 2;
+inline constexpr int kTraceVersion = 3;
 
-/// How many numbers make one row in the flat lists of version 2.
+/// DevTools spreads a chunk's arrays into call arguments, which overflows at about 200,000.
+inline constexpr std::size_t kMaxChunkEntries = 10'000;
+
+/// How many numbers make one row in the flat lists.
 inline constexpr std::size_t kNumbersInLocation = 7, kNumbersInStack = 2, kNumbersInSample = 7;
 
 /// The keys of a chunk that hold a tag for each sample, and the label that each stands for.
 inline constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kChunkTagKeys = {
     {{"vmTags", kVmTagKey}, {"userTags", kUserTagKey}, {"fibers", kFiberKey}}};
 
-/// The category of the slices in a `perfetto` trace that are tags, waits or markers, and not work.
+/// The category of events that are only there for a viewer, and are not read back as work: the
+/// slices of tags, waits and markers in a `perfetto` trace, and DevTools' drawn threads.
 inline constexpr std::string_view kSideTrackCategory = "stackwire.track";
 
 /// The category of stackwire's counter events. Each has one argument, which is named after its
 /// unit.
 inline constexpr std::string_view kCounterCategory = "stackwire.counter";
 
+/// Whether a trace shows its warnings and losses as bars above the chart.
+enum class WarningBars : std::uint8_t { drawn, omitted };
+
 /// The trace that DevTools' Performance panel draws and Perfetto imports. Each piece is a batch of
 /// whole events with commas between them, small enough for one `Tracing.dataCollected`.
-OutputGenerator devtools_event_batches(Selection selection);
+OutputGenerator devtools_event_batches(Selection selection,
+                                       WarningBars warnings = WarningBars::drawn);
 
 /// The same events as a file: `{"traceEvents":[...]}`.
 OutputGenerator write_devtools_trace(Selection selection);

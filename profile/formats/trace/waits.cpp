@@ -52,41 +52,4 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
   }
 }
 
-Duration wait_resolution(const Selection& selection) {
-  constexpr std::size_t kMaxBars = 20'000;
-  std::size_t waits = 0;
-  std::int64_t threads = 0;
-  for (const ThreadIndex thread : selection.threads()) {
-    const std::size_t own = selection.waits(thread).size();
-    waits += own;
-    threads += own == 0 ? 0 : 1;
-  }
-  if (waits <= kMaxBars) return {};
-  const std::int64_t stretches = std::max<std::int64_t>(kMaxBars / 2 / threads, 1);
-  return selection.bounds().length() / stretches;
-}
-
-std::vector<WaitBar> wait_bars(const std::vector<Wait>& waits, Duration resolution) {
-  std::vector<WaitBar> bars;
-  for (auto first = waits.begin(); first != waits.end();) {
-    const auto last = std::find_if(first + 1, waits.end(), [&](const Wait& wait) {
-      return wait.time.end - first->time.start > resolution;
-    });
-    Timestamp start = first->time.start;
-    for (const WaitKind kind : {WaitKind::blocked, WaitKind::preempted}) {
-      WaitBar bar{{{start, start}, kind}};
-      for (const Wait& wait : std::span(first, last)) {
-        if (wait.kind != kind) continue;
-        if (bar.count == 0) bar.first = wait;
-        bar.wait.time.end += wait.time.length();
-        ++bar.count;
-      }
-      if (bar.count > 0) bars.push_back(bar);
-      start = bar.wait.time.end;
-    }
-    first = last;
-  }
-  return bars;
-}
-
 }  // namespace stackwire

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <algorithm>
-#include <cctype>
 
 #include "profile/base/json_text.h"
 #include "profile/formats/trace/chunk_writer.h"
 #include "profile/formats/trace/custom_tracks.h"
 #include "profile/formats/trace/header.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/formats/trace/wait_tracks.h"
 
 namespace stackwire {
 namespace {
@@ -15,39 +15,22 @@ constexpr std::size_t kMaxBatchEvents = 1000;
 /// Small events are joined up to this size. A larger one goes alone, and so is not copied.
 constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
-/// DevTools takes the title of a recording from the host of its first process's URL.
-std::string host_for(const Process& process) {
-  std::string host = process.name.empty() ? std::to_string(process.pid) : process.name;
-  std::ranges::replace_if(
-      host,
-      [](unsigned char letter) {
-        return std::isalnum(letter) == 0 && letter != '.' && letter != '_';
-      },
-      '-');
-  return host;
-}
-
-/// DevTools silently drops a process that this does not list with a valid URL.
-std::string start_event(const TimeChart& chart, const TraceLayout& layout) {
-  JsonList frames;
-  for (const ProcessIndex process : layout.processes()) {
-    frames.add(fmt::format(R"({{"frame":"p{0}","processId":{0},"url":"process://{1}/"}})",
-                           layout.pid(process), host_for(chart.profile()[process])));
-  }
+std::string start_event(const TimeChart& chart, const TraceLayout& layout,
+                        const PanelTracks& tracks) {
   return fmt::format(
       R"({{"name":"TracingStartedInBrowser","cat":"disabled-by-default-devtools.timeline",)"
       R"("ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
       R"("args":{{"data":{{"frames":[{}],"stackwire":{}}}}}}})",
-      layout.time(chart.bounds().start), frames.text(),
+      layout.time(chart.bounds().start), tracks.frames_json(),
       trace_header_json(chart.selection(), layout));
 }
 
-/// Samples do not extend DevTools' time range, and a range of zero freezes it.
-std::string end_event(TimeRange bounds, const TraceLayout& layout) {
+/// Samples do not extend DevTools' time range, so this event does.
+std::string end_event(std::int64_t end) {
   return fmt::format(
       R"({{"name":"TracingEnded","cat":"stackwire","ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
       R"("args":{{}}}})",
-      std::max(layout.time(bounds.end), layout.time(bounds.start) + 1));
+      end);
 }
 
 /// `ours` has the real id and name, where the viewer is given others.
@@ -78,38 +61,52 @@ std::string thread_event(const Selection& selection, const TraceLayout& layout, 
   return metadata_event("thread_name", track.pid, track.tid, track.title, '{' + ours.text() + '}');
 }
 
-OutputGenerator devtools_events(const Selection& selection) {
+OutputGenerator devtools_events(const Selection& selection, WarningBars warnings) {
   const Profile& profile = selection.profile();
   TimeChart chart(selection);
   const TraceLayout layout(chart);
   const TraceTableWriter tables(chart, layout);
   CallFrames frames(profile, CallFrames::Use::trace);
   CallTree tree(profile, frames);
-  co_yield start_event(chart, layout);
+  PanelTracks tracks(chart, layout);
+  LineTimes line_times(profile);
+  const std::int64_t start = layout.time(chart.bounds().start);
+  // A time range of zero freezes DevTools.
+  const std::int64_t end = std::max(layout.time(chart.bounds().end), start + 1);
+  co_yield start_event(chart, layout, tracks);
   for (const ProcessIndex process : layout.processes())
     co_yield process_event(profile[process], layout.pid(process));
   for (OutputGenerator part = tables.table_events(frames); auto event = part.next();)
     co_yield std::move(*event);
   for (const ThreadIndex thread : selection.threads()) {
     co_yield thread_event(selection, layout, thread);
-    std::array parts = {profile_events(chart, layout, tables, tree, thread),
+    std::array parts = {profile_events(chart, layout, tables, tree, line_times, thread),
                         tables.sample_events(thread),
                         wait_events(selection, layout, tables, thread)};
     for (OutputGenerator& part : parts) {
       while (auto event = part.next()) co_yield std::move(*event);
     }
   }
-  std::array parts = {custom_track_events(chart, layout), counter_events(selection, layout)};
+  if (warnings == WarningBars::drawn) {
+    for (OutputGenerator part = warning_events(chart, layout); auto event = part.next();)
+      co_yield std::move(*event);
+  }
+  std::array parts = {wait_track_events(chart, layout, tracks, tree),
+                      custom_track_events(chart, layout, tracks, tree),
+                      line_times.events(frames, tracks, start, end),
+                      counter_events(selection, layout),
+                      tracks.memory_events(),
+                      tracks.role_events()};
   for (OutputGenerator& part : parts) {
     while (auto event = part.next()) co_yield std::move(*event);
   }
-  co_yield end_event(chart.bounds(), layout);
+  co_yield end_event(end);
 }
 
 }  // namespace
 
-OutputGenerator devtools_event_batches(Selection selection) {
-  OutputGenerator events = devtools_events(selection);
+OutputGenerator devtools_event_batches(Selection selection, WarningBars warnings) {
+  OutputGenerator events = devtools_events(selection, warnings);
   std::string batch;
   std::size_t count = 0;
   while (auto event = events.next()) {

@@ -237,7 +237,7 @@ TEST(Writers, EachSampledThreadHasAnInstantEventForOlderDevTools) {
   std::vector<int> threads;
   const nlohmann::json trace = nlohmann::json::parse(written(profile));
   for (const nlohmann::json& event : trace["traceEvents"]) {
-    if (event["ph"] == "I" && event["pid"] != 0) threads.push_back(event["tid"]);
+    if (event["ph"] == "I" && event["name"] == "SamplingStarted") threads.push_back(event["tid"]);
   }
   EXPECT_THAT(threads, ElementsAre(7, 8));
 }

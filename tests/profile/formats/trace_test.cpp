@@ -82,10 +82,10 @@ TEST(Trace, VersionOneStillOpens) {
 
 TEST(Trace, ALaterVersionIsReadWithAWarning) {
   std::string trace = written(profile_of({{1000, "a"}}));
-  const std::string_view version = R"("version":2)";
+  const std::string_view version = R"("version":3)";
   const Profile profile = read_text(trace.insert(trace.find(version) + version.size(), "0"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 a"));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 20 of the stackwire trace")));
+  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 30 of the stackwire trace")));
 }
 
 TEST(Spans, ASliceThatBarelyOverlapsTheLastIsItsSibling) {

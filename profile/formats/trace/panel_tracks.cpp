@@ -1,0 +1,168 @@
+#include "profile/formats/trace/panel_tracks.h"
+
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "profile/base/json_text.h"
+#include "profile/formats/trace/trace.h"
+
+namespace stackwire {
+namespace {
+
+constexpr std::string_view kResidentMemory = "resident memory";
+
+/// What makes one thread a better first sight than another, most important first.
+struct Activity {
+  /// Whether it has samples of the shown metric. The made-up thread `(not sampled)` has no code.
+  bool has_code = false;
+  Duration drawn{};
+  Duration waited{};
+
+  auto operator<=>(const Activity&) const = default;
+};
+
+[[gnu::flatten]] Activity activity_of(const TimeChart& chart, ThreadIndex thread) {
+  const Selection& selection = chart.selection();
+  Activity activity;
+  selection.for_each_sample(thread, chart.metric_of(thread), [&](const Sample& sample) {
+    if (sample.stack != StackId::idle) activity.drawn += Duration(sample.worth());
+  });
+  activity.has_code =
+      activity.drawn > Duration{} && chart.profile()[thread].name != kNotSampledFunction.name;
+  for (const Wait& wait : selection.waits(thread)) {
+    if (selection.passes(wait.as_sample())) activity.waited += wait.time.length();
+  }
+  return activity;
+}
+
+/// DevTools takes the title of a recording from the host of its outermost frame's URL.
+std::string url_of(const Process& process) {
+  std::string host = process.name.empty() ? std::to_string(process.pid) : process.name;
+  std::ranges::replace_if(
+      host,
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '.' && letter != '_';
+      },
+      '-');
+  return "process://" + host + '/';
+}
+
+std::string frame_json(std::int32_t pid, std::string_view url, bool outermost) {
+  return fmt::format(R"({{"frame":"p{0}","processId":{0},"url":{1},)"
+                     R"("isOutermostMainFrame":{2}}})",
+                     pid, json_string(url), outermost);
+}
+
+std::string instant_event(std::string_view name, const TraceLayout::Track& track, std::int64_t time,
+                          std::string_view args) {
+  return fmt::format(
+      R"({{"name":"{}","cat":"{}","ph":"I","s":"t","pid":{},"tid":{},"ts":{},"args":{}}})", name,
+      kSideTrackCategory, track.pid, track.tid, time, args);
+}
+
+}  // namespace
+
+PanelTracks::PanelTracks(const TimeChart& chart, const TraceLayout& layout)
+    : chart_(chart), layout_(layout) {
+  const Profile& profile = chart.profile();
+  const Selection& selection = chart.selection();
+  for (const ProcessIndex process : layout.processes()) taken_ids_.insert(layout.pid(process));
+  for (const ThreadIndex thread : selection.threads()) taken_ids_.insert(layout.track(thread).tid);
+  empty_pid_ = unused_id();
+  hidden_pid_ = unused_id();
+
+  std::map<ThreadIndex, Activity> activities;
+  for (const ThreadIndex thread : selection.threads()) {
+    const Activity activity = activities[thread] = activity_of(chart, thread);
+    if (activity.drawn > Duration{}) sampled_.insert(thread);
+    if (activity.waited > Duration{} &&
+        !selection.is_given_by_waits(thread, chart.metric_of(thread)))
+      wait_tracks_[thread] = add_track(thread, layout.track(thread).title + " (waiting)");
+    if (!busiest_ || activity > activities[*busiest_]) busiest_ = thread;
+    ThreadIndex& rival =
+        busiest_of_process_.try_emplace(profile[thread].process, thread).first->second;
+    if (activity > activities[rival]) rival = thread;
+  }
+}
+
+std::int32_t PanelTracks::unused_id() {
+  while (taken_ids_.contains(++last_id_)) {
+  }
+  return last_id_;
+}
+
+const PanelTracks::Track* PanelTracks::wait_track(ThreadIndex thread) const {
+  const auto found = wait_tracks_.find(thread);
+  return found == wait_tracks_.end() ? nullptr : &found->second;
+}
+
+const PanelTracks::Track& PanelTracks::main_track_of(ThreadIndex thread) const {
+  const Track* waits = wait_track(thread);
+  return waits == nullptr || sampled_.contains(thread) ? layout_.track(thread) : *waits;
+}
+
+PanelTracks::Track PanelTracks::add_track(std::optional<ThreadIndex> owner, std::string title) {
+  has_drawn_threads_ = true;
+  return {owner ? layout_.track(*owner).pid : empty_pid_, unused_id(), std::move(title)};
+}
+
+PanelTracks::Track PanelTracks::add_hidden_track(std::string title) {
+  return {hidden_pid_, unused_id(), std::move(title)};
+}
+
+// DevTools silently drops a process that is not listed with a valid URL.
+std::string PanelTracks::frames_json() const {
+  const Profile& profile = chart_.profile();
+  JsonList frames;
+  for (const ProcessIndex process : layout_.processes()) {
+    // A main thread is labelled with its process's URL in place of its name.
+    const bool is_opened = busiest_ && profile[*busiest_].process == process;
+    frames.add(frame_json(
+        layout_.pid(process),
+        is_opened ? "thread: " + main_track_of(*busiest_).title : url_of(profile[process]), false));
+  }
+  frames.add(frame_json(
+      empty_pid_, busiest_ ? url_of(profile[profile[*busiest_].process]) : "process://stackwire/",
+      true));
+  return frames.text();
+}
+
+OutputGenerator PanelTracks::role_events() const {
+  if (!busiest_) co_return;
+  const std::int64_t start = layout_.time(chart_.bounds().start);
+  // DevTools takes the last `thread_name` of any phase. Other viewers take only metadata events,
+  // and so keep the real name.
+  const auto rename = [start](const Track& track, std::string_view role) {
+    return instant_event("thread_name", track, start, fmt::format(R"({{"name":"{}"}})", role));
+  };
+  co_yield rename(main_track_of(*busiest_), "CrRendererMain");
+  // This event is the one entry that the panel needs to keep the thread, and it is not drawn.
+  const Track empty{empty_pid_, empty_pid_};
+  co_yield rename(empty, "CrRendererMain");
+  if (!has_drawn_threads_) co_return;
+  for (const ThreadIndex thread : sampled_) {
+    if (thread == busiest_) continue;
+    const Track& track = layout_.track(thread);
+    co_yield rename(track, "DedicatedWorker thread");
+    co_yield instant_event(
+        "TracingSessionIdForWorker", track, start,
+        fmt::format(
+            R"({{"data":{{"frame":"p{0}","url":{1},"workerId":"w{2}","workerThreadId":{2}}}}})",
+            track.pid, json_string(track.title), track.tid));
+  }
+}
+
+// The graph shows the events of the selected track alone, so they go on the one that opens.
+OutputGenerator PanelTracks::memory_events() const {
+  for (const Counter& counter : chart_.selection().counters()) {
+    const auto thread = busiest_of_process_.find(counter.process);
+    if (counter.name != kResidentMemory || thread == busiest_of_process_.end()) continue;
+    for (const auto& [time, bytes] : counter.readings) {
+      co_yield instant_event("UpdateCounters", main_track_of(thread->second), layout_.time(time),
+                             fmt::format(R"({{"data":{{"jsHeapSizeUsed":{}}}}})", bytes));
+    }
+  }
+}
+
+}  // namespace stackwire

@@ -1,0 +1,117 @@
+#include "profile/formats/trace/wait_tracks.h"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "profile/formats/trace/drawn_thread.h"
+#include "profile/model/waits.h"
+#include "profile/query/wait_rows.h"
+
+namespace stackwire {
+namespace {
+
+/// About how many bars the waits of all threads may have. A busy server switches threads 100,000
+/// times a second, which is more than DevTools can draw.
+constexpr std::size_t kMaxWaitBars = 100'000;
+
+/// A wait, or several with one stack and reason, in the trace's microseconds.
+struct DrawnWait {
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+  CallTree::NodeId leaf = 0;
+};
+
+std::vector<DrawnWait> drawn_waits(const Selection& selection, const TraceLayout& layout,
+                                   ThreadIndex thread, CallTree& tree) {
+  const Profile& profile = selection.profile();
+  const ThreadWaits all = thread_waits(selection, thread);
+  boost::unordered_flat_map<std::pair<StackId, std::size_t>, CallTree::NodeId> leaves;
+  std::vector<DrawnWait> drawn;
+  for (const auto& [wait, row] : all.waits) {
+    const std::int64_t start = layout.time(wait.time.start);
+    const std::int64_t length = layout.time(wait.time.end) - start;
+    if (length == 0) continue;
+    CallTree::NodeId& leaf = leaves[{wait.stack, row}];
+    if (leaf == 0) {
+      const bool is_only_preempted =
+          view(profile[profile.function_of(wait.stack)]) == kPreemptedFunction;
+      leaf = is_only_preempted ? tree.leaf_under(CallTree::kRoot, kPreemptedFunction.name)
+                               : tree.leaf_under(tree.node_for(wait.stack),
+                                                 "(waiting: " + wait_title(all.rows[row]) + ')');
+    }
+    drawn.push_back({start, length, leaf});
+  }
+  return drawn;
+}
+
+/// Adds up the waits that are alike within each stretch of this length, and lays the sums end to
+/// end from the stretch's start. Every total stays exact.
+std::vector<DrawnWait> summed_over(const std::vector<DrawnWait>& waits, std::int64_t stretch) {
+  std::vector<DrawnWait> sums;
+  boost::unordered_flat_map<CallTree::NodeId, std::size_t> sum_of_leaf;
+  for (auto wait = waits.begin(); wait != waits.end();) {
+    const std::size_t first = sums.size();
+    const std::int64_t end = wait->start + std::max(stretch, wait->length);
+    for (; wait != waits.end() && wait->start + wait->length <= end; ++wait) {
+      const auto [entry, is_new] = sum_of_leaf.try_emplace(wait->leaf, sums.size());
+      if (is_new || entry->second < first) {
+        entry->second = sums.size();
+        sums.push_back(*wait);
+      } else {
+        sums[entry->second].length += wait->length;
+      }
+    }
+    for (std::size_t i = first + 1; i < sums.size(); ++i)
+      sums[i].start = sums[i - 1].start + sums[i - 1].length;
+  }
+  return sums;
+}
+
+/// The waits as they are if they need at most `max_bars`, or else summed over stretches that are
+/// long enough for that.
+std::vector<DrawnWait> fit_waits(const std::vector<DrawnWait>& waits, const CallTree& tree,
+                                 std::size_t max_bars) {
+  std::vector<std::size_t> depths(tree.nodes().size() + 1);
+  for (const CallTree::Node& node : tree.nodes())
+    depths[node.id] = node.parent == 0 ? 0 : depths[node.parent] + 1;
+  const auto fits = [&](const std::vector<DrawnWait>& candidate) {
+    std::size_t bars = 0;
+    for (const DrawnWait& wait : candidate) bars += depths[wait.leaf];
+    return bars <= max_bars;
+  };
+  if (fits(waits)) return waits;
+  const std::int64_t span = waits.back().start + waits.back().length - waits.front().start;
+  for (std::int64_t stretch = span / static_cast<std::int64_t>(max_bars) + 1;; stretch *= 2) {
+    std::vector<DrawnWait> sums = summed_over(waits, stretch);
+    if (stretch >= span || fits(sums)) return sums;
+  }
+}
+
+}  // namespace
+
+OutputGenerator wait_track_events(const TimeChart& chart, const TraceLayout& layout,
+                                  const PanelTracks& tracks, CallTree& tree) {
+  const Selection& selection = chart.selection();
+  std::vector<ThreadIndex> threads = selection.threads();
+  std::erase_if(threads, [&](ThreadIndex thread) { return tracks.wait_track(thread) == nullptr; });
+  std::size_t total = 0;
+  for (const ThreadIndex thread : threads) total += chart.profile()[thread].waits.size();
+
+  for (const ThreadIndex thread : threads) {
+    tree.clear();
+    const std::vector<DrawnWait> waits = drawn_waits(selection, layout, thread, tree);
+    // Half of the bars are shared evenly, and half by the number of waits.
+    const std::size_t max_bars = 1 + kMaxWaitBars / 2 / threads.size() +
+                                 kMaxWaitBars / 2 * chart.profile()[thread].waits.size() / total;
+    DrawnThread drawn{*tracks.wait_track(thread)};
+    for (const auto& [start, length, leaf] : fit_waits(waits, tree, max_bars)) {
+      if (!drawn.entries.empty() && drawn.entries.back().time == start) drawn.entries.pop_back();
+      drawn.entries.push_back({start, leaf});
+      drawn.entries.push_back({start + length, CallTree::kIdle});
+    }
+    OutputGenerator part =
+        drawn_thread_events(std::move(drawn), tree.nodes(), layout.time(chart.bounds().start));
+    while (auto event = part.next()) co_yield std::move(*event);
+  }
+}
+
+}  // namespace stackwire
