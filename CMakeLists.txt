@@ -38,6 +38,7 @@ endif()
 
 add_library(stackwire_protocol STATIC)
 stackwire_sources(stackwire_protocol protocol/*.cpp)
+include(protocol/domains/hints/embed.cmake)
 target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threads)
 
 add_library(stackwire_server STATIC)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -12,18 +14,23 @@ constexpr int kMaxNesting = 300;
 
 const std::vector<Domain>& domains() {
   static const std::vector<Domain> all = [] {
-    std::vector<Domain> list = {kTracingDomain, kIoDomain, kProfilerDomain, kDebuggerDomain,
-                                kTargetDomain};
+    std::vector<Domain> list = {kTracingDomain,   kIoDomain,      kProfilerDomain,
+                                kDebuggerDomain,  kTargetDomain,  kTabDomain,
+                                kPageDomain,      kDomDomain,     kRuntimeDomain,
+                                kEmulationDomain, kNetworkDomain, kHeapProfilerDomain};
     std::ranges::copy(browser_domains(), std::back_inserter(list));
     return list;
   }();
   return all;
 }
 
-const Method& find_method(std::string_view name, bool on_browser) {
+const Method& find_method(std::string_view name, const Client& client, const Session& session) {
+  const ServedOn elsewhere = client.is_browser ? ServedOn::page : ServedOn::browser;
   const std::size_t dot = name.find('.');
   for (const Domain& domain : domains()) {
-    if (domain.name != name.substr(0, dot) || (domain.browser_only && !on_browser)) continue;
+    if (domain.name != name.substr(0, dot) || domain.served_on == elsewhere ||
+        session.is_placeholder)
+      continue;
     for (const Method& method : domain.methods) {
       if (method.name == name.substr(dot + 1)) return method;
     }
@@ -105,7 +112,7 @@ class RequestInProgress {
     const auto method = request["method"].get<std::string>();
     client_.service.log(LogLevel::debug, "request " + method);
     call_.emplace(MethodCall{client_, session->second, Params(params)});
-    call_->result = find_method(method, client_.is_browser).handle(*call_);
+    call_->result = find_method(method, client_, session->second).handle(*call_);
   }
 
   void reply_with_result() {
@@ -197,12 +204,18 @@ std::optional<Timestamp> Connection::next_due() const {
 }
 
 std::string describe_protocol() {
-  Json described = Json::array();
+  // The two kinds of connection each have a table for some of the domains.
+  std::map<std::string_view, std::map<std::string_view, std::set<std::string_view>>> names;
   for (const Domain& domain : domains()) {
-    Json entry = {{"domain", domain.name}, {"commands", Json::array()}, {"events", Json::array()}};
-    for (const Method& method : domain.methods)
-      entry["commands"].push_back({{"name", method.name}});
-    for (const std::string_view event : domain.events) entry["events"].push_back({{"name", event}});
+    for (const Method& method : domain.methods) names[domain.name]["commands"].insert(method.name);
+    names[domain.name]["events"].insert(domain.events.begin(), domain.events.end());
+  }
+  Json described = Json::array();
+  for (const auto& [domain, lists] : names) {
+    Json entry = {{"domain", domain}, {"commands", Json::array()}, {"events", Json::array()}};
+    for (const auto& [key, list] : lists) {
+      for (const std::string_view name : list) entry[key].push_back({{"name", name}});
+    }
     described.push_back(std::move(entry));
   }
   return to_text({{"version", {{"major", "1"}, {"minor", "3"}}}, {"domains", described}});

@@ -6,8 +6,6 @@ namespace stackwire::cdp {
 namespace browser {
 namespace {
 
-ResultText accept(MethodCall& /*call*/) { return kDone; }
-
 ResultText get_version(MethodCall& /*call*/) {
   return to_text({{"protocolVersion", kProtocolVersion},
                   {"product", kProduct},
@@ -35,10 +33,13 @@ constexpr std::array kEmulation = {Method{"setDeviceMetricsOverride", accept},
 constexpr std::array kEnableOnly = {Method{"enable", accept}};
 
 constexpr std::array kDomains = {
-    Domain{"Browser", kBrowser, {}, true},        Domain{"Page", kPage, {}, true},
-    Domain{"Emulation", kEmulation, {}, true},    Domain{"Runtime", kEnableOnly, {}, true},
-    Domain{"Audits", kEnableOnly, {}, true},      Domain{"Log", kEnableOnly, {}, true},
-    Domain{"Performance", kEnableOnly, {}, true},
+    Domain{"Browser", kBrowser, {}, ServedOn::browser},
+    Domain{"Page", kPage, {}, ServedOn::browser},
+    Domain{"Emulation", kEmulation, {}, ServedOn::browser},
+    Domain{"Runtime", kEnableOnly, {}, ServedOn::browser},
+    Domain{"Audits", kEnableOnly, {}, ServedOn::browser},
+    Domain{"Log", kEnableOnly, {}, ServedOn::browser},
+    Domain{"Performance", kEnableOnly, {}, ServedOn::browser},
 };
 
 }  // namespace

@@ -51,14 +51,18 @@ struct Method {
   ResultText (*handle)(MethodCall&);
 };
 
+/// The handler of a method that only has to succeed.
+inline ResultText accept(MethodCall& /*call*/) { return kDone; }
+
+/// puppeteer and Playwright use the browser connection, and DevTools uses a target's own. They call
+/// some of the same methods, and need different answers.
+enum class ServedOn : std::uint8_t { both, browser, page };
+
 struct Domain {
   std::string_view name;
   std::span<const Method> methods;
   std::span<const std::string_view> events;
-  /// Whether it is served only on the browser connection, which puppeteer and Playwright use.
-  /// DevTools' Performance panel connects to a page, calls these methods too, and stalls if they
-  /// succeed there.
-  bool browser_only = false;
+  ServedOn served_on = ServedOn::both;
 };
 
 extern const Domain kTracingDomain;
@@ -66,17 +70,40 @@ extern const Domain kIoDomain;
 extern const Domain kProfilerDomain;
 extern const Domain kDebuggerDomain;
 extern const Domain kTargetDomain;
+extern const Domain kTabDomain;
+extern const Domain kPageDomain;
+extern const Domain kDomDomain;
+extern const Domain kRuntimeDomain;
+extern const Domain kEmulationDomain;
+extern const Domain kNetworkDomain;
+extern const Domain kHeapProfilerDomain;
 /// What puppeteer and Playwright call on any browser before they let a script trace it.
 std::span<const Domain> browser_domains();
+
+/// The session in which DevTools sees the page, with its Console and its sources. In a tab, that is
+/// not the session in which it traces.
+Session& page_session(const MethodCall& call);
+/// Shows a message, if the client has a Console. `type` is "info", "warning" or "error".
+void say_in_console(const MethodCall& call, std::string_view type, std::string_view text);
+/// Says in the Console which program this is, and what to do.
+void greet(const MethodCall& call);
+/// Brings the page back from about:blank, if "Record and reload" has left it there.
+void cancel_reload(const MethodCall& call);
+/// Throws `ProtocolError` if the user would take the next recording for a throttled one.
+void check_not_throttled(const PageState& page);
+/// The sources of the session's target whose programs stackwire has started.
+std::vector<std::shared_ptr<Sampler>> restartable_sources(const MethodCall& call);
 
 /// The next `Tracing.bufferUsage` of a session that is tracing.
 std::string buffer_usage_event(const Session& session, std::size_t max_rows);
 /// Makes the sources of a finished recording available to the Debugger domain.
 void offer_scripts(MethodCall& call, const Profile& profile);
-/// Thins the profile to what DevTools' Performance panel can draw, and logs it if that was needed.
+/// Thins the profile to what DevTools' Performance panel can draw, and logs it if that was
+/// needed. The result's warnings go to the Console.
 std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole);
 /// Defers the call until the session's target is being recorded, and then calls `on_started`.
+/// During "Record and reload", it restarts the target's command.
 ResultText start_recording(MethodCall& call, Duration interval,
                            std::function<void(std::shared_ptr<Recording>)> on_started);
 /// Defers the call until the recording has stopped and is kept. `deliver` gives the call's result.

@@ -114,6 +114,7 @@ constexpr std::array<std::string_view, 3> kEvents = {"attachedToTarget", "detach
 }  // namespace
 }  // namespace target
 
-constinit const Domain kTargetDomain{"Target", target::kMethods, target::kEvents, true};
+constinit const Domain kTargetDomain{"Target", target::kMethods, target::kEvents,
+                                     ServedOn::browser};
 
 }  // namespace stackwire::cdp

@@ -79,9 +79,9 @@ ResultText start(MethodCall& call) {
 
 /// `addressee` is a copy, because the session may be detached before all is sent.
 OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events,
-                        std::string completion) {
+                        WarningBars warnings, std::string completion) {
   if (events) {
-    for (OutputGenerator batches = devtools_event_batches(*events);
+    for (OutputGenerator batches = devtools_event_batches(*events, warnings);
          const auto batch = batches.next();) {
       co_yield addressee.event("Tracing.dataCollected", R"({"value":[)" + *batch + "]}");
     }
@@ -92,7 +92,8 @@ OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events
 /// Queues the trace, or opens a stream of it, behind the reply to `Tracing.end`.
 void send_trace(MethodCall& call, const TracingState& state,
                 const std::shared_ptr<const Profile>& profile) {
-  offer_scripts(call, *profile);
+  MethodCall on_page{call.client, page_session(call), call.params};
+  offer_scripts(on_page, *profile);
   const Effort effort = effort_for(profile->bytes());
   Json completion = {{"dataLossOccurred", !profile->losses.empty()}};
   if (state.as_stream) {
@@ -106,9 +107,11 @@ void send_trace(MethodCall& call, const TracingState& state,
                        {"traceFormat", "json"},
                        {"streamCompression", state.compressed ? "gzip" : "none"}});
   }
+  const WarningBars warnings =
+      call.client.page.console_session ? WarningBars::omitted : WarningBars::drawn;
   call.afterwards = MessageSeries{
       deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile),
-              to_text(completion)),
+              warnings, to_text(completion)),
       state.as_stream ? Effort::quick : effort};
 }
 

@@ -120,7 +120,7 @@ Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval,
     state_->queued = sampler_->history_->batches(monotonic_now());
     state_->queued_bytes = sampler_->history_->bytes();
   }
-  if (!sampler_->sampling_) state_->await(sampler_->request(), started);
+  if (!sampler_->sampling_ || sampler_->restart_asked_) state_->await(sampler_->request(), started);
   sampler_->windows_.push_back(state_);
 }
 
@@ -219,6 +219,18 @@ void Sampler::keep(Duration length, Duration interval) {
   request();
 }
 
+void Sampler::restart() {
+  const Lock lock(mutex_);
+  restart_asked_ = true;
+  request();
+}
+
+void Sampler::release() {
+  const Lock lock(mutex_);
+  release_asked_ = true;
+  request();
+}
+
 void Sampler::observe(std::function<void(const SharedProfile&)> observer) {
   const Lock lock(mutex_);
   observer_ = std::move(observer);
@@ -281,6 +293,12 @@ void Sampler::take_turn(Lock& lock) {
 void Sampler::serve_requests(Lock& lock) {
   const std::uint64_t requested = requested_;
   const bool flush = std::exchange(flush_asked_, false);
+  const bool release = std::exchange(release_asked_, false);
+  if (std::exchange(restart_asked_, false)) {
+    if (std::exchange(sampling_, false))
+      share(call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); }));
+    share(call(lock, [this](ProfileBuilder&) { source_->restart(); }));
+  }
   if (!sampling_) {
     if (wanted()) start(lock);
   } else if (!wanted()) {
@@ -294,6 +312,7 @@ void Sampler::serve_requests(Lock& lock) {
   } else if (flush) {
     share(call(lock, [this](ProfileBuilder& batch) { source_->flush(batch); }));
   }
+  if (release) share(call(lock, [this](ProfileBuilder&) { source_->release(); }));
   served_ = requested;
   for (const auto& window : windows_) {
     if (!window->waiting || window->request > served_) continue;

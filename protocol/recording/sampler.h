@@ -68,6 +68,11 @@ class Sampler {
   /// From now on the source samples all the time, and windows start `length` in the past.
   void keep(Duration length, Duration interval);
 
+  /// Asks a source that can to restart its program. A window that is opened next waits for that,
+  /// and open windows go on with the new program, which is held until `release` is called.
+  void restart();
+  void release();
+
   /// `observer` is shown each batch, on the source's thread and under a lock, so it must be quick.
   /// Once this returns, the earlier observer is not called again.
   void observe(std::function<void(const SharedProfile&)> observer);
@@ -105,6 +110,8 @@ class Sampler {
   bool sampling_ = false;
   Timestamp sampling_since_;
   bool flush_asked_ = false;
+  bool restart_asked_ = false;
+  bool release_asked_ = false;
   std::uint64_t requested_ = 0;
   std::uint64_t served_ = 0;
   std::jthread worker_;

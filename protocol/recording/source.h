@@ -51,6 +51,8 @@ class Source {
   /// Whether the program has gone for good.
   [[nodiscard]] virtual bool ended() const = 0;
   [[nodiscard]] virtual Presence presence() const { return Presence::attached; }
+  /// Whether stackwire has started the program, and so may call `restart`. It must not block.
+  [[nodiscard]] virtual bool can_restart() const { return false; }
 
   /// Sampling is live when this returns.
   virtual void start(const SamplingRequest& request) = 0;
@@ -65,6 +67,11 @@ class Source {
   virtual Duration poll_every() { return std::chrono::milliseconds(250); }
   /// Called at first, and then a few times a second while not sampling.
   virtual void stand_by() {}
+
+  /// Ends the program and starts it again, held before its first instruction until `release`. It is
+  /// called while not sampling.
+  virtual void restart() {}
+  virtual void release() {}
 };
 
 }  // namespace stackwire

@@ -31,13 +31,15 @@ struct DebuggerState {
   std::map<std::int32_t, std::string> scripts;
 };
 
-/// A client's attachment to one target. A connection has one with an empty id, and a browser
-/// connection can add more.
+/// A client's attachment to one target. A connection has one with an empty id, and the Target
+/// domain can add more.
 struct Session {
   std::string id;
   const Target* target = nullptr;
   /// Whether the client sees it as the browser, and not as the target's page.
   bool is_browser = false;
+  /// Whether it is detached already, and only there to refuse the requests that are on their way.
+  bool is_placeholder = false;
   std::optional<TracingState> tracing;
   ProfilerState profiler;
   DebuggerState debugger;
@@ -55,6 +57,16 @@ struct MessageSeries {
   Effort effort = Effort::light;
 };
 
+/// What DevTools has done to the page that it believes it inspects.
+struct PageState {
+  /// The id of the session that has enabled the Runtime domain.
+  std::optional<std::string> console_session;
+  /// Whether the page is at about:blank, as it is just before "Record and reload" starts tracing.
+  bool is_reloading = false;
+  bool wants_slow_cpu = false;
+  bool wants_slow_network = false;
+};
+
 /// All that one connection holds.
 struct Client {
   const Service& service;
@@ -62,6 +74,7 @@ struct Client {
   bool is_browser = false;
   bool discovers_targets = false;
   bool attaches_targets = false;
+  PageState page;
   std::map<std::string, Session, std::less<>> sessions;
   std::map<std::string, IoStream, std::less<>> streams;
   std::deque<std::variant<std::string, MessageSeries>> outbox;

@@ -34,9 +34,9 @@ void warn_of_unused_native_options(const SourceOptions& options) {
   }
 }
 
-void add_native_targets(const std::vector<NativeProgram>& programs, const SourceOptions& options,
+void add_native_targets(Command& command, const SourceOptions& options,
                         std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
-  if (programs.empty()) return warn_of_unused_native_options(options);
+  if (!command && options.pids.empty()) return warn_of_unused_native_options(options);
   procfs::use_own_pid_namespace();
   NativeOptions native = options.native;
   const bool wall = options.wall || options.input.filter.metric == kWallMetric;
@@ -46,18 +46,22 @@ void add_native_targets(const std::vector<NativeProgram>& programs, const Source
         "--unwind fp needs perf events, so stacks are copied and unwound as usual.");
   native.symbols = symbol_options(options.input, HostFiles::Processes::live);
   native.source_files = std::move(source_files);
-  for (const NativeProgram& program : programs) {
-    targets.push_back(live_target(native_source(program, native),
-                                  {std::string(wall ? kWallMetric : kCpuMetric)}));
+  const std::vector<std::string> metrics = {std::string(wall ? kWallMetric : kCpuMetric)};
+  if (command) {
+    const auto source_for = [&command, native,
+                             title = fmt::format("{}", fmt::join(options.command, " "))](int pid) {
+      return native_source({pid, title, [&command] { return command->is_held(); }}, native);
+    };
+    targets.push_back(live_target(command_source(command, source_for), metrics));
   }
+  for (const int pid : options.pids)
+    targets.push_back(live_target(native_source({pid}, native), metrics));
 }
 
 }  // namespace
 
-Sources::Sources(const SourceOptions& options) {
-  // Forked first, while this process is small and has one thread.
-  if (!options.command.empty()) command.emplace(options.command);
-
+// The command is forked first, while this process is small and has one thread.
+Sources::Sources(const SourceOptions& options) : command(options.command) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
   service.interval = Duration(std::chrono::seconds(1)) / options.rate;
@@ -79,13 +83,7 @@ Sources::Sources(const SourceOptions& options) {
   service.log = log;
 
   std::vector<Target> targets;
-  std::vector<NativeProgram> programs;
-  if (command) {
-    programs.push_back({command->pid(), fmt::format("{}", fmt::join(options.command, " ")),
-                        [this] { return command->is_held(); }});
-  }
-  for (const int pid : options.pids) programs.push_back({pid});
-  add_native_targets(programs, options, source_files, targets);
+  add_native_targets(command, options, source_files, targets);
   for (auto& source : runtime_sources(options, scripts))
     targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {

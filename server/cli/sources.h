@@ -2,9 +2,9 @@
 
 #include "protocol/recording/source.h"
 #include "protocol/recording/target.h"
+#include "server/cli/command.h"
 #include "server/cli/options.h"
 #include "server/sources/cdp/runtime_scripts.h"
-#include "server/system/child_process.h"
 
 namespace stackwire::cli {
 
@@ -18,7 +18,7 @@ struct Sources {
   /// How many of those that have not ended stand so.
   [[nodiscard]] std::size_t count(Presence presence) const;
 
-  std::optional<ChildProcess> command;
+  Command command;
   Service service;
 };
 

@@ -189,6 +189,36 @@ TEST_F(Protocol, OnlyWhatGoesToThePanelIsThinned) {
   EXPECT_EQ(read_text(whole["data"]).sample_rows(), 1000);
 }
 
+TEST_F(Protocol, OnlyATabGetsAPageAttached) {
+  const Json wanted = {{"autoAttach", true}, {"flatten", true}};
+  connection.emplace(service, &service.targets.front());
+  EXPECT_EQ(send("Target.setAutoAttach", wanted).at(3)["method"], "Target.targetInfoChanged");
+  EXPECT_EQ(send("Target.setAutoAttach", wanted).size(), 1);
+
+  connection.emplace(service, &service.targets.front());
+  send("Runtime.enable");
+  EXPECT_EQ(send("Target.setAutoAttach", wanted).size(), 1);
+}
+
+TEST_F(Protocol, ARefusedOrAbandonedReloadDoesNotHinderTheNextRecording) {
+  connection.emplace(service, &service.targets.front());
+  send("Page.navigate", {{"url", "about:blank"}});
+  EXPECT_THAT(send("Tracing.start").back().dump(), ::testing::HasSubstr("can only restart"));
+  EXPECT_EQ(trace().sample_rows(), 3);
+
+  send("Page.navigate", {{"url", "about:blank"}});
+  send("Runtime.evaluate", {{"expression", "calibrate()"}});
+  EXPECT_EQ(trace().sample_rows(), 3);
+}
+
+TEST_F(Protocol, NothingIsRecordedWhileTheNetworkSeemsThrottled) {
+  connection.emplace(service, &service.targets.front());
+  send("Network.overrideNetworkState", {{"latency", 400}});
+  EXPECT_THAT(error_in(send("Tracing.start")), ::testing::HasSubstr("cannot slow"));
+  send("Network.overrideNetworkState", {{"latency", 0}, {"downloadThroughput", -1}});
+  EXPECT_EQ(trace().sample_rows(), 3);
+}
+
 TEST_F(Protocol, EveryDescribedMethodIsServed) {
   Json protocol = Json::parse(cdp::describe_protocol());
   ASSERT_GE(protocol["domains"].size(), 5);
@@ -196,7 +226,11 @@ TEST_F(Protocol, EveryDescribedMethodIsServed) {
     for (Json& command : domain["commands"]) {
       const auto name =
           domain["domain"].get<std::string>() + '.' + command["name"].get<std::string>();
-      for (Json& message : send(name.c_str())) EXPECT_NE(message["error"]["code"], -32601) << name;
+      const auto is_served_for = [&](const Target* target) {
+        connection.emplace(service, target);
+        return send(name.c_str()).back()["error"]["code"] != -32601;
+      };
+      EXPECT_TRUE(is_served_for(nullptr) || is_served_for(&service.targets.front())) << name;
     }
   }
 }

@@ -12,7 +12,7 @@ std::string websocket_url(const BaseAddress& address, const Target& target) {
 }
 
 std::string panel_url(const BaseAddress& address, const Target& target) {
-  // Not Chrome's usual inspector.html, which would fill the window with an empty screencast.
+  // Not Chrome's usual inspector.html, which would fill the window with a screencast.
   return fmt::format("devtools://devtools/bundled/devtools_app.html?panel=timeline&{}={}{}{}",
                      address.has_tls ? "wss" : "ws", address.text, kPagePrefix, target.id);
 }
@@ -21,10 +21,10 @@ Response target_list(const Service& service, const BaseAddress& address) {
   cdp::Json targets = cdp::Json::array();
   for (const Target& target : service.targets) {
     const SourceInfo info = target.info();
-    // DevTools records a "page" through Tracing, with all its threads, and a "node" through
-    // Profiler.
+    // DevTools records a "tab" through Tracing, with all its threads, and a "node" through
+    // Profiler. For a "page", it would give most of its window to a screencast.
     targets.push_back({{"id", target.id},
-                       {"type", "page"},
+                       {"type", "tab"},
                        {"title", info.title},
                        {"description", info.runtime},
                        {"url", info.url},

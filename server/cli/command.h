@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <mutex>
+#include <set>
+
+#include "protocol/recording/source.h"
+#include "server/system/child_process.h"
+
+namespace stackwire::cli {
+
+/// The present process of the command after `--`, if there is a command. It is used like a
+/// `std::optional<ChildProcess>`, and `->` is safe while another thread restarts it.
+class Command {
+ public:
+  /// The process, which is not replaced while this exists.
+  struct Locked {
+    std::unique_lock<std::mutex> lock;
+    std::unique_ptr<ChildProcess>& process;
+
+    ChildProcess* operator->() const { return process.get(); }
+  };
+
+  /// Forks the command and holds it, unless `words` is empty. Throws `Error`.
+  explicit Command(std::vector<std::string> words);
+
+  [[nodiscard]] bool has_value() const { return !words_.empty(); }
+  explicit operator bool() const { return has_value(); }
+  Locked operator->() { return {std::unique_lock(mutex_), process_}; }
+  /// For a caller that serves no clients, so that nothing restarts the command.
+  ChildProcess& operator*() const { return *process_; }
+
+  /// Forks the command again and holds it, and then ends the earlier process. Throws `Error`.
+  void restart();
+
+ private:
+  std::vector<std::string> words_;
+  /// What the first process inherited, and each later one must get too.
+  std::set<int> descriptors_;
+  rlimit descriptor_limit_{};
+  std::mutex mutex_;
+  std::unique_ptr<ChildProcess> process_;
+};
+
+/// A source that a client may restart. `source_for` makes the source of each of the command's
+/// processes, from its pid. The command must outlive the result.
+std::unique_ptr<Source> command_source(Command& command,
+                                       std::function<std::unique_ptr<Source>(int)> source_for);
+
+}  // namespace stackwire::cli
