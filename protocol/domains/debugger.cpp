@@ -1,8 +1,8 @@
 // https://chromedevtools.github.io/devtools-protocol/v8/Debugger/
 // Only as much of the Debugger domain as DevTools needs to open a frame's source.
 #include <algorithm>
-#include <set>
 
+#include "profile/base/scanning.h"
 #include "profile/formats/cpuprofile/call_frames.h"
 #include "protocol/domains/domain.h"
 
@@ -10,16 +10,35 @@ namespace stackwire::cdp {
 namespace debugger {
 namespace {
 
-void announce(const MethodCall& call, std::int32_t id, const std::string& url,
-              const std::string& text) {
-  call.emit("Debugger.scriptParsed", {{"scriptId", std::to_string(id)},
-                                      {"url", url},
-                                      {"startLine", 0},
-                                      {"startColumn", 0},
-                                      {"endLine", std::ranges::count(text, '\n')},
-                                      {"endColumn", 0},
-                                      {"executionContextId", 1},
-                                      {"hash", std::to_string(std::hash<std::string>()(text))}});
+/// A file that is not served opens as this comment, since DevTools shows no error in its place. The
+/// lines are short, or DevTools would take the text for minified code and reformat it.
+std::string notice_for(const std::string& url, std::string_view why_withheld) {
+  constexpr std::size_t kColumns = 70;
+  const std::string_view marker = url.ends_with(".py") ? "#" : "//";
+  std::string notice;
+  std::string line(marker);
+  while (!why_withheld.empty()) {
+    const std::string_view word = take_until(why_withheld, ' ');
+    if (line != marker && line.size() + word.size() > kColumns)
+      notice += std::exchange(line, marker) + '\n';
+    line.append(" ").append(word);
+  }
+  return notice + line + '\n';
+}
+
+void announce(const MethodCall& call, std::int32_t id, const std::string& url) {
+  // A text that is not here may still be downloaded when it is opened, and have any length.
+  constexpr std::ptrdiff_t kUnknownLines = 1 << 24;
+  const std::optional<std::string> text = call.client.service.find_source(url, "").text;
+  call.emit("Debugger.scriptParsed",
+            {{"scriptId", std::to_string(id)},
+             {"url", url},
+             {"startLine", 0},
+             {"startColumn", 0},
+             {"endLine", text ? std::ranges::count(*text, '\n') : kUnknownLines},
+             {"endColumn", 0},
+             {"executionContextId", 1},
+             {"hash", std::to_string(std::hash<std::string>()(text.value_or(url)))}});
 }
 
 // @cdp Debugger.enable: DevTools' Performance panel disables the domain at Record and enables it at
@@ -29,9 +48,7 @@ ResultText enable(MethodCall& call) {
   DebuggerState& state = call.session.debugger;
   if (std::exchange(state.enabled, true) || state.scripts.empty()) return kEnabled;
   return call.defer(Effort::light, [&call, &state] {
-    for (const auto& [id, url] : state.scripts) {
-      if (const auto text = call.client.service.source_text(url)) announce(call, id, url, *text);
-    }
+    for (const auto& [id, script] : state.scripts) announce(call, id, script.url);
     return kEnabled;
   });
 }
@@ -43,14 +60,16 @@ ResultText disable(MethodCall& call) {
 
 ResultText get_script_source(MethodCall& call) {
   const std::string wanted = call.params.required(&Params::text, "scriptId");
-  return call.defer(Effort::light, [&call, wanted] {
-    for (const auto& [id, url] : call.session.debugger.scripts) {
-      if (std::to_string(id) != wanted) continue;
-      if (const auto text = call.client.service.source_text(url)) {
-        return to_text({{"scriptSource", *text}});
-      }
-    }
+  const auto& scripts = call.session.debugger.scripts;
+  const std::optional<std::int32_t> id = parse_number<std::int32_t>(wanted);
+  const auto found = id ? scripts.find(*id) : scripts.end();
+  if (found == scripts.end())
     throw ProtocolError(ErrorCode::server_error, "No script for id: " + wanted);
+  const DebuggerState::Script script = found->second;
+  return call.defer(Effort::light, [&call, script] {
+    const SourceText source = call.client.service.find_source(script.url, script.build_id);
+    return to_text({{"scriptSource",
+                     source.text ? *source.text : notice_for(script.url, source.why_withheld)}});
   });
 }
 
@@ -64,17 +83,16 @@ constexpr std::array<std::string_view, 1> kEvents = {"scriptParsed"};
 constinit const Domain kDebuggerDomain{"Debugger", debugger::kMethods, debugger::kEvents};
 
 void offer_scripts(MethodCall& call, const Profile& profile) {
-  if (!call.client.service.source_text) return;
+  if (!call.client.service.find_source) return;
   DebuggerState& state = call.session.debugger;
   const std::vector<std::int32_t> ids = devtools_script_ids(profile);
-  std::set<std::int32_t> tried;
+  auto build_ids = build_ids_of_sources(profile);
+  if (call.session.target->is_upload) build_ids.clear();
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const std::string& url = profile.functions[i].url;
-    if (url.empty() || state.scripts.contains(ids[i]) || !tried.insert(ids[i]).second) continue;
-    const std::optional<std::string> text = call.client.service.source_text(url);
-    if (!text) continue;
-    state.scripts.emplace(ids[i], url);
-    if (state.enabled) debugger::announce(call, ids[i], url, *text);
+    if (url.empty() || state.scripts.contains(ids[i])) continue;
+    state.scripts.emplace(ids[i], DebuggerState::Script{url, build_ids[url]});
+    if (state.enabled) debugger::announce(call, ids[i], url);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "profile/base/bytes.h"
 #include "profile/base/log.h"
 #include "profile/base/text.h"
+#include "protocol/recording/source_text.h"
 #include "protocol/recording/windows.h"
 
 namespace stackwire {
@@ -25,6 +26,8 @@ struct Target {
   bool all_sources = false;
   /// If set, the target is a part of a kept recording, which this gives in place of a new one.
   std::function<std::shared_ptr<const Profile>()> excerpt;
+  /// Whether that recording is an upload, whose build ids are not trusted to start a download.
+  bool is_upload = false;
 };
 
 /// `metrics` are those of each `SamplingRequest` to the source.
@@ -87,10 +90,7 @@ struct Service {
   /// If set, reads what a client has uploaded, with the symbols that the operator allows for that.
   std::function<Profile(const std::string& name, Bytes content)> read_upload;
   /// If set, gives the text of a frame's URL, where the operator allows it to be served.
-  std::function<std::optional<std::string>(const std::string& url)> source_text;
-  /// If set, asks a server for such a text. That is slow, so it is done only for a file that is
-  /// shown.
-  std::function<std::optional<std::string>(const Profile&, const std::string& url)> download_source;
+  FindSource find_source;
   /// If set, is given each recording of a CDP client, also one that the client did not stop.
   std::function<void(const SourceInfo&, std::shared_ptr<const Profile>, bool abandoned)>
       on_recorded;

@@ -27,8 +27,13 @@ struct ProfilerState {
 
 struct DebuggerState {
   bool enabled = false;
-  /// The URL of each script in this session's recordings whose text may be served.
-  std::map<std::int32_t, std::string> scripts;
+  struct Script {
+    std::string url;
+    /// Of a binary that was built from it, if its text may be downloaded.
+    std::string build_id;
+  };
+  /// The scripts of this session's recordings, by id.
+  std::map<std::int32_t, Script> scripts;
 };
 
 /// A client's attachment to one target. A connection has one with an empty id, and the Target

@@ -1,17 +1,19 @@
 #include "server/cli/files.h"
 #include "server/cli/options.h"
 #include "server/cli/refinement.h"
+#include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
 
 namespace stackwire::cli {
 
 int convert(const ConvertOptions& options) {
   ProfileOutput output(options.output);
+  const auto source_files = std::make_shared<SourceFiles>(options.output.source_roots);
   const Refinement refinement(options.input);
   const Profile profile = refinement.rewrite(read_inputs(options.input));
   const Selection selection = refinement.select(profile);
   show_warnings(selection.notices());
-  output.write(selection);
+  output.write(selection, source_finder(source_files, options.input.files));
   return 0;
 }
 

@@ -15,6 +15,7 @@
 #include "server/cli/terminal.h"
 #include "server/system/descriptor.h"
 #include "server/system/lazy_file.h"
+#include "server/system/local_sources.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::cli {
@@ -92,21 +93,16 @@ native::FileImages DownloadingFiles::by_build_id(Part part, const std::string& b
   return found;
 }
 
-std::optional<std::string> download_source(const Profile& profile, const std::string& url) {
-  constexpr std::size_t kMostBytes = std::size_t{8} << 20;
-  const std::optional<boost::urls::url> parsed = parse_url(url);
-  const auto location = std::ranges::find_if(profile.locations, [&](const Location& each) {
-    return profile[each.function].url == url && !profile[each.mapping].build_id.empty();
-  });
-  if (!parsed || parsed->scheme() != "file" || location == profile.locations.end())
-    return std::nullopt;
+std::optional<std::string> download_source(const std::string& build_id, const std::string& url) {
+  // libdebuginfod takes only absolute paths, though a binary may have been built with relative
+  // ones.
+  const std::string file = path_of_file_url(url).value_or('/' + url);
   const std::optional<std::string> path = download(
-      "source of", profile[location->mapping].build_id,
-      [file = parsed->path()](debuginfod_client* client, const unsigned char* id, char** copy) {
+      "source of", build_id, [&](debuginfod_client* client, const unsigned char* id, char** copy) {
         return STACKWIRE_DEBUGINFOD(find_source)(client, id, 0, file.c_str(), copy);
       });
-  const std::optional<Bytes> text = path ? read_regular_file(*path) : std::nullopt;
-  if (!text || text->data.size() > kMostBytes) return std::nullopt;
+  const std::optional<Bytes> text = path ? read_regular_file(*path, kMaxSourceBytes) : std::nullopt;
+  if (!text) return std::nullopt;
   return std::string(text->data);
 }
 

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 
-#include "profile/model/profile.h"
 #include "server/system/host_files.h"
 
 namespace stackwire::cli {
@@ -29,7 +28,7 @@ class DownloadingFiles final : public HostFiles {
   mutable std::map<std::pair<Part, std::string>, std::optional<std::string>> downloads_;
 };
 
-/// The text of a source file, as the binary in which `profile` has found it was built from.
-std::optional<std::string> download_source(const Profile& profile, const std::string& url);
+/// The text of a source file, as the binary with this build id was built from it.
+std::optional<std::string> download_source(const std::string& build_id, const std::string& url);
 
 }  // namespace stackwire::cli

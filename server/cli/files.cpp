@@ -16,6 +16,7 @@
 #include "profile/query/time_chart.h"
 #include "server/cli/debuginfod.h"
 #include "server/cli/progress.h"
+#include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
 #include "server/system/perf_folder.h"
 #include "server/system/read_file.h"
@@ -147,9 +148,17 @@ ProfileOutput::ProfileOutput(const OutputOptions& options)
     : format_(format_of(options)),
       path_(options.path),
       max_entries_(options.max_entries),
-      file_(options.path) {}
+      embeds_sources_(options.embed_sources),
+      file_(options.path) {
+  if (embeds_sources_ && format_.name != "devtools") {
+    throw Error(fmt::format(
+        "--embed-sources needs the format devtools, and {} has no place for them", format_.name));
+  }
+  if (!embeds_sources_ && !options.source_roots.empty())
+    log(LogLevel::warning, "--source-root has no effect without --embed-sources.");
+}
 
-void ProfileOutput::write(const Selection& whole) {
+void ProfileOutput::write(const Selection& whole, const FindSource& find_source) {
   const std::shared_ptr<const Profile> thinned = thin(whole, max_entries_);
   if (thinned) log(LogLevel::warning, thinned->warnings.back());
   const Selection selection = thinned ? *thinned : whole;
@@ -157,7 +166,11 @@ void ProfileOutput::write(const Selection& whole) {
     for (const std::string& sentence : TimeChart(selection).legend()) log(LogLevel::info, sentence);
   }
   std::size_t bytes = 0;
-  OutputGenerator content = with_progress(format_.write(selection), path_, bytes);
+  OutputGenerator content = with_progress(
+      embeds_sources_
+          ? write_trace_with_sources(selection, sources_to_embed(selection, find_source))
+          : format_.write(selection),
+      path_, bytes);
   const bool compress = path_.ends_with(".gz") && !format_.compressed;
   file_.write(compress ? gzip(std::move(content)) : std::move(content));
   if (bytes > kNearlyTooLargeBytes &&

@@ -2,6 +2,7 @@
 
 #include "profile/formats/formats.h"
 
+#include "protocol/recording/source_text.h"
 #include "server/cli/options.h"
 #include "server/system/host_files.h"
 #include "server/system/output_file.h"
@@ -27,12 +28,14 @@ const OutputFormat& format_of(const OutputOptions& options);
 class ProfileOutput {
  public:
   explicit ProfileOutput(const OutputOptions& options);
-  void write(const Selection& whole);
+  /// `find_source` is asked only if the sources are to be embedded.
+  void write(const Selection& whole, const FindSource& find_source);
 
  private:
   const OutputFormat& format_;
   std::string path_;
   std::size_t max_entries_;
+  bool embeds_sources_;
   OutputFile file_;
 };
 

@@ -156,6 +156,10 @@ CLI::Option* add_output(CLI::App& command, OutputOptions& output) {
                   "The format to write, if the file's ending does not choose it")
       ->check(CLI::IsMember(formats));
   add_max_entries(command, output.max_entries, "the output");
+  command.add_flag("--embed-sources", output.embed_sources,
+                   "Put the source files into the trace, for DevTools on any machine");
+  add_list(command, "--source-root", output.source_roots, "DIR",
+           "Let --embed-sources take the files under this folder");
   return path;
 }
 

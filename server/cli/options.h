@@ -54,6 +54,9 @@ struct OutputOptions {
   std::string format;
   /// 0 is no limit.
   std::size_t max_entries = 0;
+  bool embed_sources = false;
+  /// Where the sources to embed may lie, beside those that a live program names.
+  std::vector<std::string> source_roots;
 };
 
 inline constexpr const char* kTokenVariable = "STACKWIRE_TOKEN";

@@ -88,7 +88,9 @@ void show_summary(const Profile& profile, const OutputOptions& output) {
 
 int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
   ProfileOutput output(destination);
-  Sources sources(options.sources);
+  SourceOptions source_options = options.sources;
+  source_options.source_roots = destination.source_roots;
+  Sources sources(source_options);
   const Service& service = sources.service;
   wait_for_sources(sources, signals);
   Journal journal(service, destination.path);
@@ -109,7 +111,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   progress.reset();
 
   const std::shared_ptr<const Profile> profile = std::move(recording).finish();
-  output.write(*profile);
+  output.write(*profile, service.find_source);
   journal.discard();
   if (destination.path != "-") {
     log(LogLevel::info,

@@ -1,8 +1,8 @@
 #include "profile/query/report.h"
-#include "server/cli/debuginfod.h"
 #include "server/cli/files.h"
 #include "server/cli/options.h"
 #include "server/cli/refinement.h"
+#include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
 #include "server/system/local_sources.h"
 
@@ -16,9 +16,13 @@ int report(const ReportOptions& options) {
   if (options.sort == "total") sort_by_total(result);
   show_warnings(notices_of(result.warnings, result.losses));
   const std::size_t rows = result_rows(options.table);
+  const FindSource find =
+      source_finder(std::make_shared<SourceFiles>(options.source_roots), options.input.files);
   const auto source_of = [&](const std::string& url) {
-    const std::optional<std::string> text = find_source(url, options.source_roots);
-    return text ? text : download_source(profile, url);
+    // A source that the trace carries is the version that was sampled, so it comes first.
+    std::optional<std::string> text = find(url, "").text;
+    if (!text) text = find_source(url, options.source_roots);
+    return text ? text : find(url, build_ids_of_sources(profile)[url]).text;
   };
   print_result(options.table.json
                    ? report_json(result, rows)

@@ -8,6 +8,7 @@
 #include "server/cli/debuginfod.h"
 #include "server/cli/files.h"
 #include "server/cli/refinement.h"
+#include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
 #include "server/system/procfs.h"
 #include "server/system/source_files.h"
@@ -65,7 +66,7 @@ Sources::Sources(const SourceOptions& options) : command(options.command) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
   service.interval = Duration(std::chrono::seconds(1)) / options.rate;
-  service.source_text = [source_files](const std::string& url) { return source_files->text(url); };
+  service.find_source = source_finder(source_files, options.input.files);
 
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
   service.refine = [refinement, scripts, input = options.input](Profile profile) {
@@ -78,7 +79,6 @@ Sources::Sources(const SourceOptions& options) : command(options.command) {
   service.read_upload = [input = options.input](const std::string& name, Bytes content) {
     return read_upload(name, std::move(content), input);
   };
-  service.download_source = download_source;
   service.max_rows = options.max_samples;
   service.log = log;
 

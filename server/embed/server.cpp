@@ -33,7 +33,9 @@ Log log_through(std::function<void(Server::Severity, std::string_view)> callback
 
 Target self_target(Service& service) {
   const auto files = std::make_shared<SourceFiles>(std::vector<std::string>());
-  service.source_text = [files](const std::string& url) { return files->text(url); };
+  service.find_source = [files](const std::string& url, const std::string& /*build_id*/) {
+    return files->find(url, SourceFiles::Advice::none);
+  };
   return live_target(embed::self_source(embed::choose_self_sampler(service.log), files));
 }
 

@@ -1,9 +1,10 @@
 #include "server/system/source_files.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "profile/base/error.h"
 #include "profile/base/url.h"
 #include "server/system/local_sources.h"
 #include "server/system/read_file.h"
@@ -22,16 +23,19 @@ std::optional<Bytes> read_opened(const OpenedFile& opened, std::size_t max_bytes
   return opened ? read_regular_file(opened.descriptor_path(), max_bytes) : std::nullopt;
 }
 
-}  // namespace
-
-SourceFiles::SourceFiles(const std::vector<std::string>& roots) {
-  for (const std::string& root : roots) {
-    std::error_code error;
-    roots_.push_back(fs::canonical(root, error));
-    if (!fs::is_directory(roots_.back(), error))
-      throw Error(root + ": the source root is no folder");
-  }
+std::string why_not_opened(const OpenedFile& opened, const Program& program) {
+  if (opened) return "its ending is not known as that of source code";
+  if (opened.error == ENOENT) return "there is no such file on this machine";
+  if (opened.error == EINVAL) return "it is not a regular file";
+  if (opened.error != EACCES) return std::generic_category().message(opened.error);
+  const std::optional<uid_t> user = program.rights_here().user;
+  if (user) return fmt::format("the program runs as {}, who may not read it", user_text(*user));
+  return program.rights_here() == FileRights::own()
+             ? "stackwire may not read it"
+             : "not every user may read it, and the program is not known to have had that right";
 }
+
+}  // namespace
 
 void SourceFiles::allow_from_debug_info(const std::string& url, const Program& program) {
   const std::scoped_lock lock(mutex_);
@@ -64,21 +68,13 @@ SourceFiles::Programs SourceFiles::programs_running(const std::string& script_ur
   return programs.empty() ? Programs{Program::unknown()} : programs;
 }
 
-OpenedFile SourceFiles::open_under_a_root(const std::string& path) const {
-  if (roots_.empty()) return {};
-  // The resolved path counts, so that neither ".." nor a symbolic link can lead out of a root.
-  OpenedFile opened = open_with_rights(FileRights::own(), "/", path);
-  const auto holds_it = [&](const fs::path& root) { return lies_under(opened.real_path, root); };
-  return opened && std::ranges::any_of(roots_, holds_it) ? std::move(opened) : OpenedFile();
-}
-
 std::optional<Bytes> SourceFiles::read_for_script(const std::string& script_url,
                                                   const std::string& path,
                                                   std::size_t max_bytes) const {
   for (const Program& program : programs_running(script_url)) {
     if (const OpenedFile opened = program.open(path)) return read_opened(opened, max_bytes);
   }
-  return read_opened(open_under_a_root(path), max_bytes);
+  return read_opened(roots_.open(path), max_bytes);
 }
 
 void SourceFiles::add_text(const std::string& url, std::string text) {
@@ -92,23 +88,40 @@ void SourceFiles::add_text(const std::string& url, std::string text) {
   given_texts_[url] = std::move(text);
 }
 
-std::optional<std::string> SourceFiles::text(const std::string& url) const {
+OpenedFile SourceFiles::open_source(const std::string& url, std::string& reason) const {
+  const std::optional<std::string> path = path_of_file_url(url);
+  if (!path) {
+    reason = "the profile does not say where it is on this machine";
+    return url.find(':') == std::string::npos ? roots_.open_counterpart(url) : OpenedFile();
+  }
+  if (OpenedFile opened = roots_.open(*path)) return opened;
+  reason = "it is not a file of a program that is sampled here, and a profile can name any path";
+  for (const Program& program : programs_naming(url)) {
+    OpenedFile opened = program.open(*path);
+    if (opened && looks_like_source(opened.real_path)) return opened;
+    reason = why_not_opened(opened, program);
+  }
+  // A file that is here but withheld must not be replaced by another of the same name.
+  std::error_code error;
+  return fs::exists(*path, error) ? OpenedFile() : roots_.open_counterpart(*path);
+}
+
+SourceText SourceFiles::find(const std::string& url, Advice advice) const {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto given = given_texts_.find(url); given != given_texts_.end())
-      return given->second;
+      return {given->second};
   }
-  const std::optional<std::string> path = path_of_file_url(url);
-  if (!path) return std::nullopt;
-  OpenedFile opened = open_under_a_root(*path);
-  for (const Program& program : programs_naming(url)) {
-    if (opened) break;
-    OpenedFile named = program.open(*path);
-    if (looks_like_source(named.real_path)) opened = std::move(named);
-  }
-  const std::optional<Bytes> content = read_opened(opened, kMaxSourceBytes);
-  if (!content) return std::nullopt;
-  return std::string(content->data);
+  std::string reason;
+  const OpenedFile opened = open_source(url, reason);
+  if (const std::optional<Bytes> content = read_opened(opened, kMaxSourceBytes))
+    return {std::string(content->data)};
+  if (opened) reason = fmt::format("it is larger than {} MiB", kMaxSourceBytes >> 20);
+  std::string why = fmt::format("The source of {} is not served: {}.",
+                                path_of_file_url(url).value_or(url), reason);
+  if (!opened && advice == Advice::source_root)
+    why += " Name a folder that holds it, or a copy of it, with --source-root DIR.";
+  return {.why_withheld = std::move(why)};
 }
 
 }  // namespace stackwire

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -8,7 +7,9 @@
 #include <vector>
 
 #include "profile/base/bytes.h"
+#include "protocol/recording/source_text.h"
 #include "server/system/program.h"
+#include "server/system/source_roots.h"
 
 namespace stackwire {
 
@@ -17,7 +18,7 @@ namespace stackwire {
 class SourceFiles {
  public:
   /// Every file under one of the roots is served. Throws `Error` if one is no folder.
-  explicit SourceFiles(const std::vector<std::string>& roots);
+  explicit SourceFiles(const std::vector<std::string>& roots) : roots_(roots) {}
 
   /// Serves a file that the debug information of a running program names, if it is a source file
   /// that the program could read. That is checked whenever the file is read.
@@ -33,7 +34,9 @@ class SourceFiles {
   /// Serves the text that a runtime has given for one of its scripts.
   void add_text(const std::string& url, std::string text);
 
-  [[nodiscard]] std::optional<std::string> text(const std::string& url) const;
+  /// Whether the reason for a withheld file names --source-root. An embedded server has no options.
+  enum class Advice : std::uint8_t { source_root, none };
+  [[nodiscard]] SourceText find(const std::string& url, Advice advice = Advice::source_root) const;
 
  private:
   /// The most recent come first.
@@ -41,9 +44,10 @@ class SourceFiles {
 
   [[nodiscard]] Programs programs_naming(const std::string& url) const;
   [[nodiscard]] Programs programs_running(const std::string& script_url) const;
-  [[nodiscard]] OpenedFile open_under_a_root(const std::string& path) const;
+  /// If it fails, `reason` says why.
+  [[nodiscard]] OpenedFile open_source(const std::string& url, std::string& reason) const;
 
-  std::vector<std::filesystem::path> roots_;
+  SourceRoots roots_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> given_texts_;
   std::size_t given_bytes_ = 0;

@@ -42,7 +42,8 @@ const Target& Excerpts::add(const RecordingSummary& summary, const Filter& filte
       .excerpt =
           [&archive = archive_, summary, filter] {
             return std::make_shared<const Profile>(excerpt_of(archive, summary, filter));
-          }});
+          },
+      .is_upload = summary.origin == "upload"});
 }
 
 const Target* Excerpts::find(std::string_view id) const {

@@ -136,18 +136,14 @@ Reply view_source(Call& call) {
   const std::string url = call.text("url").value_or("");
   const Service& service = call.backend.service;
   const std::shared_ptr<const Profile> profile = viewed_profile(call);
-  const bool is_named = std::ranges::count(profile->functions, url, &Function::url) > 0;
-  std::optional<std::string> text =
-      is_named && service.source_text ? service.source_text(url) : std::nullopt;
+  if (!service.find_source || std::ranges::count(profile->functions, url, &Function::url) == 0)
+    throw Failure(404, fmt::format("The source of {} is not served.", url));
   // An upload can state any build id and path, and is not trusted to start a download.
   const bool is_upload = !call.is_of_target() && call.recording(call.id).origin == "upload";
-  if (!text && !is_upload && service.download_source) text = service.download_source(*profile, url);
-  if (!text) {
-    throw Failure(404, fmt::format("The source of {} is not served. If it is on this machine, name "
-                                   "its folder with --source-root.",
-                                   url));
-  }
-  return json_response(fmt::format(R"({{"text":{}}})", json_string(*text)));
+  const SourceText source =
+      service.find_source(url, is_upload ? "" : build_ids_of_sources(*profile)[url]);
+  if (!source.text) throw Failure(404, source.why_withheld);
+  return json_response(fmt::format(R"({{"text":{}}})", json_string(*source.text)));
 }
 
 Reply view_flame(Call& call) {

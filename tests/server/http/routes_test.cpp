@@ -147,9 +147,20 @@ TEST_F(RoutesTest, AThreadsNameMeansTheSameOnBothSidesOfAComparison) {
 }
 
 TEST_F(RoutesTest, AnUploadStartsNoDownload) {
-  service.download_source = [](const Profile&, const std::string&) { return "downloaded"; };
-  EXPECT_EQ(ask("GET", "/api/recordings/" + upload("f 1\n") + "/source?url=file:///a.c").status,
-            404);
+  service.find_source = [](const std::string&, const std::string& build_id) {
+    return SourceText{build_id.empty() ? "local" : "downloaded"};
+  };
+  ProfileBuilder builder;
+  const FunctionId function = builder.function({.name = "f", .url = "file:///a.c"});
+  const MappingId mapping = builder.mapping({.path = "/app", .build_id = "abcd", .end = 4096});
+  builder.stack({}, builder.location({.function = function, .mapping = mapping}));
+  const auto profile = std::make_shared<const Profile>(std::move(builder).finish());
+  const auto source_with = [&](const char* origin) {
+    const std::string id = routes.archive().add(profile, "app", origin).id;
+    return ask("GET", "/api/recordings/" + id + "/source?url=file:///a.c").body;
+  };
+  EXPECT_THAT(source_with("upload"), HasSubstr("local"));
+  EXPECT_THAT(source_with("http"), HasSubstr("downloaded"));
 }
 
 }  // namespace

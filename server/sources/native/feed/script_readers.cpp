@@ -10,6 +10,7 @@
 #include "profile/native/symbols/elf_symbols.h"
 #include "profile/runtimes/runtimes.h"
 #include "server/sources/native/feed/feed.h"
+#include "server/sources/native/feed/java_sources.h"
 #include "server/system/live_memory.h"
 
 namespace stackwire::native {
@@ -25,18 +26,6 @@ std::vector<AddressRange> code_in_files(int pid) {
   return ranges;
 }
 
-/// Looks where Maven, Gradle and plain `javac` keep sources, under the process's working folder.
-std::string locate_source(int pid, const std::string& path) {
-  std::error_code error;
-  const auto folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), error);
-  if (error || path.starts_with('/') || path.find("..") != std::string::npos) return path;
-  for (const char* below : {"", "src", "src/main/java", "src/test/java"}) {
-    const std::filesystem::path file = folder / below / path;
-    if (std::filesystem::is_regular_file(file, error)) return file;
-  }
-  return path;
-}
-
 /// Nothing unless `map` is of this file's code.
 std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs::Map& map) {
   const std::optional<std::uint64_t> known_bias = load_bias(elf, map);
@@ -48,7 +37,7 @@ std::optional<LoadedBinary> as_loaded(const ElfFile& elf, int pid, const procfs:
     return found ? LoadedBinary::Export{found->start + bias, found->size} : LoadedBinary::Export{};
   };
   binary.list_code_in_files = [pid] { return code_in_files(pid); };
-  binary.locate_source = [pid](const std::string& path) { return locate_source(pid, path); };
+  binary.locate_source = JavaSources(pid);
   const std::vector<Symbol> symbols = exported_symbols(elf);
   binary.exports.reserve(symbols.size());
   for (const Symbol& symbol : symbols)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "profile/base/bytes.h"
+#include "profile/base/output_generator.h"
+#include "profile/query/selection.h"
+
+/// Source text inside a trace, in the form of DevTools' own "enhanced traces". DevTools reads it in
+/// front_end/core/sdk/EnhancedTracesParser.ts.
+namespace stackwire {
+
+/// The text of each URL.
+using EmbeddedSources = std::map<std::string, std::string>;
+
+/// As `write_devtools_trace`, with the sources added.
+OutputGenerator write_trace_with_sources(Selection selection, EmbeddedSources sources);
+
+/// Empty for a file of another kind. Throws `Error` if it is damaged.
+EmbeddedSources read_embedded_sources(Bytes saved);
+
+}  // namespace stackwire
