@@ -104,9 +104,10 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
     if (signal && *signal != SIGUSR1) return;
     if (signal && options.keep) write_kept_time(sources.service);
     if (signal && !options.keep) log(LogLevel::warning, "SIGUSR1 writes a file only with --keep");
-    if (const auto status = watching ? sources.command->exit_status() : std::nullopt) {
+    // DevTools may restart a command that has exited.
+    const auto status = sources.command ? sources.command->exit_status() : std::nullopt;
+    if (std::exchange(watching, sources.command && !status) && status) {
       if (signals.saw_ctrl_c()) return;
-      watching = false;
       log(LogLevel::info, fmt::format("{} exited with status {}. A recording in progress can still "
                                       "be stopped; Ctrl-C ends the server.",
                                       options.sources.command.front(), *status));
