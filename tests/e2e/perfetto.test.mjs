@@ -108,7 +108,7 @@ test('Perfetto', async t => {
   // Version 47 does not read ProfileChunk events yet. checks/rules.mjs has the rules of those that do.
   await t.test('imports a DevTools trace, with its threads', async () => {
     const ask = await open(ui, converted(live, 'devtools'));
-    assert.equal((await ask("select tid from thread where name like '%cashier%'")).length, 1);
+    assert.equal((await ask("select tid from thread where name like '%cashier'")).length, 1);
   });
 
   await t.test('keeps the callers of a very deep stack whole, and says that it is cut', async () => {
