@@ -130,7 +130,7 @@ for (const {who, user, settings, flags = ''} of [
     const {log} = await background(t, documented('docker run').replace('docker run', `$&${flags}`), {user: 'root'});
     const report = await recordedByServer(`cat ${log}`, pid);
     assertHas(report, 'work', 'main');
-    assert.ok(sumOf(report, 'work') > 0.5 * report.metric.total, summary(report));
+    assert.ok(sumOf(report, 'work', 'total') > 0.5 * report.metric.total, summary(report));
     assert.equal(/sampling with ptrace/.test(await run(`cat ${log}`)), !flags);
   });
 }
