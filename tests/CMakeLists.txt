@@ -21,7 +21,7 @@ stackwire_sources(stackwire_tests
 # Optimising the tests themselves would double the time that they take to build.
 target_compile_options(stackwire_tests PRIVATE -O0)
 target_link_libraries(stackwire_tests
-  PRIVATE stackwire_fuzz_targets stackwire_embed GTest::gmock_main rapidcheck)
+  PRIVATE stackwire_fuzz_targets stackwire_embed GTest::gmock rapidcheck)
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)

@@ -7,12 +7,9 @@
 #include "server/cli/help.h"
 #include "server/cli/options.h"
 #include "server/cli/terminal.h"
-#include "server/sources/native/tracer/tracer.h"
-#include "server/sources/remote/watchdog.h"
-#include "server/sources/runtime_sources.h"
+#include "server/sources/helper_processes.h"
 #include "server/system/mapping_guard.h"
 #include "server/system/output_file.h"
-#include "server/system/tracer_process.h"
 
 namespace stackwire::cli {
 namespace {
@@ -215,16 +212,6 @@ int run(int argc, char** argv) {
   return action();
 }
 
-int run_watchdog() {
-  const remote::WatchedProcess stackwire;
-  if (stackwire.orders().at("runtime") == "dart") {
-    remote::watch_dart(stackwire);
-  } else {
-    remote::watch_node_or_deno(stackwire);
-  }
-  return 0;
-}
-
 }  // namespace
 }  // namespace stackwire::cli
 
@@ -233,9 +220,7 @@ int main(int argc, char** argv) {
   cli::make_failed_writes_errors();
   enable_mapping_guards();
   try {
-    if (argc == 2 && std::string_view(argv[0]) == TracerProcess::kName)
-      return native::tracer::run(std::atoi(argv[1]));
-    if (argc == 1 && argv[0] == remote::kWatchdogName) return cli::run_watchdog();
+    if (const auto status = run_if_helper_process(argc, argv)) return *status;
     return cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
     cli::log(LogLevel::error, "out of memory");
