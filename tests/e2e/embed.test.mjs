@@ -45,7 +45,7 @@ for (const [sampler, wrapper] of Object.entries(samplers)) {
     assert.deepEqual(result.threads.map(thread => thread.name), ['self_profiled']);
     assert.ok(stacksWith(stacksOf(file), 'spin').every(stack => isWhole(stack) && stack.names.includes('main')));
 
-    const bars = JSON.parse(fs.readFileSync(file)).traceEvents.map(event => event.args?.data).filter(bar => bar?.track === 'Markers');
+    const bars = JSON.parse(fs.readFileSync(file)).traceEvents.map(event => event.args?.data).filter(bar => bar?.track?.endsWith('Markers'));
     assert.ok(bars.some(bar => bar.name === 'frame' && bar.end > bar.start));
     assert.ok(bars.some(bar => bar.name === 'tick' && bar.end === bar.start));
   });

@@ -115,6 +115,9 @@ PanelTracks::Track PanelTracks::add_hidden_track(std::string title) {
 std::string PanelTracks::frames_json() const {
   const Profile& profile = chart_.profile();
   JsonList frames;
+  frames.add(frame_json(
+      empty_pid_, busiest_ ? url_of(profile[profile[*busiest_].process]) : "process://stackwire/",
+      true));
   for (const ProcessIndex process : layout_.processes()) {
     // A main thread is labelled with its process's URL in place of its name.
     const bool is_opened = busiest_ && profile[*busiest_].process == process;
@@ -122,9 +125,6 @@ std::string PanelTracks::frames_json() const {
         layout_.pid(process),
         is_opened ? "thread: " + main_track_of(*busiest_).title : url_of(profile[process]), false));
   }
-  frames.add(frame_json(
-      empty_pid_, busiest_ ? url_of(profile[profile[*busiest_].process]) : "process://stackwire/",
-      true));
   return frames.text();
 }
 
