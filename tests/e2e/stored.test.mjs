@@ -23,7 +23,7 @@ function assertSameReport(now, then) {
   assert.deepEqual(now.losses, then.losses);
 }
 
-for (const name of ['tags-trace', 'waits-trace', 'neutral']) {
+for (const name of ['tags-trace', 'waits-trace', 'version-2-trace', 'neutral']) {
   test(`${name} opens whole, and stays so when it is written anew`, t => {
     const then = reportThen(name);
     assertSameReport(report(stored(`${name}.json.gz`)), then);
@@ -32,6 +32,12 @@ for (const name of ['tags-trace', 'waits-trace', 'neutral']) {
     assertSameReport(report(rewritten), {...then, format: 'chrome-trace'});
   });
 }
+
+test('the journal of a recording that was killed opens whole', () => {
+  // A warning quotes the path as it was given.
+  const {stdout} = succeed(stackwire, ['report', '--json', 'journal.partial'], {cwd: stored('')});
+  assertSameReport(JSON.parse(stdout), reportThen('journal'));
+});
 
 test('a save folder is listed as it was, and its recording opens whole', async t => {
   const folder = scratch(t);
