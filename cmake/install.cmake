@@ -31,6 +31,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   stackwire_help_file(_stackwire ${share}/zsh/vendor-completions completion zsh)
 endif()
 install(DIRECTORY docs examples TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(FILES deploy/stackwire@.service DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)
