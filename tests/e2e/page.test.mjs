@@ -54,7 +54,7 @@ pageTest('record, filter by thread, and download a trace that DevTools loads', a
 
   const file = await page.download('DevTools trace');
   const {id} = (await server.recordings())[0];
-  assert.match(path.basename(file), /^known_split-seconds-90-depth-10-/);
+  assert.match(path.basename(file), /^known_split-\d{8}-/);
   assert.equal(report(file).samples, (await server.ask('GET', `recordings/${id}/report?thread=split`)).samples);
   await server.stop();
   await page.choose('Thread', 'All threads');
