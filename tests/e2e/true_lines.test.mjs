@@ -138,7 +138,7 @@ test('a recording is titled by its program, and its first warning shows without 
   const eventsOf = file => JSON.parse(succeed(stackwire, ['convert', file, '-o', '-']).stdout).traceEvents;
   assert.ok(eventsOf(folded).some(({args}) => args?.data?.trackGroup === `Warning: ${report(folded).warnings[0]}`));
   const start = eventsOf(recorded(t, '--', 'sleep', 0.1).file).find(({name}) => name === 'TracingStartedInBrowser');
-  assert.equal(new URL(start.args.data.frames[0].url).host, 'sleep');
+  assert.equal(new URL(start.args.data.frames.find(frame => frame.isOutermostMainFrame).url).host, 'sleep');
 });
 
 test('a trace of a stripped program is named later, by its build id', t => {
