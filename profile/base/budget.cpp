@@ -43,7 +43,8 @@ std::size_t bytes_left() {
 void detail::check() {
   const std::int64_t spent =
       kStepsBetweenChecks - std::exchange(steps_to_check, kStepsBetweenChecks);
-  if (steps_left && (*steps_left -= spent) < 0) {
+  if (steps_left) *steps_left -= spent;
+  if (steps_left && *steps_left < 0) {
     throw Exceeded(
         "it refers to the same frames or names so often that it expands beyond the limit "
         "of " +

@@ -69,7 +69,8 @@ namespace detail {
 /// A step is one frame, sample, record or JSON value. It is cheap enough for the innermost loop.
 /// Throws `Exceeded`.
 inline void spend(std::size_t steps = 1) {
-  if ((detail::steps_to_check -= static_cast<std::int64_t>(steps)) < 0) detail::check();
+  detail::steps_to_check -= static_cast<std::int64_t>(steps);
+  if (detail::steps_to_check < 0) detail::check();
 }
 
 /// Spends what it takes to hash, compare or copy this many bytes.

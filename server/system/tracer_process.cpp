@@ -77,7 +77,9 @@ std::shared_ptr<TracerProcess> TracerProcess::with_command(const std::function<v
 TracerProcess::TracerProcess(const std::function<void()>& command) {
   constexpr std::string_view kFailure = "cannot start a process";
   std::array<Descriptor, 2> ends = message_socket_pair();
-  if (!ends[0] || (pid_ = fork()) < 0) throw system_failure(kFailure);
+  if (!ends[0]) throw system_failure(kFailure);
+  pid_ = fork();
+  if (pid_ < 0) throw system_failure(kFailure);
   if (pid_ == 0) {
     ends[0] = {};
     become_tracer(ends[1].get(), command);
