@@ -93,7 +93,9 @@ void read_parts(int file, const std::atomic<int>* writer_to_stall) {
 
 void receive_blocks(int file) {
   std::vector<char> room(kBlockBytes);
-  for (; const long size = recv(file, room.data(), kBlockBytes, MSG_WAITALL); work()) {
+  for (;; work()) {
+    const long size = recv(file, room.data(), kBlockBytes, MSG_WAITALL);
+    if (size == 0) return;
     expect(size == kBlockBytes, "a recv came short");
     expect(std::memcmp(room.data(), block(), kBlockBytes) == 0, "a recv has wrong bytes");
     ++blocks;
