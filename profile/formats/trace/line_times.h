@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/formats/cpuprofile/call_frames.h"
 #include "profile/formats/trace/panel_tracks.h"
 
 namespace stackwire {
