@@ -43,7 +43,8 @@ target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threa
 
 add_library(stackwire_server STATIC)
 stackwire_sources(stackwire_server
-  server/archive/*.cpp server/http/*.cpp server/sources/*.cpp server/system/*.cpp)
+  server/archive/*.cpp server/capture/*.cpp server/files/*.cpp server/http/*.cpp
+  server/sources/*.cpp server/system/*.cpp)
 target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL)
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)

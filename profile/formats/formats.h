@@ -5,7 +5,7 @@
 #include "profile/base/bytes.h"
 #include "profile/base/error.h"
 #include "profile/base/output_generator.h"
-#include "profile/formats/reading/options.h"
+#include "profile/formats/input/options.h"
 #include "profile/query/selection.h"
 
 namespace stackwire {

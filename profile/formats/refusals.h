@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "profile/formats/reading/input.h"
+#include "profile/formats/input/input.h"
 
 /// What to tell the user about a file that no reader takes.
 namespace stackwire {

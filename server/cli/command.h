@@ -6,7 +6,7 @@
 #include <set>
 
 #include "protocol/recording/source.h"
-#include "server/system/child_process.h"
+#include "server/capture/child_process.h"
 
 namespace stackwire::cli {
 

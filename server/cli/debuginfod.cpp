@@ -13,9 +13,9 @@
 #include "profile/base/url.h"
 #include "server/cli/progress.h"
 #include "server/cli/terminal.h"
+#include "server/files/lazy_file.h"
+#include "server/files/local_sources.h"
 #include "server/system/descriptor.h"
-#include "server/system/lazy_file.h"
-#include "server/system/local_sources.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::cli {

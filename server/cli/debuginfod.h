@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "server/system/host_files.h"
+#include "server/files/host_files.h"
 
 namespace stackwire::cli {
 

@@ -4,7 +4,7 @@
 
 #include "protocol/recording/source_text.h"
 #include "server/cli/options.h"
-#include "server/system/host_files.h"
+#include "server/files/host_files.h"
 #include "server/system/output_file.h"
 
 namespace stackwire::cli {

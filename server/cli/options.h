@@ -9,8 +9,8 @@
 #include "profile/query/calls.h"
 #include "profile/query/filter.h"
 #include "protocol/recording/target.h"
+#include "server/capture/native_source.h"
 #include "server/http/exchange/options.h"
-#include "server/sources/native/native_source.h"
 
 namespace stackwire::cli {
 

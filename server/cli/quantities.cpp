@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "server/cli/flags.h"
 
 namespace stackwire::cli {

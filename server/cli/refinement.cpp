@@ -4,7 +4,7 @@
 #include <algorithm>
 #include "profile/query/fibers.h"
 #include "profile/query/unnamed_code.h"
-#include "server/system/local_sources.h"
+#include "server/files/local_sources.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::cli {

@@ -4,7 +4,7 @@
 #include "server/cli/refinement.h"
 #include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
-#include "server/system/local_sources.h"
+#include "server/files/local_sources.h"
 
 namespace stackwire::cli {
 

@@ -2,7 +2,7 @@
 
 #include "profile/formats/trace/embedded_sources.h"
 #include "protocol/recording/source_text.h"
-#include "server/system/source_files.h"
+#include "server/files/source_files.h"
 
 namespace stackwire::cli {
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "profile/native/late_names.h"
+#include "profile/native/resolve/late_names.h"
 #include "server/cli/debuginfod.h"
 #include "server/cli/files.h"
 #include "server/cli/refinement.h"
 #include "server/cli/source_text.h"
 #include "server/cli/terminal.h"
+#include "server/files/source_files.h"
 #include "server/system/procfs.h"
-#include "server/system/source_files.h"
 
 namespace stackwire::cli {
 

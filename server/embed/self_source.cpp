@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "profile/native/symbol_store.h"
+#include "profile/native/resolve/symbol_store.h"
+#include "server/capture/live_resolver.h"
+#include "server/capture/perf/perf_events.h"
 #include "server/embed/marker_inbox.h"
 #include "server/embed/sources.h"
 #include "server/embed/tag_names.h"
-#include "server/sources/native/live_resolver.h"
-#include "server/sources/native/perf/perf_events.h"
-#include "server/system/host_files.h"
+#include "server/files/host_files.h"
 
 namespace stackwire::embed {
 namespace {

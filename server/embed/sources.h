@@ -8,7 +8,7 @@
 #include "profile/base/log.h"
 #include "protocol/recording/source.h"
 #include "server/embed/tagged_feed.h"
-#include "server/system/source_files.h"
+#include "server/files/source_files.h"
 
 namespace stackwire::embed {
 

@@ -4,9 +4,9 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "server/capture/feed/feed.h"
+#include "server/capture/signal/signal_feed.h"
 #include "server/embed/sources.h"
-#include "server/sources/native/feed/feed.h"
-#include "server/sources/signal/signal_feed.h"
 
 namespace stackwire::embed {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 #include <thread>
 
+#include "server/capture/feed/feed.h"
 #include "server/embed/tag_slot.h"
-#include "server/sources/native/feed/feed.h"
 
 namespace stackwire::embed {
 

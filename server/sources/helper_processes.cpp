@@ -1,9 +1,9 @@
 #include "server/sources/helper_processes.h"
 
-#include "server/sources/native/tracer/tracer.h"
+#include "server/capture/tracer/tracer.h"
+#include "server/capture/tracer/tracer_process.h"
 #include "server/sources/remote/watchdog.h"
 #include "server/sources/runtime_sources.h"
-#include "server/system/tracer_process.h"
 
 namespace stackwire {
 namespace {

@@ -13,11 +13,11 @@
 #include <random>
 #include <thread>
 
-#include "profile/native/binaries.h"
-#include "profile/native/record_resolver.h"
-#include "server/sources/native/feed/feed.h"
-#include "server/sources/native/feed/script_readers.h"
-#include "server/system/host_files.h"
+#include "profile/capture/record_resolver.h"
+#include "profile/native/resolve/binaries.h"
+#include "server/capture/feed/feed.h"
+#include "server/capture/runtimes/script_readers.h"
+#include "server/files/host_files.h"
 #include "server/system/live_memory.h"
 
 namespace stackwire::native {

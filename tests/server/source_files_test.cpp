@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "profile/base/url.h"
-#include "server/system/source_files.h"
+#include "server/files/source_files.h"
 
 namespace stackwire {
 namespace {

@@ -3,8 +3,8 @@
 #include "profile/base/text.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/formats/cpuprofile/v8_profile.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace {

@@ -1,7 +1,7 @@
 #include "profile/formats/cpuprofile/v8_nodes.h"
 
 #include "profile/formats/hermes/hermes.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 
 namespace stackwire {
 namespace {

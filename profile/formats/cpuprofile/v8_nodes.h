@@ -1,7 +1,7 @@
 #pragma once
 
-#include "profile/formats/reading/json.h"
-#include "profile/formats/reading/node_table.h"
+#include "profile/formats/input/json.h"
+#include "profile/formats/to_samples/node_table.h"
 
 namespace stackwire {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "profile/formats/cpuprofile/v8_nodes.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/parsing.h"
-#include "profile/formats/reading/plain_integers.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/input/plain_integers.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace {

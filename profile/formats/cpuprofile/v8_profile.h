@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/formats/cpuprofile/v8_nodes.h"
-#include "profile/formats/reading/number_list.h"
+#include "profile/formats/input/number_list.h"
 
 namespace stackwire {
 

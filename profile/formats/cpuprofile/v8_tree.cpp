@@ -1,6 +1,6 @@
 #include "profile/formats/cpuprofile/v8_nodes.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/formats/reading/input.h"
+#include "profile/formats/input/input.h"
 #include "profile/model/builder.h"
 
 namespace stackwire {

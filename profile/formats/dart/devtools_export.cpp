@@ -1,8 +1,8 @@
 #include "profile/base/error.h"
 #include "profile/formats/dart/dart.h"
-#include "profile/formats/reading/json.h"
-#include "profile/formats/reading/node_table.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/json.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/node_table.h"
 
 namespace stackwire {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "profile/base/budget.h"
 #include "profile/formats/folded/folded.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/headings.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/end_to_end.h"
+#include "profile/formats/to_samples/headings.h"
 #include "profile/native/symbols/v8_names.h"
 
 namespace stackwire {

@@ -1,7 +1,7 @@
 #include "profile/formats/gecko/frames.h"
 
 #include "profile/base/budget.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 
 namespace stackwire::gecko {
 namespace {

@@ -7,8 +7,8 @@
 #include "profile/formats/gecko/content.h"
 #include "profile/formats/gecko/cpu_time.h"
 #include "profile/formats/gecko/stacks.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace gecko {

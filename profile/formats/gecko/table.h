@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 
 namespace stackwire::gecko {
 

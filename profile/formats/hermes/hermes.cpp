@@ -1,10 +1,10 @@
 #include "profile/formats/hermes/hermes.h"
 
 #include "profile/base/error.h"
-#include "profile/formats/reading/node_table.h"
-#include "profile/formats/reading/number_list.h"
-#include "profile/formats/reading/parsing.h"
-#include "profile/formats/reading/trace_event.h"
+#include "profile/formats/input/number_list.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/input/trace_event.h"
+#include "profile/formats/to_samples/node_table.h"
 
 namespace stackwire {
 namespace {

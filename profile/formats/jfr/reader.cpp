@@ -9,10 +9,10 @@
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/formats/jfr/chunk.h"
 #include "profile/formats/jfr/jfr.h"
-#include "profile/formats/reading/parsing.h"
-#include "profile/formats/reading/units.h"
+#include "profile/formats/to_samples/units.h"
 #include "profile/model/waits.h"
 
 namespace stackwire {

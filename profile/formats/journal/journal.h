@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "profile/formats/reading/input.h"
+#include "profile/formats/input/input.h"
 #include "profile/model/builder.h"
 
 /// The file that `record` appends to as it samples, so that killing it loses only the last moment.

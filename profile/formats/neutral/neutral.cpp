@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "profile/base/error.h"
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 
 namespace stackwire {
 namespace {

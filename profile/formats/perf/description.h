@@ -3,8 +3,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "profile/formats/perf/hiperf.h"
-#include "profile/native/binaries.h"
 #include "profile/native/records/perf_record.h"
+#include "profile/native/resolve/binaries.h"
 
 namespace stackwire::perf {
 

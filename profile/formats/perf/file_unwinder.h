@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "profile/native/binaries.h"
-#include "profile/native/stack_walker.h"
+#include "profile/native/resolve/binaries.h"
+#include "profile/native/resolve/stack_walker.h"
 
 namespace stackwire::perf {
 

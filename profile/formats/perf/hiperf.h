@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/native/binaries.h"
+#include "profile/native/resolve/binaries.h"
 
 /// The feature sections that OpenHarmony's hiperf adds to a perf.data.
 namespace stackwire::perf {

@@ -6,7 +6,7 @@
 #include <future>
 #include <mutex>
 
-#include "profile/native/stack_walker.h"
+#include "profile/native/resolve/stack_walker.h"
 
 namespace stackwire::perf {
 

@@ -6,6 +6,7 @@
 
 #include "profile/base/budget.h"
 #include "profile/base/error.h"
+#include "profile/capture/record_resolver.h"
 #include "profile/formats/perf/call_chains.h"
 #include "profile/formats/perf/description.h"
 #include "profile/formats/perf/events.h"
@@ -17,8 +18,7 @@
 #include "profile/formats/perf/record_sorter.h"
 #include "profile/formats/perf/record_stream.h"
 #include "profile/formats/perf/weights.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/native/record_resolver.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace perf {

@@ -6,14 +6,14 @@
 
 #include "profile/base/budget.h"
 #include "profile/base/scanning.h"
+#include "profile/capture/thread_tracker.h"
 #include "profile/formats/perf/events.h"
 #include "profile/formats/perf/idle_tasks.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/perf/script_entries.h"
 #include "profile/formats/perf/script_stacks.h"
 #include "profile/formats/perf/weights.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/native/thread_tracker.h"
+#include "profile/formats/to_samples/end_to_end.h"
 
 namespace stackwire {
 namespace perf {

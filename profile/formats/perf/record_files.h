@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "profile/formats/input/input.h"
 #include "profile/formats/perf/record_stream.h"
-#include "profile/formats/reading/input.h"
 
 namespace stackwire::perf {
 

@@ -5,7 +5,7 @@
 
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/v8_names.h"
 

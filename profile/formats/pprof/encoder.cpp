@@ -4,7 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "profile/base/url.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 
 namespace stackwire::pprof {
 namespace {

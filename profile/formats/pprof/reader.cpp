@@ -6,11 +6,11 @@
 #include "profile/base/budget.h"
 #include "profile/base/error.h"
 #include "profile/base/text.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/formats/pprof/pprof.h"
 #include "profile/formats/pprof/stack_reader.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/parsing.h"
-#include "profile/formats/reading/units.h"
+#include "profile/formats/to_samples/end_to_end.h"
+#include "profile/formats/to_samples/units.h"
 
 namespace stackwire {
 namespace pprof {

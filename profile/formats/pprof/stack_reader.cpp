@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "profile/base/budget.h"
-#include "profile/formats/reading/headings.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/headings.h"
 
 namespace stackwire::pprof {
 namespace {

@@ -4,8 +4,8 @@
 #include "profile/base/encoding.h"
 #include "profile/formats/pprof/encoder.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/units.h"
+#include "profile/formats/to_samples/end_to_end.h"
+#include "profile/formats/to_samples/units.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {

@@ -5,7 +5,7 @@
 
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "profile/formats/source_map/source_map.h"
 
 namespace stackwire {

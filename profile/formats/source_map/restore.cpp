@@ -5,7 +5,7 @@
 #include <set>
 
 #include "profile/base/text.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/formats/source_map/source_map.h"
 #include "profile/model/copy.h"
 

@@ -6,12 +6,12 @@
 #include <set>
 
 #include "profile/base/error.h"
-#include "profile/formats/reading/end_to_end.h"
-#include "profile/formats/reading/headings.h"
-#include "profile/formats/reading/json.h"
-#include "profile/formats/reading/parsing.h"
-#include "profile/formats/reading/span_list.h"
-#include "profile/formats/reading/units.h"
+#include "profile/formats/input/json.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/end_to_end.h"
+#include "profile/formats/to_samples/headings.h"
+#include "profile/formats/to_samples/span_list.h"
+#include "profile/formats/to_samples/units.h"
 
 namespace stackwire {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/base/output_generator.h"
-#include "profile/formats/reading/input.h"
+#include "profile/formats/input/input.h"
 #include "profile/model/builder.h"
 #include "profile/query/selection.h"
 

@@ -1,6 +1,6 @@
 #include "profile/formats/trace/annotations.h"
 
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "profile/formats/reading/trace_event.h"
+#include "profile/formats/input/trace_event.h"
 #include "profile/formats/trace/header.h"
 #include "profile/formats/trace/table_reader.h"
 

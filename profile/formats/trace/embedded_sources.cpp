@@ -7,7 +7,7 @@
 #include "profile/base/encoding.h"
 #include "profile/base/json_text.h"
 #include "profile/formats/cpuprofile/call_frames.h"
-#include "profile/formats/reading/trace_event.h"
+#include "profile/formats/input/trace_event.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {

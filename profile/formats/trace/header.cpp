@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "profile/base/json_text.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "profile/formats/trace/layout.h"
 #include "profile/model/builder.h"
 

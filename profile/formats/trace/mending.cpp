@@ -1,6 +1,6 @@
 // The Trace Event format lets a list end after any event, so that a crash leaves a valid file.
 // Tracers that rely on this write a comma after every event, and some then close the list as well.
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {

@@ -1,7 +1,7 @@
 #include "profile/formats/trace/spans.h"
 
-#include "profile/formats/reading/headings.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
+#include "profile/formats/to_samples/headings.h"
 
 namespace stackwire {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/formats/reading/span_list.h"
+#include "profile/formats/to_samples/span_list.h"
 #include "profile/formats/trace/annotations.h"
 
 namespace stackwire {

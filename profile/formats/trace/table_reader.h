@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "profile/model/builder.h"
 
 namespace stackwire {

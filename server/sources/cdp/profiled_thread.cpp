@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "profile/formats/cpuprofile/cpuprofile.h"
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 
 namespace stackwire::remote {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "profile/formats/source_map/source_map.h"
+#include "server/files/source_files.h"
 #include "server/sources/remote/address.h"
-#include "server/system/source_files.h"
 
 namespace stackwire::remote {
 

@@ -1,7 +1,7 @@
 // https://chromedevtools.github.io/devtools-protocol/tot/Tracing/
 #include <fmt/core.h>
 
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "profile/formats/trace/trace.h"
 #include "server/sources/cdp/targets.h"
 #include "server/sources/remote/rpc.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profile/formats/reading/trace_event.h"
+#include "profile/formats/input/trace_event.h"
 
 namespace stackwire::remote {
 namespace {

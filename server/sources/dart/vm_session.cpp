@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "profile/base/text.h"
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 #include "server/sources/dart/vm_connection.h"
 
 namespace stackwire::remote {

@@ -5,8 +5,8 @@
 #include "profile/base/error.h"
 #include "profile/base/json_text.h"
 #include "profile/base/text.h"
+#include "profile/formats/input/json.h"
 #include "profile/formats/neutral/neutral.h"
-#include "profile/formats/reading/json.h"
 #include "server/sources/dial_in/dial_in_source.h"
 
 namespace stackwire::dial_in {

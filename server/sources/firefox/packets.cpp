@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "profile/formats/reading/parsing.h"
+#include "profile/formats/input/parsing.h"
 
 namespace stackwire::remote {
 namespace {

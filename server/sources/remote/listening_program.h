@@ -1,7 +1,7 @@
 #pragma once
 
+#include "server/files/program.h"
 #include "server/sources/remote/address.h"
-#include "server/system/program.h"
 
 namespace stackwire::remote {
 

@@ -4,7 +4,7 @@
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
-#include "profile/formats/reading/json.h"
+#include "profile/formats/input/json.h"
 #include "protocol/session/message.h"
 
 namespace stackwire::remote {

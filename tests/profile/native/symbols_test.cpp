@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "profile/native/address_space.h"
-#include "profile/native/symbol_store.h"
+#include "profile/native/resolve/address_space.h"
+#include "profile/native/resolve/symbol_store.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/symbols/symbol_table.h"

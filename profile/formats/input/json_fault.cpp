@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "profile/formats/input/json.h"
+
+namespace stackwire::json {
+namespace {
+
+class FaultListener : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
+ public:
+  // This parser is slow, so each value spends the reader's budget.
+  static bool null() { return spend(); }
+  static bool boolean(bool /*value*/) { return spend(); }
+  static bool number_integer(std::int64_t /*value*/) { return spend(); }
+  static bool number_unsigned(std::uint64_t /*value*/) { return spend(); }
+  static bool number_float(double /*value*/, const std::string& /*text*/) { return spend(); }
+  static bool string(const std::string& /*value*/) { return spend(); }
+  static bool start_object(std::size_t /*size*/) { return spend(); }
+  static bool start_array(std::size_t /*size*/) { return spend(); }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) {
+    bytes_read = position;
+    // "[json.exception...] parse error at ...: ... - CAUSE; last read: '...'"
+    std::string_view text = error.what();
+    text = text.substr(0, text.find("; last read"));
+    const std::size_t dash = text.find(" - ");
+    cause =
+        text.substr(dash == std::string_view::npos ? text.find(']') + 2 : dash + 3).substr(0, 200);
+    return false;
+  }
+
+  std::size_t bytes_read = 0;
+  std::string cause;
+
+ private:
+  static bool spend() {
+    budget::spend();
+    return true;
+  }
+};
+
+}  // namespace
+
+std::optional<std::string> find_fault(std::string_view text) {
+  FaultListener listener;
+  if (nlohmann::json::sax_parse(text, &listener)) return std::nullopt;
+  if (listener.bytes_read > text.size()) listener.cause = "the JSON is cut short";
+  const std::string_view before = text.substr(0, listener.bytes_read - 1);
+  return fmt::format("byte {} (line {}): {}", before.size(), std::ranges::count(before, '\n') + 1,
+                     listener.cause);
+}
+
+}  // namespace stackwire::json

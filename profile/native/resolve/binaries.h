@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "profile/native/records/records.h"
+#include "profile/native/resolve/binary.h"
+
+namespace stackwire::native {
+
+/// What a recording says about its binaries, beside where they were mapped.
+struct BinaryFacts {
+  /// By path.
+  std::map<std::string, std::string> build_ids;
+  std::map<std::string, std::shared_ptr<const GivenSymbols>> symbols;
+  /// The kernel that recorded, unless it is the running one.
+  FileAccess::Kernel kernel;
+  /// The architecture of that kernel, if it is known.
+  Arch arch = Arch::unknown;
+};
+
+inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
+
+/// The binaries that one recording's processes have mapped. It finds the file behind each mapping,
+/// and never uses one that has another build id, or that was rewritten after it was mapped.
+class Binaries {
+ public:
+  Binaries(SymbolOptions options, BinaryFacts facts);
+  Binaries(const Binaries&) = delete;
+  Binaries& operator=(const Binaries&) = delete;
+  ~Binaries();
+
+  /// `record` holds a `MapRecord`. Null for memory with no file, where a runtime puts the code
+  /// that it compiles.
+  Binary* binary_for(const Record& record);
+  /// Its file offsets are the recorded addresses themselves.
+  Binary& kernel();
+  /// `map` is the mapping of the kernel itself, whose address differs from boot to boot (KASLR).
+  void place_kernel(const MapRecord& map) { kernel_map_ = map; }
+
+  /// The warnings of the binaries that it holds.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Hands every binary but these and the kernel back to the store.
+  void keep_only(const std::set<const Binary*>& mapped);
+
+  [[nodiscard]] const FileAccess& files() const { return *options_.files; }
+
+ private:
+  /// What was found at a path.
+  struct Found {
+    Binary* binary = nullptr;
+    /// If set, a mapping older than this may be of the file's earlier content, which is `earlier`.
+    std::optional<Timestamp> since;
+    Binary* earlier = nullptr;
+  };
+
+  Found load(int pid, const MapRecord& map, const std::string& build_id);
+  Binary* load_earlier(const MapRecord& map, const std::string& build_id, Binary* present);
+  Binary* hold(const std::shared_ptr<Binary>& binary);
+  FileImages files_for(int pid, const MapRecord& map) const;
+  std::shared_ptr<const GivenSymbols> given_for(const std::string& path) const;
+  std::shared_ptr<const GivenSymbols> read_kernel_symbols();
+
+  SymbolOptions options_;
+  BinaryFacts facts_;
+  std::map<const Binary*, std::shared_ptr<Binary>> held_;
+  /// By path, build id and inode. Emptied by `keep_only`, since a file may be rewritten.
+  std::map<std::tuple<std::string, std::string, std::uint64_t>, Found> by_mapping_;
+  std::optional<MapRecord> kernel_map_;
+  Bytes kallsyms_;
+  std::optional<Binary> kernel_;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,187 @@
+#include "profile/native/resolve/stack_resolver.h"
+#include "profile/native/resolve/code_with_runtime.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <ranges>
+
+namespace stackwire::native {
+namespace {
+
+/// A runtime's map is read again this often while it is sampled, and sooner if a name is missing.
+constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
+constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
+constexpr std::string_view kJitNamesDropped =
+    "A perf map or a jitdump has more names than are kept, so some compiled code is shown as "
+    "[jit].";
+
+}  // namespace
+
+void StackResolver::splice_script_frames(const SampleRecord& taken, const WalkedStack& walked,
+                                         ProcessCode& code) {
+  spliced_.frames.clear();
+  spliced_.truncated = walked.truncated;
+  spliced_.lacks_script_frames = false;
+  CodeWithRuntime with_runtime(code.memory, taken.splicer.get());
+  taken.splicer->splice({walked.user_frames, taken.stack, walked.truncated, with_runtime},
+                        spliced_);
+  if (spliced_.lacks_script_frames) builder_.lose(loss::kScriptFramesUnread);
+}
+
+StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& code) {
+  StackId stack = builder_.stack({}, spliced_.truncated);
+  for (const SplicedFrame& frame : std::views::reverse(spliced_.frames)) {
+    if (frame.function == nullptr) {
+      stack = push(stack, user_names(record, code, frame.address));
+      continue;
+    }
+    const FunctionId function = builder_.function(view(*frame.function));
+    stack = builder_.stack(stack, builder_.location({.function = function,
+                                                     .line = frame.line,
+                                                     .column = frame.column,
+                                                     .inlined = frame.inlined}));
+  }
+  return stack;
+}
+
+Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, ProcessCode& code) {
+  const auto& taken = std::get<SampleRecord>(record.body);
+  Sample sample{.time = record.time, .repaired = walked.repaired};
+  pid_ = record.pid;
+  spliced_.thread_name.clear();
+  if (taken.splicer) {
+    splice_script_frames(taken, walked, code);
+    sample.stack = name_spliced_frames(record, code);
+  } else {
+    sample.stack = name_user_frames(record, walked, code);
+  }
+
+  const Function* caller = nullptr;
+  for (const ProcessAddress address : std::views::reverse(walked.kernel_frames)) {
+    // Without symbols every kernel frame is "[kernel]", so a frame equal to its caller is left out.
+    const AddressNames& names = kernel_names(address);
+    if (std::exchange(caller, names.frames[0].function) != names.frames[0].function)
+      sample.stack = push(sample.stack, names);
+  }
+  return sample;
+}
+
+StackId StackResolver::name_user_frames(const Record& record, const WalkedStack& walked,
+                                        ProcessCode& code) {
+  LastStack& last = last_stacks_[static_cast<std::uint32_t>(record.tid) % last_stacks_.size()];
+  // Code that a jitdump describes can change between two samples at one address.
+  if (code.jit_dump || last.generation != generation_ || last.pid != record.pid ||
+      last.truncated != walked.truncated) {
+    last = {generation_, record.pid, walked.truncated};
+  }
+
+  auto [known, frame] =
+      std::ranges::mismatch(last.frames, std::views::reverse(walked.user_frames), {},
+                            &LastStack::Frame::address, &WalkedFrame::address);
+  last.frames.erase(known, last.frames.end());
+  StackId stack =
+      last.frames.empty() ? builder_.stack({}, walked.truncated) : last.frames.back().stack;
+  for (; frame != walked.user_frames.rend(); ++frame) {
+    stack = push(stack, user_names(record, code, frame->address));
+    last.frames.push_back({frame->address, stack});
+  }
+  return stack;
+}
+
+const AddressNames& StackResolver::kernel_names(ProcessAddress address) {
+  const Mapping* module = kernel_memory_.find(address);
+  return module != nullptr ? module->binary->names(module->offset_of(address))
+                           : binaries_.kernel().names(FileOffset{raw(address)});
+}
+
+const AddressNames& StackResolver::user_names(const Record& record, ProcessCode& code,
+                                              ProcessAddress address) {
+  const Mapping* mapping = code.memory.find(address);
+  if (mapping != nullptr) {
+    return mapping->binary != nullptr ? mapping->binary->names(mapping->offset_of(address))
+                                      : jit_names(record, code, address);
+  }
+  static const Function unknown{.kind = FunctionKind::native, .name = "[unknown]"};
+  static const AddressNames unmapped{{{&unknown}}};
+  return unmapped;
+}
+
+void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
+                                     ProcessAddress address) {
+  const Duration age = code.jit_read_at ? record.time - *code.jit_read_at : Duration::max();
+  bool has_changed = false;
+  if (age > kJitMapMaxAge ||
+      (age > kJitMapMinAge && (code.jit_dump || code.jit.name_at(address).empty()))) {
+    code.jit_read_at = record.time;
+    const JitFile map = binaries_.files().jit_map(record.pid);
+    has_changed = map.image && code.jit.update(*map.image);
+    JitFile dump =
+        code.jit_dump ? binaries_.files().jit_dump(record.pid, code.jit_dump_path) : JitFile();
+    if (dump.image) code.jit_dump->reopen(std::move(dump.image));
+    if (!map.why_ignored.empty()) builder_.warn(map.why_ignored);
+    if (!dump.why_ignored.empty()) builder_.warn(dump.why_ignored);
+  }
+  if (code.jit_dump) has_changed |= code.jit_dump->advance_to(record.time);
+  if (!has_changed) return;
+  code.jit_names.clear();
+  forget_stacks();
+}
+
+const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& code,
+                                             ProcessAddress address) {
+  update_jit_names(record, code, address);
+  AddressNames& names = code.jit_names[address];
+  if (!names.frames.empty()) return names;
+  JitDump::Place place = code.jit_dump ? code.jit_dump->place_at(raw(address)) : JitDump::Place{};
+  if (place.name.empty()) place.name = code.jit.sample_at(address);
+  if (place.name.empty() &&
+      (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
+    builder_.warn(kJitNamesDropped);
+  const Function function = jit_function(place);
+  names.frames = {{jit_functions_.intern(view(function)), place.line}};
+  if (place.name.empty()) names.offset = FileOffset{raw(address)};
+  return names;
+}
+
+FunctionId StackResolver::function_in_builder(const Function* function) {
+  const auto [copy, added] = functions_in_builder_.try_emplace(function);
+  if (added) copy->second = builder_.function(view(*function));
+  return copy->second;
+}
+
+void StackResolver::add_locations(const AddressNames& names) {
+  const auto [mapping, added] = mappings_in_builder_.try_emplace(names.mapping);
+  if (added) mapping->second = builder_.mapping(*names.mapping);
+  for (const AddressNames::Frame& frame : names.frames) {
+    locations_.push_back(builder_.location({.function = function_in_builder(frame.function),
+                                            .line = frame.line,
+                                            .mapping = mapping->second,
+                                            .address = raw(names.offset),
+                                            .inlined = &frame != names.frames.data()}));
+  }
+}
+
+StackId StackResolver::push(StackId stack, const AddressNames& names) {
+  if (names.mapping == nullptr && names.offset != FileOffset{}) {
+    // Compiled code without a name keeps its address, for `with_late_jit_names`.
+    return builder_.stack(
+        stack, builder_.location(
+                   {.function = function_in_builder(names.frames[0].function),
+                    .mapping = builder_.mapping({.path = fmt::format("/tmp/perf-{}.map", pid_)}),
+                    .address = raw(names.offset)}));
+  }
+  if (names.mapping == nullptr) {
+    for (const auto& [function, line] : names.frames)
+      stack = builder_.stack(stack, function_in_builder(function), line);
+    return stack;
+  }
+  const auto [first, added] = addresses_in_builder_.try_emplace(&names, locations_.size());
+  if (added) add_locations(names);
+  for (const LocationId location :
+       std::span(locations_).subspan(first->second, names.frames.size())) {
+    stack = builder_.stack(stack, location);
+  }
+  return stack;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,199 @@
+#include "server/capture/perf/perf_events.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+namespace stackwire::native {
+namespace {
+
+/// Left for the server's sockets, and for reading binaries and /proc.
+constexpr rlim_t kSpareDescriptors = 48;
+
+Descriptor open_event(const perf_event_attr& attributes, int tid, int cpu) {
+  return Descriptor(static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+/// An event that never fires.
+perf_event_attr quiet_event() {
+  perf_event_attr attributes{
+      .type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .config = PERF_COUNT_SW_DUMMY};
+  attributes.disabled = attributes.exclude_kernel = attributes.exclude_hv = 1;
+  attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC;
+  return attributes;
+}
+
+/// Whether the kernel takes the probe's change to an event that it is known to accept.
+bool kernel_accepts(const auto& change) {
+  perf_event_attr attributes = quiet_event();
+  change(attributes);
+  return static_cast<bool>(open_event(attributes, 0, -1));
+}
+
+rlim_t soft_limit(int resource) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+/// A sample takes the whole size of the copy in its ring, however little of that the stack fills.
+std::uint32_t affordable_stack_bytes(std::size_t ring_bytes, Duration interval) {
+  // The ring has to last while its reader waits for a CPU.
+  constexpr Duration kLongestWait = std::chrono::milliseconds(50);
+  // The frames of Node.js' event loop alone take more than 16 KiB.
+  const std::size_t least = interval >= std::chrono::milliseconds(1) ? 32 << 10 : 16 << 10;
+  const std::size_t samples = std::max<Duration::rep>(kLongestWait / interval, 1);
+  return static_cast<std::uint32_t>(std::max(std::bit_floor(ring_bytes / samples), least));
+}
+
+}  // namespace
+
+std::optional<std::string> perf_refusal() {
+  if (open_event(quiet_event(), 0, -1)) return std::nullopt;
+  const std::string cause = std::generic_category().message(errno);
+  const std::string paranoid = procfs::setting("kernel/perf_event_paranoid");
+  return fmt::format(
+      "perf events are refused ({}; kernel.perf_event_paranoid is {}). {}", cause, paranoid,
+      std::atoi(paranoid.c_str()) > 2
+          ? "To allow them, run: sudo sysctl kernel.perf_event_paranoid=2"
+          : "That setting allows them, so a container or seccomp filter is in the way: "
+            "run the container with --cap-add PERFMON");
+}
+
+PerfEvents::PerfEvents(const FeedOptions& options, const std::set<int>& cpus)
+    : attributes_(quiet_event()),
+      stack_bytes_may_shrink_(options.stack_bytes_may_shrink),
+      with_switches_(options.switches) {
+  if (const auto refusal = perf_refusal()) throw Error(*refusal + ", or use --sampler ptrace.");
+  const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
+  layout_ = {
+      .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+      .sample_id_all = true,
+      .period = static_cast<std::uint64_t>(options.interval.count()),
+      .arch = kHostArch};
+  if (with_kernel || options.by_frame_pointers) layout_.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  if (!options.by_frame_pointers) {
+    layout_.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    layout_.register_mask = traits_of(kHostArch).perf_mask();
+  }
+
+  perf_event_attr& event = attributes_;
+  event.config = PERF_COUNT_SW_CPU_CLOCK;
+  event.sample_period = layout_.period;
+  event.sample_type = layout_.sample_type;
+  event.sample_regs_user = layout_.register_mask;
+  event.sample_stack_user = options.by_frame_pointers ? 0 : options.stack_bytes;
+  event.exclude_kernel = !with_kernel;
+  // Recent kernels refuse an ordinary user a call chain that could have kernel frames in it.
+  event.exclude_callchain_kernel = !with_kernel;
+  event.exclude_callchain_user = !options.by_frame_pointers;
+  event.disabled = event.enable_on_exec = options.from_exec;
+  event.inherit = event.sample_id_all = 1;
+  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
+  event.build_id =
+      kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
+  map_rings(cpus);
+}
+
+void PerfEvents::add_cpu(int cpu) {
+  if (std::ranges::count(rings_, cpu, &PerfRing::cpu) > 0) return;
+  // The command has long called exec, so the new events must start at once.
+  attributes_.disabled = attributes_.enable_on_exec = 0;
+  map_rings({cpu});
+}
+
+bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes) {
+  // The rings belong to events of this process, so they outlast any thread that is sampled.
+  perf_event_attr owner = quiet_event();
+  owner.watermark = 1;
+  owner.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
+  std::vector<PerfRing> rings;
+  for (const int cpu : cpus) {
+    Descriptor event = open_event(owner, getpid(), cpu);
+    if (!event && errno == ENODEV) continue;  // It has just gone offline.
+    if (!event) throw system_failure("cannot open a perf event");
+    std::optional<PerfRing> ring = PerfRing::map(std::move(event), cpu, bytes);
+    if (!ring) return false;
+    rings.push_back(std::move(*ring));
+  }
+  std::ranges::move(rings, std::back_inserter(rings_));
+  return true;
+}
+
+void PerfEvents::map_rings(const std::set<int>& cpus) {
+  // A sample takes the whole copy size in the ring, however little of it is used.
+  const std::size_t largest = std::size_t{attributes_.sample_stack_user == 0 ? 1U : 8U} << 20;
+  constexpr std::size_t kForAllCpus = std::size_t{256} << 20;
+  const std::size_t smallest = std::max<std::size_t>(
+      std::bit_ceil(std::size_t{2} * attributes_.sample_stack_user + 4096), getpagesize());
+  const std::size_t wanted =
+      std::bit_floor(std::min(largest, kForAllCpus / (rings_.size() + cpus.size())));
+  for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
+    if (try_rings(cpus, bytes)) return;
+  }
+  throw Error(
+      fmt::format("cannot lock {} KiB a CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
+                  "-l is {}). Raise either, end other profilers, or lower --stack-size.",
+                  smallest >> 10, procfs::setting("kernel/perf_event_mlock_kb"),
+                  soft_limit(RLIMIT_MEMLOCK) >> 10));
+}
+
+void PerfEvents::stop_switches() {
+  // They are not closed. The kernel swaps the events of a parent and its child cheaply only while
+  // neither has lost one (`context_equiv` in kernel/events/core.c).
+  for (const Descriptor& event : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+  with_switches_ = false;
+}
+
+PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring) {
+  const Attached result = open_on_each_cpu(attributes_, pid, tid, first_ring, events_);
+  if (result != Attached::yes || !with_switches_) return result;
+  perf_event_attr switches = attributes_;
+  switches.config = PERF_COUNT_SW_DUMMY;
+  switches.mmap = switches.mmap2 = switches.comm = switches.comm_exec = switches.task =
+      switches.build_id = 0;
+  switches.context_switch = 1;
+  return open_on_each_cpu(switches, pid, tid, first_ring, switch_events_);
+}
+
+PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
+                                                  std::size_t first_ring,
+                                                  std::vector<Descriptor>& opened) {
+  // A program that samples itself needs descriptors for its own work too.
+  const rlim_t limit = soft_limit(RLIMIT_NOFILE);
+  const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;
+  std::vector<Descriptor> events;
+  for (const PerfRing& ring : std::span(rings_).subspan(first_ring)) {
+    if (stack_bytes_may_shrink_) {
+      attributes.sample_stack_user =
+          std::min(attributes_.sample_stack_user,
+                   affordable_stack_bytes(ring.size(), Duration(layout_.period)));
+    }
+    const Descriptor& event = events.emplace_back(open_event(attributes, tid, ring.cpu()));
+    if (!event && errno == ESRCH) return Attached::thread_gone;
+    if (event ? event.get() + spare > limit : errno == EMFILE) {
+      return Attached::no_descriptors;
+    }
+    if (!event && (errno == EACCES || errno == EPERM)) {
+      throw Error(
+          fmt::format("cannot sample pid {}: it is another user's, or set-user-id "
+                      "(kernel.perf_event_paranoid is {}). "
+                      "Run stackwire as that user, or with sudo.",
+                      pid, procfs::setting("kernel/perf_event_paranoid")));
+    }
+    if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor()) != 0) {
+      throw system_failure(fmt::format("cannot sample pid {}", pid));
+    }
+  }
+  std::ranges::move(events, std::back_inserter(opened));
+  return Attached::yes;
+}
+
+}  // namespace stackwire::native

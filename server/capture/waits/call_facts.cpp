@@ -1,0 +1,234 @@
+#include "server/capture/waits/call_facts.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <set>
+#include <string>
+
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+namespace {
+
+/// More than these are not looked at, and the wait then has no object or no ender.
+constexpr std::size_t kMaxPolledDescriptors = 64;
+constexpr std::size_t kMaxPipeHolders = 64;
+
+template <class Value>
+std::vector<Value> read_array(int tid, std::uint64_t address, std::size_t count) {
+  const std::string bytes =
+      address == 0 ? "" : tracee::read_memory(tid, address, count * sizeof(Value));
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(Value));
+  return values;
+}
+
+std::vector<int> polled_descriptors(int tid, const tracee::SystemCall& call) {
+  std::vector<int> descriptors;
+  const std::size_t count = std::min<std::size_t>(call.arguments[1], kMaxPolledDescriptors + 1);
+  for (const pollfd& entry : read_array<pollfd>(tid, call.arguments[0], count)) {
+    if (entry.fd >= 0) descriptors.push_back(entry.fd);
+  }
+  return descriptors;
+}
+
+std::vector<int> selected_descriptors(int tid, const tracee::SystemCall& call) {
+  std::vector<int> descriptors;
+  const std::size_t limit = std::min<std::size_t>(call.arguments[0], FD_SETSIZE);
+  for (const std::uint64_t set : {call.arguments[1], call.arguments[2]}) {
+    const std::vector<std::uint8_t> bits = read_array<std::uint8_t>(tid, set, (limit + 7) / 8);
+    for (std::size_t i = 0; i < std::min(limit, bits.size() * 8); ++i) {
+      if (((bits[i / 8] >> (i % 8)) & 1U) != 0) descriptors.push_back(static_cast<int>(i));
+    }
+  }
+  return descriptors;
+}
+
+/// Where the call takes any child, the only one that there is.
+WaitFacts child_facts(int pid) {
+  const std::vector<int> children = procfs::children(pid);
+  if (children.size() != 1) return {.cause = WaitCause::child};
+  return {.cause = WaitCause::child, .ender = KernelThreadId{children.front(), children.front()}};
+}
+
+}  // namespace
+
+WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call,
+                          Splicer* splicer) {
+  if (!call) {
+    // Outside a call, a thread sleeps in a page fault, or a signal or a debugger has stopped it.
+    const std::optional<procfs::Status> status = procfs::status(thread.pid, thread.tid);
+    return {.cause = status && status->state == 'D' ? WaitCause::page_fault : WaitCause::other};
+  }
+  const int first = static_cast<int>(call->arguments[0]);
+  switch (call->number) {
+    case SYS_futex: return of_futex(thread, *call, splicer);
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep: return {.cause = WaitCause::sleep};
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_getdents64: return of_descriptor(thread, first);
+    case SYS_flock:
+      return {.cause = WaitCause::lock, .object = descriptors_.describe(thread.pid, first).name};
+    case SYS_openat:
+      return {.cause = WaitCause::file,
+              // NOLINTNEXTLINE(readability-redundant-string-cstr): it ends at its NUL.
+              .object = tracee::read_memory(thread.tid, call->arguments[1], PATH_MAX).c_str()};
+#if defined(__x86_64__)
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2: return of_poll(thread, watched_by_epoll(thread.pid, first));
+#if defined(__x86_64__)
+    case SYS_poll:
+#endif
+    case SYS_ppoll:
+      return call->arguments[1] == 0 ? WaitFacts{.cause = WaitCause::sleep}
+                                     : of_poll(thread, polled_descriptors(thread.tid, *call));
+#if defined(__x86_64__)
+    case SYS_select:
+#endif
+    case SYS_pselect6:
+      // With no descriptors it is a sleep, as Python's `time.sleep` was until 3.11.
+      return first == 0 ? WaitFacts{.cause = WaitCause::sleep}
+                        : of_poll(thread, selected_descriptors(thread.tid, *call));
+    case SYS_wait4:
+    case SYS_waitid: {
+      const int child = call->number == SYS_wait4 ? first
+                        : first == P_PID          ? static_cast<int>(call->arguments[1])
+                                                  : 0;
+      const auto known = child > 0 ? procfs::status(child, child) : std::nullopt;
+      if (known && known->parent == thread.pid)
+        return {.cause = WaitCause::child, .ender = KernelThreadId{child, child}};
+      return child_facts(thread.pid);
+    }
+#if defined(__x86_64__)
+    case SYS_vfork:
+#endif
+    case SYS_clone:
+    case SYS_clone3: return child_facts(thread.pid);
+    default: return {.is_certain = false};
+  }
+}
+
+WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& call,
+                              Splicer* splicer) {
+  const std::uint64_t address = call.arguments[0];
+  if (const auto lock =
+          splicer != nullptr ? splicer->lock_at(ProcessAddress{address}) : std::nullopt) {
+    // CPython makes a thread that gives up the GIL wait until another has taken it. Until then the
+    // lock still names the waiter, and who will end the wait is not known.
+    std::optional<KernelThreadId> holder = thread_in(thread.pid, lock->holder_tid);
+    if (holder && holder->tid == thread.tid) holder.reset();
+    return {.cause = WaitCause::lock, .object = lock->name, .ender = holder};
+  }
+  const auto operation = static_cast<int>(call.arguments[1]);
+  const auto expected = static_cast<std::int32_t>(call.arguments[2]);
+  const std::vector<std::int32_t> words = read_array<std::int32_t>(thread.tid, address, 3);
+  // The kernel clears a thread's id in its descriptor when it exits, and wakes that as a shared
+  // futex: see CLONE_CHILD_CLEARTID in clone(2).
+  if ((operation & FUTEX_PRIVATE_FLAG) == 0) {
+    if (const auto joined = thread_in(thread.pid, expected))
+      return {.cause = WaitCause::join, .is_certain = false, .ender = joined};
+  }
+  const std::string variable = variables_.name_at(thread.pid, address);
+  // A glibc mutex with waiters holds 2 in its first word, and its owner in the third. One that
+  // inherits priorities has the owner in the first: see futex(2).
+  const int command = operation & FUTEX_CMD_MASK;
+  std::optional<KernelThreadId> owner;
+  if (words.size() == 3 && command == FUTEX_LOCK_PI)
+    owner = thread_in(thread.pid, words[0] & FUTEX_TID_MASK);
+  if (words.size() == 3 && command != FUTEX_LOCK_PI && expected == 2)
+    owner = thread_in(thread.pid, words[2]);
+  return {.cause = owner ? WaitCause::lock : WaitCause::condition,
+          .is_certain = false,
+          .object = variable.empty() ? fmt::format("{:#x}", address) : variable,
+          .ender = owner};
+}
+
+WaitFacts CallFacts::of_descriptor(KernelThreadId thread, int descriptor) {
+  const OpenFile file = descriptors_.describe(thread.pid, descriptor);
+  return {.cause = file.cause,
+          .object = file.name,
+          .ender = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt};
+}
+
+WaitFacts CallFacts::of_poll(KernelThreadId thread, const std::vector<int>& descriptors) {
+  if (descriptors.size() > kMaxPolledDescriptors) return {.cause = WaitCause::poll};
+  // An event loop always watches some pipes and timers of its own, and the clients that it serves.
+  // What it waits for are the answers of others.
+  std::set<std::string> awaited;
+  std::set<std::string> listening;
+  std::optional<KernelThreadId> ender;
+  for (const int descriptor : descriptors) {
+    const OpenFile file = descriptors_.describe(thread.pid, descriptor);
+    if (file.name.starts_with(kListeningPrefix)) {
+      listening.insert(file.name.substr(kListeningPrefix.size()));
+    } else if (file.cause == WaitCause::socket && (!file.is_inbound || descriptors.size() == 1)) {
+      awaited.insert(file.name);
+    } else if (const auto other =
+                   file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt) {
+      awaited.insert(file.name);
+      ender = other;
+    }
+  }
+  if (awaited.empty() && !listening.empty())
+    return {.cause = WaitCause::poll,
+            .object = fmt::format("{}{}", kListeningPrefix, fmt::join(listening, ", "))};
+  return {.cause = WaitCause::poll,
+          .object = fmt::format("{}", fmt::join(awaited, ", ")),
+          .ender = awaited.size() == 1 ? ender : std::nullopt};
+}
+
+std::optional<KernelThreadId> CallFacts::other_end(int pid, const OpenFile& pipe) const {
+  std::set<int> processes;
+  for (const auto& [tid, process] : threads_) processes.insert(process);
+  if (processes.size() > kMaxPipeHolders) return std::nullopt;
+  std::vector<int> holders;
+  for (const int process : processes) {
+    if (holds_other_end(process, pipe)) holders.push_back(process);
+  }
+  // Which of its own threads writes to a pipe cannot be seen from outside a process.
+  if (holders.size() != 1 || holders.front() == pid) return std::nullopt;
+  return KernelThreadId{holders.front(), holders.front()};
+}
+
+std::optional<KernelThreadId> CallFacts::thread_in(int pid, std::int64_t own_tid) const {
+  if (own_tid <= 0) return std::nullopt;
+  const auto same = threads_.find(static_cast<int>(own_tid));
+  if (same != threads_.end() && same->second == pid) return KernelThreadId{pid, same->first};
+  if (procfs::status_number(pid, "NSpid").value_or(pid) == pid) return std::nullopt;
+  for (const auto& [tid, process] : threads_) {
+    if (process == pid && procfs::status_number(tid, "NSpid") == own_tid)
+      return KernelThreadId{pid, tid};
+  }
+  return std::nullopt;
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "profile/native/records/records.h"
+#include "profile/native/splice/splicer.h"
+#include "server/capture/feed/tracee.h"
+#include "server/capture/waits/descriptors.h"
+#include "server/capture/waits/variable_names.h"
+
+namespace stackwire::native {
+
+/// The threads that are recorded: the pid of each tid.
+using RecordedThreads = std::map<int, int>;
+
+/// Works out what a blocked thread waits for, from its system call and the state of its process.
+class CallFacts {
+ public:
+  CallFacts(const RecordedThreads& threads, std::shared_ptr<const FileAccess> files)
+      : threads_(threads), variables_(std::move(files)) {}
+
+  /// `splicer` is that of the thread's runtime, or null.
+  WaitFacts read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call,
+                 Splicer* splicer);
+
+  /// The process has exited, or runs another program.
+  void forget(int pid) { variables_.forget(pid); }
+
+ private:
+  WaitFacts of_futex(KernelThreadId thread, const tracee::SystemCall& call, Splicer* splicer);
+  WaitFacts of_descriptor(KernelThreadId thread, int descriptor);
+  WaitFacts of_poll(KernelThreadId thread, const std::vector<int>& descriptors);
+  [[nodiscard]] std::optional<KernelThreadId> other_end(int pid, const OpenFile& pipe) const;
+  /// `own_tid` is as the process knows it, which differs in a container.
+  [[nodiscard]] std::optional<KernelThreadId> thread_in(int pid, std::int64_t own_tid) const;
+
+  const RecordedThreads& threads_;
+  VariableNames variables_;
+  Descriptors descriptors_;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,48 @@
+#include "server/capture/waits/variable_names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "profile/native/elf/elf_file.h"
+#include "profile/native/symbols/demangle.h"
+#include "profile/native/symbols/elf_symbols.h"
+#include "server/capture/runtimes/script_readers.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+
+std::string VariableNames::name_at(int pid, std::uint64_t address) {
+  // Each look-up reads the maps of the process, which take long where there are many threads.
+  constexpr std::size_t kMaxLookUps = 256;
+  std::map<std::uint64_t, std::string>& known = names_[pid];
+  if (const auto found = known.find(address); found != known.end()) return found->second;
+  return known.size() < kMaxLookUps ? known[address] = look_up(pid, address) : "";
+}
+
+std::string VariableNames::look_up(int pid, std::uint64_t address) const {
+  // A file's variables follow its code, and those that start as zero are in memory with no name.
+  const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+  const auto backwards = std::views::reverse(maps);
+  const auto code = std::ranges::find_if(
+      backwards, [&](const procfs::Map& map) { return map.inode != 0 && map.start < address; });
+  constexpr std::uint64_t kMaxDistance = std::uint64_t{256} << 20;
+  if (code == backwards.end() || address - code->start > kMaxDistance) return "";
+  for (std::unique_ptr<FileImage>& image : files_->candidates(pid, code->path, code->inode)) {
+    const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
+    const std::optional<std::uint64_t> bias = elf ? load_bias(*elf, *code) : std::nullopt;
+    if (!bias) continue;
+    for (const Symbol& variable : variable_symbols(*elf)) {
+      const std::uint64_t offset = address - *bias - variable.start;
+      if (offset >= variable.size) continue;
+      std::string name = demangle(variable.name);
+      if (name.starts_with("(anonymous namespace)::")) name.erase(0, name.find("::") + 2);
+      return offset == 0 ? name : fmt::format("{}+{:#x}", name, offset);
+    }
+    break;
+  }
+  return "";
+}
+
+}  // namespace stackwire::native
