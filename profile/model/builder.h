@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "profile/model/diagnostic.h"
 #include "profile/model/profile.h"
 
 namespace stackwire {
@@ -86,6 +87,7 @@ class ProfileBuilder {
   void lose(std::string_view cause, std::uint64_t count = 1);
   /// The same sentence is kept once.
   void warn(std::string_view sentence);
+  void warn(const Diagnostic& diagnostic) { warn(diagnostic.text); }
 
   /// What has been added so far: unsorted, and with no durations decided.
   [[nodiscard]] const Profile& draft() const { return profile_; }
