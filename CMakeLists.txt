@@ -26,6 +26,9 @@ target_include_directories(stackwire_profile PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_VERSION="${PROJECT_VERSION}")
 # Without optimisation, simdjson would abort over deep nesting.
 target_compile_definitions(stackwire_profile PUBLIC SIMDJSON_DEVELOPMENT_CHECKS=0)
+if(STACKWIRE_TESTS)
+  target_compile_definitions(stackwire_profile PUBLIC STACKWIRE_ASSERTIONS)
+endif()
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS PkgConfig::RE2 ${STACKWIRE_LIBIBERTY}

@@ -7,7 +7,7 @@ function(stackwire_sources target)
   target_sources(${target} PRIVATE ${sources})
   # Structs are filled by designated initializers that leave out what keeps its default.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-    $<$<BOOL:${STACKWIRE_WERROR}>:-Werror>)
+    $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety> $<$<BOOL:${STACKWIRE_WERROR}>:-Werror>)
 
   # GCC takes the files of a unit for headers, and misjudges the bounds of std::string's inserts.
   target_compile_options(${target} PRIVATE
