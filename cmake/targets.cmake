@@ -14,12 +14,8 @@ function(stackwire_sources target)
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-restrict>")
 
   # Most of the time goes into library headers and their templates, so each folder is compiled as
-  # one translation unit. Where its files clash, compile-unit takes them one by one.
+  # one translation unit. Names in anonymous namespaces must therefore be unique within a library.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${STACKWIRE_UNITY} UNITY_BUILD_MODE GROUP)
-  if(STACKWIRE_UNITY AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set_target_properties(${target} PROPERTIES
-      CXX_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/compile-unit)
-  endif()
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
     string(REGEX MATCH ${STACKWIRE_UNIT} folder ${folder})
