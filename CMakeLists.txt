@@ -72,7 +72,7 @@ target_link_options(stackwire_library PRIVATE LINKER:--version-script=${exports}
 
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(stackwire_cli)
-  stackwire_sources(stackwire_cli server/cli/*.cpp)
+  stackwire_sources(stackwire_cli server/app/*.cpp server/cli/*.cpp)
   set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
   target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog ${CMAKE_DL_LIBS})
   stackwire_workload(stackwire-demo demo/demo.cpp)

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "profile/native/machine/file_access.h"
-#include "server/system/file_rights.h"
+#include "server/files/file_rights.h"
 #include "server/system/mapping_guard.h"
 
 namespace stackwire {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "server/system/file_rights.h"
+#include "server/files/file_rights.h"
 
 namespace stackwire {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "profile/base/time.h"
-#include "server/system/file_rights.h"
+#include "server/files/file_rights.h"
 
 namespace stackwire {
 

@@ -1,6 +1,6 @@
 #include "server/http/caller.h"
 
-#include "server/system/file_rights.h"
+#include "server/files/file_rights.h"
 #include "server/system/socket_owner.h"
 
 namespace stackwire::http {

@@ -1,0 +1,118 @@
+#include "server/app/journal.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "profile/formats/journal/journal.h"
+#include "profile/model/copy.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/system/output_file.h"
+
+namespace stackwire::cli {
+namespace {
+
+constexpr Duration kAppendEvery = std::chrono::milliseconds(500);
+
+/// Sets `path` to the name that it took. The journal of an earlier run is never overwritten: a
+/// supervisor may have started this run because that one was killed.
+Descriptor create_journal(const std::string& output_path, std::string& path) {
+  struct stat output{};
+  const bool exists = stat(output_path.c_str(), &output) == 0;
+  const bool is_stream = output_path == "-" || (exists && !S_ISREG(output.st_mode));
+  const std::string stem =
+      is_stream ? (std::filesystem::temp_directory_path() / fmt::format("stackwire-{}", getpid()))
+                      .string()
+                : output_path;
+  for (int number = 1;; ++number) {
+    path = number == 1 ? stem + ".partial" : fmt::format("{}.{}.partial", stem, number);
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kPrivateFileMode));
+    if (file) return file;
+    if (errno != EEXIST) throw system_failure("cannot write " + path);
+  }
+}
+
+/// Inside a `catch`. It allocates nothing, since the failure may be a lack of memory.
+void warn_of_failure() {
+  log(LogLevel::warning, current_failure());
+  log(LogLevel::warning, "the journal ends here: if stackwire is killed, later samples are lost");
+}
+
+}  // namespace
+
+Journal::Journal(const Service& service, const std::string& output_path)
+    : service_(service), rows_(service.targets.size()), waiting_(service.targets.size()) {
+  try {
+    file_ = create_journal(output_path, path_);
+    write_all(file_.get(), kJournalHeader, path_);
+  } catch (...) {
+    warn_of_failure();
+    return;
+  }
+  writer_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
+  for (std::size_t source = 0; source < waiting_.size(); ++source) {
+    if (!service.targets[source].live) continue;
+    service.targets[source].live->observe([this, source](const SharedProfile& batch) {
+      const std::scoped_lock lock(mutex_);
+      if (!failed_) waiting_[source].push_back(batch);
+    });
+  }
+}
+
+Journal::~Journal() {
+  for (const Target& target : service_.targets) {
+    if (target.live) target.live->observe(nullptr);
+  }
+  writer_ = {};
+  if (!file_) return;
+  if (discarded_ || std::ranges::all_of(rows_, [](std::size_t rows) { return rows == 0; })) {
+    unlink(path_.c_str());
+  } else {
+    log(LogLevel::warning,
+        "what was sampled is kept in " + path_ + ", which stackwire convert reads");
+  }
+}
+
+void Journal::keep_writing(const std::stop_token& stop) {
+  try {
+    Duration pause = kAppendEvery;
+    for (bool is_last = false; !is_last;) {
+      std::vector<std::vector<SharedProfile>> batches(rows_.size());
+      {
+        std::unique_lock lock(mutex_);
+        is_last = stopping_.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
+        batches.swap(waiting_);
+      }
+      const auto start = std::chrono::steady_clock::now();
+      for (std::size_t source = 0; source < batches.size() && !discarded_; ++source)
+        append(source, batches[source]);
+      // Each piece repeats every thread, so with many of them it is written less often.
+      pause = std::clamp<Duration>(100 * (std::chrono::steady_clock::now() - start), kAppendEvery,
+                                   3 * kAppendEvery);
+    }
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    failed_ = true;
+    warn_of_failure();
+  }
+}
+
+void Journal::append(std::size_t source, const std::vector<SharedProfile>& batches) {
+  if (batches.empty() || rows_[source] >= service_.max_rows) return;
+  ProfileBuilder builder(Clock::monotonic);
+  for (const SharedProfile& batch : batches) {
+    copy_into(builder, *batch, {.window = TimeRange{start_, Timestamp(kMaxTime)}});
+  }
+  builder.cover({start_, monotonic_now()});
+  const Profile piece = std::move(builder).finish();
+  std::size_t rows = piece.sample_rows();
+  for (const Thread& thread : piece.threads) rows += thread.waits.size();
+  // Not synced: the kernel keeps what a killed process has written.
+  write_all(file_.get(), journal_piece(source, piece), path_);
+  rows_[source] += rows;
+}
+
+}  // namespace stackwire::cli

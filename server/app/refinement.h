@@ -1,0 +1,31 @@
+#pragma once
+
+#include "profile/formats/source_map/source_map.h"
+#include "profile/query/selection.h"
+#include "server/app/options.h"
+
+namespace stackwire::cli {
+
+/// What the options of a command do to a profile, whether it was read or recorded.
+class Refinement {
+ public:
+  /// Reads the source maps.
+  explicit Refinement(const InputOptions& options);
+
+  /// Applies the options that change a profile: source maps, and a track for each fiber.
+  [[nodiscard]] Profile rewrite(Profile profile) const;
+  /// Applies the filters to the result of `rewrite`.
+  [[nodiscard]] Selection select(const Profile& rewritten) const;
+  /// Both steps, for a profile that is kept and not only looked at.
+  [[nodiscard]] Profile apply(Profile profile) const;
+
+  /// The same, but a metric that the source lacks gives a warning, and does not cost the recording.
+  [[nodiscard]] Profile apply_to_recording(Profile profile) const;
+
+ private:
+  Filter filter_;
+  std::vector<SourceMap> source_maps_;
+  bool by_fiber_;
+};
+
+}  // namespace stackwire::cli

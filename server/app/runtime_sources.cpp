@@ -1,0 +1,32 @@
+#include "server/sources/runtime_sources.h"
+#include "server/app/sources.h"
+#include "server/cli/terminal/terminal.h"
+
+namespace stackwire::cli {
+
+std::vector<std::unique_ptr<Source>> runtime_sources(
+    const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts) {
+  const auto address = [](const std::string& text) { return remote::parse_address(text).value(); };
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
+  for (const std::string& url : options.dart) {
+    sources.push_back(
+        remote::dart_source(address(url), wanted_values(options.input.filter, kUserTagKey), log));
+  }
+  for (const CdpOptions& cdp : options.cdp) {
+    const remote::Address where = address(cdp.address);
+    sources.push_back(remote::cdp_source(where, cdp.target, scripts->of_runtime(where), log));
+  }
+  for (const std::string& text : options.firefox) {
+    sources.push_back(remote::firefox_source(address(text), log));
+  }
+  return sources;
+}
+
+std::string address_fault(const std::string& text) {
+  return remote::parse_address(text) ? ""
+                                     : "expected HOST:PORT, an http:// or ws:// URL with a port, "
+                                       "or an https:// or wss:// URL";
+}
+
+}  // namespace stackwire::cli

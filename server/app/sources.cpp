@@ -1,0 +1,110 @@
+#include "server/app/sources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "profile/native/resolve/late_names.h"
+#include "server/app/debuginfod.h"
+#include "server/app/input_files.h"
+#include "server/app/refinement.h"
+#include "server/app/source_text.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/files/source_files.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::cli {
+
+namespace {
+
+void warn_of_unused_native_options(const SourceOptions& options) {
+  const NativeOptions& native = options.native;
+  const bool has_files = !options.input.files.empty();
+  for (const auto& [option, is_given] : std::initializer_list<std::pair<const char*, bool>>{
+           {"--wall", options.wall},
+           {"--sampler", native.sampler != SamplerKind::automatic},
+           {"--stack-size", native.stack_bytes != 0},
+           {"--no-script-frames", !native.script_frames},
+           {"--unwind", native.unwind != Unwinding::dwarf},
+           {"--no-waits", !native.waits},
+           {"--no-inlines", options.input.no_inlines && !has_files},
+           {"--symfs", !options.input.symfs.empty() && !has_files}}) {
+    if (is_given)
+      log(LogLevel::warning,
+          fmt::format("{} has no effect without a command or a --pid to sample.", option));
+  }
+}
+
+void add_native_targets(Command& command, const SourceOptions& options,
+                        std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
+  if (!command && options.pids.empty()) return warn_of_unused_native_options(options);
+  procfs::use_own_pid_namespace();
+  NativeOptions native = options.native;
+  const bool wall = options.wall || options.input.filter.metric == kWallMetric;
+  native.sampler = choose_sampler(native.sampler, wall, log);
+  if (native.unwind == Unwinding::frame_pointers && native.sampler == SamplerKind::ptrace)
+    log(LogLevel::warning,
+        "--unwind fp needs perf events, so stacks are copied and unwound as usual.");
+  native.symbols = symbol_options(options.input, HostFiles::Processes::live);
+  native.source_files = std::move(source_files);
+  const std::vector<std::string> metrics = {std::string(wall ? kWallMetric : kCpuMetric)};
+  if (command) {
+    const auto source_for = [&command, native,
+                             title = fmt::format("{}", fmt::join(options.command, " "))](int pid) {
+      return native_source({pid, title, [&command] { return command->is_held(); }}, native);
+    };
+    targets.push_back(live_target(command_source(command, source_for), metrics));
+  }
+  for (const int pid : options.pids)
+    targets.push_back(live_target(native_source({pid}, native), metrics));
+}
+
+}  // namespace
+
+// The command is forked first, while this process is small and has one thread.
+Sources::Sources(const SourceOptions& options) : command(options.command) {
+  const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
+  const Refinement refinement(options.input);
+  service.interval = Duration(std::chrono::seconds(1)) / options.rate;
+  service.find_source = source_finder(source_files, options.input.files);
+
+  const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
+  service.refine = [refinement, scripts, input = options.input](Profile profile) {
+    profile =
+        native::with_late_jit_names(std::move(profile), HostFiles(HostFiles::Processes::live, {}));
+    if (has_debuginfod_servers()) profile = with_late_names(std::move(profile), input);
+    if (input.source_maps.empty()) profile = scripts->restore(std::move(profile));
+    return refinement.apply_to_recording(std::move(profile));
+  };
+  service.read_upload = [input = options.input](const std::string& name, Bytes content) {
+    return read_upload(name, std::move(content), input);
+  };
+  service.max_rows = options.max_samples;
+  service.log = log;
+
+  std::vector<Target> targets;
+  add_native_targets(command, options, source_files, targets);
+  for (auto& source : runtime_sources(options, scripts))
+    targets.push_back(live_target(std::move(source)));
+  for (const std::string& path : options.input.files) {
+    Profile profile = refinement.apply(read_input(path, options.input));
+    show_warnings(profile.notices());
+    targets.push_back(file_target(path, std::move(profile)));
+  }
+  service.targets = with_all_sources(std::move(targets), options.accept_runtimes);
+}
+
+bool Sources::ended() const {
+  return std::ranges::all_of(service.targets, [](const Target& target) {
+    return !target.live || target.live->source().ended();
+  });
+}
+
+std::size_t Sources::count(Presence presence) const {
+  return std::ranges::count_if(service.targets, [presence](const Target& target) {
+    return target.live && !target.live->source().ended() &&
+           target.live->source().presence() == presence;
+  });
+}
+
+}  // namespace stackwire::cli

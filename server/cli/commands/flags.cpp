@@ -1,0 +1,204 @@
+#include "server/cli/commands/flags.h"
+
+#include "profile/base/error.h"
+#include "profile/formats/formats.h"
+#include "profile/query/report.h"
+
+namespace stackwire::cli {
+
+CLI::Option* add_duration(CLI::App& command, const std::string& name,
+                          std::optional<Duration>& duration, const std::string& description) {
+  const auto parse = [&duration, name](const std::string& text) {
+    duration = parse_duration(text);
+    if (!duration) throw CLI::ValidationError(name, "expected a time such as 500ms, 5s or 2m");
+  };
+  return command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
+}
+
+namespace {
+
+/// An option that may be repeated, with one value each time.
+CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
+                      const char* type, const char* description) {
+  return command.add_option(name, values, description)->allow_extra_args(false)->type_name(type);
+}
+
+void add_label_filters(CLI::App& command, Filter& filter) {
+  const auto add = [&](const char* name, std::string prefix, const char* type,
+                       const char* description) {
+    const auto parse = [&filter, name,
+                        prefix = std::move(prefix)](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) {
+        const std::optional<Filter::WantedLabel> label = parse_wanted_label(prefix + text);
+        if (!label) throw CLI::ValidationError(name, "expected KEY=VALUE");
+        filter.labels.push_back(*label);
+      }
+    };
+    command.add_option_function<std::vector<std::string>>(name, parse, description)
+        ->allow_extra_args(false)
+        ->type_name(type);
+  };
+  add("--label", "", "KEY=VALUE", "Keep only the samples with this label");
+  add("--user-tag", std::string(kUserTagKey) + '=', "NAME",
+      "Keep only the samples with this user tag");
+  add("--vm-tag", std::string(kVmTagKey) + '=', "NAME", "Keep only the samples with this VM tag");
+}
+
+void add_pattern(CLI::App& command, const char* name, std::string& pattern,
+                 const char* description) {
+  const auto check = [](const std::string& text) -> std::string {
+    try {
+      check_pattern(text);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  command.add_option(name, pattern, description)->check(check)->type_name("REGEX");
+}
+
+}  // namespace
+
+void add_refinement(CLI::App& command, InputOptions& input) {
+  Filter& filter = input.filter;
+  add_list(command, "--source-map", input.source_maps, "FILE",
+           "Restore names, files and lines with this map");
+  command
+      .add_option("--metric,--event", filter.metric,
+                  "What to show, such as wall, alloc_space or page-faults")
+      ->type_name("NAME");
+  add_label_filters(command, filter);
+  add_list(command, "--thread", filter.threads, "TEXT",
+           "Keep only the threads with this id, or with this in their name");
+  add_list(command, "--process", filter.processes, "TEXT",
+           "Keep only the processes with this id, or with this in their name");
+  add_pattern(command, "--focus", filter.focus,
+              "Keep only the stacks with a function that matches");
+  add_pattern(command, "--ignore", filter.ignore,
+              "Leave out the stacks with a function that matches");
+  add_pattern(command, "--focus-library", filter.focus_library,
+              "Keep only the stacks that pass through a library that matches");
+  add_pattern(command, "--hide", filter.hide,
+              "Give the cost of the functions that match to their callers");
+  add_pattern(command, "--hide-library", filter.hide_library,
+              "The same for the libraries that match");
+  command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
+  add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
+  add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")
+      ->each([&filter](const std::string& text) {
+        if (const auto to = parse_duration(text); to && *to <= filter.from.value_or(Duration{})) {
+          throw CLI::ValidationError("expected a time after --from");
+        }
+      });
+}
+
+void add_table_options(CLI::App& command, TableOptions& table) {
+  command.add_flag("--json", table.json, "Print JSON instead of a table");
+  command.add_option("--top", table.top, "List only this many functions")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+  command.add_flag("--full", table.full, "Shorten no name and no list to fit the terminal");
+}
+
+void add_questions(CLI::App& command, ReportOptions& report) {
+  command.add_option("--group-by", report.group_by, "What each row adds up: " + grouping_names())
+      ->check([](const std::string& name) {
+        return is_grouping(name) ? "" : "expected " + grouping_names();
+      })
+      ->capture_default_str();
+  command.add_option("--sort", report.sort, "The cost that orders the rows")
+      ->check(CLI::IsMember({"self", "total"}))
+      ->capture_default_str();
+  command.add_flag("--tree", report.questions.tree, "Show the call tree, top down");
+  command
+      .add_option("--callers", report.questions.callers_of,
+                  "Show who calls this function, and what it calls")
+      ->type_name("NAME");
+  command
+      .add_option("--lines", report.questions.lines_of,
+                  "Show this function's source, with the cost of each line")
+      ->type_name("NAME");
+  add_list(command, "--source-root", report.source_roots, "DIR",
+           "Look for the source of --lines under this folder too");
+}
+
+void add_native_input(CLI::App& command, InputOptions& input) {
+  command.add_option("--symfs", input.symfs, "Look for binaries and debug files here first")
+      ->allow_extra_args(false)
+      ->type_name("DIR");
+  command.add_flag("--no-inlines", input.no_inlines, "Show no frames for inlined functions");
+}
+
+CLI::Option* add_input(CLI::App& command, InputOptions& input) {
+  add_native_input(command, input);
+  add_refinement(command, input);
+  return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
+}
+
+void add_max_entries(CLI::App& command, std::size_t& entries, const std::string& what) {
+  command
+      .add_option("--max-entries", entries,
+                  "Thin " + what + " to this many flame chart entries; 0 keeps it whole")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str()
+      ->type_name("N");
+}
+
+CLI::Option* add_output(CLI::App& command, OutputOptions& output) {
+  std::vector<std::string> formats;
+  for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
+  CLI::Option* path =
+      command
+          .add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")
+          ->type_name("FILE");
+  command
+      .add_option("-f,--format", output.format,
+                  "The format to write, if the file's ending does not choose it")
+      ->check(CLI::IsMember(formats));
+  add_max_entries(command, output.max_entries, "the output");
+  command.add_flag("--embed-sources", output.embed_sources,
+                   "Put the source files into the trace, for DevTools on any machine");
+  add_list(command, "--source-root", output.source_roots, "DIR",
+           "Let --embed-sources take the files under this folder");
+  return path;
+}
+
+void add_server(CLI::App& command, http::ServerOptions& server) {
+  command.add_option("--port", server.port, "The port (9222, or a free one); 0 picks a free one")
+      ->type_name("N");
+  command
+      .add_option("--host", server.host, "The address to listen on; beyond loopback, with a token")
+      ->capture_default_str()
+      ->type_name("ADDR");
+  // Bound to the optional itself, CLI11 would read an empty token as none.
+  command.add_option_function<std::string>(
+      "--token", [&server](const std::string& token) { server.access.token = token; },
+      std::string("Demand this token of every request; or set ") + kTokenVariable);
+  CLI::Option* certificate = command
+                                 .add_option("--tls-cert", server.tls_certificate,
+                                             "Speak only TLS, with this certificate chain in PEM")
+                                 ->check(CLI::ExistingFile.description(""))
+                                 ->type_name("FILE");
+  certificate->needs(command.add_option("--tls-key", server.tls_key, "The certificate's key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
+  command.add_option("--allow-host", server.access.hosts, "Answer to this host name too")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  command
+      .add_option("--allow-origin", server.access.origins, "Let this site's pages call the server")
+      ->allow_extra_args(false)
+      ->type_name("URL");
+  command.add_option("--save-dir", server.archive.save_dir, "Write each recording to this folder")
+      ->type_name("DIR");
+  command
+      .add_option("--max-memory", server.archive.memory_bytes,
+                  "The memory for finished recordings (512MB)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+  command.add_option("--perfetto-url", server.perfetto_url, "The Perfetto UI that the page opens")
+      ->capture_default_str()
+      ->type_name("URL");
+}
+
+}  // namespace stackwire::cli

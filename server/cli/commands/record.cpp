@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <filesystem>
+#include <iostream>
+
+#include "profile/base/error.h"
+#include "profile/query/report.h"
+#include "profile/query/spelling.h"
+#include "protocol/recording/recording.h"
+#include "server/app/input_files.h"
+#include "server/app/journal.h"
+#include "server/app/options.h"
+#include "server/cli/commands/recording_lifetime.h"
+#include "server/cli/terminal/progress.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::cli {
+namespace {
+
+/// The program's name, in characters that need no quotes in a shell.
+std::string plain_program_name(const SourceOptions& sources) {
+  std::string name;
+  if (!sources.command.empty()) {
+    name = std::filesystem::path(sources.command.front()).filename();
+  } else if (!sources.pids.empty()) {
+    const int pid = sources.pids.front();
+    if (const std::optional<procfs::Status> status = procfs::status(pid, pid)) name = status->name;
+  }
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name.empty() ? "profile" : name;
+}
+
+/// "out/base.json.gz" becomes "out/base-2.json.gz".
+std::string path_of_run(std::string_view path, int run) {
+  const std::size_t name = path.rfind('/') + 1;
+  std::size_t ending = path.ends_with(".gz") ? path.size() - 3 : path.size();
+  if (const std::size_t dot = path.substr(0, ending).rfind('.'); dot != path.npos && dot > name)
+    ending = dot;
+  for (const OutputFormat& format : output_formats()) {
+    if (const std::size_t at = path.rfind(format.extension);
+        at != path.npos && at > name && at + format.extension.size() >= ending)
+      ending = std::min(ending, at);
+  }
+  return fmt::format("{}-{}{}", path.substr(0, ending), run, path.substr(ending));
+}
+
+std::string quoted_for_shell(const std::string& path) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./").find(letter) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(path, is_plain)) return path;
+  std::string quoted = "'";
+  for (const char letter : path) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// What a person at a terminal wants to know next. The doubts have been logged as warnings.
+void show_summary(const Profile& profile, const OutputOptions& output) {
+  constexpr std::size_t kFunctionsShown = 5;
+  constexpr std::uint64_t kFewSamples = 100;
+  const Report report = make_report(profile);
+  const TextStyle style = style_of(STDERR_FILENO);
+  std::cerr << function_table(report, kFunctionsShown, style)
+            << notable_waits_table(report.waits, report.length, 3, style) << '\n';
+  if (report.samples < kFewSamples) {
+    log(LogLevel::warning,
+        fmt::format(
+            "shares of only {} samples are rough. Record for longer, or with a higher --rate.",
+            report.samples));
+  }
+  if (report.truncated > report.samples / 20) {
+    log(LogLevel::warning,
+        fmt::format(
+            "{} of the stacks lack their outer frames. A larger --stack-size may bring them back.",
+            share_text(report.truncated, report.samples)));
+  }
+  const std::string path = quoted_for_shell(output.path);
+  log(LogLevel::info,
+      format_of(output).name == "svg" || format_of(output).name == "html"
+          ? "to see it: xdg-open " + path
+          : fmt::format("to see it: stackwire open {0}   or: stackwire report {0}", path));
+}
+
+int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
+  ProfileOutput output(destination);
+  SourceOptions source_options = options.sources;
+  source_options.source_roots = destination.source_roots;
+  Sources sources(source_options);
+  const Service& service = sources.service;
+  wait_for_sources(sources, signals);
+  Journal journal(service, destination.path);
+  Recording recording(service, service.targets.front(), service.interval);
+  release_sources(sources);
+  if (!sources.command && !options.duration && sources.count(Presence::attached) > 0)
+    log(LogLevel::info, "recording until the program ends, or Ctrl-C");
+
+  using Seconds = std::chrono::duration<double>;
+  const Timestamp start = monotonic_now();
+  std::optional<ProgressLine> progress(
+      std::in_place, "recording",
+      sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
+  const int status = wait_for_the_end(sources, signals, options.duration, [&] {
+    progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(),
+                               recording.samples()));
+  });
+  progress.reset();
+
+  const std::shared_ptr<const Profile> profile = std::move(recording).finish();
+  output.write(*profile, service.find_source);
+  journal.discard();
+  if (destination.path != "-") {
+    log(LogLevel::info,
+        fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_count(),
+                    Seconds(profile->end() - profile->start()).count(), destination.path));
+    if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
+  }
+  if (!sources.command) return status;
+  name_what_was_left_running(*sources.command);
+  // The second Ctrl-C has gone to the command too, and may have ended it.
+  return signals.saw_ctrl_c() ? sources.command->exit_status().value_or(status) : status;
+}
+
+}  // namespace
+
+int record(const RecordOptions& options) {
+  Signals signals;
+  OutputOptions output = options.output;
+  if (output.path.empty())
+    output.path =
+        fresh_file_name(plain_program_name(options.sources), format_of(options.output).extension);
+  if (options.runs == 0) return record_once(options, output, signals);
+
+  for (int run = 1; run <= options.runs; ++run) {
+    OutputOptions of_run = output;
+    of_run.path = path_of_run(output.path, run);
+    const int status = record_once(options, of_run, signals);
+    if (status == 0 && !signals.saw_ctrl_c() && !signals.was_told_to_end()) continue;
+    log(LogLevel::error, fmt::format("run {} of {} did not end well, so {} is not fit to compare",
+                                     run, options.runs, of_run.path));
+    return status == 0 ? 1 : status;
+  }
+  return 0;
+}
+
+}  // namespace stackwire::cli

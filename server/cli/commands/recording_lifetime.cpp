@@ -1,0 +1,79 @@
+#include "server/cli/commands/recording_lifetime.h"
+
+#include <fmt/core.h>
+#include "profile/base/error.h"
+#include "protocol/recording/recording.h"
+#include "server/app/options.h"
+#include "server/app/sources.h"
+#include "server/cli/terminal/signals.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::cli {
+namespace {
+
+constexpr Duration kLookEvery = std::chrono::milliseconds(10);
+constexpr Duration kWaitForSources = std::chrono::seconds(30);
+
+bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) {
+  const std::optional<int> signal = signals.wait(timeout, command_runs);
+  return signal && *signal != SIGUSR1;
+}
+
+/// A source that refused has already logged why.
+void check_none_refused(const Sources& sources) {
+  if (sources.count(Presence::refused) > 0) throw Error("nothing was recorded");
+}
+
+}  // namespace
+
+void wait_for_sources(Sources& sources, Signals& signals) {
+  // The other sources are not waited for, since the command may be what brings them up.
+  if (sources.command) return;
+  const Timestamp deadline = monotonic_now() + kWaitForSources;
+  while (sources.count(Presence::awaited) > 0 && monotonic_now() < deadline) {
+    check_none_refused(sources);
+    if (interrupted(signals, kLookEvery)) throw Error("nothing was recorded");
+  }
+  if (sources.count(Presence::awaited) > 0 && sources.count(Presence::attached) == 0) {
+    throw Error("nothing was recorded: no source came up in 30 s");
+  }
+}
+
+void release_sources(Sources& sources) {
+  check_none_refused(sources);
+  if (sources.command) sources.command->release();
+}
+
+int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration,
+                     const std::function<void()>& meanwhile) {
+  const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
+  for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
+    if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
+    meanwhile();
+    if (sources.command) {
+      if (const std::optional<int> status = sources.command->exit_status()) return *status;
+    } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
+      break;  // Only a recording of a set length waits for a restart.
+    }
+  }
+  return 0;
+}
+
+void name_what_was_left_running(const ChildProcess& command) {
+  constexpr std::size_t kMostNamed = 5;
+  const std::vector<int> orphans = command.orphans();
+  for (std::size_t i = 0; i < std::min(orphans.size(), kMostNamed); ++i) {
+    const std::optional<procfs::Status> status = procfs::status(orphans[i], orphans[i]);
+    if (!status) continue;
+    log(LogLevel::warning,
+        fmt::format("the command left {0} (pid {1}) running. To record it, use --pid {1}",
+                    status->name, orphans[i]));
+  }
+  if (orphans.size() > kMostNamed) {
+    log(LogLevel::warning,
+        fmt::format("the command left {} more processes running", orphans.size() - kMostNamed));
+  }
+}
+
+}  // namespace stackwire::cli

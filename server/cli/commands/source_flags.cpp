@@ -1,0 +1,110 @@
+#include "server/app/sources.h"
+#include "server/cli/commands/flags.h"
+
+namespace stackwire::cli {
+namespace {
+
+void add_native_sampling(CLI::App& command, SourceOptions& sources) {
+  NativeOptions& native = sources.native;
+  const auto choose = [&](const std::string& name) {
+    native.sampler = name == "perf"     ? SamplerKind::perf
+                     : name == "ptrace" ? SamplerKind::ptrace
+                                        : SamplerKind::automatic;
+    if (sources.wall && name == "perf")
+      throw CLI::ValidationError("--wall", "needs --sampler ptrace");
+  };
+  command.add_flag("--wall", sources.wall, "Sample blocked threads too, with ptrace");
+  command
+      .add_option_function<std::string>("--sampler", choose, "auto is perf, or ptrace if refused")
+      ->check(CLI::IsMember({"auto", "perf", "ptrace"}));
+  command.add_flag_callback(
+      "--no-script-frames", [&native] { native.script_frames = false; },
+      "Leave interpreters and JITs as machine code");
+  command.add_flag_callback(
+      "--no-waits", [&native] { native.waits = false; }, "Record no context switches and no waits");
+  command
+      .add_option_function<std::string>(
+          "--unwind",
+          [&native](const std::string& how) {
+            native.unwind = how == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf;
+          },
+          "fp copies no stack, and needs code that keeps frame pointers (dwarf)")
+      ->check(CLI::IsMember({"dwarf", "fp"}));
+  command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(512U, 65'536U))
+      ->capture_default_str()
+      ->type_name("BYTES");
+}
+
+/// Returns the options that name a source.
+std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& sources) {
+  const auto repeatable = [](CLI::Option* option, const std::string& type) {
+    return option->allow_extra_args(false)->type_name(type);
+  };
+  const CLI::Validator address(address_fault, "");
+  CLI::Option* dart = repeatable(
+      command.add_option("--dart", sources.dart, "Sample the Dart VM that printed this URL"),
+      "URL");
+  using Texts = std::vector<std::string>;
+  const auto add_cdp = [&sources](const Texts& addresses) {
+    for (const std::string& text : addresses) sources.cdp.push_back({.address = text});
+  };
+  CLI::Option* cdp =
+      repeatable(command.add_option_function<Texts>(
+                     "--cdp", add_cdp, "Sample Node.js, Deno, Chromium or React Native"),
+                 "HOST:PORT|URL");
+  const auto choose = [&sources, &command, cdp](const Texts& choices) {
+    std::size_t addresses = 0;
+    auto choice = choices.begin();
+    for (const CLI::Option* option : command.parse_order()) {
+      if (option == cdp) ++addresses;
+      if (!option->check_lname("target")) continue;
+      if (addresses == 0 || !sources.cdp[addresses - 1].target.empty()) {
+        throw CLI::ValidationError("--target", "each must follow a --cdp of its own");
+      }
+      sources.cdp[addresses - 1].target = *choice++;
+    }
+  };
+  repeatable(
+      command.add_option_function<Texts>(
+          "--target", choose, "Of the --cdp before it, the target with this id, title or URL"),
+      "TEXT");
+  CLI::Option* firefox =
+      repeatable(command.add_option("--firefox", sources.firefox,
+                                    "Sample Firefox through its debugger server"),
+                 "HOST:PORT");
+  return {dart->check(address), cdp->check(address), firefox->check(address)};
+}
+
+}  // namespace
+
+void add_sources(CLI::App& command, SourceOptions& sources,
+                 const std::vector<std::string>& program) {
+  std::vector<const CLI::Option*> kinds = {
+      add_input(command, sources.input),
+      command.add_option("-p,--pid", sources.pids, "Sample this process and its descendants")
+          ->check(CLI::Range(1, INT_MAX).description(""))
+          ->allow_extra_args(false)
+          ->type_name("N"),
+  };
+  std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
+  command.add_option("-F,-r,--rate", sources.rate, "Samples a second, for each running thread")
+      ->check(CLI::Range(1, kMaxRate))
+      ->capture_default_str()
+      ->type_name("HZ");
+  command.add_option("--max-samples", sources.max_samples, "What a recording keeps of each source")
+      ->check(CLI::PositiveNumber.description(""))
+      ->capture_default_str()
+      ->type_name("N");
+  add_native_sampling(command, sources);
+  command.parse_complete_callback([kinds, &sources, &program] {
+    sources.command = program;
+    const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };
+    if (sources.command.empty() && !sources.accept_runtimes && std::ranges::none_of(kinds, given)) {
+      throw CLI::RequiredError("A source, such as FILE, --pid N or -- COMMAND,");
+    }
+  });
+}
+
+}  // namespace stackwire::cli

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "profile/base/text.h"
+#include "profile/query/report.h"
+#include "profile/query/spelling.h"
+#include "protocol/recording/recording.h"
+#include "server/app/options.h"
+#include "server/cli/commands/recording_lifetime.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/system/output_file.h"
+
+namespace stackwire::cli {
+namespace {
+
+/// One screen: the threads, functions and waits of the last interval, in `lines` lines.
+std::string screen_text(const Profile& profile, const std::string& title, std::size_t lines,
+                        const TextStyle& style) {
+  const Report report = make_report(profile);
+  const Duration length = std::max(profile.end() - profile.start(), Duration(1));
+  const std::string load =
+      report.metric.name == kCpuMetric
+          ? fmt::format(" ({} of a core)", share_text(report.total, length.count()))
+          : "";
+  const std::string heading = fmt::format(
+      "{}: {} {} in the last {}{}", printable(title), amount_text(report.total, report.metric.unit),
+      total_word(report.metric), milliseconds_text(length), load);
+  std::string text =
+      inked(std::string(utf8_prefix(heading, style.columns)), Ink::bold, style) + '\n';
+  for (const std::string& notice : profile.notices())
+    text += std::string(utf8_prefix("warning: " + printable(notice), style.columns)) + '\n';
+  text += thread_table(report, lines / 6, style);
+  const std::string waits = notable_waits_table(report.waits, report.length, lines / 6, style);
+  // The table of functions has an empty line, a heading and a footer, and the cursor needs a line.
+  const std::size_t taken = std::ranges::count(text + waits, '\n') + 4;
+  return text + function_table(report, lines > taken ? lines - taken : 1, style) + waits;
+}
+
+void draw(const Profile& profile, const std::string& title) {
+  constexpr std::size_t kLinesInFile = 36;
+  constexpr std::string_view kClearScreen = "\x1b[H\x1b[J";
+  const std::optional<std::size_t> lines = lines_of_terminal(STDOUT_FILENO);
+  const std::string text =
+      screen_text(profile, title, lines.value_or(kLinesInFile), style_of(STDOUT_FILENO));
+  print_result(lines ? std::string(kClearScreen) + text : text + '\n');
+}
+
+}  // namespace
+
+int top(const TopOptions& options) {
+  Signals signals;
+  Sources sources(options.sources);
+  wait_for_sources(sources, signals);
+  // Warnings are part of each screen, and would scroll it if they were logged as well.
+  sources.service.log = [](LogLevel level, std::string_view message) {
+    if (level == LogLevel::error) log(level, message);
+  };
+  const Service& service = sources.service;
+  const Target& target = service.targets.front();
+  const auto begin = [&] { return std::make_unique<Recording>(service, target, service.interval); };
+  std::unique_ptr<Recording> recording = begin();
+  release_sources(sources);
+
+  const Duration refresh = options.refresh.value_or(std::chrono::seconds(1));
+  Timestamp due = monotonic_now() + refresh;
+  bool has_drawn = false;
+  const int status = wait_for_the_end(sources, signals, options.duration, [&] {
+    if (monotonic_now() < due || sources.ended()) return;
+    // The next interval begins before this one ends, so that the sources go on sampling.
+    draw(*std::move(*std::exchange(recording, begin())).finish(), target.info().title);
+    has_drawn = true;
+    due = monotonic_now() + refresh;
+  });
+  const std::shared_ptr<const Profile> rest = std::move(*recording).finish();
+  if (!has_drawn) draw(*rest, target.info().title);
+  if (sources.command) name_what_was_left_running(*sources.command);
+  return status;
+}
+
+}  // namespace stackwire::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "profile/base/log.h"
+#include "profile/model/profile.h"
+#include "profile/query/text_table.h"
+#include "server/app/options.h"
+
+namespace stackwire::cli {
+
+/// Writes one line to standard error, with control characters spelled out. It is a `Log`.
+void log(LogLevel level, std::string_view message);
+void show_debug_messages();
+
+/// Shows the profile's warnings and losses.
+void show_warnings(const std::vector<std::string>& sentences);
+
+/// What the file with this descriptor can show: a terminal's width, and colour unless NO_COLOR is
+/// set (https://no-color.org).
+TextStyle style_of(int stream);
+/// The height of the terminal at this descriptor, if it is one.
+std::optional<std::size_t> lines_of_terminal(int stream);
+
+/// The style and the number of rows in which a result goes to standard output.
+TextStyle result_style(const TableOptions& table);
+std::size_t result_rows(const TableOptions& table);
+
+/// So that a closed pipe, a closed standard stream and a file size limit each get their message.
+void make_failed_writes_errors();
+
+/// Shows the address in the user's browser, which outlives this process. A failure is a warning.
+void open_in_browser(const std::string& url);
+
+}  // namespace stackwire::cli
