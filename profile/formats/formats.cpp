@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/base/budget.h"
+#include "profile/base/check.h"
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
@@ -24,30 +25,25 @@
 namespace stackwire {
 namespace {
 
-struct InputFormat {
-  /// The `format` of a report.
-  std::string_view name;
-  bool (*recognises)(Input&);
-  void (*read)(Input&, ProfileBuilder&);
-};
-
 /// The first that recognises an input reads it.
 constexpr std::array kInputFormats = {
-    InputFormat{"perf", is_perf_data, read_perf_data},
-    InputFormat{"journal", is_journal, read_journal},
+    InputFormat{"perf", is_perf_data, read_perf_data, NativeFrames::addresses},
+    InputFormat{"hiperf", nullptr, read_perf_data, NativeFrames::addresses},
+    InputFormat{"journal", is_journal, read_journal, NativeFrames::names_and_addresses},
     InputFormat{"jfr", is_jfr, read_jfr},
     InputFormat{"dart", is_dart, read_dart},
     InputFormat{"dart-devtools", is_dart_devtools, read_dart_devtools},
     InputFormat{"hermes", is_hermes, read_hermes},
-    InputFormat{"firefox-processed", is_firefox_processed, read_gecko},
-    InputFormat{"gecko", is_gecko, read_gecko},
+    InputFormat{"firefox-processed", is_firefox_processed, read_gecko,
+                NativeFrames::library_offsets},
+    InputFormat{"gecko", is_gecko, read_gecko, NativeFrames::library_offsets},
     InputFormat{"heapprofile", is_heap_profile, read_heap_profile},
     InputFormat{"cpuprofile", is_cpuprofile, read_cpuprofile},
     InputFormat{"speedscope", is_speedscope, read_speedscope},
     InputFormat{"neutral", is_neutral, read_neutral},
-    InputFormat{"chrome-trace", is_trace, read_trace},
-    InputFormat{"pprof", is_pprof, read_pprof},
-    InputFormat{"perf-script", is_perf_script, read_perf_script},
+    InputFormat{"chrome-trace", is_trace, read_trace, NativeFrames::names_and_addresses},
+    InputFormat{"pprof", is_pprof, read_pprof, NativeFrames::names_and_addresses},
+    InputFormat{"perf-script", is_perf_script, read_perf_script, NativeFrames::names_with_inlines},
     InputFormat{"folded", is_folded, read_folded},  // Last: much text ends its lines in numbers.
 };
 
@@ -55,10 +51,10 @@ const InputFormat& format_of(Input& input) {
   if (input.data().empty()) throw Error("it is empty");
   if (const auto kind = other_kind_of_file(input.data())) throw Error(std::string(*kind));
   // A neutral profile may have unknown keys, such as those by which the other formats are told.
-  if (is_named_neutral(input))
-    return *std::ranges::find(kInputFormats, "neutral", &InputFormat::name);
+  if (is_named_neutral(input)) return input_format("neutral");
   std::string known;
   for (const InputFormat& format : kInputFormats) {
+    if (format.recognises == nullptr) continue;
     if (format.recognises(input)) return format;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
   }
@@ -92,6 +88,12 @@ void check_totals(const Profile& profile) {
 }
 
 }  // namespace
+
+const InputFormat& input_format(std::string_view name) {
+  const auto* const format = std::ranges::find(kInputFormats, name, &InputFormat::name);
+  STACKWIRE_ASSERT(format != kInputFormats.end());
+  return *format;
+}
 
 Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) {
   ProfileBuilder builder;

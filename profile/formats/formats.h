@@ -10,6 +10,30 @@
 
 namespace stackwire {
 
+class Input;
+class ProfileBuilder;
+
+/// What a format holds for a frame of machine code, which decides when it can be symbolized.
+enum class NativeFrames : std::uint8_t {
+  names,                ///< Only its name.
+  names_with_inlines,   ///< Its name, and whether it was inlined.
+  names_and_addresses,  ///< Also its address and build id, so it can be symbolized after reading.
+  library_offsets,      ///< Its name, or an offset that the reader looks up in a symbol table.
+  addresses,            ///< Only its address, which the reader symbolizes from debug information.
+};
+
+struct InputFormat {
+  /// The `format` of a report.
+  std::string_view name;
+  /// Null for a variant of another format, which that format's reader tells apart.
+  bool (*recognises)(Input&);
+  void (*read)(Input&, ProfileBuilder&);
+  NativeFrames native_frames = NativeFrames::names;
+};
+
+/// `name` must be the `format` of a profile that `read_profile` returned.
+const InputFormat& input_format(std::string_view name);
+
 struct OutputFormat {
   /// As `--format` takes it.
   std::string_view name;
@@ -21,6 +45,12 @@ struct OutputFormat {
   bool compressed = false;
   /// Whether it draws every metric as a time, as `TimeChart` does.
   bool shows_only_time = false;
+  /// Whether it can hold the text of source files.
+  bool holds_sources = false;
+  /// Whether DevTools opens it, which limits its size.
+  bool is_for_devtools = false;
+  /// Whether a browser shows it without another tool.
+  bool opens_in_browser = false;
 };
 
 /// The default comes first.

@@ -16,16 +16,30 @@ namespace stackwire {
 namespace {
 
 constexpr std::array kOutputFormats = {
-    OutputFormat{"devtools", ".json", write_devtools_trace, false, true},
-    OutputFormat{"perfetto", ".perfetto.json", write_perfetto, false, true},
-    OutputFormat{"pftrace", ".pftrace", write_pftrace, true},
-    OutputFormat{"cpuprofile", ".cpuprofile", write_cpuprofile, false, true},
-    OutputFormat{"heapprofile", ".heapprofile", write_heap_profile},
-    OutputFormat{"pprof", ".pb.gz", write_pprof, true},
-    OutputFormat{"folded", ".folded", write_folded},
-    OutputFormat{"speedscope", ".speedscope.json", write_speedscope},
-    OutputFormat{"svg", ".svg", write_svg},
-    OutputFormat{"html", ".html", write_html},
+    OutputFormat{.name = "devtools",
+                 .extension = ".json",
+                 .write = write_devtools_trace,
+                 .shows_only_time = true,
+                 .holds_sources = true,
+                 .is_for_devtools = true},
+    OutputFormat{.name = "perfetto",
+                 .extension = ".perfetto.json",
+                 .write = write_perfetto,
+                 .shows_only_time = true},
+    OutputFormat{
+        .name = "pftrace", .extension = ".pftrace", .write = write_pftrace, .compressed = true},
+    OutputFormat{.name = "cpuprofile",
+                 .extension = ".cpuprofile",
+                 .write = write_cpuprofile,
+                 .shows_only_time = true,
+                 .is_for_devtools = true},
+    OutputFormat{.name = "heapprofile", .extension = ".heapprofile", .write = write_heap_profile},
+    OutputFormat{.name = "pprof", .extension = ".pb.gz", .write = write_pprof, .compressed = true},
+    OutputFormat{.name = "folded", .extension = ".folded", .write = write_folded},
+    OutputFormat{.name = "speedscope", .extension = ".speedscope.json", .write = write_speedscope},
+    OutputFormat{.name = "svg", .extension = ".svg", .write = write_svg, .opens_in_browser = true},
+    OutputFormat{
+        .name = "html", .extension = ".html", .write = write_html, .opens_in_browser = true},
 };
 
 }  // namespace
