@@ -46,9 +46,9 @@ target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threa
 
 add_library(stackwire_server STATIC)
 stackwire_sources(stackwire_server
-  server/archive/*.cpp server/capture/*.cpp server/files/*.cpp server/http/*.cpp
+  server/app/*.cpp server/archive/*.cpp server/capture/*.cpp server/files/*.cpp server/http/*.cpp
   server/sources/*.cpp server/system/*.cpp)
-target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL)
+target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
 
@@ -72,9 +72,9 @@ target_link_options(stackwire_library PRIVATE LINKER:--version-script=${exports}
 
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(stackwire_cli)
-  stackwire_sources(stackwire_cli server/app/*.cpp server/cli/*.cpp)
+  stackwire_sources(stackwire_cli server/cli/*.cpp)
   set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
-  target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog ${CMAKE_DL_LIBS})
+  target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
   stackwire_workload(stackwire-demo demo/demo.cpp)
 endif()
 

@@ -10,8 +10,9 @@ find_package(ZLIB REQUIRED)
 if(PROJECT_IS_TOP_LEVEL)  # Only the command line uses these.
   find_package(CLI11 REQUIRED)
   find_package(spdlog REQUIRED)
-  find_path(STACKWIRE_DEBUGINFOD_HEADER elfutils/debuginfod.h REQUIRED)
 endif()
+# Only its header is needed: the library is loaded when it is first used.
+find_path(STACKWIRE_DEBUGINFOD_HEADER elfutils/debuginfod.h REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)

@@ -5,51 +5,54 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
 #include <system_error>
 
 #include "profile/base/url.h"
-#include "server/cli/terminal/progress.h"
-#include "server/cli/terminal/terminal.h"
 #include "server/files/lazy_file.h"
 #include "server/files/local_sources.h"
 #include "server/system/descriptor.h"
 #include "server/system/read_file.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 namespace {
 
 /// The library is loaded only when it is wanted. With curl and its thirty dependencies, it would
 /// otherwise slow the start of every command.
 void* debuginfod_library() {
-  static void* const library = [] {
-    void* loaded = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-    if (loaded == nullptr)
-      log(LogLevel::warning, "DEBUGINFOD_URLS has no effect until libdebuginfod is installed.");
-    return loaded;
-  }();
+  static void* const library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
   return library;
+}
+
+/// Warns the first time that the library is missing.
+bool has_debuginfod_library(const Log& log) {
+  static std::atomic_flag has_warned;
+  if (debuginfod_library() == nullptr && !has_warned.test_and_set())
+    log(LogLevel::warning, "DEBUGINFOD_URLS has no effect until libdebuginfod is installed.");
+  return debuginfod_library() != nullptr;
 }
 
 #define STACKWIRE_DEBUGINFOD(name) \
   reinterpret_cast<decltype(&debuginfod_##name)>(dlsym(debuginfod_library(), "debuginfod_" #name))
 
 int show_download(debuginfod_client* client, long done, long /*all*/) {
-  static_cast<ProgressLine*>(STACKWIRE_DEBUGINFOD(get_user_data)(client))
-      ->show(fmt::format("{} MiB", done >> 20));
+  const auto* progress = static_cast<Progress*>(STACKWIRE_DEBUGINFOD(get_user_data)(client));
+  (*progress)(fmt::format("{} MiB", done >> 20));
   return 0;
 }
 
 /// The path of the copy in the cache. `find` calls one of the library's lookups.
 std::optional<std::string> download(std::string_view what, const std::string& build_id,
-                                    const auto& find) {
-  if (!has_debuginfod_servers() || debuginfod_library() == nullptr) return std::nullopt;
+                                    const Frontend& frontend, const auto& find) {
+  if (!has_debuginfod_servers() || !has_debuginfod_library(frontend.log)) return std::nullopt;
   const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client(
       STACKWIRE_DEBUGINFOD(begin)(), STACKWIRE_DEBUGINFOD(end));
   if (!client) return std::nullopt;
-  ProgressLine progress(fmt::format("downloading {} {}", what, build_id.substr(0, 8)));
+  Progress progress =
+      frontend.start_progress(fmt::format("downloading {} {}", what, build_id.substr(0, 8)));
   STACKWIRE_DEBUGINFOD(set_user_data)(client.get(), &progress);
   STACKWIRE_DEBUGINFOD(set_progressfn)(client.get(), show_download);
 
@@ -61,8 +64,8 @@ std::optional<std::string> download(std::string_view what, const std::string& bu
     return std::unique_ptr<char, decltype(&std::free)>(path, std::free).get();
   }
   if (result != -ENOENT) {
-    log(LogLevel::warning, fmt::format("debuginfod gave no {} {}: {}", what, build_id,
-                                       std::generic_category().message(-result)));
+    frontend.log(LogLevel::warning, fmt::format("debuginfod gave no {} {}: {}", what, build_id,
+                                                std::generic_category().message(-result)));
   }
   return std::nullopt;
 }
@@ -83,7 +86,7 @@ native::FileImages DownloadingFiles::by_build_id(Part part, const std::string& b
   std::optional<std::string>& path = asked->second;
   if (is_new)
     path =
-        download(is_binary ? "binary" : "debug file", build_id,
+        download(is_binary ? "binary" : "debug file", build_id, frontend_,
                  [is_binary](debuginfod_client* client, const unsigned char* id, char** copy) {
                    return (is_binary ? STACKWIRE_DEBUGINFOD(find_executable)
                                      : STACKWIRE_DEBUGINFOD(find_debuginfo))(client, id, 0, copy);
@@ -93,17 +96,19 @@ native::FileImages DownloadingFiles::by_build_id(Part part, const std::string& b
   return found;
 }
 
-std::optional<std::string> download_source(const std::string& build_id, const std::string& url) {
+std::optional<std::string> download_source(const std::string& build_id, const std::string& url,
+                                           const Frontend& frontend) {
   // libdebuginfod takes only absolute paths, though a binary may have been built with relative
   // ones.
   const std::string file = path_of_file_url(url).value_or('/' + url);
-  const std::optional<std::string> path = download(
-      "source of", build_id, [&](debuginfod_client* client, const unsigned char* id, char** copy) {
-        return STACKWIRE_DEBUGINFOD(find_source)(client, id, 0, file.c_str(), copy);
-      });
+  const std::optional<std::string> path =
+      download("source of", build_id, frontend,
+               [&](debuginfod_client* client, const unsigned char* id, char** copy) {
+                 return STACKWIRE_DEBUGINFOD(find_source)(client, id, 0, file.c_str(), copy);
+               });
   const std::optional<Bytes> text = path ? read_regular_file(*path, kMaxSourceBytes) : std::nullopt;
   if (!text) return std::nullopt;
   return std::string(text->data);
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

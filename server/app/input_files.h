@@ -1,45 +1,25 @@
 #pragma once
 
-#include "profile/formats/formats.h"
-
-#include "protocol/recording/source_text.h"
+#include "profile/model/profile.h"
+#include "server/app/frontend.h"
 #include "server/app/options.h"
 #include "server/files/host_files.h"
-#include "server/system/output_file.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
-native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes);
+/// Says where binaries and debug files are looked for. Only for recorded processes are they
+/// downloaded.
+native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes,
+                                     const Frontend& frontend = {});
 
-/// One file, not yet refined.
-Profile read_input(const std::string& path, const InputOptions& options);
-/// The same for what a client has sent. It opens no file that the profile names, but under `symfs`.
+/// Reads one file, without applying the filters. "-" is standard input.
+Profile read_input(const std::string& path, const InputOptions& options, const Frontend& frontend);
+/// Reads all of the options' files onto one timeline, without applying the filters.
+Profile read_inputs(const InputOptions& options, const Frontend& frontend);
+/// Reads what a client has sent. Of the files that it names, only those under `symfs` are opened.
 Profile read_upload(const std::string& name, Bytes content, const InputOptions& options);
-/// Names the machine code that has no source yet, from `symfs` and from debuginfod.
-Profile with_late_names(Profile profile, const InputOptions& options);
 
-/// All the files on one timeline, not yet refined.
-Profile read_inputs(const InputOptions& options);
+/// Symbolizes the addresses that have no source line yet, from `symfs` and from debuginfod.
+Profile with_late_names(Profile profile, const InputOptions& options, const Frontend& frontend);
 
-/// The format that the options name, or else the one that the ending of the path asks for.
-const OutputFormat& format_of(const OutputOptions& options);
-
-/// Where a command's profile goes. It is opened first, so that a bad path fails before the work.
-class ProfileOutput {
- public:
-  explicit ProfileOutput(const OutputOptions& options);
-  /// `find_source` is asked only if the sources are to be embedded.
-  void write(const Selection& whole, const FindSource& find_source);
-
- private:
-  const OutputFormat& format_;
-  std::string path_;
-  std::size_t max_entries_;
-  bool embeds_sources_;
-  OutputFile file_;
-};
-
-/// Such as "redis_server-20260131-142501.json". No file or journal in the current folder has it.
-std::string fresh_file_name(std::string_view subject, std::string_view ending);
-
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -9,10 +9,9 @@
 
 #include "profile/formats/journal/journal.h"
 #include "profile/model/copy.h"
-#include "server/cli/terminal/terminal.h"
 #include "server/system/output_file.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 namespace {
 
 constexpr Duration kAppendEvery = std::chrono::milliseconds(500);
@@ -36,7 +35,7 @@ Descriptor create_journal(const std::string& output_path, std::string& path) {
 }
 
 /// Inside a `catch`. It allocates nothing, since the failure may be a lack of memory.
-void warn_of_failure() {
+void warn_of_failure(const Log& log) {
   log(LogLevel::warning, current_failure());
   log(LogLevel::warning, "the journal ends here: if stackwire is killed, later samples are lost");
 }
@@ -49,7 +48,7 @@ Journal::Journal(const Service& service, const std::string& output_path)
     file_ = create_journal(output_path, path_);
     write_all(file_.get(), kJournalHeader, path_);
   } catch (...) {
-    warn_of_failure();
+    warn_of_failure(service_.log);
     return;
   }
   writer_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
@@ -71,8 +70,8 @@ Journal::~Journal() {
   if (discarded_ || std::ranges::all_of(rows_, [](std::size_t rows) { return rows == 0; })) {
     unlink(path_.c_str());
   } else {
-    log(LogLevel::warning,
-        "what was sampled is kept in " + path_ + ", which stackwire convert reads");
+    service_.log(LogLevel::warning,
+                 "what was sampled is kept in " + path_ + ", which stackwire convert reads");
   }
 }
 
@@ -96,7 +95,7 @@ void Journal::keep_writing(const std::stop_token& stop) {
   } catch (...) {
     const std::scoped_lock lock(mutex_);
     failed_ = true;
-    warn_of_failure();
+    warn_of_failure(service_.log);
   }
 }
 
@@ -115,4 +114,4 @@ void Journal::append(std::size_t source, const std::vector<SharedProfile>& batch
   rows_[source] += rows;
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -8,7 +8,7 @@
 #include "protocol/recording/target.h"
 #include "server/system/descriptor.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 /// Keeps what the sources deliver in OUTPUT.partial, so that a recording outlives a stackwire that
 /// is killed or cannot write its output. A journal that cannot be written costs only a warning.
@@ -44,4 +44,4 @@ class Journal {
   std::jthread writer_;
 };
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -4,9 +4,7 @@
 
 #include <filesystem>
 
-#include "server/cli/terminal/terminal.h"
-
-namespace stackwire::cli {
+namespace stackwire::app {
 namespace {
 
 /// The open descriptors that an exec would keep.
@@ -22,8 +20,8 @@ std::set<int> inheritable_descriptors() {
 
 class CommandSource final : public Source {
  public:
-  CommandSource(Command& command, std::function<std::unique_ptr<Source>(int)> source_for)
-      : command_(command), source_for_(std::move(source_for)) {
+  CommandSource(Command& command, std::function<std::unique_ptr<Source>(int)> source_for, Log log)
+      : command_(command), source_for_(std::move(source_for)), log_(std::move(log)) {
     follow_command();
   }
 
@@ -37,7 +35,7 @@ class CommandSource final : public Source {
   void poll(ProfileBuilder& batch) override { present()->poll(batch); }
 
   void restart() override {
-    log(LogLevel::info, "restarting " + info().title + ", as DevTools asked");
+    log_(LogLevel::info, "restarting " + info().title + ", as DevTools asked");
     command_.restart();
     follow_command();
   }
@@ -60,6 +58,7 @@ class CommandSource final : public Source {
 
   Command& command_;
   std::function<std::unique_ptr<Source>(int)> source_for_;
+  Log log_;
   mutable std::mutex mutex_;
   std::shared_ptr<Source> present_;
 };
@@ -89,8 +88,9 @@ void Command::restart() {
 }
 
 std::unique_ptr<Source> command_source(Command& command,
-                                       std::function<std::unique_ptr<Source>(int)> source_for) {
-  return std::make_unique<CommandSource>(command, std::move(source_for));
+                                       std::function<std::unique_ptr<Source>(int)> source_for,
+                                       Log log) {
+  return std::make_unique<CommandSource>(command, std::move(source_for), std::move(log));
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -5,10 +5,11 @@
 #include <mutex>
 #include <set>
 
+#include "profile/base/log.h"
 #include "protocol/recording/source.h"
 #include "server/capture/child_process.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 /// The present process of the command after `--`, if there is a command. It is used like a
 /// `std::optional<ChildProcess>`, and `->` is safe while another thread restarts it.
@@ -46,6 +47,7 @@ class Command {
 /// A source that a client may restart. `source_for` makes the source of each of the command's
 /// processes, from its pid. The command must outlive the result.
 std::unique_ptr<Source> command_source(Command& command,
-                                       std::function<std::unique_ptr<Source>(int)> source_for);
+                                       std::function<std::unique_ptr<Source>(int)> source_for,
+                                       Log log);
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

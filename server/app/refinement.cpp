@@ -7,7 +7,7 @@
 #include "server/files/local_sources.h"
 #include "server/system/read_file.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 Refinement::Refinement(const InputOptions& options)
     : filter_(options.filter), by_fiber_(options.by_fiber) {
@@ -50,4 +50,4 @@ Profile Refinement::apply_to_recording(Profile profile) const {
   return of_any_metric.apply(std::move(profile));
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

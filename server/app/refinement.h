@@ -4,7 +4,7 @@
 #include "profile/query/selection.h"
 #include "server/app/options.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 /// What the options of a command do to a profile, whether it was read or recorded.
 class Refinement {
@@ -16,10 +16,10 @@ class Refinement {
   [[nodiscard]] Profile rewrite(Profile profile) const;
   /// Applies the filters to the result of `rewrite`.
   [[nodiscard]] Selection select(const Profile& rewritten) const;
-  /// Both steps, for a profile that is kept and not only looked at.
+  /// Rewrites and filters a profile into one that can be kept.
   [[nodiscard]] Profile apply(Profile profile) const;
 
-  /// The same, but a metric that the source lacks gives a warning, and does not cost the recording.
+  /// Like `apply`, but a metric that the source lacks gives a warning, so the recording is kept.
   [[nodiscard]] Profile apply_to_recording(Profile profile) const;
 
  private:
@@ -28,4 +28,4 @@ class Refinement {
   bool by_fiber_;
 };
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -1,11 +1,11 @@
 #include "server/sources/runtime_sources.h"
 #include "server/app/sources.h"
-#include "server/cli/terminal/terminal.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 std::vector<std::unique_ptr<Source>> runtime_sources(
-    const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts) {
+    const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts,
+    const Log& log) {
   const auto address = [](const std::string& text) { return remote::parse_address(text).value(); };
   std::vector<std::unique_ptr<Source>> sources;
   sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
@@ -23,10 +23,4 @@ std::vector<std::unique_ptr<Source>> runtime_sources(
   return sources;
 }
 
-std::string address_fault(const std::string& text) {
-  return remote::parse_address(text) ? ""
-                                     : "expected HOST:PORT, an http:// or ws:// URL with a port, "
-                                       "or an https:// or wss:// URL";
-}
-
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

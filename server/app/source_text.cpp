@@ -6,16 +6,15 @@
 #include <set>
 
 #include "server/app/debuginfod.h"
-#include "server/cli/terminal/terminal.h"
 #include "server/system/read_file.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 namespace {
 
 /// DevTools opens no trace of more than 512 MiB, and the samples need room too.
 constexpr std::size_t kMaxEmbeddedBytes = std::size_t{128} << 20;
 
-EmbeddedSources sources_in_files(const std::vector<std::string>& paths) {
+EmbeddedSources sources_in_files(const std::vector<std::string>& paths, const Log& log) {
   EmbeddedSources sources;
   for (const std::string& path : paths) {
     // A pipe has been read to its end already.
@@ -33,17 +32,18 @@ EmbeddedSources sources_in_files(const std::vector<std::string>& paths) {
 }  // namespace
 
 FindSource source_finder(std::shared_ptr<const SourceFiles> files,
-                         std::vector<std::string> profile_paths) {
+                         std::vector<std::string> profile_paths, const Frontend& frontend) {
   // The files are read a second time for this, so that waits until a source is wanted.
   const std::shared_future<EmbeddedSources> embedded =
-      std::async(std::launch::deferred, sources_in_files, std::move(profile_paths));
-  return [files = std::move(files), embedded](const std::string& url, const std::string& build_id) {
+      std::async(std::launch::deferred, sources_in_files, std::move(profile_paths), frontend.log);
+  return [files = std::move(files), embedded, frontend](const std::string& url,
+                                                        const std::string& build_id) {
     const EmbeddedSources& carried = embedded.get();
     if (const auto found = carried.find(url); found != carried.end())
       return SourceText{found->second};
     SourceText source = files->find(url);
     if (source.text || build_id.empty()) return source;
-    source.text = download_source(build_id, url);
+    source.text = download_source(build_id, url, frontend);
     source.why_withheld += has_debuginfod_servers()
                                ? " The servers of DEBUGINFOD_URLS did not give it."
                                : " For a distribution's package, set DEBUGINFOD_URLS.";
@@ -51,7 +51,8 @@ FindSource source_finder(std::shared_ptr<const SourceFiles> files,
   };
 }
 
-EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& find) {
+EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& find,
+                                 const Log& log) {
   // The sources of code that was filtered out must not go along.
   const Profile part = selection.is_whole() ? Profile() : selection.copy();
   const Profile& profile = selection.is_whole() ? selection.profile() : part;
@@ -84,4 +85,4 @@ EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& f
   return sources;
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

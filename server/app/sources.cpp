@@ -9,35 +9,17 @@
 #include "server/app/input_files.h"
 #include "server/app/refinement.h"
 #include "server/app/source_text.h"
-#include "server/cli/terminal/terminal.h"
 #include "server/files/source_files.h"
 #include "server/system/procfs.h"
 
-namespace stackwire::cli {
+namespace stackwire::app {
 
 namespace {
 
-void warn_of_unused_native_options(const SourceOptions& options) {
-  const NativeOptions& native = options.native;
-  const bool has_files = !options.input.files.empty();
-  for (const auto& [option, is_given] : std::initializer_list<std::pair<const char*, bool>>{
-           {"--wall", options.wall},
-           {"--sampler", native.sampler != SamplerKind::automatic},
-           {"--stack-size", native.stack_bytes != 0},
-           {"--no-script-frames", !native.script_frames},
-           {"--unwind", native.unwind != Unwinding::dwarf},
-           {"--no-waits", !native.waits},
-           {"--no-inlines", options.input.no_inlines && !has_files},
-           {"--symfs", !options.input.symfs.empty() && !has_files}}) {
-    if (is_given)
-      log(LogLevel::warning,
-          fmt::format("{} has no effect without a command or a --pid to sample.", option));
-  }
-}
-
 void add_native_targets(Command& command, const SourceOptions& options,
-                        std::shared_ptr<SourceFiles> source_files, std::vector<Target>& targets) {
-  if (!command && options.pids.empty()) return warn_of_unused_native_options(options);
+                        std::shared_ptr<SourceFiles> source_files, const Log& log,
+                        std::vector<Target>& targets) {
+  if (!command && options.pids.empty()) return;
   procfs::use_own_pid_namespace();
   NativeOptions native = options.native;
   const bool wall = options.wall || options.input.filter.metric == kWallMetric;
@@ -53,7 +35,7 @@ void add_native_targets(Command& command, const SourceOptions& options,
                              title = fmt::format("{}", fmt::join(options.command, " "))](int pid) {
       return native_source({pid, title, [&command] { return command->is_held(); }}, native);
     };
-    targets.push_back(live_target(command_source(command, source_for), metrics));
+    targets.push_back(live_target(command_source(command, source_for, log), metrics));
   }
   for (const int pid : options.pids)
     targets.push_back(live_target(native_source({pid}, native), metrics));
@@ -62,17 +44,18 @@ void add_native_targets(Command& command, const SourceOptions& options,
 }  // namespace
 
 // The command is forked first, while this process is small and has one thread.
-Sources::Sources(const SourceOptions& options) : command(options.command) {
+Sources::Sources(const SourceOptions& options, const Frontend& frontend)
+    : command(options.command) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
   service.interval = Duration(std::chrono::seconds(1)) / options.rate;
-  service.find_source = source_finder(source_files, options.input.files);
+  service.find_source = source_finder(source_files, options.input.files, frontend);
 
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);
-  service.refine = [refinement, scripts, input = options.input](Profile profile) {
+  service.refine = [refinement, scripts, frontend, input = options.input](Profile profile) {
     profile =
         native::with_late_jit_names(std::move(profile), HostFiles(HostFiles::Processes::live, {}));
-    if (has_debuginfod_servers()) profile = with_late_names(std::move(profile), input);
+    if (has_debuginfod_servers()) profile = with_late_names(std::move(profile), input, frontend);
     if (input.source_maps.empty()) profile = scripts->restore(std::move(profile));
     return refinement.apply_to_recording(std::move(profile));
   };
@@ -80,15 +63,15 @@ Sources::Sources(const SourceOptions& options) : command(options.command) {
     return read_upload(name, std::move(content), input);
   };
   service.max_rows = options.max_samples;
-  service.log = log;
+  service.log = frontend.log;
 
   std::vector<Target> targets;
-  add_native_targets(command, options, source_files, targets);
-  for (auto& source : runtime_sources(options, scripts))
+  add_native_targets(command, options, source_files, frontend.log, targets);
+  for (auto& source : runtime_sources(options, scripts, frontend.log))
     targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {
-    Profile profile = refinement.apply(read_input(path, options.input));
-    show_warnings(profile.notices());
+    Profile profile = refinement.apply(read_input(path, options.input, frontend));
+    for (const std::string& notice : profile.notices()) frontend.log(LogLevel::warning, notice);
     targets.push_back(file_target(path, std::move(profile)));
   }
   service.targets = with_all_sources(std::move(targets), options.accept_runtimes);
@@ -107,4 +90,4 @@ std::size_t Sources::count(Presence presence) const {
   });
 }
 
-}  // namespace stackwire::cli
+}  // namespace stackwire::app

@@ -3,13 +3,12 @@
 
 #include "profile/query/report.h"
 #include "protocol/recording/sampler.h"
-#include "server/app/options.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/commands/flags.h"
 #include "server/cli/terminal/help.h"
 #include "server/cli/terminal/terminal.h"
 #include "server/sources/helper_processes.h"
 #include "server/system/mapping_guard.h"
-#include "server/system/output_file.h"
 
 namespace stackwire::cli {
 namespace {

@@ -5,22 +5,9 @@
 #include <future>
 #include <vector>
 
-#include "profile/base/terminal_text.h"
 #include "profile/base/text.h"
 
 namespace stackwire {
-namespace {
-
-/// A file keeps its names as they are, but on a terminal they must not act as commands.
-std::string printable_lines(std::string_view text) {
-  std::string lines;
-  for (const std::string escaped = with_unicode_controls_escaped(text); const char byte : escaped)
-    lines += static_cast<unsigned char>(byte) < ' ' && byte != '\n' ? printable({&byte, 1})
-                                                                    : std::string(1, byte);
-  return lines;
-}
-
-}  // namespace
 
 void write_all(int file, std::string_view text, std::string_view name) {
   while (!text.empty()) {
@@ -61,17 +48,20 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
+bool OutputFile::is_terminal() const {
+  return destination_.empty() && isatty(file_ ? file_.get() : STDOUT_FILENO) != 0;
+}
+
 void OutputFile::write(OutputGenerator content) {
   if (!destination_.empty()) create_temporary();
   // A second thread writes each batch while this one makes the next. It also starts the disk on it
   // with sync_file_range, which leaves little for the final fdatasync to wait for.
   constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
-  const bool is_terminal = isatty(file_ ? file_.get() : STDOUT_FILENO) != 0;
-  const auto write_batch = [this, is_terminal](const std::vector<std::string>& batch) {
+  const auto write_batch = [this](const std::vector<std::string>& batch) {
     for (const std::string& piece : batch) {
       const int file = file_ ? file_.get() : STDOUT_FILENO;
       const std::string_view name = file_ ? std::string_view(path_) : "standard output";
-      is_terminal ? write_all(file, printable_lines(piece), name) : write_all(file, piece, name);
+      write_all(file, piece, name);
     }
     if (!temporary_.empty()) sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   };
@@ -91,10 +81,6 @@ void OutputFile::write(OutputGenerator content) {
     throw system_failure("cannot write " + path_);
   }
   temporary_.clear();
-}
-
-void print_result(std::string_view text) {
-  write_all(STDOUT_FILENO, with_unicode_controls_escaped(text), "standard output");
 }
 
 }  // namespace stackwire

@@ -21,6 +21,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  [[nodiscard]] bool is_terminal() const;
   void write(OutputGenerator content);
 
  private:
@@ -35,9 +36,5 @@ class OutputFile {
 
 /// Throws an `Error` that has `name` if not all of `text` can be written.
 void write_all(int file, std::string_view text, std::string_view name);
-
-/// Writes a table or JSON to standard output, with its Unicode controls escaped. Throws `Error` if
-/// it is closed or full.
-void print_result(std::string_view text);
 
 }  // namespace stackwire

@@ -5,8 +5,8 @@
 #include "profile/query/diff.h"
 #include "profile/query/totals.h"
 #include "server/app/input_files.h"
-#include "server/app/options.h"
 #include "server/app/refinement.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/terminal/terminal.h"
 
 namespace stackwire::cli {
@@ -16,9 +16,10 @@ namespace {
 /// The profiles of one side of a comparison, and the part of each that the filters keep.
 struct DiffSide {
   DiffSide(const std::vector<std::string>& paths, const DiffOptions& options,
-           const Refinement& refinement) {
+           const app::Refinement& refinement) {
     for (const std::string& path : paths) {
-      profiles.push_back(refinement.rewrite(read_input(path, options.input)));
+      profiles.push_back(refinement.rewrite(
+          app::read_input(path, options.input, terminal_frontend(options.input))));
       try {
         selections.push_back(refinement.select(profiles.back()));
       } catch (const Error& error) {
@@ -51,7 +52,7 @@ std::string diff_text(const Diff& result, const DiffOptions& options) {
 }  // namespace
 
 int diff(const DiffOptions& options) {
-  const Refinement refinement(options.input);
+  const app::Refinement refinement(options.input);
   const DiffSide before(options.before, options, refinement);
   const DiffSide after(options.after, options, refinement);
   const auto check_none_is_empty = [&] {

@@ -81,7 +81,7 @@ void add_refinement(CLI::App& command, InputOptions& input) {
   add_pattern(command, "--hide", filter.hide,
               "Give the cost of the functions that match to their callers");
   add_pattern(command, "--hide-library", filter.hide_library,
-              "The same for the libraries that match");
+              "Give the cost of the libraries that match to their callers");
   command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
   add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
   add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")

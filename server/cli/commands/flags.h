@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "profile/base/time.h"
-#include "server/app/options.h"
+#include "server/cli/commands/commands.h"
 
 /// The groups of flags that commands are made of.
 namespace stackwire::cli {
@@ -14,7 +14,7 @@ CLI::Option* add_duration(CLI::App& command, const std::string& name,
                           std::optional<Duration>& duration, const std::string& description);
 void add_refinement(CLI::App& command, InputOptions& input);
 void add_native_input(CLI::App& command, InputOptions& input);
-/// The two above, and the files, which it returns.
+/// Adds the reading and filter options and the FILE arguments. Returns the FILE option.
 CLI::Option* add_input(CLI::App& command, InputOptions& input);
 void add_table_options(CLI::App& command, TableOptions& table);
 void add_max_entries(CLI::App& command, std::size_t& entries, const std::string& what);

@@ -9,9 +9,9 @@
 #include "profile/query/report.h"
 #include "profile/query/spelling.h"
 #include "protocol/recording/recording.h"
-#include "server/app/input_files.h"
 #include "server/app/journal.h"
-#include "server/app/options.h"
+#include "server/app/profile_output.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/commands/recording_lifetime.h"
 #include "server/cli/terminal/progress.h"
 #include "server/cli/terminal/terminal.h"
@@ -59,7 +59,7 @@ std::string quoted_for_shell(const std::string& path) {
   return quoted + "'";
 }
 
-/// What a person at a terminal wants to know next. The doubts have been logged as warnings.
+/// What a person at a terminal wants to know next. The profile's warnings have been logged already.
 void show_summary(const Profile& profile, const OutputOptions& output) {
   constexpr std::size_t kFunctionsShown = 5;
   constexpr std::uint64_t kFewSamples = 100;
@@ -81,19 +81,20 @@ void show_summary(const Profile& profile, const OutputOptions& output) {
   }
   const std::string path = quoted_for_shell(output.path);
   log(LogLevel::info,
-      format_of(output).name == "svg" || format_of(output).name == "html"
+      app::format_of(output).opens_in_browser
           ? "to see it: xdg-open " + path
           : fmt::format("to see it: stackwire open {0}   or: stackwire report {0}", path));
 }
 
 int record_once(const RecordOptions& options, const OutputOptions& destination, Signals& signals) {
-  ProfileOutput output(destination);
+  const app::Frontend frontend = terminal_frontend(options.sources.input);
+  app::ProfileOutput output(destination, frontend);
   SourceOptions source_options = options.sources;
   source_options.source_roots = destination.source_roots;
-  Sources sources(source_options);
+  app::Sources sources(source_options, frontend);
   const Service& service = sources.service;
   wait_for_sources(sources, signals);
-  Journal journal(service, destination.path);
+  app::Journal journal(service, destination.path);
   Recording recording(service, service.targets.front(), service.interval);
   release_sources(sources);
   if (!sources.command && !options.duration && sources.count(Presence::attached) > 0)
@@ -104,7 +105,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   std::optional<ProgressLine> progress(
       std::in_place, "recording",
       sources.command ? ProgressLine::Placement::right_edge : ProgressLine::Placement::own_line);
-  const int status = wait_for_the_end(sources, signals, options.duration, [&] {
+  const int status = wait_until_done(sources, signals, options.duration, [&] {
     progress->show(fmt::format("{:.1f} s, {} samples", Seconds(monotonic_now() - start).count(),
                                recording.samples()));
   });
@@ -120,7 +121,7 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
     if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
   }
   if (!sources.command) return status;
-  name_what_was_left_running(*sources.command);
+  warn_of_orphans(*sources.command);
   // The second Ctrl-C has gone to the command too, and may have ended it.
   return signals.saw_ctrl_c() ? sources.command->exit_status().value_or(status) : status;
 }
@@ -129,10 +130,12 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
 
 int record(const RecordOptions& options) {
   Signals signals;
+  warn_of_unused_options(options.sources);
+  warn_of_unused_options(options.output);
   OutputOptions output = options.output;
   if (output.path.empty())
-    output.path =
-        fresh_file_name(plain_program_name(options.sources), format_of(options.output).extension);
+    output.path = app::unused_file_name(plain_program_name(options.sources),
+                                        app::format_of(options.output).extension);
   if (options.runs == 0) return record_once(options, output, signals);
 
   for (int run = 1; run <= options.runs; ++run) {

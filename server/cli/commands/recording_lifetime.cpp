@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include "profile/base/error.h"
 #include "protocol/recording/recording.h"
-#include "server/app/options.h"
 #include "server/app/sources.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/terminal/signals.h"
 #include "server/cli/terminal/terminal.h"
 #include "server/system/procfs.h"
@@ -21,13 +21,13 @@ bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) 
 }
 
 /// A source that refused has already logged why.
-void check_none_refused(const Sources& sources) {
+void check_none_refused(const app::Sources& sources) {
   if (sources.count(Presence::refused) > 0) throw Error("nothing was recorded");
 }
 
 }  // namespace
 
-void wait_for_sources(Sources& sources, Signals& signals) {
+void wait_for_sources(app::Sources& sources, Signals& signals) {
   // The other sources are not waited for, since the command may be what brings them up.
   if (sources.command) return;
   const Timestamp deadline = monotonic_now() + kWaitForSources;
@@ -40,13 +40,13 @@ void wait_for_sources(Sources& sources, Signals& signals) {
   }
 }
 
-void release_sources(Sources& sources) {
+void release_sources(app::Sources& sources) {
   check_none_refused(sources);
   if (sources.command) sources.command->release();
 }
 
-int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration,
-                     const std::function<void()>& meanwhile) {
+int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Duration> duration,
+                    const std::function<void()>& meanwhile) {
   const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
     if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
@@ -60,7 +60,7 @@ int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration>
   return 0;
 }
 
-void name_what_was_left_running(const ChildProcess& command) {
+void warn_of_orphans(const ChildProcess& command) {
   constexpr std::size_t kMostNamed = 5;
   const std::vector<int> orphans = command.orphans();
   for (std::size_t i = 0; i < std::min(orphans.size(), kMostNamed); ++i) {

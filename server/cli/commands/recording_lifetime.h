@@ -11,17 +11,17 @@ namespace stackwire::cli {
 
 /// Waits until every source is up, so that `--duration` covers them all. One that takes too long
 /// joins the recording when it comes. Throws `Error` if there is nothing to record.
-void wait_for_sources(Sources& sources, Signals& signals);
+void wait_for_sources(app::Sources& sources, Signals& signals);
 
 /// Lets the command run, once the recording has begun. Throws `Error` if a source has refused.
-void release_sources(Sources& sources);
+void release_sources(app::Sources& sources);
 
 /// Calls `meanwhile` many times a second. Returns the exit status: the command's if that is what
 /// ended the recording.
-int wait_for_the_end(Sources& sources, Signals& signals, std::optional<Duration> duration,
-                     const std::function<void()>& meanwhile);
+int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Duration> duration,
+                    const std::function<void()>& meanwhile);
 
 /// Warns of the daemons that the command has left behind, each with the option that records it.
-void name_what_was_left_running(const ChildProcess& command);
+void warn_of_orphans(const ChildProcess& command);
 
 }  // namespace stackwire::cli

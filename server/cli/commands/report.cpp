@@ -1,23 +1,24 @@
 #include "profile/query/report.h"
 #include "server/app/input_files.h"
-#include "server/app/options.h"
 #include "server/app/refinement.h"
 #include "server/app/source_text.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/terminal/terminal.h"
 #include "server/files/local_sources.h"
 
 namespace stackwire::cli {
 
 int report(const ReportOptions& options) {
-  const Refinement refinement(options.input);
-  const Profile profile = refinement.rewrite(read_inputs(options.input));
+  const app::Frontend frontend = terminal_frontend(options.input);
+  const app::Refinement refinement(options.input);
+  const Profile profile = refinement.rewrite(app::read_inputs(options.input, frontend));
   Report result =
       make_grouped_report(refinement.select(profile), options.group_by, options.questions);
   if (options.sort == "total") sort_by_total(result);
   show_warnings(notices_of(result.warnings, result.losses));
   const std::size_t rows = result_rows(options.table);
-  const FindSource find =
-      source_finder(std::make_shared<SourceFiles>(options.source_roots), options.input.files);
+  const FindSource find = app::source_finder(std::make_shared<SourceFiles>(options.source_roots),
+                                             options.input.files, frontend);
   const auto source_of = [&](const std::string& url) {
     // A source that the trace carries is the version that was sampled, so it comes first.
     std::optional<std::string> text = find(url, "").text;

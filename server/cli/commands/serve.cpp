@@ -6,9 +6,9 @@
 #include "profile/base/error.h"
 #include "profile/formats/trace/trace.h"
 #include "protocol/recording/recording.h"
-#include "server/app/input_files.h"
-#include "server/app/options.h"
+#include "server/app/profile_output.h"
 #include "server/app/sources.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/terminal/signals.h"
 #include "server/cli/terminal/terminal.h"
 #include "server/http/exchange/guards.h"
@@ -58,7 +58,7 @@ http::Access with_token_from_environment(http::Access access) {
 
 void write_kept_time(const Service& service) {
   try {
-    const std::string path = fresh_file_name("stackwire", ".json");
+    const std::string path = app::unused_file_name("stackwire", ".json");
     OutputFile output(path, kPrivateFileMode);
     const auto profile = Recording(service, service.targets.front(), service.interval).finish();
     output.write(write_devtools_trace(*profile));
@@ -73,7 +73,8 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   server_options.access = http::checked(with_token_from_environment(options.server.access));
   return_freed_memory();
   Signals signals;
-  Sources sources(options.sources);
+  warn_of_unused_options(options.sources);
+  app::Sources sources(options.sources, terminal_frontend(options.sources.input));
   sources.service.max_entries = options.max_entries;
   if (options.keep) {
     sources.service.targets.keep(*options.keep, sources.service.interval);

@@ -1,8 +1,15 @@
-#include "server/app/sources.h"
 #include "server/cli/commands/flags.h"
+#include "server/sources/remote/address.h"
 
 namespace stackwire::cli {
 namespace {
+
+/// Returns what is wrong with the address of a runtime, or nothing.
+std::string address_error(const std::string& text) {
+  return remote::parse_address(text) ? ""
+                                     : "expected HOST:PORT, an http:// or ws:// URL with a port, "
+                                       "or an https:// or wss:// URL";
+}
 
 void add_native_sampling(CLI::App& command, SourceOptions& sources) {
   NativeOptions& native = sources.native;
@@ -42,7 +49,7 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
   const auto repeatable = [](CLI::Option* option, const std::string& type) {
     return option->allow_extra_args(false)->type_name(type);
   };
-  const CLI::Validator address(address_fault, "");
+  const CLI::Validator address(address_error, "");
   CLI::Option* dart = repeatable(
       command.add_option("--dart", sources.dart, "Sample the Dart VM that printed this URL"),
       "URL");

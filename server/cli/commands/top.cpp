@@ -7,10 +7,9 @@
 #include "profile/query/report.h"
 #include "profile/query/spelling.h"
 #include "protocol/recording/recording.h"
-#include "server/app/options.h"
+#include "server/cli/commands/commands.h"
 #include "server/cli/commands/recording_lifetime.h"
 #include "server/cli/terminal/terminal.h"
-#include "server/system/output_file.h"
 
 namespace stackwire::cli {
 namespace {
@@ -51,7 +50,8 @@ void draw(const Profile& profile, const std::string& title) {
 
 int top(const TopOptions& options) {
   Signals signals;
-  Sources sources(options.sources);
+  warn_of_unused_options(options.sources);
+  app::Sources sources(options.sources, terminal_frontend(options.sources.input));
   wait_for_sources(sources, signals);
   // Warnings are part of each screen, and would scroll it if they were logged as well.
   sources.service.log = [](LogLevel level, std::string_view message) {
@@ -66,7 +66,7 @@ int top(const TopOptions& options) {
   const Duration refresh = options.refresh.value_or(std::chrono::seconds(1));
   Timestamp due = monotonic_now() + refresh;
   bool has_drawn = false;
-  const int status = wait_for_the_end(sources, signals, options.duration, [&] {
+  const int status = wait_until_done(sources, signals, options.duration, [&] {
     if (monotonic_now() < due || sources.ended()) return;
     // The next interval begins before this one ends, so that the sources go on sampling.
     draw(*std::move(*std::exchange(recording, begin())).finish(), target.info().title);
@@ -75,7 +75,7 @@ int top(const TopOptions& options) {
   });
   const std::shared_ptr<const Profile> rest = std::move(*recording).finish();
   if (!has_drawn) draw(*rest, target.info().title);
-  if (sources.command) name_what_was_left_running(*sources.command);
+  if (sources.command) warn_of_orphans(*sources.command);
   return status;
 }
 

@@ -9,7 +9,9 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "profile/base/terminal_text.h"
 #include "profile/base/text.h"
+#include "server/system/output_file.h"
 
 namespace stackwire::cli {
 namespace {
@@ -78,6 +80,10 @@ std::size_t result_rows(const TableOptions& table) {
   constexpr std::size_t kRowsOnTerminal = 30;
   const bool is_for_a_screen = !table.json && !table.full && lines_of_terminal(STDOUT_FILENO);
   return table.top.value_or(is_for_a_screen ? kRowsOnTerminal : SIZE_MAX);
+}
+
+void print_result(std::string_view text) {
+  write_all(STDOUT_FILENO, with_unicode_controls_escaped(text), "standard output");
 }
 
 void make_failed_writes_errors() {

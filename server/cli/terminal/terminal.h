@@ -6,9 +6,17 @@
 #include "profile/base/log.h"
 #include "profile/model/profile.h"
 #include "profile/query/text_table.h"
-#include "server/app/options.h"
 
 namespace stackwire::cli {
+
+/// How a result is printed.
+struct TableOptions {
+  bool json = false;
+  /// If it is not given, a terminal gets 30 rows, and anything else gets all.
+  std::optional<std::size_t> top;
+  /// Whether names and lists of threads are left whole.
+  bool full = false;
+};
 
 /// Writes one line to standard error, with control characters spelled out. It is a `Log`.
 void log(LogLevel level, std::string_view message);
@@ -27,7 +35,12 @@ std::optional<std::size_t> lines_of_terminal(int stream);
 TextStyle result_style(const TableOptions& table);
 std::size_t result_rows(const TableOptions& table);
 
-/// So that a closed pipe, a closed standard stream and a file size limit each get their message.
+/// Writes a table or JSON to standard output, with its Unicode controls escaped. Throws `Error` if
+/// the stream is closed or full.
+void print_result(std::string_view text);
+
+/// Turns a closed pipe, a closed standard stream and a file size limit into write errors, which
+/// get a message, in place of fatal signals.
 void make_failed_writes_errors();
 
 /// Shows the address in the user's browser, which outlives this process. A failure is a warning.

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "profile/base/log.h"
+
+namespace stackwire::app {
+
+/// Shows how far some work has come, such as "40%". Destroying it ends the display.
+using Progress = std::function<void(std::string_view amount)>;
+
+/// How the application logic talks to the user. By default it shows nothing. The functions are
+/// called from any thread.
+struct Frontend {
+  Log log = [](LogLevel, std::string_view) {};
+  /// `work` is a phrase such as "reading trace.json".
+  std::function<Progress(std::string_view work)> start_progress = [](std::string_view) {
+    return [](std::string_view) {};
+  };
+  /// Is told the name and the format of each file that has been read.
+  std::function<void(std::string_view name, std::string_view format)> on_file_read =
+      [](std::string_view, std::string_view) {};
+};
+
+}  // namespace stackwire::app

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "profile/query/calls.h"
+#include "server/app/frontend.h"
+#include "server/app/options.h"
+#include "server/cli/terminal/terminal.h"
+#include "server/http/exchange/options.h"
+
+namespace stackwire::cli {
+
+using app::InputOptions;
+using app::OutputOptions;
+using app::SourceOptions;
+
+inline constexpr const char* kTokenVariable = "STACKWIRE_TOKEN";
+
+struct ServeOptions {
+  SourceOptions sources;
+  std::optional<Duration> keep;
+  http::ServerOptions server;
+  bool open = false;
+  std::size_t max_entries = kPanelEntries;
+};
+
+struct RecordOptions {
+  SourceOptions sources;
+  OutputOptions output;
+  std::optional<Duration> duration;
+  /// How often the command is run, each time into a file of its own. 0 is once, with no number.
+  int runs = 0;
+};
+
+struct TopOptions {
+  SourceOptions sources;
+  std::optional<Duration> refresh;
+  std::optional<Duration> duration;
+};
+
+struct ConvertOptions {
+  InputOptions input;
+  OutputOptions output;
+};
+
+struct ReportOptions {
+  InputOptions input;
+  TableOptions table;
+  std::string group_by = "function";
+  std::string sort = "self";
+  CallQuestions questions;
+  /// Where to look for source files that are not where the profile says.
+  std::vector<std::string> source_roots;
+};
+
+struct DiffOptions {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  /// Whether the files were given as runs, with --before and --after, and so get a verdict.
+  bool are_runs = false;
+  /// How they are all read. It has no files.
+  InputOptions input;
+  TableOptions table;
+  bool markdown = false;
+  /// A share: 0.1 for 10%.
+  std::optional<double> fail_above;
+};
+
+// Each returns the exit status, or throws an `Error`, which is status 1.
+int serve(const ServeOptions& options);
+int open_files(const ServeOptions& options);
+int record(const RecordOptions& options);
+int top(const TopOptions& options);
+int convert(const ConvertOptions& options);
+int report(const ReportOptions& options);
+int diff(const DiffOptions& options);
+
+/// Shows messages and progress on standard error, and warns of the options that a file ignores.
+app::Frontend terminal_frontend(const InputOptions& options);
+
+/// Each warns of the options that were given and cannot have an effect.
+void warn_of_unused_options(const SourceOptions& options);
+void warn_of_unused_options(const OutputOptions& options);
+
+}  // namespace stackwire::cli
