@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "profile/native/machine/process_memory.h"
 
 namespace stackwire {
@@ -19,9 +16,5 @@ class LiveMemory final : public native::ProcessMemory {
  private:
   int pid_;
 };
-
-/// Why this process may not read the memory of `pid`, and what to type to allow it: a clause that
-/// can follow a colon, and a sentence. Nothing if it may, or if the process has gone.
-std::optional<std::string> memory_refusal(int pid);
 
 }  // namespace stackwire

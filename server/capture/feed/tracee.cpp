@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "profile/native/machine/byte_reader.h"
-#include "server/system/live_memory.h"
+#include "server/capture/permissions/memory_refusal.h"
 
 namespace stackwire::native::tracee {
 namespace {

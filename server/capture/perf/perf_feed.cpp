@@ -15,8 +15,8 @@
 #include "server/capture/perf/perf_events.h"
 #include "server/capture/perf/still_sampler.h"
 #include "server/capture/perf/thread_attacher.h"
+#include "server/capture/permissions/memory_refusal.h"
 #include "server/capture/waits/wait_watcher.h"
-#include "server/system/live_memory.h"
 #include "server/system/online_cpus.h"
 
 namespace stackwire::native {

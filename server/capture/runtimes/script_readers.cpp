@@ -9,6 +9,7 @@
 #include "profile/base/text.h"
 #include "profile/native/symbols/elf_symbols.h"
 #include "profile/runtimes/runtimes.h"
+#include "server/capture/permissions/memory_refusal.h"
 #include "server/capture/runtimes/java_sources.h"
 #include "server/system/host_arch.h"
 #include "server/system/live_memory.h"

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace stackwire {
+
+/// Why this process may not read the memory of `pid`, and what to type to allow it: a clause that
+/// can follow a colon, and a sentence. Nothing if it may, or if the process has gone.
+std::optional<std::string> memory_refusal(int pid);
+
+}  // namespace stackwire
