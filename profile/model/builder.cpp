@@ -390,7 +390,7 @@ Profile ProfileBuilder::finish() && {
   settle_order(profile_);
   settle_durations(profile_);
   settle_bounds(profile_);
-  return std::move(profile_);
+  return {std::move(profile_)};
 }
 
 }  // namespace stackwire

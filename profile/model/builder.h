@@ -89,8 +89,9 @@ class ProfileBuilder {
   void warn(std::string_view sentence);
   void warn(const Diagnostic& diagnostic) { warn(diagnostic.text); }
 
-  /// What has been added so far: unsorted, and with no durations decided.
-  [[nodiscard]] const Profile& draft() const { return profile_; }
+  /// What has been added so far.
+  [[nodiscard]] const Batch& draft() const { return profile_; }
+  Batch take_batch() && { return std::move(profile_); }
   Profile finish() &&;
 
  private:
@@ -102,7 +103,7 @@ class ProfileBuilder {
   /// Adds the metric `wait`, and gives each wait a stack and a cause.
   void complete_waits();
 
-  Profile profile_;
+  Batch profile_;
   std::optional<MetricId> usual_metric_;
   std::unique_ptr<Indexes> indexes_;
 };

@@ -8,7 +8,7 @@ namespace {
 
 class Copier {
  public:
-  Copier(ProfileBuilder& builder, const Profile& profile, const CopyOptions& options)
+  Copier(ProfileBuilder& builder, const ProfileData& profile, const CopyOptions& options)
       : builder_(builder),
         profile_(profile),
         options_(options),
@@ -118,7 +118,7 @@ class Copier {
   }
 
   ProfileBuilder& builder_;
-  const Profile& profile_;
+  const ProfileData& profile_;
   const CopyOptions& options_;
   /// Each of these gives the builder's id for an id of the profile.
   std::vector<std::optional<MetricId>> metrics_;
@@ -130,21 +130,21 @@ class Copier {
 
 }  // namespace
 
-void copy_into(ProfileBuilder& builder, const Profile& profile, const CopyOptions& options) {
+void copy_into(ProfileBuilder& builder, const ProfileData& profile, const CopyOptions& options) {
   // All mappings, in their order: pprof takes the first for the program itself.
   for (const CodeMapping& mapping : std::span(profile.mappings).subspan(1))
     builder.mapping(mapping);
   Copier(builder, profile, options).copy();
 }
 
-ProfileBuilder builder_like(const Profile& profile) {
+ProfileBuilder builder_like(const ProfileData& profile) {
   ProfileBuilder builder(profile.clock);
   builder.set_format(profile.format);
   builder.set_pprof_header(profile.pprof);
   return builder;
 }
 
-StackCopier::StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOptions options)
+StackCopier::StackCopier(ProfileBuilder& builder, const ProfileData& profile, CopyOptions options)
     : builder_(builder),
       profile_(profile),
       options_(std::move(options)),

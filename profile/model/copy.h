@@ -39,7 +39,7 @@ struct CopyOptions {
 class StackCopier {
  public:
   /// Of the options, it uses those that rewrite.
-  StackCopier(ProfileBuilder& builder, const Profile& profile, CopyOptions options = {});
+  StackCopier(ProfileBuilder& builder, const ProfileData& profile, CopyOptions options = {});
 
   StackId copy_stack(StackId stack);
   LabelSetId copy_labels(LabelSetId set);
@@ -51,7 +51,7 @@ class StackCopier {
   StackId push_location(StackId caller, LocationId id);
 
   ProfileBuilder& builder_;
-  const Profile& profile_;
+  const ProfileData& profile_;
   CopyOptions options_;
   // Each of these gives the builder's id for an id of the profile.
   std::vector<MappingId> mappings_;
@@ -63,11 +63,12 @@ class StackCopier {
   std::map<LocationId, std::vector<LocationId>> renamed_;
 };
 
-/// Adds a finished profile or a draft to `builder`, with only the stacks that its samples use.
+/// Adds a finished profile or a batch to `builder`, with only the stacks that its samples use.
 /// Samples of a finished profile keep their durations, whichever neighbours are left out.
-void copy_into(ProfileBuilder& builder, const Profile& profile, const CopyOptions& options = {});
+void copy_into(ProfileBuilder& builder, const ProfileData& profile,
+               const CopyOptions& options = {});
 
 /// An empty builder with the clock, format and header of `profile`, to copy that into.
-ProfileBuilder builder_like(const Profile& profile);
+ProfileBuilder builder_like(const ProfileData& profile);
 
 }  // namespace stackwire

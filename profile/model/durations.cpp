@@ -49,7 +49,7 @@ Spacing measure_spacing(const std::vector<Timestamp>& times, Duration longest) {
   return {*median, gaps.size() * stride};
 }
 
-void warn_of_lone_samples(Profile& profile) {
+void warn_of_lone_samples(Batch& profile) {
   constexpr std::string_view kWarning =
       "A thread's samples are all much further apart than the sampler's period, so it is taken to "
       "have slept between them, and each counts as one period.";
@@ -58,7 +58,7 @@ void warn_of_lone_samples(Profile& profile) {
 
 /// The usual time between two samples of each thread while it runs. A thread that wakes rarely has
 /// only its sleeps between samples, so the most sampled thread of its process speaks for it.
-std::vector<Duration> usual_spacings(Profile& profile, MetricId metric) {
+std::vector<Duration> usual_spacings(Batch& profile, MetricId metric) {
   std::vector<Duration> spacings;
   std::vector<Spacing> best_of_process(profile.processes.size());
   for (const Thread& thread : profile.threads) {
@@ -137,7 +137,7 @@ Column<Duration> durations_of(const Thread& thread, const Samples& samples, Dura
 
 }  // namespace
 
-void settle_durations(Profile& profile) {
+void settle_durations(Batch& profile) {
   for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
     if (!profile.metrics[metric].is_time()) continue;
     const std::vector<Duration> spacings = usual_spacings(profile, MetricId(metric));

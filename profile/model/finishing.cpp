@@ -30,7 +30,7 @@ void settle_waits(std::vector<Wait>& waits) {
 
 }  // namespace
 
-void settle_order(Profile& profile) {
+void settle_order(Batch& profile) {
   for (Thread& thread : profile.threads) {
     for (Samples& samples : thread.streams) samples.sort_by_time();
     settle_waits(thread.waits);
@@ -40,7 +40,7 @@ void settle_order(Profile& profile) {
   }
 }
 
-void settle_bounds(Profile& profile) {
+void settle_bounds(Batch& profile) {
   for (const Thread& thread : profile.threads) {
     if (thread.watched) widen(profile.bounds, *thread.watched);
     for (const Samples& samples : thread.streams) {

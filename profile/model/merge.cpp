@@ -58,7 +58,7 @@ std::vector<std::size_t> clock_groups(const std::vector<Profile>& profiles) {
 }
 
 /// Whether `profile` only has more threads of the process that `merged` got last under its pid.
-bool continues_process(const Profile& merged, const Profile& profile) {
+bool continues_process(const Batch& merged, const Profile& profile) {
   if (profile.processes.size() != 1 || profile.processes.front().pid == 0) return false;
   const Process& process = profile.processes.front();
   std::set<std::uint64_t> tids;

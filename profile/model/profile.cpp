@@ -15,7 +15,7 @@ const Samples& Thread::samples(MetricId metric) const {
   return index_of(metric) < streams.size() ? streams[index_of(metric)] : kNoSamples;
 }
 
-std::string Profile::label_value(LabelSetId set, std::string_view key) const {
+std::string ProfileData::label_value(LabelSetId set, std::string_view key) const {
   std::string values;
   for (const LabelId id : (*this)[set]) {
     const Label& label = (*this)[id];
@@ -24,13 +24,13 @@ std::string Profile::label_value(LabelSetId set, std::string_view key) const {
   return values;
 }
 
-std::optional<MetricId> Profile::find_metric(std::string_view name) const {
+std::optional<MetricId> ProfileData::find_metric(std::string_view name) const {
   const auto found = std::ranges::find(metrics, name, &Metric::name);
   if (found == metrics.end()) return std::nullopt;
   return static_cast<MetricId>(found - metrics.begin());
 }
 
-MetricId Profile::default_metric() const {
+MetricId ProfileData::default_metric() const {
   const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
   for (const std::string_view name : {kCpuMetric, kWallMetric, own}) {
     if (const std::optional<MetricId> metric = find_metric(name)) return *metric;
@@ -39,7 +39,7 @@ MetricId Profile::default_metric() const {
   return static_cast<MetricId>(pprof ? metrics.size() - 1 : 0);
 }
 
-std::uint64_t Profile::sample_count() const {
+std::uint64_t ProfileData::sample_count() const {
   std::uint64_t count = 0;
   for (const Thread& thread : threads) {
     for (const Sample sample : thread.samples(default_metric())) count += sample.weight;
@@ -47,7 +47,7 @@ std::uint64_t Profile::sample_count() const {
   return count;
 }
 
-std::size_t Profile::sample_rows() const {
+std::size_t ProfileData::sample_rows() const {
   std::size_t rows = 0;
   for (const Thread& thread : threads) {
     for (const Samples& samples : thread.streams) rows += samples.size();
@@ -55,7 +55,7 @@ std::size_t Profile::sample_rows() const {
   return rows;
 }
 
-std::size_t Profile::bytes() const {
+std::size_t ProfileData::bytes() const {
   std::size_t sum =
       sizeof *this + stacks.size() * sizeof(StackNode) + locations.size() * sizeof(Location);
   for (const Function& function : functions) {
@@ -82,7 +82,7 @@ std::size_t Profile::bytes() const {
   return sum;
 }
 
-std::vector<FunctionId> Profile::functions_of(StackId stack) const {
+std::vector<FunctionId> ProfileData::functions_of(StackId stack) const {
   std::vector<FunctionId> path;
   for (; stack != StackId::idle; stack = (*this)[stack].caller) {
     path.push_back(function_of(stack));
@@ -91,7 +91,7 @@ std::vector<FunctionId> Profile::functions_of(StackId stack) const {
   return path;
 }
 
-std::string Profile::title_of(const Thread& thread) const {
+std::string ProfileData::title_of(const Thread& thread) const {
   return (*this)[thread.process].title() + ": " +
          (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);
 }

@@ -133,10 +133,9 @@ struct PprofHeader {
   bool operator==(const PprofHeader&) const = default;
 };
 
-/// Samples of any number of threads on one clock. `ProfileBuilder::finish` guarantees that each
-/// stream of samples is in time order, has its durations, does not overlap itself and lies within
-/// `bounds`.
-struct Profile {
+/// Samples of any number of threads on one clock, and the tables that they refer to. Only code that
+/// works on both a `Batch` and a `Profile` names this type.
+struct ProfileData {
   /// The name of the format or kind of source that this came from.
   std::string format;
   Clock clock = Clock::own;
@@ -187,17 +186,27 @@ struct Profile {
   /// `cpu`, else `wall`, else the one that the file prefers.
   [[nodiscard]] MetricId default_metric() const;
 
-  [[nodiscard]] Timestamp start() const { return bounds.value_or(TimeRange{}).start; }
-  [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }
   /// How many samples are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
   /// How many samples were taken of the default metric. Rows such as `(kernel)` stand for none.
   [[nodiscard]] std::uint64_t sample_count() const;
   /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
-  /// "process: thread", with a stand-in for a name that is missing.
+  /// "process: thread", with a placeholder for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;
   [[nodiscard]] std::vector<std::string> notices() const { return notices_of(warnings, losses); }
+};
+
+/// Samples as a source delivered them: in any order, with their durations still to be decided by
+/// their thread's `Pacing`. To be queried or written, batches are copied into a builder, which
+/// finishes them.
+struct Batch : ProfileData {};
+
+/// What `ProfileBuilder::finish` makes. Each stream of samples is in time order, has its durations,
+/// does not overlap itself and lies within `bounds`.
+struct Profile : ProfileData {
+  [[nodiscard]] Timestamp start() const { return bounds.value_or(TimeRange{}).start; }
+  [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }
 };
 
 }  // namespace stackwire

@@ -80,7 +80,7 @@ LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_vie
                             kObjectKey, object);
 }
 
-std::optional<WaitCause> cause_in_frames(const Profile& profile, StackId stack) {
+std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack) {
   // Further out, such a function is no longer what waits, but has called the program back.
   constexpr int kUserFramesSearched = 8;
   for (int left = kUserFramesSearched; left > 0 && stack != StackId::idle;

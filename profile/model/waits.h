@@ -45,6 +45,6 @@ LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_vie
 
 /// What the innermost frames of a waiting stack say, if they are well-known functions of a C
 /// library, a runtime or the kernel.
-std::optional<WaitCause> cause_in_frames(const Profile& profile, StackId stack);
+std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack);
 
 }  // namespace stackwire

@@ -4,7 +4,7 @@
 
 namespace stackwire {
 
-void History::add(SharedProfile batch, Timestamp now) {
+void History::add(SharedBatch batch, Timestamp now) {
   const std::size_t bytes = batch->bytes();
   entries_.push_back({std::move(batch), now, bytes});
   bytes_ += bytes;
@@ -19,13 +19,13 @@ void History::add(SharedProfile batch, Timestamp now) {
   }
 }
 
-std::vector<SharedProfile> History::batches(Timestamp now) const {
-  std::vector<SharedProfile> batches;
+std::vector<SharedBatch> History::batches(Timestamp now) const {
+  std::vector<SharedBatch> batches;
   if (crowded_out_ >= now - length_) {
     ProfileBuilder notice(Clock::monotonic);
     notice.lose(loss::kRecordingFull);
     notice.warn("The oldest part of the kept time did not fit in memory. Keep less of it.");
-    batches.push_back(std::make_shared<const Profile>(notice.draft()));
+    batches.push_back(std::make_shared<const Batch>(std::move(notice).take_batch()));
   }
   for (const KeptBatch& entry : entries_) {
     if (entry.received >= now - length_) batches.push_back(entry.batch);

@@ -12,8 +12,8 @@ inline constexpr Duration kMaxKeep = std::chrono::hours(1);
 /// The past of one source is shortened to fit in about this much memory.
 inline constexpr std::size_t kMaxKeptBytes = std::size_t{512} << 20;
 
-/// A batch: what a source delivered in one call. It is a builder's draft, with its own tables.
-using SharedProfile = std::shared_ptr<const Profile>;
+/// What a source delivered in one call.
+using SharedBatch = std::shared_ptr<const Batch>;
 
 /// The recent batches of a source, for `--keep`. Batches share no frames or stacks, so dropping an
 /// old one frees all that it brought.
@@ -22,16 +22,16 @@ class History {
   explicit History(Duration length, std::size_t max_bytes = kMaxKeptBytes)
       : length_(length), max_bytes_(max_bytes) {}
 
-  void add(SharedProfile batch, Timestamp now);
+  void add(SharedBatch batch, Timestamp now);
   /// The batches of the kept time. If some were dropped for lack of memory, an extra batch comes
   /// first and reports that loss.
-  [[nodiscard]] std::vector<SharedProfile> batches(Timestamp now) const;
+  [[nodiscard]] std::vector<SharedBatch> batches(Timestamp now) const;
   [[nodiscard]] Duration length() const { return length_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   struct KeptBatch {
-    SharedProfile batch;
+    SharedBatch batch;
     /// Nothing in the batch is later.
     Timestamp received;
     std::size_t bytes;

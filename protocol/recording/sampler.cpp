@@ -25,7 +25,7 @@ void note_failure(ProfileBuilder& builder, const Source& source, std::string_vie
   builder.add_marker({sentence, title, {time, time}});
 }
 
-bool holds_nothing(const Profile& batch) {
+bool holds_nothing(const Batch& batch) {
   return batch.threads.empty() && batch.markers.empty() && batch.losses.empty() &&
          batch.warnings.empty() && batch.counters.empty();
 }
@@ -34,7 +34,7 @@ bool holds_nothing(const Profile& batch) {
 
 /// The part of a window that the source's thread writes to.
 struct Sampler::WindowState {
-  void enqueue(const SharedProfile& batch, std::size_t batch_bytes) {
+  void enqueue(const SharedBatch& batch, std::size_t batch_bytes) {
     queued.push_back(batch);
     queued_bytes += batch_bytes;
   }
@@ -45,7 +45,7 @@ struct Sampler::WindowState {
     waiting = wait;
   }
 
-  void copy(const Profile& batch, TimeRange within) {
+  void copy(const Batch& batch, TimeRange within) {
     if (is_broken) return;
     if (rows >= max_rows || copied_bytes >= kMaxRecordedBytes) {
       builder.warn("The recording became full, and its end is missing. See --max-samples.");
@@ -71,7 +71,7 @@ struct Sampler::WindowState {
   }
 
   /// Rows such as `(kernel)` stand for no sample, so the weights are added up.
-  void count_new_samples(const Profile& draft) {
+  void count_new_samples(const Batch& draft) {
     if (draft.metrics.empty()) return;
     const MetricId metric = draft.default_metric();
     counted_rows.resize(draft.threads.size());
@@ -87,7 +87,7 @@ struct Sampler::WindowState {
   bool begun = false;
   bool open = true;
   /// Batches that are not copied into `builder` yet.
-  std::vector<SharedProfile> queued;
+  std::vector<SharedBatch> queued;
   /// The number of its latest request to the source's thread, and whom to tell when that is served.
   std::uint64_t request = 0;
   std::optional<SourceWait> waiting;
@@ -189,7 +189,7 @@ Profile Sampler::Window::take() {
 Profile Sampler::Window::so_far() const {
   // The source's thread waits for the lock, so only the plain copy is made under it.
   std::unique_lock copying(state_->copying);
-  const Profile draft = state_->is_taken || state_->is_broken ? Profile() : state_->builder.draft();
+  const Batch draft = state_->is_taken || state_->is_broken ? Batch() : state_->builder.draft();
   copying.unlock();
 
   ProfileBuilder builder(Clock::monotonic);
@@ -231,7 +231,7 @@ void Sampler::release() {
   request();
 }
 
-void Sampler::observe(std::function<void(const SharedProfile&)> observer) {
+void Sampler::observe(std::function<void(const SharedBatch&)> observer) {
   const Lock lock(mutex_);
   observer_ = std::move(observer);
 }
@@ -247,11 +247,11 @@ bool Sampler::wanted() const {
 
 void Sampler::copy_queued(WindowState& window) {
   Lock lock(mutex_);
-  const std::vector<SharedProfile> batches = std::exchange(window.queued, {});
+  const std::vector<SharedBatch> batches = std::exchange(window.queued, {});
   const std::size_t bytes = window.queued_bytes;
   const TimeRange range = window.range;
   lock.unlock();
-  for (const SharedProfile& batch : batches) window.copy(*batch, range);
+  for (const SharedBatch& batch : batches) window.copy(*batch, range);
   window.queued_bytes -= bytes;
 }
 
@@ -303,7 +303,7 @@ void Sampler::serve_requests(Lock& lock) {
     if (wanted()) start(lock);
   } else if (!wanted()) {
     sampling_ = false;
-    const SharedProfile last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+    const SharedBatch last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
     const std::size_t bytes = last->bytes();
     for (const auto& window : windows_) {
       // A window that was opened during the stop belongs to the source's next run.
@@ -339,7 +339,7 @@ void Sampler::start(Lock& lock) {
   }
 }
 
-SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step) {
+SharedBatch Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step) {
   lock.unlock();
   ProfileBuilder builder(Clock::monotonic);
   try {
@@ -347,13 +347,13 @@ SharedProfile Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&
   } catch (...) {
     note_failure(builder, *source_, current_failure(), monotonic_now());
   }
-  SharedProfile batch = std::make_shared<const Profile>(builder.draft());
+  SharedBatch batch = std::make_shared<const Batch>(std::move(builder).take_batch());
   lock.lock();
   if (observer_ && !holds_nothing(*batch)) observer_(batch);
   return batch;
 }
 
-void Sampler::share(const SharedProfile& batch) {
+void Sampler::share(const SharedBatch& batch) {
   if (holds_nothing(*batch)) return;
   const std::size_t bytes = batch->bytes();
   for (const auto& window : windows_) {

@@ -75,7 +75,7 @@ class Sampler {
 
   /// `observer` is shown each batch, on the source's thread and under a lock, so it must be quick.
   /// Once this returns, the earlier observer is not called again.
-  void observe(std::function<void(const SharedProfile&)> observer);
+  void observe(std::function<void(const SharedBatch&)> observer);
 
   [[nodiscard]] const Source& source() const { return *source_; }
 
@@ -93,8 +93,8 @@ class Sampler {
   void take_turn(Lock& lock);
   void serve_requests(Lock& lock);
   void start(Lock& lock);
-  SharedProfile call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
-  void share(const SharedProfile& batch);
+  SharedBatch call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
+  void share(const SharedBatch& batch);
   void copy_into_open_windows(Lock& lock);
 
   std::unique_ptr<Source> source_;
@@ -104,7 +104,7 @@ class Sampler {
   std::condition_variable_any changed_;
   std::vector<std::shared_ptr<WindowState>> windows_;
   std::optional<History> history_;
-  std::function<void(const SharedProfile&)> observer_;
+  std::function<void(const SharedBatch&)> observer_;
   Duration interval_{};
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ = false;

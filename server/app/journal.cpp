@@ -54,7 +54,7 @@ Journal::Journal(const Service& service, const std::string& output_path)
   writer_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
   for (std::size_t source = 0; source < waiting_.size(); ++source) {
     if (!service.targets[source].live) continue;
-    service.targets[source].live->observe([this, source](const SharedProfile& batch) {
+    service.targets[source].live->observe([this, source](const SharedBatch& batch) {
       const std::scoped_lock lock(mutex_);
       if (!failed_) waiting_[source].push_back(batch);
     });
@@ -79,7 +79,7 @@ void Journal::keep_writing(const std::stop_token& stop) {
   try {
     Duration pause = kAppendEvery;
     for (bool is_last = false; !is_last;) {
-      std::vector<std::vector<SharedProfile>> batches(rows_.size());
+      std::vector<std::vector<SharedBatch>> batches(rows_.size());
       {
         std::unique_lock lock(mutex_);
         is_last = stopping_.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
@@ -99,10 +99,10 @@ void Journal::keep_writing(const std::stop_token& stop) {
   }
 }
 
-void Journal::append(std::size_t source, const std::vector<SharedProfile>& batches) {
+void Journal::append(std::size_t source, const std::vector<SharedBatch>& batches) {
   if (batches.empty() || rows_[source] >= service_.max_rows) return;
   ProfileBuilder builder(Clock::monotonic);
-  for (const SharedProfile& batch : batches) {
+  for (const SharedBatch& batch : batches) {
     copy_into(builder, *batch, {.window = TimeRange{start_, Timestamp(kMaxTime)}});
   }
   builder.cover({start_, monotonic_now()});

@@ -26,7 +26,7 @@ class Journal {
 
  private:
   void keep_writing(const std::stop_token& stop);
-  void append(std::size_t source, const std::vector<SharedProfile>& batches);
+  void append(std::size_t source, const std::vector<SharedBatch>& batches);
 
   const Service& service_;
   Timestamp start_ = monotonic_now();
@@ -39,7 +39,7 @@ class Journal {
   std::mutex mutex_;
   std::condition_variable_any stopping_;
   /// By source: the batches that are not written yet.
-  std::vector<std::vector<SharedProfile>> waiting_;
+  std::vector<std::vector<SharedBatch>> waiting_;
   bool failed_ = false;
   std::jthread writer_;
 };

@@ -15,7 +15,7 @@ Program reader_of_sources(int pid, const Program& first) {
   return program.is_gone && program.rights.is_privileged() ? Program::unknown() : program;
 }
 
-void allow_sources(const Profile& batch, int first_pid, SourceFiles& sources) {
+void allow_sources(const Batch& batch, int first_pid, SourceFiles& sources) {
   const Program first = Program::of_process(first_pid);
   std::map<ProcessIndex, std::vector<const Thread*>> threads_by_process;
   for (const Thread& thread : batch.threads) threads_by_process[thread.process].push_back(&thread);

@@ -182,7 +182,7 @@ TEST_F(SharedSampling, WithKeepARecordingStartsInThePast) {
 
 TEST(History, ForgetsBatchesWithTheirStacksOnceTheyAreTooOld) {
   History history(100us);
-  SharedProfile batch = std::make_shared<const Profile>(profile_of({{0, "old"}}));
+  SharedBatch batch = std::make_shared<const Batch>(Batch{profile_of({{0, "old"}})});
   const std::weak_ptr<const Profile> old = batch;
   history.add(std::move(batch), at_us(10));
   history.add(std::make_shared<const Profile>(), at_us(110));

@@ -27,7 +27,7 @@ std::optional<Stacks::Entry> Stacks::make(std::size_t row, bool innermost) {
   // Most stacks end in an address of JIT code or of the engine. With no name it tells nothing, and
   // would take the self time of the function or label that it belongs to.
   if (frame->unnamed && entry.stack != StackId::idle) {
-    const Profile& draft = builder_.draft();
+    const Batch& draft = builder_.draft();
     const FunctionKind caller = draft[draft.function_of(entry.stack)].kind;
     if (caller != FunctionKind::native && caller != FunctionKind::kernel) return entry;
   }

@@ -14,7 +14,7 @@ constexpr Duration kStillRunning = std::chrono::milliseconds(100);
 void IsolateSamples::add(const Bytes& reply, Timestamp asked,
                          const std::vector<std::string>& user_tags, PendingSamples& pending) {
   // The piece is not finished here: the length of each sample is decided over the whole recording.
-  Profile piece = read_reply(read_dart, reply, identity_).draft();
+  Batch piece = read_reply(read_dart, reply, identity_).take_batch();
   const bool watched = std::exchange(was_running_, false);
   if (piece.sample_rows() == 0) return;
   Samples& samples = piece.threads.front().streams.front();

@@ -125,7 +125,7 @@ void DialInSource::take_reply(std::uint64_t id, Timestamp clock,
   answered_.notify_all();
 }
 
-void DialInSource::take_batch(Profile batch) {
+void DialInSource::take_batch(Batch batch) {
   const Lock lock(mutex_);
   if (stage_ != Stage::sampling) {
     throw Error("a batch must come after the reply to start, and before the reply to stop");

@@ -33,7 +33,7 @@ class DialInSource final : public Source {
   void detach(bool said_goodbye);
   /// These two throw `Error` if the message is out of turn.
   void take_reply(std::uint64_t id, Timestamp clock, const std::optional<std::string>& error);
-  void take_batch(Profile batch);
+  void take_batch(Batch batch);
   /// Counts a message that could not be read, and may have held samples.
   void lose_message(std::string_view cause);
 

@@ -29,7 +29,7 @@ void PendingSamples::begin_run(std::string title) {
   worst_uncertainty_ = {};
 }
 
-void PendingSamples::add(const Profile& piece, CopyOptions options) {
+void PendingSamples::add(const ProfileData& piece, CopyOptions options) {
   options.shift = clock_.estimate();
   worst_uncertainty_ = std::max(worst_uncertainty_, clock_.uncertainty());
   copy_into(pending_, piece, options);

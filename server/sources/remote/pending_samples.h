@@ -16,7 +16,7 @@ class PendingSamples {
   ClockOffset& clock() { return clock_; }
 
   /// Adds a piece whose times are on the runtime's clock.
-  void add(const Profile& piece, CopyOptions options = {});
+  void add(const ProfileData& piece, CopyOptions options = {});
   /// The same for a finished piece from a sampler that also samples idle threads, as V8's and
   /// Gecko's do. A long gap then means that the program was suspended, so the gap gets a marker and
   /// is not charged to the function that was running.
