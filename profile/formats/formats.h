@@ -45,6 +45,8 @@ struct OutputFormat {
   bool compressed = false;
   /// Whether it draws every metric as a time, as `TimeChart` does.
   bool shows_only_time = false;
+  /// Whether it adds threads up in one metric, and so has no place for those measured in another.
+  bool holds_one_metric = false;
   /// Whether it can hold the text of source files.
   bool holds_sources = false;
   /// Whether DevTools opens it, which limits its size.

@@ -35,11 +35,19 @@ constexpr std::array kOutputFormats = {
                  .is_for_devtools = true},
     OutputFormat{.name = "heapprofile", .extension = ".heapprofile", .write = write_heap_profile},
     OutputFormat{.name = "pprof", .extension = ".pb.gz", .write = write_pprof, .compressed = true},
-    OutputFormat{.name = "folded", .extension = ".folded", .write = write_folded},
-    OutputFormat{.name = "speedscope", .extension = ".speedscope.json", .write = write_speedscope},
-    OutputFormat{.name = "svg", .extension = ".svg", .write = write_svg, .opens_in_browser = true},
     OutputFormat{
-        .name = "html", .extension = ".html", .write = write_html, .opens_in_browser = true},
+        .name = "folded", .extension = ".folded", .write = write_folded, .holds_one_metric = true},
+    OutputFormat{.name = "speedscope", .extension = ".speedscope.json", .write = write_speedscope},
+    OutputFormat{.name = "svg",
+                 .extension = ".svg",
+                 .write = write_svg,
+                 .holds_one_metric = true,
+                 .opens_in_browser = true},
+    OutputFormat{.name = "html",
+                 .extension = ".html",
+                 .write = write_html,
+                 .holds_one_metric = true,
+                 .opens_in_browser = true},
 };
 
 }  // namespace

@@ -98,7 +98,7 @@ MetricId ProfileBuilder::metric(Metric metric) {
 }
 
 MetricId ProfileBuilder::usual_metric() {
-  if (!usual_metric_) usual_metric_ = metric({std::string(kCpuMetric)});
+  if (!usual_metric_) usual_metric_ = metric({usual_time_});
   return *usual_metric_;
 }
 

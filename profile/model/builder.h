@@ -27,6 +27,11 @@ class ProfileBuilder {
   MetricId metric(Metric metric);
   /// Sets the metric of the samples that are added without one. It is `cpu` until then.
   void set_usual_metric(MetricId metric) { usual_metric_ = metric; }
+  /// Makes the time with this name the usual metric. The profile gets it with its first sample.
+  void set_usual_time(std::string_view name) {
+    usual_time_ = name;
+    usual_metric_.reset();
+  }
   MetricId usual_metric();
 
   FunctionId function(const FunctionView& function);
@@ -104,6 +109,7 @@ class ProfileBuilder {
   void complete_waits();
 
   Batch profile_;
+  std::string usual_time_{kCpuMetric};
   std::optional<MetricId> usual_metric_;
   std::unique_ptr<Indexes> indexes_;
 };

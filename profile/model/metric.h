@@ -26,9 +26,10 @@ struct Metric {
   bool operator==(const Metric&) const = default;
 };
 
-/// The time that a thread spent running.
+/// The time that a thread spent running. It is only for sources that are known to measure that.
 inline constexpr std::string_view kCpuMetric = "cpu";
-/// The time that passed, whether the thread ran or waited.
+/// The time that passed, whether the thread ran or waited. A sampler that is driven by a real-time
+/// timer measures this, as do the profilers of V8, Hermes and Dart.
 inline constexpr std::string_view kWallMetric = "wall";
 /// The time that a thread spent off every CPU.
 inline constexpr std::string_view kWaitMetric = "wait";

@@ -39,10 +39,20 @@ MetricId ProfileData::default_metric() const {
   return static_cast<MetricId>(pprof ? metrics.size() - 1 : 0);
 }
 
+MetricId ProfileData::metric_of(const Thread& thread, MetricId preferred) const {
+  // The sample types of a pprof file are columns of the same samples, and not different sources.
+  if (pprof || !thread.samples(preferred).empty()) return preferred;
+  for (std::size_t i = 0; i < thread.streams.size(); ++i) {
+    const bool is_sampled_time = metrics[i].is_time() && metrics[i].name != kWaitMetric;
+    if (is_sampled_time && !thread.streams[i].empty()) return MetricId(i);
+  }
+  return preferred;
+}
+
 std::uint64_t ProfileData::sample_count() const {
   std::uint64_t count = 0;
   for (const Thread& thread : threads) {
-    for (const Sample sample : thread.samples(default_metric())) count += sample.weight;
+    for (const Sample sample : thread.samples(metric_of(thread))) count += sample.weight;
   }
   return count;
 }

@@ -185,10 +185,17 @@ struct ProfileData {
   [[nodiscard]] std::optional<MetricId> find_metric(std::string_view name) const;
   /// `cpu`, else `wall`, else the one that the file prefers.
   [[nodiscard]] MetricId default_metric() const;
+  /// Returns `preferred` unless the thread has no samples of it, and has samples of another time,
+  /// as when only one of several sources measures CPU time.
+  [[nodiscard]] MetricId metric_of(const Thread& thread, MetricId preferred) const;
+  [[nodiscard]] MetricId metric_of(const Thread& thread) const {
+    return metric_of(thread, default_metric());
+  }
 
   /// How many samples are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
-  /// How many samples were taken of the default metric. Rows such as `(kernel)` stand for none.
+  /// How many samples were taken, in the `metric_of` each thread. Rows such as `(kernel)` stand for
+  /// none.
   [[nodiscard]] std::uint64_t sample_count() const;
   /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;

@@ -25,7 +25,7 @@ std::optional<LabelId> fiber_of(const Profile& profile, const Sample& sample) {
 std::vector<FiberKey> busiest_fibers(const Profile& profile) {
   std::map<FiberKey, std::int64_t> busy;
   for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples(profile.default_metric())) {
+    for (const Sample sample : thread.samples(profile.metric_of(thread))) {
       if (const auto fiber = fiber_of(profile, sample))
         busy[{thread.process, *fiber}] += sample.worth();
     }

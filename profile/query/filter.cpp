@@ -85,9 +85,9 @@ std::optional<Filter::WantedLabel> parse_wanted_label(std::string_view text) {
 Selection::Selection(const Profile& profile, const Filter& filter)
     : profile_(&profile), bounds_{profile.start(), profile.end()} {
   hide_frames(filter);
-  choose_metric(filter.metric);
   choose_window(filter);
   choose_threads(filter);
+  choose_metric(filter.metric);
   choose_labels(filter);
   choose_stacks(filter);
 }
@@ -108,7 +108,7 @@ void Selection::hide_frames(const Filter& filter) {
 void Selection::choose_metric(const std::string& name) {
   metric_was_named_ = !name.empty();
   std::optional<MetricId> found =
-      metric_was_named_ ? profile().find_metric(name) : profile().default_metric();
+      metric_was_named_ ? profile().find_metric(name) : default_metric();
   if (!found) found = profile().find_metric(metric_of_event(name));
   if (!found) {
     std::set<std::string_view> names;

@@ -1,5 +1,7 @@
 #include "profile/query/selection.h"
 
+#include <map>
+
 #include "profile/model/copy.h"
 
 namespace stackwire {
@@ -9,6 +11,36 @@ std::vector<MetricId> Selection::kept_metrics() const {
   std::vector<MetricId> all(profile().metrics.size());
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = MetricId(i);
   return all;
+}
+
+MetricId Selection::default_metric() const {
+  const MetricId usual = profile().default_metric();
+  std::optional<MetricId> other;
+  for (const ThreadIndex index : threads_) {
+    const Thread& thread = profile()[index];
+    if (!thread.samples(usual).empty()) return usual;
+    if (const MetricId own = profile().metric_of(thread, usual); own != usual && !other)
+      other = own;
+  }
+  return other.value_or(usual);
+}
+
+MetricId Selection::metric_of(ThreadIndex thread) const {
+  if (metric_was_named_ || !metric().is_time()) return metric_;
+  return profile().metric_of(profile()[thread], metric_);
+}
+
+std::vector<Selection> Selection::threads_in_other_metrics() const {
+  std::map<MetricId, std::vector<ThreadIndex>> threads_by_metric;
+  for (const ThreadIndex thread : threads_) threads_by_metric[metric_of(thread)].push_back(thread);
+  threads_by_metric.erase(metric_);
+  std::vector<Selection> others;
+  for (auto& [metric, threads] : threads_by_metric) {
+    Selection& other = others.emplace_back(*this);
+    other.metric_ = metric;
+    other.threads_ = std::move(threads);
+  }
+  return others;
 }
 
 std::pair<std::size_t, std::size_t> Selection::rows_near_window(const Samples& samples) const {

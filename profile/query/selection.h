@@ -24,6 +24,12 @@ class Selection {
   /// The metric that is shown, and its description.
   [[nodiscard]] MetricId metric_id() const { return metric_; }
   [[nodiscard]] const Metric& metric() const { return profile()[metric_]; }
+  /// The metric in which a timeline draws the thread. Unless the filter named one, a thread with no
+  /// samples of the default is drawn in another time that it has.
+  [[nodiscard]] MetricId metric_of(ThreadIndex thread) const;
+  /// The threads that sums leave out because they were measured in another time, as a selection for
+  /// each such metric.
+  [[nodiscard]] std::vector<Selection> threads_in_other_metrics() const;
   /// For formats that hold several: the metric that the filter named, or else all of them.
   [[nodiscard]] std::vector<MetricId> kept_metrics() const;
 
@@ -104,6 +110,7 @@ class Selection {
  private:
   void hide_frames(const Filter& filter);
   void choose_metric(const std::string& name);
+  [[nodiscard]] MetricId default_metric() const;
   void choose_window(const Filter& filter);
   void choose_threads(const Filter& filter);
   void choose_labels(const Filter& filter);

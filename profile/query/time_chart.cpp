@@ -32,16 +32,6 @@ Duration TimeChart::length_of(std::int64_t amount) const {
   return std::chrono::round<Duration>(length);
 }
 
-MetricId TimeChart::metric_of(ThreadIndex thread) const {
-  const MetricId shown = selection_.metric_id();
-  if (!shows_real_time() || !profile()[thread].samples(shown).empty() || profile().pprof)
-    return shown;
-  for (const MetricId other : selection_.kept_metrics()) {
-    if (profile()[other].is_time() && !profile()[thread].samples(other).empty()) return other;
-  }
-  return shown;
-}
-
 const Samples& TimeChart::samples(ThreadIndex thread) {
   const MetricId metric = metric_of(thread);
   if (shows_real_time() && selection_.keeps_all_samples() &&
@@ -64,7 +54,12 @@ const Samples& TimeChart::samples(ThreadIndex thread) {
 
 std::string TimeChart::scale_of(ThreadIndex thread) const {
   const Metric& metric = profile()[metric_of(thread)];
-  if (metric.is_time()) return metric.name == kCpuMetric ? "" : "1 ms = 1 ms of " + metric.name;
+  if (metric.is_time()) {
+    const std::string_view time = metric.name;
+    const bool is_plain =
+        time == kCpuMetric || (time == kWallMetric && !profile().find_metric(kCpuMetric));
+    return is_plain ? "" : fmt::format("1 ms = 1 ms of {}", time);
+  }
   const std::string_view bytes = amount_in_a_millisecond_ == 1 ? "byte of " : "bytes of ";
   return fmt::format("1 ms = {} {}{}", amount_in_a_millisecond_,
                      metric.unit == Unit::bytes ? bytes : "", metric.name);

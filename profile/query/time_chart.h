@@ -19,14 +19,14 @@ class TimeChart {
   /// Whether the samples keep their own times and lengths.
   [[nodiscard]] bool shows_real_time() const { return selection_.metric().is_time(); }
 
-  /// The metric in which a thread is drawn. Unless the user named one, a thread with no samples of
-  /// the default is drawn in another time that it has, as when only one source measures wall time.
-  [[nodiscard]] MetricId metric_of(ThreadIndex thread) const;
+  [[nodiscard]] MetricId metric_of(ThreadIndex thread) const {
+    return selection_.metric_of(thread);
+  }
   /// The result lasts until the next call.
   const Samples& samples(ThreadIndex thread);
 
   /// What a millisecond of a thread stands for, such as "1 ms = 1000 bytes of alloc_space". Empty
-  /// for CPU time.
+  /// for CPU time, and for wall time in a profile that has no CPU time to mistake it for.
   [[nodiscard]] std::string scale_of(ThreadIndex thread) const;
   /// A sentence for each thing that the viewer's axis would make a reader get wrong.
   [[nodiscard]] std::vector<std::string> legend() const;

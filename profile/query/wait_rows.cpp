@@ -75,7 +75,7 @@ StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time) {
     const bool is_heading = profile[profile.function_of(stack)].kind == FunctionKind::label;
     if (!is_heading) return stack;
   }
-  const Samples& samples = thread.samples(profile.default_metric());
+  const Samples& samples = thread.samples(profile.metric_of(thread));
   const std::size_t after =
       std::ranges::upper_bound(samples.times(), time) - samples.times().begin();
   return after > 0 && time < samples[after - 1].end() ? samples[after - 1].stack : StackId::idle;

@@ -66,6 +66,7 @@ void ProfileOutput::write(const Selection& whole, const FindSource& find_source)
   if (format_.shows_only_time) {
     for (const std::string& sentence : TimeChart(selection).legend()) log(LogLevel::info, sentence);
   }
+  if (format_.holds_one_metric) warn_of_other_metrics(selection, log);
   std::size_t bytes = 0;
   OutputGenerator content = with_progress(
       embeds_sources_
@@ -81,6 +82,16 @@ void ProfileOutput::write(const Selection& whole, const FindSource& find_source)
     log(LogLevel::warning, fmt::format("The output has {} MiB of JSON, and DevTools may fail to "
                                        "open more than 512. Write a shorter time range.",
                                        bytes >> 20));
+  }
+}
+
+void warn_of_other_metrics(const Selection& selection, const Log& log) {
+  for (const Selection& other : selection.threads_in_other_metrics()) {
+    const Profile& profile = other.profile();
+    log(LogLevel::warning, fmt::format("This has only the metric {}. Threads that were measured in "
+                                       "{} are left out, such as '{}'.",
+                                       selection.metric().name, other.metric().name,
+                                       profile.title_of(profile[other.threads().front()])));
   }
 }
 

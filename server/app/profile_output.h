@@ -27,6 +27,9 @@ class ProfileOutput {
   OutputFile file_;
 };
 
+/// Warns of the threads that a sum over the selection leaves out.
+void warn_of_other_metrics(const Selection& selection, const Log& log);
+
 /// Returns a name such as "redis_server-20260131-142501.json" that no file or journal in the
 /// current folder has.
 std::string unused_file_name(std::string_view subject, std::string_view ending);

@@ -34,6 +34,9 @@ class SampleStore {
  private:
   /// The samples that have not been taken yet, and the caches of their builder's ids.
   struct PendingProfile {
+    // Only the samples' times are known, and not whether their threads were running.
+    PendingProfile() { builder.set_usual_time(kWallMetric); }
+
     ProfileBuilder builder{Clock::monotonic};
     TagLabels tags;
     std::size_t samples = 0;

@@ -17,7 +17,7 @@ void read_heap_profile(Input& input, ProfileBuilder& builder);
 
 /// V8's `.cpuprofile`, which is also the Profiler domain's result. It has one track: a lone thread
 /// keeps its times, and the busy time of several lies end to end, each under a node with its name.
-/// For a metric other than CPU time, that node also says what a millisecond stands for.
+/// That node also has the `TimeChart`'s note on what a millisecond stands for, if there is one.
 OutputGenerator write_cpuprofile(Selection selection);
 /// For DevTools' Memory panel. Throws `Error` at once unless there is a metric in bytes.
 OutputGenerator write_heap_profile(Selection selection);

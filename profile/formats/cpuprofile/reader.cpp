@@ -87,6 +87,7 @@ bool is_cpuprofile(Input& input) {
 }
 
 void read_cpuprofile(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   V8Profile profile(input, builder);
   json::read(input, [&](json::Value root) { profile.read(root); });

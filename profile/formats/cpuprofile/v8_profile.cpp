@@ -47,6 +47,8 @@ void V8Profile::read(json::Value profile) {
     if (key == "samples") read_list(value, 1, node_id, samples_);
     if (key == "timeDeltas") read_list(value, 1000, nanoseconds, deltas_);
     if (key == "timestamps") read_list(value, 1000, nanoseconds, timestamps_);
+    if (key == "stackwireMetric" && json::text(value) == kCpuMetric)
+      builder_.set_usual_time(kCpuMetric);
     if (key == "head") {
       is_tree_ = true;
       read_v8_tree(value, nodes_, ticks_, builder_);

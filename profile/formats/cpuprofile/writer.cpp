@@ -39,6 +39,9 @@ class SingleTrack {
         undrawn_(chart.profile().functions.size()) {
     std::vector<ThreadIndex> sampled = chart.selection().threads();
     std::erase_if(sampled, [&](ThreadIndex thread) { return chart.samples(thread).empty(); });
+    is_cpu_time_ = std::ranges::all_of(sampled, [&](ThreadIndex thread) {
+      return chart.profile()[chart.metric_of(thread)].name == kCpuMetric;
+    });
     if (sampled.size() == 1) {
       add_in_place(sampled.front());
     } else {
@@ -74,7 +77,8 @@ class SingleTrack {
     co_yield R"(],"timeDeltas":[)";
     for (OutputGenerator part = numbers(deltas_); auto piece = part.next();)
       co_yield std::move(*piece);
-    co_yield "]}";
+    // Without this key, a cpuprofile is read as wall time, which is what V8 measures.
+    co_yield is_cpu_time_ && !samples_.empty() ? R"(],"stackwireMetric":"cpu"})" : "]}";
   }
 
  private:
@@ -180,6 +184,7 @@ class SingleTrack {
   std::int64_t busy_time_ = 0;
   std::size_t busy_samples_ = 0;
   std::int64_t end_ = 0;
+  bool is_cpu_time_ = false;
   std::vector<std::int64_t> samples_, deltas_;
   std::map<std::pair<NodeId, std::uint32_t>, std::size_t> line_ticks_;
 };

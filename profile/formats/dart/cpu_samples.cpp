@@ -183,6 +183,7 @@ FunctionView dart_native_frame(std::string_view name) {
 bool is_dart(Input& input) { return input.has_key("functions") && input.has_key("samples"); }
 
 void read_dart(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   DartReader reader(input, builder);
   json::read(input, [&](json::Value root) { reader.read_tables(root); });

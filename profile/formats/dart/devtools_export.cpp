@@ -115,6 +115,7 @@ bool is_dart_devtools(Input& input) {
 }
 
 void read_dart_devtools(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   DartExportReader reader(input, builder);
   const auto read = [&](json::Value profile) { reader.read_profile(profile); };

@@ -245,6 +245,9 @@ bool is_folded(Input& input) {
   return like_code * 3 >= lines;
 }
 
-void read_folded(Input& input, ProfileBuilder& builder) { FoldedReader(input, builder).read(); }
+void read_folded(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
+  FoldedReader(input, builder).read();
+}
 
 }  // namespace stackwire

@@ -247,7 +247,7 @@ class Importer {
   /// passed.
   void add_cpu_and_wall(ThreadIndex thread, const Rows& rows, Stacks& stacks) {
     const Cells& stack_column = rows.samples["stack"];
-    const MetricId cpu = builder_.usual_metric();
+    const MetricId cpu = builder_.metric({std::string(kCpuMetric)});
     const MetricId wall = builder_.metric({std::string(kWallMetric)});
     for (std::size_t row = 0; row < rows.times.size(); ++row) {
       const std::optional<Timestamp> time = timestamp(rows.times[row]);
@@ -330,6 +330,7 @@ bool is_firefox_processed(Input& input) {
 }
 
 void read_gecko(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   json::read(input, [&](json::Value root) {
     const std::deque<gecko::ProcessContent> processes = gecko::read_content(root, input);
     gecko::Importer importer(processes.front().meta, gecko::cpu_scale_of(processes),

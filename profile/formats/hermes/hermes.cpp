@@ -180,6 +180,7 @@ bool is_hermes(Input& input) {
 }
 
 void read_hermes(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   HermesReader reader(input, builder);
   json::read(input, [&](json::Value root) { reader.read(root); });

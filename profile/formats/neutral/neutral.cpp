@@ -190,6 +190,7 @@ bool is_neutral(Input& input) {
 }
 
 void read_neutral(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   NeutralReader reader(builder);
   json::read(input, [&](json::Value root) { reader.read_tables(root); });
   json::read(input, [&](json::Value root) { reader.read_samples(root); });

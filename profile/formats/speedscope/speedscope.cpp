@@ -54,7 +54,7 @@ class SpeedscopeReader {
     // These write a frame for each executing line.
     const bool by_line = exporter.starts_with("py-spy") || exporter.starts_with("rbspy");
     const bool by_dotnet = std::ranges::any_of(frames, is_dotnet_marker, &FunctionView::name);
-    if (by_dotnet) use_dotnet_metric(builder_);
+    if (by_dotnet) note_dotnet_waits(builder_);
     for (FunctionView frame : frames) {
       Entry& entry = frames_.emplace_back();
       if (is_dotnet_marker(frame.name)) {
@@ -78,6 +78,7 @@ class SpeedscopeReader {
       if (key == "type") track.type = json::text(value).value_or("");
       if (key == "name") track.title = json::text(value).value_or("");
       if (key == "unit") track.unit = json::text(value).value_or("");
+      if (key == "stackwireMetric") track.metric = json::text(value).value_or("");
       if (key == "endValue") track.end = json::number(value);
       if (key == "samples") {
         json::for_each_item(value,
@@ -89,6 +90,9 @@ class SpeedscopeReader {
         json::for_each_item(value, [&](json::Value event) { read_event(event, track); });
       }
     });
+    // py-spy, rbspy and most other producers can sample waiting threads, and do not say if they
+    // did.
+    builder_.set_usual_time(track.metric == kCpuMetric ? kCpuMetric : kWallMetric);
     if (track.type == "sampled") {
       add_sampled(track);
     } else if (track.type == "evented") {
@@ -108,7 +112,7 @@ class SpeedscopeReader {
     std::optional<Entry> opened;
   };
   struct Track {
-    std::string_view type, title, unit;
+    std::string_view type, title, unit, metric;
     std::optional<double> end;
     std::vector<std::optional<StackId>> samples;
     std::vector<std::optional<double>> weights;
@@ -248,6 +252,7 @@ class SpeedscopeReader {
 bool is_speedscope(Input& input) { return input.has_key("shared") && input.has_key("profiles"); }
 
 void read_speedscope(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   SpeedscopeReader reader(input, builder);
   json::read(input, [&](json::Value root) { reader.read_frames(root); });
   json::read(input, [&](json::Value root) {

@@ -19,10 +19,10 @@ std::string speedscope_frame(const Function& function) {
 
 /// Each sample's stack and weight, with the gaps before them.
 std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& selection,
-                                                              ThreadIndex thread) {
+                                                              ThreadIndex thread, MetricId metric) {
   std::vector<std::pair<StackId, std::int64_t>> rows;
   Timestamp reached = selection.bounds().start;
-  selection.for_each_sample(thread, [&](const Sample& sample) {
+  selection.for_each_sample(thread, metric, [&](const Sample& sample) {
     if (sample.worth() <= 0) return;
     if (selection.metric().is_time()) {
       if (sample.time > reached) rows.emplace_back(StackId::idle, (sample.time - reached).count());
@@ -51,14 +51,17 @@ OutputGenerator write_speedscope(Selection selection) {
   close_list(R"(]},"profiles":[)");
   const Unit unit = selection.metric().unit;
   for (const ThreadIndex index : selection.threads()) {
-    const auto rows = weighted_stacks(selection, index);
+    const MetricId metric = selection.metric_of(index);
+    const auto rows = weighted_stacks(selection, index, metric);
     if (rows.empty()) continue;
     const Thread& thread = profile[index];
     // This is py-spy's form of the name, from which readers take the ids.
     const std::string name = fmt::format(R"(Process {} Thread {} "{}")",
                                          profile[thread.process].pid, thread.tid, thread.name);
-    text += fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","samples":[)",
-                        json_string(name), unit == Unit::count ? "none" : to_string(unit));
+    text +=
+        fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","stackwireMetric":{},"samples":[)",
+                    json_string(name), unit == Unit::count ? "none" : to_string(unit),
+                    json_string(profile[metric].name));
     std::vector<std::int64_t> frames;
     for (const auto& [stack, weight] : rows) {
       if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});

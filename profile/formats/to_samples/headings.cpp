@@ -37,8 +37,7 @@ bool read_dotnet_heading(std::string_view name, ThreadIdentity& identity) {
   return true;
 }
 
-void use_dotnet_metric(ProfileBuilder& builder) {
-  builder.set_usual_metric(builder.metric({std::string(kWallMetric)}));
+void note_dotnet_waits(ProfileBuilder& builder) {
   builder.warn(
       "dotnet-trace samples waiting threads too, so CPU time cannot be known: --vm-tag CPU_TIME "
       "keeps the time in managed code.");

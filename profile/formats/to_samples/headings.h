@@ -21,8 +21,8 @@ bool read_dotnet_heading(std::string_view name, ThreadIdentity& identity);
 /// dotnet-trace ends each stack in a frame such as `CPU_TIME`, which says what kind of code the
 /// thread was in. It becomes the sample's VM tag.
 bool is_dotnet_marker(std::string_view name);
-/// Makes `wall` the usual metric, and says why.
-void use_dotnet_metric(ProfileBuilder& builder);
+/// Tells the user that dotnet-trace samples waiting threads too.
+void note_dotnet_waits(ProfileBuilder& builder);
 
 /// For formats that have no kinds: the one that a name implies, else `usual`.
 FunctionKind implied_kind(std::string_view name, FunctionKind usual);

@@ -28,7 +28,7 @@ class TraceAnnotations {
 
   /// Adds what was read to the builder. The functions below work from then on.
   void apply(const TraceTableReader& tables);
-  /// The metric that has this number in the trace. A trace that lists none has only `cpu`.
+  /// The metric that has this number in the trace. If it lists none, that is the usual one.
   MetricId metric(std::int64_t number);
   /// The thread that has these ids in the trace.
   ThreadIndex thread(std::int64_t pid, std::uint64_t tid, Pacing pacing);

@@ -84,6 +84,8 @@ std::string trace_header_json(const Selection& selection, const TraceLayout& lay
 
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
   TraceHeader header;
+  // Version 1 lists no metrics, and has only this one.
+  builder.set_usual_time(kCpuMetric);
   json::for_each_field(object, [&](std::string_view key, json::Value value) {
     if (key == "timeOrigin") header.origin = json::microseconds(value).value_or(Duration{});
     if (key == "end") header.end = json::microseconds(value);

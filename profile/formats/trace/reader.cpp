@@ -175,6 +175,7 @@ class TraceReader {
 bool is_trace(Input& input) { return input.is_json_list() || input.has_key("traceEvents"); }
 
 void read_trace(Input& input, ProfileBuilder& builder) {
+  builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   mend_event_list(input, builder);
   TraceReader(input, builder).read();

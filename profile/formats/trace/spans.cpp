@@ -55,7 +55,7 @@ void TraceSpans::finish(TraceAnnotations& annotations) {
   if (tracks_.empty()) return;
   builder_.set_clock(Clock::own);
   if (by_dotnet_) {
-    use_dotnet_metric(builder_);
+    note_dotnet_waits(builder_);
   } else {
     builder_.warn(
         "The trace has spans and no samples, so CPU time cannot be known: these times include "

@@ -5,6 +5,7 @@
 #include "profile/query/diff.h"
 #include "profile/query/totals.h"
 #include "server/app/input_files.h"
+#include "server/app/profile_output.h"
 #include "server/app/refinement.h"
 #include "server/cli/commands/commands.h"
 #include "server/cli/terminal/terminal.h"
@@ -65,6 +66,7 @@ int diff(const DiffOptions& options) {
                                          options.fail_above.value_or(kUsualLimit))
                           : make_diff(before.selections.front(), after.selections.front());
   show_warnings(result.warnings);
+  app::warn_of_other_metrics(after.selections.front(), log);
   print_result(diff_text(result, options));
   if (!options.fail_above) return 0;
 

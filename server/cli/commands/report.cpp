@@ -12,9 +12,13 @@ int report(const ReportOptions& options) {
   const app::Frontend frontend = terminal_frontend(options.input);
   const app::Refinement refinement(options.input);
   const Profile profile = refinement.rewrite(app::read_inputs(options.input, frontend));
-  Report result =
-      make_grouped_report(refinement.select(profile), options.group_by, options.questions);
-  if (options.sort == "total") sort_by_total(result);
+  const auto report_on = [&](const Selection& part) {
+    Report made = make_grouped_report(part, options.group_by, options.questions);
+    if (options.sort == "total") sort_by_total(made);
+    return made;
+  };
+  const Selection selection = refinement.select(profile);
+  const Report result = report_on(selection);
   show_warnings(notices_of(result.warnings, result.losses));
   const std::size_t rows = result_rows(options.table);
   const FindSource find = app::source_finder(std::make_shared<SourceFiles>(options.source_roots),
@@ -28,6 +32,13 @@ int report(const ReportOptions& options) {
   print_result(options.table.json
                    ? report_json(result, rows)
                    : report_table(result, rows, result_style(options.table), source_of));
+  const bool is_about_one_function =
+      !options.questions.callers_of.empty() || !options.questions.lines_of.empty();
+  if (options.table.json || is_about_one_function) return 0;
+  // CPU time and wall time cannot be added up, so each gets its own tables.
+  for (const Selection& other : selection.threads_in_other_metrics())
+    print_result('\n' +
+                 report_table(report_on(other), rows, result_style(options.table), source_of));
   return 0;
 }
 

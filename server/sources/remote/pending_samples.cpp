@@ -37,9 +37,10 @@ void PendingSamples::add(const ProfileData& piece, CopyOptions options) {
 
 void PendingSamples::add_continuous(Profile piece, Duration interval, const CopyOptions& options) {
   const Duration longest = std::max(kSuspension, interval * kIntervalsInASuspension);
-  for (std::size_t i = 0; i < piece.threads.size(); ++i) {
-    if (piece.threads[i].streams.empty()) continue;
-    Samples& samples = piece.threads[i].streams.front();
+  const std::optional<MetricId> wall = piece.find_metric(kWallMetric);
+  for (std::size_t i = 0; wall && i < piece.threads.size(); ++i) {
+    if (piece.threads[i].samples(*wall).empty()) continue;
+    Samples& samples = piece.threads[i].streams[index_of(*wall)];
     Column<Duration> durations;
     for (std::size_t row = 0; row < samples.size(); ++row) {
       const Sample sample = samples[row];
