@@ -12,6 +12,7 @@
 #include "profile/base/text.h"
 #include "profile/model/callee_index.h"
 #include "profile/model/finishing.h"
+#include "profile/model/sampled_twice.h"
 #include "profile/model/waits.h"
 
 namespace stackwire {
@@ -385,6 +386,7 @@ void ProfileBuilder::complete_waits() {
 
 Profile ProfileBuilder::finish() && {
   if (profile_.metrics.empty()) usual_metric();
+  for (const Diagnostic& duplicate : count_threads_once(profile_)) warn(duplicate);
   complete_waits();
   indexes_.reset();
   settle_order(profile_);

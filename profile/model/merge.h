@@ -9,7 +9,8 @@ bool share_clock(const std::vector<Profile>& profiles);
 
 /// Puts finished profiles on one timeline. Those that share a clock keep their distance, and the
 /// rest start together, with a warning. Processes with equal pids stay apart, unless the profiles
-/// hold different threads of one process.
+/// hold different threads of one process. A thread that two of them sampled is counted once: see
+/// `count_threads_once`.
 Profile merge(std::vector<Profile> profiles);
 
 }  // namespace stackwire

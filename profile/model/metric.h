@@ -33,6 +33,9 @@ inline constexpr std::string_view kCpuMetric = "cpu";
 inline constexpr std::string_view kWallMetric = "wall";
 /// The time that a thread spent off every CPU.
 inline constexpr std::string_view kWaitMetric = "wait";
+/// Ends the name of the metric that holds a second source's samples of the same threads, such as
+/// `wall_duplicate`. See `profile/model/sampled_twice.h`.
+inline constexpr std::string_view kDuplicateSuffix = "_duplicate";
 
 /// No metric of one input adds up to more, so sums and differences of a few cannot overflow.
 inline constexpr std::int64_t kMaxTotal = std::int64_t{1} << 61;

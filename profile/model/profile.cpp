@@ -32,7 +32,8 @@ std::optional<MetricId> ProfileData::find_metric(std::string_view name) const {
 
 MetricId ProfileData::default_metric() const {
   const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
-  for (const std::string_view name : {kCpuMetric, kWallMetric, own}) {
+  for (const std::string_view name :
+       {prefers_wall_time ? kWallMetric : kCpuMetric, kWallMetric, own}) {
     if (const std::optional<MetricId> metric = find_metric(name)) return *metric;
   }
   // pprof's rule for a file that names no default is the last type.

@@ -161,6 +161,8 @@ struct ProfileData {
   /// What a reader of this profile should know, a sentence each.
   std::vector<std::string> warnings;
   std::optional<PprofHeader> pprof;
+  /// Whether `wall` is the default although there is `cpu`, because only it has the script frames.
+  bool prefers_wall_time = false;
 
   const Metric& operator[](MetricId id) const { return metrics[index_of(id)]; }
   const Function& operator[](FunctionId id) const { return functions[index_of(id)]; }
@@ -183,7 +185,7 @@ struct ProfileData {
   [[nodiscard]] std::string label_value(LabelSetId set, std::string_view key) const;
 
   [[nodiscard]] std::optional<MetricId> find_metric(std::string_view name) const;
-  /// `cpu`, else `wall`, else the one that the file prefers.
+  /// `cpu` unless `prefers_wall_time`, else `wall`, else the one that the file prefers.
   [[nodiscard]] MetricId default_metric() const;
   /// Returns `preferred` unless the thread has no samples of it, and has samples of another time,
   /// as when only one of several sources measures CPU time.

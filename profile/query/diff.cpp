@@ -73,7 +73,7 @@ class RunCosts {
       const std::span<const Selection> runs = side == kBefore ? before : after;
       for (std::size_t run = 0; run < runs.size(); ++run) {
         const Profile& profile = runs[run].profile();
-        std::vector<Cost> self = stack_costs(runs[run].counting_threads_once());
+        std::vector<Cost> self = stack_costs(runs[run]);
         costs_[side].push_back(
             row_costs(profile, self, functions_.row_of[side][run], functions_.rows.size()));
         double& total = totals_[side].emplace_back();

@@ -21,7 +21,7 @@ std::int64_t width_of(const Amounts& amounts) { return amounts[0] + amounts[1]; 
 
 /// A bar cannot be drawn with the negative width that a difference of profiles may give it.
 std::vector<Cost> drawable_costs(const Selection& selection) {
-  std::vector<Cost> self = stack_costs(selection.counting_threads_once());
+  std::vector<Cost> self = stack_costs(selection);
   for (Cost& cost : self) cost.amount = std::max<std::int64_t>(cost.amount, 0);
   return self;
 }

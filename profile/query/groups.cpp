@@ -121,9 +121,8 @@ bool is_grouping(std::string_view name) {
          (name.starts_with(kByLabel) && name != kByLabel);
 }
 
-Report make_grouped_report(const Selection& chosen, std::string_view grouping,
+Report make_grouped_report(const Selection& selection, std::string_view grouping,
                            const CallQuestions& questions) {
-  const Selection selection = chosen.counting_threads_once();
   if (!is_grouping(grouping)) {
     throw Error(fmt::format("cannot group by '{}'; choose {}", grouping, grouping_names()));
   }

@@ -128,8 +128,7 @@ void sort_by_total(Report& report) {
   std::ranges::stable_sort(report.groups, std::greater(), total_of_row);
 }
 
-Report make_report(const Selection& chosen, const CallQuestions& questions) {
-  const Selection selection = chosen.counting_threads_once();
+Report make_report(const Selection& selection, const CallQuestions& questions) {
   const Profile& profile = selection.profile();
   Report report{.format = profile.format,
                 .metric = selection.metric(),

@@ -36,6 +36,7 @@ std::vector<Selection> Selection::threads_in_other_metrics() const {
   threads_by_metric.erase(metric_);
   std::vector<Selection> others;
   for (auto& [metric, threads] : threads_by_metric) {
+    if (profile()[metric].name.ends_with(kDuplicateSuffix)) continue;
     Selection& other = others.emplace_back(*this);
     other.metric_ = metric;
     other.threads_ = std::move(threads);

@@ -28,7 +28,7 @@ class Selection {
   /// samples of the default is drawn in another time that it has.
   [[nodiscard]] MetricId metric_of(ThreadIndex thread) const;
   /// The threads that sums leave out because they were measured in another time, as a selection for
-  /// each such metric.
+  /// each such metric. Threads that were sampled twice are in the sums already, and not among them.
   [[nodiscard]] std::vector<Selection> threads_in_other_metrics() const;
   /// For formats that hold several: the metric that the filter named, or else all of them.
   [[nodiscard]] std::vector<MetricId> kept_metrics() const;
@@ -102,10 +102,6 @@ class Selection {
 
   /// What passes as a profile of its own, for a caller that must change it or outlive the original.
   [[nodiscard]] Profile copy() const;
-
-  /// For sums. Where both the kernel and a runtime's own profiler have sampled a process at the
-  /// same time, this leaves out one of the two, with a warning.
-  [[nodiscard]] Selection counting_threads_once() const;
 
  private:
   void hide_frames(const Filter& filter);

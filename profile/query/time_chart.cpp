@@ -5,6 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "profile/base/scanning.h"
+
 namespace stackwire {
 
 TimeChart::TimeChart(const Selection& selection)
@@ -55,7 +57,8 @@ const Samples& TimeChart::samples(ThreadIndex thread) {
 std::string TimeChart::scale_of(ThreadIndex thread) const {
   const Metric& metric = profile()[metric_of(thread)];
   if (metric.is_time()) {
-    const std::string_view time = metric.name;
+    std::string_view time = metric.name;
+    take_suffix(time, kDuplicateSuffix);
     const bool is_plain =
         time == kCpuMetric || (time == kWallMetric && !profile().find_metric(kCpuMetric));
     return is_plain ? "" : fmt::format("1 ms = 1 ms of {}", time);

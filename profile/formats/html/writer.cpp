@@ -115,7 +115,6 @@ OutputGenerator exported_json(const Selection& selection) {
 OutputGenerator write_html(Selection selection) {
   if (kPageHtml.empty())
     throw Error("this stackwire was built without its page, so it writes no html");
-  selection = selection.counting_threads_once();
   const std::size_t head = kPageHtml.find("<title>");
   const std::size_t body_end = kPageHtml.rfind("</body>");
   co_yield fmt::format(
