@@ -38,6 +38,9 @@ class STACKWIRE_THREAD_SAFETY(scoped_lockable) MutexLock {
  public:
   explicit MutexLock(Mutex& mutex) STACKWIRE_THREAD_SAFETY(acquire_capability(mutex))
       : lock_(mutex.mutex_) {}
+  /// Takes over a mutex after a successful `try_lock`.
+  MutexLock(Mutex& mutex, std::adopt_lock_t adopt) STACKWIRE_REQUIRES(mutex)
+      : lock_(mutex.mutex_, adopt) {}
   MutexLock(const MutexLock&) = delete;
   MutexLock& operator=(const MutexLock&) = delete;
   ~MutexLock() STACKWIRE_THREAD_SAFETY(release_capability()) = default;

@@ -8,6 +8,7 @@
 #include <map>
 #include <tuple>
 #include "profile/base/budget.h"
+#include "profile/base/check.h"
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/model/callee_index.h"
@@ -138,7 +139,11 @@ LocationId ProfileBuilder::location(const Location& location) {
     budget::spend();
     const auto [entry, added] =
         indexes_->locations.try_emplace(hash, static_cast<LocationId>(profile_.locations.size()));
-    if (added) profile_.locations.push_back(location);
+    if (added) {
+      STACKWIRE_ASSERT(index_of(location.function) < profile_.functions.size());
+      STACKWIRE_ASSERT(index_of(location.mapping) < profile_.mappings.size());
+      profile_.locations.push_back(location);
+    }
     if (profile_[entry->second] == location) return entry->second;
   }
 }
@@ -196,6 +201,8 @@ StackId ProfileBuilder::stack(StackId caller, LocationId callee) {
   StackId& known =
       indexes_->callees.find(caller, callee, [&](StackId id) { return profile_[id].location; });
   if (known == StackId::idle) {
+    STACKWIRE_ASSERT(index_of(caller) < profile_.stacks.size());
+    STACKWIRE_ASSERT(index_of(callee) < profile_.locations.size());
     known = static_cast<StackId>(profile_.stacks.size());
     profile_.stacks.push_back({caller, callee});
   }
@@ -242,6 +249,7 @@ ProcessIndex ProfileBuilder::add_process(std::int64_t pid) {
 }
 
 ThreadIndex ProfileBuilder::thread(ProcessIndex process, std::uint64_t tid, Pacing pacing) {
+  STACKWIRE_ASSERT(index_of(process) < profile_.processes.size());
   const auto [entry, added] = indexes_->threads.try_emplace(
       std::pair(process, tid), static_cast<ThreadIndex>(profile_.threads.size()));
   if (added) profile_.threads.push_back({.process = process, .tid = tid, .pacing = pacing});
@@ -267,6 +275,7 @@ void ProfileBuilder::set_nominal_period(ThreadIndex thread, Duration period) {
 Samples& ProfileBuilder::stream(ThreadIndex thread, MetricId metric) {
   std::vector<Samples>& streams = profile_.threads[index_of(thread)].streams;
   if (streams.size() <= index_of(metric)) [[unlikely]] {
+    STACKWIRE_ASSERT(index_of(metric) < profile_.metrics.size());
     budget::spend_bytes((index_of(metric) + 1 - streams.size()) * sizeof(Samples));
     streams.resize(index_of(metric) + 1);
   }
@@ -385,6 +394,7 @@ void ProfileBuilder::complete_waits() {
 }
 
 Profile ProfileBuilder::finish() && {
+  STACKWIRE_ASSERT(indexes_ != nullptr);
   if (profile_.metrics.empty()) usual_metric();
   for (const Diagnostic& duplicate : count_threads_once(profile_)) warn(duplicate);
   complete_waits();

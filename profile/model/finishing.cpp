@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/base/check.h"
+
 namespace stackwire {
 namespace {
 
@@ -44,10 +46,13 @@ void settle_bounds(Batch& profile) {
   for (const Thread& thread : profile.threads) {
     if (thread.watched) widen(profile.bounds, *thread.watched);
     for (const Samples& samples : thread.streams) {
-      if (!samples.empty()) widen(profile.bounds, {samples.front().time, samples.back().end()});
+      if (samples.empty()) continue;
+      STACKWIRE_ASSERT(samples.front().time <= samples.back().time);
+      widen(profile.bounds, {samples.front().time, samples.back().end()});
     }
   }
   for (const Counter& counter : profile.counters) {
+    STACKWIRE_ASSERT(!counter.readings.empty());
     widen(profile.bounds, {counter.readings.front().time, counter.readings.back().time});
   }
   if (!profile.bounds) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "profile/base/check.h"
 #include "profile/model/copy.h"
 
 namespace stackwire {
@@ -96,6 +97,7 @@ Profile merge(std::vector<Profile> profiles) {
   if (profiles.size() == 1) return std::move(profiles.front());
 
   const std::vector<std::size_t> groups = clock_groups(profiles);
+  STACKWIRE_ASSERT(std::ranges::max(groups) < profiles.size());
   std::vector<Timestamp> starts(profiles.size(), Timestamp::max());
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     if (!has_no_times(profiles[i]))

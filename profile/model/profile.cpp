@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "profile/base/check.h"
+
 namespace stackwire {
 namespace {
 constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
@@ -31,6 +33,7 @@ std::optional<MetricId> ProfileData::find_metric(std::string_view name) const {
 }
 
 MetricId ProfileData::default_metric() const {
+  STACKWIRE_ASSERT(!metrics.empty());
   const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
   for (const std::string_view name :
        {prefers_wall_time ? kWallMetric : kCpuMetric, kWallMetric, own}) {

@@ -1,5 +1,6 @@
 #include "protocol/recording/history.h"
 
+#include "profile/base/check.h"
 #include "profile/model/builder.h"
 
 namespace stackwire {
@@ -14,6 +15,7 @@ void History::add(SharedBatch batch, Timestamp now) {
       if (bytes_ <= max_bytes_) break;
       crowded_out_ = oldest.received;
     }
+    STACKWIRE_ASSERT(oldest.bytes <= bytes_);
     bytes_ -= oldest.bytes;
     entries_.pop_front();
   }

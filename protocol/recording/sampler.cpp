@@ -6,7 +6,9 @@
 #include <atomic>
 #include <utility>
 
+#include "profile/base/check.h"
 #include "profile/base/error.h"
+#include "profile/base/mutex.h"
 #include "profile/model/copy.h"
 
 namespace stackwire {
@@ -34,6 +36,8 @@ bool holds_nothing(const Batch& batch) {
 
 /// The part of a window that the source's thread writes to.
 struct Sampler::WindowState {
+  explicit WindowState(std::size_t row_limit) : max_rows(row_limit) {}
+
   void enqueue(const SharedBatch& batch, std::size_t batch_bytes) {
     queued.push_back(batch);
     queued_bytes += batch_bytes;
@@ -45,7 +49,7 @@ struct Sampler::WindowState {
     waiting = wait;
   }
 
-  void copy(const Batch& batch, TimeRange within) {
+  void copy(const Batch& batch, TimeRange within) STACKWIRE_REQUIRES(copying) {
     if (is_broken) return;
     if (rows >= max_rows || copied_bytes >= kMaxRecordedBytes) {
       builder.warn("The recording became full, and its end is missing. See --max-samples.");
@@ -71,7 +75,7 @@ struct Sampler::WindowState {
   }
 
   /// Rows such as `(kernel)` stand for no sample, so the weights are added up.
-  void count_new_samples(const Batch& draft) {
+  void count_new_samples(const Batch& draft) STACKWIRE_REQUIRES(copying) {
     if (draft.metrics.empty()) return;
     const MetricId metric = draft.default_metric();
     counted_rows.resize(draft.threads.size());
@@ -82,7 +86,7 @@ struct Sampler::WindowState {
     }
   }
 
-  // Guarded by the sampler's mutex.
+  // The sampler's mutex guards these, which an annotation cannot name from here.
   TimeRange range{Timestamp{}, Timestamp(kMaxTime)};
   bool begun = false;
   bool open = true;
@@ -93,15 +97,15 @@ struct Sampler::WindowState {
   std::optional<SourceWait> waiting;
   std::optional<std::string> failure;
 
-  /// Guards `builder`. It is taken before the sampler's mutex.
-  std::mutex copying;
-  ProfileBuilder builder{Clock::monotonic};
-  std::size_t max_rows = 0;
-  bool is_broken = false;
+  /// It is taken before the sampler's mutex.
+  Mutex copying;
+  ProfileBuilder builder STACKWIRE_GUARDED_BY(copying){Clock::monotonic};
+  const std::size_t max_rows;
+  bool is_broken STACKWIRE_GUARDED_BY(copying) = false;
   /// Whether `builder` has been handed over.
-  bool is_taken = false;
+  bool is_taken STACKWIRE_GUARDED_BY(copying) = false;
   /// By thread.
-  std::vector<std::size_t> counted_rows;
+  std::vector<std::size_t> counted_rows STACKWIRE_GUARDED_BY(copying);
 
   std::atomic<bool> lost_batch = false;
   std::atomic<std::size_t> rows = 0;
@@ -110,11 +114,21 @@ struct Sampler::WindowState {
   std::atomic<std::size_t> queued_bytes = 0;
 };
 
+void Sampler::copy_queued(WindowState& window) STACKWIRE_REQUIRES(window.copying) {
+  MutexLock lock(mutex_);
+  const std::vector<SharedBatch> batches = std::exchange(window.queued, {});
+  const std::size_t bytes = window.queued_bytes;
+  const TimeRange range = window.range;
+  lock.unlock();
+  for (const SharedBatch& batch : batches) window.copy(*batch, range);
+  STACKWIRE_ASSERT(bytes <= window.queued_bytes);
+  window.queued_bytes -= bytes;
+}
+
 Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval,
                         const SourceWait& started, std::size_t max_rows)
-    : sampler_(std::move(sampler)), state_(std::make_shared<WindowState>()) {
-  state_->max_rows = max_rows;
-  const Lock lock(sampler_->mutex_);
+    : sampler_(std::move(sampler)), state_(std::make_shared<WindowState>(max_rows)) {
+  const MutexLock lock(sampler_->mutex_);
   if (!sampler_->wanted()) sampler_->interval_ = interval;
   if (sampler_->history_) {
     state_->queued = sampler_->history_->batches(monotonic_now());
@@ -125,18 +139,18 @@ Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval,
 }
 
 Sampler::Window::~Window() {
-  const Lock lock(sampler_->mutex_);
+  const MutexLock lock(sampler_->mutex_);
   std::erase(sampler_->windows_, state_);
   if (state_->open && !sampler_->wanted()) sampler_->request();
 }
 
 std::optional<std::string> Sampler::Window::failure() const {
-  const Lock lock(sampler_->mutex_);
+  const MutexLock lock(sampler_->mutex_);
   return state_->failure;
 }
 
 void Sampler::Window::begin(Timestamp now) {
-  const Lock lock(sampler_->mutex_);
+  const MutexLock lock(sampler_->mutex_);
   state_->begun = true;
   state_->range.start = now;
   if (sampler_->history_ && sampler_->sampling_) {
@@ -146,12 +160,12 @@ void Sampler::Window::begin(Timestamp now) {
 }
 
 void Sampler::Window::catch_up() {
-  const std::scoped_lock copying(state_->copying);
+  const MutexLock copying(state_->copying);
   sampler_->copy_queued(*state_);
 }
 
 void Sampler::Window::end(Timestamp now, const SourceWait& delivered) {
-  const Lock lock(sampler_->mutex_);
+  const MutexLock lock(sampler_->mutex_);
   state_->range.end = std::max(now, state_->range.start);
   if (!std::exchange(state_->open, false)) return;
   sampler_->flush_asked_ = true;
@@ -160,12 +174,13 @@ void Sampler::Window::end(Timestamp now, const SourceWait& delivered) {
 
 Profile Sampler::Window::take() {
   WindowState& state = *state_;
-  Lock lock(sampler_->mutex_);
+  MutexLock lock(sampler_->mutex_);
   const bool served = sampler_->served_ >= state.request;
   std::erase(sampler_->windows_, state_);
   lock.unlock();
 
-  const std::scoped_lock copying(state.copying);
+  const MutexLock copying(state.copying);
+  STACKWIRE_ASSERT(!state.is_taken);
   sampler_->copy_queued(state);
   const Source& source = sampler_->source();
   ProfileBuilder& builder = state.builder;
@@ -188,14 +203,14 @@ Profile Sampler::Window::take() {
 
 Profile Sampler::Window::so_far() const {
   // The source's thread waits for the lock, so only the plain copy is made under it.
-  std::unique_lock copying(state_->copying);
+  MutexLock copying(state_->copying);
   const Batch draft = state_->is_taken || state_->is_broken ? Batch() : state_->builder.draft();
   copying.unlock();
 
   ProfileBuilder builder(Clock::monotonic);
   copy_into(builder, draft);
   builder.set_format(sampler_->source().info().runtime);
-  Lock lock(sampler_->mutex_);
+  MutexLock lock(sampler_->mutex_);
   builder.cover({state_->range.start, std::min(state_->range.end, monotonic_now())});
   lock.unlock();
   return std::move(builder).finish();
@@ -213,26 +228,26 @@ Sampler::Sampler(std::unique_ptr<Source> source, std::vector<std::string> metric
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
 void Sampler::keep(Duration length, Duration interval) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   history_.emplace(length);
   interval_ = interval;
   request();
 }
 
 void Sampler::restart() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   restart_asked_ = true;
   request();
 }
 
 void Sampler::release() {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   release_asked_ = true;
   request();
 }
 
 void Sampler::observe(std::function<void(const SharedBatch&)> observer) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   observer_ = std::move(observer);
 }
 
@@ -245,74 +260,64 @@ bool Sampler::wanted() const {
   return history_ || std::ranges::any_of(windows_, &WindowState::open);
 }
 
-void Sampler::copy_queued(WindowState& window) {
-  Lock lock(mutex_);
-  const std::vector<SharedBatch> batches = std::exchange(window.queued, {});
-  const std::size_t bytes = window.queued_bytes;
-  const TimeRange range = window.range;
-  lock.unlock();
-  for (const SharedBatch& batch : batches) window.copy(*batch, range);
-  window.queued_bytes -= bytes;
-}
-
 void Sampler::work(const std::stop_token& stop) {
-  Lock lock(mutex_);
-  const auto asked = [this] { return served_ < requested_; };
+  MutexLock lock(mutex_);
+  const auto asked = [this]() STACKWIRE_REQUIRES(mutex_) { return served_ < requested_; };
   Duration pause{};
   while (true) {
     changed_.wait_for(lock, stop, pause, asked);
     if (stop.stop_requested()) break;
     pause = kStandByEvery;
     try {
-      take_turn(lock);
+      take_turn();
       if (sampling_) pause = source_->poll_every();
     } catch (...) {
       // `call` deals with what the source throws, so memory ran out while a batch was passed on.
-      if (!lock) lock.lock();
       for (const auto& window : windows_) window->lost_batch = true;
       changed_.wait_for(lock, stop, kStandByEvery, [] { return false; });
     }
   }
   try {
-    if (sampling_) call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+    if (sampling_) call([this](ProfileBuilder& batch) { source_->stop(batch); });
   } catch (...) {  // NOLINT(bugprone-empty-catch): no window is left that could be told.
   }
 }
 
-void Sampler::take_turn(Lock& lock) {
+void Sampler::take_turn() {
   if (served_ < requested_) {
-    serve_requests(lock);
+    serve_requests();
   } else if (sampling_) {
-    share(call(lock, [this](ProfileBuilder& batch) { source_->poll(batch); }));
+    share(call([this](ProfileBuilder& batch) { source_->poll(batch); }));
   } else {
-    call(lock, [this](ProfileBuilder&) { source_->stand_by(); });
+    call([this](ProfileBuilder&) { source_->stand_by(); });
   }
-  copy_into_open_windows(lock);
+  copy_into_open_windows();
 }
 
-void Sampler::serve_requests(Lock& lock) {
+void Sampler::serve_requests() {
   const std::uint64_t requested = requested_;
   const bool flush = std::exchange(flush_asked_, false);
   const bool release = std::exchange(release_asked_, false);
   if (std::exchange(restart_asked_, false)) {
     if (std::exchange(sampling_, false))
-      share(call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); }));
-    share(call(lock, [this](ProfileBuilder&) { source_->restart(); }));
+      share(call([this](ProfileBuilder& batch) { source_->stop(batch); }));
+    share(call([this](ProfileBuilder&) { source_->restart(); }));
   }
   if (!sampling_) {
-    if (wanted()) start(lock);
+    if (wanted()) start();
   } else if (!wanted()) {
     sampling_ = false;
-    const SharedBatch last = call(lock, [this](ProfileBuilder& batch) { source_->stop(batch); });
+    const SharedBatch last = call([this](ProfileBuilder& batch) { source_->stop(batch); });
     const std::size_t bytes = last->bytes();
     for (const auto& window : windows_) {
       // A window that was opened during the stop belongs to the source's next run.
       if (window->request <= requested) window->enqueue(last, bytes);
     }
   } else if (flush) {
-    share(call(lock, [this](ProfileBuilder& batch) { source_->flush(batch); }));
+    share(call([this](ProfileBuilder& batch) { source_->flush(batch); }));
   }
-  if (release) share(call(lock, [this](ProfileBuilder&) { source_->release(); }));
+  if (release) share(call([this](ProfileBuilder&) { source_->release(); }));
+  STACKWIRE_ASSERT(served_ < requested && requested <= requested_);
   served_ = requested;
   for (const auto& window : windows_) {
     if (!window->waiting || window->request > served_) continue;
@@ -321,9 +326,10 @@ void Sampler::serve_requests(Lock& lock) {
   }
 }
 
-void Sampler::start(Lock& lock) {
+void Sampler::start() {
+  STACKWIRE_ASSERT(!sampling_);
   std::optional<std::string> failure;
-  call(lock, [&, interval = interval_](ProfileBuilder&) {
+  call([&, interval = interval_](ProfileBuilder&) {
     try {
       source_->start({interval, metrics_});
     } catch (...) {
@@ -339,16 +345,18 @@ void Sampler::start(Lock& lock) {
   }
 }
 
-SharedBatch Sampler::call(Lock& lock, const std::function<void(ProfileBuilder&)>& step) {
-  lock.unlock();
-  ProfileBuilder builder(Clock::monotonic);
-  try {
-    step(builder);
-  } catch (...) {
-    note_failure(builder, *source_, current_failure(), monotonic_now());
+SharedBatch Sampler::call(const std::function<void(ProfileBuilder&)>& step) {
+  SharedBatch batch;
+  {
+    const MutexUnlock unlocked(mutex_);
+    ProfileBuilder builder(Clock::monotonic);
+    try {
+      step(builder);
+    } catch (...) {
+      note_failure(builder, *source_, current_failure(), monotonic_now());
+    }
+    batch = std::make_shared<const Batch>(std::move(builder).take_batch());
   }
-  SharedBatch batch = std::make_shared<const Batch>(std::move(builder).take_batch());
-  lock.lock();
   if (observer_ && !holds_nothing(*batch)) observer_(batch);
   return batch;
 }
@@ -363,18 +371,18 @@ void Sampler::share(const SharedBatch& batch) {
 }
 
 /// Copying merges the batches' tables, which keeps a recording small and leaves little for Stop.
-void Sampler::copy_into_open_windows(Lock& lock) {
+void Sampler::copy_into_open_windows() {
   std::vector<std::shared_ptr<WindowState>> behind;
   for (const auto& window : windows_) {
     if (window->begun && window->open && !window->queued.empty()) behind.push_back(window);
   }
-  lock.unlock();
-  for (const auto& window : behind) {
+  const MutexUnlock unlocked(mutex_);
+  for (const auto& window : std::exchange(behind, {})) {
     // If its owner is copying, the new batches stay queued until the next round.
-    if (const Lock copying(window->copying, std::try_to_lock); copying) copy_queued(*window);
+    if (!window->copying.try_lock()) continue;
+    const MutexLock copying(window->copying, std::adopt_lock);
+    copy_queued(*window);
   }
-  behind.clear();
-  lock.lock();
 }
 
 }  // namespace stackwire

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/deferred_work.h"
 #include "protocol/recording/history.h"
 #include "protocol/recording/source.h"
@@ -80,40 +80,38 @@ class Sampler {
   [[nodiscard]] const Source& source() const { return *source_; }
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-
   /// Wakes the source's thread, and returns the number that `served_` will reach when it has acted.
-  std::uint64_t request();
-  [[nodiscard]] bool wanted() const;
-  /// The caller holds the window's `copying`, and not `mutex_`.
-  void copy_queued(WindowState& window);
+  std::uint64_t request() STACKWIRE_REQUIRES(mutex_);
+  [[nodiscard]] bool wanted() const STACKWIRE_REQUIRES(mutex_);
+  /// The caller holds the window's `copying`.
+  void copy_queued(WindowState& window) STACKWIRE_EXCLUDES(mutex_);
 
   // These run on the source's thread. They release the lock while they call the source or copy.
-  void work(const std::stop_token& stop);
-  void take_turn(Lock& lock);
-  void serve_requests(Lock& lock);
-  void start(Lock& lock);
-  SharedBatch call(Lock& lock, const std::function<void(ProfileBuilder&)>& step);
-  void share(const SharedBatch& batch);
-  void copy_into_open_windows(Lock& lock);
+  void work(const std::stop_token& stop) STACKWIRE_EXCLUDES(mutex_);
+  void take_turn() STACKWIRE_REQUIRES(mutex_);
+  void serve_requests() STACKWIRE_REQUIRES(mutex_);
+  void start() STACKWIRE_REQUIRES(mutex_);
+  SharedBatch call(const std::function<void(ProfileBuilder&)>& step) STACKWIRE_REQUIRES(mutex_);
+  void share(const SharedBatch& batch) STACKWIRE_REQUIRES(mutex_);
+  void copy_into_open_windows() STACKWIRE_REQUIRES(mutex_);
 
   std::unique_ptr<Source> source_;
   const std::vector<std::string> metrics_;
-  /// Guards all below. It is never held while a source is called or samples are copied.
-  std::mutex mutex_;
+  /// It is never held while a source is called or samples are copied.
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::vector<std::shared_ptr<WindowState>> windows_;
-  std::optional<History> history_;
-  std::function<void(const SharedBatch&)> observer_;
-  Duration interval_{};
+  std::vector<std::shared_ptr<WindowState>> windows_ STACKWIRE_GUARDED_BY(mutex_);
+  std::optional<History> history_ STACKWIRE_GUARDED_BY(mutex_);
+  std::function<void(const SharedBatch&)> observer_ STACKWIRE_GUARDED_BY(mutex_);
+  Duration interval_ STACKWIRE_GUARDED_BY(mutex_){};
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
-  bool sampling_ = false;
-  Timestamp sampling_since_;
-  bool flush_asked_ = false;
-  bool restart_asked_ = false;
-  bool release_asked_ = false;
-  std::uint64_t requested_ = 0;
-  std::uint64_t served_ = 0;
+  bool sampling_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  Timestamp sampling_since_ STACKWIRE_GUARDED_BY(mutex_);
+  bool flush_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  bool restart_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  bool release_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  std::uint64_t requested_ STACKWIRE_GUARDED_BY(mutex_) = 0;
+  std::uint64_t served_ STACKWIRE_GUARDED_BY(mutex_) = 0;
   std::jthread worker_;
 };
 

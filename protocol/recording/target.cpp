@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/base/check.h"
 #include "profile/base/error.h"
 
 namespace stackwire {
@@ -28,9 +29,10 @@ Targets::Targets(std::vector<Target> targets) {
 }
 
 const Target& Targets::add(Target target) {
-  const std::scoped_lock lock(list_->mutex);
+  const MutexLock lock(list_->mutex);
   if (size() == kMaxTargets) throw Error(fmt::format("there can be {} targets at most", size()));
   const Target& added = list_->targets.emplace_back(std::move(target));
+  STACKWIRE_ASSERT(list_->targets.data() == list_->first);
   ++list_->size;
   if (!added.live) return added;
   if (list_->keep) added.live->keep(list_->keep->first, list_->keep->second);
@@ -41,7 +43,7 @@ const Target& Targets::add(Target target) {
 }
 
 void Targets::keep(Duration length, Duration interval) {
-  const std::scoped_lock lock(list_->mutex);
+  const MutexLock lock(list_->mutex);
   list_->keep = {length, interval};
   for (const Target& target : *this) {
     if (target.live) target.live->keep(length, interval);
@@ -49,14 +51,14 @@ void Targets::keep(Duration length, Duration interval) {
 }
 
 Duration Targets::kept() const {
-  const std::scoped_lock lock(list_->mutex);
+  const MutexLock lock(list_->mutex);
   return list_->keep ? list_->keep->first : Duration{};
 }
 
 void Targets::open(const Target& target, const std::shared_ptr<Windows>& windows) const {
   if (target.live) windows->add(target.live);
   if (!target.all_sources) return;
-  const std::scoped_lock lock(list_->mutex);
+  const MutexLock lock(list_->mutex);
   for (const Target& member : *this) {
     if (member.live) windows->add(member.live);
   }

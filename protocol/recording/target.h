@@ -5,6 +5,7 @@
 
 #include "profile/base/bytes.h"
 #include "profile/base/log.h"
+#include "profile/base/mutex.h"
 #include "profile/base/text.h"
 #include "protocol/recording/source_text.h"
 #include "protocol/recording/windows.h"
@@ -59,13 +60,13 @@ class Targets {
 
  private:
   struct List {
-    std::mutex mutex;
+    Mutex mutex;
     /// Reserved up to `kMaxTargets`, so it never moves: readers use `first` and `size`, unlocked.
     std::vector<Target> targets;
     const Target* first = nullptr;
     std::atomic<std::size_t> size = 0;
-    std::optional<std::pair<Duration, Duration>> keep;
-    std::vector<std::weak_ptr<Windows>> recordings_of_all;
+    std::optional<std::pair<Duration, Duration>> keep STACKWIRE_GUARDED_BY(mutex);
+    std::vector<std::weak_ptr<Windows>> recordings_of_all STACKWIRE_GUARDED_BY(mutex);
   };
 
   std::unique_ptr<List> list_ = std::make_unique<List>();

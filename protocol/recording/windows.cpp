@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "profile/base/check.h"
+
 namespace stackwire {
 
 void Windows::add(std::shared_ptr<Sampler> sampler) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (phase_ == RecordingPhase::ended) return;
   windows_.push_back(
       std::make_shared<Sampler::Window>(std::move(sampler), interval_, started_, max_rows_));
@@ -13,7 +15,8 @@ void Windows::add(std::shared_ptr<Sampler> sampler) {
 }
 
 std::optional<std::string> Windows::begin() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
+  STACKWIRE_ASSERT(phase_ == RecordingPhase::starting);
   phase_ = RecordingPhase::open;
   const auto windows = windows_;
   lock.unlock();
@@ -30,14 +33,15 @@ std::optional<std::string> Windows::begin() {
 }
 
 void Windows::end(const SourceWait& delivered) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   phase_ = RecordingPhase::ended;
   const Timestamp now = monotonic_now();
   for (const auto& window : windows_) window->end(now, delivered);
 }
 
 std::vector<Profile> Windows::take() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
+  STACKWIRE_ASSERT(phase_ == RecordingPhase::ended);
   const auto windows = std::exchange(windows_, {});
   lock.unlock();
 
@@ -48,7 +52,7 @@ std::vector<Profile> Windows::take() {
 }
 
 std::vector<Profile> Windows::so_far() const {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto windows = windows_;
   lock.unlock();
   std::vector<Profile> profiles;
@@ -58,7 +62,7 @@ std::vector<Profile> Windows::so_far() const {
 }
 
 std::size_t Windows::sum_of(std::size_t (Sampler::Window::*count)() const) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::size_t sum = 0;
   for (const auto& window : windows_) sum += (*window.*count)();
   return sum;

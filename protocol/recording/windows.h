@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/sampler.h"
 
 namespace stackwire {
@@ -35,9 +36,9 @@ class Windows {
   Duration interval_;
   std::size_t max_rows_;
   SourceWait started_{kStartTimeout};
-  mutable std::mutex mutex_;
-  RecordingPhase phase_ = RecordingPhase::starting;
-  std::vector<std::shared_ptr<Sampler::Window>> windows_;
+  mutable Mutex mutex_;
+  RecordingPhase phase_ STACKWIRE_GUARDED_BY(mutex_) = RecordingPhase::starting;
+  std::vector<std::shared_ptr<Sampler::Window>> windows_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire

@@ -81,7 +81,7 @@ native::FileImages DownloadingFiles::by_build_id(Part part, const std::string& b
   native::FileImages found = HostFiles::by_build_id(part, build_id);
   if (!found.empty()) return found;
   const bool is_binary = part == Part::binary;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto [asked, is_new] = downloads_.try_emplace({part, build_id});
   std::optional<std::string>& path = asked->second;
   if (is_new)

@@ -4,10 +4,10 @@
 // timeouts and their variables are libdebuginfod's: see debuginfod-client-config(7).
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "profile/base/mutex.h"
 #include "server/app/frontend.h"
 #include "server/files/host_files.h"
 
@@ -27,8 +27,9 @@ class DownloadingFiles final : public HostFiles {
  private:
   Frontend frontend_;
   /// Unwinding and naming ask for the same files, from two threads.
-  mutable std::mutex mutex_;
-  mutable std::map<std::pair<Part, std::string>, std::optional<std::string>> downloads_;
+  mutable Mutex mutex_;
+  mutable std::map<std::pair<Part, std::string>, std::optional<std::string>> downloads_
+      STACKWIRE_GUARDED_BY(mutex_);
 };
 
 /// The text of a source file, as the binary with this build id was built from it.

@@ -52,10 +52,10 @@ Journal::Journal(const Service& service, const std::string& output_path)
     return;
   }
   writer_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
-  for (std::size_t source = 0; source < waiting_.size(); ++source) {
+  for (std::size_t source = 0; source < rows_.size(); ++source) {
     if (!service.targets[source].live) continue;
     service.targets[source].live->observe([this, source](const SharedBatch& batch) {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       if (!failed_) waiting_[source].push_back(batch);
     });
   }
@@ -81,7 +81,7 @@ void Journal::keep_writing(const std::stop_token& stop) {
     for (bool is_last = false; !is_last;) {
       std::vector<std::vector<SharedBatch>> batches(rows_.size());
       {
-        std::unique_lock lock(mutex_);
+        MutexLock lock(mutex_);
         is_last = stopping_.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
         batches.swap(waiting_);
       }
@@ -93,7 +93,7 @@ void Journal::keep_writing(const std::stop_token& stop) {
                                    3 * kAppendEvery);
     }
   } catch (...) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     failed_ = true;
     warn_of_failure(service_.log);
   }

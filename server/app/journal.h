@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/target.h"
 #include "server/system/descriptor.h"
 
@@ -36,11 +36,11 @@ class Journal {
   /// By source: how many samples and waits have been written.
   std::vector<std::size_t> rows_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any stopping_;
   /// By source: the batches that are not written yet.
-  std::vector<std::vector<SharedBatch>> waiting_;
-  bool failed_ = false;
+  std::vector<std::vector<SharedBatch>> waiting_ STACKWIRE_GUARDED_BY(mutex_);
+  bool failed_ STACKWIRE_GUARDED_BY(mutex_) = false;
   std::jthread writer_;
 };
 

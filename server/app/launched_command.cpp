@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "profile/base/mutex.h"
+
 namespace stackwire::app {
 namespace {
 
@@ -47,20 +49,20 @@ class CommandSource final : public Source {
   void follow_command() {
     const int pid = command_->pid();
     std::shared_ptr<Source> next = source_for_(pid);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     present_.swap(next);
   }
 
   [[nodiscard]] std::shared_ptr<Source> present() const {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return present_;
   }
 
   Command& command_;
   std::function<std::unique_ptr<Source>(int)> source_for_;
   Log log_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<Source> present_;
+  mutable Mutex mutex_;
+  std::shared_ptr<Source> present_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -81,7 +83,7 @@ void Command::restart() {
   }
   auto other = std::make_unique<ChildProcess>(words_);
   prlimit(other->pid(), RLIMIT_NOFILE, &descriptor_limit_, nullptr);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   process_.swap(other);
   lock.unlock();
   other.reset();

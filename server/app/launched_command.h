@@ -2,10 +2,10 @@
 
 #include <sys/resource.h>
 
-#include <mutex>
 #include <set>
 
 #include "profile/base/log.h"
+#include "profile/base/mutex.h"
 #include "protocol/recording/source.h"
 #include "server/capture/child_process.h"
 
@@ -16,11 +16,14 @@ namespace stackwire::app {
 class Command {
  public:
   /// The process, which is not replaced while this exists.
-  struct Locked {
-    std::unique_lock<std::mutex> lock;
-    std::unique_ptr<ChildProcess>& process;
+  class Locked {
+   public:
+    explicit Locked(Command& command) : lock_(command.mutex_), process_(command.process_.get()) {}
+    ChildProcess* operator->() const { return process_; }
 
-    ChildProcess* operator->() const { return process.get(); }
+   private:
+    MutexLock lock_;
+    ChildProcess* process_;
   };
 
   /// Forks the command and holds it, unless `words` is empty. Throws `Error`.
@@ -28,7 +31,7 @@ class Command {
 
   [[nodiscard]] bool has_value() const { return !words_.empty(); }
   explicit operator bool() const { return has_value(); }
-  Locked operator->() { return {std::unique_lock(mutex_), process_}; }
+  Locked operator->() { return Locked(*this); }
   /// For a caller that serves no clients, so that nothing restarts the command.
   ChildProcess& operator*() const { return *process_; }
 
@@ -40,7 +43,8 @@ class Command {
   /// What the first process inherited, and each later one must get too.
   std::set<int> descriptors_;
   rlimit descriptor_limit_{};
-  std::mutex mutex_;
+  /// It is held while `process_` is replaced, and by each `Locked`.
+  Mutex mutex_;
   std::unique_ptr<ChildProcess> process_;
 };
 

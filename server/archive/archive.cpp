@@ -8,7 +8,9 @@
 #include <set>
 #include <utility>
 
+#include "profile/base/check.h"
 #include "profile/base/error.h"
+#include "profile/base/mutex.h"
 
 namespace stackwire {
 namespace {
@@ -59,7 +61,7 @@ void Archive::save_unsaved(LogLevel level) {
     try {
       summary.file = save(summary, open(summary));
       log_(LogLevel::info, "a recording that was only in memory is now saved as " + summary.file);
-      std::unique_lock lock(mutex_);
+      MutexLock lock(mutex_);
       if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
           entry != entries_.end()) {
         entry->summary = std::move(summary);
@@ -75,8 +77,8 @@ void Archive::save_unsaved(LogLevel level) {
 
 void Archive::keep_retrying(const std::stop_token& stop) {
   constexpr Duration kShortestPause = std::chrono::seconds(2);
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
+  Mutex unshared;
+  MutexLock lock(unshared);
   std::condition_variable_any stopping;
   for (Duration pause = kShortestPause;
        !stopping.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
@@ -102,7 +104,7 @@ RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::strin
   }
   Evicted evicted;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     entries_.push_back({summary, std::move(profile), bytes});
     make_room_for(entries_.back(), evicted);
   }
@@ -117,7 +119,7 @@ void Archive::restore_summaries() const {
 }
 
 Archive::Listing Archive::list() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Listing listing{.memory_bytes = memory_bytes()};
   for (const KeptRecording& entry : entries_) {
     listing.recordings.push_back(entry.summary);
@@ -130,23 +132,25 @@ Archive::Listing Archive::list() const {
 }
 
 std::optional<RecordingSummary> Archive::find(std::string_view id) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(id));
   return entry == entries_.end() ? std::nullopt : std::optional(entry->summary);
 }
 
 Effort Archive::effort_to_read(std::string_view id) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(id));
   if (entry == entries_.end()) return Effort::quick;
   return entry->profile ? effort_for(entry->bytes) : Effort::heavy;
 }
 
 std::shared_ptr<const Profile> Archive::open(const RecordingSummary& summary) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
   if (entry == entries_.end()) throw Error("The recording is no longer kept.");
   if (entry->profile) return entry->profile;
+  // Only a saved recording is ever unloaded.
+  STACKWIRE_ASSERT(folder_ && !entry->summary.file.empty());
   if (!entry->loading.valid()) {
     entry->loading = std::async(std::launch::deferred, [this, summary] { return load(summary); });
   }
@@ -166,7 +170,7 @@ std::shared_ptr<const Profile> Archive::load(const RecordingSummary& summary) {
   const std::size_t bytes = profile ? profile->bytes() : 0;
   Evicted evicted;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
         entry != entries_.end()) {
       *entry = {entry->summary, profile, bytes};  // After a failure, the next `open` tries again.
@@ -181,7 +185,7 @@ std::shared_ptr<const Profile> Archive::load(const RecordingSummary& summary) {
 void Archive::remove(const RecordingSummary& summary) {
   if (!summary.file.empty()) folder_->remove(summary);
   std::list<KeptRecording> removed;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = std::ranges::find_if(entries_, has_id(summary.id));
   if (entry != entries_.end()) removed.splice(removed.end(), entries_, entry);
 }
@@ -204,11 +208,12 @@ void Archive::make_room_for(const KeptRecording& spared, Evicted& evicted) {
   for (const KeptRecording& entry : entries_) ++holders[entry.profile.get()];
   std::size_t used = memory_bytes();
   const auto unload = [&](KeptRecording& entry) {
+    STACKWIRE_ASSERT(&entry != &spared && entry.bytes <= used);
     if (--holders[entry.profile.get()] == 0) used -= entry.bytes;
     entry.bytes = 0;
     evicted.profiles.push_back(std::exchange(entry.profile, nullptr));
   };
-  const auto drop_while = [&](const auto& needed) {
+  const auto drop_while = [&](const auto& needed) STACKWIRE_REQUIRES(mutex_) {
     for (auto entry = entries_.begin(); &*entry != &spared;) {
       if (!needed(*entry)) {
         ++entry;
@@ -235,7 +240,9 @@ void Archive::make_room_for(const KeptRecording& spared, Evicted& evicted) {
         [&](const KeptRecording& entry) { return frees_memory(entry) && is_oversized(entry); });
     drop_while([&](const KeptRecording& entry) { return frees_memory(entry) && used > room; });
   }
-  drop_while([&](const KeptRecording&) { return entries_.size() > options_.max_recordings; });
+  drop_while([&](const KeptRecording&)
+                 STACKWIRE_REQUIRES(mutex_) { return entries_.size() > options_.max_recordings; });
+  STACKWIRE_ASSERT(used == memory_bytes());
 }
 
 void Archive::log_losses(const Evicted& evicted) const {

@@ -2,9 +2,9 @@
 
 #include <future>
 #include <list>
-#include <mutex>
 #include <thread>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/deferred_work.h"
 #include "server/archive/save_folder.h"
 
@@ -70,27 +70,28 @@ class Archive {
     std::vector<std::string> lost_titles;
   };
 
-  std::shared_ptr<const Profile> load(const RecordingSummary& summary);
+  std::shared_ptr<const Profile> load(const RecordingSummary& summary) STACKWIRE_EXCLUDES(mutex_);
   void restore_summaries() const;
   /// Returns the name of the file. Throws `Error`.
   [[nodiscard]] std::string save(const RecordingSummary& summary,
-                                 const std::shared_ptr<const Profile>& profile) const;
+                                 const std::shared_ptr<const Profile>& profile) const
+      STACKWIRE_EXCLUDES(mutex_);
   /// Logs each failure at this level.
-  void save_unsaved(LogLevel level);
+  void save_unsaved(LogLevel level) STACKWIRE_EXCLUDES(mutex_);
   void keep_retrying(const std::stop_token& stop);
   [[nodiscard]] bool is_oversized(const KeptRecording& entry) const;
   /// Recordings of one served file share a profile, which counts once.
-  [[nodiscard]] std::size_t memory_bytes() const;
-  void make_room_for(const KeptRecording& spared, Evicted& evicted);
-  void log_losses(const Evicted& evicted) const;
+  [[nodiscard]] std::size_t memory_bytes() const STACKWIRE_REQUIRES(mutex_);
+  void make_room_for(const KeptRecording& spared, Evicted& evicted) STACKWIRE_REQUIRES(mutex_);
+  void log_losses(const Evicted& evicted) const STACKWIRE_EXCLUDES(mutex_);
 
   ArchiveOptions options_;
   Log log_;
   std::optional<SaveFolder> folder_;
   /// Never held while a file is read or written.
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// Oldest first.
-  std::list<KeptRecording> entries_;
+  std::list<KeptRecording> entries_ STACKWIRE_GUARDED_BY(mutex_);
   std::jthread retrying_;
 };
 

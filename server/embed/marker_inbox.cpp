@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <mutex>
 #include <utility>
 
 #include "profile/base/text.h"
@@ -15,8 +14,6 @@ namespace {
 
 constexpr std::size_t kMaxMarkerBytes = 1024;
 
-/// Guards the list, and the content of every inbox.
-constinit std::mutex inboxes_mutex;
 constinit std::atomic<MarkerInbox*> first_inbox = nullptr;
 
 }  // namespace
@@ -26,12 +23,12 @@ MarkerInbox::MarkerInbox() {
   // there. With no inbox, `post` returns before it locks.
   [[maybe_unused]] static const int forgets_inboxes =
       pthread_atfork(nullptr, nullptr, [] { first_inbox = nullptr; });
-  const std::scoped_lock lock(inboxes_mutex);
+  const MutexLock lock(mutex);
   next_ = first_inbox.exchange(this);
 }
 
 MarkerInbox::~MarkerInbox() {
-  const std::scoped_lock lock(inboxes_mutex);
+  const MutexLock lock(mutex);
   if (first_inbox == this) first_inbox = next_;
   for (MarkerInbox* inbox = first_inbox; inbox != nullptr; inbox = inbox->next_) {
     if (inbox->next_ == this) inbox->next_ = next_;
@@ -43,7 +40,7 @@ void MarkerInbox::post(std::string_view name, std::optional<Timestamp> start) {
   const Timestamp now = monotonic_now();
   const Posted marker{
       std::string(utf8_prefix(name, kMaxMarkerBytes)), {start.value_or(now), now}, gettid()};
-  const std::scoped_lock lock(inboxes_mutex);
+  const MutexLock lock(mutex);
   for (MarkerInbox* inbox = first_inbox; inbox != nullptr; inbox = inbox->next_) {
     if (inbox->posted_.size() < kMaxWaitingMarkers) {
       inbox->posted_.push_back(marker);
@@ -54,7 +51,7 @@ void MarkerInbox::post(std::string_view name, std::optional<Timestamp> start) {
 }
 
 void MarkerInbox::hand_over(ProfileBuilder& batch, Pacing pacing) {
-  std::unique_lock lock(inboxes_mutex);
+  MutexLock lock(mutex);
   std::vector<Posted> posted = std::exchange(posted_, {});
   batch.lose(loss::kTooManyMarkers, std::exchange(dropped_, 0));
   lock.unlock();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/base/mutex.h"
 #include "profile/model/builder.h"
 
 namespace stackwire::embed {
@@ -29,9 +30,11 @@ class MarkerInbox {
     int tid;
   };
 
-  std::vector<Posted> posted_;
-  std::uint64_t dropped_ = 0;
-  MarkerInbox* next_;
+  /// All inboxes share it, and it also guards the list that links them.
+  static inline constinit Mutex mutex;
+  std::vector<Posted> posted_ STACKWIRE_GUARDED_BY(mutex);
+  std::uint64_t dropped_ STACKWIRE_GUARDED_BY(mutex) = 0;
+  MarkerInbox* next_ STACKWIRE_GUARDED_BY(mutex);
 };
 
 }  // namespace stackwire::embed

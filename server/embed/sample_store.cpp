@@ -35,7 +35,7 @@ FunctionView view_of(const CallFrame& frame) {
 }  // namespace
 
 InternedFrame SampleStore::intern(const CallFrame& frame) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (interned_.draft().functions.size() == kMaxInternedFrames) {
     throw Error(fmt::format("cannot intern a frame: the limit is {}", kMaxInternedFrames));
   }
@@ -68,13 +68,13 @@ std::optional<StackId> SampleStore::remembered_stack_of(std::span<const Interned
 }
 
 void SampleStore::add(const SamplePoint& point, std::span<const InternedFrame> stack) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!has_room()) return;
   add_sample(point, point.truncated ? stack_of(stack, true) : remembered_stack_of(stack));
 }
 
 void SampleStore::add(const SamplePoint& point, std::span<const CallFrame> stack) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!has_room()) return;
   frames_of_sample_.clear();
   for (const CallFrame& frame : stack.first(std::min(stack.size(), kMaxSinkDepth))) {
@@ -108,14 +108,14 @@ void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> st
 }
 
 void SampleStore::name_thread(std::uint64_t thread_id, std::string_view name) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   thread_names_[thread_id] = name;
 }
 
 ProfileBuilder SampleStore::take() {
   auto batch = std::make_unique<PendingProfile>();
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     std::swap(batch, batch_);
   }
   return std::move(batch->builder);
@@ -126,7 +126,7 @@ void SampleStore::write_names(ProfileBuilder& batch) {
   for (std::size_t i = 0; i < threads.size(); ++i) {
     const std::uint64_t tid = threads[i].tid;
     batch.set_name(threads[i].process, name_);
-    if (const std::scoped_lock lock(mutex_); thread_names_.contains(tid)) {
+    if (const MutexLock lock(mutex_); thread_names_.contains(tid)) {
       batch.set_name(ThreadIndex(i), thread_names_[tid]);
     }
     if (!threads[i].name.empty() || !std::in_range<int>(tid)) continue;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "server/embed/stack_memo.h"
 #include "server/embed/tag_names.h"
 
@@ -45,18 +45,22 @@ class SampleStore {
     StackMemo stacks;
   };
 
-  bool has_room();
-  std::optional<StackId> stack_of(std::span<const InternedFrame> stack, bool truncated);
-  std::optional<StackId> remembered_stack_of(std::span<const InternedFrame> stack);
-  void add_sample(const SamplePoint& point, std::optional<StackId> stack);
+  bool has_room() STACKWIRE_REQUIRES(mutex_);
+  std::optional<StackId> stack_of(std::span<const InternedFrame> stack, bool truncated)
+      STACKWIRE_REQUIRES(mutex_);
+  std::optional<StackId> remembered_stack_of(std::span<const InternedFrame> stack)
+      STACKWIRE_REQUIRES(mutex_);
+  void add_sample(const SamplePoint& point, std::optional<StackId> stack)
+      STACKWIRE_REQUIRES(mutex_);
 
   std::string name_;
-  std::mutex mutex_;
+  Mutex mutex_;
   /// Used only to intern frames: an `InternedFrame` is the index of one of its functions.
-  ProfileBuilder interned_;
-  boost::unordered_flat_map<std::uint64_t, std::string> thread_names_;
-  std::unique_ptr<PendingProfile> batch_ = std::make_unique<PendingProfile>();
-  std::vector<FunctionId> frames_of_sample_;
+  ProfileBuilder interned_ STACKWIRE_GUARDED_BY(mutex_);
+  boost::unordered_flat_map<std::uint64_t, std::string> thread_names_ STACKWIRE_GUARDED_BY(mutex_);
+  std::unique_ptr<PendingProfile> batch_ STACKWIRE_GUARDED_BY(mutex_) =
+      std::make_unique<PendingProfile>();
+  std::vector<FunctionId> frames_of_sample_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::embed

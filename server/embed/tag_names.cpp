@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "profile/base/error.h"
+#include "profile/base/mutex.h"
 #include "server/embed/tag_word.h"
 
 namespace stackwire {
@@ -26,7 +26,7 @@ class TagNames {
       throw Error(fmt::format("the name of a {} has 1 to {} bytes, not {}", kind_, kMaxTagBytes,
                               name.size()));
     }
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto known = std::ranges::find(names_, name);
     if (known != names_.end()) return known - names_.begin() + 1;
     if (names_.size() == limit_) {
@@ -37,15 +37,15 @@ class TagNames {
   }
 
   std::string name_of(std::size_t number) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return number - 1 < names_.size() ? names_[number - 1] : "";
   }
 
  private:
   std::string_view kind_;
   std::size_t limit_;
-  std::mutex mutex_;
-  std::vector<std::string> names_;
+  Mutex mutex_;
+  std::vector<std::string> names_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 // These two are never destroyed. A `Server` in a static variable may still need them while the

@@ -6,8 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <ranges>
+
+#include "profile/base/mutex.h"
 
 namespace stackwire::embed {
 namespace {
@@ -21,7 +22,8 @@ constexpr std::int64_t kSlotInUse = -1;
 // A `TagScope` is not tied to any server, so the slots belong to the process and are never freed.
 constinit std::array<TagSlot, kMaxTaggedThreads> tag_slots;
 constinit TagSlot spare_tag_slot;
-constinit std::mutex tag_histories_mutex;
+/// Keeps a new `TagHistory` from starting while the last one frees the logs.
+constinit Mutex tag_histories_mutex;
 
 /// The same clock as `monotonic_now`, without the call into libstdc++: every tag change reads it.
 std::int64_t nanoseconds_now() {
@@ -131,12 +133,12 @@ std::optional<TagWord> TagSlot::word_at(Timestamp time) const {
 }
 
 TagHistory::TagHistory() {
-  const std::scoped_lock lock(tag_histories_mutex);
+  const MutexLock lock(tag_histories_mutex);
   ++tag_histories;
 }
 
 TagHistory::~TagHistory() {
-  const std::scoped_lock lock(tag_histories_mutex);
+  const MutexLock lock(tag_histories_mutex);
   if (--tag_histories > 0) return;
   // A thread may still be writing to its ring, so the pages are freed but not unmapped.
   for (const TagSlot& slot : slots()) {

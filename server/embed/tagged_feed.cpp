@@ -59,7 +59,7 @@ TaggedFeed::TaggedFeed(SelfSampler sampler, Duration interval) : sampler_(sample
       try {
         collect();
       } catch (...) {
-        const std::scoped_lock lock(mutex_);
+        const MutexLock lock(mutex_);
         ++waiting_.dropped;  // At least one: how many the feed had handed over is not known.
       }
     }
@@ -82,7 +82,7 @@ bool TaggedFeed::is_wanted(const native::Record& record) {
 }
 
 void TaggedFeed::collect() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   native::Feed::Records taken = feed_->take();
   waiting_.until = taken.until;
   if (taken.records.empty()) return;
@@ -106,7 +106,7 @@ void TaggedFeed::collect() {
 
 TaggedFeed::TaggedRecords TaggedFeed::take() {
   collect();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   waiting_bytes_ = 0;
   return std::exchange(waiting_, {});
 }

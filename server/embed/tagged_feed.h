@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "profile/base/mutex.h"
 #include "server/capture/feed/feed.h"
 #include "server/embed/tag_slot.h"
 
@@ -34,18 +35,18 @@ class TaggedFeed {
 
  private:
   void collect();
-  bool is_wanted(const native::Record& record);
+  bool is_wanted(const native::Record& record) STACKWIRE_REQUIRES(mutex_);
 
   SelfSampler sampler_;
   int pid_;
   TagHistory history_;
   std::unique_ptr<native::Feed> feed_;
-  std::mutex mutex_;
-  TaggedRecords waiting_;
-  std::size_t waiting_bytes_ = 0;
+  Mutex mutex_;
+  TaggedRecords waiting_ STACKWIRE_GUARDED_BY(mutex_);
+  std::size_t waiting_bytes_ STACKWIRE_GUARDED_BY(mutex_) = 0;
   /// Library threads that are sampled although they should not be: a thread inherits the perf event
   /// of the one that starts it, as when the program makes a second `Server`.
-  std::set<int> own_threads_;
+  std::set<int> own_threads_ STACKWIRE_GUARDED_BY(mutex_);
   std::jthread collector_;
 };
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <ctime>
 #include <map>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "server/system/procfs.h"
 
 namespace stackwire {
@@ -62,7 +62,7 @@ bool has_privileges() {
 class SeenPrograms {
  public:
   std::optional<Program> find(int pid) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const std::map<int, Program>* programs : {&recent_, &older_}) {
       if (const auto found = programs->find(pid); found != programs->end()) return found->second;
     }
@@ -71,15 +71,15 @@ class SeenPrograms {
 
   void keep(const Program& program) {
     constexpr std::size_t kMaxRecent = 8192;
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (recent_.size() >= kMaxRecent) older_ = std::exchange(recent_, {});
     recent_[program.pid] = program;
   }
 
  private:
-  std::mutex mutex_;
-  std::map<int, Program> recent_;
-  std::map<int, Program> older_;
+  Mutex mutex_;
+  std::map<int, Program> recent_ STACKWIRE_GUARDED_BY(mutex_);
+  std::map<int, Program> older_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace

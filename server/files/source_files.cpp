@@ -38,7 +38,7 @@ std::string why_not_opened(const OpenedFile& opened, const Program& program) {
 }  // namespace
 
 void SourceFiles::allow_from_debug_info(const std::string& url, const Program& program) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (from_debug_info_.size() >= kMaxDebugInfoUrls / 2 && !from_debug_info_.contains(url))
     from_older_debug_info_ = std::exchange(from_debug_info_, {});
   from_debug_info_.insert(from_older_debug_info_.extract(url));
@@ -56,7 +56,7 @@ void SourceFiles::allow_from_source_map(const std::string& url, const std::strin
 }
 
 SourceFiles::Programs SourceFiles::programs_naming(const std::string& url) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto* urls : {&from_debug_info_, &from_older_debug_info_}) {
     if (const auto found = urls->find(url); found != urls->end()) return found->second;
   }
@@ -79,7 +79,7 @@ std::optional<Bytes> SourceFiles::read_for_script(const std::string& script_url,
 
 void SourceFiles::add_text(const std::string& url, std::string text) {
   constexpr std::size_t kMaxGivenBytes = std::size_t{256} << 20;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   given_bytes_ += text.size();
   if (given_bytes_ > kMaxGivenBytes) {
     given_texts_.clear();
@@ -108,7 +108,7 @@ OpenedFile SourceFiles::open_source(const std::string& url, std::string& reason)
 
 SourceText SourceFiles::find(const std::string& url, Advice advice) const {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (const auto given = given_texts_.find(url); given != given_texts_.end())
       return {given->second};
   }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "profile/base/bytes.h"
+#include "profile/base/mutex.h"
 #include "protocol/recording/source_text.h"
 #include "server/files/program.h"
 #include "server/files/source_roots.h"
@@ -48,12 +48,12 @@ class SourceFiles {
   [[nodiscard]] OpenedFile open_source(const std::string& url, std::string& reason) const;
 
   SourceRoots roots_;
-  mutable std::mutex mutex_;
-  std::map<std::string, std::string> given_texts_;
-  std::size_t given_bytes_ = 0;
-  std::map<std::string, Programs> from_debug_info_;
+  mutable Mutex mutex_;
+  std::map<std::string, std::string> given_texts_ STACKWIRE_GUARDED_BY(mutex_);
+  std::size_t given_bytes_ STACKWIRE_GUARDED_BY(mutex_) = 0;
+  std::map<std::string, Programs> from_debug_info_ STACKWIRE_GUARDED_BY(mutex_);
   /// When the map above is full it moves here, so the URLs that were not named since are dropped.
-  std::map<std::string, Programs> from_older_debug_info_;
+  std::map<std::string, Programs> from_older_debug_info_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire

@@ -66,7 +66,7 @@ OpenedFile SourceRoots::open_counterpart(const fs::path& path) const {
 }
 
 std::vector<std::string> SourceRoots::files_named(const std::string& name) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!listed_at_ || monotonic_now() - *listed_at_ > kMaxListingAge) {
     listing_.clear();
     for (const fs::path& root : roots_) list_sources(root, listing_);

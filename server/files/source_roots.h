@@ -2,11 +2,11 @@
 
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "profile/base/mutex.h"
 #include "profile/base/time.h"
 #include "server/files/file_rights.h"
 
@@ -30,10 +30,10 @@ class SourceRoots {
   [[nodiscard]] std::vector<std::string> files_named(const std::string& name) const;
 
   std::vector<std::filesystem::path> roots_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// The paths of the source files under the roots, by file name.
-  mutable std::multimap<std::string, std::string> listing_;
-  mutable std::optional<Timestamp> listed_at_;
+  mutable std::multimap<std::string, std::string> listing_ STACKWIRE_GUARDED_BY(mutex_);
+  mutable std::optional<Timestamp> listed_at_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire

@@ -29,14 +29,14 @@ NamingThread::NamingThread(Receiver receive)
 
 NamingThread::~NamingThread() {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     queue_.clear();
   }
   close();
 }
 
 void NamingThread::close() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   is_closed_ = true;
   changed_.notify_all();
 }
@@ -82,8 +82,10 @@ void NamingThread::send_if_full() {
 }
 
 void NamingThread::send() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return is_closed_ || queue_.size() < kMaxQueuedParcels; });
+  MutexLock lock(mutex_);
+  changed_.wait(lock, [this]() STACKWIRE_REQUIRES(mutex_) {
+    return is_closed_ || queue_.size() < kMaxQueuedParcels;
+  });
   if (is_closed_) {
     lock.unlock();
     receiving_.get();
@@ -104,8 +106,9 @@ void NamingThread::finish() {
 }
 
 std::optional<NamingThread::Parcel> NamingThread::next_parcel() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return is_closed_ || !queue_.empty(); });
+  MutexLock lock(mutex_);
+  changed_.wait(lock,
+                [this]() STACKWIRE_REQUIRES(mutex_) { return is_closed_ || !queue_.empty(); });
   if (queue_.empty()) return std::nullopt;
   Parcel parcel = std::move(queue_.front());
   queue_.pop_front();

@@ -4,8 +4,8 @@
 #include <deque>
 #include <functional>
 #include <future>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "profile/native/resolve/stack_walker.h"
 
 namespace stackwire::perf {
@@ -66,11 +66,11 @@ class NamingThread {
   Parcel filling_;
   LastFrames last_sent_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Parcel> queue_;
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<Parcel> queue_ STACKWIRE_GUARDED_BY(mutex_);
   /// Whether either thread has stopped.
-  bool is_closed_ = false;
+  bool is_closed_ STACKWIRE_GUARDED_BY(mutex_) = false;
   std::future<void> receiving_;
 };
 

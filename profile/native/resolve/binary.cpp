@@ -73,14 +73,14 @@ UnwindInfo Binary::find_unwind_info(FileOffset offset) {
 }
 
 const UnwindInfo& Binary::unwind_info(FileOffset offset) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const UnwindInfo*& known = unwind_index_[offset];
   if (known == nullptr) known = &unwind_infos_.emplace_back(find_unwind_info(offset));
   return *known;
 }
 
 const AddressNames& Binary::names(FileOffset offset) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const AddressNames*& known = names_index_[offset];
   if (known == nullptr) known = &names_.emplace_back(resolve(offset));
   return *known;
@@ -151,7 +151,7 @@ std::string Binary::name_of(const Symbol* symbol) {
 }
 
 std::string Binary::symbol_at(LinkAddress address) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return symbol_name_at(address);
 }
 
@@ -224,25 +224,25 @@ std::string Binary::warning() const {
         "names or lines.",
         origin_.path);
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return lacks_names_ ? origin_.why_missing : "";
 }
 
 bool Binary::is_resolved() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return !unwind_infos_.empty() || !names_.empty();
 }
 
 bool Binary::is_damaged() const {
   if (!is_resolved()) return false;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::ranges::any_of(open_files(),
                              [](ElfFile* file) { return file->image().has_failed(); });
 }
 
 std::size_t Binary::bytes_held() const {
   constexpr std::size_t kNameBytes = 128;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::size_t bytes =
       sizeof *this + functions_.bytes_held() +
       2 * (unwind_infos_.size() * sizeof(UnwindInfo) + names_.size() * sizeof(AddressNames)) +
@@ -254,12 +254,12 @@ std::size_t Binary::bytes_held() const {
 }
 
 void Binary::close_files() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (ElfFile* file : open_files()) file->image().close();
 }
 
 bool Binary::reopen_files(const ElfFile& same, int pid) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   origin_.pid = pid;
   elf_->image().reopen(same.image());
   const auto reopen = [](ElfFile* held, const std::unique_ptr<ElfFile>& found) {

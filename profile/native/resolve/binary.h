@@ -2,8 +2,8 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "profile/model/location.h"
 #include "profile/native/machine/file_access.h"
 #include "profile/native/symbols/debug_info.h"
@@ -113,7 +113,8 @@ class Binary {
   UnwindInfo find_unwind_info(FileOffset offset);
   AddressNames resolve(FileOffset offset);
 
-  mutable std::mutex mutex_;
+  /// It is also held while the files and their tables are loaded and read.
+  mutable Mutex mutex_;
   std::shared_ptr<const FileAccess> files_;
   bool with_inlines_;
   Origin origin_;
@@ -135,10 +136,12 @@ class Binary {
   FunctionPool functions_;
   bool lacks_names_ = false;
   bool may_hold_c_library_ = false;
-  boost::unordered_flat_map<FileOffset, const UnwindInfo*> unwind_index_;
-  std::deque<UnwindInfo> unwind_infos_;
-  boost::unordered_flat_map<FileOffset, const AddressNames*> names_index_;
-  std::deque<AddressNames> names_;
+  boost::unordered_flat_map<FileOffset, const UnwindInfo*> unwind_index_
+      STACKWIRE_GUARDED_BY(mutex_);
+  std::deque<UnwindInfo> unwind_infos_ STACKWIRE_GUARDED_BY(mutex_);
+  boost::unordered_flat_map<FileOffset, const AddressNames*> names_index_
+      STACKWIRE_GUARDED_BY(mutex_);
+  std::deque<AddressNames> names_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::native

@@ -25,7 +25,7 @@ std::shared_ptr<Binary> SymbolStore::get(const SymbolOptions& options, const Bin
   // The containers of one image have the same file on different devices.
   if (!key.build_id.empty()) key.stamp = {.size = key.stamp.size, .modified = key.stamp.modified};
 
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Entry& entry = entries_[key];
   const bool is_closed = entry.idle_since.has_value();
   if (!entry.binary || entry.binary->is_damaged() ||
@@ -39,7 +39,7 @@ std::shared_ptr<Binary> SymbolStore::get(const SymbolOptions& options, const Bin
 
 std::shared_ptr<Binary> SymbolStore::find(const std::string& path, const std::string& build_id) {
   if (build_id.empty()) return nullptr;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::shared_ptr<Binary> newest;
   for (auto entry = entries_.lower_bound({build_id, path});
        entry != entries_.end() && entry->first.build_id == build_id && entry->first.path == path;
@@ -50,7 +50,7 @@ std::shared_ptr<Binary> SymbolStore::find(const std::string& path, const std::st
 }
 
 void SymbolStore::trim() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ++trims_;
   // Only the store hands out copies, under its lock, so a count of one cannot rise meanwhile.
   const auto is_idle = [](const Entry& entry) { return entry.binary.use_count() <= 1; };
@@ -78,7 +78,7 @@ void SymbolStore::trim() {
 }
 
 std::size_t SymbolStore::size() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return entries_.size();
 }
 

@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "profile/base/mutex.h"
 #include "profile/native/resolve/binary.h"
 
 namespace stackwire::native {
@@ -52,9 +52,9 @@ class SymbolStore {
   };
 
   Limits limits_;
-  mutable std::mutex mutex_;
-  std::map<Key, Entry> entries_;
-  std::uint64_t trims_ = 0;
+  mutable Mutex mutex_;
+  std::map<Key, Entry> entries_ STACKWIRE_GUARDED_BY(mutex_);
+  std::uint64_t trims_ STACKWIRE_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace stackwire::native

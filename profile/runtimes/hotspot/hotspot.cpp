@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <chrono>
-#include <mutex>
 #include <utility>
 
+#include "profile/base/mutex.h"
 #include "profile/runtimes/hotspot/frame_rules.h"
 #include "profile/runtimes/hotspot/thread_names.h"
 
@@ -46,11 +46,11 @@ struct Jvm {
 
   JvmLayout layout;
   std::shared_ptr<const native::ProcessMemory> memory;
-  std::mutex mutex;
+  Mutex mutex;
   JavaMethods methods;
-  CodeCache code;
+  CodeCache code STACKWIRE_GUARDED_BY(mutex);
   /// Where Java code returns to the stub through which C++ has called it.
-  std::uint64_t call_stub_return = 0;
+  std::uint64_t call_stub_return STACKWIRE_GUARDED_BY(mutex) = 0;
 };
 
 class JavaSplicer final : public native::Splicer {
@@ -64,7 +64,7 @@ class JavaSplicer final : public native::Splicer {
     const native::StackCopy stack(registers.get(x86::kRsp).value_or(0), sample.stack, 8);
     const std::uint64_t pc = registers.get(x86::kRip).value_or(0);
     bytecode_register_ = registers.get(x86::kR13).value_or(0);
-    const std::scoped_lock lock(jvm_->mutex);
+    const MutexLock lock(jvm_->mutex);
     if (jvm_->call_stub_return == 0)
       jvm_->call_stub_return = read_field(*jvm_->memory, 0, jvm_->layout.call_stub_return);
     call_stub_return_ = jvm_->call_stub_return;
@@ -135,7 +135,7 @@ class JavaSplicer final : public native::Splicer {
       if (raw(frame.address) + 1 != call_stub_return_) append_calls(site.calls, spliced);
       return true;
     }
-    const std::scoped_lock lock(jvm_->mutex);
+    const MutexLock lock(jvm_->mutex);
     const JavaMethod* method = method_of(copy, frame.frame_pointer);
     // Until a new frame has stored its method, its time goes to its caller.
     if (method == nullptr) return is_innermost && frame.frame_pointer - copy.start() < kMethodSlot;

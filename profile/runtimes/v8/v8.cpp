@@ -1,8 +1,8 @@
 #include "profile/runtimes/v8/v8.h"
 
 #include <algorithm>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/runtimes/v8/frames.h"
@@ -47,8 +47,8 @@ struct V8Process {
       : library(file_name(binary.path)), frames(read_v8_layout(binary, *memory), binary, memory) {}
 
   std::string library;
-  std::mutex mutex;
-  V8Frames frames;
+  Mutex mutex;
+  V8Frames frames STACKWIRE_GUARDED_BY(mutex);
 };
 
 class V8Splicer final : public native::Splicer {
@@ -60,7 +60,7 @@ class V8Splicer final : public native::Splicer {
     const auto registers =
         native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
     const native::StackCopy stack(registers.get(x86::kRsp).value_or(0), sample.stack, 8);
-    const std::scoped_lock lock(process_->mutex);
+    const MutexLock lock(process_->mutex);
     process_->frames.trim();
     innermost_ = process_->frames.innermost_calls(stack, registers);
     const char* bytes = sample.stack.data();
@@ -131,7 +131,7 @@ class V8Splicer final : public native::Splicer {
     const auto found = std::ranges::lower_bound(read_, place, {}, &ReadFrame::place);
     if (found != read_.end() && found->place == place) return found->calls.get();
     // C code without frame pointers leaves no record of the frame that called it.
-    const std::scoped_lock lock(process_->mutex);
+    const MutexLock lock(process_->mutex);
     SharedCalls calls = process_->frames.calls_of(copy, place.first, place.second);
     return read_.insert(found, {place, std::move(calls)})->calls.get();
   }

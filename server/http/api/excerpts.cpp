@@ -31,7 +31,7 @@ Profile excerpt_of(Archive& archive, const RecordingSummary& summary, const Filt
 const Target& Excerpts::add(const RecordingSummary& summary, const Filter& filter) {
   const std::shared_ptr<const Profile> whole = archive_.open(summary);
   select_part(*whole, filter);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (targets_.size() == kMaxExcerpts)
     throw Failure(429, fmt::format("{} selections were offered to DevTools, which is the limit.",
                                    kMaxExcerpts));
@@ -47,7 +47,7 @@ const Target& Excerpts::add(const RecordingSummary& summary, const Filter& filte
 }
 
 const Target* Excerpts::find(std::string_view id) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = std::ranges::find(targets_, id, &Target::id);
   return found == targets_.end() ? nullptr : &*found;
 }

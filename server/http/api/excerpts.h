@@ -1,9 +1,9 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <string_view>
 
+#include "profile/base/mutex.h"
 #include "profile/query/filter.h"
 #include "protocol/recording/target.h"
 #include "server/archive/archive.h"
@@ -24,9 +24,9 @@ class Excerpts {
 
  private:
   Archive& archive_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// Connections point to these, so none is ever removed.
-  std::list<Target> targets_;
+  std::list<Target> targets_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::http::api

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/target.h"
 #include "server/archive/archive.h"
 
@@ -19,23 +19,23 @@ class OpenedFiles {
 
   /// Nothing if the target was never opened, or its recording has gone.
   [[nodiscard]] std::optional<RecordingSummary> find(const Target& target) const {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = recording_ids_.find(target.id);
     return found == recording_ids_.end() ? std::nullopt : archive_.find(found->second);
   }
 
   RecordingSummary add(const Target& target, std::shared_ptr<const Profile> profile) {
     RecordingSummary summary = archive_.add(std::move(profile), target.info().title, "snapshot");
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     recording_ids_[target.id] = summary.id;
     return summary;
   }
 
  private:
   Archive& archive_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// By the target's id.
-  std::map<std::string, std::string> recording_ids_;
+  std::map<std::string, std::string> recording_ids_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::http::api

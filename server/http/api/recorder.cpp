@@ -57,17 +57,17 @@ Recorder::~Recorder() {
 Postponed Recorder::start(const Target& target, Duration interval,
                           std::function<Response()> on_started) {
   const auto recording = Recording::request_start(service_, target, interval);
-  if (const std::scoped_lock lock(mutex_); !running_.try_emplace(target.id).second) {
+  if (const MutexLock lock(mutex_); !running_.try_emplace(target.id).second) {
     throw Failure(409, "This target is being recorded already. Stop that recording first.");
   }
   return once_started(
       recording, [this, &target, interval, recording, on_started = std::move(on_started)](bool) {
         try {
           begin(*recording);
-          const std::scoped_lock lock(mutex_);
+          const MutexLock lock(mutex_);
           running_[target.id] = {interval, monotonic_now(), recording};
         } catch (...) {
-          const std::scoped_lock lock(mutex_);
+          const MutexLock lock(mutex_);
           running_.erase(target.id);
           throw;
         }
@@ -77,7 +77,7 @@ Postponed Recorder::start(const Target& target, Duration interval,
 
 Postponed Recorder::stop(const Target& target,
                          std::function<Response(const RecordingSummary&)> on_kept) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) {
     throw Failure(409, kNotBeingRecorded);
@@ -95,7 +95,7 @@ Postponed Recorder::record_for(const Target& target, Duration interval, Duration
                                Deliver deliver) {
   const auto recording = Recording::request_start(service_, target, interval);
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     HeldByRequests& timed = timed_[target.id];
     std::erase_if(timed, kHasExpired);
     if (timed.size() >= kMaxTimedRecordings) {
@@ -115,7 +115,7 @@ Postponed Recorder::record_for(const Target& target, Duration interval, Duration
 }
 
 std::optional<Recorder::Running> Recorder::running(const Target& target) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = running_.find(target.id);
   if (found == running_.end() || !found->second.recording) return std::nullopt;
   return found->second;
@@ -136,7 +136,7 @@ std::shared_ptr<const Profile> Recorder::so_far(const Target& target) const {
   const std::optional<Running> now = running(target);
   if (!now) throw Failure(409, kNotBeingRecorded);
   Preview& preview = *now->preview;
-  const std::scoped_lock lock(preview.mutex);
+  const MutexLock lock(preview.mutex);
   if (const Timestamp start = monotonic_now(); start >= preview.stale_at) {
     preview.profile = std::make_shared<const Profile>(now->recording->so_far());
     preview.stale_at =
@@ -146,7 +146,7 @@ std::shared_ptr<const Profile> Recorder::so_far(const Target& target) const {
 }
 
 bool Recorder::is_stopping(const Target& target) const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = stopping_.find(target.id);
   return found != stopping_.end() && !std::ranges::all_of(found->second, kHasExpired);
 }

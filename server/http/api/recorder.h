@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/recording.h"
 #include "server/archive/archive.h"
 #include "server/http/exchange/exchange.h"
@@ -43,9 +43,9 @@ class Recorder {
 
  private:
   struct Preview {
-    std::mutex mutex;
-    std::shared_ptr<const Profile> profile;
-    Timestamp stale_at;
+    Mutex mutex;
+    std::shared_ptr<const Profile> profile STACKWIRE_GUARDED_BY(mutex);
+    Timestamp stale_at STACKWIRE_GUARDED_BY(mutex);
   };
   struct Running {
     Duration interval{};
@@ -62,11 +62,11 @@ class Recorder {
 
   const Service& service_;
   Archive& archive_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// All three by target id.
-  std::map<std::string, Running> running_;
-  std::map<std::string, HeldByRequests> stopping_;
-  std::map<std::string, HeldByRequests> timed_;
+  std::map<std::string, Running> running_ STACKWIRE_GUARDED_BY(mutex_);
+  std::map<std::string, HeldByRequests> stopping_ STACKWIRE_GUARDED_BY(mutex_);
+  std::map<std::string, HeldByRequests> timed_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::http::api

@@ -70,7 +70,7 @@ bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url)
       if (const auto path = path_beside(*place, source.url)) source.url = file_url(path->native());
       files_->allow_from_source_map(source.url, url);
     }
-    const std::scoped_lock lock(maps_->mutex);
+    const MutexLock lock(maps_->mutex);
     if (maps_->by_script.size() >= kMaxRuntimeMaps) maps_->by_script.clear();
     maps_->by_script.insert_or_assign(url, std::move(map));
     return true;
@@ -86,7 +86,7 @@ Profile RuntimeScripts::restore(Profile profile) {
     if (function.kind != FunctionKind::script || !seen.insert(function.url).second) continue;
     if (const std::string map_url = map_url_in_file(function.url, *files_); !map_url.empty())
       add_map(function.url, map_url);
-    const std::scoped_lock lock(maps_->mutex);
+    const MutexLock lock(maps_->mutex);
     if (const auto map = maps_->by_script.find(function.url); map != maps_->by_script.end())
       maps.push_back(map->second);
   }

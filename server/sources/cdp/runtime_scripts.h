@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "profile/base/mutex.h"
 #include "profile/formats/source_map/source_map.h"
 #include "server/files/source_files.h"
 #include "server/sources/remote/address.h"
@@ -33,8 +33,8 @@ class RuntimeScripts {
 
  private:
   struct Maps {
-    std::mutex mutex;
-    std::map<std::string, SourceMap> by_script;
+    Mutex mutex;
+    std::map<std::string, SourceMap> by_script STACKWIRE_GUARDED_BY(mutex);
   };
 
   std::shared_ptr<SourceFiles> files_;

@@ -14,7 +14,7 @@ constexpr std::size_t kMaxUnanswered = 64;
 }  // namespace
 
 Process DialInSource::process() const {
-  const std::scoped_lock lock(process_mutex_);
+  const MutexLock lock(process_mutex_);
   return process_;
 }
 
@@ -34,32 +34,33 @@ std::uint64_t DialInSource::ask(std::string_view type) {
   return id;
 }
 
-bool DialInSource::await(Lock& lock, std::uint64_t id, Duration timeout) {
-  return answered_.wait_for(lock, timeout, [&] { return !unanswered_.contains(id); });
+bool DialInSource::await(std::uint64_t id, Duration timeout) {
+  return answered_.wait_for(mutex_, timeout,
+                            [&]() STACKWIRE_REQUIRES(mutex_) { return !unanswered_.contains(id); });
 }
 
 void DialInSource::start(const SamplingRequest& request) {
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ProfileBuilder earlier;
   pending_.hand_over(earlier);
   interval_ = request.interval;
   stage_ = Stage::starting;
   start_id_ = ask("start");
   // A runtime that misses this timeout joins the recording when it does answer.
-  await(lock, start_id_, kStartTimeout);
+  await(start_id_, kStartTimeout);
   if (stage_ != Stage::refused) return;
   stage_ = Stage::idle;
   throw Error(fmt::format("{}: {}", process().name, refusal_));
 }
 
 void DialInSource::poll(ProfileBuilder& batch) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ == Stage::sampling && unanswered_.empty()) ask("flush");
   pending_.hand_over(batch);
 }
 
-void DialInSource::collect(Lock& lock, std::string_view request, ProfileBuilder& batch) {
-  if (stage_ != Stage::refused && !await(lock, ask(request), kReplyTimeout)) {
+void DialInSource::collect(std::string_view request, ProfileBuilder& batch) {
+  if (stage_ != Stage::refused && !await(ask(request), kReplyTimeout)) {
     pending_.lose(loss::kSourceFailed, fmt::format("it did not answer the {} in {} s", request,
                                                    kReplyTimeout / std::chrono::seconds(1)));
   }
@@ -68,21 +69,21 @@ void DialInSource::collect(Lock& lock, std::string_view request, ProfileBuilder&
 }
 
 void DialInSource::flush(ProfileBuilder& batch) {
-  Lock lock(mutex_);
-  collect(lock, "flush", batch);
+  const MutexLock lock(mutex_);
+  collect("flush", batch);
 }
 
 void DialInSource::stop(ProfileBuilder& batch) {
-  Lock lock(mutex_);
-  collect(lock, "stop", batch);
+  const MutexLock lock(mutex_);
+  collect("stop", batch);
   stage_ = Stage::idle;
 }
 
 void DialInSource::attach(Process process, Outbox& outbox) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   pending_.begin_run(process.name);
   {
-    const std::scoped_lock naming(process_mutex_);
+    const MutexLock naming(process_mutex_);
     process_ = std::move(process);
   }
   outbox_ = &outbox;
@@ -91,7 +92,7 @@ void DialInSource::attach(Process process, Outbox& outbox) {
 }
 
 void DialInSource::detach(bool said_goodbye) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ == Stage::sampling) {
     pending_.state_clock();
     if (said_goodbye) {
@@ -110,7 +111,7 @@ void DialInSource::detach(bool said_goodbye) {
 void DialInSource::take_reply(std::uint64_t id, Timestamp clock,
                               const std::optional<std::string>& error) {
   const Timestamp received = monotonic_now();
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto answered = unanswered_.extract(id);
   if (!answered) throw Error(fmt::format("id: no request {} is waiting for a reply", id));
   const SentRequest& request = answered.mapped();
@@ -126,7 +127,7 @@ void DialInSource::take_reply(std::uint64_t id, Timestamp clock,
 }
 
 void DialInSource::take_batch(Batch batch) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ != Stage::sampling) {
     throw Error("a batch must come after the reply to start, and before the reply to stop");
   }
@@ -136,7 +137,7 @@ void DialInSource::take_batch(Batch batch) {
 }
 
 void DialInSource::lose_message(std::string_view cause) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (stage_ == Stage::idle) return;
   ProfileBuilder lost;
   lost.lose(loss::kBadRecord);

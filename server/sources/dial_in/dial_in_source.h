@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/source.h"
 #include "server/sources/dial_in/outbox.h"
 #include "server/sources/remote/pending_samples.h"
@@ -40,7 +41,6 @@ class DialInSource final : public Source {
   [[nodiscard]] Process process() const;
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
   enum class Stage : std::uint8_t {
     idle,
     starting,  ///< Also while a recording waits for the runtime to come back.
@@ -52,25 +52,25 @@ class DialInSource final : public Source {
     Timestamp sent;
   };
 
-  std::uint64_t ask(std::string_view type);
-  bool await(Lock& lock, std::uint64_t id, Duration timeout);
-  void collect(Lock& lock, std::string_view request, ProfileBuilder& batch);
+  std::uint64_t ask(std::string_view type) STACKWIRE_REQUIRES(mutex_);
+  bool await(std::uint64_t id, Duration timeout) STACKWIRE_REQUIRES(mutex_);
+  void collect(std::string_view request, ProfileBuilder& batch) STACKWIRE_REQUIRES(mutex_);
 
   /// `info` must not block, so it cannot take `mutex_`, which is held while a batch is copied.
-  mutable std::mutex process_mutex_;
-  Process process_;
+  mutable Mutex process_mutex_;
+  Process process_ STACKWIRE_GUARDED_BY(process_mutex_);
   std::atomic<Presence> presence_ = Presence::awaited;
 
-  std::mutex mutex_;
-  std::condition_variable answered_;
-  Outbox* outbox_ = nullptr;
-  Stage stage_ = Stage::idle;
-  Duration interval_{};
-  std::uint64_t last_id_ = 0;
-  std::uint64_t start_id_ = 0;
-  std::map<std::uint64_t, SentRequest> unanswered_;
-  std::string refusal_;
-  remote::PendingSamples pending_;
+  Mutex mutex_;
+  std::condition_variable_any answered_;
+  Outbox* outbox_ STACKWIRE_GUARDED_BY(mutex_) = nullptr;
+  Stage stage_ STACKWIRE_GUARDED_BY(mutex_) = Stage::idle;
+  Duration interval_ STACKWIRE_GUARDED_BY(mutex_){};
+  std::uint64_t last_id_ STACKWIRE_GUARDED_BY(mutex_) = 0;
+  std::uint64_t start_id_ STACKWIRE_GUARDED_BY(mutex_) = 0;
+  std::map<std::uint64_t, SentRequest> unanswered_ STACKWIRE_GUARDED_BY(mutex_);
+  std::string refusal_ STACKWIRE_GUARDED_BY(mutex_);
+  remote::PendingSamples pending_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::dial_in

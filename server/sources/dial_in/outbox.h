@@ -2,9 +2,10 @@
 
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
+
+#include "profile/base/mutex.h"
 
 namespace stackwire::dial_in {
 
@@ -15,13 +16,13 @@ class Outbox {
   explicit Outbox(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   void push(std::string message) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     messages_.push_back(std::move(message));
     wake_();
   }
 
   std::optional<std::string> pop() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (messages_.empty()) return std::nullopt;
     std::string message = std::move(messages_.front());
     messages_.pop_front();
@@ -29,14 +30,14 @@ class Outbox {
   }
 
   [[nodiscard]] std::size_t size() const {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return messages_.size();
   }
 
  private:
   std::function<void()> wake_;
-  mutable std::mutex mutex_;
-  std::deque<std::string> messages_;
+  mutable Mutex mutex_;
+  std::deque<std::string> messages_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::dial_in

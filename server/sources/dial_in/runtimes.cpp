@@ -8,7 +8,7 @@
 namespace stackwire::dial_in {
 
 DialInSource& Runtimes::admit(const Process& process, Outbox& outbox) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool is_full = runtimes_.size() == kMaxRuntimes;
   DialInSource* vacant = nullptr;
   for (DialInSource* runtime : runtimes_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/base/mutex.h"
 #include "protocol/recording/target.h"
 #include "server/sources/dial_in/outbox.h"
 
@@ -25,8 +26,8 @@ class Runtimes {
 
  private:
   Service& service_;
-  std::mutex mutex_;
-  std::vector<DialInSource*> runtimes_;
+  Mutex mutex_;
+  std::vector<DialInSource*> runtimes_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::dial_in

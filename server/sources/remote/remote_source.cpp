@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <mutex>
 #include <nlohmann/json.hpp>
+
+#include "profile/base/mutex.h"
 
 namespace stackwire::remote {
 namespace {
@@ -63,7 +64,7 @@ class RemoteSource final : public Source {
 
  private:
   std::string title() const {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return fmt::format("{} at {}", program_, authority_);
   }
 
@@ -89,7 +90,7 @@ class RemoteSource final : public Source {
       AttachedProgram attached = runtime_.attach(pending_);
       attachment_ = std::move(attached.attachment);
       {
-        const std::scoped_lock lock(mutex_);
+        const MutexLock lock(mutex_);
         program_ = std::move(attached.program);
       }
       pending_.set_title(title());
@@ -153,9 +154,9 @@ class RemoteSource final : public Source {
   std::string authority_;
   RuntimeKind runtime_;
   Log log_;
-  mutable std::mutex mutex_;
-  /// The only member that the mutex guards, because `info` reads it from other threads.
-  std::string program_;
+  mutable Mutex mutex_;
+  /// `info` reads it from other threads. The members below belong to the source's thread.
+  std::string program_ STACKWIRE_GUARDED_BY(mutex_);
   std::atomic<Presence> presence_ = Presence::awaited;
 
   PendingSamples pending_;
