@@ -31,8 +31,8 @@ if(STACKWIRE_TESTS)
 endif()
 target_link_libraries(stackwire_profile
   PUBLIC Boost::headers Boost::url fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
-  PRIVATE PkgConfig::DEFLATE PkgConfig::ELFUTILS PkgConfig::RE2 ${STACKWIRE_LIBIBERTY}
-          LibLZMA::LibLZMA ZLIB::ZLIB PkgConfig::ZSTD)
+  PRIVATE PkgConfig::DEFLATE PkgConfig::EDLIB PkgConfig::ELFUTILS PkgConfig::RE2 PkgConfig::UTF8PROC
+          ${STACKWIRE_LIBIBERTY} LibLZMA::LibLZMA ZLIB::ZLIB PkgConfig::ZSTD)
 if(STACKWIRE_PAGE)
   add_subdirectory(web)
   target_link_libraries(stackwire_profile PRIVATE stackwire_page)

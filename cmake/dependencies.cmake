@@ -17,7 +17,9 @@ find_path(STACKWIRE_DEBUGINFOD_HEADER elfutils/debuginfod.h REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(EDLIB REQUIRED IMPORTED_TARGET edlib-1)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # The demangler of perf and gdb: it reads both of Rust's schemes as well as C++.

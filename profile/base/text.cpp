@@ -1,8 +1,9 @@
 #include "profile/base/text.h"
 
 #include <fmt/core.h>
-#include <bit>
+#include <utf8proc.h>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 #include "profile/base/terminal_text.h"
 
@@ -16,15 +17,15 @@ struct Character {
 
 /// A byte that starts no UTF-8 sequence stands for itself, as it does for a terminal in Latin-1.
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto size = static_cast<std::size_t>(std::countl_one(lead));
-  if (size < 2 || size > 4 || size > text.size()) return {lead};
-  std::uint32_t code = lead & (0x7FU >> size);
-  for (const unsigned char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return {lead};
-    code = code << 6 | (byte & 0x3F);
-  }
-  return {code, size};
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &code);
+  if (size < 0) return {*bytes};
+  return {static_cast<std::uint32_t>(code), static_cast<std::size_t>(size)};
+}
+
+std::size_t width_of(Character character) {
+  return utf8proc_charwidth(static_cast<utf8proc_int32_t>(character.code));
 }
 
 bool is_c1_control(std::uint32_t code) { return code >= 0x80 && code < 0xA0; }
@@ -40,8 +41,42 @@ bool is_layout_control(std::uint32_t code) {
 
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return text;
-  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0) == 0x80) --bytes;
+  while (bytes > 0 && boost::locale::utf::utf_traits<char>::is_trail(text[bytes])) --bytes;
   return text.substr(0, bytes);
+}
+
+std::string valid_utf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+}
+
+std::size_t columns_of(std::string_view text) {
+  std::size_t columns = 0;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    columns += width_of(character);
+    text.remove_prefix(character.size);
+  }
+  return columns;
+}
+
+std::string_view first_columns(std::string_view text, std::size_t columns) {
+  std::size_t size = 0;
+  while (size < text.size()) {
+    const Character character = first_character(text.substr(size));
+    if (width_of(character) > columns) break;
+    columns -= width_of(character);
+    size += character.size;
+  }
+  return text.substr(0, size);
+}
+
+std::string_view last_columns(std::string_view text, std::size_t columns) {
+  const std::size_t all = columns_of(text);
+  if (all <= columns) return text;
+  text.remove_prefix(first_columns(text, all - columns).size());
+  // The cut may fall in the middle of a wide character.
+  if (columns_of(text) > columns) text.remove_prefix(first_character(text).size);
+  return text;
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -8,6 +8,15 @@ namespace stackwire {
 /// The longest start of `text` that has at most `bytes` bytes and splits no UTF-8 character.
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes);
 
+/// `text` without the bytes that are not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+/// The width of UTF-8 text on a terminal: two columns for a wide character, none for an accent.
+std::size_t columns_of(std::string_view text);
+/// These two return the longest start or end of `text` that fits in this many columns.
+std::string_view first_columns(std::string_view text, std::size_t columns);
+std::string_view last_columns(std::string_view text, std::size_t columns);
+
 /// Lower-case hexadecimal, as build ids are written.
 std::string to_hex(std::string_view bytes);
 

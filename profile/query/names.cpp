@@ -1,8 +1,9 @@
 #include "profile/query/names.h"
 
+#include <edlib.h>
+
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 #include <tuple>
 
 #include "profile/base/text.h"
@@ -11,8 +12,6 @@ namespace stackwire {
 namespace {
 
 constexpr std::string_view kEllipsis = "…";
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 /// Whether the angle bracket at `at` is a part of `operator<<`, `operator->` or Rust's `->`.
 bool is_operator_sign(std::string_view name, std::size_t at) {
@@ -47,32 +46,16 @@ std::string_view last_scope_of(std::string_view name) {
              : name.substr(separator + 1);
 }
 
-/// The optimal string alignment distance: insertions, deletions, changes and swaps of neighbours.
+/// The Levenshtein distance, except that letters in the wrong order count as one mistake.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> older(b.size() + 1);
-  std::vector<std::size_t> previous(b.size() + 1);
-  std::vector<std::size_t> current(b.size() + 1);
-  std::iota(previous.begin(), previous.end(), 0);
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    current[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      current[j] = std::min(
-          {previous[j] + 1, current[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        current[j] = std::min(current[j], older[j - 2] + 1);
-      }
-    }
-    std::swap(older, previous);
-    std::swap(previous, current);
-  }
-  return previous.back();
+  const EdlibAlignResult result = edlibAlign(a.data(), static_cast<int>(a.size()), b.data(),
+                                             static_cast<int>(b.size()), edlibDefaultAlignConfig());
+  const int distance = result.editDistance;
+  edlibFreeAlignResult(result);
+  return distance == 2 && std::ranges::is_permutation(a, b) ? 1 : distance;
 }
 
 }  // namespace
-
-std::size_t columns_of(std::string_view text) {
-  return std::ranges::count_if(text, starts_character);
-}
 
 std::string shortened_name(std::string_view name, std::size_t columns) {
   constexpr std::size_t kDeepestKept = 3;
@@ -82,13 +65,9 @@ std::string shortened_name(std::string_view name, std::size_t columns) {
   }
   if (columns_of(text) <= columns) return text;
   // The end has the function's own name, so it gets more of the room.
-  const std::string_view start = utf8_prefix(text, columns / 3);
-  std::size_t end = text.size();
-  for (std::size_t room = columns - columns_of(start); room > 1; --room) {
-    --end;
-    while (end > 0 && !starts_character(text[end])) --end;
-  }
-  return std::string(start).append(kEllipsis).append(text, end);
+  const std::string_view start = first_columns(text, columns / 3);
+  const std::size_t room = columns - std::min(columns, columns_of(start) + 1);
+  return std::string(start).append(kEllipsis).append(last_columns(text, room));
 }
 
 bool is_short_for(std::string_view typed, std::string_view name) {

@@ -8,9 +8,6 @@
 /// Names as people type and read them.
 namespace stackwire {
 
-/// The characters that a terminal shows for UTF-8 `text`, if each takes one column.
-std::size_t columns_of(std::string_view text);
-
 /// A function's name in at most `columns` columns. Template arguments go first, from the innermost
 /// outwards, because the rest says what the function is. After that the middle goes.
 std::string shortened_name(std::string_view name, std::size_t columns);

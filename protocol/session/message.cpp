@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "profile/base/json_visitor.h"
+
 namespace stackwire::cdp {
 namespace {
 
@@ -12,14 +14,12 @@ std::optional<T> value_of(const Json* json) {
   return json == nullptr ? std::nullopt : std::optional(json->get<T>());
 }
 
-class NestingCounter : public nlohmann::detail::json_sax_acceptor<Json> {
+class NestingCounter : public JsonVisitor<Json> {
  public:
   explicit NestingCounter(int levels) : levels_left_(levels) {}
 
-  bool start_object(std::size_t /*size*/) { return --levels_left_ >= 0; }
-  bool start_array(std::size_t /*size*/) { return --levels_left_ >= 0; }
-  bool end_object() { return ++levels_left_ > 0; }
-  bool end_array() { return ++levels_left_ > 0; }
+  bool open() override { return --levels_left_ >= 0; }
+  bool close() override { return ++levels_left_ > 0; }
   [[nodiscard]] bool is_too_deep() const { return levels_left_ < 0; }
 
  private:

@@ -1,27 +1,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "profile/base/json_visitor.h"
 #include "profile/formats/input/json.h"
 
 namespace stackwire::json {
 namespace {
 
-class FaultListener : public nlohmann::detail::json_sax_acceptor<nlohmann::json> {
+class FaultListener : public JsonVisitor<nlohmann::json> {
  public:
   // This parser is slow, so each value spends the reader's budget.
-  static bool null() { return spend(); }
-  static bool boolean(bool /*value*/) { return spend(); }
-  static bool number_integer(std::int64_t /*value*/) { return spend(); }
-  static bool number_unsigned(std::uint64_t /*value*/) { return spend(); }
-  static bool number_float(double /*value*/, const std::string& /*text*/) { return spend(); }
-  static bool string(const std::string& /*value*/) { return spend(); }
-  static bool start_object(std::size_t /*size*/) { return spend(); }
-  static bool start_array(std::size_t /*size*/) { return spend(); }
+  bool scalar() override {
+    budget::spend();
+    return true;
+  }
+  bool open() override { return scalar(); }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const nlohmann::json::exception& error) {
+                   const nlohmann::json::exception& error) override {
     bytes_read = position;
     // "[json.exception...] parse error at ...: ... - CAUSE; last read: '...'"
     std::string_view text = error.what();
@@ -34,12 +31,6 @@ class FaultListener : public nlohmann::detail::json_sax_acceptor<nlohmann::json>
 
   std::size_t bytes_read = 0;
   std::string cause;
-
- private:
-  static bool spend() {
-    budget::spend();
-    return true;
-  }
 };
 
 }  // namespace

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/base/text.h"
 #include "profile/formats/svg/svg.h"
 #include "profile/query/flame_graph.h"
@@ -18,9 +16,8 @@ constexpr double kPictureWidth = 1200, kMargin = 10, kRowHeight = 17, kCharacter
 
 /// XML 1.0 allows neither control characters, U+FFFE and U+FFFF, nor bytes that are not UTF-8.
 std::string xml_text(std::string_view text) {
-  const auto valid = nlohmann::json::parse(json_string(printable(text))).get<std::string>();
   std::string escaped;
-  for (const char byte : valid) {
+  for (const char byte : valid_utf8(printable(text))) {
     escaped += byte == '<'   ? "&lt;"
                : byte == '>' ? "&gt;"
                : byte == '&' ? "&amp;"

@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::milliseconds kProgressEvery{100};
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 /// A line that wraps cannot be erased.
-constexpr std::size_t kMaxWorkBytes = 60;
+constexpr std::size_t kMaxWorkColumns = 60;
 
 /// A prompt or a full-screen program takes the terminal out of its line mode, and owns all of it.
 bool is_plain_terminal() {
@@ -28,13 +28,13 @@ std::string at_right_edge(std::string_view text) {
       "\x1b"
       "7\x1b[999C\x1b[{}D{}\x1b"
       "8",
-      text.size(), text);
+      columns_of(text), text);
 }
 
 }  // namespace
 
 ProgressLine::ProgressLine(std::string_view work, Placement placement)
-    : work_(utf8_prefix(printable(work), kMaxWorkBytes)),
+    : work_(first_columns(printable(work), kMaxWorkColumns)),
       placement_(placement),
       next_(isatty(STDERR_FILENO) != 0 ? std::chrono::steady_clock::now() + kProgressEvery
                                        : std::chrono::steady_clock::time_point::max()) {}
