@@ -34,6 +34,10 @@ target_compile_options(costs_with_frame_pointers PRIVATE -O0 -fno-omit-frame-poi
 stackwire_workload(waits_with_frame_pointers workloads/waits.cpp)
 target_compile_options(waits_with_frame_pointers PRIVATE -fno-omit-frame-pointer)
 
+add_executable(record_events EXCLUDE_FROM_ALL)
+stackwire_sources(record_events events/*.cpp support/event_log.cpp support/profiles.cpp)
+target_link_libraries(record_events PRIVATE stackwire_fuzz_targets)
+
 add_executable(write_events EXCLUDE_FROM_ALL)
 stackwire_sources(write_events bench/write_events.cpp)
 target_link_libraries(write_events PRIVATE stackwire_server)
