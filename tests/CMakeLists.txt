@@ -15,13 +15,22 @@ add_executable(stackwire_fuzz EXCLUDE_FROM_ALL)
 stackwire_sources(stackwire_fuzz fuzz/main.cpp)
 target_link_libraries(stackwire_fuzz PRIVATE stackwire_fuzz_targets -fsanitize=fuzzer)
 
+add_library(stackwire_replay STATIC)
+stackwire_sources(stackwire_replay replay/*.cpp)
+target_compile_options(stackwire_replay PRIVATE -O0)
+target_link_libraries(stackwire_replay PUBLIC stackwire_server)
+
+add_executable(record_replay EXCLUDE_FROM_ALL)
+stackwire_sources(record_replay recorder/*.cpp)
+target_link_libraries(record_replay PRIVATE stackwire_replay CLI11::CLI11)
+
 add_executable(stackwire_tests)
 stackwire_sources(stackwire_tests
   support/*.cpp profile/*.cpp protocol/*.cpp server/*.cpp fuzz/inputs_test.cpp)
 # Optimising the tests themselves would double the time that they take to build.
 target_compile_options(stackwire_tests PRIVATE -O0)
 target_link_libraries(stackwire_tests
-  PRIVATE stackwire_fuzz_targets stackwire_embed GTest::gmock rapidcheck)
+  PRIVATE stackwire_fuzz_targets stackwire_replay stackwire_embed GTest::gmock rapidcheck)
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)

@@ -103,7 +103,8 @@ class NativeSource final : public Source {
     }
     for (const native::HeldRecord& held : taken.records) live_->resolver.add(held.record);
     if (scripts_) {
-      for (const std::string& warning : scripts_->take_warnings()) live_->builder.warn(warning);
+      for (const Diagnostic& diagnostic : scripts_->take_diagnostics())
+        live_->builder.warn(diagnostic);
     }
     live_->hand_over(taken.until, batch, options_.source_files.get(), program_.pid);
   }

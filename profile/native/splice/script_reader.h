@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "profile/model/diagnostic.h"
 #include "profile/native/machine/process_memory.h"
 #include "profile/native/records/records.h"
 #include "profile/native/splice/splicer.h"
@@ -15,33 +16,41 @@ struct AddressRange {
   std::uint64_t end = 0;
 };
 
-/// An executable or a library in a running process, which may hold a runtime.
+/// An executable or a library in a running process, which holds a runtime. Readers learn about the
+/// process only through it, `ProcessMemory` and `CaughtThread`, so that their work can be replayed.
 struct LoadedBinary {
   struct Export {
     std::uint64_t address = 0;
     std::uint64_t size = 0;
+    std::string name;
   };
 
   std::string path;
-  /// The functions and variables that it exports, at their addresses in the process.
-  boost::unordered_flat_map<std::string_view, Export> exports;
   Arch arch = Arch::x86_64;
-  /// Looks through its whole symbol table, which is slow. All zero if it is not there.
-  std::function<Export(std::string_view name)> find_unexported = [](std::string_view) {
-    return Export{};
-  };
-  /// A reader may keep these two. One lists, in order, where the process has code from files now.
-  std::function<std::vector<AddressRange>()> list_code_in_files = [] {
-    return std::vector<AddressRange>();
-  };
-  /// The other gives the full path of a source file of the process that is known only by its path
-  /// in a package, as Java's are. If there is no such file, it gives that path back.
+  /// The largest mapping of its code.
+  AddressRange code;
+
+  /// Lists the exported functions and variables whose names start with `prefix`, at the addresses
+  /// that the process uses. It keeps the file open, so a reader must not keep a copy of it.
+  std::function<std::vector<Export>(std::string_view prefix)> list_exports;
+  /// Searches the whole symbol table, which is slow. The address is 0 if the name is not there. It
+  /// keeps the file open too.
+  std::function<Export(std::string_view name)> find_unexported;
+  /// Lists, in order, where the process has code from files now. A reader may keep it.
+  std::function<std::vector<AddressRange>()> list_code_in_files;
+  /// Gives the full path of a source file that is known only by its path in a package, as Java's
+  /// are. If there is no such file, it gives that path back. A reader may keep it.
   std::function<std::string(const std::string& path)> locate_source = std::identity();
 
-  /// 0 if there is no such export.
+  /// The address is 0 if there is no such export.
+  [[nodiscard]] Export find_export(std::string_view name) const {
+    for (Export& found : list_exports(name)) {
+      if (found.name == name) return std::move(found);
+    }
+    return {};
+  }
   [[nodiscard]] std::uint64_t address_of(std::string_view name) const {
-    const auto found = exports.find(name);
-    return found == exports.end() ? 0 : found->second.address;
+    return find_export(name).address;
   }
 };
 
@@ -57,29 +66,34 @@ struct CaughtThread {
   std::int32_t own_tid = 0;
   ThreadMotion motion = ThreadMotion::running;
   const SampleRecord& sample;
+  /// When the memory is read. A reader uses no other clock, so that a replay gives the same result.
+  Timestamp time;
 };
 
-/// Reads one runtime in one process, for as long as the process runs the same program. Calls of
-/// `capture` never overlap, but the splicers that it has given are used meanwhile.
+/// Reads one runtime in one process, for as long as the process runs the same program. Its calls
+/// never overlap, but the splicers that it has given are used meanwhile.
 class ScriptReader {
  public:
   virtual ~ScriptReader() = default;
 
+  /// Whether the runtime has set up what the reader needs. It is asked at growing intervals until
+  /// it is true, and `capture` is not called before that. It may throw like `ScriptRuntime::open`.
+  virtual bool has_started() { return true; }
   /// Whether its frames change too fast to be read from a thread that runs.
   [[nodiscard]] virtual bool needs_still_thread() const { return false; }
   /// Reads what would be gone by the time that the sample is unwound, and must be quick about it.
-  /// Null leaves the sample as machine code. It throws like `ScriptRuntime::open`, for a runtime
-  /// that could not be judged before it had started.
+  /// Null leaves the sample as machine code. It may throw like `ScriptRuntime::open`.
   virtual std::shared_ptr<Splicer> capture(const CaughtThread& thread) = 0;
+  /// What the user should know about a runtime that is read, since the last call.
+  virtual std::vector<Diagnostic> take_diagnostics() { return {}; }
 };
 
 /// A kind of runtime whose script frames can be read.
 struct ScriptRuntime {
-  /// Whether a library with this file name may hold it. An executable always may.
-  bool (*may_be_in_library)(std::string_view file_name);
-  /// Null if the binary does not hold it. Throws `Error`, with one sentence for the user, if it
-  /// does and cannot be read. `binary` lasts only for the call, and the runtime may not have
-  /// started yet.
+  /// A binary holds the runtime if it exports this name, whatever its file is called.
+  std::string_view exported_name;
+  /// The runtime may not have started yet. For an unsupported version or build it throws an
+  /// `Error`, whose message is the sentence that follows "FILE is shown as machine code."
   std::unique_ptr<ScriptReader> (*open)(const LoadedBinary& binary,
                                         const std::shared_ptr<const ProcessMemory>& memory);
 };

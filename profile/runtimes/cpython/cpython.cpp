@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "profile/base/error.h"
-#include "profile/base/text.h"
 #include "profile/native/unwind/x86.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
@@ -68,10 +67,8 @@ class PythonReader final : public native::ScriptReader {
         frames_(objects, binary.address_of("_PyRuntime"), binary.address_of("PyCode_Type")) {}
 
   /// Programs such as perf and gdb link Python, and mostly never start it.
-  [[nodiscard]] bool needs_still_thread() const override {
-    has_started_ = has_started_ || frames_.has_interpreter();
-    return has_started_;
-  }
+  bool has_started() override { return frames_.has_interpreter(); }
+  [[nodiscard]] bool needs_still_thread() const override { return true; }
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
@@ -82,31 +79,25 @@ class PythonReader final : public native::ScriptReader {
  private:
   std::shared_ptr<const PythonProcess> process_;
   FrameReader frames_;
-  mutable bool has_started_ = false;
 };
 
 int minor_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
   if (const auto version = memory.value<std::uint32_t>(binary.address_of("Py_Version")))
     return static_cast<int>((*version >> 16) & 255);
   // Before 3.11 nothing exported holds the version, so it is told by the functions that each added.
-  if (binary.exports.contains("PyIter_Send")) return 10;
-  return binary.exports.contains("PyFrame_GetCode") ? 9 : 0;
+  if (binary.address_of("PyIter_Send") != 0) return 10;
+  return binary.address_of("PyFrame_GetCode") != 0 ? 9 : 0;
 }
 
 std::unique_ptr<native::ScriptReader> open_python(
     const native::LoadedBinary& binary,
     const std::shared_ptr<const native::ProcessMemory>& memory) {
-  if (!binary.exports.contains("PyCode_Type") || !binary.exports.contains("PyEval_EvalFrameEx"))
-    return nullptr;
   const std::optional<PythonLayout> layout = layout_of(minor_version(binary, *memory));
   if (!layout)
-    throw Error(fmt::format(
-        "{} is shown as machine code: only the frames of CPython 3.{} to 3.{} can be read.",
-        file_name(binary.path), kOldestMinor, kNewestMinor));
-  if (binary.exports.contains("_Py_DecRefShared"))
-    throw Error(fmt::format(
-        "{} is shown as machine code: the frames of a free-threaded CPython cannot be read.",
-        file_name(binary.path)));
+    throw Error(fmt::format("Only the frames of CPython 3.{} to 3.{} can be read.", kOldestMinor,
+                            kNewestMinor));
+  if (binary.address_of("_Py_DecRefShared") != 0)
+    throw Error("The frames of a free-threaded CPython cannot be read.");
   return std::make_unique<PythonReader>(binary, Objects(memory, *layout));
 }
 
@@ -117,8 +108,7 @@ std::unique_ptr<native::ScriptReader> open_python(
 namespace stackwire::runtimes {
 
 native::ScriptRuntime cpython_runtime() {
-  return {[](std::string_view name) { return name.starts_with("libpython"); },
-          cpython::open_python};
+  return {.exported_name = "PyEval_EvalFrameEx", .open = cpython::open_python};
 }
 
 }  // namespace stackwire::runtimes

@@ -170,20 +170,17 @@ class JavaReader final : public native::ScriptReader {
         memory_(std::move(memory)) {}
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
-    if (thread.sample.user_arch != native::Arch::x86_64 || !has_started()) return nullptr;
+    if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
     return std::make_shared<JavaSplicer>(jvm_, thread.sample, name_of(thread.own_tid));
   }
 
- private:
-  bool has_started() {
-    if (jvm_) return true;
-    const std::uint64_t epoch = current_epoch();
-    if (std::exchange(last_try_, epoch) == epoch) return false;
+  bool has_started() override {
     const std::optional<JvmLayout> layout = read_layout(variables_, *memory_);
     if (layout) jvm_ = std::make_shared<Jvm>(*layout, memory_, locate_source_);
     return jvm_ != nullptr;
   }
 
+ private:
   /// A name is looked up at the thread's 1st, 2nd, 4th, 8th sample and so on: threads are mostly
   /// renamed early, and the search takes time.
   std::string name_of(std::int32_t tid) {
@@ -197,7 +194,6 @@ class JavaReader final : public native::ScriptReader {
   TableVariables variables_;
   JavaMethods::LocateSource locate_source_;
   std::shared_ptr<const native::ProcessMemory> memory_;
-  std::uint64_t last_try_ = 0;
   std::shared_ptr<Jvm> jvm_;
   boost::unordered_flat_map<std::int32_t, std::pair<std::uint64_t, std::string>> samples_of_thread_;
 };
@@ -208,11 +204,10 @@ class JavaReader final : public native::ScriptReader {
 namespace stackwire::runtimes {
 
 native::ScriptRuntime hotspot_runtime() {
-  return {.may_be_in_library = [](std::string_view name) { return name == "libjvm.so"; },
+  return {.exported_name = "gHotSpotVMStructs",
           .open = [](const native::LoadedBinary& binary,
                      const std::shared_ptr<const native::ProcessMemory>& memory)
               -> std::unique_ptr<native::ScriptReader> {
-            if (!hotspot::has_vm_structs(binary)) return nullptr;
             return std::make_unique<hotspot::JavaReader>(binary, memory);
           }};
 }

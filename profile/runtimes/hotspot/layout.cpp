@@ -159,15 +159,10 @@ void describe_threads(const VmStructs& vm, JvmLayout& layout) {
 
 }  // namespace
 
-bool has_vm_structs(const native::LoadedBinary& binary) {
-  return binary.address_of("gHotSpotVMStructs") != 0;
-}
-
 TableVariables table_variables(const native::LoadedBinary& binary) {
   TableVariables variables;
-  for (const auto& [name, place] : binary.exports) {
-    if (name.starts_with("gHotSpotVM")) variables.emplace(name, place.address);
-  }
+  for (const auto& variable : binary.list_exports("gHotSpotVM"))
+    variables.emplace(variable.name, variable.address);
   return variables;
 }
 

@@ -46,9 +46,6 @@ struct JvmLayout {
   Field object_base, object_shift, class_base, class_shift, string_class;
 };
 
-/// Whether the binary is a libjvm.
-bool has_vm_structs(const native::LoadedBinary& binary);
-
 /// The addresses of the variables that describe libjvm's tables, by their names.
 using TableVariables = std::map<std::string, std::uint64_t, std::less<>>;
 TableVariables table_variables(const native::LoadedBinary& binary);

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "profile/base/error.h"
-#include "profile/base/text.h"
 #include "profile/native/machine/byte_reader.h"
 
 namespace stackwire::runtimes {
@@ -16,11 +15,10 @@ constexpr int kNewestV8 = 1406;  // Node.js 26.
 class V8Constants {
  public:
   V8Constants(const native::LoadedBinary& binary, const native::ProcessMemory& memory)
-      : binary_(binary), memory_(memory) {
-    for (const auto& [name, place] : binary.exports) {
-      if (name.starts_with("v8dbg_"))
-        addresses_.emplace(name.substr(name.find('_') + 1), place.address);
-    }
+      : memory_(memory) {
+    constexpr std::string_view kPrefix = "v8dbg_";
+    for (const native::LoadedBinary::Export& constant : binary.list_exports(kPrefix))
+      addresses_.emplace(constant.name.substr(kPrefix.size()), constant.address);
   }
 
   /// A name that ends in `_` is a prefix: the C++ type that follows it changes between versions.
@@ -37,33 +35,26 @@ class V8Constants {
 
   int operator()(std::string_view name) const {
     if (const std::optional<int> value = find(name)) return *value;
-    refuse(fmt::format("its V8 does not give v8dbg_{}", name));
-  }
-
-  [[noreturn]] void refuse(std::string_view reason) const {
-    throw Error(fmt::format("{} is shown without JavaScript frames, because {}.",
-                            file_name(binary_.path), reason));
+    throw Error(fmt::format("Its V8 does not export v8dbg_{}.", name));
   }
 
  private:
-  const native::LoadedBinary& binary_;
   const native::ProcessMemory& memory_;
   /// By the name without its prefix.
-  std::map<std::string_view, std::uint64_t> addresses_;
+  std::map<std::string, std::uint64_t, std::less<>> addresses_;
 };
 
-int v8_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory,
-               const V8Constants& constants) {
+int v8_version(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
   const auto part = [&](std::string_view symbol) {
     return memory.value<std::uint16_t>(binary.address_of(symbol));
   };
   const auto major = part("_ZN2v88internal7Version6major_E");
   const auto minor = part("_ZN2v88internal7Version6minor_E");
-  if (!major || !minor) constants.refuse("its V8 does not give its version");
+  if (!major || !minor) throw Error("Its V8 does not export its version.");
   const int version = *major * 100 + *minor;
   if (version < kOldestV8 || version > kNewestV8) {
-    constants.refuse(fmt::format(
-        "it has V8 {}.{}, and only 11.3 to 14.6 (Node.js 20 to 26) can be read", *major, *minor));
+    throw Error(fmt::format(
+        "It has V8 {}.{}, and only 11.3 to 14.6 (Node.js 20 to 26) can be read.", *major, *minor));
   }
   return version;
 }
@@ -104,9 +95,8 @@ std::uint64_t v8_wasm_code_manager(const native::LoadedBinary& binary,
 std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
                               const native::ProcessMemory& memory) {
   constexpr std::string_view kTable = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
-  const auto exported = binary.exports.find(kTable);
-  const native::LoadedBinary::Export table =
-      exported != binary.exports.end() ? exported->second : binary.find_unexported(kTable);
+  native::LoadedBinary::Export table = binary.find_export(kTable);
+  if (table.address == 0) table = binary.find_unexported(kTable);
   constexpr std::uint64_t kMostBytes = std::uint64_t{3} * 256;
   if (table.size > kMostBytes || table.size % 3 != 0) return {};
   return memory.bytes(table.address, table.size).value_or("");
@@ -114,15 +104,11 @@ std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
 
 }  // namespace
 
-bool has_v8_constants(const native::LoadedBinary& binary) {
-  return binary.exports.contains("v8dbg_HeapObjectTag");
-}
-
 V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
   const V8Constants constants(binary, memory);
-  V8Layout layout{.version = v8_version(binary, memory, constants)};
-  if (binary.arch != native::Arch::x86_64) constants.refuse("V8 is read only on x86-64");
-  if (constants("TaggedSize") != 8) constants.refuse("its V8 compresses pointers");
+  V8Layout layout{.version = v8_version(binary, memory)};
+  if (binary.arch != native::Arch::x86_64) throw Error("V8 is read only on x86-64.");
+  if (constants("TaggedSize") != 8) throw Error("Its V8 compresses pointers.");
   layout.types = v8_types(constants);
 
   layout.function_shared_info = constants("class_JSFunction__shared__");

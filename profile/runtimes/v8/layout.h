@@ -53,9 +53,6 @@ struct V8Layout {
   int regexp_frame_type = 0;
 };
 
-/// Whether the binary holds a V8 that describes itself.
-bool has_v8_constants(const native::LoadedBinary& binary);
-
 /// Throws `Error` for a version or a build whose layout is not known.
 V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::ProcessMemory& memory);
 

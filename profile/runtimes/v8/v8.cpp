@@ -157,11 +157,10 @@ class V8Reader final : public native::ScriptReader {
 }  // namespace
 
 native::ScriptRuntime v8_runtime() {
-  return {.may_be_in_library = [](std::string_view name) { return name.starts_with("libnode."); },
+  return {.exported_name = "v8dbg_HeapObjectTag",
           .open = [](const native::LoadedBinary& binary,
                      const std::shared_ptr<const native::ProcessMemory>& memory)
               -> std::unique_ptr<native::ScriptReader> {
-            if (!has_v8_constants(binary)) return nullptr;
             return std::make_unique<V8Reader>(std::make_shared<V8Process>(binary, memory));
           }};
 }

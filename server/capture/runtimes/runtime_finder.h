@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "profile/native/elf/elf_file.h"
+#include "profile/runtimes/runtimes.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+
+/// What turns the link addresses of a file into those of the process that has it at `map`.
+std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map);
+
+/// Finds the mapped file that holds a process's script runtime, by what the files export.
+class RuntimeFinder {
+ public:
+  explicit RuntimeFinder(std::shared_ptr<const FileAccess> files) : files_(std::move(files)) {}
+
+  /// `maps` are the executable mappings of the process. If it has several runtimes, the one with
+  /// the most code is chosen.
+  std::optional<runtimes::FoundRuntime> find(int pid, std::vector<procfs::Map> maps);
+
+ private:
+  std::shared_ptr<const FileAccess> files_;
+  /// The runtime that each file holds, or null, by path and inode.
+  std::map<std::pair<std::string, std::uint64_t>, const ScriptRuntime*> known_files_;
+};
+
+}  // namespace stackwire::native

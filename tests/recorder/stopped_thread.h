@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "tests/replay/recording.h"
+
+namespace stackwire::replay {
+
+/// Holds a thread of a descendant process in a ptrace stop, for as long as it exists.
+class StoppedThread {
+ public:
+  explicit StoppedThread(int tid);
+  StoppedThread(const StoppedThread&) = delete;
+  StoppedThread& operator=(const StoppedThread&) = delete;
+  ~StoppedThread();
+
+  /// Its registers and as much of its stack as a sampler copies. Nothing if it could not be
+  /// stopped.
+  [[nodiscard]] std::optional<RecordedSample> sample() const;
+
+ private:
+  int tid_;
+  bool is_stopped_ = false;
+  /// A signal that stopped the thread first, and that it still has to get.
+  long signal_ = 0;
+};
+
+}  // namespace stackwire::replay
