@@ -5,15 +5,26 @@
 namespace stackwire::native {
 
 void RecordResolver::add(const Record& record) {
-  std::visit([&](const auto& body) { on(record, body); }, record.body);
-}
-
-void RecordResolver::on(const Record& record, const SampleRecord& /*sample*/) {
-  add_sample(record, LabelSetId::none);
+  if (std::holds_alternative<SampleRecord>(record.body))
+    return add_sample(record, LabelSetId::none);
+  if (const auto* map = std::get_if<MapRecord>(&record.body)) return add_mapping(record, *map);
+  const auto* fork = std::get_if<ForkRecord>(&record.body);
+  // A fork with no time is one that perf made up for a process that was already running.
+  if (fork != nullptr && record.pid != fork->parent_pid && record.time != Timestamp{} &&
+      !ledger_.is_alive(record.tid)) {
+    code_of_process_[record.pid] = {.memory = code_of_process_[fork->parent_pid].memory.forked()};
+  }
+  ledger_.add(record);
+  const auto* name = std::get_if<NameRecord>(&record.body);
+  const bool is_exec = name != nullptr && name->exec;
+  if (!is_exec && !std::holds_alternative<ExitRecord>(record.body)) return;
+  repair_of_thread_.erase(record.tid);
+  if (is_exec || !ledger_.has_threads(record.pid)) code_of_process_.erase(record.pid);
 }
 
 void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   const auto& sample = std::get<SampleRecord>(record.body);
+  if (sample.origin == SampleOrigin::unread_tick) return ledger_.add_sample(record, {record.time});
   AddressSpace& memory = code_of_process_[record.pid].memory;
   walk_stack(sample, memory, repair_of_thread_[record.tid], walked_);
   if (doubts_call_chains_ && sample.registers.empty()) trim_to_root(walked_, memory);
@@ -24,16 +35,12 @@ void RecordResolver::add_sample(const Record& record, const WalkedStack& walked,
                                 LabelSetId labels) {
   Sample resolved = resolver_.resolve(record, walked, code_of_process_[record.pid]);
   resolved.labels = labels;
-  if (!resolver_.thread_name().empty()) threads_.rename(record, resolver_.thread_name());
-  const auto& sample = std::get<SampleRecord>(record.body);
-  if (sample.wait) {
-    threads_.explain_wait(record, resolved.stack, *sample.wait);
-  } else {
-    threads_.add_sample(record, resolved, sample.period);
-  }
+  if (!resolver_.thread_name().empty())
+    ledger_.add({record.time, record.pid, record.tid, NameRecord{resolver_.thread_name()}});
+  ledger_.add_sample(record, resolved);
 }
 
-void RecordResolver::on(const Record& record, const MapRecord& map) {
+void RecordResolver::add_mapping(const Record& record, const MapRecord& map) {
   resolver_.forget_stacks();
   const ProcessAddress end{raw(map.start) + map.length};
   if (map.path.starts_with(kKernelPath)) {
@@ -52,48 +59,8 @@ void RecordResolver::on(const Record& record, const MapRecord& map) {
   }
 }
 
-void RecordResolver::on(const Record& record, const NameRecord& name) {
-  if (!name.exec) {
-    threads_.rename(record, name.name);
-    return;
-  }
-  threads_.exec(record, name.name);
-  code_of_process_.erase(record.pid);
-  repair_of_thread_.erase(record.tid);
-}
-
-void RecordResolver::on(const Record& record, const ForkRecord& fork) {
-  if (threads_.fork(record, fork) && record.pid != fork.parent_pid) {
-    code_of_process_[record.pid] = {.memory = code_of_process_[fork.parent_pid].memory.forked()};
-  }
-}
-
-void RecordResolver::on(const Record& record, const ExitRecord& /*exit*/) {
-  threads_.exit(record);
-  repair_of_thread_.erase(record.tid);
-  if (!threads_.has_threads(record.pid)) code_of_process_.erase(record.pid);
-}
-
-void RecordResolver::on(const Record& record, const SwitchRecord& change) {
-  threads_.switch_to(record, change);
-}
-
-void RecordResolver::on(const Record& /*record*/, const LossRecord& lost) {
-  if (lost.count > 0) builder_.lose(lost.cause, lost.count);
-  if (lost.cause != loss::kThreadNotSampled) threads_.forget_unsampled_time();
-  if (!lost.advice.empty()) builder_.warn(lost.advice);
-}
-
-void RecordResolver::on(const Record& /*record*/, const WarningRecord& warning) {
-  builder_.warn(warning.sentence);
-}
-
-void RecordResolver::on(const Record& record, const MarkerRecord& marker) {
-  builder_.add_marker({marker.name, marker.track, {record.time, record.time}});
-}
-
-void RecordResolver::close_batch(Timestamp now) {
-  threads_.close_batch(now);
+void RecordResolver::close_batch(Timestamp now, bool is_final) {
+  ledger_.close_batch(now, is_final);
   for (const std::string& warning : binaries_.warnings()) builder_.warn(warning);
   resolver_.forget_builder();
   forget_unmapped_code();

@@ -10,6 +10,9 @@ namespace stackwire {
 /// time.
 inline constexpr int kMaxRate = 10'000;
 
+/// The time between two samples of a thread, where nobody has asked for a rate.
+inline constexpr Duration kDefaultInterval = std::chrono::milliseconds(1);
+
 struct SourceInfo {
   std::string title;
   /// Shown under the title in chrome://inspect.

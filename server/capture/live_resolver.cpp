@@ -48,9 +48,18 @@ void allow_sources(const Batch& batch, int first_pid, SourceFiles& sources) {
 
 }  // namespace
 
-void LiveResolver::hand_over(Timestamp until, ProfileBuilder& batch, SourceFiles* sources,
-                             int first_pid) {
-  resolver.close_batch(until);
+LiveResolver::LiveResolver(const SymbolOptions& symbols, const CapturePlan& plan)
+    : first_pid(plan.scope.pid),
+      metric{std::string(plan.ledger.is_wall ? kWallMetric : kCpuMetric)},
+      binaries(symbols, {}),
+      resolver(binaries, plan.ledger, builder) {
+  builder.set_usual_metric(builder.metric(metric));
+  if (plan.unwind == Unwinding::frame_pointers) resolver.doubt_call_chains();
+}
+
+void LiveResolver::hand_over(Timestamp until, bool is_final, ProfileBuilder& batch,
+                             SourceFiles* sources) {
+  resolver.close_batch(until, is_final);
   std::swap(batch, builder);
   builder.set_usual_metric(builder.metric(metric));
   if (sources != nullptr) allow_sources(batch.draft(), first_pid, *sources);

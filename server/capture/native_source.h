@@ -3,27 +3,12 @@
 #include "profile/base/log.h"
 #include "profile/native/machine/file_access.h"
 #include "protocol/recording/source.h"
+#include "server/capture/plan/capture_plan.h"
 #include "server/files/source_files.h"
 
 namespace stackwire {
 
-enum class SamplerKind : std::uint8_t { automatic, perf, ptrace };
-
-enum class Unwinding : std::uint8_t {
-  dwarf,           ///< Each sample copies the stack, which is unwound by the binaries' tables.
-  frame_pointers,  ///< The kernel follows the frame pointers, and nothing is copied. Only with perf
-                   ///< events.
-};
-
-struct NativeOptions {
-  SamplerKind sampler = SamplerKind::automatic;
-  Unwinding unwind = Unwinding::dwarf;
-  /// How much of the stack each sample copies. 0 is as much as the sampler can afford.
-  std::uint32_t stack_bytes = 0;
-  /// Whether the frames of Python and other runtimes stand in for the machine code that runs them.
-  bool script_frames = true;
-  /// Whether it is recorded when, where and why threads wait.
-  bool waits = true;
+struct NativeOptions : SamplingOptions {
   native::SymbolOptions symbols;
   /// If set, it is told of the source files that the programs' debug information names.
   std::shared_ptr<SourceFiles> source_files;

@@ -14,17 +14,17 @@ namespace {
 
 /// All that exists only while the source samples.
 struct SelfRun {
-  SelfRun(SelfSampler sampler, Duration interval, const native::SymbolOptions& symbols)
-      : feed(std::in_place, sampler, interval), live(symbols, feed->timing()) {}
+  SelfRun(const native::CapturePlan& plan, const native::SymbolOptions& symbols)
+      : capture(std::in_place, plan), live(symbols, plan) {}
 
-  std::optional<TaggedFeed> feed;
+  std::optional<TaggedCapture> capture;
   MarkerInbox markers;
   native::LiveResolver live;
 };
 
 class SelfSource final : public Source {
  public:
-  SelfSource(SelfSampler sampler, std::shared_ptr<SourceFiles> source_files)
+  SelfSource(SamplerKind sampler, std::shared_ptr<SourceFiles> source_files)
       : sampler_(sampler), source_files_(std::move(source_files)) {}
 
   [[nodiscard]] SourceInfo info() const override {
@@ -33,20 +33,20 @@ class SelfSource final : public Source {
   [[nodiscard]] bool ended() const override { return false; }
 
   void start(const SamplingRequest& request) override {
-    run_ = std::make_unique<SelfRun>(sampler_, request.interval, symbols_);
+    run_ = std::make_unique<SelfRun>(TaggedCapture::plan(sampler_, request.interval), symbols_);
   }
 
-  void flush(ProfileBuilder& batch) override { interpret(*run_, run_->feed->take(), batch); }
+  void flush(ProfileBuilder& batch) override { interpret(*run_, run_->capture->take(), batch); }
 
   void stop(ProfileBuilder& batch) override {
     const std::unique_ptr<SelfRun> run = std::move(run_);
-    const TaggedFeed::TaggedRecords last = run->feed->take();
-    run->feed.reset();
+    const TaggedCapture::TaggedRecords last = run->capture->take();
+    run->capture.reset();
     interpret(*run, last, batch);
   }
 
  private:
-  void interpret(SelfRun& run, const TaggedFeed::TaggedRecords& taken, ProfileBuilder& batch) {
+  void interpret(SelfRun& run, const TaggedCapture::TaggedRecords& taken, ProfileBuilder& batch) {
     native::LiveResolver& live = run.live;
     TagLabels tags;
     for (const auto& [held, word] : taken.entries) {
@@ -58,12 +58,13 @@ class SelfSource final : public Source {
       live.resolver.add_sample(held.record,
                                tags.labels_of(point_with(word.value_or(0)), live.builder));
     }
-    live.hand_over(taken.until, batch, source_files_.get(), getpid());
+    live.hand_over(taken.until, true, batch, source_files_.get());
     batch.lose(loss::kSamplerBehind, taken.dropped);
     run.markers.hand_over(batch, Pacing::cpu_clock);
+    if (taken.failure) std::rethrow_exception(taken.failure);
   }
 
-  SelfSampler sampler_;
+  SamplerKind sampler_;
   std::shared_ptr<SourceFiles> source_files_;
   native::SymbolOptions symbols_{
       .files = std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>()),
@@ -73,15 +74,15 @@ class SelfSource final : public Source {
 
 }  // namespace
 
-SelfSampler choose_self_sampler(const Log& log) {
+SamplerKind choose_self_sampler(const Log& log) {
   const std::optional<std::string> refusal = native::perf_refusal();
-  if (!refusal) return SelfSampler::perf;
+  if (!refusal) return SamplerKind::perf;
   log(LogLevel::info,
       "sampling by timer signal, at the kernel's tick at most, because " + *refusal);
-  return SelfSampler::signal;
+  return SamplerKind::signal;
 }
 
-std::unique_ptr<Source> self_source(SelfSampler sampler,
+std::unique_ptr<Source> self_source(SamplerKind sampler,
                                     std::shared_ptr<SourceFiles> source_files) {
   return std::make_unique<SelfSource>(sampler, std::move(source_files));
 }

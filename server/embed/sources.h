@@ -7,17 +7,17 @@
 
 #include "profile/base/log.h"
 #include "protocol/recording/source.h"
-#include "server/embed/tagged_feed.h"
+#include "server/embed/tagged_capture.h"
 #include "server/files/source_files.h"
 
 namespace stackwire::embed {
 
 /// Chooses perf events, or timer signals if the kernel refuses those. It logs a refusal.
-SelfSampler choose_self_sampler(const Log& log);
+SamplerKind choose_self_sampler(const Log& log);
 
 /// Samples the machine code of this process, with its tags, fibers and markers. `source_files` is
 /// told of the files that the debug information names.
-std::unique_ptr<Source> self_source(SelfSampler sampler, std::shared_ptr<SourceFiles> source_files);
+std::unique_ptr<Source> self_source(SamplerKind sampler, std::shared_ptr<SourceFiles> source_files);
 
 /// Records what a runtime's own sampler adds to its sink, of which `store` is the implementation.
 /// Throws `Error` if another source records that sink already.

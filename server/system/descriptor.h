@@ -1,13 +1,16 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <span>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "profile/base/error.h"
+#include "profile/base/time.h"
 
 namespace stackwire {
 
@@ -31,6 +34,14 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+/// Waits until one of the descriptors is ready, a signal comes or the time is up.
+inline void poll_for(std::span<pollfd> watched, Duration longest) {
+  longest = std::max(longest, Duration{});
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(longest);
+  const timespec timeout{seconds.count(), (longest - seconds).count()};
+  ppoll(watched.data(), watched.size(), &timeout, nullptr);
+}
 
 /// An error such as "out.json: No space left on device".
 inline Error system_failure(std::string_view what, int error = errno) {

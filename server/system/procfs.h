@@ -41,6 +41,11 @@ std::string_view take_word(std::string_view& text);
 std::uint64_t take_number(std::string_view& text, int base = 10);
 /// What follows "KEY:" on its line, in a file such as `status`.
 std::string_view value_of(std::string_view text, std::string_view key);
+/// The first number of that value, or 0.
+inline std::uint64_t number_of(std::string_view text, std::string_view key) {
+  std::string_view value = value_of(text, key);
+  return take_number(value);
+}
 
 /// The `stat` file of a thread.
 struct Status {
@@ -63,6 +68,8 @@ struct Status {
   int cpu = 0;
   /// As `waitpid` gives it, once the thread has exited.
   int wait_status = 0;
+
+  [[nodiscard]] bool has_exited() const { return state == 'Z' || state == 'X'; }
 };
 std::optional<Status> parse_status(std::string_view stat);
 std::optional<Status> status(int pid, int tid);

@@ -3,17 +3,32 @@
 #include <map>
 #include <string>
 
-#include "profile/capture/thread_tracker.h"
+#include "profile/capture/ledger.h"
 
 /// The events of a capture as text, with one JSON array on each line. Stacks are stored by name, so
 /// a log replays without the program's binaries.
 namespace stackwire::testing {
 
-class EventLogWriter {
+/// A ledger whose batches are put together as a recording does it.
+class LedgerRun {
  public:
-  explicit EventLogWriter(const native::ThreadTracker::Timing& timing);
+  explicit LedgerRun(const native::Ledger::Options& options) : ledger_(options, batch_) {}
 
   /// `stack` has the names of a sample's frames, as "outer;inner".
+  void add(const native::Record& record, std::string_view stack = {});
+  void close_batch(Timestamp now, bool is_final = false);
+  Profile finish(Timestamp now);
+
+ private:
+  ProfileBuilder whole_;
+  ProfileBuilder batch_;
+  native::Ledger ledger_;
+};
+
+class EventLogWriter {
+ public:
+  explicit EventLogWriter(const native::Ledger::Options& options);
+
   void add(const native::Record& record, const std::string& stack);
   void close_batch(Timestamp now);
   [[nodiscard]] const std::string& text() const { return text_; }

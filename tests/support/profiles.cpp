@@ -18,7 +18,7 @@ StackId stack_of(ProfileBuilder& builder, std::string_view names) {
   return stack;
 }
 
-std::string names_of(const Profile& profile, StackId stack) {
+std::string names_of(const ProfileData& profile, StackId stack) {
   std::string names;
   for (const FunctionId frame : profile.functions_of(stack)) names += profile[frame].name + ';';
   return names.substr(0, names.size() - 1);

@@ -15,7 +15,7 @@ inline Timestamp at_us(std::int64_t microseconds) {
 /// The stack of script functions "outer;middle;inner". An empty text is idle.
 StackId stack_of(ProfileBuilder& builder, std::string_view names);
 /// The names of a stack, written the same way.
-std::string names_of(const Profile& profile, StackId stack);
+std::string names_of(const ProfileData& profile, StackId stack);
 
 /// One thread, "app: main", with a sample of each stack at each time in microseconds.
 Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samples,

@@ -144,7 +144,7 @@ class PerfDataReader {
     binaries_.emplace(input_.options().symbols, std::move(description_.binaries));
     resolver_.emplace(
         *binaries_,
-        native::RecordResolver::Timing{
+        native::Ledger::Options{
             .pacing = description_.samples_switches ? Pacing::marks_idle : Pacing::cpu_clock,
             .with_switches = std::ranges::any_of(events, &Event::with_switches)},
         builder_);

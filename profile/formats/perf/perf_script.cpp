@@ -6,7 +6,7 @@
 
 #include "profile/base/budget.h"
 #include "profile/base/scanning.h"
-#include "profile/capture/thread_tracker.h"
+#include "profile/capture/ledger.h"
 #include "profile/formats/perf/events.h"
 #include "profile/formats/perf/idle_tasks.h"
 #include "profile/formats/perf/perf.h"
@@ -88,7 +88,7 @@ class PerfScriptReader {
         survey_(take_survey()),
         event_(choose_event(survey_.events, input.options().event, builder)),
         scale_(event_, survey_.has_periods),
-        threads_({.with_switches = survey_.has_switches}, builder) {}
+        ledger_({.with_switches = survey_.has_switches}, builder) {}
 
   void read() {
     if (survey_.lacks_times) mark_untimed(builder_);
@@ -110,7 +110,7 @@ class PerfScriptReader {
       }
       is_first_entry_ = false;
     });
-    threads_.close_batch(last_time_);
+    ledger_.close_batch(last_time_, true);
     report_damage(entries);
   }
 
@@ -171,10 +171,14 @@ class PerfScriptReader {
     return tids_by_name_.try_emplace(header.thread_name, tids_by_name_.size() + 1).first->second;
   }
 
-  native::Record record_of(const ScriptHeader& header, Timestamp time) {
+  native::Record record_of(const ScriptHeader& header, Timestamp time, auto body) {
     last_time_ = std::max(last_time_, time);
     native::Record record{time, header.pid.value_or(0), tid_of(header)};
-    if (!header.thread_name.empty() && record.tid != 0) threads_.rename(record, header.thread_name);
+    if (!header.thread_name.empty() && record.tid != 0) {
+      ledger_.add(
+          {time, record.pid, record.tid, native::NameRecord{std::string(header.thread_name)}});
+    }
+    record.body = std::move(body);
     return record;
   }
 
@@ -190,9 +194,10 @@ class PerfScriptReader {
                     parse_number<std::uint64_t>(text.substr(text.rfind(' ') + 1)).value_or(1));
     } else if (header.time && text.starts_with("SWITCH")) {
       const To out = has("preempt") ? To::preempted : To::blocked;
-      threads_.switch_to(record_of(header, *header.time), {has(" OUT") ? out : To::running});
+      ledger_.add(
+          record_of(header, *header.time, native::SwitchRecord{has(" OUT") ? out : To::running}));
     } else if (header.time && text.starts_with("EXIT")) {
-      threads_.exit(record_of(header, *header.time));
+      ledger_.add(record_of(header, *header.time, native::ExitRecord{}));
     }
   }
 
@@ -200,12 +205,13 @@ class PerfScriptReader {
     const ScriptHeader& header = entry.header;
     const std::uint64_t worth = scale_.worth(header.period.value_or(1));
     const native::Record record =
-        record_of(header, header.time ? *header.time : made_up_times_.next(scale_, worth));
+        record_of(header, header.time ? *header.time : made_up_times_.next(scale_, worth),
+                  native::SampleRecord{.period = worth});
     const Sample sample{record.time, stacks_.stack_of(entry, is_cut)};
     if (record.tid == 0) {
       idle_tasks_.add_sample(header.cpu, sample, worth);
     } else {
-      threads_.add_sample(record, sample, worth);
+      ledger_.add_sample(record, sample);
     }
   }
 
@@ -259,7 +265,7 @@ class PerfScriptReader {
   ScriptSurvey survey_;
   std::string event_;
   PeriodScale scale_;
-  native::ThreadTracker threads_;
+  native::Ledger ledger_;
   IdleTasks idle_tasks_{builder_};
   MadeUpTimes made_up_times_;
   std::map<std::string_view, std::int32_t> tids_by_name_;

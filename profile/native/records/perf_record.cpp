@@ -10,6 +10,13 @@
 namespace stackwire::native {
 namespace {
 
+constexpr DiagnosticKind kRingOverflowed{"samples_lost",
+                                         "The kernel's buffer overflowed. A lower rate or stack "
+                                         "size, or a higher ulimit -l, avoids that."};
+constexpr DiagnosticKind kThrottled{"sampling_throttled",
+                                    "The kernel paused sampling, so times are too short. Use a "
+                                    "rate below kernel.perf_event_max_sample_rate."};
+
 /// A bit of `sample_type` that only OpenHarmony's hiperf has. Its field lies between the registers
 /// and the stack.
 constexpr std::uint64_t kSampleServerPids = std::uint64_t{1} << 31;
@@ -139,14 +146,10 @@ bool read_body(ByteReader& in, const PerfHeader& header, Record& record) {
     case PERF_RECORD_SWITCH_CPU_WIDE: record.body = switch_of(header); return true;
     case PERF_RECORD_LOST:
       in.skip(8);
-      record.body = LossRecord{loss::kLostByKernel, in.u64(),
-                               "The kernel's buffer overflowed. A lower rate or stack size, or a "
-                               "higher ulimit -l, avoids that."};
+      record.body = LossRecord{loss::kLostByKernel, in.u64(), kRingOverflowed()};
       return true;
     case PERF_RECORD_THROTTLE:
-      record.body = LossRecord{loss::kThrottledByKernel, 1,
-                               "The kernel paused sampling, so times are too short. Use a rate "
-                               "below kernel.perf_event_max_sample_rate."};
+      record.body = LossRecord{loss::kThrottledByKernel, 1, kThrottled()};
       return true;
     default: return false;
   }

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "profile/base/time.h"
+#include "profile/model/diagnostic.h"
 #include "profile/model/waits.h"
 #include "profile/native/machine/arch.h"
 
@@ -26,6 +27,15 @@ struct WaitFacts {
   bool is_certain = true;
   std::string object;
   std::optional<KernelThreadId> ender;
+};
+
+enum class SampleOrigin : std::uint8_t {
+  tick,         ///< A perf event or a timer took it, and `period` is its weight.
+  unread_tick,  ///< A tick whose script frames were not read, which therefore has no stack.
+  /// ptrace stopped the thread while it ran its own code. The ledger decides the weight.
+  stop_in_user_mode,
+  /// ptrace stopped the thread on its way out of a system call or a page fault.
+  stop_in_kernel,
 };
 
 /// The views point into whatever the record was decoded from.
@@ -54,8 +64,7 @@ struct SampleRecord {
   std::string_view tail;
   /// What was read of a script runtime when the sample was taken, or null.
   std::shared_ptr<Splicer> splicer;
-  /// Whether `period` comes from the thread's CPU clock, and so includes its time in the kernel.
-  bool counts_kernel_time = false;
+  SampleOrigin origin = SampleOrigin::tick;
   /// If set, this is no sample of time on a CPU, but the stack of the wait that the thread is in.
   std::shared_ptr<const WaitFacts> wait;
 };
@@ -75,6 +84,8 @@ struct MapRecord {
 struct NameRecord {
   std::string name;
   bool exec = false;
+  /// For a main thread, the file that the process works on. Empty if it is not known.
+  std::string subject;
 };
 
 /// A new thread, which is a new process if its pid is not its parent's.
@@ -89,12 +100,50 @@ struct SwitchRecord {
   /// `runnable` is for a thread found when sampling starts: it is on a CPU, or waits for one.
   enum class To : std::uint8_t { running, runnable, blocked, preempted };
   To to = To::running;
-  /// As `Wait::count`. With 0, the thread is still in the state that it was in.
-  std::uint32_t count = 1;
-  /// Whether it was worked out afterwards from the scheduler's totals. The state is then known to
-  /// last only until the thread's next record.
-  bool is_polled = false;
   std::optional<std::uint32_t> cpu;
+};
+
+/// The kernel's own account of a thread, since the thread started.
+struct CpuReading {
+  /// What a poller adds where there are no records of context switches.
+  struct Schedule {
+    /// How often the thread has blocked.
+    std::uint64_t waits = 0;
+    bool is_blocked = false;
+    /// The last moment at which it is known not to have run since the previous reading.
+    Timestamp unchanged_until;
+  };
+
+  Duration cpu_time{};
+  /// How long it has waited for a CPU, as of the last time that it got one.
+  Duration queued_time{};
+  /// The part of `cpu_time` that it spent in the kernel, in steps of 10 ms.
+  std::optional<Duration> kernel_time;
+  /// False while the thread may be on a CPU, where `cpu_time` lags by up to a scheduler tick.
+  bool is_exact = false;
+  /// Whether the totals include time from before the recording, so that only their growth counts.
+  bool is_baseline = false;
+  std::optional<Schedule> schedule;
+};
+
+/// The CPU time that the kernel has accounted to a process during the recording.
+struct ProcessReading {
+  Duration cpu_time{};
+  /// Whether it also covers all the descendants of the process, those that have ended too.
+  bool with_descendants = false;
+};
+
+/// stackwire has kept the thread off the CPU for `length`, up to the record's time.
+struct StopRecord {
+  Duration length{};
+  /// The scheduler counts a stop by ptrace as a wait, and any other as a preemption.
+  bool is_by_ptrace = false;
+};
+
+struct CounterRecord {
+  std::string name;
+  Unit unit = Unit::count;
+  std::int64_t value = 0;
 };
 
 struct LossRecord {
@@ -102,13 +151,7 @@ struct LossRecord {
   std::string_view cause;
   /// With 0, samples may be getting lost, and a later record will tell how many.
   std::uint64_t count = 1;
-  /// A warning to show with it, or empty.
-  std::string advice;
-};
-
-/// Something that a reader of the profile must know.
-struct WarningRecord {
-  std::string sentence;
+  std::optional<Diagnostic> explanation;
 };
 
 /// Something that happened to the program at the record's time.
@@ -123,7 +166,8 @@ struct Record {
   std::int32_t pid = 0;
   std::int32_t tid = 0;
   std::variant<SampleRecord, MapRecord, NameRecord, ForkRecord, ExitRecord, SwitchRecord,
-               LossRecord, WarningRecord, MarkerRecord>
+               CpuReading, ProcessReading, StopRecord, CounterRecord, LossRecord, Diagnostic,
+               MarkerRecord>
       body;
 };
 

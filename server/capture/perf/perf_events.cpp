@@ -9,6 +9,9 @@
 #include <bit>
 #include <span>
 
+#include "server/system/host_arch.h"
+#include "server/system/procfs.h"
+
 namespace stackwire::native {
 namespace {
 
@@ -67,19 +70,19 @@ std::optional<std::string> perf_refusal() {
             "run the container with --cap-add PERFMON");
 }
 
-PerfEvents::PerfEvents(const FeedOptions& options, const std::set<int>& cpus)
+PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
     : attributes_(quiet_event()),
-      stack_bytes_may_shrink_(options.stack_bytes_may_shrink),
-      with_switches_(options.switches) {
-  if (const auto refusal = perf_refusal()) throw Error(*refusal + ", or use --sampler ptrace.");
+      stack_bytes_may_shrink_(plan.stack_bytes_may_shrink),
+      with_switches_(plan.ledger.with_switches) {
+  const bool by_frame_pointers = plan.unwind == Unwinding::frame_pointers;
   const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
   layout_ = {
       .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
       .sample_id_all = true,
-      .period = static_cast<std::uint64_t>(options.interval.count()),
+      .period = static_cast<std::uint64_t>(plan.interval.count()),
       .arch = kHostArch};
-  if (with_kernel || options.by_frame_pointers) layout_.sample_type |= PERF_SAMPLE_CALLCHAIN;
-  if (!options.by_frame_pointers) {
+  if (with_kernel || by_frame_pointers) layout_.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  if (!by_frame_pointers) {
     layout_.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     layout_.register_mask = traits_of(kHostArch).perf_mask();
   }
@@ -89,12 +92,12 @@ PerfEvents::PerfEvents(const FeedOptions& options, const std::set<int>& cpus)
   event.sample_period = layout_.period;
   event.sample_type = layout_.sample_type;
   event.sample_regs_user = layout_.register_mask;
-  event.sample_stack_user = options.by_frame_pointers ? 0 : options.stack_bytes;
+  event.sample_stack_user = by_frame_pointers ? 0 : plan.stack_bytes;
   event.exclude_kernel = !with_kernel;
   // Recent kernels refuse an ordinary user a call chain that could have kernel frames in it.
   event.exclude_callchain_kernel = !with_kernel;
-  event.exclude_callchain_user = !options.by_frame_pointers;
-  event.disabled = event.enable_on_exec = options.from_exec;
+  event.exclude_callchain_user = !by_frame_pointers;
+  event.disabled = event.enable_on_exec = plan.scope.is_held;
   event.inherit = event.sample_id_all = 1;
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   event.build_id =
@@ -114,14 +117,12 @@ bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes) {
   perf_event_attr owner = quiet_event();
   owner.watermark = 1;
   owner.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
-  std::vector<PerfRing> rings;
+  std::vector<std::shared_ptr<PerfRing>> rings;
   for (const int cpu : cpus) {
     Descriptor event = open_event(owner, getpid(), cpu);
     if (!event && errno == ENODEV) continue;  // It has just gone offline.
     if (!event) throw system_failure("cannot open a perf event");
-    std::optional<PerfRing> ring = PerfRing::map(std::move(event), cpu, bytes);
-    if (!ring) return false;
-    rings.push_back(std::move(*ring));
+    if (!rings.emplace_back(PerfRing::map(std::move(event), cpu, bytes, layout_))) return false;
   }
   std::ranges::move(rings, std::back_inserter(rings_));
   return true;
@@ -145,10 +146,17 @@ void PerfEvents::map_rings(const std::set<int>& cpus) {
                   soft_limit(RLIMIT_MEMLOCK) >> 10));
 }
 
+std::vector<int> PerfEvents::sampling_events(int cpu) const {
+  std::vector<int> descriptors;
+  for (auto [event, end] = events_.equal_range(cpu); event != end; ++event)
+    descriptors.push_back(event->second.get());
+  return descriptors;
+}
+
 void PerfEvents::stop_switches() {
   // They are not closed. The kernel swaps the events of a parent and its child cheaply only while
   // neither has lost one (`context_equiv` in kernel/events/core.c).
-  for (const Descriptor& event : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+  for (const auto& [cpu, event] : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
   with_switches_ = false;
 }
 
@@ -165,18 +173,19 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring
 
 PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
                                                   std::size_t first_ring,
-                                                  std::vector<Descriptor>& opened) {
+                                                  std::multimap<int, Descriptor>& opened) {
   // A program that samples itself needs descriptors for its own work too.
   const rlim_t limit = soft_limit(RLIMIT_NOFILE);
   const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;
-  std::vector<Descriptor> events;
-  for (const PerfRing& ring : std::span(rings_).subspan(first_ring)) {
+  std::multimap<int, Descriptor> events;
+  for (const auto& ring : std::span(rings_).subspan(first_ring)) {
     if (stack_bytes_may_shrink_) {
       attributes.sample_stack_user =
           std::min(attributes_.sample_stack_user,
-                   affordable_stack_bytes(ring.size(), Duration(layout_.period)));
+                   affordable_stack_bytes(ring->size(), Duration(layout_.period)));
     }
-    const Descriptor& event = events.emplace_back(open_event(attributes, tid, ring.cpu()));
+    const Descriptor& event =
+        events.emplace(ring->cpu(), open_event(attributes, tid, ring->cpu()))->second;
     if (!event && errno == ESRCH) return Attached::thread_gone;
     if (event ? event.get() + spare > limit : errno == EMFILE) {
       return Attached::no_descriptors;
@@ -188,11 +197,11 @@ PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, in
                       "Run stackwire as that user, or with sudo.",
                       pid, procfs::setting("kernel/perf_event_paranoid")));
     }
-    if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor()) != 0) {
+    if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor()) != 0) {
       throw system_failure(fmt::format("cannot sample pid {}", pid));
     }
   }
-  std::ranges::move(events, std::back_inserter(opened));
+  opened.merge(events);
   return Attached::yes;
 }
 

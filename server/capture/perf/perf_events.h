@@ -2,11 +2,11 @@
 
 #include <linux/perf_event.h>
 
+#include <map>
 #include <set>
 
-#include "profile/native/records/perf_record.h"
-#include "server/capture/feed/feed.h"
 #include "server/capture/perf/perf_ring.h"
+#include "server/capture/plan/capture_plan.h"
 
 namespace stackwire::native {
 
@@ -22,7 +22,7 @@ class PerfEvents {
   enum class Attached : std::uint8_t { yes, thread_gone, no_descriptors };
 
   /// Throws `Error`.
-  PerfEvents(const FeedOptions& options, const std::set<int>& cpus);
+  PerfEvents(const CapturePlan& plan, const std::set<int>& cpus);
 
   /// Opens the thread's events for the rings from `first_ring` on. Throws `Error` if the kernel
   /// refuses.
@@ -34,14 +34,13 @@ class PerfEvents {
   /// There are no more records of context switches, of any thread.
   void stop_switches();
 
-  [[nodiscard]] bool records_switches() const { return with_switches_; }
-  [[nodiscard]] bool samples_kernel() const { return attributes_.exclude_kernel == 0; }
-  [[nodiscard]] const RecordLayout& layout() const { return layout_; }
-  std::vector<PerfRing>& rings() { return rings_; }
+  [[nodiscard]] const std::vector<std::shared_ptr<PerfRing>>& rings() const { return rings_; }
+  /// The descriptors of the events that take samples on a CPU.
+  [[nodiscard]] std::vector<int> sampling_events(int cpu) const;
 
  private:
   Attached open_on_each_cpu(perf_event_attr attributes, int pid, int tid, std::size_t first_ring,
-                            std::vector<Descriptor>& opened);
+                            std::multimap<int, Descriptor>& opened);
   /// Gives each of the CPUs a ring, of the largest size that can be locked for all of them.
   void map_rings(const std::set<int>& cpus);
   bool try_rings(const std::set<int>& cpus, std::size_t bytes);
@@ -49,10 +48,11 @@ class PerfEvents {
   perf_event_attr attributes_{};
   bool stack_bytes_may_shrink_;
   RecordLayout layout_;
-  std::vector<PerfRing> rings_;
-  std::vector<Descriptor> events_;
+  std::vector<std::shared_ptr<PerfRing>> rings_;
+  /// These are by CPU.
+  std::multimap<int, Descriptor> events_;
   /// Context switches have events of their own, so that they can end while sampling goes on.
-  std::vector<Descriptor> switch_events_;
+  std::multimap<int, Descriptor> switch_events_;
   bool with_switches_;
 };
 

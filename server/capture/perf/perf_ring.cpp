@@ -4,42 +4,58 @@
 #include <sys/mman.h>
 
 #include "profile/native/machine/byte_reader.h"
-#include "profile/native/records/perf_record.h"
 
 namespace stackwire::native {
 
-std::optional<PerfRing> PerfRing::map(Descriptor event, int cpu, std::size_t bytes) {
+std::shared_ptr<PerfRing> PerfRing::map(Descriptor event, int cpu, std::size_t bytes,
+                                        const RecordLayout& layout) {
   const auto page = static_cast<std::size_t>(getpagesize());
+  auto ring = std::make_shared<PerfRing>();
   void* memory = mmap(nullptr, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
-  if (memory == MAP_FAILED) return std::nullopt;
-  PerfRing ring;
-  ring.event_ = std::move(event);
-  ring.cpu_ = cpu;
-  ring.memory_.reset(memory, [size = page + bytes](void* start) { munmap(start, size); });
-  ring.data_ = {static_cast<const char*>(memory) + page, bytes};
+  if (memory == MAP_FAILED) return nullptr;
+  ring->event_ = std::move(event);
+  ring->cpu_ = cpu;
+  ring->layout_ = layout;
+  ring->memory_.reset(memory, [size = page + bytes](void* start) { munmap(start, size); });
+  ring->data_ = {static_cast<const char*>(memory) + page, bytes};
   return ring;
 }
 
-bool PerfRing::lacks_room_for(std::size_t bytes) const {
-  const auto* control = static_cast<const perf_event_mmap_page*>(memory_.get());
-  return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - control->data_tail + bytes >
-         data_.size();
+void PerfRing::copy() {
+  if (std::optional<HeldRecord> last = copy_all_but_last_sample()) copies_.push(std::move(*last));
 }
 
-void PerfRing::drain(const std::function<void(std::string_view)>& visit) {
+std::optional<HeldRecord> PerfRing::copy_all_but_last_sample() {
+  const MutexLock lock(mutex_);
   auto* control = static_cast<perf_event_mmap_page*>(memory_.get());
   const std::uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+  // The kernel reports a loss only with its next record, which may come after this batch.
+  if (head - control->data_tail + UINT16_MAX > data_.size())
+    copies_.push(HeldRecord({.body = LossRecord{loss::kLostByKernel, 0}}));
+  std::optional<HeldRecord> last;
   for (std::uint64_t tail = control->data_tail; tail < head;) {
     // Records are multiples of 8 bytes, so a header never wraps.
     const std::size_t offset = tail & (data_.size() - 1);
     const std::size_t size = load<PerfHeader>(data_, offset)->size;
-    std::string_view record = data_.substr(offset, size);
-    if (record.size() < size)
-      record = wrapped_.assign(record).append(data_, 0, size - record.size());
-    visit(record);
+    std::string_view bytes = data_.substr(offset, size);
+    if (bytes.size() < size) bytes = wrapped_.assign(bytes).append(data_, 0, size - bytes.size());
+    if (std::optional<Record> record = decode_record(bytes, layout_)) {
+      auto* sample = std::get_if<SampleRecord>(&record->body);
+      auto* change = std::get_if<SwitchRecord>(&record->body);
+      if (sample != nullptr) sample->cpu = cpu_;
+      if (change != nullptr) change->cpu = cpu_;
+      if (last && (change == nullptr || change->to != SwitchRecord::To::preempted))
+        copies_.push(*std::exchange(last, std::nullopt));
+      if (sample != nullptr) {
+        last.emplace(std::move(*record));
+      } else {
+        copies_.push(HeldRecord(std::move(*record)));
+      }
+    }
     tail += size;
     __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
   }
+  return last;
 }
 
 }  // namespace stackwire::native

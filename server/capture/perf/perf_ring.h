@@ -1,38 +1,42 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 
+#include "profile/native/records/perf_record.h"
+#include "server/capture/tasks/record_queue.h"
 #include "server/system/descriptor.h"
 
 namespace stackwire::native {
 
-/// The buffer into which the kernel writes one CPU's records.
+/// The buffer into which the kernel writes one CPU's records. Any thread may empty it, which only
+/// copies the records to a queue.
 class PerfRing {
  public:
-  /// `bytes` is a power of two. Nothing if the kernel will not lock that much memory.
-  static std::optional<PerfRing> map(Descriptor event, int cpu, std::size_t bytes);
+  /// `bytes` is a power of two. Null if the kernel will not lock that much memory.
+  static std::shared_ptr<PerfRing> map(Descriptor event, int cpu, std::size_t bytes,
+                                       const RecordLayout& layout);
 
   [[nodiscard]] int cpu() const { return cpu_; }
   [[nodiscard]] std::size_t size() const { return data_.size(); }
   /// The event that others send their records to, and that `poll` waits on.
   [[nodiscard]] int descriptor() const { return event_.get(); }
 
-  /// Whether another record of this size would be lost.
-  [[nodiscard]] bool lacks_room_for(std::size_t bytes) const;
-  /// Calls `visit` with each whole record that is new, and gives their room back to the kernel.
-  void drain(const std::function<void(std::string_view)>& visit);
+  /// Moves the new records to `copies`, and gives their room back to the kernel.
+  void copy();
+  /// As `copy`, but the caller gets the latest sample, if the thread has not blocked since.
+  std::optional<HeldRecord> copy_all_but_last_sample();
+  RecordQueue& copies() { return copies_; }
 
  private:
-  PerfRing() = default;
-
   Descriptor event_;
   int cpu_ = 0;
+  RecordLayout layout_;
   std::shared_ptr<void> memory_;
   std::string_view data_;
-  std::string wrapped_;
+  RecordQueue copies_{std::size_t{64} << 20};
+  /// It also guards the position up to which the ring has been read.
+  Mutex mutex_;
+  std::string wrapped_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::native

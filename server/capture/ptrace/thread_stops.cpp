@@ -15,6 +15,7 @@ constexpr std::size_t kMaxStopsAtOnce = 256;
 
 void ThreadStops::request(const tracer::StopRequest& request) {
   if (busy_.size() >= kMaxStopsAtOnce) return;
+  if (!tracer_) tracer_ = TracerProcess::for_process(pid_);
   if (idle_.empty()) idle_.push_back(tracer_->open_channel());
   Descriptor channel = std::move(idle_.back());
   idle_.pop_back();
@@ -40,30 +41,25 @@ void ThreadStops::take_replies(int tid) {
     if (stop.request.hold) send(stop.channel.get(), "", 1, MSG_NOSIGNAL);
     // The tracer needs a CPU to release the thread, and may be waiting for this one.
     pollfd released{stop.channel.get(), POLLIN};
-    const timespec pause{0, Duration(std::chrono::microseconds(100)).count()};
-    ppoll(&released, 1, &pause, nullptr);
+    poll_for({&released, 1}, std::chrono::microseconds(100));
   }
   busy_.erase(tid);
 }
 
-void ThreadStops::serve_for(Duration longest) {
-  if (busy_.empty() && longest == Duration{}) return;
-  std::vector<pollfd> channels;
-  std::vector<int> tids;
-  for (const auto& [tid, stop] : busy_) {
-    channels.push_back({stop.channel.get(), POLLIN});
-    tids.push_back(tid);
-  }
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(longest);
-  const timespec timeout{seconds.count(), (longest - seconds).count()};
-  ppoll(channels.data(), channels.size(), &timeout, nullptr);
-  for (std::size_t i = 0; i < channels.size(); ++i) {
-    if (channels[i].revents != 0) take_replies(tids[i]);
-  }
+void ThreadStops::add_descriptors(std::vector<pollfd>& watched) const {
+  for (const auto& [tid, stop] : busy_) watched.push_back({stop.channel.get(), POLLIN});
 }
 
-void ThreadStops::serve_until(Timestamp end) {
-  for (Duration left; (left = end - monotonic_now()) > Duration{};) serve_for(left);
+void ThreadStops::serve_for(Duration longest) {
+  if (busy_.empty()) return;
+  std::vector<pollfd> channels;
+  add_descriptors(channels);
+  poll_for(channels, longest);
+  auto next = busy_.begin();
+  for (const pollfd& channel : channels) {
+    const int tid = (next++)->first;
+    if (channel.revents != 0) take_replies(tid);
+  }
 }
 
 }  // namespace stackwire::native

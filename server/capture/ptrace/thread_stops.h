@@ -1,9 +1,11 @@
 #pragma once
 
+#include <poll.h>
+
 #include <functional>
 #include <map>
 
-#include "server/capture/feed/tracee.h"
+#include "server/capture/tasks/tracee.h"
 #include "server/capture/tracer/messages.h"
 #include "server/capture/tracer/tracer_process.h"
 
@@ -19,8 +21,8 @@ class ThreadStops {
   using Listener = std::function<void(const tracer::StopRequest& request,
                                       const tracer::StopReply& reply, std::string_view stack)>;
 
-  ThreadStops(std::shared_ptr<TracerProcess> tracer, Listener listener)
-      : tracer_(std::move(tracer)), listener_(std::move(listener)) {}
+  /// The tracer for process `pid` and its descendants is started with the first request.
+  ThreadStops(int pid, Listener listener) : pid_(pid), listener_(std::move(listener)) {}
 
   /// Asks for a stop, unless too many are under way. Throws `Error` if the tracer has ended.
   void request(const tracer::StopRequest& request);
@@ -28,8 +30,8 @@ class ThreadStops {
 
   /// Passes the replies that have come to the listener.
   void serve() { serve_for({}); }
-  /// Serves until the time has come.
-  void serve_until(Timestamp end);
+  /// Adds the channels on which replies are due.
+  void add_descriptors(std::vector<pollfd>& watched) const;
 
  private:
   struct Stop {
@@ -41,6 +43,7 @@ class ThreadStops {
   void serve_for(Duration longest);
   void take_replies(int tid);
 
+  int pid_;
   std::shared_ptr<TracerProcess> tracer_;
   Listener listener_;
   /// By thread id.

@@ -1,13 +1,16 @@
 #include "server/capture/tracer/channel.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+
+#include <thread>
 
 #include "server/capture/tracer/messages.h"
 #include "server/capture/tracer/privileges.h"
 #include "server/capture/tracer/short_calls.h"
+#include "server/system/wake_promptly.h"
 
 namespace stackwire::native::tracer {
 namespace {
@@ -22,9 +25,20 @@ bool is_outdated(const StopRequest& request) {
   return !status || status->state != 'R';
 }
 
+/// A request from another CPU takes microseconds to arrive, and any system call that the thread
+/// makes meanwhile answers it. A timer that wakes this thread on the other's own CPU has no such
+/// bias, and that thread then stops where it was preempted.
+int seize_from_cpu(TracedThread& thread, const StopRequest& request) {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  if (move_to_cpu(request.from_cpu)) std::this_thread::sleep_for(std::chrono::microseconds(150));
+  const int error = is_outdated(request) ? EAGAIN : thread.seize();
+  sched_setaffinity(0, sizeof allowed, &allowed);
+  return error;
+}
+
 /// Restarts a call that the stop has made fail with EINTR, or says how to finish a short one.
-Completion repair_call(TracedThread& thread) {
-  const std::optional<ReturningCall> returning = returning_call(thread);
+Completion repair_call(TracedThread& thread, const std::optional<ReturningCall>& returning) {
   if (!returning) return {};
   if (returning->result != -EINTR) {
     Completion completion = completion_of(thread.tid(), *returning);
@@ -53,20 +67,27 @@ class Channel {
   /// Returns false if the thread has ended while it was traced.
   bool serve(const StopRequest& request) {
     TracedThread thread(request.tid);
-    if (const int error = is_outdated(request) ? EAGAIN : thread.seize()) {
+    const bool is_remote = request.from_cpu < 0;
+    if (const int error = !is_remote             ? seize_from_cpu(thread, request)
+                          : is_outdated(request) ? EAGAIN
+                                                 : thread.seize()) {
       send_reply({.error = error, .is_forbidden = tracee::access_error(request.tid).has_value()});
       return true;
     }
-    if (!thread.wait_for_first_stop(request.is_on_cpu)) return false;
+    if (!thread.wait_for_first_stop(request.is_on_cpu && is_remote)) return false;
     StopReply reply;
     std::string stack;
     if (thread.is_in_exec()) {
       reply.lost_privileges = lacks_privileges(thread.tid()) && !repeat_exec(thread);
     } else if (thread.registers()) {
-      reply = {.has_registers = true, .registers = *thread.registers()};
+      const std::optional<ReturningCall> returning = returning_call(thread);
+      reply = {.has_registers = true,
+               .was_in_kernel = returning || is_returning_from_fault(*thread.registers()),
+               .stopped = {.start = monotonic_now()},
+               .registers = *thread.registers()};
       stack = tracee::read_memory(thread.tid(), stack_pointer(reply.registers),
                                   std::min(request.stack_bytes, kMaxStackBytes));
-      const Completion completion = repair_call(thread);
+      const Completion completion = repair_call(thread, returning);
       if (request.hold || completion) {
         reply.is_still_traced = true;
         send_reply(std::exchange(reply, {}), std::exchange(stack, {}));
@@ -82,6 +103,7 @@ class Channel {
  private:
   /// A channel has at most two replies in flight, which its buffer holds, so this never waits.
   void send_reply(StopReply reply, std::string_view stack = {}) const {
+    reply.stopped.end = monotonic_now();
     std::array<iovec, 2> parts = {
         {{&reply, sizeof reply}, {const_cast<char*>(stack.data()), stack.size()}}};
     const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
@@ -110,22 +132,6 @@ void serve_channel(const Descriptor& channel) {
   while (const std::optional<StopRequest> request = server.next_request()) {
     if (!server.serve(*request)) return;
   }
-}
-
-void wake_promptly() {
-  prctl(PR_SET_TIMERSLACK, 1);
-  // `struct sched_attr` of sched_setattr(2). From Linux 6.12, a thread that asks for a short slice
-  // preempts those with longer ones. It needs no privilege, and earlier kernels ignore it.
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.runtime = Duration(std::chrono::microseconds(300)).count();
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace stackwire::native::tracer

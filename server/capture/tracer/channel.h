@@ -8,7 +8,4 @@ namespace stackwire::native::tracer {
 /// sampler has closed the channel or a traced thread has been killed, and never leaves one stopped.
 void serve_channel(const Descriptor& channel);
 
-/// Asks that the calling thread get a CPU as soon as it wakes, since a stopped thread waits for it.
-void wake_promptly();
-
 }  // namespace stackwire::native::tracer

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "server/capture/feed/tracee.h"
+#include "server/capture/tasks/tracee.h"
 
 /// How system calls use the registers. Each CPU has a file that defines these functions.
 namespace stackwire::native::tracer {
@@ -40,6 +40,8 @@ void set_call(user_regs_struct& registers, std::uint64_t address, const tracee::
 /// The call that a stopped thread is returning from, if any. Check it with
 /// `is_returning_from_handler` before repeating it.
 std::optional<ReturningCall> returning_call(const TracedThread& thread);
+/// Whether the thread is about to repeat an instruction that has caused a page fault.
+bool is_returning_from_fault(const user_regs_struct& registers);
 /// Whether the thread may have run a signal handler since its call ended. The result of the call is
 /// then what the program would have got anyway.
 bool is_returning_from_handler(TracedThread& thread);

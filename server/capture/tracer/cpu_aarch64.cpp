@@ -112,6 +112,9 @@ std::optional<ReturningCall> returning_call(const TracedThread& thread) {
   return ReturningCall{call, call_result(registers)};
 }
 
+// No register keeps a trace of a fault.
+bool is_returning_from_fault(const user_regs_struct& /*registers*/) { return false; }
+
 // After a handler the registers are those of the interrupted call again, but the first argument
 // that the kernel shows is that of `rt_sigreturn`. Only the handler's frame gives that away.
 bool is_returning_from_handler(TracedThread& thread) {

@@ -47,9 +47,16 @@ void set_call(user_regs_struct& registers, std::uint64_t address, const tracee::
 }
 
 std::optional<ReturningCall> returning_call(const TracedThread& thread) {
-  const std::optional<tracee::SystemCall> call = tracee::system_call_in(*thread.registers());
-  if (!call) return std::nullopt;
-  return ReturningCall{*call, call_result(*thread.registers())};
+  const user_regs_struct& r = *thread.registers();
+  const auto number = static_cast<long>(r.orig_rax);  // It is -1 after an interrupt or a fault.
+  if (number < 0) return std::nullopt;
+  return ReturningCall{{number, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}}, call_result(r)};
+}
+
+bool is_returning_from_fault(const user_regs_struct& registers) {
+  constexpr std::uint64_t kResumeFlag = 1U
+                                        << 16U;  // The CPU sets it in the flags that a fault saves.
+  return (registers.eflags & kResumeFlag) != 0;
 }
 
 // The return from a handler clears `orig_rax`, so `returning_call` has already ruled this out.

@@ -13,6 +13,14 @@ namespace stackwire::native::tracer {
 
 inline constexpr std::uint32_t kMaxStackBytes = 64 << 10;
 
+/// What the tracer sends on its control socket when its command has exited.
+struct CommandExit {
+  /// As a shell would give it.
+  int status = 0;
+  /// The most memory that the command, or a child that it has waited for, held at once.
+  std::int64_t peak_bytes = 0;
+};
+
 struct StopRequest {
   int pid = 0;
   int tid = 0;
@@ -22,6 +30,8 @@ struct StopRequest {
   bool is_on_cpu = false;
   /// Whether the thread stays stopped after the sample, until the sampler sends one more byte.
   bool hold = false;
+  /// The CPU that the thread runs on, if the tracer is to move there before it stops the thread.
+  int from_cpu = -1;
 };
 
 /// A reply that has registers is followed by the copy of the stack, in the same message.
@@ -31,9 +41,13 @@ struct StopReply {
   /// Whether the tracer may not inspect the process at all, so that the refusal will last.
   bool is_forbidden = false;
   bool has_registers = false;
+  /// Whether the thread is on its way out of a system call or a page fault.
+  bool was_in_kernel = false;
   /// Whether the thread has started a set-user-id program that runs without its privileges.
   bool lost_privileges = false;
   bool is_still_traced = false;
+  /// From the moment that the thread was found stopped until this reply.
+  TimeRange stopped;
   user_regs_struct registers{};
 };
 

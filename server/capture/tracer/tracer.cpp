@@ -4,8 +4,10 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -14,6 +16,7 @@
 #include <thread>
 
 #include "server/capture/tracer/channel.h"
+#include "server/capture/tracer/messages.h"
 #include "server/capture/tracer/traced_thread.h"
 #include "server/capture/tracer/tracer_process.h"
 
@@ -104,12 +107,15 @@ class Tracer {
       abandon_at_ = monotonic_now() + kTimeToFinishCalls;
   }
 
-  /// The exit status of a child as a shell would give it, if it has exited. It stays a zombie.
-  static std::optional<int> exit_status(int pid) {
+  /// How a child has exited, if it has. It stays a zombie.
+  static std::optional<CommandExit> exit_status(int pid) {
     siginfo_t event{};
-    waitid(P_PID, pid, &event, WEXITED | WNOHANG | WNOWAIT);
+    rusage usage{};
+    // The C library's waitid lacks the last argument.
+    syscall(SYS_waitid, P_PID, pid, &event, WEXITED | WNOHANG | WNOWAIT, &usage);
     if (event.si_pid == 0 || event.si_code == CLD_TRAPPED) return std::nullopt;
-    return event.si_code == CLD_EXITED ? event.si_status : 128 + event.si_status;
+    return CommandExit{event.si_code == CLD_EXITED ? event.si_status : 128 + event.si_status,
+                       std::int64_t{usage.ru_maxrss} << 10};
   }
 
   /// Reaps the adopted processes that have exited, as init would, and reports the command's exit.
@@ -121,7 +127,7 @@ class Tracer {
            next.si_pid != command_ && next.si_code != CLD_TRAPPED) {
       waitpid(std::exchange(next.si_pid, 0), nullptr, WNOHANG);
     }
-    if (const std::optional<int> status = has_reported_ ? std::nullopt : exit_status(command_)) {
+    if (const auto status = has_reported_ ? std::nullopt : exit_status(command_)) {
       send(control_.get(), &*status, sizeof *status, MSG_NOSIGNAL);
       has_reported_ = true;
     }

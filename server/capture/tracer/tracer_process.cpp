@@ -10,18 +10,19 @@
 #include <charconv>
 #include <csignal>
 #include <cstring>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "profile/base/mutex.h"
+#include "server/capture/tracer/messages.h"
 #include "server/system/procfs.h"
 
 namespace stackwire {
 namespace {
 
-std::mutex parents_mutex;
+Mutex parents_mutex;
 /// The tracers that have a command.
-std::vector<std::weak_ptr<TracerProcess>> parents;
+std::vector<std::weak_ptr<TracerProcess>> parents STACKWIRE_GUARDED_BY(parents_mutex);
 
 std::array<Descriptor, 2> message_socket_pair() {
   std::array<int, 2> ends = {-1, -1};
@@ -57,18 +58,22 @@ std::array<Descriptor, 2> message_socket_pair() {
 
 }  // namespace
 
-std::shared_ptr<TracerProcess> TracerProcess::for_process(int pid) {
-  std::unique_lock lock(parents_mutex);
+std::shared_ptr<TracerProcess> TracerProcess::parent_of(int pid) {
+  const MutexLock lock(parents_mutex);
   for (const std::weak_ptr<TracerProcess>& parent : parents) {
     if (auto tracer = parent.lock(); tracer && tracer->command_pid() == pid) return tracer;
   }
-  lock.unlock();
-  return std::shared_ptr<TracerProcess>(new TracerProcess({}));
+  return nullptr;
+}
+
+std::shared_ptr<TracerProcess> TracerProcess::for_process(int pid) {
+  std::shared_ptr<TracerProcess> parent = parent_of(pid);
+  return parent ? parent : std::shared_ptr<TracerProcess>(new TracerProcess({}));
 }
 
 std::shared_ptr<TracerProcess> TracerProcess::with_command(const std::function<void()>& command) {
   std::shared_ptr<TracerProcess> tracer(new TracerProcess(command));
-  const std::scoped_lock lock(parents_mutex);
+  const MutexLock lock(parents_mutex);
   std::erase_if(parents, [](const auto& parent) { return parent.expired(); });
   parents.push_back(tracer);
   return tracer;
@@ -114,13 +119,19 @@ TracerProcess::~TracerProcess() {
 }
 
 std::optional<int> TracerProcess::command_status() const {
-  int status = 0;
-  const ssize_t size = recv(control_.get(), &status, sizeof status, MSG_PEEK | MSG_DONTWAIT);
-  if (size == sizeof status) return status;
+  native::tracer::CommandExit exit;
+  const ssize_t size = recv(control_.get(), &exit, sizeof exit, MSG_PEEK | MSG_DONTWAIT);
+  if (size == sizeof exit) return exit.status;
   // If the tracer has been killed, the command's status has gone to another process.
   const bool has_tracer = size < 0 && errno == EAGAIN;
   if (!has_tracer && !procfs::is_alive(command_pid_)) return EXIT_FAILURE;
   return std::nullopt;
+}
+
+std::optional<std::int64_t> TracerProcess::command_peak_bytes() const {
+  native::tracer::CommandExit exit;
+  const ssize_t size = recv(control_.get(), &exit, sizeof exit, MSG_PEEK | MSG_DONTWAIT);
+  return size == sizeof exit ? std::optional(exit.peak_bytes) : std::nullopt;
 }
 
 Descriptor TracerProcess::open_channel() const {

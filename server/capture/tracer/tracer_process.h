@@ -20,8 +20,9 @@ class TracerProcess {
   /// The process's name and first argument. `pkill stackwire` must not match it.
   static constexpr const char* kName = "sw-tracer";
 
-  /// The tracer for a process: its parent, if it was started by `with_command`, or else a new one.
-  /// Throws `Error`.
+  /// Null unless the process was started by `with_command`.
+  static std::shared_ptr<TracerProcess> parent_of(int pid);
+  /// The tracer for a process: its parent, or else a new one. Throws `Error`.
   static std::shared_ptr<TracerProcess> for_process(int pid);
   /// Starts a tracer with a child that runs `command`, which may do only what is safe after a fork
   /// and must not return. Throws `Error`.
@@ -37,6 +38,8 @@ class TracerProcess {
   [[nodiscard]] int command_pid() const { return command_pid_; }
   /// The command's exit status as a shell would give it, once it has exited. Does not block.
   [[nodiscard]] std::optional<int> command_status() const;
+  /// As `CommandExit::peak_bytes`, once the command has exited.
+  [[nodiscard]] std::optional<std::int64_t> command_peak_bytes() const;
 
   /// A socket on which a new thread of the tracer takes requests. It is empty if this process has
   /// no descriptor left. Throws `Error` if the tracer has ended.

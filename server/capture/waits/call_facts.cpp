@@ -13,6 +13,7 @@
 #include <set>
 #include <string>
 
+#include "server/capture/waits/variable_names.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
@@ -157,7 +158,8 @@ WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& c
     if (const auto joined = thread_in(thread.pid, expected))
       return {.cause = WaitCause::join, .is_certain = false, .ender = joined};
   }
-  const std::string variable = variables_.name_at(thread.pid, address);
+  const std::string variable =
+      variable_at(thread.pid, tasks_.processes().at(thread.pid), address, *files_);
   // A glibc mutex with waiters holds 2 in its first word, and its owner in the third. One that
   // inherits priorities has the owner in the first: see futex(2).
   const int command = operation & FUTEX_CMD_MASK;
@@ -207,11 +209,9 @@ WaitFacts CallFacts::of_poll(KernelThreadId thread, const std::vector<int>& desc
 }
 
 std::optional<KernelThreadId> CallFacts::other_end(int pid, const OpenFile& pipe) const {
-  std::set<int> processes;
-  for (const auto& [tid, process] : threads_) processes.insert(process);
-  if (processes.size() > kMaxPipeHolders) return std::nullopt;
+  if (tasks_.processes().size() > kMaxPipeHolders) return std::nullopt;
   std::vector<int> holders;
-  for (const int process : processes) {
+  for (const auto& [process, known] : tasks_.processes()) {
     if (holds_other_end(process, pipe)) holders.push_back(process);
   }
   // Which of its own threads writes to a pipe cannot be seen from outside a process.
@@ -221,12 +221,12 @@ std::optional<KernelThreadId> CallFacts::other_end(int pid, const OpenFile& pipe
 
 std::optional<KernelThreadId> CallFacts::thread_in(int pid, std::int64_t own_tid) const {
   if (own_tid <= 0) return std::nullopt;
-  const auto same = threads_.find(static_cast<int>(own_tid));
-  if (same != threads_.end() && same->second == pid) return KernelThreadId{pid, same->first};
+  const std::set<int>& tids = tasks_.processes().at(pid).tids;
+  if (const auto same = tids.find(static_cast<int>(own_tid)); same != tids.end())
+    return KernelThreadId{pid, *same};
   if (procfs::status_number(pid, "NSpid").value_or(pid) == pid) return std::nullopt;
-  for (const auto& [tid, process] : threads_) {
-    if (process == pid && procfs::status_number(tid, "NSpid") == own_tid)
-      return KernelThreadId{pid, tid};
+  for (const int tid : tids) {
+    if (procfs::status_number(tid, "NSpid") == own_tid) return KernelThreadId{pid, tid};
   }
   return std::nullopt;
 }

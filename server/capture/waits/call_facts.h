@@ -1,34 +1,26 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "profile/native/records/records.h"
 #include "profile/native/splice/splicer.h"
-#include "server/capture/feed/tracee.h"
+#include "server/capture/tasks/task_table.h"
 #include "server/capture/waits/descriptors.h"
-#include "server/capture/waits/variable_names.h"
 
 namespace stackwire::native {
-
-/// The threads that are recorded: the pid of each tid.
-using RecordedThreads = std::map<int, int>;
 
 /// Works out what a blocked thread waits for, from its system call and the state of its process.
 class CallFacts {
  public:
-  CallFacts(const RecordedThreads& threads, std::shared_ptr<const FileAccess> files)
-      : threads_(threads), variables_(std::move(files)) {}
+  CallFacts(TaskTable& tasks, std::shared_ptr<const FileAccess> files)
+      : tasks_(tasks), files_(std::move(files)) {}
 
   /// `splicer` is that of the thread's runtime, or null.
   WaitFacts read(KernelThreadId thread, const std::optional<tracee::SystemCall>& call,
                  Splicer* splicer);
-
-  /// The process has exited, or runs another program.
-  void forget(int pid) { variables_.forget(pid); }
 
  private:
   WaitFacts of_futex(KernelThreadId thread, const tracee::SystemCall& call, Splicer* splicer);
@@ -38,8 +30,8 @@ class CallFacts {
   /// `own_tid` is as the process knows it, which differs in a container.
   [[nodiscard]] std::optional<KernelThreadId> thread_in(int pid, std::int64_t own_tid) const;
 
-  const RecordedThreads& threads_;
-  VariableNames variables_;
+  TaskTable& tasks_;
+  std::shared_ptr<const FileAccess> files_;
   Descriptors descriptors_;
 };
 

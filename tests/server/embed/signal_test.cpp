@@ -34,7 +34,7 @@ class SamplingBySignal : public ::testing::Test {
 
  private:
   Service service_{{live_target(embed::self_source(
-      embed::SelfSampler::signal, std::make_shared<SourceFiles>(std::vector<std::string>())))}};
+      SamplerKind::signal, std::make_shared<SourceFiles>(std::vector<std::string>())))}};
 };
 
 TEST_F(SamplingBySignal, GivesAThreadItsCpuTimeAndLeavesItsSleepAlone) {

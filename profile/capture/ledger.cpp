@@ -1,0 +1,205 @@
+#include "profile/capture/ledger.h"
+
+#include <utility>
+
+namespace stackwire::native {
+
+void Ledger::add(const Record& record) {
+  restore_held_stacks();
+  if (!began_ && record.time != Timestamp{}) began_ = last_closed_ = record.time;
+  std::visit([&](const auto& body) { on(record, body); }, record.body);
+}
+
+Ledger::ThreadState& Ledger::thread_of(std::int32_t pid, std::int32_t tid) {
+  const auto [entry, added] = threads_.try_emplace(tid);
+  ThreadState& thread = entry->second;
+  // The kernel gives pid -1 to the last moments of a thread.
+  if (added || (thread.pid != pid && pid >= 0)) {
+    if (!added) retire(thread);
+    thread = {.pid = pid, .tid = tid};
+    ++processes_[pid].live_threads;
+  }
+  if (options_.cpu_rules && !thread.cpu)
+    thread.cpu = std::make_unique<CpuAccount>(*options_.cpu_rules);
+  return thread;
+}
+
+Ledger::ThreadState& Ledger::main_thread_of(std::int32_t pid) {
+  const auto [entry, added] = threads_.try_emplace(pid);
+  if (added) entry->second = {.pid = pid, .tid = pid, .exited = true, .has_sample = true};
+  return entry->second;
+}
+
+bool Ledger::is_alive(std::int32_t tid) const {
+  const auto thread = threads_.find(tid);
+  return thread != threads_.end() && !thread->second.exited;
+}
+
+bool Ledger::has_threads(std::int32_t pid) const {
+  const auto process = processes_.find(pid);
+  return process != processes_.end() && process->second.live_threads > 0;
+}
+
+void Ledger::add_sample(const Record& record, Sample sample) {
+  restore_held_stacks();
+  const auto& taken = std::get<SampleRecord>(record.body);
+  if (taken.wait) {
+    if (const auto found = threads_.find(record.tid); found != threads_.end())
+      explain_wait(found->second, record.time, sample.stack, *taken.wait);
+    return;
+  }
+  const auto amount = static_cast<std::int64_t>(std::min<std::uint64_t>(taken.period, kMaxTotal));
+  if (!builder_.draft()[builder_.usual_metric()].is_time()) {
+    sample.value = amount;
+  } else if (options_.pacing == Pacing::cpu_clock) {
+    sample.duration = Duration(amount);
+  }
+  ThreadState& thread = thread_of(record.pid, record.tid);
+  thread.has_sample |= taken.origin != SampleOrigin::unread_tick;
+  thread.life.add_sample(record.time, stretches_);
+  write_stretches(thread);
+  if (thread.cpu) {
+    if (taken.cpu) thread.cpu->note_cpu(*taken.cpu);
+    thread.cpu->add_sample(sample, taken.origin, thread.life.has_switches());
+  } else {
+    coverage_.used += std::min(sample.duration, kMaxTime - coverage_.used);
+    builder_.add_sample(index_in_builder(thread), sample);
+  }
+}
+
+void Ledger::explain_wait(ThreadState& thread, Timestamp time, StackId stack,
+                          const WaitFacts& facts) {
+  const WaitCause cause = facts.is_certain
+                              ? facts.cause
+                              : cause_in_frames(builder_.draft(), stack).value_or(facts.cause);
+  const bool agrees = cause == facts.cause;
+  const LabelSetId labels =
+      options_.is_wall
+          ? LabelSetId::none
+          : wait_labels(builder_, cause, agrees || cause == WaitCause::lock ? facts.object : "");
+  thread.life.explain(time, {stack, labels, cause, agrees ? facts.ender : std::nullopt},
+                      stretches_);
+  write_stretches(thread);
+  // A poll finds a wait with a chance that grows with its length, so this estimate is unbiased.
+  for (const TimeRange& wait : std::exchange(thread.short_waits, {}))
+    write_wall_time(thread, wait, stack);
+}
+
+void Ledger::on(const Record& record, const NameRecord& name) {
+  ThreadState& thread = thread_of(record.pid, record.tid);
+  ProcessState& process = processes_[thread.pid];
+  thread.name = name.name;
+  if (name.exec || !name.subject.empty()) process.subject = name.subject;
+  // A main thread that renames itself says what it does, not what the program is.
+  if (name.exec || (record.pid == record.tid && process.name.empty())) process.name = name.name;
+  if (!name.exec) return;
+  // A thread other than the leader that calls exec gives up its id, and no exit is reported for it.
+  if (process.live_threads > (thread.exited ? 0 : 1)) {
+    for (const auto& [tid, other] : threads_) {
+      if (other.pid == thread.pid && tid != record.tid)
+        on({record.time, other.pid, tid}, ExitRecord{});
+    }
+  }
+  thread.exited = false;  // A thread that calls exec takes the id of its leader, which has exited.
+  process.live_threads = 1;
+  if (options_.with_switches && !thread.life.has_switches()) on(record, SwitchRecord{});
+}
+
+void Ledger::on(const Record& record, const ForkRecord& fork) {
+  if (is_alive(record.tid)) return;
+  if (const auto earlier = threads_.find(record.tid); earlier != threads_.end()) {
+    retire(earlier->second);
+    threads_.erase(earlier);
+  }
+  // perf makes up a record with no time for each thread that it finds already running.
+  const bool is_new = record.time != Timestamp{};
+  if (is_new && record.pid != fork.parent_pid)
+    processes_[record.pid] = {processes_[fork.parent_pid].name};
+  ThreadState& thread = thread_of(record.pid, record.tid);
+  if (record.pid != fork.parent_pid) thread.forker_tid = fork.parent_tid;
+  if (const auto forker = threads_.find(fork.parent_tid); forker != threads_.end())
+    thread.name = forker->second.name;
+  if (is_new && options_.with_switches) on(record, SwitchRecord{SwitchRecord::To::runnable});
+}
+
+void Ledger::on(const Record& record, const ExitRecord& /*exit*/) {
+  if (!is_alive(record.tid)) return;
+  ThreadState& thread = threads_.at(record.tid);
+  thread.exited = true;
+  thread.life.exit(record.time, stretches_);
+  write_stretches(thread);
+  if (const auto forker = threads_.find(thread.forker_tid); forker != threads_.end()) {
+    std::optional<WaitExplanation>& waiting = forker->second.life.explanation();
+    if (waiting && waiting->cause == WaitCause::child && !waiting->ender)
+      waiting->ender = {thread.pid, record.tid};
+  }
+  std::size_t& live = processes_[thread.pid].live_threads;
+  if (live > 0) --live;
+}
+
+void Ledger::on(const Record& record, const SwitchRecord& change) {
+  // Every CPU's idle task has id 0.
+  if (record.tid <= 0 || record.time == Timestamp{}) return;
+  ThreadState& thread = thread_of(record.pid, record.tid);
+  if (thread.exited) return;
+  thread.life.add_switch(record.time, change.to, stretches_);
+  write_stretches(thread);
+  if (thread.cpu && change.cpu) thread.cpu->note_cpu(*change.cpu);
+}
+
+void Ledger::on(const Record& record, CpuReading reading) {
+  // A reading that has overtaken its thread's exit record must not bring the thread back.
+  if (!reading.is_baseline && !is_alive(record.tid)) return;
+  ThreadState& thread = thread_of(record.pid, record.tid);
+  if (reading.schedule) options_.with_switches = false;
+  thread.life.add_reading(record.time, reading, stretches_);
+  write_stretches(thread);
+  if (options_.is_wall && reading.cpu_time > Duration{}) {
+    // The time that a thread was kept from running is shared out as its CPU time is.
+    const Duration awake =
+        reading.cpu_time + reading.queued_time + thread.life.total(Activity::stopped);
+    if (reading.kernel_time) {
+      reading.kernel_time = std::chrono::duration_cast<Duration>(*reading.kernel_time *
+                                                                 (1.0 * awake / reading.cpu_time));
+    }
+    reading.cpu_time = awake;
+  }
+  reading.is_exact |= thread.life.is_off_cpu();
+  if (thread.cpu) thread.cpu->add_reading(record.time, reading);
+}
+
+void Ledger::on(const Record& record, const ProcessReading& reading) {
+  if (reading.with_descendants) {
+    root_pid_ = record.pid;
+    tree_clock_.reading = reading.cpu_time;
+  } else if (const auto process = processes_.find(record.pid); process != processes_.end()) {
+    process->second.clock.reading = reading.cpu_time;
+  }
+}
+
+void Ledger::on(const Record& record, const StopRecord& stop) {
+  if (is_alive(record.tid)) threads_.at(record.tid).life.add_stop(record.time, stop);
+}
+
+void Ledger::on(const Record& record, const CounterRecord& counter) {
+  if (!processes_.contains(record.pid)) return;
+  // Viewers draw a counter beside a thread, and the process gets its name with one.
+  index_in_builder(main_thread_of(record.pid));
+  builder_.add_counter(
+      {builder_.process(record.pid), counter.name, counter.unit, {{record.time, counter.value}}});
+}
+
+void Ledger::on(const Record& /*record*/, const LossRecord& lost) {
+  if (lost.count > 0) builder_.lose(lost.cause, lost.count);
+  if (lost.explanation) builder_.warn(*lost.explanation);
+  if (lost.cause == loss::kThreadNotSampled || !options_.cpu_rules) return;
+  for (auto& [tid, thread] : threads_) {
+    if (thread.cpu) thread.cpu->note_lost_samples();
+  }
+}
+
+void Ledger::on(const Record& record, const MarkerRecord& marker) {
+  builder_.add_marker({marker.name, marker.track, {record.time, record.time}});
+}
+
+}  // namespace stackwire::native

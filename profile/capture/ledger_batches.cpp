@@ -1,0 +1,223 @@
+// The part of the ledger that writes a batch.
+#include <utility>
+
+#include "profile/base/check.h"
+#include "profile/capture/ledger.h"
+
+namespace stackwire::native {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr DiagnosticKind kTimeWithoutStack{
+    "cpu_time_without_stack",
+    "{} ms of CPU time ({}%) has no stack. {} threads ended before their first sample."};
+constexpr DiagnosticKind kTimeMissedByPtrace{
+    "cpu_time_missed_by_ptrace",
+    "{} ms of CPU time ({}%) has no stack, so shares may be off. ptrace has to catch a thread "
+    "while it runs, and misses those that run only briefly. perf events miss less."};
+constexpr DiagnosticKind kTimeOnFewSamples{
+    "cpu_time_on_few_samples",
+    "Shares may be off: {}% of the CPU time rests on a few samples. ptrace seldom caught the "
+    "threads in their own code, as happens on busy cores and between dense system calls."};
+
+}  // namespace
+
+ThreadIndex Ledger::index_in_builder(ThreadState& thread) {
+  if (!thread.index) {
+    thread.index = builder_.thread(builder_.process(thread.pid),
+                                   static_cast<std::uint32_t>(thread.tid), options_.pacing);
+  }
+  return *thread.index;
+}
+
+StackId Ledger::heading(const FunctionView& function) {
+  return builder_.stack(StackId::idle, builder_.function(function));
+}
+
+void Ledger::write_stretches(ThreadState& thread) {
+  for (const Stretch& stretch : stretches_) {
+    if (stretch.is_on_cpu && thread.cpu) thread.cpu->add_running(stretch.time);
+    const bool is_blocked = stretch.activity == Activity::blocked;
+    if (options_.is_wall) {
+      if (stretch.explanation) write_wall_time(thread, stretch.time, stretch.explanation->stack);
+      if (is_blocked && !stretch.explanation) thread.short_waits.push_back(stretch.time);
+      continue;
+    }
+    builder_.watch(index_in_builder(thread), stretch.time);
+    if (!is_blocked && stretch.activity != Activity::preempted) continue;
+    Wait wait{.time = stretch.time,
+              .kind = is_blocked ? WaitKind::blocked : WaitKind::preempted,
+              .count = stretch.count};
+    if (const std::optional<WaitExplanation>& explanation = stretch.explanation) {
+      wait.stack = explanation->stack;
+      wait.labels = explanation->labels;
+      const auto ender =
+          explanation->ender ? threads_.find(explanation->ender->tid) : threads_.end();
+      if (ender != threads_.end()) wait.ended_by = index_in_builder(ender->second);
+    } else if (is_blocked && options_.with_wait_stacks && stretch.is_short) {
+      wait.stack = heading(kShortWaitsFunction);
+    }
+    builder_.add_wait(index_in_builder(thread), wait);
+  }
+  stretches_.clear();
+}
+
+void Ledger::write_wall_time(ThreadState& thread, TimeRange time, StackId stack) {
+  // A recording begins a moment after its capture, and drops a sample that starts before then. That
+  // must not be a long one.
+  const Timestamp cut = began_.value_or(time.start) + milliseconds(10);
+  if (time.start < cut && cut < time.end) {
+    write_wall_time(thread, {time.start, cut}, stack);
+    time.start = cut;
+  }
+  builder_.add_sample(index_in_builder(thread), {time.start, stack, time.length()});
+}
+
+void Ledger::write_spread(ThreadState& thread, const FunctionView& row, TimeRange within,
+                          Duration amount) {
+  // A recording takes only the samples that start inside it, so each is short.
+  const Duration::rep count = std::min<Duration::rep>(amount / milliseconds(4) + 1, 1024);
+  const StackId stack = heading(row);
+  for (Duration::rep i = 0; i < count; ++i) {
+    builder_.add_sample(index_in_builder(thread),
+                        {.time = within.start + within.length() / count * i,
+                         .stack = stack,
+                         .duration = amount / count + (i == 0 ? amount % count : Duration{}),
+                         .weight = 0});
+  }
+}
+
+void Ledger::settle(ThreadState& thread, bool is_final) {
+  STACKWIRE_ASSERT(thread.life.is_balanced());
+  for (const TimeRange& wait : std::exchange(thread.short_waits, {}))
+    write_wall_time(thread, wait, heading(kShortWaitsFunction));
+  const bool was_missed = thread.exited && !std::exchange(thread.has_sample, true);
+  missed_threads_ += was_missed ? 1 : 0;
+  if (thread.cpu) {
+    const CpuAccount::Entries entries = thread.cpu->settle(is_final);
+    STACKWIRE_ASSERT(is_final ? thread.cpu->undecided() == Duration{}
+                              : thread.cpu->undecided() >= Duration{});
+    for (const Sample& sample : entries.samples)
+      builder_.add_sample(index_in_builder(thread), sample);
+    for (const TimeRange& time : entries.kernel)
+      write_spread(thread, kKernelTimeFunction, time, time.length());
+    for (const TimeRange& time : entries.unattributed)
+      unattributed_.push_back({&thread, time, time.length()});
+    const CpuAccount::Totals& totals = thread.cpu->totals();
+    const CpuAccount::Totals before = std::exchange(thread.written, totals);
+    ClockAccount& clock = processes_[thread.pid].clock;
+    for (Duration* sum : {&clock.explained, &tree_clock_.explained, &coverage_.used})
+      *sum += totals.used - before.used;
+    coverage_.unattributed += totals.unattributed - before.unattributed;
+    coverage_.doubtful += totals.doubtful - before.doubtful;
+  } else if (was_missed && options_.pacing == Pacing::cpu_clock) {
+    const Duration ran = std::min(thread.life.total(Activity::running), kMaxTime - coverage_.used);
+    coverage_.used += ran;
+    coverage_.unattributed += ran;
+  }
+}
+
+void Ledger::retire(ThreadState& thread) {
+  settle(thread, true);
+  write_unattributed();
+  write_names(thread);
+}
+
+void Ledger::write_names(const ThreadState& thread) {
+  if (!thread.index) return;
+  const ProcessState& process = processes_[thread.pid];
+  builder_.set_name(*thread.index, thread.name);
+  builder_.set_name(builder_.process(thread.pid), process.name);
+  builder_.set_subject(builder_.process(thread.pid), process.subject);
+}
+
+void Ledger::settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, bool is_final) {
+  // The clock and the threads are not read at the same moment, so only a gap that stays counts.
+  const std::optional<Duration> reading = std::exchange(clock.reading, std::nullopt);
+  const Duration gap = reading.value_or(Duration{}) - clock.explained;
+  const Duration lasting = is_final ? gap : std::min(gap, clock.earlier_gap);
+  clock.earlier_gap = gap - std::max(lasting, Duration{});
+  if (lasting <= Duration{} || options_.is_wall) return;
+  const bool is_tree = &clock == &tree_clock_;
+  clock.explained += lasting;
+  if (!is_tree) tree_clock_.explained += lasting;
+  coverage_.used += lasting;
+  const TimeRange within{last_closed_, std::max(now, last_closed_)};
+  // perf events see all of a thread but its last moments in the kernel, where memory is freed.
+  if (!is_tree && options_.cpu_rules && options_.cpu_rules->has_ticks &&
+      (options_.with_switches || !has_threads(pid))) {
+    write_spread(main_thread_of(pid), kKernelTimeFunction, within, lasting);
+  } else {
+    coverage_.unattributed += lasting;
+    unattributed_.push_back({&main_thread_of(pid), within, lasting});
+  }
+}
+
+void Ledger::write_unattributed() {
+  // Every program has a few milliseconds of this, which would only distract.
+  if (coverage_.unattributed > std::max<Duration>(milliseconds(20), coverage_.used / 100)) {
+    for (const auto& [thread, within, amount] : unattributed_)
+      write_spread(*thread, kNotSampledFunction, within, amount);
+  }
+  unattributed_.clear();
+}
+
+void Ledger::report_coverage() {
+  const CpuAccount::Totals totals = std::exchange(coverage_, {});
+  const std::uint64_t missed_threads = std::exchange(missed_threads_, 0);
+  const auto matters = [&](Duration part) {
+    return totals.used >= part && part > std::max<Duration>(milliseconds(30), totals.used / 20);
+  };
+  const auto percent = [&](Duration part) { return static_cast<int>(100.0 * part / totals.used); };
+  if (matters(totals.doubtful)) builder_.warn(kTimeOnFewSamples(percent(totals.doubtful)));
+  if (!matters(totals.unattributed)) return;
+  if (missed_threads > 0) builder_.lose(loss::kThreadNotSampled, missed_threads);
+  const auto length = totals.unattributed / milliseconds(1);
+  const bool has_ticks = !options_.cpu_rules || options_.cpu_rules->has_ticks;
+  builder_.warn(has_ticks ? kTimeWithoutStack(length, percent(totals.unattributed), missed_threads)
+                          : kTimeMissedByPtrace(length, percent(totals.unattributed)));
+}
+
+void Ledger::copy_held_stacks(StackCopier copier) {
+  for (auto& [tid, thread] : threads_) {
+    if (thread.cpu) thread.cpu->last_stack() = copier.copy_stack(thread.cpu->last_stack());
+    if (std::optional<WaitExplanation>& explanation = thread.life.explanation()) {
+      explanation->stack = copier.copy_stack(explanation->stack);
+      explanation->labels = copier.copy_labels(explanation->labels);
+    }
+  }
+}
+
+void Ledger::restore_held_stacks() {
+  if (!held_stacks_) return;
+  copy_held_stacks({builder_, held_stacks_->draft()});
+  held_stacks_.reset();
+}
+
+void Ledger::close_batch(Timestamp now, bool is_final) {
+  restore_held_stacks();
+  for (auto& [tid, thread] : threads_) {
+    thread.life.close_batch(now, options_.with_wait_stacks && !is_final, stretches_);
+    write_stretches(thread);
+  }
+  for (auto& [tid, thread] : threads_) settle(thread, is_final || thread.exited);
+  for (auto& [pid, process] : processes_)
+    settle_clock(pid, process.clock, now, is_final || process.live_threads == 0);
+  if (root_pid_) settle_clock(*root_pid_, tree_clock_, now, is_final);
+  write_unattributed();
+  if (is_final) report_coverage();
+  last_closed_ = now;
+
+  for (auto& [tid, thread] : threads_) {
+    write_names(thread);
+    thread.index.reset();
+  }
+  std::erase_if(threads_, [](const auto& entry) { return entry.second.exited; });
+  std::erase_if(processes_, [&](const auto& entry) {
+    return entry.second.live_threads == 0 && entry.first != root_pid_;
+  });
+  copy_held_stacks({held_stacks_.emplace(), builder_.draft()});
+}
+
+}  // namespace stackwire::native

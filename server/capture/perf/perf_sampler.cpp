@@ -1,0 +1,189 @@
+#include "server/capture/perf/perf_sampler.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "server/capture/perf/ring_readers.h"
+#include "server/capture/perf/thread_attacher.h"
+#include "server/system/online_cpus.h"
+
+namespace stackwire::native {
+namespace {
+
+/// What runs on a CPU that has just come online is missed for this long at most.
+constexpr Duration kCheckCpusEvery = std::chrono::milliseconds(20);
+
+constexpr DiagnosticKind kCpuNotSampled{
+    "cpu_not_sampled", "CPU {} came online, and what runs on it is not sampled: {}"};
+constexpr DiagnosticKind kWaitsPolled{
+    "waits_polled",
+    "Threads switched so often that a record of each switch would slow the program. From then on, "
+    "waits are taken from the scheduler's totals: their sums hold, and their times are "
+    "approximate."};
+
+class PerfSampler final : public Sampler {
+ public:
+  PerfSampler(const CapturePlan& plan, TaskTable& tasks, ScriptReaders* scripts)
+      : plan_(plan),
+        tasks_(tasks),
+        scripts_(scripts),
+        cpu_list_(plan.scope.pid),
+        online_cpus_(cpu_list_.read()),
+        events_(plan, online_cpus_) {
+    start_readers(false);
+    attach_to_threads(plan.scope, events_, tasks, 0);
+  }
+
+  void catch_up(Timestamp now) override {
+    for (const auto& ring : events_.rings()) {
+      ring->copy();
+      std::ranges::move(ring->copies().take(), std::back_inserter(pending_));
+    }
+    // Each CPU has its ring, so only records from before `now` are sure to be in order.
+    sort_by_time(pending_);
+    std::vector<HeldRecord> records = std::exchange(pending_, {});
+    for (HeldRecord& held : records) {
+      last_record_at_ = std::max(last_record_at_, held.record.time);
+      if (held.record.time > now) {
+        pending_.push_back(std::move(held));
+      } else if (std::holds_alternative<SampleRecord>(held.record.body)) {
+        add_sample(std::move(held));
+      } else if (!std::holds_alternative<SwitchRecord>(held.record.body) || tasks_.has_switches) {
+        switches_ += std::holds_alternative<SwitchRecord>(held.record.body) ? 1 : 0;
+        tasks_.add_perf_record(std::move(held));
+      }
+    }
+  }
+
+  Timestamp run() override {
+    const Timestamp now = monotonic_now();
+    if (now < next_run_) return next_run_;
+    catch_up(now);
+    if (now >= next_check_) {
+      next_check_ = now + kCheckCpusEvery / 2;
+      follow_cpus();
+      if (reads_at_each_tick_ && std::ranges::none_of(std::views::values(tasks_.processes()),
+                                                      &TaskProcess::needs_still_thread))
+        start_readers(false);
+    }
+    Duration pause = std::min(kCheckCpusEvery,
+                              scripts_ != nullptr ? scripts_->longest_delay() : kCheckCpusEvery);
+    if (plan_.ledger.with_wait_stacks) {
+      limit_switches();
+      // The waits that have begun are read next. Whoever asks for a low rate wants a low cost.
+      const bool is_idle = now - last_record_at_ > std::chrono::seconds(1);
+      pause = std::min(pause, std::max<Duration>(2 * plan_.interval,
+                                                 std::chrono::milliseconds(is_idle ? 10 : 2)));
+    }
+    return next_run_ = monotonic_now() + pause;
+  }
+
+ private:
+  void start_readers(bool at_each_tick) {
+    readers_.clear();
+    reads_at_each_tick_ = at_each_tick;
+    if (!at_each_tick) return readers_.push_back(start_overflow_reader(events_.rings()));
+    for (const auto& ring : events_.rings()) {
+      readers_.push_back(start_tick_reader(ring, events_.sampling_events(ring->cpu()), *scripts_,
+                                           plan_.script_reading_share));
+    }
+  }
+
+  void add_sample(HeldRecord held) {
+    const Record& record = held.record;
+    auto& sample = std::get<SampleRecord>(held.record.body);
+    Task* task = tasks_.find(record.tid);
+    if (task != nullptr) {
+      // A thread that started during the attach can have inherited an event and got its own as
+      // well.
+      const auto event = task->events.try_emplace(sample.cpu.value_or(0), sample.event_id).first;
+      if (event->second != sample.event_id) return;
+      tasks_.active().insert(record.tid);
+    }
+    if (scripts_ != nullptr && !held.is_inspected) {
+      const bool needs_still_thread = scripts_->needs_still_thread(record.pid);
+      // A tick from before the process had such a runtime, or from its exit, has its machine
+      // frames.
+      if (needs_still_thread) sample.origin = SampleOrigin::unread_tick;
+      if (task != nullptr) tasks_.process_of(*task).needs_still_thread = needs_still_thread;
+      if (needs_still_thread && !reads_at_each_tick_) start_readers(true);
+      if (!needs_still_thread)
+        sample.splicer = scripts_->capture(record.pid, record.tid, ThreadMotion::running, sample);
+    }
+    if (task != nullptr && (held.is_inspected || sample.origin == SampleOrigin::tick))
+      task->stops.covered += Duration(sample.period);
+    if (sample.origin == SampleOrigin::unread_tick) {
+      held = HeldRecord(
+          {record.time, record.pid, record.tid,
+           SampleRecord{.period = sample.period, .cpu = sample.cpu, .origin = sample.origin}});
+    }
+    tasks_.emit(std::move(held));
+  }
+
+  void follow_cpus() {
+    std::set<int> online = cpu_list_.read();
+    if (online == online_cpus_) return;
+    online_cpus_ = std::move(online);
+    const std::size_t first_new = events_.rings().size();
+    for (const int cpu : online_cpus_) {
+      try {
+        events_.add_cpu(cpu);
+      } catch (const Error& error) {
+        tasks_.emit(
+            {.body = LossRecord{loss::kThreadNotSampled, 1, kCpuNotSampled(cpu, error.what())}});
+      }
+    }
+    const bool at_each_tick = reads_at_each_tick_;
+    start_readers(false);
+    if (events_.rings().size() > first_new)
+      attach_to_threads(plan_.scope, events_, tasks_, first_new);
+    // A reader whose CPU was offline has lost its place there.
+    if (at_each_tick) start_readers(true);
+  }
+
+  /// Each record of a switch costs the program about a microsecond.
+  void limit_switches() {
+    constexpr Duration kWindow = std::chrono::milliseconds(50);
+    constexpr double kMostRecordsPerCpuSecond = 20'000;
+    const Timestamp now = monotonic_now();
+    const double allowed =
+        kMostRecordsPerCpuSecond * static_cast<double>(online_cpus_.size()) *
+        std::chrono::duration<double>(std::max(kWindow, now - switches_since_)).count();
+    if (static_cast<double>(switches_) > allowed && std::exchange(tasks_.has_switches, false)) {
+      events_.stop_switches();
+      for (auto& [tid, task] : tasks_.tasks()) {
+        task.blocked_since.reset();
+        tasks_.active().insert(tid);
+      }
+      tasks_.emit({.body = kWaitsPolled()});
+    }
+    if (now - switches_since_ < kWindow) return;
+    switches_since_ = now;
+    switches_ = 0;
+  }
+
+  const CapturePlan& plan_;
+  TaskTable& tasks_;
+  ScriptReaders* scripts_;
+  OnlineCpus cpu_list_;
+  std::set<int> online_cpus_;
+  PerfEvents events_;
+  std::vector<std::jthread> readers_;
+  bool reads_at_each_tick_ = false;
+  /// Records that have been copied, and that an earlier one of another CPU may still precede.
+  std::vector<HeldRecord> pending_;
+  Timestamp next_run_;
+  Timestamp next_check_;
+  Timestamp last_record_at_ = monotonic_now();
+  Timestamp switches_since_ = monotonic_now();
+  std::uint64_t switches_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> start_perf_sampler(const CapturePlan& plan, TaskTable& tasks,
+                                            ScriptReaders* scripts) {
+  return std::make_unique<PerfSampler>(plan, tasks, scripts);
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,146 @@
+#include "server/capture/perf/ring_readers.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <unordered_map>
+
+#include "server/system/wake_promptly.h"
+
+namespace stackwire::native {
+namespace {
+
+/// It is ignored by default, so one that is still pending when its reader ends does no harm.
+constexpr int kTickSignal = SIGURG;
+/// A reader that comes later than this has not taken the CPU at the tick.
+constexpr Duration kLongestWakeUp = std::chrono::microseconds(100);
+
+/// So many ticks of a thread are read whatever that costs, as a short thread may get no later one.
+constexpr std::uint64_t kFirstTicks = 16;
+constexpr std::size_t kMaxCountedThreads = 65'536;
+
+/// Runs `step` until a stop is requested. If memory runs out, the records stay in their ring, and
+/// the kernel counts what overflows.
+void repeat(const std::stop_token& stop, PerfRing& ring, const auto& step) {
+  while (!stop.stop_requested()) {
+    try {
+      step();
+    } catch (...) {
+      ring.copies().note_failure();
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+}
+
+long own_context_switches() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+class TickReader {
+ public:
+  TickReader(PerfRing& ring, ScriptReaders& scripts, double share)
+      : ring_(ring), scripts_(scripts), share_(share) {}
+
+  void read_tick() {
+    const Timestamp woken_at = monotonic_now();
+    const long switches = own_context_switches();
+    std::optional<HeldRecord> held = ring_.copy_all_but_last_sample();
+    if (!held) return;
+    const Record record{held->record.time, held->record.pid, held->record.tid};
+    auto& sample = std::get<SampleRecord>(held->record.body);
+    // Script frames do not change while a thread is in the kernel.
+    const Duration longest_delay = sample.in_kernel ? Duration(sample.period) : kLongestWakeUp;
+    const bool has_preempted =
+        woken_at - record.time < longest_delay && sched_getcpu() == ring_.cpu();
+    if (has_preempted && scripts_.is_known_to_need_still_thread(record.pid))
+      inspect(*held, switches);
+    ring_.copies().push(std::move(*held));
+    const Timestamp now = monotonic_now();
+    if (has_preempted)
+      ring_.copies().push(HeldRecord({now, record.pid, record.tid, StopRecord{now - woken_at}}));
+  }
+
+ private:
+  void inspect(HeldRecord& held, long switches) {
+    auto& sample = std::get<SampleRecord>(held.record.body);
+    // The ticks that are skipped go to the next sample. Going by the average cost keeps their
+    // number independent of the stack that was read last.
+    credit_ += share_ * Duration(sample.period);
+    if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
+    std::uint64_t& reads = reads_of_thread_[held.record.tid];
+    if (credit_ < average_cost_ && reads >= kFirstTicks) {
+      sample.origin = SampleOrigin::unread_tick;
+      held.is_inspected = true;
+      return;
+    }
+    ++reads;
+    credit_ = std::clamp(credit_ - average_cost_, Cost{}, average_cost_);
+    const Timestamp start = monotonic_now();
+    sample.splicer =
+        scripts_.capture(held.record.pid, held.record.tid, ThreadMotion::stopped, sample);
+    // If this thread has lost the CPU meanwhile, the sampled one may have run.
+    held.is_inspected = own_context_switches() == switches;
+    const Cost cost = monotonic_now() - start;
+    average_cost_ +=
+        (std::min<Cost>(cost, 4 * average_cost_ + kLongestWakeUp) - average_cost_) / 32;
+  }
+
+  using Cost = std::chrono::duration<double, std::nano>;
+
+  PerfRing& ring_;
+  ScriptReaders& scripts_;
+  double share_;
+  Cost average_cost_{};
+  Cost credit_{};
+  std::unordered_map<int, std::uint64_t> reads_of_thread_;
+};
+
+}  // namespace
+
+std::jthread start_overflow_reader(const std::vector<std::shared_ptr<PerfRing>>& rings) {
+  Descriptor wake(eventfd(0, EFD_CLOEXEC));
+  if (!wake) throw system_failure("cannot start sampling");
+  std::vector<pollfd> watched = {{wake.get(), POLLIN}};
+  for (const auto& ring : rings) watched.push_back({ring->descriptor(), POLLIN});
+  return std::jthread(
+      [rings, watched, wake = std::move(wake)](const std::stop_token& stop) mutable {
+        const std::stop_callback on_stop(stop, [&] { eventfd_write(wake.get(), 1); });
+        repeat(stop, *rings.front(), [&] {
+          poll(watched.data(), watched.size(), -1);
+          for (const auto& ring : rings) ring->copy();
+        });
+      });
+}
+
+std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> events,
+                               ScriptReaders& scripts, double share) {
+  return std::jthread([ring = std::move(ring), events = std::move(events), &scripts,
+                       share](const std::stop_token& stop) {
+    move_to_cpu(ring->cpu());
+    wake_promptly();
+    sigset_t tick;
+    sigemptyset(&tick);
+    sigaddset(&tick, kTickSignal);
+    pthread_sigmask(SIG_BLOCK, &tick, nullptr);
+    const f_owner_ex owner{F_OWNER_TID, gettid()};
+    const std::stop_callback on_stop(stop, [&] { tgkill(getpid(), owner.pid, kTickSignal); });
+    for (const int event : events) {
+      fcntl(event, F_SETOWN_EX, &owner);
+      fcntl(event, F_SETSIG, kTickSignal);
+      fcntl(event, F_SETFL, O_ASYNC);
+    }
+    TickReader reader(*ring, scripts, share);
+    repeat(stop, *ring, [&] {
+      sigwaitinfo(&tick, nullptr);
+      reader.read_tick();
+    });
+    for (const int event : events) fcntl(event, F_SETFL, 0);
+  });
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+
+#include "profile/capture/ledger.h"
+
+namespace stackwire {
+
+/// `signal` is for a process that samples itself.
+enum class SamplerKind : std::uint8_t { automatic, perf, ptrace, signal };
+
+enum class Unwinding : std::uint8_t {
+  dwarf,           ///< Each sample copies the stack, which is unwound by the binaries' tables.
+  frame_pointers,  ///< perf events follow the frame pointers, and nothing is copied.
+};
+
+/// What the user has chosen about the sampling of native programs.
+struct SamplingOptions {
+  SamplerKind sampler = SamplerKind::automatic;
+  Unwinding unwind = Unwinding::dwarf;
+  /// How much of the stack each sample copies. 0 is as much as the sampler can afford.
+  std::uint32_t stack_bytes = 0;
+  /// Whether the frames of Python and other runtimes replace the machine code that runs them.
+  bool script_frames = true;
+  /// Whether it is recorded when, where and why threads wait.
+  bool waits = true;
+};
+
+namespace native {
+
+/// A process and all its descendants.
+struct Scope {
+  int pid = 0;
+  /// The process is about to call exec, and what it does until then is not of interest.
+  bool is_held = false;
+  /// Set if this process samples itself. It names the threads that are not to be sampled.
+  std::function<bool(int pid, int tid)> leaves_out;
+};
+
+struct CaptureRequest {
+  Scope scope;
+  SamplingOptions options;
+  /// If none is asked for, script frames are read only as often as is cheap for the program.
+  std::optional<Duration> interval;
+  bool is_wall = false;
+};
+
+struct Capabilities {
+  /// Why perf events are refused, with the remedy.
+  std::optional<std::string> perf_refusal;
+  int cpu_count = 1;
+};
+
+/// Which samplers a capture runs, and how. Nothing decides this again.
+struct CapturePlan {
+  Scope scope;
+  /// The sampler that gives the samples of CPU time. It is never `automatic`.
+  SamplerKind sampler = SamplerKind::perf;
+  Duration interval{};
+  /// How often ptrace may stop a thread. Beside perf events, it stops only script threads.
+  std::optional<Duration> stop_interval;
+  /// The share of a CPU that reading script frames at perf events' ticks may take from a program.
+  double script_reading_share = 0;
+  Unwinding unwind = Unwinding::dwarf;
+  std::uint32_t stack_bytes = 0;
+  /// Nobody asked for `stack_bytes`, so less is copied where the kernel's buffers are small for it.
+  bool stack_bytes_may_shrink = false;
+  bool reads_scripts = false;
+  /// These also say whether switches are recorded, blocked stacks are read and /proc is polled.
+  Ledger::Options ledger;
+};
+
+/// Decides what `SamplerKind::automatic` means. Throws `Error` if the sampler cannot do the job.
+SamplerKind resolve_sampler(const CaptureRequest& request, const Capabilities& capabilities);
+
+CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capabilities);
+
+}  // namespace native
+}  // namespace stackwire

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/system/descriptor.h"
+
+namespace stackwire::native {
+
+/// The name of the signal that has killed a process. Only a parent is told so by the kernel. Others
+/// can read it in /proc until the parent has waited, and from Linux 6.15 also afterwards, through a
+/// pidfd that they opened in time.
+///
+/// Children are ended by SIGPIPE or SIGTERM as a matter of course, so with `only_crashes` only
+/// faults, aborts and SIGKILL count.
+std::optional<std::string> fatal_signal(int pid, const Descriptor& pidfd, bool only_crashes);
+
+}  // namespace stackwire::native

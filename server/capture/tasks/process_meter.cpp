@@ -1,0 +1,109 @@
+#include "server/capture/tasks/process_meter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "server/system/cpu_clock.h"
+
+namespace stackwire::native {
+namespace {
+
+using std::chrono::milliseconds;
+
+std::int64_t bytes_of(std::string_view status, std::string_view key) {
+  return static_cast<std::int64_t>(procfs::number_of(status, key)) << 10;
+}
+
+}  // namespace
+
+ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
+                           std::function<std::optional<std::int64_t>()> final_peak)
+    : root_(root),
+      tasks_(tasks),
+      final_peak_(std::move(final_peak)),
+      root_time_before_(cpu_time_of(root).value_or(Duration{})),
+      tree_time_before_(cpu_time_of_tree()) {
+  // The final peak includes what the process held before its exec.
+  root_peak_ = bytes_of(procfs::read(root, "status").value_or(""), "VmHWM");
+}
+
+Duration ProcessMeter::cpu_time_of_tree() {
+  const auto with_children = [](int pid) {
+    return cpu_time_of(pid).value_or(Duration{}) +
+           procfs::status(pid, pid).value_or(procfs::Status{}).children_time;
+  };
+  // A command stays a zombie after it has left the table, and so keeps its account.
+  Duration total = with_children(root_);
+  for (const auto& [pid, process] : tasks_.processes())
+    total += pid != root_ ? with_children(pid) : Duration{};
+  return total;
+}
+
+void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
+  tasks_.emit({time, pid, pid, CounterRecord{"resident memory", Unit::bytes, bytes}});
+  if (pid != root_) return;
+  root_peak_ = std::max(root_peak_, bytes);
+  root_read_at_ = time;
+}
+
+void ProcessMeter::read_counters(int pid, TaskProcess& process) {
+  auto& meter = process.meter;
+  const Timestamp now = monotonic_now();
+  // A leader that has exited shows no memory, so any thread that is alive is asked.
+  const std::string status = procfs::read(*process.tids.begin(), "status").value_or("");
+  const std::int64_t resident = bytes_of(status, "VmRSS");
+  const std::int64_t peak = bytes_of(status, "VmHWM");
+  // The kernel keeps the highest value, which shows a spike that came and went between readings.
+  const bool is_recent = meter.peak_bytes > 0 || process.cpu_time_before_capture == Duration{};
+  if (is_recent && peak != meter.peak_bytes && peak > resident)
+    emit_memory(pid, now - std::chrono::microseconds(500), peak);
+  if (resident > 0) emit_memory(pid, now, resident);
+
+  const bool has_jumped = std::abs(resident - meter.resident_bytes) > meter.resident_bytes / 10;
+  meter.spacing = std::clamp<Duration>(has_jumped ? Duration{} : 2 * meter.spacing,
+                                       milliseconds(20), milliseconds(250));
+  meter.due = now + meter.spacing;
+  meter.resident_bytes = resident;
+  meter.peak_bytes = peak;
+
+  // Over a shorter time, the scheduler's ticks would make the share of a core erratic.
+  const Duration length = now - meter.cpu_read_at;
+  if (length < milliseconds(80)) return;
+  const std::optional<Duration> before = std::exchange(meter.cpu_time, cpu_time_of(pid));
+  // Viewers draw a reading from its time on, so it has the start of the stretch that it is of.
+  const Timestamp start = std::exchange(meter.cpu_read_at, now);
+  if (!before || !meter.cpu_time) return;
+  tasks_.emit({start, pid, pid,
+               CounterRecord{"CPU %", Unit::count, (*meter.cpu_time - *before) * 100 / length}});
+}
+
+Timestamp ProcessMeter::run() {
+  const Timestamp now = monotonic_now();
+  if (now < next_run_ || tasks_.is_before_exec()) return Timestamp::max();
+  for (auto& [pid, process] : tasks_.processes()) {
+    has_had_children_ |= pid != root_;
+    is_root_privileged_ |= pid == root_ && process.tids.empty() && process.is_in_exec;
+    // Most processes of a shell script end too soon to need counters.
+    if (!process.meter.due) process.meter.due = now + milliseconds(pid == root_ ? 0 : 50);
+    if (now >= process.meter.due && !process.tids.empty()) read_counters(pid, process);
+  }
+  next_run_ = now + std::max<Duration>(milliseconds(5), 50 * (monotonic_now() - now));
+  return Timestamp::max();
+}
+
+void ProcessMeter::catch_up(Timestamp now) {
+  for (const auto& [pid, process] : tasks_.processes()) {
+    if (const std::optional<Duration> time =
+            pid != root_ && !process.tids.empty() ? cpu_time_of(pid) : std::nullopt)
+      tasks_.emit({now, pid, pid, ProcessReading{*time - process.cpu_time_before_capture}});
+  }
+  if (const std::optional<Duration> time = is_root_privileged_ ? std::nullopt : cpu_time_of(root_))
+    tasks_.emit({now, root_, root_, ProcessReading{*time - root_time_before_}});
+  tasks_.emit({now, root_, root_, ProcessReading{cpu_time_of_tree() - tree_time_before_, true}});
+  // The kernel mixes the peaks of a process's children into its final one.
+  const std::optional<std::int64_t> peak = has_had_children_ ? std::nullopt : final_peak_();
+  if (peak > root_peak_ && root_read_at_ != Timestamp{})
+    emit_memory(root_, root_read_at_ + std::chrono::microseconds(500), *peak);
+}
+
+}  // namespace stackwire::native

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "server/capture/plan/capture_plan.h"
+#include "server/capture/runtimes/script_readers.h"
+#include "server/capture/tasks/map_watcher.h"
+#include "server/capture/tasks/record_queue.h"
+#include "server/capture/tasks/thread_files.h"
+
+namespace stackwire::native {
+
+/// A thread that is being recorded.
+struct Task {
+  int pid = 0;
+  int tid = 0;
+  ThreadFiles files{pid, tid};
+  std::string name;
+  /// These two are as last read, at `seen_at`.
+  CpuUse use;
+  Scheduling scheduling;
+  Timestamp seen_at;
+  /// When it was last found to have run.
+  Timestamp active_at;
+  /// When its present wait began, or was first seen.
+  std::optional<Timestamp> blocked_since;
+  /// Its CPU time when its time in the kernel was last read.
+  Duration cpu_time_at_status{};
+  /// The perf event that samples it, by CPU.
+  std::map<std::uint32_t, std::uint64_t> events;
+
+  /// When the stack of its wait is to be read.
+  std::optional<Timestamp> wait_due;
+  /// What the stop sampler remembers.
+  struct {
+    /// The part of its CPU time that samples have had the chance to claim.
+    Duration covered{};
+    CpuUse use;
+    Scheduling scheduling;
+    bool was_preempted = false;
+    /// How many of the next stops are made from the thread's own CPU.
+    int careful_stops = 0;
+    /// Its user time when it was found blocked in a transfer that it may still be in.
+    std::optional<Duration> user_time_in_transfer;
+  } stops;
+};
+
+struct TaskProcess {
+  std::string name = "A process";
+  Descriptor pidfd;
+  /// When the last of its threads that have exited was still alive.
+  Timestamp last_exit;
+  std::set<int> tids;
+  /// As in `procfs::Status`.
+  std::array<std::uint64_t, 3> layout{};
+  bool has_called_exec = false;
+  /// Whether it has called exec and mapped nothing since.
+  bool is_in_exec = false;
+  bool has_started_threads = false;
+  /// Whether the kernel forbids ptrace on it.
+  bool is_refused = false;
+  /// Whether its script frames can be read only from a thread that stands still.
+  bool needs_still_thread = false;
+  MapWatcher maps;
+  /// The names of the variables at the addresses of its locks.
+  std::map<std::uint64_t, std::string> variable_names;
+  Duration cpu_time_before_capture{};
+
+  /// What the poller remembers.
+  struct {
+    Duration cpu_time{};
+    /// What its clock has counted and no thread has shown, so a parked or unknown one has run.
+    Duration unexplained{};
+    /// The parked threads that the present search has yet to read, the likeliest last.
+    std::vector<int> to_search;
+    /// What was unexplained when that search began.
+    std::optional<Duration> searched_for;
+  } poll;
+  /// What the meter remembers.
+  struct {
+    std::optional<Timestamp> due;
+    Duration spacing{};
+    std::int64_t resident_bytes = 0;
+    std::int64_t peak_bytes = 0;
+    Timestamp cpu_read_at;
+    std::optional<Duration> cpu_time;
+  } meter;
+};
+
+/// The threads and processes of a capture, which all its samplers share, and the way out for their
+/// records. With perf events, `add_perf_record` keeps it up to date. Otherwise /proc does, and the
+/// table itself emits the names, execs and exits.
+///
+/// A thread is active if it has run lately. The others are parked, and cost nothing.
+class TaskTable {
+ public:
+  /// `scripts` may be null.
+  TaskTable(const CapturePlan& plan, RecordQueue& output, ScriptReaders* scripts);
+
+  void emit(Record record) { emit(HeldRecord(std::move(record))); }
+  void emit(HeldRecord held);
+  /// Updates the table from a record of the kernel's, and emits it. They must come in time order.
+  void add_perf_record(HeldRecord held);
+  /// Adds a thread that was found in /proc at `time`. With `is_new`, it has started since the
+  /// capture began, so all of its time counts. Returns null if it has exited.
+  Task* discover(KernelThreadId id, bool is_new, Timestamp time = monotonic_now());
+  /// Removes a thread that /proc no longer shows. With `is_reported`, perf events emit its exit.
+  void remove(Task& task, bool is_reported);
+  /// Forgets the processes that have ended, and emits a marker for each that a signal has killed.
+  void drop_ended_processes();
+
+  /// Reads the thread's status. Without perf events, this is how a new name or an exec is noticed.
+  std::optional<procfs::Status> read_status(Task& task);
+  /// Makes sure that the code around a thread's program counter has been emitted.
+  void follow_mappings(Task& task, std::uint64_t program_counter);
+  void set_blocked(Task& task, Timestamp since);
+  /// Says that a process is not sampled because it has privileges that this one lacks.
+  void report_privileged(std::string_view name);
+
+  Task* find(int tid);
+  TaskProcess& process_of(const Task& task) { return processes_.at(task.pid); }
+  std::map<int, TaskProcess>& processes() { return processes_; }
+  std::map<int, Task>& tasks() { return tasks_; }
+  std::set<int>& active() { return active_; }
+  /// Whether the first process is still waiting for its exec.
+  [[nodiscard]] bool is_before_exec() const { return is_before_exec_; }
+  [[nodiscard]] bool has_perf_records() const { return has_perf_records_; }
+
+  /// Whether records of context switches still tell when threads run and wait.
+  bool has_switches;
+  /// Is told of each wait that begins.
+  std::function<void(Task&)> on_blocked = [](Task&) {};
+
+ private:
+  Task& insert(KernelThreadId id, Timestamp time);
+  void erase(Task& task);
+  void emit_name(Task& task, Timestamp time, bool is_exec);
+  void emit_baseline(Task& task, const procfs::Status& status);
+  void note_exec(Task& leader);
+  void emit_polled_exec(Task& leader, const procfs::Status& status);
+
+  RecordQueue& output_;
+  ScriptReaders* scripts_;
+  bool has_perf_records_;
+  bool is_before_exec_;
+  int root_;
+  std::map<int, TaskProcess> processes_;
+  std::map<int, Task> tasks_;
+  std::set<int> active_;
+  /// The processes whose last known thread has gone.
+  std::set<int> emptied_;
+};
+
+}  // namespace stackwire::native

@@ -1,0 +1,126 @@
+#include "server/capture/waits/blocked_stack_reader.h"
+
+#include <algorithm>
+
+#include "server/capture/permissions/memory_refusal.h"
+
+namespace stackwire::native {
+namespace {
+
+/// A wait that a context switch reports is not read before it is this old. Most are over by then,
+/// and matter only in their sum.
+constexpr Duration kShortWait = std::chrono::microseconds(500);
+/// Reads may take this much time at once, as after an attach.
+constexpr Duration kMostAllowance = std::chrono::milliseconds(100);
+constexpr std::size_t kMostWithOpenFiles = 32;
+
+constexpr DiagnosticKind kWaitsUnread{
+    "waits_unread",
+    "Waits have no stack or cause, because stackwire may not read the program's memory: {}"};
+
+}  // namespace
+
+BlockedStackReader::BlockedStackReader(const CapturePlan& plan, TaskTable& tasks,
+                                       ScriptReaders* scripts,
+                                       std::shared_ptr<const FileAccess> files)
+    : tasks_(tasks),
+      scripts_(scripts),
+      stack_bytes_(plan.stack_bytes),
+      is_wall_(plan.ledger.is_wall),
+      facts_(tasks, std::move(files)),
+      allowance_(kMostAllowance) {
+  if (!plan.ledger.with_wait_stacks) return;
+  tasks.on_blocked = [this](Task& task) {
+    schedule(task, *task.blocked_since + (tasks_.has_switches ? kShortWait : Duration{}));
+  };
+}
+
+void BlockedStackReader::schedule(Task& task, Timestamp due) {
+  // A thread can block thousands of times a second, so an earlier entry is left to stand for this.
+  if (task.wait_due && *task.wait_due <= due) return;
+  if (task.wait_due) agenda_.erase({*task.wait_due, task.tid});
+  task.wait_due = due;
+  agenda_.emplace(due, task.tid);
+}
+
+Timestamp BlockedStackReader::run() {
+  const int one_part_in = is_wall_ ? 2 : 10;
+  const Timestamp start = monotonic_now();
+  allowance_ = std::min(allowance_ + (start - std::exchange(allowed_at_, start)) / one_part_in,
+                        kMostAllowance);
+  // The other samplers wait meanwhile.
+  const Timestamp end = start + std::min<Duration>(allowance_, std::chrono::milliseconds(1));
+  while (!agenda_.empty() && agenda_.begin()->first <= start && monotonic_now() < end)
+    read_next(tasks_.has_switches);
+  allowance_ = std::max(allowance_ - (monotonic_now() - start), -kMostAllowance / 10);
+  return Timestamp::max();
+}
+
+void BlockedStackReader::catch_up(Timestamp now) {
+  // A program whose threads block all the time must not hold up the batch for long.
+  while (!agenda_.empty() && agenda_.begin()->first <= now && allowance_ > Duration{} &&
+         monotonic_now() < now + kMostAllowance)
+    read_next(false);
+}
+
+void BlockedStackReader::read_next(bool skips_young_wait) {
+  Task* task = tasks_.find(agenda_.extract(agenda_.begin()).value().second);
+  if (task == nullptr) return;
+  task->wait_due.reset();
+  if (!task->blocked_since) return;
+  if (skips_young_wait && monotonic_now() < *task->blocked_since + kShortWait) {
+    schedule(*task, *task->blocked_since + kShortWait);
+  } else {
+    read_wait(*task);
+  }
+}
+
+void BlockedStackReader::read_wait(Task& task) {
+  // Without context switches, the wait must be the one that the last poll has reported.
+  const std::optional<CpuUse> use = tasks_.has_switches ? task.files.cpu_use() : task.use;
+  const std::optional<tracee::Snapshot> snapshot = task.files.blocked_at();
+  if (!snapshot) explain_refusal(task.pid);
+  std::optional<HeldRecord> held =
+      use && snapshot ? read_stack(task, *snapshot, *use) : std::nullopt;
+  if (!held) return;
+  auto& sample = std::get<SampleRecord>(held->record.body);
+  sample.wait = std::make_shared<const WaitFacts>(
+      is_wall_ ? WaitFacts{}
+               : facts_.read({task.pid, task.tid}, snapshot->call, sample.splicer.get()));
+  // A lock can change hands.
+  if (sample.wait->cause == WaitCause::lock) {
+    const Duration age = held->record.time - *task.blocked_since;
+    schedule(task, held->record.time + std::max<Duration>(age / 2, std::chrono::milliseconds(8)));
+  }
+  tasks_.emit(std::move(*held));
+  if (tasks_.tasks().size() > kMostWithOpenFiles) task.files.rest();
+}
+
+std::optional<HeldRecord> BlockedStackReader::read_stack(Task& task,
+                                                         const tracee::Snapshot& snapshot,
+                                                         const CpuUse& use) {
+  // It may have called exec, or loaded a library, since it was last sampled.
+  if (!tasks_.has_perf_records() && !tasks_.read_status(task)) return std::nullopt;
+  tasks_.follow_mappings(task, snapshot.program_counter);
+  const Timestamp time = monotonic_now();
+  const std::string stack = tracee::read_memory(task.tid, snapshot.stack_pointer, stack_bytes_);
+  SampleRecord sample = tracee::sample_of(snapshot, stack);
+  if (scripts_ != nullptr)
+    sample.splicer = scripts_->capture(task.pid, task.tid, ThreadMotion::blocked, sample);
+  if (task.files.cpu_use() != use) return std::nullopt;
+  return HeldRecord({time, task.pid, task.tid, std::move(sample)});
+}
+
+/// perf events need less than reading memory does, so a process may have samples and yet no stacks
+/// for its waits. A process can lose that permission at any time.
+void BlockedStackReader::explain_refusal(int pid) {
+  const Timestamp now = monotonic_now();
+  if (!tasks_.has_perf_records() || now - refusal_reported_at_ < std::chrono::milliseconds(100))
+    return;
+  if (const std::optional<std::string> refusal = memory_refusal(pid)) {
+    refusal_reported_at_ = now;
+    tasks_.emit({.body = kWaitsUnread(*refusal)});
+  }
+}
+
+}  // namespace stackwire::native
