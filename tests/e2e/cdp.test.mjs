@@ -26,6 +26,20 @@ test('Node gives every worker, also one that comes and goes, and exits when it i
   assert.deepEqual(result.losses, {thread_not_sampled: 1}, 'Node ends the steady worker unasked');
 });
 
+test('the time in which Node is blocked is wall time, and is not added to CPU time', async t => {
+  if (isOldNode(t)) return;
+  const port = await freePort();
+  const recording = record(t, '--cdp', port, '--', process.execPath, `--inspect-wait=127.0.0.1:${port}`, script('sync_wait.js'));
+  const file = await recording.finished();
+
+  const ofRuntime = report(file, '--process', 'Node.js');
+  assert.equal(ofRuntime.metric.name, 'wall');
+  assert.ok(sumOf(ofRuntime, 'execSync', 'total_us') > 500_000);
+  const used = Number(/cpu (\d+)/.exec(recording.out)[1]);
+  const cpu = report(file, '--metric', 'cpu').metric.total / 1000;
+  assert.ok(cpu < used + 300_000, `${cpu} us of CPU time, and it used ${used}`);
+});
+
 test('Deno is recorded by the URL that it prints', async t => {
   if (lacks(t, 'deno')) return;
   const program = await deno(t);

@@ -80,9 +80,9 @@ pageTest('upload, search, filter by tag, sort, and zoom by mouse and by keyboard
   for (let i = 0; i < 5; i++) await page.keyboard.press('Backspace');
 
   await page.choose('User tag', 'render');
-  await page.shows('.totals', new RegExp(`^${shown(report(DART, '--user-tag', 'render').threads[0].busy_us)} busy`));
+  await page.shows('.totals', new RegExp(`^${shown(report(DART, '--user-tag', 'render').threads[0].busy_us)} wall`));
   await page.choose('User tag', 'Any');
-  await page.shows('.totals', new RegExp(`^${shown(whole.threads[0].busy_us)} busy`));
+  await page.shows('.totals', new RegExp(`^${shown(whole.threads[0].busy_us)} wall`));
   await page.shows('tbody', /warm/);
   await page.click('#sort-total');
   const widest = Math.max(...whole.functions.map(({total_us}) => total_us));
@@ -245,7 +245,7 @@ pageTest('a million samples reach the page as a bounded number of bars', async t
   const server = await serveApi(t, [DART]);
   const {id} = await server.upload('large', largeProfile(1_000_000));
   const page = await visit(t, `${server.url}#recording=${id}`);
-  await page.shows('.totals', /^1,000,000\.0 ms busy/);
+  await page.shows('.totals', /^1,000,000\.0 ms wall/);
   await page.shows('tbody', /function/);
   const bytes = await page.evaluate(() => Math.max(...performance.getEntriesByType('resource').map(entry => entry.decodedBodySize)));
   assert.ok(bytes > 10_000 && bytes < 500_000, `the largest response has ${bytes} bytes`);

@@ -17,10 +17,9 @@ test('Dart, Node and native code lie on one timeline', async t => {
 
   await t.test('in a file, where a process that is sampled twice has both sets of tracks', async t => {
     const file = await record(t, ...sources, '--pid', js.pid, '--duration', '1.5s').finished();
-    const result = report(file);
-    const hot = result.functions.filter(row => row.name === 'hot').map(row => path.basename(row.url));
+    const hot = report(file, '--metric', 'wall').functions.filter(row => row.name === 'hot').map(row => path.basename(row.url));
     assert.ok(hot.includes('split.dart') && hot.includes('split.js'), `${hot}`);
-    assert.ok(sumOf(result, 'hot_60') > 0);
+    assert.ok(sumOf(report(file, '--metric', 'cpu'), 'hot_60') > 0);
     const names = eventsOf(file).filter(event => event.name === 'process_name').map(event => event.args.stackwire)
         .filter(process => Number(process?.id) === js.pid).map(process => process.name);
     assert.equal(new Set(names).size, 2, `${names}`);

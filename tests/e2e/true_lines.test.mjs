@@ -116,7 +116,7 @@ test('a live Node.js gives its own text, and counts once beside its native sampl
   const port = 30_000 + process.pid % 2000;
   const {report: result} = recorded(t, '--cdp', port, '--', process.execPath, `--inspect-wait=${port}`, source);
   assertNear(sumOf(result, 'grind', 'total_us'), 1_200_000, 300_000, 'the time of grind');
-  assert.match(result.warnings.join(), /sampled twice/);
+  assert.deepEqual(result.metrics.map(metric => metric.name).filter(name => name !== 'wait').sort(), ['cpu', 'wall']);
 
   const text = `${BUSY_SCRIPT}require('fs').rmSync(__filename); setInterval(grind, 50);`;
   fs.writeFileSync(source, text);

@@ -183,17 +183,17 @@ TEST_F(SharedSampling, WithKeepARecordingStartsInThePast) {
 TEST(History, ForgetsBatchesWithTheirStacksOnceTheyAreTooOld) {
   History history(100us);
   SharedBatch batch = std::make_shared<const Batch>(Batch{profile_of({{0, "old"}})});
-  const std::weak_ptr<const Profile> old = batch;
+  const std::weak_ptr<const Batch> old = batch;
   history.add(std::move(batch), at_us(10));
-  history.add(std::make_shared<const Profile>(), at_us(110));
+  history.add(std::make_shared<const Batch>(), at_us(110));
   EXPECT_EQ(history.batches(at_us(110)).size(), 2);
-  history.add(std::make_shared<const Profile>(), at_us(111));
+  history.add(std::make_shared<const Batch>(), at_us(111));
   EXPECT_TRUE(old.expired());
 }
 
 TEST(History, CountsALossWhileItIsShorterThanAsked) {
   History history(100us, /*max_bytes=*/10'000);
-  history.add(std::make_shared<const Profile>(profile_of({{0, std::string(20'000, 'x')}})),
+  history.add(std::make_shared<const Batch>(Batch{profile_of({{0, std::string(20'000, 'x')}})}),
               at_us(10));
   ASSERT_EQ(history.batches(at_us(20)).size(), 1);
   EXPECT_THAT(history.batches(at_us(20)).front()->losses,

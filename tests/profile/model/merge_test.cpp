@@ -29,8 +29,9 @@ TEST(Merge, CollidingIdsStayApart) {
 }
 
 TEST(Merge, OtherClocksStartTogetherAndTheRestKeepTheirDistance) {
-  const Profile profile =
-      merge({profile_of({{9000, "a"}}), read_text("b 1\n"), profile_of({{7000, "c"}})});
+  Profile untimed = profile_of({{0, "b"}});
+  untimed.clock = Clock::none;
+  const Profile profile = merge({profile_of({{9000, "a"}}), untimed, profile_of({{7000, "c"}})});
   EXPECT_THAT(timeline_of(profile, 0), ElementsAre("9000+1000 a"));
   EXPECT_THAT(timeline_of(profile, 1), ElementsAre("7000+1000 b"));
   EXPECT_THAT(timeline_of(profile, 2), ElementsAre("7000+1000 c"));

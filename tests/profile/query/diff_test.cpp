@@ -46,7 +46,7 @@ TEST(Diff, FunctionsComeByTheirChangeInSelfTime) {
 TEST(Diff, ManySmallRisesAreARegressionToo) {
   EXPECT_THAT(find_regression(make_diff(read_text("a 50\nb 50\n"), read_text("a 58\nb 58\n")), 0.1)
                   .value_or(""),
-              HasSubstr("the busy time grew"));
+              HasSubstr("the wall time grew"));
 }
 
 TEST(Diff, NamesakesStayApartByFileAndMovedLinesDoNot) {
