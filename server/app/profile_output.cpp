@@ -80,7 +80,7 @@ void ProfileOutput::write(const Selection& whole, const FindSource& find_source)
   file_.write(std::move(content));
   if (bytes > kNearlyTooLargeBytes && format_.is_for_devtools) {
     log(LogLevel::warning, fmt::format("The output has {} MiB of JSON, and DevTools may fail to "
-                                       "open more than 512. Write a shorter time range.",
+                                       "open more than 512. Cut a window with --from and --to.",
                                        bytes >> 20));
   }
 }
