@@ -39,7 +39,8 @@ std::vector<std::vector<ThreadIndex>> threads_with_same_ids(const Batch& merged)
     const Thread& thread = merged.threads[i];
     const std::int64_t pid = merged[thread.process].pid;
     if (pid <= 0 || processes_with_pid[pid] == 1) continue;
-    by_ids[{pid, thread.tid == 0 ? pid : thread.tid}].push_back(ThreadIndex(i));
+    by_ids[{pid, thread.tid == 0 ? static_cast<std::uint64_t>(pid) : thread.tid}].push_back(
+        ThreadIndex(i));
   }
   std::vector<std::vector<ThreadIndex>> groups;
   for (auto& [ids, threads] : by_ids) {
