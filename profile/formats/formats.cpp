@@ -11,6 +11,7 @@
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/formats/dart/dart.h"
 #include "profile/formats/folded/folded.h"
+#include "profile/formats/format_errors.h"
 #include "profile/formats/gecko/gecko.h"
 #include "profile/formats/hermes/hermes.h"
 #include "profile/formats/jfr/jfr.h"
@@ -18,7 +19,6 @@
 #include "profile/formats/neutral/neutral.h"
 #include "profile/formats/perf/perf.h"
 #include "profile/formats/pprof/pprof.h"
-#include "profile/formats/refusals.h"
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/formats/trace/trace.h"
 

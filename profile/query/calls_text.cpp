@@ -163,8 +163,8 @@ class CallsPrinter {
       const bool is_hot = 5 * cost.total.amount > answers_.lines->subject.cost.total.amount;
       table.add({amount_or_blank(cost.self.amount), amount_or_blank(cost.total.amount),
                  line == 0 ? "" : std::to_string(line)},
-                {.name = std::move(code), .ink = is_hot ? Ink::bold : Ink::plain},
-                is_hot ? Ink::red : Ink::plain);
+                {.name = std::move(code), .color = is_hot ? Color::bold : Color::plain},
+                is_hot ? Color::red : Color::plain);
     }
     const bool is_missing = !source && !url.empty() && rows.back().line != 0;
     return table.text(style_) +

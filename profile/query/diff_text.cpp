@@ -130,23 +130,23 @@ std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style
   const Unit unit = diff.metric.unit;
   std::string text = totals_sentence(diff) + '\n';
   if (const auto& judgement = diff.judgement) {
-    constexpr std::array kInks = {Ink::red, Ink::green, Ink::bold, Ink::bold};
+    constexpr std::array kColors = {Color::red, Color::green, Color::bold, Color::bold};
     text += fmt::format("{}: {}\n",
-                        inked(std::string(to_string(judgement->verdict)),
-                              kInks.at(index_of(judgement->verdict)), style),
+                        colored(std::string(to_string(judgement->verdict)),
+                                kColors.at(index_of(judgement->verdict)), style),
                         verdict_details(*judgement));
   }
   const auto [rows, notes] = rows_to_show(diff, top);
   TextTable table({"self change", "", "", "self after", "total change", "total after", "function"});
   for (const Diff::Row* row : rows) {
     const std::string remark = remark_on(*row);
-    const Ink ink = !remark.empty() || row->self.growth() == 0 ? Ink::plain
-                    : row->self.growth() > 0                   ? Ink::red
-                                                               : Ink::green;
+    const Color color = !remark.empty() || row->self.growth() == 0 ? Color::plain
+                        : row->self.growth() > 0                   ? Color::red
+                                                                   : Color::green;
     table.add({growth_text(row->self, unit), relative_text(row->self), remark,
                amount_text(row->self.after, unit), growth_text(row->total, unit),
                amount_text(row->total.after, unit)},
-              caption_of(row->function), ink);
+              caption_of(row->function), color);
   }
   return text + table.text(style) + notes;
 }

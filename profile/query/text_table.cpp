@@ -27,16 +27,16 @@ std::string caption_text(const Caption& caption, std::size_t room, const TextSty
     }
     name = shortened_name(name, room - (place.empty() ? 0 : kGap.size() + columns_of(place)));
   }
-  return std::string(indent, ' ') + inked(name, caption.ink, style) +
-         (place.empty() ? "" : std::string(kGap) + inked(place, Ink::faint, style));
+  return std::string(indent, ' ') + colored(name, caption.color, style) +
+         (place.empty() ? "" : std::string(kGap) + colored(place, Color::faint, style));
 }
 
 }  // namespace
 
-std::string inked(std::string text, Ink ink, const TextStyle& style) {
+std::string colored(std::string text, Color color, const TextStyle& style) {
   constexpr std::array kCodes = {0, 1, 2, 31, 32};
-  if (!style.colour || ink == Ink::plain) return text;
-  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(ink)), text);
+  if (!style.has_color || color == Color::plain) return text;
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(color)), text);
 }
 
 Caption caption_of(const Function& function) {
@@ -44,13 +44,13 @@ Caption caption_of(const Function& function) {
 }
 
 TextTable::TextTable(std::vector<std::string> headings) {
-  Caption last{.name = std::move(headings.back()), .ink = Ink::bold};
+  Caption last{.name = std::move(headings.back()), .color = Color::bold};
   headings.pop_back();
-  add(std::move(headings), std::move(last), Ink::bold);
+  add(std::move(headings), std::move(last), Color::bold);
 }
 
-void TextTable::add(std::vector<std::string> figures, Caption caption, Ink ink) {
-  rows_.push_back({std::move(figures), std::move(caption), ink});
+void TextTable::add(std::vector<std::string> figures, Caption caption, Color color) {
+  rows_.push_back({std::move(figures), std::move(caption), color});
 }
 
 std::string TextTable::text(const TextStyle& style) const {
@@ -72,7 +72,7 @@ std::string TextTable::text(const TextStyle& style) const {
     }
     const std::size_t used = columns_of(figures);
     const std::size_t room = std::max(style.columns, used + kLeastRoomForACaption) - used;
-    text += inked(figures, row.ink, style) + caption_text(row.caption, room, style);
+    text += colored(figures, row.color, style) + caption_text(row.caption, room, style);
     text.erase(text.find_last_not_of(' ') + 1) += '\n';
   }
   return text;

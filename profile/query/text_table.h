@@ -12,15 +12,15 @@ namespace stackwire {
 struct TextStyle {
   /// Names are shortened to fit.
   std::size_t columns = 160;
-  bool colour = false;
+  bool has_color = false;
   /// Whether names are left whole, and lists of threads too.
   bool whole = false;
 };
 
-enum class Ink : std::uint8_t { plain, bold, faint, red, green };
+enum class Color : std::uint8_t { plain, bold, faint, red, green };
 
-/// `text` between the escape sequences of ECMA-48 for that ink, if the style has colour.
-std::string inked(std::string text, Ink ink, const TextStyle& style);
+/// `text` between the escape sequences of ECMA-48 for that colour, if the style allows colours.
+std::string colored(std::string text, Color color, const TextStyle& style);
 
 /// What a row of a table is about. Text from a profile may be given as it is.
 struct Caption {
@@ -29,7 +29,7 @@ struct Caption {
   /// Such as "file:line".
   std::string place;
   std::size_t indent = 0;
-  Ink ink = Ink::plain;
+  Color color = Color::plain;
 };
 
 Caption caption_of(const Function& function);
@@ -40,7 +40,7 @@ class TextTable {
   /// The last heading is that of the captions.
   explicit TextTable(std::vector<std::string> headings);
 
-  void add(std::vector<std::string> figures, Caption caption, Ink ink = Ink::plain);
+  void add(std::vector<std::string> figures, Caption caption, Color color = Color::plain);
   /// An empty line, and then the table. Nothing if it has no rows.
   [[nodiscard]] std::string text(const TextStyle& style) const;
 
@@ -48,7 +48,7 @@ class TextTable {
   struct TextRow {
     std::vector<std::string> figures;
     Caption caption;
-    Ink ink;
+    Color color;
   };
 
   std::vector<TextRow> rows_;

@@ -1,6 +1,6 @@
 // What the Tracing and Profiler domains both do with a recording.
 #include "profile/base/error.h"
-#include "profile/query/thin.h"
+#include "profile/query/downsample.h"
 #include "profile/query/time_chart.h"
 #include "protocol/domains/domain.h"
 
@@ -43,7 +43,7 @@ std::vector<std::shared_ptr<Sampler>> restartable_sources(const MethodCall& call
 std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole) {
   const Service& service = call.client.service;
-  std::shared_ptr<const Profile> fitted = thin(*whole, service.max_entries);
+  std::shared_ptr<const Profile> fitted = downsample(*whole, service.max_entries);
   if (fitted) {
     service.log(LogLevel::warning, fitted->warnings.back());
   } else {

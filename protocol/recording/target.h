@@ -84,7 +84,7 @@ struct Service {
   Duration interval = std::chrono::milliseconds(1);
   /// How many samples and waits a recording keeps from each source.
   std::size_t max_rows = kMaxRecordedRows;
-  /// A recording that would have DevTools' panel draw more is thinned for it. 0 is no limit.
+  /// A recording that would have DevTools' panel draw more is downsampled for it. 0 is no limit.
   std::size_t max_entries = kPanelEntries;
   /// If set, what each live source recorded passes through it.
   std::function<Profile(Profile)> refine;

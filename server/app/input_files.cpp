@@ -9,6 +9,7 @@
 #include "profile/model/merge.h"
 #include "profile/native/resolve/late_names.h"
 #include "profile/native/resolve/symbol_store.h"
+#include "profile/query/downsample.h"
 #include "server/app/debuginfod.h"
 #include "server/files/perf_folder.h"
 #include "server/system/read_file.h"

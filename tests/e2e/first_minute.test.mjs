@@ -160,7 +160,7 @@ test('the Console greets, shows the warnings, and says why a reload is refused',
   assertOpensOnCode(tracks);
   assert.ok(tracks[0].bars.some(bar => bar.isReadable && /\brun$/.test(bar.name)));
   await devtools.openTab('console');
-  assert.match(await devtools.shows('.console-message-text', /Thinned from \d+ samples/), greeting);
+  assert.match(await devtools.shows('.console-message-text', /Downsampled from \d+ samples/), greeting);
   await devtools.screenshot('console');
 
   await t.test('a front end that asks for a screencast gets the hint', async () => {

@@ -11,10 +11,10 @@
 #include "profile/native/resolve/address_space.h"
 #include "profile/native/resolve/binary.h"
 #include "profile/query/diff.h"
+#include "profile/query/downsample.h"
 #include "profile/query/fibers.h"
 #include "profile/query/flame_graph.h"
 #include "profile/query/report.h"
-#include "profile/query/thin.h"
 #include "protocol/connection.h"
 #include "protocol/recording/recording.h"
 #include "server/sources/dial_in/runtime_connection.h"
@@ -58,7 +58,7 @@ void use_profile(const Profile& profile, std::size_t choice) {
   } else if (choice == formats.size()) {
     report_table(make_report(profile), SIZE_MAX);
   } else if (choice == formats.size() + 1) {
-    if (const auto thinned = thin(profile, 3)) make_diff(profile, *thinned);
+    if (const auto downsampled = downsample(profile, 3)) make_diff(profile, *downsampled);
   } else {
     make_flame_graph(profile, nullptr, {});
   }

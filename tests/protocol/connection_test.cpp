@@ -172,7 +172,7 @@ TEST_F(Protocol, MessagesAreBoundedInBytes) {
   EXPECT_GT(total, 20'000'000);
 }
 
-TEST_F(Protocol, OnlyWhatGoesToThePanelIsThinned) {
+TEST_F(Protocol, OnlyWhatGoesToThePanelIsDownsampled) {
   std::vector<std::pair<std::int64_t, std::string>> samples(1000);
   for (std::int64_t i = 0; i < 1000; ++i) samples[i] = {1000 * i, i % 2 == 0 ? "a" : "b"};
   serve(profile_of(samples));
@@ -181,10 +181,10 @@ TEST_F(Protocol, OnlyWhatGoesToThePanelIsThinned) {
     if (level == LogLevel::warning) logged = text;
   };
   service.max_entries = 100;
-  const Profile thinned = trace();
-  EXPECT_LE(thinned.sample_rows(), 100);
-  EXPECT_THAT(logged, ::testing::StartsWith("Thinned from 1000 samples"));
-  EXPECT_EQ(thinned.warnings.back(), logged);
+  const Profile downsampled = trace();
+  EXPECT_LE(downsampled.sample_rows(), 100);
+  EXPECT_THAT(logged, ::testing::StartsWith("Downsampled from 1000 samples"));
+  EXPECT_EQ(downsampled.warnings.back(), logged);
   const Json whole = result_of("IO.read", {{"handle", open_stream()}});
   EXPECT_EQ(read_text(whole["data"]).sample_rows(), 1000);
 }

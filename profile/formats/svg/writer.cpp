@@ -29,7 +29,7 @@ std::string xml_text(std::string_view text) {
 }
 
 /// Functions of one file share a hue, as on the page.
-std::string colour_of(const Function& function) {
+std::string color_of(const Function& function) {
   if (function.kind == FunctionKind::label) return "#d8d8d8";
   const std::hash<std::string> hash;
   const std::size_t of_file = hash(function.url.empty() ? function.library : function.url);
@@ -55,7 +55,7 @@ std::string bar_element(const FlameGraph& graph, const FlameGraph::Bar& bar, dou
       "\n",
       xml_text(function_text(bar.function)), amount_text(bar.total[0], unit),
       share_text(bar.total[0], graph.total[0]), amount_text(bar.self[0], unit), x,
-      kMargin + row * kRowHeight, width, kRowHeight, colour_of(bar.function),
+      kMargin + row * kRowHeight, width, kRowHeight, color_of(bar.function),
       columns < 3 ? ""
                   : text_element(x + kPadding, row,
                                  shortened_name(printable(shown_name(bar.function)), columns)));

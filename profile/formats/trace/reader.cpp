@@ -177,7 +177,7 @@ bool is_trace(Input& input) { return input.is_json_list() || input.has_key("trac
 void read_trace(Input& input, ProfileBuilder& builder) {
   builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
-  mend_event_list(input, builder);
+  repair_event_list(input, builder);
   TraceReader(input, builder).read();
 }
 

@@ -15,7 +15,7 @@ void read_trace(Input& input, ProfileBuilder& builder);
 
 /// Makes JSON of a list of events that a tracer wrote one by one: with a comma after the last, or
 /// without its end. `read_trace` does this first.
-void mend_event_list(Input& input, ProfileBuilder& builder);
+void repair_event_list(Input& input, ProfileBuilder& builder);
 
 /// The version of what stackwire adds to a trace so that it reads back whole: docs/trace-format.md.
 inline constexpr int kTraceVersion = 3;

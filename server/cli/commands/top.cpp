@@ -27,7 +27,7 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
       "{}: {} {} in the last {}{}", printable(title), amount_text(report.total, report.metric.unit),
       total_word(report.metric), milliseconds_text(length), load);
   std::string text =
-      inked(std::string(first_columns(heading, style.columns)), Ink::bold, style) + '\n';
+      colored(std::string(first_columns(heading, style.columns)), Color::bold, style) + '\n';
   for (const std::string& notice : profile.notices())
     text += std::string(first_columns("warning: " + printable(notice), style.columns)) + '\n';
   text += thread_table(report, lines / 6, style);

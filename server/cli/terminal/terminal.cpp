@@ -62,7 +62,7 @@ TextStyle style_of(int stream) {
   const std::optional<winsize> size = terminal_size(stream);
   if (!size) return {};
   return {.columns = size->ws_col,
-          .colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+          .has_color = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
 }
 
 std::optional<std::size_t> lines_of_terminal(int stream) {

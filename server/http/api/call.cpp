@@ -4,7 +4,7 @@
 
 #include "profile/base/encoding.h"
 #include "profile/base/scanning.h"
-#include "profile/query/thin.h"
+#include "profile/query/downsample.h"
 
 namespace stackwire::http::api {
 namespace {
@@ -68,10 +68,10 @@ Download::Download(const Call& call)
 Response Download::of(std::shared_ptr<const Profile> profile,
                       const RecordingSummary& summary) const {
   const Selection selection = select_part(*profile, filter_);
-  const std::shared_ptr<const Profile> thinned = thin(selection, max_entries_);
+  const std::shared_ptr<const Profile> downsampled = downsample(selection, max_entries_);
   OutputGenerator content = as_request_fault([&] {
-    return thinned ? format_.write(*thinned).holding(thinned)
-                   : format_.write(selection).holding(std::move(profile));
+    return downsampled ? format_.write(*downsampled).holding(downsampled)
+                       : format_.write(selection).holding(std::move(profile));
   });
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",

@@ -1,4 +1,4 @@
-#include "profile/query/thin.h"
+#include "profile/query/downsample.h"
 
 #include <fmt/core.h>
 
@@ -83,7 +83,7 @@ class ShareKeeper {
   std::size_t visits_ = 0;
 };
 
-Samples thinned(const Samples& samples, Duration stretch, ShareKeeper& shares) {
+Samples downsampled(const Samples& samples, Duration stretch, ShareKeeper& shares) {
   shares.start_thread();
   Samples result;
   std::vector<Sample> group;
@@ -151,12 +151,12 @@ Samples without_times(const Samples& drawn, Timestamp start) {
 
 /// Gives `result`, a copy of the chart's profile, samples of which none spans more than `stretch`.
 /// Returns the number of their entries.
-std::size_t thin_threads(TimeChart& chart, const FunctionStacks& stacks, Duration stretch,
-                         Profile& result) {
+std::size_t downsample_threads(TimeChart& chart, const FunctionStacks& stacks, Duration stretch,
+                               Profile& result) {
   ShareKeeper shares(chart.profile());
   std::size_t entries = 0;
   for (const ThreadIndex thread : chart.selection().threads()) {
-    Samples samples = thinned(chart.samples(thread), stretch, shares);
+    Samples samples = downsampled(chart.samples(thread), stretch, shares);
     entries += entries_of(samples, stacks);
     std::vector<Samples>& streams = result.threads[index_of(thread)].streams;
     streams.assign(result.metrics.size(), {});
@@ -177,7 +177,7 @@ std::size_t count_entries(const Selection& selection) {
   return entries;
 }
 
-std::shared_ptr<const Profile> thin(const Selection& selection, std::size_t max_entries) {
+std::shared_ptr<const Profile> downsample(const Selection& selection, std::size_t max_entries) {
   std::size_t entries = max_entries == 0 ? 0 : count_entries(selection);
   if (entries <= max_entries) return nullptr;
 
@@ -193,14 +193,14 @@ std::shared_ptr<const Profile> thin(const Selection& selection, std::size_t max_
   while (entries > max_entries && stretch < span) {
     const double excess = static_cast<double>(entries) / static_cast<double>(max_entries);
     stretch = std::min<RealDuration>(stretch * excess * 1.2, span);
-    entries = thin_threads(chart, stacks, std::chrono::ceil<Duration>(stretch), *result);
+    entries = downsample_threads(chart, stacks, std::chrono::ceil<Duration>(stretch), *result);
   }
   if (result->metrics.size() > 1) {
     result->warnings.push_back(
-        fmt::format("Thinning kept only the metric {}.", source.metric().name));
+        fmt::format("Downsampling kept only the metric {}.", source.metric().name));
   }
   result->warnings.push_back(fmt::format(
-      "Thinned from {} samples to {}, to stay within --max-entries {}. Shares of time hold; "
+      "Downsampled from {} samples to {}, to stay within --max-entries {}. Shares of time hold; "
       "detail below {:.3g} ms does not.",
       rows, result->sample_rows(), max_entries, stretch.count() / 1e6));
   return result;

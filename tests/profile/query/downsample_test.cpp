@@ -2,19 +2,19 @@
 
 #include <random>
 
-#include "profile/query/thin.h"
+#include "profile/query/downsample.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
 namespace {
 
-TEST(Thinning, CountsTheFramesThatDiffer) {
+TEST(Downsampling, CountsTheFramesThatDiffer) {
   EXPECT_EQ(count_entries(profile_of(
                 {{0, "a;b"}, {1000, "a;b"}, {2000, "a;c;d"}, {3000, "a"}, {99'000, "a;c"}})),
             2 + 1 + 2 + 1 + 2);
 }
 
-TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
+TEST(Downsampling, KeepsEveryShareAndLeavesGapsBlank) {
   // A loop whose length divides any round number, among work that seldom repeats, and one sleep.
   std::mt19937 random(1);
   std::vector<std::pair<std::int64_t, std::string>> samples;
@@ -27,12 +27,12 @@ TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
                                                                                : other);
   }
   const auto whole = std::make_shared<const Profile>(profile_of(samples));
-  const std::shared_ptr<const Profile> thinned = thin(*whole, 2000);
-  EXPECT_LE(count_entries(*thinned), 2000);
-  EXPECT_GT(count_entries(*thinned), 1000);
+  const std::shared_ptr<const Profile> downsampled = downsample(*whole, 2000);
+  EXPECT_LE(count_entries(*downsampled), 2000);
+  EXPECT_GT(count_entries(*downsampled), 1000);
 
   const Report before = make_report(*whole);
-  const Report after = make_report(*thinned);
+  const Report after = make_report(*downsampled);
   EXPECT_EQ(std::pair(Duration(after.total), after.samples),
             std::pair(Duration(before.total), before.samples));
   for (const Report::FunctionRow& row : before.functions) {
@@ -45,17 +45,17 @@ TEST(Thinning, KeepsEveryShareAndLeavesGapsBlank) {
               Duration(before.total) / 100)
         << row.function.name;
   }
-  for (const Sample sample : thinned->threads[0].samples({})) {
+  for (const Sample sample : downsampled->threads[0].samples({})) {
     EXPECT_TRUE(sample.end() <= at_us(20'000'000) || sample.time >= at_us(25'000'000));
   }
-  EXPECT_EQ(thin(*whole, 0), nullptr);
-  EXPECT_EQ(thin(*thinned, 2000), nullptr);
+  EXPECT_EQ(downsample(*whole, 0), nullptr);
+  EXPECT_EQ(downsample(*downsampled, 2000), nullptr);
 }
 
-TEST(Thinning, KeepsTheTotalOfAMetricThatIsNoTime) {
-  const std::shared_ptr<const Profile> thinned = thin(heap_profile(), 2);
-  ASSERT_EQ(thinned->sample_rows(), 1);
-  EXPECT_EQ(function_named(make_report(*thinned), "render").self.amount, 3'002'048);
+TEST(Downsampling, KeepsTheTotalOfAMetricThatIsNoTime) {
+  const std::shared_ptr<const Profile> downsampled = downsample(heap_profile(), 2);
+  ASSERT_EQ(downsampled->sample_rows(), 1);
+  EXPECT_EQ(function_named(make_report(*downsampled), "render").self.amount, 3'002'048);
 }
 
 }  // namespace

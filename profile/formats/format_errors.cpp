@@ -1,4 +1,4 @@
-#include "profile/formats/refusals.h"
+#include "profile/formats/format_errors.h"
 
 #include <fmt/core.h>
 
@@ -15,25 +15,26 @@ struct OtherKind {
 };
 
 constexpr std::array kOtherKinds = {
-    OtherKind{"\x89PNG\r\n", "it is no profile, but a PNG image"},
-    OtherKind{"\xFF\xD8\xFF", "it is no profile, but a JPEG image"},
-    OtherKind{"GIF89a", "it is no profile, but a GIF image"},
-    OtherKind{"%PDF-", "it is no profile, but a PDF document"},
-    OtherKind{"\177ELF", "it is no profile, but a program; to profile it, use record"},
-    OtherKind{"<?xml", "it is no profile, but XML, such as the picture of a flame graph"},
-    OtherKind{"<svg", "it is no profile, but an SVG picture"},
-    OtherKind{"<!DOCTYPE", "it is no profile, but a web page"},
-    OtherKind{"<!doctype", "it is no profile, but a web page"},
-    OtherKind{"<html", "it is no profile, but a web page"},
-    OtherKind{"version https://git-lfs", "it is no profile, but a Git LFS pointer to one"},
-    OtherKind{R"({"snapshot":{"meta")", "it is no profile, but a heap snapshot"},
-    OtherKind{"PK\x03\x04", "it is no profile, but a ZIP archive; unpack it first"},
+    OtherKind{"\x89PNG\r\n", "this is a PNG image, not a profile"},
+    OtherKind{"\xFF\xD8\xFF", "this is a JPEG image, not a profile"},
+    OtherKind{"GIF89a", "this is a GIF image, not a profile"},
+    OtherKind{"%PDF-", "this is a PDF document, not a profile"},
+    OtherKind{"\177ELF", "this is a program, not a profile; to profile it, use record"},
+    OtherKind{"<?xml", "this is XML, not a profile"},
+    OtherKind{"<svg", "this is an SVG picture, not a profile"},
+    OtherKind{"<!DOCTYPE", "this is a web page, not a profile"},
+    OtherKind{"<!doctype", "this is a web page, not a profile"},
+    OtherKind{"<html", "this is a web page, not a profile"},
+    OtherKind{"version https://git-lfs", "this is a Git LFS pointer, not a profile"},
+    OtherKind{R"({"snapshot":{"meta")", "this is a heap snapshot, not a profile"},
+    OtherKind{"PK\x03\x04", "this is a ZIP archive, not a profile; unpack it first"},
     OtherKind{"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
     OtherKind{"\3757zXZ", "it is compressed with xz; unpack it first"},
     OtherKind{"BZh9", "it is compressed with bzip2; unpack it first"},
 
     OtherKind{"Nettrace",
-              "it is a .nettrace, which is not read; use dotnet-trace convert --format speedscope"},
+              "this is a .nettrace, which stackwire cannot read; use dotnet-trace convert to turn "
+              "it into the speedscope format"},
 };
 
 }  // namespace
@@ -57,11 +58,12 @@ std::string why_no_profile(Input& input, std::string_view known_formats) {
     }
   }
   if (has_counted_lines(input)) {
-    return "it is no profile: its lines end in numbers, but none has a stack of functions with "
+    return "this is not a profile: its lines end in numbers, but none has a stack of functions "
+           "with "
            "semicolons between them. If it is folded stacks all the same, end its name in .folded";
   }
   return fmt::format(
-      "its format is unknown, so it is no profile that can be read; the known formats are {}",
+      "its format is unknown, so it is not a profile that can be read; the known formats are {}",
       known_formats);
 }
 

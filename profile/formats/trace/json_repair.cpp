@@ -42,7 +42,7 @@ std::int64_t drop_trailing_commas(std::string& text) {
 
 }  // namespace
 
-void mend_event_list(Input& input, ProfileBuilder& builder) {
+void repair_event_list(Input& input, ProfileBuilder& builder) {
   const std::string_view body =
       input.data().substr(0, input.data().find_last_not_of(" \t\r\n,") + 1);
   const bool may_be_open = input.is_json_list() && body.ends_with('}');
