@@ -8,9 +8,9 @@
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
+#include "profile/query/function_names.h"
 #include "profile/query/merged_tree.h"
 #include "profile/query/names.h"
-#include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-
-#include "profile/query/text_table.h"
 #include "profile/query/totals.h"
 
 /// The questions about calls and lines that a report can answer beside its flat list.
@@ -64,15 +61,5 @@ struct CallAnswers {
 /// sampled function has a name that is asked about.
 CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self,
                          const CallQuestions& questions);
-
-/// The keys `tree`, `callers`, `callees` and `lines` of a report, each with a comma after it.
-std::string calls_json(const CallAnswers& answers, std::size_t top);
-
-/// The text of the file with this URL, if it can be had.
-using SourceLookup = std::function<std::optional<std::string>(const std::string& url)>;
-
-/// The same for a person. Shares are of `total`.
-std::string calls_text(const CallAnswers& answers, Unit unit, std::int64_t total, std::size_t top,
-                       const TextStyle& style, const SourceLookup& source_of);
 
 }  // namespace stackwire

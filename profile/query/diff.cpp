@@ -10,7 +10,6 @@
 
 #include "profile/query/function_matching.h"
 #include "profile/query/merged_tree.h"
-#include "profile/query/spelling.h"
 
 namespace stackwire {
 namespace {
@@ -195,27 +194,16 @@ Diff compare_runs(std::span<const Selection> before, std::span<const Selection> 
   return diff;
 }
 
-std::optional<std::string> find_regression(const Diff& diff, double limit) {
-  const std::string noun = diff.metric.is_time() ? "time" : "amount";
-  const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
+std::optional<Regression> find_regression(const Diff& diff, double limit) {
   if (diff.judgement) {
     if (diff.judgement->verdict != Verdict::slower || diff.judgement->change <= limit)
       return std::nullopt;
-    return fmt::format("{} grew by {:.1f}%, and the limit is {:g}%. The most grew in {}", whole,
-                       100 * diff.judgement->change, 100 * limit,
-                       function_text(diff.functions.front().function));
+    return Regression{nullptr, limit};
   }
-  const auto grew = [&](std::string_view what, const Diff::Change& change) {
-    return fmt::format("{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%", what,
-                       amount_text(change.growth(), diff.metric.unit), 100 * diff.share(change),
-                       whole, 100 * limit);
-  };
   for (const Diff::Row& row : diff.functions) {
-    if (diff.share(row.self) > limit) {
-      return grew(fmt::format("the self {} of {}", noun, function_text(row.function)), row.self);
-    }
+    if (diff.share(row.self) > limit) return Regression{&row, limit};
   }
-  if (diff.share(diff.total) > limit) return grew(whole, diff.total);
+  if (diff.share(diff.total) > limit) return Regression{nullptr, limit};
   return std::nullopt;
 }
 

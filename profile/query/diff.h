@@ -1,6 +1,5 @@
 #pragma once
 
-#include "profile/query/text_table.h"
 #include "profile/query/totals.h"
 #include "profile/query/verdict.h"
 
@@ -47,22 +46,20 @@ struct Diff {
 /// Throws as `match_functions` does.
 Diff make_diff(const Selection& before, const Selection& after);
 
-/// The same for several runs a side, each of which must have some cost. `limit` is as for `judge`.
+/// Compares several runs a side, each of which must have some cost. `limit` is as for `judge`.
 Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after,
                   double limit);
 
-/// Says what grew by more than `limit`, as a share of the total before, if anything did. Of two
-/// profiles, that is the self cost of one function, or else the total. Of runs, it is only a total
-/// whose verdict is `slower`.
-std::optional<std::string> find_regression(const Diff& diff, double limit);
+/// A growth that is above the limit.
+struct Regression {
+  /// The row of `Diff::functions` whose self cost grew, or null if it is the total that did.
+  const Diff::Row* row = nullptr;
+  double limit = 0;
+};
 
-/// `diff --json`, with the first `top` functions.
-std::string diff_json(const Diff& diff, std::size_t top);
-
-/// The same for a person at a terminal, without the functions that did not change.
-std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style = {});
-
-/// The same in GitHub's Markdown, short enough for a comment on a pull request.
-std::string diff_markdown(const Diff& diff, std::size_t top);
+/// Finds what grew by more than `limit`, as a share of the total before. Of two profiles, that is
+/// the self cost of one function, or else the total. Of runs, it is only a total whose verdict is
+/// `slower`.
+std::optional<Regression> find_regression(const Diff& diff, double limit);
 
 }  // namespace stackwire

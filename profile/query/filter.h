@@ -30,7 +30,7 @@ struct Filter {
   std::optional<std::int64_t> pid;
   std::optional<std::uint64_t> tid;
   std::optional<std::string> thread_name;
-  /// If there are any, the thread or its process must be among them, as `ThreadIds` spells it.
+  /// If there are any, the thread or its process must be among them, as `ThreadIds` formats it.
   std::vector<std::string> thread_ids;
   /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
   /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name

@@ -53,7 +53,4 @@ struct FlameOptions {
 std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options);
 
-/// The flame graph of docs/http-api.md. With `compared`, each amount has a twin for "before".
-std::string flame_json(const FlameGraph& graph, bool compared);
-
 }  // namespace stackwire

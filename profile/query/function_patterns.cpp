@@ -8,7 +8,7 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/query/filter.h"
-#include "profile/query/spelling.h"
+#include "profile/query/function_names.h"
 
 namespace stackwire {
 namespace {

@@ -83,19 +83,7 @@ Report make_report(const Selection& chosen, const CallQuestions& questions = {})
 /// Puts the functions and the groups in the order of their total cost, most first.
 void sort_by_total(Report& report);
 
-/// `report --json`, with the first `top` functions.
-std::string report_json(const Report& report, std::size_t top);
-
-/// The same for a person at a terminal.
-std::string report_table(const Report& report, std::size_t top, const TextStyle& style = {},
-                         const SourceLookup& source_of = {});
-/// Only the busiest threads, and one row for the rest.
-std::string thread_table(const Report& report, std::size_t top, const TextStyle& style);
-
-/// Only its table of functions.
-std::string function_table(const Report& report, std::size_t top, const TextStyle& style);
-
-/// What `--group-by` takes, as a list for people.
+/// The names that `make_grouped_report` takes, as a list for people.
 std::string grouping_names();
 bool is_grouping(std::string_view name);
 

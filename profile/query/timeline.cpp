@@ -1,14 +1,10 @@
 #include "profile/query/timeline.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <functional>
 #include <map>
 #include <vector>
 
-#include "profile/base/json_text.h"
-#include "profile/query/spelling.h"
 #include "profile/query/thread_ids.h"
 #include "profile/query/totals.h"
 
@@ -18,8 +14,8 @@ namespace {
 constexpr std::size_t kMostMarkerTracks = 8;
 constexpr std::size_t kMostCounters = 8;
 
-/// A process or a thread.
-struct Strip {
+/// The amounts of a process or a thread.
+struct StripSums {
   std::int64_t total = 0;
   std::int64_t waited = 0;
   /// By column. Both are empty unless it is drawn.
@@ -28,7 +24,7 @@ struct Strip {
 
 /// The places of the `most` busiest strips among `candidates`, the busiest first.
 std::vector<std::size_t> busiest(std::vector<std::size_t> candidates,
-                                 const std::vector<Strip>& strips, std::size_t most) {
+                                 const std::vector<StripSums>& strips, std::size_t most) {
   std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) {
     return std::pair(strips[i].total, strips[i].waited);
   });
@@ -37,16 +33,14 @@ std::vector<std::size_t> busiest(std::vector<std::size_t> candidates,
 }
 
 /// Each value in percent of `full`, rounded up so that a short burst is still seen.
-std::string heights_json(const std::vector<std::int64_t>& values, std::int64_t full) {
-  std::vector<std::int64_t> heights;
+Timeline::Heights heights_of(const std::vector<std::int64_t>& values, std::int64_t full) {
+  Timeline::Heights heights;
   for (const std::int64_t value : values) {
     const double share =
         static_cast<double>(value) / static_cast<double>(std::max<std::int64_t>(full, 1));
     heights.push_back(std::lround(std::clamp(std::ceil(100 * share), 0.0, 100.0)));
   }
-  std::string json = "[";
-  append_numbers(json, heights);
-  return json + ']';
+  return heights;
 }
 
 class StripChart {
@@ -64,29 +58,30 @@ class StripChart {
         thread_counts_(processes_.size()) {
     choose_strips(options.strips);
     for (const ThreadIndex thread : selection.threads()) {
-      spread(thread, metric_, &Strip::running);
-      if (has_waits(thread)) spread(thread, *waits_, &Strip::waiting);
+      spread(thread, metric_, &StripSums::running);
+      if (has_waits(thread)) spread(thread, *waits_, &StripSums::waiting);
     }
   }
 
-  [[nodiscard]] std::string json() const {
-    JsonList processes;
-    for (const std::size_t process : drawn_processes_) processes.add(process_json(process));
-    return fmt::format(
-        R"({{"metric":{},"timed":{},"from_us":{},"to_us":{},"column_us":{},"process_count":{},"thread_count":{},)"
-        "\n"
-        R"( "processes":[{}],"tracks":[{}],"counters":[{}]}})"
-        "\n",
-        metric_json(profile_[metric_], total_), profile_.clock != Clock::none,
-        since_start(selection_.bounds().start), since_start(selection_.bounds().end),
-        to_microseconds(columns_.width()),
-        processes_.size() - std::ranges::count(thread_counts_, 0), selection_.threads().size(),
-        processes.text(), tracks_json(), counters_json());
+  [[nodiscard]] Timeline timeline() const {
+    Timeline result{.metric = profile_[metric_],
+                    .total = total_,
+                    .timed = profile_.clock != Clock::none,
+                    .from = since_start(selection_.bounds().start),
+                    .to = since_start(selection_.bounds().end),
+                    .column_width = columns_.width(),
+                    .process_count = processes_.size() - std::ranges::count(thread_counts_, 0),
+                    .thread_count = selection_.threads().size(),
+                    .tracks = marker_tracks(),
+                    .counters = counter_strips()};
+    for (const std::size_t process : drawn_processes_)
+      result.processes.push_back(process_strips(process));
+    return result;
   }
 
  private:
-  [[nodiscard]] std::int64_t since_start(Timestamp time) const {
-    return std::max<std::int64_t>(to_microseconds(time - profile_.start()), 0);
+  [[nodiscard]] Duration since_start(Timestamp time) const {
+    return std::max(time - profile_.start(), Duration{});
   }
   [[nodiscard]] std::size_t process_of(std::size_t thread) const {
     return index_of(profile_.threads[thread].process);
@@ -99,7 +94,7 @@ class StripChart {
     std::vector<std::size_t> threads;
     for (const ThreadIndex index : selection_.threads()) {
       const std::size_t process = process_of(threads.emplace_back(index_of(index)));
-      Strip& thread = threads_[threads.back()];
+      StripSums& thread = threads_[threads.back()];
       thread.total = total_of(selection_, index, metric_);
       if (has_waits(index)) thread.waited = total_of(selection_, index, *waits_);
       processes_[process].total += thread.total;
@@ -107,7 +102,7 @@ class StripChart {
       total_ += thread.total;
       if (thread_counts_[process]++ == 0) drawn_processes_.push_back(process);
     }
-    const auto make_room = [this](Strip& strip) {
+    const auto make_room = [this](StripSums& strip) {
       strip.running.resize(columns_.count());
       strip.waiting.resize(columns_.count());
     };
@@ -121,7 +116,7 @@ class StripChart {
   }
 
   [[gnu::flatten]] void spread(ThreadIndex thread, MetricId metric,
-                               std::vector<std::int64_t> Strip::* part) {
+                               std::vector<std::int64_t> StripSums::* part) {
     std::vector<std::int64_t>& of_process = processes_[process_of(index_of(thread))].*part;
     std::vector<std::int64_t>& of_thread = threads_[index_of(thread)].*part;
     if (of_process.empty()) return;
@@ -139,7 +134,8 @@ class StripChart {
 
   /// A full strip is one core, or as many as a process uses at most. A metric that is no time has
   /// no natural ceiling, so there the highest column is full.
-  [[nodiscard]] std::string strip_json(const Strip& strip, std::size_t threads) const {
+  [[nodiscard]] Timeline::Strip strip_of(std::string id, std::string name, const StripSums& strip,
+                                         std::size_t threads) const {
     const std::int64_t width = columns_.width().count();
     const std::int64_t highest = std::max<std::int64_t>(std::ranges::max(strip.running), 1);
     const std::int64_t full =
@@ -147,28 +143,30 @@ class StripChart {
             ? width * std::clamp<std::int64_t>((highest + width / 2) / width, 1,
                                                static_cast<std::int64_t>(threads))
             : highest;
-    return fmt::format(R"("total":{},"waiting_us":{},"full":{},"running":{},"waiting":{})",
-                       strip.total, to_microseconds(Duration(strip.waited)), full,
-                       heights_json(strip.running, full),
-                       heights_json(strip.waiting, width * static_cast<std::int64_t>(threads)));
+    return {std::move(id),
+            std::move(name),
+            strip.total,
+            Duration(strip.waited),
+            full,
+            heights_of(strip.running, full),
+            heights_of(strip.waiting, width * static_cast<std::int64_t>(threads))};
   }
 
-  [[nodiscard]] std::string process_json(std::size_t process) const {
-    JsonList threads;
+  [[nodiscard]] Timeline::ProcessStrips process_strips(std::size_t process) const {
+    Timeline::ProcessStrips strips{
+        strip_of(ids_.of(ProcessIndex(process)), profile_.processes[process].title(),
+                 processes_[process], thread_counts_[process]),
+        thread_counts_[process]};
     for (const std::size_t i : drawn_threads_) {
       if (process_of(i) != process) continue;
       const Thread& thread = profile_.threads[i];
-      threads.add(fmt::format("\n   {{\"id\":\"{}\",\"name\":{},{}}}", ids_.of(thread),
-                              json_string(thread.name), strip_json(threads_[i], 1)));
+      strips.threads.push_back(strip_of(ids_.of(thread), thread.name, threads_[i], 1));
     }
-    return fmt::format("\n  {{\"id\":\"{}\",\"name\":{},\"thread_count\":{},{},\"threads\":[{}]}}",
-                       ids_.of(ProcessIndex(process)),
-                       json_string(profile_.processes[process].title()), thread_counts_[process],
-                       strip_json(processes_[process], thread_counts_[process]), threads.text());
+    return strips;
   }
 
   /// Of the markers that start in one column of a track, only the longest can be seen.
-  [[nodiscard]] std::string tracks_json() const {
+  [[nodiscard]] std::vector<Timeline::MarkerTrack> marker_tracks() const {
     const std::vector<Marker> markers = selection_.markers();
     std::map<std::string_view, std::map<std::size_t, const Marker*>> tracks;
     for (const Marker& marker : markers) {
@@ -176,21 +174,19 @@ class StripChart {
       const Marker*& longest = tracks[marker.track][columns_.at(marker.time.start)];
       if (longest == nullptr || longest->time.length() < marker.time.length()) longest = &marker;
     }
-    JsonList list;
+    std::vector<Timeline::MarkerTrack> drawn;
     for (const auto& [name, by_column] : tracks) {
-      JsonList drawn;
+      drawn.push_back({std::string(name)});
       for (const auto& [column, marker] : by_column) {
-        drawn.add(fmt::format(R"({{"name":{},"from_us":{},"to_us":{}}})", json_string(marker->name),
-                              since_start(marker->time.start), since_start(marker->time.end)));
+        drawn.back().markers.push_back(
+            {marker->name, since_start(marker->time.start), since_start(marker->time.end)});
       }
-      list.add(
-          fmt::format("\n  {{\"name\":{},\"markers\":[{}]}}", json_string(name), drawn.text()));
     }
-    return list.text();
+    return drawn;
   }
 
   /// A column has the highest reading in it, or else the last one before it.
-  [[nodiscard]] std::string counter_json(const Counter& counter) const {
+  [[nodiscard]] Timeline::CounterStrip counter_strip(const Counter& counter) const {
     std::vector<std::int64_t> values(columns_.count());
     std::size_t unfilled = 0;
     std::int64_t latest = 0;
@@ -207,27 +203,24 @@ class StripChart {
       values[column] = std::max(values[column], latest = value);
     }
     const std::int64_t peak = std::ranges::max(values);
-    return fmt::format(R"({{"id":"{}","name":{},"unit":"{}","peak":{},"heights":{}}})",
-                       ids_.of(counter.process), json_string(counter.name), to_string(counter.unit),
-                       peak, heights_json(values, peak));
+    return {ids_.of(counter.process), counter.name, counter.unit, peak, heights_of(values, peak)};
   }
 
-  [[nodiscard]] std::string counters_json() const {
+  [[nodiscard]] std::vector<Timeline::CounterStrip> counter_strips() const {
     // Readings outside the range are needed too: they say what holds at its edges.
     const auto is_in_range = [bounds = selection_.bounds()](const Counter& counter) {
       return !counter.readings.empty() && counter.readings.front().time <= bounds.end &&
              counter.readings.back().time >= bounds.start;
     };
-    JsonList list;
-    std::size_t room = kMostCounters;
+    std::vector<Timeline::CounterStrip> strips;
     for (const std::size_t process : drawn_processes_) {
       for (const Counter& counter : profile_.counters) {
-        if (index_of(counter.process) != process || room == 0 || !is_in_range(counter)) continue;
-        list.add("\n  " + counter_json(counter));
-        --room;
+        if (index_of(counter.process) == process && strips.size() < kMostCounters &&
+            is_in_range(counter))
+          strips.push_back(counter_strip(counter));
       }
     }
-    return list.text();
+    return strips;
   }
 
   const Selection& selection_;
@@ -238,7 +231,7 @@ class StripChart {
   MetricId metric_;
   std::int64_t total_ = 0;
   /// These three are in the profile's order.
-  std::vector<Strip> processes_, threads_;
+  std::vector<StripSums> processes_, threads_;
   std::vector<std::size_t> thread_counts_;
   /// The busiest first.
   std::vector<std::size_t> drawn_processes_, drawn_threads_;
@@ -253,8 +246,8 @@ Columns::Columns(TimeRange bounds, std::size_t most)
              std::chrono::microseconds(1)),
       count_(bounds.length() / width_ + 1) {}
 
-std::string timeline_json(const Selection& selection, const TimelineOptions& options) {
-  return StripChart(selection, options).json();
+Timeline make_timeline(const Selection& selection, const TimelineOptions& options) {
+  return StripChart(selection, options).timeline();
 }
 
 }  // namespace stackwire

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "profile/query/selection.h"
 
@@ -49,8 +50,57 @@ struct TimelineOptions {
   std::size_t strips = 12;
 };
 
-/// The timeline of docs/http-api.md: when each process and thread ran and waited, with the markers
-/// and counters, and no more of it than can be drawn.
-std::string timeline_json(const Selection& selection, const TimelineOptions& options);
+/// When each process and thread ran and waited, with the markers and counters, and no more of that
+/// than can be drawn. Times count from the profile's start, and ids are those of `ThreadIds`.
+struct Timeline {
+  /// A percentage for each column.
+  using Heights = std::vector<std::int64_t>;
+
+  /// The activity of a process or a thread.
+  struct Strip {
+    std::string id;
+    std::string name;
+    std::int64_t total = 0;
+    Duration waited{};
+    /// The amount in one column that `running` shows as 100.
+    std::int64_t full = 0;
+    Heights running, waiting;
+  };
+  struct ProcessStrips {
+    Strip sum;
+    /// Also counts the threads that have no strip.
+    std::size_t thread_count = 0;
+    std::vector<Strip> threads;
+  };
+  struct MarkerSpan {
+    std::string name;
+    Duration from{}, to{};
+  };
+  struct MarkerTrack {
+    std::string name;
+    std::vector<MarkerSpan> markers;
+  };
+  struct CounterStrip {
+    std::string process_id;
+    std::string name;
+    Unit unit = Unit::count;
+    std::int64_t peak = 0;
+    Heights heights;
+  };
+
+  Metric metric;
+  std::int64_t total = 0;
+  /// Whether the samples have timestamps.
+  bool timed = false;
+  Duration from{}, to{}, column_width{};
+  /// These two also count those that have no strip.
+  std::size_t process_count = 0, thread_count = 0;
+  /// The busiest first.
+  std::vector<ProcessStrips> processes;
+  std::vector<MarkerTrack> tracks;
+  std::vector<CounterStrip> counters;
+};
+
+Timeline make_timeline(const Selection& selection, const TimelineOptions& options);
 
 }  // namespace stackwire

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "profile/query/spelling.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {
@@ -36,7 +35,8 @@ void warn_of_unnamed_code(Profile& profile) {
   };
   if (std::ranges::any_of(profile.warnings, is_about_it)) return;
   profile.warnings.push_back(fmt::format("{} of the profile is in code of {} {}",
-                                         share_text(most->second, total), most->first, kAdvice));
+                                         fmt::format("{:.1f}%", 100.0 * most->second / total),
+                                         most->first, kAdvice));
 }
 
 }  // namespace stackwire

@@ -1,7 +1,5 @@
 #include "profile/query/wait_rows.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -10,9 +8,8 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "profile/base/json_text.h"
 #include "profile/model/waits.h"
-#include "profile/query/spelling.h"
+#include "profile/query/function_names.h"
 #include "profile/query/thread_ids.h"
 
 namespace stackwire {
@@ -126,16 +123,6 @@ WaitRow row_for(const Profile& profile, const Wait& wait, const EnderActivity& a
           .ender_function = activity.main_function(profile)};
 }
 
-std::string title_of(const WaitRow& row) {
-  // The kernel's names for a pipe and a socket begin with those words already.
-  std::string title = row.object.starts_with(row.cause + ':')
-                          ? row.object
-                          : row.cause + (row.object.empty() ? "" : ' ' + row.object);
-  if (row.ender.empty()) return title;
-  title += (row.cause == to_string(WaitCause::lock) ? ", held by " : ", waiting for ") + row.ender;
-  return row.ender_function.empty() ? title : title + " in " + row.ender_function;
-}
-
 /// A file without context switches, such as Go's block profile, has its waits as plain samples.
 std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
   std::vector<Wait> waits = selection.waits(thread);
@@ -215,59 +202,11 @@ std::vector<WaitRow> wait_rows(const Selection& selection) {
   return rows;
 }
 
-std::string wait_title(const WaitRow& row) {
-  return row.cause == to_string(WaitCause::other) && row.object.empty()
-             ? std::string(to_string(WaitKind::blocked))
-             : title_of(row);
-}
-
-std::string wait_title(const Profile& profile, const Wait& wait) {
+WaitRow describe_wait(const Profile& profile, const Wait& wait) {
   OwnFunctions own;
   EnderActivity activity;
   activity.add(profile, wait, own);
-  return wait_title(row_for(profile, wait, activity));
-}
-
-std::string waits_json(std::span<const WaitRow> rows, std::size_t top) {
-  const auto optional_field = [](std::string_view key, const std::string& text) {
-    return text.empty() ? "" : fmt::format(R"(,"{}":{})", key, json_string(text));
-  };
-  JsonList list;
-  for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
-    const std::string ended_by =
-        row.ender.empty() ? ""
-                          : fmt::format(R"(,"ended_by":{{"thread":{}{}}})", json_string(row.ender),
-                                        optional_field("function", row.ender_function));
-    list.add(
-        fmt::format("\n  "
-                    R"({{"thread":{},"function":{},"cause":{}{},"count":{},"wait_us":{},)"
-                    R"("longest":{{"from_us":{},"to_us":{}{}}}{}}})",
-                    json_string(row.thread), json_string(row.function), json_string(row.cause),
-                    optional_field("object", row.object), row.count, to_microseconds(row.time),
-                    to_microseconds(row.longest_from), to_microseconds(row.longest_to),
-                    optional_field("thread_id", row.ender_id), ended_by));
-  }
-  return list.text();
-}
-
-std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const TextStyle& style) {
-  TextTable table({"waited", "times", "thread, place and cause"});
-  for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
-    const bool has_place = row.function != kPreemptedFunction.name;
-    table.add({milliseconds_text(row.time), std::to_string(row.count)},
-              {fmt::format("{}{}: {}", row.thread, has_place ? " in " + row.function : "",
-                           title_of(row))});
-  }
-  return table.text(style);
-}
-
-std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top,
-                                const TextStyle& style) {
-  std::vector<WaitRow> notable;
-  for (const WaitRow& row : rows) {
-    if (notable.size() < top && !row.is_idleness && row.time >= span / 100) notable.push_back(row);
-  }
-  return waits_table(notable, top, style);
+  return row_for(profile, wait, activity);
 }
 
 }  // namespace stackwire

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "profile/query/selection.h"
-#include "profile/query/text_table.h"
 
 // Where threads waited, on what, and because of whom.
 namespace stackwire {
@@ -27,7 +25,7 @@ struct WaitRow {
   /// Whether the thread only had nothing to do, like a pool's parked worker.
   bool is_idleness = false;
   /// The longest of them, from the profile's start, and the thread that ended it as `ThreadIds`
-  /// spells it.
+  /// formats it.
   Duration longest_from{}, longest_to{};
   std::string ender_id;
 };
@@ -43,17 +41,7 @@ struct ThreadWaits {
 };
 ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread);
 
-/// What a wait's bar says, such as "lock ledger, held by holder in audit_ledger".
-std::string wait_title(const Profile& profile, const Wait& wait);
-std::string wait_title(const WaitRow& row);
-
-/// The members of a JSON array.
-std::string waits_json(std::span<const WaitRow> rows, std::size_t top);
-
-std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const TextStyle& style);
-
-/// The same without idleness, and without what is under a hundredth of `span`.
-std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top,
-                                const TextStyle& style);
+/// The cause, the object and the ender of one wait. The other fields are not set.
+WaitRow describe_wait(const Profile& profile, const Wait& wait);
 
 }  // namespace stackwire

@@ -14,7 +14,7 @@
 #include "profile/query/downsample.h"
 #include "profile/query/fibers.h"
 #include "profile/query/flame_graph.h"
-#include "profile/query/report.h"
+#include "profile/render/report_text.h"
 #include "protocol/connection.h"
 #include "protocol/recording/recording.h"
 #include "server/sources/dial_in/runtime_connection.h"

@@ -4,19 +4,19 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
-#include "profile/base/json_text.h"
 #include "profile/formats/html/html.h"
 #include "profile/model/function_stacks.h"
-#include "profile/query/report.h"
-#include "profile/query/spelling.h"
 #include "profile/query/thread_ids.h"
-#include "profile/query/timeline.h"
 #include "profile/query/totals.h"
+#include "profile/render/json_fields.h"
+#include "profile/render/report_json.h"
+#include "profile/render/view_json.h"
 
 namespace stackwire {
 
@@ -62,8 +62,8 @@ std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection,
 
 /// Only the stacks and functions of the cells are written, so what was filtered out is not handed
 /// on. Each stack is its caller's place and its function's, and the cells get the new places.
-std::string stacks_json(const Profile& profile, const FunctionStacks& merged,
-                        std::vector<std::int64_t>& cells) {
+void write_stacks(JsonWriter& out, const Profile& profile, const FunctionStacks& merged,
+                  std::vector<std::int64_t>& cells) {
   std::vector<std::int64_t> place_of(profile.stacks.size());
   for (std::size_t i = 2; i < cells.size(); i += 4) {
     for (auto stack = StackId(cells[i]); stack != StackId::idle && place_of[index_of(stack)] == 0;
@@ -72,21 +72,23 @@ std::string stacks_json(const Profile& profile, const FunctionStacks& merged,
   }
   const FunctionRows table = rows_by_function(profile);
   boost::unordered_flat_map<std::uint32_t, std::int64_t> function_of_row;
-  JsonList functions;
+  OrderedJson object;
+  out.key("functions").open_array();
   std::vector<std::int64_t> stacks;
   for (std::size_t stack = 1; stack < place_of.size(); ++stack) {
     if (place_of[stack] == 0) continue;
     const std::uint32_t row = table.row_of[index_of(profile.function_of(StackId(stack)))];
     const auto [function, added] = function_of_row.try_emplace(row, function_of_row.size());
-    if (added) functions.add('{' + function_json_fields(table.rows[row]) + '}');
+    if (added) {
+      set_function(object, table.rows[row]);
+      out.value(object);
+    }
     stacks.insert(stacks.end(),
                   {place_of[index_of(merged.caller_of(StackId(stack)))], function->second});
     place_of[stack] = std::ssize(stacks) / 2;
   }
   for (std::size_t i = 2; i < cells.size(); i += 4) cells[i] = place_of[cells[i]];
-  std::string json = fmt::format(R"("functions":[{}],"stacks":[)", functions.text());
-  append_numbers(json, stacks);
-  return json + ']';
+  out.close().key("stacks").numbers(stacks);
 }
 
 OutputGenerator exported_json(const Selection& selection) {
@@ -99,15 +101,13 @@ OutputGenerator exported_json(const Selection& selection) {
     timeline.columns = std::max<std::size_t>(timeline.columns / 4, 1);
 
   const ThreadIds id_texts(profile);
-  JsonList ids;
-  for (const ThreadIndex thread : selection.threads())
-    ids.add(json_string(id_texts.of(profile[thread])));
-  std::string json = fmt::format(R"({{"report":{},"timeline":{},"threads":[{}],{},"cells":[)",
-                                 report_json(make_report(selection, {.waits = false}), 0),
-                                 timeline_json(selection, timeline), ids.text(),
-                                 stacks_json(profile, merged, *cells));
-  append_numbers(json, *cells);
-  co_yield json + "]}";
+  JsonWriter out;
+  out.open_object().key("report").raw(report_json(make_report(selection, {.waits = false}), 0));
+  out.key("timeline").raw(timeline_json(make_timeline(selection, timeline)));
+  out.key("threads").open_array();
+  for (const ThreadIndex thread : selection.threads()) out.value(id_texts.of(profile[thread]));
+  write_stacks(out.close(), profile, merged, *cells);
+  co_yield out.key("cells").numbers(*cells).finish();
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "profile/base/text.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire::perfetto {
 

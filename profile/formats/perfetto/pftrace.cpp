@@ -12,8 +12,8 @@
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/perfetto/side_tracks.h"
 #include "profile/formats/perfetto/slices.h"
-#include "profile/query/spelling.h"
 #include "profile/query/totals.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace perfetto {

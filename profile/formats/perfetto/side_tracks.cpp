@@ -1,5 +1,5 @@
 #include "profile/formats/perfetto/side_tracks.h"
-#include "profile/query/wait_rows.h"
+#include "profile/render/waits_text.h"
 
 #include <algorithm>
 
@@ -53,7 +53,8 @@ std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
   }
   SideTrack waits{thread, "Waiting"};
   for (const Wait& wait : chart.selection().waits(thread)) {
-    waits.bars.push_back(bar_of(layout, wait_title(chart.profile(), wait), wait.time));
+    waits.bars.push_back(
+        bar_of(layout, wait_title(describe_wait(chart.profile(), wait)), wait.time));
     if (wait.ended_by && std::ranges::binary_search(chart.selection().threads(), *wait.ended_by))
       waits.bars.back().ended_by = wait.ended_by;
   }

@@ -4,7 +4,7 @@
 
 #include "profile/base/json_text.h"
 #include "profile/formats/speedscope/speedscope.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {

@@ -6,7 +6,7 @@
 #include "profile/formats/svg/svg.h"
 #include "profile/query/flame_graph.h"
 #include "profile/query/names.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {

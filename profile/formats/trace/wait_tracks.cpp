@@ -4,7 +4,7 @@
 
 #include "profile/formats/trace/drawn_thread.h"
 #include "profile/model/waits.h"
-#include "profile/query/wait_rows.h"
+#include "profile/render/waits_text.h"
 
 namespace stackwire {
 namespace {

@@ -2,8 +2,9 @@
 #include <deque>
 
 #include "profile/base/error.h"
-#include "profile/query/diff.h"
 #include "profile/query/totals.h"
+#include "profile/render/diff_json.h"
+#include "profile/render/diff_text.h"
 #include "server/app/input_files.h"
 #include "server/app/profile_output.h"
 #include "server/app/refinement.h"
@@ -71,8 +72,8 @@ int diff(const DiffOptions& options) {
   if (!options.fail_above) return 0;
 
   check_none_is_empty();
-  const std::optional<std::string> regression = find_regression(result, *options.fail_above);
-  if (regression) log(LogLevel::error, *regression);
+  const std::optional<Regression> regression = find_regression(result, *options.fail_above);
+  if (regression) log(LogLevel::error, regression_text(result, *regression));
   return regression ? 1 : 0;
 }
 

@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include "profile/base/error.h"
-#include "profile/query/report.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
+#include "profile/render/report_text.h"
 #include "protocol/recording/recording.h"
 #include "server/app/journal.h"
 #include "server/app/profile_output.h"

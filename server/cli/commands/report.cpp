@@ -1,4 +1,5 @@
-#include "profile/query/report.h"
+#include "profile/render/report_json.h"
+#include "profile/render/report_text.h"
 #include "server/app/input_files.h"
 #include "server/app/refinement.h"
 #include "server/app/source_text.h"

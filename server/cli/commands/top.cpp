@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "profile/base/text.h"
-#include "profile/query/report.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
+#include "profile/render/report_text.h"
 #include "protocol/recording/recording.h"
 #include "server/cli/commands/commands.h"
 #include "server/cli/commands/recording_lifetime.h"

@@ -5,7 +5,7 @@
 
 #include "profile/base/log.h"
 #include "profile/model/profile.h"
-#include "profile/query/text_table.h"
+#include "profile/render/text_table.h"
 
 namespace stackwire::cli {
 

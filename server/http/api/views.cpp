@@ -5,12 +5,10 @@
 #include "profile/base/error.h"
 #include "profile/base/json_text.h"
 #include "profile/base/scanning.h"
-#include "profile/query/choices.h"
-#include "profile/query/diff.h"
-#include "profile/query/flame_graph.h"
 #include "profile/query/function_patterns.h"
-#include "profile/query/report.h"
-#include "profile/query/timeline.h"
+#include "profile/render/diff_json.h"
+#include "profile/render/report_json.h"
+#include "profile/render/view_json.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {
@@ -30,7 +28,7 @@ struct ChosenPart {
   Selection selection;
 };
 
-/// The same for a recording and its baseline.
+/// A recording and its baseline, and the part of each that the parameters choose.
 struct ComparedParts {
   ComparedParts(const Call& call, std::string_view baseline_id)
       : profile(viewed_profile(call)),
@@ -127,10 +125,12 @@ Reply view_timeline(Call& call) {
   options.columns =
       call.number<std::uint64_t>("columns", 1, kMostColumns).value_or(options.columns);
   options.strips = call.number<std::uint64_t>("strips", 1, kMostStrips).value_or(options.strips);
-  return json_response(timeline_json(ChosenPart(call).selection, options));
+  return json_response(timeline_json(make_timeline(ChosenPart(call).selection, options)));
 }
 
-Reply view_choices(Call& call) { return json_response(choices_json(*viewed_profile(call))); }
+Reply view_choices(Call& call) {
+  return json_response(choices_json(make_choices(*viewed_profile(call))));
+}
 
 Reply view_source(Call& call) {
   const std::string url = call.text("url").value_or("");

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/error.h"
+#include "profile/render/diff_json.h"
+#include "profile/render/diff_text.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -39,13 +41,14 @@ TEST(Diff, FunctionsComeByTheirChangeInSelfTime) {
   EXPECT_THAT(rows, ElementsAre("b 30000", "gone -10000", "a -5000", "m 0"));
   EXPECT_EQ(json["functions"][3]["total_change_us"], 15000);
   EXPECT_THAT(diff_table(diff, 9), HasSubstr("+75.0%"));
-  EXPECT_THAT(find_regression(diff, 0.25).value_or(""), HasSubstr("self time of b"));
+  EXPECT_THAT(regression_text(diff, find_regression(diff, 0.25).value()),
+              HasSubstr("self time of b"));
   EXPECT_EQ(find_regression(diff, 0.31), std::nullopt);
 }
 
 TEST(Diff, ManySmallRisesAreARegressionToo) {
-  EXPECT_THAT(find_regression(make_diff(read_text("a 50\nb 50\n"), read_text("a 58\nb 58\n")), 0.1)
-                  .value_or(""),
+  const Diff diff = make_diff(read_text("a 50\nb 50\n"), read_text("a 58\nb 58\n"));
+  EXPECT_THAT(regression_text(diff, find_regression(diff, 0.1).value()),
               HasSubstr("the wall time grew"));
 }
 

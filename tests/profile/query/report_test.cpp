@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/query/report.h"
+#include "profile/render/report_json.h"
+#include "profile/render/report_text.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {

@@ -3,7 +3,7 @@
 
 #include "profile/base/error.h"
 #include "profile/formats/formats.h"
-#include "profile/query/timeline.h"
+#include "profile/render/view_json.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -91,7 +91,7 @@ TEST(Timeline, ACounterHoldsBetweenTwoReadings) {
                      {.time = at_us(0), .stack = stack_of(builder, "f"), .duration = 9ms});
   builder.add_counter({process, "memory", Unit::bytes, {{at_us(0), 70}, {at_us(9000), 90}}});
   const Profile profile = std::move(builder).finish();
-  EXPECT_THAT(timeline_json(Selection(profile, {.from = 3ms, .to = 5ms}), {}),
+  EXPECT_THAT(timeline_json(make_timeline(Selection(profile, {.from = 3ms, .to = 5ms}), {})),
               ::testing::HasSubstr(R"("name":"memory","unit":"bytes","peak":70)"));
 }
 

@@ -1,4 +1,4 @@
-#include "profile/query/text_table.h"
+#include "profile/render/text_table.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "profile/base/text.h"
 #include "profile/query/names.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {

@@ -1,3 +1,5 @@
+#include "profile/render/calls_text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,8 +8,7 @@
 
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
-#include "profile/query/calls.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {

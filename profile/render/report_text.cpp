@@ -1,11 +1,12 @@
+#include "profile/render/report_text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
 #include "profile/base/text.h"
-#include "profile/query/report.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {

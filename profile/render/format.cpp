@@ -1,10 +1,9 @@
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "profile/base/json_text.h"
 #include "profile/base/text.h"
 
 namespace stackwire {
@@ -24,36 +23,14 @@ std::string total_word(const Metric& metric) {
   return metric.name == kCpuMetric ? "busy" : printable(metric.name);
 }
 
-std::string metric_json(const Metric& metric, std::int64_t total) {
-  return fmt::format(R"({{"name":{},"unit":"{}","total":{}}})", json_string(metric.name),
-                     to_string(metric.unit), total);
-}
-
 std::string share_text(std::int64_t part, std::int64_t whole) {
   return fmt::format("{:.1f}%",
                      whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0);
 }
 
-std::string place_text(const Function& function) {
-  const std::string_view path = function.url.empty() ? function.library : function.url;
-  std::string text(file_name(path).empty() ? path : file_name(path));
-  // A WebAssembly module is all one line.
-  if (!path.empty() && function.line >= 0 && function.kind != FunctionKind::wasm) {
-    text += fmt::format(":{}", std::int64_t{function.line} + 1);
-  }
-  return text;
-}
-
 std::string function_text(const Function& function) {
   const std::string place = place_text(function);
   return printable(fmt::format("{}{}{}", shown_name(function), place.empty() ? "" : "  ", place));
-}
-
-std::string function_json_fields(const Function& function) {
-  return fmt::format(R"("name":{},"kind":"{}","url":{},"line":{},"library":{})",
-                     json_string(function.name), to_string(function.kind),
-                     json_string(function.url), std::int64_t{function.line} + 1,
-                     json_string(function.library));
 }
 
 }  // namespace stackwire

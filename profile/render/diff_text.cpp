@@ -1,25 +1,16 @@
+#include "profile/render/diff_text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "profile/base/json_text.h"
 #include "profile/base/text.h"
-#include "profile/query/diff.h"
 #include "profile/query/names.h"
-#include "profile/query/spelling.h"
+#include "profile/render/format.h"
 
 namespace stackwire {
 namespace {
-
-std::string change_json(std::string_view name, const Diff::Change& change, Unit unit) {
-  const std::int64_t before = microseconds_of(change.before, unit);
-  const std::int64_t after = microseconds_of(change.after, unit);
-  return fmt::format(R"("{0}_before_us":{1},"{0}_after_us":{2},"{0}_change_us":{3},)"
-                     R"("{0}_before":{4},"{0}_after":{5},"{0}_change":{6})",
-                     name, before, after, after - before, change.before, change.after,
-                     change.growth());
-}
 
 std::string growth_text(const Diff::Change& change, Unit unit) {
   return (change.growth() > 0 ? "+" : "") + amount_text(change.growth(), unit);
@@ -31,18 +22,6 @@ std::string relative_text(const Diff::Change& change) {
   if (change.after == 0) return "gone";
   return fmt::format(
       "{:+.1f}%", 100 * static_cast<double>(change.growth()) / static_cast<double>(change.before));
-}
-
-std::string judgement_json(const Diff& diff) {
-  if (!diff.judgement) return "";
-  const auto& [verdict, change, interval, runs_needed] = *diff.judgement;
-  return fmt::format(R"("verdict":"{}","change":{},"interval":{},"confidence":{},"test":"welch",)"
-                     R"("runs_before":{},"runs_after":{},"runs_needed":{},)"
-                     "\n ",
-                     to_string(verdict), change,
-                     interval ? fmt::format("[{},{}]", interval->first, interval->second) : "null",
-                     kConfidence, diff.runs_before, diff.runs_after,
-                     runs_needed == 0 ? "null" : std::to_string(runs_needed));
 }
 
 std::string totals_sentence(const Diff& diff) {
@@ -110,20 +89,20 @@ std::string code_span(std::string_view text, std::size_t columns = 70) {
 
 }  // namespace
 
-std::string diff_json(const Diff& diff, std::size_t top) {
-  const Unit unit = diff.metric.unit;
-  JsonList functions;
-  for (std::size_t i = 0; i < std::min(top, diff.functions.size()); ++i) {
-    const auto& [function, self, total, moved, within_noise] = diff.functions[i];
-    functions.add(fmt::format("\n  {{{},{},{},\"moved\":{},\"within_noise\":{}}}",
-                              function_json_fields(function), change_json("self", self, unit),
-                              change_json("total", total, unit), moved, within_noise));
+std::string regression_text(const Diff& diff, const Regression& regression) {
+  const std::string noun = diff.metric.is_time() ? "time" : "amount";
+  const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
+  const auto [row, limit] = regression;
+  if (diff.judgement) {
+    return fmt::format("{} grew by {:.1f}%, and the limit is {:g}%. The most grew in {}", whole,
+                       100 * diff.judgement->change, 100 * limit,
+                       function_text(diff.functions.front().function));
   }
-  JsonList warnings;
-  for (const std::string& warning : diff.warnings) warnings.add(json_string(warning));
-  return fmt::format("{{{},\n \"metric\":{},\n \"functions\":[{}],\n \"warnings\":[{}]}}\n",
-                     judgement_json(diff) + change_json("busy", diff.total, unit),
-                     metric_json(diff.metric, diff.total.after), functions.text(), warnings.text());
+  const Diff::Change& change = row == nullptr ? diff.total : row->self;
+  return fmt::format(
+      "{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%",
+      row == nullptr ? whole : fmt::format("the self {} of {}", noun, function_text(row->function)),
+      amount_text(change.growth(), diff.metric.unit), 100 * diff.share(change), whole, 100 * limit);
 }
 
 std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style) {
