@@ -61,7 +61,7 @@ void RecordResolver::add_mapping(const Record& record, const MapRecord& map) {
 
 void RecordResolver::close_batch(Timestamp now, bool is_final) {
   ledger_.close_batch(now, is_final);
-  for (const std::string& warning : binaries_.warnings()) builder_.warn(warning);
+  for (const Diagnostic& warning : binaries_.diagnostics()) builder_.warn(warning);
   resolver_.forget_builder();
   forget_unmapped_code();
 }

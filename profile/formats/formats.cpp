@@ -25,6 +25,10 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kFileWithoutSamples{
+    "file_without_samples",
+    "{} has no samples. The profiler may have been off, or the program idle or too short-lived."};
+
 /// The first that recognises an input reads it.
 constexpr std::array kInputFormats = {
     InputFormat{"perf", is_perf_data, read_perf_data, NativeFrames::addresses},
@@ -107,11 +111,8 @@ Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) 
       builder.set_format(format.name);
       format.read(input, builder);
     }
-    if (builder.draft().sample_rows() == 0 && builder.draft().warnings.empty()) {
-      builder.warn(
-          fmt::format("{} has no samples. The profiler may have been off, or the program "
-                      "idle or too short-lived.",
-                      name));
+    if (builder.draft().sample_rows() == 0 && builder.draft().diagnostics.empty()) {
+      builder.warn(kFileWithoutSamples(name));
     }
     Profile profile = std::move(builder).finish();
     check_totals(profile);

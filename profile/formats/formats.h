@@ -35,7 +35,7 @@ struct InputFormat {
 const InputFormat& input_format(std::string_view name);
 
 struct OutputFormat {
-  /// As `--format` takes it.
+  /// The name by which a user chooses it.
   std::string_view name;
   /// What its files usually end in.
   std::string_view extension;

@@ -19,7 +19,13 @@
 namespace stackwire {
 namespace {
 
-constexpr std::size_t kMaxWarnings = 100;
+constexpr DiagnosticKind kLongTextCut{"long_text_cut",
+                                      "Names and URLs longer than 64 KiB were cut."};
+constexpr DiagnosticKind kTooManyLabels{"too_many_labels",
+                                        "Samples with more than {} labels kept only those."};
+constexpr DiagnosticKind kTooManyDiagnostics{"too_many_diagnostics", "More warnings are left out."};
+
+constexpr std::size_t kMaxDiagnostics = 100;
 
 bool in_range(Timestamp time) {
   return time.time_since_epoch() >= -kMaxTime && time.time_since_epoch() <= kMaxTime;
@@ -75,7 +81,7 @@ ProfileBuilder::~ProfileBuilder() = default;
 
 std::string_view ProfileBuilder::bounded(std::string_view text) {
   budget::spend_bytes(text.size());
-  if (text.size() > kMaxTextBytes) warn("Names and URLs longer than 64 KiB were cut.");
+  if (text.size() > kMaxTextBytes) warn(kLongTextCut());
   return utf8_prefix(text, kMaxTextBytes);
 }
 
@@ -168,7 +174,7 @@ LabelId ProfileBuilder::label(Label label) {
 
 LabelSetId ProfileBuilder::label_set(LabelSet labels) {
   if (labels.size() > kMaxLabelsInSet) {
-    warn("Samples with more than " + std::to_string(kMaxLabelsInSet) + " labels kept only those.");
+    warn(kTooManyLabels(kMaxLabelsInSet));
     labels.resize(kMaxLabelsInSet);
   }
   for (const LabelId id : labels) budget::spend_bytes(profile_[id].key.size());
@@ -363,11 +369,15 @@ void ProfileBuilder::lose(std::string_view cause, std::uint64_t count) {
   if (count > 0) profile_.losses[std::string(cause)] += count;
 }
 
-void ProfileBuilder::warn(std::string_view sentence) {
-  std::vector<std::string>& warnings = profile_.warnings;
-  sentence = utf8_prefix(sentence, kMaxTextBytes);
-  if (warnings.size() > kMaxWarnings || std::ranges::count(warnings, sentence) > 0) return;
-  warnings.emplace_back(warnings.size() < kMaxWarnings ? sentence : "More warnings are left out.");
+void ProfileBuilder::warn(Diagnostic diagnostic) {
+  Diagnostics& kept = profile_.diagnostics;
+  if (kept.size() > kMaxDiagnostics) return;
+  const auto cut = [](std::string& text) { text.resize(utf8_prefix(text, kMaxTextBytes).size()); };
+  cut(diagnostic.code);
+  cut(diagnostic.text);
+  std::ranges::for_each(diagnostic.arguments, cut);
+  if (std::ranges::count(kept, diagnostic) > 0) return;
+  kept.push_back(kept.size() < kMaxDiagnostics ? std::move(diagnostic) : kTooManyDiagnostics());
 }
 
 void ProfileBuilder::complete_waits() {

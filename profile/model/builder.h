@@ -90,9 +90,9 @@ class ProfileBuilder {
   /// Widens the recording's bounds. They always come to hold every sample.
   void cover(TimeRange range);
   void lose(std::string_view cause, std::uint64_t count = 1);
-  /// The same sentence is kept once.
-  void warn(std::string_view sentence);
-  void warn(const Diagnostic& diagnostic) { warn(diagnostic.text); }
+  /// Equal diagnostics are kept once.
+  void warn(Diagnostic diagnostic);
+  void warn(std::string_view sentence) { warn(kUnclassified(sentence)); }
 
   /// What has been added so far.
   [[nodiscard]] const Batch& draft() const { return profile_; }

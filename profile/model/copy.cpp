@@ -41,7 +41,7 @@ class Copier {
       builder_.cover(*bounds);
     }
     for (const auto& [cause, count] : profile_.losses) builder_.lose(cause, count);
-    for (const std::string& warning : profile_.warnings) builder_.warn(warning);
+    for (const Diagnostic& diagnostic : profile_.diagnostics) builder_.warn(diagnostic);
   }
 
  private:

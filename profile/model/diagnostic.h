@@ -14,6 +14,10 @@ enum class Severity : std::uint8_t {
   warning,  ///< A figure or a stack may be missing or wrong.
 };
 
+std::string_view to_string(Severity severity);
+/// A name that is not known is taken for a warning, so that a later release can add one.
+Severity parse_severity(std::string_view name);
+
 /// Something that the reader of a profile should know. Code acts on `code` and `arguments`, and
 /// never on the wording.
 struct Diagnostic {
@@ -28,7 +32,7 @@ struct Diagnostic {
 
 /// Declares a diagnostic beside the code that raises it.
 struct DiagnosticKind {
-  /// The codes are public: `report --json` prints them.
+  /// The codes are public: docs/diagnostics.md lists them.
   std::string_view code;
   /// A format string, with a field for each argument.
   std::string_view text;
@@ -42,5 +46,27 @@ struct DiagnosticKind {
             fmt::format(fmt::runtime(text), arguments...)};
   }
 };
+
+/// A warning that has only its text, such as one that release 0.1.0 stored.
+inline constexpr DiagnosticKind kUnclassified{"unclassified", "{}"};
+
+using Diagnostics = std::vector<Diagnostic>;
+
+/// Appends `diagnostic`, unless an equal one is there.
+void add_once(Diagnostics& diagnostics, Diagnostic diagnostic);
+
+/// The texts of those that have the severity `warning`.
+std::vector<std::string> warning_texts(const Diagnostics& diagnostics);
+
+/// Gives the text that a front end shows for a diagnostic. The command line adds advice that names
+/// its flags.
+using Wording = std::string (*)(const Diagnostic&);
+
+/// The `Wording` of a front end that has no advice to add.
+std::string plain_wording(const Diagnostic& diagnostic);
+
+/// The diagnostics with the texts of a front end, in which no text is repeated. The result is for
+/// showing, and is never stored.
+Diagnostics worded(Diagnostics diagnostics, Wording wording);
 
 }  // namespace stackwire

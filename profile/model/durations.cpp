@@ -50,10 +50,11 @@ Spacing measure_spacing(const std::vector<Timestamp>& times, Duration longest) {
 }
 
 void warn_of_lone_samples(Batch& profile) {
-  constexpr std::string_view kWarning =
+  constexpr DiagnosticKind kSparseSamples{
+      "sparse_samples",
       "A thread's samples are all much further apart than the sampler's period, so it is taken to "
-      "have slept between them, and each counts as one period.";
-  if (std::ranges::count(profile.warnings, kWarning) == 0) profile.warnings.emplace_back(kWarning);
+      "have slept between them, and each counts as one period."};
+  add_once(profile.diagnostics, kSparseSamples());
 }
 
 /// The usual time between two samples of each thread while it runs. A thread that wakes rarely has

@@ -4,11 +4,12 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "profile/model/diagnostic.h"
 
 namespace stackwire {
 
-/// How many records were lost, by cause. The names are public: they are keys of `report --json`.
+/// How many records were lost, by cause. The names are public: they are keys in a JSON report.
 using Losses = std::map<std::string, std::uint64_t, std::less<>>;
 
 namespace loss {
@@ -28,7 +29,7 @@ inline constexpr std::string_view kTooManyMarkers = "too_many_markers";
 inline constexpr std::string_view kUnknownNode = "unknown_node";
 }  // namespace loss
 
-/// The warnings, and after them a sentence for each loss.
-std::vector<std::string> notices_of(std::vector<std::string> warnings, const Losses& losses);
+/// The diagnostics, and after them one for each cause of loss.
+Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses);
 
 }  // namespace stackwire

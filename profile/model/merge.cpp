@@ -10,6 +10,10 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kNoSharedClock{
+    "no_shared_clock",
+    "The profiles share no clock or lie far apart, so they were started together."};
+
 /// Profiles keep their distance only if the gap between them is at most this many times their
 /// lengths together, or `kCloseInTime`. A longer gap would leave slivers on an empty timeline. It
 /// may not even be real: a file does not say which machine or boot its monotonic clock is of.
@@ -107,8 +111,7 @@ Profile merge(std::vector<Profile> profiles) {
   ProfileBuilder builder(aligned ? profiles[groups.front()].clock : Clock::own);
   builder.set_format(profiles.front().format);
   builder.set_pprof_header(joint_pprof_header(profiles));
-  if (!aligned)
-    builder.warn("The profiles share no clock or lie far apart, so they were started together.");
+  if (!aligned) builder.warn(kNoSharedClock());
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     Profile profile = std::move(profiles[i]);
     if (profile.format != builder.draft().format) builder.set_format("mixed");

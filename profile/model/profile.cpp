@@ -110,11 +110,10 @@ std::string ProfileData::title_of(const Thread& thread) const {
          (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);
 }
 
-std::vector<std::string> notices_of(std::vector<std::string> warnings, const Losses& losses) {
-  for (const auto& [cause, count] : losses) {
-    warnings.push_back("Data was lost: " + cause + " (" + std::to_string(count) + ").");
-  }
-  return warnings;
+Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses) {
+  constexpr DiagnosticKind kDataLost{"data_lost", "Data was lost: {} ({})."};
+  for (const auto& [cause, count] : losses) diagnostics.push_back(kDataLost(cause, count));
+  return diagnostics;
 }
 
 }  // namespace stackwire

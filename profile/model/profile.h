@@ -158,8 +158,8 @@ struct ProfileData {
   std::vector<Marker> markers;
   std::vector<Counter> counters;
   Losses losses;
-  /// What a reader of this profile should know, a sentence each.
-  std::vector<std::string> warnings;
+  /// What a reader of this profile should know.
+  Diagnostics diagnostics;
   std::optional<PprofHeader> pprof;
   /// Whether `wall` is the default although there is `cpu`, because only it has the script frames.
   bool prefers_wall_time = false;
@@ -203,7 +203,7 @@ struct ProfileData {
   [[nodiscard]] std::size_t bytes() const;
   /// "process: thread", with a placeholder for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;
-  [[nodiscard]] std::vector<std::string> notices() const { return notices_of(warnings, losses); }
+  [[nodiscard]] Diagnostics notices() const { return notices_of(diagnostics, losses); }
 };
 
 /// Samples as a source delivered them: in any order, with their durations still to be decided by

@@ -8,7 +8,7 @@
 /// The words in which a wait is described, whichever source or file it came from.
 namespace stackwire {
 
-/// The names are public: they are the `cause` of `report --json`.
+/// The names are public: they are the `cause` in a JSON report.
 enum class WaitCause : std::uint8_t {
   lock,
   condition,

@@ -1,7 +1,5 @@
 #include "profile/query/diff.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -13,6 +11,9 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kMetricsDiffer{
+    "metrics_differ", "This compares two different metrics: {} before, {} after."};
 
 /// Finds the cost that only moved. `tree` has the mean of each side.
 ///
@@ -155,8 +156,7 @@ Diff diff_of(const RunCosts& costs, std::span<const Selection> before,
   Diff diff{.metric = after.front().metric(), .functions = costs.rows()};
   diff.total = {costs.mean_total(kBefore), costs.mean_total(kAfter)};
   if (const std::string& earlier = before.front().metric().name; earlier != diff.metric.name) {
-    diff.warnings.push_back(fmt::format("This compares two different metrics: {} before, {} after.",
-                                        earlier, diff.metric.name));
+    diff.diagnostics.push_back(kMetricsDiffer(earlier, diff.metric.name));
   }
   std::ranges::stable_sort(diff.functions, {}, [](const Diff::Row& row) {
     return std::tuple(-std::abs(row.self.growth()), -row.self.growth(),

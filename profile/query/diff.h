@@ -34,7 +34,7 @@ struct Diff {
   /// Of two profiles: by the size of the change in self cost, then in total cost. Of runs: those
   /// that explain the verdict first.
   std::vector<Row> functions;
-  std::vector<std::string> warnings;
+  Diagnostics diagnostics;
   /// These three are set only by `compare_runs`.
   std::optional<Judgement> judgement;
   std::size_t runs_before = 1, runs_after = 1;

@@ -1,7 +1,5 @@
 #include "profile/query/downsample.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -10,6 +8,13 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kMetricsDropped{"metrics_dropped",
+                                         "Downsampling kept only the metric {}."};
+constexpr DiagnosticKind kDownsampled{
+    "downsampled",
+    "Downsampled from {} samples to {}, to stay within {} flame chart entries. Shares of time "
+    "hold; detail below {:.3g} ms does not."};
 
 /// No more of a stack is drawn.
 constexpr std::size_t kFramesWeighed = 1000;
@@ -196,13 +201,10 @@ std::shared_ptr<const Profile> downsample(const Selection& selection, std::size_
     entries = downsample_threads(chart, stacks, std::chrono::ceil<Duration>(stretch), *result);
   }
   if (result->metrics.size() > 1) {
-    result->warnings.push_back(
-        fmt::format("Downsampling kept only the metric {}.", source.metric().name));
+    result->diagnostics.push_back(kMetricsDropped(source.metric().name));
   }
-  result->warnings.push_back(fmt::format(
-      "Downsampled from {} samples to {}, to stay within --max-entries {}. Shares of time hold; "
-      "detail below {:.3g} ms does not.",
-      rows, result->sample_rows(), max_entries, stretch.count() / 1e6));
+  result->diagnostics.push_back(
+      kDownsampled(rows, result->sample_rows(), max_entries, stretch.count() / 1e6));
   return result;
 }
 

@@ -13,7 +13,7 @@ std::size_t count_entries(const Selection& selection);
 /// Null if the selection has at most `max_entries`, or if that is 0. Otherwise a profile of the
 /// shown metric in which each short stretch of a thread has become one of its samples, chosen so
 /// that functions and labels keep their share. Each thread's total stays exact. The last of the
-/// result's warnings says what was done.
+/// result's diagnostics says what was done.
 std::shared_ptr<const Profile> downsample(const Selection& selection, std::size_t max_entries);
 
 }  // namespace stackwire

@@ -1,7 +1,5 @@
 #include "profile/query/fibers.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,6 +7,9 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kTooManyFibers{
+    "too_many_fibers", "Of {} fibers, the {} busiest have tracks. The rest stay on their threads."};
 
 using FiberKey = std::pair<ProcessIndex, LabelId>;
 
@@ -65,9 +66,7 @@ Samples one_after_another(Samples samples, Timestamp stop) {
 Profile by_fiber(Profile profile) {
   std::vector<FiberKey> fibers = busiest_fibers(profile);
   if (fibers.size() > kMaxFiberTracks) {
-    profile.warnings.push_back(
-        fmt::format("Of {} fibers, the {} busiest have tracks. The rest stay on their threads.",
-                    fibers.size(), kMaxFiberTracks));
+    profile.diagnostics.push_back(kTooManyFibers(fibers.size(), kMaxFiberTracks));
     fibers.resize(kMaxFiberTracks);
   }
   // Shorter names first, which puts numbers in their order.

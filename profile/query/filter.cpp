@@ -17,6 +17,18 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kLabelKeyNotFound{"label_key_not_found",
+                                           "No sample has a label '{}'. The profile has {}."};
+constexpr DiagnosticKind kLabelValueNotFound{"label_value_not_found",
+                                             "No sample has the {} '{}'. The profile has {}."};
+constexpr DiagnosticKind kNothingToHide{"nothing_to_hide",
+                                        "No function matches what is to be hidden."};
+constexpr DiagnosticKind kWindowAfterEnd{
+    "window_after_end", "The window starts after the profile, which lasts {:.3f} s."};
+constexpr DiagnosticKind kNoThreadMatches{"no_thread_matches",
+                                          "No thread matches. The profile has {}."};
+constexpr DiagnosticKind kNoFunctionMatches{"no_function_matches", "No function matches '{}'."};
+
 /// "a, b, c" for a message, which a profile with a million names must not flood.
 std::string some_of(const std::set<std::string_view>& names) {
   constexpr std::size_t kMostListed = 20;
@@ -33,7 +45,7 @@ bool is_id_or_in_name(const std::vector<std::string>& wanted, auto id, std::stri
          });
 }
 
-std::string missing_label_warning(const Profile& profile, const Filter::WantedLabel& wanted) {
+Diagnostic missing_label_warning(const Profile& profile, const Filter::WantedLabel& wanted) {
   std::set<std::string_view> keys;
   std::set<std::string_view> values;
   for (const Label& label : profile.labels) {
@@ -43,11 +55,9 @@ std::string missing_label_warning(const Profile& profile, const Filter::WantedLa
   const std::string_view tag =
       wanted.key == kVmTagKey ? "VM tag" : (wanted.key == kUserTagKey ? "user tag" : "");
   if (tag.empty() && values.empty()) {
-    return fmt::format("No sample has a label '{}'. The profile has {}.", wanted.key,
-                       some_of(keys));
+    return kLabelKeyNotFound(wanted.key, some_of(keys));
   }
-  return fmt::format("No sample has the {} '{}'. The profile has {}.",
-                     tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
+  return kLabelValueNotFound(tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
 }
 
 /// For each stack, whether it has any of the functions.
@@ -98,7 +108,7 @@ void Selection::hide_frames(const Filter& filter) {
   const std::vector<bool> by_library = functions_in_library(profile(), filter.hide_library);
   for (std::size_t i = 0; i < is_hidden.size(); ++i) is_hidden[i] = is_hidden[i] || by_library[i];
   if (std::ranges::count(is_hidden, true) == 0) {
-    filter_warnings_.emplace_back("No function matches what is to be hidden.");
+    filter_diagnostics_.push_back(kNothingToHide());
     return;
   }
   without_hidden_ = std::make_shared<const Profile>(without_frames(profile(), is_hidden));
@@ -122,9 +132,8 @@ void Selection::choose_window(const Filter& filter) {
   if (!filter.from && !filter.to) return;
   const Timestamp start = bounds_.start + filter.from.value_or(Duration{});
   if (start >= bounds_.end) {
-    filter_warnings_.push_back(
-        fmt::format("The window starts after the profile, which lasts {:.3f} s.",
-                    std::chrono::duration<double>(bounds_.length()).count()));
+    filter_diagnostics_.push_back(
+        kWindowAfterEnd(std::chrono::duration<double>(bounds_.length()).count()));
   }
   // A window leaves out its end, and a sample may lie on the very end of the profile.
   const Timestamp end =
@@ -153,8 +162,7 @@ void Selection::choose_threads(const Filter& filter) {
   std::vector<std::string> titles;
   titles.reserve(profile().threads.size());
   for (const Thread& thread : profile().threads) titles.push_back(profile().title_of(thread));
-  filter_warnings_.push_back(fmt::format("No thread matches. The profile has {}.",
-                                         some_of({titles.begin(), titles.end()})));
+  filter_diagnostics_.push_back(kNoThreadMatches(some_of({titles.begin(), titles.end()})));
 }
 
 void Selection::choose_labels(const Filter& filter) {
@@ -168,7 +176,7 @@ void Selection::choose_labels(const Filter& filter) {
       const Label& label = profile().labels[i];
       if (label.key == wanted.key && label.value == wanted.value) is_wanted[i] = found = true;
     }
-    if (!found) filter_warnings_.push_back(missing_label_warning(profile(), wanted));
+    if (!found) filter_diagnostics_.push_back(missing_label_warning(profile(), wanted));
   }
   for (const LabelSet& set : profile().label_sets) {
     kept_label_sets_.push_back(std::ranges::all_of(wanted_of_key, [&](const auto& key) {
@@ -185,7 +193,7 @@ void Selection::choose_stacks(const Filter& filter) {
     if (pattern->empty()) continue;
     const std::vector<bool> matches = stacks_with(profile(), functions_of(profile(), *pattern));
     if (std::ranges::count(matches, true) == 0) {
-      filter_warnings_.push_back(fmt::format("No function matches '{}'.", *pattern));
+      filter_diagnostics_.push_back(kNoFunctionMatches(*pattern));
     }
     kept_stacks_.resize(matches.size(), true);
     for (std::size_t i = 0; i < matches.size(); ++i) {

@@ -10,6 +10,8 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kNothingToGroupBy{"nothing_to_group_by", "No sample has a label '{}'."};
+
 using Groups = std::vector<Report::GroupRow>;
 
 /// A script is its own library. Code with no file at all is grouped by its kind.
@@ -132,7 +134,7 @@ Report make_grouped_report(const Selection& selection, std::string_view grouping
   if (take_prefix(grouping, kByLabel)) {
     report.groups = label_groups(selection, grouping);
     if (std::ranges::count(selection.profile().labels, grouping, &Label::key) == 0) {
-      report.warnings.push_back(fmt::format("No sample has a label '{}'.", grouping));
+      report.diagnostics.push_back(kNothingToGroupBy(grouping));
     }
   } else {
     report.groups = find_grouping(grouping)->make(selection);

@@ -1,12 +1,13 @@
 #include "profile/query/report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <tuple>
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kThreadsInOtherMetric{
+    "threads_in_other_metric", "Some threads have no samples of {}, but have samples of {}."};
 
 std::vector<Report::FunctionRow> function_rows(const Profile& profile, std::span<const Cost> self) {
   FunctionRows table = rows_by_function(profile);
@@ -114,9 +115,8 @@ void warn_of_unshown_threads(const Selection& selection, Report& report) {
       return thread.samples(selection.metric_id()).empty() && !thread.samples(other).empty();
     });
     if (!is_only_one || selection.profile().pprof) continue;
-    report.warnings.push_back(
-        fmt::format("Some threads have no samples of {}. --metric {} shows theirs.",
-                    report.metric.name, selection.profile()[other].name));
+    report.diagnostics.push_back(
+        kThreadsInOtherMetric(report.metric.name, selection.profile()[other].name));
   }
 }
 
@@ -133,7 +133,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
   Report report{.format = profile.format,
                 .metric = selection.metric(),
                 .losses = profile.losses,
-                .warnings = selection.warnings()};
+                .diagnostics = selection.diagnostics()};
   SampleSums sums{std::vector<Cost>(profile.stacks.size()),
                   std::vector<std::uint64_t>(profile.label_sets.size())};
   const auto& [self, samples_of_label_set, repaired, sampled] = sums;

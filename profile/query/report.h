@@ -75,7 +75,7 @@ struct Report {
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;
-  std::vector<std::string> warnings;
+  Diagnostics diagnostics;
 };
 
 Report make_report(const Selection& chosen, const CallQuestions& questions = {});

@@ -94,15 +94,15 @@ std::vector<Counter> Selection::counters() const {
   return inside;
 }
 
-std::vector<std::string> Selection::warnings() const {
-  std::vector<std::string> sentences = filter_warnings_;
-  sentences.insert(sentences.end(), profile().warnings.begin(), profile().warnings.end());
-  return sentences;
+Diagnostics Selection::diagnostics() const {
+  Diagnostics all = filter_diagnostics_;
+  all.insert(all.end(), profile().diagnostics.begin(), profile().diagnostics.end());
+  return all;
 }
 
 Profile Selection::copy() const {
   ProfileBuilder builder = builder_like(profile());
-  for (const std::string& warning : filter_warnings_) builder.warn(warning);
+  for (const Diagnostic& diagnostic : filter_diagnostics_) builder.warn(diagnostic);
   copy_into(builder, profile(),
             {.window = window_,
              .processes_apart = true,

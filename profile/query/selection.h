@@ -94,11 +94,9 @@ class Selection {
   [[nodiscard]] std::vector<Marker> markers() const;
   [[nodiscard]] std::vector<Counter> counters() const;
 
-  /// The profile's warnings, and a sentence for each part of the filter that found nothing.
-  [[nodiscard]] std::vector<std::string> warnings() const;
-  [[nodiscard]] std::vector<std::string> notices() const {
-    return notices_of(warnings(), profile().losses);
-  }
+  /// A diagnostic for each part of the filter that found nothing, and then those of the profile.
+  [[nodiscard]] Diagnostics diagnostics() const;
+  [[nodiscard]] Diagnostics notices() const { return notices_of(diagnostics(), profile().losses); }
 
   /// What passes as a profile of its own, for a caller that must change it or outlive the original.
   [[nodiscard]] Profile copy() const;
@@ -130,7 +128,7 @@ class Selection {
   std::vector<ThreadIndex> threads_;
   /// By id. Each is empty if all pass.
   std::vector<bool> kept_label_sets_, kept_stacks_;
-  std::vector<std::string> filter_warnings_;
+  Diagnostics filter_diagnostics_;
 };
 
 }  // namespace stackwire

@@ -8,6 +8,13 @@
 #include "profile/base/scanning.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kAxisNotCpuTime{"axis_not_cpu_time", "{}{}, which is not CPU time."};
+constexpr DiagnosticKind kAxisNotTime{
+    "axis_not_time", "{}, as this format can only show time. The samples lie end to end."};
+
+}  // namespace
 
 TimeChart::TimeChart(const Selection& selection)
     : selection_(selection), bounds_(selection.bounds()) {
@@ -68,26 +75,24 @@ std::string TimeChart::scale_of(ThreadIndex thread) const {
                      metric.unit == Unit::bytes ? bytes : "", metric.name);
 }
 
-std::vector<std::string> TimeChart::legend() const {
+Diagnostics TimeChart::legend() const {
   std::set<std::string> scales;
   for (const ThreadIndex thread : selection_.threads()) scales.insert(scale_of(thread));
-  std::vector<std::string> sentences;
+  Diagnostics diagnostics;
   for (const std::string& scale : scales) {
     if (scale.empty()) continue;
-    sentences.push_back(
+    diagnostics.push_back(
         shows_real_time()
-            ? fmt::format("{}{}, which is not CPU time.",
-                          scales.size() > 1 ? "On the threads that say so, " : "", scale)
-            : fmt::format("{}, as this format can only show time. The samples lie end to end.",
-                          scale));
+            ? kAxisNotCpuTime(scales.size() > 1 ? "On the threads that say so, " : "", scale)
+            : kAxisNotTime(scale));
   }
-  return sentences;
+  return diagnostics;
 }
 
-std::vector<std::string> TimeChart::notices() const {
-  std::vector<std::string> sentences = legend();
-  for (std::string& notice : selection_.notices()) sentences.push_back(std::move(notice));
-  return sentences;
+Diagnostics TimeChart::notices() const {
+  Diagnostics diagnostics = legend();
+  for (Diagnostic& notice : selection_.notices()) diagnostics.push_back(std::move(notice));
+  return diagnostics;
 }
 
 }  // namespace stackwire

@@ -28,10 +28,10 @@ class TimeChart {
   /// What a millisecond of a thread stands for, such as "1 ms = 1000 bytes of alloc_space". Empty
   /// for CPU time, and for wall time in a profile that has no CPU time to mistake it for.
   [[nodiscard]] std::string scale_of(ThreadIndex thread) const;
-  /// A sentence for each thing that the viewer's axis would make a reader get wrong.
-  [[nodiscard]] std::vector<std::string> legend() const;
+  /// A diagnostic for each thing that the viewer's axis would make a reader get wrong.
+  [[nodiscard]] Diagnostics legend() const;
   /// The legend, then the selection's notices.
-  [[nodiscard]] std::vector<std::string> notices() const;
+  [[nodiscard]] Diagnostics notices() const;
 
  private:
   void choose_scale();

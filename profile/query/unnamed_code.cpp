@@ -1,21 +1,20 @@
 #include "profile/query/unnamed_code.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
+#include "profile/base/text.h"
 #include "profile/query/totals.h"
 
 namespace stackwire {
 
 void warn_of_unnamed_code(Profile& profile) {
-  constexpr std::string_view kAdvice =
-      "that has no names. Install its debug package, set DEBUGINFOD_URLS, or pass --symfs a folder "
-      "with an unstripped copy.";
+  constexpr DiagnosticKind kUnsymbolizedCode{
+      "unsymbolized_code", "{:.1f}% of the profile is in code of {} that has no names."};
   constexpr std::int64_t kNotableAtOneIn = 4;
-  std::erase_if(profile.warnings,
-                [&](const std::string& warning) { return warning.ends_with(kAdvice); });
+  std::erase_if(profile.diagnostics, [&](const Diagnostic& diagnostic) {
+    return diagnostic.code == kUnsymbolizedCode.code;
+  });
   if (std::ranges::none_of(profile.functions, is_stand_in)) return;
 
   const std::vector<Cost> self = stack_costs(profile);
@@ -30,13 +29,15 @@ void warn_of_unnamed_code(Profile& profile) {
   const auto most =
       std::ranges::max_element(unnamed, {}, [](const auto& entry) { return entry.second; });
   if (most == unnamed.end() || most->second < total / kNotableAtOneIn) return;
-  const auto is_about_it = [&](const std::string& warning) {
-    return warning.find(most->first) != std::string::npos;
+  // A diagnostic that says why this library has no names is of more use. Its first argument is the
+  // path.
+  const auto is_about_it = [&](const Diagnostic& diagnostic) {
+    return !diagnostic.arguments.empty() &&
+           file_name(diagnostic.arguments.front()) == file_name(most->first);
   };
-  if (std::ranges::any_of(profile.warnings, is_about_it)) return;
-  profile.warnings.push_back(fmt::format("{} of the profile is in code of {} {}",
-                                         fmt::format("{:.1f}%", 100.0 * most->second / total),
-                                         most->first, kAdvice));
+  if (std::ranges::any_of(profile.diagnostics, is_about_it)) return;
+  const double share = static_cast<double>(most->second) / static_cast<double>(total);
+  profile.diagnostics.push_back(kUnsymbolizedCode(100 * share, most->first));
 }
 
 }  // namespace stackwire

@@ -4,8 +4,8 @@
 
 namespace stackwire {
 
-/// If much of the profile's cost lies in code without symbols, adds a warning that says in which
-/// library, and how to get its names. One that the profile had from before is taken away.
+/// If much of the profile's cost lies in code without symbols, adds a diagnostic that says in which
+/// library. It replaces the one that an earlier call added.
 void warn_of_unnamed_code(Profile& profile);
 
 }  // namespace stackwire

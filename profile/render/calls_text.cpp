@@ -13,6 +13,11 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kCallsLeftOut{"calls_left_out", "{} smaller calls are left out.",
+                                       Severity::note};
+constexpr DiagnosticKind kSourceNotFound{"source_not_found", "The file is not here.",
+                                         Severity::note};
+
 class CallsPrinter {
  public:
   CallsPrinter(const CallAnswers& answers, Unit unit, std::int64_t total, const TextStyle& style)
@@ -52,9 +57,7 @@ class CallsPrinter {
       ++shown;
     }
     if (shown == rows.size()) return table.text(style_);
-    return table.text(style_) +
-           fmt::format("{} smaller calls are left out. --focus, --top or --full shows more.\n",
-                       rows.size() - shown);
+    return table.text(style_) + style_.wording(kCallsLeftOut(rows.size() - shown)) + '\n';
   }
 
   [[nodiscard]] std::string neighbours(std::size_t top) const {
@@ -168,8 +171,7 @@ class CallsPrinter {
                 is_hot ? Color::red : Color::plain);
     }
     const bool is_missing = !source && !url.empty() && rows.back().line != 0;
-    return table.text(style_) +
-           (is_missing ? "The file is not here. --source-root DIR says where to look.\n" : "");
+    return table.text(style_) + (is_missing ? style_.wording(kSourceNotFound()) + '\n' : "");
   }
 
   const CallAnswers& answers_;

@@ -52,7 +52,7 @@ std::string diff_json(const Diff& diff, std::size_t top) {
     object["within_noise"] = row.within_noise;
     out.new_line().value(object);
   }
-  out.close().new_line().key("warnings").value(diff.warnings);
+  out.close().new_line().members(diagnostics_json(diff.diagnostics));
   return out.finish() + '\n';
 }
 

@@ -152,7 +152,7 @@ std::string diff_markdown(const Diff& diff, std::size_t top) {
                         growth_text(row->self, unit), relative_text(row->self), remark_on(*row));
   }
   if (!notes.empty()) text += '\n' + notes;
-  for (const std::string& warning : diff.warnings)
+  for (const std::string& warning : warning_texts(diff.diagnostics))
     text += fmt::format("\nWarning: {}\n", code_span(warning, SIZE_MAX));
   return text;
 }

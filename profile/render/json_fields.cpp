@@ -16,4 +16,21 @@ void set_function(OrderedJson& object, const Function& function) {
   object["library"] = function.library;
 }
 
+OrderedJson diagnostics_json(const Diagnostics& diagnostics) {
+  OrderedJson list = OrderedJson::array();
+  for (const Diagnostic& diagnostic : diagnostics) {
+    list.push_back({{"code", diagnostic.code},
+                    {"severity", to_string(diagnostic.severity)},
+                    {"text", diagnostic.text}});
+  }
+  return {{"warnings", warning_texts(diagnostics)}, {"diagnostics", std::move(list)}};
+}
+
+OrderedJson stored_diagnostics_json(const Diagnostics& diagnostics) {
+  OrderedJson object = diagnostics_json(diagnostics);
+  for (std::size_t i = 0; i < diagnostics.size(); ++i)
+    object["diagnostics"][i]["arguments"] = diagnostics[i].arguments;
+  return object;
+}
+
 }  // namespace stackwire

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/base/time.h"
+#include "profile/model/diagnostic.h"
 #include "profile/model/function.h"
 #include "profile/model/metric.h"
 #include "profile/render/json_writer.h"
@@ -18,5 +19,10 @@ OrderedJson metric_json(const Metric& metric, std::int64_t total);
 
 /// Sets the members that say which function `object` is about.
 void set_function(OrderedJson& object, const Function& function);
+
+/// An object with `diagnostics`, and with the texts of the warnings among them as `warnings`.
+OrderedJson diagnostics_json(const Diagnostics& diagnostics);
+/// The form of `diagnostics_json` that files hold, in which each also has its `arguments`.
+OrderedJson stored_diagnostics_json(const Diagnostics& diagnostics);
 
 }  // namespace stackwire

@@ -146,7 +146,7 @@ std::string report_json(const Report& report, std::size_t top) {
   }
   out.new_line().key("tags").value({{"vm", report.vm_tags}, {"user", report.user_tags}});
   out.new_line().key("losses").value(report.losses);
-  out.new_line().key("warnings").value(report.warnings);
+  out.new_line().members(diagnostics_json(report.diagnostics));
   return out.finish() + '\n';
 }
 

@@ -11,6 +11,9 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kOtherMetrics{"other_metrics", "other metrics: {}", Severity::note};
+constexpr DiagnosticKind kThreadsLeftOut{"threads_left_out", "{} more threads", Severity::note};
+
 /// A main thread mostly has the name of its process, which is then not repeated.
 std::string thread_title(const Report::ThreadRow& row) {
   std::string process = row.subject.empty() ? row.process : row.process + ' ' + row.subject;
@@ -58,14 +61,14 @@ std::string peaks_line(const Report& report) {
   return line.empty() ? line : line + '\n';
 }
 
-std::string other_metrics_line(const Report& report) {
+std::string other_metrics_line(const Report& report, const TextStyle& style) {
   std::string line;
   for (const auto& [metric, total] : report.metrics) {
     if (metric == report.metric) continue;
-    line += fmt::format("{}{} ({})", line.empty() ? "--metric also shows: " : ", ",
-                        printable(metric.name), amount_text(total, metric.unit));
+    line += fmt::format("{}{} ({})", line.empty() ? "" : ", ", printable(metric.name),
+                        amount_text(total, metric.unit));
   }
-  return line.empty() ? line : line + '\n';
+  return line.empty() ? line : style.wording(kOtherMetrics(line)) + '\n';
 }
 
 }  // namespace
@@ -83,7 +86,7 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
                       total_word(report.metric));
   if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
   if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
-  text += '\n' + other_metrics_line(report);
+  text += '\n' + other_metrics_line(report, style);
   text += peaks_line(report);
   for (const auto& [cause, count] : report.losses) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);
@@ -129,7 +132,7 @@ std::string thread_table(const Report& report, std::size_t top, const TextStyle&
   }
   if (has_rest) {
     table.add({amount_text(rest.amount, report.metric.unit), std::to_string(rest.samples)},
-              {fmt::format("{} more threads", rows.size() - shown), "--full"});
+              {style.wording(kThreadsLeftOut(rows.size() - shown))});
   }
   return table.text(style);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/model/diagnostic.h"
 #include "profile/model/function.h"
 
 namespace stackwire {
@@ -15,6 +16,8 @@ struct TextStyle {
   bool has_color = false;
   /// Whether names are left whole, and lists of threads too.
   bool whole = false;
+  /// Words the remarks under a table.
+  Wording wording = plain_wording;
 };
 
 enum class Color : std::uint8_t { plain, bold, faint, red, green };

@@ -45,14 +45,14 @@ std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
   const Service& service = call.client.service;
   std::shared_ptr<const Profile> fitted = downsample(*whole, service.max_entries);
   if (fitted) {
-    service.log(LogLevel::warning, fitted->warnings.back());
+    service.log_diagnostics({fitted->diagnostics.back()});
   } else {
     fitted = whole;
   }
   if (call.client.page.console_session) {
     const Selection selection(*fitted);
-    for (const std::string& notice : TimeChart(selection).notices())
-      say_in_console(call, "warning", notice);
+    for (const Diagnostic& notice : worded(TimeChart(selection).notices(), service.wording))
+      say_in_console(call, notice.severity == Severity::note ? "info" : "warning", notice.text);
   }
   return fitted;
 }

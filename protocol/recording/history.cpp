@@ -4,6 +4,12 @@
 #include "profile/model/builder.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kHistoryFull{
+    "history_full", "The oldest part of the kept time did not fit in memory. Keep less of it."};
+
+}  // namespace
 
 void History::add(SharedBatch batch, Timestamp now) {
   const std::size_t bytes = batch->bytes();
@@ -26,7 +32,7 @@ std::vector<SharedBatch> History::batches(Timestamp now) const {
   if (crowded_out_ >= now - length_) {
     ProfileBuilder notice(Clock::monotonic);
     notice.lose(loss::kRecordingFull);
-    notice.warn("The oldest part of the kept time did not fit in memory. Keep less of it.");
+    notice.warn(kHistoryFull());
     batches.push_back(std::make_shared<const Batch>(std::move(notice).take_batch()));
   }
   for (const KeptBatch& entry : entries_) {

@@ -15,8 +15,8 @@ inline constexpr std::size_t kMaxKeptBytes = std::size_t{512} << 20;
 /// What a source delivered in one call.
 using SharedBatch = std::shared_ptr<const Batch>;
 
-/// The recent batches of a source, for `--keep`. Batches share no frames or stacks, so dropping an
-/// old one frees all that it brought.
+/// The recent batches of a source that samples all the time. Batches share no frames or stacks, so
+/// dropping an old one frees all that it brought.
 class History {
  public:
   explicit History(Duration length, std::size_t max_bytes = kMaxKeptBytes)

@@ -6,6 +6,14 @@
 #include "profile/model/merge.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kRecordingWithoutSamples{
+    "recording_without_samples",
+    "The recording has no samples. The program was asleep or had exited, or the recording was too "
+    "short."};
+
+}  // namespace
 
 Recording::Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows)
     : service_(service), target_(target), windows_(std::move(windows)) {
@@ -78,11 +86,9 @@ std::shared_ptr<const Profile> Recording::take() {
   }
   std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
   if (live && profile.sample_rows() == 0) {
-    profile.warnings.emplace_back(
-        "The recording has no samples. The program was asleep or had exited, or the recording was "
-        "too short.");
+    profile.diagnostics.push_back(kRecordingWithoutSamples());
   }
-  for (const std::string& notice : profile.notices()) service_.log(LogLevel::warning, notice);
+  service_.log_diagnostics(profile.notices());
   return std::make_shared<const Profile>(std::move(profile));
 }
 

@@ -38,7 +38,7 @@ class Recording {
   [[nodiscard]] std::size_t rows() const;
   /// The memory of the samples that it holds so far, its target's files included.
   [[nodiscard]] std::size_t bytes() const { return windows_->bytes() + target_.file_bytes; }
-  /// The effort of `begin`, which copies the past that `--keep` holds.
+  /// The effort of `begin`, which copies the past that the sources have kept.
   [[nodiscard]] Effort effort_to_begin() const;
   [[nodiscard]] const Target& target() const { return target_; }
 

@@ -14,6 +14,11 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kRecordingFull{"recording_full",
+                                        "The recording became full, and its end is missing."};
+constexpr DiagnosticKind kSourceFailed{"source_failed", "{}: {}"};
+constexpr DiagnosticKind kSourceNotStarted{"source_not_started", "{}"};
+
 /// A limit on rows does not bound the memory of a source that keeps bringing new frames and stacks.
 constexpr std::size_t kMaxRecordedBytes = std::size_t{2} << 30;
 constexpr Duration kStandByEvery = std::chrono::milliseconds(250);
@@ -21,15 +26,15 @@ constexpr Duration kStandByEvery = std::chrono::milliseconds(250);
 void note_failure(ProfileBuilder& builder, const Source& source, std::string_view cause,
                   Timestamp time) {
   const std::string title = source.info().title;
-  const std::string sentence = fmt::format("{}: {}", title, cause);
+  const Diagnostic failure = kSourceFailed(title, cause);
   builder.lose(loss::kSourceFailed);
-  builder.warn(sentence);
-  builder.add_marker({sentence, title, {time, time}});
+  builder.warn(failure);
+  builder.add_marker({failure.text, title, {time, time}});
 }
 
 bool holds_nothing(const Batch& batch) {
   return batch.threads.empty() && batch.markers.empty() && batch.losses.empty() &&
-         batch.warnings.empty() && batch.counters.empty();
+         batch.diagnostics.empty() && batch.counters.empty();
 }
 
 }  // namespace
@@ -52,7 +57,7 @@ struct Sampler::WindowState {
   void copy(const Batch& batch, TimeRange within) STACKWIRE_REQUIRES(copying) {
     if (is_broken) return;
     if (rows >= max_rows || copied_bytes >= kMaxRecordedBytes) {
-      builder.warn("The recording became full, and its end is missing. See --max-samples.");
+      builder.warn(kRecordingFull());
       builder.lose(loss::kRecordingFull, batch.sample_rows());
       return;
     }
@@ -192,7 +197,7 @@ Profile Sampler::Window::take() {
   }
   if (state.failure) {
     builder.lose(loss::kSourceFailed);
-    builder.warn(*state.failure);
+    builder.warn(kSourceNotStarted(*state.failure));
     builder.add_marker({*state.failure, source.info().title, state.range});
   }
   builder.set_format(source.info().runtime);

@@ -66,6 +66,12 @@ void Targets::open(const Target& target, const std::shared_ptr<Windows>& windows
   list_->recordings_of_all.push_back(windows);
 }
 
+void Service::log_diagnostics(const Diagnostics& diagnostics) const {
+  for (const Diagnostic& diagnostic : worded(diagnostics, wording))
+    log(diagnostic.severity == Severity::note ? LogLevel::info : LogLevel::warning,
+        diagnostic.text);
+}
+
 const Target* Service::find(std::string_view id) const {
   const Target* last = targets.end();
   const Target* found = std::ranges::find(targets.begin(), last, id, &Target::id);

@@ -96,6 +96,10 @@ struct Service {
   std::function<void(const SourceInfo&, std::shared_ptr<const Profile>, bool abandoned)>
       on_recorded;
   Log log = [](LogLevel, std::string_view) {};
+  /// Words the diagnostics that go to the log, to DevTools' Console and to HTTP clients.
+  Wording wording = plain_wording;
+
+  void log_diagnostics(const Diagnostics& diagnostics) const;
 
   /// Null if there is none.
   [[nodiscard]] const Target* find(std::string_view id) const;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "profile/base/log.h"
+#include "profile/model/diagnostic.h"
 
 namespace stackwire::app {
 
@@ -14,6 +15,7 @@ using Progress = std::function<void(std::string_view amount)>;
 /// called from any thread.
 struct Frontend {
   Log log = [](LogLevel, std::string_view) {};
+  Wording wording = plain_wording;
   /// `work` is a phrase such as "reading trace.json".
   std::function<Progress(std::string_view work)> start_progress = [](std::string_view) {
     return [](std::string_view) {};
@@ -21,6 +23,13 @@ struct Frontend {
   /// Is told the name and the format of each file that has been read.
   std::function<void(std::string_view name, std::string_view format)> on_file_read =
       [](std::string_view, std::string_view) {};
+
+  /// Logs diagnostics in this front end's words. `prefix` starts each line.
+  void show(const Diagnostics& diagnostics, const std::string& prefix = "") const {
+    for (const Diagnostic& shown : worded(diagnostics, wording))
+      log(shown.severity == Severity::note ? LogLevel::info : LogLevel::warning,
+          prefix + shown.text);
+  }
 };
 
 }  // namespace stackwire::app

@@ -84,9 +84,11 @@ Profile read_upload(const std::string& name, Bytes content, const InputOptions& 
                    {.symbols = symbols, .name_address = native::library_namer(symbols.files)});
   if (input_format(profile.format).native_frames == NativeFrames::library_offsets &&
       std::ranges::any_of(profile.functions, is_bare_address)) {
-    profile.warnings.emplace_back(
+    constexpr DiagnosticKind kLibrariesNotOpened{
+        "libraries_not_opened",
         "Some native frames are only addresses: an upload opens no library outside the server's "
-        "--symfs folders. Run stackwire open on the profile instead.");
+        "symbol folders."};
+    profile.diagnostics.push_back(kLibrariesNotOpened());
   }
   if (options.symfs.empty() || !can_be_named_later(profile.format)) return profile;
   return native::with_late_binary_names(std::move(profile), symbols);

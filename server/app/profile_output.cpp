@@ -8,7 +8,7 @@
 #include "profile/base/encoding.h"
 #include "profile/base/terminal_text.h"
 #include "profile/base/text.h"
-#include "profile/query/thin.h"
+#include "profile/query/downsample.h"
 #include "profile/query/time_chart.h"
 #include "server/app/source_text.h"
 
@@ -60,11 +60,11 @@ ProfileOutput::ProfileOutput(const OutputOptions& options, Frontend frontend)
 
 void ProfileOutput::write(const Selection& whole, const FindSource& find_source) {
   const Log& log = frontend_.log;
-  const std::shared_ptr<const Profile> thinned = thin(whole, max_entries_);
-  if (thinned) log(LogLevel::warning, thinned->warnings.back());
-  const Selection selection = thinned ? *thinned : whole;
+  const std::shared_ptr<const Profile> downsampled = downsample(whole, max_entries_);
+  if (downsampled) frontend_.show({downsampled->diagnostics.back()});
+  const Selection selection = downsampled ? *downsampled : whole;
   if (format_.shows_only_time) {
-    for (const std::string& sentence : TimeChart(selection).legend()) log(LogLevel::info, sentence);
+    for (const Diagnostic& scale : TimeChart(selection).legend()) log(LogLevel::info, scale.text);
   }
   if (format_.holds_one_metric) warn_of_other_metrics(selection, log);
   std::size_t bytes = 0;

@@ -18,10 +18,8 @@ Refinement::Refinement(const InputOptions& options)
 
 Profile Refinement::rewrite(Profile profile) const {
   if (!source_maps_.empty()) profile = with_sources_restored(profile, source_maps_);
-  for (std::string& sentence : source_warnings(profile)) {
-    if (std::ranges::count(profile.warnings, sentence) == 0)
-      profile.warnings.push_back(std::move(sentence));
-  }
+  for (Diagnostic& diagnostic : source_diagnostics(profile))
+    add_once(profile.diagnostics, std::move(diagnostic));
   warn_of_unnamed_code(profile);
   if (!by_fiber_) return profile;
   // The filters come first: they name the real threads, and decide which fibers are the busiest.
@@ -42,9 +40,10 @@ Profile Refinement::apply(Profile profile) const {
 Profile Refinement::apply_to_recording(Profile profile) const {
   if (filter_.metric.empty() || profile.find_metric(metric_of_event(filter_.metric)))
     return apply(std::move(profile));
-  profile.warnings.push_back(
-      fmt::format("--metric {} has no effect on the {} source, which records {}.", filter_.metric,
-                  profile.format, profile[profile.default_metric()].name));
+  constexpr DiagnosticKind kMetricNotRecorded{
+      "metric_not_recorded", "The metric {} was asked for, but the {} source records {}."};
+  profile.diagnostics.push_back(
+      kMetricNotRecorded(filter_.metric, profile.format, profile[profile.default_metric()].name));
   Refinement of_any_metric = *this;
   of_any_metric.filter_.metric.clear();
   return of_any_metric.apply(std::move(profile));

@@ -64,6 +64,7 @@ Sources::Sources(const SourceOptions& options, const Frontend& frontend)
   };
   service.max_rows = options.max_samples;
   service.log = frontend.log;
+  service.wording = frontend.wording;
 
   std::vector<Target> targets;
   add_native_targets(command, options, source_files, frontend.log, targets);
@@ -71,7 +72,7 @@ Sources::Sources(const SourceOptions& options, const Frontend& frontend)
     targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {
     Profile profile = refinement.apply(read_input(path, options.input, frontend));
-    for (const std::string& notice : profile.notices()) frontend.log(LogLevel::warning, notice);
+    frontend.show(profile.notices());
     targets.push_back(file_target(path, std::move(profile)));
   }
   service.targets = with_all_sources(std::move(targets), options.accept_runtimes);

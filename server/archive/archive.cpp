@@ -1,7 +1,5 @@
 #include "server/archive/archive.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <map>
@@ -15,9 +13,10 @@
 namespace stackwire {
 namespace {
 
-constexpr std::string_view kOnlyInMemory = "It is only in memory";
-constexpr std::string_view kOversized =
-    "It is larger than --max-memory, and is kept only until the next recording. Download it now.";
+constexpr DiagnosticKind kOnlyInMemory{"only_in_memory", "It is only in memory: {}."};
+constexpr DiagnosticKind kOversized{"recording_oversized",
+                                    "It is larger than the memory for all recordings, and is kept "
+                                    "only until the next one. Download it now."};
 
 auto has_id(std::string_view id) {
   return [id](const auto& entry) { return entry.summary.id == id; };
@@ -55,8 +54,8 @@ std::string Archive::save(const RecordingSummary& summary,
 void Archive::save_unsaved(LogLevel level) {
   for (RecordingSummary summary : list().recordings) {
     if (!summary.file.empty()) continue;
-    std::erase_if(summary.warnings, [](const std::string& warning) {
-      return warning.starts_with(kOnlyInMemory) || warning == kOversized;
+    std::erase_if(summary.diagnostics, [](const Diagnostic& diagnostic) {
+      return diagnostic.code == kOnlyInMemory.code || diagnostic.code == kOversized.code;
     });
     try {
       summary.file = save(summary, open(summary));
@@ -95,12 +94,12 @@ RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::strin
   try {
     if (folder_) summary.file = save(summary, profile);
   } catch (const Error& error) {
-    summary.warnings.push_back(fmt::format("{}: {}.", kOnlyInMemory, error.what()));
+    summary.diagnostics.push_back(kOnlyInMemory(error.what()));
     log_(LogLevel::error, error.what());
   }
   const std::size_t bytes = profile->bytes();
   if (bytes > options_.memory_bytes && summary.file.empty()) {
-    summary.warnings.emplace_back(kOversized);
+    summary.diagnostics.push_back(kOversized());
   }
   Evicted evicted;
   {

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "profile/base/error.h"
@@ -22,14 +21,12 @@ namespace fs = std::filesystem;
 /// A younger temporary file may belong to another stackwire that is writing it now.
 constexpr auto kAgeOfALeftover = std::chrono::hours(1);
 
-OutputGenerator summary_text(RecordingSummary summary) {
-  co_yield nlohmann::json(summary).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+OutputGenerator summary_text(RecordingSummary summary) { co_yield stored_summary(summary); }
 
 /// Nothing if it is missing or damaged.
 std::optional<RecordingSummary> read_summary(const fs::path& path) {
   try {
-    return nlohmann::json::parse(read_file(path).data).get<RecordingSummary>();
+    return parse_summary(read_file(path).data);
   } catch (const std::exception&) {
     return std::nullopt;
   }

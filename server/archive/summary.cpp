@@ -5,12 +5,44 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/text.h"
+#include "profile/render/json_fields.h"
 
 namespace stackwire {
 namespace {
 
 constexpr std::size_t kMaxTitleBytes = 512;
 constexpr std::size_t kMaxStemTitleBytes = 60;
+
+OrderedJson summary_with(const RecordingSummary& summary, const OrderedJson& diagnostics) {
+  OrderedJson json = {{"id", summary.id},
+                      {"title", summary.title},
+                      {"origin", summary.origin},
+                      {"format", summary.format},
+                      {"created_ms", summary.created_ms},
+                      {"length_us", summary.length_us},
+                      {"samples", summary.samples},
+                      {"losses", summary.losses},
+                      {"file", summary.file}};
+  json.update(diagnostics);
+  return json;
+}
+
+Diagnostics stored_diagnostics(const OrderedJson& summary) {
+  Diagnostics diagnostics;
+  // Release 0.1.0 stored only the texts.
+  if (!summary.contains("diagnostics")) {
+    for (const OrderedJson& text : summary.at("warnings"))
+      diagnostics.push_back(kUnclassified(text.get<std::string>()));
+    return diagnostics;
+  }
+  for (const OrderedJson& item : summary.at("diagnostics")) {
+    diagnostics.push_back({.code = item.at("code").get<std::string>(),
+                           .severity = parse_severity(item.at("severity").get<std::string>()),
+                           .arguments = item.at("arguments").get<std::vector<std::string>>(),
+                           .text = item.at("text").get<std::string>()});
+  }
+  return diagnostics;
+}
 
 }  // namespace
 
@@ -24,7 +56,7 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
           .length_us = to_microseconds(profile.end() - profile.start()),
           .samples = profile.sample_count(),
           .losses = profile.losses,
-          .warnings = profile.warnings};
+          .diagnostics = profile.diagnostics};
 }
 
 std::string file_stem(const RecordingSummary& summary) {
@@ -49,20 +81,17 @@ std::string file_stem(const RecordingSummary& summary) {
                      fmt::localtime(summary.created_ms / 1000));
 }
 
-void to_json(nlohmann::json& json, const RecordingSummary& summary) {
-  json = {{"id", summary.id},
-          {"title", summary.title},
-          {"origin", summary.origin},
-          {"format", summary.format},
-          {"created_ms", summary.created_ms},
-          {"length_us", summary.length_us},
-          {"samples", summary.samples},
-          {"losses", summary.losses},
-          {"warnings", summary.warnings},
-          {"file", summary.file}};
+OrderedJson summary_json(const RecordingSummary& summary, Wording wording) {
+  return summary_with(summary, diagnostics_json(worded(summary.diagnostics, wording)));
 }
 
-void from_json(const nlohmann::json& json, RecordingSummary& summary) {
+std::string stored_summary(const RecordingSummary& summary) {
+  return json_text(summary_with(summary, stored_diagnostics_json(summary.diagnostics)));
+}
+
+RecordingSummary parse_summary(std::string_view text) {
+  const OrderedJson json = OrderedJson::parse(text);
+  RecordingSummary summary;
   json.at("id").get_to(summary.id);
   json.at("title").get_to(summary.title);
   json.at("origin").get_to(summary.origin);
@@ -71,8 +100,9 @@ void from_json(const nlohmann::json& json, RecordingSummary& summary) {
   json.at("length_us").get_to(summary.length_us);
   json.at("samples").get_to(summary.samples);
   json.at("losses").get_to(summary.losses);
-  json.at("warnings").get_to(summary.warnings);
+  summary.diagnostics = stored_diagnostics(json);
   json.at("file").get_to(summary.file);
+  return summary;
 }
 
 }  // namespace stackwire

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "profile/model/profile.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 
@@ -18,7 +17,7 @@ struct RecordingSummary {
   std::int64_t length_us = 0;
   std::uint64_t samples = 0;
   Losses losses;
-  std::vector<std::string> warnings;
+  Diagnostics diagnostics;
   /// The name of its trace in the save folder. Empty if it has none.
   std::string file;
 };
@@ -30,7 +29,12 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
 /// quoting.
 std::string file_stem(const RecordingSummary& summary);
 
-void to_json(nlohmann::json& json, const RecordingSummary& summary);
-void from_json(const nlohmann::json& json, RecordingSummary& summary);
+/// The summary as the HTTP API gives it.
+OrderedJson summary_json(const RecordingSummary& summary, Wording wording);
+
+/// The summary as the save folder holds it.
+std::string stored_summary(const RecordingSummary& summary);
+/// Reads what `stored_summary` wrote, in this release or an earlier one. Throws if it is damaged.
+RecordingSummary parse_summary(std::string_view text);
 
 }  // namespace stackwire

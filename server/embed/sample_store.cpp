@@ -12,6 +12,10 @@
 namespace stackwire::embed {
 namespace {
 
+constexpr DiagnosticKind kFrameNotInterned{
+    "frame_not_interned",
+    "Samples were left out, as they have a frame that this sink did not intern."};
+
 FunctionKind kind_of(CallFrame::Kind kind) {
   switch (kind) {
     case CallFrame::Kind::native: return FunctionKind::native;
@@ -96,7 +100,7 @@ void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> st
   } else {
     // The bad sample is kept as idle time. Otherwise the one before it would last until the next.
     builder.lose(loss::kBadRecord);
-    builder.warn("Samples were left out, as they have a frame that this sink did not intern.");
+    builder.warn(kFrameNotInterned());
   }
   sample.time = Timestamp(point.time.time_since_epoch());
   const auto [thread, is_new] = batch_->threads.try_emplace(point.thread_id);

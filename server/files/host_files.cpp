@@ -217,11 +217,11 @@ native::FileImages HostFiles::by_build_id(Part part, const std::string& build_id
   return found;
 }
 
-std::string HostFiles::why_missing(const std::string& path) const {
+Diagnostic HostFiles::why_missing(const std::string& path) const {
   if (processes_ == Processes::uploaded) return FileAccess::why_missing(path);
-  return path +
-         " was not found, so its code has no names. Put a copy under a folder, and pass that as "
-         "--symfs.";
+  constexpr DiagnosticKind kBinaryNotFound{"binary_not_found",
+                                           "{} was not found, so its code has no names."};
+  return kBinaryNotFound(path);
 }
 
 native::JitFile HostFiles::jit_file_under_symfs(const std::string& path) const {

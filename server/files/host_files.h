@@ -24,7 +24,7 @@ class HostFiles : public native::FileAccess {
   /// From the cache that `perf record` and `perf archive` fill.
   [[nodiscard]] native::FileImages by_build_id(Part part,
                                                const std::string& build_id) const override;
-  [[nodiscard]] std::string why_missing(const std::string& path) const override;
+  [[nodiscard]] Diagnostic why_missing(const std::string& path) const override;
   [[nodiscard]] native::JitFile jit_map(int pid) const override;
   [[nodiscard]] native::JitFile jit_dump(int pid, const std::string& path) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;

@@ -11,6 +11,8 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kJitFileIgnored{"jit_file_ignored", "{} was ignored, because {}."};
+
 /// What a file must be like to count as a process's own.
 struct JitFileRules {
   FileRights rights;
@@ -43,10 +45,7 @@ native::JitFile open_jit_file(const std::string& root, const std::string& path,
   OpenedFile opened = open_with_rights(rules.rights, root, path, LastLink::refuse);
   if (opened.error == ENOENT) return {};
   if (const std::string reason = why_not_own(opened, rules); !reason.empty()) {
-    return {.why_ignored = fmt::format(
-                "{} was ignored, because {}. If it is right, copy it into a folder and pass that "
-                "as --symfs.",
-                path, reason)};
+    return {.why_ignored = kJitFileIgnored(path, reason)};
   }
   std::unique_ptr<LazyFile> file = LazyFile::open(std::move(opened), root + path, rules.reached);
   if (file) file->allow_growth();
@@ -60,7 +59,7 @@ native::JitFile open_live_jit_file(const Program& program, const std::string& pa
   if (!may_be_older) rules.not_before = program.started();
   if (const std::optional<std::string> root = program.root()) {
     native::JitFile file = open_jit_file(*root, path, rules);
-    if (file.image || !file.why_ignored.empty()) return file;
+    if (file.image || file.why_ignored) return file;
   }
   rules.rights = program.rights_here();
   return open_jit_file("/", path_here, rules);

@@ -13,6 +13,16 @@
 #include "server/system/read_file.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kSourceChanged{
+    "source_changed",
+    "Times may be on the wrong lines of {}, which changed after the program was built."};
+constexpr DiagnosticKind kSourceNotServed{
+    "source_not_served",
+    "DevTools does not get {}, since that ending is not known as source code."};
+
+}  // namespace
 
 namespace fs = std::filesystem;
 
@@ -52,7 +62,7 @@ std::optional<std::string> find_source(const std::string& url,
   return std::nullopt;
 }
 
-std::vector<std::string> source_warnings(const Profile& profile) {
+Diagnostics source_diagnostics(const Profile& profile) {
   static constexpr std::size_t kMostNamed = 3;
   std::vector<bool> is_seen(profile.functions.size());
   std::set<std::string_view> urls;
@@ -77,17 +87,10 @@ std::vector<std::string> source_warnings(const Profile& profile) {
     return fmt::format("{}{}", fmt::join(std::span(names).first(count), ", "),
                        count < names.size() ? " and others" : "");
   };
-  std::vector<std::string> sentences;
-  if (!changed.empty())
-    sentences.push_back(fmt::format(
-        "Times may be on the wrong lines of {}, which changed after the program was built.",
-        listed(changed)));
-  if (!unserved.empty())
-    sentences.push_back(
-        fmt::format("DevTools gets {} only under a --source-root, since that ending is not known "
-                    "as source code.",
-                    listed(unserved)));
-  return sentences;
+  Diagnostics diagnostics;
+  if (!changed.empty()) diagnostics.push_back(kSourceChanged(listed(changed)));
+  if (!unserved.empty()) diagnostics.push_back(kSourceNotServed(listed(unserved)));
+  return diagnostics;
 }
 
 }  // namespace stackwire

@@ -25,6 +25,6 @@ std::optional<std::string> find_source(const std::string& url,
 
 /// Sentences about source files on this machine whose lines cannot be shown truly: those that are
 /// newer than the binary that was built from them, and those that DevTools is not given.
-std::vector<std::string> source_warnings(const Profile& profile);
+Diagnostics source_diagnostics(const Profile& profile);
 
 }  // namespace stackwire

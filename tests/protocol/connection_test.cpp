@@ -184,7 +184,7 @@ TEST_F(Protocol, OnlyWhatGoesToThePanelIsDownsampled) {
   const Profile downsampled = trace();
   EXPECT_LE(downsampled.sample_rows(), 100);
   EXPECT_THAT(logged, ::testing::StartsWith("Downsampled from 1000 samples"));
-  EXPECT_EQ(downsampled.warnings.back(), logged);
+  EXPECT_EQ(downsampled.diagnostics.back().text, logged);
   const Json whole = result_of("IO.read", {{"handle", open_stream()}});
   EXPECT_EQ(read_text(whole["data"]).sample_rows(), 1000);
 }

@@ -24,6 +24,12 @@ export interface Target {
   devtools_url: string;
 }
 
+export interface Diagnostic {
+  code: string;
+  severity: 'note' | 'warning';
+  text: string;
+}
+
 export interface Recording {
   id: string;
   title: string;
@@ -33,7 +39,7 @@ export interface Recording {
   length_us: number;
   samples: number;
   losses: Record<string, number>;
-  warnings: string[];
+  diagnostics: Diagnostic[];
   /** Its name in the save folder, or empty. */
   file: string;
 }
@@ -68,7 +74,7 @@ export interface Report {
   callees?: (Frame & {total: number})[];
   lines?: {url: string, line: number, self: number, total: number}[];
   waits?: Wait[];
-  warnings: string[];
+  diagnostics: Diagnostic[];
   losses: Record<string, number>;
 }
 

@@ -1,5 +1,5 @@
-// How the page spells numbers, functions and recordings.
-import type {Frame, Metric, Recording} from './api';
+// How the page formats numbers, functions and recordings.
+import type {Diagnostic, Frame, Metric, Recording} from './api';
 
 export const count = (number: number, noun: string) =>
   `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
@@ -81,9 +81,11 @@ export function timeOf({created_ms}: Recording): string {
 export const sizeOf = ({length_us, samples}: Recording) =>
   samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}` : duration(length_us);
 
-export const noticesOf = ({warnings, losses}: Pick<Recording, 'warnings' | 'losses'>) => [
-  ...warnings,
-  ...Object.entries(losses).map(([cause, lost]) => `Data was lost: ${cause.replaceAll('_', ' ')} (${lost.toLocaleString('en-US')}).`),
+/** The diagnostics, and after them one for each cause of loss. */
+export const noticesOf = ({diagnostics, losses}: Pick<Recording, 'diagnostics' | 'losses'>): Diagnostic[] => [
+  ...diagnostics,
+  ...Object.entries(losses).map(([cause, lost]): Diagnostic =>
+    ({code: 'data_lost', severity: 'warning', text: `Data was lost: ${cause.replaceAll('_', ' ')} (${lost.toLocaleString('en-US')}).`})),
 ];
 
 export const ORIGINS: Record<string, string> = {

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -15,6 +14,14 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kTwoCounts{
+    "two_counts",
+    "Each line has two counts, as for a difference of profiles. The second is shown."};
+constexpr DiagnosticKind kLastLineCutShort{
+    "last_line_cut_short", "The file was cut short: it ends in the middle of a line."};
+constexpr DiagnosticKind kLineWithoutCount{
+    "line_without_count", "The first line left out is line {}: it does not end in a count."};
 
 bool is_folded_comment(std::string_view line) {
   return line.empty() || line == "#" || line.starts_with("# ");
@@ -108,8 +115,7 @@ class FoldedReader {
       return true;
     });
     if (two_counts) {
-      builder_.warn(
-          "Each line has two counts, as for a difference of profiles. The second is shown.");
+      builder_.warn(kTwoCounts());
     }
     lay_out();
   }
@@ -181,7 +187,7 @@ class FoldedReader {
     const bool has_no_end = without_blanks(std::string_view(line.end(), text.end())).empty();
     if (has_no_end) {
       builder_.lose(loss::kInputCutShort);
-      builder_.warn("The file was cut short: it ends in the middle of a line.");
+      builder_.warn(kLastLineCutShort());
       return;
     }
     builder_.lose(loss::kBadRecord);
@@ -190,8 +196,7 @@ class FoldedReader {
     for (std::string_view before(text.begin(), line.begin());
          before.find_first_of("\r\n") != std::string_view::npos; take_line(before))
       ++number;
-    builder_.warn(
-        fmt::format("The first line left out is line {}: it does not end in a count.", number));
+    builder_.warn(kLineWithoutCount(number));
   }
 
   void lay_out() {

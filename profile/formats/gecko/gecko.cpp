@@ -14,6 +14,15 @@ namespace stackwire {
 namespace gecko {
 namespace {
 
+constexpr DiagnosticKind kCpuTimeEstimated{"cpu_time_estimated",
+                                           "The profile counts CPU cycles, so its CPU time is an "
+                                           "estimate, from the rate of its busiest samples."};
+constexpr DiagnosticKind kAllocationsLeftOut{
+    "allocations_left_out", "Allocation samples are not CPU time, and were left out."};
+constexpr DiagnosticKind kWallTimeSamples{
+    "wall_time_samples",
+    "Waiting threads were sampled too, so these times are wall-clock time, not CPU time."};
+
 constexpr std::int64_t kLatestRawVersion = 36;
 constexpr std::int64_t kLatestProcessedVersion = 77;
 
@@ -95,9 +104,7 @@ class Importer {
         builder_(builder),
         end_to_end_(builder) {
     if (cpu_scale && cpu_scale->is_estimate) {
-      builder.warn(
-          "The profile counts CPU cycles, so its CPU time is an estimate, from the rate of its "
-          "busiest samples.");
+      builder.warn(kCpuTimeEstimated());
     }
     if (root.processed_version) {
       check_version(builder, "Firefox Profiler", *root.processed_version, kLatestProcessedVersion);
@@ -168,8 +175,7 @@ class Importer {
     const Pacing by_clock = weights == Weights::none ? unweighted : Pacing::stated;
     const ThreadIndex thread =
         make_thread(meta, content, has_cpu_time ? Pacing::cpu_clock : by_clock);
-    if (content.has_allocations)
-      builder_.warn("Allocation samples are not CPU time, and were left out.");
+    if (content.has_allocations) builder_.warn(kAllocationsLeftOut());
 
     if (weights == Weights::totals) {
       add_totals(thread, content.samples, stacks);
@@ -227,9 +233,7 @@ class Importer {
         builder_.add_sample(thread, {.time = *time, .weight = 0});
       }
     }
-    if (has_waits)
-      builder_.warn(
-          "Waiting threads were sampled too, so these times are wall-clock time, not CPU time.");
+    if (has_waits) builder_.warn(kWallTimeSamples());
   }
 
   /// In milliseconds. Nothing if the profiler could not measure it.

@@ -7,6 +7,13 @@
 #include "profile/base/text.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kNewerFormatVersion{
+    "newer_format_version",
+    "This is version {} of the {} format, and {} is the latest known, so parts may be missing."};
+
+}  // namespace
 
 std::optional<std::int32_t> take_position(std::string_view& text) {
   const std::size_t colon = text.find_last_not_of("0123456789");
@@ -52,9 +59,7 @@ void add_or_lose(ProfileBuilder& builder, ThreadIndex thread, Sample sample,
 void check_version(ProfileBuilder& builder, std::string_view format, std::int64_t version,
                    std::int64_t known) {
   if (version <= known) return;
-  builder.warn(fmt::format(
-      "This is version {} of the {} format, and {} is the latest known, so parts may be missing.",
-      version, format, known));
+  builder.warn(kNewerFormatVersion(version, format, known));
 }
 
 }  // namespace stackwire

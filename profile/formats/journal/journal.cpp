@@ -13,6 +13,12 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kDamagedJournalPiece{"damaged_journal_piece",
+                                              "{}: the piece at byte {} is damaged."};
+constexpr DiagnosticKind kUnfinishedRecording{
+    "unfinished_recording",
+    "{} is the journal of a recording that did not finish, so its last moments are missing."};
+
 /// Nothing if the piece is damaged.
 std::optional<Profile> read_piece(const std::string& name, std::string_view packed) {
   try {
@@ -63,7 +69,7 @@ void read_journal(Input& input, ProfileBuilder& builder) {
       copy_into(sources.try_emplace(*source, Clock::monotonic).first->second, *piece);
     } else {
       builder.lose(loss::kBadRecord);
-      builder.warn(fmt::format("{}: the piece at byte {} is damaged.", input.name(), offset));
+      builder.warn(kDamagedJournalPiece(input.name(), offset));
     }
     input.reached(rest.data());
     input.done_with(rest.data());
@@ -73,9 +79,7 @@ void read_journal(Input& input, ProfileBuilder& builder) {
     copy_into(builder, std::move(samples).finish(), {.processes_apart = true});
   }
   builder.lose(loss::kInputCutShort);
-  builder.warn(fmt::format(
-      "{} is the journal of a recording that did not finish, so its last moments are missing.",
-      input.name()));
+  builder.warn(kUnfinishedRecording(input.name()));
 }
 
 }  // namespace stackwire

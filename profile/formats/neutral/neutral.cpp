@@ -1,12 +1,16 @@
 #include "profile/formats/neutral/neutral.h"
 
-#include <fmt/core.h>
-
 #include "profile/base/error.h"
 #include "profile/formats/input/json.h"
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kBadSample{"bad_sample", "The first sample left out is samples[{}]: {}."};
+constexpr DiagnosticKind kBadFrameField{"bad_frame_field",
+                                        "A frame's {} is not a string, and was left out."};
+constexpr DiagnosticKind kUnknownFrameKind{
+    "unknown_frame_kind", "The frame kind '{}' is unknown, and was read as JSFunction."};
 
 std::optional<FunctionKind> neutral_kind(std::string_view name) {
   if (name == "JSFunction") return FunctionKind::script;
@@ -60,7 +64,7 @@ class NeutralReader {
   void skip(std::size_t index, std::string_view fault) {
     builder_.lose(loss::kBadRecord);
     if (std::exchange(has_skipped_, true)) return;
-    builder_.warn(fmt::format("The first sample left out is samples[{}]: {}.", index, fault));
+    builder_.warn(kBadSample(index, fault));
   }
 
   static void read_thread(json::Value thread,
@@ -77,7 +81,7 @@ class NeutralReader {
   std::string_view frame_text(std::string_view key, json::Value value) {
     if (value.type() == simdjson::ondemand::json_type::null) return {};
     const std::optional<std::string_view> text = json::text(value);
-    if (!text) builder_.warn(fmt::format("A frame's {} is no string, and was left out.", key));
+    if (!text) builder_.warn(kBadFrameField(key));
     return text.value_or("");
   }
 
@@ -97,8 +101,7 @@ class NeutralReader {
     if (const auto known = neutral_kind(kind)) {
       frame.kind = *known;
     } else {
-      builder_.warn(
-          fmt::format("The frame kind '{}' is unknown, and was read as JSFunction.", kind));
+      builder_.warn(kUnknownFrameKind(kind));
     }
     if (frame.kind == FunctionKind::gc && frame.name.empty()) frame.name = kGarbageCollectorName;
     return builder_.function(frame);

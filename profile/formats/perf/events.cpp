@@ -8,6 +8,11 @@
 #include "profile/base/error.h"
 
 namespace stackwire::perf {
+namespace {
+
+constexpr DiagnosticKind kSeveralEvents{"several_events", "Of the events {}, this is {}."};
+
+}  // namespace
 
 namespace {
 
@@ -65,8 +70,7 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
     chosen = std::ranges::find_if(distinct, is_clock_event);
     if (chosen == distinct.end()) chosen = std::ranges::find_if(distinct, is_cpu_time_event);
     if (chosen == distinct.end()) chosen = distinct.begin();
-    builder.warn(fmt::format("Of the events {}, this is {}. Choose another with --event.",
-                             fmt::join(distinct, ", "), *chosen));
+    builder.warn(kSeveralEvents(fmt::to_string(fmt::join(distinct, ", ")), *chosen));
   }
   if (chosen == distinct.end()) return {};
   if (const std::string_view metric = metric_of_event(*chosen);

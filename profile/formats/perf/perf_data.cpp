@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>
@@ -23,6 +22,10 @@
 namespace stackwire {
 namespace perf {
 namespace {
+
+constexpr DiagnosticKind kSamplesInFolder{
+    "samples_in_folder",
+    "perf wrote the samples of this recording to the files beside this one. Open the folder."};
 
 std::uint32_t type_of(std::string_view record) { return *native::load<std::uint32_t>(record, 0); }
 
@@ -92,8 +95,7 @@ class PerfDataReader {
     records_ = is_pipe ? file.substr(kPipeHeaderBytes) : description_.read_file_header(file);
     const bool has_parts = !input_.options().perf_data_parts.empty();
     if (description_.is_in_folder && !has_parts) {
-      builder_.warn(
-          "perf record --threads puts its samples in the files beside this one. Open the folder.");
+      builder_.warn(kSamplesInFolder());
     }
     RecordFiles files(input_, records_);
     while (const std::optional<RecordStream::Entry> entry = files.next()) {
@@ -110,9 +112,9 @@ class PerfDataReader {
     naming_->finish();
     builder_.lose(loss::kUnknownNode, unknown_stacks_);
     resolver_->close_batch(last_time_);
-    for (const std::string& sentence : files.damage(description_.cut_short)) {
+    for (const Diagnostic& damage : files.damage(description_.cut_short)) {
       builder_.lose(loss::kInputCutShort);
-      builder_.warn(sentence);
+      builder_.warn(damage);
     }
   }
 

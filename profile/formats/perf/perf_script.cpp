@@ -19,6 +19,11 @@ namespace stackwire {
 namespace perf {
 namespace {
 
+constexpr DiagnosticKind kBadPerfScriptLine{
+    "bad_perf_script_line", "Line {} is the first that perf script cannot have printed."};
+constexpr DiagnosticKind kPerfScriptCutShort{
+    "perf_script_cut_short", "{} is cut short: it ends inside a sample, on line {}."};
+
 /// Tells whether the times of a text are those of `--deltatime`, where each is the time since the
 /// line before. Nothing in the text says so, but other times start above zero or keep growing.
 class DeltaTimeDetector {
@@ -246,8 +251,7 @@ class PerfScriptReader {
       return 1 + std::count(text.data(), position, '\n');
     };
     if (entries.foreign_lines() > 0) {
-      builder_.warn(fmt::format("Line {} is the first that perf script cannot have printed.",
-                                line_number(entries.first_foreign_line())));
+      builder_.warn(kBadPerfScriptLine(line_number(entries.first_foreign_line())));
       builder_.lose(loss::kBadRecord, entries.foreign_lines());
     }
     const std::string_view line = unfinished_line();
@@ -255,8 +259,7 @@ class PerfScriptReader {
                                !line.starts_with("PERF_RECORD_");
     if (!is_cut_short_ && !ends_in_scrap) return;
     builder_.lose(loss::kInputCutShort);
-    builder_.warn(fmt::format("{} is cut short: it ends inside a sample, on line {}.",
-                              input_.name(), line_number(&input_.data().back())));
+    builder_.warn(kPerfScriptCutShort(input_.name(), line_number(&input_.data().back())));
   }
 
   Input& input_;

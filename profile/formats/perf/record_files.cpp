@@ -3,6 +3,12 @@
 #include <fmt/core.h>
 
 namespace stackwire::perf {
+namespace {
+
+constexpr DiagnosticKind kPerfDataCutShort{
+    "perf_data_cut_short", "{} is cut short or damaged. Its records were read up to byte {}."};
+
+}  // namespace
 
 RecordFiles::RecordFiles(Input& input, std::string_view records) {
   files_.push_back({input, RecordStream(records)});
@@ -30,15 +36,14 @@ std::optional<RecordStream::Entry> RecordFiles::next() {
   return std::nullopt;
 }
 
-std::vector<std::string> RecordFiles::damage(bool head_is_cut_short) const {
-  std::vector<std::string> sentences;
+Diagnostics RecordFiles::damage(bool head_is_cut_short) const {
+  Diagnostics diagnostics;
   for (const File& file : files_) {
     if (file.stream.ended_cleanly() && (!head_is_cut_short || &file != files_.data())) continue;
-    sentences.push_back(
-        fmt::format("{} is cut short or damaged. Its records were read up to byte {}.",
-                    file.input.name(), file.stream.rest().data() - file.input.data().data()));
+    diagnostics.push_back(
+        kPerfDataCutShort(file.input.name(), file.stream.rest().data() - file.input.data().data()));
   }
-  return sentences;
+  return diagnostics;
 }
 
 }  // namespace stackwire::perf

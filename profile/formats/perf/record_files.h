@@ -7,6 +7,7 @@
 
 #include "profile/formats/input/input.h"
 #include "profile/formats/perf/record_stream.h"
+#include "profile/model/diagnostic.h"
 
 namespace stackwire::perf {
 
@@ -22,8 +23,8 @@ class RecordFiles {
   /// Tells the time of the record that `next` gave last.
   void note_time(Timestamp time) { current_->first = std::max(current_->first, time); }
 
-  /// Once all is read: a sentence for each file that does not end with a whole record.
-  [[nodiscard]] std::vector<std::string> damage(bool head_is_cut_short) const;
+  /// Once all is read: a diagnostic for each file that does not end with a whole record.
+  [[nodiscard]] Diagnostics damage(bool head_is_cut_short) const;
 
  private:
   struct File {

@@ -1,7 +1,5 @@
 #include "profile/formats/perf/weights.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -10,6 +8,29 @@
 #include "profile/formats/perf/events.h"
 
 namespace stackwire::perf {
+namespace {
+
+constexpr DiagnosticKind kPeriodsEstimated{
+    "periods_estimated",
+    "The samples have no periods, so each counts as their usual spacing, {:.3g} ms. perf script -F "
+    "+period gives their true weights."};
+constexpr DiagnosticKind kPeriodsUnknown{"periods_unknown",
+                                         "The CPU time cannot be known without periods: each "
+                                         "sample is shown as 1 ms, so only the shares are real."};
+constexpr DiagnosticKind kEventUnknown{
+    "event_unknown",
+    "The input does not name its event, so it is taken for CPU time, and only the shares are sure. "
+    "perf script -F +event names it."};
+constexpr DiagnosticKind kClockRateUnknown{
+    "clock_rate_unknown",
+    "The CPU time cannot be known, as the input does not show the clock rate: cycles are shown at "
+    "3 GHz, so only the shares are real."};
+constexpr DiagnosticKind kClockRateLow{
+    "clock_rate_low",
+    "Cycles are shown at {:.0f} MHz, the rate between samples. If the CPU is faster, the threads "
+    "slept in between, and only the shares are real."};
+
+}  // namespace
 
 void RateMeter::add(std::int32_t tid, Timestamp time, std::uint64_t period) {
   if (tid > 0) ticks_.push_back({time, tid, static_cast<float>(period)});
@@ -71,30 +92,17 @@ void PeriodScale::set_rate(std::optional<double> rate, ProfileBuilder& builder) 
   constexpr double kOneAMillisecond = 1e-6;
   if (kind_ == Kind::without_periods) {
     rate_ = rate.value_or(kOneAMillisecond);
-    builder.warn(
-        rate
-            ? fmt::format("The samples have no periods, so each counts as their usual spacing, "
-                          "{:.3g} ms. perf script -F +period gives their true weights.",
-                          kOneAMillisecond / rate_)
-            : "The CPU time cannot be known without periods: each sample is shown as 1 ms, so only "
-              "the shares are real.");
+    builder.warn(rate ? kPeriodsEstimated(kOneAMillisecond / rate_) : kPeriodsUnknown());
   } else if (kind_ == Kind::unnamed) {
     rate_ = rate.value_or(1);
-    builder.warn(
-        "The input does not name its event, so it is taken for CPU time, and only the shares are "
-        "sure. perf script -F +event names it.");
+    builder.warn(kEventUnknown());
   } else if (!rate || *rate < kSlowestClock) {
     rate_ = kUsualClock;
-    builder.warn(
-        "The CPU time cannot be known, as the input does not show the clock rate: cycles are shown "
-        "at 3 GHz, so only the shares are real.");
+    builder.warn(kClockRateUnknown());
   } else {
     rate_ = *rate;
     if (rate_ >= kSlowClock) return;
-    builder.warn(fmt::format(
-        "Cycles are shown at {:.0f} MHz, the rate between samples. If the CPU is faster, "
-        "the threads slept in between, and only the shares are real.",
-        rate_ * 1000));
+    builder.warn(kClockRateLow(rate_ * 1000));
   }
 }
 

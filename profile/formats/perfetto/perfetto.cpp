@@ -164,7 +164,7 @@ OutputGenerator write_perfetto(Selection selection) {
     if (events.full()) co_yield events.take();
   }
 
-  const std::vector<std::string> notices = chart.notices();
+  const std::vector<std::string> notices = warning_texts(chart.notices());
   std::vector<SideTrack> tracks = marker_tracks(selection, layout);
   if (!notices.empty()) tracks.push_back({.name = "Warnings"});
   for (const std::string& notice : notices) {

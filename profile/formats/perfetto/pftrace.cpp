@@ -268,9 +268,9 @@ OutputGenerator write_pftrace(Selection selection) {
   const char* unit = selection.metric().is_time()             ? "microseconds of "
                      : selection.metric().unit == Unit::bytes ? "bytes of "
                                                               : "";
-  std::vector<std::string> notices = chart.notices();
-  notices.insert(notices.begin(), fmt::format("1 sample = {:.6g} {}{}", worth_of_one / per_unit,
-                                              unit, selection.metric().name));
+  std::vector<std::string> notices = {fmt::format("1 sample = {:.6g} {}{}", worth_of_one / per_unit,
+                                                  unit, selection.metric().name)};
+  for (const Diagnostic& notice : chart.notices()) notices.push_back(notice.text);
 
   for (OutputGenerator pieces = sample_pieces(chart, layout, packets, interned, worth_of_one);
        auto piece = pieces.next();)

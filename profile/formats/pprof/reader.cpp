@@ -16,6 +16,10 @@ namespace stackwire {
 namespace pprof {
 namespace {
 
+constexpr DiagnosticKind kDanglingReferences{
+    "dangling_references",
+    "Samples refer to what the file does not have, so it may have been cut short."};
+
 class Reader {
  public:
   Reader(Input& input, ProfileBuilder& builder)
@@ -80,9 +84,7 @@ class Reader {
     }
   }
 
-  void warn_of_missing_parts() {
-    builder_.warn("Samples refer to what the file does not have, so it may have been cut short.");
-  }
+  void warn_of_missing_parts() { builder_.warn(kDanglingReferences()); }
 
   [[nodiscard]] std::string text(std::uint64_t index) const {
     const std::string_view found = tables_.string(index);

@@ -1,6 +1,5 @@
 #include "profile/formats/pprof/stack_reader.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -12,6 +11,9 @@
 
 namespace stackwire::pprof {
 namespace {
+
+constexpr DiagnosticKind kBadFramePattern{
+    "bad_frame_pattern", "The file's {}_frames is not a regular expression, and was ignored: {}."};
 
 /// A line or column that is negative, or too large to be one, is unknown.
 std::uint32_t position_of(std::uint64_t number) {
@@ -58,8 +60,8 @@ std::unique_ptr<RE2> StackReader::expression_in(Field field) {
   if (pattern.empty()) return nullptr;
   auto expression = std::make_unique<RE2>(pattern, RE2::Quiet);
   if (expression->ok()) return expression;
-  builder_.warn(fmt::format("The file's {}_frames is no regular expression, and was ignored: {}.",
-                            field == profile::kDropFrames ? "drop" : "keep", expression->error()));
+  builder_.warn(
+      kBadFramePattern(field == profile::kDropFrames ? "drop" : "keep", expression->error()));
   return nullptr;
 }
 

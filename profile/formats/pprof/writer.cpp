@@ -74,9 +74,9 @@ void add_header(Encoder& encoder, const Selection& selection,
   encoder.add_number(profile::kPeriod, header.period);
   encoder.add_number(profile::kTime, header.time_nanos);
   encoder.add_number(profile::kDuration, header.duration_nanos);
-  for (std::string& notice : selection.notices()) {
+  for (Diagnostic& notice : selection.notices()) {
     // No pprof file has timestamps, so that is no news here.
-    if (notice != kUntimedWarning) header.comments.push_back(std::move(notice));
+    if (notice.code != kNoTimestamps.code) header.comments.push_back(std::move(notice.text));
   }
   for (const std::string& comment : header.comments) encoder.add_string(profile::kComment, comment);
 }

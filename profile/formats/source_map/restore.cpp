@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,6 +10,14 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kSourceMapUnused{
+    "source_map_unused",
+    "{} is for no script in the profile. Name it after its script, as app.js.map is after app.js. "
+    "Bytecode needs the map that hermesc wrote."};
+constexpr DiagnosticKind kSourceMapMismatch{
+    "source_map_mismatch",
+    "{} lacks {} of the {} functions of its script. It may be of another build."};
 
 using Segment = SourceMap::Segment;
 /// By the URL of the script. Bytecode has the empty one.
@@ -148,10 +155,7 @@ MapsByScript match_maps(const Profile& profile, std::span<const SourceMap> maps,
     const std::vector<std::string_view> urls = scripts_for(map, scripts, maps.size() == 1);
     for (const std::string_view url : urls) matched.emplace(url, &map);
     if (urls.empty()) {
-      builder.warn(
-          fmt::format("{} is for no script in the profile. Name it after its script, as app.js.map "
-                      "is after app.js. Bytecode needs the map that hermesc wrote.",
-                      map.path));
+      builder.warn(kSourceMapUnused(map.path));
       continue;
     }
     std::size_t functions = 0;
@@ -162,9 +166,7 @@ MapsByScript match_maps(const Profile& profile, std::span<const SourceMap> maps,
       if (start_of(frame, map) == nullptr) ++missing;
     }
     if (missing * 2 > functions) {
-      builder.warn(
-          fmt::format("{} lacks {} of the {} functions of its script. It may be of another build.",
-                      map.path, missing, functions));
+      builder.warn(kSourceMapMismatch(map.path, missing, functions));
     }
   }
   return matched;

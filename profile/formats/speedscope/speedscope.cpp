@@ -1,7 +1,5 @@
 #include "profile/formats/speedscope/speedscope.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -15,6 +13,9 @@
 
 namespace stackwire {
 namespace {
+
+constexpr DiagnosticKind kUnknownProfileType{"unknown_profile_type",
+                                             "The profile type '{}' is unknown, and was left out."};
 
 /// py-spy calls a profile `Thread 34 "name"`, with `Process 12 ` before it if there are several.
 ThreadIdentity speedscope_identity(std::string_view title) {
@@ -99,7 +100,7 @@ class SpeedscopeReader {
       add_evented(track);
     } else {
       builder_.lose(loss::kBadRecord);
-      builder_.warn(fmt::format("The profile type '{}' is unknown, and was left out.", track.type));
+      builder_.warn(kUnknownProfileType(track.type));
     }
   }
 

@@ -84,10 +84,10 @@ OutputGenerator write_svg(Selection selection) {
     rows = std::max(rows, caller_row + 2.5);
     body += bar_element(graph, bar, x, caller_row + 1, width);
   }
-  for (const std::string& notice : selection.notices()) {
+  for (const Diagnostic& notice : selection.notices()) {
     body += text_element(
         kMargin, rows++,
-        shortened_name(notice, static_cast<std::size_t>(inner_width / kCharacterWidth)));
+        shortened_name(notice.text, static_cast<std::size_t>(inner_width / kCharacterWidth)));
   }
   co_yield fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="monospace" font-size="12">)"

@@ -1,7 +1,5 @@
 #include "profile/formats/to_samples/end_to_end.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -9,17 +7,24 @@
 #include "profile/formats/input/parsing.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kOnlyCounts{"only_counts",
+                                     "The input only counts {}, so its time cannot be known: each "
+                                     "is shown as {}, end to end, and only the shares are real."};
+
+}  // namespace
 
 void mark_untimed(ProfileBuilder& builder) {
   builder.set_clock(Clock::none);
-  builder.warn(kUntimedWarning);
+  builder.warn(kNoTimestamps());
 }
 
 bool EndToEnd::place(ThreadIndex thread, MetricId metric, Sample& sample,
                      std::optional<Duration> length) {
   if (ends_.empty()) {
     builder_.set_clock(Clock::none);
-    if (!has_warned_) builder_.warn(kUntimedWarning);
+    if (!has_warned_) builder_.warn(kNoTimestamps());
   }
   Timestamp& end = ends_[{thread, metric}];
   if (!length || *length < Duration{} || *length > kMaxTime - end.time_since_epoch()) {
@@ -50,10 +55,7 @@ Duration EndToEnd::length_of_each(std::string_view things, double total) {
   const auto [length, name] = total <= kMostMilliseconds          ? std::pair(Duration(1ms), "1 ms")
                               : total <= kMostMilliseconds * 1000 ? std::pair(Duration(1us), "1 us")
                                                                   : std::pair(1ns, "1 ns");
-  builder_.warn(
-      fmt::format("The input only counts {}, so its time cannot be known: each is shown as {}, end "
-                  "to end, and only the shares are real.",
-                  things, name));
+  builder_.warn(kOnlyCounts(things, name));
   has_warned_ = true;
   return length;
 }

@@ -5,8 +5,9 @@
 
 namespace stackwire {
 
-inline constexpr std::string_view kUntimedWarning =
-    "The input has no timestamps, so its samples lie end to end: their order is not time.";
+inline constexpr DiagnosticKind kNoTimestamps{
+    "no_timestamps",
+    "The input has no timestamps, so its samples lie end to end: their order is not time."};
 
 /// Says that the order of the samples is not time.
 void mark_untimed(ProfileBuilder& builder);

@@ -3,6 +3,14 @@
 #include "profile/base/scanning.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kDotnetWallTime{
+    "dotnet_wall_time",
+    "dotnet-trace samples waiting threads too, so CPU time cannot be known. The samples in managed "
+    "code have the VM tag CPU_TIME."};
+
+}  // namespace
 
 bool read_java_thread(std::string_view name, ThreadIdentity& identity) {
   if (!take_prefix(name, "[") || !take_suffix(name, "]")) return false;
@@ -37,11 +45,7 @@ bool read_dotnet_heading(std::string_view name, ThreadIdentity& identity) {
   return true;
 }
 
-void note_dotnet_waits(ProfileBuilder& builder) {
-  builder.warn(
-      "dotnet-trace samples waiting threads too, so CPU time cannot be known: --vm-tag CPU_TIME "
-      "keeps the time in managed code.");
-}
+void note_dotnet_waits(ProfileBuilder& builder) { builder.warn(kDotnetWallTime()); }
 
 bool read_heading(std::string_view name, ThreadIdentity& identity) {
   if (take_prefix(name, "process ")) {

@@ -158,7 +158,7 @@ std::vector<DrawnThread::Entry> entries_for(const NestedTrack& track, const Trac
 }  // namespace
 
 OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout) {
-  const std::vector<std::string> notices = chart.notices();
+  const std::vector<std::string> notices = warning_texts(chart.notices());
   if (notices.empty()) co_return;
   // DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
   const std::string group =

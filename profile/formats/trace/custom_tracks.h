@@ -11,7 +11,7 @@ namespace stackwire {
 OutputGenerator wait_events(const Selection& selection, const TraceLayout& layout,
                             const TraceTableWriter& tables, ThreadIndex thread);
 
-/// A bar across the whole chart for each of its notices, a piece each.
+/// A bar across the whole chart for each of its warnings and losses, a piece each.
 OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout);
 
 /// The events of the tracks of markers and labels, a piece each. They clear `tree`.

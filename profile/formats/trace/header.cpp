@@ -1,19 +1,13 @@
 #include "profile/formats/trace/header.h"
 
-#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/formats/input/parsing.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/render/json_fields.h"
 
 namespace stackwire {
 namespace {
-
-std::string strings_json(const std::vector<std::string>& strings) {
-  JsonList list;
-  for (const std::string& text : strings) list.add(json_string(text));
-  return '[' + list.text() + ']';
-}
 
 std::vector<std::string> read_strings(json::Value array) {
   std::vector<std::string> strings;
@@ -23,13 +17,29 @@ std::vector<std::string> read_strings(json::Value array) {
   return strings;
 }
 
-std::string pprof_header_json(const PprofHeader& header) {
-  return fmt::format(
-      R"({{"timeNanos":"{}","durationNanos":"{}","periodType":{},"periodUnit":{},"period":"{}",)"
-      R"("comments":{},"defaultSampleType":{}}})",
-      header.time_nanos, header.duration_nanos, json_string(header.period_type),
-      json_string(header.period_unit), header.period, strings_json(header.comments),
-      json_string(header.default_sample_type));
+Diagnostic read_diagnostic(json::Value object) {
+  constexpr std::size_t kMostArguments = 16;
+  Diagnostic diagnostic{.code = std::string(kUnclassified.code)};
+  json::for_each_field(object, [&](std::string_view key, json::Value value) {
+    if (key == "code") diagnostic.code = json::text(value).value_or(kUnclassified.code);
+    if (key == "severity") diagnostic.severity = parse_severity(json::text(value).value_or(""));
+    if (key == "arguments") diagnostic.arguments = read_strings(value);
+    if (key == "text") diagnostic.text = json::text(value).value_or("");
+  });
+  if (diagnostic.arguments.size() > kMostArguments)
+    diagnostic.arguments = std::vector<std::string>();
+  return diagnostic;
+}
+
+/// The 64-bit numbers are text, because DevTools would round them when it saves the trace.
+OrderedJson pprof_header_json(const PprofHeader& header) {
+  return {{"timeNanos", std::to_string(header.time_nanos)},
+          {"durationNanos", std::to_string(header.duration_nanos)},
+          {"periodType", header.period_type},
+          {"periodUnit", header.period_unit},
+          {"period", std::to_string(header.period)},
+          {"comments", header.comments},
+          {"defaultSampleType", header.default_sample_type}};
 }
 
 PprofHeader read_pprof_header(json::Value object) {
@@ -64,28 +74,27 @@ Metric read_metric(json::Value object) {
 
 std::string trace_header_json(const Selection& selection, const TraceLayout& layout) {
   const Profile& profile = selection.profile();
-  JsonList losses;
-  for (const auto& [cause, count] : profile.losses) {
-    losses.add(fmt::format("{}:{}", json_string(cause), count));
-  }
-  JsonList metrics;
+  OrderedJson metrics = OrderedJson::array();
   for (const MetricId id : selection.kept_metrics()) {
     const auto& [name, unit, stated] = profile[id];
-    metrics.add(fmt::format(R"({{"name":{},"unit":"{}"{}}})", json_string(name), to_string(unit),
-                            stated.empty() ? "" : R"(,"statedUnit":)" + json_string(stated)));
+    metrics.push_back({{"name", name}, {"unit", to_string(unit)}});
+    if (!stated.empty()) metrics.back()["statedUnit"] = stated;
   }
-  return fmt::format(R"({{"version":{},"clock":"{}","timeOrigin":{},"end":{},"losses":{{{}}},)"
-                     R"("warnings":{},"metrics":[{}]{}}})",
-                     kTraceVersion, to_string(profile.clock), layout.time_origin(),
-                     layout.time(selection.bounds().end), losses.text(),
-                     strings_json(selection.warnings()), metrics.text(),
-                     profile.pprof ? R"(,"pprof":)" + pprof_header_json(*profile.pprof) : "");
+  OrderedJson header = {
+      {"version", kTraceVersion},           {"clock", to_string(profile.clock)},
+      {"timeOrigin", layout.time_origin()}, {"end", layout.time(selection.bounds().end)},
+      {"losses", profile.losses},           {"metrics", std::move(metrics)}};
+  header.update(stored_diagnostics_json(selection.diagnostics()));
+  if (profile.pprof) header["pprof"] = pprof_header_json(*profile.pprof);
+  return json_text(header);
 }
 
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
   TraceHeader header;
   // Version 1 lists no metrics, and has only this one.
   builder.set_usual_time(kCpuMetric);
+  std::vector<std::string> warnings;
+  bool has_diagnostics = false;
   json::for_each_field(object, [&](std::string_view key, json::Value value) {
     if (key == "timeOrigin") header.origin = json::microseconds(value).value_or(Duration{});
     if (key == "end") header.end = json::microseconds(value);
@@ -97,7 +106,14 @@ TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
         builder.lose(cause, json::identifier(count).value_or(0));
       });
     } else if (key == "warnings") {
-      for (const std::string& sentence : read_strings(value)) builder.warn(sentence);
+      warnings = read_strings(value);
+    } else if (key == "diagnostics") {
+      json::for_each_item(value, [&](json::Value item) {
+        Diagnostic diagnostic = read_diagnostic(item);
+        if (diagnostic.text.empty()) return;
+        has_diagnostics = true;
+        builder.warn(std::move(diagnostic));
+      });
     } else if (key == "metrics") {
       json::for_each_item(value, [&](json::Value metric) {
         header.metrics.push_back(builder.metric(read_metric(metric)));
@@ -106,6 +122,10 @@ TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
       check_version(builder, "stackwire trace", json::integer(value).value_or(0), kTraceVersion);
     }
   });
+  // Versions 1 and 2 have only the texts.
+  if (!has_diagnostics) {
+    for (const std::string& text : warnings) builder.warn(kUnclassified(text));
+  }
   return header;
 }
 

@@ -18,7 +18,7 @@ struct TraceHeader {
 
 std::string trace_header_json(const Selection& selection, const TraceLayout& layout);
 
-/// Puts the clock, metrics, losses and warnings into `builder`.
+/// Puts the clock, metrics, losses and diagnostics into `builder`.
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder);
 
 }  // namespace stackwire

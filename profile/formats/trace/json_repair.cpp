@@ -6,6 +6,9 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kEventListCutShort{
+    "event_list_cut_short", "The list of events has no end, so the trace may have been cut short."};
+
 constexpr std::string_view kJsonSpace = " \t\r\n";
 
 /// The place of the comma, if one stands before the `]` at `close`.
@@ -51,7 +54,7 @@ void repair_event_list(Input& input, ProfileBuilder& builder) {
   // With more than the list left open, it was cut inside an event, which the parser will say.
   if (drop_trailing_commas(text) == 1 && may_be_open) {
     text += ']';
-    builder.warn("The list of events has no end, so the trace may have been cut short.");
+    builder.warn(kEventListCutShort());
   }
   input.replace_json(Bytes::from(std::move(text)));
 }

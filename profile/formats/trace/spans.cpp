@@ -4,6 +4,13 @@
 #include "profile/formats/to_samples/headings.h"
 
 namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kOnlySpans{"only_spans",
+                                    "The trace has spans and no samples, so CPU time cannot be "
+                                    "known: these times include waiting."};
+
+}  // namespace
 
 void TraceSpans::Args::read_field(std::string_view key, json::Value value) {
   if (key == "avg ms") has_average = true;
@@ -57,9 +64,7 @@ void TraceSpans::finish(TraceAnnotations& annotations) {
   if (by_dotnet_) {
     note_dotnet_waits(builder_);
   } else {
-    builder_.warn(
-        "The trace has spans and no samples, so CPU time cannot be known: these times include "
-        "waiting.");
+    builder_.warn(kOnlySpans());
   }
   for (auto& [key, track] : tracks_) {
     const ThreadIndex thread =

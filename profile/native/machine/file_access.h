@@ -9,6 +9,7 @@
 
 #include "profile/base/bytes.h"
 #include "profile/base/time.h"
+#include "profile/model/diagnostic.h"
 
 namespace stackwire::native {
 
@@ -67,8 +68,8 @@ using FileImages = std::vector<std::unique_ptr<FileImage>>;
 /// A perf map or a jitdump as it is now. Both members are empty if there is no such file.
 struct JitFile {
   std::unique_ptr<FileImage> image;
-  /// A sentence for a file that is there, but is not taken to be the process's own.
-  std::string why_ignored;
+  /// Set for a file that is there, but is not taken to be the process's own.
+  std::optional<Diagnostic> why_ignored;
 };
 
 struct KernelIdentity {
@@ -110,11 +111,13 @@ class FileAccess {
   virtual FileImages by_build_id(Part /*part*/, const std::string& /*build_id*/) const {
     return {};
   }
-  /// A sentence for a binary that has no candidates, which says how to get its names.
-  [[nodiscard]] virtual std::string why_missing(const std::string& path) const {
-    return path +
-           " was not opened, so its code has no names: an upload opens no file outside the "
-           "server's --symfs folders. Run stackwire open on the profile instead.";
+  /// Says why a binary has no candidates.
+  [[nodiscard]] virtual Diagnostic why_missing(const std::string& path) const {
+    constexpr DiagnosticKind kBinaryNotOpened{
+        "binary_not_opened",
+        "{} was not opened, so its code has no names: an upload opens no file outside the server's "
+        "symbol folders."};
+    return kBinaryNotOpened(path);
   }
   /// The process's /tmp/perf-PID.map.
   virtual JitFile jit_map(int /*pid*/) const { return {}; }

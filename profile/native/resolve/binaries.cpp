@@ -1,7 +1,5 @@
 #include "profile/native/resolve/binaries.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <iterator>
@@ -11,6 +9,16 @@
 
 namespace stackwire::native {
 namespace {
+
+constexpr DiagnosticKind kBuildIdMismatch{
+    "build_id_mismatch", "{} has the build id {}, but {} was recorded, so its code has no names."};
+constexpr DiagnosticKind kBinaryRewritten{
+    "binary_rewritten",
+    "{} was rewritten before it had been read, so some of its code has no names."};
+constexpr DiagnosticKind kKernelSymbolsMissing{
+    "kernel_symbols_missing",
+    "The kernel's functions have no names. They need a readable /proc/kallsyms of the kernel that "
+    "recorded."};
 
 /// The names that the kernel and perf give to memory that has no file on disk.
 bool is_anonymous(std::string_view path) {
@@ -104,13 +112,11 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
     }
     if (!build_id.empty() && !same_build_id(build_id, elf->build_id())) {
       if (given) continue;
-      origin.why_missing = fmt::format(
-          "{} has the build id {}, but {} was recorded, so its code has no names. Put the recorded "
-          "file under a folder, and pass that as --symfs.",
-          path, elf->build_id().empty() ? "(none)" : elf->build_id(), build_id);
+      origin.why_missing =
+          kBuildIdMismatch(path, elf->build_id().empty() ? "(none)" : elf->build_id(), build_id);
       continue;
     }
-    origin.why_missing.clear();
+    origin.why_missing.reset();
     const std::optional<Timestamp> since = elf->image().unchanged_since();
     // Symbols that came with this recording are of no use to another.
     return {hold(given ? std::make_shared<Binary>(options_, origin, std::move(elf), given)
@@ -123,20 +129,20 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
 
 Binary* Binaries::load_earlier(const MapRecord& map, const std::string& build_id, Binary* present) {
   if (!build_id.empty()) return present;  // The build id vouches for it, whatever its time.
-  const Binary::Origin origin{
-      .path = map.path,
-      .why_missing = fmt::format(
-          "{} was rewritten before it had been read, so some of its code has no names.", map.path)};
+  const Binary::Origin origin{.path = map.path, .why_missing = kBinaryRewritten(map.path)};
   return hold(std::make_shared<Binary>(options_, origin, nullptr, nullptr));
 }
 
-std::vector<std::string> Binaries::warnings() const {
-  std::vector<std::string> sentences;
-  if (kernel_) sentences.push_back(kernel_->warning());
-  for (const auto& [address, binary] : held_) sentences.push_back(binary->warning());
-  std::erase(sentences, "");
-  std::ranges::sort(sentences);
-  return sentences;
+Diagnostics Binaries::diagnostics() const {
+  Diagnostics all;
+  const auto add = [&all](const Binary& binary) {
+    if (std::optional<Diagnostic> diagnostic = binary.diagnostic())
+      all.push_back(std::move(*diagnostic));
+  };
+  if (kernel_) add(*kernel_);
+  for (const auto& [address, binary] : held_) add(*binary);
+  std::ranges::sort(all, {}, &Diagnostic::arguments);
+  return all;
 }
 
 void Binaries::keep_only(const std::set<const Binary*>& mapped) {
@@ -172,9 +178,7 @@ Binary& Binaries::kernel() {
   if (!symbols) symbols = read_kernel_symbols();
   Binary::Origin origin{.path = "[kernel]", .is_kernel = true};
   if (!symbols) {
-    origin.why_missing =
-        "The kernel's functions have no names. They need a readable /proc/kallsyms "
-        "of the kernel that recorded, here or under --symfs.";
+    origin.why_missing = kKernelSymbolsMissing();
   }
   return kernel_.emplace(options_, origin, nullptr, symbols);
 }

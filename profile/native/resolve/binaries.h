@@ -38,8 +38,8 @@ class Binaries {
   /// `map` is the mapping of the kernel itself, whose address differs from boot to boot (KASLR).
   void place_kernel(const MapRecord& map) { kernel_map_ = map; }
 
-  /// The warnings of the binaries that it holds.
-  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// The diagnostics of the binaries that it holds.
+  [[nodiscard]] Diagnostics diagnostics() const;
   /// Hands every binary but these and the kernel back to the store.
   void keep_only(const std::set<const Binary*>& mapped);
 

@@ -15,6 +15,14 @@
 #include "profile/native/symbols/elf_symbols.h"
 
 namespace stackwire::native {
+namespace {
+
+constexpr DiagnosticKind kDebugFileRewritten{
+    "debug_file_rewritten",
+    "{} or its debug file was rewritten before it had been read, so some of its code has no names "
+    "or lines."};
+
+}  // namespace
 
 namespace {
 
@@ -217,15 +225,12 @@ std::vector<ElfFile*> Binary::open_files() const {
   return files;
 }
 
-std::string Binary::warning() const {
+std::optional<Diagnostic> Binary::diagnostic() const {
   if (is_damaged()) {
-    return fmt::format(
-        "{} or its debug file was rewritten before it had been read, so some of its code has no "
-        "names or lines.",
-        origin_.path);
+    return kDebugFileRewritten(origin_.path);
   }
   const MutexLock lock(mutex_);
-  return lacks_names_ ? origin_.why_missing : "";
+  return lacks_names_ ? origin_.why_missing : std::nullopt;
 }
 
 bool Binary::is_resolved() const {

@@ -59,7 +59,7 @@ class Binary {
     int pid = 0;
     bool is_kernel = false;
     /// The warning for when an address gets no name because there is no file.
-    std::string why_missing;
+    std::optional<Diagnostic> why_missing;
     /// As recorded. Where there is no file, a profile keeps it so that names can be found later.
     std::string build_id;
   };
@@ -83,7 +83,7 @@ class Binary {
 
   [[nodiscard]] bool has_given_symbols() const { return given_ != nullptr; }
   /// Why some of the addresses that were asked for lack names or lines, or empty.
-  [[nodiscard]] std::string warning() const;
+  [[nodiscard]] std::optional<Diagnostic> diagnostic() const;
 
   /// Whether any address has been asked for, so that the binary is worth keeping.
   [[nodiscard]] bool is_resolved() const;

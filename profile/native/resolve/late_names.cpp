@@ -39,7 +39,7 @@ std::unique_ptr<Binary> open_recorded_binary(const CodeMapping& mapping,
 
 Profile with_late_jit_names(Profile profile, const FileAccess& files) {
   std::map<MappingId, JitSymbols> maps;
-  std::vector<std::string> ignored;
+  Diagnostics ignored;
   profile = renamed(
       std::move(profile),
       [&](const Profile& all, const Location& location) -> std::vector<NamedFrame> {
@@ -48,15 +48,12 @@ Profile with_late_jit_names(Profile profile, const FileAccess& files) {
         const auto [map, added] = maps.try_emplace(location.mapping);
         const JitFile file = added ? files.jit_map(parse_number<int>(pid).value_or(0)) : JitFile();
         if (file.image) map->second.update(*file.image);
-        if (!file.why_ignored.empty()) ignored.push_back(file.why_ignored);
+        if (file.why_ignored) ignored.push_back(*file.why_ignored);
         const std::string_view name = map->second.name_at(ProcessAddress{location.address});
         if (name.empty()) return {};
         return {{jit_function({name})}};
       });
-  for (std::string& sentence : ignored) {
-    if (std::ranges::count(profile.warnings, sentence) == 0)
-      profile.warnings.push_back(std::move(sentence));
-  }
+  for (Diagnostic& diagnostic : ignored) add_once(profile.diagnostics, std::move(diagnostic));
   return profile;
 }
 

@@ -11,9 +11,10 @@ namespace {
 /// A runtime's map is read again this often while it is sampled, and sooner if a name is missing.
 constexpr Duration kJitMapMaxAge = std::chrono::milliseconds(250);
 constexpr Duration kJitMapMinAge = std::chrono::milliseconds(10);
-constexpr std::string_view kJitNamesDropped =
+constexpr DiagnosticKind kJitNamesDropped{
+    "jit_names_dropped",
     "A perf map or a jitdump has more names than are kept, so some compiled code is shown as "
-    "[jit].";
+    "[jit]."};
 
 }  // namespace
 
@@ -118,8 +119,8 @@ void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
     JitFile dump =
         code.jit_dump ? binaries_.files().jit_dump(record.pid, code.jit_dump_path) : JitFile();
     if (dump.image) code.jit_dump->reopen(std::move(dump.image));
-    if (!map.why_ignored.empty()) builder_.warn(map.why_ignored);
-    if (!dump.why_ignored.empty()) builder_.warn(dump.why_ignored);
+    if (map.why_ignored) builder_.warn(*map.why_ignored);
+    if (dump.why_ignored) builder_.warn(*dump.why_ignored);
   }
   if (code.jit_dump) has_changed |= code.jit_dump->advance_to(record.time);
   if (!has_changed) return;
@@ -136,7 +137,7 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (place.name.empty()) place.name = code.jit.sample_at(address);
   if (place.name.empty() &&
       (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
-    builder_.warn(kJitNamesDropped);
+    builder_.warn(kJitNamesDropped());
   const Function function = jit_function(place);
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
   if (place.name.empty()) names.offset = FileOffset{raw(address)};

@@ -28,8 +28,7 @@ struct DiffSide {
         throw Error(fmt::format("{}: {}", path, error.what()));
       }
       const Selection& selection = selections.back();
-      for (const std::string& notice : selection.notices())
-        log(LogLevel::warning, fmt::format("{}: {}", path, notice));
+      show_warnings(selection.notices(), path + ": ");
       if (empty_file.empty() && total_of(selection, selection.metric_id()) <= 0) empty_file = path;
     }
   }
@@ -62,11 +61,11 @@ int diff(const DiffOptions& options) {
     before.check_none_is_empty();
   };
   if (options.are_runs) check_none_is_empty();
-  const Diff result = options.are_runs
-                          ? compare_runs(before.selections, after.selections,
-                                         options.fail_above.value_or(kUsualLimit))
-                          : make_diff(before.selections.front(), after.selections.front());
-  show_warnings(result.warnings);
+  Diff result = options.are_runs ? compare_runs(before.selections, after.selections,
+                                                options.fail_above.value_or(kUsualLimit))
+                                 : make_diff(before.selections.front(), after.selections.front());
+  show_warnings(result.diagnostics);
+  result.diagnostics = worded(std::move(result.diagnostics), with_advice);
   app::warn_of_other_metrics(after.selections.front(), log);
   print_result(diff_text(result, options));
   if (!options.fail_above) return 0;

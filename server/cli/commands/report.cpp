@@ -20,7 +20,8 @@ int report(const ReportOptions& options) {
   };
   const Selection selection = refinement.select(profile);
   const Report result = report_on(selection);
-  show_warnings(notices_of(result.warnings, result.losses));
+  show_warnings(notices_of(result.diagnostics, result.losses));
+  result.diagnostics = worded(std::move(result.diagnostics), with_advice);
   const std::size_t rows = result_rows(options.table);
   const FindSource find = app::source_finder(std::make_shared<SourceFiles>(options.source_roots),
                                              options.input.files, frontend);

@@ -28,8 +28,11 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
       total_word(report.metric), milliseconds_text(length), load);
   std::string text =
       colored(std::string(first_columns(heading, style.columns)), Color::bold, style) + '\n';
-  for (const std::string& notice : profile.notices())
-    text += std::string(first_columns("warning: " + printable(notice), style.columns)) + '\n';
+  for (const Diagnostic& notice : worded(profile.notices(), with_advice)) {
+    const std::string line =
+        fmt::format("{}: {}", to_string(notice.severity), printable(notice.text));
+    text += std::string(first_columns(line, style.columns)) + '\n';
+  }
   text += thread_table(report, lines / 6, style);
   for (const Selection& other : Selection(profile).threads_in_other_metrics())
     text += thread_table(make_report(other), lines / 6, style);

@@ -54,15 +54,16 @@ void show_debug_messages() {
   logger().set_pattern("%T.%e %n: %v");
 }
 
-void show_warnings(const std::vector<std::string>& sentences) {
-  for (const std::string& notice : sentences) log(LogLevel::warning, notice);
+void show_warnings(const Diagnostics& diagnostics, const std::string& prefix) {
+  app::Frontend{.log = log, .wording = with_advice}.show(diagnostics, prefix);
 }
 
 TextStyle style_of(int stream) {
   const std::optional<winsize> size = terminal_size(stream);
-  if (!size) return {};
+  if (!size) return {.wording = with_advice};
   return {.columns = size->ws_col,
-          .has_color = variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+          .has_color = variable("NO_COLOR").empty() && variable("TERM") != "dumb",
+          .wording = with_advice};
 }
 
 std::optional<std::size_t> lines_of_terminal(int stream) {

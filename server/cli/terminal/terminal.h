@@ -6,6 +6,7 @@
 #include "profile/base/log.h"
 #include "profile/model/profile.h"
 #include "profile/render/text_table.h"
+#include "server/cli/terminal/advice.h"
 
 namespace stackwire::cli {
 
@@ -22,8 +23,8 @@ struct TableOptions {
 void log(LogLevel level, std::string_view message);
 void show_debug_messages();
 
-/// Shows the profile's warnings and losses.
-void show_warnings(const std::vector<std::string>& sentences);
+/// Logs diagnostics with their advice. `prefix` starts each line.
+void show_warnings(const Diagnostics& diagnostics, const std::string& prefix = "");
 
 /// What the file with this descriptor can show: a terminal's width, and colour unless NO_COLOR is
 /// set (https://no-color.org).

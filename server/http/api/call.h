@@ -68,7 +68,7 @@ class Download {
 std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& archive);
 
 /// The answer to a request that made a recording.
-Response created(const RecordingSummary& summary);
+Response created(const RecordingSummary& summary, Wording wording);
 
 Reply list_targets(Call& call);
 Reply start_target(Call& call);

@@ -13,6 +13,8 @@
 namespace stackwire::http::api {
 namespace {
 
+constexpr DiagnosticKind kRecordingUnavailable{"recording_unavailable", "{}"};
+
 constexpr std::size_t kMaxExcerpts = 10'000;
 
 /// DevTools shows no error at Stop, so a recording that has gone gives an empty one that says so.
@@ -21,7 +23,7 @@ Profile excerpt_of(Archive& archive, const RecordingSummary& summary, const Filt
     return select_part(*archive.open(summary), filter).copy();
   } catch (const Error& error) {
     ProfileBuilder empty;
-    empty.warn(error.what());
+    empty.warn(kRecordingUnavailable(error.what()));
     return std::move(empty).finish();
   }
 }

@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "profile/base/budget.h"
 #include "profile/base/encoding.h"
 #include "profile/formats/formats.h"
-#include "protocol/session/message.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {
 
-Response created(const RecordingSummary& summary) {
-  return json_response(cdp::to_text(summary), 201);
+Response created(const RecordingSummary& summary, Wording wording) {
+  return json_response(json_text(summary_json(summary, wording)), 201);
 }
 
 std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& archive) {
@@ -20,28 +21,30 @@ std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& ar
 }
 
 Reply describe_server(Call& call) {
-  cdp::Json formats = cdp::Json::array();
+  OrderedJson formats = OrderedJson::array();
   for (const OutputFormat& format : output_formats()) formats.push_back(format.name);
   const ArchiveOptions& archive = call.backend.archive.options();
-  return json_response(
-      cdp::to_text({{"version", STACKWIRE_VERSION},
-                    {"formats", std::move(formats)},
-                    {"rate", std::chrono::seconds(1) / call.backend.service.interval},
-                    {"max_rate", kMaxRate},
-                    {"keep_us", to_microseconds(call.backend.service.targets.kept())},
-                    {"perfetto_url", call.backend.perfetto_url},
-                    {"save_dir", archive.save_dir},
-                    {"max_memory_bytes", archive.memory_bytes},
-                    {"max_recordings", archive.max_recordings},
-                    {"max_upload_bytes", call.backend.upload_limit.bytes}}));
+  return json_response(json_text({{"version", STACKWIRE_VERSION},
+                                  {"formats", std::move(formats)},
+                                  {"rate", std::chrono::seconds(1) / call.backend.service.interval},
+                                  {"max_rate", kMaxRate},
+                                  {"keep_us", to_microseconds(call.backend.service.targets.kept())},
+                                  {"perfetto_url", call.backend.perfetto_url},
+                                  {"save_dir", archive.save_dir},
+                                  {"max_memory_bytes", archive.memory_bytes},
+                                  {"max_recordings", archive.max_recordings},
+                                  {"max_upload_bytes", call.backend.upload_limit.bytes}}));
 }
 
 Reply list_recordings(Call& call) {
   const Archive::Listing listing = call.backend.archive.list();
-  return json_response(cdp::to_text(
-      {{"recordings", listing.recordings},
+  OrderedJson recordings = OrderedJson::array();
+  for (const RecordingSummary& summary : listing.recordings)
+    recordings.push_back(summary_json(summary, call.backend.service.wording));
+  return json_response(json_text(
+      {{"recordings", std::move(recordings)},
        {"memory_bytes", listing.memory_bytes},
-       {"next_to_go", listing.next_to_go ? cdp::Json(*listing.next_to_go) : cdp::Json()}}));
+       {"next_to_go", listing.next_to_go ? OrderedJson(*listing.next_to_go) : OrderedJson()}}));
 }
 
 Reply upload_recording(Call& call) {
@@ -67,10 +70,14 @@ Reply upload_recording(Call& call) {
   if (profile->bytes() > archive.memory_bytes) {
     throw Failure(413, too_large_to_keep(name + " is, once read,", archive));
   }
-  return created(call.backend.archive.add(std::move(profile), name, "upload"));
+  return created(call.backend.archive.add(std::move(profile), name, "upload"),
+                 call.backend.service.wording);
 }
 
-Reply get_recording(Call& call) { return json_response(cdp::to_text(call.recording(call.id))); }
+Reply get_recording(Call& call) {
+  return json_response(
+      json_text(summary_json(call.recording(call.id), call.backend.service.wording)));
+}
 
 Reply delete_recording(Call& call) {
   call.backend.archive.remove(call.recording(call.id));

@@ -111,21 +111,28 @@ Reply start_target(Call& call) {
   });
 }
 
-Reply stop_target(Call& call) { return call.backend.recorder.stop(call.target(call.id), created); }
+Reply stop_target(Call& call) {
+  return call.backend.recorder.stop(call.target(call.id), [wording = call.backend.service.wording](
+                                                              const RecordingSummary& summary) {
+    return created(summary, wording);
+  });
+}
 
 Reply snapshot_target(Call& call) {
   const Target& target = call.target(call.id);
   if (!is_files_only(call, target) && call.backend.service.targets.kept() == Duration{}) {
     throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
   }
-  if (const auto kept = call.backend.opened_files.find(target)) return created(*kept);
-  return record_for(
-      call, target, Duration{},
-      [&backend = call.backend, &target, is_file = is_files_only(call, target)](const auto& profile,
-                                                                                bool) {
-        return created(is_file ? backend.opened_files.add(target, profile)
-                               : backend.archive.add(profile, target.info().title, "snapshot"));
-      });
+  if (const auto kept = call.backend.opened_files.find(target))
+    return created(*kept, call.backend.service.wording);
+  return record_for(call, target, Duration{},
+                    [&backend = call.backend, &target, is_file = is_files_only(call, target)](
+                        const auto& profile, bool) {
+                      return created(
+                          is_file ? backend.opened_files.add(target, profile)
+                                  : backend.archive.add(profile, target.info().title, "snapshot"),
+                          backend.service.wording);
+                    });
 }
 
 Reply record_target(Call& call) {
@@ -133,14 +140,14 @@ Reply record_target(Call& call) {
   const std::optional<double> length = call.number<double>("seconds", 0.001, kMaxSeconds);
   if (!length) throw Failure(400, "Say how long to record, such as ?seconds=5.");
   const auto download = call.text("format") ? std::optional<Download>(call) : std::nullopt;
-  return record_for(call, target,
-                    std::chrono::round<Duration>(std::chrono::duration<double>(*length)),
-                    [&archive = call.backend.archive, info = target.info, download](
-                        const std::shared_ptr<const Profile>& profile, bool cut_short) {
-                      const RecordingSummary summary =
-                          archive.add(profile, info().title, cut_short ? "abandoned" : "http");
-                      return download ? download->of(profile, summary) : created(summary);
-                    });
+  return record_for(
+      call, target, std::chrono::round<Duration>(std::chrono::duration<double>(*length)),
+      [&archive = call.backend.archive, wording = call.backend.service.wording, info = target.info,
+       download](const std::shared_ptr<const Profile>& profile, bool cut_short) {
+        const RecordingSummary summary =
+            archive.add(profile, info().title, cut_short ? "abandoned" : "http");
+        return download ? download->of(profile, summary) : created(summary, wording);
+      });
 }
 
 Reply list_pprof_profiles(Call& /*call*/) {

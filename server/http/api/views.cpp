@@ -106,6 +106,7 @@ Reply view_report(Call& call) {
                                 .waits = false};
   Report report = as_request_fault([&] { return make_report(shown.selection, questions); });
   const std::size_t top = arrange(call, report.functions, kReportKeys);
+  report.diagnostics = worded(std::move(report.diagnostics), call.backend.service.wording);
   return json_response(report_json(report, top));
 }
 
@@ -115,6 +116,7 @@ Reply view_diff(Call& call) {
   const ComparedParts parts(call, *before);
   Diff diff = as_request_fault([&] { return make_diff(parts.before, parts.after); });
   const std::size_t top = arrange(call, diff.functions, kDiffKeys);
+  diff.diagnostics = worded(std::move(diff.diagnostics), call.backend.service.wording);
   return json_response(diff_json(diff, top));
 }
 

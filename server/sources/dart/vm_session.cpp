@@ -11,6 +11,10 @@
 namespace stackwire::remote {
 namespace {
 
+constexpr DiagnosticKind kCollectionsNotShown{
+    "collections_not_shown",
+    "{}: garbage collections are not shown, because its timeline cannot be read."};
+
 constexpr std::size_t kMaxIsolates = 1024;
 constexpr int kClockReadings = 4;
 constexpr std::array kVmStreams = {"Isolate", "Debug"};
@@ -166,7 +170,7 @@ void VmSession::fetch_collections() {
 /// A collection stops a whole isolate group. Its marker goes on the oldest isolate of that group.
 void VmSession::add_collections(const RpcMessage& reply) {
   if (reply.error) {
-    pending_.warn("garbage collections are not shown, because its timeline cannot be read");
+    pending_.warn(kCollectionsNotShown);
     return;
   }
   std::map<std::string_view, const ThreadIdentity*> oldest;

@@ -8,6 +8,8 @@
 namespace stackwire::dial_in {
 namespace {
 
+constexpr DiagnosticKind kMessageLeftOut{"message_left_out", "{}: a message was left out: {}."};
+
 /// Only a runtime that has stopped reading leaves this many requests open. The oldest are dropped.
 constexpr std::size_t kMaxUnanswered = 64;
 
@@ -142,7 +144,7 @@ void DialInSource::lose_message(std::string_view cause) {
   ProfileBuilder lost;
   lost.lose(loss::kBadRecord);
   pending_.add(lost.draft());
-  pending_.warn(fmt::format("a message was left out: {}", cause));
+  pending_.warn(kMessageLeftOut, cause);
 }
 
 }  // namespace stackwire::dial_in

@@ -87,7 +87,7 @@ void RuntimeConnection::handle(std::string_view text) {
     ProfileBuilder batch;
     read_neutral(input, batch);
     runtime_->take_batch(batch.draft());
-    if (!batch.draft().warnings.empty()) refuse(batch.draft().warnings.front());
+    if (!batch.draft().diagnostics.empty()) refuse(batch.draft().diagnostics.front().text);
   }
 }
 

@@ -7,6 +7,9 @@
 namespace stackwire::remote {
 namespace {
 
+constexpr DiagnosticKind kProfilerRestarted{
+    "profiler_restarted", "{}: its profiler was already running, and was restarted."};
+
 /// Entries of 8 bytes: 1 GiB, as in Firefox's own presets. The buffer is allocated as it fills.
 constexpr int kGeckoBufferEntries = 128 << 20;
 
@@ -34,7 +37,7 @@ class PerfActor final : public StopToRead {
     const Timestamp deadline = answer_deadline();
     // The profiler outlives a connection, so a client that was killed may have left it running.
     if (ask("isActive", Json::object(), deadline).fields.value("value", false)) {
-      pending().warn("its profiler was already running, and was restarted");
+      pending().warn(kProfilerRestarted);
       ask("stopProfilerAndDiscardProfile", Json::object(), deadline);
     }
     const Json settings = {

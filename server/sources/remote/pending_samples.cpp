@@ -11,6 +11,10 @@
 namespace stackwire::remote {
 namespace {
 
+constexpr DiagnosticKind kOtherClock{"other_clock",
+                                     "{}: it has another clock. Its times were moved by {:+.3f} s, "
+                                     "and are right to within {:.1f} ms."};
+
 /// A gap between samples is taken for a suspension of the program if it is longer than both of
 /// these. A busy machine delays a sampler by less.
 constexpr Duration kSuspension = std::chrono::milliseconds(250);
@@ -59,13 +63,9 @@ void PendingSamples::mark(std::string_view what, TimeRange time) {
   pending_.add_marker({fmt::format("{}: {}", title_, what), title_, time});
 }
 
-void PendingSamples::warn(std::string_view what) {
-  pending_.warn(fmt::format("{}: {}.", title_, what));
-}
-
 void PendingSamples::lose(std::string_view cause, std::string_view what, TimeRange time) {
   pending_.lose(cause);
-  warn(what);
+  warn({cause, "{}: {}."}, what);
   mark(what, time);
 }
 
@@ -80,10 +80,7 @@ void PendingSamples::state_clock() {
   // Rounded up, so that the statement stays true.
   const auto worst = std::chrono::ceil<std::chrono::duration<std::int64_t, std::ratio<1, 10'000>>>(
       std::max(worst_uncertainty_, clock_.uncertainty()));
-  warn(fmt::format(
-      "it has another clock. Its times were moved by {:+.3f} s, and are right to within "
-      "{:.1f} ms",
-      Seconds(clock_.estimate()).count(), Milliseconds(worst).count()));
+  warn(kOtherClock, Seconds(clock_.estimate()).count(), Milliseconds(worst).count());
 }
 
 ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity identity) {

@@ -24,8 +24,11 @@ class PendingSamples {
 
   /// A marker on the source's own track.
   void mark(std::string_view what, TimeRange time);
-  void warn(std::string_view what);
-  /// A loss, with a warning and a marker that name the source.
+  /// Adds a diagnostic whose first argument is the source's title.
+  void warn(const DiagnosticKind& kind, const auto&... arguments) {
+    pending_.warn(kind(title_, arguments...));
+  }
+  /// Counts a loss, and adds a marker and a diagnostic whose code is `cause`.
   void lose(std::string_view cause, std::string_view what, TimeRange time = instant());
 
   void hand_over(ProfileBuilder& batch);

@@ -129,7 +129,7 @@ TEST(FirefoxProcessed, EveryLayoutGivesTheSameProfile) {
     EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 outer;inner", "2000+1000 outer"))
         << version;
     EXPECT_EQ(function_named(make_report(profile), "inner").function.url, "a.js") << version;
-    EXPECT_EQ(profile.warnings.size(), version == "999" ? 1 : 0) << version;
+    EXPECT_EQ(profile.diagnostics.size(), version == "999" ? 1 : 0) << version;
   }
 }
 
@@ -142,7 +142,7 @@ TEST(FirefoxProcessed, ARowThatJoinsAWaitCoversIt) {
   EXPECT_THAT(timeline_of(profile),
               ElementsAre("1000+1000 run", "2000+99000 wait", "101000+1000 wait", "102000+1000 run",
                           "900000+1000 run"));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("wall-clock")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("wall-clock")));
 }
 
 TEST(Gecko, AThreadThatOnlySleptUsedNoCpuTime) {

@@ -46,7 +46,8 @@ TEST(Hermes, OldAndNewNamesAreRead) {
 
 TEST(Hermes, NoSamplesGiveAValidTraceAndAWarning) {
   const Profile profile = read_text(R"({"traceEvents":[],"samples":[],"stackFrames":{}})");
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("profiler may have been off")));
+  EXPECT_THAT(warning_texts(profile.diagnostics),
+              ElementsAre(HasSubstr("profiler may have been off")));
   EXPECT_EQ(read_text(written(profile)).sample_rows(), 0);
 }
 

@@ -114,7 +114,7 @@ Profile any_profile() {
   }
   if (any_below(2) == 0) builder.add_marker({any_text(), any_text(), any_range()});
   builder.lose(any_text(), any_below(3));
-  builder.warn("Something to know: " + any_text());
+  builder.warn(DiagnosticKind{"something", "Something to know: {}"}(any_text()));
   return std::move(builder).finish();
 }
 
@@ -176,7 +176,7 @@ std::string spelled_out(const Profile& profile) {
     text +=
         fmt::format("{}|{} {} {}\n", name, track, range(time), thread ? index_of(*thread) + 1 : 0);
   }
-  for (const std::string& notice : profile.notices()) text += notice + '\n';
+  for (const Diagnostic& notice : profile.notices()) text += notice.code + ' ' + notice.text + '\n';
   return text;
 }
 

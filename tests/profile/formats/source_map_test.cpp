@@ -37,7 +37,7 @@ TEST(SourceMap, BytecodeMapsToItsLines) {
         << name;
   }
   EXPECT_EQ(function_named(report, "hot").self.samples, 79);
-  EXPECT_THAT(report.warnings, ElementsAre());
+  EXPECT_THAT(warning_texts(report.diagnostics), ElementsAre());
 }
 
 TEST(SourceMap, LinesThatCompileToNothingAreCounted) {
@@ -89,7 +89,8 @@ TEST(SourceMap, AMapForNoScriptChangesNothingAndSaysSo) {
       SourceMap::parse("other.js.map", Bytes::from(R"({"sources":["a.ts"],"mappings":"AAAA"})"));
   const Profile profile =
       with_sources_restored(read_fixture("firefox/jspi-raw.json.gz"), {&map, 1});
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("other.js.map is for no script")));
+  EXPECT_THAT(warning_texts(profile.diagnostics),
+              ElementsAre(HasSubstr("other.js.map is for no script")));
   EXPECT_EQ(function_named(make_report(profile), "cold").function.line, 4);
 }
 

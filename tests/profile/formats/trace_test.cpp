@@ -85,7 +85,8 @@ TEST(Trace, ALaterVersionIsReadWithAWarning) {
   const std::string_view version = R"("version":3)";
   const Profile profile = read_text(trace.insert(trace.find(version) + version.size(), "0"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 a"));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("version 30 of the stackwire trace")));
+  EXPECT_THAT(warning_texts(profile.diagnostics),
+              ElementsAre(HasSubstr("version 30 of the stackwire trace")));
 }
 
 TEST(Spans, ASliceThatBarelyOverlapsTheLastIsItsSibling) {
@@ -132,7 +133,7 @@ TEST(Neutral, ABadSampleIsCountedAndNamed) {
   const Profile profile = read_text(
       R"({"samples":[{"timestamp":1,"callStack":[{}]},{"timestamp":2,"callStack":[4]}]})");
   EXPECT_EQ(profile.losses, (Losses{{"bad_record", 1}}));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("samples[1]")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("samples[1]")));
 }
 
 TEST(AnyFormat, BadInputNamesTheFileThePlaceAndTheCause) {

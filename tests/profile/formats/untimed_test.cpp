@@ -29,7 +29,7 @@ TEST(Speedscope, WeightsAreLengthsAndTheOrderIsSaidNotToBeTime) {
       R"({"profiles":[{"type":"sampled","weights":[1,2.5,4],"samples":[[0],[7],[0,1]],"unit":"milliseconds"}],
       "shared":{"frames":[{"name":"a"},{"name":"b"}]}})");
   EXPECT_THAT(timeline_of(profile), ElementsAre("0+1000 a", "1000+2500 ", "3500+4000 a;b"));
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("order is not time")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("order is not time")));
   EXPECT_EQ(profile.losses, (Losses{{"unknown_node", 1}}));
   EXPECT_EQ(written(profile, "folded"), "a 1000\na;b 4000\n");
 }
@@ -40,7 +40,7 @@ TEST(Speedscope, EventsKeepTheirTimes) {
       {"type":"O","frame":0,"at":5},{"type":"O","frame":1,"at":6},{"type":"C","frame":1,"at":8},{"type":"C","frame":0,"at":8},
       {"type":"O","frame":1,"at":20}],"endValue":30}]})");
   EXPECT_THAT(timeline_of(profile), ElementsAre("5+1 a", "6+2 a;b", "20+10 b"));
-  EXPECT_THAT(profile.warnings, ElementsAre());
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre());
 }
 
 TEST(Speedscope, BytesStayBytes) {
@@ -60,7 +60,7 @@ TEST(Folded, NamesMayHaveSpacesAndABadLineCostsItself) {
   EXPECT_EQ(report.samples, 5);
   EXPECT_EQ(function_named(report, "read").function.kind, FunctionKind::kernel);
   EXPECT_EQ(function_named(report, "g").function.url, "a b.py");
-  EXPECT_THAT(profile.warnings, Contains(HasSubstr("line 4")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), Contains(HasSubstr("line 4")));
 }
 
 TEST(Folded, CountsOfCyclesStillFitOnTheTimeline) {

@@ -18,7 +18,7 @@ TEST(Merge, NodesThreadsBecomeOneProcessOnOneClock) {
   EXPECT_EQ(profile.processes.size(), 1);
   EXPECT_EQ(profile.title_of(profile.threads.at(2)), "node: worker 2");
   EXPECT_EQ(timeline_of(profile, 2), timeline_of(files[2]));
-  EXPECT_THAT(profile.warnings, ElementsAre());
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre());
 }
 
 TEST(Merge, CollidingIdsStayApart) {
@@ -35,7 +35,8 @@ TEST(Merge, OtherClocksStartTogetherAndTheRestKeepTheirDistance) {
   EXPECT_THAT(timeline_of(profile, 0), ElementsAre("9000+1000 a"));
   EXPECT_THAT(timeline_of(profile, 1), ElementsAre("7000+1000 b"));
   EXPECT_THAT(timeline_of(profile, 2), ElementsAre("7000+1000 c"));
-  EXPECT_THAT(profile.warnings, ::testing::Contains(HasSubstr("started together")));
+  EXPECT_THAT(warning_texts(profile.diagnostics),
+              ::testing::Contains(HasSubstr("started together")));
 }
 
 TEST(Merge, MonotonicTimesADayApartAreOfDifferentBoots) {

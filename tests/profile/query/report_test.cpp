@@ -55,8 +55,7 @@ TEST(Report, BytesAreNeverCalledTime) {
   EXPECT_EQ(json["threads"][0]["busy_us"], 0);
   EXPECT_EQ(json["groups"][1]["name"], "/home");
   EXPECT_EQ(json["groups"][1]["total"], 2048);
-  EXPECT_THAT(report_table(report, 9),
-              HasSubstr("2.9 MiB space\n--metric also shows: objects (12)"));
+  EXPECT_THAT(report_table(report, 9), HasSubstr("2.9 MiB space\nother metrics: objects (12)"));
   EXPECT_THAT(report_table(report, 9), ::testing::Not(HasSubstr(" ms")));
 }
 
@@ -77,7 +76,7 @@ TEST(Report, TwoKindsOfTimeAreNotAddedUp) {
   const Profile profile = std::move(builder).finish();
   const Report report = make_report(profile);
   EXPECT_EQ(Duration(report.total), 1ms);
-  EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("--metric wall")));
+  EXPECT_THAT(warning_texts(report.diagnostics), ElementsAre(HasSubstr("have samples of wall")));
   EXPECT_THAT(report_table(make_report({profile, {.metric = "wall"}}), 9),
               ::testing::Not(HasSubstr("busy")));
   // A timeline adds nothing up, so it shows both threads.

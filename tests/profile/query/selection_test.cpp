@@ -22,7 +22,7 @@ TEST(Selection, SamplesOfATagKeepTheirOwnTime) {
   EXPECT_EQ(make_report({profile, either}).samples, 11);
   const Filter both{.labels = {{"vm_tag", "VM"}, {"user_tag", "no such tag"}}};
   EXPECT_EQ(make_report({profile, both}).samples, 0);
-  EXPECT_THAT(Selection(profile, both).warnings(),
+  EXPECT_THAT(warning_texts(Selection(profile, both).diagnostics()),
               ElementsAre(HasSubstr("has Default, parse, render")));
 }
 
@@ -31,7 +31,8 @@ TEST(Selection, AWindowCountsFromTheStartAndCutsSamples) {
   EXPECT_THAT(timeline_of(Selection(profile, {.from = 500us, .to = 1200us}).copy()),
               ElementsAre("5500+500 a", "6000+200 b"));
   EXPECT_THAT(timeline_of(Selection(profile, {.from = 2ms}).copy()), ElementsAre("7000+1000 c"));
-  EXPECT_THAT(Selection(profile, {.from = 1s}).warnings(), ElementsAre(HasSubstr("lasts 0.003 s")));
+  EXPECT_THAT(warning_texts(Selection(profile, {.from = 1s}).diagnostics()),
+              ElementsAre(HasSubstr("lasts 0.003 s")));
 }
 
 TEST(Selection, FocusAndIgnoreLookAtWholeStacks) {

@@ -60,7 +60,8 @@ TEST_F(ArchiveTest, ARecordingThatCannotFitDropsNoOtherAndGoesFirst) {
   const RecordingSummary summary = archive.add(std::make_shared<const Profile>(large), "L", "http");
   EXPECT_EQ(titles(archive), "L1");
   EXPECT_EQ(archive.list().next_to_go, summary.id);
-  EXPECT_THAT(summary.warnings, ::testing::Contains(::testing::HasSubstr("--max-memory")));
+  EXPECT_THAT(warning_texts(summary.diagnostics),
+              ::testing::Contains(::testing::HasSubstr("larger than the memory")));
   add(archive, "2");
   EXPECT_EQ(titles(archive), "21");
 }
@@ -102,7 +103,8 @@ TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
   std::filesystem::remove_all(folder);
   std::ofstream(folder) << "a file in the folder's place";
   const RecordingSummary summary = add(archive, "1");
-  EXPECT_THAT(summary.warnings, ::testing::ElementsAre(::testing::HasSubstr("only in memory")));
+  EXPECT_THAT(warning_texts(summary.diagnostics),
+              ::testing::ElementsAre(::testing::HasSubstr("only in memory")));
   EXPECT_EQ(testing::timeline_of(*archive.open(summary)), testing::timeline_of(*profile));
 }
 

@@ -61,7 +61,7 @@ TEST_F(SamplingBySignal, NamesAThreadThatBlocksTheSignal) {
   // The signal that was pending would end the process here.
   pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
   EXPECT_THAT(profile->losses, Contains(Key("thread_not_sampled")));
-  EXPECT_THAT(profile->warnings, Contains(HasSubstr("blocks SIGPROF")));
+  EXPECT_THAT(warning_texts(profile->diagnostics), Contains(HasSubstr("blocks SIGPROF")));
 }
 
 TEST_F(SamplingBySignal, LeavesAnotherProfilersHandlerInPlace) {

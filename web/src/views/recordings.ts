@@ -4,7 +4,7 @@ import {linkTo, type Place} from '../state';
 import {count, megabytes, noticesOf, ORIGINS, shortTitle, sizeOf, timeOf} from '../words';
 
 function itemOf(recording: Recording): HTMLLIElement {
-  const notices = noticesOf(recording).length;
+  const notices = noticesOf(recording).filter(({severity}) => severity === 'warning').length;
   const origin = ORIGINS[recording.origin];
   return element('li', {id: `recording-${recording.id}`},
       element('a', {id: `open-${recording.id}`, className: 'card', href: linkTo({recording: recording.id})},

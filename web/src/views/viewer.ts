@@ -1,4 +1,4 @@
-import {request, served, type Recording, type Server, type Target} from '../api';
+import {request, served, type Diagnostic, type Recording, type Server, type Target} from '../api';
 import {box, button, element, fill, onSinglePress, Problems} from '../dom';
 import {goTo, NO_BASELINE, update, type Place} from '../state';
 import {noticesOf, shortTitle, sizeOf, timeOf} from '../words';
@@ -9,7 +9,8 @@ const labelOf = (recording: Recording) => `${shortTitle(recording.title)}, ${tim
 
 const advice = (title: string, text: string) => box('advice', element('h2', {}, title), element('p', {}, text));
 
-export const notes = (notices: string[]) => box('notes', ...notices.map(notice => box('note warning', notice)));
+export const notes = (notices: Diagnostic[]) =>
+  box('notes', ...notices.map(({severity, text}) => box(severity === 'warning' ? 'note warning' : 'note', text)));
 
 export const titleBlock = (title: string, ...details: (string | undefined)[]) =>
   box('', element('h2', {title}, shortTitle(title)), ...details.map(detail => detail && box('detail', detail)));
@@ -17,11 +18,14 @@ export const titleBlock = (title: string, ...details: (string | undefined)[]) =>
 /** On a phone the lists lie below the graph. */
 const toLists = () => element('button', {className: 'to-lists', onclick: () => document.querySelector('aside')?.scrollIntoView()}, 'Recordings ↓');
 
-function noticesOfBoth(recording: Recording, before?: Recording): string[] {
+/** What both recordings say is shown once. */
+function noticesOfBoth(recording: Recording, before?: Recording): Diagnostic[] {
   const own = noticesOf(recording);
   const earlier = before ? noticesOf(before) : [];
-  return [...own.map(notice => earlier.includes(notice) ? `Both: ${notice}` : notice),
-    ...earlier.filter(notice => !own.includes(notice)).map(notice => `Before: ${notice}`)];
+  const isIn = (others: Diagnostic[], notice: Diagnostic) => others.some(({text}) => text === notice.text);
+  const prefixed = (prefix: string, notice: Diagnostic) => ({...notice, text: `${prefix}: ${notice.text}`});
+  return [...own.map(notice => isIn(earlier, notice) ? prefixed('Both', notice) : notice),
+    ...earlier.filter(notice => !isIn(own, notice)).map(notice => prefixed('Before', notice))];
 }
 
 function adviceFor(place: Place, hasRecordings: boolean): HTMLElement {

@@ -1,0 +1,64 @@
+#include "server/cli/terminal/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace stackwire::cli {
+namespace {
+
+struct Advice {
+  std::string_view code;
+  /// A format string. `{text}` is the diagnostic's own text, and `{0}` to `{2}` are its arguments.
+  std::string_view text;
+};
+
+constexpr std::array kAdvice = {
+    Advice{"binary_not_found", "{text} Put a copy under a folder, and pass that as --symfs."},
+    Advice{"binary_not_opened",
+           "{text} Those are given by --symfs. Run stackwire open on the profile instead."},
+    Advice{"build_id_mismatch",
+           "{text} Put the recorded file under a folder, and pass that as --symfs."},
+    Advice{"calls_left_out", "{text} --focus, --top or --full shows more."},
+    Advice{"cpu_time_without_stack", "{text} Try a higher --rate."},
+    Advice{"dotnet_wall_time", "{text} --vm-tag CPU_TIME keeps only those."},
+    Advice{"downsampled", "{text} --max-entries sets the limit."},
+    Advice{"jit_file_ignored",
+           "{text} If it is right, copy it into a folder and pass that as --symfs."},
+    Advice{"kernel_symbols_missing", "{text} A copy can be given under --symfs."},
+    Advice{"libraries_not_opened",
+           "{text} Those are given by --symfs. Run stackwire open on the profile instead."},
+    Advice{"metric_not_recorded",
+           "--metric {0} has no effect on the {1} source, which records {2}."},
+    Advice{"other_metrics", "--metric also shows: {0}"},
+    Advice{"process_sampled_twice", "{text} --process shows them."},
+    Advice{"recording_full", "{text} See --max-samples."},
+    Advice{"recording_oversized", "{text} A larger --max-memory would keep it."},
+    Advice{"samples_lost", "{text} Try a lower --rate."},
+    Advice{"several_events", "{text} Choose another with --event."},
+    Advice{"source_not_found", "{text} --source-root DIR says where to look."},
+    Advice{"source_not_served",
+           "DevTools gets {0} only under a --source-root, since that ending is not known as source "
+           "code."},
+    Advice{"threads_in_other_metric", "{text} --metric {1} shows theirs."},
+    Advice{"threads_left_out", "{text} (--full shows them)"},
+    Advice{"unsymbolized_code",
+           "{text} Install its debug package, set DEBUGINFOD_URLS, or pass --symfs a folder with "
+           "an unstripped copy."},
+};
+
+}  // namespace
+
+std::string with_advice(const Diagnostic& diagnostic) {
+  const auto* const advice = std::ranges::find(kAdvice, diagnostic.code, &Advice::code);
+  if (advice == kAdvice.end()) return diagnostic.text;
+  // A diagnostic that was read from a file can have any number of arguments.
+  const auto argument = [&](std::size_t index) {
+    return index < diagnostic.arguments.size() ? diagnostic.arguments[index] : "";
+  };
+  return fmt::format(fmt::runtime(advice->text), argument(0), argument(1), argument(2),
+                     fmt::arg("text", diagnostic.text));
+}
+
+}  // namespace stackwire::cli
