@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "profile/render/json_writer.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -94,7 +95,7 @@ class RequestInProgress {
     Json& request = request_ = parse(message);
     expect(request.is_object(), "Message must be an object");
     expect(request["id"].is_number_integer(), "Message must have integer 'id' property");
-    before_ = fmt::format(R"("id":{},)", to_text(request["id"]));
+    id_ = to_text(request["id"]);
 
     const Json& session_id = request["sessionId"];
     expect(session_id.is_null() || session_id.is_string(),
@@ -104,7 +105,7 @@ class RequestInProgress {
     if (session == client_.sessions.end()) {
       throw ProtocolError(ErrorCode::session_not_found, "Session with given id not found.");
     }
-    if (!session->first.empty()) after_ = fmt::format(R"(,"sessionId":"{}")", session->first);
+    session_id_ = session->first;
 
     expect(request["method"].is_string(), "Message must have string 'method' property");
     const Json& params = request["params"];
@@ -127,14 +128,20 @@ class RequestInProgress {
   }
 
   void reply(std::string_view key, std::string_view value) {
-    client_.outbox.emplace_back(fmt::format(R"({{{}"{}":{}{}}})", before_, key, value, after_));
+    JsonWriter out;
+    out.open_object();
+    if (!id_.empty()) out.key("id").raw(id_);
+    out.key(key).raw(value);
+    if (!session_id_.empty()) out.key("sessionId").value(session_id_);
+    client_.outbox.emplace_back(out.finish());
   }
 
   Client& client_;
   Json request_;
   std::optional<MethodCall> call_;
-  std::string before_;
-  std::string after_;
+  /// The request's `id` as JSON. Each of these two is empty until it has been read.
+  std::string id_;
+  std::string session_id_;
 };
 
 /// The session whose `Tracing.bufferUsage` is due first, or null.

@@ -82,7 +82,7 @@ void write_call_tree(JsonWriter& out, const CallAnswers& answers) {
       own = json_members(object);
     }
     out.new_line().open_object().raw(own);
-    out.key("self").value(self).key("total").value(total).key("children").open_array();
+    out.key("self").number(self).key("total").number(total).key("children").open_array();
     const std::uint32_t next_depth = i + 1 < answers.tree.size() ? answers.tree[i + 1].depth : 0;
     for (std::uint32_t open = next_depth; open <= depth; ++open) out.close().close();
   }

@@ -44,12 +44,12 @@ void announce(const MethodCall& call, std::int32_t id, const std::string& url) {
 // @cdp Debugger.enable: DevTools' Performance panel disables the domain at Record and enables it at
 // Stop. It forgets all scripts in between, so they are announced again.
 ResultText enable(MethodCall& call) {
-  constexpr const char* kEnabled = R"({"debuggerId":"stackwire"})";
+  const auto enabled = [] { return to_text({{"debuggerId", "stackwire"}}); };
   DebuggerState& state = call.session.debugger;
-  if (std::exchange(state.enabled, true) || state.scripts.empty()) return kEnabled;
-  return call.defer(Effort::light, [&call, &state] {
+  if (std::exchange(state.enabled, true) || state.scripts.empty()) return enabled();
+  return call.defer(Effort::light, [&call, &state, enabled] {
     for (const auto& [id, script] : state.scripts) announce(call, id, script.url);
-    return kEnabled;
+    return enabled();
   });
 }
 

@@ -1,8 +1,8 @@
 // https://chromedevtools.github.io/devtools-protocol/v8/HeapProfiler/
 // stackwire reads no heap. DevTools' Memory panel hangs on an error, so each of its buttons gets a
 // result whose one row says so.
-#include <fmt/core.h>
 
+#include "profile/render/json_writer.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -12,22 +12,28 @@ namespace {
 constexpr const char* kNoHeap =
     "stackwire reads no heap. For resident memory, tick Memory in the Performance panel.";
 
-/// V8's format, up to its strings: a root that holds one object, whose name is the string 1.
-constexpr std::string_view kSnapshot =
-    R"("snapshot":{"meta":{"node_fields":["type","name","id","self_size","edge_count"],)"
-    R"("node_types":[["hidden","array","string","object","code","closure","regexp","number",)"
-    R"("native","synthetic"],"string","number","number","number"],)"
-    R"("edge_fields":["type","name_or_index","to_node"],)"
-    R"("edge_types":[["context","element","property","internal","hidden","shortcut","weak"],)"
-    R"("string_or_number","node"]},"node_count":2,"edge_count":1},)"
-    R"("nodes":[9,0,1,0,1,3,1,3,1,0],"edges":[1,1,5])";
+/// A snapshot in V8's format, with a root that holds one object, whose name is the string 1.
+/// DevTools reads it as a stream, and needs the members in this order.
+std::string snapshot_without_heap() {
+  const OrderedJson node_types = {"hidden",  "array",  "string", "object", "code",
+                                  "closure", "regexp", "number", "native", "synthetic"};
+  const OrderedJson edge_types = {"context", "element",  "property", "internal",
+                                  "hidden",  "shortcut", "weak"};
+  const OrderedJson meta = {{"node_fields", {"type", "name", "id", "self_size", "edge_count"}},
+                            {"node_types", {node_types, "string", "number", "number", "number"}},
+                            {"edge_fields", {"type", "name_or_index", "to_node"}},
+                            {"edge_types", {edge_types, "string_or_number", "node"}}};
+  return json_text({{"snapshot", {{"meta", meta}, {"node_count", 2}, {"edge_count", 1}}},
+                    {"nodes", {9, 0, 1, 0, 1, 3, 1, 3, 1, 0}},
+                    {"edges", {1, 1, 5}},
+                    {"strings", OrderedJson::array({"", kNoHeap})}});
+}
 
 ResultText take_snapshot(MethodCall& call) {
   say_in_console(call, "warning", kNoHeap);
   call.emit("HeapProfiler.reportHeapSnapshotProgress",
             {{"done", 1}, {"total", 1}, {"finished", true}});
-  call.emit("HeapProfiler.addHeapSnapshotChunk",
-            {{"chunk", fmt::format(R"({{{},"strings":["",{}]}})", kSnapshot, to_text(kNoHeap))}});
+  call.emit("HeapProfiler.addHeapSnapshotChunk", {{"chunk", snapshot_without_heap()}});
   return kDone;
 }
 

@@ -91,7 +91,9 @@ ResultText get_document(MethodCall& call) {
 }
 
 // @cdp DOM.getDetachedDomNodes: the Memory panel waits for ever unless this succeeds.
-ResultText get_detached_dom_nodes(MethodCall& /*call*/) { return R"({"detachedNodes":[]})"; }
+ResultText get_detached_dom_nodes(MethodCall& /*call*/) {
+  return to_text({{"detachedNodes", Json::array()}});
+}
 
 constexpr std::array kMethods = {Method{"enable", accept},
                                  Method{"getResourceTree", get_resource_tree},

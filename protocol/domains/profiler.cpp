@@ -1,5 +1,6 @@
 // https://chromedevtools.github.io/devtools-protocol/v8/Profiler/
 #include "profile/formats/cpuprofile/cpuprofile.h"
+#include "profile/render/json_writer.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -45,7 +46,8 @@ ResultText stop(MethodCall& call) {
   if (!recording) throw ProtocolError(ErrorCode::server_error, "No recording profiles found");
   return stop_recording(call, recording, [&call](const std::shared_ptr<const Profile>& profile) {
     offer_scripts(call, *profile);
-    return R"({"profile":)" + write_cpuprofile(*fit_to_panel(call, profile)).join() + '}';
+    const std::string cpuprofile = write_cpuprofile(*fit_to_panel(call, profile)).join();
+    return JsonWriter().open_object().key("profile").raw(cpuprofile).finish();
   });
 }
 

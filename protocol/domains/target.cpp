@@ -98,7 +98,9 @@ ResultText get_target_info(MethodCall& call) {
   return to_text({{"targetInfo", info_of(id ? page_with_id(call, *id) : own)}});
 }
 
-ResultText get_browser_contexts(MethodCall& /*call*/) { return R"({"browserContextIds":[]})"; }
+ResultText get_browser_contexts(MethodCall& /*call*/) {
+  return to_text({{"browserContextIds", Json::array()}});
+}
 
 constexpr std::array kMethods = {Method{"attachToBrowserTarget", attach_to_browser_target},
                                  Method{"attachToTarget", attach_to_target},

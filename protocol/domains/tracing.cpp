@@ -7,6 +7,7 @@
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/render/json_writer.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -83,7 +84,9 @@ OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events
   if (events) {
     for (OutputGenerator batches = devtools_event_batches(*events, warnings);
          const auto batch = batches.next();) {
-      co_yield addressee.event("Tracing.dataCollected", R"({"value":[)" + *batch + "]}");
+      JsonWriter params;
+      params.open_object().key("value").open_array().raw(*batch);
+      co_yield addressee.event("Tracing.dataCollected", params.finish());
     }
   }
   co_yield addressee.event("Tracing.tracingComplete", completion);
@@ -127,8 +130,9 @@ ResultText end(MethodCall& call) {
 }
 
 ResultText get_categories(MethodCall& /*call*/) {
-  return R"({"categories":["devtools.timeline","disabled-by-default-devtools.timeline",)"
-         R"("disabled-by-default-v8.cpu_profiler","stackwire"]})";
+  return to_text(
+      {{"categories", Json::array({"devtools.timeline", "disabled-by-default-devtools.timeline",
+                                   "disabled-by-default-v8.cpu_profiler", "stackwire"})}});
 }
 
 ResultText record_clock_sync_marker(MethodCall& call) {

@@ -1,12 +1,18 @@
 #include "protocol/session/session.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/core.h>
+
+#include "profile/render/json_writer.h"
 
 namespace stackwire::cdp {
 
 std::string Session::event(std::string_view method, std::string_view params) const {
-  return fmt::format(R"({{"method":"{}","params":{}{}}})", method, params,
-                     id.empty() ? "" : fmt::format(R"(,"sessionId":"{}")", id));
+  JsonWriter out;
+  out.open_object().key("method").value(method).key("params").raw(params);
+  if (!id.empty()) out.key("sessionId").value(id);
+  return out.finish();
 }
 
 void Session::give_up_recordings(std::vector<std::shared_ptr<Recording>>& recordings) {

@@ -4,9 +4,11 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "profile/base/json_text.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 namespace {
@@ -22,9 +24,11 @@ std::int32_t script_id_from_hash(std::size_t hash) {
 }
 
 std::string heading_json(std::string_view name, std::int32_t script_id, std::string_view url) {
-  return fmt::format(
-      R"({{"functionName":{},"scriptId":"{}","url":{},"lineNumber":-1,"columnNumber":-1}})",
-      json_string(name), script_id, json_string(url));
+  return json_text({{"functionName", name},
+                    {"scriptId", std::to_string(script_id)},
+                    {"url", url},
+                    {"lineNumber", -1},
+                    {"columnNumber", -1}});
 }
 
 }  // namespace

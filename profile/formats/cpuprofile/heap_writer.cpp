@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "profile/formats/cpuprofile/call_tree.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
 #include "profile/query/totals.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 namespace {
@@ -46,22 +46,21 @@ OutputGenerator heap_pieces(Selection selection, MetricId metric) {
       next_sibling[node.id] = std::exchange(first_child[node.parent], node.id);
   }
 
-  std::string text = R"({"head":)";
+  JsonWriter out;
+  out.open_object().key("head");
   for (CallTree::NodeId id = CallTree::kRoot; id != 0;) {
-    fmt::format_to(std::back_inserter(text),
-                   R"({{"callFrame":{},"selfSize":{},"id":{},"children":[)",
-                   tree.nodes()[id - 1].call_frame, sizes[id], id);
-    if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});
+    out.open_object().key("callFrame").raw(tree.nodes()[id - 1].call_frame);
+    out.key("selfSize").number(sizes[id]).key("id").number(id).key("children").open_array();
+    if (out.size() >= kPieceBytes) co_yield out.take();
     if (first_child[id] != 0) {
       id = first_child[id];
       continue;
     }
-    for (; id != 0 && next_sibling[id] == 0; id = tree.nodes()[id - 1].parent) text += "]}";
-    if (id != 0) text += "]},\n";
+    for (; id != 0 && next_sibling[id] == 0; id = tree.nodes()[id - 1].parent) out.close().close();
+    if (id != 0) out.close().close().new_line();
     id = next_sibling[id];
   }
-  co_yield text + R"(,"samples":[]})"
-                  "\n";
+  co_yield out.key("samples").open_array().finish() + '\n';
 }
 
 }  // namespace

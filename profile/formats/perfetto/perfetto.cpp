@@ -2,6 +2,7 @@
 
 #include <fmt/compile.h>
 
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "profile/base/json_text.h"
@@ -9,6 +10,8 @@
 #include "profile/formats/perfetto/slices.h"
 #include "profile/formats/trace/custom_tracks.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/query/function_names.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 namespace perfetto {
@@ -77,12 +80,12 @@ class EventText {
 
  private:
   static std::string fields_of(const Function& frame) {
-    JsonList args;
-    if (!frame.url.empty()) args.add(R"("url":)" + json_string(frame.url));
-    if (frame.line >= 0) args.add(fmt::format(R"("line":{})", std::int64_t{frame.line} + 1));
-    if (!frame.library.empty()) args.add(R"("library":)" + json_string(frame.library));
-    return fmt::format(R"("cat":"{}","name":{},"args":{{{}}})", to_string(frame.kind),
-                       json_string(frame.name.empty() ? kAnonymousName : frame.name), args.text());
+    OrderedJson args = OrderedJson::object();
+    if (!frame.url.empty()) args["url"] = frame.url;
+    if (frame.line >= 0) args["line"] = std::int64_t{frame.line} + 1;
+    if (!frame.library.empty()) args["library"] = frame.library;
+    return json_members(
+        {{"cat", to_string(frame.kind)}, {"name", shown_name(frame)}, {"args", std::move(args)}});
   }
 
   /// Perfetto puts the process above its threads, and the id beside each.
@@ -104,9 +107,8 @@ class EventText {
   }
 
   void add_name(std::string_view of, std::int32_t pid, std::int32_t tid, std::string_view name) {
-    fmt::format_to(begin_event(),
-                   R"({{"ph":"M","pid":{},"tid":{},"name":"{}","args":{{"name":{}}}}})", pid, tid,
-                   of, json_string(name));
+    add_event(json_text(
+        {{"ph", "M"}, {"pid", pid}, {"tid", tid}, {"name", of}, {"args", {{"name", name}}}}));
   }
 
   void add_span(const TraceLayout::Track& track, std::int64_t start, std::int64_t end,

@@ -1,20 +1,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/formats/speedscope/speedscope.h"
 #include "profile/render/format.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 namespace {
 
-std::string speedscope_frame(const Function& function) {
-  std::string json = R"({"name":)" + json_string(shown_name(function));
-  if (!function.url.empty()) json += R"(,"file":)" + json_string(function.url);
-  if (function.line >= 0) json += fmt::format(R"(,"line":{})", std::int64_t{function.line} + 1);
-  if (function.column >= 0) json += fmt::format(R"(,"col":{})", std::int64_t{function.column} + 1);
-  return json + '}';
+OrderedJson speedscope_frame(const Function& function) {
+  OrderedJson frame;
+  frame["name"] = shown_name(function);
+  if (!function.url.empty()) frame["file"] = function.url;
+  if (function.line >= 0) frame["line"] = std::int64_t{function.line} + 1;
+  if (function.column >= 0) frame["col"] = std::int64_t{function.column} + 1;
+  return frame;
 }
 
 /// Each sample's stack and weight, with the gaps before them.
@@ -37,18 +39,15 @@ std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& s
 
 OutputGenerator write_speedscope(Selection selection) {
   const Profile& profile = selection.profile();
-  std::string text =
-      R"({"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"stackwire@)" STACKWIRE_VERSION
-      R"(","shared":{"frames":[)";
-  const auto close_list = [&text](std::string_view end) {
-    if (text.back() == ',') text.pop_back();
-    text += end;
-  };
+  JsonWriter out;
+  out.open_object().key("$schema").value("https://www.speedscope.app/file-format-schema.json");
+  out.key("exporter").value("stackwire@" STACKWIRE_VERSION);
+  out.key("shared").open_object().key("frames").open_array();
   for (const Function& function : profile.functions) {
-    if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});
-    text += speedscope_frame(function) + ',';
+    if (out.size() >= kPieceBytes) co_yield out.take();
+    out.value(speedscope_frame(function));
   }
-  close_list(R"(]},"profiles":[)");
+  out.close().close().key("profiles").open_array();
   const Unit unit = selection.metric().unit;
   for (const ThreadIndex index : selection.threads()) {
     const MetricId metric = selection.metric_of(index);
@@ -58,30 +57,31 @@ OutputGenerator write_speedscope(Selection selection) {
     // This is py-spy's form of the name, from which readers take the ids.
     const std::string name = fmt::format(R"(Process {} Thread {} "{}")",
                                          profile[thread.process].pid, thread.tid, thread.name);
-    text +=
-        fmt::format(R"({{"type":"sampled","name":{},"unit":"{}","stackwireMetric":{},"samples":[)",
-                    json_string(name), unit == Unit::count ? "none" : to_string(unit),
-                    json_string(profile[metric].name));
+    out.open_object().key("type").value("sampled").key("name").value(name);
+    out.key("unit")
+        .value(unit == Unit::count ? "none" : to_string(unit))
+        .key("stackwireMetric")
+        .value(profile[metric].name)
+        .key("samples")
+        .open_array();
     std::vector<std::int64_t> frames;
     for (const auto& [stack, weight] : rows) {
-      if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});
+      if (out.size() >= kPieceBytes) co_yield out.take();
       frames.clear();
       for (const FunctionId function : profile.functions_of(stack))
         frames.push_back(index_of(function));
-      append_numbers(text += '[', frames);
-      text += "],";
+      out.numbers(frames);
     }
-    close_list(R"(],"weights":[)");
+    out.close().key("weights").open_array();
     std::int64_t sum = 0;
     for (const auto& [stack, weight] : rows) {
-      if (text.size() >= kPieceBytes) co_yield std::exchange(text, {});
-      text += std::to_string(weight) + ',';
+      if (out.size() >= kPieceBytes) co_yield out.take();
+      out.number(weight);
       sum += weight;
     }
-    close_list(fmt::format(R"(],"startValue":0,"endValue":{}}},)", sum));
+    out.close().key("startValue").number(0).key("endValue").number(sum).close();
   }
-  close_list("]}\n");
-  co_yield std::move(text);
+  co_yield out.finish() + '\n';
 }
 
 }  // namespace stackwire

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/formats/trace/drawn_thread.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -97,40 +98,81 @@ std::string_view color_for(std::size_t number) {
   return kPalette.at(number % kPalette.size());
 }
 
-/// A bar of a custom track. `more` is further fields of its data. The pid is one that no process
-/// has: on a sampled thread, each bar would also leave a tick.
-std::string bar_event(const TraceLayout& layout, std::string_view name, TimeRange time,
-                      std::string_view track, std::string_view color, std::string_view more = "") {
-  return fmt::format(
-      R"({{"name":"TimeStamp","cat":"devtools.timeline","ph":"I","s":"t","pid":0,"tid":0,"ts":{0},)"
-      R"("args":{{"data":{{"name":{2},"message":{2},"start":{0},"end":{1},"track":{3},)"
-      R"("color":"{4}"{5}}}}}}})",
-      layout.time(time.start), layout.time(time.end), json_string(name), json_string(track), color,
-      more);
-}
+/// Writes the bars of custom tracks. A label can change with every sample, so one event is reused.
+class BarEvents {
+ public:
+  explicit BarEvents(const TraceLayout& layout) : layout_(layout) {}
 
-/// No track has a group, because Bottom-up would add up all the tracks of the group.
-std::string span_event(const TraceLayout& layout, const NestedTrack& track, std::string_view name,
-                       TimeRange time, std::string_view more = "") {
-  return bar_event(layout, name, time, track.title, color_for(std::hash<std::string_view>()(name)),
-                   more);
-}
+  /// A member that is set here is a part of every later bar.
+  OrderedJson& data() { return event_["args"]["data"]; }
 
-/// The event from which a marker is read back. With a `custom_track` it is also the marker's bar.
-std::string marker_event(const TraceLayout& layout, const Marker& marker,
-                         const NestedTrack* custom_track) {
-  std::string ours = R"(,"stackwire":{"marker":)" + json_string(marker.track);
-  if (marker.thread) {
-    const TraceLayout::Track& thread = layout.track(*marker.thread);
-    ours += fmt::format(R"(,"pid":{},"tid":{})", thread.pid, thread.tid);
+  std::string bar(std::string_view name, TimeRange time, std::string_view track,
+                  std::string_view color) {
+    event_["ts"] = layout_.time(time.start);
+    OrderedJson& members = data();
+    members["name"] = name;
+    members["message"] = name;
+    members["start"] = layout_.time(time.start);
+    members["end"] = layout_.time(time.end);
+    members["track"] = track;
+    members["color"] = color;
+    return json_text(event_);
   }
-  ours += '}';
-  if (custom_track != nullptr)
-    return span_event(layout, *custom_track, marker.name, marker.time, ours);
-  return fmt::format(R"({{"name":"stackwire_marker","cat":"__metadata","ph":"M","pid":0,"tid":0,)"
-                     R"("ts":0,"args":{{"data":{{"name":{},"start":{},"end":{}{}}}}}}})",
-                     json_string(marker.name), layout.time(marker.time.start),
-                     layout.time(marker.time.end), ours);
+
+  /// No track has a group, because Bottom-up would add up all the tracks of the group.
+  std::string span(const NestedTrack& track, std::string_view name, TimeRange time) {
+    return bar(name, time, track.title, color_for(std::hash<std::string_view>()(name)));
+  }
+
+ private:
+  const TraceLayout& layout_;
+  /// The pid is one that no process has: on a sampled thread, each bar would also leave a tick.
+  OrderedJson event_ =
+      trace_event({.name = "TimeStamp", .category = "devtools.timeline", .phase = "I"}, {});
+};
+
+/// Writes the events from which markers are read back.
+class MarkerEvents {
+ public:
+  explicit MarkerEvents(const TraceLayout& layout) : layout_(layout), bars_(layout) {}
+
+  /// With a `custom_track`, the event is also the marker's bar.
+  std::string event(const Marker& marker, const NestedTrack* custom_track) {
+    OrderedJson& data = custom_track != nullptr ? bars_.data() : undrawn_["args"]["data"];
+    OrderedJson& ours = data["stackwire"];
+    ours.clear();
+    ours["marker"] = marker.track;
+    if (marker.thread) {
+      ours["pid"] = layout_.track(*marker.thread).pid;
+      ours["tid"] = layout_.track(*marker.thread).tid;
+    }
+    if (custom_track != nullptr) return bars_.span(*custom_track, marker.name, marker.time);
+    data["name"] = marker.name;
+    data["start"] = layout_.time(marker.time.start);
+    data["end"] = layout_.time(marker.time.end);
+    return json_text(undrawn_);
+  }
+
+ private:
+  const TraceLayout& layout_;
+  BarEvents bars_;
+  OrderedJson undrawn_ = trace_event({.name = "stackwire_marker"}, {});
+};
+
+/// Tools that join traces look for this event.
+std::string clock_sync_event(const TraceLayout& layout, const Marker& marker) {
+  return json_text(
+      trace_event({.name = "clock_sync", .phase = "c", .time = layout.time(marker.time.start)},
+                  {{"sync_id", marker.name}}));
+}
+
+/// Its time and its argument are set for each reading.
+OrderedJson counter_event(const TraceLayout& layout, const Counter& counter) {
+  return trace_event({.name = counter.name,
+                      .category = kCounterCategory,
+                      .phase = "C",
+                      .pid = layout.pid(counter.process)},
+                     {});
 }
 
 std::vector<DrawnThread::Entry> entries_for(const NestedTrack& track, const TraceLayout& layout,
@@ -161,23 +203,22 @@ OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout
   const std::vector<std::string> notices = warning_texts(chart.notices());
   if (notices.empty()) co_return;
   // DevTools opens a group collapsed, with no text in its bars, and shows only the group's name.
-  const std::string group =
-      R"(,"trackGroup":)" +
-      json_string(
-          fmt::format("Warning: {}{}", notices.front(),
-                      notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : ""));
+  BarEvents bars(layout);
+  bars.data()["trackGroup"] =
+      fmt::format("Warning: {}{}", notices.front(),
+                  notices.size() > 1 ? fmt::format(" (and {} more)", notices.size() - 1) : "");
   for (const std::string& notice : notices)
-    co_yield bar_event(layout, notice, chart.bounds(), "Warnings", "warning", group);
+    co_yield bars.bar(notice, chart.bounds(), "Warnings", "warning");
 }
 
 OutputGenerator counter_events(const Selection& selection, const TraceLayout& layout) {
   for (const Counter& counter : selection.counters()) {
-    const std::string name = json_string(counter.name);
+    OrderedJson event = counter_event(layout, counter);
+    const std::string unit(to_string(counter.unit));
     for (const auto& [time, value] : counter.readings) {
-      co_yield fmt::format(
-          R"({{"name":{},"cat":"{}","ph":"C","pid":{},"tid":0,"ts":{},"args":{{"{}":{}}}}})", name,
-          kCounterCategory, layout.pid(counter.process), layout.time(time), to_string(counter.unit),
-          value);
+      event["ts"] = layout.time(time);
+      event["args"][unit] = value;
+      co_yield json_text(event);
     }
   }
 }
@@ -188,13 +229,14 @@ OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout,
   const std::vector<NestedTrack> all = nested_tracks(chart, layout, markers, tracks.busiest());
   const std::size_t custom = std::min(all.size(), kMaxCustomTracks);
 
+  BarEvents bars(layout);
   std::vector<const NestedTrack*> custom_track_of(markers.size());
   for (const NestedTrack& track : std::span(all).first(custom)) {
     for (const NestedTrack::Span& span : track.spans) {
       if (span.marker) {
         custom_track_of[*span.marker] = &track;
       } else {
-        co_yield span_event(layout, track, span.name, span.time);
+        co_yield bars.span(track, span.name, span.time);
       }
     }
   }
@@ -206,13 +248,10 @@ OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout,
         drawn_thread_events(std::move(thread), tree.nodes(), layout.time(chart.bounds().start));
     while (auto event = part.next()) co_yield std::move(*event);
   }
+  MarkerEvents marker_events(layout);
   for (std::size_t i = 0; i < markers.size(); ++i) {
-    co_yield marker_event(layout, markers[i], custom_track_of[i]);
-    if (markers[i].track != kClockSyncTrack) continue;
-    // Tools that join traces look for this event.
-    co_yield fmt::format(R"({{"name":"clock_sync","cat":"__metadata","ph":"c","pid":0,"tid":0,)"
-                         R"("ts":{},"args":{{"sync_id":{}}}}})",
-                         layout.time(markers[i].time.start), json_string(markers[i].name));
+    co_yield marker_events.event(markers[i], custom_track_of[i]);
+    if (markers[i].track == kClockSyncTrack) co_yield clock_sync_event(layout, markers[i]);
   }
 }
 

@@ -1,13 +1,13 @@
 #include "profile/formats/trace/embedded_sources.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
 
 #include "profile/base/encoding.h"
-#include "profile/base/json_text.h"
 #include "profile/formats/cpuprofile/call_frames.h"
 #include "profile/formats/input/trace_event.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -20,25 +20,44 @@ constexpr std::string_view kScriptTextCategory =
 
 /// DevTools goes by the category. As metadata, the event has no place on any viewer's timeline.
 std::string script_event(std::string_view category, std::int32_t script_id,
-                         std::string_view fields) {
-  return fmt::format(R"({{"name":"ScriptCatchup","cat":"{}","ph":"M","pid":0,"tid":0,"ts":0,)"
-                     R"("args":{{"data":{{"isolate":"1","scriptId":{},{}}}}}}},)"
-                     "\n",
-                     category, script_id, fields);
+                         const OrderedJson& fields) {
+  JsonWriter out = open_trace_event({.name = "ScriptCatchup", .category = category});
+  out.key("data").open_object().members({{"isolate", "1"}, {"scriptId", script_id}});
+  return out.members(fields).finish();
 }
 
-std::string script_events(std::int32_t id, const std::string& url, const std::string& text) {
+std::array<std::string, 3> script_events(std::int32_t id, const std::string& url,
+                                         const std::string& text) {
   // DevTools shows a script only if it belongs to a page, so all are given to a made-up one.
-  return script_event(kScriptTargetCategory, id,
-                      R"("frame":"sources","frameType":"page","url":"process://sources/",)"
-                      R"("v8context":"1","origin":"","isDefault":true,"contextType":"default")") +
-         script_event(kScriptCategory, id,
-                      fmt::format(R"("executionContextId":1,"url":{},"hash":"{}","endLine":{})",
-                                  json_string(url), std::hash<std::string>()(text),
-                                  std::ranges::count(text, '\n'))) +
-         script_event(
-             kScriptTextCategory, id,
-             fmt::format(R"("length":{},"sourceText":{})", text.size(), json_string(text)));
+  return {script_event(kScriptTargetCategory, id,
+                       {{"frame", "sources"},
+                        {"frameType", "page"},
+                        {"url", "process://sources/"},
+                        {"v8context", "1"},
+                        {"origin", ""},
+                        {"isDefault", true},
+                        {"contextType", "default"}}),
+          script_event(kScriptCategory, id,
+                       {{"executionContextId", 1},
+                        {"url", url},
+                        {"hash", std::to_string(std::hash<std::string>()(text))},
+                        {"endLine", std::ranges::count(text, '\n')}}),
+          script_event(kScriptTextCategory, id, {{"length", text.size()}, {"sourceText", text}})};
+}
+
+OutputGenerator events_with_sources(Selection selection, EmbeddedSources sources) {
+  // The sources come first, because DevTools resolves links in the first page that it meets.
+  const Profile& profile = selection.profile();
+  const std::vector<std::int32_t> ids = devtools_script_ids(profile);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    // A file can have several script ids. DevTools finds the text of the others by the URL.
+    const auto source = sources.extract(profile.functions[i].url);
+    if (!source) continue;
+    std::array events = script_events(ids[i], source.key(), source.mapped());
+    for (std::string& event : events) co_yield std::move(event);
+  }
+  for (OutputGenerator batches = devtools_event_batches(selection); auto batch = batches.next();)
+    co_yield std::move(*batch);
 }
 
 /// What the events of one script say together.
@@ -67,20 +86,8 @@ void read_script_data(json::Value data, EmbeddedScripts& scripts) {
 }  // namespace
 
 OutputGenerator write_trace_with_sources(Selection selection, EmbeddedSources sources) {
-  co_yield "{\"metadata\":{\"enhancedTraceVersion\":1},\"traceEvents\":[\n";
-  // The sources come first, because DevTools resolves links in the first page that it meets.
-  const Profile& profile = selection.profile();
-  const std::vector<std::int32_t> ids = devtools_script_ids(profile);
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    // A file can have several script ids. DevTools finds the text of the others by the URL.
-    const auto source = sources.extract(profile.functions[i].url);
-    if (source) co_yield script_events(ids[i], source.key(), source.mapped());
-  }
-  const char* before = "";
-  for (OutputGenerator batches = devtools_event_batches(selection); auto batch = batches.next();) {
-    co_yield std::exchange(before, ",\n") + *batch;
-  }
-  co_yield "\n]}\n";
+  return trace_file(events_with_sources(std::move(selection), std::move(sources)),
+                    json_members({{"metadata", {{"enhancedTraceVersion", 1}}}}));
 }
 
 EmbeddedSources read_embedded_sources(Bytes saved) {

@@ -72,7 +72,7 @@ Metric read_metric(json::Value object) {
 
 }  // namespace
 
-std::string trace_header_json(const Selection& selection, const TraceLayout& layout) {
+OrderedJson trace_header_json(const Selection& selection, const TraceLayout& layout) {
   const Profile& profile = selection.profile();
   OrderedJson metrics = OrderedJson::array();
   for (const MetricId id : selection.kept_metrics()) {
@@ -86,7 +86,7 @@ std::string trace_header_json(const Selection& selection, const TraceLayout& lay
       {"losses", profile.losses},           {"metrics", std::move(metrics)}};
   header.update(stored_diagnostics_json(selection.diagnostics()));
   if (profile.pprof) header["pprof"] = pprof_header_json(*profile.pprof);
-  return json_text(header);
+  return header;
 }
 
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {

@@ -3,6 +3,7 @@
 #include "profile/formats/input/json.h"
 #include "profile/formats/trace/layout.h"
 #include "profile/model/builder.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 
@@ -16,7 +17,7 @@ struct TraceHeader {
   std::vector<MetricId> metrics;
 };
 
-std::string trace_header_json(const Selection& selection, const TraceLayout& layout);
+OrderedJson trace_header_json(const Selection& selection, const TraceLayout& layout);
 
 /// Puts the clock, metrics, losses and diagnostics into `builder`.
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder);

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -48,17 +49,27 @@ std::string url_of(const Process& process) {
   return "process://" + host + '/';
 }
 
-std::string frame_json(std::int32_t pid, std::string_view url, bool outermost) {
-  return fmt::format(R"({{"frame":"p{0}","processId":{0},"url":{1},)"
-                     R"("isOutermostMainFrame":{2}}})",
-                     pid, json_string(url), outermost);
+std::string frame_id(std::int32_t pid) { return fmt::format("p{}", pid); }
+
+OrderedJson frame_json(std::int32_t pid, std::string_view url, bool outermost) {
+  return {{"frame", frame_id(pid)},
+          {"processId", pid},
+          {"url", url},
+          {"isOutermostMainFrame", outermost}};
 }
 
-std::string instant_event(std::string_view name, const TraceLayout::Track& track, std::int64_t time,
-                          std::string_view args) {
-  return fmt::format(
-      R"({{"name":"{}","cat":"{}","ph":"I","s":"t","pid":{},"tid":{},"ts":{},"args":{}}})", name,
-      kSideTrackCategory, track.pid, track.tid, time, args);
+OrderedJson instant_event(std::string_view name, const TraceLayout::Track& track, std::int64_t time,
+                          OrderedJson args) {
+  return trace_event({name, kSideTrackCategory, "I", track.pid, track.tid, time}, std::move(args));
+}
+
+std::string worker_event(const TraceLayout::Track& track, std::int64_t time) {
+  return json_text(instant_event("TracingSessionIdForWorker", track, time,
+                                 {{"data",
+                                   {{"frame", frame_id(track.pid)},
+                                    {"url", track.title},
+                                    {"workerId", fmt::format("w{}", track.tid)},
+                                    {"workerThreadId", track.tid}}}}));
 }
 
 }  // namespace
@@ -112,20 +123,20 @@ PanelTracks::Track PanelTracks::add_hidden_track(std::string title) {
 }
 
 // DevTools silently drops a process that is not listed with a valid URL.
-std::string PanelTracks::frames_json() const {
+OrderedJson PanelTracks::frames_json() const {
   const Profile& profile = chart_.profile();
-  JsonList frames;
-  frames.add(frame_json(
+  OrderedJson frames;
+  frames.push_back(frame_json(
       empty_pid_, busiest_ ? url_of(profile[profile[*busiest_].process]) : "process://stackwire/",
       true));
   for (const ProcessIndex process : layout_.processes()) {
     // A main thread is labelled with its process's URL in place of its name.
     const bool is_opened = busiest_ && profile[*busiest_].process == process;
-    frames.add(frame_json(
+    frames.push_back(frame_json(
         layout_.pid(process),
         is_opened ? "thread: " + main_track_of(*busiest_).title : url_of(profile[process]), false));
   }
-  return frames.text();
+  return frames;
 }
 
 OutputGenerator PanelTracks::role_events() const {
@@ -134,7 +145,7 @@ OutputGenerator PanelTracks::role_events() const {
   // DevTools takes the last `thread_name` of any phase. Other viewers take only metadata events,
   // and so keep the real name.
   const auto rename = [start](const Track& track, std::string_view role) {
-    return instant_event("thread_name", track, start, fmt::format(R"({{"name":"{}"}})", role));
+    return json_text(instant_event("thread_name", track, start, {{"name", role}}));
   };
   co_yield rename(main_track_of(*busiest_), "CrRendererMain");
   // This event is the one entry that the panel needs to keep the thread, and it is not drawn.
@@ -145,11 +156,7 @@ OutputGenerator PanelTracks::role_events() const {
     if (thread == busiest_) continue;
     const Track& track = layout_.track(thread);
     co_yield rename(track, "DedicatedWorker thread");
-    co_yield instant_event(
-        "TracingSessionIdForWorker", track, start,
-        fmt::format(
-            R"({{"data":{{"frame":"p{0}","url":{1},"workerId":"w{2}","workerThreadId":{2}}}}})",
-            track.pid, json_string(track.title), track.tid));
+    co_yield worker_event(track, start);
   }
 }
 
@@ -158,9 +165,12 @@ OutputGenerator PanelTracks::memory_events() const {
   for (const Counter& counter : chart_.selection().counters()) {
     const auto thread = busiest_of_process_.find(counter.process);
     if (counter.name != kResidentMemory || thread == busiest_of_process_.end()) continue;
+    OrderedJson event =
+        instant_event("UpdateCounters", main_track_of(thread->second), 0, OrderedJson());
     for (const auto& [time, bytes] : counter.readings) {
-      co_yield instant_event("UpdateCounters", main_track_of(thread->second), layout_.time(time),
-                             fmt::format(R"({{"data":{{"jsHeapSizeUsed":{}}}}})", bytes));
+      event["ts"] = layout_.time(time);
+      event["args"]["data"]["jsHeapSizeUsed"] = bytes;
+      co_yield json_text(event);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "profile/base/output_generator.h"
 #include "profile/formats/trace/layout.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire {
 
@@ -29,8 +30,8 @@ class PanelTracks {
   /// A new drawn thread that the panel reads and does not show.
   Track add_hidden_track(std::string title);
 
-  /// The members of `frames` in the event `TracingStartedInBrowser`.
-  [[nodiscard]] std::string frames_json() const;
+  /// The array `frames` in the event `TracingStartedInBrowser`.
+  [[nodiscard]] OrderedJson frames_json() const;
   /// The events that give the threads their roles, a piece each. They must follow the threads'
   /// names, and the last call of `add_track`.
   [[nodiscard]] OutputGenerator role_events() const;

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include "profile/formats/trace/chunk_writer.h"
 #include "profile/formats/trace/drawn_thread.h"
+#include "profile/formats/trace/events.h"
 #include "profile/model/waits.h"
 
 namespace stackwire {
@@ -198,20 +198,24 @@ OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
   ChunkFiller filler(chart, samples, layout, tables, tree, line_times, thread);
   const TraceLayout::Track& track = layout.track(thread);
   const auto opening = [&](std::string_view name) {
-    return fmt::format(R"({{"name":"{}","cat":"disabled-by-default-v8.cpu_profiler","ph":"P",)"
-                       R"("id":"{:#x}","pid":{},"tid":{},"ts":{},"args":{{"data":)",
-                       name, index_of(thread) + 1, track.pid, track.tid, filler.time());
+    JsonWriter out =
+        open_trace_event({name, "disabled-by-default-v8.cpu_profiler", "P", track.pid, track.tid,
+                          filler.time(), index_of(thread) + std::uint64_t{1}});
+    out.key("data");
+    return out;
   };
   co_yield sampling_started_event(track.pid, track.tid, filler.time());
   const std::vector<MetricId> metrics = chart.selection().kept_metrics();
-  co_yield opening("Profile") +
-      fmt::format(R"({{"startTime":{},"stackwire":{{"metric":{}}}}}}}}})", filler.time(),
-                  std::ranges::find(metrics, chart.metric_of(thread)) - metrics.begin());
+  JsonWriter start = opening("Profile");
+  start.open_object().key("startTime").number(filler.time()).key("stackwire").open_object();
+  start.key("metric").number(std::ranges::find(metrics, chart.metric_of(thread)) - metrics.begin());
+  co_yield start.finish();
   while (!filler.done()) {
     ChunkWriter& chunk = filler.fill();
-    std::string event = opening("ProfileChunk");
+    JsonWriter out = opening("ProfileChunk");
+    std::string event = out.take();
     chunk.move_into(event);
-    event += "}}";
+    event += out.finish();
     co_yield std::move(event);
   }
 }

@@ -1,10 +1,10 @@
 #include "profile/formats/trace/table_writer.h"
 
-#include <fmt/compile.h>
-
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "profile/base/json_text.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -38,21 +38,25 @@ bool has_more_than_tags(const Profile& profile) {
 
 /// Addresses are text, because DevTools would round a number above 2^53 when it saves the trace.
 std::string mapping_json(const CodeMapping& mapping) {
-  return fmt::format(R"({{"path":{},"buildId":{},"start":"{}","end":"{}","fileOffset":"{}",)"
-                     R"("hasFunctions":{},"hasFiles":{},"hasLines":{},"hasInlines":{}}})",
-                     json_string(mapping.path), json_string(mapping.build_id), mapping.start,
-                     mapping.end, mapping.file_offset, mapping.has_functions, mapping.has_files,
-                     mapping.has_lines, mapping.has_inlines);
+  return json_text({{"path", mapping.path},
+                    {"buildId", mapping.build_id},
+                    {"start", std::to_string(mapping.start)},
+                    {"end", std::to_string(mapping.end)},
+                    {"fileOffset", std::to_string(mapping.file_offset)},
+                    {"hasFunctions", mapping.has_functions},
+                    {"hasFiles", mapping.has_files},
+                    {"hasLines", mapping.has_lines},
+                    {"hasInlines", mapping.has_inlines}});
 }
 
 std::string label_set_json(const Profile& profile, LabelSetId set) {
-  JsonList labels;
+  OrderedJson labels = OrderedJson::array();
   for (const LabelId id : profile[set]) {
     const auto& [key, value, unit] = profile[id];
-    labels.add(fmt::format("[{},{}{}]", json_string(key), json_string(value),
-                           unit ? ',' + json_string(*unit) : ""));
+    labels.push_back(OrderedJson::array({key, value}));
+    if (unit) labels.back().push_back(*unit);
   }
-  return '[' + labels.text() + ']';
+  return json_text(labels);
 }
 
 }  // namespace
@@ -108,21 +112,21 @@ void TraceTableWriter::number_entries() {
 template <class Id, class WriteRow>
 OutputGenerator TraceTableWriter::rows_of(std::string_view table, const Numbering<Id>& used,
                                           WriteRow write_row) {
+  JsonWriter event;
   std::string text;
   for (std::size_t i = 0; i < used.end(); ++i) {
     const std::uint32_t number = used.of(Id(i));
     if (number == 0) continue;
     if (text.empty()) {
-      text =
-          fmt::format(R"({{"name":"stackwire_table","cat":"__metadata","ph":"M","pid":0,"tid":0,)"
-                      R"("ts":0,"args":{{"stackwire":{{"first":{},"{}":[)",
-                      number, table);
+      event = open_trace_event({.name = "stackwire_table"});
+      event.key("stackwire").open_object().key("first").number(number).key(table).open_array();
+      text = event.take();
     } else {
       text += ',';
     }
     write_row(text, Id(i));
     if (text.size() >= kPieceBytes || i + 1 == used.end())
-      co_yield std::exchange(text, {}) + "]}}}";
+      co_yield std::exchange(text, {}) + event.finish();
   }
 }
 
@@ -181,12 +185,10 @@ OutputGenerator TraceTableWriter::sample_events(ThreadIndex thread) const {
             sample.repaired ? 1 : 0};
         rows.insert(rows.end(), row.begin(), row.end());
       }
-      std::string text =
-          fmt::format(R"({{"name":"thread_samples","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
-                      R"("ts":0,"args":{{"stackwire":{{"metric":{},"samples":[)",
-                      track.pid, track.tid, number);
-      append_numbers(text, rows);
-      co_yield text + "]}}}";
+      JsonWriter out =
+          open_trace_event({.name = "thread_samples", .pid = track.pid, .tid = track.tid});
+      out.key("stackwire").open_object().key("metric").value(number);
+      co_yield out.key("samples").numbers(rows).finish();
     }
   }
 }

@@ -1,19 +1,19 @@
-#include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <span>
 
 #include "profile/formats/trace/custom_tracks.h"
+#include "profile/formats/trace/events.h"
 
 namespace stackwire {
 namespace {
 
-/// Nothing if every wait has the usual number.
-std::string wait_column(std::string_view key, std::span<const Wait> waits, std::int64_t usual,
-                        const auto& number_of) {
+/// Writes nothing if every wait has the usual number.
+void write_wait_column(JsonWriter& out, std::string_view key, std::span<const Wait> waits,
+                       std::int64_t usual, const auto& number_of) {
   std::vector<std::int64_t> numbers;
   for (const Wait& wait : waits) numbers.push_back(number_of(wait));
-  if (std::ranges::count(numbers, usual) == std::ssize(numbers)) return "";
-  return fmt::format(R"(,"{}":[{}])", key, fmt::join(numbers, ","));
+  if (std::ranges::count(numbers, usual) != std::ssize(numbers)) out.key(key).numbers(numbers);
 }
 
 }  // namespace
@@ -36,19 +36,17 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
         steps.push_back(layout.time(edge) - std::exchange(time, layout.time(edge)));
       }
     }
-    const std::string details =
-        wait_column("stacks", waits, 0,
-                    [&](const Wait& wait) { return tables.stack_number(wait.stack); }) +
-        wait_column("labels", waits, 0,
-                    [&](const Wait& wait) { return tables.label_set_number(wait.labels); }) +
-        wait_column("endedBy", waits, 0,
-                    [&](const Wait& wait) {
-                      return wait.ended_by ? layout.track(*wait.ended_by).tid : 0;
-                    }) +
-        wait_column("counts", waits, 1, [](const Wait& wait) { return wait.count; });
-    co_yield fmt::format(R"({{"name":"thread_waits","cat":"__metadata","ph":"M","pid":{},"tid":{},)"
-                         R"("ts":0,"args":{{"stackwire":{{"kinds":"{}","steps":[{}]{}}}}}}})",
-                         track.pid, track.tid, kinds, fmt::join(steps, ","), details);
+    JsonWriter out = open_trace_event({.name = "thread_waits", .pid = track.pid, .tid = track.tid});
+    out.key("stackwire").open_object().key("kinds").value(kinds).key("steps").numbers(steps);
+    write_wait_column(out, "stacks", waits, 0,
+                      [&](const Wait& wait) { return tables.stack_number(wait.stack); });
+    write_wait_column(out, "labels", waits, 0,
+                      [&](const Wait& wait) { return tables.label_set_number(wait.labels); });
+    write_wait_column(out, "endedBy", waits, 0, [&](const Wait& wait) {
+      return wait.ended_by ? layout.track(*wait.ended_by).tid : 0;
+    });
+    write_wait_column(out, "counts", waits, 1, [](const Wait& wait) { return wait.count; });
+    co_yield out.finish();
   }
 }
 

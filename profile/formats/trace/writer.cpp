@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/formats/trace/chunk_writer.h"
 #include "profile/formats/trace/custom_tracks.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/header.h"
 #include "profile/formats/trace/trace.h"
 #include "profile/formats/trace/wait_tracks.h"
@@ -17,48 +17,40 @@ constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
 std::string start_event(const TimeChart& chart, const TraceLayout& layout,
                         const PanelTracks& tracks) {
-  return fmt::format(
-      R"({{"name":"TracingStartedInBrowser","cat":"disabled-by-default-devtools.timeline",)"
-      R"("ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
-      R"("args":{{"data":{{"frames":[{}],"stackwire":{}}}}}}})",
-      layout.time(chart.bounds().start), tracks.frames_json(),
-      trace_header_json(chart.selection(), layout));
+  return json_text(trace_event({.name = "TracingStartedInBrowser",
+                                .category = "disabled-by-default-devtools.timeline",
+                                .phase = "I",
+                                .time = layout.time(chart.bounds().start)},
+                               {{"data",
+                                 {{"frames", tracks.frames_json()},
+                                  {"stackwire", trace_header_json(chart.selection(), layout)}}}}));
 }
 
 /// Samples do not extend DevTools' time range, so this event does.
 std::string end_event(std::int64_t end) {
-  return fmt::format(
-      R"({{"name":"TracingEnded","cat":"stackwire","ph":"I","s":"t","pid":0,"tid":0,"ts":{},)"
-      R"("args":{{}}}})",
-      end);
+  return json_text(
+      trace_event({.name = "TracingEnded", .category = "stackwire", .phase = "I", .time = end},
+                  OrderedJson::object()));
 }
 
-/// `ours` has the real id and name, where the viewer is given others.
-std::string metadata_event(std::string_view name, std::int32_t pid, std::int32_t tid,
-                           std::string_view title, std::string_view ours) {
-  return fmt::format(R"({{"name":"{}","cat":"__metadata","ph":"M","pid":{},"tid":{},"ts":0,)"
-                     R"("args":{{"name":{},"stackwire":{}}}}})",
-                     name, pid, tid, json_string(title), ours);
-}
-
+/// The member `stackwire` has the real id and name, where the viewer is given others.
 std::string process_event(const Process& process, std::int32_t pid) {
-  const std::string subject =
-      process.subject.empty() ? "" : R"(,"subject":)" + json_string(process.subject);
-  return metadata_event(
-      "process_name", pid, 0, process.title(),
-      fmt::format(R"({{"id":"{}","name":{}{}}})", process.pid, json_string(process.name), subject));
+  OrderedJson ours = {{"id", std::to_string(process.pid)}, {"name", process.name}};
+  if (!process.subject.empty()) ours["subject"] = process.subject;
+  return json_text(trace_event({.name = "process_name", .pid = pid},
+                               {{"name", process.title()}, {"stackwire", std::move(ours)}}));
 }
 
 std::string thread_event(const Selection& selection, const TraceLayout& layout, ThreadIndex index) {
   const Thread& thread = selection.profile()[index];
   const TraceLayout::Track& track = layout.track(index);
-  JsonList ours;
-  ours.add(fmt::format(R"("id":"{}","name":{})", thread.tid, json_string(thread.name)));
+  OrderedJson ours = {{"id", std::to_string(thread.tid)}, {"name", thread.name}};
   if (const std::optional<TimeRange> watched = selection.watched(index)) {
-    ours.add(fmt::format(R"("watchedStart":{},"watchedEnd":{})", layout.time(watched->start),
-                         layout.time(watched->end)));
+    ours["watchedStart"] = layout.time(watched->start);
+    ours["watchedEnd"] = layout.time(watched->end);
   }
-  return metadata_event("thread_name", track.pid, track.tid, track.title, '{' + ours.text() + '}');
+  return json_text(trace_event({.name = "thread_name", .pid = track.pid, .tid = track.tid},
+                               {{"name", track.title}, {"stackwire", std::move(ours)}}));
 }
 
 OutputGenerator devtools_events(const Selection& selection, WarningBars warnings) {
@@ -124,13 +116,7 @@ OutputGenerator devtools_event_batches(Selection selection, WarningBars warnings
 }
 
 OutputGenerator write_devtools_trace(Selection selection) {
-  std::string_view before = "{\"traceEvents\":[\n";
-  for (OutputGenerator batches = devtools_event_batches(std::move(selection));
-       auto batch = batches.next();) {
-    co_yield std::string(std::exchange(before, ",\n"));
-    co_yield std::move(*batch);
-  }
-  co_yield "\n]}\n";
+  return trace_file(devtools_event_batches(std::move(selection)));
 }
 
 }  // namespace stackwire

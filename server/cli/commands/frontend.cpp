@@ -33,7 +33,7 @@ app::Frontend terminal_frontend(const InputOptions& options) {
   const auto on_file_read = [options](std::string_view name, std::string_view format) {
     warn_of_unused_symbol_options(name, input_format(format).native_frames, options);
   };
-  return {log, start_progress, on_file_read};
+  return {log, with_advice, start_progress, on_file_read};
 }
 
 void warn_of_unused_options(const SourceOptions& options) {

@@ -11,6 +11,7 @@
 
 #include "profile/base/terminal_text.h"
 #include "profile/base/text.h"
+#include "server/app/frontend.h"
 #include "server/system/output_file.h"
 
 namespace stackwire::cli {

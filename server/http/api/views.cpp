@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "profile/base/error.h"
-#include "profile/base/json_text.h"
 #include "profile/base/scanning.h"
 #include "profile/query/function_patterns.h"
 #include "profile/render/diff_json.h"
+#include "profile/render/json_writer.h"
 #include "profile/render/report_json.h"
 #include "profile/render/view_json.h"
 #include "server/http/api/call.h"
@@ -145,7 +146,7 @@ Reply view_source(Call& call) {
   const SourceText source =
       service.find_source(url, is_upload ? "" : build_ids_of_sources(*profile)[url]);
   if (!source.text) throw Failure(404, source.why_withheld);
-  return json_response(fmt::format(R"({{"text":{}}})", json_string(*source.text)));
+  return json_response(json_text({{"text", *source.text}}));
 }
 
 Reply view_flame(Call& call) {

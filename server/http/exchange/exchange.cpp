@@ -1,11 +1,13 @@
 #include "server/http/exchange/exchange.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/core.h>
 
 #include <boost/url/url_view.hpp>
 
-#include "profile/base/json_text.h"
 #include "profile/base/url.h"
+#include "profile/render/json_writer.h"
 
 namespace stackwire::http {
 
@@ -46,7 +48,7 @@ Response json_response(std::string body, unsigned status) {
 
 Response error_response(const Request& request, unsigned status, std::string_view message) {
   if (request.is_under("/api")) {
-    return json_response(R"({"error":)" + json_string(message) + "}\n", status);
+    return json_response(json_text({{"error", message}}) + '\n', status);
   }
   Response response{status, std::string(message)};
   // Without this header, go tool pprof shows the status and hides the message.

@@ -1,8 +1,11 @@
 #include "server/sources/dial_in/dial_in_source.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/core.h>
 
 #include "profile/base/error.h"
+#include "profile/render/json_writer.h"
 #include "protocol/recording/sampler.h"
 
 namespace stackwire::dial_in {
@@ -30,9 +33,9 @@ std::uint64_t DialInSource::ask(std::string_view type) {
   if (outbox_ == nullptr) return id;
   if (unanswered_.size() == kMaxUnanswered) unanswered_.erase(unanswered_.begin());
   unanswered_[id] = {type, monotonic_now()};
-  const std::string interval =
-      type == "start" ? fmt::format(R"(,"interval":{})", to_microseconds(interval_)) : "";
-  outbox_->push(fmt::format(R"({{"type":"{}","id":{}{}}})", type, id, interval));
+  OrderedJson request = {{"type", type}, {"id", id}};
+  if (type == "start") request["interval"] = to_microseconds(interval_);
+  outbox_->push(json_text(request));
   return id;
 }
 

@@ -1,12 +1,14 @@
 #include "server/sources/dial_in/runtime_connection.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/core.h>
 
 #include "profile/base/error.h"
-#include "profile/base/json_text.h"
 #include "profile/base/text.h"
 #include "profile/formats/input/json.h"
 #include "profile/formats/neutral/neutral.h"
+#include "profile/render/json_writer.h"
 #include "server/sources/dial_in/dial_in_source.h"
 
 namespace stackwire::dial_in {
@@ -112,8 +114,7 @@ void RuntimeConnection::charge(std::size_t bytes) {
 
 void RuntimeConnection::refuse(std::string_view cause) {
   cause = utf8_prefix(cause, kMaxQuotedBytes);
-  outbox_.push(fmt::format(R"({{"type":"error","messageNumber":{},"message":{}}})", received_,
-                           json_string(cause)));
+  outbox_.push(json_text({{"type", "error"}, {"messageNumber", received_}, {"message", cause}}));
   // A faulty runtime repeats its fault several times a second, so only the first is a warning.
   runtimes_.log()(std::exchange(has_refused_, true) ? LogLevel::debug : LogLevel::warning,
                   fmt::format("message {} of {}: {}", received_,
