@@ -1,11 +1,9 @@
-#include <fmt/core.h>
 
 #include <fmt/format.h>
 #include <algorithm>
 #include <tuple>
 
 #include "profile/base/error.h"
-#include "profile/base/scanning.h"
 #include "server/http/api/call.h"
 
 namespace stackwire::http::api {
@@ -32,13 +30,12 @@ Filter requested_filter(const Call& call) {
                 .thread_name = call.text("thread"),
 
                 .thread_ids = call.texts("thread_id"),
+                .focus = call.text("focus").value_or(""),
                 .ignore = any_pattern_of(call, "ignore"),
                 .focus_library = any_pattern_of(call, "focus_library"),
                 .hide = any_pattern_of(call, "hide"),
                 .hide_library = any_pattern_of(call, "hide_library")};
-  // The flame graph's `focus` is a bar's id, so there only other text is a regular expression.
-  if (const auto focus = call.text("focus"); focus && !parse_number<std::uint64_t>(*focus))
-    filter.focus = *focus;
+
   if (const auto process = call.text("process")) filter.processes = {*process};
   for (const std::string_view key : {kVmTagKey, kUserTagKey}) {
     if (const auto tag = call.text(key)) filter.labels.push_back({std::string(key), *tag});

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/error.h"
-#include "profile/base/scanning.h"
 #include "profile/query/function_patterns.h"
 #include "profile/render/diff_json.h"
 #include "profile/render/json_writer.h"
@@ -85,16 +84,14 @@ std::size_t arrange(const Call& call, std::vector<Row>& rows,
 }
 
 Response flame_response(const Call& call, const Selection& selection, const Selection* before) {
-  const auto focus =
-      call.number<std::uint64_t>("zoom", 0, UINT64_MAX)
-          .value_or(parse_number<std::uint64_t>(call.text("focus").value_or("")).value_or(0));
+  const std::uint64_t zoom = call.number<std::uint64_t>("zoom", 0, UINT64_MAX).value_or(0);
   const std::optional<FlameGraph> graph = as_request_fault([&] {
     return make_flame_graph(selection, before,
-                            {.focus = focus,
+                            {.focus = zoom,
                              .search = call.text("search").value_or(""),
                              .inverted = call.number<std::int64_t>("inverted", 0, 1) == 1});
   });
-  if (!graph) throw Failure(404, fmt::format("This flame graph has no bar with the id {}.", focus));
+  if (!graph) throw Failure(404, fmt::format("This flame graph has no bar with the id {}.", zoom));
   return json_response(flame_json(*graph, before != nullptr));
 }
 

@@ -105,7 +105,7 @@ TEST_F(RoutesTest, ErrorsAreJsonWithTheirCause) {
       {"POST", "/api/recordings?name=x.json", 422, "x.json: it is empty"},
       {"DELETE", "/api/recordings/7", 404, "no recording '7'"},
       {"GET", kept + "/diff", 400, "before=ID"},
-      {"GET", kept + "/flame?focus=99", 404, "99"},
+      {"GET", kept + "/flame?zoom=99", 404, "99"},
       {"GET", kept + "/report?sort=size", 400, "name, self, total"},
   };
   for (const auto& [method, target, status, cause] : cases) {
@@ -138,6 +138,15 @@ TEST_F(RoutesTest, TablesAreSortedAndSearchedBeforeTheyAreCut) {
   EXPECT_EQ(names(kept + "/report?sort=name&reverse=1"), "cba");
   EXPECT_EQ(names(kept + "/report?search=B&top=1"), "b");
   EXPECT_EQ(names(kept + "/diff?sort=self_change&before=" + before), "bac");
+}
+
+TEST_F(RoutesTest, APatternOfDigitsCanBeFocused) {
+  const std::string kept = "/api/recordings/" + upload("main;sha256 3\nmain;md5 9\n");
+  EXPECT_EQ(names(kept + "/report?focus=256"), "sha256main");
+  const nlohmann::json flame = json("GET", kept + "/flame?focus=256");
+  EXPECT_EQ(flame.at("focus"), 0);
+  EXPECT_EQ(flame.at("bars").size(), 3);
+  EXPECT_EQ(flame.at("bars").back().at("name"), "sha256");
 }
 
 TEST_F(RoutesTest, AThreadsNameMeansTheSameOnBothSidesOfAComparison) {
