@@ -33,8 +33,8 @@ std::vector<std::size_t> busiest(std::vector<std::size_t> candidates,
 }
 
 /// Each value in percent of `full`, rounded up so that a short burst is still seen.
-Timeline::Heights heights_of(const std::vector<std::int64_t>& values, std::int64_t full) {
-  Timeline::Heights heights;
+TimelineView::Heights heights_of(const std::vector<std::int64_t>& values, std::int64_t full) {
+  TimelineView::Heights heights;
   for (const std::int64_t value : values) {
     const double share =
         static_cast<double>(value) / static_cast<double>(std::max<std::int64_t>(full, 1));
@@ -63,17 +63,17 @@ class StripChart {
     }
   }
 
-  [[nodiscard]] Timeline timeline() const {
-    Timeline result{.metric = profile_[metric_],
-                    .total = total_,
-                    .timed = profile_.clock != Clock::none,
-                    .from = since_start(selection_.bounds().start),
-                    .to = since_start(selection_.bounds().end),
-                    .column_width = columns_.width(),
-                    .process_count = processes_.size() - std::ranges::count(thread_counts_, 0),
-                    .thread_count = selection_.threads().size(),
-                    .tracks = marker_tracks(),
-                    .counters = counter_strips()};
+  [[nodiscard]] TimelineView timeline() const {
+    TimelineView result{.metric = profile_[metric_],
+                        .total = total_,
+                        .timed = profile_.clock != Clock::none,
+                        .from = since_start(selection_.bounds().start),
+                        .to = since_start(selection_.bounds().end),
+                        .column_width = columns_.width(),
+                        .process_count = processes_.size() - std::ranges::count(thread_counts_, 0),
+                        .thread_count = selection_.threads().size(),
+                        .tracks = marker_tracks(),
+                        .counters = counter_strips()};
     for (const std::size_t process : drawn_processes_)
       result.processes.push_back(process_strips(process));
     return result;
@@ -134,8 +134,8 @@ class StripChart {
 
   /// A full strip is one core, or as many as a process uses at most. A metric that is no time has
   /// no natural ceiling, so there the highest column is full.
-  [[nodiscard]] Timeline::Strip strip_of(std::string id, std::string name, const StripSums& strip,
-                                         std::size_t threads) const {
+  [[nodiscard]] TimelineView::Strip strip_of(std::string id, std::string name,
+                                             const StripSums& strip, std::size_t threads) const {
     const std::int64_t width = columns_.width().count();
     const std::int64_t highest = std::max<std::int64_t>(std::ranges::max(strip.running), 1);
     const std::int64_t full =
@@ -152,8 +152,8 @@ class StripChart {
             heights_of(strip.waiting, width * static_cast<std::int64_t>(threads))};
   }
 
-  [[nodiscard]] Timeline::ProcessStrips process_strips(std::size_t process) const {
-    Timeline::ProcessStrips strips{
+  [[nodiscard]] TimelineView::ProcessStrips process_strips(std::size_t process) const {
+    TimelineView::ProcessStrips strips{
         strip_of(ids_.of(ProcessIndex(process)), profile_.processes[process].title(),
                  processes_[process], thread_counts_[process]),
         thread_counts_[process]};
@@ -166,7 +166,7 @@ class StripChart {
   }
 
   /// Of the markers that start in one column of a track, only the longest can be seen.
-  [[nodiscard]] std::vector<Timeline::MarkerTrack> marker_tracks() const {
+  [[nodiscard]] std::vector<TimelineView::MarkerTrack> marker_tracks() const {
     const std::vector<Marker> markers = selection_.markers();
     std::map<std::string_view, std::map<std::size_t, const Marker*>> tracks;
     for (const Marker& marker : markers) {
@@ -174,7 +174,7 @@ class StripChart {
       const Marker*& longest = tracks[marker.track][columns_.at(marker.time.start)];
       if (longest == nullptr || longest->time.length() < marker.time.length()) longest = &marker;
     }
-    std::vector<Timeline::MarkerTrack> drawn;
+    std::vector<TimelineView::MarkerTrack> drawn;
     for (const auto& [name, by_column] : tracks) {
       drawn.push_back({std::string(name)});
       for (const auto& [column, marker] : by_column) {
@@ -186,7 +186,7 @@ class StripChart {
   }
 
   /// A column has the highest reading in it, or else the last one before it.
-  [[nodiscard]] Timeline::CounterStrip counter_strip(const Counter& counter) const {
+  [[nodiscard]] TimelineView::CounterStrip counter_strip(const Counter& counter) const {
     std::vector<std::int64_t> values(columns_.count());
     std::size_t unfilled = 0;
     std::int64_t latest = 0;
@@ -206,13 +206,13 @@ class StripChart {
     return {ids_.of(counter.process), counter.name, counter.unit, peak, heights_of(values, peak)};
   }
 
-  [[nodiscard]] std::vector<Timeline::CounterStrip> counter_strips() const {
+  [[nodiscard]] std::vector<TimelineView::CounterStrip> counter_strips() const {
     // Readings outside the range are needed too: they say what holds at its edges.
     const auto is_in_range = [bounds = selection_.bounds()](const Counter& counter) {
       return !counter.readings.empty() && counter.readings.front().time <= bounds.end &&
              counter.readings.back().time >= bounds.start;
     };
-    std::vector<Timeline::CounterStrip> strips;
+    std::vector<TimelineView::CounterStrip> strips;
     for (const std::size_t process : drawn_processes_) {
       for (const Counter& counter : profile_.counters) {
         if (index_of(counter.process) == process && strips.size() < kMostCounters &&
@@ -246,7 +246,7 @@ Columns::Columns(TimeRange bounds, std::size_t most)
              std::chrono::microseconds(1)),
       count_(bounds.length() / width_ + 1) {}
 
-Timeline make_timeline(const Selection& selection, const TimelineOptions& options) {
+TimelineView make_timeline(const Selection& selection, const TimelineOptions& options) {
   return StripChart(selection, options).timeline();
 }
 

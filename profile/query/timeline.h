@@ -52,7 +52,7 @@ struct TimelineOptions {
 
 /// When each process and thread ran and waited, with the markers and counters, and no more of that
 /// than can be drawn. Times count from the profile's start, and ids are those of `ThreadIds`.
-struct Timeline {
+struct TimelineView {
   /// A percentage for each column.
   using Heights = std::vector<std::int64_t>;
 
@@ -101,6 +101,6 @@ struct Timeline {
   std::vector<CounterStrip> counters;
 };
 
-Timeline make_timeline(const Selection& selection, const TimelineOptions& options);
+TimelineView make_timeline(const Selection& selection, const TimelineOptions& options);
 
 }  // namespace stackwire

@@ -29,7 +29,7 @@ class AmountMembers {
 };
 
 /// Leaves the strip's object open.
-void open_strip(JsonWriter& out, const Timeline::Strip& strip) {
+void open_strip(JsonWriter& out, const TimelineView::Strip& strip) {
   out.new_line().open_object().members({{"id", strip.id},
                                         {"name", strip.name},
                                         {"total", strip.total},
@@ -38,17 +38,17 @@ void open_strip(JsonWriter& out, const Timeline::Strip& strip) {
   out.key("running").numbers(strip.running).key("waiting").numbers(strip.waiting);
 }
 
-void write_process(JsonWriter& out, const Timeline::ProcessStrips& process) {
+void write_process(JsonWriter& out, const TimelineView::ProcessStrips& process) {
   open_strip(out, process.sum);
   out.key("thread_count").value(process.thread_count).key("threads").open_array();
-  for (const Timeline::Strip& thread : process.threads) {
+  for (const TimelineView::Strip& thread : process.threads) {
     open_strip(out, thread);
     out.close();
   }
   out.close().close();
 }
 
-void write_marker_track(JsonWriter& out, const Timeline::MarkerTrack& track) {
+void write_marker_track(JsonWriter& out, const TimelineView::MarkerTrack& track) {
   out.new_line().open_object().key("name").value(track.name).key("markers").open_array();
   OrderedJson object;
   for (const auto& [name, from, to] : track.markers) {
@@ -60,7 +60,7 @@ void write_marker_track(JsonWriter& out, const Timeline::MarkerTrack& track) {
   out.close().close();
 }
 
-void write_counter(JsonWriter& out, const Timeline::CounterStrip& counter) {
+void write_counter(JsonWriter& out, const TimelineView::CounterStrip& counter) {
   out.new_line().open_object().members({{"id", counter.process_id},
                                         {"name", counter.name},
                                         {"unit", to_string(counter.unit)},
@@ -99,7 +99,7 @@ std::string flame_json(const FlameGraph& graph, bool compared) {
   return out.finish() + '\n';
 }
 
-std::string timeline_json(const Timeline& timeline) {
+std::string timeline_json(const TimelineView& timeline) {
   JsonWriter out;
   out.open_object().members({{"metric", metric_json(timeline.metric, timeline.total)},
                              {"timed", timeline.timed},
@@ -109,11 +109,11 @@ std::string timeline_json(const Timeline& timeline) {
                              {"process_count", timeline.process_count},
                              {"thread_count", timeline.thread_count}});
   out.key("processes").open_array();
-  for (const Timeline::ProcessStrips& process : timeline.processes) write_process(out, process);
+  for (const TimelineView::ProcessStrips& process : timeline.processes) write_process(out, process);
   out.close().key("tracks").open_array();
-  for (const Timeline::MarkerTrack& track : timeline.tracks) write_marker_track(out, track);
+  for (const TimelineView::MarkerTrack& track : timeline.tracks) write_marker_track(out, track);
   out.close().key("counters").open_array();
-  for (const Timeline::CounterStrip& counter : timeline.counters) write_counter(out, counter);
+  for (const TimelineView::CounterStrip& counter : timeline.counters) write_counter(out, counter);
   return out.finish() + '\n';
 }
 

@@ -10,7 +10,7 @@ namespace stackwire {
 /// With `compared`, each amount also has a member for the baseline.
 std::string flame_json(const FlameGraph& graph, bool compared);
 
-std::string timeline_json(const Timeline& timeline);
+std::string timeline_json(const TimelineView& timeline);
 
 std::string choices_json(const Choices& choices);
 
