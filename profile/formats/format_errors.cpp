@@ -59,8 +59,8 @@ std::string why_no_profile(Input& input, std::string_view known_formats) {
   }
   if (has_counted_lines(input)) {
     return "this is not a profile: its lines end in numbers, but none has a stack of functions "
-           "with "
-           "semicolons between them. If it is folded stacks all the same, end its name in .folded";
+           "with semicolons between them. If it is folded stacks all the same, end its name in "
+           ".folded";
   }
   return fmt::format(
       "its format is unknown, so it is not a profile that can be read; the known formats are {}",

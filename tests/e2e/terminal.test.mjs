@@ -45,6 +45,19 @@ test('a name that matches nothing lists the nearest, and a long one is shortened
   assert.equal(report(file, '--ignore', 'Table').metric.total, report(file, '--focus', 'parse').metric.total);
 });
 
+test('the command line adds its advice to a diagnostic, and a file holds none', t => {
+  const folder = scratch(t);
+  const [file, trace] = [folded(folder, 'a.folded', 'main;a 5\nmain;b 9\nmain;c 7\n'), path.join(folder, 'trace.json')];
+  const {stderr} = succeed(stackwire, ['convert', file, '--max-entries', '2', '-o', trace]);
+  assert.match(stderr, /Downsampled from .*--max-entries/);
+  assert.doesNotMatch(fs.readFileSync(trace, 'utf8'), /--max-entries/);
+  const {diagnostics, warnings} = report(trace);
+  assert.deepEqual(diagnostics.map(({code, severity}) => [code, severity]), [['only_counts', 'warning'], ['downsampled', 'warning']]);
+  assert.deepEqual(diagnostics.map(({text}) => text), warnings);
+  assert.match(warnings[1], /--max-entries/);
+  assert.match(succeed(stackwire, ['report', file, '--tree', '--top', '2']).stdout, /left out\. --focus, --top or --full/);
+});
+
 test('record needs no -- and no -o, and a mistyped word gets a suggestion', t => {
   const cwd = scratch(t);
   const {stderr} = succeed(stackwire, ['record', ...costs('cpu', 5000)], {cwd});

@@ -98,6 +98,24 @@ TEST_F(ArchiveTest, ARestartListsOnlyWholeRecordings) {
   EXPECT_THAT(logged, ::testing::HasSubstr("is not listed"));
 }
 
+TEST_F(ArchiveTest, DiagnosticsSurviveARestart) {
+  Profile noted = *profile;
+  noted.diagnostics = {DiagnosticKind{"rate", "Sampled at {} Hz.", Severity::note}(125)};
+  Archive({.save_dir = folder}, log).add(std::make_shared<const Profile>(noted), "app", "http");
+  Archive restarted({.save_dir = folder}, log);
+  const RecordingSummary summary = restarted.list().recordings.at(0);
+  EXPECT_EQ(logged, "");
+  EXPECT_EQ(summary.diagnostics, noted.diagnostics);
+  EXPECT_EQ(restarted.open(summary)->diagnostics, noted.diagnostics);
+}
+
+TEST_F(ArchiveTest, TheWarningsOfAReleasedSummaryAreKept) {
+  const RecordingSummary summary = parse_summary(
+      R"({"created_ms":1,"file":"a.json","format":"native","id":"dd","length_us":5,"losses":{},)"
+      R"("origin":"http","samples":6,"title":"a","warnings":["See --max-samples."]})");
+  EXPECT_EQ(summary.diagnostics, Diagnostics{kUnclassified("See --max-samples.")});
+}
+
 TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
   Archive archive({.save_dir = folder}, log);
   std::filesystem::remove_all(folder);

@@ -149,6 +149,19 @@ TEST_F(RoutesTest, APatternOfDigitsCanBeFocused) {
   EXPECT_EQ(flame.at("bars").back().at("name"), "sha256");
 }
 
+TEST_F(RoutesTest, DiagnosticsAreWordedByTheFrontEnd) {
+  service.wording = [](const Diagnostic& diagnostic) { return "about " + diagnostic.code; };
+  const std::string kept = "/api/recordings/" + upload("a;b 1\n");
+  const auto expected =
+      R"([{"code":"only_counts","severity":"warning","text":"about only_counts"}])"_json;
+  for (const nlohmann::json& answer : {json("GET", kept), json("GET", kept + "/report"),
+                                       json("GET", "/api/recordings")["recordings"][0]}) {
+    EXPECT_EQ(answer.at("diagnostics"), expected);
+    EXPECT_EQ(answer.at("warnings"), nlohmann::json::array({"about only_counts"}));
+  }
+  EXPECT_EQ(json("GET", kept + "/report?focus=z")["warnings"][0], "about no_function_matches");
+}
+
 TEST_F(RoutesTest, AThreadsNameMeansTheSameOnBothSidesOfAComparison) {
   const std::string before = upload("[worker-1 tid=1];old 5\n[worker-2 tid=2];old 5\n");
   const std::string after = upload("[worker tid=1];new 5\n");
