@@ -12,9 +12,9 @@ test('a long recording', async t => {
   const server = await serve(t, trace);
   const {msToFlameChart} = await panel(t, 'long', server.page, '--seconds', 0.1, '--timeout', 300);
 
-  const [whole, thinned] = [report(trace), reportOf((await (await startTracing(t, server.page)).stop()).events)];
+  const [whole, downsampled] = [report(trace), reportOf((await (await startTracing(t, server.page)).stop()).events)];
   const busy = whole.threads.reduce((sum, thread) => sum + thread.busy_us, 0);
-  const shown = new Map(thinned.functions.map(row => [row.name, row.total_us]));
+  const shown = new Map(downsampled.functions.map(row => [row.name, row.total_us]));
   const errors = whole.functions.filter(row => row.total_us > busy / 100)
       .map(row => 100 * Math.abs(row.total_us - (shown.get(row.name) ?? 0)) / busy);
   console.log(`${whole.samples} samples open in ${msToFlameChart} ms. Of ${errors.length} functions above 1%, ` +

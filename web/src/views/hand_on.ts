@@ -28,7 +28,7 @@ function dropDown(summary: HTMLElement, ...content: (HTMLElement | string)[]): H
   return menu;
 }
 
-/** Hands what is selected, unthinned, to a download, to DevTools or to Perfetto. */
+/** Hands what is selected, with every sample, to a download, to DevTools or to Perfetto. */
 export class HandOn {
   readonly element: HTMLElement;
   private readonly download = element('summary', {className: 'button'});
