@@ -156,7 +156,8 @@ Recording Recorder::finish() {
     const auto& [symbol, is_named] = entry;
     if (is_named || !fetched_.from(symbol.address).empty()) recording_.exports.push_back(symbol);
   }
-  if (const std::string replayed = replay_all(recording_); replayed != text_) {
+  if (const std::string replayed = replay_all(deserialize(serialize(recording_)));
+      replayed != text_) {
     throw Error(fmt::format("the replay differs from the live process.\nLive:\n{}Replayed:\n{}",
                             text_, replayed));
   }

@@ -17,6 +17,12 @@ struct nlohmann::adl_serializer<stackwire::replay::Blob> {
 
 namespace stackwire::native {
 
+// The numbers in the fixtures must not change when the enum gets another value.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the macro declares them.
+NLOHMANN_JSON_SERIALIZE_ENUM(UnwindRule::Kind, {{UnwindRule::Kind::none, 0},
+                                                {UnwindRule::Kind::root, 1},
+                                                {UnwindRule::Kind::offsets, 2},
+                                                {UnwindRule::Kind::general, 3}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AddressRange, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadedBinary::Export, address, size, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExpressionOp, code, first, second)
@@ -70,9 +76,12 @@ std::string serialize(const Recording& recording) {
   return bytes;
 }
 
+Recording deserialize(std::string_view bytes) {
+  return nlohmann::json::from_msgpack(bytes).get<Recording>();
+}
+
 Recording read_recording(const std::string& path) {
-  const Bytes bytes = decode(read_file(path));
-  return nlohmann::json::from_msgpack(bytes.data).get<Recording>();
+  return deserialize(decode(read_file(path)).data);
 }
 
 }  // namespace stackwire::replay

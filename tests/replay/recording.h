@@ -57,6 +57,7 @@ struct Recording {
 
 /// MessagePack, not yet compressed.
 std::string serialize(const Recording& recording);
+Recording deserialize(std::string_view bytes);
 /// Reads a file that holds the result of `serialize`, with or without gzip.
 Recording read_recording(const std::string& path);
 
