@@ -66,12 +66,12 @@ FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
     return &known->second;
   std::map<std::int32_t, KnownThread> found;
   std::size_t left = kMaxThreadStates;
-  for (std::uint64_t interpreter = objects_.word(runtime_ + layout.first_interpreter);
+  for (std::uint64_t interpreter = objects_.word(runtime_ + layout.runtime.interpreters_head);
        interpreter != 0 && left > 0;
-       interpreter = objects_.word(interpreter + layout.next_interpreter)) {
+       interpreter = objects_.word(interpreter + layout.interpreter.next)) {
     --left;
-    for (std::uint64_t state = objects_.word(interpreter + layout.first_thread);
-         state != 0 && left > 0; state = objects_.word(state + kNextThread), --left) {
+    for (std::uint64_t state = objects_.word(interpreter + layout.interpreter.threads_head);
+         state != 0 && left > 0; state = objects_.word(state + layout.thread.next), --left) {
       // Until a new thread runs, its state has the id of its starter, whose own state is older and
       // so comes later in the list.
       found[objects_.tid_of(state)].state = state;
@@ -88,10 +88,11 @@ FrameReader::KnownThread* FrameReader::find_thread(std::int32_t tid) {
 
 std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& pages) {
   const PythonLayout& layout = objects_.layout();
-  if (pages.at(address + kTypeOfObject) != code_type_) return nullptr;
+  if (pages.at(address + layout.object.type) != code_type_) return nullptr;
   const std::array<std::uint64_t, 4> identity = {
-      pages.at(address + layout.name), pages.at(address + layout.file),
-      pages.at(address + layout.line_table), pages.at<std::uint32_t>(address + layout.first_line)};
+      pages.at(address + layout.code.qualname), pages.at(address + layout.code.filename),
+      pages.at(address + layout.code.linetable),
+      pages.at<std::uint32_t>(address + layout.code.firstlineno)};
   if (const auto known = codes_.find(address);
       known != codes_.end() && known->second->identity == identity)
     return known->second;
@@ -111,9 +112,11 @@ std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& p
 std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, PythonStack& stack) {
   const PythonLayout& layout = objects_.layout();
   const int minor = layout.minor;
-  std::uint64_t frame = pages.at(thread_state + layout.frame);
-  std::uint64_t cframe = frame;
-  if (minor == 11 || minor == 12) frame = pages.at(cframe + (minor == 11 ? 8 : 0));
+  std::uint64_t cframe =
+      layout.thread.cframe != 0 ? pages.at(thread_state + layout.thread.cframe) : 0;
+  std::uint64_t frame =
+      pages.at(layout.thread.cframe != 0 ? cframe + layout.cframe.current_frame
+                                         : thread_state + layout.thread.current_frame);
 
   FrameRun run;
   const auto end_run = [&](std::uint64_t anchor) {
@@ -122,28 +125,28 @@ std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, Python
   };
   std::uint64_t outermost = 0;
   for (std::size_t left = kMaxPythonFrames; frame != 0 && left > 0;
-       frame = pages.at(frame + layout.previous), --left) {
+       frame = pages.at(frame + layout.frame.previous), --left) {
     // From 3.12, each call of the evaluator puts a frame of its own on the machine stack.
     constexpr std::uint8_t kOwnedByMachineStack = 3;
-    if (minor >= 12 && pages.at<std::uint8_t>(frame + layout.entry_mark) >= kOwnedByMachineStack) {
+    if (minor >= 12 && pages.at<std::uint8_t>(frame + layout.frame.owner) >= kOwnedByMachineStack) {
       end_run(frame);
       continue;
     }
     // From 3.14 the pointer's lowest bits say how it is counted.
-    const std::uint64_t address = pages.at(frame + layout.code) / 8 * 8;
+    const std::uint64_t address = pages.at(frame + layout.frame.executable) / 8 * 8;
     std::shared_ptr<const Code> code = code_at(address, pages);
     if (!code) break;
     const std::int64_t offset =
-        minor >= 11 ? static_cast<std::int64_t>(pages.at(frame + layout.instruction) - address -
-                                                layout.bytecode)
-                    : std::int64_t{pages.at<std::int32_t>(frame + layout.instruction)} *
+        minor >= 11 ? static_cast<std::int64_t>(pages.at(frame + layout.frame.instr_ptr) - address -
+                                                layout.code.code_adaptive)
+                    : std::int64_t{pages.at<std::int32_t>(frame + layout.frame.instr_ptr)} *
                           (minor == 10 ? 2 : 1);
     // From 3.13 a made-up code object stands between a caller and a class's `__init__`.
     if (code->function.url != "__init__") run.frames.push_back({std::move(code), offset});
     outermost = frame;
     if (minor < 11) end_run(0);
-    if (minor == 11 && pages.at<std::uint8_t>(frame + layout.entry_mark) != 0)
-      end_run(std::exchange(cframe, pages.at(cframe + 16)));
+    if (minor == 11 && pages.at<std::uint8_t>(frame + layout.frame.is_entry) != 0)
+      end_run(std::exchange(cframe, pages.at(cframe + layout.cframe.previous)));
   }
   stack.is_whole = frame == 0;
   if (!run.frames.empty()) end_run(UINT64_MAX);
@@ -154,21 +157,22 @@ std::uint64_t FrameReader::walk(std::uint64_t thread_state, Pages& pages, Python
 std::optional<PythonStack> FrameReader::read(std::int32_t tid) {
   KnownThread* thread = find_thread(tid);
   if (thread == nullptr) return std::nullopt;
+  const PythonLayout& layout = objects_.layout();
   Pages pages(objects_.memory(), thread->pages);
-  PythonStack stack{.interpreter = pages.at(thread->state + kInterpreterOfThread)};
+  PythonStack stack{.interpreter = pages.at(thread->state + layout.thread.interp)};
   const std::uint64_t outermost = walk(thread->state, pages, stack);
   thread->pages = pages.take_used();
 
   // From 3.14 `threading` gives its names to the kernel. Before that they are found in the `self`
   // of `Thread._bootstrap`, now and then, since a thread can be renamed.
   constexpr std::uint32_t kReadsForEachName = 64;
-  const PythonLayout& layout = objects_.layout();
   if (stack.is_whole && !stack.runs.empty()) {
     const Function& root = stack.runs.back().frames.back().code->function;
     if (root.name.ends_with("_bootstrap") && root.url.ends_with("/threading.py") &&
         thread->reads++ % kReadsForEachName == 0) {
       // From 3.14 a variable's low bits say how it is counted.
-      const std::uint64_t self = objects_.word(outermost + layout.locals) & ~std::uint64_t{7};
+      const std::uint64_t self =
+          objects_.word(outermost + layout.frame.localsplus) & ~std::uint64_t{7};
       thread->name = objects_.text(objects_.attribute(self, "_name")).value_or("");
     }
   }

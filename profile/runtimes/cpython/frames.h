@@ -53,7 +53,7 @@ class FrameReader {
       : objects_(std::move(objects)), runtime_(runtime), code_type_(code_type) {}
 
   [[nodiscard]] bool has_interpreter() const {
-    return objects_.word(runtime_ + objects_.layout().first_interpreter) != 0;
+    return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
   }
 
   /// Nothing if Python does not know the thread.

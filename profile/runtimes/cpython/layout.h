@@ -5,31 +5,82 @@
 
 namespace stackwire::runtimes::cpython {
 
-/// Where one minor version of a 64-bit CPython keeps what the reader needs. Each figure is an
-/// `offsetof` in that version's Include/ folder, and 0 stands for a field that it does not have.
+/// Where one minor version of a 64-bit CPython keeps what the reader needs. Each member is named
+/// after a field in that version's Include/ folder and holds its `offsetof`.
 struct PythonLayout {
   int minor = 0;
-  /// In `_PyRuntimeState` and `PyInterpreterState`.
-  std::uint32_t first_interpreter = 0, next_interpreter = 0, first_thread = 0;
-  /// In `PyThreadState`. Before 3.11 the id is a `pthread_t`. In 3.11 and 3.12, `frame` is the
-  /// thread's `cframe`.
-  std::uint32_t thread_id = 0, frame = 0;
-  /// In a frame. `entry_mark` is `is_entry` in 3.11, and `owner` later.
-  std::uint32_t previous = 0, code = 0, instruction = 0, entry_mark = 0, locals = 0;
-  /// In `PyCodeObject`. `name` is the qualified one from 3.11.
-  std::uint32_t file = 0, name = 0, first_line = 0, line_table = 0, bytecode = 0;
-  /// `ht_cached_keys`, where a class has the names of its instances' attributes.
-  std::uint32_t attribute_names = 0;
-};
 
-/// These are the same in all of them.
-inline constexpr std::uint32_t kTypeOfObject = 8;
-inline constexpr std::uint32_t kNextThread = 8;
-inline constexpr std::uint32_t kInterpreterOfThread = 16;
+  /// `_PyRuntimeState`
+  struct {
+    std::uint32_t interpreters_head = 0;
+  } runtime;
+
+  /// `PyInterpreterState`
+  struct {
+    std::uint32_t next = 0;
+    std::uint32_t threads_head = 0;
+  } interpreter;
+
+  /// `PyThreadState`
+  struct {
+    std::uint32_t next = 0;
+    std::uint32_t interp = 0;
+    /// In 3.11 and 3.12, `cframe` takes its place.
+    std::uint32_t current_frame = 0;
+    std::uint32_t cframe = 0;
+    /// A `pthread_t`.
+    std::uint32_t thread_id = 0;
+    /// The kernel's id, from 3.11.
+    std::uint32_t native_thread_id = 0;
+  } thread;
+
+  /// `_PyCFrame`, in 3.11 and 3.12
+  struct {
+    std::uint32_t current_frame = 0;
+    std::uint32_t previous = 0;
+  } cframe;
+
+  /// `_PyInterpreterFrame`, and before 3.11 `PyFrameObject`
+  struct {
+    std::uint32_t previous = 0;
+    std::uint32_t executable = 0;
+    /// Before 3.11 it is `f_lasti`, an index and no pointer.
+    std::uint32_t instr_ptr = 0;
+    /// Only 3.11 has it.
+    std::uint32_t is_entry = 0;
+    /// It is read from 3.12.
+    std::uint32_t owner = 0;
+    std::uint32_t localsplus = 0;
+  } frame;
+
+  /// `PyCodeObject`
+  struct {
+    std::uint32_t filename = 0;
+    /// Before 3.11 it is `co_name`.
+    std::uint32_t qualname = 0;
+    std::uint32_t firstlineno = 0;
+    std::uint32_t linetable = 0;
+    /// The bytecode, from 3.11.
+    std::uint32_t code_adaptive = 0;
+  } code;
+
+  /// `PyObject`
+  struct {
+    std::uint32_t type = 0;
+  } object;
+
+  /// `PyHeapTypeObject`
+  struct {
+    std::uint32_t dictoffset = 0;
+    /// The names of the attributes of the class's instances.
+    std::uint32_t cached_keys = 0;
+  } type;
+};
 
 inline constexpr int kOldestMinor = 9;
 inline constexpr int kNewestMinor = 15;
 
+/// Nothing for a version that is not supported.
 std::optional<PythonLayout> layout_of(int minor);
 
 }  // namespace stackwire::runtimes::cpython

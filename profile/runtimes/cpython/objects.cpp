@@ -60,13 +60,12 @@ std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values,
 }
 
 std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) const {
-  constexpr std::uint64_t kDictOffsetOfType = 288;
   const int minor = layout_.minor;
-  const std::uint64_t type = word(instance + kTypeOfObject);
+  const std::uint64_t type = word(instance + layout_.object.type);
   // From 3.11 an instance has a dictionary only once something has asked for it, and until then
   // just the values. See `_PyObject_ManagedDictPointer` in Include/internal/pycore_object.h.
   const std::uint64_t dictionary =
-      word(minor < 11 ? instance + word(type + kDictOffsetOfType) : instance - 24);
+      word(minor < 11 ? instance + word(type + layout_.type.dictoffset) : instance - 24);
   const std::uint64_t values_header = minor >= 13 ? 8 : 0;
   if (dictionary != 0 && dictionary % 2 == 0) {
     const std::uint64_t values = word(dictionary + 40);
@@ -76,12 +75,13 @@ std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) 
   const std::uint64_t values = minor == 11   ? word(instance - 32)
                                : minor == 12 ? dictionary + 1
                                              : instance + 16;
-  return look_up(word(type + layout_.attribute_names), values + values_header, name);
+  return look_up(word(type + layout_.type.cached_keys), values + values_header, name);
 }
 
 std::int32_t Objects::tid_of(std::uint64_t thread_state) const {
-  const std::uint64_t id = word(thread_state + layout_.thread_id);
-  if (layout_.minor >= 11) return static_cast<std::int32_t>(id);
+  if (layout_.minor >= 11)
+    return static_cast<std::int32_t>(word(thread_state + layout_.thread.native_thread_id));
+  const std::uint64_t id = word(thread_state + layout_.thread.thread_id);
   // A `pthread_t` points to the C library's descriptor, which has the id. These are its places in
   // glibc on x86-64, in glibc on AArch64, and in musl.
   constexpr std::int32_t kHighestTid = 1 << 22;
@@ -107,7 +107,7 @@ std::optional<std::uint64_t> Objects::gil_holder(std::uint64_t futex,
     const bool fits = interval > 0 && interval <= kLongestInterval &&
                       holder > kLongestInterval / 1000 &&
                       static_cast<std::uint32_t>(words->at(i + 2)) <= 1;
-    if (fits && word(holder + kInterpreterOfThread) == interpreter) return holder;
+    if (fits && word(holder + layout_.thread.interp) == interpreter) return holder;
   }
   return std::nullopt;
 }
