@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "profile/base/check.h"
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 
@@ -41,6 +42,7 @@ RuntimeState ProcessRuntime::state() const {
 }
 
 void ProcessRuntime::give_up(RuntimeState state, Diagnostic reason) {
+  STACKWIRE_ASSERT(state != RuntimeState::read);
   diagnostics_ = take_diagnostics();
   if (std::ranges::count(diagnostics_, reason) == 0) diagnostics_.push_back(std::move(reason));
   state_ = state;
@@ -54,6 +56,7 @@ bool ProcessRuntime::has_started() {
     if (!memory_->value<char>(found_->binary.address_of(found_->runtime->exported_name)))
       return false;
     reader_ = found_->runtime->open(found_->binary, memory_);
+    STACKWIRE_ASSERT(reader_ != nullptr);
     found_.reset();
   }
   return reader_->has_started();

@@ -2,6 +2,8 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
+#include "profile/base/check.h"
+
 namespace stackwire::runtimes {
 
 const JitCalls& unread_calls() {
@@ -23,6 +25,7 @@ void append_calls(const JitCalls& calls, native::SplicedStack& spliced) {
 void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced) {
   static const Function collector{.kind = FunctionKind::gc,
                                   .name = std::string(kGarbageCollectorName)};
+  STACKWIRE_ASSERT(inner_frames <= spliced.frames.size());
   spliced.frames.insert(spliced.frames.begin() + static_cast<std::ptrdiff_t>(inner_frames),
                         {.function = &collector});
 }

@@ -25,7 +25,7 @@ void ScriptReaders::note(const Record& record) {
   const bool is_exec = name != nullptr && name->exec;
   if (!starts_or_ends && !maps_file && !is_exec) return;
 
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto known = processes_.find(record.pid);
   if (known == processes_.end()) return;
   Process& process = known->second;
@@ -69,7 +69,7 @@ ScriptReaders::Process* ScriptReaders::process_with_runtime(int pid) {
 
 std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion motion,
                                                 const SampleRecord& sample) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Process* process = process_with_runtime(pid);
   if (process == nullptr) return nullptr;
   int own_tid = tid;
@@ -82,20 +82,20 @@ std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion m
 }
 
 bool ScriptReaders::needs_still_thread(int pid) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Process* process = process_with_runtime(pid);
   return process != nullptr && process->runtime->needs_still_thread(monotonic_now());
 }
 
 bool ScriptReaders::is_known_to_need_still_thread(int pid) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto known = processes_.find(pid);
   return known != processes_.end() && known->second.runtime &&
          known->second.runtime->needs_still_thread(monotonic_now());
 }
 
 Duration ScriptReaders::longest_delay() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool has_runtime = std::ranges::any_of(processes_, [](const auto& process) {
     return process.second.runtime && !process.second.runtime->has_given_up();
   });
@@ -113,7 +113,7 @@ void ScriptReaders::collect_diagnostics(Process& process) {
 }
 
 std::vector<Diagnostic> ScriptReaders::take_diagnostics() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto& [pid, process] : processes_) {
     // A process can lose the permission later, as when it changes its user.
     if (process.runtime && !process.runtime->has_given_up())

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 
+#include "profile/base/mutex.h"
 #include "profile/runtimes/process_runtime.h"
 #include "server/capture/runtimes/runtime_finder.h"
 
@@ -52,15 +52,15 @@ class ScriptReaders {
   };
 
   /// Null unless the process has a runtime.
-  Process* process_with_runtime(int pid);
-  void search(int pid, Process& process);
-  void collect_diagnostics(Process& process);
+  Process* process_with_runtime(int pid) STACKWIRE_REQUIRES(mutex_);
+  void search(int pid, Process& process) STACKWIRE_REQUIRES(mutex_);
+  void collect_diagnostics(Process& process) STACKWIRE_REQUIRES(mutex_);
 
   OpenMemory open_memory_;
-  std::mutex mutex_;
-  RuntimeFinder finder_;
-  std::map<int, Process> processes_;
-  std::vector<Diagnostic> diagnostics_;
+  Mutex mutex_;
+  RuntimeFinder finder_ STACKWIRE_GUARDED_BY(mutex_);
+  std::map<int, Process> processes_ STACKWIRE_GUARDED_BY(mutex_);
+  std::vector<Diagnostic> diagnostics_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::native
