@@ -72,7 +72,7 @@ class PythonReader final : public native::ScriptReader {
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
-    std::optional<PythonStack> stack = frames_.read(thread.own_tid);
+    std::optional<PythonStack> stack = frames_.read(thread);
     return stack ? std::make_shared<PythonSplicer>(process_, std::move(*stack)) : nullptr;
   }
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +9,7 @@
 #include <vector>
 
 #include "profile/model/function.h"
-#include "profile/runtimes/cpython/objects.h"
+#include "profile/runtimes/cpython/thread_states.h"
 
 namespace stackwire::runtimes::cpython {
 
@@ -50,35 +49,38 @@ class FrameReader {
  public:
   /// `runtime` and `code_type` are the addresses of `_PyRuntime` and `PyCode_Type`.
   FrameReader(Objects objects, std::uint64_t runtime, std::uint64_t code_type)
-      : objects_(std::move(objects)), runtime_(runtime), code_type_(code_type) {}
+      : objects_(objects), states_(std::move(objects), runtime), code_type_(code_type) {}
 
-  [[nodiscard]] bool has_interpreter() const {
-    return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
-  }
+  [[nodiscard]] bool has_interpreter() const { return states_.has_interpreter(); }
 
   /// Nothing if Python does not know the thread.
-  std::optional<PythonStack> read(std::int32_t tid);
+  std::optional<PythonStack> read(const native::CaughtThread& thread);
 
  private:
   struct KnownThread {
-    std::uint64_t state = 0;
-    /// The pages that its last stack lay in.
+    /// The pages that its last sample needed.
     std::vector<std::uint64_t> pages;
+    /// The state for which the name was read, and how many samples that has had.
+    ThreadState named_state;
+    std::uint32_t samples = 0;
     std::string name;
-    std::uint32_t reads = 0;
+  };
+  /// The frames of one thread state.
+  struct StateFrames {
+    ThreadState state;
+    PythonStack stack;
+    /// The address of the outermost frame.
+    std::uint64_t outermost = 0;
   };
 
-  class Pages;
-
-  KnownThread* find_thread(std::int32_t tid);
-  /// Gives the address of the outermost frame.
-  std::uint64_t walk(std::uint64_t thread_state, Pages& pages, PythonStack& stack);
+  StateFrames walk(const ThreadState& state, Pages& pages);
   std::shared_ptr<const Code> code_at(std::uint64_t address, Pages& pages);
+  void update_name(KnownThread& thread, const StateFrames& frames) const;
 
   Objects objects_;
-  std::uint64_t runtime_;
+  ThreadStates states_;
   std::uint64_t code_type_;
-  std::map<std::int32_t, KnownThread> threads_;
+  std::unordered_map<std::int32_t, KnownThread> threads_;
   std::unordered_map<std::uint64_t, std::shared_ptr<const Code>> codes_;
 };
 

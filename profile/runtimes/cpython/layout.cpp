@@ -6,7 +6,8 @@ namespace {
 constexpr PythonLayout kPython39 = {
     .runtime = {.interpreters_head = 32},
     .interpreter = {.next = 0, .threads_head = 8},
-    .thread = {.next = 8, .interp = 16, .current_frame = 24, .thread_id = 176},
+    .thread =
+        {.prev = 0, .next = 8, .interp = 16, .current_frame = 24, .thread_id = 176, .id = 256},
     .frame = {.previous = 24, .executable = 32, .instr_ptr = 104, .localsplus = 360},
     .code = {.filename = 104, .qualname = 112, .firstlineno = 40, .linetable = 120},
     .object = {.type = 8},
@@ -31,6 +32,7 @@ std::optional<PythonLayout> layout_of(int minor) {
     layout.thread.cframe = 56;
     layout.thread.thread_id = 152;
     layout.thread.native_thread_id = 160;
+    layout.thread.id = 240;
     layout.cframe = {.current_frame = 8, .previous = 16};
     layout.frame = {
         .previous = 48, .executable = 32, .instr_ptr = 56, .is_entry = 68, .localsplus = 72};
@@ -44,6 +46,7 @@ std::optional<PythonLayout> layout_of(int minor) {
     layout.interpreter.threads_head = 72;
     layout.thread.thread_id = 136;
     layout.thread.native_thread_id = 144;
+    layout.thread.id = 224;
     layout.cframe = {.current_frame = 0, .previous = 8};
     layout.frame = {.previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .localsplus = 72};
     layout.code.firstlineno = 68;
@@ -71,6 +74,7 @@ std::optional<PythonLayout> layout_of(int minor) {
     layout.interpreter = {.next = 7264, .threads_head = 7336};
     layout.thread.thread_id = 176;
     layout.thread.native_thread_id = 184;
+    layout.thread.id = 248;
     layout.type.cached_keys = 888;
   }
   return layout;

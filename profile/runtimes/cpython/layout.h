@@ -23,6 +23,7 @@ struct PythonLayout {
 
   /// `PyThreadState`
   struct {
+    std::uint32_t prev = 0;
     std::uint32_t next = 0;
     std::uint32_t interp = 0;
     /// In 3.11 and 3.12, `cframe` takes its place.
@@ -32,6 +33,7 @@ struct PythonLayout {
     std::uint32_t thread_id = 0;
     /// The kernel's id, from 3.11.
     std::uint32_t native_thread_id = 0;
+    std::uint32_t id = 0;
   } thread;
 
   /// `_PyCFrame`, in 3.11 and 3.12

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "profile/native/splice/script_reader.h"
+#include "profile/runtimes/cpython/objects.h"
+#include "profile/runtimes/cpython/pages.h"
+
+namespace stackwire::runtimes::cpython {
+
+inline constexpr std::size_t kMaxThreadStates = 20'000;
+
+/// A `PyThreadState`, with the fields that tell it from another at the same address.
+struct ThreadState {
+  std::uint64_t address = 0;
+  std::uint64_t interpreter = 0;
+  /// It is unique within the interpreter.
+  std::uint64_t id = 0;
+  std::uint64_t pthread = 0;
+
+  bool operator==(const ThreadState&) const = default;
+};
+
+/// Finds the states of a thread. They come and go: a native thread gets a new one for each call
+/// into Python. New states are put at the head of their interpreter's list, so only the heads are
+/// read for each sample.
+class ThreadStates {
+ public:
+  /// `runtime` is the address of `_PyRuntime`.
+  ThreadStates(Objects objects, std::uint64_t runtime)
+      : objects_(std::move(objects)), runtime_(runtime) {}
+
+  [[nodiscard]] bool has_interpreter() const {
+    return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
+  }
+
+  /// The states that exist now and bear the thread's id.
+  std::vector<ThreadState> of(const native::CaughtThread& thread, Pages& pages);
+
+ private:
+  struct Candidate {
+    ThreadState state;
+    /// For how many samples in a row it has not been found in its list.
+    int absences = 0;
+  };
+  struct Thread {
+    std::vector<Candidate> candidates;
+    /// How many samples in a row have found no state.
+    std::uint64_t misses = 0;
+  };
+
+  ThreadState state_at(std::uint64_t address, Pages& pages) const;
+  bool is_listed(const ThreadState& state, Pages& pages) const;
+  std::vector<ThreadState> present_states(Thread& thread, Pages& pages) const;
+  /// Calls `visit` with the states of each interpreter, newest first, until it gives false.
+  template <class Visit>
+  void walk_lists(Pages& pages, const Visit& visit) const;
+  void add(const ThreadState& state, std::int32_t tid);
+
+  Objects objects_;
+  std::uint64_t runtime_;
+  /// By address.
+  std::unordered_map<std::uint64_t, ThreadState> seen_;
+  std::unordered_map<std::int32_t, Thread> threads_;
+};
+
+}  // namespace stackwire::runtimes::cpython
