@@ -101,6 +101,7 @@ Recording record(const RecorderOptions& options) {
       const StoppedThread thread(tid);
       std::optional<RecordedSample> sample = thread.sample();
       if (!sample || !recorder->update()) return false;
+      sample->is_main = tid == pid;
       sample->time_ns = (monotonic_now() - start).count();
       last_text = recorder->preview(*sample);
       if (!matches(last_text, *wanted)) return false;

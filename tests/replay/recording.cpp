@@ -65,8 +65,9 @@ void from_json(const nlohmann::json& value, UnwindInfo& info) {
 namespace stackwire::replay {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeFacts, has_file, unwind, function, library)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedSample, tid, motion, time_ns, register_mask, registers,
-                                   stack, memory, code_in_files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedSample, tid, is_main, motion, time_ns,
+                                                register_mask, registers, stack, memory,
+                                                code_in_files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, runtime, path, arch, binary_code, exports, unexported,
                                    sources, code, samples)
 

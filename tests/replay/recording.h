@@ -26,6 +26,7 @@ struct CodeFacts {
 
 struct RecordedSample {
   std::int32_t tid = 0;
+  bool is_main = false;
   native::ThreadMotion motion = native::ThreadMotion::stopped;
   /// Since the program was started.
   std::int64_t time_ns = 0;

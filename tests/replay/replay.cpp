@@ -82,8 +82,8 @@ std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch
                                     .register_mask = sample.register_mask,
                                     .registers = as_text(sample.registers),
                                     .stack = as_text(sample.stack)};
-  const std::shared_ptr<native::Splicer> splicer =
-      runtime.capture({sample.tid, sample.motion, record, Timestamp(Duration(sample.time_ns))});
+  const std::shared_ptr<native::Splicer> splicer = runtime.capture(
+      {sample.tid, sample.motion, record, Timestamp(Duration(sample.time_ns)), sample.is_main});
 
   RecordedCode code(find_code, splicer.get());
   std::vector<native::WalkedFrame> frames;

@@ -68,6 +68,8 @@ struct CaughtThread {
   const SampleRecord& sample;
   /// When the memory is read. A reader uses no other clock, so that a replay gives the same result.
   Timestamp time;
+  /// Whether its id is that of the process.
+  bool is_main = false;
 };
 
 /// Reads one runtime in one process, for as long as the process runs the same program. Its calls

@@ -47,7 +47,10 @@ class PythonSplicer final : public native::Splicer {
     const std::optional<std::uint64_t> holder =
         process_->objects.gil_holder(raw(futex), stack_.interpreter);
     if (!holder) return std::nullopt;
-    return native::RuntimeLock{"GIL", process_->objects.tid_of(*holder)};
+    const Objects& objects = process_->objects;
+    const bool is_main =
+        objects.word(*holder + objects.layout().thread.thread_id) == stack_.main_thread.pthread;
+    return native::RuntimeLock{"GIL", is_main ? stack_.main_thread.tid : objects.tid_of(*holder)};
   }
 
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {

@@ -109,6 +109,7 @@ std::optional<PythonStack> FrameReader::read(const native::CaughtThread& thread)
   if (!found) return std::nullopt;
   update_name(known, *found);
   found->stack.thread_name = known.name;
+  found->stack.main_thread = states_.main_thread();
   return std::move(found->stack);
 }
 

@@ -40,6 +40,7 @@ struct PythonStack {
   bool is_whole = true;
   std::uint64_t interpreter = 0;
   std::string thread_name;
+  MainThread main_thread;
 };
 
 inline constexpr std::size_t kMaxPythonFrames = 8192;

@@ -79,14 +79,17 @@ std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) 
 }
 
 std::int32_t Objects::tid_of(std::uint64_t thread_state) const {
-  if (layout_.minor >= 11)
-    return static_cast<std::int32_t>(word(thread_state + layout_.thread.native_thread_id));
-  const std::uint64_t id = word(thread_state + layout_.thread.thread_id);
+  return layout_.minor >= 11
+             ? static_cast<std::int32_t>(word(thread_state + layout_.thread.native_thread_id))
+             : tid_of_pthread(word(thread_state + layout_.thread.thread_id));
+}
+
+std::int32_t Objects::tid_of_pthread(std::uint64_t pthread) const {
   // A `pthread_t` points to the C library's descriptor, which has the id. These are its places in
   // glibc on x86-64, in glibc on AArch64, and in musl.
   constexpr std::int32_t kHighestTid = 1 << 22;
   for (const std::uint64_t place : {0x2d0, 0xd0, 0x30}) {
-    const std::int32_t tid = memory_->value<std::int32_t>(id + place).value_or(0);
+    const std::int32_t tid = memory_->value<std::int32_t>(pthread + place).value_or(0);
     if (tid > 0 && tid <= kHighestTid) return tid;
   }
   return 0;

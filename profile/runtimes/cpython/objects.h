@@ -35,6 +35,8 @@ class Objects {
 
   /// The id by which the process knows the thread of a `PyThreadState`, or 0.
   [[nodiscard]] std::int32_t tid_of(std::uint64_t thread_state) const;
+  /// The id that the C library has for a `pthread_t`, or 0. Unlike Python's, a fork updates it.
+  [[nodiscard]] std::int32_t tid_of_pthread(std::uint64_t pthread) const;
 
   /// If the futex is one of the GIL's, the state of the thread that has the GIL, or had it last.
   [[nodiscard]] std::optional<std::uint64_t> gil_holder(std::uint64_t futex,

@@ -81,11 +81,17 @@ std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pa
   // A thread may have taken up a state that was seen before. Most threads without a state never
   // run Python, so the whole lists are searched for them less and less often.
   constexpr std::uint64_t kMostMissesPerSearch = 64;
-  if (std::has_single_bit(known.misses) || (known.misses + 1) % kMostMissesPerSearch == 0) {
+  const bool is_new_main = thread.is_main && main_thread_.tid == 0 && !states.empty();
+  if (is_new_main || std::has_single_bit(known.misses) ||
+      (known.misses + 1) % kMostMissesPerSearch == 0) {
     // These pages are of no use to the next sample.
     Pages lists(objects_.memory(), {});
     walk_lists(lists, [&](const ThreadState& state) {
-      if (objects_.tid_of(state.address) == thread.own_tid) add(state, thread.own_tid);
+      if (objects_.tid_of(state.address) == thread.own_tid ||
+          (thread.is_main && objects_.tid_of_pthread(state.pthread) == thread.own_tid)) {
+        add(state, thread.own_tid);
+        if (thread.is_main) main_thread_ = {thread.own_tid, state.pthread};
+      }
       return true;
     });
     states = present_states(known, pages);

@@ -22,6 +22,14 @@ struct ThreadState {
   bool operator==(const ThreadState&) const = default;
 };
 
+/// After a fork that Python was not told of, the states of the child's main thread still bear the
+/// id that the thread had in the parent. Its `pthread_t` is the same in both.
+struct MainThread {
+  /// Both are 0 until the thread has been sampled with a state.
+  std::int32_t tid = 0;
+  std::uint64_t pthread = 0;
+};
+
 /// Finds the states of a thread. They come and go: a native thread gets a new one for each call
 /// into Python. New states are put at the head of their interpreter's list, so only the heads are
 /// read for each sample.
@@ -35,8 +43,10 @@ class ThreadStates {
     return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
   }
 
-  /// The states that exist now and bear the thread's id.
+  /// The states that exist now and were made for the thread.
   std::vector<ThreadState> of(const native::CaughtThread& thread, Pages& pages);
+
+  [[nodiscard]] const MainThread& main_thread() const { return main_thread_; }
 
  private:
   struct Candidate {
@@ -60,6 +70,7 @@ class ThreadStates {
 
   Objects objects_;
   std::uint64_t runtime_;
+  MainThread main_thread_;
   /// By address.
   std::unordered_map<std::uint64_t, ThreadState> seen_;
   std::unordered_map<std::int32_t, Thread> threads_;

@@ -78,7 +78,7 @@ std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion m
     if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
     own_tid = known->second;
   }
-  return process->runtime->capture({own_tid, motion, sample, monotonic_now()});
+  return process->runtime->capture({own_tid, motion, sample, monotonic_now(), tid == pid});
 }
 
 bool ScriptReaders::needs_still_thread(int pid) {
