@@ -1,6 +1,8 @@
 #include "profile/runtimes/cpython/frames.h"
 
 #include <algorithm>
+#include <iterator>
+#include <map>
 #include <utility>
 
 #include "profile/base/url.h"
@@ -36,7 +38,7 @@ std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& p
 }
 
 FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& pages) {
-  StateFrames found{state, {.interpreter = state.interpreter}};
+  StateFrames found{state};
   PythonStack& stack = found.stack;
   const PythonLayout& layout = objects_.layout();
   const int minor = layout.minor;
@@ -70,6 +72,7 @@ FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& page
                           (minor == 10 ? 2 : 1);
     // From 3.13 a made-up code object stands between a caller and a class's `__init__`.
     if (code->function.url != "__init__") run.frames.push_back({std::move(code), offset});
+    if (found.innermost == 0) found.innermost = frame;
     found.outermost = frame;
     if (minor < 11) end_run(0);
     if (minor == 11 && pages.at<std::uint8_t>(frame + layout.frame.is_entry) != 0)
@@ -97,20 +100,69 @@ void FrameReader::update_name(KnownThread& thread, const StateFrames& frames) co
   thread.name = objects_.text(objects_.attribute(self, "_name")).value_or("");
 }
 
+std::optional<std::uint64_t> FrameReader::place_in_stack(const StateFrames& frames,
+                                                         const native::SampleRecord& sample) const {
+  if (objects_.layout().minor < 11) {
+    // The evaluator's caller holds the frame object, in a register that the evaluator saves.
+    const std::size_t at = sample.stack.find(std::string_view(
+        reinterpret_cast<const char*>(&frames.innermost), sizeof frames.innermost));
+    return at != std::string_view::npos ? std::optional(at) : std::nullopt;
+  }
+  if (sample.user_arch == native::Arch::unknown) return std::nullopt;
+  const std::uint64_t place =
+      frames.stack.runs.front().anchor -
+      native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers)
+          .get(native::traits_of(sample.user_arch).stack_pointer)
+          .value_or(0);
+  return place < sample.stack.size() ? std::optional(place) : std::nullopt;
+}
+
+std::vector<FrameReader::StateFrames> FrameReader::walk_states(const native::CaughtThread& thread,
+                                                               Pages& pages) {
+  std::vector<ThreadState> states = states_.of(thread, pages);
+  const std::size_t own_count = states.size();
+  for (const ThreadState& state : states_.borrowable(pages)) {
+    if (std::ranges::count(states, state) == 0) states.push_back(state);
+  }
+  std::multimap<std::uint64_t, StateFrames> by_place;
+  std::vector<StateFrames> found;
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    StateFrames frames = walk(states[i], pages);
+    if (frames.stack.runs.empty()) {
+      if (i < own_count && found.empty()) found.push_back(std::move(frames));
+      continue;
+    }
+    // A state that another thread may have borrowed counts only if this stack is seen to run it.
+    const bool is_surely_own = i < own_count && (objects_.layout().minor >= 13 ||
+                                                 states_.is_in_main_interpreter(states[i], pages));
+    const std::optional<std::uint64_t> place =
+        is_surely_own && states.size() == 1 ? 0 : place_in_stack(frames, thread.sample);
+    if (place || is_surely_own) by_place.emplace(place.value_or(UINT64_MAX), std::move(frames));
+  }
+  if (!by_place.empty()) found.clear();
+  for (auto& [place, frames] : by_place) found.push_back(std::move(frames));
+  return found;
+}
+
 std::optional<PythonStack> FrameReader::read(const native::CaughtThread& thread) {
   if (threads_.size() > kMaxThreadStates) threads_.clear();
   KnownThread& known = threads_[thread.own_tid];
   Pages pages(objects_.memory(), known.pages);
-  std::optional<StateFrames> found;
-  for (const ThreadState& state : states_.of(thread, pages)) {
-    if (!found || found->stack.runs.empty()) found = walk(state, pages);
-  }
+  std::vector<StateFrames> found = walk_states(thread, pages);
   known.pages = pages.take_used();
-  if (!found) return std::nullopt;
-  update_name(known, *found);
-  found->stack.thread_name = known.name;
-  found->stack.main_thread = states_.main_thread();
-  return std::move(found->stack);
+  if (found.empty()) return std::nullopt;
+  update_name(known, found.back());
+
+  PythonStack stack{.interpreter = found.front().state.interpreter,
+                    .thread_name = known.name,
+                    .main_thread = states_.main_thread()};
+  for (StateFrames& frames : found) {
+    std::ranges::move(frames.stack.runs, std::back_inserter(stack.runs));
+    stack.is_whole &= frames.stack.is_whole;
+  }
+  // One interpreter can call another, which calls back into the first.
+  if (found.size() > 1) std::ranges::stable_sort(stack.runs, {}, &FrameRun::anchor);
+  return stack;
 }
 
 }  // namespace stackwire::runtimes::cpython

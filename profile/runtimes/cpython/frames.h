@@ -70,11 +70,18 @@ class FrameReader {
   struct StateFrames {
     ThreadState state;
     PythonStack stack;
-    /// The address of the outermost frame.
+    /// The addresses of the innermost and the outermost frame.
+    std::uint64_t innermost = 0;
     std::uint64_t outermost = 0;
   };
 
   StateFrames walk(const ThreadState& state, Pages& pages);
+  /// Innermost first. A state without frames is given only if there is no other.
+  std::vector<StateFrames> walk_states(const native::CaughtThread& thread, Pages& pages);
+  /// How far up the sampled stack the state's innermost frame is run. Nothing if it is run on
+  /// another stack.
+  [[nodiscard]] std::optional<std::uint64_t> place_in_stack(
+      const StateFrames& frames, const native::SampleRecord& sample) const;
   std::shared_ptr<const Code> code_at(std::uint64_t address, Pages& pages);
   void update_name(KnownThread& thread, const StateFrames& frames) const;
 

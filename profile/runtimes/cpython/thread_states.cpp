@@ -66,12 +66,15 @@ void ThreadStates::add(const ThreadState& state, std::int32_t tid) {
 std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pages& pages) {
   if (std::max(seen_.size(), threads_.size()) > 2 * kMaxThreadStates) {
     seen_.clear();
+    oldest_.clear();
     threads_.clear();
   }
   walk_lists(pages, [&](const ThreadState& state) {
     const auto seen = seen_.find(state.address);
     if (seen != seen_.end() && seen->second == state) return false;
     add(state, objects_.tid_of(state.address));
+    if (pages.at(state.address + objects_.layout().thread.next) == 0)
+      oldest_[state.interpreter] = state;
     return true;
   });
   Thread& known = threads_[thread.own_tid];
@@ -96,6 +99,20 @@ std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pa
     });
     states = present_states(known, pages);
   }
+  return states;
+}
+
+std::vector<ThreadState> ThreadStates::borrowable(Pages& pages) {
+  std::vector<ThreadState> states;
+  if (objects_.layout().minor >= 13) return states;
+  walk_lists(pages, [&](const ThreadState& newest) {
+    if (is_in_main_interpreter(newest, pages)) return false;
+    states.push_back(newest);
+    const auto oldest = oldest_.find(newest.interpreter);
+    if (oldest != oldest_.end() && oldest->second != newest && is_listed(oldest->second, pages))
+      states.push_back(oldest->second);
+    return false;
+  });
   return states;
 }
 

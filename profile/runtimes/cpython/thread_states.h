@@ -43,8 +43,16 @@ class ThreadStates {
     return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
   }
 
-  /// The states that exist now and were made for the thread.
+  /// The states that exist now and were made for the thread. It has one in each interpreter that it
+  /// has entered.
   std::vector<ThreadState> of(const native::CaughtThread& thread, Pages& pages);
+  /// Before 3.13, any thread can run code in a sub-interpreter with a state that another has made.
+  /// These are the states that Python's own modules use for that.
+  std::vector<ThreadState> borrowable(Pages& pages);
+  /// The main interpreter is the oldest, and so the last in the list.
+  bool is_in_main_interpreter(const ThreadState& state, Pages& pages) const {
+    return pages.at(state.interpreter + objects_.layout().interpreter.next) == 0;
+  }
 
   [[nodiscard]] const MainThread& main_thread() const { return main_thread_; }
 
@@ -71,6 +79,8 @@ class ThreadStates {
   Objects objects_;
   std::uint64_t runtime_;
   MainThread main_thread_;
+  /// The oldest state of each interpreter.
+  std::unordered_map<std::uint64_t, ThreadState> oldest_;
   /// By address.
   std::unordered_map<std::uint64_t, ThreadState> seen_;
   std::unordered_map<std::int32_t, Thread> threads_;
