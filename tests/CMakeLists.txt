@@ -33,6 +33,15 @@ target_link_libraries(stackwire_tests
   PRIVATE stackwire_fuzz_targets stackwire_replay stackwire_embed GTest::gmock rapidcheck)
 gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
+# The search for runtimes is tested on these two files, which are never run.
+add_library(engine SHARED workloads/exports/library.cpp)
+target_compile_options(engine PRIVATE -fno-sanitize=all)
+stackwire_workload(uses_engine workloads/exports/program.cpp)
+set_target_properties(uses_engine PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(uses_engine PRIVATE -fno-pie)
+target_link_libraries(uses_engine PRIVATE engine -no-pie)
+add_dependencies(stackwire_tests uses_engine)
+
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
 foreach(source IN LISTS workloads)
   get_filename_component(name ${source} NAME_WE)

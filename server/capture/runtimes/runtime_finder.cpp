@@ -1,6 +1,9 @@
 #include "server/capture/runtimes/runtime_finder.h"
 
+#include <elf.h>
+
 #include <algorithm>
+#include <set>
 
 #include "profile/native/symbols/elf_symbols.h"
 #include "server/capture/runtimes/java_sources.h"
@@ -49,12 +52,19 @@ std::vector<AddressRange> code_in_files(int pid) {
   return ranges;
 }
 
-LoadedBinary as_loaded(const MappedElf& file, int pid, const procfs::Map& map) {
+/// Exports by their names.
+using Interposed = std::map<std::string, LoadedBinary::Export, std::less<>>;
+
+LoadedBinary as_loaded(const MappedElf& file, Interposed interposed, int pid,
+                       const procfs::Map& map) {
   LoadedBinary binary{.path = map.path, .arch = kHostArch, .code = {map.start, map.end}};
-  binary.list_exports = [file, symbols = exported_symbols(*file.elf)](std::string_view prefix) {
+  binary.list_exports = [file, symbols = exported_symbols(*file.elf),
+                         interposed = std::move(interposed)](std::string_view prefix) {
     std::vector<LoadedBinary::Export> found;
     for (const Symbol& symbol : symbols) {
-      if (symbol.name.starts_with(prefix)) found.push_back(file.place(symbol));
+      if (!symbol.name.starts_with(prefix)) continue;
+      const auto copy = interposed.find(symbol.name);
+      found.push_back(copy != interposed.end() ? copy->second : file.place(symbol));
     }
     return found;
   };
@@ -70,30 +80,67 @@ LoadedBinary as_loaded(const MappedElf& file, int pid, const procfs::Map& map) {
 }  // namespace
 
 std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map) {
-  // A mapping is rounded to whole pages, so only its middle is sure to lie in the segment.
-  const std::uint64_t half = (map.end - map.start) / 2;
-  const std::optional<LinkAddress> middle = elf.link_address(FileOffset{map.offset + half});
-  if (!middle) return std::nullopt;
-  return map.start + half - raw(*middle);
+  const auto bias_at = [&](std::uint64_t distance) -> std::optional<std::uint64_t> {
+    const std::optional<LinkAddress> address = elf.link_address(FileOffset{map.offset + distance});
+    if (!address) return std::nullopt;
+    return map.start + distance - raw(*address);
+  };
+  // A mapping is rounded to whole pages, so its ends may lie outside the segment. For a segment
+  // that is smaller than a page, so may its middle.
+  constexpr std::uint64_t kLargestPage = 64 << 10;
+  const std::uint64_t length = map.end - map.start;
+  std::optional<std::uint64_t> bias = bias_at(length / 2);
+  for (std::uint64_t at = 0; !bias && at < std::min(length, kLargestPage); at += 64)
+    bias = bias_at(at);
+  return bias;
+}
+
+RuntimeFinder::KnownFile RuntimeFinder::examine(int pid, const procfs::Map& map) {
+  if (const auto known = known_files_.find({map.path, map.inode}); known != known_files_.end())
+    return known->second;
+  const std::optional<MappedElf> file = open_mapped_elf(*files_, pid, map);
+  if (!file) return {};
+  if (known_files_.size() >= kMaxKnownFiles) known_files_.clear();
+  return known_files_[{map.path, map.inode}] = {runtime_exported_by(*file->elf),
+                                                !file->elf->segment(PT_INTERP).second.empty()};
 }
 
 std::optional<runtimes::FoundRuntime> RuntimeFinder::find(int pid, std::vector<procfs::Map> maps) {
-  std::erase_if(maps, [](const procfs::Map& map) { return map.inode == 0; });
-  // V8 maps a part of its library a second time, at an address that says nothing about the rest.
+  // Only the largest mapping of each file counts. V8 maps a part of its library a second time, at
+  // an address that says nothing about the rest.
   std::ranges::stable_sort(maps, std::greater(),
                            [](const procfs::Map& map) { return map.end - map.start; });
-  if (known_files_.size() >= kMaxKnownFiles) known_files_.clear();
+  std::set<std::string_view> paths;
+  std::vector<const procfs::Map*> programs;
+  const procfs::Map* holder = nullptr;
+  KnownFile chosen;
   for (const procfs::Map& map : maps) {
-    const auto known = known_files_.find({map.path, map.inode});
-    if (known != known_files_.end() && known->second == nullptr) continue;
-    const std::optional<MappedElf> file = open_mapped_elf(*files_, pid, map);
-    if (!file) continue;
-    const ScriptRuntime* runtime =
-        known != known_files_.end() ? known->second : runtime_exported_by(*file->elf);
-    known_files_[{map.path, map.inode}] = runtime;
-    if (runtime != nullptr) return runtimes::FoundRuntime{runtime, as_loaded(*file, pid, map)};
+    if (map.inode == 0 || !paths.insert(map.path).second) continue;
+    const KnownFile file = examine(pid, map);
+    if (file.is_program) programs.push_back(&map);
+    // A program's own copy of a runtime hides that of a library.
+    if (file.runtime != nullptr && (holder == nullptr || file.runtime < chosen.runtime ||
+                                    (file.runtime == chosen.runtime && file.is_program))) {
+      holder = &map;
+      chosen = file;
+    }
   }
-  return std::nullopt;
+  const std::optional<MappedElf> file =
+      holder != nullptr ? open_mapped_elf(*files_, pid, *holder) : std::nullopt;
+  if (!file) return std::nullopt;
+
+  // The dynamic linker prefers a program's definitions. With a copy relocation, a library's
+  // variable lives in the program, and the library's own is never used.
+  Interposed interposed;
+  if (chosen.is_program) programs.clear();
+  for (const procfs::Map* map : programs) {
+    const std::optional<MappedElf> program = open_mapped_elf(*files_, pid, *map);
+    if (!program) continue;
+    for (const Symbol& symbol : exported_symbols(*program->elf))
+      interposed.emplace(symbol.name, program->place(symbol));
+  }
+  return runtimes::FoundRuntime{chosen.runtime,
+                                as_loaded(*file, std::move(interposed), pid, *holder)};
 }
 
 }  // namespace stackwire::native

@@ -17,14 +17,22 @@ class RuntimeFinder {
  public:
   explicit RuntimeFinder(std::shared_ptr<const FileAccess> files) : files_(std::move(files)) {}
 
-  /// `maps` are the executable mappings of the process. If it has several runtimes, the one with
-  /// the most code is chosen.
+  /// `maps` are the executable mappings of the process. If it has several runtimes, the first in
+  /// `all_runtimes` is chosen.
   std::optional<runtimes::FoundRuntime> find(int pid, std::vector<procfs::Map> maps);
 
  private:
+  struct KnownFile {
+    /// Null if it holds none.
+    const ScriptRuntime* runtime = nullptr;
+    bool is_program = false;
+  };
+
+  KnownFile examine(int pid, const procfs::Map& map);
+
   std::shared_ptr<const FileAccess> files_;
-  /// The runtime that each file holds, or null, by path and inode.
-  std::map<std::pair<std::string, std::uint64_t>, const ScriptRuntime*> known_files_;
+  /// By path and inode.
+  std::map<std::pair<std::string, std::uint64_t>, KnownFile> known_files_;
 };
 
 }  // namespace stackwire::native
