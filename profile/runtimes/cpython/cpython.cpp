@@ -95,12 +95,12 @@ int minor_version(const native::LoadedBinary& binary, const native::ProcessMemor
 std::unique_ptr<native::ScriptReader> open_python(
     const native::LoadedBinary& binary,
     const std::shared_ptr<const native::ProcessMemory>& memory) {
-  const std::optional<PythonLayout> layout = layout_of(minor_version(binary, *memory));
+  const bool is_free_threaded = binary.address_of("_Py_DecRefShared") != 0;
+  const std::optional<PythonLayout> layout =
+      layout_of(minor_version(binary, *memory), is_free_threaded);
   if (!layout)
     throw Error(fmt::format("Only the frames of CPython 3.{} to 3.{} can be read.", kOldestMinor,
                             kNewestMinor));
-  if (binary.address_of("_Py_DecRefShared") != 0)
-    throw Error("The frames of a free-threaded CPython cannot be read.");
   return std::make_unique<PythonReader>(binary, Objects(memory, *layout));
 }
 

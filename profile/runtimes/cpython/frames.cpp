@@ -12,6 +12,22 @@ namespace {
 
 constexpr std::size_t kMaxKnownCodes = 50'000;
 
+/// How many bytes into its code's bytecode a frame has got.
+std::int64_t instruction_offset(const PythonLayout& layout, std::uint64_t frame, std::uint64_t code,
+                                Pages& pages) {
+  if (layout.minor < 11) {
+    const std::int64_t index = pages.at<std::int32_t>(frame + layout.frame.instr_ptr);
+    return layout.minor == 10 ? 2 * index : index;
+  }
+  std::uint64_t bytecode = code + layout.code.code_adaptive;
+  if (layout.code.tlbc != 0) {
+    // A `_PyCodeArray` has its size and then its entries. The first is the code's own bytecode.
+    const std::uint64_t copy = pages.at<std::uint32_t>(frame + layout.frame.tlbc_index);
+    if (copy != 0) bytecode = pages.at(pages.at(code + layout.code.tlbc) + 8 + 8 * copy);
+  }
+  return static_cast<std::int64_t>(pages.at(frame + layout.frame.instr_ptr) - bytecode);
+}
+
 }  // namespace
 
 std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& pages) {
@@ -65,11 +81,7 @@ FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& page
     const std::uint64_t address = pages.at(frame + layout.frame.executable) / 8 * 8;
     std::shared_ptr<const Code> code = code_at(address, pages);
     if (!code) break;
-    const std::int64_t offset =
-        minor >= 11 ? static_cast<std::int64_t>(pages.at(frame + layout.frame.instr_ptr) - address -
-                                                layout.code.code_adaptive)
-                    : std::int64_t{pages.at<std::int32_t>(frame + layout.frame.instr_ptr)} *
-                          (minor == 10 ? 2 : 1);
+    const std::int64_t offset = instruction_offset(layout, frame, address, pages);
     // From 3.13 a made-up code object stands between a caller and a class's `__init__`.
     if (code->function.url != "__init__") run.frames.push_back({std::move(code), offset});
     if (found.innermost == 0) found.innermost = frame;

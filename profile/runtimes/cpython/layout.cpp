@@ -10,14 +10,35 @@ constexpr PythonLayout kPython39 = {
         {.prev = 0, .next = 8, .interp = 16, .current_frame = 24, .thread_id = 176, .id = 256},
     .frame = {.previous = 24, .executable = 32, .instr_ptr = 104, .localsplus = 360},
     .code = {.filename = 104, .qualname = 112, .firstlineno = 40, .linetable = 120},
-    .object = {.type = 8},
+    .object = {.type = 8, .size = 16, .managed_dict = -24},
+    .text = {.kind_bit = 2, .ascii_size = 48, .compact_size = 72},
     .type = {.dictoffset = 288, .cached_keys = 864},
 };
 
+/// In a free-threaded build, each object's header has an owner, a lock and a second count.
+void make_free_threaded(PythonLayout& layout) {
+  constexpr std::uint32_t kHeaderGrowth = 16;
+  for (std::uint32_t* offset :
+       {&layout.object.type, &layout.object.size, &layout.text.ascii_size,
+        &layout.text.compact_size, &layout.code.filename, &layout.code.qualname,
+        &layout.code.firstlineno, &layout.code.linetable, &layout.code.code_adaptive,
+        &layout.type.dictoffset, &layout.type.cached_keys})
+    *offset += kHeaderGrowth;
+  layout.object.managed_dict = -8;
+  if (layout.minor >= 14) {
+    layout.frame.tlbc_index = 72;
+    layout.frame.owner = 78;
+    layout.code.tlbc = 224;
+    layout.code.code_adaptive = 232;
+    layout.text.kind_bit = 8;
+  }
+}
+
 }  // namespace
 
-std::optional<PythonLayout> layout_of(int minor) {
-  if (minor < kOldestMinor || minor > kNewestMinor) return std::nullopt;
+std::optional<PythonLayout> layout_of(int minor, bool is_free_threaded) {
+  if (minor < kOldestMinor || minor > kNewestMinor || (is_free_threaded && minor < 13))
+    return std::nullopt;
   // Each version lists what it has moved.
   PythonLayout layout = kPython39;
   layout.minor = minor;
@@ -51,6 +72,8 @@ std::optional<PythonLayout> layout_of(int minor) {
     layout.frame = {.previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .localsplus = 72};
     layout.code.firstlineno = 68;
     layout.code.code_adaptive = 192;
+    layout.text.ascii_size = 40;
+    layout.text.compact_size = 56;
     layout.type.cached_keys = 880;
   }
   if (minor >= 13) {
@@ -77,6 +100,7 @@ std::optional<PythonLayout> layout_of(int minor) {
     layout.thread.id = 248;
     layout.type.cached_keys = 888;
   }
+  if (is_free_threaded) make_free_threaded(layout);
   return layout;
 }
 

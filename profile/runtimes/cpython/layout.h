@@ -53,6 +53,8 @@ struct PythonLayout {
     /// It is read from 3.12.
     std::uint32_t owner = 0;
     std::uint32_t localsplus = 0;
+    /// Which copy of the bytecode it runs, if the code has `tlbc`.
+    std::uint32_t tlbc_index = 0;
   } frame;
 
   /// `PyCodeObject`
@@ -64,12 +66,27 @@ struct PythonLayout {
     std::uint32_t linetable = 0;
     /// The bytecode, from 3.11.
     std::uint32_t code_adaptive = 0;
+    /// The threads' own copies of the bytecode, in a free-threaded build from 3.14.
+    std::uint32_t tlbc = 0;
   } code;
 
   /// `PyObject`
   struct {
     std::uint32_t type = 0;
+    /// The size of this header. The fields of strings, bytes and dictionaries follow it.
+    std::uint32_t size = 0;
+    /// Where an instance has its dictionary from 3.11, which is before the header.
+    std::int32_t managed_dict = 0;
   } object;
+
+  /// `PyASCIIObject`
+  struct {
+    /// The position of the bit field `kind` in `state`. `compact` and `ascii` follow it.
+    std::uint32_t kind_bit = 0;
+    /// The sizes of this struct and of `PyCompactUnicodeObject`, which the characters follow.
+    std::uint32_t ascii_size = 0;
+    std::uint32_t compact_size = 0;
+  } text;
 
   /// `PyHeapTypeObject`
   struct {
@@ -83,6 +100,6 @@ inline constexpr int kOldestMinor = 9;
 inline constexpr int kNewestMinor = 15;
 
 /// Nothing for a version that is not supported.
-std::optional<PythonLayout> layout_of(int minor);
+std::optional<PythonLayout> layout_of(int minor, bool is_free_threaded);
 
 }  // namespace stackwire::runtimes::cpython

@@ -19,16 +19,18 @@ constexpr std::uint64_t kMaxAttributes = 128;
 
 std::optional<std::string> Objects::text(std::uint64_t object) const {
   // `PyASCIIObject` of Include/cpython/unicodeobject.h. Names are always compact.
-  const auto header = memory_->value<std::array<std::uint64_t, 5>>(object);
-  if (!header) return std::nullopt;
-  const std::uint64_t length = std::min<std::uint64_t>((*header)[2], kMaxJitNameLength);
-  const std::uint64_t state = (*header)[4];
-  const std::uint64_t width = (state >> 2) & 7;
-  const bool is_compact = (state & 32) != 0;
-  const bool is_ascii = (state & 64) != 0;
+  struct Fields {
+    std::uint64_t length, hash, state;
+  };
+  const auto fields = memory_->value<Fields>(object + layout_.object.size);
+  if (!fields) return std::nullopt;
+  const std::uint64_t length = std::min<std::uint64_t>(fields->length, kMaxJitNameLength);
+  const std::uint64_t state = fields->state >> layout_.text.kind_bit;
+  const std::uint64_t width = state & 7;
+  const bool is_compact = (state & 8) != 0;
+  const bool is_ascii = (state & 16) != 0;
   if (!is_compact || (width != 1 && width != 2 && width != 4)) return std::nullopt;
-  const bool has_wide_copy = layout_.minor < 12;
-  const std::uint64_t start = is_ascii ? (has_wide_copy ? 48 : 40) : (has_wide_copy ? 72 : 56);
+  const std::uint64_t start = is_ascii ? layout_.text.ascii_size : layout_.text.compact_size;
   std::optional<std::string> stored = memory_->bytes(object + start, length * width);
   if (!stored || is_ascii) return stored;
   std::u32string characters(length, 0);
@@ -38,8 +40,10 @@ std::optional<std::string> Objects::text(std::uint64_t object) const {
 }
 
 std::optional<std::string> Objects::bytes(std::uint64_t object) const {
-  const std::uint64_t size = word(object + 16);
-  return size > kMaxBytesLength ? std::nullopt : memory_->bytes(object + 32, size);
+  // `PyBytesObject` has its size, its hash, and then its bytes.
+  const std::uint64_t fields = object + layout_.object.size;
+  const std::uint64_t size = word(fields);
+  return size > kMaxBytesLength ? std::nullopt : memory_->bytes(fields + 16, size);
 }
 
 std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values,
@@ -64,17 +68,19 @@ std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) 
   const std::uint64_t type = word(instance + layout_.object.type);
   // From 3.11 an instance has a dictionary only once something has asked for it, and until then
   // just the values. See `_PyObject_ManagedDictPointer` in Include/internal/pycore_object.h.
-  const std::uint64_t dictionary =
-      word(minor < 11 ? instance + word(type + layout_.type.dictoffset) : instance - 24);
+  const std::uint64_t dictionary = word(minor < 11 ? instance + word(type + layout_.type.dictoffset)
+                                                   : instance + layout_.object.managed_dict);
   const std::uint64_t values_header = minor >= 13 ? 8 : 0;
   if (dictionary != 0 && dictionary % 2 == 0) {
-    const std::uint64_t values = word(dictionary + 40);
-    return look_up(word(dictionary + 32), values == 0 ? 0 : values + values_header, name);
+    // `PyDictObject` has its size, a version, its keys, and its values if the keys are shared.
+    const std::uint64_t fields = dictionary + layout_.object.size;
+    const std::uint64_t values = word(fields + 24);
+    return look_up(word(fields + 16), values == 0 ? 0 : values + values_header, name);
   }
   if (minor < 11) return 0;
   const std::uint64_t values = minor == 11   ? word(instance - 32)
                                : minor == 12 ? dictionary + 1
-                                             : instance + 16;
+                                             : instance + layout_.object.size;
   return look_up(word(type + layout_.type.cached_keys), values + values_header, name);
 }
 
