@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <protozero/pbf_reader.hpp>
 
 #include "profile/base/budget.h"
@@ -133,12 +134,30 @@ class Reader {
         std::ranges::any_of(builder_.draft().metrics, &Metric::is_time))
       return;
     const auto [unit, factor] = scaled_unit(header->period_unit);
-    if (unit != Unit::nanoseconds || header->period <= 0 || header->period > kMaxTotal / factor)
+    // No profiler samples this seldom. Some converters put the length of the recording, or a
+    // number in another unit, in this field.
+    constexpr Duration kLongestPeriod = std::chrono::minutes(1);
+    if (unit != Unit::nanoseconds || header->period <= 0 ||
+        header->period > kLongestPeriod.count() / factor ||
+        counts_exceed(kMaxTotal / (header->period * factor))) {
       return;
+    }
     const std::string_view name =
         header->period_type.starts_with(kWallMetric) ? kWallMetric : kCpuMetric;
     columns_.push_back(
         {builder_.metric({std::string(name)}), *count_column_, header->period * factor});
+  }
+
+  /// Whether the counts of all samples add up to more than `limit`.
+  bool counts_exceed(std::int64_t limit) {
+    double total = 0;
+    for (const std::string_view bytes : tables_.samples) {
+      position_ = bytes.data();
+      const std::vector<std::uint64_t> values = Message(bytes).numbers(sample::kValue);
+      if (*count_column_ >= values.size()) continue;
+      total += std::abs(static_cast<double>(static_cast<std::int64_t>(values[*count_column_])));
+    }
+    return total > static_cast<double>(limit);
   }
 
   ThreadIndex read_labels(const Message& raw, Sample& made) {

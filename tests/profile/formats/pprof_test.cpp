@@ -140,5 +140,21 @@ TEST(Pprof, IdsRunInOrderAndFilesArePaths) {
   EXPECT_THAT(std::string(plain.data), ::testing::Not(HasSubstr("file://")));
 }
 
+TEST(Pprof, APeriodThatIsAbsurdOrOverflowsGivesNoTimeAndLosesNothing) {
+  for (const auto& [period, hot] : {std::pair(1'000'000'000L, 99'900L), {1000L, 1L << 40}}) {
+    const Profile profile = PprofFile()
+                                .type("samples", "count")
+                                .type("cpu", "milliseconds", field::kPeriodType)
+                                .number(field::kPeriod, period)
+                                .sample({"hot"}, {hot})
+                                .sample({"cold"}, {100})
+                                .read();
+    const Report report = make_report(profile);
+    EXPECT_EQ(report.metrics.size(), 1);
+    EXPECT_EQ(function_named(report, "hot").self.amount, hot);
+    EXPECT_TRUE(profile.losses.empty());
+  }
+}
+
 }  // namespace
 }  // namespace stackwire::testing
