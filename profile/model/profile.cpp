@@ -36,7 +36,7 @@ MetricId ProfileData::default_metric() const {
   STACKWIRE_ASSERT(!metrics.empty());
   const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
   for (const std::string_view name :
-       {prefers_wall_time ? kWallMetric : kCpuMetric, kWallMetric, own}) {
+       {own, prefers_wall_time ? kWallMetric : kCpuMetric, kWallMetric}) {
     if (const std::optional<MetricId> metric = find_metric(name)) return *metric;
   }
   // pprof's rule for a file that names no default is the last type.

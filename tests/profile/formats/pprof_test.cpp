@@ -156,5 +156,15 @@ TEST(Pprof, APeriodThatIsAbsurdOrOverflowsGivesNoTimeAndLosesNothing) {
   }
 }
 
+TEST(Pprof, TheStatedDefaultTypeComesBeforeCpuTime) {
+  const Profile profile = PprofFile()
+                              .type("space", "bytes")
+                              .type("cpu", "nanoseconds")
+                              .text(field::kDefaultSampleType, "space")
+                              .sample({"f"}, {3, 7})
+                              .read();
+  EXPECT_EQ(make_report(profile).metric.name, "space");
+}
+
 }  // namespace
 }  // namespace stackwire::testing
