@@ -111,6 +111,7 @@ class PerfDataReader {
     sorter_.finish();
     naming_->finish();
     builder_.lose(loss::kUnknownNode, unknown_stacks_);
+    builder_.lose(loss::kLostByKernel, lost_in_all_ - std::min(overflowed_, lost_in_all_));
     resolver_->close_batch(last_time_);
     for (const Diagnostic& damage : files.damage(description_.cut_short)) {
       builder_.lose(loss::kInputCutShort);
@@ -182,7 +183,7 @@ class PerfDataReader {
     if (!resolver_ && type_of(entry.bytes) == PERF_RECORD_SAMPLE) begin();
     if (description_.events.empty()) throw Error("it has records before it describes any event");
     std::optional<native::Record> record = decoder_.decode(entry.bytes);
-    if (!record) return {};
+    if (!record || is_total_of_losses(*record, entry.bytes)) return {};
     const Timestamp time = record->time;
     if (description_.events.front().layout.sample_id_all) {
       sorter_.add(std::move(*record), entry);
@@ -190,6 +191,17 @@ class PerfDataReader {
       interpret(*record);  // Only samples have times, so the file's order is all there is.
     }
     return time;
+  }
+
+  /// From version 6.1, perf ends a file with each event's total of lost samples, in records that
+  /// have no time. The totals include what the kernel has reported as overflows of its buffer.
+  bool is_total_of_losses(const native::Record& record, std::string_view bytes) {
+    const auto* lost = std::get_if<native::LossRecord>(&record.body);
+    if (lost == nullptr || lost->cause != loss::kLostByKernel) return false;
+    if (type_of(bytes) == PERF_RECORD_LOST) overflowed_ += lost->count;
+    if (type_of(bytes) == PERF_RECORD_LOST || record.time != Timestamp{}) return false;
+    lost_in_all_ += lost->count;
+    return true;
   }
 
   void interpret(native::Record& record) {
@@ -257,6 +269,8 @@ class PerfDataReader {
   std::int32_t last_mapped_pid_ = 0;
   Timestamp last_time_;
   std::uint64_t unknown_stacks_ = 0;
+  std::uint64_t overflowed_ = 0;
+  std::uint64_t lost_in_all_ = 0;
   std::optional<FileUnwinder> unwinder_;
   /// Last, so that its thread ends before anything that it uses.
   std::optional<NamingThread> naming_;

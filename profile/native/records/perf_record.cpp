@@ -23,6 +23,8 @@ constexpr std::uint64_t kSampleServerPids = std::uint64_t{1} << 31;
 // Constants of linux/perf_event.h that older kernels' headers lack.
 constexpr std::uint64_t kFormatLost = 1U << 4;
 constexpr std::uint64_t kBranchCounters = 1U << 19;
+/// perf sets this bit of `misc` when it counts the samples that its `--filter` has left out.
+constexpr std::uint16_t kDroppedByFilter = 1U << 15;
 
 /// The 64-bit fields that follow every record but a sample, under `sample_id_all`.
 constexpr std::uint64_t kTrailerFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
@@ -148,6 +150,9 @@ bool read_body(ByteReader& in, const PerfHeader& header, Record& record) {
       in.skip(8);
       record.body = LossRecord{loss::kLostByKernel, in.u64(), kRingOverflowed()};
       return true;
+    case PERF_RECORD_LOST_SAMPLES:
+      record.body = LossRecord{loss::kLostByKernel, in.u64()};
+      return (header.misc & kDroppedByFilter) == 0;
     case PERF_RECORD_THROTTLE:
       record.body = LossRecord{loss::kThrottledByKernel, 1, kThrottled()};
       return true;
