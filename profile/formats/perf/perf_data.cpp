@@ -1,6 +1,7 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "profile/base/budget.h"
@@ -124,11 +125,8 @@ class PerfDataReader {
   void begin() {
     description_.complete();
     const std::vector<Event>& events = description_.events;
-    std::vector<std::string> names;
-    for (const Event& event : events) {
-      if (!is_switch_sample(event)) names.push_back(event.name);
-    }
-    const std::string name = choose_event(names, input_.options().event, builder_);
+    const std::string name =
+        choose_event(events_to_choose_from(), input_.options().event, builder_);
     const auto chosen = std::ranges::find(events, name, &Event::name);
     const Event& event = chosen == events.end() ? events.front() : *chosen;
     std::vector<bool> is_read;
@@ -155,6 +153,33 @@ class PerfDataReader {
     naming_.emplace([this](const native::Record& record, const native::WalkedStack* stack) {
       add_to_profile(record, stack);
     });
+  }
+
+  /// Unless the user has chosen an event, those without samples are left out.
+  std::vector<std::string> events_to_choose_from() {
+    std::vector<std::string> names;
+    for (const Event& event : description_.events) {
+      if (!is_switch_sample(event) && bare_event_name(event.name) != "dummy")
+        names.push_back(event.name);
+    }
+    if (names.size() < 2 || !input_.options().event.empty()) return names;
+    const std::set<std::string_view> empty = events_without_samples({names.begin(), names.end()});
+    std::vector<std::string> sampled = names;
+    std::erase_if(sampled, [&](const std::string& name) { return empty.contains(name); });
+    return sampled.empty() ? names : sampled;
+  }
+
+  /// This pass ends as soon as each of the events has had a sample.
+  std::set<std::string_view> events_without_samples(std::set<std::string_view> names) {
+    for (RecordFiles files(input_, records_); const auto entry = files.next();) {
+      if (type_of(entry->bytes) != PERF_RECORD_SAMPLE) continue;
+      const Event& event = description_.event_of(entry->bytes);
+      // In leader sampling, the other events of the group are read from the leader's samples.
+      if ((event.layout.sample_type & PERF_SAMPLE_READ) != 0) return {};
+      names.erase(event.name);
+      if (names.empty()) break;
+    }
+    return names;
   }
 
   [[nodiscard]] bool is_switch_sample(const Event& event) const {

@@ -50,5 +50,14 @@ TEST(PerfData, LostSamplesAreCountedOnce) {
   EXPECT_EQ(lost(), Losses({{"lost_by_kernel", 97}})) << "what a filter leaves out is no loss";
 }
 
+TEST(PerfData, OpensOnAnEventThatHasSamples) {
+  PipedPerfData file;
+  file.event(PERF_COUNT_SW_CPU_CLOCK).event(PERF_COUNT_SW_PAGE_FAULTS).sample(2).sample(2);
+  const Report faults = make_report(read_text(file.bytes()));
+  EXPECT_EQ(faults.metric.name, "page-faults");
+  EXPECT_EQ(faults.samples, 2);
+  EXPECT_EQ(make_report(read_text(file.sample(1).bytes())).metric.name, "cpu");
+}
+
 }  // namespace
 }  // namespace stackwire::testing
