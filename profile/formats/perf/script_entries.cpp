@@ -46,11 +46,10 @@ ScriptEntries::Layout ScriptEntries::layout_of(std::string_view text) {
   }
   const std::string_view first = take_line(text);
   const std::string_view second = take_line(text);
-  // A frame of a chain is indented, which tells it from a folded stack that starts as an address
-  // can.
-  const bool is_indented = second.starts_with('\t') || second.starts_with(' ');
-  if (is_indented && is_surely_frame(second) &&
-      (second.starts_with('\t') || !parse_untimed_sample(first)))
+  // A folded stack can start as an address does. It is not indented, and ends in its count.
+  const bool is_frame =
+      is_surely_frame(second) && (is_indented(second) || without_blanks(second).ends_with(')'));
+  if (is_frame && (second.starts_with('\t') || !parse_untimed_sample(first)))
     return Layout::untimed_chains;
   const std::optional<ScriptHeader> sample = parse_untimed_sample(first);
   const bool has_symbol =
