@@ -71,10 +71,19 @@ int main(void) {
   }
 });
 
-test('with musl, a stack that reaches main is whole', t => {
+test("stacks lead through musl's code to main and to a thread's start, also when it is stripped", t => {
   if (lacks(t, 'musl-gcc')) return;
-  const {program} = built(t, 'app.c', `__attribute__((noinline)) void leaf(void) { ${SPIN} }\nint main(void) { leaf(); return 0; }`, 'musl-gcc');
-  assert.ok(stacksWith(stacksOf(recorded(t, '--', program).file), 'leaf').every(isWhole));
+  const source = `#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+void print(int signal) { char text[64]; for (clock_t end = clock() + 150000; clock() < end;) for (int i = 0; i < 500; i++) snprintf(text, 64, "%f", i * 0.1); }
+void* work(void* unused) { raise(SIGUSR1); return 0; }
+int main(void) { pthread_t thread; signal(SIGUSR1, print); print(0); pthread_create(&thread, 0, work, 0); return pthread_join(thread, 0); }`;
+  for (const flags of [[], ['-static', '-s', '-Os', '-fno-asynchronous-unwind-tables']]) {
+    const {samples, truncated} = recorded(t, '--', built(t, 'app.c', source, 'musl-gcc', ...flags).program).report;
+    assert.ok(samples > 100 && truncated < samples / 50, `${flags}: ${truncated} of ${samples} are truncated`);
+  }
 });
 
 test('the lines that DevTools gets add up to the self time, for a thread that sleeps often', t => {

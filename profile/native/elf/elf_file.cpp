@@ -180,6 +180,18 @@ std::string_view ElfFile::bytes_at(LinkAddress address, std::size_t size) const 
   return {};
 }
 
+std::pair<LinkAddress, std::string_view> ElfFile::code_around(LinkAddress address) const {
+  constexpr std::uint64_t kReach = 1 << 20;
+  for (const Segment& segment : segments_) {
+    const std::uint64_t into = raw(address) - raw(segment.address);
+    if (segment.type != PT_LOAD || !segment.executable || into >= segment.extent.size()) continue;
+    const std::uint64_t before = std::min(into, kReach);
+    return {LinkAddress{raw(address) - before},
+            copied(segment.extent.substr(into - before, before + kReach))};
+  }
+  return {};
+}
+
 std::pair<LinkAddress, std::string_view> ElfFile::segment(std::uint32_t type) const {
   const auto found = std::ranges::find(segments_, type, &Segment::type);
   if (found == segments_.end()) return {};

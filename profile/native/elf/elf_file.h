@@ -49,6 +49,8 @@ class ElfFile {
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
   /// `size` bytes from `address` on, or fewer if its segment ends before that.
   [[nodiscard]] std::string_view bytes_at(LinkAddress address, std::size_t size) const;
+  /// The part of an executable segment within 1 MiB of `address`, and where that part is loaded.
+  [[nodiscard]] std::pair<LinkAddress, std::string_view> code_around(LinkAddress address) const;
   /// Where the file's first byte is loaded.
   [[nodiscard]] LinkAddress base_address() const;
   /// The bytes of the first segment of a type, and where they are loaded.

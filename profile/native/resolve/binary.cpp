@@ -77,6 +77,9 @@ UnwindInfo Binary::find_unwind_info(FileOffset offset) {
     if (name == "clone" || name == "__clone" || name == "thread_start")
       info.rule.kind = UnwindRule::Kind::root;
   }
+  // Go's assembly switches stacks in ways that its code does not show.
+  if (info.rule.kind == UnwindRule::Kind::none && go_table() == nullptr)
+    info.derived = tables().derive_rules(*address, info.follows_call);
   return info;
 }
 

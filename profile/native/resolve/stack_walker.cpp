@@ -9,8 +9,9 @@
 namespace stackwire::native {
 namespace {
 
-/// musl has no unwind tables, so nothing marks the code that starts a program or a thread as the
-/// root. It is known by having called `main`, or by lying at the very end of the stack's memory.
+/// musl has no unwind tables, so on ARM nothing marks the code that starts a program or a thread as
+/// the root. It is known by having called `main`, or by lying at the very end of the stack's
+/// memory.
 bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& frames,
                   const AddressSpace& memory) {
   const Mapping* outermost = frames.size() < 2 ? nullptr : memory.find(frames.back().address);

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "profile/native/unwind/x86_frames.h"
+
 namespace stackwire::native {
 namespace {
 
@@ -16,6 +18,23 @@ UnwindRule sigcontext_rule(Arch arch, std::uint64_t first_register_offset) {
   for (std::uint8_t reg = 0; reg <= traits.program_counter; ++reg) {
     const std::uint64_t offset = first_register_offset + std::uint64_t{reg} * traits.word_bytes;
     general.registers.emplace_back(reg, Expression{{DW_OP_bregx, traits.stack_pointer, offset}});
+  }
+  return {.kind = UnwindRule::Kind::general,
+          .signal_frame = true,
+          .return_register = traits.program_counter,
+          .general = std::make_shared<const UnwindRule::General>(std::move(general))};
+}
+
+/// The rule for the code that a signal handler returns to. The stack then has a `ucontext_t`.
+UnwindRule x86_signal_rule() {
+  // The DWARF numbers in the order of its `sigcontext`: r8 to r15, di si bp bx dx ax cx sp ip.
+  constexpr std::array<std::uint8_t, 17> kOrder = {8, 9, 10, 11, 12, 13, 14, 15, 5,
+                                                   4, 6, 3,  1,  0,  2,  7,  16};
+  const ArchTraits& traits = traits_of(Arch::x86_64);
+  UnwindRule::General general{{{DW_OP_bregx, traits.stack_pointer, 0}}};
+  for (std::uint64_t offset = 40; const std::uint8_t reg : kOrder) {
+    general.registers.emplace_back(reg, Expression{{DW_OP_bregx, traits.stack_pointer, offset}});
+    offset += 8;
   }
   return {.kind = UnwindRule::Kind::general,
           .signal_frame = true,
@@ -70,7 +89,7 @@ UnwindRule UnwindTables::debug_frame_rule(LinkAddress address) {
 }
 
 std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) const {
-  if (elf_.arch() == Arch::x86_64) return std::nullopt;  // There the C library has a table for it.
+  if (elf_.arch() == Arch::x86_64) return std::nullopt;  // See `musl_rule`.
   // A caller is looked up one byte before its return address, so round up to the instruction.
   const std::string_view code =
       elf_.bytes_at(LinkAddress{(raw(address) + 1) & ~std::uint64_t{1}}, 8);
@@ -91,6 +110,41 @@ std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) 
   return std::nullopt;
 }
 
+/// The two pieces of x86-64 assembly for which glibc has tables, and musl has neither tables nor
+/// exported names.
+UnwindRule UnwindTables::musl_rule(LinkAddress address) const {
+  using namespace std::string_view_literals;
+  if (elf_.arch() != Arch::x86_64) return {};
+  // xor ebp, ebp; pop rdi; call r9. With this, `clone` starts a thread.
+  constexpr std::string_view kThreadStart = "\x31\xED\x5F\x41\xFF\xD1";
+  // mov rax, __NR_rt_sigreturn; syscall
+  constexpr std::string_view kSignalReturn = "\x48\xC7\xC0\x0F\0\0\0\x0F\x05"sv;
+  const auto has = [&](std::string_view code, std::uint64_t start) {
+    return elf_.bytes_at(LinkAddress{start}, code.size()) == code;
+  };
+  const std::uint64_t next = raw(address) + 1;
+  if (has(kThreadStart, next - kThreadStart.size())) return {.kind = UnwindRule::Kind::root};
+  // The thread may be in the handler, at the first instruction, or in the system call.
+  const bool returns_from_signal = has(kSignalReturn, next) || has(kSignalReturn, raw(address)) ||
+                                   has(kSignalReturn, raw(address) - 7);
+  return returns_from_signal ? x86_signal_rule() : UnwindRule{};
+}
+
+std::shared_ptr<const DerivedRules> UnwindTables::derive_rules(LinkAddress address,
+                                                               bool may_be_in_call) {
+  // V8's builtins keep frame pointers, and the reader of its frames goes by those.
+  if (!may_derive_) {
+    may_derive_ = elf_.arch() == Arch::x86_64 &&
+                  elf_.read(elf_.section(".dynstr")).find("_ZN2v8") == std::string_view::npos;
+  }
+  if (!*may_derive_) return nullptr;
+  const auto [start, bytes] = elf_.code_around(address);
+  DerivedRules rules{.when_interrupted = derive_x86_rules({start, bytes}, address, false)};
+  if (may_be_in_call)
+    rules.in_call = derive_x86_rules({start, bytes}, LinkAddress{raw(address) + 1}, true);
+  return std::make_shared<const DerivedRules>(std::move(rules));
+}
+
 UnwindRule UnwindTables::rule_at(LinkAddress address) {
   if (auto signal = signal_return_rule(address)) return std::move(*signal);
   // Code at the entry point has no caller, but often no table says so: it is hand-written assembly.
@@ -102,6 +156,7 @@ UnwindRule UnwindTables::rule_at(LinkAddress address) {
   UnwindRule rule = dwarf_rule(eh_frame_.get(), elf_.arch(), address);
   if (rule.kind == UnwindRule::Kind::none) rule = debug_frame_rule(address);
   if (rule.kind == UnwindRule::Kind::none) rule = exidx_.rule_at(address);
+  if (rule.kind == UnwindRule::Kind::none) rule = musl_rule(address);
   if (rule.kind == UnwindRule::Kind::none && near_entry) rule.kind = UnwindRule::Kind::root;
   return rule;
 }

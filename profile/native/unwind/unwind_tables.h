@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "profile/native/unwind/exidx.h"
+#include "profile/native/unwind/unwinder.h"
 
 namespace stackwire::native {
 
@@ -13,6 +14,8 @@ class UnwindTables {
   UnwindTables(ElfFile& elf, std::function<ElfFile*()> debug_file);
 
   UnwindRule rule_at(LinkAddress address);
+  /// For an address that has no rule. Null where the frame pointer is the better guide.
+  std::shared_ptr<const DerivedRules> derive_rules(LinkAddress address, bool may_be_in_call);
   /// The function that holds `address`, as far as the tables give its bounds.
   std::optional<CodeRange> function_at(LinkAddress address);
   /// False only if the instruction before `return_address` is certainly not a call.
@@ -28,12 +31,14 @@ class UnwindTables {
 
   UnwindRule debug_frame_rule(LinkAddress address);
   [[nodiscard]] std::optional<UnwindRule> signal_return_rule(LinkAddress address) const;
+  [[nodiscard]] UnwindRule musl_rule(LinkAddress address) const;
 
   ElfFile& elf_;
   std::function<ElfFile*()> debug_file_;
   std::unique_ptr<Dwarf_CFI_s, Close> eh_frame_;
   ExidxTable exidx_;
   std::optional<std::vector<CodeRange>> functions_;
+  std::optional<bool> may_derive_;
 };
 
 /// The frame that AArch64's kernel builds for a signal handler. The code that the handler returns

@@ -30,7 +30,7 @@ class Walk {
     if (info == nullptr) info = &kNothingKnown;
 
     for (std::size_t depth = 1; depth < kMaxWalkedFrames; ++depth) {
-      const UnwindRule& rule = info->rule;
+      const UnwindRule& rule = info->derived ? choose_rule(*info) : info->rule;
       if (rule.kind == UnwindRule::Kind::root) return StackEnd::root;
       if (lacks_frame_pointer_ && info->frame_bytes) recover_frame_pointer(*info->frame_bytes);
       const bool by_table = rule.kind != UnwindRule::Kind::none;
@@ -65,6 +65,22 @@ class Walk {
 
   [[nodiscard]] std::uint64_t frame_pointer() const {
     return registers_.get(arch_.frame_pointer).value_or(0);
+  }
+
+  /// The first derived rule that leads to a return address. Failing that, the frame pointer is
+  /// tried.
+  [[gnu::noinline]] const UnwindRule& choose_rule(const UnwindInfo& info) {
+    for (const UnwindRule& rule :
+         innermost_ ? info.derived->when_interrupted : info.derived->in_call) {
+      const std::optional<std::uint64_t> base = registers_.get(rule.cfa_register);
+      if (!base) continue;
+      const std::uint64_t slot = *base + rule.cfa_offset - arch_.word_bytes;
+      const std::optional<std::uint64_t> address = stack_.word_at(slot);
+      if (!address && slot >= stack_.start()) return rule;  // The copy ends within this frame.
+      const UnwindInfo* caller = code_.unwind_info(ProcessAddress{address.value_or(0) - 1});
+      if (caller != nullptr && (caller->follows_call || caller->rule.signal_frame)) return rule;
+    }
+    return info.rule;
   }
 
   /// Finds the frame record of a function whose callees have not saved the frame pointer. The

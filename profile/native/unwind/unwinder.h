@@ -5,6 +5,13 @@
 
 namespace stackwire::native {
 
+/// What the code at an address suggests where no table covers it, the likeliest rule first. An
+/// address can be that of an instruction, or of the last byte of a call, and the code cannot tell.
+struct DerivedRules {
+  std::vector<UnwindRule> when_interrupted;
+  std::vector<UnwindRule> in_call;
+};
+
 /// What is known of the code at one address, for unwinding.
 struct UnwindInfo {
   UnwindRule rule;
@@ -13,6 +20,8 @@ struct UnwindInfo {
   /// Where the rule goes by the frame pointer: how far above the stack pointer the function's
   /// prologue leaves it. For samples of blocked threads, which lack that register.
   std::optional<std::uint32_t> frame_bytes;
+  /// Null if there are none, and always if `rule` is one.
+  std::shared_ptr<const DerivedRules> derived;
 };
 
 /// The code of one process.
@@ -41,8 +50,8 @@ struct WalkedFrame {
 
 enum class StackEnd : std::uint8_t { root, copy_exhausted, no_unwind_info };
 
-/// Appends the frames of a copied stack, innermost first. It goes by unwind tables, and by the
-/// frame pointer where there are none. It does no I/O and names nothing.
+/// Appends the frames of a copied stack, innermost first. It goes by unwind tables, and where
+/// there are none by derived rules or the frame pointer. It does no I/O and names nothing.
 StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
                 std::vector<WalkedFrame>& frames);
 

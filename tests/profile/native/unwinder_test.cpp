@@ -88,6 +88,15 @@ TEST_F(Unwinder, EndsAFiberAtAReturnAddressThatNoCallPushed) {
   EXPECT_THAT(addresses, ElementsAre(0x100, 0x10F));
 }
 
+TEST_F(Unwinder, TakesTheFirstDerivedRuleThatLeadsToAReturnAddress) {
+  code[0x100].derived = std::make_shared<DerivedRules>(
+      DerivedRules{{frame_of(1), frame_of(2), frame_of(3)}, {frame_of(2)}});
+  code[0x200] = {frame_of(1), /*follows_call=*/false};
+  EXPECT_EQ(walk(0x100, {0xBAD0, 0x210, 0x120, 0x130, 0x910}), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100, 0x11F, 0x90F));
+  EXPECT_EQ(walk(0x100, {0xBAD0, 0x210, 0x210}), StackEnd::no_unwind_info);
+}
+
 TEST_F(Unwinder, RunsTheExpressionOfAPltEntry) {
   // From its eleventh byte on, an entry has pushed one more word.
   const UnwindRule::General plt{{{DW_OP_breg7, 8},
