@@ -48,7 +48,8 @@ FunctionId ScriptStacks::function_of(const ScriptFrame& frame) {
   if (const std::optional<Function> script = native::parse_v8_name(frame.symbol)) {
     return known->second = builder_.function(view(*script));
   }
-  const std::string name = native::without_outer_parameters(native::demangle(frame.symbol));
+  const std::string name =
+      native::without_outer_parameters(native::demangle(native::source_name(frame.symbol)));
   return known->second = builder_.function({.kind = kind, .name = name, .library = library});
 }
 

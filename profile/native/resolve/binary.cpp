@@ -54,6 +54,7 @@ Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfF
       mapping_{.path = origin_.path,
                .build_id = elf_ ? elf_->build_id() : origin_.build_id,
                .end = UINT64_MAX},
+      is_go_(elf_ && elf_->section(".go.buildinfo") != nullptr),
       // glibc can be run as a program, so it names a dynamic loader too.
       may_hold_c_library_(
           elf_ && (library_.starts_with("libc") || elf_->segment(PT_INTERP).second.empty())) {}
@@ -157,7 +158,7 @@ std::vector<SourceFunction> Binary::source_functions_at(LinkAddress address) {
 std::string Binary::name_of(const Symbol* symbol) {
   if (symbol == nullptr) return {};
   const auto [entry, added] = demangled_.try_emplace(symbol);
-  if (added) entry->second = demangle(symbol->name);
+  if (added) entry->second = demangle(source_name(symbol->name, is_go_));
   return entry->second;
 }
 
@@ -205,7 +206,10 @@ AddressNames Binary::resolve(FileOffset offset) {
   if (name.empty()) name = functions.front().name;
   functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
 
-  for (SourceFunction& function : functions) name_rust_closure(function);
+  for (SourceFunction& function : functions) {
+    name_rust_closure(function);
+    if (function.name.starts_with("__GI_")) function.name = std::string(source_name(function.name));
+  }
 
   AddressNames names{.mapping = origin_.is_kernel ? nullptr : &mapping_,
                      .offset = origin_.is_kernel ? FileOffset{} : offset};

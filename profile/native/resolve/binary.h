@@ -135,6 +135,7 @@ class Binary {
   CodeMapping mapping_;
   FunctionPool functions_;
   bool lacks_names_ = false;
+  bool is_go_ = false;
   bool may_hold_c_library_ = false;
   boost::unordered_flat_map<FileOffset, const UnwindInfo*> unwind_index_
       STACKWIRE_GUARDED_BY(mutex_);

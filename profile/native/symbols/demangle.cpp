@@ -3,6 +3,8 @@
 #define HAVE_DECL_BASENAME 1  // Or libiberty declares one that conflicts with glibc's.
 #include <libiberty/demangle.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -32,6 +34,29 @@ std::optional<std::string> legacy_rust_symbol(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view source_name(std::string_view symbol, bool is_go) {
+  take_suffix(symbol, ".abi0");
+  if (is_go) return symbol;  // There `main.cold` is the function `cold`.
+  take_prefix(symbol, "__GI_");
+  // The suffixes of GCC and LLVM, each of which may have a number and further suffixes after it.
+  constexpr std::array<std::string_view, 9> kSuffixes = {"cold",      "part",     "isra",
+                                                         "constprop", "lto_priv", "localalias",
+                                                         "llvm",      "__uniq",   "specialized"};
+  const auto is_suffix = [&](std::string_view word) {
+    return std::ranges::count(kSuffixes, word) > 0;
+  };
+  const std::size_t dot = symbol.find('.');
+  if (dot == std::string_view::npos || dot == 0) return symbol;
+  std::string_view rest = symbol.substr(dot + 1);
+  if (!is_suffix(take_until(rest, '.'))) return symbol;
+  while (!rest.empty()) {
+    const std::string_view word = take_until(rest, '.');
+    if (!is_suffix(word) && word.find_first_not_of("0123456789") != std::string_view::npos)
+      return symbol;
+  }
+  return symbol.substr(0, dot);
+}
 
 std::string without_outer_parameters(std::string_view name) {
   constexpr std::string_view kConst = " const";

@@ -9,11 +9,14 @@
 namespace stackwire::native {
 namespace {
 
-/// Chooses among aliases as perf does (choose_best_symbol in tools/perf/util/symbol.c). The lowest
-/// rank wins, which gives `malloc` and not `__libc_malloc`.
+/// Chooses among aliases, of which the lowest rank wins. The name that programs call is exported,
+/// and is the plainest of those that are: `open`, and not `__GI___libc_open`, `__open` or `open64`.
+/// Of local names the longest says most, and is also the one that perf shows.
 auto rank_of(const Symbol& symbol) {
-  return std::tuple(symbol.size == 0, symbol.binding, symbol.name.find_first_not_of('_'),
-                    -std::ssize(symbol.name));
+  const bool is_local = symbol.binding == Symbol::Binding::local;
+  return std::tuple(symbol.size == 0, is_local, symbol.name.starts_with("__GI_"),
+                    symbol.name.find_first_not_of('_'), symbol.binding,
+                    is_local ? -std::ssize(symbol.name) : std::ssize(symbol.name));
 }
 
 }  // namespace

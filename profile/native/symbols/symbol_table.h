@@ -17,7 +17,7 @@ struct Symbol {
   Binding binding = Binding::global;
 };
 
-/// Symbols sorted by address. Of several at one address, it keeps the one that perf would show.
+/// Symbols sorted by address. Of several at one address, it keeps the best-known name.
 class SymbolTable {
  public:
   SymbolTable() = default;

@@ -21,6 +21,32 @@ TEST(Demangle, ReadsCxxAndBothOfRustsSchemes) {
             "(anonymous namespace)::A::operator()::{lambda()#1}::operator()");
 }
 
+TEST(Symbols, PartsAndClonesOfAFunctionHaveItsName) {
+  for (const char* symbol : {"f.cold", "f.part.0", "f.isra.0", "f.constprop.0.isra.0.cold",
+                             "f.llvm.123", "f.lto_priv.2", "__GI_f"})
+    EXPECT_EQ(source_name(symbol), "f");
+  for (const char* symbol : {"main.main", "main.part.Read", "main.init.0", ".cold"})
+    EXPECT_EQ(source_name(symbol), symbol);
+  EXPECT_EQ(source_name("main.cold", /*is_go=*/true), "main.cold");
+  EXPECT_EQ(source_name("runtime.goexit.abi0", /*is_go=*/true), "runtime.goexit");
+}
+
+TEST(Symbols, OfSeveralAliasesTheOneThatProgramsCallIsShown) {
+  using enum Symbol::Binding;
+  const SymbolTable table({{0x10, 8, "cfree"},
+                           {0x10, 8, "free"},
+                           {0x10, 8, "__libc_free"},
+                           {0x20, 8, "__GI___libc_open", local},
+                           {0x20, 8, "__open64"},
+                           {0x20, 8, "open64", weak},
+                           {0x20, 8, "open", weak},
+                           {0x30, 8, "index", weak},
+                           {0x30, 8, "strchr"}});
+  EXPECT_EQ(table.find(0x10)->name, "free");
+  EXPECT_EQ(table.find(0x20)->name, "open");
+  EXPECT_EQ(table.find(0x30)->name, "strchr");
+}
+
 TEST(Symbols, OneWithNoSizeReachesToTheNext) {
   const SymbolTable table({{0x300, 0x10, "sized"}, {0x100, 0, "open"}});
   EXPECT_EQ(table.find(0xFF), nullptr);
