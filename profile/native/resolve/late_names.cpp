@@ -49,9 +49,9 @@ Profile with_late_jit_names(Profile profile, const FileAccess& files) {
         const JitFile file = added ? files.jit_map(parse_number<int>(pid).value_or(0)) : JitFile();
         if (file.image) map->second.update(*file.image);
         if (file.why_ignored) ignored.push_back(*file.why_ignored);
-        const std::string_view name = map->second.name_at(ProcessAddress{location.address});
-        if (name.empty()) return {};
-        return {{jit_function({name})}};
+        const auto names = map->second.possible_names(ProcessAddress{location.address});
+        if (names.empty()) return {};
+        return {{jit_function_among(names)}};
       });
   for (Diagnostic& diagnostic : ignored) add_once(profile.diagnostics, std::move(diagnostic));
   return profile;

@@ -50,6 +50,12 @@ Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, P
   Sample sample{.time = record.time, .repaired = walked.repaired};
   pid_ = record.pid;
   spliced_.thread_name.clear();
+  // The map may have changed since the last batch, and the frames may all be cached.
+  if (code.jit_read_at && std::exchange(code.jit_batch, batch_) != batch_) {
+    code.jit_read_at.reset();
+    forget_stacks();
+  }
+  if (code.jit.advance_to(record.time)) forget_jit_names(code);
   if (taken.splicer) {
     splice_script_frames(taken, walked, code);
     sample.stack = name_spliced_frames(record, code);
@@ -114,6 +120,7 @@ void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
   if (age > kJitMapMaxAge ||
       (age > kJitMapMinAge && (code.jit_dump || code.jit.name_at(address).empty()))) {
     code.jit_read_at = record.time;
+    code.jit_batch = batch_;
     const JitFile map = binaries_.files().jit_map(record.pid);
     has_changed = map.image && code.jit.update(*map.image);
     JitFile dump =
@@ -124,6 +131,11 @@ void StackResolver::update_jit_names(const Record& record, ProcessCode& code,
   }
   if (code.jit_dump) has_changed |= code.jit_dump->advance_to(record.time);
   if (!has_changed) return;
+  code.jit.advance_to(record.time);
+  forget_jit_names(code);
+}
+
+void StackResolver::forget_jit_names(ProcessCode& code) {
   code.jit_names.clear();
   forget_stacks();
 }
@@ -133,14 +145,20 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   update_jit_names(record, code, address);
   AddressNames& names = code.jit_names[address];
   if (!names.frames.empty()) return names;
-  JitDump::Place place = code.jit_dump ? code.jit_dump->place_at(raw(address)) : JitDump::Place{};
-  if (place.name.empty()) place.name = code.jit.sample_at(address);
-  if (place.name.empty() &&
+  const JitDump::Place place =
+      code.jit_dump ? code.jit_dump->place_at(raw(address)) : JitDump::Place{};
+  std::vector<std::string_view> in_map;
+  if (place.name.empty()) {
+    code.jit.note_sample(address);
+    in_map = code.jit.possible_names(address);
+  }
+  const bool is_unnamed = place.name.empty() && in_map.empty();
+  if (is_unnamed &&
       (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
     builder_.warn(kJitNamesDropped());
-  const Function function = jit_function(place);
+  const Function function = in_map.empty() ? jit_function(place) : jit_function_among(in_map);
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
-  if (place.name.empty()) names.offset = FileOffset{raw(address)};
+  if (is_unnamed) names.offset = FileOffset{raw(address)};
   return names;
 }
 

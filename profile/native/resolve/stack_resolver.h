@@ -18,6 +18,8 @@ struct ProcessCode {
   std::string jit_dump_path;
   std::shared_ptr<JitDump> jit_dump;
   std::optional<Timestamp> jit_read_at;
+  /// The batch of samples in which the map was last read.
+  std::uint64_t jit_batch = 0;
   boost::unordered_flat_map<ProcessAddress, AddressNames> jit_names;
 };
 
@@ -42,6 +44,7 @@ class StackResolver {
     addresses_in_builder_.clear();
     locations_.clear();
     jit_functions_ = {};
+    ++batch_;
     forget_stacks();
   }
 
@@ -71,6 +74,7 @@ class StackResolver {
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
   void update_jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
+  void forget_jit_names(ProcessCode& code);
   const AddressNames& jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
   FunctionId function_in_builder(const Function* function);
   void add_locations(const AddressNames& names);
@@ -84,6 +88,7 @@ class StackResolver {
   /// Of the sample that is being resolved.
   std::int32_t pid_ = 0;
   std::uint64_t generation_ = 1;
+  std::uint64_t batch_ = 0;
   /// By the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;
   boost::unordered_flat_map<const Function*, FunctionId> functions_in_builder_;

@@ -33,6 +33,24 @@ Function jit_function(const JitDump::Place& place) {
           .line = static_cast<std::int32_t>(place.first_line - 1)};
 }
 
+Function jit_function_among(std::span<const std::string_view> names) {
+  constexpr std::size_t kMostShown = 3;
+  // The tiers of one function have different names, and are the same function.
+  std::vector<Function> functions;
+  for (const std::string_view name : names) {
+    Function function = jit_function({name});
+    if (std::ranges::count(functions, function) == 0) functions.push_back(std::move(function));
+    if (functions.size() > kMostShown) break;
+  }
+  if (functions.size() == 1) return std::move(functions.front());
+  Function either = jit_function({});
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    either.name = i == 0 ? "" : either.name + " or ";
+    either.name += i < kMostShown ? functions[i].name : "others";
+  }
+  return either;
+}
+
 bool JitDump::is_dump(std::string_view path) {
   return file_name(path).starts_with("jit-") && path.ends_with(".dump");
 }

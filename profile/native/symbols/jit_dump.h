@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -67,5 +68,7 @@ class JitDump {
 
 /// The function for a name in a jitdump or a perf map. Without a name, it is `[jit]`.
 Function jit_function(const JitDump::Place& place);
+/// The function for code that has one of these names. If they differ, it is "first or second".
+Function jit_function_among(std::span<const std::string_view> names);
 
 }  // namespace stackwire::native

@@ -37,7 +37,8 @@ bool JitSymbols::update(FileImage& file) {
     tail_.clear();
   }
   const std::uint64_t before = clock_;
-  const bool is_live = file.unchanged_since().has_value();
+  const std::optional<Timestamp> file_time = file.unchanged_since();
+  if (replaced_.empty()) timed_lines_.clear();
   const std::string_view whole = file.extent();
   for (std::size_t at = bytes_read_; at < whole.size(); at += kBlockBytes) {
     const std::string_view block = whole.substr(at, kBlockBytes);
@@ -50,14 +51,17 @@ bool JitSymbols::update(FileImage& file) {
     if (last_end == std::string_view::npos) continue;
     const std::string_view lines = whole.substr(bytes_read_, at + last_end + 1 - bytes_read_);
     for (std::string_view rest = lines; !rest.empty();) {
-      add_line(take_until(rest, '\n'));
-      if (is_live && bytes_held_ > max_bytes_) drop_least_used();
+      add_line(take_until(rest, '\n'), file_time);
+      if (!file_time) continue;  // Only a running program's map can grow without end.
+      if (bytes_held_ > max_bytes_) drop_least_used();
+      replaced_.shrink_to(max_bytes_ / 4);
     }
     bytes_read_ += lines.size();
     tail_ = lines.substr(lines.size() - std::min(lines.size(), kTailBytes));
     file.discard(lines);
   }
   stamp_ = file.stamp();
+  if (file_time && clock_ != before && bytes_read_ == whole.size()) timed_lines_.insert(clock_);
   return clock_ != before;
 }
 
@@ -76,26 +80,46 @@ void JitSymbols::drop_least_used() {
   has_dropped_names_ = true;
 }
 
-void JitSymbols::add_line(std::string_view line) {
+void JitSymbols::add_line(std::string_view line, std::optional<Timestamp> file_time) {
   const std::optional<std::uint64_t> start = take_hex(line);
   const std::optional<std::uint64_t> size = take_hex(line);
   if (!start || !size || *start + *size <= *start) return;
   if (line.ends_with('\r')) line.remove_suffix(1);
   auto replaced = code_.lower_bound(*start);
   if (replaced != code_.begin() && std::prev(replaced)->second.end > *start) --replaced;
+  ++clock_;
   while (replaced != code_.end() && replaced->first < *start + *size) {
-    bytes_held_ -= bytes_of(replaced->second);
+    Code& old = replaced->second;
+    bytes_held_ -= bytes_of(old);
+    if (old.name != line)
+      replaced_.add(replaced->first, {old.end, std::move(old.name), old.line, clock_, file_time});
     replaced = code_.erase(replaced);
   }
   const auto added =
-      code_.emplace_hint(replaced, *start, Code{*start + *size, std::string(line), ++clock_});
+      code_.emplace_hint(replaced, *start, Code{*start + *size, std::string(line), clock_, clock_});
   bytes_held_ += bytes_of(added->second);
 }
 
-std::string_view JitSymbols::sample_at(ProcessAddress address) {
-  const std::string_view name = name_at(address);
-  if (!name.empty()) std::prev(code_.upper_bound(raw(address)))->second.used = clock_;
-  return name;
+void JitSymbols::note_sample(ProcessAddress address) {
+  const std::vector<const ReplacedCode::Entry*> earlier = replaced_.at(raw(address));
+  std::uint64_t first_line = earlier.empty() ? 0 : earlier.front()->line;
+  if (!name_at(address).empty()) {
+    Code& code = std::prev(code_.upper_bound(raw(address)))->second;
+    code.used = clock_;
+    if (earlier.empty()) first_line = code.line;
+  }
+  latest_line_sampled_ = std::max(latest_line_sampled_, first_line);
+}
+
+std::vector<std::string_view> JitSymbols::possible_names(ProcessAddress address) const {
+  std::vector<std::string_view> names;
+  for (const ReplacedCode::Entry* entry : replaced_.at(raw(address))) {
+    names.push_back(entry->name);
+    // The entry is still here, so the time of that line has not come.
+    if (timed_lines_.contains(entry->next_line)) return names;
+  }
+  if (const std::string_view latest = name_at(address); !latest.empty()) names.push_back(latest);
+  return names;
 }
 
 std::string_view JitSymbols::name_at(ProcessAddress address) const {

@@ -4,6 +4,7 @@
 #include "profile/native/resolve/address_space.h"
 #include "profile/native/resolve/symbol_store.h"
 #include "profile/native/symbols/demangle.h"
+#include "profile/native/symbols/jit_dump.h"
 #include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/symbols/symbol_table.h"
 #include "server/system/read_file.h"
@@ -76,17 +77,51 @@ TEST(Symbols, CompiledCodeHasTheNameOfItsLatestWholeLine) {
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x1100}), "");
 }
 
+/// A file of a running program, which was last written at `time`.
+struct LiveImage : FileImage {
+  explicit LiveImage(Bytes bytes, Timestamp time = {})
+      : FileImage(std::move(bytes)), written(time) {}
+  [[nodiscard]] std::optional<Timestamp> unchanged_since() const override { return written; }
+  Timestamp written;
+};
+
+std::string function_in(const JitSymbols& symbols, std::uint64_t address) {
+  return jit_function_among(symbols.possible_names(ProcessAddress{address})).name;
+}
+
+TEST(Symbols, AReusedAddressKeepsItsNameUntilTheTimeOfTheMap) {
+  const Timestamp replaced(std::chrono::seconds(5));
+  LiveImage map(Bytes::from("1000 100 first\n1000 80 second\n"), replaced);
+  JitSymbols symbols;
+  symbols.update(map);
+  EXPECT_FALSE(symbols.advance_to(replaced - Duration(1)));
+  EXPECT_EQ(function_in(symbols, 0x1010), "first");
+  EXPECT_EQ(function_in(symbols, 0x1090), "first");
+  EXPECT_TRUE(symbols.advance_to(replaced));
+  EXPECT_EQ(function_in(symbols, 0x1010), "second");
+  EXPECT_EQ(function_in(symbols, 0x1090), "[jit]");
+}
+
+TEST(Symbols, WithoutATimeAReusedAddressHasBothNamesUntilLaterCodeRuns) {
+  FileImage map(Bytes::from("1000 100 first\n1000 100 second\n2000 10 third\n"));
+  JitSymbols symbols;
+  symbols.update(map);
+  symbols.note_sample(ProcessAddress{0x1010});
+  EXPECT_FALSE(symbols.advance_to(Timestamp{}));
+  EXPECT_EQ(function_in(symbols, 0x1010), "first or second");
+  symbols.note_sample(ProcessAddress{0x2000});
+  EXPECT_TRUE(symbols.advance_to(Timestamp{}));
+  EXPECT_EQ(function_in(symbols, 0x1010), "second");
+}
+
 TEST(Symbols, ARunningProgramKeepsItsNewestAndItsSampledCompiledNames) {
-  struct LiveImage : FileImage {
-    using FileImage::FileImage;
-    [[nodiscard]] std::optional<Timestamp> unchanged_since() const override { return Timestamp{}; }
-  };
   JitSymbols symbols(/*max_bytes=*/20'000);
   std::string file = "10 10 hot\n";
   for (int i = 1; i <= 1000; ++i) {
     LiveImage image(Bytes::from(file += fmt::format("{:x} 10 cold\n", i * 0x100)));
     symbols.update(image);
-    ASSERT_EQ(symbols.sample_at(ProcessAddress{0x10}), "hot");
+    symbols.note_sample(ProcessAddress{0x10});
+    ASSERT_EQ(symbols.name_at(ProcessAddress{0x10}), "hot");
   }
   EXPECT_TRUE(symbols.has_dropped_names());
   EXPECT_EQ(symbols.name_at(ProcessAddress{0x100}), "");
