@@ -150,7 +150,7 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
   if (path.starts_with('/') && processes_ == Processes::live) {
     add_mapped_files(found, pid, path, inode);
   } else if (path.starts_with('/') && processes_ == Processes::recorded) {
-    add_file(found, LazyFile::open(path, LazyFile::Reached::for_recorded_process));
+    add_file(found, LazyFile::open(path, LazyFile::Reached::at_recorded_path));
   }
   return found;
 }
@@ -222,6 +222,12 @@ Diagnostic HostFiles::why_missing(const std::string& path) const {
   constexpr DiagnosticKind kBinaryNotFound{"binary_not_found",
                                            "{} was not found, so its code has no names."};
   return kBinaryNotFound(path);
+}
+
+std::optional<std::int64_t> HostFiles::time_of_recording(const std::string& path) const {
+  struct stat status{};
+  if (processes_ != Processes::recorded || stat(path.c_str(), &status) != 0) return std::nullopt;
+  return stamp_of(status).modified;
 }
 
 native::JitFile HostFiles::jit_file_under_symfs(const std::string& path) const {

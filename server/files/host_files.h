@@ -25,6 +25,8 @@ class HostFiles : public native::FileAccess {
   [[nodiscard]] native::FileImages by_build_id(Part part,
                                                const std::string& build_id) const override;
   [[nodiscard]] Diagnostic why_missing(const std::string& path) const override;
+  [[nodiscard]] std::optional<std::int64_t> time_of_recording(
+      const std::string& path) const override;
   [[nodiscard]] native::JitFile jit_map(int pid) const override;
   [[nodiscard]] native::JitFile jit_dump(int pid, const std::string& path) const override;
   [[nodiscard]] std::optional<Bytes> kernel_symbols(const Kernel& kernel) const override;

@@ -1,7 +1,10 @@
 #include "server/files/lazy_file.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <chrono>
@@ -18,16 +21,6 @@ constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
 std::size_t page_bytes() { return getpagesize(); }
 
-native::FileStamp stamp_of(const struct stat& status) {
-  const auto nanoseconds = [](const timespec& time) {
-    // Unsigned, because a file can be given a time beyond the year 2262.
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
-                                     time.tv_nsec);
-  };
-  return {status.st_dev, status.st_ino, static_cast<std::uint64_t>(status.st_size),
-          nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
-}
-
 Timestamp last_change_of(const native::FileStamp& stamp, LazyFile::Reached reached) {
   // `cp -p` sets the modification time back, so only the status time tells that a path has new
   // content. But that also moves when a file is unlinked, which a running program's may well be.
@@ -41,6 +34,16 @@ Timestamp last_change_of(const native::FileStamp& stamp, LazyFile::Reached reach
 }
 
 }  // namespace
+
+native::FileStamp stamp_of(const struct stat& status) {
+  const auto nanoseconds = [](const timespec& time) {
+    // Unsigned, because a file can be given a time beyond the year 2262.
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
+                                     time.tv_nsec);
+  };
+  return {status.st_dev, status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
 
 std::unique_ptr<LazyFile> LazyFile::open(const std::string& path, Reached reached) {
   OpenedFile source;
@@ -77,9 +80,22 @@ int LazyFile::descriptor() {
 LazyFile::LazyFile(Bytes room, Descriptor file, const struct stat& status, Reached reached)
     : FileImage(std::move(room)),
       file_(std::move(file)),
+      reached_(reached),
       stamp_(stamp_of(status)),
       present_((stamp_.size + page_bytes() - 1) / page_bytes()) {
-  if (reached != Reached::for_recorded_process) unchanged_since_ = last_change_of(stamp_, reached);
+  if (reached == Reached::by_path || reached == Reached::through_process)
+    unchanged_since_ = last_change_of(stamp_, reached);
+}
+
+std::optional<native::FileIdentity> LazyFile::identity() const {
+  if (reached_ != Reached::at_recorded_path) return std::nullopt;
+  // A small file has been read whole, and closed. Some file systems have no generations.
+  struct stat status{};
+  const Descriptor file = open_regular_file(paths_.front(), status);
+  long generation = 0;
+  ioctl(file.get(), FS_IOC_GETVERSION, &generation);
+  return native::FileIdentity{std::uint64_t{major(stamp_.device)} << 32 | minor(stamp_.device),
+                              stamp_.inode, static_cast<std::uint32_t>(generation)};
 }
 
 LazyFile::Pages LazyFile::pages_touched_by(std::string_view part) const {

@@ -13,6 +13,8 @@
 
 namespace stackwire {
 
+native::FileStamp stamp_of(const struct stat& status);
+
 /// A file on disk whose parts are copied into private memory as they are asked for. A plain mapping
 /// would change under libelf and libdw when a build rewrites the file, or raise SIGBUS.
 class LazyFile final : public native::FileImage {
@@ -20,6 +22,8 @@ class LazyFile final : public native::FileImage {
   /// How the file was reached, which decides what its times say about its content.
   enum class Reached : std::uint8_t {
     for_recorded_process,
+    /// At the very path that a recording names, where it may have been rebuilt since.
+    at_recorded_path,
     by_path,
     /// Through /proc/PID/exe or map_files, so it is the very file that the process has mapped.
     through_process,
@@ -36,6 +40,7 @@ class LazyFile final : public native::FileImage {
   [[nodiscard]] std::optional<Timestamp> unchanged_since() const override {
     return unchanged_since_;
   }
+  [[nodiscard]] std::optional<native::FileIdentity> identity() const override;
   bool copy_in(std::string_view part) override;
   bool map_in(std::string_view part) override;
   bool mapped_parts_hold() override;
@@ -72,6 +77,7 @@ class LazyFile final : public native::FileImage {
 
   std::array<std::string, 2> paths_;
   Descriptor file_;
+  Reached reached_;
   native::FileStamp stamp_;
   std::optional<Timestamp> unchanged_since_;
   /// By page: whether it has been copied or mapped.

@@ -141,6 +141,7 @@ class PerfDataReader {
     builder_.set_clock(event.on_monotonic_clock ? Clock::monotonic : Clock::own);
     if ((sample_type_ & PERF_SAMPLE_TIME) == 0) mark_untimed(builder_);
     if (description_.is_hiperf) builder_.set_format("hiperf");
+    description_.binaries.ended = input_.options().symbols.files->time_of_recording(input_.name());
     unwinder_.emplace(input_.options().symbols.files, description_.binaries);
     binaries_.emplace(input_.options().symbols, std::move(description_.binaries));
     resolver_.emplace(

@@ -24,6 +24,15 @@ struct FileStamp {
   auto operator<=>(const FileStamp&) const = default;
 };
 
+/// Which file a mapping is of, as perf records it where it has no build id. 0 means unknown.
+struct FileIdentity {
+  /// The major number is in the upper half, and the minor number in the lower.
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  /// Tells apart the files that have had one inode number.
+  std::uint32_t generation = 0;
+};
+
 /// A file laid out in memory as it was when it was opened. Someone may rewrite the file at any
 /// moment, so a part must be asked for before it is read, and asking can fail. The memory is
 /// private and writable, because libelf edits section headers in place.
@@ -39,6 +48,8 @@ class FileImage {
   [[nodiscard]] virtual FileStamp stamp() const { return {.size = extent().size()}; }
   /// For a running program's file: since when it has had this content, on the monotonic clock.
   [[nodiscard]] virtual std::optional<Timestamp> unchanged_since() const { return std::nullopt; }
+  /// Only for the file that now lies at a path which a recording names, and not for a copy.
+  [[nodiscard]] virtual std::optional<FileIdentity> identity() const { return std::nullopt; }
 
   /// Makes a part of `extent()` readable for good. False if the file has changed or is closed.
   virtual bool copy_in(std::string_view /*part*/) { return true; }
@@ -118,6 +129,10 @@ class FileAccess {
         "{} was not opened, so its code has no names: an upload opens no file outside the server's "
         "symbol folders."};
     return kBinaryNotOpened(path);
+  }
+  /// When the profile at `path` was last written, in nanoseconds since the epoch.
+  virtual std::optional<std::int64_t> time_of_recording(const std::string& /*path*/) const {
+    return std::nullopt;
   }
   /// The process's /tmp/perf-PID.map.
   virtual JitFile jit_map(int /*pid*/) const { return {}; }

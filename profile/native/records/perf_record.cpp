@@ -99,8 +99,9 @@ std::optional<MapRecord> read_map(ByteReader& in, const PerfHeader& header) {
       identity.skip(3);
       map.build_id = to_hex(identity.bytes(size));
     } else {
-      identity.skip(8);
+      map.device = std::rotl(identity.u64(), 32);
       map.inode = identity.u64();
+      map.generation = identity.u32();
     }
     // Tools that write these records themselves, for mappings that exist already, may leave the
     // protection at 0.

@@ -79,6 +79,9 @@ struct MapRecord {
   std::string build_id;
   std::uint64_t inode = 0;
   bool in_kernel = false;
+  /// As in `FileIdentity`.
+  std::uint64_t device = 0;
+  std::uint32_t generation = 0;
 };
 
 struct NameRecord {

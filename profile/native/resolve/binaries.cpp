@@ -44,6 +44,20 @@ std::string without_padding(const std::string& recorded) {
   return recorded;
 }
 
+/// Whether the file at a recorded path is known to have changed since `map` was recorded.
+bool has_changed_since(const FileImage& image, const MapRecord& map,
+                       std::optional<std::int64_t> ended) {
+  const std::optional<FileIdentity> now = image.identity();
+  if (!now) return false;
+  const bool is_new_generation =
+      map.generation != 0 && now->generation != 0 && map.generation != now->generation;
+  const bool is_other_file = map.inode != 0 && (map.inode != now->inode || is_new_generation);
+  if (is_other_file && map.device == now->device) return true;
+  // On another machine or in a container, an equal file has another inode. A package's file keeps
+  // the time of its build, so only the time of its status tells when it was installed.
+  return ended && (is_other_file ? image.stamp().status_changed : image.stamp().modified) > *ended;
+}
+
 }  // namespace
 
 std::shared_ptr<const GivenSymbols> Binaries::given_for(const std::string& path) const {
@@ -66,7 +80,7 @@ Binary* Binaries::binary_for(const Record& record) {
       build_id.empty() && listed != facts_.build_ids.end()) {
     build_id = listed->second;
   }
-  Found& found = by_mapping_[{map.path, build_id, map.inode}];
+  Found& found = by_mapping_[{map.path, build_id, map.inode, map.generation}];
   if (found.binary == nullptr) found = load(record.pid, map, build_id);
   if (!found.since || record.time >= *found.since) return found.binary;
   if (found.earlier == nullptr) found.earlier = load_earlier(map, build_id, found.binary);
@@ -114,6 +128,14 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
       if (given) continue;
       origin.why_missing =
           kBuildIdMismatch(path, elf->build_id().empty() ? "(none)" : elf->build_id(), build_id);
+      continue;
+    }
+    if (build_id.empty() && has_changed_since(elf->image(), map, facts_.ended)) {
+      if (given) continue;
+      origin.why_missing = fmt::format(
+          "{} was rebuilt or replaced after it was recorded, so its code has no names. Put the "
+          "recorded file under a folder, and pass that as --symfs.",
+          path);
       continue;
     }
     origin.why_missing.reset();

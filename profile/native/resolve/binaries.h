@@ -17,6 +17,8 @@ struct BinaryFacts {
   FileAccess::Kernel kernel;
   /// The architecture of that kernel, if it is known.
   Arch arch = Arch::unknown;
+  /// The recording had ended by then, in nanoseconds since the epoch.
+  std::optional<std::int64_t> ended;
 };
 
 inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
@@ -64,8 +66,9 @@ class Binaries {
   SymbolOptions options_;
   BinaryFacts facts_;
   std::map<const Binary*, std::shared_ptr<Binary>> held_;
-  /// By path, build id and inode. Emptied by `keep_only`, since a file may be rewritten.
-  std::map<std::tuple<std::string, std::string, std::uint64_t>, Found> by_mapping_;
+  /// By path, build id, inode and its generation. Emptied by `keep_only`, since a file may be
+  /// rewritten.
+  std::map<std::tuple<std::string, std::string, std::uint64_t, std::uint32_t>, Found> by_mapping_;
   std::optional<MapRecord> kernel_map_;
   Bytes kallsyms_;
   std::optional<Binary> kernel_;
