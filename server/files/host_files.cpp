@@ -13,6 +13,7 @@
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/native/machine/byte_reader.h"
+#include "server/files/deleted_files.h"
 #include "server/files/jit_files.h"
 #include "server/files/lazy_file.h"
 #include "server/files/local_sources.h"
@@ -55,7 +56,7 @@ bool has_inode(const std::string& path, std::uint64_t inode) {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
 }
 
-void add_file(native::FileImages& found, std::unique_ptr<LazyFile> file) {
+void add_file(native::FileImages& found, std::unique_ptr<native::FileImage> file) {
   if (file) found.push_back(std::move(file));
 }
 
@@ -83,18 +84,17 @@ std::unique_ptr<LazyFile> open_mapped_path(const Program& program, const std::st
 void add_mapped_files(native::FileImages& found, int pid, const std::string& path,
                       std::uint64_t inode) {
   constexpr auto kThroughProcess = LazyFile::Reached::through_process;
-  constexpr std::string_view kDeleted = " (deleted)";
   // This comes first so that the process's rights are known later, when it may have exited.
   const Program program = Program::of_process(pid);
   // A file that was deleted or replaced since can only be reached through the process.
   const std::string executable = fmt::format("/proc/{}/exe", pid);
   if (inode != 0 && has_inode(executable, inode))
     return add_file(found, LazyFile::open(executable, kThroughProcess));
-  if (path.ends_with(kDeleted)) {
-    for (const procfs::Map& map : procfs::executable_maps(pid)) {
-      if (map.inode != inode) continue;
-      const std::string link = fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, map.start, map.end);
-      return add_file(found, LazyFile::open(link, kThroughProcess));
+  if (path.ends_with(native::kDeletedSuffix)) {
+    for (const procfs::Map& map :
+         inode != 0 ? procfs::executable_maps(pid) : std::vector<procfs::Map>()) {
+      if (map.inode == inode && map.path == path)
+        return add_file(found, open_deleted_file(pid, map));
     }
     return;
   }
@@ -107,7 +107,8 @@ void add_mapped_files(native::FileImages& found, int pid, const std::string& pat
   // perf events give a build id in place of the inode.
   std::error_code error;
   const std::string target = std::filesystem::read_symlink(executable, error);
-  if (inode == 0 && (target == path + std::string(kDeleted) || (target == path && found.empty())))
+  if (inode == 0 &&
+      (target == path + std::string(native::kDeletedSuffix) || (target == path && found.empty())))
     add_file(found, LazyFile::open(executable, kThroughProcess));
 }
 
@@ -153,6 +154,18 @@ native::FileImages HostFiles::candidates(int pid, const std::string& path,
     add_file(found, LazyFile::open(path, LazyFile::Reached::at_recorded_path));
   }
   return found;
+}
+
+std::unique_ptr<native::FileImage> HostFiles::deleted_file(int pid, const std::string& path,
+                                                           std::uint64_t address) const {
+  if (processes_ != Processes::live || !path.starts_with('/')) return nullptr;
+  const std::string deleted =
+      path.ends_with(native::kDeletedSuffix) ? path : path + std::string(native::kDeletedSuffix);
+  for (const procfs::Map& map : procfs::executable_maps(pid)) {
+    if (map.start <= address && address < map.end && map.path == deleted)
+      return open_deleted_file(pid, map);
+  }
+  return nullptr;
 }
 
 native::FileImages HostFiles::named_files(int pid, const std::string& path) const {

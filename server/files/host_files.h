@@ -17,6 +17,8 @@ class HostFiles : public native::FileAccess {
 
   [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
                                               std::uint64_t inode) const override;
+  [[nodiscard]] std::unique_ptr<native::FileImage> deleted_file(
+      int pid, const std::string& path, std::uint64_t address) const override;
   [[nodiscard]] native::FileImages named_files(int pid, const std::string& path) const override;
   [[nodiscard]] bool may_open(int pid, native::FileImage& from,
                               const std::string& path) const override;

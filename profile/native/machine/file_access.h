@@ -13,6 +13,10 @@
 
 namespace stackwire::native {
 
+/// How the kernel writes the path of a mapped file that has been deleted, and that of a memfd.
+inline constexpr std::string_view kDeletedSuffix = " (deleted)";
+inline constexpr std::string_view kMemfdPrefix = "/memfd:";
+
 /// What the file system said of a file when it was opened. Times are nanoseconds since the epoch.
 struct FileStamp {
   std::uint64_t device = 0;
@@ -103,6 +107,12 @@ class FileAccess {
   virtual FileImages candidates(int /*pid*/, const std::string& /*path*/,
                                 std::uint64_t /*inode*/) const {
     return {};
+  }
+  /// The file that process `pid` has mapped at `address`, if that was `path` and has been deleted
+  /// or replaced since. It may lack all but its exported names. Null otherwise.
+  virtual std::unique_ptr<FileImage> deleted_file(int /*pid*/, const std::string& /*path*/,
+                                                  std::uint64_t /*address*/) const {
+    return nullptr;
   }
   /// Every file that may be the one at `path`, which a binary of process `pid` names. The program
   /// has chosen that path, so only files that it could read itself are given.

@@ -22,8 +22,8 @@ constexpr DiagnosticKind kKernelSymbolsMissing{
 
 /// The names that the kernel and perf give to memory that has no file on disk.
 bool is_anonymous(std::string_view path) {
-  constexpr std::array<std::string_view, 7> kStarts = {
-      "//anon", "[anon", "[heap]", "[stack", "/anon_hugepage", "/dev/zero", "/memfd:"};
+  constexpr std::array<std::string_view, 6> kStarts = {"//anon", "[anon",          "[heap]",
+                                                       "[stack", "/anon_hugepage", "/dev/zero"};
   return path.empty() ||
          std::ranges::any_of(kStarts, [&](auto start) { return path.starts_with(start); });
 }
@@ -80,10 +80,13 @@ Binary* Binaries::binary_for(const Record& record) {
       build_id.empty() && listed != facts_.build_ids.end()) {
     build_id = listed->second;
   }
-  Found& found = by_mapping_[{map.path, build_id, map.inode, map.generation}];
-  if (found.binary == nullptr) found = load(record.pid, map, build_id);
+  const auto [entry, is_new] =
+      by_mapping_.try_emplace({map.path, build_id, map.inode, map.generation});
+  Found& found = entry->second;
+  if (is_new) found = load(record.pid, map, build_id);
   if (!found.since || record.time >= *found.since) return found.binary;
-  if (found.earlier == nullptr) found.earlier = load_earlier(map, build_id, found.binary);
+  if (found.earlier == nullptr)
+    found.earlier = load_earlier(record.pid, map, build_id, found.binary);
   return found.earlier;
 }
 
@@ -145,12 +148,31 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
                        : options_.store->get(options_, origin, std::move(elf))),
             since};
   }
-  std::shared_ptr<Binary> stored = given ? nullptr : options_.store->find(path, build_id);
-  return {hold(stored ? stored : std::make_shared<Binary>(options_, origin, nullptr, given))};
+  if (given) return {hold(std::make_shared<Binary>(options_, origin, nullptr, given))};
+  if (const std::shared_ptr<Binary> stored = options_.store->find(path, build_id))
+    return {hold(stored)};
+  if (Binary* deleted = load_deleted(pid, map, build_id)) return {deleted};
+  // A memfd that holds no ELF file has the code of a JIT.
+  if (path.starts_with(kMemfdPrefix) && build_id.empty()) return {};
+  return {hold(std::make_shared<Binary>(options_, origin, nullptr, nullptr))};
 }
 
-Binary* Binaries::load_earlier(const MapRecord& map, const std::string& build_id, Binary* present) {
+Binary* Binaries::load_deleted(int pid, const MapRecord& map, const std::string& build_id) {
+  std::unique_ptr<FileImage> image =
+      map.in_kernel ? nullptr : files().deleted_file(pid, map.path, raw(map.start));
+  // Another file may have come to lie at that address.
+  if (!image || (map.inode != 0 && image->stamp().inode != map.inode)) return nullptr;
+  std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
+  if (!elf || (!build_id.empty() && !same_build_id(build_id, elf->build_id()))) return nullptr;
+  return hold(options_.store->get(options_, {.path = map.path, .pid = pid}, std::move(elf)));
+}
+
+Binary* Binaries::load_earlier(int pid, const MapRecord& map, const std::string& build_id,
+                               Binary* present) {
   if (!build_id.empty()) return present;  // The build id vouches for it, whatever its time.
+  // A file that was rewritten in place has kept its inode, and has changed in the process too.
+  if (Binary* deleted = map.path.ends_with(kDeletedSuffix) ? nullptr : load_deleted(pid, map, ""))
+    return deleted;
   const Binary::Origin origin{.path = map.path, .why_missing = kBinaryRewritten(map.path)};
   return hold(std::make_shared<Binary>(options_, origin, nullptr, nullptr));
 }

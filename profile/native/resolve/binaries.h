@@ -57,7 +57,9 @@ class Binaries {
   };
 
   Found load(int pid, const MapRecord& map, const std::string& build_id);
-  Binary* load_earlier(const MapRecord& map, const std::string& build_id, Binary* present);
+  /// Null unless the process still maps the file, which has been deleted or replaced.
+  Binary* load_deleted(int pid, const MapRecord& map, const std::string& build_id);
+  Binary* load_earlier(int pid, const MapRecord& map, const std::string& build_id, Binary* present);
   Binary* hold(const std::shared_ptr<Binary>& binary);
   FileImages files_for(int pid, const MapRecord& map) const;
   std::shared_ptr<const GivenSymbols> given_for(const std::string& path) const;

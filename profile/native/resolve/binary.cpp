@@ -26,6 +26,12 @@ constexpr DiagnosticKind kDebugFileRewritten{
 
 namespace {
 
+/// A library keeps its name when its file is deleted.
+std::string_view library_name(std::string_view path) {
+  take_suffix(path, kDeletedSuffix);
+  return file_name(path);
+}
+
 /// In Rust's legacy mangling, all closures of a function have one name, so each gets its line.
 void name_rust_closure(SourceFunction& function) {
   std::string_view outer = function.name;
@@ -48,7 +54,7 @@ Binary::Binary(const SymbolOptions& options, Origin origin, std::unique_ptr<ElfF
     : files_(options.files),
       with_inlines_(options.with_inlines),
       origin_(std::move(origin)),
-      library_(file_name(origin_.path)),
+      library_(library_name(origin_.path)),
       elf_(std::move(elf)),
       given_(std::move(given)),
       mapping_{.path = origin_.path,
