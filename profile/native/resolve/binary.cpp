@@ -153,11 +153,14 @@ std::vector<SourceFunction> Binary::source_functions_at(LinkAddress address) {
            (!alt_debug_file_ || alt_debug_file_->image().mapped_parts_hold());
   };
   DebugInfo* described = debug_info();
-  if (described == nullptr && go_table() != nullptr)
+  std::vector<SourceFunction> functions;
+  if (described != nullptr && is_unchanged()) {
+    functions = described->functions_at(address, with_inlines_);
+    if (!is_unchanged()) functions.clear();
+  }
+  // A Go program that was linked with `-w` can still have DWARF for its C code.
+  if (functions.empty() && go_table() != nullptr)
     return go_table()->functions_at(address, with_inlines_);
-  if (described == nullptr || !is_unchanged()) return {};
-  std::vector<SourceFunction> functions = described->functions_at(address, with_inlines_);
-  if (!is_unchanged()) functions.clear();
   return functions;
 }
 

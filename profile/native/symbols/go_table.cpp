@@ -1,6 +1,10 @@
 #include "profile/native/symbols/go_table.h"
 
+#include <elf.h>
+
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <string>
 
 #include "profile/native/machine/byte_reader.h"
@@ -24,12 +28,64 @@ std::string text_at(std::string_view texts, std::uint64_t offset) {
   return std::string(rest.substr(0, rest.find('\0')));
 }
 
+/// A section's content with the addresses that the loader puts into a position-independent file.
+/// Some linkers leave zeros in their place.
+std::string with_relocations(const ElfFile& elf, const ElfFile::Section& data) {
+  std::string bytes(elf.read(&data));
+  for (const ElfFile::Section& section : elf.sections()) {
+    const std::string_view entries = section.type == SHT_RELA ? elf.read(&section) : "";
+    for (std::size_t at = 0; const auto entry = load<Elf64_Rela>(entries, at);
+         at += sizeof *entry) {
+      const std::uint64_t into = entry->r_offset - raw(data.address);
+      const bool is_relative =
+          entry->r_info == R_X86_64_RELATIVE || entry->r_info == R_AARCH64_RELATIVE;
+      if (is_relative && load<std::uint64_t>(bytes, into))
+        std::memcpy(&bytes[into], &entry->r_addend, sizeof entry->r_addend);
+    }
+  }
+  return bytes;
+}
+
+/// The first words of the runtime's `moduledata`.
+using GoModule = std::array<std::uint64_t, 44>;
+
+/// It has no symbol in a stripped file, but begins with the addresses of the table and of its
+/// names.
+std::optional<GoModule> find_go_module(const ElfFile& elf) {
+  constexpr std::uint64_t kMostHeaderBytes = 256;
+  const ElfFile::Section* section = elf.section(".go.module");
+  if (section == nullptr) section = elf.section(".noptrdata");
+  const std::string data = section != nullptr ? with_relocations(elf, *section) : "";
+  for (std::size_t at = 0; at + sizeof(GoModule) <= data.size(); at += 8) {
+    const std::uint64_t table = load<std::uint64_t>(data, at).value_or(0);
+    const std::uint64_t names = load<std::uint64_t>(data, at + 8).value_or(0);
+    if (names <= table || names - table > kMostHeaderBytes) continue;
+    const auto magic = load<std::uint32_t>(elf.bytes_at(LinkAddress{table}, 4), 0);
+    if (magic == kMagicOfGo118 || magic == kMagicOfGo120) return load<GoModule>(data, at);
+  }
+  return std::nullopt;
+}
+
+/// The field `gofunc`, which Go 1.20 and 1.27 have moved.
+std::uint64_t go_function_data(const GoModule& module, std::uint32_t magic) {
+  if (magic == kMagicOfGo118) return module[38];
+  // From 1.27, a length lies between the start and the end of the types. Before, these three words
+  // are all addresses, and the last is that of the read-only data, which begins no later.
+  const bool is_go_127 = module[37] + module[38] <= module[39];
+  return module[is_go_127 ? 43 : 40];
+}
+
 }  // namespace
 
 std::unique_ptr<GoTable> GoTable::open(const ElfFile& elf) {
-  const ElfFile::Section* section = elf.section(".gopclntab");
-  if (section == nullptr) section = elf.section(".data.rel.ro.gopclntab");
-  const std::string_view bytes = elf.read(section);
+  const std::optional<GoModule> module = find_go_module(elf);
+  std::string_view bytes = elf.read(elf.section(".gopclntab"));
+  if (bytes.empty() && module) {
+    // In a position-independent file, an external linker merges the table into `.data.rel.ro`. It
+    // ends with the functions, which the module has as a slice.
+    const GoModule& words = *module;
+    bytes = elf.bytes_at(LinkAddress{words[0]}, words[13] + words[14] - words[0]);
+  }
   ByteReader header(bytes);
   const std::uint32_t magic = header.u32();
   if (magic != kMagicOfGo118 && magic != kMagicOfGo120) return nullptr;
@@ -47,28 +103,11 @@ std::unique_ptr<GoTable> GoTable::open(const ElfFile& elf) {
                                  &table->values_, &table->functions_})
     *part = from_offset(bytes, header.u64());
   if (!header.ok() || table->function_count_ >= table->functions_.size() / 8) return nullptr;
-  table->find_function_data(raw(section->address));
-  return table->code_start_ == 0 ? nullptr : std::move(table);
-}
-
-/// Only the runtime's `moduledata` says where that is. It has no symbol here, but begins with the
-/// addresses of the table and of its names.
-void GoTable::find_function_data(std::uint64_t table_address) {
-  constexpr std::size_t kCodeStartAt = 176;
-  const std::size_t function_data_at = has_first_lines_ ? 320 : 304;
-  constexpr std::uint64_t kMostHeaderBytes = 256;
-  for (const char* name : {".go.module", ".noptrdata"}) {
-    const std::string_view data = elf_->read(elf_->section(name));
-    for (std::size_t at = 0; at + function_data_at + 8 <= data.size(); at += 8) {
-      const auto word = [&](std::size_t offset) {
-        return load<std::uint64_t>(data, at + offset).value_or(0);
-      };
-      if (word(0) != table_address || word(8) - table_address > kMostHeaderBytes) continue;
-      code_start_ = word(kCodeStartAt);
-      function_data_ = word(function_data_at);
-      return;
-    }
+  if (module) {
+    table->code_start_ = (*module)[22];
+    table->function_data_ = go_function_data(*module, magic);
   }
+  return table->code_start_ == 0 ? nullptr : std::move(table);
 }
 
 std::optional<GoTable::GoFunction> GoTable::function_at(std::uint64_t offset) const {

@@ -39,7 +39,6 @@ class GoTable {
     std::string_view more_tables, more_data;
   };
 
-  void find_function_data(std::uint64_t table_address);
   [[nodiscard]] std::optional<GoFunction> function_at(std::uint64_t offset) const;
   [[nodiscard]] std::optional<std::int32_t> value_at(std::uint32_t table,
                                                      const GoFunction& function,
