@@ -73,10 +73,13 @@ UnwindTables& Binary::tables() {
 UnwindInfo Binary::find_unwind_info(FileOffset offset) {
   const std::optional<LinkAddress> address = elf_ ? elf_->link_address(offset) : std::nullopt;
   if (!address || elf_->arch() == Arch::unknown) return {};
-  UnwindInfo info{tables().rule_at(*address),
-                  tables().follows_call(LinkAddress{raw(*address) + 1})};
-  if (info.rule.kind == UnwindRule::Kind::none && go_table() != nullptr)
-    info.rule = go_table()->rule_at(*address);
+  const bool follows_call = tables().follows_call(LinkAddress{raw(*address) + 1});
+  if (std::optional<UnwindInfo> in_go =
+          go_table() != nullptr ? go_table()->unwind_info(*address) : std::nullopt) {
+    in_go->follows_call = follows_call;
+    return *in_go;
+  }
+  UnwindInfo info{tables().rule_at(*address), follows_call};
   info.frame_bytes = tables().frame_bytes(*address, info.rule);
   if (info.rule.kind == UnwindRule::Kind::none && may_hold_c_library_) {
     // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
@@ -84,8 +87,7 @@ UnwindInfo Binary::find_unwind_info(FileOffset offset) {
     if (name == "clone" || name == "__clone" || name == "thread_start")
       info.rule.kind = UnwindRule::Kind::root;
   }
-  // Go's assembly switches stacks in ways that its code does not show.
-  if (info.rule.kind == UnwindRule::Kind::none && go_table() == nullptr)
+  if (info.rule.kind == UnwindRule::Kind::none)
     info.derived = tables().derive_rules(*address, info.follows_call);
   return info;
 }

@@ -99,6 +99,10 @@ void walk_stack(const SampleRecord& sample, AddressSpace& memory, StackRepair& r
              Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers),
              sample.stack, sample.splicer ? static_cast<CodeMap&>(with_runtime) : memory, frames);
   if (end == StackEnd::no_unwind_info && ends_at_root(sample, frames, memory)) end = StackEnd::root;
+  if (end != StackEnd::root && !frames.empty()) {
+    const UnwindInfo* outermost = memory.unwind_info(frames.back().address);
+    if (outermost != nullptr && outermost->may_begin_stack) end = StackEnd::root;
+  }
   if (end == StackEnd::root) repair.remember(frames);
   stack.repaired = end == StackEnd::copy_exhausted && repair.repair(frames);
   stack.truncated = end != StackEnd::root && !stack.repaired;

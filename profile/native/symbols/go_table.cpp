@@ -208,24 +208,34 @@ std::vector<SourceFunction> GoTable::functions_at(LinkAddress address, bool with
   return innermost_first;
 }
 
-UnwindRule GoTable::rule_at(LinkAddress address) const {
+std::optional<UnwindInfo> GoTable::unwind_info(LinkAddress address) const {
   constexpr std::uint8_t kIsTopFrame = 1;
   constexpr std::uint8_t kSwitchesStacks = 2;
   const std::uint64_t offset = raw(address) - code_start_;
   const std::optional<GoFunction> function = function_at(offset);
-  if (!function) return {};
-  // The scheduler's own stack begins in mcall and morestack, which never return.
+  if (!function) return std::nullopt;
   const std::string name = text_at(names_, function->name);
+  // A system stack begins in these functions. The first two never return. Which goroutine is behind
+  // the third can be read only while the thread stands still.
   if ((function->flags & kIsTopFrame) != 0 || name == "runtime.mcall" ||
-      name == "runtime.morestack")
-    return {.kind = UnwindRule::Kind::root};
+      name == "runtime.morestack" || name == "runtime.systemstack")
+    return UnwindInfo{{.kind = UnwindRule::Kind::root}};
+  if (name == "runtime.asmcgocall") return UnwindInfo{{.kind = UnwindRule::Kind::elsewhere}};
+  if ((function->flags & kSwitchesStacks) != 0) {
+    // These call the vDSO on the system stack, whichever stack they were called on.
+    return UnwindInfo{.may_begin_stack = name == "runtime.nanotime1" || name == "time.now" ||
+                                         name == "runtime.walltime" ||
+                                         name == "runtime.vgetrandom1"};
+  }
   const std::int32_t frame_bytes = value_at(function->frame_sizes, *function, offset).value_or(-1);
   constexpr std::int32_t kMostFrameBytes = 1 << 30;
   // On ARM, Go's frame pointers lead through every function that has a frame.
-  if ((function->flags & kSwitchesStacks) != 0 || frame_bytes < 0 ||
-      frame_bytes > kMostFrameBytes || elf_->arch() != Arch::x86_64)
-    return {};
-  return x86_frame_rule(frame_bytes + 8);
+  if (frame_bytes < 0 || frame_bytes > kMostFrameBytes || elf_->arch() != Arch::x86_64)
+    return std::nullopt;
+  UnwindInfo info{x86_frame_rule(frame_bytes + 8)};
+  // A signal handler makes the interrupted code seem to have called this function.
+  info.rule.signal_frame = name == "runtime.asyncPreempt";
+  return info;
 }
 
 }  // namespace stackwire::native

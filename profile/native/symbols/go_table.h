@@ -8,7 +8,7 @@
 
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/debug_info.h"
-#include "profile/native/unwind/rule.h"
+#include "profile/native/unwind/unwinder.h"
 
 namespace stackwire::native {
 
@@ -22,7 +22,8 @@ class GoTable {
   /// As `DebugInfo::functions_at`.
   [[nodiscard]] std::vector<SourceFunction> functions_at(LinkAddress address,
                                                          bool with_inlines) const;
-  [[nodiscard]] UnwindRule rule_at(LinkAddress address) const;
+  /// Nothing leaves the address to the other tables, which do not know where Go switches stacks.
+  [[nodiscard]] std::optional<UnwindInfo> unwind_info(LinkAddress address) const;
 
  private:
   /// The runtime's `_func`.

@@ -38,10 +38,11 @@ using Expression = std::vector<ExpressionOp>;
 /// https://dwarfstd.org/doc/DWARF5.pdf.
 struct UnwindRule {
   enum class Kind : std::uint8_t {
-    none,     ///< No table covers the address.
-    root,     ///< The table says that there is no caller.
-    offsets,  ///< The CFA is a register plus an offset, as in nearly all code.
-    general,  ///< DWARF expressions, as in PLT entries, realigned stacks and signal frames.
+    none,       ///< No table covers the address.
+    root,       ///< The table says that there is no caller.
+    elsewhere,  ///< The caller's frame lies on another stack, which was not copied.
+    offsets,    ///< The CFA is a register plus an offset, as in nearly all code.
+    general,    ///< DWARF expressions, as in PLT entries, realigned stacks and signal frames.
   };
   struct Saved {
     std::uint8_t reg = 0;

@@ -32,6 +32,7 @@ class Walk {
     for (std::size_t depth = 1; depth < kMaxWalkedFrames; ++depth) {
       const UnwindRule& rule = info->derived ? choose_rule(*info) : info->rule;
       if (rule.kind == UnwindRule::Kind::root) return StackEnd::root;
+      if (rule.kind == UnwindRule::Kind::elsewhere) return StackEnd::no_unwind_info;
       if (lacks_frame_pointer_ && info->frame_bytes) recover_frame_pointer(*info->frame_bytes);
       const bool by_table = rule.kind != UnwindRule::Kind::none;
       if (const auto end = by_table ? step_by(rule) : step_by_frame_pointer()) return *end;

@@ -22,6 +22,9 @@ struct UnwindInfo {
   std::optional<std::uint32_t> frame_bytes;
   /// Null if there are none, and always if `rule` is one.
   std::shared_ptr<const DerivedRules> derived;
+  /// Whether the code may have switched to a stack that begins with it. A walk that gets no further
+  /// is then complete.
+  bool may_begin_stack = false;
 };
 
 /// The code of one process.

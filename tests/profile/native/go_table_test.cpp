@@ -71,5 +71,15 @@ TEST(GoTable, IsFoundThroughTheModuleWithItsInlinedCalls) {
   }
 }
 
+TEST(GoTable, KnowsWhereASystemStackBegins) {
+  const auto rule_in = [](const std::string& function) {
+    const std::unique_ptr<ElfFile> elf = go_program(false, function);
+    return GoTable::open(*elf)->unwind_info(LinkAddress{kGoCode + 4}).value().rule;
+  };
+  EXPECT_EQ(rule_in("main.main").cfa_offset, 24);
+  EXPECT_EQ(rule_in("runtime.systemstack").kind, UnwindRule::Kind::root);
+  EXPECT_EQ(rule_in("runtime.asmcgocall").kind, UnwindRule::Kind::elsewhere);
+}
+
 }  // namespace
 }  // namespace stackwire::native

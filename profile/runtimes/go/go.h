@@ -1,0 +1,14 @@
+#pragma once
+
+#include "profile/native/splice/script_reader.h"
+
+/// Go runs C code, and much of its collector, on the system stack of a thread. The callers of that
+/// code lie on the stack of a goroutine, which this reads. It knows x86-64 from Go 1.17 on.
+namespace stackwire::runtimes {
+
+native::ScriptRuntime go_runtime();
+
+std::unique_ptr<native::ScriptReader> open_go_reader(
+    std::shared_ptr<const native::ProcessMemory> memory);
+
+}  // namespace stackwire::runtimes
