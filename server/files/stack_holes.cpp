@@ -1,0 +1,48 @@
+#include "server/files/stack_holes.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "profile/base/scanning.h"
+#include "server/system/live_memory.h"
+#include "server/system/procfs.h"
+
+namespace stackwire {
+namespace {
+
+/// The end of the mapping that holds `address`, or 0.
+std::uint64_t end_of_mapping(int pid, std::uint64_t address) {
+  const std::string maps = procfs::read(pid, "maps").value_or("");
+  for (std::string_view lines = maps; !lines.empty();) {
+    std::string_view line = take_until(lines, '\n');
+    const std::uint64_t start = parse_number<std::uint64_t>(take_until(line, '-'), 16).value_or(0);
+    const std::uint64_t end = procfs::take_number(line, 16);
+    if (start <= address && address < end) return end;
+  }
+  return 0;
+}
+
+}  // namespace
+
+void StackHoles::note(int pid, const native::SampleRecord& sample) {
+  constexpr std::uint64_t kLargestCopy = 64 << 10;
+  constexpr std::size_t kMostEnds = 16'384;
+  // Most copies end at the top of their stack. Waiting for a few spares short processes the check.
+  constexpr std::uint8_t kCopiesToCheck = 3;
+  if (sample.user_arch == native::Arch::unknown || sample.stack.empty()) return;
+  const std::uint64_t start =
+      native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers)
+          .get(native::traits_of(sample.user_arch).stack_pointer)
+          .value_or(0);
+  const std::uint64_t end = start + sample.stack.size();
+  if (end % getpagesize() != 0) return;
+  if (ends_.size() >= kMostEnds) ends_.clear();
+  std::uint8_t& copies = ends_[{pid, end}];
+  if (copies == kCopiesToCheck || ++copies < kCopiesToCheck) return;
+  // What lies above a stack may be a file or a device, which must be left alone.
+  const std::uint64_t top = std::min(end_of_mapping(pid, start), start + kLargestCopy);
+  if (top > end) static_cast<void>(LiveMemory(pid).bytes(end, top - end));
+}
+
+}  // namespace stackwire
