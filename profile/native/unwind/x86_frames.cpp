@@ -89,32 +89,61 @@ struct CodePath {
   }
 };
 
+/// The paths that are still to be followed, the most trustworthy first.
+class PathQueue {
+ public:
+  explicit PathQueue(const CodePath& start) : paths_{start} {}
+
+  std::optional<CodePath> take() {
+    std::deque<CodePath>& queue = paths_.empty() ? possible_cases_ : paths_;
+    if (queue.empty()) return std::nullopt;
+    const CodePath path = queue.front();
+    queue.pop_front();
+    return path;
+  }
+
+  /// Adds the ways in which `path` can go on after its next instruction.
+  void add_after(CodePath path, const X86Instruction& instruction) {
+    if (instruction.kind == X86Kind::computed_jump && !at_switch_) at_switch_ = path;
+    if (at_switch_ && (instruction.kind == X86Kind::jump || instruction.kind == X86Kind::trap)) {
+      possible_cases_.push_back(*at_switch_);
+      possible_cases_.back().position = path.position + instruction.length;
+    }
+    if (instruction.kind == X86Kind::trap) return;
+    path.execute(instruction);
+    if (instruction.kind == X86Kind::branch) {
+      paths_.push_front(path);
+      paths_.front().position += instruction.offset;
+    }
+    // A call may never return, and the code after a `switch` is only likely to be one of its cases.
+    if (instruction.kind == X86Kind::call || instruction.kind == X86Kind::computed_jump) {
+      paths_.push_back(path);
+    } else {
+      paths_.push_front(path);
+    }
+  }
+
+ private:
+  std::deque<CodePath> paths_;
+  /// Only its table leads to the cases of a `switch`, and an interpreter's loop may have no other
+  /// way out. So the code after each jump is tried too, with the stack as it was at the `switch`.
+  std::optional<CodePath> at_switch_;
+  std::deque<CodePath> possible_cases_;
+};
+
 /// Follows all paths from `start` to their returns, until `visit` gives true. It is called with a
 /// path before each instruction, and with whether that instruction leaves the function.
 void follow_paths(std::string_view code, const CodePath& start, const auto& visit) {
-  constexpr std::size_t kMostInstructions = 8192;
+  constexpr std::size_t kMostInstructions = 16'384;
   boost::unordered_flat_set<std::uint64_t> seen;
-  for (std::deque<CodePath> paths = {start}; !paths.empty() && seen.size() < kMostInstructions;) {
-    CodePath path = paths.front();
-    paths.pop_front();
-    if (path.position >= code.size() || !seen.insert(path.position).second) continue;
-    const X86Instruction instruction = decode_x86(code.substr(path.position));
-    const bool is_computed = instruction.kind == X86Kind::computed_jump;
-    const bool returns = instruction.kind == X86Kind::ret || (is_computed && path.is_in_epilogue);
-    if (visit(path, returns)) return;
-    if (returns || instruction.kind == X86Kind::trap) continue;
-    path.execute(instruction);
-    if (instruction.kind == X86Kind::branch) {
-      paths.push_front(path);
-      paths.front().position += instruction.offset;
-    }
-    // A call may never return, and the code after a `switch` is only likely to be one of its cases.
-    // So paths that cross neither are followed first.
-    if (instruction.kind == X86Kind::call || is_computed) {
-      paths.push_back(path);
-    } else {
-      paths.push_front(path);
-    }
+  for (PathQueue paths(start); const std::optional<CodePath> path = paths.take();) {
+    if (seen.size() == kMostInstructions) return;
+    if (path->position >= code.size() || !seen.insert(path->position).second) continue;
+    const X86Instruction instruction = decode_x86(code.substr(path->position));
+    const bool returns = instruction.kind == X86Kind::ret ||
+                         (instruction.kind == X86Kind::computed_jump && path->is_in_epilogue);
+    if (visit(*path, returns)) return;
+    if (!returns) paths.add_after(*path, instruction);
   }
 }
 

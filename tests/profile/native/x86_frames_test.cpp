@@ -63,6 +63,8 @@ TEST(X86Frames, TheWayToTheReturnGivesTheFrame) {
 
 TEST(X86Frames, TellsASwitchFromATailCall) {
   EXPECT_THAT(rules_between("", "FF E0 5B C3"), ElementsAre("rsp+16"));
+  // Two cases jump back to the switch, and only the third returns.
+  EXPECT_THAT(rules_between("", "FF E0 EB FC EB FA 5B C3"), ElementsAre("rsp+16"));
   EXPECT_THAT(rules_between("", "5B FF E0 5B 5B C3"), ElementsAre("rsp+16"));
 }
 
