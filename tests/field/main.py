@@ -1,0 +1,92 @@
+"""Records real programs, and prints a table of the results. scripts/test-field runs it."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from programs import PROGRAMS
+from recording import Comparison, Recording, percent
+
+LEAST_COMPLETE_PERCENT = 98
+# The functions that stand in a stack where script frames should.
+INTERPRETERS = (
+    r"_PyEval_EvalFrameDefault|Builtins_InterpreterEntryTrampoline|\[jit\]|\(unread script frame\)"
+)
+
+
+def judge(name: str, run: Recording, comparison: Comparison) -> bool:
+    """Prints a program's row."""
+    samples = run.report["samples"]
+    complete = percent(samples - run.report["truncated"], samples)
+    as_machine_code = percent(run.weight(INTERPRETERS), run.weight())
+    is_shown_as_machine_code = as_machine_code > 100 - LEAST_COMPLETE_PERCENT
+    has_passed = (
+        complete >= LEAST_COMPLETE_PERCENT and not is_shown_as_machine_code and comparison.agrees()
+    )
+    print(
+        f"| {name} | {samples} | {complete:.1f}% "
+        f"| {'yes' if is_shown_as_machine_code else 'no'} ({as_machine_code:.1f}%) "
+        f"| {comparison.what} | {comparison.ours:.1f}% "
+        f"| {comparison.theirs:.1f}% ({comparison.source}) | {'ok' if has_passed else 'FAILED'} |",
+        flush=True,
+    )
+    return has_passed
+
+
+def try_program(
+    program: Callable[[Recording], Comparison], stackwire: Path, tools: Path, notes: list[str]
+) -> bool:
+    name = program.__name__
+    folder = Path(tempfile.mkdtemp(prefix=f"stackwire-field-{name}-"))
+    folder.chmod(0o777)
+    shutil.copy(stackwire, folder / "stackwire")
+    run = Recording(folder, tools)
+    try:
+        has_passed = judge(name, run, program(run))
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        print(f"| {name} | | | | | | | FAILED |", flush=True)
+        notes.append(f"{name}: {error}")
+        has_passed = False
+    notes.extend(f"{name}: {warning}" for warning in run.report.get("warnings", []))
+    if has_passed:
+        shutil.rmtree(folder)
+    else:
+        notes.append(f"{name}: its files are in {folder}")
+    return has_passed
+
+
+def main() -> int:
+    by_name = {program.__name__: program for program in PROGRAMS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stackwire", type=Path)
+    parser.add_argument("tools", type=Path, help="the folder for the programs that it installs")
+    parser.add_argument("programs", nargs="*", help=f"of {', '.join(by_name)}; by default all")
+    args = parser.parse_args()
+    if unknown := set(args.programs) - set(by_name):
+        parser.error(f"there is no program {', '.join(unknown)}, only {', '.join(by_name)}")
+    columns = [
+        "Program",
+        "Samples",
+        "Complete",
+        "Interpreter as machine code",
+        "Compared",
+        "stackwire",
+        "Independent",
+        "Result",
+    ]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+    notes: list[str] = []
+    results = [
+        try_program(by_name[name], args.stackwire, args.tools, notes)
+        for name in args.programs or by_name
+    ]
+    print("", *notes, sep="\n")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
