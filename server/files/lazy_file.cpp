@@ -1,7 +1,6 @@
 #include "server/files/lazy_file.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -93,7 +92,8 @@ std::optional<native::FileIdentity> LazyFile::identity() const {
   struct stat status{};
   const Descriptor file = open_regular_file(paths_.front(), status);
   long generation = 0;
-  ioctl(file.get(), FS_IOC_GETVERSION, &generation);
+  // This is FS_IOC_GETVERSION, whose header conflicts with <sys/mount.h> in some versions of glibc.
+  ioctl(file.get(), _IOR('v', 1, long), &generation);
   return native::FileIdentity{std::uint64_t{major(stamp_.device)} << 32 | minor(stamp_.device),
                               stamp_.inode, static_cast<std::uint32_t>(generation)};
 }
