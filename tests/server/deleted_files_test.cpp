@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "profile/native/elf/loaded_elf.h"
 #include "profile/native/resolve/binaries.h"
 #include "profile/native/symbols/elf_symbols.h"
@@ -39,14 +41,16 @@ TEST(DeletedFiles, ALibraryIsRebuiltFromMemoryWithItsExportsAndUnwindTables) {
   EXPECT_FALSE(rebuild_loaded_elf(LiveMemory(getpid()), start + 1));
 }
 
+SymbolOptions live_files() {
+  return {std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())};
+}
+
 /// The binary for a memfd with this content, which is mapped as code.
 std::optional<std::string> library_in_memfd(std::string_view content) {
   const Descriptor file(memfd_create("plugin", MFD_CLOEXEC));
   EXPECT_EQ(write(file.get(), content.data(), content.size()), content.size());
   void* code = mmap(nullptr, content.size(), PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0);
-  Binaries binaries({.files = std::make_shared<HostFiles>(HostFiles::Processes::live,
-                                                          std::vector<std::string>())},
-                    {});
+  Binaries binaries(live_files(), {});
   const Binary* binary = binaries.binary_for(
       {monotonic_now(), getpid(), getpid(),
        MapRecord{.start = ProcessAddress{reinterpret_cast<std::uintptr_t>(code)},
@@ -58,6 +62,27 @@ std::optional<std::string> library_in_memfd(std::string_view content) {
 TEST(DeletedFiles, AMemfdIsALibraryIfItHoldsAnElfFile) {
   EXPECT_EQ(library_in_memfd(read_file(STACKWIRE_FIXTURES "/arm/aarch64").data), "memfd:plugin");
   EXPECT_EQ(library_in_memfd(std::string(4096, '\xC3')), std::nullopt);
+}
+
+TEST(DeletedFiles, ALibraryThatIsReplacedAtOnceKeepsItsOwnNames) {
+  const std::string path = ::testing::TempDir() + "replaced-" + std::to_string(getpid());
+  const Dl_info original = loaded_library();
+  std::filesystem::copy_file(original.dli_fname, path);
+  std::filesystem::copy_file(STACKWIRE_FIXTURES "/arm/aarch64", path + ".new");
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  const auto function = reinterpret_cast<std::uintptr_t>(dlsym(library, "nextafter"));
+  struct stat status{};
+  stat(path.c_str(), &status);
+  const Record mapped{
+      monotonic_now(), getpid(), getpid(),
+      MapRecord{.start = ProcessAddress{function}, .path = path, .inode = status.st_ino}};
+  std::filesystem::rename(path + ".new", path);
+  Binaries binaries(live_files(), {});
+  const FileOffset offset{reinterpret_cast<std::uintptr_t>(original.dli_saddr) -
+                          reinterpret_cast<std::uintptr_t>(original.dli_fbase)};
+  EXPECT_EQ(binaries.binary_for(mapped)->symbol_at(offset), "nextafter");
+  std::filesystem::remove(path);
+  dlclose(library);
 }
 
 }  // namespace

@@ -142,7 +142,11 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
       continue;
     }
     origin.why_missing.reset();
-    const std::optional<Timestamp> since = elf->image().unchanged_since();
+    std::optional<Timestamp> since = elf->image().unchanged_since();
+    // A file's time is that of the kernel's last tick, so a file that was put there just after the
+    // mapping can seem older. The inode alone proves nothing, since overlays report another one.
+    constexpr Duration kLongestTick = std::chrono::milliseconds(10);
+    if (since && map.inode != 0 && map.inode != elf->image().stamp().inode) *since += kLongestTick;
     // Symbols that came with this recording are of no use to another.
     return {hold(given ? std::make_shared<Binary>(options_, origin, std::move(elf), given)
                        : options_.store->get(options_, origin, std::move(elf))),
