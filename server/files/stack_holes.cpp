@@ -39,7 +39,8 @@ void StackHoles::note(int pid, const native::SampleRecord& sample) {
   if (end % getpagesize() != 0) return;
   if (ends_.size() >= kMostEnds) ends_.clear();
   std::uint8_t& copies = ends_[{pid, end}];
-  if (copies == kCopiesToCheck || ++copies < kCopiesToCheck) return;
+  if (copies == kCopiesToCheck) return;
+  if (++copies < kCopiesToCheck) return;
   // What lies above a stack may be a file or a device, which must be left alone.
   const std::uint64_t top = std::min(end_of_mapping(pid, start), start + kLargestCopy);
   if (top > end) static_cast<void>(LiveMemory(pid).bytes(end, top - end));
