@@ -64,6 +64,7 @@ class GoStacks : public ::testing::Test {
     SplicedStack spliced{.truncated = true};
     if (splicer) splicer->splice({{&frame, 1}, copy, true, *process}, spliced);
     std::vector<std::string> names;
+    names.reserve(spliced.frames.size() + 1);
     for (const SplicedFrame& each : spliced.frames)
       names.push_back(process->function_at(each.address)->name);
     if (spliced.truncated) names.emplace_back("(truncated)");
