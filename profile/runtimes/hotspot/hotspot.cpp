@@ -175,9 +175,10 @@ class JavaReader final : public native::ScriptReader {
   }
 
   bool has_started() override {
-    const std::optional<JvmLayout> layout = read_layout(variables_, *memory_);
-    if (layout) jvm_ = std::make_shared<Jvm>(*layout, memory_, locate_source_);
-    return jvm_ != nullptr;
+    if (!has_created_vm(variables_, *memory_)) return false;
+    const VmStructs vm(variables_, *memory_);
+    jvm_ = std::make_shared<Jvm>(read_layout(vm, *memory_), memory_, locate_source_);
+    return true;
   }
 
  private:

@@ -1,27 +1,13 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
-#include "profile/native/machine/process_memory.h"
-#include "profile/native/splice/script_reader.h"
+#include "profile/runtimes/hotspot/vm_structs.h"
 
 namespace stackwire::runtimes::hotspot {
 
-/// A member of one of HotSpot's C++ classes.
-struct Field {
-  /// For a static member, its address.
-  std::uint64_t offset = 0;
-  /// 0 if this version does not have it.
-  std::uint8_t bytes = 0;
-
-  explicit operator bool() const { return bytes != 0; }
-};
-
-/// Where a JVM keeps what the reader needs. libjvm describes itself in the tables that
-/// share/runtime/vmStructs.cpp makes for the Serviceability Agent, so no offset is written down
-/// here.
+/// Where a JVM keeps what the reader needs. The offsets come from its `VmStructs`.
 struct JvmLayout {
   int version = 0;
   Field cache_low, cache_high, heaps, array_length, array_items;
@@ -46,19 +32,8 @@ struct JvmLayout {
   Field object_base, object_shift, class_base, class_shift, string_class;
 };
 
-/// The addresses of the variables that describe libjvm's tables, by their names.
-using TableVariables = std::map<std::string, std::uint64_t, std::less<>>;
-TableVariables table_variables(const native::LoadedBinary& binary);
-
-/// Nothing until the JVM has made its code cache. Throws `Error` for a version that is not known.
-std::optional<JvmLayout> read_layout(const TableVariables& variables,
-                                     const native::ProcessMemory& memory);
-
-/// A member's value, which is 0 if it cannot be read. `object` is 0 for a static member.
-std::uint64_t read_field(const native::ProcessMemory& memory, std::uint64_t object, Field field);
-
-/// A C string of up to 96 characters.
-std::string read_name(const native::ProcessMemory& memory, std::uint64_t address);
+/// Throws `Error` for a version that is not known.
+JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory);
 
 /// Takes a number in the UNSIGNED5 coding of share/utilities/unsigned5.hpp off `bytes`. From
 /// version 20, each byte is one higher, so that none is 0.
