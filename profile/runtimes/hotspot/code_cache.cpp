@@ -21,22 +21,27 @@ CodeBlob::Kind kind_of_blob(std::string_view name) {
 
 CodeCache::CodeCache(const JvmLayout& layout, const native::ProcessMemory& memory,
                      JavaMethods& methods)
-    : layout_(layout),
-      memory_(memory),
-      methods_(methods),
-      range_{field(0, layout.cache_low), field(0, layout.cache_high)} {}
+    : layout_(layout), memory_(memory), methods_(methods) {
+  constexpr std::uint64_t kMaxHeaps = 8;
+  std::uint64_t bounds = 0;
+  if (layout.only_heap) {
+    heaps_.push_back(field(0, layout.only_heap));
+    bounds = heaps_.front() + layout.heap_memory.offset;
+  } else {
+    const std::uint64_t list = field(0, layout.heaps);
+    const std::uint64_t items = field(list, layout.array_items);
+    for (std::uint64_t i = 0; i < std::min(field(list, layout.array_length), kMaxHeaps); ++i)
+      heaps_.push_back(memory.value<std::uint64_t>(items + 8 * i).value_or(0));
+  }
+  range_ = {field(bounds, layout.cache_low), field(bounds, layout.cache_high)};
+}
 
 /// Each heap has a byte for each of its segments, which says how many segments back to look for
 /// the start of its block. See `CodeHeap::find_block_for` in share/memory/heap.cpp.
 std::uint64_t CodeCache::start_of_blob(std::uint64_t address) const {
-  constexpr std::uint64_t kMostHeaps = 8;
   constexpr int kMostHops = 4096;
   constexpr std::uint8_t kFree = 0xFF;
-  const std::uint64_t heaps = field(0, layout_.heaps);
-  const std::uint64_t items = field(heaps, layout_.array_items);
-  const std::uint64_t count = std::min(field(heaps, layout_.array_length), kMostHeaps);
-  for (std::uint64_t i = 0; i < count; ++i) {
-    const std::uint64_t heap = memory_.value<std::uint64_t>(items + 8 * i).value_or(0);
+  for (const std::uint64_t heap : heaps_) {
     const std::uint64_t low = field(heap + layout_.heap_memory.offset, layout_.space_low);
     if (address < low || address >= field(heap + layout_.heap_memory.offset, layout_.space_high))
       continue;
@@ -56,6 +61,11 @@ std::uint64_t CodeCache::start_of_blob(std::uint64_t address) const {
 std::uint64_t CodeCache::code_of(std::uint64_t blob) const {
   return layout_.code_address ? field(blob, layout_.code_address)
                               : blob + field(blob, layout_.code_offset);
+}
+
+/// The address from which the offsets of a method's debug information count.
+std::uint64_t CodeCache::debug_info_of(std::uint64_t blob) const {
+  return layout_.immutable_data ? field(blob, layout_.immutable_data) : blob;
 }
 
 std::uint64_t CodeCache::identity_of(const CodeBlob& blob) const {
@@ -91,7 +101,7 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
     if (std::exchange(known.epoch, epoch) == epoch) return &known;
     // Nothing can be read of a process that has ended, and what was known of it stays true.
     const std::uint64_t identity = identity_of(*known.blob);
-    if (identity == known.identity || (identity == 0 && field(0, layout_.cache_low) == 0))
+    if (identity == known.identity || (identity == 0 && field(0, layout_.call_stub_return) == 0))
       return &known;
     blobs_.erase(found);
   }
@@ -107,7 +117,7 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
 
 /// A `PcDesc` describes the code that ends at its offset. Gives where its scope is, or 0.
 std::uint64_t CodeCache::scope_at(std::uint64_t blob, std::uint64_t address) const {
-  const std::uint64_t base = layout_.immutable_data ? field(blob, layout_.immutable_data) : blob;
+  const std::uint64_t base = debug_info_of(blob);
   const std::uint64_t first = base + field(blob, layout_.places_offset);
   const std::uint64_t end = base + field(blob, layout_.places_end);
   if (end <= first || layout_.place_bytes == 0) return 0;
@@ -125,9 +135,9 @@ std::uint64_t CodeCache::scope_at(std::uint64_t blob, std::uint64_t address) con
 /// plus one. See share/code/scopeDesc.cpp.
 JitCalls CodeCache::calls_in_method(std::uint64_t blob, std::uint64_t address,
                                     std::uint64_t epoch) {
-  const std::uint64_t scopes = layout_.scopes_address ? field(blob, layout_.scopes_address)
-                                                      : field(blob, layout_.immutable_data) +
-                                                            field(blob, layout_.scopes_offset);
+  const std::uint64_t scopes = layout_.scopes_address
+                                   ? field(blob, layout_.scopes_address)
+                                   : debug_info_of(blob) + field(blob, layout_.scopes_offset);
   const std::uint64_t methods =
       layout_.mutable_data
           ? field(blob, layout_.mutable_data) + field(blob, layout_.relocation_bytes)

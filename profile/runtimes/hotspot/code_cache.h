@@ -60,6 +60,7 @@ class CodeCache {
   }
   [[nodiscard]] std::uint64_t start_of_blob(std::uint64_t address) const;
   [[nodiscard]] std::uint64_t code_of(std::uint64_t blob) const;
+  [[nodiscard]] std::uint64_t debug_info_of(std::uint64_t blob) const;
   [[nodiscard]] std::uint64_t identity_of(const CodeBlob& blob) const;
   [[nodiscard]] std::optional<CodeBlob> read_blob(std::uint64_t address) const;
   [[nodiscard]] std::uint64_t scope_at(std::uint64_t blob, std::uint64_t address) const;
@@ -70,6 +71,7 @@ class CodeCache {
   const native::ProcessMemory& memory_;
   JavaMethods& methods_;
   native::AddressRange range_;
+  std::vector<std::uint64_t> heaps_;
   /// By their ends.
   std::map<std::uint64_t, KnownBlob> blobs_;
   std::size_t site_count_ = 0;

@@ -34,12 +34,18 @@ UnwindInfo interpreted_frame(native::Expression callers_stack) {
                std::move(callers_stack), {{x86::kRbp, above_rbp(0)}, {x86::kRip, above_rbp(8)}}})}};
 }
 
-/// Compiled code ends with `add rsp`, `pop rbp`, a poll for safepoints (`cmp rsp, [r15+N]`, `ja`)
-/// and `ret`.
-bool has_left_its_frame(std::string_view code) {
-  return code.starts_with(kReturn) || code.starts_with("\x49\x3b\xa7") ||
-         code.starts_with("\x49\x3b\x67") ||
-         (code.starts_with("\x0f\x87") && code.size() > 6 && code.substr(6).starts_with(kReturn));
+/// Compiled code ends with `add rsp`, `pop rbp`, a poll for safepoints and `ret`. `done` is the
+/// last byte that has run.
+bool has_left_its_frame(std::string_view done, std::string_view next) {
+  const auto is_last = [&](std::string_view opcode, std::size_t length) {
+    return next.starts_with(opcode) && next.substr(length).starts_with(kReturn);
+  };
+  // The poll is `test eax, [rip+N]` in 8, `mov r10, [r15+N]` and `test eax, [r10]` in 11, and
+  // `cmp rsp, [r15+N]` and `ja` from 16 on.
+  return next.starts_with(kReturn) || is_last("\x85\x05", 6) ||
+         (done == kPopRbp && (next.starts_with("\x4d\x8b\x97") || next.starts_with("\x49\xba"))) ||
+         is_last("\x41\x85\x02", 3) || next.starts_with("\x49\x3b\xa7") ||
+         next.starts_with("\x49\x3b\x67") || is_last("\x0f\x87", 6);
 }
 
 /// A prologue is a probe of the stack, `push rbp` and `sub rsp`, or else `sub rsp` and a `mov` of
@@ -83,7 +89,7 @@ UnwindInfo rule_when_interrupted(const CodeBlob& blob, const native::Registers& 
   const std::string_view done = std::string_view(*code).substr(0, before);
   const std::string_view next = std::string_view(*code).substr(before);
   if (is_in_prologue) return rule_in_prologue(blob, done, next);
-  if (has_left_its_frame(next)) return frame_of_bytes(8, false);
+  if (has_left_its_frame(done, next)) return frame_of_bytes(8, false);
   if (next.starts_with(kPopRbp) || (done == kPushRbp && next.starts_with(kMoveRspToRbp)))
     return frame_of_bytes(16, true);
   return blob.frame_bytes == 0 && next.starts_with(kPushRbp) ? frame_of_bytes(8, false)

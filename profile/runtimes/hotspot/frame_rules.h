@@ -11,7 +11,7 @@ namespace stackwire::runtimes::hotspot {
 /// What an interpreted frame holds, in bytes below its frame pointer.
 inline constexpr std::uint64_t kCallersStackSlot = 8;
 inline constexpr std::uint64_t kMethodSlot = 24;
-inline constexpr std::uint64_t kBytecodeSlot = 64;
+constexpr std::uint64_t bytecode_slot(int version) { return version == 8 ? 56 : 64; }
 
 /// For a frame that has made a call, and so is complete.
 native::UnwindInfo rule_at_call(const CodeBlob& blob);

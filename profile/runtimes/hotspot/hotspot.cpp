@@ -143,8 +143,9 @@ class JavaSplicer final : public native::Splicer {
     const bool is_in_register = is_innermost && bytecode_register_ >= method->bytecode.start &&
                                 bytecode_register_ < method->bytecode.end;
     const std::uint64_t bytecode =
-        is_in_register ? bytecode_register_
-                       : copy.word_at(frame.frame_pointer - kBytecodeSlot).value_or(0);
+        is_in_register
+            ? bytecode_register_
+            : copy.word_at(frame.frame_pointer - bytecode_slot(jvm_->layout.version)).value_or(0);
     interpreted_.push_back(method->call_at(bytecode - method->bytecode.start));
     spliced.frames.push_back(
         {.function = interpreted_.back().function.get(), .line = interpreted_.back().line});

@@ -7,14 +7,28 @@
 namespace stackwire::runtimes::hotspot {
 namespace {
 
-constexpr int kOldestVersion = 17;
+constexpr int kOldestVersion = 8;
+
+int read_version(const VmStructs& vm, const native::ProcessMemory& memory) {
+  // Before Java 9, HotSpot had a version of its own, which was 25 for Java 8 and 24 for Java 7.
+  constexpr int kOldNumbering = 17;
+  const auto major = static_cast<int>(
+      read_field(memory, 0, vm.optional({"Abstract_VM_Version::_vm_major_version"})));
+  return vm.optional({"CodeCache::_heaps"}) ? major : major - kOldNumbering;
+}
 
 void describe_code_cache(const VmStructs& vm, JvmLayout& layout) {
-  layout.cache_low = vm.required({"CodeCache::_low_bound"});
-  layout.cache_high = vm.required({"CodeCache::_high_bound"});
-  layout.heaps = vm.required({"CodeCache::_heaps"});
-  layout.array_length = vm.required({"GrowableArrayBase::_len"});
-  layout.array_items = vm.required({"GrowableArray<int>::_data"});
+  if (layout.version == kOldestVersion) {
+    layout.only_heap = vm.required({"CodeCache::_heap"});
+    layout.cache_low = vm.required({"VirtualSpace::_low_boundary"});
+    layout.cache_high = vm.required({"VirtualSpace::_high_boundary"});
+  } else {
+    layout.cache_low = vm.required({"CodeCache::_low_bound"});
+    layout.cache_high = vm.required({"CodeCache::_high_bound"});
+    layout.heaps = vm.required({"CodeCache::_heaps"});
+    layout.array_length = vm.required({"GrowableArrayBase::_len", "GenericGrowableArray::_len"});
+    layout.array_items = vm.required({"GrowableArray<int>::_data"});
+  }
   layout.heap_memory = vm.required({"CodeHeap::_memory"});
   layout.heap_segments = vm.required({"CodeHeap::_segmap"});
   layout.segment_shift = vm.required({"CodeHeap::_log2_segment_size"});
@@ -38,15 +52,16 @@ void describe_compiled_methods(const VmStructs& vm, JvmLayout& layout) {
   layout.place_scope = vm.required({"PcDesc::_scope_decode_offset"});
   layout.place_bytes = vm.size_of("PcDesc");
   layout.immutable_data = vm.optional({"nmethod::_immutable_data"});
+  layout.code_address = vm.optional({"CodeBlob::_code_begin"});
+  if (!layout.code_address) layout.code_offset = vm.required({"CodeBlob::_code_offset"});
+  layout.scopes_address = vm.optional({"CompiledMethod::_scopes_data_begin"});
+  if (!layout.scopes_address) layout.scopes_offset = vm.required({"nmethod::_scopes_data_offset"});
   if (layout.immutable_data) {
-    layout.code_offset = vm.required({"CodeBlob::_code_offset"});
     layout.entry_offset = vm.required({"nmethod::_verified_entry_offset"});
-    layout.places_end = layout.scopes_offset = vm.required({"nmethod::_scopes_data_offset"});
+    layout.places_end = vm.required({"nmethod::_scopes_data_offset"});
   } else {
-    layout.code_address = vm.required({"CodeBlob::_code_begin"});
     layout.entry_address = vm.required({"nmethod::_verified_entry_point"});
     layout.places_end = vm.required({"nmethod::_dependencies_offset"});
-    layout.scopes_address = vm.required({"CompiledMethod::_scopes_data_begin"});
   }
   layout.mutable_data = vm.optional({"CodeBlob::_mutable_data"});
   if (layout.mutable_data) {
@@ -64,10 +79,14 @@ void describe_methods(const VmStructs& vm, JvmLayout& layout) {
   layout.name_index = vm.required({"ConstMethod::_name_index"});
   layout.const_method_bytes = vm.size_of("ConstMethod");
   layout.pool_holder = vm.required({"ConstantPool::_pool_holder"});
-  layout.source_index = vm.required({"ConstantPool::_source_file_name_index"});
+  layout.source_index = vm.optional({"ConstantPool::_source_file_name_index"});
+  if (!layout.source_index)
+    layout.class_source_index = vm.required({"InstanceKlass::_source_file_name_index"});
   layout.pool_bytes = vm.size_of("ConstantPool");
   layout.class_name = vm.required({"Klass::_name"});
-  layout.symbol_length = vm.required({"Symbol::_length"});
+  // From 12 to 14 the length is the upper half of another member.
+  const Field packed = vm.optional({"Symbol::_length_and_refcount"});
+  layout.symbol_length = packed ? Field{packed.offset + 2, 2} : vm.required({"Symbol::_length"});
   layout.symbol_text = vm.required({"Symbol::_body"});
 }
 
@@ -93,8 +112,7 @@ void describe_threads(const VmStructs& vm, JvmLayout& layout) {
 
 JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory) {
   JvmLayout layout;
-  layout.version = static_cast<int>(
-      read_field(memory, 0, vm.optional({"Abstract_VM_Version::_vm_major_version"})));
+  layout.version = read_version(vm, memory);
   if (layout.version < kOldestVersion) {
     throw Error(
         fmt::format("Java methods are named from version {} on, and this JVM is version {}.",

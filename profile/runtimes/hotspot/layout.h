@@ -10,11 +10,12 @@ namespace stackwire::runtimes::hotspot {
 /// Where a JVM keeps what the reader needs. The offsets come from its `VmStructs`.
 struct JvmLayout {
   int version = 0;
-  Field cache_low, cache_high, heaps, array_length, array_items;
+  /// Version 8 has only one heap of code, and the bounds of the cache are members of its memory.
+  Field only_heap, cache_low, cache_high, heaps, array_length, array_items;
   Field heap_memory, heap_segments, segment_shift, space_low, space_high;
   std::uint64_t block_bytes = 0;
 
-  /// Up to 22 a blob has addresses of its parts, and later it has offsets.
+  /// From 9 to 22 a blob has the addresses of its parts. Other versions have offsets.
   Field blob_name, blob_size, frame_words, frame_complete, code_address, code_offset, data_offset;
   Field method, compile_id, entry_address, entry_offset, stub_offset;
   Field places_offset, places_end, scopes_address, scopes_offset, methods_offset;
@@ -24,7 +25,7 @@ struct JvmLayout {
   Field call_stub_return;
 
   Field const_method, constants, method_flags, bytecode_bytes, name_index;
-  Field pool_holder, source_index, class_name, symbol_length, symbol_text;
+  Field pool_holder, source_index, class_source_index, class_name, symbol_length, symbol_text;
   std::uint64_t const_method_bytes = 0, pool_bytes = 0;
 
   /// Without one of these, threads keep the kernel's names.

@@ -73,7 +73,10 @@ std::optional<JavaMethod> JavaMethods::read_method(std::uint64_t constant_part, 
     method.lines = decode_java_lines(table, layout_.version);
   }
 
-  std::string url = text_of(constant(pool, field(pool, layout_.source_index)));
+  const std::uint64_t source_index =
+      layout_.source_index ? field(pool, layout_.source_index)
+                           : field(field(pool, layout_.pool_holder), layout_.class_source_index);
+  std::string url = text_of(constant(pool, source_index));
   if (!url.empty()) url = locate_source_(holder.substr(0, holder.rfind('/') + 1) + url);
   // A hidden class, such as a lambda's, has its address in its name, which differs in each run.
   holder.resize(std::min(holder.size(), holder.find("+0x")));
