@@ -155,13 +155,13 @@ JitCalls CodeCache::calls_in_method(std::uint64_t blob, std::uint64_t address,
     const std::uint64_t index = take_unsigned5(rest, layout_.version).value_or(0);
     const std::uint32_t bytecode_index =
         std::max(take_unsigned5(rest, layout_.version).value_or(0), 1U) - 1;
-    const JavaMethod* method =
+    const auto method =
         methods_.at(memory_.value<std::uint64_t>(methods + 8 * (index - 1)).value_or(0), epoch);
     if (index == 0 || method == nullptr || calls.size() == kMaxInliningDepth) return unread_calls();
     calls.push_back(method->call_at(bytecode_index));
   }
   if (!calls.empty()) return calls;
-  const JavaMethod* method = methods_.at(field(blob, layout_.method), epoch);
+  const auto method = methods_.at(field(blob, layout_.method), epoch);
   return method == nullptr ? unread_calls() : JitCalls{{method->function}};
 }
 

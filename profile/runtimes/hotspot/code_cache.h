@@ -32,6 +32,8 @@ struct CodeSite {
   std::shared_ptr<const CodeBlob> blob;
   /// Empty for the interpreter, whose frames tell their methods, and for code that is not shown.
   JitCalls calls;
+
+  [[nodiscard]] bool is_interpreter() const { return blob->kind == CodeBlob::Kind::interpreter; }
 };
 
 /// Finds code by its address. The JVM frees code and uses its place again, so a blob that was last

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "profile/base/error.h"
+#include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes::hotspot {
 namespace {
@@ -87,6 +90,8 @@ void describe_methods(const VmStructs& vm, JvmLayout& layout) {
   // From 12 to 14 the length is the upper half of another member.
   const Field packed = vm.optional({"Symbol::_length_and_refcount"});
   layout.symbol_length = packed ? Field{packed.offset + 2, 2} : vm.required({"Symbol::_length"});
+  layout.heap = vm.optional({"Universe::_collectedHeap"});
+  layout.collections = vm.optional({"CollectedHeap::_total_collections"});
   layout.symbol_text = vm.required({"Symbol::_body"});
 }
 
@@ -123,6 +128,22 @@ JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory) 
   describe_methods(vm, layout);
   describe_threads(vm, layout);
   return layout;
+}
+
+std::string symbol_text(const JvmLayout& layout, const native::ProcessMemory& memory,
+                        std::uint64_t symbol) {
+  const std::uint64_t length =
+      std::min<std::uint64_t>(read_field(memory, symbol, layout.symbol_length), kMaxJitNameLength);
+  std::string text = memory.bytes(symbol + layout.symbol_text.offset, length).value_or("");
+  const bool is_damaged = std::ranges::any_of(text, [](unsigned char byte) { return byte < ' '; });
+  return is_damaged ? "" : text;
+}
+
+std::string pool_text(const JvmLayout& layout, const native::ProcessMemory& memory,
+                      std::uint64_t pool, std::uint64_t index) {
+  const std::optional<std::uint64_t> symbol =
+      index == 0 ? std::nullopt : memory.value<std::uint64_t>(pool + layout.pool_bytes + 8 * index);
+  return symbol ? symbol_text(layout, memory, *symbol) : "";
 }
 
 std::optional<std::uint32_t> take_unsigned5(std::string_view& bytes, int version) {

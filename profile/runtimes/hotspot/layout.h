@@ -27,6 +27,7 @@ struct JvmLayout {
   Field const_method, constants, method_flags, bytecode_bytes, name_index;
   Field pool_holder, source_index, class_source_index, class_name, symbol_length, symbol_text;
   std::uint64_t const_method_bytes = 0, pool_bytes = 0;
+  Field heap, collections;
 
   /// Without one of these, threads keep the kernel's names.
   Field thread_list, thread_count, threads, thread_object, os_thread, thread_id;
@@ -35,6 +36,13 @@ struct JvmLayout {
 
 /// Throws `Error` for a version that is not known.
 JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory);
+
+/// The text of a `Symbol`. Empty if it is damaged.
+std::string symbol_text(const JvmLayout& layout, const native::ProcessMemory& memory,
+                        std::uint64_t symbol);
+/// The text of the `Symbol` at this index of a `ConstantPool`.
+std::string pool_text(const JvmLayout& layout, const native::ProcessMemory& memory,
+                      std::uint64_t pool, std::uint64_t index);
 
 /// Takes a number in the UNSIGNED5 coding of share/utilities/unsigned5.hpp off `bytes`. From
 /// version 20, each byte is one higher, so that none is 0.

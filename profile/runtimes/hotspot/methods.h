@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/runtimes/hotspot/layout.h"
+#include "profile/runtimes/hotspot/read_log.h"
 #include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes::hotspot {
@@ -26,6 +27,7 @@ struct JavaMethod {
 };
 
 /// Names HotSpot's `Method` objects. They do not move, but are freed when their class is unloaded.
+/// A later class may then have its methods and even its symbols at the same addresses.
 class JavaMethods {
  public:
   using LocateSource = std::function<std::string(const std::string& path)>;
@@ -35,24 +37,17 @@ class JavaMethods {
       : layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
 
   /// Null if no method lies there. One that was last seen in an earlier `epoch` is checked again.
-  /// The result lasts until the next call.
-  const JavaMethod* at(std::uint64_t address, std::uint64_t epoch);
+  std::shared_ptr<const JavaMethod> at(std::uint64_t address, std::uint64_t epoch);
 
  private:
   struct KnownMethod {
-    JavaMethod method;
-    std::uint64_t name_symbol = 0;
+    std::shared_ptr<const JavaMethod> method;
+    Fingerprint fingerprint;
     std::uint64_t epoch = 0;
   };
 
-  [[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const {
-    return read_field(memory_, object, member);
-  }
-  [[nodiscard]] std::uint64_t constant(std::uint64_t pool, std::uint64_t index) const;
-  [[nodiscard]] std::string text_of(std::uint64_t symbol) const;
-  [[nodiscard]] std::optional<JavaMethod> read_method(std::uint64_t constant_part,
-                                                      std::uint64_t pool,
-                                                      std::uint64_t name_symbol) const;
+  [[nodiscard]] std::shared_ptr<const JavaMethod> read_method(std::uint64_t address,
+                                                              const ReadLog& log) const;
 
   const JvmLayout& layout_;
   const native::ProcessMemory& memory_;

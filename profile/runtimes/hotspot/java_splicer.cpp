@@ -1,0 +1,130 @@
+#include "profile/runtimes/hotspot/java_splicer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "profile/runtimes/hotspot/code_snapshot.h"
+#include "profile/runtimes/hotspot/frame_rules.h"
+
+namespace stackwire::runtimes::hotspot {
+namespace {
+
+/// The C++ through which the JVM calls Java, which says nothing about the program.
+bool is_jvm_glue(std::string_view name) {
+  return name.starts_with("JavaCalls::") || name.starts_with("jni_invoke_");
+}
+
+/// Where a collector's thread starts on a task, in a libjvm that has its symbols.
+bool starts_jvm_collection(std::string_view name) {
+  constexpr std::array<std::string_view, 11> kCollectors = {
+      "G1",        "VM_G1", "PS",   "VM_Parallel", "Scavenge",     "VM_Gen",
+      "VM_Serial", "Z",     "VM_Z", "Shenandoah",  "VM_Shenandoah"};
+  return (name.ends_with("::work") || name.ends_with("::doit") ||
+          name.ends_with("::run_service")) &&
+         std::ranges::any_of(kCollectors,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+/// An interpreted frame holds its caller's stack pointer, which lies above its variables.
+bool may_be_interpreted_frame(const native::StackCopy& stack, std::uint64_t frame_pointer) {
+  constexpr std::uint64_t kMaxVariableBytes = 1U << 20U;
+  return stack.word_at(frame_pointer - kCallersStackSlot).value_or(0) - frame_pointer <
+         kMaxVariableBytes;
+}
+
+class JavaSplicer final : public native::Splicer {
+ public:
+  JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, std::string thread_name)
+      : thread_name_(std::move(thread_name)),
+        bytecode_slot_(bytecode_slot(jvm.layout.version)),
+        call_stub_return_(jvm.call_stub_return) {
+    const native::SampleRecord& sample = thread.sample;
+    const auto registers =
+        native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
+    const native::StackCopy stack(registers.get(x86::kRsp).value_or(0), sample.stack, 8);
+    const std::uint64_t pc = registers.get(x86::kRip).value_or(0);
+    bytecode_register_ = registers.get(x86::kR13).value_or(0);
+    if (auto site = jvm.code.site_at(pc, jvm.epoch)) {
+      if (site->is_interpreter()) add_method(jvm, stack, registers.get(x86::kRbp).value_or(0));
+      code_.add_interrupted(pc, {site, rule_when_interrupted(*site->blob, registers, jvm.memory)});
+    }
+    // Which words are return addresses is known only once native frames have been unwound too. So
+    // every word that points into the code cache is looked up.
+    for (std::uint64_t at = stack.start(); const auto word = stack.word_at(at); at += 8) {
+      if (!jvm.code.contains(*word)) continue;
+      code_.add_return_address(*word, jvm.code, jvm.epoch);
+      if (may_be_interpreted_frame(stack, at - 8)) add_method(jvm, stack, at - 8);
+    }
+  }
+
+  const native::UnwindInfo* unwind_info(native::ProcessAddress address) override {
+    const CodeSnapshot::Place* place = code_.place_at(raw(address));
+    return place == nullptr ? nullptr : &place->unwind;
+  }
+
+  void splice(const native::UnwoundStack& stack, native::SplicedStack& spliced) override {
+    if (stack.frames.empty()) return;
+    spliced.thread_name = thread_name_;
+    const native::StackCopy copy(stack.frames.front().stack_pointer, stack.copy, 8);
+    std::size_t collecting = 0;
+    for (const native::WalkedFrame& frame : stack.frames) {
+      if (const Function* machine = stack.code.function_at(frame.address)) {
+        const bool is_jvm = machine->library == "libjvm.so";
+        if (!is_jvm || !is_jvm_glue(machine->name)) spliced.frames.push_back({frame.address});
+        if (is_jvm && starts_jvm_collection(machine->name)) collecting = spliced.frames.size();
+      } else if (!append_java_frame(copy, frame, &frame == stack.frames.data(), spliced)) {
+        spliced.truncated = true;
+        spliced.lacks_script_frames |= code_.was_looked_up(raw(frame.address));
+        break;
+      }
+    }
+    if (collecting > 0) mark_collection(collecting, spliced);
+    if (spliced.frames.empty()) spliced.frames.push_back({stack.frames.front().address});
+  }
+
+ private:
+  void add_method(Jvm& jvm, const native::StackCopy& stack, std::uint64_t frame_pointer) {
+    code_.add_method(stack.word_at(frame_pointer - kMethodSlot).value_or(0), jvm.methods,
+                     jvm.epoch);
+  }
+
+  /// False if the frame is not known, so that its callers cannot be trusted either.
+  bool append_java_frame(const native::StackCopy& copy, const native::WalkedFrame& frame,
+                         bool is_innermost, native::SplicedStack& spliced) const {
+    const CodeSnapshot::Place* place = code_.place_at(raw(frame.address));
+    if (place == nullptr) return false;
+    if (!place->site->is_interpreter()) {
+      if (raw(frame.address) + 1 != call_stub_return_) append_calls(place->site->calls, spliced);
+      return true;
+    }
+    const JavaMethod* method =
+        code_.method_at(copy.word_at(frame.frame_pointer - kMethodSlot).value_or(0));
+    // Until a new frame has stored its method, its time goes to its caller.
+    if (method == nullptr) return is_innermost && frame.frame_pointer - copy.start() < kMethodSlot;
+    // The frame's own copy of r13 is brought up to date only before a call.
+    const bool is_in_register = is_innermost && bytecode_register_ >= method->bytecode.start &&
+                                bytecode_register_ < method->bytecode.end;
+    const std::uint64_t bytecode =
+        is_in_register ? bytecode_register_
+                       : copy.word_at(frame.frame_pointer - bytecode_slot_).value_or(0);
+    spliced.frames.push_back({.function = method->function.get(),
+                              .line = method->call_at(bytecode - method->bytecode.start).line});
+    return true;
+  }
+
+  std::string thread_name_;
+  std::uint64_t bytecode_slot_;
+  std::uint64_t call_stub_return_;
+  std::uint64_t bytecode_register_ = 0;
+  CodeSnapshot code_;
+};
+
+}  // namespace
+
+std::shared_ptr<native::Splicer> capture_java_stack(Jvm& jvm, const native::CaughtThread& thread,
+                                                    std::string thread_name) {
+  jvm.update_epoch(thread.time);
+  return std::make_shared<JavaSplicer>(jvm, thread, std::move(thread_name));
+}
+
+}  // namespace stackwire::runtimes::hotspot
