@@ -38,7 +38,11 @@ class JavaReader final : public native::ScriptReader {
     constexpr std::size_t kMostThreads = 65'536;
     if (samples_of_thread_.size() >= kMostThreads) samples_of_thread_.clear();
     auto& [samples, name] = samples_of_thread_[tid];
-    if (std::has_single_bit(++samples)) name = java_thread_name(jvm_->layout, *memory_, tid);
+    if (!std::has_single_bit(++samples)) return name;
+    // Nothing is found while the collector moves the name. When `main` has returned, its thread
+    // waits for the others under a new name, which says nothing about its samples.
+    std::string found = java_thread_name(*jvm_, tid);
+    if (name.empty() || (!found.empty() && found != "DestroyJavaVM")) name = std::move(found);
     return name;
   }
 

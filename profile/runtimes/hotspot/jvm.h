@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "profile/runtimes/hotspot/code_cache.h"
+#include "profile/runtimes/hotspot/java_heap.h"
 
 namespace stackwire::runtimes::hotspot {
 
@@ -13,6 +14,7 @@ struct Jvm {
       JavaMethods::LocateSource locate_source)
       : memory(process),
         layout(read_layout(vm, memory)),
+        flags(read_flags(vm, memory)),
         methods(layout, memory, std::move(locate_source)) {}
   Jvm(const Jvm&) = delete;
   Jvm& operator=(const Jvm&) = delete;
@@ -31,6 +33,8 @@ struct Jvm {
 
   const native::ProcessMemory& memory;
   JvmLayout layout;
+  JvmFlags flags;
+  JavaHeap heap{layout, flags, memory};
   JavaMethods methods;
   CodeCache code{layout, memory, methods};
   /// Where Java code returns to the stub through which C++ has called it.

@@ -102,15 +102,27 @@ void describe_threads(const VmStructs& vm, JvmLayout& layout) {
   layout.thread_object = vm.optional({"JavaThread::_threadObj"});
   layout.os_thread = vm.optional({"Thread::_osthread", "JavaThread::_osthread"});
   layout.thread_id = vm.optional({"OSThread::_thread_id"});
-  layout.object_base = vm.optional({"CompressedOops::_base", "CompressedOops::_narrow_oop._base"});
-  layout.object_shift =
-      vm.optional({"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift"});
-  layout.class_base = vm.optional(
-      {"CompressedKlassPointers::_base", "CompressedKlassPointers::_narrow_klass._base"});
-  layout.class_shift = vm.optional(
-      {"CompressedKlassPointers::_shift", "CompressedKlassPointers::_narrow_klass._shift"});
-  layout.string_class =
-      vm.optional({"vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)]"});
+  layout.has_thread_handle = vm.type_of("JavaThread::_threadObj") == "OopHandle";
+  layout.first_thread = vm.optional({"Threads::_thread_list"});
+  layout.next_thread = vm.optional({"JavaThread::_next"});
+}
+
+void describe_objects(const VmStructs& vm, JvmLayout& layout) {
+  layout.object_base = vm.optional({"CompressedOops::_base", "CompressedOops::_narrow_oop._base",
+                                    "Universe::_narrow_oop._base"});
+  layout.object_shift = vm.optional({"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift",
+                                     "Universe::_narrow_oop._shift"});
+  layout.class_base =
+      vm.optional({"CompressedKlassPointers::_base", "CompressedKlassPointers::_narrow_klass._base",
+                   "Universe::_narrow_klass._base"});
+  layout.class_shift = vm.optional({"CompressedKlassPointers::_shift",
+                                    "CompressedKlassPointers::_narrow_klass._shift",
+                                    "Universe::_narrow_klass._shift"});
+  layout.superclass = vm.optional({"Klass::_super"});
+  layout.class_layout = vm.optional({"Klass::_layout_helper"});
+  layout.class_constants = vm.optional({"InstanceKlass::_constants"});
+  layout.class_fields = vm.optional({"InstanceKlass::_fieldinfo_stream", "InstanceKlass::_fields"});
+  layout.field_count = vm.optional({"InstanceKlass::_java_fields_count"});
 }
 
 }  // namespace
@@ -127,6 +139,7 @@ JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory) 
   describe_compiled_methods(vm, layout);
   describe_methods(vm, layout);
   describe_threads(vm, layout);
+  describe_objects(vm, layout);
   return layout;
 }
 

@@ -29,9 +29,14 @@ struct JvmLayout {
   std::uint64_t const_method_bytes = 0, pool_bytes = 0;
   Field heap, collections;
 
-  /// Without one of these, threads keep the kernel's names.
-  Field thread_list, thread_count, threads, thread_object, os_thread, thread_id;
-  Field object_base, object_shift, class_base, class_shift, string_class;
+  /// The rest is optional. Threads are in a linked list up to 12, and later in an array.
+  Field first_thread, next_thread, thread_list, thread_count, threads;
+  Field thread_object, os_thread, thread_id;
+  /// Whether `thread_object` points to the reference, or is the reference itself.
+  bool has_thread_handle = false;
+
+  Field object_base, object_shift, class_base, class_shift;
+  Field superclass, class_layout, class_constants, class_fields, field_count;
 };
 
 /// Throws `Error` for a version that is not known.

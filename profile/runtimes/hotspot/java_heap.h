@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+
+#include "profile/runtimes/hotspot/jvm_flags.h"
+#include "profile/runtimes/hotspot/layout.h"
+
+namespace stackwire::runtimes::hotspot {
+
+/// One of the JDK's own classes. These are never unloaded.
+struct JavaClass {
+  std::uint64_t address = 0;
+  std::uint64_t instance_bytes = 0;
+  /// The offsets of the fields that the class itself declares, by their names.
+  std::map<std::string, std::uint64_t, std::less<>> fields;
+};
+
+/// Reads Java objects with any collector and any form of header. The collector may move an object
+/// at any time, so the class of each is checked, and a reader must expect to find nothing.
+class JavaHeap {
+ public:
+  struct Object {
+    std::uint64_t address = 0;
+    /// Null if no object of the wanted class was found. All its fields are then 0.
+    const JavaClass* type = nullptr;
+
+    explicit operator bool() const { return type != nullptr; }
+  };
+
+  JavaHeap(const JvmLayout& layout, const JvmFlags& flags, const native::ProcessMemory& memory)
+      : layout_(layout), flags_(flags), memory_(memory) {}
+
+  /// The object at `address`, if it is of this class, such as "java/lang/Thread", or of a subclass.
+  Object object_at(std::uint64_t address, std::string_view class_name);
+  /// The address that a field refers to, or 0.
+  [[nodiscard]] std::uint64_t reference(Object object, std::string_view field) const;
+  [[nodiscard]] std::int32_t integer(Object object, std::string_view field) const;
+  /// The address in one of the JVM's own references to an object, which are never compressed.
+  [[nodiscard]] std::uint64_t root_at(std::uint64_t slot) const;
+  /// The text of a `String` or a `char[]`.
+  std::string text_at(std::uint64_t address);
+
+ private:
+  [[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const {
+    return read_field(memory_, object, member);
+  }
+  [[nodiscard]] std::uint64_t header_bytes() const;
+  [[nodiscard]] std::uint64_t class_of(std::uint64_t object) const;
+  [[nodiscard]] std::string name_of(std::uint64_t klass) const;
+  [[nodiscard]] JavaClass read_class(std::uint64_t klass) const;
+
+  const JvmLayout& layout_;
+  const JvmFlags& flags_;
+  const native::ProcessMemory& memory_;
+  std::map<std::string, JavaClass, std::less<>> classes_;
+};
+
+}  // namespace stackwire::runtimes::hotspot
