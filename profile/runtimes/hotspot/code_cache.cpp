@@ -174,14 +174,17 @@ std::shared_ptr<const CodeSite> CodeCache::site_at(std::uint64_t address, std::u
   if (known == nullptr) return nullptr;
   const CodeBlob& blob = *known->blob;
   const bool is_method = blob.kind == CodeBlob::Kind::method;
-  std::shared_ptr<const CodeSite>& site = known->sites[is_method ? address : 0];
+  std::shared_ptr<const CodeSite>& site =
+      known->sites[is_method || blob.has_stub_routines() ? address : 0];
   if (site) return site;
   ++site_count_;
   JitCalls calls;
   if (is_method) calls = calls_in_method(blob.range.start, address, epoch);
   if (blob.kind == CodeBlob::Kind::stub) {
-    calls = {{std::make_shared<const Function>(
-        Function{.kind = FunctionKind::native, .name = blob.name, .library = "[jit]"})}};
+    const std::string name = blob.has_stub_routines() ? stub_names_.name_at(address, range_) : "";
+    calls = {{std::make_shared<const Function>(Function{.kind = FunctionKind::native,
+                                                        .name = name.empty() ? blob.name : name,
+                                                        .library = "[jit]"})}};
   }
   return site = std::make_shared<const CodeSite>(CodeSite{known->blob, std::move(calls)});
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "profile/runtimes/hotspot/methods.h"
+#include "profile/runtimes/hotspot/stub_names.h"
 
 namespace stackwire::runtimes::hotspot {
 
@@ -25,6 +26,9 @@ struct CodeBlob {
   std::uint64_t frame_complete = 0;
   /// With the return address. 0 where frames are linked by the frame pointer instead.
   std::uint32_t frame_bytes = 0;
+
+  /// Whether it is one of the few blobs that each hold many stubs, intrinsics among them.
+  [[nodiscard]] bool has_stub_routines() const { return name.starts_with("StubRoutines"); }
 };
 
 /// What runs at one address of the code cache.
@@ -72,6 +76,7 @@ class CodeCache {
   const JvmLayout& layout_;
   const native::ProcessMemory& memory_;
   JavaMethods& methods_;
+  StubNames stub_names_{layout_, memory_};
   native::AddressRange range_;
   std::vector<std::uint64_t> heaps_;
   /// By their ends.
