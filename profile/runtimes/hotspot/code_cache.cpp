@@ -162,7 +162,11 @@ JitCalls CodeCache::calls_in_method(std::uint64_t blob, std::uint64_t address,
   }
   if (!calls.empty()) return calls;
   const auto method = methods_.at(field(blob, layout_.method), epoch);
-  return method == nullptr ? unread_calls() : JitCalls{{method->function}};
+  if (method == nullptr) return unread_calls();
+  // A return barrier takes the place of this frame, so showing it would split a virtual thread's
+  // call tree in two.
+  if (method->function->name == "jdk.internal.vm.Continuation.enterSpecial") return {};
+  return {{method->function}};
 }
 
 std::shared_ptr<const CodeSite> CodeCache::site_at(std::uint64_t address, std::uint64_t epoch) {

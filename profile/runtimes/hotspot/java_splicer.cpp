@@ -5,6 +5,7 @@
 
 #include "profile/runtimes/hotspot/code_snapshot.h"
 #include "profile/runtimes/hotspot/frame_rules.h"
+#include "profile/runtimes/hotspot/frozen_frames.h"
 
 namespace stackwire::runtimes::hotspot {
 namespace {
@@ -32,6 +33,9 @@ bool may_be_interpreted_frame(const native::StackCopy& stack, std::uint64_t fram
          kMaxVariableBytes;
 }
 
+/// Continuations are seldom nested, but dead parts of a stack may hold earlier barriers.
+constexpr std::size_t kMaxBarriers = 8;
+
 class JavaSplicer final : public native::Splicer {
  public:
   JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, std::string thread_name)
@@ -52,7 +56,11 @@ class JavaSplicer final : public native::Splicer {
     // every word that points into the code cache is looked up.
     for (std::uint64_t at = stack.start(); const auto word = stack.word_at(at); at += 8) {
       if (!jvm.code.contains(*word)) continue;
-      code_.add_return_address(*word, jvm.code, jvm.epoch);
+      const CodeSite* site = code_.add_return_address(*word, jvm.code, jvm.epoch);
+      if (site != nullptr && is_return_barrier(*site, *word - 1) && frozen_.size() < kMaxBarriers) {
+        if (auto frozen = FrozenFrames::capture(jvm, thread.motion, stack, at, code_))
+          frozen_.emplace(stack.word_at(at - 8).value_or(0), std::move(*frozen));
+      }
       if (may_be_interpreted_frame(stack, at - 8)) add_method(jvm, stack, at - 8);
     }
   }
@@ -72,7 +80,8 @@ class JavaSplicer final : public native::Splicer {
         const bool is_jvm = machine->library == "libjvm.so";
         if (!is_jvm || !is_jvm_glue(machine->name)) spliced.frames.push_back({frame.address});
         if (is_jvm && starts_jvm_collection(machine->name)) collecting = spliced.frames.size();
-      } else if (!append_java_frame(copy, frame, &frame == stack.frames.data(), spliced)) {
+      } else if (!append_java_frame(
+                     copy, frame, &frame == stack.frames.data() ? nullptr : &frame - 1, spliced)) {
         spliced.truncated = true;
         spliced.lacks_script_frames |= code_.was_looked_up(raw(frame.address));
         break;
@@ -88,11 +97,29 @@ class JavaSplicer final : public native::Splicer {
                      jvm.epoch);
   }
 
+  /// Java code returns to only two of the shared stubs. The other is the call stub. A stub that has
+  /// called C++ passes this test too.
+  [[nodiscard]] bool is_return_barrier(const CodeSite& site, std::uint64_t address) const {
+    return site.blob->has_stub_routines() && address + 1 != call_stub_return_;
+  }
+
+  [[nodiscard]] bool is_java_frame(const native::WalkedFrame* frame) const {
+    const CodeSnapshot::Place* place =
+        frame == nullptr ? nullptr : code_.place_at(raw(frame->address));
+    return place != nullptr && place->site->blob->kind != CodeBlob::Kind::stub;
+  }
+
+  /// `callee` is null for the innermost frame.
   /// False if the frame is not known, so that its callers cannot be trusted either.
   bool append_java_frame(const native::StackCopy& copy, const native::WalkedFrame& frame,
-                         bool is_innermost, native::SplicedStack& spliced) const {
+                         const native::WalkedFrame* callee, native::SplicedStack& spliced) const {
+    const bool is_innermost = callee == nullptr;
     const CodeSnapshot::Place* place = code_.place_at(raw(frame.address));
     if (place == nullptr) return false;
+    if (is_java_frame(callee) && is_return_barrier(*place->site, raw(frame.address))) {
+      const auto frozen = frozen_.find(frame.frame_pointer);
+      return frozen != frozen_.end() && frozen->second.append_callers(code_, spliced);
+    }
     if (!place->site->is_interpreter()) {
       if (raw(frame.address) + 1 != call_stub_return_) append_calls(place->site->calls, spliced);
       return true;
@@ -117,6 +144,8 @@ class JavaSplicer final : public native::Splicer {
   std::uint64_t call_stub_return_;
   std::uint64_t bytecode_register_ = 0;
   CodeSnapshot code_;
+  /// By the frame pointer of the frame that has entered the continuation.
+  std::map<std::uint64_t, FrozenFrames> frozen_;
 };
 
 }  // namespace
