@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "server/capture/tracer/tracer_process.h"
@@ -36,6 +37,7 @@ class ChildProcess {
   /// A byte sent releases the child. It answers with exec's errno, or the exec closes the socket.
   Descriptor gate_;
   std::shared_ptr<TracerProcess> parent_;
+  std::jthread jvm_watcher_;
 };
 
 }  // namespace stackwire

@@ -41,6 +41,9 @@ struct LoadedBinary {
   /// Gives the full path of a source file that is known only by its path in a package, as Java's
   /// are. If there is no such file, it gives that path back. A reader may keep it.
   std::function<std::string(const std::string& path)> locate_source = std::identity();
+  /// Sets a boolean option of the runtime, if stackwire has started the process. True if that was
+  /// done while the runtime was still starting up.
+  std::function<bool(std::uint64_t address)> enable_option = [](std::uint64_t) { return false; };
 
   /// The address is 0 if there is no such export.
   [[nodiscard]] Export find_export(std::string_view name) const {

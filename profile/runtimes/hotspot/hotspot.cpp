@@ -11,12 +11,19 @@
 namespace stackwire::runtimes::hotspot {
 namespace {
 
+constexpr DiagnosticKind kInlinedMethodsInexact{
+    "jvm_inlined_methods",
+    "This JVM describes its compiled code only at calls and safepoints, so the time of an inlined "
+    "method goes to its caller or a neighbour. Start it with -XX:+UnlockDiagnosticVMOptions "
+    "-XX:+DebugNonSafepoints, or put those two in JAVA_TOOL_OPTIONS."};
+
 class JavaReader final : public native::ScriptReader {
  public:
   JavaReader(const native::LoadedBinary& binary,
              std::shared_ptr<const native::ProcessMemory> memory)
       : variables_(table_variables(binary)),
         locate_source_(binary.locate_source),
+        enable_option_(binary.enable_option),
         memory_(std::move(memory)) {}
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
@@ -28,8 +35,15 @@ class JavaReader final : public native::ScriptReader {
     if (!has_created_vm(variables_, *memory_)) return false;
     const VmStructs vm(variables_, *memory_);
     jvm_.emplace(vm, *memory_, locate_source_);
+    // The compilers read the option anew for each method. A user's own choice stands.
+    const JvmFlag& option = jvm_->flags.debug_non_safepoints;
+    if (option.address != 0 && !option.is_on &&
+        !(option.is_default && enable_option_(option.address)))
+      diagnostics_.push_back(kInlinedMethodsInexact());
     return true;
   }
+
+  std::vector<Diagnostic> take_diagnostics() override { return std::exchange(diagnostics_, {}); }
 
  private:
   /// A name is looked up at the thread's 1st, 2nd, 4th, 8th sample and so on: threads are mostly
@@ -48,7 +62,9 @@ class JavaReader final : public native::ScriptReader {
 
   TableVariables variables_;
   JavaMethods::LocateSource locate_source_;
+  std::function<bool(std::uint64_t)> enable_option_;
   std::shared_ptr<const native::ProcessMemory> memory_;
+  std::vector<Diagnostic> diagnostics_;
   std::optional<Jvm> jvm_;
   boost::unordered_flat_map<std::int32_t, std::pair<std::uint64_t, std::string>> samples_of_thread_;
 };

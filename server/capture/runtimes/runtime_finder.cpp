@@ -7,6 +7,7 @@
 
 #include "profile/native/symbols/elf_symbols.h"
 #include "server/capture/runtimes/java_sources.h"
+#include "server/capture/runtimes/started_jvms.h"
 #include "server/system/host_arch.h"
 
 namespace stackwire::native {
@@ -74,6 +75,7 @@ LoadedBinary as_loaded(const MappedElf& file, Interposed interposed, int pid,
   };
   binary.list_code_in_files = [pid] { return code_in_files(pid); };
   binary.locate_source = JavaSources(pid);
+  binary.enable_option = [pid](std::uint64_t address) { return enable_jvm_option(pid, address); };
   return binary;
 }
 

@@ -1,0 +1,90 @@
+#include "server/capture/runtimes/started_jvms.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "profile/runtimes/process_runtime.h"
+#include "server/capture/runtimes/runtime_finder.h"
+#include "server/capture/tracer/tracer_process.h"
+#include "server/files/host_files.h"
+#include "server/system/live_memory.h"
+#include "server/system/procfs.h"
+
+namespace stackwire::native {
+namespace {
+
+/// A command and its orphans are children of a tracer process of this one.
+bool descends_from_command(int pid) {
+  constexpr int kMaxAncestors = 256;
+  for (int i = 0; i < kMaxAncestors; ++i) {
+    const std::optional<procfs::Status> status = procfs::status(pid, pid);
+    if (!status) break;
+    if (status->parent == getpid()) return status->name == TracerProcess::kName;
+    pid = status->parent;
+  }
+  return false;
+}
+
+/// The process may be older than its JVM, as after a script's exec. But the launcher creates the
+/// JVM in the second thread, as soon as it has loaded libjvm.
+bool is_jvm_starting_up(int pid) {
+  constexpr std::int64_t kStartUpSeconds = 1;
+  const std::vector<int> threads = procfs::threads(pid);
+  const auto creator = threads.size() < 2 ? std::nullopt : procfs::status(pid, threads[1]);
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  return creator &&
+         uptime.tv_sec - static_cast<std::int64_t>(creator->start_time) / sysconf(_SC_CLK_TCK) <=
+             kStartUpSeconds;
+}
+
+/// True once the reader of the process's JVM has started, or has refused it.
+bool start_jvm_reader(int pid) {
+  std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+  std::erase_if(maps, [](const procfs::Map& map) { return !map.path.ends_with("/libjvm.so"); });
+  if (maps.empty()) return false;
+  RuntimeFinder finder(
+      std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>()));
+  std::optional<runtimes::FoundRuntime> found = finder.find(pid, std::move(maps));
+  if (!found) return true;
+  runtimes::ProcessRuntime runtime(std::move(*found), std::make_shared<LiveMemory>(pid));
+  runtime.needs_still_thread(monotonic_now());
+  return runtime.state() != runtimes::RuntimeState::not_started;
+}
+
+}  // namespace
+
+bool enable_jvm_option(int pid, std::uint64_t address) {
+  char on = 1;
+  const iovec here{&on, 1};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process.
+  const iovec there{reinterpret_cast<void*>(address), 1};
+  return descends_from_command(pid) && process_vm_writev(pid, &here, 1, &there, 1, 0) == 1 &&
+         is_jvm_starting_up(pid);
+}
+
+std::jthread watch_for_jvms(int command_pid) {
+  return std::jthread([command_pid](const std::stop_token& stop) {
+    using std::chrono::milliseconds;
+    std::mutex mutex;
+    std::condition_variable_any stopped;
+    std::unique_lock lock(mutex);
+    std::set<int> done;
+    // The pauses grow, so that the whole minute takes about 50 looks.
+    for (milliseconds waited{}; waited < std::chrono::minutes(1);) {
+      const milliseconds pause = std::max(waited / 8, milliseconds(20));
+      if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
+      waited += pause;
+      for (const int pid : procfs::process_tree(command_pid)) {
+        if (!done.contains(pid) && start_jvm_reader(pid)) done.insert(pid);
+      }
+    }
+  });
+}
+
+}  // namespace stackwire::native
