@@ -41,8 +41,8 @@ struct LoadedBinary {
   /// Gives the full path of a source file that is known only by its path in a package, as Java's
   /// are. If there is no such file, it gives that path back. A reader may keep it.
   std::function<std::string(const std::string& path)> locate_source = std::identity();
-  /// Sets a boolean option of the runtime, if stackwire has started the process. True if that was
-  /// done while the runtime was still starting up.
+  /// Sets a boolean option of the runtime. False, with nothing written, unless stackwire has
+  /// started the process and the runtime is still starting up.
   std::function<bool(std::uint64_t address)> enable_option = [](std::uint64_t) { return false; };
 
   /// The address is 0 if there is no such export.

@@ -64,8 +64,9 @@ bool enable_jvm_option(int pid, std::uint64_t address) {
   const iovec here{&on, 1};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in the other process.
   const iovec there{reinterpret_cast<void*>(address), 1};
-  return descends_from_command(pid) && process_vm_writev(pid, &here, 1, &there, 1, 0) == 1 &&
-         is_jvm_starting_up(pid);
+  // Code that is compiled already would stay inexact, and later recordings could not warn of that.
+  return descends_from_command(pid) && is_jvm_starting_up(pid) &&
+         process_vm_writev(pid, &here, 1, &there, 1, 0) == 1;
 }
 
 std::jthread watch_for_jvms(int command_pid) {
@@ -75,8 +76,8 @@ std::jthread watch_for_jvms(int command_pid) {
     std::condition_variable_any stopped;
     std::unique_lock lock(mutex);
     std::set<int> done;
-    // The pauses grow, so that the whole minute takes about 50 looks.
-    for (milliseconds waited{}; waited < std::chrono::minutes(1);) {
+    // The pauses grow, so that there are about 40 looks in all.
+    for (milliseconds waited{}; waited < std::chrono::seconds(10);) {
       const milliseconds pause = std::max(waited / 8, milliseconds(20));
       if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
       waited += pause;

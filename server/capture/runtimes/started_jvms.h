@@ -13,7 +13,7 @@ namespace stackwire::native {
 bool enable_jvm_option(int pid, std::uint64_t address);
 
 /// A sampler finds a JVM as it starts, but a server may run its command long before it records.
-/// This thread looks for JVMs in the command's first minute, and has their reader set the option.
+/// This thread looks for JVMs in the command's first seconds, and has their reader set the option.
 std::jthread watch_for_jvms(int command_pid);
 
 }  // namespace stackwire::native
