@@ -87,9 +87,8 @@ std::optional<FrozenFrames> FrozenFrames::capture(Jvm& jvm, native::ThreadMotion
   std::size_t words_left = kMaxFrozenWords;
   for (std::uint64_t next = jvm.heap.reference(continuation, "tail"); next != 0;) {
     const JavaHeap::Object object = jvm.heap.object_at(next, kStackChunkClass);
-    const bool needs_thawed = frozen.chunks_.empty() && !frozen.is_exact_;
     std::optional<Chunk> chunk =
-        copy_chunk(jvm, object, needs_thawed ? kThawedWords : 0, words_left);
+        copy_chunk(jvm, object, frozen.chunks_.empty() ? kThawedWords : 0, words_left);
     if (!chunk || frozen.chunks_.size() == kMaxChunks) return std::nullopt;
     words_left -= chunk->words.size() - chunk->top;
     frozen.chunks_.push_back(std::move(*chunk));
