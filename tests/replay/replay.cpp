@@ -89,7 +89,7 @@ std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch
   std::vector<native::WalkedFrame> frames;
   const native::StackEnd end =
       unwind(arch, native::Registers::from_perf(arch, record.register_mask, record.registers),
-             record.stack, code, frames);
+             splicer ? splicer->stack_to_unwind(record.stack) : record.stack, code, frames);
   native::SplicedStack spliced{.truncated = end != native::StackEnd::root};
   if (splicer) {
     splicer->splice({frames, record.stack, spliced.truncated, code}, spliced);

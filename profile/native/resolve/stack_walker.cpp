@@ -97,7 +97,8 @@ void walk_stack(const SampleRecord& sample, AddressSpace& memory, StackRepair& r
   StackEnd end =
       unwind(sample.user_arch,
              Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers),
-             sample.stack, sample.splicer ? static_cast<CodeMap&>(with_runtime) : memory, frames);
+             sample.splicer ? sample.splicer->stack_to_unwind(sample.stack) : sample.stack,
+             sample.splicer ? static_cast<CodeMap&>(with_runtime) : memory, frames);
   if (end == StackEnd::no_unwind_info && ends_at_root(sample, frames, memory)) end = StackEnd::root;
   if (end != StackEnd::root && !frames.empty()) {
     const UnwindInfo* outermost = memory.unwind_info(frames.back().address);

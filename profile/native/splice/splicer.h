@@ -78,6 +78,9 @@ class Splicer {
   /// How to unwind code that has no file. Null leaves it to the frame pointer. The result must last
   /// as long as the splicer.
   virtual const UnwindInfo* unwind_info(ProcessAddress /*address*/) { return nullptr; }
+  /// What to unwind in place of the sample's copy of the stack. It starts at the same address, and
+  /// is longer if the reader has fetched the rest of a deep stack.
+  virtual std::string_view stack_to_unwind(std::string_view copy) { return copy; }
   /// The lock of the runtime that has a futex at this address, if there is one.
   virtual std::optional<RuntimeLock> lock_at(ProcessAddress /*futex*/) { return std::nullopt; }
 

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "profile/base/mutex.h"
+#include "profile/runtimes/hotspot/deep_stack.h"
 #include "profile/runtimes/hotspot/java_splicer.h"
-#include "profile/runtimes/hotspot/thread_names.h"
+#include "profile/runtimes/hotspot/java_threads.h"
 
 namespace stackwire::runtimes::hotspot {
 namespace {
@@ -28,7 +29,9 @@ class JavaReader final : public native::ScriptReader {
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
-    return capture_java_stack(*jvm_, thread, name_of(thread.own_tid));
+    KnownThread& known = update_thread(thread.own_tid);
+    return capture_java_stack(*jvm_, thread, known.name,
+                              known.deep_stack.complete(*jvm_, thread, known.stack_base));
   }
 
   bool has_started() override {
@@ -46,18 +49,27 @@ class JavaReader final : public native::ScriptReader {
   std::vector<Diagnostic> take_diagnostics() override { return std::exchange(diagnostics_, {}); }
 
  private:
-  /// A name is looked up at the thread's 1st, 2nd, 4th, 8th sample and so on: threads are mostly
-  /// renamed early, and the search takes time.
-  std::string name_of(std::int32_t tid) {
+  struct KnownThread {
+    std::uint64_t samples = 0;
+    std::string name;
+    std::uint64_t stack_base = 0;
+    DeepStack deep_stack;
+  };
+
+  /// A thread is looked up at its 1st, 2nd, 4th, 8th sample and so on: threads are mostly renamed
+  /// early, and the search takes time.
+  KnownThread& update_thread(std::int32_t tid) {
     constexpr std::size_t kMostThreads = 65'536;
-    if (samples_of_thread_.size() >= kMostThreads) samples_of_thread_.clear();
-    auto& [samples, name] = samples_of_thread_[tid];
-    if (!std::has_single_bit(++samples)) return name;
-    // Nothing is found while the collector moves the name. When `main` has returned, its thread
-    // waits for the others under a new name, which says nothing about its samples.
-    std::string found = java_thread_name(*jvm_, tid);
-    if (name.empty() || (!found.empty() && found != "DestroyJavaVM")) name = std::move(found);
-    return name;
+    if (threads_.size() >= kMostThreads) threads_.clear();
+    KnownThread& known = threads_[tid];
+    if (!std::has_single_bit(++known.samples)) return known;
+    JavaThread found = read_java_thread(*jvm_, tid);
+    known.stack_base = found.stack_base;
+    // No name is found while the collector moves it. When `main` has returned, its thread waits for
+    // the others under a new name, which says nothing about its samples.
+    if (known.name.empty() || (!found.name.empty() && found.name != "DestroyJavaVM"))
+      known.name = std::move(found.name);
+    return known;
   }
 
   TableVariables variables_;
@@ -66,7 +78,7 @@ class JavaReader final : public native::ScriptReader {
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::vector<Diagnostic> diagnostics_;
   std::optional<Jvm> jvm_;
-  boost::unordered_flat_map<std::int32_t, std::pair<std::uint64_t, std::string>> samples_of_thread_;
+  boost::unordered_flat_map<std::int32_t, KnownThread> threads_;
 };
 
 }  // namespace

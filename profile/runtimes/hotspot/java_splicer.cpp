@@ -38,14 +38,17 @@ constexpr std::size_t kMaxBarriers = 8;
 
 class JavaSplicer final : public native::Splicer {
  public:
-  JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, std::string thread_name)
+  JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, std::string thread_name,
+              std::shared_ptr<const std::string> deep_stack)
       : thread_name_(std::move(thread_name)),
+        deep_stack_(std::move(deep_stack)),
         bytecode_slot_(bytecode_slot(jvm.layout.version)),
         call_stub_return_(jvm.call_stub_return) {
     const native::SampleRecord& sample = thread.sample;
     const auto registers =
         native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
-    const native::StackCopy stack(registers.get(x86::kRsp).value_or(0), sample.stack, 8);
+    const native::StackCopy stack(registers.get(x86::kRsp).value_or(0),
+                                  stack_to_unwind(sample.stack), 8);
     const std::uint64_t pc = registers.get(x86::kRip).value_or(0);
     bytecode_register_ = registers.get(x86::kR13).value_or(0);
     if (auto site = jvm.code.site_at(pc, jvm.epoch)) {
@@ -70,10 +73,15 @@ class JavaSplicer final : public native::Splicer {
     return place == nullptr ? nullptr : &place->unwind;
   }
 
+  std::string_view stack_to_unwind(std::string_view copy) override {
+    return deep_stack_ ? *deep_stack_ : copy;
+  }
+
   void splice(const native::UnwoundStack& stack, native::SplicedStack& spliced) override {
     if (stack.frames.empty()) return;
     spliced.thread_name = thread_name_;
-    const native::StackCopy copy(stack.frames.front().stack_pointer, stack.copy, 8);
+    const native::StackCopy copy(stack.frames.front().stack_pointer, stack_to_unwind(stack.copy),
+                                 8);
     std::size_t collecting = 0;
     for (const native::WalkedFrame& frame : stack.frames) {
       if (const Function* machine = stack.code.function_at(frame.address)) {
@@ -140,6 +148,7 @@ class JavaSplicer final : public native::Splicer {
   }
 
   std::string thread_name_;
+  std::shared_ptr<const std::string> deep_stack_;
   std::uint64_t bytecode_slot_;
   std::uint64_t call_stub_return_;
   std::uint64_t bytecode_register_ = 0;
@@ -151,9 +160,10 @@ class JavaSplicer final : public native::Splicer {
 }  // namespace
 
 std::shared_ptr<native::Splicer> capture_java_stack(Jvm& jvm, const native::CaughtThread& thread,
-                                                    std::string thread_name) {
+                                                    std::string thread_name,
+                                                    std::shared_ptr<const std::string> deep_stack) {
   jvm.update_epoch(thread.time);
-  return std::make_shared<JavaSplicer>(jvm, thread, std::move(thread_name));
+  return std::make_shared<JavaSplicer>(jvm, thread, std::move(thread_name), std::move(deep_stack));
 }
 
 }  // namespace stackwire::runtimes::hotspot

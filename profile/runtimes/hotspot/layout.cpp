@@ -102,6 +102,7 @@ void describe_threads(const VmStructs& vm, JvmLayout& layout) {
   layout.thread_object = vm.optional({"JavaThread::_threadObj"});
   layout.os_thread = vm.optional({"Thread::_osthread", "JavaThread::_osthread"});
   layout.thread_id = vm.optional({"OSThread::_thread_id"});
+  layout.stack_base = vm.optional({"JavaThread::_stack_base", "Thread::_stack_base"});
   layout.has_thread_handle = vm.type_of("JavaThread::_threadObj") == "OopHandle";
   layout.first_thread = vm.optional({"Threads::_thread_list"});
   layout.next_thread = vm.optional({"JavaThread::_next"});

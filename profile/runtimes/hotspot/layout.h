@@ -31,7 +31,7 @@ struct JvmLayout {
 
   /// The rest is optional. Threads are in a linked list up to 12, and later in an array.
   Field first_thread, next_thread, thread_list, thread_count, threads;
-  Field thread_object, os_thread, thread_id;
+  Field thread_object, os_thread, thread_id, stack_base;
   /// Whether `thread_object` points to the reference, or is the reference itself.
   bool has_thread_handle = false;
 

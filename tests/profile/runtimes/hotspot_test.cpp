@@ -98,6 +98,34 @@ TEST(HotSpot, CountsAVirtualThreadAsTruncatedIfItsHeapCannotBeRead) {
                     Not(HasSubstr("ForkJoinPool.runWorker"))));
 }
 
+TEST(HotSpot, TrustsTheOuterFramesOfARunningThreadOnceTheyRepeat) {
+  const Recording recording = java_replay("java-25-deep");
+  ReplayedProcess process(recording);
+  runtimes::ProcessRuntime runtime(process.found_runtime(), process.memory());
+  RecordedSample sample = recording.samples[0];
+  process.advance_to(sample);
+  sample.motion = native::ThreadMotion::running;
+  const auto reaches_main_after = [&](std::int64_t microseconds) {
+    sample.time_ns += 1000 * microseconds;
+    const std::string text = process.describe(runtime, sample);
+    const bool reaches_main = text.find("Stacks.main") != std::string::npos;
+    EXPECT_NE(text.find("(truncated)") != std::string::npos, reaches_main);
+    return reaches_main;
+  };
+  // The reads of one batch of samples confirm nothing.
+  for (int i = 0; i < 4; ++i) EXPECT_FALSE(reaches_main_after(10));
+  EXPECT_FALSE(reaches_main_after(4000));
+  EXPECT_TRUE(reaches_main_after(4000));
+
+  // The thread has returned through the end of the copy, and made other calls there.
+  const std::uint64_t stack_pointer =
+      native::Registers::from_perf(recording.arch, sample.register_mask, as_text(sample.registers))
+          .get(native::traits_of(recording.arch).stack_pointer)
+          .value_or(0);
+  process.memory()->write(stack_pointer + sample.stack.size() - 256, std::string(256, '\0'));
+  EXPECT_FALSE(reaches_main_after(4000));
+}
+
 TEST(HotSpot, AsksForExactDebugInformationAndWarnsIfItIsRefused) {
   const Recording recording = java_replay("java-17-unloading");
   for (const bool is_granted : {true, false}) {

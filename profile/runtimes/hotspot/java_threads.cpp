@@ -1,4 +1,4 @@
-#include "profile/runtimes/hotspot/thread_names.h"
+#include "profile/runtimes/hotspot/java_threads.h"
 
 #include <algorithm>
 
@@ -35,7 +35,7 @@ std::uint64_t find_java_thread(const JvmLayout& layout, const native::ProcessMem
 
 }  // namespace
 
-std::string java_thread_name(Jvm& jvm, std::int32_t tid) {
+JavaThread read_java_thread(Jvm& jvm, std::int32_t tid) {
   const JvmLayout& layout = jvm.layout;
   const std::uint64_t thread = find_java_thread(layout, jvm.memory, tid);
   if (thread == 0 || !layout.thread_object) return {};
@@ -43,7 +43,8 @@ std::string java_thread_name(Jvm& jvm, std::int32_t tid) {
                                  ? read_field(jvm.memory, thread, layout.thread_object)
                                  : thread + layout.thread_object.offset;
   const JavaHeap::Object object = jvm.heap.object_at(jvm.heap.root_at(slot), "java/lang/Thread");
-  return jvm.heap.text_at(jvm.heap.reference(object, "name"));
+  return {jvm.heap.text_at(jvm.heap.reference(object, "name")),
+          read_field(jvm.memory, thread, layout.stack_base)};
 }
 
 }  // namespace stackwire::runtimes::hotspot
