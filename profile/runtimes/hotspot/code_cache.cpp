@@ -68,8 +68,10 @@ std::uint64_t CodeCache::debug_info_of(std::uint64_t blob) const {
   return layout_.immutable_data ? field(blob, layout_.immutable_data) : blob;
 }
 
+/// 0 for a blob that has been freed. Its header may stay intact while other code takes its place.
 std::uint64_t CodeCache::identity_of(const CodeBlob& blob) const {
   const std::uint64_t start = blob.range.start;
+  if (field(start - layout_.block_bytes, layout_.block_used) == 0) return 0;
   return field(start, layout_.blob_name) +
          (blob.kind == CodeBlob::Kind::method ? field(start, layout_.compile_id) << 32U : 0);
 }
@@ -98,7 +100,10 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
   if (const auto found = blobs_.upper_bound(address);
       found != blobs_.end() && found->second.blob->range.start <= address) {
     KnownBlob& known = found->second;
-    if (std::exchange(known.epoch, epoch) == epoch) return &known;
+    // A compiler's buffer is a stub too, and is freed at any moment.
+    const bool is_lasting =
+        known.blob->kind != CodeBlob::Kind::stub || known.blob->has_stub_routines();
+    if (std::exchange(known.epoch, epoch) == epoch && is_lasting) return &known;
     // Nothing can be read of a process that has ended, and what was known of it stays true.
     const std::uint64_t identity = identity_of(*known.blob);
     if (identity == known.identity || (identity == 0 && field(0, layout_.call_stub_return) == 0))
@@ -106,12 +111,12 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
     blobs_.erase(found);
   }
   std::optional<CodeBlob> blob = read_blob(address);
-  if (!blob) return nullptr;
+  const std::uint64_t identity = blob ? identity_of(*blob) : 0;
+  if (identity == 0) return nullptr;
   const auto [start, end] = blob->range;
   for (auto other = blobs_.upper_bound(start);
        other != blobs_.end() && other->second.blob->range.start < end;)
     other = blobs_.erase(other);
-  const std::uint64_t identity = identity_of(*blob);
   return &(blobs_[end] = {std::make_shared<const CodeBlob>(std::move(*blob)), identity, epoch});
 }
 

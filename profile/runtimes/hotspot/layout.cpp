@@ -38,6 +38,7 @@ void describe_code_cache(const VmStructs& vm, JvmLayout& layout) {
   layout.space_low = vm.required({"VirtualSpace::_low"});
   layout.space_high = vm.required({"VirtualSpace::_high"});
   layout.block_bytes = vm.size_of("HeapBlock");
+  layout.block_used = vm.required({"HeapBlock::Header::_used"});
   layout.blob_name = vm.required({"CodeBlob::_name"});
   layout.blob_size = vm.required({"CodeBlob::_size"});
   layout.frame_words = vm.required({"CodeBlob::_frame_size"});

@@ -13,7 +13,9 @@ struct JvmLayout {
   /// Version 8 has only one heap of code, and the bounds of the cache are members of its memory.
   Field only_heap, cache_low, cache_high, heaps, array_length, array_items;
   Field heap_memory, heap_segments, segment_shift, space_low, space_high;
+  /// A `HeapBlock` lies just before its blob.
   std::uint64_t block_bytes = 0;
+  Field block_used;
 
   /// From 9 to 22 a blob has the addresses of its parts. Other versions have offsets.
   Field blob_name, blob_size, frame_words, frame_complete, code_address, code_offset, data_offset;

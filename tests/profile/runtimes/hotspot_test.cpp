@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "profile/native/machine/byte_reader.h"
+#include "profile/runtimes/hotspot/jvm.h"
 #include "tests/replay/replay.h"
 
 namespace stackwire::replay {
@@ -12,6 +13,13 @@ using ::testing::Not;
 
 Recording java_replay(const std::string& name) {
   return read_recording(STACKWIRE_FIXTURES "/replays/" + name + ".replay.gz");
+}
+
+std::uint64_t register_of(const RecordedSample& sample, std::uint8_t number) {
+  return native::Registers::from_perf(native::Arch::x86_64, sample.register_mask,
+                                      as_text(sample.registers))
+      .get(number)
+      .value_or(0);
 }
 
 /// The text of the first sample, with nothing disturbed.
@@ -69,6 +77,23 @@ TEST(HotSpot, NoticesAnotherClassAtTheSameAddresses) {
   EXPECT_THAT(process.describe(runtime, sample), HasSubstr("Rule7.run"));
 }
 
+TEST(HotSpot, ForgetsFreedCodeWhoseHeaderIsStillIntact) {
+  namespace hotspot = runtimes::hotspot;
+  const Recording recording = java_replay("java-8");
+  ReplayedProcess process(recording);
+  const RecordedSample& sample = recording.samples[0];
+  process.advance_to(sample);
+  MemoryImage& memory = *process.memory();
+  hotspot::Jvm jvm({hotspot::table_variables(process.found_runtime().binary), memory}, memory,
+                   std::identity());
+  const std::uint64_t pc = register_of(sample, runtimes::x86::kRip);
+  const auto site = jvm.code.site_at(pc, 1);
+  ASSERT_NE(site, nullptr);
+  memory.write(site->blob->range.start - jvm.layout.block_bytes + jvm.layout.block_used.offset,
+               std::string(1, '\0'));
+  EXPECT_EQ(jvm.code.site_at(pc, 2), nullptr);
+}
+
 TEST(HotSpot, FindsTheCallersOfAVirtualThreadThatHasRunOn) {
   for (const char* name : {"java-21-virtual", "java-25-virtual"}) {
     const Recording recording = java_replay(name);
@@ -118,10 +143,7 @@ TEST(HotSpot, TrustsTheOuterFramesOfARunningThreadOnceTheyRepeat) {
   EXPECT_TRUE(reaches_main_after(4000));
 
   // The thread has returned through the end of the copy, and made other calls there.
-  const std::uint64_t stack_pointer =
-      native::Registers::from_perf(recording.arch, sample.register_mask, as_text(sample.registers))
-          .get(native::traits_of(recording.arch).stack_pointer)
-          .value_or(0);
+  const std::uint64_t stack_pointer = register_of(sample, runtimes::x86::kRsp);
   process.memory()->write(stack_pointer + sample.stack.size() - 256, std::string(256, '\0'));
   EXPECT_FALSE(reaches_main_after(4000));
 }
