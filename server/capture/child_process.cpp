@@ -7,7 +7,6 @@
 #include <csignal>
 #include <thread>
 
-#include "server/capture/runtimes/started_jvms.h"
 #include "server/system/procfs.h"
 
 namespace stackwire {
@@ -55,7 +54,7 @@ void ChildProcess::release() {
   if (TEMP_FAILURE_RETRY(read(gate.get(), &error, sizeof error)) == sizeof error) {
     throw system_failure("cannot run " + name_, error);
   }
-  jvm_watcher_ = native::watch_for_jvms(pid());
+  jvms_.emplace(parent_->pid());
 }
 
 std::vector<int> ChildProcess::orphans() const {

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "server/capture/runtimes/started_jvms.h"
 #include "server/capture/tracer/tracer_process.h"
 
 namespace stackwire {
@@ -37,7 +37,7 @@ class ChildProcess {
   /// A byte sent releases the child. It answers with exec's errno, or the exec closes the socket.
   Descriptor gate_;
   std::shared_ptr<TracerProcess> parent_;
-  std::jthread jvm_watcher_;
+  std::optional<native::StartedJvms> jvms_;
 };
 
 }  // namespace stackwire

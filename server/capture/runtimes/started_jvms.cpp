@@ -10,7 +10,6 @@
 
 #include "profile/runtimes/process_runtime.h"
 #include "server/capture/runtimes/runtime_finder.h"
-#include "server/capture/tracer/tracer_process.h"
 #include "server/files/host_files.h"
 #include "server/system/live_memory.h"
 #include "server/system/procfs.h"
@@ -18,14 +17,25 @@
 namespace stackwire::native {
 namespace {
 
-/// A command and its orphans are children of a tracer process of this one.
+/// The `parent_pid` of each `StartedJvms`.
+struct CommandParents {
+  std::mutex mutex;
+  std::set<int> pids;
+};
+
+CommandParents& command_parents() {
+  static CommandParents parents;
+  return parents;
+}
+
 bool descends_from_command(int pid) {
   constexpr int kMaxAncestors = 256;
-  for (int i = 0; i < kMaxAncestors; ++i) {
+  const std::scoped_lock lock(command_parents().mutex);
+  for (int i = 0; i < kMaxAncestors && !command_parents().pids.empty(); ++i) {
     const std::optional<procfs::Status> status = procfs::status(pid, pid);
     if (!status) break;
-    if (status->parent == getpid()) return status->name == TracerProcess::kName;
     pid = status->parent;
+    if (command_parents().pids.contains(pid)) return true;
   }
   return false;
 }
@@ -57,6 +67,23 @@ bool start_jvm_reader(int pid) {
   return runtime.state() != runtimes::RuntimeState::not_started;
 }
 
+void watch_for_jvms(const std::stop_token& stop, int parent_pid) {
+  using std::chrono::milliseconds;
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex);
+  std::set<int> done;
+  // The pauses grow, so that there are about 40 looks in all.
+  for (milliseconds waited{}; waited < std::chrono::seconds(10);) {
+    const milliseconds pause = std::max(waited / 8, milliseconds(20));
+    if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
+    waited += pause;
+    for (const int pid : procfs::process_tree(parent_pid)) {
+      if (!done.contains(pid) && start_jvm_reader(pid)) done.insert(pid);
+    }
+  }
+}
+
 }  // namespace
 
 bool enable_jvm_option(int pid, std::uint64_t address) {
@@ -69,23 +96,15 @@ bool enable_jvm_option(int pid, std::uint64_t address) {
          process_vm_writev(pid, &here, 1, &there, 1, 0) == 1;
 }
 
-std::jthread watch_for_jvms(int command_pid) {
-  return std::jthread([command_pid](const std::stop_token& stop) {
-    using std::chrono::milliseconds;
-    std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::unique_lock lock(mutex);
-    std::set<int> done;
-    // The pauses grow, so that there are about 40 looks in all.
-    for (milliseconds waited{}; waited < std::chrono::seconds(10);) {
-      const milliseconds pause = std::max(waited / 8, milliseconds(20));
-      if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
-      waited += pause;
-      for (const int pid : procfs::process_tree(command_pid)) {
-        if (!done.contains(pid) && start_jvm_reader(pid)) done.insert(pid);
-      }
-    }
-  });
+StartedJvms::StartedJvms(int parent_pid) : parent_pid_(parent_pid) {
+  const std::scoped_lock lock(command_parents().mutex);
+  watcher_ = std::jthread(watch_for_jvms, parent_pid);
+  command_parents().pids.insert(parent_pid);
+}
+
+StartedJvms::~StartedJvms() {
+  const std::scoped_lock lock(command_parents().mutex);
+  command_parents().pids.erase(parent_pid_);
 }
 
 }  // namespace stackwire::native

@@ -12,8 +12,22 @@ namespace stackwire::native {
 /// As `LoadedBinary::enable_option`.
 bool enable_jvm_option(int pid, std::uint64_t address);
 
-/// A sampler finds a JVM as it starts, but a server may run its command long before it records.
-/// This thread looks for JVMs in the command's first seconds, and has their reader set the option.
-std::jthread watch_for_jvms(int command_pid);
+/// While it exists, `enable_jvm_option` may write to the descendants of `parent_pid`, the process
+/// that has started a command and adopts its orphans.
+///
+/// A sampler finds a JVM as it starts, but a server may run its command long before it records. So
+/// a thread also looks for JVMs in the command's first seconds, and has their reader set the
+/// option.
+class StartedJvms {
+ public:
+  explicit StartedJvms(int parent_pid);
+  StartedJvms(const StartedJvms&) = delete;
+  StartedJvms& operator=(const StartedJvms&) = delete;
+  ~StartedJvms();
+
+ private:
+  int parent_pid_;
+  std::jthread watcher_;
+};
 
 }  // namespace stackwire::native
