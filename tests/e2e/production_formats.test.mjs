@@ -8,6 +8,8 @@ import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath,
 import {RUNTIMES} from './layers.mjs';
 
 const tally = (rows, keyOf, amountOf) => rows.reduce((sums, row) => ({...sums, [keyOf(row)]: (sums[keyOf(row)] ?? 0) + amountOf(row)}), {});
+/** The name of a generated class ends in numbers that differ in each run. */
+const className = ({name}) => name.replace(/(?<=\$\$Lambda)\b.*|[+./]0x[0-9a-f]{8}.*/, '').replaceAll('/', '.');
 const METRICS = {
   cpu: ['ExecutionSample'], native_samples: ['NativeMethodSample'], alloc_space: ['ObjectAllocationSample'],
   wait: ['JavaMonitorEnter', 'JavaMonitorWait', 'ThreadPark', 'ThreadSleep'],
@@ -24,7 +26,7 @@ for (const {name, program: java} of RUNTIMES.filter(runtime => runtime.name.star
     for (const [metric, types] of Object.entries(METRICS)) {
       const printed = events.filter(({type}) => types.includes(type.slice(4))).map(({values}) => values);
       const result = report(file, '--metric', metric);
-      const innermost = ({stackTrace}) => stackTrace?.frames.map(({method}) => `${method.type.name.replaceAll('/', '.')}.${method.name}`)[0] ?? '(no stack)';
+      const innermost = ({stackTrace}) => stackTrace?.frames.map(({method}) => `${className(method.type)}.${method.name}`)[0] ?? '(no stack)';
       assert.ok(printed.length > 0, metric);
       assert.deepEqual(tally(result.functions.filter(row => row.self_samples), row => row.name, row => row.self_samples), tally(printed, innermost, () => 1));
       // An event of a thread that is just starting can have none.

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
 #include "profile/formats/input/parsing.h"
 #include "profile/formats/jfr/chunk.h"
 #include "profile/formats/jfr/jfr.h"
+#include "profile/formats/jfr/stacks.h"
 #include "profile/formats/to_samples/units.h"
 #include "profile/model/waits.h"
 
@@ -56,19 +56,12 @@ std::optional<Duration> parse_period(std::string_view text) {
   return count > 0 && unit ? scaled(*count, *unit) : std::nullopt;
 }
 
-std::string class_name(const Value& type) {
-  std::string name = type["name"].text();
-  std::ranges::replace(name, '/', '.');
-  return name;
-}
-
 class JfrReader {
  public:
   explicit JfrReader(ProfileBuilder& builder) : builder_(builder) {}
 
   void read(const Chunk& chunk) {
-    stacks_.clear();
-    methods_.clear();
+    stacks_.emplace(builder_);
     chunk.for_each_event(
         [&](std::string_view type, const Value& event) { note_setting(chunk, type, event); });
     builder_.cover(chunk.bounds());
@@ -139,7 +132,7 @@ class JfrReader {
 
   void add(const Chunk& chunk, const Value& event, Metric metric, Sample sample) {
     sample.time = chunk.time_of(event["startTime"].number());
-    sample.stack = stack_of(event["stackTrace"]);
+    sample.stack = stacks_->stack_of(event["stackTrace"]);
     const Value sampled = event["sampledThread"];
     builder_.add_sample(thread_of(sampled ? sampled : event["eventThread"]),
                         builder_.metric(std::move(metric)), sample);
@@ -158,43 +151,11 @@ class JfrReader {
     return index;
   }
 
-  FunctionId function_of(const Value& method) {
-    if (const auto known = methods_.find(method.identity()); known != methods_.end())
-      return known->second;
-    constexpr std::int64_t kNativeModifier = 0x100;
-    const std::string path = method["type"]["name"].text();
-    // JFR has no file names, so a class is taken to lie in the file of its outermost class.
-    const std::string file = path.empty() ? "" : path.substr(0, path.find('$')) + ".java";
-    const FunctionId function = builder_.function(
-        {.kind = (method["modifiers"].number() & kNativeModifier) != 0 ? FunctionKind::native
-                                                                       : FunctionKind::script,
-         .name = method ? class_name(method["type"]) + '.' + method["name"].text() : "[unknown]",
-         .url = file});
-    return methods_[method.identity()] = function;
-  }
-
-  StackId stack_of(const Value& trace) {
-    if (const auto known = stacks_.find(trace.identity()); known != stacks_.end())
-      return known->second;
-    std::vector<Location> innermost_first;
-    trace.for_each("frames", [&](const Value& frame) {
-      innermost_first.push_back(
-          {function_of(frame["method"]),
-           static_cast<std::uint32_t>(std::max<std::int64_t>(frame["lineNumber"].number(), 0))});
-    });
-    if (innermost_first.empty()) innermost_first.push_back({builder_.function(kNoStackFunction)});
-    StackId stack = builder_.stack({}, trace["truncated"].number() != 0);
-    for (; !innermost_first.empty(); innermost_first.pop_back())
-      stack = builder_.stack(stack, builder_.location(innermost_first.back()));
-    return stacks_[trace.identity()] = stack;
-  }
-
   ProfileBuilder& builder_;
   std::int64_t pid_ = 0;
   std::optional<Duration> period_;
-  /// Both by the identity of a constant of the chunk that is being read.
-  boost::unordered_flat_map<const void*, StackId> stacks_;
-  boost::unordered_flat_map<const void*, FunctionId> methods_;
+  /// Those of the chunk that is being read.
+  std::optional<StackTraces> stacks_;
 };
 
 /// Where the second chunk starts, or the end. The JVM copies a chunk's header into it at each
