@@ -34,5 +34,24 @@ TEST(Jfr, GivesALambdaTheSameNameInEveryRunAndVersion) {
                           Pair("shop.v2.Cart2000.run", 1)));
 }
 
+TEST(Jfr, ShowsTheMachineCodeOfAsyncProfilerWithItsLibrary) {
+  JfrWriter file;
+  file.execution_sample(file.stack({{"", "do_syscall_64", "(Lk;)L;"},
+                                    {"libjvm.so", "os::naked_yield", "()L;"},
+                                    {"", "itable stub", "()L;"},
+                                    {"shop/Cart", "add"}}));
+  file.execution_sample(file.stack({{"shop/Cart", "add"}, {"", "break_compiled", "()L;"}}));
+  const Profile profile = read_text(file.bytes());
+  EXPECT_THAT(jfr_totals(profile, "samples"),
+              ElementsAre(Pair("(truncated);shop.Cart.add", 1),
+                          Pair("shop.Cart.add;itable stub;os::naked_yield;do_syscall_64", 1)));
+  EXPECT_THAT(profile.functions, ::testing::IsSupersetOf({Function{.kind = FunctionKind::native,
+                                                                   .name = "os::naked_yield",
+                                                                   .library = "libjvm.so"},
+                                                          Function{.kind = FunctionKind::kernel,
+                                                                   .name = "do_syscall_64",
+                                                                   .library = "[kernel]"}}));
+}
+
 }  // namespace
 }  // namespace stackwire::testing
