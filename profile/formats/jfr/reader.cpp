@@ -1,5 +1,6 @@
 // The events and their fields:
 // https://github.com/openjdk/jdk/blob/master/src/hotspot/share/jfr/metadata/metadata.xml
+// https://github.com/async-profiler/async-profiler/blob/master/src/jfrMetadata.cpp
 
 #include <fmt/format.h>
 
@@ -7,19 +8,26 @@
 #include <array>
 
 #include "profile/base/error.h"
-#include "profile/base/scanning.h"
-#include "profile/formats/input/parsing.h"
 #include "profile/formats/jfr/chunk.h"
 #include "profile/formats/jfr/jfr.h"
+#include "profile/formats/jfr/sampler_settings.h"
 #include "profile/formats/jfr/stacks.h"
-#include "profile/formats/to_samples/units.h"
 #include "profile/model/waits.h"
 
 namespace stackwire {
 namespace jfr {
 namespace {
 
-constexpr std::string_view kExecutionSample = "jdk.ExecutionSample";
+constexpr std::string_view kWallClockSample = "profiler.WallClockSample";
+
+constexpr DiagnosticKind kOnlyJavaCodeSampled{
+    "jfr_only_java_code",
+    "JFR samples only Java code, and only five threads at a time. So CPU time in native code, in "
+    "the JVM itself and in further busy threads is missing."};
+constexpr DiagnosticKind kPeriodNotStated{
+    "jfr_period_unknown",
+    "The recording does not state its sampling period, so its samples are only counted."};
+constexpr DiagnosticKind kChunkUnreadable{"jfr_chunk_unreadable", "{}: {}."};
 
 struct AllocationEvent {
   std::string_view type;
@@ -27,11 +35,12 @@ struct AllocationEvent {
   std::string_view size_field;
 };
 
-/// The first and the other two are different estimates of the same bytes, so they are never added.
+/// The first row and the next two are different estimates of the same bytes, and are never added.
 constexpr std::array kAllocationEvents = {
     AllocationEvent{"jdk.ObjectAllocationSample", "alloc_space", "weight"},
     AllocationEvent{"jdk.ObjectAllocationInNewTLAB", "alloc_tlab_space", "tlabSize"},
     AllocationEvent{"jdk.ObjectAllocationOutsideTLAB", "alloc_tlab_space", "allocationSize"},
+    AllocationEvent{"profiler.LiveObject", "live_sampled_space", "allocationSize"},
 };
 
 struct WaitEvent {
@@ -46,15 +55,8 @@ constexpr std::array kWaitEvents = {
     WaitEvent{"jdk.JavaMonitorWait", WaitCause::condition, "monitorClass", "notifier"},
     WaitEvent{"jdk.ThreadPark", WaitCause::condition, "parkedClass"},
     WaitEvent{"jdk.ThreadSleep", WaitCause::sleep},
+    WaitEvent{"profiler.NativeLock", WaitCause::lock},
 };
-
-/// A setting such as "20 ms". Nothing for one that is no length.
-std::optional<Duration> parse_period(std::string_view text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = parse_number<std::int32_t>(text.substr(0, digits));
-  const std::optional<Duration> unit = time_unit(without_blanks(text.substr(digits)));
-  return count > 0 && unit ? scaled(*count, *unit) : std::nullopt;
-}
 
 class JfrReader {
  public:
@@ -80,24 +82,23 @@ class JfrReader {
       pid_ = event["pid"].number();
       const std::string command = event["javaArguments"].text();
       builder_.set_name(builder_.process(pid_), command.substr(0, command.find(' ')));
-    } else if (type == "jdk.ActiveSetting" && event["name"].text() == "period" &&
-               chunk.type_name(event["id"].number()) == kExecutionSample) {
-      if (const std::optional<Duration> period = parse_period(event["value"].text()))
-        period_ = period;
+    } else if (type == "jdk.ActiveSetting") {
+      settings_.set(chunk.type_name(event["id"].number()), event["name"].text(),
+                    event["value"].text());
     }
   }
 
   void add_event(const Chunk& chunk, std::string_view type, const Value& event) {
-    if (type == kExecutionSample && period_) {
-      builder_.warn(
-          "JFR samples only Java code, and only five threads at a time. So CPU time in native "
-          "code, in the JVM itself and in further busy threads is missing.");
-      add(chunk, event, {std::string(kCpuMetric)},
-          {.duration = *period_, .value = period_->count()});
-    } else if (type == kExecutionSample) {
-      builder_.warn(
-          "The recording does not state its sampling period, so its samples are only counted.");
-      add(chunk, event, {"samples", Unit::count}, {.value = 1});
+    if (type == kExecutionSample) {
+      add_execution_sample(chunk, event);
+    } else if (type == kWallClockSample) {
+      // async-profiler joins up to 1,000 samples of a sleeping thread into one event.
+      constexpr std::int64_t kMaxBatch = 1 << 18;
+      add_samples(chunk, event, settings_.wall_clock_sample(),
+                  std::clamp<std::int64_t>(event["samples"].number(), 1, kMaxBatch));
+    } else if (type == "profiler.Malloc") {
+      add(chunk, event, {"malloc_space", Unit::bytes},
+          {.value = settings_.malloc_bytes(event["size"].number())});
     } else if (type == "jdk.NativeMethodSample") {
       // One thread in native code is sampled at a time, whether it runs or sleeps, so this is no
       // time.
@@ -113,6 +114,30 @@ class JfrReader {
                wait != kWaitEvents.end()) {
       add_wait(chunk, event, *wait);
     }
+  }
+
+  void add_execution_sample(const Chunk& chunk, const Value& event) {
+    const SampleWeight weight = settings_.execution_sample(event["state"].text());
+    if (weight.metric.name == kCpuMetric && !settings_.is_async_profiler())
+      builder_.warn(kOnlyJavaCodeSampled());
+    add_samples(chunk, event, weight, 1);
+  }
+
+  /// Adds an event that stands for `count` samples in a row.
+  void add_samples(const Chunk& chunk, const Value& event, const SampleWeight& weight,
+                   std::int64_t count) {
+    if (weight.metric.name == "samples" || weight.metric.name == "wall_samples")
+      builder_.warn(kPeriodNotStated());
+    const std::int64_t value = weight.value * count;
+    Sample sample{.duration = Duration(weight.metric.is_time() ? value : 0),
+                  .weight = static_cast<std::uint64_t>(count),
+                  .value = value};
+    if (weight.metric.name.starts_with(kWallMetric)) {
+      const bool sleeps = event["state"].text() == "STATE_SLEEPING";
+      sample.labels =
+          builder_.with_label(LabelSetId::none, "state", sleeps ? "sleeping" : "running");
+    }
+    add(chunk, event, weight.metric, sample);
   }
 
   /// JFR leaves out the waits below a threshold, so these are samples, and say nothing of the rest
@@ -153,7 +178,7 @@ class JfrReader {
 
   ProfileBuilder& builder_;
   std::int64_t pid_ = 0;
-  std::optional<Duration> period_;
+  SamplerSettings settings_;
   /// Those of the chunk that is being read.
   std::optional<StackTraces> stacks_;
 };
@@ -194,7 +219,7 @@ void read_jfr(Input& input, ProfileBuilder& builder) {
           fmt::format("the chunk at byte {} cannot be read: {}", offset, error.what());
       if (first_fault.empty()) first_fault = fault;
       builder.lose(is_cut ? loss::kInputCutShort : loss::kBadRecord);
-      builder.warn(fmt::format("{}: {}.", input.name(), fault));
+      builder.warn(jfr::kChunkUnreadable(input.name(), fault));
     }
     rest.remove_prefix(end);
     input.done_with(rest.data());

@@ -53,5 +53,69 @@ TEST(Jfr, ShowsTheMachineCodeOfAsyncProfilerWithItsLibrary) {
                                                                    .library = "[kernel]"}}));
 }
 
+/// Starts a file as async-profiler does for `-e EVENT -i INTERVAL`.
+JfrWriter async_profiler_file(const std::string& event, const std::string& interval) {
+  JfrWriter file;
+  file.setting("jdk.ActiveRecording", "version", "4.1");
+  file.setting("jdk.ActiveRecording", "event", event);
+  file.setting("jdk.ExecutionSample", "interval", interval);
+  return file;
+}
+
+TEST(Jfr, WeighsASampleOfAsyncProfilerByItsEventAndInterval) {
+  struct Case {
+    std::string event, interval, metric;
+    std::int64_t value;
+  };
+  for (const Case& each :
+       {Case{"cpu", "2000000", "cpu", 2'000'000}, Case{"itimer", "0", "cpu", 10'000'000},
+        Case{"cache-misses", "5000", "cache-misses", 5000}, Case{"cycles", "0", "samples", 1},
+        Case{"cpu", "-5", "samples", 1}}) {
+    JfrWriter file = async_profiler_file(each.event, each.interval);
+    file.execution_sample(file.stack({{"Shop", "price"}}), "STATE_DEFAULT");
+    const Profile profile = read_text(file.bytes());
+    EXPECT_THAT(jfr_totals(profile, each.metric), ElementsAre(Pair("Shop.price", each.value)));
+    EXPECT_EQ(profile.warnings.size(), each.metric == "samples" ? 1 : 0) << each.event;
+  }
+}
+
+TEST(Jfr, CountsABatchOfWallClockSamplesInFull) {
+  JfrWriter file = async_profiler_file("wall", "0");
+  file.event("profiler.WallClockSample", file.stack({{"Shop", "price"}}),
+             {{"state", "STATE_RUNNABLE"}, {"samples", 1U}});
+  file.event("profiler.WallClockSample", file.stack({{"Shop", "doze"}}),
+             {{"state", "STATE_SLEEPING"}, {"samples", 9U}});
+  const Profile profile = read_text(file.bytes());
+  EXPECT_THAT(jfr_totals(profile, "wall"),
+              ElementsAre(Pair("Shop.doze", 450'000'000), Pair("Shop.price", 50'000'000)));
+  EXPECT_EQ(profile.sample_count(), 10);
+  EXPECT_FALSE(profile.find_metric("cpu"));
+}
+
+TEST(Jfr, KeepsWallClockSamplesOutOfCpuTimeInEveryChunk) {
+  JfrWriter first = async_profiler_file("cpu", "1000");
+  first.setting("jdk.ExecutionSample", "wall", "7000");
+  JfrWriter second;
+  second.execution_sample(second.stack({{"Shop", "price"}}), "STATE_DEFAULT");
+  second.execution_sample(second.stack({{"Shop", "price"}}), "STATE_RUNNABLE");
+  second.execution_sample(second.stack({{"Shop", "doze"}}), "STATE_SLEEPING");
+  const Profile profile = read_text(first.bytes() + second.bytes());
+  EXPECT_THAT(jfr_totals(profile, "cpu"), ElementsAre(Pair("Shop.price", 1000)));
+  EXPECT_THAT(jfr_totals(profile, "wall"),
+              ElementsAre(Pair("Shop.doze", 7000), Pair("Shop.price", 7000)));
+}
+
+TEST(Jfr, ScalesASampledMallocToTheBytesThatItStandsFor) {
+  JfrWriter file;
+  file.setting("profiler.Malloc", "nativemem", "4096");
+  file.event("profiler.Malloc", file.stack({{"Shop", "small"}}), {{"size", 16U}});
+  file.event("profiler.Malloc", file.stack({{"Shop", "large"}}), {{"size", 100'000U}});
+  file.event("profiler.Free", {});
+  const Profile profile = read_text(file.bytes());
+  EXPECT_THAT(jfr_totals(profile, "malloc_space"),
+              ElementsAre(Pair("Shop.large", 100'000), Pair("Shop.small", 4096)));
+  EXPECT_THAT(profile.warnings, ElementsAre());
+}
+
 }  // namespace
 }  // namespace stackwire::testing
