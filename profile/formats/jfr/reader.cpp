@@ -58,14 +58,15 @@ constexpr std::array kWaitEvents = {
     WaitEvent{"profiler.NativeLock", WaitCause::lock},
 };
 
+bool is_asleep(const Value& sample) { return sample["state"].text() == "STATE_SLEEPING"; }
+
 class JfrReader {
  public:
   explicit JfrReader(ProfileBuilder& builder) : builder_(builder) {}
 
   void read(const Chunk& chunk) {
     stacks_.emplace(builder_);
-    chunk.for_each_event(
-        [&](std::string_view type, const Value& event) { note_setting(chunk, type, event); });
+    survey(chunk);
     builder_.cover(chunk.bounds());
     chunk.for_each_event([&](std::string_view type, const Value& event) {
       try {
@@ -77,6 +78,21 @@ class JfrReader {
   }
 
  private:
+  /// Reads what must be known before the first sample, wherever in the chunk it lies.
+  void survey(const Chunk& chunk) {
+    std::optional<std::string> running_state;
+    bool has_wall_clock_samples = false;
+    chunk.for_each_event([&](std::string_view type, const Value& event) {
+      note_setting(chunk, type, event);
+      has_wall_clock_samples |= type == kWallClockSample;
+      if (type == kExecutionSample && !running_state && !is_asleep(event))
+        running_state = event["state"].text();
+    });
+    // A profile without times opens on its first metric, which should not be its allocations.
+    if (running_state) builder_.metric(settings_.execution_sample(*running_state).metric);
+    if (has_wall_clock_samples) builder_.metric(settings_.wall_clock_sample().metric);
+  }
+
   void note_setting(const Chunk& chunk, std::string_view type, const Value& event) {
     if (type == "jdk.JVMInformation") {
       pid_ = event["pid"].number();
@@ -133,9 +149,8 @@ class JfrReader {
                   .weight = static_cast<std::uint64_t>(count),
                   .value = value};
     if (weight.metric.name.starts_with(kWallMetric)) {
-      const bool sleeps = event["state"].text() == "STATE_SLEEPING";
       sample.labels =
-          builder_.with_label(LabelSetId::none, "state", sleeps ? "sleeping" : "running");
+          builder_.with_label(LabelSetId::none, "state", is_asleep(event) ? "sleeping" : "running");
     }
     add(chunk, event, weight.metric, sample);
   }

@@ -117,5 +117,16 @@ TEST(Jfr, ScalesASampledMallocToTheBytesThatItStandsFor) {
   EXPECT_THAT(profile.warnings, ElementsAre());
 }
 
+TEST(Jfr, OpensOnRunningSamplesWhateverComesFirst) {
+  JfrWriter file;
+  file.event("jdk.ObjectAllocationInNewTLAB", file.stack({{"Shop", "fill"}}), {{"tlabSize", 64U}});
+  file.execution_sample(file.stack({{"Shop", "doze"}}), "STATE_SLEEPING");
+  file.execution_sample(file.stack({{"Shop", "price"}}));
+  const Profile profile = read_text(file.bytes());
+  EXPECT_THAT(jfr_totals(profile, profile[profile.default_metric()].name),
+              ElementsAre(Pair("Shop.price", 1)));
+  EXPECT_THAT(jfr_totals(profile, "sleeping_samples"), ElementsAre(Pair("Shop.doze", 1)));
+}
+
 }  // namespace
 }  // namespace stackwire::testing
