@@ -18,6 +18,7 @@ namespace stackwire {
 namespace jfr {
 namespace {
 
+constexpr std::string_view kCpuTimeSample = "jdk.CPUTimeSample";
 constexpr std::string_view kWallClockSample = "profiler.WallClockSample";
 
 constexpr DiagnosticKind kOnlyJavaCodeSampled{
@@ -82,14 +83,17 @@ class JfrReader {
   void survey(const Chunk& chunk) {
     std::optional<std::string> running_state;
     bool has_wall_clock_samples = false;
+    has_cpu_time_samples_ = false;
     chunk.for_each_event([&](std::string_view type, const Value& event) {
       note_setting(chunk, type, event);
+      has_cpu_time_samples_ |= type == kCpuTimeSample;
       has_wall_clock_samples |= type == kWallClockSample;
       if (type == kExecutionSample && !running_state && !is_asleep(event))
         running_state = event["state"].text();
     });
     // A profile without times opens on its first metric, which should not be its allocations.
-    if (running_state) builder_.metric(settings_.execution_sample(*running_state).metric);
+    if (running_state && !has_cpu_time_samples_)
+      builder_.metric(settings_.execution_sample(*running_state).metric);
     if (has_wall_clock_samples) builder_.metric(settings_.wall_clock_sample().metric);
   }
 
@@ -105,7 +109,17 @@ class JfrReader {
   }
 
   void add_event(const Chunk& chunk, std::string_view type, const Value& event) {
-    if (type == kExecutionSample) {
+    if (type == kCpuTimeSample) {
+      const Duration period =
+          std::max(chunk.length_of(event["samplingPeriod"].number()), Duration{});
+      add_samples(chunk, event, {{std::string(kCpuMetric)}, period.count()}, 1);
+    } else if (type == "jdk.CPUTimeSamplesLost") {
+      if (const std::int64_t lost = event["lostSamples"].number(); lost > 0)
+        builder_.lose(loss::kSamplerBehind, lost);
+    } else if (type == kExecutionSample && has_cpu_time_samples_) {
+      // The two samplers see the same time, so only the more exact one counts as `cpu`.
+      add(chunk, event, {"java_samples", Unit::count}, {.value = 1});
+    } else if (type == kExecutionSample) {
       add_execution_sample(chunk, event);
     } else if (type == kWallClockSample) {
       // async-profiler joins up to 1,000 samples of a sleeping thread into one event.
@@ -194,7 +208,8 @@ class JfrReader {
   ProfileBuilder& builder_;
   std::int64_t pid_ = 0;
   SamplerSettings settings_;
-  /// Those of the chunk that is being read.
+  /// These two describe the chunk that is being read.
+  bool has_cpu_time_samples_ = false;
   std::optional<StackTraces> stacks_;
 };
 

@@ -128,5 +128,20 @@ TEST(Jfr, OpensOnRunningSamplesWhateverComesFirst) {
   EXPECT_THAT(jfr_totals(profile, "sleeping_samples"), ElementsAre(Pair("Shop.doze", 1)));
 }
 
+TEST(Jfr, TakesCpuTimeFromTheCpuTimeSamplerAlone) {
+  JfrWriter file;
+  file.setting("jdk.ExecutionSample", "period", "20 ms");
+  file.execution_sample(file.stack({{"Shop", "price"}}));
+  file.event("jdk.CPUTimeSample", file.stack({{"Shop", "price"}}), {{"samplingPeriod", 4000U}});
+  file.event("jdk.CPUTimeSample", {}, {{"samplingPeriod", 8000U}});
+  file.event("jdk.CPUTimeSamplesLost", {}, {{"lostSamples", 3U}});
+  const Profile profile = read_text(file.bytes());
+  EXPECT_THAT(jfr_totals(profile, "cpu"),
+              ElementsAre(Pair("(no stack)", 8000), Pair("Shop.price", 4000)));
+  EXPECT_THAT(jfr_totals(profile, "java_samples"), ElementsAre(Pair("Shop.price", 1)));
+  EXPECT_THAT(profile.losses, ElementsAre(Pair("sampler_behind", 3)));
+  EXPECT_THAT(profile.warnings, ElementsAre());
+}
+
 }  // namespace
 }  // namespace stackwire::testing
