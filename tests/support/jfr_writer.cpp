@@ -6,15 +6,13 @@ namespace stackwire::testing {
 namespace {
 
 /// The ids 0 and 1 are those of the metadata and of the constants.
-enum JfrType : std::uint8_t {
-  kJfrLong = 2,
-  kJfrString,
-  kJfrClass,
-  kJfrMethod,
-  kJfrFrame,
-  kJfrStack,
-  kJfrThread,
-};
+constexpr std::uint64_t kJfrLong = 2;
+constexpr std::uint64_t kJfrString = 3;
+constexpr std::uint64_t kJfrClass = 4;
+constexpr std::uint64_t kJfrMethod = 5;
+constexpr std::uint64_t kJfrFrame = 6;
+constexpr std::uint64_t kJfrStack = 7;
+constexpr std::uint64_t kJfrThread = 8;
 
 constexpr std::uint64_t kJfrTicksPerSecond = 1'000'000'000;
 

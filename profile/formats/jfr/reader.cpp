@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <vector>
 
 #include "profile/base/error.h"
 #include "profile/formats/jfr/chunk.h"
@@ -28,6 +30,8 @@ constexpr DiagnosticKind kOnlyJavaCodeSampled{
 constexpr DiagnosticKind kPeriodNotStated{
     "jfr_period_unknown",
     "The recording does not state its sampling period, so its samples are only counted."};
+constexpr DiagnosticKind kEventsLeftOut{
+    "jfr_events_left_out", "These events have stacks, but are in no metric: {}.", Severity::note};
 constexpr DiagnosticKind kChunkUnreadable{"jfr_chunk_unreadable", "{}: {}."};
 
 struct AllocationEvent {
@@ -76,6 +80,17 @@ class JfrReader {
         builder_.lose(loss::kBadRecord);
       }
     });
+  }
+
+  void report_left_out_events() {
+    constexpr std::size_t kMaxListed = 8;
+    std::vector<std::pair<std::string, std::uint64_t>> types(left_out_.begin(), left_out_.end());
+    std::ranges::stable_sort(types, std::greater(), [](const auto& type) { return type.second; });
+    std::string list;
+    for (std::size_t i = 0; i < std::min(types.size(), kMaxListed); ++i)
+      list += fmt::format("{}{} ({})", i == 0 ? "" : ", ", types[i].first, types[i].second);
+    if (types.size() > kMaxListed) list += fmt::format(" and {} more", types.size() - kMaxListed);
+    if (!types.empty()) builder_.warn(kEventsLeftOut(list));
   }
 
  private:
@@ -143,6 +158,8 @@ class JfrReader {
     } else if (const auto* wait = std::ranges::find(kWaitEvents, type, &WaitEvent::type);
                wait != kWaitEvents.end()) {
       add_wait(chunk, event, *wait);
+    } else if (event["stackTrace"]) {
+      ++left_out_[std::string(type)];
     }
   }
 
@@ -208,6 +225,8 @@ class JfrReader {
   ProfileBuilder& builder_;
   std::int64_t pid_ = 0;
   SamplerSettings settings_;
+  /// The number of events of each type that have a stack and are not read.
+  std::map<std::string, std::uint64_t> left_out_;
   /// These two describe the chunk that is being read.
   bool has_cpu_time_samples_ = false;
   std::optional<StackTraces> stacks_;
@@ -255,6 +274,7 @@ void read_jfr(Input& input, ProfileBuilder& builder) {
     input.done_with(rest.data());
   }
   if (!has_read_one) throw Error(first_fault);
+  reader.report_left_out_events();
 }
 
 }  // namespace stackwire

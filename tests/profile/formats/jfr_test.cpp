@@ -143,5 +143,15 @@ TEST(Jfr, TakesCpuTimeFromTheCpuTimeSamplerAlone) {
   EXPECT_THAT(profile.warnings, ElementsAre());
 }
 
+TEST(Jfr, NamesTheEventsWithStacksThatItLeavesOut) {
+  JfrWriter file = async_profiler_file("cpu", "0");
+  const JfrWriter::Stack stack = file.stack({{"Shop", "price"}});
+  file.execution_sample(stack);
+  for (const char* type : {"jdk.SocketRead", "shop.Order", "shop.Order"}) file.event(type, stack);
+  file.event("jdk.CPULoad", {});
+  EXPECT_THAT(read_text(file.bytes()).warnings,
+              ElementsAre(::testing::HasSubstr(": shop.Order (2), jdk.SocketRead (1).")));
+}
+
 }  // namespace
 }  // namespace stackwire::testing
