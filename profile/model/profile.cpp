@@ -37,7 +37,8 @@ MetricId ProfileData::default_metric() const {
   const std::string_view own = pprof ? pprof->default_sample_type : std::string_view();
   for (const std::string_view name :
        {own, prefers_wall_time ? kWallMetric : kCpuMetric, kWallMetric}) {
-    if (const std::optional<MetricId> metric = find_metric(name)) return *metric;
+    if (const std::optional<MetricId> metric = find_metric(name); metric && !name.empty())
+      return *metric;
   }
   // pprof's rule for a file that names no default is the last type.
   return static_cast<MetricId>(pprof ? metrics.size() - 1 : 0);

@@ -53,8 +53,8 @@ void ProcessRuntime::give_up(RuntimeState state, Diagnostic reason) {
 bool ProcessRuntime::has_started() {
   if (!reader_) {
     // Without its memory, as in a process that is exiting, a runtime would pass for an unknown one.
-    if (!memory_->value<char>(found_->binary.address_of(found_->runtime->exported_name)))
-      return false;
+    const std::uint64_t known = found_->binary.address_of(found_->runtime->exported_name);
+    if (!memory_->value<char>(known != 0 ? known : code_.start)) return false;
     reader_ = found_->runtime->open(found_->binary, memory_);
     STACKWIRE_ASSERT(reader_ != nullptr);
     found_.reset();

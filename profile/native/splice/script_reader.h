@@ -97,6 +97,8 @@ class ScriptReader {
 struct ScriptRuntime {
   /// A binary holds the runtime if it exports this name, whatever its file is called.
   std::string_view exported_name;
+  /// If set, a binary with this section holds it too, as a static one exports nothing.
+  std::string_view section_name;
   /// The runtime may not have started yet. For an unsupported version or build it throws an
   /// `Error`, whose message is the sentence that follows "FILE is shown as machine code."
   std::unique_ptr<ScriptReader> (*open)(const LoadedBinary& binary,

@@ -40,17 +40,17 @@ class GoReader final : public native::ScriptReader {
   explicit GoReader(std::shared_ptr<const native::ProcessMemory> memory)
       : memory_(std::move(memory)) {}
 
-  /// A goroutine's stack that is read a moment later often looks sound, and is another one. Stops
-  /// cost the program time, so they begin only once it has proved to spend some of that in C.
+  /// A goroutine's stack that is read a moment later often looks sound, and is another one. Holding
+  /// a thread costs the program time, so it begins only once system stacks have proved to matter.
   [[nodiscard]] bool needs_still_thread() const override { return wants_stops_; }
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     constexpr std::uint8_t kR14 = 14;
     const native::SampleRecord& sample = thread.sample;
     if (sample.user_arch != native::Arch::x86_64) return nullptr;
-    // Only ptrace weighs its samples so. It stops the thread anyway, and just has to hold it
-    // longer.
-    wants_stops_ |= sample.counts_kernel_time && thread.motion != native::ThreadMotion::blocked;
+    // ptrace stops the thread anyway, and just has to hold it longer.
+    wants_stops_ |= sample.origin != native::SampleOrigin::tick &&
+                    thread.motion != native::ThreadMotion::blocked;
     const auto registers =
         native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
     const std::uint64_t stack_pointer =
@@ -60,12 +60,12 @@ class GoReader final : public native::ScriptReader {
     const bool runs_go = own && own->has_on_stack(stack_pointer);
     std::vector<go::CallOfC> calls;
     if (!runs_go) calls = go::calls_of_c(*memory_, sample.stack);
-    if (thread.motion == native::ThreadMotion::running) {
-      count_sample(!calls.empty());
-      return nullptr;
-    }
     std::optional<go::Goroutine> goroutine =
         runs_go ? go::goroutine_behind(*memory_, *own) : std::nullopt;
+    if (thread.motion == native::ThreadMotion::running) {
+      count_sample(goroutine || !calls.empty());
+      return nullptr;
+    }
     if (!calls.empty() && calls.back().is_current) goroutine = calls.back().caller;
     std::vector<native::ProcessAddress> callers;
     if (goroutine) callers = go::callers_in(*memory_, *goroutine);
@@ -73,17 +73,17 @@ class GoReader final : public native::ScriptReader {
   }
 
  private:
-  void count_sample(bool is_in_c) {
+  void count_sample(bool is_on_system_stack) {
     // Nearly every program calls C a few times, to start its threads or to look up a name.
     constexpr int kSamplesInWindow = 500;
-    constexpr int kSamplesInCToStop = 10;
-    if (++samples_ > kSamplesInWindow) samples_ = samples_in_c_ = 0;
-    wants_stops_ |= is_in_c && ++samples_in_c_ >= kSamplesInCToStop;
+    constexpr int kSamplesToStop = 10;
+    if (++samples_ > kSamplesInWindow) samples_ = samples_on_system_stack_ = 0;
+    wants_stops_ |= is_on_system_stack && ++samples_on_system_stack_ >= kSamplesToStop;
   }
 
   std::shared_ptr<const native::ProcessMemory> memory_;
   int samples_ = 0;
-  int samples_in_c_ = 0;
+  int samples_on_system_stack_ = 0;
   bool wants_stops_ = false;
 };
 
@@ -95,10 +95,11 @@ std::unique_ptr<native::ScriptReader> open_go_reader(
 }
 
 native::ScriptRuntime go_runtime() {
-  return {[](std::string_view /*file_name*/) { return false; },
-          [](const native::LoadedBinary& binary,
-             const std::shared_ptr<const native::ProcessMemory>& memory) {
-            return binary.address_of("_cgo_topofstack") != 0 ? open_go_reader(memory) : nullptr;
+  return {.exported_name = "_cgo_topofstack",
+          .section_name = ".go.buildinfo",
+          .open = [](const native::LoadedBinary& /*binary*/,
+                     const std::shared_ptr<const native::ProcessMemory>& memory) {
+            return open_go_reader(memory);
           }};
 }
 

@@ -5,6 +5,7 @@
 
 #include "server/capture/perf/ring_readers.h"
 #include "server/capture/perf/thread_attacher.h"
+#include "server/files/stack_holes.h"
 #include "server/system/online_cpus.h"
 
 namespace stackwire::native {
@@ -100,6 +101,7 @@ class PerfSampler final : public Sampler {
       if (event->second != sample.event_id) return;
       tasks_.active().insert(record.tid);
     }
+    stack_holes_.note(record.pid, sample);
     if (scripts_ != nullptr && !held.is_inspected) {
       const bool needs_still_thread = scripts_->needs_still_thread(record.pid);
       // A tick from before the process had such a runtime, or from its exit, has its machine
@@ -168,6 +170,7 @@ class PerfSampler final : public Sampler {
   OnlineCpus cpu_list_;
   std::set<int> online_cpus_;
   PerfEvents events_;
+  StackHoles stack_holes_;
   std::vector<std::jthread> readers_;
   bool reads_at_each_tick_ = false;
   /// Records that have been copied, and that an earlier one of another CPU may still precede.

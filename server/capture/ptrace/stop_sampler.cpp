@@ -231,6 +231,7 @@ class StopSampler final : public Sampler {
     const tracee::Snapshot snapshot = tracee::snapshot_of(reply.registers);
     tasks_.follow_mappings(task, snapshot.program_counter);
     SampleRecord sample = tracee::sample_of(snapshot, stack);
+    sample.origin = SampleOrigin::stop_in_user_mode;
     if (scripts_ != nullptr) {
       sample.splicer = scripts_->capture(
           task.pid, task.tid, is_held ? ThreadMotion::stopped : ThreadMotion::running, sample);

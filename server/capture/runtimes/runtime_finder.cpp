@@ -38,6 +38,8 @@ const ScriptRuntime* runtime_exported_by(const ElfFile& elf) {
   // Searching the names first spares nearly all files the reading of their symbols.
   const std::string_view names = elf.read(elf.section(".dynstr"));
   for (const ScriptRuntime& runtime : runtimes::all_runtimes()) {
+    if (!runtime.section_name.empty() && elf.section(runtime.section_name) != nullptr)
+      return &runtime;
     if (names.find(runtime.exported_name) != std::string_view::npos &&
         std::ranges::count(exported_symbols(elf), runtime.exported_name, &Symbol::name) > 0)
       return &runtime;

@@ -13,7 +13,9 @@
 #include <set>
 #include <string>
 
+#include "profile/runtimes/glibc/joined_thread.h"
 #include "server/capture/waits/variable_names.h"
+#include "server/system/live_memory.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
@@ -155,7 +157,8 @@ WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& c
   // The kernel clears a thread's id in its descriptor when it exits, and wakes that as a shared
   // futex: see CLONE_CHILD_CLEARTID in clone(2).
   if ((operation & FUTEX_PRIVATE_FLAG) == 0) {
-    if (const auto joined = thread_in(thread.pid, expected))
+    const std::int32_t tid = runtimes::joined_thread(LiveMemory(thread.tid), address, expected);
+    if (const auto joined = thread_in(thread.pid, tid))
       return {.cause = WaitCause::join, .is_certain = false, .ender = joined};
   }
   const std::string variable =

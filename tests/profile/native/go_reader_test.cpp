@@ -90,13 +90,14 @@ TEST_F(GoStacks, AChainOfFramesThatLeadsInACircleIsTruncated) {
 }
 
 TEST_F(GoStacks, ASamplerThatStopsThreadsAnywayIsAskedToHoldThem) {
-  reader->capture(
-      {1, ThreadMotion::running, {.user_arch = Arch::x86_64, .counts_kernel_time = true}});
+  reader->capture({1,
+                   ThreadMotion::running,
+                   {.user_arch = Arch::x86_64, .origin = SampleOrigin::stop_in_user_mode}});
   EXPECT_TRUE(reader->needs_still_thread());
 }
 
-TEST_F(GoStacks, AThreadThatRunsIsNotReadAndOnlyTimeInCAsksForStops) {
-  for (int i = 0; i < 20; ++i) stack_of(0x200, GoProcess::kG0, in_c, ThreadMotion::running);
+TEST_F(GoStacks, AThreadThatRunsIsNotReadAndOnlyTimeOnASystemStackAsksForAStillOne) {
+  for (int i = 0; i < 20; ++i) stack_of(0x200, 42, "", ThreadMotion::running);
   EXPECT_FALSE(reader->needs_still_thread());
   for (int i = 0; i < 20; ++i)
     EXPECT_THAT(stack_of(0x100, 42, in_c, ThreadMotion::running), ElementsAre("(truncated)"));
