@@ -148,6 +148,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
   }
   report.repaired = repaired;
   if (sampled.start < sampled.end) report.span = sampled.length();
+  report.rate = measured_rate(report.metric, report.samples, report.total);
   if (report.samples == 0 && report.total > 0) report.span = selection.bounds().length();
   for (std::size_t i = 0; i < profile.metrics.size(); ++i) {
     const bool is_shown = MetricId(i) == selection.metric_id();

@@ -14,6 +14,8 @@ struct Report {
     Duration running{};
     Duration blocked{};
     Duration preempted{};
+    /// By stackwire.
+    Duration stopped{};
   };
   struct ThreadRow {
     std::int64_t pid = 0;
@@ -55,6 +57,8 @@ struct Report {
   /// All that the profile has, each with the total of its selected samples.
   std::vector<std::pair<Metric, std::int64_t>> metrics;
   std::uint64_t samples = 0;
+  /// As `measured_rate` gives it.
+  std::int64_t rate = 0;
   std::uint64_t truncated = 0;
   std::uint64_t repaired = 0;
   /// From the first sample to the last. For spans, which are no samples, the whole profile.

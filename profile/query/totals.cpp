@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <cmath>
 #include <utility>
 
 namespace stackwire {
@@ -90,6 +91,14 @@ std::int64_t total_of(const Selection& selection, MetricId metric) {
   std::int64_t total = 0;
   for (const ThreadIndex thread : selection.threads()) total += total_of(selection, thread, metric);
   return total;
+}
+
+std::int64_t measured_rate(const Metric& metric, std::uint64_t samples, std::int64_t total) {
+  constexpr std::uint64_t kFewestSamples = 20;
+  if (metric.name != kCpuMetric || !metric.is_time() || samples < kFewestSamples || total <= 0)
+    return 0;
+  return std::llround(
+      std::min(1e9 * static_cast<double>(samples) / static_cast<double>(total), 1e9));
 }
 
 }  // namespace stackwire

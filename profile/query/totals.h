@@ -70,4 +70,8 @@ inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<con
 std::int64_t total_of(const Selection& selection, MetricId metric);
 std::int64_t total_of(const Selection& selection, ThreadIndex thread, MetricId metric);
 
+/// How many samples were really taken in each second of CPU time. It is 0 for another metric, and
+/// for so few samples that it would say nothing.
+std::int64_t measured_rate(const Metric& metric, std::uint64_t samples, std::int64_t total);
+
 }  // namespace stackwire

@@ -41,6 +41,7 @@ OrderedJson thread_json(const Report::ThreadRow& row, Unit unit) {
     object["waiting_us"] = to_microseconds(time->blocked + time->preempted);
     object["blocked_us"] = to_microseconds(time->blocked);
     object["preempted_us"] = to_microseconds(time->preempted);
+    object["stopped_us"] = to_microseconds(time->stopped);
   }
   return object;
 }
@@ -115,6 +116,7 @@ std::string report_json(const Report& report, std::size_t top) {
   JsonWriter out;
   out.open_object().members({{"format", report.format},
                              {"samples", report.samples},
+                             {"rate", report.rate},
                              {"span_us", to_microseconds(report.span)},
                              {"truncated", report.truncated},
                              {"repaired", report.repaired}});

@@ -84,6 +84,7 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
     text += " over " + milliseconds_text(report.span);
   text += fmt::format(", {} {}", amount_text(report.total, report.metric.unit),
                       total_word(report.metric));
+  if (report.rate > 0) text += fmt::format(", sampled at {} Hz", report.rate);
   if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
   if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
   text += '\n' + other_metrics_line(report, style);

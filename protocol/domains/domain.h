@@ -104,7 +104,7 @@ std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole);
 /// Defers the call until the session's target is being recorded, and then calls `on_started`.
 /// During "Record and reload", it restarts the target's command.
-ResultText start_recording(MethodCall& call, Duration interval,
+ResultText start_recording(MethodCall& call, AskedInterval interval,
                            std::function<void(std::shared_ptr<Recording>)> on_started);
 /// Defers the call until the recording has stopped and is kept. `deliver` gives the call's result.
 ResultText stop_recording(MethodCall& call, const std::shared_ptr<Recording>& recording,

@@ -37,7 +37,7 @@ ResultText start(MethodCall& call) {
   ProfilerState& state = call.session.profiler;
   if (!state.enabled) throw ProtocolError(ErrorCode::server_error, "Profiler is not enabled");
   if (state.recording) return kDone;
-  return start_recording(call, state.interval.value_or(call.client.service.interval),
+  return start_recording(call, state.interval ? state.interval : call.client.service.interval,
                          [&state](auto recording) { state.recording = std::move(recording); });
 }
 

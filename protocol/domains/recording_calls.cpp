@@ -57,7 +57,7 @@ std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
   return fitted;
 }
 
-ResultText start_recording(MethodCall& call, Duration interval,
+ResultText start_recording(MethodCall& call, AskedInterval interval,
                            std::function<void(std::shared_ptr<Recording>)> on_started) {
   const Service& service = call.client.service;
   greet(call);  // DevTools has just cleared its Console, as it does at each Record.

@@ -20,14 +20,14 @@ Recording::Recording(const Service& service, const Target& target, std::shared_p
   service.targets.open(target, windows_);
 }
 
-Recording::Recording(const Service& service, const Target& target, Duration interval)
+Recording::Recording(const Service& service, const Target& target, AskedInterval interval)
     : Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)) {
   started().block();
   begin();
 }
 
 std::shared_ptr<Recording> Recording::request_start(const Service& service, const Target& target,
-                                                    Duration interval) {
+                                                    AskedInterval interval) {
   return std::make_shared<Recording>(
       Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)));
 }

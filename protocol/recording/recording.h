@@ -11,14 +11,14 @@ namespace stackwire {
 class Recording {
  public:
   /// A source that does not start is a loss. If nothing is left to record, this throws `Error`.
-  Recording(const Service& service, const Target& target, Duration interval);
+  Recording(const Service& service, const Target& target, AskedInterval interval);
   /// Gives a profile within `kStopTimeout`, whatever has become of the sources, and logs its
   /// warnings and losses.
   std::shared_ptr<const Profile> finish() &&;
 
   /// The constructor in two steps: wait for `started()`, and then call `begin`, which may throw.
   static std::shared_ptr<Recording> request_start(const Service& service, const Target& target,
-                                                  Duration interval);
+                                                  AskedInterval interval);
   [[nodiscard]] const SourceWait& started() const { return windows_->started(); }
   void begin();
 

@@ -130,7 +130,7 @@ void Sampler::copy_queued(WindowState& window) STACKWIRE_REQUIRES(window.copying
   window.queued_bytes -= bytes;
 }
 
-Sampler::Window::Window(std::shared_ptr<Sampler> sampler, Duration interval,
+Sampler::Window::Window(std::shared_ptr<Sampler> sampler, AskedInterval interval,
                         const SourceWait& started, std::size_t max_rows)
     : sampler_(std::move(sampler)), state_(std::make_shared<WindowState>(max_rows)) {
   const MutexLock lock(sampler_->mutex_);
@@ -232,7 +232,7 @@ Sampler::Sampler(std::unique_ptr<Source> source, std::vector<std::string> metric
       metrics_(std::move(metrics)),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-void Sampler::keep(Duration length, Duration interval) {
+void Sampler::keep(Duration length, AskedInterval interval) {
   const MutexLock lock(mutex_);
   history_.emplace(length);
   interval_ = interval;

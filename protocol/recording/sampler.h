@@ -31,7 +31,7 @@ class Sampler {
   class Window {
    public:
     /// Asks the source to start. `started` is told when it has, or has failed to.
-    Window(std::shared_ptr<Sampler> sampler, Duration interval, const SourceWait& started,
+    Window(std::shared_ptr<Sampler> sampler, AskedInterval interval, const SourceWait& started,
            std::size_t max_rows = kMaxRecordedRows);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
@@ -66,7 +66,7 @@ class Sampler {
   explicit Sampler(std::unique_ptr<Source> source, std::vector<std::string> metrics = {});
 
   /// From now on the source samples all the time, and windows start `length` in the past.
-  void keep(Duration length, Duration interval);
+  void keep(Duration length, AskedInterval interval);
 
   /// Asks a source that can to restart its program. A window that is opened next waits for that,
   /// and open windows go on with the new program, which is held until `release` is called.
@@ -103,7 +103,7 @@ class Sampler {
   std::vector<std::shared_ptr<WindowState>> windows_ STACKWIRE_GUARDED_BY(mutex_);
   std::optional<History> history_ STACKWIRE_GUARDED_BY(mutex_);
   std::function<void(const SharedBatch&)> observer_ STACKWIRE_GUARDED_BY(mutex_);
-  Duration interval_ STACKWIRE_GUARDED_BY(mutex_){};
+  AskedInterval interval_ STACKWIRE_GUARDED_BY(mutex_){};
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ STACKWIRE_GUARDED_BY(mutex_) = false;
   Timestamp sampling_since_ STACKWIRE_GUARDED_BY(mutex_);

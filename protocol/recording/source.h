@@ -13,6 +13,13 @@ inline constexpr int kMaxRate = 10'000;
 /// The time between two samples of a thread, where nobody has asked for a rate.
 inline constexpr Duration kDefaultInterval = std::chrono::milliseconds(1);
 
+/// The time between two samples that the user or a client has asked for, if any has.
+using AskedInterval = std::optional<Duration>;
+
+inline std::int64_t rate_of(AskedInterval interval) {
+  return std::chrono::seconds(1) / interval.value_or(kDefaultInterval);
+}
+
 struct SourceInfo {
   std::string title;
   /// Shown under the title in chrome://inspect.
@@ -31,12 +38,12 @@ enum class Presence : std::uint8_t {
 
 /// What a source is asked for when it starts.
 struct SamplingRequest {
-  /// The time between two samples of a thread.
-  Duration interval{};
+  AskedInterval asked_interval;
   /// The metrics that the operator asked for by name. A source gives those that it can, and its
   /// usual ones if it can give none of them.
   std::vector<std::string> metrics;
 
+  [[nodiscard]] Duration interval() const { return asked_interval.value_or(kDefaultInterval); }
   [[nodiscard]] bool asks_for(std::string_view metric) const {
     return std::ranges::find(metrics, metric) != metrics.end();
   }

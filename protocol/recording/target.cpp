@@ -42,7 +42,7 @@ const Target& Targets::add(Target target) {
   return added;
 }
 
-void Targets::keep(Duration length, Duration interval) {
+void Targets::keep(Duration length, AskedInterval interval) {
   const MutexLock lock(list_->mutex);
   list_->keep = {length, interval};
   for (const Target& target : *this) {

@@ -46,7 +46,7 @@ class Targets {
   /// Throws `Error` beyond `kMaxTargets`.
   const Target& add(Target target);
   /// Every live source, present or added later, samples all the time and keeps this much.
-  void keep(Duration length, Duration interval);
+  void keep(Duration length, AskedInterval interval);
   /// Zero unless `keep` was called.
   [[nodiscard]] Duration kept() const;
   /// Adds the target's live sources to `windows`.
@@ -65,7 +65,7 @@ class Targets {
     std::vector<Target> targets;
     const Target* first = nullptr;
     std::atomic<std::size_t> size = 0;
-    std::optional<std::pair<Duration, Duration>> keep STACKWIRE_GUARDED_BY(mutex);
+    std::optional<std::pair<Duration, AskedInterval>> keep STACKWIRE_GUARDED_BY(mutex);
     std::vector<std::weak_ptr<Windows>> recordings_of_all STACKWIRE_GUARDED_BY(mutex);
   };
 
@@ -81,7 +81,7 @@ struct Service {
   /// The browser connection records the first. There is at least one.
   Targets targets;
   /// The time between samples, unless a client asks for another.
-  Duration interval = std::chrono::milliseconds(1);
+  AskedInterval interval;
   /// How many samples and waits a recording keeps from each source.
   std::size_t max_rows = kMaxRecordedRows;
   /// A recording that would have DevTools' panel draw more is downsampled for it. 0 is no limit.

@@ -9,7 +9,8 @@ namespace stackwire {
 /// Nothing here waits for a source. `add` and the const methods may be called from any thread.
 class Windows {
  public:
-  Windows(Duration interval, std::size_t max_rows) : interval_(interval), max_rows_(max_rows) {}
+  Windows(AskedInterval interval, std::size_t max_rows)
+      : interval_(interval), max_rows_(max_rows) {}
 
   /// Asks the source to start. One that is added after `begin` joins the recording from then on.
   void add(std::shared_ptr<Sampler> sampler);
@@ -33,7 +34,7 @@ class Windows {
 
   [[nodiscard]] std::size_t sum_of(std::size_t (Sampler::Window::*count)() const) const;
 
-  Duration interval_;
+  AskedInterval interval_;
   std::size_t max_rows_;
   SourceWait started_{kStartTimeout};
   mutable Mutex mutex_;

@@ -40,7 +40,7 @@ struct SourceOptions {
   std::vector<CdpOptions> cdp;
   std::vector<std::string> firefox;
   bool accept_runtimes = false;
-  int rate = 1000;
+  std::optional<int> rate;
   std::size_t max_samples = kMaxRecordedRows;
   std::vector<std::string> source_roots;
 };

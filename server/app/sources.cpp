@@ -48,7 +48,7 @@ Sources::Sources(const SourceOptions& options, const Frontend& frontend)
     : command(options.command) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
-  service.interval = Duration(std::chrono::seconds(1)) / options.rate;
+  if (options.rate) service.interval = Duration(std::chrono::seconds(1)) / *options.rate;
   service.find_source = source_finder(source_files, options.input.files, frontend);
 
   const auto scripts = std::make_shared<remote::RuntimeScripts>(source_files);

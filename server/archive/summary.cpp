@@ -7,6 +7,8 @@
 #include "profile/base/text.h"
 #include "profile/render/json_fields.h"
 
+#include "profile/query/totals.h"
+
 namespace stackwire {
 namespace {
 
@@ -21,6 +23,7 @@ OrderedJson summary_with(const RecordingSummary& summary, const OrderedJson& dia
                       {"created_ms", summary.created_ms},
                       {"length_us", summary.length_us},
                       {"samples", summary.samples},
+                      {"rate", summary.rate},
                       {"losses", summary.losses},
                       {"file", summary.file}};
   json.update(diagnostics);
@@ -48,6 +51,7 @@ Diagnostics stored_diagnostics(const OrderedJson& summary) {
 
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const MetricId metric = profile.default_metric();
   return {.id = random_id(),
           .title = std::string(utf8_prefix(title, kMaxTitleBytes)),
           .origin = std::move(origin),
@@ -55,6 +59,7 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
           .created_ms = std::chrono::floor<std::chrono::milliseconds>(now).count(),
           .length_us = to_microseconds(profile.end() - profile.start()),
           .samples = profile.sample_count(),
+          .rate = measured_rate(profile[metric], profile.sample_count(), total_of(profile, metric)),
           .losses = profile.losses,
           .diagnostics = profile.diagnostics};
 }
@@ -99,6 +104,7 @@ RecordingSummary parse_summary(std::string_view text) {
   json.at("created_ms").get_to(summary.created_ms);
   json.at("length_us").get_to(summary.length_us);
   json.at("samples").get_to(summary.samples);
+  summary.rate = json.value("rate", 0);
   json.at("losses").get_to(summary.losses);
   summary.diagnostics = stored_diagnostics(json);
   json.at("file").get_to(summary.file);

@@ -16,6 +16,8 @@ struct RecordingSummary {
   std::int64_t created_ms = 0;
   std::int64_t length_us = 0;
   std::uint64_t samples = 0;
+  /// As `measured_rate` gives it.
+  std::int64_t rate = 0;
   Losses losses;
   Diagnostics diagnostics;
   /// The name of its trace in the save folder. Empty if it has none.

@@ -44,7 +44,7 @@ class NativeSource final : public Source {
     const native::CapturePlan plan =
         native::plan_capture({.scope = {program_.pid, program_.is_held && program_.is_held()},
                               .options = options_,
-                              .interval = request.interval,
+                              .interval = request.asked_interval,
                               .is_wall = request.asks_for(kWallMetric)},
                              native::host_capabilities());
     capture_.emplace(plan, options_.symbols.files);

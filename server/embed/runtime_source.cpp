@@ -25,7 +25,7 @@ class RuntimeSource final : public Source {
   [[nodiscard]] bool ended() const override { return false; }
 
   void start(const SamplingRequest& request) override {
-    interval_ = request.interval;
+    interval_ = request.interval();
     auto markers = std::make_unique<MarkerInbox>();
     sampler_.start(interval_);
     markers_ = std::move(markers);

@@ -33,7 +33,8 @@ class SelfSource final : public Source {
   [[nodiscard]] bool ended() const override { return false; }
 
   void start(const SamplingRequest& request) override {
-    run_ = std::make_unique<SelfRun>(TaggedCapture::plan(sampler_, request.interval), symbols_);
+    run_ =
+        std::make_unique<SelfRun>(TaggedCapture::plan(sampler_, request.asked_interval), symbols_);
   }
 
   void flush(ProfileBuilder& batch) override { interpret(*run_, run_->capture->take(), batch); }

@@ -4,6 +4,7 @@ export interface Server {
   version: string;
   formats: string[];
   rate: number;
+  has_fixed_rate: boolean;
   max_rate: number;
   keep_us: number;
   perfetto_url: string;
@@ -38,6 +39,8 @@ export interface Recording {
   created_ms: number;
   length_us: number;
   samples: number;
+  /** The samples for each second of CPU time, or 0. */
+  rate: number;
   losses: Record<string, number>;
   diagnostics: Diagnostic[];
   /** Its name in the save folder, or empty. */

@@ -77,9 +77,9 @@ export function timeOf({created_ms}: Recording): string {
   return time.toLocaleString(undefined, {dateStyle: today ? undefined : 'medium', timeStyle: 'medium'});
 }
 
-/** The length and the sample count. A profile that was read from begin and end events has no samples to count. */
-export const sizeOf = ({length_us, samples}: Recording) =>
-  samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}` : duration(length_us);
+/** The length, the sample count and the real rate. A profile that was read from begin and end events has no samples to count. */
+export const sizeOf = ({length_us, samples, rate}: Recording) =>
+  samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}${rate ? ` at ${rate} Hz` : ''}` : duration(length_us);
 
 /** The diagnostics, and after them one for each cause of loss. */
 export const noticesOf = ({diagnostics, losses}: Pick<Recording, 'diagnostics' | 'losses'>): Diagnostic[] => [

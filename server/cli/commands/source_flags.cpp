@@ -96,9 +96,10 @@ void add_sources(CLI::App& command, SourceOptions& sources,
           ->type_name("N"),
   };
   std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
-  command.add_option("-F,-r,--rate", sources.rate, "Samples a second, for each running thread")
+  command
+      .add_option("-F,-r,--rate", sources.rate,
+                  "Samples a second, for each running thread. Without it, up to 1000")
       ->check(CLI::Range(1, kMaxRate))
-      ->capture_default_str()
       ->type_name("HZ");
   command.add_option("--max-samples", sources.max_samples, "What a recording keeps of each source")
       ->check(CLI::PositiveNumber.description(""))

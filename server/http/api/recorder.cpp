@@ -54,7 +54,7 @@ Recorder::~Recorder() {
   }
 }
 
-Postponed Recorder::start(const Target& target, Duration interval,
+Postponed Recorder::start(const Target& target, AskedInterval interval,
                           std::function<Response()> on_started) {
   const auto recording = Recording::request_start(service_, target, interval);
   if (const MutexLock lock(mutex_); !running_.try_emplace(target.id).second) {
@@ -91,7 +91,7 @@ Postponed Recorder::stop(const Target& target,
   });
 }
 
-Postponed Recorder::record_for(const Target& target, Duration interval, Duration length,
+Postponed Recorder::record_for(const Target& target, AskedInterval interval, Duration length,
                                Deliver deliver) {
   const auto recording = Recording::request_start(service_, target, interval);
   {

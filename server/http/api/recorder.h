@@ -15,7 +15,7 @@ class Recorder {
  public:
   struct Activity {
     Duration elapsed{};
-    Duration interval{};
+    AskedInterval interval;
     std::size_t samples = 0;
   };
   /// `cut_short` says that the client left, or the server is stopping.
@@ -27,10 +27,12 @@ class Recorder {
 
   /// A recording that one request starts and another stops: at most one of each target. It belongs
   /// to no connection, so a page can be closed and opened again meanwhile.
-  Postponed start(const Target& target, Duration interval, std::function<Response()> on_started);
+  Postponed start(const Target& target, AskedInterval interval,
+                  std::function<Response()> on_started);
   Postponed stop(const Target& target, std::function<Response(const RecordingSummary&)> on_kept);
   /// A recording that one request starts and ends. Each target can have only so many at once.
-  Postponed record_for(const Target& target, Duration interval, Duration length, Deliver deliver);
+  Postponed record_for(const Target& target, AskedInterval interval, Duration length,
+                       Deliver deliver);
 
   /// Of the recording that `start` began. Nothing before it has started, and after `stop`.
   [[nodiscard]] std::optional<Activity> activity(const Target& target) const;
@@ -48,7 +50,7 @@ class Recorder {
     Timestamp stale_at STACKWIRE_GUARDED_BY(mutex);
   };
   struct Running {
-    Duration interval{};
+    AskedInterval interval;
     Timestamp since;
     /// Null while its sources are starting.
     std::shared_ptr<Recording> recording;

@@ -26,7 +26,8 @@ Reply describe_server(Call& call) {
   const ArchiveOptions& archive = call.backend.archive.options();
   return json_response(json_text({{"version", STACKWIRE_VERSION},
                                   {"formats", std::move(formats)},
-                                  {"rate", std::chrono::seconds(1) / call.backend.service.interval},
+                                  {"rate", rate_of(call.backend.service.interval)},
+                                  {"has_fixed_rate", call.backend.service.interval.has_value()},
                                   {"max_rate", kMaxRate},
                                   {"keep_us", to_microseconds(call.backend.service.targets.kept())},
                                   {"perfetto_url", call.backend.perfetto_url},

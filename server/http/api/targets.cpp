@@ -15,7 +15,7 @@ using std::chrono::seconds;
 
 constexpr std::int64_t kMaxSeconds = 3600;
 
-Duration requested_interval(const Call& call) {
+AskedInterval requested_interval(const Call& call) {
   const auto rate = call.number<std::int64_t>("rate", 1, kMaxRate);
   return rate ? Duration(seconds(1)) / *rate : call.backend.service.interval;
 }
@@ -54,7 +54,7 @@ cdp::Json target_json(const Call& call, const Target& target) {
   if (const auto progress = call.backend.recorder.activity(target)) {
     recording = {{"elapsed_us", to_microseconds(progress->elapsed)},
                  {"samples", progress->samples},
-                 {"rate", seconds(1) / progress->interval}};
+                 {"rate", rate_of(progress->interval)}};
   }
   return {{"id", target.id},
           {"title", info.title},

@@ -48,7 +48,7 @@ void DialInSource::start(const SamplingRequest& request) {
   const MutexLock lock(mutex_);
   ProfileBuilder earlier;
   pending_.hand_over(earlier);
-  interval_ = request.interval;
+  interval_ = request.interval();
   stage_ = Stage::starting;
   start_id_ = ask("start");
   // A runtime that misses this timeout joins the recording when it does answer.

@@ -40,7 +40,7 @@ class RemoteSource final : public Source {
 
   void start(const SamplingRequest& request) override {
     guarded(&Attachment::stand_by);
-    interval_ = request.interval;
+    interval_ = request.interval();
     absent_since_ = monotonic_now();
     exited_ = false;
     next_attempt_ = {};

@@ -28,7 +28,7 @@ class TargetCard {
   private readonly state = box('detail state');
   private readonly record = element('button', {className: 'primary record'});
   private readonly snapshot = element('button', {className: 'snapshot'});
-  private readonly rate = element('input', {type: 'number', min: '1', required: true, ariaLabel: 'Samples a second'});
+  private readonly rate = element('input', {type: 'number', min: '1', placeholder: 'auto', ariaLabel: 'Samples a second'});
   private readonly rateField = element('label', {className: 'rate'}, this.rate, 'Hz');
   private readonly progress = box('progress');
   private readonly address = copyable('DevTools address');
@@ -38,7 +38,7 @@ class TargetCard {
   private pending?: Action;
 
   constructor(private target: Target, private readonly server: Server, private readonly done: Done) {
-    Object.assign(this.rate, {value: server.rate, max: server.max_rate});
+    Object.assign(this.rate, {value: server.has_fixed_rate ? server.rate : '', max: server.max_rate});
     this.snapshot.textContent = `Last ${duration(server.keep_us).replace('.0', '')}`;
     onSinglePress(this.snapshot, () => this.act('snapshot'));
     onSinglePress(this.record, () => this.act(this.nextAction()));
@@ -85,7 +85,7 @@ class TargetCard {
     this.show(this.target);
     await this.problems.during(async () => {
       const starts = action === 'start';
-      const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts ? {rate: this.rate.valueAsNumber} : {});
+      const made = await post<Recording>(`targets/${this.target.id}/${action}`, starts && this.rate.value ? {rate: this.rate.valueAsNumber} : {});
       if (starts) goTo({target: this.target.id});
       await this.done(starts ? undefined : made);
     });
