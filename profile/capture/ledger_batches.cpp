@@ -44,7 +44,8 @@ void Ledger::write_stretches(ThreadState& thread) {
       if (is_blocked && !stretch.explanation) thread.short_waits.push_back(stretch.time);
       continue;
     }
-    builder_.watch(index_in_builder(thread), stretch.time);
+    builder_.watch(index_in_builder(thread), stretch.time,
+                   stretch.activity == Activity::stopped ? stretch.time.length() : Duration{});
     if (!is_blocked && stretch.activity != Activity::preempted) continue;
     Wait wait{.time = stretch.time,
               .kind = is_blocked ? WaitKind::blocked : WaitKind::preempted,

@@ -332,8 +332,11 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
   waits.push_back(wait);
 }
 
-void ProfileBuilder::watch(ThreadIndex thread, TimeRange range) {
-  if (in_range(range)) widen(profile_.threads[index_of(thread)].watched, range);
+void ProfileBuilder::watch(ThreadIndex thread, TimeRange range, Duration stopped) {
+  if (!in_range(range)) return;
+  Thread& known = profile_.threads[index_of(thread)];
+  widen(known.watched, range);
+  known.stopped = std::min(known.stopped + std::clamp(stopped, Duration{}, kMaxTime), kMaxTime);
 }
 
 void ProfileBuilder::add_counter(Counter counter) {

@@ -79,8 +79,8 @@ class ProfileBuilder {
   void add_marker(Marker marker);
   /// The rest of a wait, with the count 0, is joined to its beginning if the two are alike.
   void add_wait(ThreadIndex thread, const Wait& wait);
-  /// Widens the time over which the thread's waits are known.
-  void watch(ThreadIndex thread, TimeRange range);
+  /// Widens the time over which the thread's waits are known. `stopped` adds to `Thread::stopped`.
+  void watch(ThreadIndex thread, TimeRange range, Duration stopped = {});
   /// Adds the readings to the counter of the same process, name and unit, if there is one.
   void add_counter(Counter counter);
 

@@ -67,7 +67,7 @@ class Copier {
       }
     }
     if (const auto watched = thread.watched ? place(*thread.watched) : std::nullopt) {
-      builder_.watch(index, *watched);
+      builder_.watch(index, *watched, thread.stopped_in(*watched));
     }
     return index;
   }

@@ -12,6 +12,11 @@ constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
 
 std::string_view to_string(WaitKind kind) { return kWaitNames.at(index_of(kind)); }
 
+Duration Thread::stopped_in(TimeRange part) const {
+  if (!watched || part.length() >= watched->length()) return stopped;
+  return std::chrono::duration_cast<Duration>(stopped * (1.0 * part.length() / watched->length()));
+}
+
 const Samples& Thread::samples(MetricId metric) const {
   static const Samples kNoSamples;
   return index_of(metric) < streams.size() ? streams[index_of(metric)] : kNoSamples;

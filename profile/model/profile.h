@@ -83,7 +83,11 @@ struct Thread {
   /// The time over which `waits` is complete, if the source reports context switches.
   std::optional<TimeRange> watched;
   std::vector<Wait> waits;
+  /// How much of `watched` stackwire has kept it off the CPU, to sample it.
+  Duration stopped{};
 
+  /// The share of `stopped` for a part of `watched`. Stops are too many to be kept one by one.
+  [[nodiscard]] Duration stopped_in(TimeRange part) const;
   [[nodiscard]] const Samples& samples(MetricId metric) const;
 };
 

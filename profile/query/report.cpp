@@ -69,6 +69,9 @@ std::optional<Report::Scheduling> scheduling_of(const Selection& selection, Thre
         wait.time.length();
     scheduling.running -= wait.time.length();
   }
+  scheduling.stopped =
+      std::min(selection.profile()[thread].stopped_in(*watched), scheduling.running);
+  scheduling.running -= scheduling.stopped;
   return scheduling;
 }
 

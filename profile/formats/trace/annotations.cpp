@@ -14,6 +14,7 @@ void TraceAnnotations::read_identity(Identity& identity, std::string_view key, j
     if (field == "subject") identity.subject = json::text(ours).value_or("");
     if (field == "watchedStart") identity.watched_start = json::microseconds(ours);
     if (field == "watchedEnd") identity.watched_end = json::microseconds(ours);
+    if (field == "stopped") identity.stopped = json::microseconds(ours).value_or(Duration{});
   });
 }
 
@@ -223,7 +224,8 @@ void TraceAnnotations::apply(const TraceTableReader& tables) {
     const ThreadIndex index = thread(pid, tid, Pacing::stated);
     const Identity& identity = thread_identities_[{pid, tid}];
     if (identity.watched_start && identity.watched_end) {
-      builder_.watch(index, {time(*identity.watched_start), time(*identity.watched_end)});
+      builder_.watch(index, {time(*identity.watched_start), time(*identity.watched_end)},
+                     identity.stopped);
     }
   }
   for (Bar& bar : bars_) add_bar(bar);

@@ -46,6 +46,7 @@ class TraceAnnotations {
     std::string subject;
     std::optional<Duration> watched_start;
     std::optional<Duration> watched_end;
+    Duration stopped{};
   };
 
   struct Bar {

@@ -48,6 +48,7 @@ std::string thread_event(const Selection& selection, const TraceLayout& layout, 
   if (const std::optional<TimeRange> watched = selection.watched(index)) {
     ours["watchedStart"] = layout.time(watched->start);
     ours["watchedEnd"] = layout.time(watched->end);
+    if (thread.stopped > Duration{}) ours["stopped"] = to_microseconds(thread.stopped_in(*watched));
   }
   return json_text(trace_event({.name = "thread_name", .pid = track.pid, .tid = track.tid},
                                {{"name", track.title}, {"stackwire", std::move(ours)}}));

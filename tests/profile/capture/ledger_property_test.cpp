@@ -179,6 +179,7 @@ TEST(LedgerProperty, ShowsTheTrueTimesOfRandomThreads) {
       const Duration tolerance = simulation.has_switches() ? Duration{} : (truth.end - kBirth) / 20;
       EXPECT_LE(abs(waited(thread, WaitKind::blocked) - truth.blocked), tolerance);
       EXPECT_LE(abs(waited(thread, WaitKind::preempted) - truth.preempted), tolerance);
+      EXPECT_LE(abs(thread.stopped - truth.stopped), tolerance);
     }
   }
 }
