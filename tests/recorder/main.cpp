@@ -1,7 +1,6 @@
 // Runs a command, and records chosen samples of it as a replay. scripts/replay-fixtures calls it.
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,14 +41,16 @@ class RecordedCommand {
                              [](std::string& word) { return word.data(); });
       return pointers;
     };
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int error =
-        posix_spawn(&pid_, options.command[0].c_str(), nullptr, &attributes,
-                    pointers_to(options.command).data(), pointers_to(options.environment).data());
-    posix_spawnattr_destroy(&attributes);
-    if (error != 0) throw Error("cannot start " + options.command[0]);
+    pid_ = fork();
+    if (pid_ < 0) throw Error("cannot start " + options.command[0]);
+    if (pid_ > 0) return;
+    // The workloads run for ever, and must not outlive a recorder that crashes.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0);
+    execve(options.command[0].c_str(), pointers_to(options.command).data(),
+           pointers_to(options.environment).data());
+    std::perror(options.command[0].c_str());
+    _exit(127);
   }
   RecordedCommand(const RecordedCommand&) = delete;
   RecordedCommand& operator=(const RecordedCommand&) = delete;
