@@ -1,6 +1,9 @@
 #include "profile/runtimes/cpython/frames.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <iterator>
 #include <map>
 #include <utility>
@@ -11,6 +14,16 @@ namespace stackwire::runtimes::cpython {
 namespace {
 
 constexpr std::size_t kMaxKnownCodes = 50'000;
+
+/// Profiles hold only UTF-8, so a path in another encoding keeps its bytes as escapes.
+std::string url_of_file(const std::string& path) {
+  std::string url = file_url(path);
+  if (boost::locale::conv::utf_to_utf<char>(url) == url) return url;
+  std::string escaped;
+  for (const unsigned char byte : url)
+    escaped += byte < 128 ? fmt::format("{:c}", byte) : fmt::format("%{:02X}", byte);
+  return escaped;
+}
 
 /// How many bytes into its code's bytecode a frame has got.
 std::int64_t instruction_offset(const PythonLayout& layout, std::uint64_t frame, std::uint64_t code,
@@ -47,7 +60,7 @@ std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& p
   if (!name || !file || !table || identity[3] > INT32_MAX) return nullptr;
   if (codes_.size() >= kMaxKnownCodes) codes_.clear();
   Function function{.name = std::move(*name),
-                    .url = file->starts_with('/') ? file_url(*file) : std::move(*file),
+                    .url = url_of_file(*file),
                     .line = static_cast<std::int32_t>(identity[3]) - 1};
   return codes_[address] =
              std::make_shared<const Code>(Code{std::move(function), std::move(*table), identity});

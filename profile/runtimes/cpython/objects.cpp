@@ -36,7 +36,14 @@ std::optional<std::string> Objects::text(std::uint64_t object) const {
   std::u32string characters(length, 0);
   for (std::size_t i = 0; i < length; ++i)
     std::memcpy(&characters[i], stored->data() + i * width, width);
-  return boost::locale::conv::utf_to_utf<char>(characters);
+  std::string utf8;
+  for (const char32_t& character : characters) {
+    // Python holds each byte of a path that is not UTF-8 as one of these lone surrogates: PEP 383.
+    const bool is_byte = character >= 0xDC80 && character <= 0xDCFF;
+    utf8 += is_byte ? std::string(1, static_cast<char>(character))
+                    : boost::locale::conv::utf_to_utf<char>(&character, &character + 1);
+  }
+  return utf8;
 }
 
 std::optional<std::string> Objects::bytes(std::uint64_t object) const {

@@ -26,8 +26,9 @@ class Objects {
     return memory_->value<std::uint64_t>(address).value_or(0);
   }
 
-  /// Of a `str`, as UTF-8, and of a `bytes`.
+  /// The content of a `str` as UTF-8. A path gets back the bytes that were not UTF-8.
   [[nodiscard]] std::optional<std::string> text(std::uint64_t object) const;
+  /// The content of a `bytes`.
   [[nodiscard]] std::optional<std::string> bytes(std::uint64_t object) const;
 
   /// The value of an attribute of an instance of a class written in Python, or 0.
