@@ -66,19 +66,22 @@ std::shared_ptr<const V8Script> V8Functions::read_script(const V8Object& script)
   if (const auto known = scripts_.find(key); known != scripts_.end()) return known->second;
   const V8Layout& layout = heap_.layout();
   auto read = std::make_shared<V8Script>();
-  // A CommonJS module is named by its path, and an ES module by its URL.
-  read->url = file_url(heap_.name(script.field(layout.script_name)).value_or(""));
-  read->first_line = v8_integer(script.field(kV8ScriptLineOffset)).value_or(0);
-  read->first_column = v8_integer(script.field(kV8ScriptColumnOffset)).value_or(0);
+  // As in V8's stack traces, a `//# sourceURL` comment makes the script a file of its own.
+  read->url = file_url(heap_.name(script.field(layout.script_source_url)).value_or(""));
+  if (read->url.empty()) {
+    // A CommonJS module is named by its path, and an ES module by its URL.
+    read->url = file_url(heap_.name(script.field(layout.script_name)).value_or(""));
+    read->first_line = v8_integer(script.field(kV8ScriptLineOffset)).value_or(0);
+    read->first_column = v8_integer(script.field(kV8ScriptColumnOffset)).value_or(0);
+  }
   // V8 has a table of line ends only after something has asked it for a line.
   const auto source = heap_.text(script.field(layout.script_source), kMaxV8Source);
   if (source && source->size() < kMaxV8Source) read->line_starts = script_line_starts(*source);
 
   // The collector may have moved the name or the source meanwhile. Then the next sample reads anew.
   const V8Object again = heap_.object(script.pointer);
-  if (again.field(layout.script_name) != script.field(layout.script_name) ||
-      again.field(layout.script_source) != script.field(layout.script_source)) {
-    return nullptr;
+  for (const int field : {layout.script_name, layout.script_source, layout.script_source_url}) {
+    if (again.field(field) != script.field(field)) return nullptr;
   }
   bytes_held_ += kV8EntryBytes + read->url.size() +
                  (read->line_starts ? read->line_starts->size() * sizeof(std::int32_t) : 0);

@@ -116,6 +116,8 @@ V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::Proces
   layout.shared_info_script = constants("class_SharedFunctionInfo__script_");
   layout.script_name = constants("class_Script__name__");
   layout.script_source = constants("class_Script__source__");
+  // Only the flags lie between these two: src/objects/script.tq.
+  layout.script_source_url = constants("class_Script__compiled_lazy_function_positions__") + 16;
   layout.scope_first_local = constants("scopeinfo_idx_first_vars");
 
   // The table moved forward when bytecode got its wrapper: src/objects/bytecode-array.tq.

@@ -26,6 +26,7 @@ struct V8Layout {
   int shared_info_script = 0;
   int script_name = 0;
   int script_source = 0;
+  int script_source_url = 0;
   /// In words after the map.
   int scope_first_local = 0;
 
