@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/native/resolve/huge_pages.h"
+
 namespace stackwire::native {
 
 void AddressSpace::map(const Mapping& mapping) {
@@ -19,7 +21,23 @@ void AddressSpace::map(const Mapping& mapping) {
     pieces.push_back({mapping.end, cut.end, cut.offset_of(mapping.end), cut.binary});
   }
   const auto added = mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.end());
+  restore_moved_code(added - mappings_.begin(), pieces.size());
   if (mapping.binary == nullptr) join_anonymous(added - mappings_.begin(), pieces.size());
+}
+
+void AddressSpace::restore_moved_code(std::size_t first, std::size_t count) {
+  for (std::size_t i = std::max<std::size_t>(first, 2) - 1;
+       i <= first + count && i + 1 < mappings_.size(); ++i) {
+    const Mapping& before = mappings_[i - 1];
+    Mapping& hole = mappings_[i];
+    const Mapping& after = mappings_[i + 1];
+    if (hole.binary == nullptr && before.binary != nullptr && before.binary == after.binary &&
+        before.end == hole.start && hole.end == after.start &&
+        is_code_moved_to_huge_pages(raw(hole.start), raw(hole.end),
+                                    raw(before.offset_of(before.end)), raw(after.offset))) {
+      hole = {hole.start, hole.end, before.offset_of(before.end), before.binary};
+    }
+  }
 }
 
 void AddressSpace::join_anonymous(std::size_t first, std::size_t count) {

@@ -34,6 +34,8 @@ class AddressSpace final : public CodeMap {
   [[nodiscard]] AddressSpace forked() const;
 
  private:
+  /// Gives its file back to code that was moved to huge pages, in or beside these mappings.
+  void restore_moved_code(std::size_t first, std::size_t count);
   /// A JIT maps its code a page at a time, so neighbours that have no file become one mapping.
   void join_anonymous(std::size_t first, std::size_t count);
 

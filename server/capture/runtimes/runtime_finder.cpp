@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "profile/native/resolve/huge_pages.h"
 #include "profile/native/symbols/elf_symbols.h"
 #include "server/capture/runtimes/java_sources.h"
 #include "server/capture/runtimes/started_jvms.h"
@@ -49,8 +50,19 @@ const ScriptRuntime* runtime_exported_by(const ElfFile& elf) {
 
 std::vector<AddressRange> code_in_files(int pid) {
   std::vector<AddressRange> ranges;
-  for (const procfs::Map& map : procfs::executable_maps(pid)) {
-    if (map.inode != 0 || map.path == "[vdso]") ranges.push_back({map.start, map.end});
+  const std::vector<procfs::Map> maps = procfs::executable_maps(pid);
+  const auto was_moved = [&](std::size_t i) {
+    if (i == 0 || i + 1 == maps.size()) return false;
+    const procfs::Map& before = maps[i - 1];
+    const procfs::Map& after = maps[i + 1];
+    return before.inode != 0 && before.inode == after.inode && before.end == maps[i].start &&
+           maps[i].end == after.start &&
+           is_code_moved_to_huge_pages(before.end, after.start,
+                                       before.offset + (before.end - before.start), after.offset);
+  };
+  for (std::size_t i = 0; i < maps.size(); ++i) {
+    if (maps[i].inode != 0 || maps[i].path == "[vdso]" || was_moved(i))
+      ranges.push_back({maps[i].start, maps[i].end});
   }
   return ranges;
 }
