@@ -12,7 +12,7 @@ namespace stackwire::replay {
 namespace {
 
 /// Stands in for `CodeWithRuntime`, which needs the binaries.
-class RecordedCode final : public native::CodeMap, public native::MachineCode {
+class RecordedCode final : public native::MachineCode {
  public:
   RecordedCode(const FindCode& find, native::Splicer* splicer) : find_(find), splicer_(splicer) {}
 

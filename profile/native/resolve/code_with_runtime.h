@@ -6,7 +6,7 @@
 namespace stackwire::native {
 
 /// The code of a process, with what a splicer knows of the parts that have no file.
-class CodeWithRuntime final : public CodeMap, public MachineCode {
+class CodeWithRuntime final : public MachineCode {
  public:
   CodeWithRuntime(AddressSpace& memory, Splicer* splicer) : memory_(memory), splicer_(splicer) {}
 

@@ -15,8 +15,9 @@ inline constexpr std::string_view kScriptFramesUnread = "script_frames_unread";
 
 namespace stackwire::native {
 
-/// What a splicer may ask about the machine code of the sampled process.
-class MachineCode {
+/// What a splicer may ask about the machine code of the sampled process. As a `CodeMap`, it lets a
+/// splicer go on where the unwinder could not.
+class MachineCode : public CodeMap {
  public:
   /// The function at an address, apart from those inlined into it. Null unless a file is mapped
   /// there, so also for the code that a JIT has made.

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "profile/base/error.h"
+#include "profile/base/text.h"
 #include "profile/native/unwind/x86.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
+#include "profile/runtimes/cpython/jit_frames.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -54,7 +56,15 @@ class PythonSplicer final : public native::Splicer {
   }
 
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {
-    interleave(stack_, process_->objects.layout().minor, process_->path, machine, spliced);
+    const int minor = process_->objects.layout().minor;
+    if (minor < 13 || process_->arch != native::Arch::x86_64) {
+      interleave(stack_, minor, process_->path, machine, spliced);
+      return;
+    }
+    const MachineStack plain = unwind_past_jit(stack_, file_name(process_->path), machine);
+    spliced.truncated = plain.truncated;
+    interleave(stack_, minor, process_->path, {plain.frames, {}, plain.truncated, machine.code},
+               spliced);
   }
 
  private:
