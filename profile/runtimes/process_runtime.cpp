@@ -32,6 +32,7 @@ ProcessRuntime::ProcessRuntime(FoundRuntime found,
       file_name_(file_name(found_->binary.path)),
       code_(found_->binary.code),
       memory_(std::move(memory)) {
+  if (found_->runtime->uses_thread_stacks) deep_stacks_.emplace(memory_);
   if (!refusal) return;
   refusals_ = kRefusalsToReport;
   diagnostics_.push_back(kRuntimeNotPermitted(file_name_, *refusal));
@@ -99,7 +100,7 @@ std::shared_ptr<native::Splicer> ProcessRuntime::capture(const native::CaughtThr
     check_start(thread.time, executes_in(thread.sample, code_));
   if (state() != RuntimeState::read) return nullptr;
   try {
-    return reader_->capture(thread);
+    return deep_stacks_ ? deep_stacks_->capture(*reader_, thread) : reader_->capture(thread);
   } catch (const Error& reason) {
     give_up(RuntimeState::unsupported_version, kRuntimeUnsupported(file_name_, reason.what()));
     return nullptr;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "profile/native/splice/deep_stacks.h"
 #include "profile/runtimes/runtimes.h"
 
 namespace stackwire::runtimes {
@@ -60,6 +61,7 @@ class ProcessRuntime {
   native::AddressRange code_;
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::unique_ptr<native::ScriptReader> reader_;
+  std::optional<native::DeepStacks> deep_stacks_;
   /// It is never `not_permitted` while the permission may still come back.
   RuntimeState state_ = RuntimeState::not_started;
   int refusals_ = 0;

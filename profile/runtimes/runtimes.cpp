@@ -8,10 +8,18 @@
 #include "profile/runtimes/v8/v8.h"
 
 namespace stackwire::runtimes {
+namespace {
+
+native::ScriptRuntime on_thread_stacks(native::ScriptRuntime runtime) {
+  runtime.uses_thread_stacks = true;
+  return runtime;
+}
+
+}  // namespace
 
 std::span<const native::ScriptRuntime> all_runtimes() {
-  static const std::array table = {cpython_runtime(), v8_runtime(), hotspot_runtime(),
-                                   go_runtime()};
+  static const std::array table = {on_thread_stacks(cpython_runtime()),
+                                   on_thread_stacks(v8_runtime()), hotspot_runtime(), go_runtime()};
   return table;
 }
 

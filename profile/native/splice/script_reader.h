@@ -103,6 +103,8 @@ struct ScriptRuntime {
   /// `Error`, whose message is the sentence that follows "FILE is shown as machine code."
   std::unique_ptr<ScriptReader> (*open)(const LoadedBinary& binary,
                                         const std::shared_ptr<const ProcessMemory>& memory);
+  /// Whether its scripts run on the stacks of their threads, which are then read to their ends.
+  bool uses_thread_stacks = false;
 };
 
 }  // namespace stackwire::native
