@@ -15,7 +15,7 @@ constexpr std::string_view kResidentMemory = "resident memory";
 
 /// What makes one thread a better first sight than another, most important first.
 struct Activity {
-  /// Whether it has samples of the shown metric. The made-up thread `(not sampled)` has no code.
+  /// Whether it has samples of the shown metric. Release 0.1.0 made up a thread `(not sampled)`, which has no code.
   bool has_code = false;
   Duration drawn{};
   Duration waited{};
