@@ -92,7 +92,6 @@ class ProfileBuilder {
   void lose(std::string_view cause, std::uint64_t count = 1);
   /// Equal diagnostics are kept once.
   void warn(Diagnostic diagnostic);
-  void warn(std::string_view sentence) { warn(kUnclassified(sentence)); }
 
   /// What has been added so far.
   [[nodiscard]] const Batch& draft() const { return profile_; }

@@ -60,7 +60,7 @@ test('a full disk and a closed stdout each get one line, and the program is unha
   }
 });
 
-for (const [sampler, warning] of [['perf', /ended before their first sample/], ['ptrace', /ended before ptrace could sample them/]]) {
+for (const [sampler, warning] of [['perf', /ended before their first sample/], ['ptrace', /ptrace has to catch a thread while it runs/]]) {
   test(`storms of threads and of forks are followed by ${sampler}, and the program is unharmed`, t => {
     for (const storm of ['threads', 'forks']) {
       const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...shape(storm, 0.7));

@@ -103,7 +103,7 @@ for (const busy of [false, true]) {
 
 test('CPU time that ptrace cannot catch is said to be missing', t => {
   const {report: result} = recorded(t, '--sampler', 'ptrace', '--', 'sh', '-c', 'for i in $(seq 500); do /bin/true; done');
-  assert.match(result.warnings.join(), /\d+% of the program's CPU time is missing/);
+  assert.match(result.warnings.join(), /ms of CPU time \(\d+%\) has no stack/);
 });
 
 test('a thread may call exec while others are being stopped', t => {
