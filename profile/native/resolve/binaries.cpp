@@ -12,6 +12,9 @@ namespace {
 
 constexpr DiagnosticKind kBuildIdMismatch{
     "build_id_mismatch", "{} has the build id {}, but {} was recorded, so its code has no names."};
+constexpr DiagnosticKind kBinaryRebuilt{
+    "binary_rebuilt",
+    "{} was rebuilt or replaced after it was recorded, so its code has no names."};
 constexpr DiagnosticKind kBinaryRewritten{
     "binary_rewritten",
     "{} was rewritten before it had been read, so some of its code has no names."};
@@ -135,10 +138,7 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
     }
     if (build_id.empty() && has_changed_since(elf->image(), map, facts_.ended)) {
       if (given) continue;
-      origin.why_missing = fmt::format(
-          "{} was rebuilt or replaced after it was recorded, so its code has no names. Put the "
-          "recorded file under a folder, and pass that as --symfs.",
-          path);
+      origin.why_missing = kBinaryRebuilt(path);
       continue;
     }
     origin.why_missing.reset();

@@ -18,6 +18,8 @@ constexpr std::array kAdvice = {
     Advice{"binary_not_found", "{text} Put a copy under a folder, and pass that as --symfs."},
     Advice{"binary_not_opened",
            "{text} Those are given by --symfs. Run stackwire open on the profile instead."},
+    Advice{"binary_rebuilt",
+           "{text} Put the recorded file under a folder, and pass that as --symfs."},
     Advice{"build_id_mismatch",
            "{text} Put the recorded file under a folder, and pass that as --symfs."},
     Advice{"calls_left_out", "{text} --focus, --top or --full shows more."},
