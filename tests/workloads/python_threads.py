@@ -1,4 +1,4 @@
-"""python_threads.py CASE: ways in which a thread comes by its Python state. It runs until killed."""
+"""python_threads.py CASE: ways for a thread to get its Python state. It runs until killed."""
 
 import ctypes
 import os

@@ -74,12 +74,12 @@ LoadedBinary as_loaded(const MappedElf& file, Interposed interposed, int pid,
                        const procfs::Map& map) {
   LoadedBinary binary{.path = map.path, .arch = kHostArch, .code = {map.start, map.end}};
   binary.list_exports = [file, symbols = exported_symbols(*file.elf),
-                         interposed = std::move(interposed)](std::string_view prefix) {
+                         copies = std::move(interposed)](std::string_view prefix) {
     std::vector<LoadedBinary::Export> found;
     for (const Symbol& symbol : symbols) {
       if (!symbol.name.starts_with(prefix)) continue;
-      const auto copy = interposed.find(symbol.name);
-      found.push_back(copy != interposed.end() ? copy->second : file.place(symbol));
+      const auto copy = copies.find(symbol.name);
+      found.push_back(copy != copies.end() ? copy->second : file.place(symbol));
     }
     return found;
   };
