@@ -15,7 +15,7 @@ class RebuiltBinary : public ::testing::Test {
         {.files = std::make_shared<HostFiles>(HostFiles::Processes::recorded, std::move(symfs))},
         {.ended = ended});
     binaries.binary_for({.body = map})->names(FileOffset{0x400});
-    return binaries.warnings();
+    return warning_texts(binaries.diagnostics());
   }
 
   const std::string path = STACKWIRE_FIXTURES "/arm/aarch64";

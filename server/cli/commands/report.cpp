@@ -19,7 +19,7 @@ int report(const ReportOptions& options) {
     return made;
   };
   const Selection selection = refinement.select(profile);
-  const Report result = report_on(selection);
+  Report result = report_on(selection);
   show_warnings(notices_of(result.diagnostics, result.losses));
   result.diagnostics = worded(std::move(result.diagnostics), with_advice);
   const std::size_t rows = result_rows(options.table);

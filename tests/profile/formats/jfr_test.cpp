@@ -75,7 +75,7 @@ TEST(Jfr, WeighsASampleOfAsyncProfilerByItsEventAndInterval) {
     file.execution_sample(file.stack({{"Shop", "price"}}), "STATE_DEFAULT");
     const Profile profile = read_text(file.bytes());
     EXPECT_THAT(jfr_totals(profile, each.metric), ElementsAre(Pair("Shop.price", each.value)));
-    EXPECT_EQ(profile.warnings.size(), each.metric == "samples" ? 1 : 0) << each.event;
+    EXPECT_EQ(profile.diagnostics.size(), each.metric == "samples" ? 1 : 0) << each.event;
   }
 }
 
@@ -114,7 +114,7 @@ TEST(Jfr, ScalesASampledMallocToTheBytesThatItStandsFor) {
   const Profile profile = read_text(file.bytes());
   EXPECT_THAT(jfr_totals(profile, "malloc_space"),
               ElementsAre(Pair("Shop.large", 100'000), Pair("Shop.small", 4096)));
-  EXPECT_THAT(profile.warnings, ElementsAre());
+  EXPECT_THAT(profile.diagnostics, ElementsAre());
 }
 
 TEST(Jfr, OpensOnRunningSamplesWhateverComesFirst) {
@@ -140,7 +140,7 @@ TEST(Jfr, TakesCpuTimeFromTheCpuTimeSamplerAlone) {
               ElementsAre(Pair("(no stack)", 8000), Pair("Shop.price", 4000)));
   EXPECT_THAT(jfr_totals(profile, "java_samples"), ElementsAre(Pair("Shop.price", 1)));
   EXPECT_THAT(profile.losses, ElementsAre(Pair("sampler_behind", 3)));
-  EXPECT_THAT(profile.warnings, ElementsAre());
+  EXPECT_THAT(profile.diagnostics, ElementsAre());
 }
 
 TEST(Jfr, NamesTheEventsWithStacksThatItLeavesOut) {
@@ -149,8 +149,8 @@ TEST(Jfr, NamesTheEventsWithStacksThatItLeavesOut) {
   file.execution_sample(stack);
   for (const char* type : {"jdk.SocketRead", "shop.Order", "shop.Order"}) file.event(type, stack);
   file.event("jdk.CPULoad", {});
-  EXPECT_THAT(read_text(file.bytes()).warnings,
-              ElementsAre(::testing::HasSubstr(": shop.Order (2), jdk.SocketRead (1).")));
+  EXPECT_THAT(read_text(file.bytes()).diagnostics.at(0).text,
+              (::testing::HasSubstr(": shop.Order (2), jdk.SocketRead (1).")));
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ constexpr std::int64_t kOneSourceNanoseconds = 10'000'000;
 TEST(SampledTwice, EveryOutputCountsTheThreadOnce) {
   const Profile profile = merged_sources(natively_sampled(kWallMetric), sampled_by_v8());
   EXPECT_EQ(make_report(profile).total, kOneSourceNanoseconds);
-  EXPECT_THAT(profile.notices(), Contains(HasSubstr("Process 40 was sampled twice")));
+  EXPECT_THAT(warning_texts(profile.notices()),
+              Contains(HasSubstr("Process 40 was sampled twice")));
   EXPECT_EQ(written(profile, "folded"), "from_kernel 10\n");
   for (const std::string_view format : {"pprof", "devtools"})
     EXPECT_EQ(make_report(read_text(written(profile, format))).total, kOneSourceNanoseconds)

@@ -34,6 +34,7 @@ class GoProcess : public ProcessMemory, public MachineCode {
     return address - kG0 < memory_.size() ? memory_.copy(into.data(), into.size(), address - kG0)
                                           : 0;
   }
+  const UnwindInfo* unwind_info(ProcessAddress /*address*/) override { return nullptr; }
   const Function* function_at(ProcessAddress address) override {
     return &functions_.at(raw(address));
   }
