@@ -74,7 +74,8 @@ Duration CpuAccount::room_for_kernel() const {
   const Duration margin = rules_.has_ticks
                               ? 2 * kSchedulerTick + totals_.used - used_at_kernel_time_
                               : kSchedulerTick / 2;
-  return std::max(kernel_time_ + margin - totals_.kernel - claimed_in_kernel_, Duration{});
+  const Duration own = kernel_time_ + margin - totals_.kernel - totals_.claimed_in_kernel;
+  return std::max(rules_.has_ticks ? std::min(own, process_room_) : own, Duration{});
 }
 
 void CpuAccount::find_kernel_time(Timestamp now) {
@@ -150,12 +151,12 @@ void CpuAccount::add_sample(const Sample& sample, SampleOrigin origin, bool is_m
   } else if (in_kernel) {
     // Time in the kernel that stops have missed must not pile up for later calls.
     const Duration most = std::max(kMostKernelTimeHeld, 4 * rules_.interval);
-    claimed_in_kernel_ += std::max(room_for_kernel() - most, Duration{});
+    totals_.claimed_in_kernel += std::max(room_for_kernel() - most, Duration{});
     weight = std::min(weight, room_for_kernel());
   }
   // A thread that is caught as it wakes has done no work there yet.
   if (weight < std::min<Duration>(rules_.interval / 4, milliseconds(1))) return;
-  if (in_kernel) claimed_in_kernel_ += weight;
+  if (in_kernel) totals_.claimed_in_kernel += weight;
   if (&gaps == &user_ && weight > std::max<Duration>(milliseconds(25), 4 * rules_.interval))
     totals_.doubtful += weight;
   claim(gaps.take_newest(weight), sample);
@@ -191,10 +192,11 @@ void CpuAccount::correct_estimates() {
 void CpuAccount::settle_rest(Entries& entries) {
   const bool has_samples = totals_.sampled > Duration{};
   Duration in_user_mode = std::min(rest(), resolution());
-  const Duration in_kernel = totals_.kernel + claimed_in_kernel_ + kernel_.total();
+  const Duration in_kernel = totals_.kernel + totals_.claimed_in_kernel + kernel_.total();
   if (has_samples && (in_kernel > Duration{} || rest() > resolution())) {
     const Duration partial = std::min(rest(), resolution() / 2);
-    in_user_mode = scaled(partial, totals_.sampled - claimed_in_kernel_, totals_.used - partial);
+    in_user_mode =
+        scaled(partial, totals_.sampled - totals_.claimed_in_kernel, totals_.used - partial);
   }
   if (rules_.has_ticks) {
     const Duration more = std::min(rest() - in_user_mode, room_for_kernel() - kernel_.total());
@@ -208,8 +210,9 @@ void CpuAccount::settle_rest(Entries& entries) {
   entries.unattributed = user_.take_oldest(user_.total());
 }
 
-CpuAccount::Entries CpuAccount::settle(bool is_final) {
+CpuAccount::Entries CpuAccount::settle(bool is_final, Duration process_room) {
   Entries entries;
+  process_room_ = process_room;
   correct_estimates();
   if (is_final) {
     settle_rest(entries);

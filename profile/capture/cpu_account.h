@@ -44,6 +44,8 @@ class CpuAccount {
     Duration unattributed{};
     /// The part of `sampled` that single stops have claimed after a long time without any.
     Duration doubtful{};
+    /// The part of `sampled` that stops in the kernel have claimed.
+    Duration claimed_in_kernel{};
   };
   struct Entries {
     std::vector<Sample> samples;
@@ -63,8 +65,10 @@ class CpuAccount {
   /// Ticks were lost, so the time that lacks them need not be the kernel's.
   void note_lost_samples() { has_lost_samples_ = true; }
 
-  /// Hands over what is decided. If it `is_final`, that is everything.
-  Entries settle(bool is_final);
+  /// Hands over what is decided. If it `is_final`, that is everything. A short thread's own time in
+  /// the kernel is too coarse to be of use, so `process_room` says how much more its process
+  /// allows.
+  Entries settle(bool is_final, Duration process_room = kMaxTime);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
   /// The time that is held back for later samples to claim.
@@ -95,7 +99,7 @@ class CpuAccount {
   Sample last_;
   Gaps user_;
   Gaps kernel_;
-  Duration claimed_in_kernel_{};
+  Duration process_room_ = kMaxTime;
   std::uint64_t cpus_ = 0;
   bool knows_all_cpus_ = false;
   bool has_lost_samples_ = false;

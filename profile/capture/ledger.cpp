@@ -174,6 +174,7 @@ void Ledger::on(const Record& record, const ProcessReading& reading) {
     tree_clock_.reading = reading.cpu_time;
   } else if (const auto process = processes_.find(record.pid); process != processes_.end()) {
     process->second.clock.reading = reading.cpu_time;
+    process->second.kernel_time = reading.kernel_time;
   }
 }
 

@@ -52,6 +52,9 @@ class Ledger {
     std::string subject;
     std::size_t live_threads = 0;
     ClockAccount clock;
+    /// Its time in the kernel as read for this batch, and how much of that its threads have shown.
+    std::optional<Duration> kernel_time;
+    Duration kernel_time_shown{};
   };
   struct ThreadState {
     std::int32_t pid = 0;

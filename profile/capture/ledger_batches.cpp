@@ -96,7 +96,10 @@ void Ledger::settle(ThreadState& thread, bool is_final) {
   const bool was_missed = thread.exited && !std::exchange(thread.has_sample, true);
   missed_threads_ += was_missed ? 1 : 0;
   if (thread.cpu) {
-    const CpuAccount::Entries entries = thread.cpu->settle(is_final);
+    ProcessState& process = processes_[thread.pid];
+    const Duration room =
+        process.kernel_time.value_or(kMaxTime) + milliseconds(20) - process.kernel_time_shown;
+    const CpuAccount::Entries entries = thread.cpu->settle(is_final, room);
     STACKWIRE_ASSERT(is_final ? thread.cpu->undecided() == Duration{}
                               : thread.cpu->undecided() >= Duration{});
     for (const Sample& sample : entries.samples)
@@ -107,8 +110,9 @@ void Ledger::settle(ThreadState& thread, bool is_final) {
       unattributed_.push_back({&thread, time, time.length()});
     const CpuAccount::Totals& totals = thread.cpu->totals();
     const CpuAccount::Totals before = std::exchange(thread.written, totals);
-    ClockAccount& clock = processes_[thread.pid].clock;
-    for (Duration* sum : {&clock.explained, &tree_clock_.explained, &coverage_.used})
+    process.kernel_time_shown +=
+        totals.kernel + totals.claimed_in_kernel - before.kernel - before.claimed_in_kernel;
+    for (Duration* sum : {&process.clock.explained, &tree_clock_.explained, &coverage_.used})
       *sum += totals.used - before.used;
     coverage_.unattributed += totals.unattributed - before.unattributed;
     coverage_.doubtful += totals.doubtful - before.doubtful;
@@ -203,8 +207,10 @@ void Ledger::close_batch(Timestamp now, bool is_final) {
     write_stretches(thread);
   }
   for (auto& [tid, thread] : threads_) settle(thread, is_final || thread.exited);
-  for (auto& [pid, process] : processes_)
+  for (auto& [pid, process] : processes_) {
     settle_clock(pid, process.clock, now, is_final || process.live_threads == 0);
+    process.kernel_time.reset();
+  }
   if (root_pid_) settle_clock(*root_pid_, tree_clock_, now, is_final);
   write_unattributed();
   if (is_final) report_coverage();

@@ -71,7 +71,10 @@ void WaitTracker::add_stop(Timestamp time, const StopRecord& stop) {
     added_by_stops_.preempted += stop.length;
   }
   const Activity seen_as = stop.is_by_ptrace ? Activity::blocked : Activity::preempted;
-  if (!has_switches() || activity_ != seen_as) return;
+  // A thread that has long been preempted is waiting for other threads.
+  if (!has_switches() || activity_ != seen_as ||
+      (!stop.is_by_ptrace && activity_began_ < time - stop.length - kTimeToResume))
+    return;
   activity_ = Activity::stopped;
   explanation_.reset();
 }

@@ -47,7 +47,8 @@ Fields fields_of(const Record& record) {
   if (const auto* reading = std::get_if<CpuReading>(&record.body))
     return fields_of(*reading, record.time);
   if (const auto* reading = std::get_if<ProcessReading>(&record.body))
-    return {"process", reading->cpu_time.count(), reading->with_descendants};
+    return {"process", reading->cpu_time.count(), reading->with_descendants,
+            reading->kernel_time.value_or(kMaxTime).count()};
   if (const auto* stop = std::get_if<StopRecord>(&record.body))
     return {"stop", stop->length.count(), stop->is_by_ptrace};
   return {};
@@ -76,7 +77,7 @@ decltype(Record::body) body_in(const Fields& line, Timestamp time) {
   if (kind == "exit") return ExitRecord{};
   if (kind == "switch") return SwitchRecord{line[4], line[5].get<std::uint32_t>()};
   if (kind == "cpu") return reading_in(line, time);
-  if (kind == "process") return ProcessReading{duration_in(line[4]), line[5]};
+  if (kind == "process") return ProcessReading{duration_in(line[4]), line[5], duration_in(line[6])};
   if (kind == "stop") return StopRecord{duration_in(line[4]), line[5]};
   return sample_in(line);
 }

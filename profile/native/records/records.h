@@ -134,6 +134,8 @@ struct ProcessReading {
   Duration cpu_time{};
   /// Whether it also covers all the descendants of the process, those that have ended too.
   bool with_descendants = false;
+  /// The part of its own time that it spent in the kernel, in steps of 10 ms.
+  std::optional<Duration> kernel_time;
 };
 
 /// stackwire has kept the thread off the CPU for `length`, up to the record's time.

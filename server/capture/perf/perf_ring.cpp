@@ -47,6 +47,7 @@ std::optional<HeldRecord> PerfRing::copy_all_but_last_sample() {
       if (last && (change == nullptr || change->to != SwitchRecord::To::preempted))
         copies_.push(*std::exchange(last, std::nullopt));
       if (sample != nullptr) {
+        ++samples_;
         last.emplace(std::move(*record));
       } else {
         copies_.push(HeldRecord(std::move(*record)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "profile/native/records/perf_record.h"
@@ -25,6 +26,8 @@ class PerfRing {
   void copy();
   /// As `copy`, but the caller gets the latest sample, if the thread has not blocked since.
   std::optional<HeldRecord> copy_all_but_last_sample();
+  /// How many samples have been copied so far.
+  [[nodiscard]] std::uint64_t samples() const { return samples_; }
   RecordQueue& copies() { return copies_; }
 
  private:
@@ -34,6 +37,7 @@ class PerfRing {
   std::shared_ptr<void> memory_;
   std::string_view data_;
   RecordQueue copies_{std::size_t{64} << 20};
+  std::atomic<std::uint64_t> samples_ = 0;
   /// It also guards the position up to which the ring has been read.
   Mutex mutex_;
   std::string wrapped_ STACKWIRE_GUARDED_BY(mutex_);

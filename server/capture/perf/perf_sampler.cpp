@@ -104,16 +104,18 @@ class PerfSampler final : public Sampler {
     stack_holes_.note(record.pid, sample);
     if (scripts_ != nullptr && !held.is_inspected) {
       const bool needs_still_thread = scripts_->needs_still_thread(record.pid);
-      // A tick from before the process had such a runtime, or from its exit, has its machine
-      // frames.
       if (needs_still_thread) sample.origin = SampleOrigin::unread_tick;
       if (task != nullptr) tasks_.process_of(*task).needs_still_thread = needs_still_thread;
       if (needs_still_thread && !reads_at_each_tick_) start_readers(true);
       if (!needs_still_thread)
         sample.splicer = scripts_->capture(record.pid, record.tid, ThreadMotion::running, sample);
     }
-    if (task != nullptr && (held.is_inspected || sample.origin == SampleOrigin::tick))
-      task->stops.covered += Duration(sample.period);
+    if (task != nullptr) {
+      const Duration period(sample.period);
+      task->stops.covered += period;
+      task->stops.unread =
+          sample.origin == SampleOrigin::tick ? Duration{} : task->stops.unread + period;
+    }
     if (sample.origin == SampleOrigin::unread_tick) {
       held = HeldRecord(
           {record.time, record.pid, record.tid,

@@ -19,7 +19,7 @@ constexpr int kTickSignal = SIGURG;
 constexpr Duration kLongestWakeUp = std::chrono::microseconds(100);
 
 /// So many ticks of a thread are read whatever that costs, as a short thread may get no later one.
-constexpr std::uint64_t kFirstTicks = 16;
+constexpr std::uint64_t kFirstTicks = 200;
 constexpr std::size_t kMaxCountedThreads = 65'536;
 
 /// Runs `step` until a stop is requested. If memory runs out, the records stay in their ring, and
@@ -46,57 +46,61 @@ class TickReader {
   TickReader(PerfRing& ring, ScriptReaders& scripts, double share)
       : ring_(ring), scripts_(scripts), share_(share) {}
 
-  void read_tick() {
+  void handle_tick(const sigset_t& signal) {
     const Timestamp woken_at = monotonic_now();
     const long switches = own_context_switches();
     std::optional<HeldRecord> held = ring_.copy_all_but_last_sample();
     if (!held) return;
-    const Record record{held->record.time, held->record.pid, held->record.tid};
+    const Record tick{held->record.time, held->record.pid, held->record.tid};
     auto& sample = std::get<SampleRecord>(held->record.body);
+    const Duration period(sample.period);
     // Script frames do not change while a thread is in the kernel.
-    const Duration longest_delay = sample.in_kernel ? Duration(sample.period) : kLongestWakeUp;
     const bool has_preempted =
-        woken_at - record.time < longest_delay && sched_getcpu() == ring_.cpu();
-    if (has_preempted && scripts_.is_known_to_need_still_thread(record.pid))
-      inspect(*held, switches);
+        woken_at - tick.time < (sample.in_kernel ? period : kLongestWakeUp) &&
+        sched_getcpu() == ring_.cpu();
+    if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
+    std::uint64_t& reads = reads_of_thread_[tick.tid];
+    const bool is_read = has_preempted && (reads < kFirstTicks || ring_.samples() >= next_read_) &&
+                         scripts_.is_known_to_need_still_thread(tick.pid);
+    if (is_read) {
+      sample.splicer = scripts_.capture(tick.pid, tick.tid, ThreadMotion::stopped, sample);
+      // If this thread has lost the CPU meanwhile, the sampled one may have run.
+      held->is_inspected = own_context_switches() == switches;
+    }
     ring_.copies().push(std::move(*held));
-    const Timestamp now = monotonic_now();
-    if (has_preempted)
-      ring_.copies().push(HeldRecord({now, record.pid, record.tid, StopRecord{now - woken_at}}));
+    if (has_preempted) report_stop(tick, woken_at);
+    if (!is_read) return;
+
+    // Skipped ticks go to the thread's next sample. Their number must depend neither on the stack
+    // that was read last nor on when the thread runs, so it goes by the average cost, and by count.
+    const Cost cost =
+        std::min<Cost>(monotonic_now() - woken_at, 4 * average_cost_ + kLongestWakeUp);
+    average_cost_ += (cost - average_cost_) / 32;
+    const auto skipped = static_cast<int>(average_cost_ / (share_ * period));
+    next_read_ = ring_.samples() + skipped + 1;
+    if (++reads <= kFirstTicks || skipped < 2) return;
+    // One timer costs the program less than being woken at each of them.
+    std::this_thread::sleep_for(period * skipped + period / 2);
+    const Timestamp slept_until = monotonic_now();
+    const timespec at_once{};
+    sigtimedwait(&signal, nullptr, &at_once);
+    ring_.copy();
+    report_stop(tick, slept_until);
   }
 
  private:
-  void inspect(HeldRecord& held, long switches) {
-    auto& sample = std::get<SampleRecord>(held.record.body);
-    // The ticks that are skipped go to the next sample. Going by the average cost keeps their
-    // number independent of the stack that was read last.
-    credit_ += share_ * Duration(sample.period);
-    if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
-    std::uint64_t& reads = reads_of_thread_[held.record.tid];
-    if (credit_ < average_cost_ && reads >= kFirstTicks) {
-      sample.origin = SampleOrigin::unread_tick;
-      held.is_inspected = true;
-      return;
-    }
-    ++reads;
-    credit_ = std::clamp(credit_ - average_cost_, Cost{}, average_cost_);
-    const Timestamp start = monotonic_now();
-    sample.splicer =
-        scripts_.capture(held.record.pid, held.record.tid, ThreadMotion::stopped, sample);
-    // If this thread has lost the CPU meanwhile, the sampled one may have run.
-    held.is_inspected = own_context_switches() == switches;
-    const Cost cost = monotonic_now() - start;
-    average_cost_ +=
-        (std::min<Cost>(cost, 4 * average_cost_ + kLongestWakeUp) - average_cost_) / 32;
-  }
-
   using Cost = std::chrono::duration<double, std::nano>;
+
+  void report_stop(const Record& tick, Timestamp start) {
+    const Timestamp now = monotonic_now();
+    ring_.copies().push(HeldRecord({now, tick.pid, tick.tid, StopRecord{now - start}}));
+  }
 
   PerfRing& ring_;
   ScriptReaders& scripts_;
   double share_;
   Cost average_cost_{};
-  Cost credit_{};
+  std::uint64_t next_read_ = 0;
   std::unordered_map<int, std::uint64_t> reads_of_thread_;
 };
 
@@ -137,7 +141,7 @@ std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> 
     TickReader reader(*ring, scripts, share);
     repeat(stop, *ring, [&] {
       sigwaitinfo(&tick, nullptr);
-      reader.read_tick();
+      reader.handle_tick(tick);
     });
     for (const int event : events) fcntl(event, F_SETFL, 0);
   });

@@ -28,7 +28,7 @@ CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capa
   CapturePlan plan{.scope = request.scope,
                    .sampler = sampler,
                    .interval = request.interval.value_or(kDefaultInterval),
-                   .script_reading_share = request.interval ? 0.5 : 0.04,
+                   .script_reading_share = request.interval ? 0.5 : 0.025,
                    .unwind = is_perf ? options.unwind : Unwinding::dwarf,
                    .stack_bytes = options.stack_bytes == 0
                                       ? kMaxStackBytes

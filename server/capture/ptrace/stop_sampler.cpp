@@ -26,7 +26,11 @@ constexpr DiagnosticKind kPrivilegesLost{
     "took a sample."};
 constexpr DiagnosticKind kPtraceRefused{"ptrace_refused", "{}"};
 
-Duration uncovered_time(const Task& task) { return task.use.time - task.stops.covered; }
+Duration uncovered_time(const Task& task) {
+  // A short run of unread ticks is left to the next tick that is read.
+  const bool is_long_run = task.stops.unread >= std::chrono::milliseconds(12);
+  return task.use.time - task.stops.covered + (is_long_run ? task.stops.unread : Duration{});
+}
 
 bool may_be_in_transfer(Task& task, bool is_same_turn) {
   std::optional<Duration>& user_time = task.stops.user_time_in_transfer;
@@ -246,6 +250,7 @@ class StopSampler final : public Sampler {
                    bool in_kernel) {
     poller_.report(task, use, {.kernel_time = status.kernel_time});
     task.stops.covered = use.time;
+    task.stops.unread = {};
     held.record.time = monotonic_now();
     std::get<SampleRecord>(held.record.body).origin =
         in_kernel ? SampleOrigin::stop_in_kernel : SampleOrigin::stop_in_user_mode;

@@ -48,8 +48,7 @@ Timestamp NewTaskScanner::run() {
   const int earlier = std::exchange(latest_, latest_id());
   const bool has_lost_track = latest_ < earlier || latest_ - earlier > kMostIds;
   // The full listing also stands in where a container fakes /proc/loadavg.
-  if ((has_lost_track || now >= next_full_listing_) && tasks_.processes().contains(root_))
-    add_tree(true);
+  if ((has_lost_track || now >= next_full_listing_) && procfs::is_alive(root_)) add_tree(true);
   for (const int tid : std::exchange(not_found_, {})) add_if_descendant(tid);
   for (int tid = earlier + 1; tid <= latest_ && !has_lost_track; ++tid) {
     if (!add_if_descendant(tid)) not_found_.push_back(tid);

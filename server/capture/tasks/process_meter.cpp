@@ -14,6 +14,11 @@ std::int64_t bytes_of(std::string_view status, std::string_view key) {
   return static_cast<std::int64_t>(procfs::number_of(status, key)) << 10;
 }
 
+/// The times in this status are those of all the threads together.
+procfs::Status status_of_process(int pid) {
+  return procfs::parse_status(procfs::read(pid, "stat").value_or("")).value_or(procfs::Status{});
+}
+
 }  // namespace
 
 ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
@@ -21,22 +26,12 @@ ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
     : root_(root),
       tasks_(tasks),
       final_peak_(std::move(final_peak)),
-      root_time_before_(cpu_time_of(root).value_or(Duration{})),
-      tree_time_before_(cpu_time_of_tree()) {
-  // The final peak includes what the process held before its exec.
-  root_peak_ = bytes_of(procfs::read(root, "status").value_or(""), "VmHWM");
-}
-
-Duration ProcessMeter::cpu_time_of_tree() {
-  const auto with_children = [](int pid) {
-    return cpu_time_of(pid).value_or(Duration{}) +
-           procfs::status(pid, pid).value_or(procfs::Status{}).children_time;
-  };
-  // A command stays a zombie after it has left the table, and so keeps its account.
-  Duration total = with_children(root_);
-  for (const auto& [pid, process] : tasks_.processes())
-    total += pid != root_ ? with_children(pid) : Duration{};
-  return total;
+      root_peak_(bytes_of(procfs::read(root, "status").value_or(""), "VmHWM")) {
+  for (auto& [pid, process] : tasks_.processes()) {
+    const procfs::Status status = status_of_process(pid);
+    process.kernel_time_before_capture = status.kernel_time;
+    tree_time_before_ += process.cpu_time_before_capture + status.children_time;
+  }
 }
 
 void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
@@ -82,7 +77,6 @@ Timestamp ProcessMeter::run() {
   if (now < next_run_ || tasks_.is_before_exec()) return Timestamp::max();
   for (auto& [pid, process] : tasks_.processes()) {
     has_had_children_ |= pid != root_;
-    is_root_privileged_ |= pid == root_ && process.tids.empty() && process.is_in_exec;
     // Most processes of a shell script end too soon to need counters.
     if (!process.meter.due) process.meter.due = now + milliseconds(pid == root_ ? 0 : 50);
     if (now >= process.meter.due && !process.tids.empty()) read_counters(pid, process);
@@ -92,14 +86,21 @@ Timestamp ProcessMeter::run() {
 }
 
 void ProcessMeter::catch_up(Timestamp now) {
+  Duration tree_time = -tree_time_before_;
   for (const auto& [pid, process] : tasks_.processes()) {
-    if (const std::optional<Duration> time =
-            pid != root_ && !process.tids.empty() ? cpu_time_of(pid) : std::nullopt)
-      tasks_.emit({now, pid, pid, ProcessReading{*time - process.cpu_time_before_capture}});
+    const procfs::Status status = status_of_process(pid);
+    const std::optional<Duration> time = cpu_time_of(pid);
+    tree_time += time.value_or(Duration{}) + status.children_time;
+    // perf events leave a process whose exec grants privileges, and then its threads explain
+    // nothing.
+    if (!time || (process.tids.empty() && process.is_in_exec && tasks_.has_perf_records()))
+      continue;
+    tasks_.emit(
+        {now, pid, pid,
+         ProcessReading{.cpu_time = *time - process.cpu_time_before_capture,
+                        .kernel_time = status.kernel_time - process.kernel_time_before_capture}});
   }
-  if (const std::optional<Duration> time = is_root_privileged_ ? std::nullopt : cpu_time_of(root_))
-    tasks_.emit({now, root_, root_, ProcessReading{*time - root_time_before_}});
-  tasks_.emit({now, root_, root_, ProcessReading{cpu_time_of_tree() - tree_time_before_, true}});
+  tasks_.emit({now, root_, root_, ProcessReading{tree_time, true}});
   // The kernel mixes the peaks of a process's children into its final one.
   const std::optional<std::int64_t> peak = has_had_children_ ? std::nullopt : final_peak_();
   if (peak > root_peak_ && root_read_at_ != Timestamp{})

@@ -18,21 +18,17 @@ class ProcessMeter final : public Sampler {
  private:
   void read_counters(int pid, TaskProcess& process);
   void emit_memory(int pid, Timestamp time, std::int64_t bytes);
-  /// Of the processes, and of the children that they have waited for.
-  Duration cpu_time_of_tree();
 
   int root_;
   TaskTable& tasks_;
   std::function<std::optional<std::int64_t>()> final_peak_;
-  Duration root_time_before_;
-  Duration tree_time_before_;
+  /// The CPU time of the processes, and of the children that they had waited for, at the start.
+  Duration tree_time_before_{};
   Timestamp next_run_;
-  /// The first process's largest reading of memory, and the time of its latest.
+  /// The first process's most memory so far, also before its exec, and when it was last read.
   std::int64_t root_peak_ = 0;
   Timestamp root_read_at_;
   bool has_had_children_ = false;
-  /// Whether perf events have left the first process, as they do when an exec grants privileges.
-  bool is_root_privileged_ = false;
 };
 
 }  // namespace stackwire::native

@@ -210,16 +210,14 @@ void TaskTable::drop_ended_processes() {
     if (!process.tids.empty()) continue;
     // A process takes a while to free its memory after its threads' exits have been reported.
     if (procfs::is_alive(pid)) {
-      if (monotonic_now() - process.last_exit > std::chrono::seconds(10)) processes_.erase(pid);
-      if (processes_.contains(pid)) emptied_.insert(pid);
-      continue;
-    }
-    if (const auto signal = fatal_signal(pid, process.pidfd, pid != root_)) {
+      if (monotonic_now() - process.last_exit < std::chrono::seconds(10)) emptied_.insert(pid);
+    } else if (const auto signal = fatal_signal(pid, process.pidfd, pid != root_)) {
       emit({process.last_exit, pid, pid,
             MarkerRecord{fmt::format("{} (pid {}) was killed by {}", process.name, pid, *signal),
                          "Signals"}});
     }
-    processes_.erase(pid);
+    process.needs_still_thread = false;
+    if (pid != root_ && !emptied_.contains(pid)) processes_.erase(pid);
   }
 }
 

@@ -36,6 +36,8 @@ struct Task {
   struct {
     /// The part of its CPU time that samples have had the chance to claim.
     Duration covered{};
+    /// The time of its latest ticks, if their script frames were not read.
+    Duration unread{};
     CpuUse use;
     Scheduling scheduling;
     bool was_preempted = false;
@@ -66,6 +68,7 @@ struct TaskProcess {
   /// The names of the variables at the addresses of its locks.
   std::map<std::uint64_t, std::string> variable_names;
   Duration cpu_time_before_capture{};
+  Duration kernel_time_before_capture{};
 
   /// What the poller remembers.
   struct {
@@ -108,6 +111,7 @@ class TaskTable {
   /// Removes a thread that /proc no longer shows. With `is_reported`, perf events emit its exit.
   void remove(Task& task, bool is_reported);
   /// Forgets the processes that have ended, and emits a marker for each that a signal has killed.
+  /// The first process is kept, since a command stays a zombie and so keeps its account.
   void drop_ended_processes();
 
   /// Reads the thread's status. Without perf events, this is how a new name or an exec is noticed.
