@@ -18,7 +18,8 @@ TEST_P(SavedEvents, ReplayToTheirTotals) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Workloads, SavedEvents,
-                         ::testing::Values("known_split", "waits", "forks", "system_calls"));
+                         ::testing::Values("known_split", "waits", "forks", "system_calls",
+                                           "python", "waits_by_ptrace", "waits_in_wall_time"));
 
 }  // namespace
 }  // namespace stackwire::testing

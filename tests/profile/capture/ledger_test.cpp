@@ -95,7 +95,8 @@ TEST_F(Accounting, AStopInTheKernelGivesCallersOnlyToTimeInTheKernel) {
   read(40, 41, 20);
   stop(40, SampleOrigin::stop_in_kernel, "load;stat");
   stop(41, SampleOrigin::stop_in_user_mode, "other");
-  EXPECT_THAT(finish(41), ElementsAre(Pair("load", 21), Pair("load;stat", 20)));
+  EXPECT_THAT(finish(41),
+              ElementsAre(Pair("(kernel)", 1), Pair("load", 20), Pair("load;stat", 20)));
 }
 
 TEST_F(Accounting, StopsInCallsGetNoMoreThanTheTimeInTheKernel) {

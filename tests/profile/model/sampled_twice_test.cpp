@@ -108,7 +108,7 @@ TEST(SampledTwice, SamplesOfAnotherTimeOrOfAnotherContainerAllCount) {
   for (const Profile& profile : {merged_sources(natively_sampled(kWallMetric), later),
                                  merged_sources(sampled_by_v8(), other_container)}) {
     EXPECT_EQ(make_report(profile).total, 2 * kOneSourceNanoseconds);
-    EXPECT_THAT(profile.notices(), Not(Contains(HasSubstr("twice"))));
+    EXPECT_THAT(warning_texts(profile.notices()), Not(Contains(HasSubstr("twice"))));
   }
 }
 
