@@ -102,7 +102,7 @@ test('a Python whose parent has ended keeps its frames', t => {
   assert.ok(sumOf(result, 'grind', 'total') > 0.7 * result.metric.total);
 });
 
-test('a Python that ptrace is refused for is shown as machine code, with a warning', t => {
+test('a Python that ptrace is refused for keeps its frames', t => {
   const {file} = recordAsUser(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `
 import ctypes, os, time
 if os.fork(): os.wait()
@@ -111,8 +111,8 @@ else:
     end = time.time() + 1
     while time.time() < end: sum(range(999))`);
   const result = report(file);
-  assert.match(result.warnings.join(), /Python is shown as machine code/);
-  assert.ok(sumOf(result, '_PyEval_EvalFrameDefault', 'total') > 0.6 * result.metric.total);
+  assert.deepEqual(result.warnings, []);
+  assert.ok(sumOf(result, '<module>', 'total') > 0.8 * result.metric.total);
 });
 
 test('a program that stops others from reading its memory gets warnings that say what to type', t => {

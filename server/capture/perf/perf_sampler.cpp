@@ -102,15 +102,14 @@ class PerfSampler final : public Sampler {
       tasks_.active().insert(record.tid);
     }
     stack_holes_.note(record.pid, sample);
-    if (scripts_ != nullptr && !held.is_inspected) {
-      const bool needs_still_thread = scripts_->needs_still_thread(record.pid);
-      if (needs_still_thread) sample.origin = SampleOrigin::unread_tick;
-      if (task != nullptr) tasks_.process_of(*task).needs_still_thread = needs_still_thread;
-      if (needs_still_thread && !reads_at_each_tick_) start_readers(true);
-      if (!needs_still_thread)
-        sample.splicer = scripts_->capture(record.pid, record.tid, ThreadMotion::running, sample);
-    }
+    const bool needs_still_thread =
+        held.is_inspected || (scripts_ != nullptr && scripts_->needs_still_thread(record.pid));
+    if (needs_still_thread && !reads_at_each_tick_) start_readers(true);
+    if (needs_still_thread && !held.is_inspected) sample.origin = SampleOrigin::unread_tick;
+    if (!needs_still_thread && scripts_ != nullptr)
+      sample.splicer = scripts_->capture(record.pid, record.tid, ThreadMotion::running, sample);
     if (task != nullptr) {
+      tasks_.process_of(*task).needs_still_thread = needs_still_thread;
       const Duration period(sample.period);
       task->stops.covered += period;
       task->stops.unread =

@@ -14,7 +14,7 @@ struct HeldRecord {
 
   Record record;
   std::vector<char> bytes;
-  /// For a sample, whether it has been decided what its script frames are.
+  /// For a sample, whether its script frames were read while its thread stood still.
   bool is_inspected = false;
 };
 
