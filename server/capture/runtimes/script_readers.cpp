@@ -25,17 +25,24 @@ void ScriptReaders::note(const Record& record) {
   const bool is_exec = name != nullptr && name->exec;
   if (!starts_or_ends && !maps_file && !is_exec) return;
 
-  const MutexLock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto known = processes_.find(record.pid);
   if (known == processes_.end()) return;
   Process& process = known->second;
   if (maps_file) {
-    process.needs_search |= !process.runtime && !process.searched_paths.contains(map->path);
-  } else if (starts_or_ends && record.tid != record.pid) {
-    process.own_tids.erase(record.tid);
+    process.needs_search |= !process.locked && !process.searched_paths.contains(map->path);
+    return;
+  }
+  const std::shared_ptr<LockedRuntime> locked = process.locked;
+  const bool is_about_thread = starts_or_ends && record.tid != record.pid;
+  if (!is_about_thread) processes_.erase(known);
+  lock.unlock();
+  if (locked == nullptr) return;
+  if (is_about_thread) {
+    const MutexLock runtime_lock(locked->mutex);
+    locked->own_tids.erase(record.tid);
   } else {
-    collect_diagnostics(process);
-    processes_.erase(known);
+    collect_diagnostics(*locked);
   }
 }
 
@@ -50,62 +57,81 @@ void ScriptReaders::search(int pid, Process& process) {
   process.needs_search = false;
   process.searched_paths.clear();
   if (std::optional<runtimes::FoundRuntime> found = finder_.find(pid, maps)) {
-    process.runtime.emplace(std::move(*found), open_memory_(pid), memory_refusal(pid));
-    process.has_own_pid_namespace = procfs::status_number(pid, "NSpid") != pid;
+    process.locked = std::make_shared<LockedRuntime>(
+        runtimes::ProcessRuntime(std::move(*found), open_memory_(pid), memory_refusal(pid)),
+        procfs::status_number(pid, "NSpid") != pid);
   } else {
     for (const procfs::Map& map : maps) process.searched_paths.insert(map.path);
   }
 }
 
-ScriptReaders::Process* ScriptReaders::process_with_runtime(int pid) {
+std::shared_ptr<ScriptReaders::LockedRuntime> ScriptReaders::find_runtime(int pid) {
+  const MutexLock lock(mutex_);
   const auto [entry, is_new] = processes_.try_emplace(pid);
   Process& process = entry->second;
   if (process.needs_search) search(pid, process);
-  if (process.runtime) return &process;
+  if (process.locked) return process.locked;
   // The process may have gone, and then no record will come to remove its entry.
   if (is_new && process.needs_search) processes_.erase(entry);
   return nullptr;
 }
 
+std::shared_ptr<ScriptReaders::LockedRuntime> ScriptReaders::known_runtime(int pid) {
+  const MutexLock lock(mutex_);
+  const auto known = processes_.find(pid);
+  return known != processes_.end() ? known->second.locked : nullptr;
+}
+
+std::map<int, std::shared_ptr<ScriptReaders::LockedRuntime>> ScriptReaders::known_runtimes() {
+  const MutexLock lock(mutex_);
+  std::map<int, std::shared_ptr<LockedRuntime>> found;
+  for (const auto& [pid, process] : processes_) {
+    if (process.locked) found.emplace(pid, process.locked);
+  }
+  return found;
+}
+
 std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion motion,
                                                 const SampleRecord& sample) {
-  const MutexLock lock(mutex_);
-  Process* process = process_with_runtime(pid);
-  if (process == nullptr) return nullptr;
+  const std::shared_ptr<LockedRuntime> locked = find_runtime(pid);
+  if (locked == nullptr) return nullptr;
+  const MutexLock lock(locked->mutex);
   int own_tid = tid;
-  if (process->has_own_pid_namespace) {
-    const auto [known, added] = process->own_tids.try_emplace(tid);
+  if (locked->has_own_pid_namespace) {
+    const auto [known, added] = locked->own_tids.try_emplace(tid);
     if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
     own_tid = known->second;
   }
-  return process->runtime->capture({own_tid, motion, sample, monotonic_now(), tid == pid});
+  return locked->runtime.capture({own_tid, motion, sample, monotonic_now(), tid == pid});
 }
 
 bool ScriptReaders::needs_still_thread(int pid) {
-  const MutexLock lock(mutex_);
-  Process* process = process_with_runtime(pid);
-  return process != nullptr && process->runtime->needs_still_thread(monotonic_now());
+  return find_runtime(pid) != nullptr && is_known_to_need_still_thread(pid);
 }
 
 bool ScriptReaders::is_known_to_need_still_thread(int pid) {
-  const MutexLock lock(mutex_);
-  const auto known = processes_.find(pid);
-  return known != processes_.end() && known->second.runtime &&
-         known->second.runtime->needs_still_thread(monotonic_now());
+  const std::shared_ptr<LockedRuntime> locked = known_runtime(pid);
+  if (locked == nullptr) return false;
+  const MutexLock lock(locked->mutex);
+  return locked->runtime.needs_still_thread(monotonic_now());
 }
 
 Duration ScriptReaders::longest_delay() {
-  const MutexLock lock(mutex_);
-  const bool has_runtime = std::ranges::any_of(processes_, [](const auto& process) {
-    return process.second.runtime && !process.second.runtime->has_given_up();
+  const bool has_runtime = std::ranges::any_of(known_runtimes(), [](const auto& entry) {
+    LockedRuntime& locked = *entry.second;
+    const MutexLock lock(locked.mutex);
+    return !locked.runtime.has_given_up();
   });
   // Any process may load a runtime, which is noticed at its next sample.
   return std::chrono::milliseconds(has_runtime ? 4 : 20);
 }
 
-void ScriptReaders::collect_diagnostics(Process& process) {
-  if (!process.runtime) return;
-  for (Diagnostic& diagnostic : process.runtime->take_diagnostics()) {
+void ScriptReaders::collect_diagnostics(LockedRuntime& locked) {
+  MutexLock runtime_lock(locked.mutex);
+  std::vector<Diagnostic> found = locked.runtime.take_diagnostics();
+  runtime_lock.unlock();
+  const MutexLock lock(mutex_);
+  for (Diagnostic& diagnostic : found) {
     // The workers of a prefork server all have the same reason.
     if (std::ranges::count(diagnostics_, diagnostic) == 0)
       diagnostics_.push_back(std::move(diagnostic));
@@ -113,13 +139,16 @@ void ScriptReaders::collect_diagnostics(Process& process) {
 }
 
 std::vector<Diagnostic> ScriptReaders::take_diagnostics() {
-  const MutexLock lock(mutex_);
-  for (auto& [pid, process] : processes_) {
+  for (const auto& entry : known_runtimes()) {
+    LockedRuntime& locked = *entry.second;
+    MutexLock runtime_lock(locked.mutex);
     // A process can lose the permission later, as when it changes its user.
-    if (process.runtime && !process.runtime->has_given_up())
-      process.runtime->update_permission(memory_refusal(pid));
-    collect_diagnostics(process);
+    if (!locked.runtime.has_given_up())
+      locked.runtime.update_permission(memory_refusal(entry.first));
+    runtime_lock.unlock();
+    collect_diagnostics(locked);
   }
+  const MutexLock lock(mutex_);
   return std::exchange(diagnostics_, {});
 }
 

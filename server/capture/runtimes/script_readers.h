@@ -42,21 +42,34 @@ class ScriptReaders {
  private:
   static std::shared_ptr<const ProcessMemory> live_memory(int pid);
 
+  /// Each has a lock of its own, so that the processes of a server are read in parallel.
+  struct LockedRuntime {
+    LockedRuntime(runtimes::ProcessRuntime found, bool is_in_pid_namespace)
+        : has_own_pid_namespace(is_in_pid_namespace), runtime(std::move(found)) {}
+
+    const bool has_own_pid_namespace;
+    Mutex mutex;
+    runtimes::ProcessRuntime runtime STACKWIRE_GUARDED_BY(mutex);
+    std::map<int, int> own_tids STACKWIRE_GUARDED_BY(mutex);
+  };
+
   struct Process {
-    std::optional<runtimes::ProcessRuntime> runtime;
+    std::shared_ptr<LockedRuntime> locked;
     /// The files that were mapped when the process was last searched for a runtime.
     std::set<std::string> searched_paths;
     bool needs_search = true;
-    bool has_own_pid_namespace = false;
-    std::map<int, int> own_tids;
   };
 
   /// Null unless the process has a runtime.
-  Process* process_with_runtime(int pid) STACKWIRE_REQUIRES(mutex_);
+  std::shared_ptr<LockedRuntime> find_runtime(int pid) STACKWIRE_EXCLUDES(mutex_);
+  /// As `find_runtime`, but it never searches.
+  std::shared_ptr<LockedRuntime> known_runtime(int pid) STACKWIRE_EXCLUDES(mutex_);
+  std::map<int, std::shared_ptr<LockedRuntime>> known_runtimes() STACKWIRE_EXCLUDES(mutex_);
   void search(int pid, Process& process) STACKWIRE_REQUIRES(mutex_);
-  void collect_diagnostics(Process& process) STACKWIRE_REQUIRES(mutex_);
+  void collect_diagnostics(LockedRuntime& locked) STACKWIRE_EXCLUDES(mutex_);
 
   OpenMemory open_memory_;
+  /// It is never held together with the lock of a runtime.
   Mutex mutex_;
   RuntimeFinder finder_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<int, Process> processes_ STACKWIRE_GUARDED_BY(mutex_);
