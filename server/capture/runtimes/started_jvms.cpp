@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <mutex>
 #include <set>
 
+#include "profile/base/mutex.h"
 #include "profile/runtimes/process_runtime.h"
 #include "server/capture/runtimes/runtime_finder.h"
 #include "server/files/host_files.h"
@@ -17,25 +17,18 @@
 namespace stackwire::native {
 namespace {
 
+Mutex command_parents_mutex;
 /// The `parent_pid` of each `StartedJvms`.
-struct CommandParents {
-  std::mutex mutex;
-  std::set<int> pids;
-};
-
-CommandParents& command_parents() {
-  static CommandParents parents;
-  return parents;
-}
+std::set<int> command_parents STACKWIRE_GUARDED_BY(command_parents_mutex);
 
 bool descends_from_command(int pid) {
   constexpr int kMaxAncestors = 256;
-  const std::scoped_lock lock(command_parents().mutex);
-  for (int i = 0; i < kMaxAncestors && !command_parents().pids.empty(); ++i) {
+  const MutexLock lock(command_parents_mutex);
+  for (int i = 0; i < kMaxAncestors && !command_parents.empty(); ++i) {
     const std::optional<procfs::Status> status = procfs::status(pid, pid);
     if (!status) break;
     pid = status->parent;
-    if (command_parents().pids.contains(pid)) return true;
+    if (command_parents.contains(pid)) return true;
   }
   return false;
 }
@@ -69,9 +62,9 @@ bool start_jvm_reader(int pid) {
 
 void watch_for_jvms(const std::stop_token& stop, int parent_pid) {
   using std::chrono::milliseconds;
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable_any stopped;
-  std::unique_lock lock(mutex);
+  MutexLock lock(mutex);
   std::set<int> done;
   // The pauses grow, so that there are about 40 looks in all.
   for (milliseconds waited{}; waited < std::chrono::seconds(10);) {
@@ -97,14 +90,14 @@ bool enable_jvm_option(int pid, std::uint64_t address) {
 }
 
 StartedJvms::StartedJvms(int parent_pid) : parent_pid_(parent_pid) {
-  const std::scoped_lock lock(command_parents().mutex);
+  const MutexLock lock(command_parents_mutex);
   watcher_ = std::jthread(watch_for_jvms, parent_pid);
-  command_parents().pids.insert(parent_pid);
+  command_parents.insert(parent_pid);
 }
 
 StartedJvms::~StartedJvms() {
-  const std::scoped_lock lock(command_parents().mutex);
-  command_parents().pids.erase(parent_pid_);
+  const MutexLock lock(command_parents_mutex);
+  command_parents.erase(parent_pid_);
 }
 
 }  // namespace stackwire::native

@@ -5,8 +5,8 @@
 #include <sys/ptrace.h>
 
 #include <csignal>
-#include <mutex>
 
+#include "profile/base/mutex.h"
 #include "profile/native/machine/byte_reader.h"
 
 namespace stackwire::native::tracer {
@@ -48,8 +48,8 @@ std::optional<std::uint64_t> claim_slot(int tid, std::uint64_t resume_at) {
   if (tracee::read_memory(tid, vdso, padding.header.size()) != padding.header) return std::nullopt;
   // A tracer that was killed has left its slot claimed, and the thread may still need that stub.
   const bool is_in_stub = resume_at >= vdso + padding.start && resume_at < vdso + padding.end;
-  static std::mutex claiming;
-  const std::scoped_lock lock(claiming);
+  static Mutex claiming;
+  const MutexLock lock(claiming);
   const std::string slots =
       tracee::read_memory(tid, vdso + padding.start, padding.end - padding.start);
   for (std::uint64_t at = 0; at + kSlotBytes <= slots.size(); at += kSlotBytes) {

@@ -150,7 +150,7 @@ TEST(Jfr, NamesTheEventsWithStacksThatItLeavesOut) {
   for (const char* type : {"jdk.SocketRead", "shop.Order", "shop.Order"}) file.event(type, stack);
   file.event("jdk.CPULoad", {});
   EXPECT_THAT(read_text(file.bytes()).diagnostics.at(0).text,
-              (::testing::HasSubstr(": shop.Order (2), jdk.SocketRead (1).")));
+              ::testing::HasSubstr(": shop.Order (2), jdk.SocketRead (1)."));
 }
 
 }  // namespace
