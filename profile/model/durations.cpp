@@ -93,7 +93,7 @@ class CpuTimeAccount {
   Duration spend(Duration cpu_time, Duration until_next) {
     const Duration available = std::max(balance_ + cpu_time, Duration{});
     const Duration spent = until_next <= available + cpu_time / 4 ? until_next : available;
-    balance_ = std::min(available - spent, cpu_time);
+    balance_ = std::min(available - spent, 4 * cpu_time);
     return spent;
   }
 
@@ -107,14 +107,17 @@ Duration until_stop_at_most(const Sample& last, Duration length, Timestamp stop)
   return is_cut ? std::min(length, stop - last.time) : length;
 }
 
-Column<Duration> durations_of(const Thread& thread, const Samples& samples, Duration spacing,
-                              const std::optional<TimeRange>& bounds) {
+Column<Duration> durations_of(const Batch& profile, const Thread& thread, const Samples& samples,
+                              Duration spacing) {
+  const std::optional<TimeRange>& bounds = profile.bounds;
   const std::vector<Timestamp>& times = samples.times();
   // While perf is finding its period, bursts of samples come much closer than the rest.
   const Duration expected = std::max(spacing, thread.nominal_period);
   Column<Duration> durations;
   durations.expect(times.size());
-  CpuTimeAccount account;
+  // Rows such as (kernel) must not lend time to the program's functions.
+  CpuTimeAccount of_code;
+  CpuTimeAccount of_headings;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const bool last = i + 1 == times.size();
     const Duration until_next = last ? Duration::max() : times[i + 1] - times[i];
@@ -125,7 +128,13 @@ Column<Duration> durations_of(const Thread& thread, const Samples& samples, Dura
         length = !last && until_next / kSpacingsInAGap < expected ? until_next : spacing;
         break;
       case Pacing::marks_idle: length = last ? spacing : until_next; break;
-      case Pacing::cpu_clock: length = account.spend(samples[i].duration, until_next); break;
+      case Pacing::cpu_clock: {
+        const Sample sample = samples[i];
+        const bool is_heading =
+            sample.weight == 0 && profile.stacks[index_of(sample.stack)].caller == StackId::idle;
+        length = (is_heading ? of_headings : of_code).spend(sample.duration, until_next);
+        break;
+      }
       case Pacing::stated: length = std::min(samples[i].duration, until_next); break;
     }
     if (last && bounds && thread.pacing != Pacing::stated) {
@@ -148,7 +157,7 @@ void settle_durations(Batch& profile) {
       Samples& samples = thread.streams[metric];
       // A sample is worth its CPU time, even where the timeline has no room to draw all of that.
       if (thread.pacing == Pacing::cpu_clock) samples.state_durations_as_values();
-      samples.set_durations(durations_of(thread, samples, spacings[i], profile.bounds));
+      samples.set_durations(durations_of(profile, thread, samples, spacings[i]));
     }
   }
   for (Thread& thread : profile.threads) thread.pacing = Pacing::stated;
