@@ -100,8 +100,12 @@ FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& page
     if (found.innermost == 0) found.innermost = frame;
     found.outermost = frame;
     if (minor < 11) end_run(0);
-    if (minor == 11 && pages.at<std::uint8_t>(frame + layout.frame.is_entry) != 0)
-      end_run(std::exchange(cframe, pages.at(cframe + layout.cframe.previous)));
+    if (minor != 11) continue;
+    // The evaluator links its `_PyCFrame` a few instructions before it marks its entry frame.
+    const std::uint64_t outer = pages.at(cframe + layout.cframe.previous);
+    if (pages.at<std::uint8_t>(frame + layout.frame.is_entry) != 0 ||
+        pages.at(frame + layout.frame.previous) == pages.at(outer + layout.cframe.current_frame))
+      end_run(std::exchange(cframe, outer));
   }
   stack.is_whole = frame == 0;
   if (!run.frames.empty()) end_run(UINT64_MAX);
