@@ -27,7 +27,7 @@ export async function download(t, url, seconds, query = '') {
 /** Holds a build of examples/embed to showing its script frames and its native ones. */
 export async function assertTinyRecords(t, program) {
   const tiny = await embedder(t, program, example('embed/game.tiny'), 0);
-  const result = report(await download(t, tiny.url, 1));
-  assert.ok(sumOf(result, 'fib') > 0);
-  assert.ok(result.functions.some(row => row.name.startsWith('tiny::Machine::')));
+  const file = await download(t, tiny.url, 1);
+  assert.ok(sumOf(report(file), 'fib') > 0);
+  assert.ok(report(file, '--metric', 'cpu').functions.some(row => row.name.startsWith('tiny::Machine::')));
 }

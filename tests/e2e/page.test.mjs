@@ -253,7 +253,7 @@ pageTest('a million samples reach the page as a bounded number of bars', async t
 });
 
 test('the perfetto output of every fixture nests, and has the self times of its report', async t => {
-  const files = fs.readdirSync(fixture(''), {recursive: true}).filter(name => /(?<!\.report\.json)\.gz$/.test(name)).map(fixture);
+  const files = fs.readdirSync(fixture(''), {recursive: true}).filter(name => /(?<!\.report\.json|\.replay)\.gz$/.test(name)).map(fixture);
   assert.ok(files.length > 10);
   await check(t, 'slices.mjs', stackwire, ...files);
 });

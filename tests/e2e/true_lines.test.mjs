@@ -77,7 +77,7 @@ test("stacks lead through musl's code to main and to a thread's start, also when
 #include <signal.h>
 #include <stdio.h>
 #include <time.h>
-void print(int signal) { char text[64]; for (clock_t end = clock() + 150000; clock() < end;) for (int i = 0; i < 500; i++) snprintf(text, 64, "%f", i * 0.1); }
+void print(int signal) { char text[64]; for (clock_t end = clock() + 500000; clock() < end;) for (int i = 0; i < 500; i++) snprintf(text, 64, "%f", i * 0.1); }
 void* work(void* unused) { raise(SIGUSR1); return 0; }
 int main(void) { pthread_t thread; signal(SIGUSR1, print); print(0); pthread_create(&thread, 0, work, 0); return pthread_join(thread, 0); }`;
   for (const flags of [[], ['-static', '-s', '-Os', '-fno-asynchronous-unwind-tables']]) {
