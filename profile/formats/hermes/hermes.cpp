@@ -1,5 +1,7 @@
 #include "profile/formats/hermes/hermes.h"
 
+#include <charconv>
+
 #include "profile/base/error.h"
 #include "profile/formats/input/number_list.h"
 #include "profile/formats/input/parsing.h"
@@ -25,11 +27,9 @@ std::int64_t quoted_digits(json::Value value) {
   constexpr std::ptrdiff_t kMostDigits = 15;
   const char* const quote = json::position(value);
   if (*quote != '"') return -1;
-  std::int64_t number = 0;
-  const char* next = quote + 1;
-  for (; *next >= '0' && *next <= '9' && next - quote <= kMostDigits; ++next)
-    number = 10 * number + (*next - '0');
-  return *next == '"' && next > quote + 1 ? number : -1;
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(quote + 1, quote + 1 + kMostDigits, number);
+  return error == std::errc() && *end == '"' ? static_cast<std::int64_t>(number) : -1;
 }
 
 class HermesReader {
