@@ -292,7 +292,8 @@ void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
   stream(thread, usual_metric()).expect(count);
 }
 
-void ProfileBuilder::add_sample(ThreadIndex thread, MetricId metric, const Sample& sample) {
+[[gnu::flatten]] void ProfileBuilder::add_sample(ThreadIndex thread, MetricId metric,
+                                                 const Sample& sample) {
   budget::spend();
   if (!in_range(sample.time) || sample.duration < Duration{} || sample.duration > kMaxTime) {
     lose(loss::kBadTime);
@@ -367,7 +368,7 @@ void ProfileBuilder::cover(TimeRange range) {
   if (in_range(range)) widen(profile_.bounds, range);
 }
 
-void ProfileBuilder::lose(std::string_view cause, std::uint64_t count) {
+[[gnu::noinline]] void ProfileBuilder::lose(std::string_view cause, std::uint64_t count) {
   budget::spend();
   if (count > 0) profile_.losses[std::string(cause)] += count;
 }

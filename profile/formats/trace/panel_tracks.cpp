@@ -15,7 +15,8 @@ constexpr std::string_view kResidentMemory = "resident memory";
 
 /// What makes one thread a better first sight than another, most important first.
 struct Activity {
-  /// Whether it has samples of the shown metric. Release 0.1.0 made up a thread `(not sampled)`, which has no code.
+  /// Whether it has samples of the shown metric. Release 0.1.0 made up a thread `(not sampled)`,
+  /// which has no code.
   bool has_code = false;
   Duration drawn{};
   Duration waited{};
@@ -26,9 +27,14 @@ struct Activity {
 [[gnu::flatten]] Activity activity_of(const TimeChart& chart, ThreadIndex thread) {
   const Selection& selection = chart.selection();
   Activity activity;
-  selection.for_each_sample(thread, chart.metric_of(thread), [&](const Sample& sample) {
+  const auto add = [&](const Sample& sample) {
     if (sample.stack != StackId::idle) activity.drawn += Duration(sample.worth());
-  });
+  };
+  // An only thread has no rival, so one sample tells enough, and millions need not be summed.
+  const Samples& samples = chart.profile()[thread].samples(chart.metric_of(thread));
+  if (selection.threads().size() == 1 && selection.keeps_all_samples() && !samples.empty())
+    add(samples[samples.size() / 2]);
+  if (activity.drawn == Duration{}) selection.for_each_sample(thread, chart.metric_of(thread), add);
   activity.has_code =
       activity.drawn > Duration{} && chart.profile()[thread].name != kNotSampledFunction.name;
   for (const Wait& wait : selection.waits(thread)) {
