@@ -89,6 +89,7 @@ void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
   for (const ElfFile::Section& section : elf.sections()) {
     if (section.type != SHT_SYMTAB && (section.type != SHT_DYNSYM || has_full_table)) continue;
     const ElfSymbols table(elf, section);
+    symbols.reserve(symbols.size() + elf.read(&section).size() / sizeof(Elf64_Sym));
     GElf_Sym symbol;
     std::string_view name;
     for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
