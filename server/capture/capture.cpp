@@ -52,7 +52,7 @@ void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
 }
 
 Timestamp Capture::run_samplers() {
-  Timestamp next = monotonic_now() + std::chrono::milliseconds(20);
+  Timestamp next = monotonic_now() + plan_.longest_pause();
   for (auto turn = turns_.begin(); turn != turns_.end();) {
     try {
       next = std::min(next, (*turn)->run());

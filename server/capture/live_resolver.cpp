@@ -7,7 +7,7 @@ namespace {
 
 /// The program with whose rights the source files of process `pid` are read.
 Program reader_of_sources(int pid, const Program& first) {
-  Program program = Program::of_process(pid);
+  Program program = pid == first.pid ? first : Program::of_process(pid);
   if (!program.is_gone && !program.rights.is_privileged()) return program;
   // A descendant has no more rights than the first process, though it may have run sudo since.
   if (!first.rights.is_privileged()) return first;

@@ -11,8 +11,9 @@
 namespace stackwire::native {
 namespace {
 
-/// What runs on a CPU that has just come online is missed for this long at most.
-constexpr Duration kCheckCpusEvery = std::chrono::milliseconds(20);
+/// How long a sample may wait for its script frames. A runtime's memory changes, and goes when it
+/// exits.
+constexpr Duration kLongestDelayOfScripts = std::chrono::milliseconds(4);
 
 constexpr DiagnosticKind kCpuNotSampled{
     "cpu_not_sampled", "CPU {} came online, and what runs on it is not sampled: {}"};
@@ -61,14 +62,14 @@ class PerfSampler final : public Sampler {
     if (now < next_run_) return next_run_;
     catch_up(now);
     if (now >= next_check_) {
-      next_check_ = now + kCheckCpusEvery / 2;
+      next_check_ = now + plan_.longest_pause() * 3 / 4;
       follow_cpus();
       if (reads_at_each_tick_ && std::ranges::none_of(std::views::values(tasks_.processes()),
                                                       &TaskProcess::needs_still_thread))
         start_readers(false);
     }
-    Duration pause = std::min(kCheckCpusEvery,
-                              scripts_ != nullptr ? scripts_->longest_delay() : kCheckCpusEvery);
+    Duration pause = plan_.longest_pause();
+    if (scripts_ != nullptr && scripts_->has_runtime()) pause = kLongestDelayOfScripts;
     if (plan_.ledger.with_wait_stacks) {
       limit_switches();
       // The waits that have begun are read next. Whoever asks for a low rate wants a low cost.

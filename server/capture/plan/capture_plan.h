@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "profile/capture/ledger.h"
@@ -68,6 +69,13 @@ struct CapturePlan {
   bool reads_scripts = false;
   /// These also say whether switches are recorded, blocked stacks are read and /proc is polled.
   Ledger::Options ledger;
+
+  /// The longest time between two turns of the samplers. Whoever asks for a low rate wants a low
+  /// cost, and waking up is most of that.
+  [[nodiscard]] Duration longest_pause() const {
+    using std::chrono::milliseconds;
+    return std::clamp<Duration>(20 * interval, milliseconds(20), milliseconds(250));
+  }
 };
 
 /// Decides what `SamplerKind::automatic` means. Throws `Error` if the sampler cannot do the job.

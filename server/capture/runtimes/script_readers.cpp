@@ -116,14 +116,12 @@ bool ScriptReaders::is_known_to_need_still_thread(int pid) {
   return locked->runtime.needs_still_thread(monotonic_now());
 }
 
-Duration ScriptReaders::longest_delay() {
-  const bool has_runtime = std::ranges::any_of(known_runtimes(), [](const auto& entry) {
+bool ScriptReaders::has_runtime() {
+  return std::ranges::any_of(known_runtimes(), [](const auto& entry) {
     LockedRuntime& locked = *entry.second;
     const MutexLock lock(locked.mutex);
     return !locked.runtime.has_given_up();
   });
-  // Any process may load a runtime, which is noticed at its next sample.
-  return std::chrono::milliseconds(has_runtime ? 4 : 20);
 }
 
 void ScriptReaders::collect_diagnostics(LockedRuntime& locked) {

@@ -33,8 +33,8 @@ class ScriptReaders {
   /// As `needs_still_thread`, but it never searches a process, which takes a millisecond.
   bool is_known_to_need_still_thread(int pid);
 
-  /// How long a sample may wait for `capture`. A runtime's memory changes, and goes when it exits.
-  Duration longest_delay();
+  /// Whether any process is known to have a runtime that is read, or may yet be.
+  bool has_runtime();
 
   /// What has come up since the last call, such as why a runtime cannot be read.
   std::vector<Diagnostic> take_diagnostics();
