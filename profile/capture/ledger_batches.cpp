@@ -69,7 +69,7 @@ void Ledger::write_wall_time(ThreadState& thread, TimeRange time, StackId stack)
   // must not be a long one.
   const Timestamp cut = began_.value_or(time.start) + milliseconds(10);
   if (time.start < cut && cut < time.end) {
-    write_wall_time(thread, {time.start, cut}, stack);
+    builder_.add_sample(index_in_builder(thread), {time.start, stack, cut - time.start});
     time.start = cut;
   }
   builder_.add_sample(index_in_builder(thread), {time.start, stack, time.length()});

@@ -16,11 +16,16 @@ constexpr Duration kSettleRunningEvery = std::chrono::milliseconds(20);
 }  // namespace
 
 void WaitTracker::advance(Timestamp now, Stretches& done) {
-  if (!activity_ || now <= done_until_) return;
-  if (activity_ == Activity::stopped && !polled_ && now > released_at_ + kTimeToResume) {
-    advance(released_at_, done);
+  if (activity_ == Activity::stopped && !polled_ &&
+      now > std::max(released_at_ + kTimeToResume, done_until_)) {
+    end_stretch(released_at_, done);
     activity_ = Activity::preempted;
   }
+  end_stretch(now, done);
+}
+
+void WaitTracker::end_stretch(Timestamp now, Stretches& done) {
+  if (!activity_ || now <= done_until_) return;
   const TimeRange time{std::exchange(done_until_, now), now};
   totals_.at(index_of(*activity_)) += time.length();
   done.push_back({.time = time,

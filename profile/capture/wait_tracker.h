@@ -56,6 +56,7 @@ class WaitTracker {
  private:
   void enter(const ActivityChange& change, Stretches& done);
   void advance(Timestamp now, Stretches& done);
+  void end_stretch(Timestamp now, Stretches& done);
   void settle_polls(Stretches& done);
 
   std::optional<Activity> activity_;

@@ -82,7 +82,7 @@ struct Report {
   Diagnostics diagnostics;
 };
 
-Report make_report(const Selection& chosen, const CallQuestions& questions = {});
+Report make_report(const Selection& selection, const CallQuestions& questions = {});
 
 /// Puts the functions and the groups in the order of their total cost, most first.
 void sort_by_total(Report& report);
@@ -92,7 +92,7 @@ std::string grouping_names();
 bool is_grouping(std::string_view name);
 
 /// The report with its `groups`, unless `grouping` is by function. Throws `Error` if it is unknown.
-Report make_grouped_report(const Selection& chosen, std::string_view grouping,
+Report make_grouped_report(const Selection& selection, std::string_view grouping,
                            const CallQuestions& questions = {});
 
 }  // namespace stackwire

@@ -148,7 +148,7 @@ void TaskTable::add_perf_record(HeldRecord held) {
   emit(std::move(held));
 }
 
-void TaskTable::set_blocked(Task& task, Timestamp since) {
+void TaskTable::set_blocked(Task& task, Timestamp since) const {
   task.blocked_since = since;
   on_blocked(task);
 }

@@ -118,7 +118,7 @@ class TaskTable {
   std::optional<procfs::Status> read_status(Task& task);
   /// Makes sure that the code around a thread's program counter has been emitted.
   void follow_mappings(Task& task, std::uint64_t program_counter);
-  void set_blocked(Task& task, Timestamp since);
+  void set_blocked(Task& task, Timestamp since) const;
   /// Says that a process is not sampled because it has privileges that this one lacks.
   void report_privileged(std::string_view name);
 

@@ -35,9 +35,8 @@ class Simulation {
 
   /// Drops, repeats, swaps and distorts about one record in ten.
   void damage() {
-    for (std::size_t i = 0; i < records.size(); ++i) {
+    for (Record& record : records) {
       if (below(10) != 0) continue;
-      Record& record = records[i];
       switch (below(7)) {
         case 0: record.body = MarkerRecord{}; break;
         case 1: record = records[below(records.size())]; break;
