@@ -1,0 +1,56 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstring>
+#include <vector>
+
+#include "profile/native/machine/process_memory.h"
+
+namespace stackwire::native {
+
+/// Copies each page of a process that is asked for once, since a system call for each word of a
+/// runtime's objects would take far longer. Unlike other memory, it serves only one thread.
+class PageCache final : public ProcessMemory {
+ public:
+  /// `page_bytes` is a power of two, up to 4096. The `likely` pages are fetched with one call.
+  PageCache(const ProcessMemory& memory, std::size_t page_bytes,
+            const std::vector<std::uint64_t>& likely = {});
+
+  [[nodiscard]] std::size_t read(std::span<const Part> parts) const override;
+
+  /// 0 if the value is not aligned or not mapped.
+  template <class Value = std::uint64_t>
+  [[nodiscard]] Value at(std::uint64_t address) const {
+    Value found = 0;
+    const char* bytes = bytes_at(address);
+    if (bytes != nullptr && address % sizeof found == 0) std::memcpy(&found, bytes, sizeof found);
+    return found;
+  }
+
+  /// From now on, every page is read anew, and the `likely` ones are at once.
+  void refresh(const std::vector<std::uint64_t>& likely = {});
+  /// The first pages that were asked for, as `likely` for the next time.
+  std::vector<std::uint64_t> take_used() { return std::move(used_); }
+
+ private:
+  struct Page {
+    /// Where it lies in `bytes_`.
+    std::size_t offset = 0;
+    bool is_mapped = true;
+    bool is_used = false;
+  };
+
+  /// Null if it is not mapped. The result lasts until the next call.
+  const char* bytes_at(std::uint64_t address) const;
+  void clear() const;
+  std::span<char> add_page(Page& page) const;
+
+  const ProcessMemory& memory_;
+  std::size_t page_bytes_;
+  mutable boost::unordered_flat_map<std::uint64_t, Page> pages_;
+  mutable std::vector<char> bytes_;
+  mutable std::size_t filled_ = 0;
+  mutable std::vector<std::uint64_t> used_;
+};
+
+}  // namespace stackwire::native
