@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/system/descriptor.h"
+
+namespace stackwire {
+
+/// A TCP or UDP socket of any process. Addresses are in the order of the network, and ports in the
+/// host's.
+struct InetSocket {
+  bool is_v4 = true;
+  std::array<std::uint32_t, 4> local_address{};
+  std::array<std::uint32_t, 4> peer_address{};
+  std::uint16_t local_port = 0;
+  std::uint16_t peer_port = 0;
+  std::uint64_t inode = 0;
+
+  /// These two give "127.0.0.1:80" or "[::1]:80".
+  [[nodiscard]] std::string local_text() const;
+  [[nodiscard]] std::string peer_text() const;
+};
+
+/// The sockets in a table of a process's network namespace, such as "net/tcp6". For TCP, the kernel
+/// takes several milliseconds to print that.
+std::vector<InetSocket> sockets_in_proc(int pid, std::string_view table);
+
+struct TcpState {
+  bool is_connecting = false;
+  std::uint32_t unread_bytes = 0;
+  std::uint32_t unsent_bytes = 0;
+  std::uint32_t unacknowledged_segments = 0;
+  std::uint32_t data_segments_in = 0;
+  std::uint32_t data_segments_out = 0;
+  /// These three come in steps of the scheduler's tick.
+  Duration since_data_sent{};
+  Duration since_data_received{};
+  Duration since_acknowledged{};
+};
+
+/// Asks the kernel about connections, as `ss -ti` does: see sock_diag(7). That needs no privilege,
+/// and does not touch the socket.
+class SocketDiagnostics {
+ public:
+  /// The TCP sockets of this process's own network namespace that have an owner.
+  std::vector<InetSocket> list(bool is_v4);
+  /// Nothing if the connection has gone, or lies in another network namespace.
+  std::optional<TcpState> state_of(const InetSocket& connection);
+
+ private:
+  /// Asks about one connection, or about all if it has no inode.
+  bool ask(const InetSocket& connection);
+  /// The next datagram of the answer. It lasts until the next call.
+  std::string_view receive();
+
+  Descriptor netlink_;
+  std::string buffer_;
+};
+
+}  // namespace stackwire
