@@ -325,10 +325,7 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
     Wait& last = waits.back();
     const bool is_alike = last.kind == wait.kind && last.stack == wait.stack &&
                           last.labels == wait.labels && last.ended_by == wait.ended_by;
-    if (is_alike && last.time.end == wait.time.start) {
-      last.time.end = wait.time.end;
-      return;
-    }
+    if (is_alike && last.time.end == wait.time.start) return last.extend(wait);
   }
   waits.push_back(wait);
 }

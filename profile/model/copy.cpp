@@ -60,8 +60,9 @@ class Copier {
     for (std::size_t i = 0; i < thread.streams.size(); ++i) {
       const std::optional<MetricId> metric = metrics_[i];
       if (!metric) continue;
+      const Pacing pacing = profile_.metrics[i].overlaps() ? Pacing::stated : thread.pacing;
       for (const Sample sample : thread.streams[i]) {
-        if (const auto copy = copy_sample(sample, thread.pacing)) {
+        if (const auto copy = copy_sample(sample, pacing)) {
           builder_.add_sample(index, *metric, *copy);
         }
       }
@@ -81,6 +82,9 @@ class Copier {
       if (!options_.keep || options_.keep(wait.as_sample())) {
         copy.stack = stacks_.copy_stack(wait.stack);
         copy.labels = stacks_.copy_labels(wait.labels);
+        copy.is_estimated = wait.is_estimated;
+        copy.unconfirmed =
+            std::max(wait.unconfirmed - (wait.time.end + options_.shift - time->end), Duration{});
         if (wait.ended_by) copy.ended_by = threads_[index_of(*wait.ended_by)];
       }
       builder_.add_wait(index, copy);

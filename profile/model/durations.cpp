@@ -149,7 +149,7 @@ Column<Duration> durations_of(const Batch& profile, const Thread& thread, const 
 
 void settle_durations(Batch& profile) {
   for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
-    if (!profile.metrics[metric].is_time()) continue;
+    if (!profile.metrics[metric].is_on_timeline()) continue;
     const std::vector<Duration> spacings = usual_spacings(profile, MetricId(metric));
     for (std::size_t i = 0; i < profile.threads.size(); ++i) {
       Thread& thread = profile.threads[i];

@@ -20,9 +20,9 @@ void settle_waits(std::vector<Wait>& waits) {
   for (Wait wait : waits) {
     if (!joined.empty()) wait.time.start = std::max(wait.time.start, joined.back().time.end);
     if (wait.time.length() <= Duration{}) continue;
+    wait.unconfirmed = std::min(wait.unconfirmed, wait.time.length());
     if (!joined.empty() && is_rest_of(wait, joined.back())) {
-      joined.back().time.end = wait.time.end;
-      joined.back().ended_by = wait.ended_by;
+      joined.back().extend(wait);
     } else {
       joined.push_back(wait);
     }
@@ -45,10 +45,13 @@ void settle_order(Batch& profile) {
 void settle_bounds(Batch& profile) {
   for (const Thread& thread : profile.threads) {
     if (thread.watched) widen(profile.bounds, *thread.watched);
-    for (const Samples& samples : thread.streams) {
+    for (std::size_t metric = 0; metric < thread.streams.size(); ++metric) {
+      const Samples& samples = thread.streams[metric];
       if (samples.empty()) continue;
       STACKWIRE_ASSERT(samples.front().time <= samples.back().time);
       widen(profile.bounds, {samples.front().time, samples.back().end()});
+      if (!profile.metrics[metric].overlaps()) continue;
+      for (const Sample sample : samples) widen(profile.bounds, {sample.time, sample.end()});
     }
   }
   for (const Counter& counter : profile.counters) {

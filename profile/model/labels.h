@@ -33,6 +33,8 @@ inline constexpr std::string_view kVmTagKey = "vm_tag";
 /// What the program said that it was doing.
 inline constexpr std::string_view kUserTagKey = "user_tag";
 inline constexpr std::string_view kFiberKey = "fiber";
+/// The asyncio task, goroutine or virtual thread that ran or was suspended.
+inline constexpr std::string_view kTaskKey = "task";
 
 /// A key that runtimes set through the library or their own formats, and its name for people.
 struct TagKey {

@@ -14,6 +14,9 @@ enum class Unit : std::uint8_t { nanoseconds, bytes, count };
 std::string_view to_string(Unit unit);
 std::optional<Unit> parse_unit(std::string_view name);
 
+/// The time for which an asyncio task, a goroutine or a virtual thread was suspended.
+inline constexpr std::string_view kAwaitMetric = "await";
+
 /// What the samples of one stream measure, such as `cpu` in nanoseconds or `alloc_space` in bytes.
 struct Metric {
   std::string name;
@@ -23,6 +26,10 @@ struct Metric {
   std::string stated_unit;
 
   [[nodiscard]] bool is_time() const { return unit == Unit::nanoseconds; }
+  /// Many tasks are suspended at once, so their samples keep their lengths and overlap.
+  [[nodiscard]] bool overlaps() const { return is_time() && name == kAwaitMetric; }
+  /// Whether a thread's samples follow each other in real time, as a flame chart needs.
+  [[nodiscard]] bool is_on_timeline() const { return is_time() && !overlaps(); }
   bool operator==(const Metric&) const = default;
 };
 

@@ -53,7 +53,7 @@ MetricId ProfileData::metric_of(const Thread& thread, MetricId preferred) const 
   // The sample types of a pprof file are columns of the same samples, and not different sources.
   if (pprof || !thread.samples(preferred).empty()) return preferred;
   for (std::size_t i = 0; i < thread.streams.size(); ++i) {
-    const bool is_sampled_time = metrics[i].is_time() && metrics[i].name != kWaitMetric;
+    const bool is_sampled_time = metrics[i].is_on_timeline() && metrics[i].name != kWaitMetric;
     if (is_sampled_time && !thread.streams[i].empty()) return MetricId(i);
   }
   return preferred;

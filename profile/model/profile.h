@@ -59,7 +59,18 @@ struct Wait {
   /// How many waits began in it: several where only their sum is known, and 0 for the rest of one
   /// that began earlier.
   std::uint32_t count = 1;
+  /// Whether it ended before it was read, and has the stack and the labels of a similar wait.
+  bool is_estimated = false;
+  /// How long it went on after `ended_by` was last seen to hold the lock.
+  Duration unconfirmed{};
 
+  /// Joins the rest of this wait to it.
+  void extend(const Wait& rest) {
+    const bool is_confirmed_later = rest.unconfirmed < rest.time.length();
+    unconfirmed = rest.unconfirmed + (is_confirmed_later ? Duration{} : unconfirmed);
+    time.end = rest.time.end;
+    ended_by = rest.ended_by;
+  }
   [[nodiscard]] Sample as_sample() const {
     return {.time = time.start,
             .stack = stack,
@@ -216,7 +227,7 @@ struct ProfileData {
 struct Batch : ProfileData {};
 
 /// What `ProfileBuilder::finish` makes. Each stream of samples is in time order, has its durations,
-/// does not overlap itself and lies within `bounds`.
+/// lies within `bounds`, and does not overlap itself unless `Metric::overlaps` says so.
 struct Profile : ProfileData {
   [[nodiscard]] Timestamp start() const { return bounds.value_or(TimeRange{}).start; }
   [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }

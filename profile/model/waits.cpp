@@ -3,13 +3,15 @@
 #include <array>
 
 #include "profile/base/scanning.h"
+#include "profile/model/own_code.h"
 
 namespace stackwire {
 namespace {
 
-constexpr std::array<std::string_view, 12> kCauseNames = {
-    "lock", "condition", "join",  "sleep",      "pipe",      "socket",
-    "file", "poll",      "child", "page-fault", "preempted", "other"};
+constexpr std::array<std::string_view, 13> kCauseNames = {
+    "lock", "condition", "join",       "sleep",     "pipe",  "socket", "file",
+    "poll", "child",     "page-fault", "preempted", "ready", "other"};
+constexpr std::array<std::string_view, 3> kPeerStateNames = {"", "unanswered", "quiet"};
 
 struct TellingName {
   std::string_view part;
@@ -43,6 +45,33 @@ constexpr std::array kTellingNames = {
     TellingName{"runtime.chanrecv", WaitCause::condition},
     TellingName{"runtime.chansend", WaitCause::condition},
     TellingName{"runtime.selectgo", WaitCause::condition},
+    TellingName{"runtime.block", WaitCause::condition},
+    TellingName{"time.Sleep", WaitCause::sleep},
+};
+
+/// The callers that say what a condition or a poll is used for.
+constexpr std::array kPurposeNames = {
+    // Java, and Python's threads and futures.
+    TellingName{"Thread.sleep", WaitCause::sleep},
+    TellingName{"Thread.join", WaitCause::join},
+    TellingName{"FutureTask.get", WaitCause::join},
+    TellingName{"CompletableFuture.waitingGet", WaitCause::join},
+    TellingName{"CompletableFuture.timedGet", WaitCause::join},
+    TellingName{"ForkJoinTask.awaitDone", WaitCause::join},
+    TellingName{"CountDownLatch.await", WaitCause::join},
+    TellingName{".awaitTermination", WaitCause::join},
+    TellingName{"Future.result", WaitCause::join},
+    TellingName{"sun.nio.ch.NioSocketImpl.park", WaitCause::socket},
+    TellingName{"sun.nio.ch.SelChImpl.park", WaitCause::socket},
+    TellingName{"ProcessImpl.waitFor", WaitCause::child},
+    TellingName{"Popen._communicate", WaitCause::child},
+    // Node.js.
+    TellingName{"SyncProcessRunner::", WaitCause::child},
+    TellingName{"spawnSync", WaitCause::child},
+    // PostgreSQL has locks and sleeps of its own, on top of semaphores and epoll.
+    TellingName{"ProcSleep", WaitCause::lock},
+    TellingName{"LWLockAcquire", WaitCause::lock},
+    TellingName{"pg_sleep", WaitCause::sleep},
 };
 
 /// These count only in kernel frames, since a program may well have functions of such names.
@@ -67,20 +96,7 @@ std::optional<WaitCause> cause_in_name(std::string_view name, std::span<const Te
   return std::nullopt;
 }
 
-}  // namespace
-
-std::string_view to_string(WaitCause cause) { return kCauseNames.at(index_of(cause)); }
-
-std::optional<WaitCause> parse_wait_cause(std::string_view name) {
-  return find_enumerator<WaitCause>(kCauseNames, name);
-}
-
-LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_view object) {
-  return builder.with_label(builder.with_label(LabelSetId::none, kCauseKey, to_string(cause)),
-                            kObjectKey, object);
-}
-
-std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack) {
+std::optional<WaitCause> innermost_cause(const ProfileData& profile, StackId stack) {
   // Further out, such a function is no longer what waits, but has called the program back.
   constexpr int kUserFramesSearched = 8;
   for (int left = kUserFramesSearched; left > 0 && stack != StackId::idle;
@@ -95,6 +111,45 @@ std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId sta
     if (cause) return cause;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view to_string(WaitCause cause) { return kCauseNames.at(index_of(cause)); }
+
+std::optional<WaitCause> parse_wait_cause(std::string_view name) {
+  return find_enumerator<WaitCause>(kCauseNames, name);
+}
+
+PeerState peer_state_of(const ProfileData& profile, LabelSetId labels) {
+  return find_enumerator<PeerState>(kPeerStateNames, profile.label_value(labels, kPeerKey))
+      .value_or(PeerState::unknown);
+}
+
+LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_view object,
+                       PeerState peer) {
+  LabelSetId labels = builder.with_label(LabelSetId::none, kCauseKey, to_string(cause));
+  labels = builder.with_label(labels, kObjectKey, object);
+  return builder.with_label(labels, kPeerKey, kPeerStateNames.at(index_of(peer)));
+}
+
+StackId purpose_frame(const ProfileData& profile, StackId stack) {
+  constexpr int kFramesSearched = 24;
+  for (int left = kFramesSearched; left > 0 && stack != StackId::idle;
+       --left, stack = profile[stack].caller) {
+    const Function& function = profile[profile.function_of(stack)];
+    if (function.kind == FunctionKind::script && is_own_code(function)) break;
+    if (cause_in_name(function.name, kPurposeNames)) return stack;
+  }
+  return StackId::idle;
+}
+
+std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack) {
+  const std::optional<WaitCause> cause = innermost_cause(profile, stack);
+  if (cause && cause != WaitCause::condition && cause != WaitCause::poll) return cause;
+  const StackId purpose = purpose_frame(profile, stack);
+  if (purpose == StackId::idle) return cause;
+  return cause_in_name(profile[profile.function_of(purpose)].name, kPurposeNames);
 }
 
 }  // namespace stackwire

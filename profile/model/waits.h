@@ -21,30 +21,53 @@ enum class WaitCause : std::uint8_t {
   child,
   page_fault,
   preempted,
+  ready,  ///< A task could run, and its event loop or scheduler was busy with others.
   other,
 };
 
 std::string_view to_string(WaitCause cause);
 std::optional<WaitCause> parse_wait_cause(std::string_view name);
 
+/// Which side of a TCP connection spoke last.
+enum class PeerState : std::uint8_t {
+  unknown,
+  unanswered,  ///< The program has sent something, and nothing has come since.
+  quiet,       ///< The peer spoke last, or nothing was ever sent.
+};
+
 /// The keys of a wait's labels.
 inline constexpr std::string_view kCauseKey = "cause";
 inline constexpr std::string_view kObjectKey = "object";
+inline constexpr std::string_view kPeerKey = "peer";
+/// For a suspended task: the task that holds the lock, and the function in which it does.
+inline constexpr std::string_view kHolderKey = "holder";
+inline constexpr std::string_view kHolderFunctionKey = "holder_function";
+
+PeerState peer_state_of(const ProfileData& profile, LabelSetId labels);
 
 /// How the object begins when a thread waits for nothing but new connections.
 inline constexpr std::string_view kListeningPrefix = "listening on ";
+/// How the object begins when a server waits for the next request on a connection.
+inline constexpr std::string_view kClientPrefix = "client of ";
+/// How the object begins when nothing shows which of several descriptors ends a poll.
+inline constexpr std::string_view kSeveralPrefix = "one of ";
 
-/// The one frame of the waits that ended before their stack could be read.
+/// The one frame of short waits that were not read, and of which no similar one was.
 inline constexpr FunctionView kShortWaitsFunction{.kind = FunctionKind::label,
                                                   .name = "(short waits)"};
 inline constexpr FunctionView kPreemptedFunction{.kind = FunctionKind::label,
                                                  .name = "(preempted)"};
 
 /// `object` may be empty.
-LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_view object = {});
+LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_view object = {},
+                       PeerState peer = PeerState::unknown);
 
 /// What the innermost frames of a waiting stack say, if they are well-known functions of a C
 /// library, a runtime or the kernel.
 std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack);
+
+/// A condition or a poll serves many purposes. This finds the frame of a well-known caller that
+/// tells which, such as `Future.get`. It is `StackId::idle` if there is none.
+StackId purpose_frame(const ProfileData& profile, StackId stack);
 
 }  // namespace stackwire

@@ -11,6 +11,7 @@ struct CallQuestions {
   std::string callers_of, lines_of;
   /// Whether the report lists waits also where they are not its metric.
   bool waits = true;
+  bool stalls = false;
 
   [[nodiscard]] bool any() const { return tree || !callers_of.empty() || !lines_of.empty(); }
 };

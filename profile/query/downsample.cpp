@@ -164,7 +164,11 @@ std::size_t downsample_threads(TimeChart& chart, const FunctionStacks& stacks, D
     Samples samples = downsampled(chart.samples(thread), stretch, shares);
     entries += entries_of(samples, stacks);
     std::vector<Samples>& streams = result.threads[index_of(thread)].streams;
-    streams.assign(result.metrics.size(), {});
+    streams.resize(result.metrics.size());
+    for (std::size_t metric = 0; metric < streams.size(); ++metric) {
+      // Like a thread's waits, its tasks' are not drawn as its samples, and so are kept.
+      if (!result.metrics[metric].overlaps()) streams[metric] = {};
+    }
     streams[index_of(chart.metric_of(thread))] =
         chart.shows_real_time() ? std::move(samples) : without_times(samples, result.start());
   }

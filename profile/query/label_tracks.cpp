@@ -20,7 +20,8 @@ SpansByKey spans_by_key(const Profile& profile, const Samples& samples) {
     if (std::exchange(set, sample.labels) != sample.labels) {
       tracks_of_set.clear();
       for (const LabelId id : profile[set]) {
-        if (profile[id].number_unit) continue;
+        // Tasks have tracks of their own.
+        if (profile[id].number_unit || profile[id].key == kTaskKey) continue;
         auto* const spans = &spans_of[profile[id].key];
         // A track has room for one value at a time, so a key shows its first.
         if (tracks_of_set.empty() || tracks_of_set.back().second != spans) {

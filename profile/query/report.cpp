@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "profile/query/wait_ranking.h"
+
 namespace stackwire {
 namespace {
 
@@ -113,6 +115,7 @@ std::vector<Report::Peak> peaks_of(const Selection& selection) {
 /// Sources that measure different things are never added up, so a report may leave some out.
 void warn_of_unshown_threads(const Selection& selection, Report& report) {
   for (const MetricId other : selection.kept_metrics()) {
+    if (selection.profile()[other].overlaps()) continue;
     const bool is_only_one = std::ranges::any_of(selection.threads(), [&](ThreadIndex index) {
       const Thread& thread = selection.profile()[index];
       return thread.samples(selection.metric_id()).empty() && !thread.samples(other).empty();
@@ -163,7 +166,11 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
   report.truncated = count_truncated(profile, self);
   report.functions = function_rows(profile, self);
   report.calls = answer_calls(profile, self, questions);
-  if (questions.waits || report.metric.name == kWaitMetric) report.waits = wait_rows(selection);
+  if (questions.waits || report.is_about_waits()) {
+    report.waits =
+        ranked_waits(selection, !report.metric.overlaps(), report.metric.name != kWaitMetric);
+  }
+  if (questions.stalls) report.stalls = longest_stalls(selection);
   report.peaks = peaks_of(selection);
   report.length = selection.bounds().length();
   warn_of_unshown_threads(selection, report);

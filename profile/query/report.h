@@ -3,6 +3,7 @@
 #include <map>
 
 #include "profile/query/calls.h"
+#include "profile/query/stalls.h"
 #include "profile/query/totals.h"
 #include "profile/query/wait_rows.h"
 
@@ -74,12 +75,19 @@ struct Report {
   std::vector<GroupRow> groups;
   CallAnswers calls;
   std::vector<Peak> peaks;
-  /// Longest first.
+  /// Most important first. They are of threads for the metric `wait`, of tasks for `await`, and
+  /// otherwise of both.
   std::vector<WaitRow> waits;
+  /// Longest first, if they were asked for.
+  std::optional<std::vector<Stall>> stalls;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;
   Diagnostics diagnostics;
+
+  [[nodiscard]] bool is_about_waits() const {
+    return metric.name == kWaitMetric || metric.overlaps();
+  }
 };
 
 Report make_report(const Selection& selection, const CallQuestions& questions = {});

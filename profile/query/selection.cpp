@@ -26,7 +26,7 @@ MetricId Selection::default_metric() const {
 }
 
 MetricId Selection::metric_of(ThreadIndex thread) const {
-  if (metric_was_named_ || !metric().is_time()) return metric_;
+  if (metric_was_named_ || !metric().is_on_timeline()) return metric_;
   return profile().metric_of(profile()[thread], metric_);
 }
 
@@ -57,7 +57,11 @@ std::vector<Wait> Selection::waits(ThreadIndex thread) const {
   if (!window_) return profile()[thread].waits;
   std::vector<Wait> inside;
   for (const Wait& wait : profile()[thread].waits) {
-    if (const auto time = in_window(wait.time)) inside.emplace_back(wait).time = *time;
+    const std::optional<TimeRange> time = in_window(wait.time);
+    if (!time) continue;
+    Wait& part = inside.emplace_back(wait);
+    part.unconfirmed = std::max(wait.unconfirmed - (wait.time.end - time->end), Duration{});
+    part.time = *time;
   }
   return inside;
 }

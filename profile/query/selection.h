@@ -71,6 +71,10 @@ class Selection {
       const std::optional<Sample> part = clip(samples[row], *window_);
       if (part && passes(*part)) visit(*part);
     };
+    if (window_ && profile()[metric].overlaps()) {
+      for (std::size_t row = 0; row < last; ++row) visit_clipped(row);
+      return;
+    }
     // Samples do not overlap, so only the first and the last can reach out of the window.
     if (window_ && first < last) visit_clipped(first++);
     const bool clips_last = window_ && first < last;

@@ -14,6 +14,8 @@ constexpr DiagnosticKind kAxisNotCpuTime{"axis_not_cpu_time", "{}{}, which is no
 constexpr DiagnosticKind kAxisNotTime{
     "axis_not_time", "{}, as this format can only show time. The samples lie end to end."};
 
+constexpr std::int64_t kNanosecondsInMillisecond = 1'000'000;
+
 }  // namespace
 
 TimeChart::TimeChart(const Selection& selection)
@@ -31,6 +33,7 @@ void TimeChart::choose_scale() {
         thread, [&](const Sample& sample) { sum += std::max<std::int64_t>(sample.worth(), 0); });
     largest = std::max(largest, sum);
   }
+  if (selection_.metric().is_time()) amount_in_a_millisecond_ = kNanosecondsInMillisecond;
   while (largest / amount_in_a_millisecond_ > kMostMilliseconds) amount_in_a_millisecond_ *= 10;
   bounds_.end = std::max(bounds_.end, bounds_.start + length_of(largest));
 }
@@ -63,6 +66,9 @@ const Samples& TimeChart::samples(ThreadIndex thread) {
 
 std::string TimeChart::scale_of(ThreadIndex thread) const {
   const Metric& metric = profile()[metric_of(thread)];
+  if (metric.overlaps())
+    return fmt::format("1 ms = {} ms of {}", amount_in_a_millisecond_ / kNanosecondsInMillisecond,
+                       metric.name);
   if (metric.is_time()) {
     std::string_view time = metric.name;
     take_suffix(time, kDuplicateSuffix);

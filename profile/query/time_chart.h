@@ -6,8 +6,8 @@ namespace stackwire {
 
 /// A selection as it is drawn by a format that can only show time, such as a DevTools trace.
 ///
-/// A metric of time is drawn as it is. In any other, each thread's samples are laid end to end,
-/// each as long as it is worth, so that every share in the viewer is true.
+/// A metric of a thread's time is drawn as it is. In any other, each thread's samples are laid end
+/// to end, each as long as it is worth, so that every share in the viewer is true.
 class TimeChart {
  public:
   /// The selection must outlive it.
@@ -17,7 +17,7 @@ class TimeChart {
   [[nodiscard]] const Profile& profile() const { return selection_.profile(); }
   [[nodiscard]] TimeRange bounds() const { return bounds_; }
   /// Whether the samples keep their own times and lengths.
-  [[nodiscard]] bool shows_real_time() const { return selection_.metric().is_time(); }
+  [[nodiscard]] bool shows_real_time() const { return selection_.metric().is_on_timeline(); }
 
   [[nodiscard]] MetricId metric_of(ThreadIndex thread) const {
     return selection_.metric_of(thread);

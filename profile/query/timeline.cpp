@@ -139,7 +139,7 @@ class StripChart {
     const std::int64_t width = columns_.width().count();
     const std::int64_t highest = std::max<std::int64_t>(std::ranges::max(strip.running), 1);
     const std::int64_t full =
-        profile_[metric_].is_time()
+        profile_[metric_].is_on_timeline()
             ? width * std::clamp<std::int64_t>((highest + width / 2) / width, 1,
                                                static_cast<std::int64_t>(threads))
             : highest;

@@ -1,135 +1,57 @@
 #include "profile/query/wait_rows.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <optional>
-#include <string_view>
 #include <tuple>
-#include <unordered_map>
 
-#include "profile/model/waits.h"
+#include "profile/base/scanning.h"
+#include "profile/query/ender_activity.h"
 #include "profile/query/function_names.h"
-#include "profile/query/thread_ids.h"
+#include "profile/query/wait_importance.h"
 
 namespace stackwire {
 namespace {
 
-/// Whether a function belongs to the system or to a standard library. Every lock ends in the same
-/// few of those, so they do not tell a reader which wait this is.
-bool is_system_function(const Function& function) {
-  if (function.kind == FunctionKind::kernel || function.kind == FunctionKind::label) return true;
-  constexpr std::array<std::string_view, 7> kNames = {
-      "std::", "__gthread", "__gnu_cxx::", "core::", "runtime.", "sync.", "__pthread"};
-  constexpr std::array<std::string_view, 8> kLibraries = {
-      "libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]"};
-  constexpr std::array<std::string_view, 3> kSources = {"/usr/include/", "node:", "/lib/python3"};
-  const auto is_in = [](const std::string& text) {
-    return [&text](std::string_view part) { return text.find(part) != std::string::npos; };
-  };
-  return std::ranges::any_of(
-             kNames, [&](std::string_view name) { return function.name.starts_with(name); }) ||
-         std::ranges::any_of(kLibraries, is_in(function.library)) ||
-         std::ranges::any_of(kSources, is_in(function.url));
-}
+/// A pool may wait for work in several places, whose depths differ by up to this.
+constexpr std::uint32_t kFramesOfDispatch = 4;
 
-/// The frame that best names the place of a stack: a script's function before the machine code that
-/// runs it, and the program's before the system's.
-FunctionId own_function(const Profile& profile, StackId stack) {
-  // The search is bounded so that the work for a wait does not grow with the depth of its stack.
-  constexpr int kFramesSearched = 64;
-  FunctionId best = profile.function_of(stack);
-  int best_rank = 0;
-  for (int left = kFramesSearched; left > 0 && stack != StackId::idle;
-       --left, stack = profile[stack].caller) {
-    const Function& function = profile[profile.function_of(stack)];
-    const int rank =
-        (function.kind == FunctionKind::script ? 2 : 0) + (is_system_function(function) ? 0 : 1);
-    if (rank > best_rank) std::tie(best, best_rank) = std::pair(profile.function_of(stack), rank);
-  }
-  return best;
-}
-
-/// Remembers the `own_function` of each stack, since many waits share a few stacks.
-class OwnFunctions {
- public:
-  FunctionId of(const Profile& profile, StackId stack) {
-    const auto [known, is_new] = functions_.try_emplace(stack);
-    if (is_new) known->second = own_function(profile, stack);
-    return known->second;
-  }
-
- private:
-  std::unordered_map<StackId, FunctionId> functions_;
+/// What the labels of a wait say.
+struct WaitLabels {
+  std::optional<WaitCause> cause;
+  std::string object;
+  PeerState peer = PeerState::unknown;
+  std::string task, holder, holder_function;
 };
 
-/// Where a thread was at one moment, whether it ran or waited.
-StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time) {
-  const auto wait = std::ranges::upper_bound(thread.waits, time, {},
-                                             [](const Wait& each) { return each.time.start; });
-  if (wait != thread.waits.begin() && time < std::prev(wait)->time.end) {
-    const StackId stack = std::prev(wait)->stack;
-    const bool is_heading = profile[profile.function_of(stack)].kind == FunctionKind::label;
-    if (!is_heading) return stack;
-  }
-  const Samples& samples = thread.samples(profile.metric_of(thread));
-  const std::size_t after =
-      std::ranges::upper_bound(samples.times(), time) - samples.times().begin();
-  return after > 0 && time < samples[after - 1].end() ? samples[after - 1].stack : StackId::idle;
+WaitLabels read_wait_labels(const Profile& profile, LabelSetId set) {
+  const std::string object = profile.label_value(set, kObjectKey);
+  // The kernel's names for a pipe and a pair of sockets, such as "pipe:[7]", repeat the cause.
+  std::string_view inode = object;
+  const bool is_inode =
+      (take_prefix(inode, "pipe:[") || take_prefix(inode, "socket:[")) && take_suffix(inode, "]");
+  return {parse_wait_cause(profile.label_value(set, kCauseKey)),
+          is_inode ? '#' + std::string(inode) : object,
+          peer_state_of(profile, set),
+          profile.label_value(set, kTaskKey),
+          profile.label_value(set, kHolderKey),
+          profile.label_value(set, kHolderFunctionKey)};
 }
 
-/// How long the thread that ended some waits was in each function meanwhile.
-class EnderActivity {
- public:
-  void add(const Profile& profile, const Wait& wait, OwnFunctions& own) {
-    if (!wait.ended_by) return;
-    const auto moments =
-        std::clamp<Duration::rep>(wait.time.length() / std::chrono::milliseconds(5), 4, 1000);
-    const Duration part = wait.time.length() / moments;
-    for (int i = 0; i < moments; ++i) {
-      const StackId stack =
-          stack_at(profile, profile[*wait.ended_by], wait.time.start + part * i + part / 2);
-      if (stack == StackId::idle) continue;
-      const FunctionId function = own.of(profile, stack);
-      if (profile[function].kind != FunctionKind::label) time_in_[function] += part;
-    }
-  }
-
-  [[nodiscard]] std::string main_function(const Profile& profile) const {
-    const auto most =
-        std::ranges::max_element(time_in_, {}, [](const auto& entry) { return entry.second; });
-    return most == time_in_.end() ? "" : std::string(shown_name(profile[most->first]));
-  }
-
- private:
-  std::map<FunctionId, Duration> time_in_;
-};
-
-std::string name_of_thread(const Profile& profile, ThreadIndex index) {
-  const Thread& thread = profile[index];
-  return thread.name.empty() ? profile.title_of(thread) : thread.name;
+WaitRow described(const Profile& profile, const Wait& wait, const WaitLabels& labels,
+                  const EnderActivity& activity) {
+  return {
+      .cause = labels.cause ? *labels.cause
+                            : cause_in_frames(profile, wait.stack).value_or(WaitCause::other),
+      .object = labels.object,
+      .is_unanswered = labels.peer == PeerState::unanswered,
+      .ender = wait.ended_by ? name_of_thread(profile, *wait.ended_by) : labels.holder,
+      .ender_function = wait.ended_by ? activity.main_function(profile) : labels.holder_function};
 }
 
-bool is_idleness(std::optional<WaitCause> cause, std::string_view object) {
-  if (object.starts_with(kListeningPrefix)) return true;
-  if (cause == WaitCause::poll) return object.empty();
-  return !cause || cause == WaitCause::condition || cause == WaitCause::other;
-}
-
-WaitRow row_for(const Profile& profile, const Wait& wait, const EnderActivity& activity) {
-  return {.cause = profile.label_value(wait.labels, kCauseKey),
-          .object = profile.label_value(wait.labels, kObjectKey),
-          .ender = wait.ended_by ? name_of_thread(profile, *wait.ended_by) : "",
-          .ender_function = activity.main_function(profile)};
-}
-
-/// A file without context switches, such as Go's block profile, has its waits as plain samples.
-std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
-  std::vector<Wait> waits = selection.waits(thread);
-  std::erase_if(waits, [&](const Wait& wait) { return !selection.passes(wait.as_sample()); });
-  const Profile& profile = selection.profile();
-  if (!profile[thread].waits.empty() || selection.metric().name != kWaitMetric) return waits;
-  selection.for_each_sample(thread, [&](const Sample& sample) {
+std::vector<Wait> samples_as_waits(const Selection& selection, ThreadIndex thread,
+                                   MetricId metric) {
+  std::vector<Wait> waits;
+  selection.for_each_sample(thread, metric, [&](const Sample& sample) {
     if (sample.stack == StackId::idle) return;
     waits.push_back(
         {.time = {sample.time, sample.time + Duration(sample.worth())},
@@ -140,73 +62,141 @@ std::vector<Wait> waits_of(const Selection& selection, ThreadIndex thread) {
   return waits;
 }
 
-}  // namespace
+bool has_tasks(const Profile& profile, ProcessIndex process) {
+  const std::optional<MetricId> metric = profile.find_metric(kAwaitMetric);
+  return metric && std::ranges::any_of(profile.threads, [&](const Thread& thread) {
+           return thread.process == process && !thread.samples(*metric).empty();
+         });
+}
 
-ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread) {
-  struct Alike {
+/// Adds up the waits of one thread, or of the tasks that are stored with it.
+class RowSums {
+ public:
+  RowSums(const Selection& selection, ThreadIndex thread, bool are_tasks)
+      : selection_(selection),
+        profile_(selection.profile()),
+        thread_(thread),
+        are_tasks_(are_tasks) {}
+
+  ThreadWaits sum(const std::vector<Wait>& waits) {
+    ThreadWaits result;
+    result.waits.reserve(waits.size());
+    for (const Wait& wait : waits) result.waits.emplace_back(wait, add(wait));
+    result.rows.reserve(groups_.size());
+    for (const Group& group : groups_) result.rows.push_back(row_of(group));
+    return result;
+  }
+
+ private:
+  struct Group {
     Wait longest;
+    WaitPlace place;
     std::uint64_t count = 0;
     Duration time{};
+    Duration estimated{};
     EnderActivity activity;
-    std::size_t row = 0;
   };
-  const Profile& profile = selection.profile();
-  OwnFunctions own;
-  std::map<std::tuple<FunctionId, LabelSetId, std::optional<ThreadIndex>>, Alike> groups;
-  std::vector<const Alike*> group_of_wait;
-  const std::vector<Wait> waits = waits_of(selection, thread);
-  for (const Wait& wait : waits) {
-    Alike& group =
-        groups.try_emplace({own.of(profile, wait.stack), wait.labels, wait.ended_by}, Alike{wait})
-            .first->second;
+
+  std::size_t add(const Wait& wait) {
+    const auto [entry, has_new_labels] = labels_.try_emplace(wait.labels);
+    if (has_new_labels) entry->second = read_wait_labels(profile_, wait.labels);
+    const WaitLabels& labels = entry->second;
+    const WaitPlace place = places_.of(wait.stack, labels.cause == WaitCause::poll);
+    const Location& location = profile_.location_of(place.frame);
+    const auto [known, is_new] =
+        group_of_.try_emplace({location.function, location.line, labels.cause, labels.object,
+                               labels.task, labels.holder, labels.holder_function, wait.ended_by},
+                              groups_.size());
+    if (is_new) groups_.push_back({wait, place});
+    if (!are_tasks_ && labels.cause == WaitCause::condition && place.is_own)
+      least_depth_of_condition_ = std::min(least_depth_of_condition_, place.depth);
+    Group& group = groups_[known->second];
     if (wait.time.length() > group.longest.time.length()) group.longest = wait;
     group.count += wait.count;
     group.time += wait.time.length();
-    group.activity.add(profile, wait, own);
-    group_of_wait.push_back(&group);
+    if (wait.is_estimated || are_tasks_) group.estimated += wait.time.length();
+    group.activity.add(profile_, wait, labels.cause == WaitCause::lock, places_);
+    return known->second;
   }
-  ThreadWaits result;
-  for (auto& [key, group] : groups) {
-    group.row = result.rows.size();
-    WaitRow& row = result.rows.emplace_back(row_for(profile, group.longest, group.activity));
-    row.thread = name_of_thread(profile, thread);
-    row.function = shown_name(profile[std::get<FunctionId>(key)]);
-    row.count = group.count;
+
+  [[nodiscard]] WaitRow row_of(const Group& group) const {
+    const WaitLabels& labels = labels_.at(group.longest.labels);
+    const Thread& thread = profile_[thread_];
+    const Location& location = profile_.location_of(group.place.frame);
+    const Function& function = profile_[location.function];
+    WaitRow row = described(profile_, group.longest, labels, group.activity);
+    row.waiter =
+        are_tasks_ && !labels.task.empty() ? labels.task : name_of_thread(profile_, thread_);
+    row.is_task = are_tasks_;
+    row.pid = profile_[thread.process].pid;
+    row.tid = thread.tid;
+    row.function = shown_name(function);
+    row.url = function.url;
+    row.line = location.line;
+    // A wait that began before the selection is one all the same.
+    row.count = std::max<std::uint64_t>(group.count, 1);
     row.time = group.time;
-    row.longest_from = group.longest.time.start - profile.start();
-    row.longest_to = group.longest.time.end - profile.start();
-    if (row.cause.empty())
-      row.cause =
-          to_string(cause_in_frames(profile, group.longest.stack).value_or(WaitCause::other));
-    row.is_idleness = is_idleness(parse_wait_cause(row.cause), row.object);
+    row.estimated = group.estimated;
+    row.longest_from = group.longest.time.start - profile_.start();
+    row.longest_to = group.longest.time.end - profile_.start();
+    const TimeRange life = are_tasks_ ? selection_.bounds()
+                                      : selection_.watched(thread_).value_or(selection_.bounds());
+    row.importance = importance_of(
+        row, {.function = function,
+              .place = group.place,
+              .peer = labels.peer,
+              .share_of_life = 1.0 * row.time / std::max(life.length(), Duration(1)),
+              .has_tasks = row.cause == WaitCause::poll && has_tasks(profile_, thread.process),
+              .is_inside_job = group.place.depth > least_depth_of_condition_ + kFramesOfDispatch});
+    return row;
   }
-  result.waits.reserve(waits.size());
-  for (std::size_t i = 0; i < waits.size(); ++i)
-    result.waits.emplace_back(waits[i], group_of_wait[i]->row);
-  return result;
+
+  const Selection& selection_;
+  const Profile& profile_;
+  ThreadIndex thread_;
+  bool are_tasks_;
+  WaitPlaces places_{profile_};
+  /// The keys of `group_of_` point into this.
+  std::unordered_map<LabelSetId, WaitLabels> labels_;
+  std::map<
+      std::tuple<FunctionId, std::uint32_t, std::optional<WaitCause>, std::string_view,
+                 std::string_view, std::string_view, std::string_view, std::optional<ThreadIndex>>,
+      std::size_t>
+      group_of_;
+  std::vector<Group> groups_;
+  std::uint32_t least_depth_of_condition_ = UINT16_MAX;
+};
+
+}  // namespace
+
+std::string name_of_thread(const Profile& profile, ThreadIndex index) {
+  const Thread& thread = profile[index];
+  return thread.name.empty() ? profile.title_of(thread) : thread.name;
 }
 
-std::vector<WaitRow> wait_rows(const Selection& selection) {
-  const Profile& profile = selection.profile();
-  const ThreadIds ids(profile);
-  std::vector<WaitRow> rows;
-  for (const ThreadIndex thread : selection.threads()) {
-    ThreadWaits own = thread_waits(selection, thread);
-    for (const auto& [wait, row] : own.waits) {
-      std::string& ender_id = own.rows[row].ender_id;
-      if (wait.ended_by && ender_id.empty()) ender_id = ids.of(profile[*wait.ended_by]);
-    }
-    std::ranges::move(own.rows, std::back_inserter(rows));
-  }
-  std::ranges::stable_sort(rows, std::greater(), &WaitRow::time);
-  return rows;
+ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread) {
+  std::vector<Wait> waits = selection.waits(thread);
+  std::erase_if(waits, [&](const Wait& wait) { return !selection.passes(wait.as_sample()); });
+  // A file without context switches, such as Go's block profile, has its waits as plain samples.
+  if (selection.profile()[thread].waits.empty() && selection.metric().name == kWaitMetric)
+    waits = samples_as_waits(selection, thread, selection.metric_id());
+  return RowSums(selection, thread, false).sum(waits);
+}
+
+ThreadWaits task_waits(const Selection& selection, ThreadIndex thread) {
+  const std::optional<MetricId> metric = selection.profile().find_metric(kAwaitMetric);
+  if (!metric || !selection.profile()[*metric].overlaps() ||
+      selection.profile()[thread].samples(*metric).empty())
+    return {};
+  return RowSums(selection, thread, true).sum(samples_as_waits(selection, thread, *metric));
 }
 
 WaitRow describe_wait(const Profile& profile, const Wait& wait) {
-  OwnFunctions own;
+  const WaitLabels labels = read_wait_labels(profile, wait.labels);
+  WaitPlaces places(profile);
   EnderActivity activity;
-  activity.add(profile, wait, own);
-  return row_for(profile, wait, activity);
+  activity.add(profile, wait, labels.cause == WaitCause::lock, places);
+  return described(profile, wait, labels, activity);
 }
 
 }  // namespace stackwire

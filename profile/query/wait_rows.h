@@ -4,44 +4,62 @@
 #include <string>
 #include <vector>
 
+#include "profile/model/waits.h"
 #include "profile/query/selection.h"
 
-// Where threads waited, on what, and because of whom.
+// Where threads and tasks waited, on what, and because of whom.
 namespace stackwire {
 
-/// The waits of one thread that have the same place, cause, object and ender.
+/// Waits that have the same place, cause, object and ender.
 struct WaitRow {
-  std::string thread;
-  /// The innermost frame of the program's own code, or else the innermost of all.
+  /// The name of the thread or the task. For several, a star stands for the numbers in their names.
+  std::string waiter;
+  bool is_task = false;
+  std::size_t waiters = 1;
+  /// Of the waiter that waited longest. A task has its process's main thread.
+  std::int64_t pid = 0;
+  std::uint64_t tid = 0;
+  /// The innermost frame of the program's own code, or else of a library's.
   std::string function;
-  std::string cause;
+  std::string url;
+  std::uint32_t line = 0;
+  WaitCause cause = WaitCause::other;
   std::string object;
+  /// Whether the program had sent something to the object, and had no answer yet.
+  bool is_unanswered = false;
   std::uint64_t count = 0;
   Duration time{};
-  /// The thread that held the lock or was the other side, and the function that it was mostly in
-  /// meanwhile. Each is empty unless it was observed.
+  /// The part of `time` that comes from sampling, and not from waits that were each read.
+  Duration estimated{};
+  /// The thread or task that held the lock or was the other side, and the function that it was
+  /// mostly in meanwhile. Each is empty unless it was observed.
   std::string ender;
   std::string ender_function;
-  /// Whether the thread only had nothing to do, like a pool's parked worker.
-  bool is_idleness = false;
+  /// How much the waits are likely to matter, in seconds of a wait that surely does. It is 0 for
+  /// idleness, such as that of a pool's parked worker.
+  double importance = 0;
   /// The longest of them, from the profile's start, and the thread that ended it as `ThreadIds`
   /// formats it.
   Duration longest_from{}, longest_to{};
   std::string ender_id;
+
+  [[nodiscard]] bool is_idle() const { return importance == 0; }
 };
 
-/// Longest first.
-std::vector<WaitRow> wait_rows(const Selection& selection);
-
-/// The waits of one thread that pass a selection, and the rows that they add up to.
+/// The waits of one thread, or of its process's tasks, and the rows that they add up to.
 struct ThreadWaits {
   /// In time order, each with the index of its row.
   std::vector<std::pair<Wait, std::size_t>> waits;
+  /// Each is of one thread or one task.
   std::vector<WaitRow> rows;
 };
 ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread);
+ThreadWaits task_waits(const Selection& selection, ThreadIndex thread);
 
 /// The cause, the object and the ender of one wait. The other fields are not set.
 WaitRow describe_wait(const Profile& profile, const Wait& wait);
+
+/// The name of a thread, or its title if it has none.
+std::string name_of_thread(const Profile& profile, ThreadIndex index);
 
 }  // namespace stackwire

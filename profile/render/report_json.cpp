@@ -55,17 +55,35 @@ OrderedJson peak_json(const Report::Peak& peak) {
 }
 
 OrderedJson wait_json(const WaitRow& row) {
-  OrderedJson object = {{"thread", row.thread}, {"function", row.function}, {"cause", row.cause}};
+  const char* waiter = row.is_task ? "task" : "thread";
+  OrderedJson object = {{waiter, row.waiter}, {"waiters", row.waiters},       {"pid", row.pid},
+                        {"tid", row.tid},     {"function", row.function},     {"url", row.url},
+                        {"line", row.line},   {"cause", to_string(row.cause)}};
   if (!row.object.empty()) object["object"] = row.object;
+  if (row.is_unanswered) object["unanswered"] = true;
+  object["idle"] = row.is_idle();
   object["count"] = row.count;
   object["wait_us"] = to_microseconds(row.time);
+  object["estimated_us"] = to_microseconds(row.estimated);
   object["longest"] = {{"from_us", to_microseconds(row.longest_from)},
                        {"to_us", to_microseconds(row.longest_to)}};
   if (!row.ender_id.empty()) object["longest"]["thread_id"] = row.ender_id;
   if (row.ender.empty()) return object;
-  object["ended_by"]["thread"] = row.ender;
+  object["ended_by"][waiter] = row.ender;
   if (!row.ender_function.empty()) object["ended_by"]["function"] = row.ender_function;
   return object;
+}
+
+OrderedJson stall_json(const Stall& stall) {
+  return {{"thread", stall.thread},
+          {"pid", stall.pid},
+          {"tid", stall.tid},
+          {"from_us", to_microseconds(stall.from)},
+          {"length_us", to_microseconds(stall.time.length())},
+          {"blocked_us", to_microseconds(stall.blocked)},
+          {"function", stall.function},
+          {"url", stall.url},
+          {"line", stall.line}};
 }
 
 /// Does not recurse, because a stack may be as deep as its file is long.
@@ -142,7 +160,11 @@ std::string report_json(const Report& report, std::size_t top) {
     write_rows(out, "peaks", report.peaks, SIZE_MAX,
                [](OrderedJson& object, const auto& row) { object = peak_json(row); });
   }
-  if (report.metric.name == kWaitMetric) {
+  if (report.stalls) {
+    write_rows(out, "stalls", *report.stalls, top,
+               [](OrderedJson& object, const auto& row) { object = stall_json(row); });
+  }
+  if (report.is_about_waits()) {
     write_rows(out, "waits", report.waits, top,
                [](OrderedJson& object, const auto& row) { object = wait_json(row); });
   }

@@ -95,15 +95,18 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
   const std::string answers =
       cost_table(report, report.groups, report.grouping, top, style,
                  [](const std::string& name) { return Caption{name}; }) +
-      calls_text(report.calls, report.metric.unit, report.total, top, style, source_of);
+      calls_text(report.calls, report.metric.unit, report.total, top, style, source_of) +
+      (report.stalls ? stalls_table(*report.stalls, top, style) : "");
   if (!answers.empty()) return text + answers;
-  text += thread_table(report, top, style) + function_table(report, top, style);
-  text += tag_table("VM tag", report.vm_tags, report.samples, style) +
+  // The functions of a wait are those of the C library, so the rows that explain it come first.
+  if (report.is_about_waits()) text += waits_table(report, top, style);
+  if (!report.metric.overlaps()) text += thread_table(report, top, style);
+  text += function_table(report, top, style) +
+          tag_table("VM tag", report.vm_tags, report.samples, style) +
           tag_table("user tag", report.user_tags, report.samples, style);
-  if (report.metric.name == kWaitMetric) return text + waits_table(report.waits, top, style);
   constexpr std::size_t kNotableWaits = 8;
-  return text +
-         notable_waits_table(report.waits, report.length, std::min(top, kNotableWaits), style);
+  if (report.is_about_waits()) return text;
+  return text + notable_waits_table(report, std::min(top, kNotableWaits), style);
 }
 
 std::string thread_table(const Report& report, std::size_t top, const TextStyle& style) {

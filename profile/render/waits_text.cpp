@@ -4,48 +4,116 @@
 
 #include <algorithm>
 
-#include "profile/model/waits.h"
+#include "profile/base/text.h"
 #include "profile/render/format.h"
 
 namespace stackwire {
 namespace {
 
-std::string cause_text(const WaitRow& row) {
-  // The kernel's names for a pipe and a socket begin with those words already.
-  std::string title = row.object.starts_with(row.cause + ':')
-                          ? row.object
-                          : row.cause + (row.object.empty() ? "" : ' ' + row.object);
-  if (row.ender.empty()) return title;
-  title += (row.cause == to_string(WaitCause::lock) ? ", held by " : ", waiting for ") + row.ender;
-  return row.ender_function.empty() ? title : title + " in " + row.ender_function;
+std::string waiters_text(const WaitRow& row) {
+  if (row.waiters > 1)
+    return fmt::format("{} {} {}", row.waiters, row.is_task ? "tasks" : "threads", row.waiter);
+  return row.is_task ? "task " + row.waiter : row.waiter;
 }
 
-}  // namespace
-
-std::string wait_title(const WaitRow& row) {
-  return row.cause == to_string(WaitCause::other) && row.object.empty()
-             ? std::string(to_string(WaitKind::blocked))
-             : cause_text(row);
+std::string waited_text(Duration time, Duration estimated) {
+  return (estimated > time / 10 ? "~" : "") + milliseconds_text(time);
 }
 
-std::string waits_table(std::span<const WaitRow> rows, std::size_t top, const TextStyle& style) {
-  TextTable table({"waited", "times", "thread, place and cause"});
-  for (const WaitRow& row : rows.first(std::min(top, rows.size()))) {
-    const bool has_place = row.function != kPreemptedFunction.name;
-    table.add({milliseconds_text(row.time), std::to_string(row.count)},
-              {fmt::format("{}{}: {}", row.thread, has_place ? " in " + row.function : "",
-                           cause_text(row))});
+void add_wait_row(TextTable& table, const WaitRow& row) {
+  const bool has_place = row.function != kPreemptedFunction.name;
+  table.add({waited_text(row.time, row.estimated), std::to_string(row.count)},
+            {fmt::format("{}{}: {}", waiters_text(row), has_place ? " in " + row.function : "",
+                         wait_title(row)),
+             line_place(row.url, row.line)});
+}
+
+/// Adds one row for the idleness of threads or of tasks. The two are never added up.
+void add_idle_row(TextTable& table, std::span<const WaitRow> rows, bool of_tasks) {
+  WaitRow sum;
+  const WaitRow* largest = nullptr;
+  std::size_t places = 0;
+  for (const WaitRow& row : rows) {
+    if (!row.is_idle() || row.is_task != of_tasks) continue;
+    if (++places == 1) largest = &row;
+    sum.time += row.time;
+    sum.estimated += row.estimated;
+    sum.count += row.count;
+  }
+  if (largest == nullptr) return;
+  // A thread that runs none of the program's code is known by its name, and not by the C library's.
+  const std::string place = largest->function.starts_with("__") ? "" : " in " + largest->function;
+  table.add({waited_text(sum.time, sum.estimated), std::to_string(sum.count)},
+            {fmt::format("idle {}{} {}", of_tasks ? "tasks" : "threads",
+                         places > 1 ? ", such as" : ":", largest->waiter + place)},
+            Color::faint);
+}
+
+/// Lists the rows that are not idle and have at least this importance, or all if there is none.
+std::string table_of_waits(std::span<const WaitRow> rows, std::size_t top,
+                           std::optional<double> least, const TextStyle& style) {
+  const bool has_tasks = std::ranges::any_of(rows, &WaitRow::is_task);
+  TextTable table(
+      {"waited", "times", has_tasks ? "waiter, place and cause" : "thread, place and cause"});
+  for (const WaitRow& row : rows) {
+    if (top == 0 || (least && row.importance <= *least)) break;
+    add_wait_row(table, row);
+    --top;
+  }
+  if (least) {
+    for (const bool of_tasks : {false, true}) add_idle_row(table, rows, of_tasks);
   }
   return table.text(style);
 }
 
-std::string notable_waits_table(std::span<const WaitRow> rows, Duration span, std::size_t top,
-                                const TextStyle& style) {
-  std::vector<WaitRow> notable;
-  for (const WaitRow& row : rows) {
-    if (notable.size() < top && !row.is_idleness && row.time >= span / 100) notable.push_back(row);
+}  // namespace
+
+std::string line_place(std::string_view url, std::uint32_t line) {
+  const std::string file(file_name(url).empty() ? url : file_name(url));
+  return file.empty() || line == 0 ? file : fmt::format("{}:{}", file, line);
+}
+
+std::string wait_title(const WaitRow& row) {
+  if (row.cause == WaitCause::ready) return "ready, kept from running";
+  std::string title(row.cause == WaitCause::other ? to_string(WaitKind::blocked)
+                                                  : to_string(row.cause));
+  if (row.cause == WaitCause::other && row.is_task) title = "suspended";
+  if (!row.object.empty()) title += ' ' + row.object;
+  // A loop may have been woken by something else, so this is all that is known about the peer.
+  if (row.cause == WaitCause::poll && row.is_unanswered) title += ", unanswered";
+  if (row.ender.empty()) return title;
+  title += (row.cause == WaitCause::lock ? ", held by " : ", waiting for ") + row.ender;
+  return row.ender_function.empty() ? title : title + " in " + row.ender_function;
+}
+
+std::string waits_table(const Report& report, std::size_t top, const TextStyle& style) {
+  const bool is_all_idle = std::ranges::all_of(report.waits, &WaitRow::is_idle);
+  return table_of_waits(report.waits, top,
+                        style.whole || is_all_idle ? std::nullopt : std::optional(0.0), style);
+}
+
+std::string notable_waits_table(const Report& report, std::size_t top, const TextStyle& style) {
+  const double least = std::chrono::duration<double>(report.length).count() / 400;
+  if (!report.waits.empty() && report.waits.front().importance > least)
+    return table_of_waits(report.waits, top, least, style);
+  const bool has_run = Duration(report.total) >= report.length / 100;
+  return has_run ? "" : table_of_waits(report.waits, top, std::nullopt, style);
+}
+
+std::string stalls_table(const std::vector<Stall>& stalls, std::size_t top,
+                         const TextStyle& style) {
+  if (stalls.empty()) {
+    return fmt::format("\nNo event loop was seen to go {} ms without polling.\n",
+                       kShortestStall / std::chrono::milliseconds(1));
   }
-  return waits_table(notable, top, style);
+  TextTable table({"stalled", "blocked", "from", "thread and function"});
+  for (const Stall& stall : std::span(stalls).first(std::min(top, stalls.size()))) {
+    table.add(
+        {milliseconds_text(stall.time.length()), milliseconds_text(stall.blocked),
+         milliseconds_text(stall.from)},
+        {fmt::format("{} in {}", stall.thread, stall.function), line_place(stall.url, stall.line)});
+  }
+  return table.text(style);
 }
 
 }  // namespace stackwire

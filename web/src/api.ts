@@ -87,15 +87,22 @@ export interface TimeRange {
 }
 
 export interface Wait {
-  thread: string;
+  /** A row has one of these two. */
+  thread?: string;
+  task?: string;
+  waiters: number;
   function: string;
+  url: string;
+  line: number;
   cause: string;
   object?: string;
+  idle: boolean;
   count: number;
   wait_us: number;
+  estimated_us: number;
   /** `thread_id` is the thread that ended it. */
   longest: TimeRange & {thread_id?: string};
-  ended_by?: {thread: string, function?: string};
+  ended_by?: {thread?: string, task?: string, function?: string};
 }
 
 /** A process or a thread. Its columns have heights from 0 to 100. */

@@ -168,6 +168,7 @@ OutputGenerator write_perfetto(Selection selection) {
 
   const std::vector<std::string> notices = warning_texts(chart.notices());
   std::vector<SideTrack> tracks = marker_tracks(selection, layout);
+  std::ranges::move(task_side_tracks(chart, layout), std::back_inserter(tracks));
   if (!notices.empty()) tracks.push_back({.name = "Warnings"});
   for (const std::string& notice : notices) {
     tracks.back().bars.push_back(

@@ -287,6 +287,7 @@ OutputGenerator write_pftrace(Selection selection) {
                                   kMaxSliceDepth));
   }
   std::vector<SideTrack> of_profile = marker_tracks(selection, layout);
+  std::ranges::move(task_side_tracks(chart, layout), std::back_inserter(of_profile));
   of_profile.push_back({.name = "Notes"});
   for (const std::string& notice : notices)
     of_profile.back().bars.push_back({notice, start, layout.time(chart.bounds().end)});

@@ -1,10 +1,13 @@
 #include "profile/formats/perfetto/side_tracks.h"
-#include "profile/render/waits_text.h"
 
 #include <algorithm>
-
 #include <map>
 #include <utility>
+
+#include "profile/query/function_names.h"
+#include "profile/query/task_tracks.h"
+#include "profile/query/wait_places.h"
+#include "profile/render/waits_text.h"
 
 namespace stackwire::perfetto {
 namespace {
@@ -59,6 +62,34 @@ std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
       waits.bars.back().ended_by = wait.ended_by;
   }
   add_rows(rows, std::move(waits));
+  SideTrack stalls{thread, "Event loop stalls"};
+  for (const Stall& stall : stalls_of(chart.selection(), thread))
+    stalls.bars.push_back(bar_of(layout, stall.function, stall.time));
+  add_rows(rows, std::move(stalls));
+  return rows;
+}
+
+std::vector<SideTrack> task_side_tracks(const TimeChart& chart, const TraceLayout& layout) {
+  const Profile& profile = chart.profile();
+  WaitPlaces places(profile);
+  std::vector<SideTrack> rows;
+  for (const TaskTrack& task : task_tracks(chart)) {
+    SideTrack track{task.thread, "Task " + task.name};
+    for (const auto& [time, stack, row] : task.spans) {
+      const std::string_view place =
+          shown_name(profile[profile.function_of(places.of(stack).frame)]);
+      SideTrack::Bar bar =
+          bar_of(layout,
+                 fmt::format("{}: {}", place, row ? wait_title(task.rows[*row]) : "running"), time);
+      if (!track.bars.empty() && track.bars.back().name == bar.name && !row &&
+          track.bars.back().end == bar.start) {
+        track.bars.back().end = bar.end;
+      } else if (bar.end > bar.start) {
+        track.bars.push_back(std::move(bar));
+      }
+    }
+    add_rows(rows, std::move(track));
+  }
   return rows;
 }
 

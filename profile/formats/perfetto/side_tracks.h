@@ -20,9 +20,12 @@ struct SideTrack {
   std::vector<Bar> bars;
 };
 
-/// The tracks of a thread's labels and waits.
+/// The tracks of a thread's labels, waits and stalls.
 std::vector<SideTrack> state_tracks(TimeChart& chart, const TraceLayout& layout,
                                     ThreadIndex thread);
+
+/// A track for each of the busiest tasks.
+std::vector<SideTrack> task_side_tracks(const TimeChart& chart, const TraceLayout& layout);
 
 /// The tracks of all markers. Markers that overlap without nesting get further rows.
 std::vector<SideTrack> marker_tracks(const Selection& selection, const TraceLayout& layout);

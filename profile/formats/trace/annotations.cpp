@@ -89,12 +89,14 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
   std::vector<std::int64_t> labels;
   std::vector<std::int64_t> enders;
   std::vector<std::int64_t> counts;
+  std::vector<std::int64_t> unconfirmed;
   json::for_each_field(value, [&](std::string_view field, json::Value ours) {
     if (field == "kinds") kinds = json::text(ours).value_or("");
     if (field == "stacks") stacks = read_integers(ours);
     if (field == "labels") labels = read_integers(ours);
     if (field == "endedBy") enders = read_integers(ours);
     if (field == "counts") counts = read_integers(ours);
+    if (field == "unconfirmed") unconfirmed = read_integers(ours);
     if (field != "steps") return;
     Duration time{};
     json::for_each_item(ours, [&](json::Value step) {
@@ -106,7 +108,7 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
     builder_.lose(loss::kBadRecord);
     return;
   }
-  for (auto* column : {&stacks, &labels, &enders}) column->resize(kinds.size());
+  for (auto* column : {&stacks, &labels, &enders, &unconfirmed}) column->resize(kinds.size());
   counts.resize(kinds.size(), 1);
   std::vector<StoredWait>& waits = waits_[{event.pid, event.tid}];
   for (std::size_t i = 0; i < kinds.size(); ++i) {
@@ -115,7 +117,9 @@ void TraceAnnotations::read_thread_waits(const TraceEvent& event, std::string_vi
                      stacks[i],
                      labels[i],
                      enders[i],
-                     counts[i]});
+                     counts[i],
+                     kinds[i] == 'e',
+                     unconfirmed[i]});
   }
 }
 
@@ -208,7 +212,11 @@ void TraceAnnotations::add_waits(const TraceTableReader& tables) {
                 .stack = tables.stack(stored.stack).value_or(StackId::idle),
                 .labels = tables.label_set(stored.labels).value_or(LabelSetId::none),
                 .count = static_cast<std::uint32_t>(
-                    std::clamp<std::int64_t>(stored.count, 0, UINT32_MAX))};
+                    std::clamp<std::int64_t>(stored.count, 0, UINT32_MAX)),
+                .is_estimated = stored.is_estimated,
+                .unconfirmed = std::chrono::microseconds(
+                    std::clamp<std::int64_t>(stored.unconfirmed_us, 0, kMaxTime.count() / 1000))};
+      wait.unconfirmed = std::min(wait.unconfirmed, std::max(wait.time.length(), Duration{}));
       const auto ender = thread_of_tid.find(static_cast<std::uint64_t>(stored.ended_by));
       if (ender != thread_of_tid.end()) wait.ended_by = ender->second;
       builder_.add_wait(index, wait);

@@ -66,6 +66,8 @@ class TraceAnnotations {
     /// A tid of the trace, which no two of its threads share.
     std::int64_t ended_by = 0;
     std::int64_t count = 1;
+    bool is_estimated = false;
+    std::int64_t unconfirmed_us = 0;
   };
 
   struct StoredSamples {

@@ -89,7 +89,7 @@ class TraceReader {
       }
       const MetricId metric = annotations_.metric(profile.metric);
       // Such chunks are only drawn. The samples themselves are in `thread_samples` events.
-      if (!builder_.draft()[metric].is_time()) continue;
+      if (!builder_.draft()[metric].is_on_timeline()) continue;
       profile.chunks.move_into(
           builder_, tables_,
           {annotations_.thread(key.first, profile.tid, profile.chunks.pacing()), metric,

@@ -1,9 +1,13 @@
 #include "profile/formats/trace/wait_tracks.h"
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <nlohmann/json.hpp>
 
 #include "profile/formats/trace/drawn_thread.h"
+#include "profile/formats/trace/events.h"
+#include "profile/formats/trace/trace.h"
 #include "profile/model/waits.h"
+#include "profile/query/task_tracks.h"
 #include "profile/render/waits_text.h"
 
 namespace stackwire {
@@ -86,6 +90,16 @@ std::vector<DrawnWait> fit_waits(const std::vector<DrawnWait>& waits, const Call
   }
 }
 
+DrawnThread as_thread(TraceLayout::Track track, const std::vector<DrawnWait>& waits) {
+  DrawnThread drawn{std::move(track)};
+  for (const auto& [start, length, leaf] : waits) {
+    if (!drawn.entries.empty() && drawn.entries.back().time == start) drawn.entries.pop_back();
+    drawn.entries.push_back({start, leaf});
+    drawn.entries.push_back({start + length, CallTree::kIdle});
+  }
+  return drawn;
+}
+
 }  // namespace
 
 OutputGenerator wait_track_events(const TimeChart& chart, const TraceLayout& layout,
@@ -102,15 +116,44 @@ OutputGenerator wait_track_events(const TimeChart& chart, const TraceLayout& lay
     // Half of the bars are shared evenly, and half by the number of waits.
     const std::size_t max_bars = 1 + kMaxWaitBars / 2 / threads.size() +
                                  kMaxWaitBars / 2 * chart.profile()[thread].waits.size() / total;
-    DrawnThread drawn{*tracks.wait_track(thread)};
-    for (const auto& [start, length, leaf] : fit_waits(waits, tree, max_bars)) {
-      if (!drawn.entries.empty() && drawn.entries.back().time == start) drawn.entries.pop_back();
-      drawn.entries.push_back({start, leaf});
-      drawn.entries.push_back({start + length, CallTree::kIdle});
+    OutputGenerator part =
+        drawn_thread_events(as_thread(*tracks.wait_track(thread), fit_waits(waits, tree, max_bars)),
+                            tree.nodes(), layout.time(chart.bounds().start));
+    while (auto event = part.next()) co_yield std::move(*event);
+  }
+}
+
+OutputGenerator task_track_events(const TimeChart& chart, const TraceLayout& layout,
+                                  PanelTracks& tracks, CallTree& tree) {
+  for (const TaskTrack& task : task_tracks(chart)) {
+    tree.clear();
+    std::vector<DrawnWait> spans;
+    for (const auto& [time, stack, row] : task.spans) {
+      const std::int64_t start = layout.time(time.start);
+      CallTree::NodeId leaf = tree.node_for(stack);
+      if (row) leaf = tree.leaf_under(leaf, "(awaiting: " + wait_title(task.rows[*row]) + ')');
+      if (layout.time(time.end) > start)
+        spans.push_back({start, layout.time(time.end) - start, leaf});
     }
     OutputGenerator part =
-        drawn_thread_events(std::move(drawn), tree.nodes(), layout.time(chart.bounds().start));
+        drawn_thread_events(as_thread(tracks.add_track(task.thread, "Task " + task.name),
+                                      fit_waits(spans, tree, kMaxWaitBars / kMaxTaskTracks)),
+                            tree.nodes(), layout.time(chart.bounds().start));
     while (auto event = part.next()) co_yield std::move(*event);
+  }
+}
+
+OutputGenerator long_task_events(const TimeChart& chart, const TraceLayout& layout) {
+  if (!chart.shows_real_time()) co_return;
+  for (const ThreadIndex thread : chart.selection().threads()) {
+    const TraceLayout::Track& track = layout.track(thread);
+    for (const Stall& stall : stalls_of(chart.selection(), thread)) {
+      const std::int64_t start = layout.time(stall.time.start);
+      OrderedJson event = trace_event(
+          {"RunTask", kSideTrackCategory, "X", track.pid, track.tid, start}, OrderedJson::object());
+      event["dur"] = layout.time(stall.time.end) - start;
+      co_yield json_text(event);
+    }
   }
 }
 

@@ -31,7 +31,7 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
 
     std::int64_t time = 0;
     for (const Wait& wait : waits) {
-      kinds += to_string(wait.kind).front();
+      kinds += wait.is_estimated ? 'e' : to_string(wait.kind).front();
       for (const Timestamp edge : {wait.time.start, wait.time.end}) {
         steps.push_back(layout.time(edge) - std::exchange(time, layout.time(edge)));
       }
@@ -46,6 +46,8 @@ OutputGenerator wait_events(const Selection& selection, const TraceLayout& layou
       return wait.ended_by ? layout.track(*wait.ended_by).tid : 0;
     });
     write_wait_column(out, "counts", waits, 1, [](const Wait& wait) { return wait.count; });
+    write_wait_column(out, "unconfirmed", waits, 0,
+                      [](const Wait& wait) { return to_microseconds(wait.unconfirmed); });
     co_yield out.finish();
   }
 }

@@ -84,7 +84,9 @@ OutputGenerator devtools_events(const Selection& selection, WarningBars warnings
     for (OutputGenerator part = warning_events(chart, layout); auto event = part.next();)
       co_yield std::move(*event);
   }
-  std::array parts = {wait_track_events(chart, layout, tracks, tree),
+  std::array parts = {task_track_events(chart, layout, tracks, tree),
+                      wait_track_events(chart, layout, tracks, tree),
+                      long_task_events(chart, layout),
                       custom_track_events(chart, layout, tracks, tree),
                       line_times.events(frames, tracks, start, end),
                       counter_events(selection, layout),

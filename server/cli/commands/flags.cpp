@@ -110,6 +110,8 @@ void add_questions(CLI::App& command, ReportOptions& report) {
       ->check(CLI::IsMember({"self", "total"}))
       ->capture_default_str();
   command.add_flag("--tree", report.questions.tree, "Show the call tree, top down");
+  command.add_flag("--stalls", report.questions.stalls,
+                   "Show the longest stretches in which an event loop did not poll");
   command
       .add_option("--callers", report.questions.callers_of,
                   "Show who calls this function, and what it calls")

@@ -66,8 +66,8 @@ void show_summary(const Profile& profile, const OutputOptions& output) {
   const Report report = make_report(profile);
   const TextStyle style = style_of(STDERR_FILENO);
   std::cerr << function_table(report, kFunctionsShown, style)
-            << notable_waits_table(report.waits, report.length, 3, style) << '\n';
-  if (report.samples < kFewSamples) {
+            << notable_waits_table(report, 3, style) << '\n';
+  if (report.samples > 0 && report.samples < kFewSamples) {
     log(LogLevel::warning,
         fmt::format(
             "shares of only {} samples are rough. Record for longer, or with a higher --rate.",

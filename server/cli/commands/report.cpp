@@ -36,7 +36,7 @@ int report(const ReportOptions& options) {
                    : report_table(result, rows, result_style(options.table), source_of));
   const bool is_about_one_function =
       !options.questions.callers_of.empty() || !options.questions.lines_of.empty();
-  if (options.table.json || is_about_one_function) return 0;
+  if (options.table.json || is_about_one_function || options.questions.stalls) return 0;
   // CPU time and wall time cannot be added up, so each gets its own tables.
   for (const Selection& other : selection.threads_in_other_metrics())
     print_result('\n' +

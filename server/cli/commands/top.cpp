@@ -36,7 +36,7 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
   text += thread_table(report, lines / 6, style);
   for (const Selection& other : Selection(profile).threads_in_other_metrics())
     text += thread_table(make_report(other), lines / 6, style);
-  const std::string waits = notable_waits_table(report.waits, report.length, lines / 6, style);
+  const std::string waits = notable_waits_table(report, lines / 6, style);
   // The table of functions has an empty line, a heading and a footer, and the cursor needs a line.
   const std::size_t taken = std::ranges::count(text + waits, '\n') + 4;
   return text + function_table(report, lines > taken ? lines - taken : 1, style) + waits;

@@ -6,7 +6,7 @@ import {textOf, threadName} from '../words';
 const TYPING_PAUSE_MS = 40;
 const LABEL_TITLES = new Map([['vm_tag', 'VM tag'], ['user_tag', 'User tag']]);
 /** Only waits have these labels. */
-const WAIT_LABELS = ['cause', 'object'];
+const WAIT_LABELS = ['cause', 'object', 'peer', 'holder', 'holder_function'];
 
 type Entry = [value: string, label: string];
 
@@ -41,7 +41,7 @@ function threadMenu(all: Choices[], {thread, thread_id}: Place): Child {
 
 function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
   const labels = all.flatMap(choices => choices.labels);
-  const offered = labels.map(({key}) => key).filter(key => metric === 'wait' || !WAIT_LABELS.includes(key));
+  const offered = labels.map(({key}) => key).filter(key => metric === 'wait' || metric === 'await' || !WAIT_LABELS.includes(key));
   return [...new Set([...offered, ...label.map(chosen => chosen.split('=')[0] ?? '')])].map(key => {
     const title = LABEL_TITLES.get(key) ?? key;
     const values = [...new Set(labels.filter(each => each.key === key).flatMap(each => each.values))];

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "profile/query/wait_rows.h"
+
+namespace stackwire {
+
+/// What every thread and task was doing at the end of a selection.
+struct Dump {
+  struct Frame {
+    Function function;
+    std::uint32_t line = 0;
+
+    bool operator==(const Frame&) const = default;
+  };
+  struct Entry {
+    std::string name;
+    std::int64_t pid = 0;
+    /// 0 for a task.
+    std::uint64_t tid = 0;
+    /// Innermost first. It is empty if the thread was never caught.
+    std::vector<Frame> stack;
+    /// Nothing if it runs.
+    std::optional<WaitRow> wait;
+    bool is_deadlocked = false;
+  };
+
+  /// Each has those in a deadlock first, then the other waits by importance, and idleness last.
+  std::vector<Entry> threads, tasks;
+  /// In each cycle, every one waits for the next.
+  std::vector<std::vector<std::string>> deadlocks;
+  Diagnostics diagnostics;
+};
+
+Dump make_dump(const Selection& selection);
+
+}  // namespace stackwire
