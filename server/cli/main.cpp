@@ -94,6 +94,16 @@ void add_top(CLI::App& app, Action& action, const std::vector<std::string>& prog
       });
 }
 
+void add_dump(CLI::App& app, Action& action, const std::vector<std::string>& program) {
+  auto [command, options] = add_command(
+      app, action, "dump", "Print what every thread and task is doing, and any deadlock", dump);
+  add_sources(command, options.sources, program);
+  add_duration(command, "-d,--duration", options.duration,
+               "Watch for this long first (250ms, or 1s for a command)");
+  command.add_flag("--json", options.table.json, "Print JSON instead of text");
+  command.add_flag("--full", options.table.full, "Show every frame and every name");
+}
+
 void add_convert(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "convert", "Write profiles as one file in another format", convert);
@@ -191,6 +201,7 @@ int run(int argc, char** argv) {
   add_serve(app, action, program);
   add_record(app, action, program);
   add_top(app, action, program);
+  add_dump(app, action, program);
   add_open(app, action);
   add_convert(app, action);
   add_report(app, action);

@@ -36,6 +36,12 @@ struct TopOptions {
   std::optional<Duration> duration;
 };
 
+struct DumpOptions {
+  SourceOptions sources;
+  std::optional<Duration> duration;
+  TableOptions table;
+};
+
 struct ConvertOptions {
   InputOptions input;
   OutputOptions output;
@@ -69,6 +75,7 @@ int serve(const ServeOptions& options);
 int open_files(const ServeOptions& options);
 int record(const RecordOptions& options);
 int top(const TopOptions& options);
+int dump(const DumpOptions& options);
 int convert(const ConvertOptions& options);
 int report(const ReportOptions& options);
 int diff(const DiffOptions& options);

@@ -1,0 +1,40 @@
+#include "profile/render/dump_output.h"
+#include "protocol/recording/recording.h"
+#include "server/cli/commands/commands.h"
+#include "server/cli/commands/recording_lifetime.h"
+
+namespace stackwire::cli {
+
+int dump(const DumpOptions& options) {
+  // This is long enough to read each thread, and to tell a deadlock from a lock that changes hands.
+  constexpr Duration kWatchRunning = std::chrono::milliseconds(250);
+  // A command has to start first.
+  constexpr Duration kWatchCommand = std::chrono::seconds(1);
+  Signals signals;
+  warn_of_unused_options(options.sources);
+  app::Sources sources(options.sources, terminal_frontend(options.sources.input));
+  wait_for_sources(sources, signals);
+  sources.service.log = [](LogLevel level, std::string_view message) {
+    if (level == LogLevel::error) log(level, message);
+  };
+  const Service& service = sources.service;
+  Recording recording(service, service.targets.front(), service.interval);
+  release_sources(sources);
+  const int status = wait_until_done(
+      sources, signals, options.duration.value_or(sources.command ? kWatchCommand : kWatchRunning),
+      [] {});
+  const std::shared_ptr<const Profile> profile = std::move(recording).finish();
+  Dump result = make_dump(*profile);
+  // A dump has no shares of CPU time that these could put in doubt.
+  std::erase_if(result.diagnostics, [](const Diagnostic& diagnostic) {
+    return diagnostic.code.starts_with("cpu_time_") || diagnostic.code == "jvm_inlined_methods" ||
+           diagnostic.code == "waits_polled" || diagnostic.code == "unsymbolized_code";
+  });
+  show_warnings(result.diagnostics);
+  result.diagnostics = worded(std::move(result.diagnostics), with_advice);
+  print_result(options.table.json ? dump_json(result)
+                                  : dump_text(result, result_style(options.table)));
+  return status;
+}
+
+}  // namespace stackwire::cli
