@@ -74,7 +74,7 @@ class CpuAccount {
   /// The time that is held back for later samples to claim.
   [[nodiscard]] Duration undecided() const;
   /// The ledger renews this id for each batch.
-  StackId& last_stack() { return last_.stack; }
+  Sample& last_sample() { return last_; }
 
  private:
   /// The time that is neither handed over, nor in a sample or a gap.

@@ -73,16 +73,21 @@ void Ledger::explain_wait(ThreadState& thread, Timestamp time, StackId stack,
                               ? facts.cause
                               : cause_in_frames(builder_.draft(), stack).value_or(facts.cause);
   const bool agrees = cause == facts.cause;
+  // A futex's variable is still the object once the frames have shown that it is a lock.
+  const bool has_object = agrees || (cause == WaitCause::lock && facts.cause != WaitCause::poll);
   const LabelSetId labels =
-      options_.is_wall
-          ? LabelSetId::none
-          : wait_labels(builder_, cause, agrees || cause == WaitCause::lock ? facts.object : "");
-  thread.life.explain(time, {stack, labels, cause, agrees ? facts.ender : std::nullopt},
-                      stretches_);
+      options_.is_wall ? LabelSetId::none
+                       : wait_labels(builder_, cause, has_object ? facts.object : "", facts.peer);
+  const WaitExplanation explanation{stack, labels, cause, agrees ? facts.ender : std::nullopt,
+                                    time};
+  if (thread.life.is_running_by_polls()) return thread.short_waits.add_between_polls(explanation);
+  thread.life.explain(time, explanation, stretches_);
   write_stretches(thread);
-  // A poll finds a wait with a chance that grows with its length, so this estimate is unbiased.
-  for (const TimeRange& wait : std::exchange(thread.short_waits, {}))
-    write_wall_time(thread, wait, stack);
+}
+
+void Ledger::add_await(std::int32_t pid, const Sample& sample) {
+  builder_.add_sample(index_in_builder(main_thread_of(pid)),
+                      builder_.metric({std::string(kAwaitMetric)}), sample);
 }
 
 void Ledger::on(const Record& record, const NameRecord& name) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "profile/capture/cpu_account.h"
-#include "profile/capture/wait_tracker.h"
+#include "profile/capture/short_waits.h"
 #include "profile/model/copy.h"
 
 namespace stackwire::native {
@@ -28,10 +28,12 @@ class Ledger {
 
   Ledger(Options options, ProfileBuilder& builder) : options_(options), builder_(builder) {}
 
-  /// Takes any record but a sample or a mapping. The records must come in time order.
+  /// Takes any record but a sample, a mapping or an await. The records must come in time order.
   void add(const Record& record);
   /// Takes a `SampleRecord`. `sample` has its time, and its stack and labels in the builder.
   void add_sample(const Record& record, Sample sample);
+  /// Takes a sample of the metric `await`. A task is part of no thread's life, so no sum has it.
+  void add_await(std::int32_t pid, const Sample& sample);
 
   [[nodiscard]] bool is_alive(std::int32_t tid) const;
   [[nodiscard]] bool has_threads(std::int32_t pid) const;
@@ -69,8 +71,7 @@ class Ledger {
     WaitTracker life;
     std::unique_ptr<CpuAccount> cpu;
     CpuAccount::Totals written;
-    /// For wall time, the short waits that the next stack of a wait stands for.
-    std::vector<TimeRange> short_waits;
+    ShortWaits short_waits;
   };
   /// CPU time with no stack, which is written once it is known to matter.
   struct Unattributed {
@@ -92,6 +93,7 @@ class Ledger {
   void on(const Record& record, const MarkerRecord& marker);
   void on(const Record& /*record*/, const SampleRecord& /*sample*/) {}
   void on(const Record& /*record*/, const MapRecord& /*map*/) {}
+  void on(const Record& /*record*/, const AwaitRecord& /*await*/) {}
 
   ThreadState& thread_of(std::int32_t pid, std::int32_t tid);
   /// The thread on which the time of a whole process is shown.
@@ -102,6 +104,7 @@ class Ledger {
   ThreadIndex index_in_builder(ThreadState& thread);
   StackId heading(const FunctionView& function);
   void write_stretches(ThreadState& thread);
+  void write_wait(ThreadState& thread, const Stretch& stretch, bool is_estimated);
   void write_wall_time(ThreadState& thread, TimeRange time, StackId stack);
   void write_spread(ThreadState& thread, const FunctionView& row, TimeRange within,
                     Duration amount);

@@ -38,30 +38,40 @@ StackId Ledger::heading(const FunctionView& function) {
 void Ledger::write_stretches(ThreadState& thread) {
   for (const Stretch& stretch : stretches_) {
     if (stretch.is_on_cpu && thread.cpu) thread.cpu->add_running(stretch.time);
-    const bool is_blocked = stretch.activity == Activity::blocked;
-    if (options_.is_wall) {
-      if (stretch.explanation) write_wall_time(thread, stretch.time, stretch.explanation->stack);
-      if (is_blocked && !stretch.explanation) thread.short_waits.push_back(stretch.time);
-      continue;
+    if (!options_.is_wall) {
+      builder_.watch(index_in_builder(thread), stretch.time,
+                     stretch.activity == Activity::stopped ? stretch.time.length() : Duration{});
     }
-    builder_.watch(index_in_builder(thread), stretch.time,
-                   stretch.activity == Activity::stopped ? stretch.time.length() : Duration{});
-    if (!is_blocked && stretch.activity != Activity::preempted) continue;
-    Wait wait{.time = stretch.time,
-              .kind = is_blocked ? WaitKind::blocked : WaitKind::preempted,
-              .count = stretch.count};
-    if (const std::optional<WaitExplanation>& explanation = stretch.explanation) {
-      wait.stack = explanation->stack;
-      wait.labels = explanation->labels;
-      const auto ender =
-          explanation->ender ? threads_.find(explanation->ender->tid) : threads_.end();
-      if (ender != threads_.end()) wait.ended_by = index_in_builder(ender->second);
-    } else if (is_blocked && options_.with_wait_stacks && stretch.is_short) {
-      wait.stack = heading(kShortWaitsFunction);
+    if (stretch.activity == Activity::blocked) {
+      if (!options_.with_wait_stacks || !thread.short_waits.add(stretch))
+        write_wait(thread, stretch, false);
+    } else if (stretch.activity == Activity::preempted && !options_.is_wall) {
+      builder_.add_wait(
+          index_in_builder(thread),
+          {.time = stretch.time, .kind = WaitKind::preempted, .count = stretch.count});
     }
-    builder_.add_wait(index_in_builder(thread), wait);
   }
   stretches_.clear();
+}
+
+void Ledger::write_wait(ThreadState& thread, const Stretch& stretch, bool is_estimated) {
+  Wait wait{.time = stretch.time, .count = stretch.count};
+  if (const std::optional<WaitExplanation>& explanation = stretch.explanation) {
+    wait.stack = explanation->stack;
+    wait.labels = explanation->labels;
+    wait.is_estimated = is_estimated;
+    const auto ender = explanation->ender ? threads_.find(explanation->ender->tid) : threads_.end();
+    if (ender != threads_.end() && !options_.is_wall)
+      wait.ended_by = index_in_builder(ender->second);
+    if (wait.ended_by && explanation->cause == WaitCause::lock && !is_estimated) {
+      wait.unconfirmed =
+          std::clamp(wait.time.end - explanation->read_at, Duration{}, wait.time.length());
+    }
+  } else if (options_.with_wait_stacks && (stretch.is_short || options_.is_wall)) {
+    wait.stack = heading(stretch.is_short ? kShortWaitsFunction : kNoStackFunction);
+  }
+  if (options_.is_wall) return write_wall_time(thread, wait.time, wait.stack);
+  builder_.add_wait(index_in_builder(thread), wait);
 }
 
 void Ledger::write_wall_time(ThreadState& thread, TimeRange time, StackId stack) {
@@ -91,8 +101,8 @@ void Ledger::write_spread(ThreadState& thread, const FunctionView& row, TimeRang
 
 void Ledger::settle(ThreadState& thread, bool is_final) {
   STACKWIRE_ASSERT(thread.life.is_balanced());
-  for (const TimeRange& wait : std::exchange(thread.short_waits, {}))
-    write_wall_time(thread, wait, heading(kShortWaitsFunction));
+  for (const Stretch& wait : thread.short_waits.take_estimates(last_closed_))
+    write_wait(thread, wait, true);
   const bool was_missed = thread.exited && !std::exchange(thread.has_sample, true);
   missed_threads_ += was_missed ? 1 : 0;
   if (thread.cpu) {
@@ -185,12 +195,14 @@ void Ledger::report_coverage() {
 }
 
 void Ledger::copy_held_stacks(StackCopier copier) {
+  const auto copy = [&copier](auto& held) {
+    held.stack = copier.copy_stack(held.stack);
+    held.labels = copier.copy_labels(held.labels);
+  };
   for (auto& [tid, thread] : threads_) {
-    if (thread.cpu) thread.cpu->last_stack() = copier.copy_stack(thread.cpu->last_stack());
-    if (std::optional<WaitExplanation>& explanation = thread.life.explanation()) {
-      explanation->stack = copier.copy_stack(explanation->stack);
-      explanation->labels = copier.copy_labels(explanation->labels);
-    }
+    if (thread.cpu) copy(thread.cpu->last_sample());
+    if (std::optional<WaitExplanation>& open = thread.life.explanation()) copy(*open);
+    thread.short_waits.for_each_kept(copy);
   }
 }
 

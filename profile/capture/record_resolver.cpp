@@ -2,12 +2,29 @@
 
 #include <utility>
 
+#include "profile/model/own_code.h"
+
 namespace stackwire::native {
+namespace {
+
+/// Whether it is a goroutine that Go's runtime has started for itself, such as a collector's.
+bool is_runtime_task(const ProfileData& profile, StackId stack) {
+  while (profile[stack].caller != StackId::idle) stack = profile[stack].caller;
+  const Function& root = profile[profile.function_of(stack)];
+  return root.kind == FunctionKind::native && root.name != "runtime.main" &&
+         (root.name.starts_with("runtime.") || root.name.starts_with("unique."));
+}
+
+}  // namespace
 
 void RecordResolver::add(const Record& record) {
   if (std::holds_alternative<SampleRecord>(record.body))
     return add_sample(record, LabelSetId::none);
   if (const auto* map = std::get_if<MapRecord>(&record.body)) return add_mapping(record, *map);
+  if (const auto* await = std::get_if<AwaitRecord>(&record.body)) {
+    if (ledger_.has_threads(record.pid)) awaits_.add(record.pid, *await);
+    return;
+  }
   const auto* fork = std::get_if<ForkRecord>(&record.body);
   // A fork with no time is one that perf made up for a process that was already running.
   if (fork != nullptr && record.pid != fork->parent_pid && record.time != Timestamp{} &&
@@ -19,7 +36,35 @@ void RecordResolver::add(const Record& record) {
   const bool is_exec = name != nullptr && name->exec;
   if (!is_exec && !std::holds_alternative<ExitRecord>(record.body)) return;
   repair_of_thread_.erase(record.tid);
-  if (is_exec || !ledger_.has_threads(record.pid)) code_of_process_.erase(record.pid);
+  if (!is_exec && ledger_.has_threads(record.pid)) return;
+  awaits_.end_process(record.pid, record.time);
+  code_of_process_.erase(record.pid);
+}
+
+void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Timestamp end) {
+  const auto stack_of = [&](const SuspendedTask& task) {
+    return resolver_.resolve({end, pid, pid}, task, code_of_process_[pid]);
+  };
+  const ProfileData& profile = builder_.draft();
+  const SuspendedTask& task = *await.state;
+  const StackId stack = stack_of(task);
+  if (stack == StackId::idle || is_runtime_task(profile, stack)) return;
+  const WaitCause cause =
+      task.is_certain ? task.cause : cause_in_frames(profile, stack).value_or(task.cause);
+  LabelSetId labels = wait_labels(builder_, cause, task.object, await.peer);
+  labels = builder_.with_label(labels, kHolderKey, await.holder ? await.holder->name : task.holder);
+  if (const StackId held = await.holder ? stack_of(*await.holder) : StackId::idle;
+      held != StackId::idle) {
+    labels = builder_.with_label(labels, kHolderFunctionKey,
+                                 profile[profile.function_of(own_frame(profile, held).stack)].name);
+  }
+  const Duration length = end - await.since;
+  ledger_.add_await(pid, {.time = await.since,
+                          .stack = stack,
+                          .duration = length,
+                          .weight = await.is_new_wait ? 1U : 0U,
+                          .value = length.count(),
+                          .labels = builder_.with_label(labels, kTaskKey, task.name)});
 }
 
 void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
@@ -34,7 +79,7 @@ void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
 void RecordResolver::add_sample(const Record& record, const WalkedStack& walked,
                                 LabelSetId labels) {
   Sample resolved = resolver_.resolve(record, walked, code_of_process_[record.pid]);
-  resolved.labels = labels;
+  if (labels != LabelSetId::none) resolved.labels = labels;
   if (!resolver_.thread_name().empty())
     ledger_.add({record.time, record.pid, record.tid, NameRecord{resolver_.thread_name()}});
   ledger_.add_sample(record, resolved);
@@ -60,6 +105,7 @@ void RecordResolver::add_mapping(const Record& record, const MapRecord& map) {
 }
 
 void RecordResolver::close_batch(Timestamp now, bool is_final) {
+  awaits_.close_batch(now, is_final);
   ledger_.close_batch(now, is_final);
   for (const Diagnostic& warning : binaries_.diagnostics()) builder_.warn(warning);
   resolver_.forget_builder();

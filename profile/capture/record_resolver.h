@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "profile/capture/ledger.h"
+#include "profile/capture/open_awaits.h"
 #include "profile/native/resolve/stack_resolver.h"
 
 namespace stackwire::native {
@@ -29,6 +30,7 @@ class RecordResolver {
 
  private:
   void add_mapping(const Record& record, const MapRecord& map);
+  void write_await(std::int32_t pid, const AwaitRecord& await, Timestamp end);
   void forget_unmapped_code();
 
   Binaries& binaries_;
@@ -36,6 +38,7 @@ class RecordResolver {
 
   Ledger ledger_;
   StackResolver resolver_;
+  OpenAwaits awaits_{std::bind_front(&RecordResolver::write_await, this)};
   bool doubts_call_chains_ = false;
   /// Kept for its memory.
   WalkedStack walked_;

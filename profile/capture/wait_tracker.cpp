@@ -33,6 +33,7 @@ void WaitTracker::end_stretch(Timestamp now, Stretches& done) {
                   .count = activity_ == Activity::stopped ? 0 : waits_begun_,
                   .is_short = waits_begun_ > 1 || now - activity_began_ < kTimeToExplain,
                   .is_on_cpu = activity_ == Activity::running && !is_runnable_ && !polled_,
+                  .is_polled = polled_.has_value(),
                   .explanation = explanation_});
   if (activity_ != Activity::stopped) waits_begun_ = 0;
 }
@@ -123,9 +124,13 @@ void WaitTracker::settle_polls(Stretches& done) {
 
 void WaitTracker::explain(Timestamp time, const WaitExplanation& explanation, Stretches& done) {
   if (activity_ != Activity::blocked || time < activity_began_ || latest_poll_) return;
-  // A lock has changed hands, so the time until now goes to the earlier holder.
-  if (explanation_) advance(time, done);
+  if (explanation_) {
+    // If a lock has changed hands, the time until now goes to the earlier holder.
+    if (explanation_->ender == explanation.ender) explanation_->read_at = time;
+    advance(time, done);
+  }
   explanation_ = explanation;
+  explanation_->read_at = time;
 }
 
 void WaitTracker::close_batch(Timestamp now, bool keeps_young_wait, Stretches& done) {

@@ -12,6 +12,8 @@ struct WaitExplanation {
   LabelSetId labels = LabelSetId::none;
   WaitCause cause = WaitCause::other;
   std::optional<KernelThreadId> ender;
+  /// When the wait was last read with this ender.
+  Timestamp read_at;
 };
 
 /// A part of a thread's life.
@@ -20,10 +22,12 @@ struct Stretch {
   Activity activity = Activity::running;
   /// How many waits began in it, as in `Wait::count`.
   std::uint32_t count = 0;
-  /// Whether it consists of waits that were too short for their stacks to be read.
+  /// Whether it consists of waits that were too short to be sure of being read.
   bool is_short = false;
   /// Whether context switches show that the thread was on a CPU for all of it.
   bool is_on_cpu = false;
+  /// Whether only its sum is known, from polls of the scheduler's totals.
+  bool is_polled = false;
   std::optional<WaitExplanation> explanation;
 };
 
@@ -48,6 +52,9 @@ class WaitTracker {
 
   [[nodiscard]] bool has_switches() const { return activity_ && !polled_; }
   [[nodiscard]] bool is_off_cpu() const { return has_switches() && activity_ != Activity::running; }
+  [[nodiscard]] bool is_running_by_polls() const {
+    return polled_ && (latest_poll_ || activity_ != Activity::blocked);
+  }
   std::optional<WaitExplanation>& explanation() { return explanation_; }
   [[nodiscard]] Duration total(Activity activity) const { return totals_.at(index_of(activity)); }
   /// Whether running, blocked, preempted and stopped time add up to the thread's life so far.

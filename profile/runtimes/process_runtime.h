@@ -44,6 +44,9 @@ class ProcessRuntime {
   /// As in `ScriptReader`, but false and null unless the state is `read`.
   bool needs_still_thread(Timestamp now);
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread);
+  std::unique_ptr<native::TaskReader> open_tasks() {
+    return state() == RuntimeState::read ? reader_->open_tasks() : nullptr;
+  }
 
   /// To be called a few times a second, with why the memory may not be read now, if that is so.
   void update_permission(const std::optional<std::string>& refusal);

@@ -9,6 +9,7 @@
 #include "server/capture/tasks/new_task_scanner.h"
 #include "server/capture/tasks/process_meter.h"
 #include "server/capture/tracer/tracer_process.h"
+#include "server/capture/waits/await_sampler.h"
 
 namespace stackwire::native {
 
@@ -49,6 +50,7 @@ void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
     turns_.push_back(keep(start_stop_sampler(plan_, tasks_, *poller, *blocked, scripts_.get())));
   }
   turns_.insert(turns_.end(), {poller, blocked});
+  if (plan_.reads_tasks) turns_.push_back(keep(start_await_sampler(plan_, tasks_, *scripts_)));
 }
 
 Timestamp Capture::run_samplers() {

@@ -150,7 +150,7 @@ bool ElfFile::read_tables() {
     sections_.push_back({name != nullptr ? name : "", header.sh_type, LinkAddress{header.sh_addr},
                          (header.sh_flags & SHF_EXECINSTR) != 0,
                          slice(header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size),
-                         section});
+                         section, header.sh_size});
     if (header.sh_type == SHT_NOTE) read(&sections_.back());  // One of them has the build id.
   }
   return !image_->has_failed();

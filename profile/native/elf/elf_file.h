@@ -25,6 +25,8 @@ class ElfFile {
     /// Where it lies, possibly compressed: `read` makes it readable. Empty if it has no bytes here.
     std::string_view extent;
     Elf_Scn* handle = nullptr;
+    /// How many bytes it fills once it is loaded.
+    std::uint64_t size = 0;
   };
 
   /// Null unless `image` is a little-endian ELF file.

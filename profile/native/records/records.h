@@ -9,6 +9,7 @@
 #include "profile/model/diagnostic.h"
 #include "profile/model/waits.h"
 #include "profile/native/machine/arch.h"
+#include "profile/native/records/suspended_task.h"
 
 /// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
 namespace stackwire::native {
@@ -18,6 +19,8 @@ class Splicer;
 struct KernelThreadId {
   std::int32_t pid = 0;
   std::int32_t tid = 0;
+
+  bool operator==(const KernelThreadId&) const = default;
 };
 
 /// What was seen of a blocked thread's system call.
@@ -27,6 +30,7 @@ struct WaitFacts {
   bool is_certain = true;
   std::string object;
   std::optional<KernelThreadId> ender;
+  PeerState peer = PeerState::unknown;
 };
 
 enum class SampleOrigin : std::uint8_t {
@@ -165,6 +169,19 @@ struct MarkerRecord {
   std::string track;
 };
 
+/// What a task of the record's process has been doing since a moment before the record's time.
+struct AwaitRecord {
+  std::uint64_t task = 0;
+  Timestamp since;
+  /// Null if it is no longer suspended.
+  std::shared_ptr<const SuspendedTask> state;
+  /// False if only what is known about the wait has changed, such as the holder of its lock.
+  bool is_new_wait = true;
+  PeerState peer = PeerState::unknown;
+  /// The task that was seen to hold the lock, as it was then, or null.
+  std::shared_ptr<const SuspendedTask> holder;
+};
+
 struct Record {
   /// Zero if the record has none.
   Timestamp time;
@@ -172,7 +189,7 @@ struct Record {
   std::int32_t tid = 0;
   std::variant<SampleRecord, MapRecord, NameRecord, ForkRecord, ExitRecord, SwitchRecord,
                CpuReading, ProcessReading, StopRecord, CounterRecord, LossRecord, Diagnostic,
-               MarkerRecord>
+               MarkerRecord, AwaitRecord>
       body;
 };
 

@@ -23,6 +23,7 @@ void StackResolver::splice_script_frames(const SampleRecord& taken, const Walked
   spliced_.frames.clear();
   spliced_.truncated = walked.truncated;
   spliced_.lacks_script_frames = false;
+  spliced_.task_name.clear();
   CodeWithRuntime with_runtime(code.memory, taken.splicer.get());
   taken.splicer->splice({walked.user_frames, taken.stack, walked.truncated, with_runtime},
                         spliced_);
@@ -59,6 +60,7 @@ Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, P
   if (taken.splicer) {
     splice_script_frames(taken, walked, code);
     sample.stack = name_spliced_frames(record, code);
+    sample.labels = builder_.with_label(sample.labels, kTaskKey, spliced_.task_name);
   } else {
     sample.stack = name_user_frames(record, walked, code);
   }
@@ -71,6 +73,15 @@ Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, P
       sample.stack = push(sample.stack, names);
   }
   return sample;
+}
+
+StackId StackResolver::resolve(const Record& record, const SuspendedTask& task, ProcessCode& code) {
+  pid_ = record.pid;
+  spliced_.frames.clear();
+  spliced_.truncated = task.truncated;
+  for (const auto& [address, function, line, inlined] : task.frames)
+    spliced_.frames.push_back({address, function.get(), line, inlined});
+  return name_spliced_frames(record, code);
 }
 
 StackId StackResolver::name_user_frames(const Record& record, const WalkedStack& walked,

@@ -32,6 +32,8 @@ class StackResolver {
 
   /// Gives the sample its time and its stack.
   Sample resolve(const Record& record, const WalkedStack& walked, ProcessCode& code);
+  /// The stack of a suspended task of the record's process.
+  StackId resolve(const Record& record, const SuspendedTask& task, ProcessCode& code);
   /// What a script runtime calls the thread of the sample that was resolved last, or empty.
   [[nodiscard]] const std::string& thread_name() const { return spliced_.thread_name; }
 

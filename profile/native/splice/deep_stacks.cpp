@@ -26,8 +26,8 @@ class DeepStacks::WholeStackSplicer final : public Splicer {
   const UnwindInfo* unwind_info(ProcessAddress address) override {
     return runtime_->unwind_info(address);
   }
-  std::optional<RuntimeLock> lock_at(ProcessAddress futex) override {
-    return runtime_->lock_at(futex);
+  std::optional<RuntimeWait> wait_at(ProcessAddress futex) override {
+    return runtime_->wait_at(futex);
   }
 
   void splice(const UnwoundStack& cut, SplicedStack& spliced) override {

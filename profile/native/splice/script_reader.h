@@ -8,6 +8,7 @@
 #include "profile/native/machine/process_memory.h"
 #include "profile/native/records/records.h"
 #include "profile/native/splice/splicer.h"
+#include "profile/native/splice/task_reader.h"
 
 namespace stackwire::native {
 
@@ -29,6 +30,8 @@ struct LoadedBinary {
   Arch arch = Arch::x86_64;
   /// The largest mapping of its code.
   AddressRange code;
+  /// Its section `.bss`.
+  AddressRange zeroed_data;
 
   /// Lists the exported functions and variables whose names start with `prefix`, at the addresses
   /// that the process uses. It keeps the file open, so a reader must not keep a copy of it.
@@ -89,6 +92,8 @@ class ScriptReader {
   /// Reads what would be gone by the time that the sample is unwound, and must be quick about it.
   /// Null leaves the sample as machine code. It may throw like `ScriptRuntime::open`.
   virtual std::shared_ptr<Splicer> capture(const CaughtThread& thread) = 0;
+  /// Null for a runtime that has no tasks, or whose tasks cannot be read.
+  virtual std::unique_ptr<TaskReader> open_tasks() { return nullptr; }
   /// What the user should know about a runtime that is read, since the last call.
   virtual std::vector<Diagnostic> take_diagnostics() { return {}; }
 };

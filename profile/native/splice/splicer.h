@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/model/function.h"
+#include "profile/model/waits.h"
 #include "profile/native/unwind/unwinder.h"
 
 namespace stackwire::loss {
@@ -61,13 +62,16 @@ struct SplicedStack {
   bool lacks_script_frames = false;
   /// What the runtime calls the thread, or empty.
   std::string thread_name;
+  /// The name of the task that the thread ran, or empty.
+  std::string task_name;
 };
 
-/// A lock such as Python's GIL, as it was when a sample was taken.
-struct RuntimeLock {
-  std::string name;
-  /// The id by which the process itself knows the holder, or 0.
-  std::int32_t holder_tid = 0;
+/// What a runtime knows about the futex on which one of its threads is blocked.
+struct RuntimeWait {
+  WaitCause cause = WaitCause::lock;
+  std::string object;
+  /// The id by which the process itself knows the lock's holder or the joined thread, or 0.
+  std::int32_t ender_tid = 0;
 };
 
 /// Puts script frames in the place of the machine frames that ran them. A `ScriptReader` makes it
@@ -82,8 +86,8 @@ class Splicer {
   /// What to unwind in place of the sample's copy of the stack. It starts at the same address, and
   /// is longer if the reader has fetched the rest of a deep stack.
   virtual std::string_view stack_to_unwind(std::string_view copy) { return copy; }
-  /// The lock of the runtime that has a futex at this address, if there is one.
-  virtual std::optional<RuntimeLock> lock_at(ProcessAddress /*futex*/) { return std::nullopt; }
+  /// Nothing unless the futex at this address belongs to the runtime.
+  virtual std::optional<RuntimeWait> wait_at(ProcessAddress /*futex*/) { return std::nullopt; }
 
   /// Fills `spliced.frames`, which is empty. One splicer may serve several samples of one wait.
   virtual void splice(const UnwoundStack& stack, SplicedStack& spliced) = 0;

@@ -9,9 +9,11 @@
 #include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/native/unwind/x86.h"
+#include "profile/runtimes/cpython/asyncio_tasks.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
 #include "profile/runtimes/cpython/jit_frames.h"
+#include "profile/runtimes/cpython/thread_waits.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -45,18 +47,13 @@ class PythonSplicer final : public native::Splicer {
                : nullptr;
   }
 
-  std::optional<native::RuntimeLock> lock_at(native::ProcessAddress futex) override {
-    const std::optional<std::uint64_t> holder =
-        process_->objects.gil_holder(raw(futex), stack_.interpreter);
-    if (!holder) return std::nullopt;
-    const Objects& objects = process_->objects;
-    const bool is_main =
-        objects.word(*holder + objects.layout().thread.thread_id) == stack_.main_thread.pthread;
-    return native::RuntimeLock{"GIL", is_main ? stack_.main_thread.tid : objects.tid_of(*holder)};
+  std::optional<native::RuntimeWait> wait_at(native::ProcessAddress futex) override {
+    return wait_of_thread(process_->objects, stack_, raw(futex));
   }
 
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {
     const int minor = process_->objects.layout().minor;
+    spliced.task_name = stack_.task_name;
     if (minor < 13 || process_->arch != native::Arch::x86_64) {
       interleave(stack_, minor, process_->path, machine, spliced);
       return;
@@ -74,10 +71,16 @@ class PythonSplicer final : public native::Splicer {
 
 class PythonReader final : public native::ScriptReader {
  public:
-  PythonReader(const native::LoadedBinary& binary, const Objects& objects)
-      : process_(std::make_shared<const PythonProcess>(
-            PythonProcess{objects, binary.path, binary.arch})),
-        frames_(objects, binary.address_of("_PyRuntime"), binary.address_of("PyCode_Type")) {}
+  PythonReader(const native::LoadedBinary& binary,
+               const std::shared_ptr<const native::ProcessMemory>& memory,
+               const PythonLayout& layout)
+      : memory_(memory),
+        process_(std::make_shared<const PythonProcess>(
+            PythonProcess{{memory, layout}, binary.path, binary.arch})),
+        exports_{binary.address_of("_PyRuntime"),  binary.address_of("PyCode_Type"),
+                 binary.address_of("PyDict_Type"), binary.address_of("PyCoro_Type"),
+                 binary.address_of("PyGen_Type"),  binary.address_of("PyAsyncGen_Type")},
+        frames_(process_->objects, exports_) {}
 
   /// Programs such as perf and gdb link Python, and mostly never start it.
   bool has_started() override { return frames_.has_interpreter(); }
@@ -89,8 +92,14 @@ class PythonReader final : public native::ScriptReader {
     return stack ? std::make_shared<PythonSplicer>(process_, std::move(*stack)) : nullptr;
   }
 
+  std::unique_ptr<native::TaskReader> open_tasks() override {
+    return open_asyncio_tasks(memory_, process_->objects.layout(), exports_);
+  }
+
  private:
+  std::shared_ptr<const native::ProcessMemory> memory_;
   std::shared_ptr<const PythonProcess> process_;
+  PythonExports exports_;
   FrameReader frames_;
 };
 
@@ -111,7 +120,7 @@ std::unique_ptr<native::ScriptReader> open_python(
   if (!layout)
     throw Error(fmt::format("Only the frames of CPython 3.{} to 3.{} can be read.", kOldestMinor,
                             kNewestMinor));
-  return std::make_unique<PythonReader>(binary, Objects(memory, *layout));
+  return std::make_unique<PythonReader>(binary, memory, *layout);
 }
 
 }  // namespace

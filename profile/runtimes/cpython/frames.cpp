@@ -1,72 +1,15 @@
 #include "profile/runtimes/cpython/frames.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <iterator>
 #include <map>
 #include <utility>
 
-#include "profile/base/url.h"
+#include "profile/runtimes/cpython/variables.h"
 
 namespace stackwire::runtimes::cpython {
-namespace {
 
-constexpr std::size_t kMaxKnownCodes = 50'000;
-
-/// Profiles hold only UTF-8, so a path in another encoding keeps its bytes as escapes.
-std::string url_of_file(const std::string& path) {
-  std::string url = file_url(path);
-  if (boost::locale::conv::utf_to_utf<char>(url) == url) return url;
-  std::string escaped;
-  for (const unsigned char byte : url)
-    escaped += byte < 128 ? fmt::format("{:c}", byte) : fmt::format("%{:02X}", byte);
-  return escaped;
-}
-
-/// How many bytes into its code's bytecode a frame has got.
-std::int64_t instruction_offset(const PythonLayout& layout, std::uint64_t frame, std::uint64_t code,
-                                Pages& pages) {
-  if (layout.minor < 11) {
-    const std::int64_t index = pages.at<std::int32_t>(frame + layout.frame.instr_ptr);
-    return layout.minor == 10 ? 2 * index : index;
-  }
-  std::uint64_t bytecode = code + layout.code.code_adaptive;
-  if (layout.code.tlbc != 0) {
-    // A `_PyCodeArray` has its size and then its entries. The first is the code's own bytecode.
-    const std::uint64_t copy = pages.at<std::uint32_t>(frame + layout.frame.tlbc_index);
-    if (copy != 0) bytecode = pages.at(pages.at(code + layout.code.tlbc) + 8 + 8 * copy);
-  }
-  return static_cast<std::int64_t>(pages.at(frame + layout.frame.instr_ptr) - bytecode);
-}
-
-}  // namespace
-
-std::shared_ptr<const Code> FrameReader::code_at(std::uint64_t address, Pages& pages) {
-  const PythonLayout& layout = objects_.layout();
-  if (pages.at(address + layout.object.type) != code_type_) return nullptr;
-  const std::array<std::uint64_t, 4> identity = {
-      pages.at(address + layout.code.qualname), pages.at(address + layout.code.filename),
-      pages.at(address + layout.code.linetable),
-      pages.at<std::uint32_t>(address + layout.code.firstlineno)};
-  if (const auto known = codes_.find(address);
-      known != codes_.end() && known->second->identity == identity)
-    return known->second;
-
-  std::optional<std::string> name = objects_.text(identity[0]);
-  std::optional<std::string> file = objects_.text(identity[1]);
-  std::optional<std::string> table = objects_.bytes(identity[2]);
-  if (!name || !file || !table || identity[3] > INT32_MAX) return nullptr;
-  if (codes_.size() >= kMaxKnownCodes) codes_.clear();
-  Function function{.name = std::move(*name),
-                    .url = url_of_file(*file),
-                    .line = static_cast<std::int32_t>(identity[3]) - 1};
-  return codes_[address] =
-             std::make_shared<const Code>(Code{std::move(function), std::move(*table), identity});
-}
-
-FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& pages) {
+FrameReader::StateFrames FrameReader::walk(const ThreadState& state, const Pages& pages) {
   StateFrames found{state};
   PythonStack& stack = found.stack;
   const PythonLayout& layout = objects_.layout();
@@ -90,13 +33,11 @@ FrameReader::StateFrames FrameReader::walk(const ThreadState& state, Pages& page
       end_run(frame);
       continue;
     }
-    // From 3.14 the pointer's lowest bits say how it is counted.
-    const std::uint64_t address = pages.at(frame + layout.frame.executable) / 8 * 8;
-    std::shared_ptr<const Code> code = code_at(address, pages);
-    if (!code) break;
-    const std::int64_t offset = instruction_offset(layout, frame, address, pages);
+    std::optional<PythonFrame> read = codes_.frame_at(frame, pages);
+    if (!read) break;
+    if (read->code->is_coroutine) found.outermost_coroutine = frame;
     // From 3.13 a made-up code object stands between a caller and a class's `__init__`.
-    if (code->function.url != "__init__") run.frames.push_back({std::move(code), offset});
+    if (read->code->function.url != "__init__") run.frames.push_back(std::move(*read));
     if (found.innermost == 0) found.innermost = frame;
     found.outermost = frame;
     if (minor < 11) end_run(0);
@@ -123,9 +64,7 @@ void FrameReader::update_name(KnownThread& thread, const StateFrames& frames) co
   if (!root.name.ends_with("_bootstrap") || !root.url.ends_with("/threading.py") ||
       thread.samples++ % kSamplesForEachName != 0)
     return;
-  // From 3.14 a variable's low bits say how it is counted.
-  const std::uint64_t self =
-      objects_.word(frames.outermost + objects_.layout().frame.localsplus) & ~std::uint64_t{7};
+  const std::uint64_t self = slot_of(objects_, frames.outermost, 0);
   thread.name = objects_.text(objects_.attribute(self, "_name")).value_or("");
 }
 
@@ -147,7 +86,7 @@ std::optional<std::uint64_t> FrameReader::place_in_stack(const StateFrames& fram
 }
 
 std::vector<FrameReader::StateFrames> FrameReader::walk_states(const native::CaughtThread& thread,
-                                                               Pages& pages) {
+                                                               const Pages& pages) {
   std::vector<ThreadState> states = states_.of(thread, pages);
   const std::size_t own_count = states.size();
   for (const ThreadState& state : states_.borrowable(pages)) {
@@ -176,7 +115,7 @@ std::vector<FrameReader::StateFrames> FrameReader::walk_states(const native::Cau
 std::optional<PythonStack> FrameReader::read(const native::CaughtThread& thread) {
   if (threads_.size() > kMaxThreadStates) threads_.clear();
   KnownThread& known = threads_[thread.own_tid];
-  Pages pages(objects_.memory(), known.pages);
+  Pages pages(objects_.memory(), kPageBytes, known.pages);
   std::vector<StateFrames> found = walk_states(thread, pages);
   known.pages = pages.take_used();
   if (found.empty()) return std::nullopt;
@@ -184,7 +123,10 @@ std::optional<PythonStack> FrameReader::read(const native::CaughtThread& thread)
 
   PythonStack stack{.interpreter = found.front().state.interpreter,
                     .thread_name = known.name,
-                    .main_thread = states_.main_thread()};
+                    .main_thread = states_.main_thread(),
+                    .innermost_frame = found.front().innermost};
+  if (const std::uint64_t coroutine = found.back().outermost_coroutine; coroutine != 0)
+    stack.task_name = tasks_.name_of_running(found.back().state.address, coroutine);
   for (StateFrames& frames : found) {
     std::ranges::move(frames.stack.runs, std::back_inserter(stack.runs));
     stack.is_whole &= frames.stack.is_whole;

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "profile/base/text.h"
-#include "profile/runtimes/cpython/line_table.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -198,11 +197,8 @@ void interleave(const PythonStack& python, int minor, const std::string& interpr
   for (std::size_t i = 0; i < places.size(); ++i) {
     append_machine_frames(machine, roles, next, places[i], spliced);
     next = std::max(next, std::min(places[i] + 1, roles.size()));
-    for (const auto& [code, offset] : python.runs[i].frames) {
-      spliced.frames.push_back({.function = &code->function,
-                                .line = line_at(minor, code->line_table,
-                                                std::int64_t{code->function.line} + 1, offset)});
-    }
+    for (const PythonFrame& frame : python.runs[i].frames)
+      spliced.frames.push_back({.function = &frame.code->function, .line = frame.line(minor)});
   }
   // Outside the outermost Python frame, only a program that embeds Python has anything to show.
   for (; next < roles.size() && python.is_whole; ++next) {

@@ -8,8 +8,14 @@ constexpr PythonLayout kPython39 = {
     .interpreter = {.next = 0, .threads_head = 8},
     .thread =
         {.prev = 0, .next = 8, .interp = 16, .current_frame = 24, .thread_id = 176, .id = 256},
-    .frame = {.previous = 24, .executable = 32, .instr_ptr = 104, .localsplus = 360},
-    .code = {.filename = 104, .qualname = 112, .firstlineno = 40, .linetable = 120},
+    .frame = {.previous = 24, .executable = 32, .globals = 48, .instr_ptr = 104, .localsplus = 360},
+    .code = {.filename = 104,
+             .qualname = 112,
+             .firstlineno = 40,
+             .linetable = 120,
+             .flags = 36,
+             .localsplusnames = 72},
+    .generator = {.frame = 16},
     .object = {.type = 8, .size = 16, .managed_dict = -24},
     .text = {.kind_bit = 2, .ascii_size = 48, .compact_size = 72},
     .type = {.dictoffset = 288, .cached_keys = 864},
@@ -22,7 +28,8 @@ void make_free_threaded(PythonLayout& layout) {
        {&layout.object.type, &layout.object.size, &layout.text.ascii_size,
         &layout.text.compact_size, &layout.code.filename, &layout.code.qualname,
         &layout.code.firstlineno, &layout.code.linetable, &layout.code.code_adaptive,
-        &layout.type.dictoffset, &layout.type.cached_keys})
+        &layout.code.flags, &layout.code.localsplusnames, &layout.generator.frame,
+        &layout.generator.frame_state, &layout.type.dictoffset, &layout.type.cached_keys})
     *offset += kHeaderGrowth;
   layout.object.managed_dict = -8;
   if (layout.minor >= 14) {
@@ -55,13 +62,20 @@ std::optional<PythonLayout> layout_of(int minor, bool is_free_threaded) {
     layout.thread.native_thread_id = 160;
     layout.thread.id = 240;
     layout.cframe = {.current_frame = 8, .previous = 16};
-    layout.frame = {
-        .previous = 48, .executable = 32, .instr_ptr = 56, .is_entry = 68, .localsplus = 72};
+    layout.frame = {.previous = 48,
+                    .executable = 32,
+                    .globals = 8,
+                    .instr_ptr = 56,
+                    .is_entry = 68,
+                    .localsplus = 72};
     layout.code = {.filename = 112,
                    .qualname = 128,
                    .firstlineno = 72,
                    .linetable = 136,
-                   .code_adaptive = 184};
+                   .code_adaptive = 184,
+                   .flags = 48,
+                   .localsplusnames = 96};
+    layout.generator = {.frame = 80, .frame_state = 75};
   }
   if (minor >= 12) {
     layout.interpreter.threads_head = 72;
@@ -69,7 +83,13 @@ std::optional<PythonLayout> layout_of(int minor, bool is_free_threaded) {
     layout.thread.native_thread_id = 144;
     layout.thread.id = 224;
     layout.cframe = {.current_frame = 0, .previous = 8};
-    layout.frame = {.previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .localsplus = 72};
+    layout.frame = {.previous = 8,
+                    .executable = 0,
+                    .globals = 24,
+                    .instr_ptr = 56,
+                    .owner = 70,
+                    .localsplus = 72};
+    layout.generator = {.frame = 72, .frame_state = 67};
     layout.code.firstlineno = 68;
     layout.code.code_adaptive = 192;
     layout.text.ascii_size = 40;

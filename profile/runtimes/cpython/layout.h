@@ -46,6 +46,7 @@ struct PythonLayout {
   struct {
     std::uint32_t previous = 0;
     std::uint32_t executable = 0;
+    std::uint32_t globals = 0;
     /// Before 3.11 it is `f_lasti`, an index and no pointer.
     std::uint32_t instr_ptr = 0;
     /// Only 3.11 has it.
@@ -68,7 +69,18 @@ struct PythonLayout {
     std::uint32_t code_adaptive = 0;
     /// The threads' own copies of the bytecode, in a free-threaded build from 3.14.
     std::uint32_t tlbc = 0;
+    std::uint32_t flags = 0;
+    /// Before 3.11 it is `co_varnames`.
+    std::uint32_t localsplusnames = 0;
   } code;
+
+  /// `PyGenObject`, whose layout coroutines and asynchronous generators share
+  struct {
+    /// The frame itself, and before 3.11 a pointer to it.
+    std::uint32_t frame = 0;
+    /// From 3.11.
+    std::uint32_t frame_state = 0;
+  } generator;
 
   /// `PyObject`
   struct {

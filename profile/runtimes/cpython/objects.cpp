@@ -14,6 +14,7 @@ namespace {
 constexpr std::uint64_t kMaxBytesLength = std::uint64_t{16} << 20;
 /// An instance with more attributes is not searched to its end.
 constexpr std::uint64_t kMaxAttributes = 128;
+constexpr std::uint64_t kMaxItems = 16'384;
 
 }  // namespace
 
@@ -53,8 +54,23 @@ std::optional<std::string> Objects::bytes(std::uint64_t object) const {
   return size > kMaxBytesLength ? std::nullopt : memory_->bytes(fields + 16, size);
 }
 
-std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values,
-                               std::string_view name) const {
+std::optional<std::int32_t> Objects::small_integer(std::uint64_t object) const {
+  // The number of digits comes first. From 3.12 it lies above a sign of two bits and a flag.
+  const std::uint64_t size = field(object, 0);
+  const std::uint64_t digits = layout_.minor >= 12 ? size >> 3 : size;
+  const bool is_negative = layout_.minor >= 12 && (size & 3) == 2;
+  if (digits > 1 || is_negative || type_name(object) != "int") return std::nullopt;
+  return digits == 0 ? 0 : memory_->value<std::int32_t>(object + layout_.object.size + 8);
+}
+
+std::string Objects::type_name(std::uint64_t object) const {
+  std::array<char, 32> name{};
+  const native::ProcessMemory::Part part{field(type_of(object), 1), name};
+  return {name.data(), strnlen(name.data(), part.address == 0 ? 0 : memory_->read({&part, 1}))};
+}
+
+std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values, std::uint64_t limit,
+                               const Match& match) const {
   // `PyDictKeysObject`: a header, a hash index, and then the entries in the order of their
   // insertion.
   const bool is_old = layout_.minor < 11;
@@ -62,15 +78,40 @@ std::uint64_t Objects::look_up(std::uint64_t keys, std::uint64_t values,
   const std::uint64_t entries = is_old ? keys + 40 + sizes * (sizes < 256 ? 1 : 2)
                                        : keys + 32 + (std::uint64_t{1} << ((sizes >> 8) & 31));
   const bool has_hashes = is_old || ((sizes >> 16) & 255) == 0;
-  const std::uint64_t count = std::min(word(keys + (is_old ? 32 : 24)), kMaxAttributes);
+  const std::uint64_t count = std::min(word(keys + (is_old ? 32 : 24)), limit);
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t key = has_hashes ? entries + 24 * i + 8 : entries + 16 * i;
-    if (text(word(key)) == name) return word(values != 0 ? values + 8 * i : key + 8);
+    const std::uint64_t value_address = values != 0 ? values + 8 * i : key + 8;
+    if (match(word(key), value_address)) return word(value_address);
   }
   return 0;
 }
 
+std::uint64_t Objects::look_up_in(std::uint64_t dictionary, std::uint64_t limit,
+                                  const Match& match) const {
+  // `PyDictObject` has its size, a version, its keys, and its values if the keys are shared.
+  const std::uint64_t values = field(dictionary, 3);
+  const std::uint64_t values_header = values != 0 && layout_.minor >= 13 ? 8 : 0;
+  return look_up(field(dictionary, 2), values + values_header, limit, match);
+}
+
+std::uint64_t Objects::find_item(std::uint64_t dictionary, const Match& match) const {
+  return look_up_in(dictionary, kMaxItems, match);
+}
+
+std::uint64_t Objects::item(std::uint64_t dictionary, std::string_view name) const {
+  return find_item(dictionary, [&](std::uint64_t key, std::uint64_t /*value_address*/) {
+    return field(key, 0) == name.size() && text(key) == name;
+  });
+}
+
 std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) const {
+  return find_attribute(instance, [&](std::uint64_t key, std::uint64_t /*value_address*/) {
+    return field(key, 0) == name.size() && text(key) == name;
+  });
+}
+
+std::uint64_t Objects::find_attribute(std::uint64_t instance, const Match& match) const {
   const int minor = layout_.minor;
   const std::uint64_t type = word(instance + layout_.object.type);
   // From 3.11 an instance has a dictionary only once something has asked for it, and until then
@@ -78,17 +119,31 @@ std::uint64_t Objects::attribute(std::uint64_t instance, std::string_view name) 
   const std::uint64_t dictionary = word(minor < 11 ? instance + word(type + layout_.type.dictoffset)
                                                    : instance + layout_.object.managed_dict);
   const std::uint64_t values_header = minor >= 13 ? 8 : 0;
-  if (dictionary != 0 && dictionary % 2 == 0) {
-    // `PyDictObject` has its size, a version, its keys, and its values if the keys are shared.
-    const std::uint64_t fields = dictionary + layout_.object.size;
-    const std::uint64_t values = word(fields + 24);
-    return look_up(word(fields + 16), values == 0 ? 0 : values + values_header, name);
-  }
+  if (dictionary != 0 && dictionary % 2 == 0) return look_up_in(dictionary, kMaxAttributes, match);
   if (minor < 11) return 0;
-  const std::uint64_t values = minor == 11   ? word(instance - 32)
-                               : minor == 12 ? dictionary + 1
-                                             : instance + layout_.object.size;
-  return look_up(word(type + layout_.type.cached_keys), values + values_header, name);
+  // From 3.13 the values follow the instance, and from 3.14 also the slots of its bases.
+  constexpr std::uint64_t kBasicSizeField = 2;
+  const std::uint64_t slots_end = minor >= 14 ? field(type, kBasicSizeField) : 0;
+  const std::uint64_t values =
+      minor == 11   ? word(instance - 32)
+      : minor == 12 ? dictionary + 1
+                    : instance + std::max<std::uint64_t>(slots_end, layout_.object.size);
+  return look_up(word(type + layout_.type.cached_keys), values + values_header, kMaxAttributes,
+                 match);
+}
+
+std::uint64_t Objects::slot(std::uint64_t instance, std::string_view name) const {
+  // `tp_members` is an array of `PyMemberDef`, which has a name, a type and an offset.
+  constexpr std::uint64_t kMembersField = 28;
+  constexpr std::uint64_t kMemberBytes = 40;
+  const std::string wanted = std::string(name) + '\0';
+  std::uint64_t member = field(type_of(instance), kMembersField);
+  for (std::uint64_t left = kMaxAttributes; left > 0 && word(member) != 0;
+       --left, member += kMemberBytes) {
+    if (memory_->bytes(word(member), wanted.size()) == wanted)
+      return word(instance + word(member + 16));
+  }
+  return 0;
 }
 
 std::int32_t Objects::tid_of(std::uint64_t thread_state) const {

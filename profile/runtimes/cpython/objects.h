@@ -1,16 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "profile/native/machine/process_memory.h"
+#include "profile/native/machine/page_cache.h"
 #include "profile/runtimes/cpython/layout.h"
 
 namespace stackwire::runtimes::cpython {
+
+/// The memory that is read for one sample. The thread waits meanwhile, so the pages are small.
+using Pages = native::PageCache;
+inline constexpr std::size_t kPageBytes = 1024;
 
 /// Reads the objects and the thread states of one Python process. Thread-safe.
 class Objects {
@@ -20,6 +25,11 @@ class Objects {
 
   [[nodiscard]] const PythonLayout& layout() const { return layout_; }
   [[nodiscard]] const native::ProcessMemory& memory() const { return *memory_; }
+
+  /// The same objects through a new cache, for a search that reads many words.
+  [[nodiscard]] Objects cached() const {
+    return {std::make_shared<const Pages>(*memory_, 4 * kPageBytes), layout_};
+  }
 
   /// 0 if it is not mapped.
   [[nodiscard]] std::uint64_t word(std::uint64_t address) const {
@@ -31,8 +41,29 @@ class Objects {
   /// The content of a `bytes`.
   [[nodiscard]] std::optional<std::string> bytes(std::uint64_t object) const;
 
+  /// The value of an `int` that is not negative and below 2^30.
+  [[nodiscard]] std::optional<std::int32_t> small_integer(std::uint64_t object) const;
+  [[nodiscard]] std::uint64_t type_of(std::uint64_t object) const {
+    return word(object + layout_.object.type);
+  }
+  /// The start of the name of its type, such as "_asyncio.Task". Empty if it is no object.
+  [[nodiscard]] std::string type_name(std::uint64_t object) const;
+  /// The word with this index after an object's header.
+  [[nodiscard]] std::uint64_t field(std::uint64_t object, std::uint64_t index) const {
+    return word(object + layout_.object.size + 8 * index);
+  }
+
+  /// Is given a key, and the address of its value. True ends the search.
+  using Match = std::function<bool(std::uint64_t key, std::uint64_t value_address)>;
+  /// These two give the first value that matches, or 0.
+  [[nodiscard]] std::uint64_t find_item(std::uint64_t dictionary, const Match& match) const;
+  [[nodiscard]] std::uint64_t find_attribute(std::uint64_t instance, const Match& match) const;
+  /// The value of a key of a `dict`, or 0.
+  [[nodiscard]] std::uint64_t item(std::uint64_t dictionary, std::string_view name) const;
   /// The value of an attribute of an instance of a class written in Python, or 0.
   [[nodiscard]] std::uint64_t attribute(std::uint64_t instance, std::string_view name) const;
+  /// The value of an attribute that the instance's own class lists in `__slots__`, or 0.
+  [[nodiscard]] std::uint64_t slot(std::uint64_t instance, std::string_view name) const;
 
   /// The id by which the process knows the thread of a `PyThreadState`, or 0.
   [[nodiscard]] std::int32_t tid_of(std::uint64_t thread_state) const;
@@ -45,8 +76,10 @@ class Objects {
 
  private:
   /// `values` is 0 for a table that holds its own.
-  [[nodiscard]] std::uint64_t look_up(std::uint64_t keys, std::uint64_t values,
-                                      std::string_view name) const;
+  [[nodiscard]] std::uint64_t look_up(std::uint64_t keys, std::uint64_t values, std::uint64_t limit,
+                                      const Match& match) const;
+  [[nodiscard]] std::uint64_t look_up_in(std::uint64_t dictionary, std::uint64_t limit,
+                                         const Match& match) const;
 
   std::shared_ptr<const native::ProcessMemory> memory_;
   PythonLayout layout_;

@@ -5,13 +5,13 @@
 
 namespace stackwire::runtimes::cpython {
 
-ThreadState ThreadStates::state_at(std::uint64_t address, Pages& pages) const {
+ThreadState ThreadStates::state_at(std::uint64_t address, const Pages& pages) const {
   const auto& fields = objects_.layout().thread;
   return {address, pages.at(address + fields.interp), pages.at(address + fields.id),
           pages.at(address + fields.thread_id)};
 }
 
-bool ThreadStates::is_listed(const ThreadState& state, Pages& pages) const {
+bool ThreadStates::is_listed(const ThreadState& state, const Pages& pages) const {
   // A state that has been freed keeps most of its content, but nothing points to it any more.
   const PythonLayout& layout = objects_.layout();
   const std::uint64_t before = pages.at(state.address + layout.thread.prev);
@@ -20,7 +20,7 @@ bool ThreadStates::is_listed(const ThreadState& state, Pages& pages) const {
   return state_at(state.address, pages) == state && pages.at(link) == state.address;
 }
 
-std::vector<ThreadState> ThreadStates::present_states(Thread& thread, Pages& pages) const {
+std::vector<ThreadState> ThreadStates::present_states(Thread& thread, const Pages& pages) const {
   std::vector<ThreadState> states;
   for (Candidate& candidate : thread.candidates) {
     candidate.absences = is_listed(candidate.state, pages) ? 0 : candidate.absences + 1;
@@ -34,7 +34,7 @@ std::vector<ThreadState> ThreadStates::present_states(Thread& thread, Pages& pag
 }
 
 template <class Visit>
-void ThreadStates::walk_lists(Pages& pages, const Visit& visit) const {
+void ThreadStates::walk_lists(const Pages& pages, const Visit& visit) const {
   const PythonLayout& layout = objects_.layout();
   std::size_t left = kMaxThreadStates;
   for (std::uint64_t interpreter = pages.at(runtime_ + layout.runtime.interpreters_head);
@@ -63,7 +63,7 @@ void ThreadStates::add(const ThreadState& state, std::int32_t tid) {
   candidates.push_back({state});
 }
 
-std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pages& pages) {
+std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, const Pages& pages) {
   if (std::max(seen_.size(), threads_.size()) > 2 * kMaxThreadStates) {
     seen_.clear();
     oldest_.clear();
@@ -88,7 +88,7 @@ std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pa
   if (is_new_main || std::has_single_bit(known.misses) ||
       (known.misses + 1) % kMostMissesPerSearch == 0) {
     // These pages are of no use to the next sample.
-    Pages lists(objects_.memory(), {});
+    Pages lists(objects_.memory(), kPageBytes);
     walk_lists(lists, [&](const ThreadState& state) {
       if (objects_.tid_of(state.address) == thread.own_tid ||
           (thread.is_main && objects_.tid_of_pthread(state.pthread) == thread.own_tid)) {
@@ -102,7 +102,7 @@ std::vector<ThreadState> ThreadStates::of(const native::CaughtThread& thread, Pa
   return states;
 }
 
-std::vector<ThreadState> ThreadStates::borrowable(Pages& pages) {
+std::vector<ThreadState> ThreadStates::borrowable(const Pages& pages) {
   std::vector<ThreadState> states;
   if (objects_.layout().minor >= 13) return states;
   walk_lists(pages, [&](const ThreadState& newest) {

@@ -5,7 +5,6 @@
 
 #include "profile/native/splice/script_reader.h"
 #include "profile/runtimes/cpython/objects.h"
-#include "profile/runtimes/cpython/pages.h"
 
 namespace stackwire::runtimes::cpython {
 
@@ -45,12 +44,12 @@ class ThreadStates {
 
   /// The states that exist now and were made for the thread. It has one in each interpreter that it
   /// has entered.
-  std::vector<ThreadState> of(const native::CaughtThread& thread, Pages& pages);
+  std::vector<ThreadState> of(const native::CaughtThread& thread, const Pages& pages);
   /// Before 3.13, any thread can run code in a sub-interpreter with a state that another has made.
   /// These are the states that Python's own modules use for that.
-  std::vector<ThreadState> borrowable(Pages& pages);
+  std::vector<ThreadState> borrowable(const Pages& pages);
   /// The main interpreter is the oldest, and so the last in the list.
-  bool is_in_main_interpreter(const ThreadState& state, Pages& pages) const {
+  bool is_in_main_interpreter(const ThreadState& state, const Pages& pages) const {
     return pages.at(state.interpreter + objects_.layout().interpreter.next) == 0;
   }
 
@@ -68,12 +67,12 @@ class ThreadStates {
     std::uint64_t misses = 0;
   };
 
-  ThreadState state_at(std::uint64_t address, Pages& pages) const;
-  bool is_listed(const ThreadState& state, Pages& pages) const;
-  std::vector<ThreadState> present_states(Thread& thread, Pages& pages) const;
+  ThreadState state_at(std::uint64_t address, const Pages& pages) const;
+  bool is_listed(const ThreadState& state, const Pages& pages) const;
+  std::vector<ThreadState> present_states(Thread& thread, const Pages& pages) const;
   /// Calls `visit` with the states of each interpreter, newest first, until it gives false.
   template <class Visit>
-  void walk_lists(Pages& pages, const Visit& visit) const;
+  void walk_lists(const Pages& pages, const Visit& visit) const;
   void add(const ThreadState& state, std::int32_t tid);
 
   Objects objects_;

@@ -2,15 +2,18 @@
 
 #include <utility>
 
+#include "profile/runtimes/go/goroutine_record.h"
 #include "profile/runtimes/go/goroutines.h"
+#include "profile/runtimes/go/parked_goroutines.h"
 
 namespace stackwire::runtimes {
 namespace {
 
-/// Continues a system stack with the frames of its goroutine.
+/// Names the goroutine of a sample, and continues a system stack with its frames.
 class GoSplicer final : public native::Splicer {
  public:
-  explicit GoSplicer(std::vector<native::ProcessAddress> callers) : callers_(std::move(callers)) {}
+  GoSplicer(std::string name, std::vector<native::ProcessAddress> callers)
+      : name_(std::move(name)), callers_(std::move(callers)) {}
 
   void splice(const native::UnwoundStack& stack, native::SplicedStack& spliced) override {
     const auto is_in = [&](native::ProcessAddress address, std::string_view name) {
@@ -18,6 +21,8 @@ class GoSplicer final : public native::Splicer {
       return function != nullptr && function->name == name;
     };
     for (const native::WalkedFrame& frame : stack.frames) spliced.frames.push_back({frame.address});
+    spliced.task_name = name_;
+    if (callers_.empty()) return;
     // Only these two have just saved the goroutine's place. Elsewhere it is that of an older
     // switch.
     if (stack.frames.empty() || !(is_in(stack.frames.back().address, "runtime.asmcgocall") ||
@@ -32,13 +37,22 @@ class GoSplicer final : public native::Splicer {
   }
 
  private:
+  std::string name_;
   std::vector<native::ProcessAddress> callers_;
 };
 
 class GoReader final : public native::ScriptReader {
  public:
-  explicit GoReader(std::shared_ptr<const native::ProcessMemory> memory)
-      : memory_(std::move(memory)) {}
+  GoReader(const native::LoadedBinary& binary, std::shared_ptr<const native::ProcessMemory> memory)
+      : memory_(std::move(memory)),
+        arch_(binary.arch),
+        code_(binary.code),
+        zeroed_data_(binary.zeroed_data) {}
+
+  std::unique_ptr<native::TaskReader> open_tasks() override {
+    if (arch_ != native::Arch::x86_64) return nullptr;
+    return go::open_parked_goroutines(memory_, code_, zeroed_data_);
+  }
 
   /// A goroutine's stack that is read a moment later often looks sound, and is another one. Holding
   /// a thread costs the program time, so it begins only once system stacks have proved to matter.
@@ -64,15 +78,27 @@ class GoReader final : public native::ScriptReader {
         runs_go ? go::goroutine_behind(*memory_, *own) : std::nullopt;
     if (thread.motion == native::ThreadMotion::running) {
       count_sample(goroutine || !calls.empty());
-      return nullptr;
+      goroutine.reset();
+    } else if (!calls.empty() && calls.back().is_current) {
+      goroutine = calls.back().caller;
     }
-    if (!calls.empty() && calls.back().is_current) goroutine = calls.back().caller;
     std::vector<native::ProcessAddress> callers;
     if (goroutine) callers = go::callers_in(*memory_, *goroutine);
-    return callers.empty() ? nullptr : std::make_shared<GoSplicer>(std::move(callers));
+    // A call of the vDSO changes the stack, and leaves the goroutine in its register.
+    std::string name = goroutine ? name_of(*goroutine) : own ? name_of(*own) : "";
+    if (callers.empty() && name.empty()) return nullptr;
+    return std::make_shared<GoSplicer>(std::move(name), std::move(callers));
   }
 
  private:
+  /// Empty for a system stack, and for a goroutine that has ended since the sample.
+  [[nodiscard]] std::string name_of(const go::Goroutine& goroutine) const {
+    const auto record = go::GoroutineRecord::read(*memory_, goroutine.address);
+    const bool is_alive =
+        record && record->id() != 0 && record->status() != go::GoroutineRecord::Status::dead;
+    return is_alive ? record->name(*memory_, code_) : "";
+  }
+
   void count_sample(bool is_on_system_stack) {
     // Nearly every program calls C a few times, to start its threads or to look up a name.
     constexpr int kSamplesInWindow = 500;
@@ -82,6 +108,9 @@ class GoReader final : public native::ScriptReader {
   }
 
   std::shared_ptr<const native::ProcessMemory> memory_;
+  native::Arch arch_;
+  native::AddressRange code_;
+  native::AddressRange zeroed_data_;
   int samples_ = 0;
   int samples_on_system_stack_ = 0;
   bool wants_stops_ = false;
@@ -89,17 +118,13 @@ class GoReader final : public native::ScriptReader {
 
 }  // namespace
 
-std::unique_ptr<native::ScriptReader> open_go_reader(
-    std::shared_ptr<const native::ProcessMemory> memory) {
-  return std::make_unique<GoReader>(std::move(memory));
-}
-
 native::ScriptRuntime go_runtime() {
   return {.exported_name = "_cgo_topofstack",
           .section_name = ".go.buildinfo",
-          .open = [](const native::LoadedBinary& /*binary*/,
-                     const std::shared_ptr<const native::ProcessMemory>& memory) {
-            return open_go_reader(memory);
+          .open = [](const native::LoadedBinary& binary,
+                     const std::shared_ptr<const native::ProcessMemory>& memory)
+              -> std::unique_ptr<native::ScriptReader> {
+            return std::make_unique<GoReader>(binary, memory);
           }};
 }
 

@@ -24,7 +24,7 @@ std::optional<Goroutine> read_goroutine(const native::ProcessMemory& memory,
   const auto read = memory.value<std::array<std::uint64_t, 14>>(address);
   if (!read) return std::nullopt;
   const std::array<std::uint64_t, 14>& words = *read;
-  Goroutine goroutine{address, words[0], words[1], words[6], words[7]};
+  Goroutine goroutine{address, words[0], words[1], words[6], words[7], words[8]};
   if (words[9] != address || goroutine.stack_low >= goroutine.stack_high) return std::nullopt;
   // Go 1.25 has removed a field before `bp`. Until then, the word in its new place is 0.
   goroutine.frame_pointer = words[12] != 0 ? words[12] : words[13];

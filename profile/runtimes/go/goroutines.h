@@ -17,6 +17,7 @@ struct Goroutine {
   std::uint64_t thread = 0;
   /// Where it last left its stack.
   std::uint64_t stack_pointer = 0;
+  std::uint64_t program_counter = 0;
   std::uint64_t frame_pointer = 0;
 
   [[nodiscard]] bool has_on_stack(std::uint64_t pointer) const {

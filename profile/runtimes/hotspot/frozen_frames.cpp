@@ -81,9 +81,21 @@ std::optional<FrozenFrames> FrozenFrames::capture(Jvm& jvm, native::ThreadMotion
                                                   CodeSnapshot& snapshot) {
   const std::uint64_t slot = find_continuation_slot(jvm.heap, stack, barrier_slot);
   if (slot == 0) return std::nullopt;
-  const auto continuation = jvm.heap.object_at(stack.word_at(slot).value_or(0), kContinuationClass);
+  std::optional<FrozenFrames> frozen =
+      of_continuation(jvm, stack.word_at(slot).value_or(0), snapshot);
+  if (!frozen) return std::nullopt;
+  const auto is_unchanged = [&](std::uint64_t address) {
+    return jvm.memory.value<std::uint64_t>(address) == stack.word_at(address);
+  };
+  frozen->is_exact_ = motion != native::ThreadMotion::running;
+  frozen->is_still_mounted_ = is_unchanged(barrier_slot) && is_unchanged(slot);
+  return frozen;
+}
+
+std::optional<FrozenFrames> FrozenFrames::of_continuation(Jvm& jvm, std::uint64_t address,
+                                                          CodeSnapshot& snapshot) {
+  const auto continuation = jvm.heap.object_at(address, kContinuationClass);
   FrozenFrames frozen;
-  frozen.is_exact_ = motion != native::ThreadMotion::running;
   std::size_t words_left = kMaxFrozenWords;
   for (std::uint64_t next = jvm.heap.reference(continuation, "tail"); next != 0;) {
     const JavaHeap::Object object = jvm.heap.object_at(next, kStackChunkClass);
@@ -94,10 +106,6 @@ std::optional<FrozenFrames> FrozenFrames::capture(Jvm& jvm, native::ThreadMotion
     frozen.chunks_.push_back(std::move(*chunk));
     next = jvm.heap.reference(object, "parent");
   }
-  const auto is_unchanged = [&](std::uint64_t address) {
-    return jvm.memory.value<std::uint64_t>(address) == stack.word_at(address);
-  };
-  frozen.is_still_mounted_ = is_unchanged(barrier_slot) && is_unchanged(slot);
   for (const Chunk& chunk : frozen.chunks_) add_code(jvm, chunk, snapshot);
   return frozen;
 }
@@ -151,14 +159,24 @@ std::optional<native::SplicedStack> FrozenFrames::thawed_callers_of(
   return std::nullopt;
 }
 
+bool FrozenFrames::append_all(const CodeSnapshot& snapshot, native::SplicedStack& spliced) const {
+  return std::ranges::all_of(chunks_, [&](const Chunk& chunk) {
+    return walk(chunk, chunk.top, chunk.words.size(), snapshot, spliced);
+  });
+}
+
+std::span<const std::uint64_t> FrozenFrames::innermost_words(std::size_t count) const {
+  if (chunks_.empty()) return {};
+  const auto words = std::span(chunks_.front().words).subspan(chunks_.front().top);
+  return words.first(std::min(count, words.size()));
+}
+
 bool FrozenFrames::append_callers(const CodeSnapshot& snapshot,
                                   native::SplicedStack& spliced) const {
   if (chunks_.empty() || spliced.frames.empty() || spliced.frames.back().function == nullptr)
     return false;
   native::SplicedStack frozen;
-  for (const Chunk& chunk : chunks_) {
-    if (!walk(chunk, chunk.top, chunk.words.size(), snapshot, frozen)) return false;
-  }
+  if (!append_all(snapshot, frozen)) return false;
   std::vector<native::SplicedFrame>& callers = frozen.frames;
   if (!is_exact_) {
     // The thread has run on since the sample. It may have thawed more frames, or frozen them again.

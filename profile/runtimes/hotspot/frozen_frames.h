@@ -20,6 +20,14 @@ class FrozenFrames {
                                              const native::StackCopy& stack,
                                              std::uint64_t barrier_slot, CodeSnapshot& snapshot);
 
+  /// Copies the chunks of the `Continuation` at this address. Nothing if they cannot be read.
+  static std::optional<FrozenFrames> of_continuation(Jvm& jvm, std::uint64_t address,
+                                                     CodeSnapshot& snapshot);
+
+  /// Appends every frozen frame. False if some are not known.
+  bool append_all(const CodeSnapshot& snapshot, native::SplicedStack& spliced) const;
+  /// Up to `count` words of the innermost frames.
+  [[nodiscard]] std::span<const std::uint64_t> innermost_words(std::size_t count) const;
   /// Appends the callers of the outermost thawed frame, which is the last in `spliced`. False if
   /// some are not known.
   bool append_callers(const CodeSnapshot& snapshot, native::SplicedStack& spliced) const;

@@ -8,6 +8,8 @@
 #include "profile/runtimes/hotspot/deep_stack.h"
 #include "profile/runtimes/hotspot/java_splicer.h"
 #include "profile/runtimes/hotspot/java_threads.h"
+#include "profile/runtimes/hotspot/java_waits.h"
+#include "profile/runtimes/hotspot/virtual_threads.h"
 
 namespace stackwire::runtimes::hotspot {
 namespace {
@@ -22,22 +24,33 @@ class JavaReader final : public native::ScriptReader {
  public:
   JavaReader(const native::LoadedBinary& binary,
              std::shared_ptr<const native::ProcessMemory> memory)
-      : variables_(table_variables(binary)),
+      : arch_(binary.arch),
+        variables_(table_variables(binary)),
         locate_source_(binary.locate_source),
         enable_option_(binary.enable_option),
         memory_(std::move(memory)) {}
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
-    KnownThread& known = update_thread(thread.own_tid);
-    return capture_java_stack(*jvm_, thread, known.name,
+    const bool is_blocked = thread.motion == native::ThreadMotion::blocked;
+    KnownThread& known = update_thread(thread.own_tid, is_blocked);
+    ThreadFacts facts{known.name};
+    if (known.address != 0 && is_blocked) facts.wait = wait_of_java_thread(*jvm_, known.address);
+    if (jvm_->layout.mounted_thread && known.name.starts_with("ForkJoinPool-"))
+      facts.task_name = mounted_thread_name(*jvm_, known.address, thread.sample.stack);
+    return capture_java_stack(*jvm_, thread, std::move(facts),
                               known.deep_stack.complete(*jvm_, thread, known.stack_base));
+  }
+
+  std::unique_ptr<native::TaskReader> open_tasks() override {
+    if (arch_ != native::Arch::x86_64 || jvm_->layout.version < kVirtualThreadsVersion)
+      return nullptr;
+    return open_virtual_threads(memory_, *vm_, locate_source_);
   }
 
   bool has_started() override {
     if (!has_created_vm(variables_, *memory_)) return false;
-    const VmStructs vm(variables_, *memory_);
-    jvm_.emplace(vm, *memory_, locate_source_);
+    jvm_.emplace(vm_.emplace(variables_, *memory_), *memory_, locate_source_);
     // The compilers read the option anew for each method. A user's own choice stands.
     const JvmFlag& option = jvm_->flags.debug_non_safepoints;
     if (option.address != 0 && !option.is_on &&
@@ -53,18 +66,22 @@ class JavaReader final : public native::ScriptReader {
     std::uint64_t samples = 0;
     std::string name;
     std::uint64_t stack_base = 0;
+    std::uint64_t address = 0;
     DeepStack deep_stack;
   };
 
   /// A thread is looked up at its 1st, 2nd, 4th, 8th sample and so on: threads are mostly renamed
   /// early, and the search takes time.
-  KnownThread& update_thread(std::int32_t tid) {
+  KnownThread& update_thread(std::int32_t tid, bool is_blocked) {
     constexpr std::size_t kMostThreads = 65'536;
     if (threads_.size() >= kMostThreads) threads_.clear();
     KnownThread& known = threads_[tid];
+    // A thread can leave the JVM and join it again, as the main thread does.
+    if (known.address != 0 && is_blocked && tid_of(*jvm_, known.address) != tid) known.samples = 0;
     if (!std::has_single_bit(++known.samples)) return known;
     JavaThread found = read_java_thread(*jvm_, tid);
     known.stack_base = found.stack_base;
+    known.address = found.address;
     // No name is found while the collector moves it. When `main` has returned, its thread waits for
     // the others under a new name, which says nothing about its samples.
     if (known.name.empty() || (!found.name.empty() && found.name != "DestroyJavaVM"))
@@ -72,11 +89,13 @@ class JavaReader final : public native::ScriptReader {
     return known;
   }
 
+  native::Arch arch_;
   TableVariables variables_;
   JavaMethods::LocateSource locate_source_;
   std::function<bool(std::uint64_t)> enable_option_;
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::vector<Diagnostic> diagnostics_;
+  std::optional<VmStructs> vm_;
   std::optional<Jvm> jvm_;
   boost::unordered_flat_map<std::int32_t, KnownThread> threads_;
 };

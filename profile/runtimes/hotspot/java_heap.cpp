@@ -118,12 +118,50 @@ std::uint64_t JavaHeap::root_at(std::uint64_t slot) const {
   return pointer >> (std::countr_zero((pointer & 0xF000U) | 0x8000U) + 1);
 }
 
-std::uint64_t JavaHeap::reference(Object object, std::string_view field_name) const {
-  const std::uint64_t slot = address_of_field(object, field_name);
-  if (slot == 0 || !flags_.compressed_oops.is_on) return root_at(slot);
-  const std::uint64_t narrow = field(slot, {0, 4});
+std::uint64_t JavaHeap::decompressed(std::uint32_t narrow) const {
   if (narrow == 0) return 0;
-  return field(0, layout_.object_base) + (narrow << (field(0, layout_.object_shift) % 32));
+  return field(0, layout_.object_base) +
+         (std::uint64_t{narrow} << (field(0, layout_.object_shift) % 32));
+}
+
+std::uint64_t JavaHeap::reference_at(std::uint64_t slot) const {
+  if (slot == 0 || !flags_.compressed_oops.is_on) return root_at(slot);
+  return decompressed(memory_.value<std::uint32_t>(slot).value_or(0));
+}
+
+std::uint64_t JavaHeap::reference(Object object, std::string_view field_name) const {
+  return reference_at(address_of_field(object, field_name));
+}
+
+std::uint64_t JavaHeap::first_item_of(std::uint64_t array) const {
+  // The third byte of an array class's layout is the offset of the first item.
+  return array + (field(class_of(array), layout_.class_layout) >> 16U & 0xFFU);
+}
+
+std::vector<std::uint64_t> JavaHeap::items_of(std::uint64_t array, std::size_t limit) const {
+  std::vector<std::uint64_t> items;
+  if (!class_name_of(array).starts_with("[L")) return items;
+  const std::uint64_t first = first_item_of(array);
+  const std::uint64_t item_bytes = flags_.compressed_oops.is_on ? 4 : 8;
+  const std::uint64_t length = std::min<std::uint64_t>(field(array, {header_bytes(), 4}), limit);
+  for (std::uint64_t i = 0; i < length; ++i) {
+    if (const std::uint64_t item = reference_at(first + item_bytes * i); item != 0)
+      items.push_back(item);
+  }
+  return items;
+}
+
+JavaHeap::Object JavaHeap::statics_of(std::uint64_t klass) {
+  // Static fields lie in the class's `Class` object.
+  const std::uint64_t mirror = root_at(field(klass, layout_.class_mirror));
+  if (mirror == 0) return {};
+  const auto [known, is_new] = classes_.try_emplace(name_of(klass));
+  if (is_new) known->second = read_class(klass);
+  return {mirror, &known->second};
+}
+
+std::uint64_t JavaHeap::long_integer(Object object, std::string_view field_name) const {
+  return memory_.value<std::uint64_t>(address_of_field(object, field_name)).value_or(0);
 }
 
 std::int32_t JavaHeap::integer(Object object, std::string_view field_name) const {
@@ -140,10 +178,9 @@ std::string JavaHeap::text_at(std::uint64_t address) {
   const bool is_latin1 =
       type == "[B" && memory_.value<std::uint8_t>(address_of_field(string, "coder")) == 0;
   const std::uint64_t size = field(array, {header_bytes(), 4}) * (type == "[C" ? 2 : 1);
-  // The third byte of an array class's layout is the offset of the first item.
-  const std::uint64_t items = array + (field(klass, layout_.class_layout) >> 16U & 0xFFU);
   const std::string bytes =
-      memory_.bytes(items, std::min<std::uint64_t>(size, kMaxJitNameLength)).value_or("");
+      memory_.bytes(first_item_of(array), std::min<std::uint64_t>(size, kMaxJitNameLength))
+          .value_or("");
   std::u16string text(is_latin1 ? bytes.size() : bytes.size() / 2, u' ');
   if (is_latin1) {
     std::ranges::transform(bytes, text.begin(), [](unsigned char byte) { return char16_t{byte}; });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "profile/runtimes/hotspot/jvm_flags.h"
 #include "profile/runtimes/hotspot/layout.h"
@@ -35,6 +36,20 @@ class JavaHeap {
   /// The address that a field refers to, or 0.
   [[nodiscard]] std::uint64_t reference(Object object, std::string_view field) const;
   [[nodiscard]] std::int32_t integer(Object object, std::string_view field) const;
+  [[nodiscard]] std::uint64_t long_integer(Object object, std::string_view field) const;
+  /// The address that a field or an item of an array refers to, given where that lies.
+  [[nodiscard]] std::uint64_t reference_at(std::uint64_t slot) const;
+  /// The address that a compressed reference stands for.
+  [[nodiscard]] std::uint64_t decompressed(std::uint32_t narrow) const;
+  /// The addresses in an array of references, without the nulls, from its first `limit` items.
+  [[nodiscard]] std::vector<std::uint64_t> items_of(std::uint64_t array, std::size_t limit) const;
+  /// The static fields of a class that the JDK's own loader has loaded, as an object.
+  Object statics_of(std::uint64_t klass);
+  /// Such as "java/lang/Thread". Empty if no object lies there.
+  [[nodiscard]] std::string class_name_of(std::uint64_t object) const {
+    return name_of(class_of(object));
+  }
+  [[nodiscard]] std::string name_of(std::uint64_t klass) const;
   /// The address in one of the JVM's own references to an object, which are never compressed.
   [[nodiscard]] std::uint64_t root_at(std::uint64_t slot) const;
   /// The text of a `String` or a `char[]`.
@@ -46,7 +61,7 @@ class JavaHeap {
   }
   [[nodiscard]] std::uint64_t header_bytes() const;
   [[nodiscard]] std::uint64_t class_of(std::uint64_t object) const;
-  [[nodiscard]] std::string name_of(std::uint64_t klass) const;
+  [[nodiscard]] std::uint64_t first_item_of(std::uint64_t array) const;
   [[nodiscard]] JavaClass read_class(std::uint64_t klass) const;
 
   const JvmLayout& layout_;

@@ -38,9 +38,9 @@ constexpr std::size_t kMaxBarriers = 8;
 
 class JavaSplicer final : public native::Splicer {
  public:
-  JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, std::string thread_name,
+  JavaSplicer(Jvm& jvm, const native::CaughtThread& thread, ThreadFacts facts,
               std::shared_ptr<const std::string> deep_stack)
-      : thread_name_(std::move(thread_name)),
+      : facts_(std::move(facts)),
         deep_stack_(std::move(deep_stack)),
         bytecode_slot_(bytecode_slot(jvm.layout.version)),
         call_stub_return_(jvm.call_stub_return) {
@@ -73,13 +73,18 @@ class JavaSplicer final : public native::Splicer {
     return place == nullptr ? nullptr : &place->unwind;
   }
 
+  std::optional<native::RuntimeWait> wait_at(native::ProcessAddress /*futex*/) override {
+    return facts_.wait;
+  }
+
   std::string_view stack_to_unwind(std::string_view copy) override {
     return deep_stack_ ? *deep_stack_ : copy;
   }
 
   void splice(const native::UnwoundStack& stack, native::SplicedStack& spliced) override {
     if (stack.frames.empty()) return;
-    spliced.thread_name = thread_name_;
+    spliced.thread_name = facts_.name;
+    spliced.task_name = facts_.task_name;
     const native::StackCopy copy(stack.frames.front().stack_pointer, stack_to_unwind(stack.copy),
                                  8);
     std::size_t collecting = 0;
@@ -147,7 +152,7 @@ class JavaSplicer final : public native::Splicer {
     return true;
   }
 
-  std::string thread_name_;
+  ThreadFacts facts_;
   std::shared_ptr<const std::string> deep_stack_;
   std::uint64_t bytecode_slot_;
   std::uint64_t call_stub_return_;
@@ -160,10 +165,10 @@ class JavaSplicer final : public native::Splicer {
 }  // namespace
 
 std::shared_ptr<native::Splicer> capture_java_stack(Jvm& jvm, const native::CaughtThread& thread,
-                                                    std::string thread_name,
+                                                    ThreadFacts facts,
                                                     std::shared_ptr<const std::string> deep_stack) {
   jvm.update_epoch(thread.time);
-  return std::make_shared<JavaSplicer>(jvm, thread, std::move(thread_name), std::move(deep_stack));
+  return std::make_shared<JavaSplicer>(jvm, thread, std::move(facts), std::move(deep_stack));
 }
 
 }  // namespace stackwire::runtimes::hotspot

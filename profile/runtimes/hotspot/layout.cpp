@@ -104,9 +104,25 @@ void describe_threads(const VmStructs& vm, JvmLayout& layout) {
   layout.os_thread = vm.optional({"Thread::_osthread", "JavaThread::_osthread"});
   layout.thread_id = vm.optional({"OSThread::_thread_id"});
   layout.stack_base = vm.optional({"JavaThread::_stack_base", "Thread::_stack_base"});
+  layout.stack_size = vm.optional({"JavaThread::_stack_size", "Thread::_stack_size"});
+  layout.mounted_thread = vm.optional({"JavaThread::_vthread"});
   layout.has_thread_handle = vm.type_of("JavaThread::_threadObj") == "OopHandle";
   layout.first_thread = vm.optional({"Threads::_thread_list"});
   layout.next_thread = vm.optional({"JavaThread::_next"});
+}
+
+void describe_monitors(const VmStructs& vm, JvmLayout& layout) {
+  layout.entered_monitor =
+      vm.optional({"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"});
+  layout.waited_monitor =
+      vm.optional({"JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"});
+  layout.monitor_object = vm.optional({"ObjectMonitor::_object"});
+  layout.monitor_owner = vm.optional({"ObjectMonitor::_owner"});
+  layout.stack_locker = vm.optional({"ObjectMonitor::_stack_locker"});
+  layout.owner_id = vm.optional({"JavaThread::_monitor_owner_id", "JavaThread::_lock_id"});
+  layout.lock_stack = vm.optional({"JavaThread::_lock_stack"});
+  layout.lock_stack_top = vm.optional({"LockStack::_top"});
+  layout.lock_stack_items = vm.optional({"LockStack::_base[0]"});
 }
 
 void describe_objects(const VmStructs& vm, JvmLayout& layout) {
@@ -124,6 +140,10 @@ void describe_objects(const VmStructs& vm, JvmLayout& layout) {
   layout.class_layout = vm.optional({"Klass::_layout_helper"});
   layout.class_constants = vm.optional({"InstanceKlass::_constants"});
   layout.class_fields = vm.optional({"InstanceKlass::_fieldinfo_stream", "InstanceKlass::_fields"});
+  layout.class_loader = vm.optional({"Klass::_class_loader_data"});
+  layout.loaded_classes = vm.optional({"ClassLoaderData::_klasses"});
+  layout.next_class = vm.optional({"Klass::_next_link"});
+  layout.class_mirror = vm.optional({"Klass::_java_mirror"});
   layout.field_count = vm.optional({"InstanceKlass::_java_fields_count"});
 }
 
@@ -141,6 +161,7 @@ JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory) 
   describe_compiled_methods(vm, layout);
   describe_methods(vm, layout);
   describe_threads(vm, layout);
+  describe_monitors(vm, layout);
   describe_objects(vm, layout);
   return layout;
 }

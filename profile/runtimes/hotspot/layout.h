@@ -36,9 +36,15 @@ struct JvmLayout {
   Field thread_object, os_thread, thread_id, stack_base;
   /// Whether `thread_object` points to the reference, or is the reference itself.
   bool has_thread_handle = false;
+  Field stack_size, mounted_thread;
+
+  /// A thread's monitors, and the ways in which a monitor records its owner.
+  Field entered_monitor, waited_monitor, monitor_object, monitor_owner, stack_locker;
+  Field owner_id, lock_stack, lock_stack_top, lock_stack_items;
 
   Field object_base, object_shift, class_base, class_shift;
   Field superclass, class_layout, class_constants, class_fields, field_count;
+  Field class_loader, loaded_classes, next_class, class_mirror;
 };
 
 /// Throws `Error` for a version that is not known.

@@ -39,6 +39,7 @@ CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capa
 
   // Script frames are found through the copy of the stack.
   plan.reads_scripts = options.script_frames && plan.unwind == Unwinding::dwarf;
+  plan.reads_tasks = plan.reads_scripts && options.waits;
   if (!is_perf) plan.stop_interval = plan.interval;
   if (is_perf && plan.reads_scripts)
     plan.stop_interval = request.interval.value_or(kUsualTimeBetweenStops);

@@ -67,6 +67,8 @@ struct CapturePlan {
   /// Nobody asked for `stack_bytes`, so less is copied where the kernel's buffers are small for it.
   bool stack_bytes_may_shrink = false;
   bool reads_scripts = false;
+  /// Whether the suspended tasks of script runtimes are sampled.
+  bool reads_tasks = false;
   /// These also say whether switches are recorded, blocked stacks are read and /proc is polled.
   Ledger::Options ledger;
 

@@ -73,6 +73,10 @@ using Interposed = std::map<std::string, LoadedBinary::Export, std::less<>>;
 LoadedBinary as_loaded(const MappedElf& file, Interposed interposed, int pid,
                        const procfs::Map& map) {
   LoadedBinary binary{.path = map.path, .arch = kHostArch, .code = {map.start, map.end}};
+  for (const ElfFile::Section& section : file.elf->sections()) {
+    const std::uint64_t start = raw(section.address) + file.bias;
+    if (section.name == ".bss") binary.zeroed_data = {start, start + section.size};
+  }
   binary.list_exports = [file, symbols = exported_symbols(*file.elf),
                          copies = std::move(interposed)](std::string_view prefix) {
     std::vector<LoadedBinary::Export> found;

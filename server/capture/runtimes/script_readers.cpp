@@ -116,6 +116,13 @@ bool ScriptReaders::is_known_to_need_still_thread(int pid) {
   return locked->runtime.needs_still_thread(monotonic_now());
 }
 
+std::unique_ptr<TaskReader> ScriptReaders::open_tasks(int pid) {
+  const std::shared_ptr<LockedRuntime> locked = known_runtime(pid);
+  if (locked == nullptr) return nullptr;
+  const MutexLock lock(locked->mutex);
+  return locked->runtime.open_tasks();
+}
+
 bool ScriptReaders::has_runtime() {
   return std::ranges::any_of(known_runtimes(), [](const auto& entry) {
     LockedRuntime& locked = *entry.second;

@@ -33,6 +33,9 @@ class ScriptReaders {
   /// As `needs_still_thread`, but it never searches a process, which takes a millisecond.
   bool is_known_to_need_still_thread(int pid);
 
+  /// Null unless the process is known to have a runtime with tasks. It never searches a process.
+  std::unique_ptr<TaskReader> open_tasks(int pid);
+
   /// Whether any process is known to have a runtime that is read, or may yet be.
   bool has_runtime();
 

@@ -69,6 +69,7 @@ bool ProcPoller::poll(Task& task) {
   const Timestamp unchanged_until = tasks_.active().contains(task.tid) ? task.seen_at : now - awake;
   std::optional<Scheduling> scheduling = task.files.scheduling();
   if (!scheduling) return remove(task);
+  const bool waits_often = scheduling->waits > task.scheduling.waits + 1;
   task.scheduling = std::move(*scheduling);
   const char state = task.scheduling.state;
   if (state == 'Z' || state == 'X') {
@@ -89,7 +90,9 @@ bool ProcPoller::poll(Task& task) {
   report(task, *use, reading);
   if (tasks_.has_switches) return true;
   task.blocked_since.reset();
+  task.is_between_short_waits = waits_often && !is_blocked;
   if (is_blocked) tasks_.set_blocked(task, task.seen_at);
+  if (task.is_between_short_waits) tasks_.on_blocked(task);
   return true;
 }
 

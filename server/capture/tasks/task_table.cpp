@@ -111,6 +111,7 @@ void TaskTable::note_exec(Task& leader) {
   process.is_refused = process.needs_still_thread = false;
   process.maps = {};
   process.variable_names.clear();
+  process.awaits = {};
   process.has_started_threads = process.tids.size() > 1;
   leader.stops.user_time_in_transfer.reset();
 }

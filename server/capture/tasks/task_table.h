@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "profile/runtimes/task_watcher.h"
 #include "server/capture/plan/capture_plan.h"
 #include "server/capture/runtimes/script_readers.h"
 #include "server/capture/tasks/map_watcher.h"
@@ -25,6 +26,8 @@ struct Task {
   Timestamp active_at;
   /// When its present wait began, or was first seen.
   std::optional<Timestamp> blocked_since;
+  /// Whether the last poll has found it running, after several waits that no poll has seen.
+  bool is_between_short_waits = false;
   /// Its CPU time when its time in the kernel was last read.
   Duration cpu_time_at_status{};
   /// The perf event that samples it, by CPU.
@@ -89,6 +92,17 @@ struct TaskProcess {
     Timestamp cpu_read_at;
     std::optional<Duration> cpu_time;
   } meter;
+  /// What the sampler of suspended tasks remembers.
+  struct {
+    std::unique_ptr<runtimes::TaskWatcher> watcher;
+    std::optional<Timestamp> first_visit;
+    Timestamp visited_at;
+    Timestamp due;
+    Duration cpu_time{};
+    /// The CPU time of its passes that the time since has not yet paid for.
+    Duration debt{};
+    Duration spent_on_new_tasks{};
+  } awaits;
 };
 
 /// The threads and processes of a capture, which all its samplers share, and the way out for their
@@ -133,7 +147,7 @@ class TaskTable {
 
   /// Whether records of context switches still tell when threads run and wait.
   bool has_switches;
-  /// Is told of each wait that begins.
+  /// Is told of each wait that begins, and of each thread that is between short waits.
   std::function<void(Task&)> on_blocked = [](Task&) {};
 
  private:

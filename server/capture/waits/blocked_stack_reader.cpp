@@ -7,11 +7,9 @@
 namespace stackwire::native {
 namespace {
 
-/// A wait that a context switch reports is not read before it is this old. Most are over by then,
-/// and matter only in their sum.
-constexpr Duration kShortWait = std::chrono::microseconds(500);
 /// Reads may take this much time at once, as after an attach.
 constexpr Duration kMostAllowance = std::chrono::milliseconds(100);
+constexpr Duration kLongestRetry = std::chrono::microseconds(500);
 constexpr std::size_t kMostWithOpenFiles = 32;
 
 constexpr DiagnosticKind kWaitsUnread{
@@ -31,7 +29,7 @@ BlockedStackReader::BlockedStackReader(const CapturePlan& plan, TaskTable& tasks
       allowance_(kMostAllowance) {
   if (!plan.ledger.with_wait_stacks) return;
   tasks.on_blocked = [this](Task& task) {
-    schedule(task, *task.blocked_since + (tasks_.has_switches ? kShortWait : Duration{}));
+    schedule(task, task.blocked_since.value_or(task.seen_at));
   };
 }
 
@@ -50,9 +48,10 @@ Timestamp BlockedStackReader::run() {
                         kMostAllowance);
   // The other samplers wait meanwhile.
   const Timestamp end = start + std::min<Duration>(allowance_, std::chrono::milliseconds(1));
-  while (!agenda_.empty() && agenda_.begin()->first <= start && monotonic_now() < end)
-    read_next(tasks_.has_switches);
-  allowance_ = std::max(allowance_ - (monotonic_now() - start), -kMostAllowance / 10);
+  while (!agenda_.empty() && agenda_.begin()->first <= start && monotonic_now() < end) read_next();
+  // A much longer turn has met a new runtime or lost its CPU, and must not cost later waits their
+  // stacks.
+  allowance_ -= std::min<Duration>(monotonic_now() - start, std::chrono::milliseconds(3));
   return Timestamp::max();
 }
 
@@ -60,35 +59,38 @@ void BlockedStackReader::catch_up(Timestamp now) {
   // A program whose threads block all the time must not hold up the batch for long.
   while (!agenda_.empty() && agenda_.begin()->first <= now && allowance_ > Duration{} &&
          monotonic_now() < now + kMostAllowance)
-    read_next(false);
+    read_next();
 }
 
-void BlockedStackReader::read_next(bool skips_young_wait) {
+void BlockedStackReader::read_next() {
   Task* task = tasks_.find(agenda_.extract(agenda_.begin()).value().second);
   if (task == nullptr) return;
   task->wait_due.reset();
-  if (!task->blocked_since) return;
-  if (skips_young_wait && monotonic_now() < *task->blocked_since + kShortWait) {
-    schedule(*task, *task->blocked_since + kShortWait);
-  } else {
-    read_wait(*task);
-  }
+  if (task->blocked_since || task->is_between_short_waits) read_wait(*task);
 }
 
 void BlockedStackReader::read_wait(Task& task) {
-  // Without context switches, the wait must be the one that the last poll has reported.
-  const std::optional<CpuUse> use = tasks_.has_switches ? task.files.cpu_use() : task.use;
-  const std::optional<tracee::Snapshot> snapshot = task.files.blocked_at();
-  if (!snapshot) explain_refusal(task.pid);
-  std::optional<HeldRecord> held =
-      use && snapshot ? read_stack(task, *snapshot, *use) : std::nullopt;
-  if (!held) return;
+  // Without context switches, the wait should be the one that the last poll has reported. If that
+  // is over, one of the next few stands for it. Dropping it would favour the thread's longer waits.
+  constexpr int kTriesAfterPoll = 6;
+  std::optional<tracee::Snapshot> snapshot;
+  std::optional<HeldRecord> held;
+  for (int left = tasks_.has_switches ? 1 : kTriesAfterPoll; left > 0 && !held; --left) {
+    const std::optional<CpuUse> use = task.files.cpu_use();
+    // After a while, the thread's next wait need not resemble the polled one.
+    const bool is_later = !tasks_.has_switches && (use != task.use || !task.blocked_since);
+    if (is_later && monotonic_now() - task.seen_at > kLongestRetry) return;
+    snapshot = task.files.blocked_at();
+    if (use && snapshot && (snapshot->call || !is_later)) held = read_stack(task, *snapshot, *use);
+  }
+  if (!snapshot && task.blocked_since) explain_refusal(task.pid);
+  if (!held || !snapshot) return;
   auto& sample = std::get<SampleRecord>(held->record.body);
   sample.wait = std::make_shared<const WaitFacts>(
       is_wall_ ? WaitFacts{}
                : facts_.read({task.pid, task.tid}, snapshot->call, sample.splicer.get()));
   // A lock can change hands.
-  if (sample.wait->cause == WaitCause::lock) {
+  if (sample.wait->cause == WaitCause::lock && task.blocked_since) {
     const Duration age = held->record.time - *task.blocked_since;
     schedule(task, held->record.time + std::max<Duration>(age / 2, std::chrono::milliseconds(8)));
   }

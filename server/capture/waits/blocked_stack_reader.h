@@ -6,8 +6,10 @@
 
 namespace stackwire::native {
 
-/// Reads the stack and the cause of each wait that lasts, without stopping the thread. A blocked
-/// thread's stack does not change, so one read serves the whole wait.
+/// Reads the stack and the cause of each wait that is open at its turn, without stopping the
+/// thread. A blocked thread's stack does not change, so one read serves the whole wait. It reads
+/// the youngest waits too, since they are the sample from which `ShortWaits` estimates the missed
+/// ones.
 class BlockedStackReader final : public Sampler {
  public:
   /// `scripts` may be null.
@@ -24,7 +26,7 @@ class BlockedStackReader final : public Sampler {
 
  private:
   void schedule(Task& task, Timestamp due);
-  void read_next(bool skips_young_wait);
+  void read_next();
   void read_wait(Task& task);
   void explain_refusal(int pid);
 

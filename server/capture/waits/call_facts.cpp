@@ -22,7 +22,7 @@ namespace stackwire::native {
 namespace {
 
 /// More than these are not looked at, and the wait then has no object or no ender.
-constexpr std::size_t kMaxPolledDescriptors = 64;
+constexpr std::size_t kMaxPolledDescriptors = 256;
 constexpr std::size_t kMaxPipeHolders = 64;
 
 template <class Value>
@@ -113,14 +113,14 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
 #endif
     case SYS_ppoll:
       return call->arguments[1] == 0 ? WaitFacts{.cause = WaitCause::sleep}
-                                     : of_poll(thread, polled_descriptors(thread.tid, *call));
+                                     : of_select(thread, polled_descriptors(thread.tid, *call));
 #if defined(__x86_64__)
     case SYS_select:
 #endif
     case SYS_pselect6:
       // With no descriptors it is a sleep, as Python's `time.sleep` was until 3.11.
       return first == 0 ? WaitFacts{.cause = WaitCause::sleep}
-                        : of_poll(thread, selected_descriptors(thread.tid, *call));
+                        : of_select(thread, selected_descriptors(thread.tid, *call));
     case SYS_wait4:
     case SYS_waitid: {
       const int child = call->number == SYS_wait4 ? first
@@ -143,13 +143,16 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
 WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& call,
                               Splicer* splicer) {
   const std::uint64_t address = call.arguments[0];
-  if (const auto lock =
-          splicer != nullptr ? splicer->lock_at(ProcessAddress{address}) : std::nullopt) {
+  if (const auto wait =
+          splicer != nullptr ? splicer->wait_at(ProcessAddress{address}) : std::nullopt) {
     // CPython makes a thread that gives up the GIL wait until another has taken it. Until then the
     // lock still names the waiter, and who will end the wait is not known.
-    std::optional<KernelThreadId> holder = thread_in(thread.pid, lock->holder_tid);
-    if (holder && holder->tid == thread.tid) holder.reset();
-    return {.cause = WaitCause::lock, .object = lock->name, .ender = holder};
+    std::optional<KernelThreadId> ender = thread_in(thread.pid, wait->ender_tid);
+    if (ender == thread) ender.reset();
+    return {.cause = wait->cause,
+            .is_certain = wait->cause != WaitCause::condition,
+            .object = wait->object,
+            .ender = ender};
   }
   const auto operation = static_cast<int>(call.arguments[1]);
   const auto expected = static_cast<std::int32_t>(call.arguments[2]);
@@ -181,34 +184,55 @@ WaitFacts CallFacts::of_descriptor(KernelThreadId thread, int descriptor) {
   const OpenFile file = descriptors_.describe(thread.pid, descriptor);
   return {.cause = file.cause,
           .object = file.name,
-          .ender = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt};
+          .ender = file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt,
+          .peer = file.peer};
+}
+
+WaitFacts CallFacts::of_select(KernelThreadId thread, const std::vector<int>& descriptors) {
+  if (descriptors.size() != 1) return of_poll(thread, descriptors);
+  WaitFacts facts = of_descriptor(thread, descriptors.front());
+  const bool is_connection =
+      facts.cause == WaitCause::socket && !facts.object.starts_with(kListeningPrefix);
+  if (!is_connection && !facts.ender) facts.cause = WaitCause::poll;
+  return facts;
 }
 
 WaitFacts CallFacts::of_poll(KernelThreadId thread, const std::vector<int>& descriptors) {
-  if (descriptors.size() > kMaxPolledDescriptors) return {.cause = WaitCause::poll};
-  // An event loop always watches some pipes and timers of its own, and the clients that it serves.
-  // What it waits for are the answers of others.
+  if (descriptors.size() == 1) {
+    WaitFacts facts = of_descriptor(thread, descriptors.front());
+    facts.cause = WaitCause::poll;
+    // A timeout ends the wait of a loop that watches only an idle connection or its own wake-up
+    // call.
+    const bool has_no_address = facts.object.ends_with(']');
+    if (facts.peer == PeerState::quiet || (has_no_address && !facts.ender)) facts.object.clear();
+    return facts;
+  }
+  WaitFacts facts{.cause = WaitCause::poll, .is_certain = false};
+  if (descriptors.size() > kMaxPolledDescriptors) {
+    facts.object = fmt::format("{}over {} descriptors", kSeveralPrefix, kMaxPolledDescriptors);
+    return facts;
+  }
+  // An event loop watches timers, pipes and idle connections that have no part in most of its
+  // waits. So a peer is named only if it owes an answer, or has just given one.
   std::set<std::string> awaited;
   std::set<std::string> listening;
-  std::optional<KernelThreadId> ender;
   for (const int descriptor : descriptors) {
-    const OpenFile file = descriptors_.describe(thread.pid, descriptor);
-    if (file.name.starts_with(kListeningPrefix)) {
+    const OpenFile file = descriptors_.describe_polled(thread.pid, descriptor);
+    if (file.name.starts_with(kListeningPrefix))
       listening.insert(file.name.substr(kListeningPrefix.size()));
-    } else if (file.cause == WaitCause::socket && (!file.is_inbound || descriptors.size() == 1)) {
-      awaited.insert(file.name);
-    } else if (const auto other =
-                   file.cause == WaitCause::pipe ? other_end(thread.pid, file) : std::nullopt) {
-      awaited.insert(file.name);
-      ender = other;
-    }
+    if (file.peer == PeerState::unanswered || file.has_input) awaited.insert(file.name);
   }
-  if (awaited.empty() && !listening.empty())
-    return {.cause = WaitCause::poll,
-            .object = fmt::format("{}{}", kListeningPrefix, fmt::join(listening, ", "))};
-  return {.cause = WaitCause::poll,
-          .object = fmt::format("{}", fmt::join(awaited, ", ")),
-          .ender = awaited.size() == 1 ? ender : std::nullopt};
+  if (!awaited.empty()) {
+    facts.object =
+        fmt::format("{}{}", awaited.size() > 1 ? kSeveralPrefix : "", fmt::join(awaited, ", "));
+    facts.peer = PeerState::unanswered;
+    facts.is_certain = true;
+  } else if (!listening.empty()) {
+    facts.object = fmt::format("{}{}", kListeningPrefix, fmt::join(listening, ", "));
+  } else if (!descriptors.empty()) {
+    facts.object = fmt::format("{}{} descriptors", kSeveralPrefix, descriptors.size());
+  }
+  return facts;
 }
 
 std::optional<KernelThreadId> CallFacts::other_end(int pid, const OpenFile& pipe) const {

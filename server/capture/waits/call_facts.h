@@ -25,6 +25,8 @@ class CallFacts {
  private:
   WaitFacts of_futex(KernelThreadId thread, const tracee::SystemCall& call, Splicer* splicer);
   WaitFacts of_descriptor(KernelThreadId thread, int descriptor);
+  /// For `poll` and `select`, which are also how a read with a timeout is made.
+  WaitFacts of_select(KernelThreadId thread, const std::vector<int>& descriptors);
   WaitFacts of_poll(KernelThreadId thread, const std::vector<int>& descriptors);
   [[nodiscard]] std::optional<KernelThreadId> other_end(int pid, const OpenFile& pipe) const;
   /// `own_tid` is as the process knows it, which differs in a container.

@@ -1,8 +1,8 @@
 #include "server/capture/waits/descriptors.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <array>
 #include <filesystem>
@@ -22,25 +22,17 @@ std::vector<std::string> lines_of(int pid, std::string_view file) {
   return lines;
 }
 
-std::uint64_t port_of(std::string_view endpoint) {
-  endpoint.remove_prefix(endpoint.find(':') + 1);
-  return procfs::take_number(endpoint, 16);
+/// Such as "TCP", "UDPv6" or "UNIX-STREAM". Empty if the socket has been closed.
+std::string protocol_of(const std::filesystem::path& link) {
+  std::array<char, 32> name{};
+  getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
+  return name.data();
 }
 
-/// /proc/net/tcp writes "0100007F:1F90": the address as 32-bit words of the host, and the port.
-std::string endpoint_text(std::string_view endpoint) {
-  constexpr std::size_t kDigits = 8;
-  const std::string_view address = endpoint.substr(0, endpoint.find(':'));
-  std::array<std::uint32_t, 4> words{};
-  for (std::size_t i = 0; i < std::min(words.size(), address.size() / kDigits); ++i) {
-    std::string_view word = address.substr(i * kDigits, kDigits);
-    words.at(i) = static_cast<std::uint32_t>(procfs::take_number(word, 16));
-  }
-  const bool is_v4 = address.size() == kDigits;
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(is_v4 ? AF_INET : AF_INET6, words.data(), text.data(), text.size());
-  return is_v4 ? fmt::format("{}:{}", text.data(), port_of(endpoint))
-               : fmt::format("[{}]:{}", text.data(), port_of(endpoint));
+bool shares_network_namespace(int pid) {
+  std::error_code error;
+  return std::filesystem::equivalent(fmt::format("/proc/{}/ns/net", pid), "/proc/self/ns/net",
+                                     error);
 }
 
 /// The permissions of a descriptor's link are those that it was opened with.
@@ -51,29 +43,37 @@ bool is_writable(const std::filesystem::path& link) {
 
 }  // namespace
 
-void Descriptors::read_sockets(int pid) {
+void Descriptors::add_sockets(const std::vector<InetSocket>& found, bool are_tcp) {
+  std::set<std::uint16_t> listening_ports;
+  for (const InetSocket& each : found) {
+    if (each.peer_port == 0) listening_ports.insert(each.local_port);
+  }
+  for (const InetSocket& each : found) {
+    const auto [entry, is_new] = sockets_.try_emplace(each.inode);
+    if (!is_new) continue;
+    Socket& socket = entry->second;
+    const bool listens = each.peer_port == 0;
+    socket.name = listens ? std::string(kListeningPrefix) + each.local_text() : each.peer_text();
+    if (listens || !are_tcp) continue;
+    socket.tcp = each;
+    if (listening_ports.contains(each.local_port)) socket.accepted_at = each.local_text();
+  }
+}
+
+void Descriptors::read_sockets(int pid, std::string_view protocol) {
   constexpr std::size_t kMaxRemembered = 100'000;
   if (sockets_.size() > kMaxRemembered) sockets_.clear();
-  for (const std::string_view table : {"net/tcp", "net/tcp6", "net/udp", "net/udp6"}) {
-    // The kernel lists listening sockets first.
-    std::set<std::uint64_t> listening_ports;
-    for (const std::string& line : lines_of(pid, table)) {
-      std::string_view rest = line;
-      procfs::take_word(rest);
-      const std::string_view local = procfs::take_word(rest);
-      const std::string_view peer = procfs::take_word(rest);
-      if (peer.find(':') == std::string_view::npos) continue;
-      constexpr int kColumnsBeforeInode = 6;
-      for (int i = 0; i < kColumnsBeforeInode; ++i) procfs::take_word(rest);
-      const bool listens = port_of(peer) == 0;
-      if (listens) listening_ports.insert(port_of(local));
-      sockets_[procfs::take_number(rest)] = {
-          .cause = WaitCause::socket,
-          .name =
-              listens ? std::string(kListeningPrefix) + endpoint_text(local) : endpoint_text(peer),
-          .is_inbound = listening_ports.contains(port_of(local))};
-    }
+  const bool is_v4 = !protocol.ends_with("v6");
+  if (protocol.starts_with("UDP"))
+    add_sockets(sockets_in_proc(pid, is_v4 ? "net/udp" : "net/udp6"), false);
+  if (protocol.starts_with("TCP")) {
+    // Only /proc shows the sockets of a container, and it is forty times as slow.
+    std::vector<InetSocket> found;
+    if (shares_network_namespace(pid)) found = diagnostics_.list(is_v4);
+    if (found.empty()) found = sockets_in_proc(pid, is_v4 ? "net/tcp" : "net/tcp6");
+    add_sockets(found, true);
   }
+  if (!protocol.starts_with("UNIX")) return;
   // "Num RefCount Protocol Flags Type St Inode Path". Only the side that accepts has a path.
   for (const std::string& line : lines_of(pid, "net/unix")) {
     std::string_view rest = line;
@@ -83,25 +83,48 @@ void Descriptors::read_sockets(int pid) {
     for (int i = 0; i < 2; ++i) procfs::take_word(rest);
     const std::uint64_t inode = procfs::take_number(rest);
     const std::string_view path = procfs::take_word(rest);
-    if (!path.empty())
-      sockets_[inode] = {.cause = WaitCause::socket,
-                         .name = fmt::format("{}{}", listens ? kListeningPrefix : "", path),
-                         .is_inbound = true};
+    if (path.empty()) continue;
+    sockets_[inode] = {.name = fmt::format("{}{}", listens ? kListeningPrefix : "", path),
+                       .accepted_at = std::string(listens ? "" : path)};
   }
 }
 
-OpenFile Descriptors::describe(int pid, int descriptor) {
+OpenFile Descriptors::describe_socket(Socket& socket, bool examines_clients) {
+  const bool is_accepted = !socket.accepted_at.empty();
+  const std::optional<TcpState> tcp = socket.tcp && (examines_clients || !is_accepted)
+                                          ? diagnostics_.state_of(*socket.tcp)
+                                          : std::nullopt;
+  if (is_accepted) {
+    // With nothing left to send, the server waits for a request, and not for a slow client.
+    const bool is_sending = tcp && tcp->unsent_bytes > 0 && tcp->unacknowledged_segments == 0;
+    return {WaitCause::socket,
+            is_sending ? socket.name : std::string(kClientPrefix) + socket.accepted_at};
+  }
+  if (!tcp) return {WaitCause::socket, socket.name};
+  const PeerState peer = socket.history.update(*tcp);
+  const bool has_input = tcp->unread_bytes > 0;
+  return {.cause = WaitCause::socket,
+          .name = socket.name,
+          .peer = has_input ? PeerState::unknown : peer,
+          .has_input = has_input && tcp->unsent_bytes == 0};
+}
+
+OpenFile Descriptors::look_up(int pid, int descriptor, bool examines_clients) {
   const std::filesystem::path link = fmt::format("/proc/{}/fd/{}", pid, descriptor);
   std::error_code error;
   const std::string name = std::filesystem::read_symlink(link, error);
   struct stat status{};
   if (name.starts_with("socket:") && stat(link.c_str(), &status) == 0) {
-    if (!sockets_.contains(status.st_ino)) read_sockets(pid);
+    if (!sockets_.contains(status.st_ino)) {
+      const std::string protocol = protocol_of(link);
+      read_sockets(pid, protocol);
+      // A connection that is in no table has just been closed, or has not been made yet.
+      if (!sockets_.contains(status.st_ino) && (protocol.empty() || protocol.starts_with("TCP")))
+        return {.cause = WaitCause::socket, .peer = PeerState::quiet};
+    }
     // One of a pair has no address, and is how a process talks to itself or to its child.
-    return sockets_
-        .try_emplace(status.st_ino,
-                     OpenFile{.cause = WaitCause::socket, .name = name, .is_inbound = true})
-        .first->second;
+    return describe_socket(sockets_.try_emplace(status.st_ino, Socket{name}).first->second,
+                           examines_clients);
   }
   if (name.starts_with("pipe:")) return {WaitCause::pipe, name, is_writable(link)};
   if (name == "anon_inode:[timerfd]") return {WaitCause::sleep, "timer"};

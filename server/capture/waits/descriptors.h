@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "profile/model/waits.h"
+#include "server/capture/waits/peer_state.h"
 
 // What the file descriptors of another process stand for, as proc(5) tells it.
 namespace stackwire::native {
@@ -16,19 +16,35 @@ struct OpenFile {
   /// A path, a pipe, or a socket's peer.
   std::string name;
   bool is_writable = false;
-  /// Whether it is a connection that was accepted, and not one that the process made.
-  bool is_inbound = false;
+  /// These two are known for a TCP connection that the process has made.
+  PeerState peer = PeerState::unknown;
+  bool has_input = false;
 };
 
 class Descriptors {
  public:
-  OpenFile describe(int pid, int descriptor);
+  OpenFile describe(int pid, int descriptor) { return look_up(pid, descriptor, true); }
+  /// As `describe`, but a connection that was accepted is not examined further. A server may have
+  /// many, and they are never what its event loop waits for.
+  OpenFile describe_polled(int pid, int descriptor) { return look_up(pid, descriptor, false); }
 
  private:
-  void read_sockets(int pid);
+  struct Socket {
+    std::string name;
+    /// For a connection that was accepted, the address at which that happened.
+    std::string accepted_at;
+    std::optional<InetSocket> tcp;
+    PeerHistory history;
+  };
 
-  /// By inode. The kernel takes milliseconds to list them, so they are read only for a new one.
-  std::unordered_map<std::uint64_t, OpenFile> sockets_;
+  OpenFile look_up(int pid, int descriptor, bool examines_clients);
+  OpenFile describe_socket(Socket& socket, bool examines_clients);
+  void read_sockets(int pid, std::string_view protocol);
+  void add_sockets(const std::vector<InetSocket>& found, bool are_tcp);
+
+  /// By inode. The kernel is slow to list them, so they are read only for a new one.
+  std::unordered_map<std::uint64_t, Socket> sockets_;
+  SocketDiagnostics diagnostics_;
 };
 
 std::vector<int> watched_by_epoll(int pid, int descriptor);

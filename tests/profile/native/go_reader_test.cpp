@@ -73,7 +73,7 @@ class GoStacks : public ::testing::Test {
   }
 
   std::shared_ptr<GoProcess> process = std::make_shared<GoProcess>();
-  std::unique_ptr<ScriptReader> reader = runtimes::open_go_reader(process);
+  std::unique_ptr<ScriptReader> reader = runtimes::go_runtime().open({}, process);
   const std::string in_c = packed(0x101L, 0x80L, GoProcess::kG);
 };
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "profile/capture/wait_tracker.h"
+
+namespace stackwire::native {
+
+/// Estimates where one thread's short waits were, from those of them that were read.
+///
+/// Threads are read at moments that they do not choose, so a wait is caught with a chance that
+/// grows with its length. Among waits of about one length, the caught ones are then a fair sample
+/// of the time. Each missed wait therefore takes the stack of the nearest caught one of its length.
+class ShortWaits {
+ public:
+  /// Takes every blocked stretch, in time order. True if it is held back until `take_estimates`.
+  bool add(const Stretch& stretch);
+  /// Takes a wait that was read after a poll had found the thread running.
+  void add_between_polls(const WaitExplanation& wait);
+  /// The stretches that were held back. One that no caught wait resembles has no explanation.
+  std::vector<Stretch> take_estimates(Timestamp now);
+
+  /// Visits the caught waits that are kept for later batches.
+  void for_each_kept(const auto& visit) {
+    for (auto& [length_class, waits] : caught_) {
+      for (WaitExplanation& wait : waits) visit(wait);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<WaitExplanation> nearest(int length_class, Timestamp time) const;
+
+  void hold_back(Stretch missed);
+
+  std::vector<Stretch> missed_;
+  /// The waits that were read since the last sum of polled ones.
+  std::vector<WaitExplanation> between_polls_;
+  /// By the class of their lengths, and in time order.
+  std::map<int, std::vector<WaitExplanation>> caught_;
+};
+
+}  // namespace stackwire::native
