@@ -1,6 +1,7 @@
 """Records real programs, and prints a table of the results. scripts/test-field runs it."""
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,10 @@ from pathlib import Path
 
 from programs import PROGRAMS
 from recording import Comparison, Recording, percent
+from services import SERVICES, TrueWait
 
 LEAST_COMPLETE_PERCENT = 98
+WAIT_TOLERANCE = 0.15
 # The functions that stand in a stack where script frames should.
 INTERPRETERS = (
     r"_PyEval_EvalFrameDefault|Builtins_InterpreterEntryTrampoline|\[jit\]|\(unread script frame\)"
@@ -37,8 +40,27 @@ def judge(name: str, run: Recording, comparison: Comparison) -> bool:
     return has_passed
 
 
+def judge_waits(name: str, run: Recording, truth: TrueWait, notes: list[str]) -> bool:
+    """Adds a service's waits, as the plain report has them, to the notes."""
+    rows = run.run("./stackwire report trace.json").partition("place and cause\n")[2].splitlines()
+    first = re.match(rf" *~?([\d.]+) ms .*{truth.pattern}", rows[0] if rows else "")
+    seconds = float(first[1]) / 1000 if first else 0
+    has_passed = abs(seconds - truth.seconds) < WAIT_TOLERANCE * truth.seconds and not any(
+        re.search(truth.innocent, row) for row in rows if " idle " not in row
+    )
+    verdict = "ok" if has_passed else "FAILED"
+    notes.append(
+        f"\n{name}: {seconds:.2f} s beside {truth.seconds:.2f} s by {truth.source}: {verdict}"
+    )
+    notes.extend(rows)
+    return has_passed
+
+
 def try_program(
-    program: Callable[[Recording], Comparison], stackwire: Path, tools: Path, notes: list[str]
+    program: Callable[[Recording], Comparison | TrueWait],
+    stackwire: Path,
+    tools: Path,
+    notes: list[str],
 ) -> bool:
     name = program.__name__
     folder = Path(tempfile.mkdtemp(prefix=f"stackwire-field-{name}-"))
@@ -46,7 +68,11 @@ def try_program(
     shutil.copy(stackwire, folder / "stackwire")
     run = Recording(folder, tools)
     try:
-        has_passed = judge(name, run, program(run))
+        truth = program(run)
+        if isinstance(truth, TrueWait):
+            has_passed = judge_waits(name, run, truth, notes)
+        else:
+            has_passed = judge(name, run, truth)
     except (OSError, RuntimeError, subprocess.SubprocessError) as error:
         print(f"| {name} | | | | | | | FAILED |", flush=True)
         notes.append(f"{name}: {error}")
@@ -60,7 +86,10 @@ def try_program(
 
 
 def main() -> int:
-    by_name = {program.__name__: program for program in PROGRAMS}
+    by_name: dict[str, Callable[[Recording], Comparison | TrueWait]] = {
+        program.__name__: program for program in PROGRAMS
+    }
+    by_name.update((service.__name__, service) for service in SERVICES)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stackwire", type=Path)
     parser.add_argument("tools", type=Path, help="the folder for the programs that it installs")

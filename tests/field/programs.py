@@ -141,17 +141,29 @@ def gofmt(run: Recording) -> Comparison:
     return Comparison(part, percent(run.weight(part), run.weight()), theirs, "Go's profiler")
 
 
-def postgresql(run: Recording) -> Comparison:
+def postgres_command(run: Recording, folder: str, port: int) -> str:
     programs = run.conda("postgresql") / "bin"
+    run.run(f"{programs}/initdb --no-sync --username shop {folder}")
+    return f"{programs}/postgres -D {folder} -h 127.0.0.1 -p {port} -k {run.folder} -F"
+
+
+def psql_command(run: Recording, port: int) -> str:
+    """Returns once the server takes connections."""
+    programs = run.conda("postgresql") / "bin"
+    client = f"-h 127.0.0.1 -p {port} -U shop -d postgres"
+    run.run(f"sh -c 'until {programs}/pg_isready {client}; do sleep 0.1; done'")
+    return f"{programs}/psql {client} -At"
+
+
+def postgresql(run: Recording) -> Comparison:
     port = free_port()
-    run.run(f"{programs}/initdb --no-sync --username shop data")
-    server = f"{programs}/postgres -D data -h 127.0.0.1 -p {port} -k {run.folder} -F"
     query = "SELECT max(md5(i::text)), avg(sqrt(i::numeric)) FROM generate_series(1, 50000) i"
-    with run.serving(server, port, "data/postmaster.pid", with_perf=True):
-        client = f"-h 127.0.0.1 -p {port} -U shop -d postgres"
-        run.run(f"sh -c 'until {programs}/pg_isready {client}; do sleep 0.1; done'")
+    with run.serving(
+        postgres_command(run, "data", port), port, "data/postmaster.pid", with_perf=True
+    ):
+        psql = psql_command(run, port)
         for _ in while_loading():
-            run.run(f'{programs}/psql {client} -c "{query}"')
+            run.run(f'{psql} -c "{query}"')
     return run.compare_library_with_perf("postgres", "postgres")
 
 
