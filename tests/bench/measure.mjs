@@ -23,11 +23,17 @@ export function timed(...command) {
   return {wall, cpu: user + system, mib: kib / 1024};
 }
 
-/** Calls each of `steps` in turn, `runs` times, and gives the medians of what each returned. */
+/**
+ * Calls each of `steps` in turn, `runs` times, and gives the medians of what each returned. Each round
+ * starts with another step, since a step pays for clearing the pages that the one before has freed.
+ */
 export async function inTurn(steps, runs = RUNS) {
   const results = steps.map(() => []);
   for (let i = 0; i < runs; i++) {
-    for (const [n, step] of steps.entries()) results[n].push(await step());
+    for (const turn of steps.keys()) {
+      const n = (turn + i) % steps.length;
+      results[n].push(await steps[n]());
+    }
   }
   return results.map(rows => Object.fromEntries(Object.keys(rows[0]).map(key => [key, median(rows.map(row => row[key]))])));
 }

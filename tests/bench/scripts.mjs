@@ -32,7 +32,7 @@ const took = command => () => ({seconds: Number(/took (\S+)/.exec(run(...command
 
 console.log('| Work | Slower under stackwire | Peer | Slower under it |');
 for (const [work, peer, ...commands] of [
-  ['Python, ast.unparse', 'py-spy --native', PYTHON, [...RECORD, ...PYTHON], ['sh', '-c', '"$@" || true', 'sh', 'py-spy', 'record', '--native', '-r', 125, '-o', inBench('py-spy.svg'), '--', ...PYTHON]],
+  ['Python, ast.unparse', 'py-spy --native', PYTHON, [...RECORD, ...PYTHON], ['sh', '-c', '"$@" || true', 'sh', 'py-spy', 'record', '--native', '-r', 400, '-o', inBench('py-spy.svg'), '--', ...PYTHON]],
   ['Node.js, TypeScript', '--cpu-prof', ['node', ...NODE], [...RECORD, 'node', ...NODE], ['node', '--cpu-prof', `--cpu-prof-dir=${folder}`, ...NODE]],
 ]) {
   const [alone, ...under] = await inTurn(commands.map(took));
