@@ -79,10 +79,10 @@ ResultText start(MethodCall& call) {
 }
 
 /// `addressee` is a copy, because the session may be detached before all is sent.
-OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events,
-                        WarningBars warnings, std::string completion) {
+OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events, Drawing drawing,
+                        std::string completion) {
   if (events) {
-    for (OutputGenerator batches = devtools_event_batches(*events, warnings);
+    for (OutputGenerator batches = devtools_event_batches(*events, drawing);
          const auto batch = batches.next();) {
       JsonWriter params;
       params.open_object().key("value").open_array().raw(*batch);
@@ -110,11 +110,11 @@ void send_trace(MethodCall& call, const TracingState& state,
                        {"traceFormat", "json"},
                        {"streamCompression", state.compressed ? "gzip" : "none"}});
   }
-  const WarningBars warnings =
-      call.client.page.console_session ? WarningBars::omitted : WarningBars::drawn;
+  const Drawing drawing =
+      call.client.page.console_session ? Drawing::without_warnings : Drawing::all;
   call.afterwards = MessageSeries{
       deliver({.id = call.session.id}, state.as_stream ? nullptr : fit_to_panel(call, profile),
-              warnings, to_text(completion)),
+              drawing, to_text(completion)),
       state.as_stream ? Effort::quick : effort};
 }
 

@@ -7,6 +7,7 @@
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
+#include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 #include "profile/model/copy.h"
 
@@ -47,7 +48,8 @@ std::string_view from_next_piece(std::string_view rest) {
 }  // namespace
 
 std::string journal_piece(std::size_t source, const Profile& samples) {
-  const std::string packed = gzip(write_devtools_trace(samples)).join();
+  const std::string packed =
+      gzip(trace_file(devtools_event_batches(samples, Drawing::least))).join();
   return fmt::format("{} {}\n{}", source, packed.size(), packed);
 }
 

@@ -38,13 +38,16 @@ inline constexpr std::string_view kSideTrackCategory = "stackwire.track";
 /// unit.
 inline constexpr std::string_view kCounterCategory = "stackwire.counter";
 
-/// Whether a trace shows its warnings and losses as bars above the chart.
-enum class WarningBars : std::uint8_t { drawn, omitted };
+/// How much a trace has of what is only drawn, and is not read back.
+enum class Drawing : std::uint8_t {
+  all,
+  without_warnings,  ///< The warnings and losses are not shown as bars above the chart.
+  least,             ///< No viewer will open it, so there are no tracks of waits or tasks either.
+};
 
 /// The trace that DevTools' Performance panel draws and Perfetto imports. Each piece is a batch of
 /// whole events with commas between them, small enough for one `Tracing.dataCollected`.
-OutputGenerator devtools_event_batches(Selection selection,
-                                       WarningBars warnings = WarningBars::drawn);
+OutputGenerator devtools_event_batches(Selection selection, Drawing drawing = Drawing::all);
 
 /// The same events as a file: `{"traceEvents":[...]}`.
 OutputGenerator write_devtools_trace(Selection selection);

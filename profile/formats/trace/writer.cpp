@@ -54,7 +54,7 @@ std::string thread_event(const Selection& selection, const TraceLayout& layout, 
                                {{"name", track.title}, {"stackwire", std::move(ours)}}));
 }
 
-OutputGenerator devtools_events(const Selection& selection, WarningBars warnings) {
+OutputGenerator devtools_events(const Selection& selection, Drawing drawing) {
   const Profile& profile = selection.profile();
   TimeChart chart(selection);
   const TraceLayout layout(chart);
@@ -80,17 +80,21 @@ OutputGenerator devtools_events(const Selection& selection, WarningBars warnings
       while (auto event = part.next()) co_yield std::move(*event);
     }
   }
-  if (warnings == WarningBars::drawn) {
+  if (drawing == Drawing::all) {
     for (OutputGenerator part = warning_events(chart, layout); auto event = part.next();)
       co_yield std::move(*event);
   }
-  std::array parts = {task_track_events(chart, layout, tracks, tree),
-                      wait_track_events(chart, layout, tracks, tree),
-                      long_task_events(chart, layout),
-                      custom_track_events(chart, layout, tracks, tree),
+  if (drawing != Drawing::least) {
+    std::array parts = {task_track_events(chart, layout, tracks, tree),
+                        wait_track_events(chart, layout, tracks, tree),
+                        long_task_events(chart, layout)};
+    for (OutputGenerator& part : parts) {
+      while (auto event = part.next()) co_yield std::move(*event);
+    }
+  }
+  std::array parts = {custom_track_events(chart, layout, tracks, tree),
                       line_times.events(frames, tracks, start, end),
-                      counter_events(selection, layout),
-                      tracks.memory_events(),
+                      counter_events(selection, layout), tracks.memory_events(),
                       tracks.role_events()};
   for (OutputGenerator& part : parts) {
     while (auto event = part.next()) co_yield std::move(*event);
@@ -100,8 +104,8 @@ OutputGenerator devtools_events(const Selection& selection, WarningBars warnings
 
 }  // namespace
 
-OutputGenerator devtools_event_batches(Selection selection, WarningBars warnings) {
-  OutputGenerator events = devtools_events(selection, warnings);
+OutputGenerator devtools_event_batches(Selection selection, Drawing drawing) {
+  OutputGenerator events = devtools_events(selection, drawing);
   std::string batch;
   std::size_t count = 0;
   while (auto event = events.next()) {
