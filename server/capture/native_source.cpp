@@ -1,6 +1,7 @@
 #include "server/capture/native_source.h"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
@@ -17,6 +18,7 @@ class NativeSource final : public Source {
     // The id of any of its threads names a process too.
     const int asked = program_.pid;
     program_.pid = procfs::status_number(asked, "Tgid").value_or(asked);
+    pidfd_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, program_.pid, 0)));
     const std::optional<procfs::Status> status = procfs::status(program_.pid, program_.pid);
     if (!status) throw Error(fmt::format("there is no process with pid {}", asked));
     start_time_ = status->start_time;
@@ -33,6 +35,9 @@ class NativeSource final : public Source {
   }
 
   [[nodiscard]] bool ended() const override {
+    // This is asked a hundred times a second, and /proc is slow to answer.
+    pollfd exit{pidfd_.get(), POLLIN};
+    if (pidfd_ && ::poll(&exit, 1, 0) == 0) return false;
     const std::optional<procfs::Status> status = procfs::status(program_.pid, program_.pid);
     if (!status || status->start_time != start_time_) return true;
     // The other threads may outlive the first.
@@ -74,6 +79,7 @@ class NativeSource final : public Source {
 
   NativeProgram program_;
   NativeOptions options_;
+  Descriptor pidfd_;
   std::uint64_t start_time_ = 0;
   /// These exist only while the source samples.
   std::optional<native::Capture> capture_;

@@ -22,7 +22,16 @@ HeldRecord::HeldRecord(Record borrowed) : record(std::move(borrowed)) {
 
 void sort_by_time(std::vector<HeldRecord>& records) {
   const auto time_of = [](const HeldRecord& held) { return held.record.time; };
-  if (!std::ranges::is_sorted(records, {}, time_of)) std::ranges::stable_sort(records, {}, time_of);
+  if (std::ranges::is_sorted(records, {}, time_of)) return;
+  // A record is large, so each is moved only once.
+  std::vector<std::pair<Timestamp, std::size_t>> order;
+  order.reserve(records.size());
+  for (const HeldRecord& held : records) order.emplace_back(time_of(held), order.size());
+  std::ranges::sort(order);
+  std::vector<HeldRecord> sorted;
+  sorted.reserve(records.size());
+  for (const auto& [time, place] : order) sorted.push_back(std::move(records[place]));
+  records = std::move(sorted);
 }
 
 void RecordQueue::push(HeldRecord held) {
