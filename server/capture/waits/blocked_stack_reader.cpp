@@ -56,6 +56,9 @@ Timestamp BlockedStackReader::run() {
 }
 
 void BlockedStackReader::catch_up(Timestamp now) {
+  // The first batch has every thread that was blocked at the start, however many those are.
+  std::size_t owed = std::exchange(is_first_batch_, false) ? agenda_.size() : 0;
+  for (; owed > 0 && !agenda_.empty(); --owed) read_next();
   // A program whose threads block all the time must not hold up the batch for long.
   while (!agenda_.empty() && agenda_.begin()->first <= now && allowance_ > Duration{} &&
          monotonic_now() < now + kMostAllowance)

@@ -41,6 +41,7 @@ class BlockedStackReader final : public Sampler {
   Duration allowance_;
   Timestamp allowed_at_ = monotonic_now();
   Timestamp refusal_reported_at_;
+  bool is_first_batch_ = true;
 };
 
 }  // namespace stackwire::native
