@@ -16,10 +16,11 @@ constexpr auto kSystemSources =
     std::to_array<std::string_view>({"/usr/include/", "node:", "/node_modules/", "/lib/python3",
                                      "/site-packages/", "<frozen ", "/pkg/mod/"});
 constexpr auto kGoStandardPackages = std::to_array<std::string_view>(
-    {"archive",  "bufio", "bytes",    "compress", "context", "crypto",  "database",
-     "encoding", "fmt",   "internal", "io",       "iter",    "log",     "mime",
-     "net",      "os",    "reflect",  "runtime",  "strings", "syscall", "testing",
-     "text",     "time",  "unique",   "vendor"});
+    {"archive",  "bufio",   "bytes",  "compress", "container", "context",  "crypto", "database",
+     "encoding", "fmt",     "go",     "hash",     "html",      "internal", "io",     "iter",
+     "log",      "maps",    "math",   "mime",     "net",       "os",       "path",   "reflect",
+     "regexp",   "runtime", "slices", "sort",     "strconv",   "strings",  "sync",   "syscall",
+     "testing",  "text",    "time",   "unicode",  "unique",    "vendor"});
 
 bool is_in_go_standard_library(const Function& function) {
   if (!function.url.ends_with(".go") && !function.url.ends_with(".s")) return false;
