@@ -119,8 +119,8 @@ StackId guilty_frame(const Profile& profile, const std::map<StackId, Duration>& 
 
 /// `gap` lies between two polls, or before the first or after the last. `moments` are those in it.
 std::optional<Stall> stall_in(const Profile& profile, TimeRange gap,
-                              std::span<const Moment> moments, FunctionId loop,
-                              FunctionSearch& in_loop) {
+                              std::span<const Moment> moments, bool is_between_polls,
+                              FunctionId loop, FunctionSearch& in_loop) {
   std::map<StackId, Duration> stacks;
   std::optional<TimeRange> seen;
   Stall stall{.time = gap};
@@ -139,7 +139,7 @@ std::optional<Stall> stall_in(const Profile& profile, TimeRange gap,
   }
   // A program's start and its end are no stalls, as the loop does not run then.
   if (!seen || inside < outside) return std::nullopt;
-  if (outside > Duration{}) stall.time = clip(*seen, gap).value_or(gap);
+  if (!is_between_polls) stall.time = clip(*seen, gap).value_or(gap);
   if (stall.time.length() < kShortestStall) return std::nullopt;
   const Location& place = profile.location_of(guilty_frame(profile, stacks, loop));
   stall.function = shown_name(profile[place.function]);
@@ -178,7 +178,8 @@ std::vector<Stall> stalls_of(const Selection& selection, ThreadIndex thread) {
     if (std::optional<Stall> stall =
             gap.length() < kShortestStall
                 ? std::nullopt
-                : stall_in(profile, gap, {rest.begin(), poll}, *loop, in_loop)) {
+                : stall_in(profile, gap, {rest.begin(), poll},
+                           start != life->start && poll != rest.end(), *loop, in_loop)) {
       stall->thread = name_of_thread(profile, thread);
       stall->pid = profile[profile[thread].process].pid;
       stall->tid = profile[thread].tid;

@@ -89,7 +89,7 @@ eachRuntime('python', 'asyncio tasks have their waits, causes, names and stalls'
   assertNear(selfTimeWith(recording.file, 'task=manager'), inFunction, 0.1 * inFunction + 5, 'the CPU time of a task');
   const stalls = report(recording.file, '--stalls').stalls.filter(stall => stall.function === 'take_stock');
   assert.equal(stalls.length, 2);
-  for (const stall of stalls) assertNear(stall.length_us, 145_000, 35_000, 'a stall');
+  for (const stall of stalls) assertNear(stall.length_us, 140_000, 40_000, 'a stall');
 });
 
 test('goroutines of a stripped program have their waits, causes and names', t => {
