@@ -42,7 +42,9 @@ for (const runtime of RUNTIMES) {
     const file = path.join(scratch(t), 'trace.json');
     // Python's default rate gives too few samples in so short a run.
     const rate = runtime.name.startsWith('python') ? 250 : 1000;
-    const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '--rate', rate, '-o', file, '--', ...command], {cwd: folder});
+    // The program counts its page faults as a part's time, and an ordinary user sees them only as (kernel). These settings avoid most.
+    const env = {...process.env, MALLOC_TRIM_THRESHOLD_: String(256 << 20), MALLOC_MMAP_THRESHOLD_: String(16 << 20)};
+    const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '--rate', rate, '-o', file, '--', ...command], {cwd: folder, env});
     assert.deepEqual(fs.readdirSync(folder), before);
     const errors = errorsOfShares(assertLayers(file, runtime), stdout);
     assert.equal(errors.length, 3);
