@@ -111,7 +111,7 @@ Profile read_profile(const std::string& name, Bytes saved, ReadOptions options) 
       builder.set_format(format.name);
       format.read(input, builder);
     }
-    if (builder.draft().sample_rows() == 0 && builder.draft().diagnostics.empty()) {
+    if (builder.draft().is_empty() && builder.draft().diagnostics.empty()) {
       builder.warn(kFileWithoutSamples(name));
     }
     Profile profile = std::move(builder).finish();

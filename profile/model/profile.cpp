@@ -75,6 +75,11 @@ std::size_t ProfileData::sample_rows() const {
   return rows;
 }
 
+bool ProfileData::is_empty() const {
+  return sample_rows() == 0 &&
+         std::ranges::all_of(threads, [](const Thread& thread) { return thread.waits.empty(); });
+}
+
 std::size_t ProfileData::bytes() const {
   std::size_t sum =
       sizeof *this + stacks.size() * sizeof(StackNode) + locations.size() * sizeof(Location);

@@ -214,6 +214,8 @@ struct ProfileData {
   /// How many samples were taken, in the `metric_of` each thread. Rows such as `(kernel)` stand for
   /// none.
   [[nodiscard]] std::uint64_t sample_count() const;
+  /// Whether it has neither samples nor waits. A program that hangs has only waits.
+  [[nodiscard]] bool is_empty() const;
   /// About how much memory it fills.
   [[nodiscard]] std::size_t bytes() const;
   /// "process: thread", with a placeholder for a name that is missing.

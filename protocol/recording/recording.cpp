@@ -85,9 +85,7 @@ std::shared_ptr<const Profile> Recording::take() {
     profile.markers.push_back(std::move(marker));
   }
   std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
-  const bool has_waits = std::ranges::any_of(
-      profile.threads, [](const Thread& thread) { return !thread.waits.empty(); });
-  if (live && profile.sample_rows() == 0 && !has_waits) {
+  if (live && profile.is_empty()) {
     profile.diagnostics.push_back(kRecordingWithoutSamples());
   }
   service_.log_diagnostics(profile.notices());

@@ -155,7 +155,7 @@ eachRuntime('python', 'dump names the locks, the lines and the deadlock', async 
   assert.equal(text.match(/^ +work /gm).length, 1, 'the workers share one stack');
 
   const {file, stderr} = recorded(t, '--pid', running.pid, '--duration', '0.3s');
-  assert.doesNotMatch(stderr, /no samples/);
+  assert.doesNotMatch(stderr + report(file).warnings, /no samples/);
   assert.ok(plainWaits(file).some(line => /sell in sell: lock shop.till/.test(line)));
 });
 
