@@ -138,7 +138,9 @@ def gofmt(run: Recording) -> Comparison:
     part = "go/parser.ParseFile"
     row = re.search(rf"([\d.]+)% +{part}$", top, re.MULTILINE)
     theirs = float(row[1]) if row else 0
-    return Comparison(part, percent(run.weight(part), run.weight()), theirs, "Go's profiler")
+    ours = percent(run.weight(part), run.weight())
+    # Go's profiler takes only about a hundred samples of this run.
+    return Comparison(part, ours, theirs, "Go's profiler", tolerance=10)
 
 
 def postgres_command(run: Recording, folder: str, port: int) -> str:
