@@ -118,7 +118,7 @@ test('pitfall 26: the exit status is the command\'s, and a signal loses nothing'
 });
 
 test('an empty recording is a valid trace with a warning, and sampling ends with its client', async t => {
-  const server = await serve(t, '--', 'sleep', 60);
+  const server = await serve(t, '--no-waits', '--', 'sleep', 60);
   const events = () => fs.readdirSync(`/proc/${server.pid}/fd`).filter(fd => {
     try { return fs.readlinkSync(`/proc/${server.pid}/fd/${fd}`).includes('perf_event'); } catch { return false; }
   });
