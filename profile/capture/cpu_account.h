@@ -73,7 +73,7 @@ class CpuAccount {
   [[nodiscard]] const Totals& totals() const { return totals_; }
   /// The time that is held back for later samples to claim.
   [[nodiscard]] Duration undecided() const;
-  /// The ledger renews this id for each batch.
+  /// The ledger renews the ids of its stack and its labels for each batch.
   Sample& last_sample() { return last_; }
 
  private:

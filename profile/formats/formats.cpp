@@ -85,6 +85,9 @@ void check_totals(const Profile& profile) {
       } else if (!samples.empty()) {
         take((samples.back().end() - samples.front().time).count());
       }
+      if (is_block_metric(metric.name)) {
+        for (const Block& block : thread.blocks) take(block.bytes);
+      }
       if (metric.name != kWaitMetric) continue;
       for (const Wait& wait : thread.waits) take(wait.time.length().count());
     }

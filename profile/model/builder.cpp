@@ -13,6 +13,7 @@
 #include "profile/base/text.h"
 #include "profile/model/callee_index.h"
 #include "profile/model/finishing.h"
+#include "profile/model/heap_history.h"
 #include "profile/model/sampled_twice.h"
 #include "profile/model/waits.h"
 
@@ -65,6 +66,7 @@ struct ProfileBuilder::Indexes {
   CalleeIndex callees;
   boost::unordered_flat_map<std::int64_t, ProcessIndex> processes;
   boost::unordered_flat_map<std::pair<ProcessIndex, std::uint64_t>, ThreadIndex> threads;
+  std::size_t blocks_until_coarsening = 4 * kMaxReleasedBlocks;
 
   std::string_view keep(std::string_view text) {
     spend_on_keeping(text);
@@ -328,6 +330,22 @@ void ProfileBuilder::add_wait(ThreadIndex thread, const Wait& wait) {
     if (is_alike && last.time.end == wait.time.start) return last.extend(wait);
   }
   waits.push_back(wait);
+}
+
+void ProfileBuilder::add_block(ThreadIndex thread, Block block) {
+  budget::spend();
+  if (!in_range(TimeRange{block.allocated, block.released})) {
+    lose(loss::kBadTime);
+    return;
+  }
+  for (std::int64_t* amount : {&block.bytes, &block.samples, &block.variance})
+    *amount = std::clamp(*amount, -kMaxTotal, kMaxTotal);
+  profile_.threads[index_of(thread)].blocks.push_back(block);
+  if (--indexes_->blocks_until_coarsening > 0) return;
+  coarsen_blocks(profile_, kMaxReleasedBlocks);
+  indexes_->blocks_until_coarsening = kMaxReleasedBlocks;
+  for (const Thread& each : profile_.threads)
+    indexes_->blocks_until_coarsening += each.blocks.size();
 }
 
 void ProfileBuilder::watch(ThreadIndex thread, TimeRange range, Duration stopped) {

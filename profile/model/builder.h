@@ -12,6 +12,7 @@ namespace stackwire {
 inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 10;
 /// `ProfileBuilder::metric` throws `Error` for one more.
 inline constexpr std::size_t kMaxMetrics = 256;
+inline constexpr std::size_t kMaxReleasedBlocks = 100'000;
 
 /// The one way to make a profile. It gives equal things the same id, takes samples in any order,
 /// and copies every string that it keeps. It spends the `budget` of a reader. Not thread-safe.
@@ -79,6 +80,9 @@ class ProfileBuilder {
   void add_marker(Marker marker);
   /// The rest of a wait, with the count 0, is joined to its beginning if the two are alike.
   void add_wait(ThreadIndex thread, const Wait& wait);
+  /// The source also adds the metrics that its blocks can answer. Beyond `kMaxReleasedBlocks`, the
+  /// times of released blocks get coarser.
+  void add_block(ThreadIndex thread, Block block);
   /// Widens the time over which the thread's waits are known. `stopped` adds to `Thread::stopped`.
   void watch(ThreadIndex thread, TimeRange range, Duration stopped = {});
   /// Adds the readings to the counter of the same process, name and unit, if there is one.

@@ -48,8 +48,10 @@ class Copier {
   /// The part of `range` inside the window, shifted.
   [[nodiscard]] std::optional<TimeRange> place(TimeRange range) const {
     const std::optional<TimeRange> part = options_.window ? clip(range, *options_.window) : range;
-    if (!part) return std::nullopt;
-    return TimeRange{part->start + options_.shift, part->end + options_.shift};
+    return part ? std::optional(shifted(*part)) : std::nullopt;
+  }
+  [[nodiscard]] TimeRange shifted(TimeRange range) const {
+    return {range.start + options_.shift, range.end + options_.shift};
   }
 
   ThreadIndex copy_thread(const Thread& thread) {
@@ -70,21 +72,34 @@ class Copier {
     if (const auto watched = thread.watched ? place(*thread.watched) : std::nullopt) {
       builder_.watch(index, *watched, thread.stopped_in(*watched));
     }
+    if (!options_.only_metric || is_block_metric(profile_[*options_.only_metric].name)) {
+      for (const Block& block : thread.blocks) copy_block(block, index);
+    }
     return index;
+  }
+
+  void copy_block(const Block& original, ThreadIndex index) {
+    std::optional<Block> block = options_.window ? clip(original, *options_.window) : original;
+    if (!block || (options_.keep && !options_.keep({.stack = block->stack, .labels = block->labels})))
+      return;
+    block->allocated += options_.shift;
+    if (block->released != kStillHeld) block->released += options_.shift;
+    block->stack = stacks_.copy_stack(block->stack);
+    block->labels = stacks_.copy_labels(block->labels);
+    builder_.add_block(index, *block);
   }
 
   void copy_waits(const Thread& thread, ThreadIndex index) {
     for (const Wait& wait : thread.waits) {
-      const std::optional<TimeRange> time = place(wait.time);
-      if (!time) continue;
-      Wait copy{.time = *time, .kind = wait.kind, .count = wait.count};
+      const std::optional<Wait> part = options_.window ? wait.part_in(*options_.window) : wait;
+      if (!part) continue;
+      Wait copy{.time = shifted(part->time), .kind = wait.kind, .count = wait.count};
       // One that is refused keeps its time, or the thread would seem to have run then.
       if (!options_.keep || options_.keep(wait.as_sample())) {
         copy.stack = stacks_.copy_stack(wait.stack);
         copy.labels = stacks_.copy_labels(wait.labels);
         copy.is_estimated = wait.is_estimated;
-        copy.unconfirmed =
-            std::max(wait.unconfirmed - (wait.time.end + options_.shift - time->end), Duration{});
+        copy.unconfirmed = part->unconfirmed;
         if (wait.ended_by) copy.ended_by = threads_[index_of(*wait.ended_by)];
       }
       builder_.add_wait(index, copy);

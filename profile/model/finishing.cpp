@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/base/check.h"
+#include "profile/model/heap_history.h"
 
 namespace stackwire {
 namespace {
@@ -37,6 +38,7 @@ void settle_order(Batch& profile) {
     for (Samples& samples : thread.streams) samples.sort_by_time();
     settle_waits(thread.waits);
   }
+  join_blocks(profile);
   for (Counter& counter : profile.counters) {
     std::ranges::stable_sort(counter.readings, {}, &Counter::Reading::time);
   }
@@ -60,6 +62,15 @@ void settle_bounds(Batch& profile) {
   }
   if (!profile.bounds) {
     for (const Marker& marker : profile.markers) widen(profile.bounds, marker.time);
+  }
+  // Blocks may be older than a recording, so they do not move a start that is known.
+  const bool has_start = profile.bounds.has_value();
+  for (const Thread& thread : profile.threads) {
+    for (const Block& block : thread.blocks) {
+      const Timestamp last = block.released == kStillHeld ? block.allocated : block.released;
+      const Timestamp start = has_start && profile.bounds ? profile.bounds->start : block.allocated;
+      widen(profile.bounds, {start, std::max(start, last)});
+    }
   }
   const TimeRange bounds = profile.bounds.value_or(TimeRange{});
   profile.bounds = bounds;

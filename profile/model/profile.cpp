@@ -12,6 +12,15 @@ constexpr std::array<std::string_view, 2> kWaitNames = {"blocked", "preempted"};
 
 std::string_view to_string(WaitKind kind) { return kWaitNames.at(index_of(kind)); }
 
+std::optional<Wait> Wait::part_in(TimeRange window) const {
+  const std::optional<TimeRange> inside = clip(time, window);
+  if (!inside) return std::nullopt;
+  Wait part = *this;
+  part.time = *inside;
+  part.unconfirmed = std::max(unconfirmed - (time.end - inside->end), Duration{});
+  return part;
+}
+
 Duration Thread::stopped_in(TimeRange part) const {
   if (!watched || part.length() >= watched->length()) return stopped;
   return std::chrono::duration_cast<Duration>(stopped * (1.0 * part.length() / watched->length()));
@@ -71,6 +80,7 @@ std::size_t ProfileData::sample_rows() const {
   std::size_t rows = 0;
   for (const Thread& thread : threads) {
     for (const Samples& samples : thread.streams) rows += samples.size();
+    rows += thread.blocks.size();
   }
   return rows;
 }
@@ -92,7 +102,8 @@ std::size_t ProfileData::bytes() const {
   }
   for (const Process& process : processes) sum += sizeof process + process.name.size();
   for (const Thread& thread : threads) {
-    sum += sizeof thread + thread.name.size() + thread.waits.size() * sizeof(Wait);
+    sum += sizeof thread + thread.name.size() + thread.waits.size() * sizeof(Wait) +
+           thread.blocks.size() * sizeof(Block);
     for (const Samples& samples : thread.streams) sum += sizeof samples + samples.bytes();
   }
   for (const Marker& marker : markers) {

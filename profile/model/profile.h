@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/model/block.h"
 #include "profile/model/location.h"
 #include "profile/model/losses.h"
 #include "profile/model/metric.h"
@@ -78,6 +79,8 @@ struct Wait {
             .weight = count,
             .labels = labels};
   }
+  /// The part of this wait that lies in `window`.
+  [[nodiscard]] std::optional<Wait> part_in(TimeRange window) const;
   bool operator==(const Wait&) const = default;
 };
 
@@ -96,6 +99,8 @@ struct Thread {
   std::vector<Wait> waits;
   /// How much of `watched` stackwire has kept it off the CPU, to sample it.
   Duration stopped{};
+  /// What it has allocated. A thread that has blocks answers the memory metrics from them.
+  std::vector<Block> blocks;
 
   /// The share of `stopped` for a part of `watched`. Stops are too many to be kept one by one.
   [[nodiscard]] Duration stopped_in(TimeRange part) const;
@@ -209,7 +214,7 @@ struct ProfileData {
     return metric_of(thread, default_metric());
   }
 
-  /// How many samples are stored in all metrics, whatever their weights.
+  /// How many samples and blocks are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
   /// How many samples were taken, in the `metric_of` each thread. Rows such as `(kernel)` stand for
   /// none.

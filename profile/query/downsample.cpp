@@ -169,6 +169,7 @@ std::size_t downsample_threads(TimeChart& chart, const FunctionStacks& stacks, D
       // Like a thread's waits, its tasks' are not drawn as its samples, and so are kept.
       if (!result.metrics[metric].overlaps()) streams[metric] = {};
     }
+    if (!chart.shows_real_time()) result.threads[index_of(thread)].blocks.clear();
     streams[index_of(chart.metric_of(thread))] =
         chart.shows_real_time() ? std::move(samples) : without_times(samples, result.start());
   }

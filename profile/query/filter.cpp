@@ -100,6 +100,7 @@ Selection::Selection(const Profile& profile, const Filter& filter)
   choose_metric(filter.metric);
   choose_labels(filter);
   choose_stacks(filter);
+  find_peaks();
 }
 
 void Selection::hide_frames(const Filter& filter) {

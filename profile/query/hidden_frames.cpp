@@ -31,6 +31,7 @@ Profile without_frames(Profile profile, const std::vector<bool>& is_hidden) {
   for (Thread& thread : profile.threads) {
     for (Samples& samples : thread.streams) samples.replace_stacks(new_ids);
     for (Wait& wait : thread.waits) wait.stack = new_ids[index_of(wait.stack)];
+    for (Block& block : thread.blocks) block.stack = new_ids[index_of(block.stack)];
   }
   return profile;
 }

@@ -52,7 +52,7 @@ struct SampleSums {
     });
     sampled = {std::min(sampled.start, range.start), std::max(sampled.end, range.end)};
     if (selection.profile()[thread].samples(selection.metric_id()).are_plain() &&
-        !selection.is_given_by_waits(thread, selection.metric_id()))
+        selection.is_stream(thread, selection.metric_id()))
       return own;
     selection.for_each_sample(thread, [&](const Sample& sample) {
       of_label_set[index_of(sample.labels)] += sample.weight;

@@ -57,11 +57,7 @@ std::vector<Wait> Selection::waits(ThreadIndex thread) const {
   if (!window_) return profile()[thread].waits;
   std::vector<Wait> inside;
   for (const Wait& wait : profile()[thread].waits) {
-    const std::optional<TimeRange> time = in_window(wait.time);
-    if (!time) continue;
-    Wait& part = inside.emplace_back(wait);
-    part.unconfirmed = std::max(wait.unconfirmed - (wait.time.end - time->end), Duration{});
-    part.time = *time;
+    if (const std::optional<Wait> part = wait.part_in(*window_)) inside.push_back(*part);
   }
   return inside;
 }

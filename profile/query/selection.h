@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "profile/model/profile.h"
+#include "profile/model/heap_history.h"
 #include "profile/query/filter.h"
 
 namespace stackwire {
@@ -55,6 +55,14 @@ class Selection {
   [[nodiscard]] bool is_given_by_waits(ThreadIndex thread, MetricId metric) const {
     return !profile()[thread].waits.empty() && profile()[metric].name == kWaitMetric;
   }
+  /// Whether the thread's samples of this metric are sums of its blocks.
+  [[nodiscard]] bool is_given_by_blocks(ThreadIndex thread, MetricId metric) const {
+    return !profile()[thread].blocks.empty() && is_block_metric(profile()[metric].name);
+  }
+  /// Whether the thread's samples of this metric are those of `Thread::samples`.
+  [[nodiscard]] bool is_stream(ThreadIndex thread, MetricId metric) const {
+    return !is_given_by_waits(thread, metric) && !is_given_by_blocks(thread, metric);
+  }
 
   /// Calls `visit` with each sample that passes, in time order and cut to the bounds.
   /// A caller that only adds up should be `[[gnu::flatten]]`, so that it reads no other column.
@@ -62,6 +70,16 @@ class Selection {
     if (is_given_by_waits(thread, metric)) {
       for (const Wait& wait : waits(thread)) {
         if (passes(wait.as_sample())) visit(wait.as_sample());
+      }
+      return;
+    }
+    if (is_given_by_blocks(thread, metric)) {
+      for (const Block& block : blocks_of_metric(thread, metric)) {
+        visit(Sample{.time = std::max(block.allocated, bounds_.start),
+                     .stack = block.stack,
+                     .weight = static_cast<std::uint64_t>(std::max<std::int64_t>(block.samples, 0)),
+                     .value = block.bytes,
+                     .labels = block.labels});
       }
       return;
     }
@@ -98,6 +116,15 @@ class Selection {
   [[nodiscard]] std::vector<Marker> markers() const;
   [[nodiscard]] std::vector<Counter> counters() const;
 
+  /// The thread's blocks that pass, as `clip` leaves them.
+  [[nodiscard]] std::vector<Block> blocks(ThreadIndex thread) const;
+  /// The thread's blocks that count in a memory metric.
+  [[nodiscard]] std::vector<Block> blocks_of_metric(ThreadIndex thread, MetricId metric) const;
+  /// The bytes that the blocks which pass hold together.
+  [[nodiscard]] std::vector<HeapStep> heap_over_time(BlockKind kind = BlockKind::heap) const;
+  /// The moment that `peak_space` describes.
+  [[nodiscard]] HeapStep heap_peak() const { return heap_peak_; }
+
   /// A diagnostic for each part of the filter that found nothing, and then those of the profile.
   [[nodiscard]] Diagnostics diagnostics() const;
   [[nodiscard]] Diagnostics notices() const { return notices_of(diagnostics(), profile().losses); }
@@ -113,6 +140,7 @@ class Selection {
   void choose_threads(const Filter& filter);
   void choose_labels(const Filter& filter);
   void choose_stacks(const Filter& filter);
+  void find_peaks();
 
   [[nodiscard]] bool passes(ThreadIndex thread) const {
     return std::ranges::binary_search(threads_, thread);
@@ -132,6 +160,7 @@ class Selection {
   std::vector<ThreadIndex> threads_;
   /// By id. Each is empty if all pass.
   std::vector<bool> kept_label_sets_, kept_stacks_;
+  HeapStep heap_peak_, mapping_peak_;
   Diagnostics filter_diagnostics_;
 };
 

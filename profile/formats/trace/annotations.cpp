@@ -1,6 +1,7 @@
 #include "profile/formats/trace/annotations.h"
 
 #include "profile/formats/input/parsing.h"
+#include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -66,6 +67,11 @@ void TraceAnnotations::read_thread_samples(const TraceEvent& event, std::string_
     if (field == "metric") stored.metric = json::integer(ours).value_or(0);
     if (field == "samples") stored.rows = read_integers(ours);
   });
+}
+
+void TraceAnnotations::read_thread_blocks(const TraceEvent& event, std::string_view key,
+                                          json::Value value) {
+  if (key == "stackwire") blocks_.emplace_back(ThreadKey{event.pid, event.tid}, read_integers(value));
 }
 
 void TraceAnnotations::read_counter(const TraceEvent& event, std::string_view key,
@@ -176,14 +182,10 @@ MetricId TraceAnnotations::metric(std::int64_t number) {
 void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTableReader& tables) {
   const ThreadIndex index = thread(stored.thread.first, stored.thread.second, Pacing::stated);
   const MetricId id = metric(stored.metric);
-  const auto length = [](std::int64_t count) {
-    constexpr std::int64_t kMost = kMaxTime.count() / 1000;
-    return Duration(std::chrono::microseconds(std::clamp(count, -kMost, kMost)));
-  };
   Duration start{};
   for (std::span row = stored.rows; row.size() >= kNumbersInSample;
        row = row.subspan(kNumbersInSample)) {
-    start = std::clamp(start + length(row[0]), -kMaxTime, kMaxTime);
+    start = std::clamp(start + stored_length(row[0]), -kMaxTime, kMaxTime);
     const std::optional<StackId> stack = tables.stack(row[2]);
     if (!stack) {
       builder_.lose(loss::kUnknownNode);
@@ -192,7 +194,7 @@ void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTable
     builder_.add_sample(index, id,
                         {.time = time(start),
                          .stack = *stack,
-                         .duration = builder_.draft()[id].is_time() ? length(row[1]) : Duration{},
+                         .duration = builder_.draft()[id].is_time() ? stored_length(row[1]) : Duration{},
                          .weight = static_cast<std::uint64_t>(row[3]),
                          .value = row[4],
                          .labels = tables.label_set(row[5]).value_or(LabelSetId::none),
@@ -239,6 +241,10 @@ void TraceAnnotations::apply(const TraceTableReader& tables) {
   for (Bar& bar : bars_) add_bar(bar);
   add_waits(tables);
   for (const StoredSamples& stored : std::exchange(samples_, {})) add_samples(stored, tables);
+  for (const auto& [key, rows] : std::exchange(blocks_, {})) {
+    add_stored_blocks(rows, header_.origin, tables, thread(key.first, key.second, Pacing::stated),
+                      builder_);
+  }
   for (auto& [key, readings] : counters_) {
     for (Counter::Reading& reading : readings) reading.time += header_.origin;
     const auto& [pid, name, unit] = key;

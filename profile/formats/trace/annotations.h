@@ -20,6 +20,7 @@ class TraceAnnotations {
   void read_tracing_started(const TraceEvent& event, std::string_view key, json::Value value);
   void read_thread_waits(const TraceEvent& event, std::string_view key, json::Value value);
   void read_thread_samples(const TraceEvent& event, std::string_view key, json::Value value);
+  void read_thread_blocks(const TraceEvent& event, std::string_view key, json::Value value);
   void read_time_stamp(std::string_view key, json::Value value);
   void read_counter(const TraceEvent& event, std::string_view key, json::Value value);
 
@@ -96,6 +97,7 @@ class TraceAnnotations {
   std::vector<Bar> bars_;
   std::map<ThreadKey, std::vector<StoredWait>> waits_;
   std::vector<StoredSamples> samples_;
+  std::vector<std::pair<ThreadKey, std::vector<std::int64_t>>> blocks_;
   std::map<std::tuple<std::int64_t, std::string, Unit>, std::vector<Counter::Reading>> counters_;
 };
 

@@ -136,6 +136,8 @@ class TraceReader {
           [&](Key key, json::Value value) { annotations_.read_thread_samples(event, key, value); });
     } else if (event.name == "thread_waits") {
       args([&](Key key, json::Value value) { annotations_.read_thread_waits(event, key, value); });
+    } else if (event.name == "thread_blocks") {
+      args([&](Key key, json::Value value) { annotations_.read_thread_blocks(event, key, value); });
     } else if (event.name == "TracingStartedInBrowser") {
       args([&](Key key, json::Value value) {
         annotations_.read_tracing_started(event, key, value);

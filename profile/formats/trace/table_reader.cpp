@@ -40,6 +40,11 @@ std::vector<std::int64_t> read_integers(json::Value array) {
   return numbers;
 }
 
+Duration stored_length(std::int64_t microseconds) {
+  constexpr std::int64_t kMost = kMaxTime.count() / 1000;
+  return std::chrono::microseconds(std::clamp(microseconds, -kMost, kMost));
+}
+
 LabelSetId TraceTableReader::read_label_set(json::Value labels) {
   LabelSet set;
   json::for_each_item(labels, [&](json::Value parts) {

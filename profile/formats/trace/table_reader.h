@@ -60,4 +60,7 @@ class TraceTableReader {
 /// An array of integers. An item that is none reads as -1, so that the others keep their places.
 std::vector<std::int64_t> read_integers(json::Value array);
 
+/// A number of microseconds from a file, limited so that sums cannot overflow.
+Duration stored_length(std::int64_t microseconds);
+
 }  // namespace stackwire

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/json_text.h"
+#include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
@@ -80,16 +81,18 @@ void TraceTableWriter::use_entries_of(ThreadIndex thread) {
   for (const MetricId metric : selection.kept_metrics()) {
     const bool stacks = chunks_need_stacks_ || !is_in_chunks(thread, metric);
     const bool labels = chunks_need_labels_ || !is_in_chunks(thread, metric);
-    if ((!stacks && !labels) || selection.is_given_by_waits(thread, metric)) continue;
+    if ((!stacks && !labels) || !selection.is_stream(thread, metric)) continue;
     selection.for_each_sample(thread, metric, [&](const Sample& sample) {
       if (stacks && sample.stack != StackId::idle) stacks_.use(sample.stack);
       if (labels && sample.labels != LabelSetId::none) label_sets_.use(sample.labels);
     });
   }
-  for (const Wait& wait : selection.waits(thread)) {
-    if (wait.stack != StackId::idle) stacks_.use(wait.stack);
-    if (wait.labels != LabelSetId::none) label_sets_.use(wait.labels);
-  }
+  const auto use_entries = [this](const auto& row) {
+    if (row.stack != StackId::idle) stacks_.use(row.stack);
+    if (row.labels != LabelSetId::none) label_sets_.use(row.labels);
+  };
+  std::ranges::for_each(selection.waits(thread), use_entries);
+  std::ranges::for_each(written_blocks(selection, thread), use_entries);
 }
 
 void TraceTableWriter::number_entries() {
@@ -164,7 +167,7 @@ OutputGenerator TraceTableWriter::sample_events(ThreadIndex thread) const {
   const std::vector<MetricId> metrics = chart_.selection().kept_metrics();
   for (std::size_t number = 0; number < metrics.size(); ++number) {
     if (is_in_chunks(thread, metrics[number]) ||
-        chart_.selection().is_given_by_waits(thread, metrics[number]))
+        !chart_.selection().is_stream(thread, metrics[number]))
       continue;
     Samples samples;
     chart_.selection().for_each_sample(thread, metrics[number],

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/chunk_writer.h"
 #include "profile/formats/trace/custom_tracks.h"
 #include "profile/formats/trace/events.h"
@@ -75,7 +76,8 @@ OutputGenerator devtools_events(const Selection& selection, Drawing drawing) {
     co_yield thread_event(selection, layout, thread);
     std::array parts = {profile_events(chart, layout, tables, tree, line_times, thread),
                         tables.sample_events(thread),
-                        wait_events(selection, layout, tables, thread)};
+                        wait_events(selection, layout, tables, thread),
+                        block_events(selection, layout, tables, thread)};
     for (OutputGenerator& part : parts) {
       while (auto event = part.next()) co_yield std::move(*event);
     }

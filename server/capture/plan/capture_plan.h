@@ -25,6 +25,8 @@ struct SamplingOptions {
   bool script_frames = true;
   /// Whether it is recorded when, where and why threads wait.
   bool waits = true;
+  /// Whether allocations are sampled too.
+  bool memory = false;
 };
 
 namespace native {

@@ -29,6 +29,7 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
       "Leave interpreters and JITs as machine code");
   command.add_flag_callback(
       "--no-waits", [&native] { native.waits = false; }, "Record no context switches and no waits");
+  command.add_flag("--memory", native.memory, "Sample allocations too");
   command
       .add_option_function<std::string>(
           "--unwind",

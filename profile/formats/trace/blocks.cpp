@@ -1,0 +1,78 @@
+#include "profile/formats/trace/blocks.h"
+
+#include "profile/formats/trace/events.h"
+
+namespace stackwire {
+namespace {
+
+constexpr std::size_t kNumbersInBlock = 8;
+constexpr std::int64_t kMappingFlag = 1;
+constexpr std::int64_t kLeakedFlag = 2;
+constexpr std::int64_t kHeldFlag = 4;
+
+}  // namespace
+
+std::vector<Block> written_blocks(const Selection& selection, ThreadIndex thread) {
+  const bool has_metric = std::ranges::any_of(selection.kept_metrics(), [&](MetricId metric) {
+    return selection.is_given_by_blocks(thread, metric);
+  });
+  return has_metric ? selection.blocks(thread) : std::vector<Block>();
+}
+
+OutputGenerator block_events(const Selection& selection, const TraceLayout& layout,
+                             const TraceTableWriter& tables, ThreadIndex thread) {
+  constexpr std::size_t kBlocksInAnEvent = 4000;
+  const TraceLayout::Track& track = layout.track(thread);
+  const std::vector<Block> all = written_blocks(selection, thread);
+  for (std::size_t first = 0; first < all.size(); first += kBlocksInAnEvent) {
+    std::vector<std::int64_t> rows;
+    std::int64_t time = 0;
+    for (std::size_t i = first; i < std::min(first + kBlocksInAnEvent, all.size()); ++i) {
+      const Block& block = all[i];
+      const bool is_held = block.released == kStillHeld;
+      const std::int64_t start = layout.time(block.allocated);
+      const std::array<std::int64_t, kNumbersInBlock> row = {
+          start - std::exchange(time, start),
+          is_held ? 0 : layout.time(block.released) - start,
+          tables.stack_number(block.stack),
+          tables.label_set_number(block.labels),
+          (block.kind == BlockKind::mapping ? kMappingFlag : 0) |
+              (block.is_leaked ? kLeakedFlag : 0) | (is_held ? kHeldFlag : 0),
+          block.bytes,
+          block.samples,
+          block.variance};
+      rows.insert(rows.end(), row.begin(), row.end());
+    }
+    JsonWriter out = open_trace_event({.name = "thread_blocks", .pid = track.pid, .tid = track.tid});
+    co_yield out.key("stackwire").numbers(rows).finish();
+  }
+}
+
+void add_stored_blocks(std::span<const std::int64_t> rows, Duration origin,
+                       const TraceTableReader& tables, ThreadIndex thread,
+                       ProfileBuilder& builder) {
+  Duration start{};
+  for (; rows.size() >= kNumbersInBlock; rows = rows.subspan(kNumbersInBlock)) {
+    start = std::clamp(start + stored_length(rows[0]), -kMaxTime, kMaxTime);
+    const std::optional<StackId> stack = tables.stack(rows[2]);
+    if (!stack) {
+      builder.lose(loss::kUnknownNode);
+      continue;
+    }
+    const Timestamp allocated(start + origin);
+    const std::int64_t flags = rows[4];
+    builder.add_block(
+        thread,
+        {.allocated = allocated,
+         .released = (flags & kHeldFlag) != 0 ? kStillHeld : allocated + stored_length(rows[1]),
+         .stack = *stack,
+         .labels = tables.label_set(rows[3]).value_or(LabelSetId::none),
+         .kind = (flags & kMappingFlag) != 0 ? BlockKind::mapping : BlockKind::heap,
+         .is_leaked = (flags & kLeakedFlag) != 0,
+         .bytes = rows[5],
+         .samples = rows[6],
+         .variance = rows[7]});
+  }
+}
+
+}  // namespace stackwire
