@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "profile/base/error.h"
+#include "profile/query/code_ids.h"
 #include "profile/query/function_patterns.h"
 #include "profile/query/hidden_frames.h"
 #include "profile/query/selection.h"
@@ -104,10 +105,12 @@ Selection::Selection(const Profile& profile, const Filter& filter)
 }
 
 void Selection::hide_frames(const Filter& filter) {
-  if (filter.hide.empty() && filter.hide_library.empty()) return;
+  if (filter.hide.empty() && filter.hide_library.empty() && filter.hide_ids.empty()) return;
   std::vector<bool> is_hidden = functions_named(profile(), filter.hide);
   const std::vector<bool> by_library = functions_in_library(profile(), filter.hide_library);
-  for (std::size_t i = 0; i < is_hidden.size(); ++i) is_hidden[i] = is_hidden[i] || by_library[i];
+  const std::vector<bool> by_id = functions_with_ids(profile(), filter.hide_ids);
+  for (std::size_t i = 0; i < is_hidden.size(); ++i)
+    is_hidden[i] = is_hidden[i] || by_library[i] || by_id[i];
   if (std::ranges::count(is_hidden, true) == 0) {
     filter_diagnostics_.push_back(kNothingToHide());
     return;
@@ -187,20 +190,25 @@ void Selection::choose_labels(const Filter& filter) {
 }
 
 void Selection::choose_stacks(const Filter& filter) {
-  for (const auto& [pattern, functions_of, must_match] :
-       {std::tuple(&filter.focus, &functions_named, true),
-        {&filter.focus_library, &functions_in_library, true},
-        {&filter.ignore, &functions_named, false}}) {
-    if (pattern->empty()) continue;
-    const std::vector<bool> matches = stacks_with(profile(), functions_of(profile(), *pattern));
+  const auto keep = [&](const std::vector<bool>& functions, bool must_match,
+                        std::string_view asked) {
+    const std::vector<bool> matches = stacks_with(profile(), functions);
     if (std::ranges::count(matches, true) == 0) {
-      filter_diagnostics_.push_back(kNoFunctionMatches(*pattern));
+      filter_diagnostics_.push_back(kNoFunctionMatches(asked));
     }
     kept_stacks_.resize(matches.size(), true);
     for (std::size_t i = 0; i < matches.size(); ++i) {
       if (matches[i] != must_match) kept_stacks_[i] = false;
     }
+  };
+  for (const auto& [pattern, functions_of, must_match] :
+       {std::tuple(&filter.focus, &functions_named, true),
+        {&filter.focus_library, &functions_in_library, true},
+        {&filter.ignore, &functions_named, false}}) {
+    if (!pattern->empty()) keep(functions_of(profile(), *pattern), must_match, *pattern);
   }
+  for (const std::vector<std::uint64_t>& ids : filter.focus_ids)
+    keep(functions_with_ids(profile(), ids), true, ids.empty() ? "" : id_text(ids.front()));
 }
 
 }  // namespace stackwire

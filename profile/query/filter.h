@@ -41,6 +41,10 @@ struct Filter {
   /// The frames that match are taken out of every stack, before any other field is applied. Their
   /// cost goes to their callers.
   std::string hide, hide_library;
+  /// Functions and libraries by the ids of `code_ids.h`. A stack must have one from each list of
+  /// `focus_ids`, and `hide_ids` act as `hide` does.
+  std::vector<std::vector<std::uint64_t>> focus_ids;
+  std::vector<std::uint64_t> hide_ids;
 };
 
 /// The values that a filter names for a label's key.
