@@ -15,7 +15,8 @@ inline constexpr std::string_view kInuseSpaceMetric = "inuse_space";
 inline constexpr std::string_view kPeakSpaceMetric = "peak_space";
 /// The anonymous memory that the program had mapped itself, when that was at its largest.
 inline constexpr std::string_view kMappedSpaceMetric = "mapped_space";
-/// The bytes that page faults made resident. It is an ordinary stream of samples, and has no blocks.
+/// The bytes that page faults made resident. It is an ordinary stream of samples, and has no
+/// blocks.
 inline constexpr std::string_view kResidentGrowthMetric = "resident_growth";
 
 /// Whether a thread that has blocks answers this metric from them.

@@ -80,7 +80,8 @@ class Copier {
 
   void copy_block(const Block& original, ThreadIndex index) {
     std::optional<Block> block = options_.window ? clip(original, *options_.window) : original;
-    if (!block || (options_.keep && !options_.keep({.stack = block->stack, .labels = block->labels})))
+    if (!block ||
+        (options_.keep && !options_.keep({.stack = block->stack, .labels = block->labels})))
       return;
     block->allocated += options_.shift;
     if (block->released != kStillHeld) block->released += options_.shift;

@@ -46,8 +46,7 @@ Duration TimeChart::length_of(std::int64_t amount) const {
 
 const Samples& TimeChart::samples(ThreadIndex thread) {
   const MetricId metric = metric_of(thread);
-  if (shows_real_time() && selection_.keeps_all_samples() &&
-      selection_.is_stream(thread, metric))
+  if (shows_real_time() && selection_.keeps_all_samples() && selection_.is_stream(thread, metric))
     return profile()[thread].samples(metric);
   drawn_ = {};
   std::int64_t sum = 0;

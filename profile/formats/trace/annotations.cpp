@@ -71,7 +71,8 @@ void TraceAnnotations::read_thread_samples(const TraceEvent& event, std::string_
 
 void TraceAnnotations::read_thread_blocks(const TraceEvent& event, std::string_view key,
                                           json::Value value) {
-  if (key == "stackwire") blocks_.emplace_back(ThreadKey{event.pid, event.tid}, read_integers(value));
+  if (key == "stackwire")
+    blocks_.emplace_back(ThreadKey{event.pid, event.tid}, read_integers(value));
 }
 
 void TraceAnnotations::read_counter(const TraceEvent& event, std::string_view key,
@@ -191,14 +192,15 @@ void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTable
       builder_.lose(loss::kUnknownNode);
       continue;
     }
-    builder_.add_sample(index, id,
-                        {.time = time(start),
-                         .stack = *stack,
-                         .duration = builder_.draft()[id].is_time() ? stored_length(row[1]) : Duration{},
-                         .weight = static_cast<std::uint64_t>(row[3]),
-                         .value = row[4],
-                         .labels = tables.label_set(row[5]).value_or(LabelSetId::none),
-                         .repaired = row[6] != 0});
+    builder_.add_sample(
+        index, id,
+        {.time = time(start),
+         .stack = *stack,
+         .duration = builder_.draft()[id].is_time() ? stored_length(row[1]) : Duration{},
+         .weight = static_cast<std::uint64_t>(row[3]),
+         .value = row[4],
+         .labels = tables.label_set(row[5]).value_or(LabelSetId::none),
+         .repaired = row[6] != 0});
   }
 }
 

@@ -43,7 +43,8 @@ OutputGenerator block_events(const Selection& selection, const TraceLayout& layo
           block.variance};
       rows.insert(rows.end(), row.begin(), row.end());
     }
-    JsonWriter out = open_trace_event({.name = "thread_blocks", .pid = track.pid, .tid = track.tid});
+    JsonWriter out =
+        open_trace_event({.name = "thread_blocks", .pid = track.pid, .tid = track.tid});
     co_yield out.key("stackwire").numbers(rows).finish();
   }
 }
