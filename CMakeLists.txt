@@ -51,6 +51,7 @@ stackwire_sources(stackwire_server
 target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
+include(cmake/agents.cmake)
 
 set(public_headers ${PROJECT_SOURCE_DIR}/server/embed/include)
 add_library(stackwire_embed OBJECT)

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "profile/native/splice/splicer.h"
+
 namespace stackwire::native {
 
 void Ledger::add(const Record& record) {
@@ -49,6 +51,11 @@ void Ledger::add_sample(const Record& record, Sample sample) {
     return;
   }
   const auto amount = static_cast<std::int64_t>(std::min<std::uint64_t>(taken.period, kMaxTotal));
+  if (taken.origin == SampleOrigin::page_fault) {
+    sample.value = amount;
+    const MetricId metric = builder_.metric({std::string(kResidentGrowthMetric), Unit::bytes});
+    return builder_.add_sample(index_in_builder(thread_of(record.pid, record.tid)), metric, sample);
+  }
   if (!builder_.draft()[builder_.usual_metric()].is_time()) {
     sample.value = amount;
   } else if (options_.pacing == Pacing::cpu_clock) {
@@ -88,6 +95,11 @@ void Ledger::explain_wait(ThreadState& thread, Timestamp time, StackId stack,
 void Ledger::add_await(std::int32_t pid, const Sample& sample) {
   builder_.add_sample(index_in_builder(main_thread_of(pid)),
                       builder_.metric({std::string(kAwaitMetric)}), sample);
+}
+
+void Ledger::mention(std::int32_t tid) {
+  if (const auto thread = threads_.find(tid); thread != threads_.end())
+    index_in_builder(thread->second);
 }
 
 void Ledger::on(const Record& record, const NameRecord& name) {
@@ -198,7 +210,10 @@ void Ledger::on(const Record& record, const CounterRecord& counter) {
 void Ledger::on(const Record& /*record*/, const LossRecord& lost) {
   if (lost.count > 0) builder_.lose(lost.cause, lost.count);
   if (lost.explanation) builder_.warn(*lost.explanation);
-  if (lost.cause == loss::kThreadNotSampled || !options_.cpu_rules) return;
+  const bool keeps_ticks = lost.cause == loss::kThreadNotSampled ||
+                           lost.cause == loss::kAllocationsDropped ||
+                           lost.cause == loss::kScriptFramesUnread;
+  if (keeps_ticks || !options_.cpu_rules) return;
   for (auto& [tid, thread] : threads_) {
     if (thread.cpu) thread.cpu->note_lost_samples();
   }

@@ -24,16 +24,21 @@ class Ledger {
     std::optional<CpuAccount::Rules> cpu_rules;
     /// Whether samples stand for wall time, and so include the waits.
     bool is_wall = false;
+    /// Whether allocations are sampled.
+    bool with_blocks = false;
   };
 
   Ledger(Options options, ProfileBuilder& builder) : options_(options), builder_(builder) {}
 
-  /// Takes any record but a sample, a mapping or an await. The records must come in time order.
+  /// Takes any record but a sample, a mapping, an await or a release. The records must come in time
+  /// order.
   void add(const Record& record);
   /// Takes a `SampleRecord`. `sample` has its time, and its stack and labels in the builder.
   void add_sample(const Record& record, Sample sample);
   /// Takes a sample of the metric `await`. A task is part of no thread's life, so no sum has it.
   void add_await(std::int32_t pid, const Sample& sample);
+  /// Gives the present batch the thread, and so its name, for a row that is written apart.
+  void mention(std::int32_t tid);
 
   [[nodiscard]] bool is_alive(std::int32_t tid) const;
   [[nodiscard]] bool has_threads(std::int32_t pid) const;
@@ -94,6 +99,7 @@ class Ledger {
   void on(const Record& /*record*/, const SampleRecord& /*sample*/) {}
   void on(const Record& /*record*/, const MapRecord& /*map*/) {}
   void on(const Record& /*record*/, const AwaitRecord& /*await*/) {}
+  void on(const Record& /*record*/, const ReleaseRecord& /*release*/) {}
 
   ThreadState& thread_of(std::int32_t pid, std::int32_t tid);
   /// The thread on which the time of a whole process is shown.

@@ -33,10 +33,10 @@ void LiveBlocks::finish(Entry entry, Timestamp time, bool is_leaked) {
   released_.push_back(entry);
 }
 
-void LiveBlocks::release(std::int64_t pid, std::uint64_t id, Timestamp time) {
+void LiveBlocks::release(std::int64_t pid, std::uint64_t id, Timestamp time, bool is_leaked) {
   const auto process = processes_.find(pid);
   if (process == processes_.end()) return;
-  if (const auto found = process->second.heap.extract(id)) finish(found.mapped(), time, false);
+  if (const auto found = process->second.heap.extract(id)) finish(found.mapped(), time, is_leaked);
 }
 
 void LiveBlocks::unmap(std::int64_t pid, std::uint64_t start, std::uint64_t end, Timestamp time) {

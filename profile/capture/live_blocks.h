@@ -18,8 +18,8 @@ class LiveBlocks {
   /// `id`, such as an address, names the block in its process. A block that has the id already is
   /// released. The stack and the labels are those of the builder that `close_batch` gets next.
   void allocate(std::int64_t pid, std::uint64_t tid, std::uint64_t id, const Block& block);
-  /// Does nothing if no block has this id.
-  void release(std::int64_t pid, std::uint64_t id, Timestamp time);
+  /// Does nothing if no block has this id. `is_leaked` is as in `Block`.
+  void release(std::int64_t pid, std::uint64_t id, Timestamp time, bool is_leaked = false);
   /// Releases the mappings between two addresses, or their parts. A mapping's id is its address.
   void unmap(std::int64_t pid, std::uint64_t start, std::uint64_t end, Timestamp time);
   /// What the process still holds is leaked.

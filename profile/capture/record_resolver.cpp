@@ -15,6 +15,20 @@ bool is_runtime_task(const ProfileData& profile, StackId stack) {
          (root.name.starts_with("runtime.") || root.name.starts_with("unique."));
 }
 
+/// A block belongs to the code that asked for it, and not to the sampler or to `operator new`.
+StackId without_allocator(const ProfileData& profile, StackId stack) {
+  for (; stack != StackId::idle; stack = profile[stack].caller) {
+    const Function& function = profile[profile.function_of(stack)];
+    if (function.library != kHeapSamplerLibrary && !function.name.starts_with("operator new"))
+      break;
+  }
+  return stack;
+}
+
+bool is_block(const SampleRecord& sample) {
+  return sample.origin == SampleOrigin::allocation || sample.origin == SampleOrigin::mapping;
+}
+
 }  // namespace
 
 void RecordResolver::add(const Record& record) {
@@ -25,6 +39,8 @@ void RecordResolver::add(const Record& record) {
     if (ledger_.has_threads(record.pid)) awaits_.add(record.pid, *await);
     return;
   }
+  if (const auto* release = std::get_if<ReleaseRecord>(&record.body))
+    return release_block(record, *release);
   const auto* fork = std::get_if<ForkRecord>(&record.body);
   // A fork with no time is one that perf made up for a process that was already running.
   if (fork != nullptr && record.pid != fork->parent_pid && record.time != Timestamp{} &&
@@ -38,7 +54,33 @@ void RecordResolver::add(const Record& record) {
   repair_of_thread_.erase(record.tid);
   if (!is_exec && ledger_.has_threads(record.pid)) return;
   awaits_.end_process(record.pid, record.time);
+  if (blocks_) blocks_->end_process(record.pid, record.time);
   code_of_process_.erase(record.pid);
+}
+
+void RecordResolver::add_block(const Record& record, const Sample& resolved) {
+  const auto& sample = std::get<SampleRecord>(record.body);
+  Block block = sample.origin == SampleOrigin::allocation
+                    ? sampled_block(record.time, sample.period, sample.mean_interval)
+                    : Block{.allocated = record.time,
+                            .kind = BlockKind::mapping,
+                            .bytes = static_cast<std::int64_t>(sample.period)};
+  block.stack = without_allocator(builder_.draft(), resolved.stack);
+  if (block.stack == StackId::idle) block.stack = builder_.stack({}, true);
+  block.labels = resolved.labels;
+  const std::int32_t tid = ledger_.is_alive(record.tid) ? record.tid : record.pid;
+  ledger_.mention(tid);
+  blocks_->allocate(record.pid, tid, sample.block_address, block);
+}
+
+void RecordResolver::release_block(const Record& record, const ReleaseRecord& release) {
+  if (!blocks_) return;
+  if (release.unmapped_bytes == 0) {
+    blocks_->release(record.pid, release.address, record.time, release.is_at_exit);
+  } else {
+    blocks_->unmap(record.pid, release.address, release.address + release.unmapped_bytes,
+                   record.time);
+  }
 }
 
 void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Timestamp end) {
@@ -70,6 +112,9 @@ void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Tim
 void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   const auto& sample = std::get<SampleRecord>(record.body);
   if (sample.origin == SampleOrigin::unread_tick) return ledger_.add_sample(record, {record.time});
+  // A program says itself who it is, and one in a pid namespace of its own has other ids.
+  if (is_block(sample) && !(blocks_ && ledger_.has_threads(record.pid)))
+    return builder_.lose(loss::kAllocationsDropped);
   AddressSpace& memory = code_of_process_[record.pid].memory;
   walk_stack(sample, memory, repair_of_thread_[record.tid], walked_);
   if (doubts_call_chains_ && sample.registers.empty()) trim_to_root(walked_, memory);
@@ -80,9 +125,14 @@ void RecordResolver::add_sample(const Record& record, const WalkedStack& walked,
                                 LabelSetId labels) {
   Sample resolved = resolver_.resolve(record, walked, code_of_process_[record.pid]);
   if (labels != LabelSetId::none) resolved.labels = labels;
-  if (!resolver_.thread_name().empty())
+  const bool is_time = !is_block(std::get<SampleRecord>(record.body));
+  if (!resolver_.thread_name().empty() && (is_time || ledger_.is_alive(record.tid)))
     ledger_.add({record.time, record.pid, record.tid, NameRecord{resolver_.thread_name()}});
-  ledger_.add_sample(record, resolved);
+  if (is_time) {
+    ledger_.add_sample(record, resolved);
+  } else {
+    add_block(record, resolved);
+  }
 }
 
 void RecordResolver::add_mapping(const Record& record, const MapRecord& map) {
@@ -106,6 +156,7 @@ void RecordResolver::add_mapping(const Record& record, const MapRecord& map) {
 
 void RecordResolver::close_batch(Timestamp now, bool is_final) {
   awaits_.close_batch(now, is_final);
+  if (blocks_) blocks_->close_batch(builder_);
   ledger_.close_batch(now, is_final);
   for (const Diagnostic& warning : binaries_.diagnostics()) builder_.warn(warning);
   resolver_.forget_builder();

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "profile/capture/ledger.h"
+#include "profile/capture/live_blocks.h"
 #include "profile/capture/open_awaits.h"
 #include "profile/native/resolve/stack_resolver.h"
 
@@ -15,7 +16,12 @@ class RecordResolver {
       : binaries_(binaries),
         builder_(builder),
         ledger_(options, builder),
-        resolver_(binaries, builder) {}
+        resolver_(binaries, builder) {
+    if (options.with_blocks) {
+      blocks_.emplace(std::vector{kAllocSpaceMetric, kInuseSpaceMetric, kPeakSpaceMetric},
+                      options.pacing);
+    }
+  }
 
   void add(const Record& record);
   /// From now on, the chains that the kernel has walked go through `trim_to_root`.
@@ -30,6 +36,8 @@ class RecordResolver {
 
  private:
   void add_mapping(const Record& record, const MapRecord& map);
+  void add_block(const Record& record, const Sample& resolved);
+  void release_block(const Record& record, const ReleaseRecord& release);
   void write_await(std::int32_t pid, const AwaitRecord& await, Timestamp end);
   void forget_unmapped_code();
 
@@ -39,6 +47,7 @@ class RecordResolver {
   Ledger ledger_;
   StackResolver resolver_;
   OpenAwaits awaits_{std::bind_front(&RecordResolver::write_await, this)};
+  std::optional<LiveBlocks> blocks_;
   bool doubts_call_chains_ = false;
   /// Kept for its memory.
   WalkedStack walked_;

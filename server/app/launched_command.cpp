@@ -67,11 +67,12 @@ class CommandSource final : public Source {
 
 }  // namespace
 
-Command::Command(std::vector<std::string> words) : words_(std::move(words)) {
+Command::Command(std::vector<std::string> words, Environment environment)
+    : words_(std::move(words)), environment_(std::move(environment)) {
   if (!has_value()) return;
   descriptors_ = inheritable_descriptors();
   getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
-  process_ = std::make_unique<ChildProcess>(words_);
+  process_ = std::make_unique<ChildProcess>(words_, environment_);
 }
 
 // The new process is held until the earlier one has ended, and has given up its ports and files.
@@ -81,7 +82,7 @@ void Command::restart() {
     if (descriptor > STDERR_FILENO && !descriptors_.contains(descriptor))
       fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   }
-  auto other = std::make_unique<ChildProcess>(words_);
+  auto other = std::make_unique<ChildProcess>(words_, environment_);
   prlimit(other->pid(), RLIMIT_NOFILE, &descriptor_limit_, nullptr);
   MutexLock lock(mutex_);
   process_.swap(other);

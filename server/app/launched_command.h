@@ -27,7 +27,7 @@ class Command {
   };
 
   /// Forks the command and holds it, unless `words` is empty. Throws `Error`.
-  explicit Command(std::vector<std::string> words);
+  Command(std::vector<std::string> words, Environment environment);
 
   [[nodiscard]] bool has_value() const { return !words_.empty(); }
   explicit operator bool() const { return has_value(); }
@@ -40,6 +40,7 @@ class Command {
 
  private:
   std::vector<std::string> words_;
+  Environment environment_;
   /// What the first process inherited, and each later one must get too.
   std::set<int> descriptors_;
   rlimit descriptor_limit_{};

@@ -16,7 +16,7 @@ namespace stackwire::app {
 
 namespace {
 
-void add_native_targets(Command& command, const SourceOptions& options,
+void add_native_targets(Command& command, const MemorySetup& memory, const SourceOptions& options,
                         std::shared_ptr<SourceFiles> source_files, const Log& log,
                         std::vector<Target>& targets) {
   if (!command && options.pids.empty()) return;
@@ -31,9 +31,9 @@ void add_native_targets(Command& command, const SourceOptions& options,
   native.source_files = std::move(source_files);
   const std::vector<std::string> metrics = {std::string(wall ? kWallMetric : kCpuMetric)};
   if (command) {
-    const auto source_for = [&command, native,
+    const auto source_for = [&command, native, ring = memory.heap_ring,
                              title = fmt::format("{}", fmt::join(options.command, " "))](int pid) {
-      return native_source({pid, title, [&command] { return command->is_held(); }}, native);
+      return native_source({pid, title, [&command] { return command->is_held(); }, ring}, native);
     };
     targets.push_back(live_target(command_source(command, source_for, log), metrics));
   }
@@ -45,7 +45,7 @@ void add_native_targets(Command& command, const SourceOptions& options,
 
 // The command is forked first, while this process is small and has one thread.
 Sources::Sources(const SourceOptions& options, const Frontend& frontend)
-    : command(options.command) {
+    : memory(options), command(options.command, memory.environment) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
   if (options.rate) service.interval = Duration(std::chrono::seconds(1)) / *options.rate;
@@ -67,7 +67,7 @@ Sources::Sources(const SourceOptions& options, const Frontend& frontend)
   service.wording = frontend.wording;
 
   std::vector<Target> targets;
-  add_native_targets(command, options, source_files, frontend.log, targets);
+  add_native_targets(command, memory, options, source_files, frontend.log, targets);
   for (auto& source : runtime_sources(options, scripts, frontend.log))
     targets.push_back(live_target(std::move(source)));
   for (const std::string& path : options.input.files) {

@@ -4,7 +4,7 @@
 #include "protocol/recording/target.h"
 #include "server/app/frontend.h"
 #include "server/app/launched_command.h"
-#include "server/app/options.h"
+#include "server/app/memory_setup.h"
 #include "server/sources/cdp/runtime_scripts.h"
 
 namespace stackwire::app {
@@ -19,6 +19,7 @@ struct Sources {
   /// Counts the live sources in this state, leaving out those that have ended.
   [[nodiscard]] std::size_t count(Presence presence) const;
 
+  MemorySetup memory;
   Command command;
   Service service;
 };

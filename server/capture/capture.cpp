@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "server/capture/heap/heap_sampler.h"
 #include "server/capture/perf/perf_events.h"
 #include "server/capture/perf/perf_sampler.h"
 #include "server/capture/ptrace/stop_sampler.h"
@@ -50,6 +51,8 @@ void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
     turns_.push_back(keep(start_stop_sampler(plan_, tasks_, *poller, *blocked, scripts_.get())));
   }
   turns_.insert(turns_.end(), {poller, blocked});
+  if (plan_.scope.heap_ring)
+    turns_.push_back(heap_ = keep(start_heap_sampler(plan_, tasks_, perf_, scripts_.get())));
   if (plan_.reads_tasks) turns_.push_back(keep(start_await_sampler(plan_, tasks_, *scripts_)));
 }
 
@@ -93,11 +96,13 @@ Capture::Records Capture::take() {
     const MutexLock lock(mutex_);
     if (perf_ != nullptr) perf_->catch_up(monotonic_now());
     for (Sampler* sampler : turns_) {
-      if (sampler != perf_) sampler->catch_up(monotonic_now());
+      if (sampler != perf_ && sampler != heap_) sampler->catch_up(monotonic_now());
     }
     // What the others have emitted must not be later than the context switches that are known.
     taken.until = monotonic_now();
     if (perf_ != nullptr) perf_->catch_up(taken.until);
+    // A process's last frees must be in the same batch as its exit.
+    if (heap_ != nullptr) heap_->catch_up(taken.until);
     tasks_.drop_ended_processes();
     for (Diagnostic& diagnostic :
          scripts_ ? scripts_->take_diagnostics() : std::vector<Diagnostic>())

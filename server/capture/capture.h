@@ -44,6 +44,7 @@ class Capture {
   /// The samplers in the order of their turns, without those that have failed.
   std::vector<Sampler*> turns_ STACKWIRE_GUARDED_BY(mutex_);
   Sampler* perf_ STACKWIRE_GUARDED_BY(mutex_) = nullptr;
+  Sampler* heap_ STACKWIRE_GUARDED_BY(mutex_) = nullptr;
   Descriptor wake_;
   std::jthread thread_;
 };

@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto kTimeToExit = std::chrono::seconds(2);
 
-[[noreturn]] void exec_when_released(int gate, char* const* arguments) {
+[[noreturn]] void exec_when_released(int gate, char* const* arguments, char* const* variables) {
   constexpr int kCannotRun = 127;
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1) _exit(kCannotRun);
@@ -22,18 +22,37 @@ constexpr auto kTimeToExit = std::chrono::seconds(2);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  execvp(arguments[0], arguments);
+  execvpe(arguments[0], arguments, variables);
   const int error = errno;
   send(gate, &error, sizeof error, MSG_NOSIGNAL);
   _exit(kCannotRun);
 }
 
+std::vector<char*> null_terminated(const std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(),
+                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  return pointers;
+}
+
+std::vector<std::string> variables_with(const Environment& added) {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string variable = *entry;
+    if (!added.contains(variable.substr(0, variable.find('=')))) variables.push_back(variable);
+  }
+  for (const auto& [name, value] : added)
+    variables.push_back(std::string(name).append("=") + value);
+  return variables;
+}
+
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command) : name_(command.at(0)) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const Environment& environment)
+    : name_(command.at(0)) {
+  const std::vector<char*> arguments = null_terminated(command);
+  const std::vector<std::string> texts = variables_with(environment);
+  const std::vector<char*> variables = null_terminated(texts);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw system_failure("cannot run " + name_);
@@ -42,7 +61,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command) : name_(comm
   const Descriptor far_end(ends[1]);
   parent_ = TracerProcess::with_command([&] {
     close(ends[0]);
-    exec_when_released(ends[1], arguments.data());
+    exec_when_released(ends[1], arguments.data(), variables.data());
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,12 +10,16 @@
 
 namespace stackwire {
 
+/// The variables that a command gets in addition to those of this process, or in their place.
+using Environment = std::map<std::string, std::string>;
+
 /// A command that is forked at once and held before its exec, so that sampling can be in place for
 /// its first instruction. It shares this process's terminal and standard streams. Its parent is a
 /// `TracerProcess`.
 class ChildProcess {
  public:
-  explicit ChildProcess(const std::vector<std::string>& command);
+  explicit ChildProcess(const std::vector<std::string>& command,
+                        const Environment& environment = {});
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Ends the command and its descendants if it still runs: SIGTERM, and SIGKILL after 2 seconds.

@@ -42,6 +42,7 @@ void allow_sources(const Batch& batch, int first_pid, SourceFiles& sources) {
         for (const Sample sample : samples) allow(sample.stack);
       }
       for (const Wait& wait : thread->waits) allow(wait.stack);
+      for (const Block& block : thread->blocks) allow(block.stack);
     }
   }
 }

@@ -47,7 +47,9 @@ class NativeSource final : public Source {
   void start(const SamplingRequest& request) override {
     if (ended()) throw Error(fmt::format("{} (pid {}) has exited", program_.title, program_.pid));
     const native::CapturePlan plan =
-        native::plan_capture({.scope = {program_.pid, program_.is_held && program_.is_held()},
+        native::plan_capture({.scope = {.pid = program_.pid,
+                                        .is_held = program_.is_held && program_.is_held(),
+                                        .heap_ring = program_.heap_ring},
                               .options = options_,
                               .interval = request.asked_interval,
                               .is_wall = request.asks_for(kWallMetric)},

@@ -24,6 +24,8 @@ struct NativeProgram {
   std::string title;
   /// If set, whether the process is still held before its exec, where sampling is then to start.
   std::function<bool()> is_held;
+  /// As in `native::Scope`.
+  std::shared_ptr<native::HeapRing> heap_ring;
 };
 
 /// Samples the machine code of a process and its descendants. Throws `Error` if there is no such

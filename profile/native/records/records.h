@@ -11,10 +11,18 @@
 #include "profile/native/machine/arch.h"
 #include "profile/native/records/suspended_task.h"
 
+namespace stackwire::loss {
+/// Sampled allocations, or their frees, for which a program's sampler had no room.
+inline constexpr std::string_view kAllocationsDropped = "allocations_dropped";
+}  // namespace stackwire::loss
+
 /// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
 namespace stackwire::native {
 
 class Splicer;
+
+/// The name of the preloaded allocation sampler's file.
+inline constexpr std::string_view kHeapSamplerLibrary = "libstackwire-heap.so";
 
 struct KernelThreadId {
   std::int32_t pid = 0;
@@ -40,6 +48,9 @@ enum class SampleOrigin : std::uint8_t {
   stop_in_user_mode,
   /// ptrace stopped the thread on its way out of a system call or a page fault.
   stop_in_kernel,
+  page_fault,  ///< A page fault, which stands for `period` bytes that became resident.
+  allocation,  ///< The allocation of `period` bytes at `block_address`.
+  mapping,     ///< An anonymous mapping of `period` bytes at `block_address`.
 };
 
 /// The views point into whatever the record was decoded from.
@@ -71,6 +82,18 @@ struct SampleRecord {
   SampleOrigin origin = SampleOrigin::tick;
   /// If set, this is no sample of time on a CPU, but the stack of the wait that the thread is in.
   std::shared_ptr<const WaitFacts> wait;
+  std::uint64_t block_address = 0;
+  /// For an allocation, the mean number of bytes from one sample to the next.
+  std::uint64_t mean_interval = 0;
+};
+
+/// A sampled block was freed, or memory was unmapped.
+struct ReleaseRecord {
+  std::uint64_t address = 0;
+  /// 0 for a block.
+  std::uint64_t unmapped_bytes = 0;
+  /// Whether a runtime freed it while shutting down, so that the program itself never did.
+  bool is_at_exit = false;
 };
 
 /// Executable memory was mapped, over whatever was there.
@@ -189,7 +212,7 @@ struct Record {
   std::int32_t tid = 0;
   std::variant<SampleRecord, MapRecord, NameRecord, ForkRecord, ExitRecord, SwitchRecord,
                CpuReading, ProcessReading, StopRecord, CounterRecord, LossRecord, Diagnostic,
-               MarkerRecord, AwaitRecord>
+               MarkerRecord, AwaitRecord, ReleaseRecord>
       body;
 };
 

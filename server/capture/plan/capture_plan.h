@@ -31,6 +31,8 @@ struct SamplingOptions {
 
 namespace native {
 
+class HeapRing;
+
 /// A process and all its descendants.
 struct Scope {
   int pid = 0;
@@ -38,6 +40,8 @@ struct Scope {
   bool is_held = false;
   /// Set if this process samples itself. It names the threads that are not to be sampled.
   std::function<bool(int pid, int tid)> leaves_out;
+  /// Set if the processes were started with the allocation sampler preloaded.
+  std::shared_ptr<HeapRing> heap_ring;
 };
 
 struct CaptureRequest {
@@ -71,6 +75,7 @@ struct CapturePlan {
   bool reads_scripts = false;
   /// Whether the suspended tasks of script runtimes are sampled.
   bool reads_tasks = false;
+  bool samples_page_faults = false;
   /// These also say whether switches are recorded, blocked stacks are read and /proc is polled.
   Ledger::Options ledger;
 

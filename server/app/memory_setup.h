@@ -1,0 +1,17 @@
+#pragma once
+
+#include "server/app/options.h"
+#include "server/capture/child_process.h"
+
+namespace stackwire::app {
+
+/// What must exist before a command is forked, if its allocations are to be sampled.
+struct MemorySetup {
+  /// Sets up nothing unless the options have a command and ask for memory. Throws `Error`.
+  explicit MemorySetup(const SourceOptions& options);
+
+  std::shared_ptr<native::HeapRing> heap_ring;
+  Environment environment;
+};
+
+}  // namespace stackwire::app
