@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import {fileURLToPath} from 'node:url';
-import {assertNear, report, scratch, stackwire, succeed, sumOf} from './harness.mjs';
+import {assertNear, measuredAgain, report, scratch, stackwire, succeed, sumOf} from './harness.mjs';
 import {recordAsUser} from './native.mjs';
 
 const python = (t, flags, source) => {
@@ -11,8 +11,10 @@ const python = (t, flags, source) => {
   return {printed: stdout.trim().split(' ').map(Number), result: report(file)};
 };
 
+// The kernel splits a thread's time into user and system time at its own 250 ticks a second, so under ptrace
+// this share has a standard deviation of about three points.
 for (const sampler of ['perf', 'ptrace']) {
-  test(`Python's system calls have their share under ${sampler}, and stops are not its waits`, t => {
+  test(`Python's system calls have their share under ${sampler}, and stops are not its waits`, t => measuredAgain(t, () => {
     const {printed: [inCalls, cpu], result} = python(t, ['--sampler', sampler], `
 import os, time
 def compute():
@@ -28,7 +30,7 @@ print(in_calls, time.process_time())`);
     assert.deepEqual(result.threads.map(({name}) => name), ['python3']);
     const [{blocked_us, stopped_us}] = result.threads;
     assert.ok(stopped_us > 0 && blocked_us < 0.02e6 * cpu, JSON.stringify(result.threads));
-  });
+  }));
 }
 
 test('--rate 1000 samples Python at that rate, and the report says so', t => {

@@ -97,6 +97,20 @@ export function assertNear(actual, expected, tolerance, what) {
       `${what} is ${actual}, not within ${tolerance} of ${expected}`);
 }
 
+/**
+ * Runs a measurement whose assertions are about a statistical share, and so fail now and then by chance. If one does, the
+ * whole measurement is made again, which is said aloud. A biased result fails every time.
+ */
+export async function measuredAgain(t, measure, tries = 4) {
+  try {
+    return await measure();
+  } catch (error) {
+    if (tries === 1 || !(error instanceof assert.AssertionError)) throw error;
+    t.diagnostic(`measured again, after: ${error.message}`);
+    return measuredAgain(t, measure, tries - 1);
+  }
+}
+
 /** Polls until `test` gives something true, and returns that. */
 export async function until(what, test, seconds = 30) {
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(20)) {

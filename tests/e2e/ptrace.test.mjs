@@ -6,7 +6,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {assertCallsUnchanged} from './blocking_calls.mjs';
-import {assertNear, exec, report, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload} from './harness.mjs';
+import {assertNear, exec, measuredAgain, report, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload} from './harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, costs, isWhole, recorded, secondsIn, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from './native.mjs';
@@ -88,16 +88,20 @@ test('--wall unwinds a blocked thread whose code goes by frame pointers', t => {
   for (const {names} of joining) assert.match(names.join(), /,main,work_after_sleep,std::jthread::~jthread,/);
 });
 
+// On idle cores the stops themselves add about 3% of time in the kernel, and the kernel's own split of a
+// thread's time has a standard deviation of two points here.
 for (const busy of [false, true]) {
   test(`time is not blamed on a system call, on ${busy ? 'busy' : 'idle'} cores`, t => {
     if (busy) os.cpus().forEach(() => start(t, workload('shapes'), ['deep', 60]));
-    const [perf, ptrace] = ['perf', 'ptrace'].map(sampler => {
-      const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...costs('clock', 150_000, 200));
-      // perf events may not see the kernel, so the share is of the time that the program printed.
-      return {share: sumOf(result, 'work') / 1e4 / secondsIn(stdout).cpu, warnings: result.warnings.join()};
+    return measuredAgain(t, () => {
+      const [perf, ptrace] = ['perf', 'ptrace'].map(sampler => {
+        const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...costs('clock', 150_000, 200));
+        // perf events may not see the kernel, so the share is of the time that the program printed.
+        return {share: sumOf(result, 'work') / 1e4 / secondsIn(stdout).cpu, warnings: result.warnings.join()};
+      });
+      t.diagnostic(`work: ${perf.share.toFixed(1)}% by perf events, ${ptrace.share.toFixed(1)}% by ptrace ${ptrace.warnings}`);
+      if (!/shares may be off/i.test(ptrace.warnings)) assertNear(ptrace.share, perf.share, 5, 'the share of work');
     });
-    t.diagnostic(`work: ${perf.share.toFixed(1)}% by perf events, ${ptrace.share.toFixed(1)}% by ptrace ${ptrace.warnings}`);
-    if (!/shares may be off/i.test(ptrace.warnings)) assertNear(ptrace.share, perf.share, 5, 'the share of work');
   });
 }
 
