@@ -1,5 +1,5 @@
 // A fixed amount of work beside parked threads, which prints how long it took.
-// costs cpu|calls|clock|wakes|exec ROUNDS PARKED_THREADS
+// costs cpu|calls|clock|malloc|wakes|exec ROUNDS PARKED_THREADS
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -45,6 +45,16 @@ using std::chrono::steady_clock;
   }
 }
 
+[[gnu::noipa]] void small_blocks(int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t i = 0; i < 1000; ++i) {
+      void* block = std::malloc(16 * (1 + i % 16));
+      asm volatile("" : "+r"(block));
+      std::free(block);
+    }
+  }
+}
+
 /// The work is done by a thread that has been asleep for long.
 [[gnu::noipa]] void work_after_sleep(int rounds) {
   std::jthread([rounds] {
@@ -64,11 +74,9 @@ void exec_from_thread(int rounds) {
 }
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(int)> kinds = {{"cpu", only_work},
-                                                      {"calls", system_calls},
-                                                      {"clock", work_and_clock},
-                                                      {"wakes", work_after_sleep},
-                                                      {"exec", exec_from_thread}};
+  const std::map<std::string, void (*)(int)> kinds = {
+      {"cpu", only_work},       {"calls", system_calls},     {"clock", work_and_clock},
+      {"malloc", small_blocks}, {"wakes", work_after_sleep}, {"exec", exec_from_thread}};
   if (argc != 4) return 2;
   for (int i = 0; i < std::atoi(argv[3]); ++i) std::thread(parked).detach();
   timespec cpu_before{};
