@@ -9,6 +9,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <new>
 
 constexpr std::size_t kSize = std::size_t{16} << 20;
