@@ -375,6 +375,11 @@ void ProfileBuilder::set_pprof_header(std::optional<PprofHeader> header) {
   profile_.pprof = std::move(header);
 }
 
+void ProfileBuilder::set_source_fingerprint(std::string_view url, std::string_view fingerprint) {
+  budget::spend();
+  profile_.source_fingerprints[std::string(bounded(url))] = bounded(fingerprint);
+}
+
 void ProfileBuilder::set_format(std::string_view format) { profile_.format = format; }
 
 void ProfileBuilder::set_clock(Clock clock) { profile_.clock = clock; }

@@ -91,6 +91,8 @@ class ProfileBuilder {
   void set_format(std::string_view format);
   void set_clock(Clock clock);
   void set_pprof_header(std::optional<PprofHeader> header);
+  /// A later fingerprint of the same file replaces the earlier one.
+  void set_source_fingerprint(std::string_view url, std::string_view fingerprint);
   /// Widens the recording's bounds. They always come to hold every sample.
   void cover(TimeRange range);
   void lose(std::string_view cause, std::uint64_t count = 1);

@@ -194,6 +194,9 @@ FunctionId StackCopier::copy_function(FunctionId function) {
   if (!copy) {
     copy = options_.rewrite ? builder_.function(view(options_.rewrite(profile_[function])))
                             : builder_.function(view(profile_[function]));
+    if (const auto found = profile_.source_fingerprints.find(profile_[function].url);
+        found != profile_.source_fingerprints.end())
+      builder_.set_source_fingerprint(found->first, found->second);
   }
   return *copy;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "profile/model/profile.h"
 
 /// Tells the program's own code from that of the system, its runtime and its installed packages.
@@ -7,6 +9,11 @@
 namespace stackwire {
 
 bool is_own_code(const Function& function);
+
+/// Which functions are the program's own, by `FunctionId`. It is stricter than `is_own_code`, since
+/// it also knows the profile's binaries. If there are `folders`, only the code under them is own.
+std::vector<bool> own_functions(const ProfileData& profile,
+                                std::span<const std::string> folders = {});
 
 /// The frame that best names the place of a stack.
 struct OwnFrame {

@@ -127,6 +127,17 @@ std::vector<FunctionId> ProfileData::functions_of(StackId stack) const {
   return path;
 }
 
+std::string Process::title() const {
+  if (name.empty()) return "Process " + std::to_string(pid);
+  if (subject.empty()) return name;
+  // The kernel cuts a name after this many bytes.
+  constexpr std::size_t kLongestName = 15;
+  const bool repeats_name =
+      subject.starts_with(name) && (subject.size() == name.size() || name.size() == kLongestName ||
+                                    subject[name.size()] == ':' || subject[name.size()] == ' ');
+  return repeats_name ? subject : name + ' ' + subject;
+}
+
 std::string ProfileData::title_of(const Thread& thread) const {
   return (*this)[thread.process].title() + ": " +
          (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,12 +26,12 @@ struct StackNode {
 struct Process {
   std::int64_t pid = 0;
   std::string name;
-  /// The file that it was started on, which tells one compiler or script from the next.
+  /// What tells it from others of its name: its script, the file that it compiles, or the title
+  /// that it gave itself.
   std::string subject;
 
-  [[nodiscard]] std::string title() const {
-    return name.empty() ? "Process " + std::to_string(pid) : name;
-  }
+  /// Its name and its subject, as in "cc1plus heavy.cpp" or "postgres: checkpointer".
+  [[nodiscard]] std::string title() const;
 };
 
 /// What a source knows about how long its samples of time last. `durations.cpp` has the rules.
@@ -181,6 +182,8 @@ struct ProfileData {
   /// What a reader of this profile should know.
   Diagnostics diagnostics;
   std::optional<PprofHeader> pprof;
+  /// By URL, the `source_fingerprint` that a file had when it was recorded.
+  std::map<std::string, std::string, std::less<>> source_fingerprints;
   /// Whether `wall` is the default although there is `cpu`, because only it has the script frames.
   bool prefers_wall_time = false;
 

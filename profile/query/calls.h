@@ -7,11 +7,15 @@ namespace stackwire {
 
 struct CallQuestions {
   bool tree = false;
-  /// A function's name, or a short form of it. Empty if the question is not asked.
+  /// A function's name, or a short form of it. `lines_of` may also be the end of a file's path.
+  /// Each is empty if the question is not asked.
   std::string callers_of, lines_of;
   /// Whether the report lists waits also where they are not its metric.
   bool waits = true;
   bool stalls = false;
+  bool summary = false;
+  /// As in `Filter`.
+  std::vector<std::string> own_paths;
 
   [[nodiscard]] bool any() const { return tree || !callers_of.empty() || !lines_of.empty(); }
 };
@@ -44,11 +48,15 @@ struct CallAnswers {
     /// Counts from 1. It is 0 for the samples whose line is not known.
     std::uint32_t line = 0;
     SelfAndTotal cost;
+    /// Whether it is of the program's own code.
+    bool is_own = false;
   };
   struct Lines {
     Subject subject;
     /// By file, then by line.
     std::vector<LineRow> rows;
+    /// Whether the question named a file, and not a function.
+    bool is_of_file = false;
   };
 
   std::vector<Function> functions;

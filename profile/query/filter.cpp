@@ -9,6 +9,8 @@
 #include <tuple>
 
 #include "profile/base/error.h"
+#include "profile/model/own_code.h"
+#include "profile/model/waits.h"
 #include "profile/query/code_ids.h"
 #include "profile/query/function_patterns.h"
 #include "profile/query/hidden_frames.h"
@@ -24,6 +26,8 @@ constexpr DiagnosticKind kLabelValueNotFound{"label_value_not_found",
                                              "No sample has the {} '{}'. The profile has {}."};
 constexpr DiagnosticKind kNothingToHide{"nothing_to_hide",
                                         "No function matches what is to be hidden."};
+constexpr DiagnosticKind kNoOwnCode{"no_own_code",
+                                    "No function is known to be of the program's own code."};
 constexpr DiagnosticKind kWindowAfterEnd{
     "window_after_end", "The window starts after the profile, which lasts {:.3f} s."};
 constexpr DiagnosticKind kNoThreadMatches{"no_thread_matches",
@@ -59,6 +63,12 @@ Diagnostic missing_label_warning(const Profile& profile, const Filter::WantedLab
     return kLabelKeyNotFound(wanted.key, some_of(keys));
   }
   return kLabelValueNotFound(tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
+}
+
+bool is_gap_heading(const Function& function) {
+  constexpr std::array kHeadings = {kTruncatedFunction,  kNoStackFunction,    kKernelTimeFunction,
+                                    kNotSampledFunction, kShortWaitsFunction, kPreemptedFunction};
+  return std::ranges::count(kHeadings, view(function)) > 0;
 }
 
 /// For each stack, whether it has any of the functions.
@@ -105,17 +115,27 @@ Selection::Selection(const Profile& profile, const Filter& filter)
 }
 
 void Selection::hide_frames(const Filter& filter) {
-  if (filter.hide.empty() && filter.hide_library.empty() && filter.hide_ids.empty()) return;
+  const bool keeps_own = filter.own || !filter.own_paths.empty();
+  const bool hides = !filter.hide.empty() || !filter.hide_library.empty();
+  if (!hides && !keeps_own) return;
   std::vector<bool> is_hidden = functions_named(profile(), filter.hide);
   const std::vector<bool> by_library = functions_in_library(profile(), filter.hide_library);
-  const std::vector<bool> by_id = functions_with_ids(profile(), filter.hide_ids);
-  for (std::size_t i = 0; i < is_hidden.size(); ++i)
-    is_hidden[i] = is_hidden[i] || by_library[i] || by_id[i];
-  if (std::ranges::count(is_hidden, true) == 0) {
+  for (std::size_t i = 0; i < is_hidden.size(); ++i) is_hidden[i] = is_hidden[i] || by_library[i];
+  if (hides && std::ranges::count(is_hidden, true) == 0) {
     filter_diagnostics_.push_back(kNothingToHide());
-    return;
+    if (!keeps_own) return;
   }
-  without_hidden_ = std::make_shared<const Profile>(without_frames(profile(), is_hidden));
+  if (keeps_own) {
+    const std::vector<bool> is_own = own_functions(profile(), filter.own_paths);
+    if (std::ranges::count(is_own, true) == 0) filter_diagnostics_.push_back(kNoOwnCode());
+    for (std::size_t i = 0; i < is_hidden.size(); ++i) {
+      // A heading such as `(truncated)` or `(not sampled)` says why a stack has no own code.
+      const Function& function = profile().functions[i];
+      if (!is_own[i] && !is_gap_heading(function)) is_hidden[i] = true;
+    }
+  }
+  without_hidden_ = std::make_shared<const Profile>(
+      without_frames(profile(), is_hidden, keeps_own ? "(no own code)" : "(hidden)"));
   profile_ = without_hidden_.get();
 }
 
@@ -153,7 +173,9 @@ void Selection::choose_threads(const Filter& filter) {
     const Thread& thread = profile().threads[i];
     const Process& process = profile()[thread.process];
     if (is_id_or_in_name(filter.threads, thread.tid, thread.name) &&
-        is_id_or_in_name(filter.processes, process.pid, process.name) &&
+        (is_id_or_in_name(filter.processes, process.pid, process.name) ||
+         (!process.subject.empty() &&
+          is_id_or_in_name(filter.processes, process.pid, process.title()))) &&
         filter.pid.value_or(process.pid) == process.pid &&
         filter.tid.value_or(thread.tid) == thread.tid &&
         (ids.empty() || ids.contains(id_texts.of(thread.process)) ||

@@ -41,6 +41,10 @@ struct Filter {
   /// The frames that match are taken out of every stack, before any other field is applied. Their
   /// cost goes to their callers.
   std::string hide, hide_library;
+  /// Hides every frame that is not of the program's own code, as `own_functions` tells it.
+  bool own = false;
+  /// The folders that hold that code, in place of a guess. Naming one implies `own`.
+  std::vector<std::string> own_paths;
   /// Functions and libraries by the ids of `code_ids.h`. A stack must have one from each list of
   /// `focus_ids`, and `hide_ids` act as `hide` does.
   std::vector<std::vector<std::uint64_t>> focus_ids;

@@ -63,10 +63,16 @@ Groups process_groups(const Selection& selection) {
   }
   Groups groups;
   for (const auto& [process, cost] : costs) {
-    const Process& known = selection.profile()[process];
-    groups.push_back(
-        {known.subject.empty() ? known.title() : known.title() + ' ' + known.subject, cost, cost});
+    groups.push_back({selection.profile()[process].title(), cost, cost});
   }
+  return groups;
+}
+
+Groups line_groups(const Selection& selection) {
+  const std::vector<bool> all(selection.profile().functions.size(), true);
+  Groups groups;
+  for (const LineCost& row : line_costs(selection.profile(), stack_costs(selection), all))
+    groups.push_back({row.name(), row.self, row.total, row.function, row.line});
   return groups;
 }
 
@@ -96,6 +102,7 @@ struct Grouping {
 constexpr std::string_view kByFunction = "function";
 constexpr std::string_view kByLabel = "label:";
 constexpr std::array kGroupings = {
+    Grouping{"line", line_groups},
     Grouping{"thread", thread_groups},
     Grouping{"process", process_groups},
     Grouping{"library", [](const Selection& all) { return function_groups(all, library_of); }},

@@ -6,7 +6,8 @@
 
 namespace stackwire {
 
-Profile without_frames(Profile profile, const std::vector<bool>& is_hidden) {
+Profile without_frames(Profile profile, const std::vector<bool>& is_hidden,
+                       const std::string& placeholder) {
   const std::vector<StackNode> old = std::exchange(profile.stacks, std::vector<StackNode>(1));
   boost::unordered_flat_map<std::pair<StackId, LocationId>, StackId> known;
   const auto push = [&](StackId caller, LocationId location) {
@@ -24,7 +25,7 @@ Profile without_frames(Profile profile, const std::vector<bool>& is_hidden) {
   }
 
   profile.locations.push_back({FunctionId(profile.functions.size())});
-  profile.functions.push_back({.kind = FunctionKind::label, .name = "(hidden)"});
+  profile.functions.push_back({.kind = FunctionKind::label, .name = placeholder});
   const StackId all_hidden = push(StackId::idle, LocationId(profile.locations.size() - 1));
   std::replace(new_ids.begin() + 1, new_ids.end(), StackId::idle, all_hidden);
 

@@ -148,7 +148,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
     const Thread& thread = profile[index];
     const Process& process = profile[thread.process];
     report.threads.push_back({process.pid, thread.tid, process.name, thread.name, own.samples,
-                              own.amount, scheduling_of(selection, index), process.subject});
+                              own.amount, scheduling_of(selection, index), process.title()});
     report.samples += own.samples;
     report.total += own.amount;
   }
@@ -171,6 +171,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
         ranked_waits(selection, !report.metric.overlaps(), report.metric.name != kWaitMetric);
   }
   if (questions.stalls) report.stalls = longest_stalls(selection);
+  if (questions.summary) report.summary = make_summary(selection, self, questions.own_paths);
   report.peaks = peaks_of(selection);
   report.length = selection.bounds().length();
   warn_of_unshown_threads(selection, report);

@@ -4,6 +4,7 @@
 
 #include "profile/query/calls.h"
 #include "profile/query/stalls.h"
+#include "profile/query/summary.h"
 #include "profile/query/totals.h"
 #include "profile/query/wait_rows.h"
 
@@ -27,8 +28,8 @@ struct Report {
     std::int64_t total = 0;
     /// Known only from context switches.
     std::optional<Scheduling> scheduling;
-    /// `Process::subject`
-    std::string subject;
+    /// `Process::title`
+    std::string process_title;
   };
   struct FunctionRow {
     /// Has no script id: one function has several, in workers and other processes.
@@ -41,6 +42,9 @@ struct Report {
     std::string name;
     Cost self;
     Cost total;
+    /// These two are set for a group of a line, as in `LineCost`.
+    std::optional<Function> function;
+    std::uint32_t line = 0;
   };
   /// The highest reading of a counter.
   struct Peak {
@@ -80,6 +84,8 @@ struct Report {
   std::vector<WaitRow> waits;
   /// Longest first, if they were asked for.
   std::optional<std::vector<Stall>> stalls;
+  /// Set if it was asked for.
+  std::optional<Summary> summary;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;

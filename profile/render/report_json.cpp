@@ -31,11 +31,17 @@ void set_costs(OrderedJson& object, const Cost& self, const Cost& total, Unit un
   object["total"] = total.amount;
 }
 
+void set_line(OrderedJson& object, const Function& function, std::uint32_t line) {
+  object["url"] = function.url;
+  object["line"] = line;
+  set_function(object["function"], function);
+}
+
 OrderedJson thread_json(const Report::ThreadRow& row, Unit unit) {
   OrderedJson object = {{"pid", row.pid},         {"tid", row.tid},
                         {"process", row.process}, {"name", row.name},
                         {"samples", row.samples}, {"busy_us", microseconds_of(row.total, unit)},
-                        {"total", row.total}};
+                        {"total", row.total},     {"process_title", row.process_title}};
   if (const auto& time = row.scheduling) {
     object["running_us"] = to_microseconds(time->running);
     object["waiting_us"] = to_microseconds(time->blocked + time->preempted);
@@ -127,6 +133,25 @@ void write_calls(JsonWriter& out, const CallAnswers& answers, std::size_t top) {
              });
 }
 
+void write_summary(JsonWriter& out, const Summary& summary, Unit unit, std::size_t top) {
+  if (const std::optional<WallTime>& wall = summary.wall) {
+    out.new_line()
+        .key("wall_time")
+        .value({{"running_us", to_microseconds(wall->running)},
+                {"waiting_us", to_microseconds(wall->waiting)},
+                {"kept_from_running_us", to_microseconds(wall->kept_from_running)}});
+  }
+  write_rows(out, "commands", summary.commands, top, [](OrderedJson& object, const auto& row) {
+    object = {{"title", row.title}, {"processes", row.processes}, {"total", row.total}};
+    if (row.wall) object["wall_us"] = to_microseconds(*row.wall);
+  });
+  write_rows(out, "own_lines", summary.own_lines, top, [&](OrderedJson& object, const auto& row) {
+    object["name"] = row.name();
+    set_line(object, row.function, row.line);
+    set_costs(object, row.self, row.total, unit);
+  });
+}
+
 }  // namespace
 
 std::string report_json(const Report& report, std::size_t top) {
@@ -152,10 +177,12 @@ std::string report_json(const Report& report, std::size_t top) {
     out.new_line().key("group_by").value(report.grouping);
     write_rows(out, "groups", report.groups, top, [&](OrderedJson& object, const auto& row) {
       object["name"] = row.name;
+      if (row.function) set_line(object, *row.function, row.line);
       set_costs(object, row.self, row.total, unit);
     });
   }
   write_calls(out, report.calls, top);
+  if (report.summary) write_summary(out, *report.summary, unit, top);
   if (!report.peaks.empty()) {
     write_rows(out, "peaks", report.peaks, SIZE_MAX,
                [](OrderedJson& object, const auto& row) { object = peak_json(row); });

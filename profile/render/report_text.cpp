@@ -16,7 +16,7 @@ constexpr DiagnosticKind kThreadsLeftOut{"threads_left_out", "{} more threads", 
 
 /// A main thread mostly has the name of its process, which is then not repeated.
 std::string thread_title(const Report::ThreadRow& row) {
-  std::string process = row.subject.empty() ? row.process : row.process + ' ' + row.subject;
+  std::string process = row.process.empty() ? "" : row.process_title;
   if (row.name.empty() || row.name == row.process) return process;
   return process.empty() ? row.name : process + ": " + row.name;
 }
@@ -27,10 +27,11 @@ std::string cost_table(const Report& report, const auto& rows, const std::string
   const Unit unit = report.metric.unit;
   TextTable table({"self", "", "total", "", heading});
   for (std::size_t i = 0; i < std::min(top, rows.size()); ++i) {
-    const auto& [what, self, total] = rows[i];
+    const Cost& self = rows[i].self;
+    const Cost& total = rows[i].total;
     table.add({amount_text(self.amount, unit), share_text(self.amount, report.total),
                amount_text(total.amount, unit), share_text(total.amount, report.total)},
-              caption_for(what));
+              caption_for(rows[i]));
   }
   return table.text(style) +
          (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
@@ -74,7 +75,8 @@ std::string other_metrics_line(const Report& report, const TextStyle& style) {
 }  // namespace
 
 std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
-  return cost_table(report, report.functions, "function", top, style, caption_of);
+  return cost_table(report, report.functions, "function", top, style,
+                    [](const Report::FunctionRow& row) { return caption_of(row.function); });
 }
 
 std::string report_table(const Report& report, std::size_t top, const TextStyle& style,
@@ -94,7 +96,7 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
   }
   const std::string answers =
       cost_table(report, report.groups, report.grouping, top, style,
-                 [](const std::string& name) { return Caption{name}; }) +
+                 [](const Report::GroupRow& row) { return Caption{row.name}; }) +
       calls_text(report.calls, report.metric.unit, report.total, top, style, source_of) +
       (report.stalls ? stalls_table(*report.stalls, top, style) : "");
   if (!answers.empty()) return text + answers;

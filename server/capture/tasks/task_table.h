@@ -91,6 +91,8 @@ struct TaskProcess {
     std::int64_t peak_bytes = 0;
     Timestamp cpu_read_at;
     std::optional<Duration> cpu_time;
+    std::size_t readings = 0;
+    std::string subject;
   } meter;
   /// What the sampler of suspended tasks remembers.
   struct {

@@ -1,5 +1,7 @@
 #include "server/cli/commands/flags.h"
 
+#include <filesystem>
+
 #include "profile/base/error.h"
 #include "profile/formats/formats.h"
 #include "profile/query/report.h"
@@ -57,6 +59,16 @@ void add_pattern(CLI::App& command, const char* name, std::string& pattern,
   command.add_option(name, pattern, description)->check(check)->type_name("REGEX");
 }
 
+/// A profile has absolute paths, with or without their links resolved. A folder that is not on this
+/// machine stays as it was typed, such as a Java package's.
+void add_own_path(const std::string& folder, Filter& filter) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(folder, error);
+  if (error) return filter.own_paths.push_back(folder);
+  filter.own_paths.push_back(real);
+  filter.own_paths.push_back(std::filesystem::absolute(folder, error).lexically_normal());
+}
+
 }  // namespace
 
 void add_refinement(CLI::App& command, InputOptions& input) {
@@ -82,6 +94,17 @@ void add_refinement(CLI::App& command, InputOptions& input) {
               "Give the cost of the functions that match to their callers");
   add_pattern(command, "--hide-library", filter.hide_library,
               "Give the cost of the libraries that match to their callers");
+  command.add_flag("--own", filter.own,
+                   "Give the cost of libraries and runtimes to the program's own code");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--own-path",
+          [&filter](const std::vector<std::string>& folders) {
+            for (const std::string& folder : folders) add_own_path(folder, filter);
+          },
+          "Like --own, and only the code under this folder is the program's own")
+      ->allow_extra_args(false)
+      ->type_name("DIR");
   command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
   add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
   add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")

@@ -34,7 +34,9 @@ Filter requested_filter(const Call& call) {
                 .ignore = any_pattern_of(call, "ignore"),
                 .focus_library = any_pattern_of(call, "focus_library"),
                 .hide = any_pattern_of(call, "hide"),
-                .hide_library = any_pattern_of(call, "hide_library")};
+                .hide_library = any_pattern_of(call, "hide_library"),
+                .own = call.number<std::int64_t>("own", 0, 1) == 1,
+                .own_paths = call.texts("own_path")};
 
   if (const auto process = call.text("process")) filter.processes = {*process};
   for (const std::string_view key : {kVmTagKey, kUserTagKey}) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/error.h"
+#include "profile/model/source_fingerprint.h"
 #include "profile/query/function_patterns.h"
 #include "profile/render/diff_json.h"
 #include "profile/render/json_writer.h"
@@ -47,9 +48,10 @@ struct SortKey {
   std::int64_t (*of)(const Row&);
 };
 
-constexpr std::array<SortKey<Report::FunctionRow>, 2> kReportKeys = {{
-    {"self", [](const auto& row) { return row.self.amount; }},
-    {"total", [](const auto& row) { return row.total.amount; }},
+template <class Row>
+constexpr std::array<SortKey<Row>, 2> kReportKeys = {{
+    {"self", [](const Row& row) { return row.self.amount; }},
+    {"total", [](const Row& row) { return row.total.amount; }},
 }};
 
 constexpr std::array<SortKey<Diff::Row>, 6> kDiffKeys = {{
@@ -61,15 +63,26 @@ constexpr std::array<SortKey<Diff::Row>, 6> kDiffKeys = {{
     {"total_change", [](const auto& row) { return std::abs(row.total.growth()); }},
 }};
 
+const std::string& name_of_row(const auto& row) { return row.function.name; }
+const std::string& name_of_row(const Report::GroupRow& row) { return row.name; }
+
+bool is_row_found(const auto& row, const std::string& search) {
+  return is_found_by(row.function, search);
+}
+bool is_row_found(const Report::GroupRow& row, const std::string& search) {
+  return is_found_by({.name = row.name}, search) ||
+         (row.function && is_found_by(*row.function, search));
+}
+
 /// Applies `search`, `sort` and `reverse`, and returns `top`. A page holds only the first rows, so
 /// it could not sort or search them itself.
 template <class Row, std::size_t N>
 std::size_t arrange(const Call& call, std::vector<Row>& rows,
                     const std::array<SortKey<Row>, N>& keys) {
   const std::string search = call.text("search").value_or("");
-  std::erase_if(rows, [&](const Row& row) { return !is_found_by(row.function, search); });
+  std::erase_if(rows, [&](const Row& row) { return !is_row_found(row, search); });
   if (const std::optional<std::string> sort = call.text("sort"); sort == "name") {
-    std::ranges::stable_sort(rows, {}, [](const Row& row) -> auto& { return row.function.name; });
+    std::ranges::stable_sort(rows, {}, [](const Row& row) -> auto& { return name_of_row(row); });
   } else if (sort) {
     const auto key = std::ranges::find(keys, *sort, &SortKey<Row>::name);
     if (key == keys.end()) {
@@ -101,9 +114,14 @@ Reply view_report(Call& call) {
   const ChosenPart shown(call);
   const CallQuestions questions{.callers_of = call.text("callers").value_or(""),
                                 .lines_of = call.text("lines").value_or(""),
-                                .waits = false};
-  Report report = as_request_fault([&] { return make_report(shown.selection, questions); });
-  const std::size_t top = arrange(call, report.functions, kReportKeys);
+                                .waits = false,
+                                .summary = call.number<std::int64_t>("summary", 0, 1) == 1,
+                                .own_paths = call.texts("own_path")};
+  const std::string grouping = call.text("group_by").value_or("function");
+  Report report =
+      as_request_fault([&] { return make_grouped_report(shown.selection, grouping, questions); });
+  arrange(call, report.groups, kReportKeys<Report::GroupRow>);
+  const std::size_t top = arrange(call, report.functions, kReportKeys<Report::FunctionRow>);
   report.diagnostics = worded(std::move(report.diagnostics), call.backend.service.wording);
   return json_response(report_json(report, top));
 }
@@ -143,7 +161,8 @@ Reply view_source(Call& call) {
   const SourceText source =
       service.find_source(url, is_upload ? "" : build_ids_of_sources(*profile)[url]);
   if (!source.text) throw Failure(404, source.why_withheld);
-  return json_response(json_text({{"text", *source.text}}));
+  return json_response(json_text(
+      {{"text", *source.text}, {"changed", source_has_changed(*profile, url, *source.text)}}));
 }
 
 Reply view_flame(Call& call) {
