@@ -80,6 +80,10 @@ int find_allocator(dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
   return 0;
 }
 
+bool is_in_allocator(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) - allocator_start < allocator_size;
+}
+
 /// Whether the definition that the program's calls reach is the program's own.
 bool has_own_allocator() {
   Dl_info place{};
@@ -114,11 +118,6 @@ void* map(const void* caller, void* place, size_t size, int protection, int flag
 }
 
 }  // namespace
-
-bool is_in_allocator(const void* address) {
-  return reinterpret_cast<std::uintptr_t>(address) - allocator_start < allocator_size;
-}
-
 }  // namespace stackwire::heap
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.

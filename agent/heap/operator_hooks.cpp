@@ -71,8 +71,11 @@ template <class... Rest>
     next = operator_of_caller(form, __builtin_return_address(0));
     if (next == nullptr) return form / 2 % 2 == 1 ? nullptr : (std::abort(), nullptr);
   }
-  if (!is_in_allocator(next)) return reinterpret_cast<Operator*>(next)(size, rest...);
-  return note_allocation(reinterpret_cast<Operator*>(next)(size, rest...), size);
+  // If the operator has called a hook such as `malloc`, that has counted the block. A flag would
+  // stay set after an exception.
+  const std::int64_t distance = this_thread.bytes_until_sample;
+  void* block = reinterpret_cast<Operator*>(next)(size, rest...);
+  return this_thread.bytes_until_sample == distance ? note_allocation(block, size) : block;
 }
 
 template <class... Rest>

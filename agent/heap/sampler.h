@@ -57,8 +57,6 @@ void copy_stack(StackSample& sample);
 /// Wraps CPython's allocators, if the program has them. `program` is its argv[0].
 void hook_python(const char* program);
 
-/// Whether the code at `address` belongs to the library that provides `malloc`.
-bool is_in_allocator(const void* address);
 /// Looks up the functions that the hooks of `new` and `delete` pass their calls to.
 void find_operators();
 
