@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from memory_native import NATIVE_MEMORY
 from programs import PROGRAMS
 from recording import Comparison, Recording, percent
 from services import SERVICES, TrueWait
@@ -87,7 +88,7 @@ def try_program(
 
 def main() -> int:
     by_name: dict[str, Callable[[Recording], Comparison | TrueWait]] = {
-        program.__name__: program for program in PROGRAMS
+        program.__name__: program for program in (*PROGRAMS, *NATIVE_MEMORY)
     }
     by_name.update((service.__name__, service) for service in SERVICES)
     parser = argparse.ArgumentParser(description=__doc__)

@@ -18,6 +18,7 @@ AS_USER = (
     ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
 )
 TIMEOUT_SECONDS = 300
+Stacks = list[tuple[list[str], int]]
 
 
 @dataclass
@@ -38,6 +39,11 @@ def percent(part: float, whole: float) -> float:
     return 100 * part / whole if whole else 0
 
 
+def folded_stacks(text: str) -> Stacks:
+    rows = re.findall(r"^([^#].*) (\d+)$", text, re.MULTILINE)
+    return [(names.split(";"), int(count)) for names, count in rows]
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -56,14 +62,14 @@ class Recording:
             "LANG": "C.UTF-8",
         }
         self.report: dict[str, Any] = {}
-        self.stacks: list[tuple[list[str], int]] = []
+        self.stacks: Stacks = []
 
-    def conda(self, package: str) -> Path:
+    def conda(self, package: str, *companions: str) -> Path:
         """The folder of a package from conda-forge, which is installed if it is missing."""
         prefix = self.tools / package
         if not prefix.exists():
             create = ["micromamba", "create", "-qy", "--always-copy", "-c", "conda-forge"]
-            subprocess.run([*create, "-p", str(prefix), package], check=True)
+            subprocess.run([*create, "-p", str(prefix), package, *companions], check=True)
         return prefix
 
     def write(self, name: str, text: str) -> None:
@@ -114,10 +120,7 @@ class Recording:
             yield process
         self.report = json.loads(self.run("./stackwire report --json trace.json"))
         folded = self.run("./stackwire convert trace.json --format folded -o -")
-        self.stacks = [
-            (names.split(";"), int(count))
-            for names, count in re.findall(r"^([^#].*) (\d+)$", folded, re.MULTILINE)
-        ]
+        self.stacks = folded_stacks(folded)
 
     def record(self, command: str, with_perf: bool = False) -> str:
         """Records a command to its end, and returns its output."""
