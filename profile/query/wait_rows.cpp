@@ -171,7 +171,11 @@ class RowSums {
 
 std::string name_of_thread(const Profile& profile, ThreadIndex index) {
   const Thread& thread = profile[index];
-  return thread.name.empty() ? profile.title_of(thread) : thread.name;
+  if (thread.name.empty()) return profile.title_of(thread);
+  // The processes of a server or a build have one name, and only their titles tell them apart.
+  const Process& process = profile[thread.process];
+  const bool is_main = std::cmp_equal(thread.tid, process.pid) && thread.name == process.name;
+  return is_main && profile.processes.size() > 1 ? process.title() : thread.name;
 }
 
 ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread) {

@@ -56,7 +56,7 @@ test('the first minute with two native programs', {timeout: 600_000}, async t =>
   await t.test('the busiest thread is open, and Bottom-up has all of its self times', async () => {
     const [busiest] = threads.filter(thread => thread.samples > 0).sort((a, b) => b.busy_us - a.busy_us);
     assertOpensOnCode(tracks);
-    assert.ok(tracks[0].name.includes(`${busiest.process}: ${busiest.name}`), tracks[0].name);
+    assert.ok(tracks[0].name.includes(`${busiest.process_title}: ${busiest.name}`), tracks[0].name);
     const rows = (await devtools.bottomUp()).filter(row => row.name !== '(preempted)');
     assertNear(sum(rows.map(row => row.selfMs)), busiest.busy_us / 1000, 0.02 * busiest.busy_us / 1000, 'the sum of self times');
   });

@@ -1,8 +1,10 @@
 #include "server/capture/tasks/process_meter.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "server/capture/tasks/subject.h"
 #include "server/system/cpu_clock.h"
 
 namespace stackwire::native {
@@ -41,7 +43,22 @@ void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
   root_read_at_ = time;
 }
 
+void ProcessMeter::read_subject(int pid, TaskProcess& process) {
+  // No event tells of a new title. Most processes set theirs soon after they start.
+  constexpr std::size_t kLongestGap = 16;
+  const std::size_t count = ++process.meter.readings;
+  if ((!std::has_single_bit(count) && count % kLongestGap != 0) || !process.tids.contains(pid))
+    return;
+  std::string subject = subject_in(procfs::read(pid, "cmdline").value_or(""));
+  if (subject.empty() || subject == process.meter.subject) return;
+  const std::optional<procfs::Status> status = procfs::status(pid, pid);
+  if (!status) return;
+  process.meter.subject = subject;
+  tasks_.emit({monotonic_now(), pid, pid, NameRecord{status->name, false, std::move(subject)}});
+}
+
 void ProcessMeter::read_counters(int pid, TaskProcess& process) {
+  read_subject(pid, process);
   auto& meter = process.meter;
   const Timestamp now = monotonic_now();
   // A leader that has exited shows no memory, so any thread that is alive is asked.

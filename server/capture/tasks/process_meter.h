@@ -17,6 +17,7 @@ class ProcessMeter final : public Sampler {
 
  private:
   void read_counters(int pid, TaskProcess& process);
+  void read_subject(int pid, TaskProcess& process);
   void emit_memory(int pid, Timestamp time, std::int64_t bytes);
 
   int root_;

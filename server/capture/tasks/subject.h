@@ -5,8 +5,9 @@
 
 namespace stackwire::native {
 
-/// The argument of a command that says what it works on, such as a compiler's source file or an
-/// interpreter's script. `command_line` has a zero byte after each word. Empty if there is none.
+/// What tells a process from others of its name: the title that it has given itself, an
+/// interpreter's script, or a compiler's source file. Other arguments are left out, since they may
+/// be secrets. `command_line` has a zero byte after each word. Empty if there is none.
 std::string subject_in(std::string_view command_line);
 
 }  // namespace stackwire::native
