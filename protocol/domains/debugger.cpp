@@ -4,6 +4,7 @@
 
 #include "profile/base/scanning.h"
 #include "profile/formats/cpuprofile/call_frames.h"
+#include "profile/model/source_fingerprint.h"
 #include "protocol/domains/domain.h"
 
 namespace stackwire::cdp {
@@ -67,7 +68,13 @@ ResultText get_script_source(MethodCall& call) {
     throw ProtocolError(ErrorCode::server_error, "No script for id: " + wanted);
   const DebuggerState::Script script = found->second;
   return call.defer(Effort::light, [&call, script] {
-    const SourceText source = call.client.service.find_source(script.url, script.build_id);
+    SourceText source = call.client.service.find_source(script.url, script.build_id);
+    // DevTools would draw the recorded times beside whatever stands on their lines now.
+    if (source.text && !script.fingerprint.empty() &&
+        script.fingerprint != source_fingerprint(*source.text))
+      source = {.why_withheld =
+                    "This file has changed since the recording, so its text no longer fits the "
+                    "recorded lines."};
     return to_text({{"scriptSource",
                      source.text ? *source.text : notice_for(script.url, source.why_withheld)}});
   });
@@ -90,9 +97,13 @@ void offer_scripts(MethodCall& call, const Profile& profile) {
   if (call.session.target->is_upload) build_ids.clear();
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const std::string& url = profile.functions[i].url;
-    if (url.empty() || state.scripts.contains(ids[i])) continue;
-    state.scripts.emplace(ids[i], DebuggerState::Script{url, build_ids[url]});
-    if (state.enabled) debugger::announce(call, ids[i], url);
+    if (url.empty()) continue;
+    const auto [script, is_new] =
+        state.scripts.try_emplace(ids[i], DebuggerState::Script{url, build_ids[url]});
+    const auto recorded = profile.source_fingerprints.find(script->second.url);
+    script->second.fingerprint =
+        recorded == profile.source_fingerprints.end() ? "" : recorded->second;
+    if (is_new && state.enabled) debugger::announce(call, ids[i], url);
   }
 }
 

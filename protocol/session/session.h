@@ -31,6 +31,8 @@ struct DebuggerState {
     std::string url;
     /// Of a binary that was built from it, if its text may be downloaded.
     std::string build_id;
+    /// Its `source_fingerprint` in the latest recording, or empty.
+    std::string fingerprint;
   };
   /// The scripts of this session's recordings, by id.
   std::map<std::int32_t, Script> scripts;

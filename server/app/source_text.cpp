@@ -5,6 +5,7 @@
 #include <future>
 #include <set>
 
+#include "profile/model/source_fingerprint.h"
 #include "server/app/debuginfod.h"
 #include "server/system/read_file.h"
 
@@ -65,6 +66,8 @@ EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& f
   std::string first_reason;
   for (const std::string& url : urls) {
     SourceText source = find(url, build_ids[url]);
+    if (source.text && source_has_changed(profile, url, *source.text))
+      source = {.why_withheld = url + " is left out, as it has changed since the recording."};
     if (source.text && bytes + source.text->size() > kMaxEmbeddedBytes) {
       source = {.why_withheld = fmt::format("{} is left out, as a trace takes {} MiB of sources.",
                                             url, kMaxEmbeddedBytes >> 20)};

@@ -15,7 +15,9 @@ Program reader_of_sources(int pid, const Program& first) {
   return program.is_gone && program.rights.is_privileged() ? Program::unknown() : program;
 }
 
-void allow_sources(const Batch& batch, int first_pid, SourceFiles& sources) {
+void allow_sources(ProfileBuilder& builder, int first_pid, SourceFiles& sources,
+                   SourceFingerprints& fingerprints) {
+  const Batch& batch = builder.draft();
   const Program first = Program::of_process(first_pid);
   std::map<ProcessIndex, std::vector<const Thread*>> threads_by_process;
   for (const Thread& thread : batch.threads) threads_by_process[thread.process].push_back(&thread);
@@ -35,6 +37,7 @@ void allow_sources(const Batch& batch, int first_pid, SourceFiles& sources) {
           continue;
         if (!reader) reader = reader_of_sources(static_cast<int>(batch[process].pid), first);
         sources.allow_from_debug_info(batch[function].url, *reader);
+        fingerprints.add(batch[function], *reader, sources, builder);
       }
     };
     for (const Thread* thread : entry.second) {
@@ -63,7 +66,7 @@ void LiveResolver::hand_over(Timestamp until, bool is_final, ProfileBuilder& bat
   resolver.close_batch(until, is_final);
   std::swap(batch, builder);
   builder.set_usual_metric(builder.metric(metric));
-  if (sources != nullptr) allow_sources(batch.draft(), first_pid, *sources);
+  if (sources != nullptr) allow_sources(batch, first_pid, *sources, fingerprints);
 }
 
 }  // namespace stackwire::native

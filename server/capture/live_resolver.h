@@ -2,7 +2,7 @@
 
 #include "profile/capture/record_resolver.h"
 #include "server/capture/plan/capture_plan.h"
-#include "server/files/source_files.h"
+#include "server/files/source_fingerprints.h"
 
 namespace stackwire::native {
 
@@ -19,6 +19,7 @@ struct LiveResolver {
   ProfileBuilder builder{Clock::monotonic};
   Binaries binaries;
   RecordResolver resolver;
+  SourceFingerprints fingerprints;
 };
 
 }  // namespace stackwire::native

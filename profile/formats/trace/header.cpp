@@ -70,6 +70,28 @@ Metric read_metric(json::Value object) {
   return metric;
 }
 
+/// Leaves out the files that the selection does not name, as the rest of the trace does.
+OrderedJson fingerprints_json(const Selection& selection) {
+  const Profile& profile = selection.profile();
+  if (selection.is_whole()) return profile.source_fingerprints;
+  std::vector<bool> is_used(profile.stacks.size());
+  for (const ThreadIndex thread : selection.threads()) {
+    for (const MetricId metric : selection.kept_metrics()) {
+      selection.for_each_sample(
+          thread, metric, [&](const Sample& sample) { is_used[index_of(sample.stack)] = true; });
+    }
+  }
+  std::map<std::string, std::string> used;
+  for (std::size_t stack = is_used.size() - 1; stack > 0; --stack) {
+    if (!is_used[stack]) continue;
+    is_used[index_of(profile.stacks[stack].caller)] = true;
+    const auto found =
+        profile.source_fingerprints.find(profile[profile.function_of(StackId(stack))].url);
+    if (found != profile.source_fingerprints.end()) used.insert(*found);
+  }
+  return used;
+}
+
 }  // namespace
 
 OrderedJson trace_header_json(const Selection& selection, const TraceLayout& layout) {
@@ -86,6 +108,7 @@ OrderedJson trace_header_json(const Selection& selection, const TraceLayout& lay
       {"losses", profile.losses},           {"metrics", std::move(metrics)}};
   header.update(stored_diagnostics_json(selection.diagnostics()));
   if (profile.pprof) header["pprof"] = pprof_header_json(*profile.pprof);
+  if (!profile.source_fingerprints.empty()) header["fingerprints"] = fingerprints_json(selection);
   return header;
 }
 
@@ -104,6 +127,10 @@ TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
     } else if (key == "losses") {
       json::for_each_field(value, [&](std::string_view cause, json::Value count) {
         builder.lose(cause, json::identifier(count).value_or(0));
+      });
+    } else if (key == "fingerprints") {
+      json::for_each_field(value, [&](std::string_view url, json::Value fingerprint) {
+        if (const auto text = json::text(fingerprint)) builder.set_source_fingerprint(url, *text);
       });
     } else if (key == "warnings") {
       warnings = read_strings(value);

@@ -8,6 +8,7 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/base/url.h"
+#include "profile/model/source_fingerprint.h"
 #include "server/sources/remote/listening_program.h"
 
 namespace stackwire::remote {
@@ -42,6 +43,18 @@ Bytes decode_data_url(std::string_view url) {
   std::string bytes(base64::decoded_size(url.size()) + 3, '\0');
   bytes.resize(base64::decode(bytes.data(), url.data(), url.size()).first);
   return Bytes::from(std::move(bytes));
+}
+
+/// A runtime's own profiler takes none, and nothing has read the files that a source map names.
+void add_missing_fingerprints(Profile& profile, const SourceFiles& files) {
+  std::set<std::string_view> tried;
+  for (const Function& function : profile.functions) {
+    if (function.kind != FunctionKind::script || !tried.insert(function.url).second ||
+        profile.source_fingerprints.contains(function.url) || !path_of_file_url(function.url))
+      continue;
+    if (const std::optional<std::string> text = files.find(function.url).text)
+      profile.source_fingerprints[function.url] = source_fingerprint(*text);
+  }
 }
 
 }  // namespace
@@ -90,7 +103,9 @@ Profile RuntimeScripts::restore(Profile profile) {
     if (const auto map = maps_->by_script.find(function.url); map != maps_->by_script.end())
       maps.push_back(map->second);
   }
-  return maps.empty() ? std::move(profile) : with_sources_restored(profile, maps);
+  if (!maps.empty()) profile = with_sources_restored(profile, maps);
+  add_missing_fingerprints(profile, *files_);
+  return profile;
 }
 
 }  // namespace stackwire::remote
