@@ -49,6 +49,7 @@ std::string JavaSources::operator()(const std::string& path) {
 
 void JavaSources::read_command_line() {
   constexpr std::size_t kMaxFolders = 32;
+  constexpr std::size_t kMaxEntries = 256;
   program_ = Program::of_process(pid_);
   std::error_code error;
   const auto start = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid_), error);
@@ -71,6 +72,15 @@ void JavaSources::read_command_line() {
   }
   for (const char* below : {"", "src", "src/main/java", "src/test/java"})
     folders_.push_back(start / below);
+  // A build of several modules runs in their parent folder, and a module's tests in its own.
+  const bool is_module = std::filesystem::exists(start.parent_path() / "pom.xml", error);
+  std::filesystem::directory_iterator entry(is_module ? start.parent_path() : start, error);
+  for (std::size_t seen = 0; !error && entry != end(entry) && seen < kMaxEntries; ++seen) {
+    const std::filesystem::path sources = entry->path() / "src/main/java";
+    if (folders_.size() < 2 * kMaxFolders && std::filesystem::is_directory(sources, error))
+      folders_.push_back(sources);
+    entry.increment(error);
+  }
 }
 
 /// The file need not lie in the folders of its package. Its name alone is not enough, because the
