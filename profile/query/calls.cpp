@@ -3,17 +3,33 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
+#include "profile/base/text.h"
+#include "profile/base/url.h"
+#include "profile/model/own_code.h"
 #include "profile/query/function_names.h"
 #include "profile/query/merged_tree.h"
 #include "profile/query/names.h"
 
 namespace stackwire {
 namespace {
+
+/// Whether `typed` is the URL, or the last parts of its path.
+bool names_file(const std::string& typed, const std::string& url) {
+  if (url.empty() || typed == url) return !url.empty();
+  const std::string normal = std::filesystem::path(typed).lexically_normal();
+  std::string_view ending = normal;
+  while (take_prefix(ending, "../") || take_prefix(ending, "/")) {
+  }
+  if (ending == file_name(url)) return true;
+  return ('/' + path_of_file_url(url).value_or(url)).ends_with('/' + std::string(ending));
+}
 
 class CallQuery {
  public:
@@ -58,8 +74,16 @@ class CallQuery {
     return {subject(meant), neighbours_by(callers), neighbours_by(callees)};
   }
 
-  [[nodiscard]] CallAnswers::Lines lines(const std::string& name) const {
-    const std::vector<bool> meant = rows_named(name);
+  [[nodiscard]] CallAnswers::Lines lines(const std::string& name,
+                                         std::span<const std::string> own_paths) const {
+    const std::vector<bool> of_file = rows_of_file(name);
+    const bool is_file = std::ranges::any_of(of_file, std::identity());
+    const std::vector<bool> meant = is_file ? of_file : rows_named(name, true);
+    const std::vector<bool> is_own = own_functions(profile_, own_paths);
+    std::set<std::string_view> own_files;
+    for (std::size_t i = 0; i < is_own.size(); ++i) {
+      if (is_own[i]) own_files.insert(profile_.functions[i].url);
+    }
     std::map<std::pair<std::string_view, std::uint32_t>, std::uint32_t> keys;
     std::vector<std::uint32_t> key_of_stack(self_.size(), kNoKey);
     for (std::size_t stack = 1; stack < self_.size(); ++stack) {
@@ -71,10 +95,14 @@ class CallQuery {
     }
     const std::vector<SelfAndTotal> costs =
         costs_by_key(profile_, self_, key_of_stack, keys.size());
-    CallAnswers::Lines answer{subject(meant)};
+    CallAnswers::Lines answer{.subject = subject(meant), .is_of_file = is_file};
+    std::ranges::stable_partition(answer.subject.functions, [&](std::uint32_t row) {
+      return own_files.contains(table_.rows[row].url);
+    });
     for (const auto& [place, key] : keys) {
       if (costs[key].total.is_zero()) continue;
-      answer.rows.push_back({std::string(place.first), place.second, costs[key]});
+      answer.rows.push_back(
+          {std::string(place.first), place.second, costs[key], own_files.contains(place.first)});
     }
     return answer;
   }
@@ -94,9 +122,27 @@ class CallQuery {
     return {-total, function.name, function.url, function.line, row};
   }
 
+  /// The sampled functions of the files that `name` names. A function of that very name comes
+  /// first, so then there are none.
+  [[nodiscard]] std::vector<bool> rows_of_file(const std::string& name) const {
+    const std::vector<SelfAndTotal> costs = row_costs(profile_, self_, table_);
+    std::vector<bool> meant(costs.size());
+    std::map<std::string_view, bool> is_named;
+    for (std::size_t row = 0; row < costs.size(); ++row) {
+      if (costs[row].total.is_zero()) continue;
+      const Function& function = table_.rows[row];
+      if (function.name == name) return {};
+      const auto [entry, is_new] = is_named.try_emplace(function.url);
+      if (is_new) entry->second = names_file(name, function.url);
+      meant[row] = entry->second;
+    }
+    return meant;
+  }
+
   /// The sampled functions with that name, or with a name and a place as a report shows them. If
   /// there are none, those for which the name is short.
-  [[nodiscard]] std::vector<bool> rows_named(const std::string& name) const {
+  [[nodiscard]] std::vector<bool> rows_named(const std::string& name,
+                                             bool may_be_file = false) const {
     const std::vector<SelfAndTotal> costs = row_costs(profile_, self_, table_);
     std::vector<std::uint32_t> sampled;
     for (std::uint32_t row = 0; row < costs.size(); ++row) {
@@ -118,17 +164,34 @@ class CallQuery {
     }
     std::ranges::sort(sampled, {},
                       [&](std::uint32_t row) { return rank(row, costs[row].total.amount); });
+    if (may_be_file) refuse_if_file(name, sampled);
     refuse(name, sampled);
   }
 
+  /// A name is taken for a file's if it has the ending of a sampled file.
+  void refuse_if_file(const std::string& name, std::span<const std::uint32_t> sampled) const {
+    const std::string ending = std::filesystem::path(name).extension();
+    std::vector<std::string> files;
+    for (const std::uint32_t row : sampled) {
+      const std::string_view file = file_name(table_.rows[row].url);
+      if (!ending.empty() && file.ends_with(ending)) files.emplace_back(file);
+    }
+    if (!files.empty()) refuse_with_nearest("a line of the file", name, files);
+  }
+
   [[noreturn]] void refuse(const std::string& name, std::span<const std::uint32_t> sampled) const {
-    constexpr std::size_t kMostSuggested = 5;
-    constexpr std::size_t kColumnsOfASuggestion = 80;
     std::vector<std::string> names;
     for (const std::uint32_t row : sampled) names.emplace_back(shown_name(table_.rows[row]));
-    names = nearest_names(name, names, kMostSuggested);
+    refuse_with_nearest("a function called", name, names);
+  }
+
+  [[noreturn]] static void refuse_with_nearest(std::string_view what, const std::string& name,
+                                               std::span<const std::string> known) {
+    constexpr std::size_t kMostSuggested = 5;
+    constexpr std::size_t kColumnsOfASuggestion = 80;
+    std::vector<std::string> names = nearest_names(name, known, kMostSuggested);
     for (std::string& near : names) near = shortened_name(near, kColumnsOfASuggestion);
-    throw Error(fmt::format("no sample has a function called '{}'{}{}", name,
+    throw Error(fmt::format("no sample has {} '{}'{}{}", what, name,
                             names.empty() ? "" : ". The nearest are: ", fmt::join(names, ", ")));
   }
 
@@ -168,7 +231,8 @@ CallAnswers answer_calls(const Profile& profile, std::span<const Cost> self,
   CallAnswers answers;
   if (questions.tree) answers.tree = query.tree();
   if (!questions.callers_of.empty()) answers.neighbours = query.neighbours(questions.callers_of);
-  if (!questions.lines_of.empty()) answers.lines = query.lines(questions.lines_of);
+  if (!questions.lines_of.empty())
+    answers.lines = query.lines(questions.lines_of, questions.own_paths);
   answers.functions = std::move(query).functions();
   return answers;
 }

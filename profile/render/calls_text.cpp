@@ -18,6 +18,12 @@ constexpr DiagnosticKind kCallsLeftOut{"calls_left_out", "{} smaller calls are l
 constexpr DiagnosticKind kSourceNotFound{"source_not_found", "The file is not here.",
                                          Severity::note};
 
+constexpr DiagnosticKind kSourceEdited{
+    "source_edited",
+    "The file has changed since the recording, so its text no longer fits these lines."};
+constexpr DiagnosticKind kLinesLeftOut{"lines_left_out", "{} other lines are left out.",
+                                       Severity::note};
+
 class CallsPrinter {
  public:
   CallsPrinter(const CallAnswers& answers, Unit unit, std::int64_t total, const TextStyle& style)
@@ -76,16 +82,33 @@ class CallsPrinter {
     return text;
   }
 
-  [[nodiscard]] std::string lines(const SourceLookup& source_of) const {
-    std::string text = subject_text(answers_.lines->subject);
-    for (std::span<const CallAnswers::LineRow> rest = answers_.lines->rows; !rest.empty();) {
-      const std::string& url = rest.front().url;
-      const std::size_t count = std::ranges::count(rest, url, &CallAnswers::LineRow::url);
-      text +=
-          file_text(rest.first(count), url.empty() || !source_of ? std::nullopt : source_of(url));
-      rest = rest.subspan(count);
+  [[nodiscard]] std::string lines(std::size_t top, const SourceLookup& source_of) const {
+    const std::vector<CallAnswers::LineRow>& rows = answers_.lines->rows;
+    const std::vector<const CallAnswers::LineRow*> chosen = lines_that_matter(top);
+    constexpr std::size_t kFewLines = 4;
+    const std::int64_t around = style_.whole || chosen.size() <= kFewLines ? 3 : 1;
+    std::string text = subject_text(answers_.lines->subject, answers_.lines->is_of_file);
+    std::set<std::string_view> files_done;
+    std::size_t left_out = rows.size();
+    for (const CallAnswers::LineRow* first : chosen) {
+      const std::string& url = first->url;
+      if (!files_done.insert(url).second) continue;
+      const ShownSource source = url.empty() || !source_of ? ShownSource{} : source_of(url);
+      std::vector<std::string_view> code;
+      for (std::string_view rest = source.text ? *source.text : std::string_view(); !rest.empty();)
+        code.push_back(take_line(rest));
+      const std::set<std::uint32_t> numbers = lines_to_show(chosen, url, around, code.size());
+      const auto of_file = std::ranges::equal_range(rows, url, {}, &CallAnswers::LineRow::url);
+      left_out -= std::ranges::count_if(
+          of_file, [&](const CallAnswers::LineRow& row) { return numbers.contains(row.line); });
+      text += file_text({of_file.begin(), of_file.end()}, numbers, code);
+      if (source.has_changed) {
+        text += style_.wording(kSourceEdited()) + '\n';
+      } else if (!source.text && !url.empty() && of_file.back().line != 0) {
+        text += style_.wording(kSourceNotFound()) + '\n';
+      }
     }
-    return text;
+    return left_out == 0 ? text : text + style_.wording(kLinesLeftOut(left_out)) + '\n';
   }
 
  private:
@@ -106,13 +129,19 @@ class CallsPrinter {
     return totals[top - 1];
   }
 
-  [[nodiscard]] std::string subject_text(const CallAnswers::Subject& subject) const {
-    constexpr std::size_t kMostNamed = 5;
-    TextTable table({"self", "", "total", "", "function"});
+  [[nodiscard]] std::string subject_text(const CallAnswers::Subject& subject,
+                                         bool is_file = false) const {
+    constexpr std::size_t kMostNamed = 3;
+    TextTable table({"self", "", "total", "", is_file ? "file" : "function"});
     const std::int64_t self = subject.cost.self.amount;
     const std::int64_t total = subject.cost.total.amount;
     std::vector<std::string> figures = {amount(self), share_text(self, total_), amount(total),
                                         share_text(total, total_)};
+    if (is_file) {
+      table.add(std::move(figures),
+                {std::string(file_name(answers_.functions[subject.functions.front()].url))});
+      return table.text(style_);
+    }
     for (const std::uint32_t function :
          std::span(subject.functions).first(std::min(kMostNamed, subject.functions.size()))) {
       table.add(std::exchange(figures, {}), caption_of(answers_.functions[function]));
@@ -124,10 +153,35 @@ class CallsPrinter {
                                     subject.functions.size());
   }
 
-  /// The lines that have a cost, each with a few around it, and the start of each function.
-  [[nodiscard]] std::set<std::uint32_t> lines_to_show(std::span<const CallAnswers::LineRow> rows,
-                                                      std::size_t lines_in_file) const {
-    constexpr std::int64_t kLinesAround = 3;
+  /// The program's own lines first, and the costliest first. Unless the style leaves lists whole,
+  /// a library's lines are left out beside own ones, and so are cheap lines among many.
+  [[nodiscard]] std::vector<const CallAnswers::LineRow*> lines_that_matter(std::size_t top) const {
+    constexpr std::size_t kUsualLines = 10;
+    std::vector<const CallAnswers::LineRow*> rows;
+    for (const CallAnswers::LineRow& row : answers_.lines->rows) rows.push_back(&row);
+    std::ranges::stable_sort(rows, std::greater(), [](const CallAnswers::LineRow* row) {
+      return std::pair(row->is_own, row->cost.total.amount);
+    });
+    if (top == SIZE_MAX && !style_.whole && !rows.empty()) {
+      const CallAnswers::LineRow& first = *rows.front();
+      const std::int64_t least = rows.size() > kUsualLines ? first.cost.total.amount / 100 : 0;
+      std::erase_if(rows, [&](const CallAnswers::LineRow* row) {
+        return row->is_own != first.is_own || row->cost.total.amount < least;
+      });
+      // A chain of callers has the totals, and must not crowd out the line that does the work.
+      std::ranges::stable_sort(rows, std::greater(), [](const CallAnswers::LineRow* row) {
+        return row->cost.total.amount + row->cost.self.amount;
+      });
+      top = kUsualLines;
+    }
+    rows.resize(std::min(top, rows.size()));
+    return rows;
+  }
+
+  /// The chosen lines of a file, each with some around it, and the start of the function.
+  [[nodiscard]] std::set<std::uint32_t> lines_to_show(
+      std::span<const CallAnswers::LineRow* const> chosen, const std::string& url,
+      std::int64_t around, std::size_t lines_in_file) const {
     std::set<std::uint32_t> numbers;
     const auto show = [&](std::int64_t first, std::int64_t last) {
       for (auto line = std::max<std::int64_t>(first, 1);
@@ -135,32 +189,33 @@ class CallsPrinter {
         numbers.insert(line);
       }
     };
-    for (const CallAnswers::LineRow& row : rows) {
-      numbers.insert(row.line);
-      if (row.line != 0) show(row.line - kLinesAround, row.line + kLinesAround);
+    for (const CallAnswers::LineRow* row : chosen) {
+      if (row->url != url) continue;
+      numbers.insert(row->line);
+      if (row->line != 0) show(row->line - around, row->line + around);
     }
+    if (answers_.lines->is_of_file) return numbers;
     for (const std::uint32_t row : answers_.lines->subject.functions) {
       const Function& function = answers_.functions[row];
-      if (function.url == rows.front().url)
+      if (function.url == url)
         show(function.line + std::int64_t{1}, function.line + std::int64_t{1});
     }
     return numbers;
   }
 
   [[nodiscard]] std::string file_text(std::span<const CallAnswers::LineRow> rows,
-                                      const std::optional<std::string>& source) const {
-    std::vector<std::string_view> source_lines;
-    for (std::string_view rest = source ? *source : std::string_view(); !rest.empty();)
-      source_lines.push_back(take_line(rest));
+                                      const std::set<std::uint32_t>& numbers,
+                                      std::span<const std::string_view> source_lines) const {
     const std::string& url = rows.front().url;
     TextTable table({"self", "total", "line", url.empty() ? "(no source file)" : url});
     auto row = rows.begin();
     std::uint32_t previous = 0;
-    for (const std::uint32_t line : lines_to_show(rows, source_lines.size())) {
-      if (previous != 0 && line > previous + 1 && source) table.add({"", "", "⋮"}, {});
+    for (const std::uint32_t line : numbers) {
+      if (previous != 0 && line > previous + 1 && !source_lines.empty())
+        table.add({"", "", "⋮"}, {});
       previous = line;
-      const SelfAndTotal cost =
-          row != rows.end() && row->line == line ? row++->cost : SelfAndTotal{};
+      while (row != rows.end() && row->line < line) ++row;
+      const SelfAndTotal cost = row != rows.end() && row->line == line ? row->cost : SelfAndTotal{};
       std::string code = line == 0 ? "(samples whose line is not known)" : "";
       if (line != 0 && line <= source_lines.size()) code = source_lines[line - 1];
       std::ranges::replace(code, '\t', ' ');
@@ -170,8 +225,7 @@ class CallsPrinter {
                 {.name = std::move(code), .color = is_hot ? Color::bold : Color::plain},
                 is_hot ? Color::red : Color::plain);
     }
-    const bool is_missing = !source && !url.empty() && rows.back().line != 0;
-    return table.text(style_) + (is_missing ? style_.wording(kSourceNotFound()) + '\n' : "");
+    return table.text(style_);
   }
 
   const CallAnswers& answers_;
@@ -187,7 +241,7 @@ std::string calls_text(const CallAnswers& answers, Unit unit, std::int64_t total
   const CallsPrinter printer(answers, unit, total, style);
   return (answers.tree.empty() ? "" : printer.tree(top)) +
          (answers.neighbours ? printer.neighbours(top) : "") +
-         (answers.lines ? printer.lines(source_of) : "");
+         (answers.lines ? printer.lines(top, source_of) : "");
 }
 
 }  // namespace stackwire

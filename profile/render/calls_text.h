@@ -7,8 +7,14 @@
 
 namespace stackwire {
 
-/// Returns the text of the file with this URL, if it can be had.
-using SourceLookup = std::function<std::optional<std::string>(const std::string& url)>;
+/// A source file, as far as its lines can be shown beside their costs.
+struct ShownSource {
+  /// Null if the file cannot be had, or has changed.
+  std::shared_ptr<const std::string> text;
+  /// Whether it was edited after it was recorded.
+  bool has_changed = false;
+};
+using SourceLookup = std::function<ShownSource(const std::string& url)>;
 
 /// The call tree, the callers and the lines as tables. Shares are of `total`.
 std::string calls_text(const CallAnswers& answers, Unit unit, std::int64_t total, std::size_t top,

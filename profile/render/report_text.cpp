@@ -7,6 +7,7 @@
 
 #include "profile/base/text.h"
 #include "profile/render/format.h"
+#include "profile/render/summary_text.h"
 
 namespace stackwire {
 namespace {
@@ -33,8 +34,20 @@ std::string cost_table(const Report& report, const auto& rows, const std::string
                amount_text(total.amount, unit), share_text(total.amount, report.total)},
               caption_for(rows[i]));
   }
-  return table.text(style) +
-         (top < rows.size() ? fmt::format("{} more are left out.\n", rows.size() - top) : "");
+  return table.text(style);
+}
+
+std::string left_out_line(std::size_t rows, std::size_t top) {
+  return top < rows ? fmt::format("{} more are left out.\n", rows - top) : "";
+}
+
+std::string group_table(const Report& report, std::size_t top, const TextStyle& style,
+                        const SourceLookup& source_of) {
+  const bool is_by_line = !report.groups.empty() && report.groups.front().function;
+  return (is_by_line ? line_groups_table(report, top, style, source_of)
+                     : cost_table(report, report.groups, report.grouping, top, style,
+                                  [](const Report::GroupRow& row) { return Caption{row.name}; })) +
+         left_out_line(report.groups.size(), top);
 }
 
 std::string tag_table(const std::string& heading, const Report::TagCounts& counts,
@@ -62,25 +75,31 @@ std::string peaks_line(const Report& report) {
   return line.empty() ? line : line + '\n';
 }
 
-std::string other_metrics_line(const Report& report, const TextStyle& style) {
+std::string other_metrics_line(const Report& report, const TextStyle& style,
+                               const std::string& remark) {
   std::string line;
   for (const auto& [metric, total] : report.metrics) {
     if (metric == report.metric) continue;
     line += fmt::format("{}{} ({})", line.empty() ? "" : ", ", printable(metric.name),
                         amount_text(total, metric.unit));
   }
-  return line.empty() ? line : style.wording(kOtherMetrics(line)) + '\n';
+  if (line.empty()) return remark.empty() ? "" : remark + '\n';
+  return (remark.empty() ? "" : remark + ' ') + style.wording(kOtherMetrics(line)) + '\n';
 }
 
 }  // namespace
 
-std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
+std::string first_functions(const Report& report, std::size_t top, const TextStyle& style) {
   return cost_table(report, report.functions, "function", top, style,
                     [](const Report::FunctionRow& row) { return caption_of(row.function); });
 }
 
-std::string report_table(const Report& report, std::size_t top, const TextStyle& style,
-                         const SourceLookup& source_of) {
+std::string function_table(const Report& report, std::size_t top, const TextStyle& style) {
+  return first_functions(report, top, style) + left_out_line(report.functions.size(), top);
+}
+
+std::string report_heading(const Report& report, const TextStyle& style,
+                           const std::string& remark) {
   std::string text = fmt::format("{}: {} samples", report.format, report.samples);
   if (report.metric.is_time() || report.span > Duration{})
     text += " over " + milliseconds_text(report.span);
@@ -89,26 +108,34 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
   if (report.rate > 0) text += fmt::format(", sampled at {} Hz", report.rate);
   if (report.truncated > 0) text += fmt::format(", {} with truncated stacks", report.truncated);
   if (report.repaired > 0) text += fmt::format(", {} with repaired stacks", report.repaired);
-  text += '\n' + other_metrics_line(report, style);
-  text += peaks_line(report);
+  return text + '\n' + other_metrics_line(report, style, remark) + peaks_line(report);
+}
+
+std::string report_table(const Report& report, std::size_t top, const TextStyle& style,
+                         const SourceLookup& source_of) {
+  std::string text = report_heading(report, style);
   for (const auto& [cause, count] : report.losses) {
     text += fmt::format("lost: {} ({})\n", printable(cause), count);
   }
   const std::string answers =
-      cost_table(report, report.groups, report.grouping, top, style,
-                 [](const Report::GroupRow& row) { return Caption{row.name}; }) +
+      group_table(report, top, style, source_of) +
       calls_text(report.calls, report.metric.unit, report.total, top, style, source_of) +
       (report.stalls ? stalls_table(*report.stalls, top, style) : "");
   if (!answers.empty()) return text + answers;
+  if (report.summary) text += wall_time_line(*report.summary, style);
   // The functions of a wait are those of the C library, so the rows that explain it come first.
   if (report.is_about_waits()) text += waits_table(report, top, style);
+  if (report.summary) text += commands_table(report, top, style);
   if (!report.metric.overlaps()) text += thread_table(report, top, style);
+  if (report.summary && std::ranges::any_of(report.summary->own_lines, &LineCost::line))
+    text += own_lines_table(report, top, style, source_of);
   text += function_table(report, top, style) +
           tag_table("VM tag", report.vm_tags, report.samples, style) +
           tag_table("user tag", report.user_tags, report.samples, style);
   constexpr std::size_t kNotableWaits = 8;
   if (report.is_about_waits()) return text;
-  return text + notable_waits_table(report, std::min(top, kNotableWaits), style);
+  return text +
+         notable_waits_table(report, style.whole ? top : std::min(top, kNotableWaits), style);
 }
 
 std::string thread_table(const Report& report, std::size_t top, const TextStyle& style) {

@@ -23,7 +23,8 @@ test('the inlined methods of a JVM', async t => {
     const {report, stdout, stderr} = recorded(t, '--duration', '2s', '--', 'sh', '-c', `java -cp ${folder} Stacks tiers; true`);
     assert.ok(sumOf(report, 'Stacks.step') > sumOf(report, 'Stacks.spin'), JSON.stringify(report.functions.slice(0, 5)));
     assert.ok(!isWarned(report));
-    assert.deepEqual((stdout + stderr).split('\n').filter(line => line && !line.startsWith('stackwire: ')), []);
+    const [beforeSummary] = stderr.split('stackwire: wrote');
+    assert.deepEqual((stdout + beforeSummary).split('\n').filter(line => line && !line.startsWith('stackwire: ')), []);
   });
 
   await t.test('are described from its start if a server runs it without recording', async inner => {

@@ -241,7 +241,7 @@ for (const sampler of ['perf', 'ptrace']) {
     const file = path.join(scratch(t), 'trace.json');
     const {stderr} = succeed('unshare', [...unshare, stackwire, 'record', '--sampler', sampler, '-o', file, '--', ...shape('deep', 0.3)],
         {timeout: 15_000, killSignal: 'SIGKILL'});
-    assert.doesNotMatch(stderr, /cannot|not sampled/);
+    assert.doesNotMatch(stderr, /^stackwire: .*(cannot|not sampled)/m);
     assert.ok(sumOf(report(file), 'descend', 'total_samples') > 20);
   });
 

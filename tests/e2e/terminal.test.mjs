@@ -33,6 +33,40 @@ test('callers, trees and lines are those of go tool pprof', t => {
   assert.deepEqual(report(file, '--lines', 'worker_main').lines.map(row => [row.line, row.self, row.total]), listed);
 });
 
+test('record and report lead with the slow line, until its file is edited', t => {
+  const script = path.join(scratch(t), 'etl.py');
+  const source = 'import json, time\nrows = [list(range(99))] * 999\nwhile time.process_time() < 0.5:\n    json.dumps(rows)\n';
+  fs.writeFileSync(script, source);
+  const {file, stderr, report: result} = recorded(t, '--', '/usr/bin/python3', script);
+  const text = (...args) => succeed(stackwire, ['report', file, ...args]).stdout;
+  for (const screen of [stderr.slice(stderr.indexOf('stackwire: wrote')), text()]) {
+    assert.match(screen, /^The program (computed|was kept from running): /m);
+    assert.match(screen, /own code.*\n.* etl\.py:4 +json\.dumps\(rows\)/);
+    assert.ok(screen.split('\n').length <= 24, screen);
+  }
+  assert.ok(text('--full').split('\n').length > result.functions.length);
+  assert.deepEqual([result.own_lines[0].line, result.commands[0].title], [4, 'python3 etl.py']);
+  assert.equal(report(file, '--own', '--group-by', 'line').groups[0].self, result.own_lines[0].self);
+  assert.match(report(file, '--own-path', 'json', '--group-by', 'line').groups[0].name, /^encoder\.py:/);
+  assert.match(text('--lines', 'etl.py'), /ms +4 +json\.dumps/);
+
+  fs.writeFileSync(script, `import innocent\n${source}`);
+  for (const screen of [text(), text('--lines', 'etl.py')]) {
+    assert.match(screen, /has changed since the recording/);
+    assert.doesNotMatch(screen, /while time/);
+  }
+});
+
+test('processes are told apart by their scripts, and by the titles that they set', t => {
+  const script = path.join(scratch(t), 'pool.pl');
+  fs.writeFileSync(script, 'if (fork) { wait } else { $0 = "pool: writer"; 1 while (times)[0] < 0.6 }');
+  const {file, report: result} = recorded(t, '--', 'perl', script);
+  assert.equal(result.commands.length, 2);
+  assert.match(result.commands[0].title, /pool: writer$/);
+  assert.equal(result.commands[1].title, 'perl pool.pl');
+  assert.equal(report(file, '--process', 'writer').threads.length, 1);
+});
+
 test('a name that matches nothing lists the nearest, and a long one is shortened', t => {
   const long = `ns::Table<${'std::pair<int, long>, '.repeat(40)}int>::find`;
   const file = folded(scratch(t), 'a.folded', `main;parse_line 5\nmain;${long} 9\n`);

@@ -120,7 +120,7 @@ void add_table_options(CLI::App& command, TableOptions& table) {
   command.add_option("--top", table.top, "List only this many functions")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
-  command.add_flag("--full", table.full, "Shorten no name and no list to fit the terminal");
+  command.add_flag("--full", table.full, "Shorten no name and no list to fit the screen");
 }
 
 void add_questions(CLI::App& command, ReportOptions& report) {
@@ -141,7 +141,7 @@ void add_questions(CLI::App& command, ReportOptions& report) {
       ->type_name("NAME");
   command
       .add_option("--lines", report.questions.lines_of,
-                  "Show this function's source, with the cost of each line")
+                  "Show the costly lines of this function or file, with their source")
       ->type_name("NAME");
   add_list(command, "--source-root", report.source_roots, "DIR",
            "Look for the source of --lines under this folder too");

@@ -6,13 +6,15 @@
 #include <iostream>
 
 #include "profile/base/error.h"
+#include "profile/base/terminal_text.h"
 #include "profile/render/format.h"
-#include "profile/render/report_text.h"
+#include "profile/render/summary_text.h"
 #include "protocol/recording/recording.h"
 #include "server/app/journal.h"
 #include "server/app/profile_output.h"
 #include "server/cli/commands/commands.h"
 #include "server/cli/commands/recording_lifetime.h"
+#include "server/cli/commands/shown_sources.h"
 #include "server/cli/terminal/progress.h"
 #include "server/cli/terminal/terminal.h"
 #include "server/system/procfs.h"
@@ -59,14 +61,21 @@ std::string quoted_for_shell(const std::string& path) {
   return quoted + "'";
 }
 
-/// What a person at a terminal wants to know next. The profile's warnings have been logged already.
-void show_summary(const Profile& profile, const OutputOptions& output) {
-  constexpr std::size_t kFunctionsShown = 5;
+/// What a person wants to know next. The profile's warnings have been logged already.
+void show_summary(const Profile& profile, const RecordOptions& options, const OutputOptions& output,
+                  const FindSource& find) {
   constexpr std::uint64_t kFewSamples = 100;
-  const Report report = make_report(profile);
-  const TextStyle style = style_of(STDERR_FILENO);
-  std::cerr << function_table(report, kFunctionsShown, style)
-            << notable_waits_table(report, 3, style) << '\n';
+  // These are the line before the summary, two after it, and the shell's prompt.
+  constexpr std::size_t kOtherLines = 4;
+  const Report report =
+      make_report(profile, {.summary = true, .own_paths = options.sources.input.filter.own_paths});
+  const std::size_t screen =
+      std::max(lines_of_terminal(STDERR_FILENO).value_or(0), kLinesOfAScreen);
+  const SourceLookup source_of =
+      shown_sources(profile, [&](const std::string& url) { return find(url, "").text; });
+  std::cerr << with_unicode_controls_escaped(
+                   summary_text(report, screen - kOtherLines, style_of(STDERR_FILENO), source_of))
+            << '\n';
   if (report.samples > 0 && report.samples < kFewSamples) {
     log(LogLevel::warning,
         fmt::format(
@@ -118,7 +127,8 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
     log(LogLevel::info,
         fmt::format("wrote {} samples over {:.2f} s to {}", profile->sample_count(),
                     Seconds(profile->end() - profile->start()).count(), destination.path));
-    if (options.runs == 0 && lines_of_terminal(STDERR_FILENO)) show_summary(*profile, destination);
+    if (options.runs == 0 && !profile->is_empty())
+      show_summary(*profile, options, destination, service.find_source);
   }
   if (!sources.command) return status;
   warn_of_orphans(*sources.command);

@@ -1,0 +1,145 @@
+#include "profile/render/summary_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "profile/base/scanning.h"
+#include "profile/base/text.h"
+#include "profile/render/format.h"
+#include "profile/render/report_text.h"
+
+namespace stackwire {
+namespace {
+
+constexpr DiagnosticKind kOnlyFirstRows{"only_first_rows", "These are the first rows.",
+                                        Severity::note};
+
+/// A table that can be given more or fewer rows.
+struct SummaryPart {
+  std::function<std::string(std::size_t rows)> make;
+  std::size_t most_rows = 0;
+  std::string text;
+};
+
+std::size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
+
+/// Counts a line that a terminal would wrap as several.
+std::size_t screen_lines(std::string_view text, std::size_t columns) {
+  std::size_t lines = 0;
+  while (!text.empty())
+    lines += 1 + (std::max<std::size_t>(columns_of(take_line(text)), 1) - 1) / columns;
+  return lines;
+}
+
+/// Gives each part a few rows, in the order of `parts`, and then one more in turn while they fit.
+void share_room(std::span<SummaryPart* const> parts, std::size_t room) {
+  constexpr std::size_t kFirstRows = 3;
+  const auto try_rows = [&](SummaryPart& part, std::size_t rows) {
+    std::string text = part.make(rows);
+    if (count_lines(text) > room + count_lines(part.text)) return false;
+    room = room + count_lines(part.text) - count_lines(text);
+    part.text = std::move(text);
+    return true;
+  };
+  std::size_t most_rows = 0;
+  for (SummaryPart* part : parts) {
+    most_rows = std::max(most_rows, part->most_rows);
+    for (std::size_t rows = std::min(kFirstRows, part->most_rows); rows > 0; --rows) {
+      if (try_rows(*part, rows)) break;
+    }
+  }
+  for (std::size_t rows = kFirstRows + 1; rows <= most_rows; ++rows) {
+    for (SummaryPart* part : parts) {
+      if (rows <= part->most_rows) try_rows(*part, rows);
+    }
+  }
+}
+
+/// How many own lines say something that the table of functions does not.
+std::size_t own_lines_worth_showing(const Report& report) {
+  const std::vector<LineCost>& rows = report.summary->own_lines;
+  if (rows.empty() || report.is_about_waits()) return 0;
+  const bool repeats_functions =
+      std::ranges::count(rows, 0U, &LineCost::line) == std::ssize(rows) &&
+      rows.front().function == report.functions.front().function;
+  if (repeats_functions) return 0;
+  return std::ranges::count_if(
+      rows, [&](const LineCost& row) { return row.self.amount >= report.total / 200; });
+}
+
+/// A script's few helper processes are not worth a table.
+std::size_t commands_worth_showing(const Report& report) {
+  const Summary& summary = *report.summary;
+  const Duration whole = summary.wall.value_or(WallTime{}).whole();
+  const std::size_t count = std::ranges::count_if(summary.commands, [&](const CommandCost& row) {
+    return (row.wall && *row.wall > whole / 100) || row.total > report.total / 100;
+  });
+  return count > 1 ? count : 0;
+}
+
+bool has_several_busy_threads(const Report& report) {
+  return !report.metric.overlaps() && std::ranges::count_if(report.threads, [&](const auto& row) {
+                                        return row.total > report.total / 10;
+                                      }) > 1;
+}
+
+}  // namespace
+
+std::string wall_time_line(const Summary& summary, const TextStyle& style) {
+  if (!summary.wall) return "";
+  const auto& [running, waiting, kept] = *summary.wall;
+  const Duration longest = std::max({running, waiting, kept});
+  const char* mostly =
+      longest == running ? "computed" : (longest == waiting ? "waited" : "was kept from running");
+  const auto percent = [&](Duration part) { return 100.0 * part / summary.wall->whole(); };
+  return colored(fmt::format("The program {}:", mostly), Color::bold, style) +
+         fmt::format(" {:.0f}% running, {:.0f}% blocked, {:.0f}% without a CPU\n", percent(running),
+                     percent(waiting), percent(kept));
+}
+
+std::string commands_table(const Report& report, std::size_t top, const TextStyle& style) {
+  const std::span<const CommandCost> rows = report.summary->commands;
+  if (rows.size() < 2) return "";
+  const bool has_wall = rows.front().wall.has_value();
+  const Duration whole = report.summary->wall.value_or(WallTime{}).whole();
+  TextTable table({has_wall ? "wall" : "", "", total_word(report.metric), "processes", "command"});
+  for (const CommandCost& row : rows.first(std::min(top, rows.size()))) {
+    table.add({row.wall ? milliseconds_text(*row.wall) : "",
+               row.wall ? share_text(row.wall->count(), whole.count()) : "",
+               amount_text(row.total, report.metric.unit), std::to_string(row.processes)},
+              {row.title});
+  }
+  return table.text(style);
+}
+
+std::string summary_text(const Report& report, std::size_t lines, const TextStyle& style,
+                         const SourceLookup& source_of, const std::string& extra) {
+  constexpr std::size_t kMostRows = 10;
+  const std::string heading = report_heading(report, style, style.wording(kOnlyFirstRows()));
+  SummaryPart own{[&](std::size_t rows) { return own_lines_table(report, rows, style, source_of); },
+                  std::min(own_lines_worth_showing(report), kMostRows)};
+  SummaryPart commands{[&](std::size_t rows) { return commands_table(report, rows, style); },
+                       std::min(commands_worth_showing(report), kMostRows)};
+  SummaryPart threads{[&](std::size_t rows) { return thread_table(report, rows, style); },
+                      commands.most_rows == 0 && has_several_busy_threads(report) ? kMostRows : 0};
+  SummaryPart functions{[&](std::size_t rows) { return first_functions(report, rows, style); },
+                        lines};
+  SummaryPart waits{[&](std::size_t rows) { return notable_waits_table(report, rows, style); },
+                    kMostRows};
+  const std::size_t verdict_lines = report.summary->wall ? 1 : 0;
+  const std::size_t taken =
+      screen_lines(heading, style.columns) + verdict_lines + count_lines(extra);
+  const std::size_t room = lines - std::min(lines, taken);
+  const std::string start = heading + wall_time_line(*report.summary, style);
+  if (report.is_about_waits() && !report.waits.empty()) {
+    // The functions of a wait are those of the C library, so only the rows that explain it count.
+    waits = {[&](std::size_t rows) { return waits_table(report, rows, style); }, lines};
+    share_room(std::array{&waits}, room);
+    return start + extra + waits.text;
+  }
+  share_room(std::array{&own, &waits, &commands, &functions, &threads}, room);
+  return start + commands.text + threads.text + own.text + functions.text + extra + waits.text;
+}
+
+}  // namespace stackwire
