@@ -10,12 +10,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memory_native import NATIVE_MEMORY
+from planted import PLANTED
 from programs import PROGRAMS
 from recording import Comparison, Recording, percent
 from services import SERVICES, TrueWait
 
 LEAST_COMPLETE_PERCENT = 98
 WAIT_TOLERANCE = 0.15
+# The shell's prompt takes the last of 24.
+SCREEN_LINES = 23
 # The functions that stand in a stack where script frames should.
 INTERPRETERS = (
     r"_PyEval_EvalFrameDefault|Builtins_InterpreterEntryTrampoline|\[jit\]|\(unread script frame\)"
@@ -57,8 +60,20 @@ def judge_waits(name: str, run: Recording, truth: TrueWait, notes: list[str]) ->
     return has_passed
 
 
+def judge_first_screen(name: str, run: Recording, source: Path, notes: list[str]) -> bool:
+    """The planted line must lead the own code on the screen that `record` leaves, with its text."""
+    lines = source.read_text().splitlines()
+    number, code = next((n, text) for n, text in enumerate(lines, 1) if text.endswith("planted"))
+    screen = run.printed.splitlines()[-SCREEN_LINES:]
+    first_row = "\n".join(screen).partition("own code")[2].split("\n")[1:2]
+    has_passed = any(f"{source.name}:{number} " in row and code.strip() in row for row in first_row)
+    notes.append(f"\n{name}: {source.name}:{number}: {'ok' if has_passed else 'FAILED'}")
+    notes.extend(screen)
+    return has_passed
+
+
 def try_program(
-    program: Callable[[Recording], Comparison | TrueWait],
+    program: Callable[[Recording], Comparison | TrueWait | Path],
     stackwire: Path,
     tools: Path,
     notes: list[str],
@@ -72,6 +87,8 @@ def try_program(
         truth = program(run)
         if isinstance(truth, TrueWait):
             has_passed = judge_waits(name, run, truth, notes)
+        elif isinstance(truth, Path):
+            has_passed = judge_first_screen(name, run, truth, notes)
         else:
             has_passed = judge(name, run, truth)
     except (OSError, RuntimeError, subprocess.SubprocessError) as error:
@@ -87,8 +104,8 @@ def try_program(
 
 
 def main() -> int:
-    by_name: dict[str, Callable[[Recording], Comparison | TrueWait]] = {
-        program.__name__: program for program in (*PROGRAMS, *NATIVE_MEMORY)
+    by_name: dict[str, Callable[[Recording], Comparison | TrueWait | Path]] = {
+        program.__name__: program for program in (*PROGRAMS, *NATIVE_MEMORY, *PLANTED)
     }
     by_name.update((service.__name__, service) for service in SERVICES)
     parser = argparse.ArgumentParser(description=__doc__)

@@ -61,6 +61,7 @@ class Recording:
             "HOME": str(folder),
             "LANG": "C.UTF-8",
         }
+        self.printed = ""
         self.report: dict[str, Any] = {}
         self.stacks: Stacks = []
 
@@ -118,6 +119,7 @@ class Recording:
         record = f"{perf}./stackwire record -o trace.json -- {command}"
         with self.start(record, self.folder / "program.log") as process:
             yield process
+        self.printed = (self.folder / "errors.log").read_text(errors="replace")
         self.report = json.loads(self.run("./stackwire report --json trace.json"))
         folded = self.run("./stackwire convert trace.json --format folded -o -")
         self.stacks = folded_stacks(folded)

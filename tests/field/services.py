@@ -89,11 +89,15 @@ def upstream(delay: float) -> Iterator[int]:
         server.shutdown()
 
 
-def express(run: Recording) -> TrueWait:
+def link_express(run: Recording) -> None:
     packages = run.tools / "express"
     if not packages.exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", packages, "express"], check=True)
     os.symlink(packages / "node_modules", run.folder / "node_modules")
+
+
+def express(run: Recording) -> TrueWait:
+    link_express(run)
     shutil.copy(WORKLOADS / "gateway.js", run.folder / "gateway.mjs")
     port = free_port()
     with (
@@ -146,7 +150,10 @@ def row_lock(run: Recording) -> TrueWait:
                     seconds = max(seconds, float(run.run(f"{psql} -c '{query}'").strip() or 0))
                     time.sleep(0.05)
     return TrueWait(
-        "postgres in ProcSleep: lock", seconds, "pg_blocking_pids", "waiting for postgres|held by"
+        "postgres: shop .* in ProcSleep: lock",
+        seconds,
+        "pg_blocking_pids",
+        "waiting for postgres|held by",
     )
 
 
