@@ -136,7 +136,7 @@ Sampler::Window::Window(std::shared_ptr<Sampler> sampler, AskedInterval interval
   const MutexLock lock(sampler_->mutex_);
   if (!sampler_->wanted()) sampler_->interval_ = interval;
   if (sampler_->history_) {
-    state_->queued = sampler_->history_->batches(monotonic_now());
+    state_->queued = sampler_->history_->batches(sampler_->away_since_.value_or(monotonic_now()));
     state_->queued_bytes = sampler_->history_->bytes();
   }
   if (!sampler_->sampling_ || sampler_->restart_asked_) state_->await(sampler_->request(), started);
@@ -152,6 +152,15 @@ Sampler::Window::~Window() {
 std::optional<std::string> Sampler::Window::failure() const {
   const MutexLock lock(sampler_->mutex_);
   return state_->failure;
+}
+
+std::optional<Timestamp> Sampler::Window::kept_until(Timestamp now) const {
+  const MutexLock lock(sampler_->mutex_);
+  if (!sampler_->away_since_) return now;
+  if (!sampler_->has_sampled_) return std::nullopt;
+  // A program that has come back may have samples that the source has not handed over yet.
+  const Source& source = sampler_->source();
+  return source.ended() || source.presence() != Presence::attached ? sampler_->away_since_ : now;
 }
 
 void Sampler::Window::begin(Timestamp now) {
@@ -292,7 +301,9 @@ void Sampler::take_turn() {
   if (served_ < requested_) {
     serve_requests();
   } else if (sampling_) {
-    share(call([this](ProfileBuilder& batch) { source_->poll(batch); }));
+    const SharedBatch polled = call([this](ProfileBuilder& batch) { source_->poll(batch); });
+    note_absence(*polled);
+    share(polled);
   } else {
     call([this](ProfileBuilder&) { source_->stand_by(); });
   }
@@ -343,6 +354,7 @@ void Sampler::start() {
   });
   sampling_ = !failure;
   sampling_since_ = monotonic_now();
+  if (sampling_) away_since_.reset();
   if (sampling_) return;
   for (const auto& window : windows_) {
     window->failure = failure;
@@ -372,7 +384,16 @@ void Sampler::share(const SharedBatch& batch) {
   for (const auto& window : windows_) {
     if (!window->failure) window->enqueue(batch, bytes);
   }
-  if (history_) history_->add(batch, monotonic_now());
+  if (history_) history_->add(batch, away_since_.value_or(monotonic_now()));
+}
+
+/// The last seconds of a program are wanted most after it has died, so they must not age.
+void Sampler::note_absence(const Batch& polled) {
+  if (!history_) return;
+  has_sampled_ = has_sampled_ || !polled.is_empty();
+  const bool is_away =
+      polled.is_empty() && (source_->ended() || source_->presence() != Presence::attached);
+  away_since_ = is_away ? std::optional(away_since_.value_or(monotonic_now())) : std::nullopt;
 }
 
 /// Copying merges the batches' tables, which keeps a recording small and leaves little for Stop.

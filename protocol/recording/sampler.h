@@ -40,6 +40,9 @@ class Sampler {
 
     /// The reason, if the source has failed to start.
     [[nodiscard]] std::optional<std::string> failure() const;
+    /// `now`, unless the past is kept and the program has gone, whose past then stands still at the
+    /// time that this gives. Nothing if the program has never been there.
+    [[nodiscard]] std::optional<Timestamp> kept_until(Timestamp now) const;
     /// The window starts at `now`, or earlier by as much of the past as is kept.
     void begin(Timestamp now);
     /// Copies the kept past in, which takes long if there is much of it.
@@ -93,6 +96,7 @@ class Sampler {
   void start() STACKWIRE_REQUIRES(mutex_);
   SharedBatch call(const std::function<void(ProfileBuilder&)>& step) STACKWIRE_REQUIRES(mutex_);
   void share(const SharedBatch& batch) STACKWIRE_REQUIRES(mutex_);
+  void note_absence(const Batch& polled) STACKWIRE_REQUIRES(mutex_);
   void copy_into_open_windows() STACKWIRE_REQUIRES(mutex_);
 
   std::unique_ptr<Source> source_;
@@ -107,6 +111,9 @@ class Sampler {
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ STACKWIRE_GUARDED_BY(mutex_) = false;
   Timestamp sampling_since_ STACKWIRE_GUARDED_BY(mutex_);
+  /// With a kept past: since when the program has been away, and its source has brought no samples.
+  std::optional<Timestamp> away_since_ STACKWIRE_GUARDED_BY(mutex_);
+  bool has_sampled_ STACKWIRE_GUARDED_BY(mutex_) = false;
   bool flush_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;
   bool restart_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;
   bool release_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;

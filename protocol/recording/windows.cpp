@@ -1,10 +1,22 @@
 #include "protocol/recording/windows.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "profile/base/check.h"
 
 namespace stackwire {
+namespace {
+
+/// Now, unless the past is kept and all programs have gone. It is then when the last one went.
+Timestamp present_of(const std::vector<std::shared_ptr<Sampler::Window>>& windows) {
+  const Timestamp now = monotonic_now();
+  std::optional<Timestamp> latest;
+  for (const auto& window : windows) latest = std::max(latest, window->kept_until(now));
+  return latest.value_or(now);
+}
+
+}  // namespace
 
 void Windows::add(std::shared_ptr<Sampler> sampler) {
   const MutexLock lock(mutex_);
@@ -21,7 +33,7 @@ std::optional<std::string> Windows::begin() {
   const auto windows = windows_;
   lock.unlock();
 
-  const Timestamp now = monotonic_now();
+  const Timestamp now = present_of(windows);
   std::vector<std::string> failures;
   for (const auto& window : windows) {
     if (auto failure = window->failure()) failures.push_back(std::move(*failure));
@@ -35,7 +47,7 @@ std::optional<std::string> Windows::begin() {
 void Windows::end(const SourceWait& delivered) {
   const MutexLock lock(mutex_);
   phase_ = RecordingPhase::ended;
-  const Timestamp now = monotonic_now();
+  const Timestamp now = present_of(windows_);
   for (const auto& window : windows_) window->end(now, delivered);
 }
 
