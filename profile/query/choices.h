@@ -18,11 +18,17 @@ struct Choices {
     std::string name;
   };
 
+  struct LabelChoice {
+    std::set<std::string> values;
+    /// The names of the metrics in which a sample has the key.
+    std::set<std::string> metrics;
+  };
+
   std::string default_metric;
   std::vector<Metric> metrics;
   std::vector<ThreadChoice> threads;
-  /// The values of each key.
-  std::map<std::string, std::set<std::string>> labels;
+  /// By key.
+  std::map<std::string, LabelChoice> labels;
 };
 
 /// Lists only as many threads, keys and values as are of use in a menu.

@@ -116,11 +116,14 @@ Selection::Selection(const Profile& profile, const Filter& filter)
 
 void Selection::hide_frames(const Filter& filter) {
   const bool keeps_own = filter.own || !filter.own_paths.empty();
-  const bool hides = !filter.hide.empty() || !filter.hide_library.empty();
+  const bool hides =
+      !filter.hide.empty() || !filter.hide_library.empty() || !filter.hide_ids.empty();
   if (!hides && !keeps_own) return;
   std::vector<bool> is_hidden = functions_named(profile(), filter.hide);
   const std::vector<bool> by_library = functions_in_library(profile(), filter.hide_library);
-  for (std::size_t i = 0; i < is_hidden.size(); ++i) is_hidden[i] = is_hidden[i] || by_library[i];
+  const std::vector<bool> by_id = functions_with_ids(profile(), filter.hide_ids);
+  for (std::size_t i = 0; i < is_hidden.size(); ++i)
+    is_hidden[i] = is_hidden[i] || by_library[i] || by_id[i];
   if (hides && std::ranges::count(is_hidden, true) == 0) {
     filter_diagnostics_.push_back(kNothingToHide());
     if (!keeps_own) return;

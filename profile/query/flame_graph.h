@@ -12,8 +12,8 @@ struct FlameGraph {
   using Amounts = std::array<std::int64_t, 2>;
 
   struct Bar {
-    /// Means the same calls in the same profiles, whatever the focus, the limits and the samples
-    /// chosen. The root's is 0.
+    /// A hash of the ids of the functions that lead to it, so it means the same calls in any
+    /// selection. It is below 2^53, so that JavaScript reads it exactly. The root's is 0.
     std::uint64_t id = 0;
     /// The place of its caller in `bars`. The first bar has none.
     std::size_t caller = 0;
@@ -27,12 +27,16 @@ struct FlameGraph {
   };
 
   Metric metric;
+  /// The name of the baseline's metric, if there is a baseline.
+  std::string metric_before;
   /// Callers first: the path to the focus, the focus, and what it calls.
   std::vector<Bar> bars;
   std::size_t focus = 0;
   Amounts total{};
   /// The cost in and under the functions that match, anywhere in the whole tree.
   Amounts matched{};
+  /// The `first_callee` of the graph that follows this one, or 0 if none does.
+  std::size_t next_callee = 0;
 };
 
 struct FlameOptions {
@@ -46,10 +50,13 @@ struct FlameOptions {
   std::size_t max_depth = 256;
   /// Whether the innermost functions come first, each with its callers below it.
   bool inverted = false;
+  /// If it is not 0, the graph shows calls that were too narrow: some dozens of the focus's
+  /// callees, from the one that has this rank in width. A bar for their sum then becomes the focus.
+  std::size_t first_callee = 0;
 };
 
-/// Of one selection, or of two on one tree. Nothing if no bar has the id of the focus. Throws
-/// `Error` if the two have different units.
+/// Of one selection, or of two on one tree. Nothing if the calls to zoom to have no cost in them.
+/// Throws `Error` if the two have different units.
 std::optional<FlameGraph> make_flame_graph(const Selection& selection, const Selection* before,
                                            const FlameOptions& options);
 

@@ -20,17 +20,18 @@ struct Branch {
   MergedTree::Amounts self{}, total{};
   /// Whether it, or anything that would be drawn below it, matches the search.
   bool holds_match = false;
-  /// `InvertedTree` notes here which stacks pass through it.
+  /// `InvertedTree` notes here which stacks pass through it, and `ForwardTree` its node.
   std::uint32_t first = 0, last = 0;
 };
 
 /// From the outermost functions to those that they call.
 class ForwardTree {
  public:
-  /// `matching_rows` says which functions the search has found.
-  ForwardTree(const MergedTree& tree, const std::vector<bool>& matching_rows);
+  /// `row_ids` has the id of each function, and `matching_rows` says which the search has found.
+  ForwardTree(const MergedTree& tree, std::span<const std::uint64_t> row_ids,
+              const std::vector<bool>& matching_rows);
 
-  /// From the root to the branch with this id. Empty if there is none.
+  /// From the root to the branch with this id. Empty if no such branch has a cost.
   [[nodiscard]] std::vector<Branch> path_to(std::uint64_t id) const;
   [[nodiscard]] std::vector<Branch> below(const Branch& branch) const;
 
@@ -38,6 +39,8 @@ class ForwardTree {
   [[nodiscard]] Branch branch_of(std::uint32_t node) const;
 
   const MergedTree& tree_;
+  /// These two are by node.
+  std::vector<std::uint64_t> ids_;
   std::vector<bool> holds_match_;
 };
 
@@ -46,7 +49,8 @@ class ForwardTree {
 class InvertedTree {
  public:
   /// `under_match` says which nodes have a function that the search has found in their stack.
-  InvertedTree(const MergedTree& tree, const std::vector<bool>& under_match);
+  InvertedTree(const MergedTree& tree, std::span<const std::uint64_t> row_ids,
+               const std::vector<bool>& under_match);
 
   std::vector<Branch> path_to(std::uint64_t id);
   /// May be called once for each branch.
@@ -59,7 +63,11 @@ class InvertedTree {
     std::uint32_t next = 0;
   };
 
+  /// The innermost node of a stack that passes through the branch with this id, or else 0.
+  [[nodiscard]] std::uint32_t stack_through(std::uint64_t id) const;
+
   const MergedTree& tree_;
+  std::span<const std::uint64_t> row_ids_;
   const std::vector<bool>& under_match_;
   std::vector<Cursor> cursors_;
 };

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "profile/base/error.h"
+#include "profile/query/code_ids.h"
 #include "profile/query/namesakes.h"
 
 namespace stackwire {
@@ -70,9 +71,8 @@ BySide<std::map<std::string_view, std::uint32_t>> pair_files(
 
 class FunctionMatcher {
  public:
-  /// Adds a run, and gives the place of each of its functions among those of its side.
-  std::vector<std::uint32_t> add_run(std::size_t side, const Profile& profile) {
-    std::vector<std::uint32_t> places;
+  void add_run(std::size_t side, const Profile& profile) {
+    std::vector<std::uint32_t>& places = places_[side].emplace_back();
     for (const Function& function : profile.functions) {
       const FunctionView key = identity_of(function);
 
@@ -80,11 +80,9 @@ class FunctionMatcher {
       if (added) functions_[side].push_back(key);
       places.push_back(entry->second);
     }
-    return places;
   }
 
-  /// To be called once, after the last run. Gives the row of each place, and fills `rows`.
-  BySide<std::vector<std::uint32_t>> match(std::vector<Function>& rows) {
+  MatchedFunctions match() && {
     files_ = pair_files(functions_);
     std::map<std::string_view, Places> by_name;
     for (const std::size_t side : {kBefore, kAfter}) {
@@ -100,8 +98,14 @@ class FunctionMatcher {
       for (const auto& [file, namesakes] : by_file(places)) match_in_file(file, namesakes);
       match_by_name_alone(places);
     }
-    name_rows(rows);
-    return std::move(groups_);
+    MatchedFunctions matched{.row_of = std::move(places_)};
+    name_rows(matched.rows);
+    for (const std::size_t side : {kBefore, kAfter}) {
+      for (std::vector<std::uint32_t>& run : matched.row_of[side]) {
+        for (std::uint32_t& place : run) place = groups_[side][place];
+      }
+    }
+    return matched;
   }
 
  private:
@@ -176,11 +180,13 @@ class FunctionMatcher {
     for (const std::size_t side : {kBefore, kAfter}) {
       for (std::uint32_t place = 0; place < functions_[side].size(); ++place) {
         std::uint32_t& row = groups_[side][place];
+        FunctionView function = functions_[side][place];
         if (row == kNoKey) {
           row = rows.size();
           rows.emplace_back();
+          if (side == kBefore && known_[kAfter].contains(function))
+            function.script_id = kOnlyInEarlierBuild;
         }
-        const FunctionView& function = functions_[side][place];
         if (rows[row].url.empty() || !function.url.empty()) rows[row] = function.as<std::string>();
       }
     }
@@ -188,6 +194,8 @@ class FunctionMatcher {
 
   BySide<boost::unordered_flat_map<FunctionView, std::uint32_t, FunctionHash>> known_;
   BySide<std::vector<FunctionView>> functions_;
+  /// For each run, the place of each of its functions in `functions_`.
+  BySide<std::vector<std::vector<std::uint32_t>>> places_;
   BySide<std::map<std::string_view, std::uint32_t>> files_;
   std::map<std::uint32_t, LineShifts> shifts_;
   /// The row of each function, once it is matched.
@@ -200,7 +208,6 @@ class FunctionMatcher {
 MatchedFunctions match_functions(std::span<const Selection> before,
                                  std::span<const Selection> after) {
   const Metric& first = before.front().metric();
-  MatchedFunctions matched;
   FunctionMatcher matcher;
   for (const std::size_t side : {kBefore, kAfter}) {
     for (const Selection& run : side == kBefore ? before : after) {
@@ -209,16 +216,25 @@ MatchedFunctions match_functions(std::span<const Selection> before,
                                 to_string(first.unit), run.metric().name,
                                 to_string(run.metric().unit)));
       }
-      matched.row_of[side].push_back(matcher.add_run(side, run.profile()));
+      matcher.add_run(side, run.profile());
     }
   }
-  const BySide<std::vector<std::uint32_t>> row_of_place = matcher.match(matched.rows);
-  for (const std::size_t side : {kBefore, kAfter}) {
-    for (std::vector<std::uint32_t>& run : matched.row_of[side]) {
-      for (std::uint32_t& place : run) place = row_of_place[side][place];
-    }
-  }
-  return matched;
+  return std::move(matcher).match();
+}
+
+MatchedFunctions match_profiles(const Profile& before, const Profile& after) {
+  FunctionMatcher matcher;
+  matcher.add_run(kBefore, before);
+  matcher.add_run(kAfter, after);
+  return std::move(matcher).match();
+}
+
+MatchedFunctions functions_in_view(const Selection& after, const Selection* before) {
+  if (before != nullptr) return match_functions({before, 1}, {&after, 1});
+  FunctionRows table = rows_by_function(after.profile());
+  MatchedFunctions functions{std::move(table.rows)};
+  functions.row_of[kAfter].push_back(std::move(table.row_of));
+  return functions;
 }
 
 }  // namespace stackwire

@@ -25,5 +25,10 @@ struct MatchedFunctions {
 /// Each side needs a run. Throws `Error`, naming both units, if two metrics cannot be compared.
 MatchedFunctions match_functions(std::span<const Selection> before,
                                  std::span<const Selection> after);
+/// Matches the functions of one run a side, whatever their metrics.
+MatchedFunctions match_profiles(const Profile& before, const Profile& after);
+
+/// The functions that a view shows. Without `before`, only the later side has a run.
+MatchedFunctions functions_in_view(const Selection& after, const Selection* before);
 
 }  // namespace stackwire

@@ -206,6 +206,27 @@ class StripChart {
     return {ids_.of(counter.process), counter.name, counter.unit, peak, heights_of(values, peak)};
   }
 
+  /// Adds what `Selection::heap_over_time` gives for one process, if that has such blocks.
+  void add_heap_strip(std::vector<TimelineView::CounterStrip>& strips, std::size_t process,
+                      BlockKind kind) const {
+    std::vector<Block> blocks;
+    for (const ThreadIndex thread : selection_.threads()) {
+      if (process_of(index_of(thread)) != process) continue;
+      std::ranges::copy_if(
+          selection_.blocks(thread), std::back_inserter(blocks),
+          [&](const Block& block) { return block.kind == kind && block.bytes > 0; });
+    }
+    if (blocks.empty()) return;
+    const bool is_heap = kind == BlockKind::heap;
+    Counter level{ProcessIndex(process), is_heap ? "live heap" : "mapped memory", Unit::bytes};
+    for (const auto& [time, bytes] : heap_steps(blocks, selection_.bounds().start))
+      level.readings.push_back({time, bytes});
+    // The last step holds until the end.
+    level.readings.push_back({Timestamp::max(), 0});
+    strips.emplace_back(counter_strip(level)).metric =
+        is_heap ? kInuseSpaceMetric : kMappedSpaceMetric;
+  }
+
   [[nodiscard]] std::vector<TimelineView::CounterStrip> counter_strips() const {
     // Readings outside the range are needed too: they say what holds at its edges.
     const auto is_in_range = [bounds = selection_.bounds()](const Counter& counter) {
@@ -213,12 +234,15 @@ class StripChart {
              counter.readings.back().time >= bounds.start;
     };
     std::vector<TimelineView::CounterStrip> strips;
+    std::size_t counters = 0;
     for (const std::size_t process : drawn_processes_) {
       for (const Counter& counter : profile_.counters) {
-        if (index_of(counter.process) == process && strips.size() < kMostCounters &&
-            is_in_range(counter))
+        if (index_of(counter.process) == process && is_in_range(counter) &&
+            counters++ < kMostCounters)
           strips.push_back(counter_strip(counter));
       }
+      for (const BlockKind kind : {BlockKind::heap, BlockKind::mapping})
+        add_heap_strip(strips, process, kind);
     }
     return strips;
   }

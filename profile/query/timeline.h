@@ -86,6 +86,8 @@ struct TimelineView {
     Unit unit = Unit::count;
     std::int64_t peak = 0;
     Heights heights;
+    /// If the strip is a sum of sampled allocations, the metric that says what they are.
+    std::string metric;
   };
 
   Metric metric;

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "profile/query/code_ids.h"
+
 namespace stackwire {
 
 OrderedJson metric_json(const Metric& metric, std::int64_t total) {
@@ -14,6 +16,7 @@ void set_function(OrderedJson& object, const Function& function) {
   object["url"] = function.url;
   object["line"] = std::int64_t{function.line} + 1;
   object["library"] = function.library;
+  object["function_id"] = id_text(function_id(function));
 }
 
 OrderedJson diagnostics_json(const Diagnostics& diagnostics) {

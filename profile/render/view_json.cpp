@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "profile/query/code_ids.h"
+#include "profile/query/function_matching.h"
 #include "profile/render/json_fields.h"
 
 namespace stackwire {
@@ -65,6 +67,7 @@ void write_counter(JsonWriter& out, const TimelineView::CounterStrip& counter) {
                                         {"name", counter.name},
                                         {"unit", to_string(counter.unit)},
                                         {"peak", counter.peak}});
+  if (!counter.metric.empty()) out.key("metric").value(counter.metric);
   out.key("heights").numbers(counter.heights).close();
 }
 
@@ -76,6 +79,8 @@ std::string flame_json(const FlameGraph& graph, bool compared) {
   };
   OrderedJson head = {{"metric", metric_json(graph.metric, graph.total[0])},
                       {"focus", graph.focus}};
+  if (compared) head["metric_before"] = graph.metric_before;
+  if (graph.next_callee > 0) head["next_callee"] = graph.next_callee;
   members_of("busy").set(head, graph.total);
   members_of("matched").set(head, graph.matched);
   JsonWriter out;
@@ -97,6 +102,49 @@ std::string flame_json(const FlameGraph& graph, bool compared) {
     out.new_line().value(object);
   }
   return out.finish() + '\n';
+}
+
+std::string function_json(const FunctionDetails& details, bool compared, std::size_t top) {
+  const Unit unit = details.metric.unit;
+  const AmountMembers total("total", unit, compared);
+  OrderedJson object = {{"metric", metric_json(details.metric, details.busy[0])}};
+  set_function(object, details.function);
+  const std::uint64_t library = library_id(details.function);
+  object["library_id"] = library == 0 ? "" : id_text(library);
+  AmountMembers("busy", unit, compared).set(object, details.busy);
+  AmountMembers("self", unit, compared).set(object, details.self);
+  total.set(object, details.total);
+  for (const auto& [key, rows] :
+       {std::pair("callers", &details.callers), {"callees", &details.callees}}) {
+    OrderedJson& list = object[key] = OrderedJson::array();
+    for (const auto& neighbour : std::span(*rows).first(std::min(top, rows->size()))) {
+      set_function(list.emplace_back(), neighbour.function);
+      total.set(list.back(), neighbour.total);
+    }
+  }
+  OrderedJson& lines = object["lines"] = OrderedJson::array();
+  for (const CallAnswers::LineRow& row : details.lines) {
+    lines.push_back({{"url", row.url},
+                     {"line", row.line},
+                     {"self", row.cost.self.amount},
+                     {"total", row.cost.total.amount}});
+  }
+  return json_text(object);
+}
+
+std::string wait_changes_json(std::span<const WaitChange> changes) {
+  OrderedJson list = OrderedJson::array();
+  for (const WaitChange& change : changes) {
+    list.push_back({{"function", change.function},
+                    {"url", change.url},
+                    {"cause", to_string(change.cause)},
+                    {"idle", change.is_idle},
+                    {"count", change.count[kAfter]},
+                    {"count_before", change.count[kBefore]},
+                    {"wait_us", to_microseconds(change.time[kAfter])},
+                    {"wait_before_us", to_microseconds(change.time[kBefore])}});
+  }
+  return json_text({{"waits", std::move(list)}});
 }
 
 std::string timeline_json(const TimelineView& timeline) {
@@ -126,8 +174,9 @@ std::string choices_json(const Choices& choices) {
     object["metrics"].push_back({{"name", metric.name}, {"unit", to_string(metric.unit)}});
   for (const auto& [id, process, name] : choices.threads)
     object["threads"].push_back({{"id", id}, {"process", process}, {"name", name}});
-  for (const auto& [key, values] : choices.labels)
-    object["labels"].push_back({{"key", key}, {"values", values}});
+  for (const auto& [key, label] : choices.labels)
+    object["labels"].push_back(
+        {{"key", key}, {"values", label.values}, {"metrics", label.metrics}});
   return json_text(object);
 }
 

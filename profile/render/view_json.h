@@ -2,13 +2,19 @@
 
 #include "profile/query/choices.h"
 #include "profile/query/flame_graph.h"
+#include "profile/query/function_details.h"
 #include "profile/query/timeline.h"
+#include "profile/query/wait_changes.h"
 
 /// The views of docs/http-api.md that the page draws.
 namespace stackwire {
 
 /// With `compared`, each amount also has a member for the baseline.
 std::string flame_json(const FlameGraph& graph, bool compared);
+/// Lists at most `top` callers, and as many callees.
+std::string function_json(const FunctionDetails& details, bool compared, std::size_t top);
+
+std::string wait_changes_json(std::span<const WaitChange> changes);
 
 std::string timeline_json(const TimelineView& timeline);
 

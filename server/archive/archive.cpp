@@ -89,8 +89,8 @@ void Archive::keep_retrying(const std::stop_token& stop) {
 }
 
 RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::string_view title,
-                              std::string origin) {
-  RecordingSummary summary = summarize(*profile, title, std::move(origin));
+                              std::string origin, bool has_exited) {
+  RecordingSummary summary = summarize(*profile, title, std::move(origin), has_exited);
   try {
     if (folder_) summary.file = save(summary, profile);
   } catch (const Error& error) {
@@ -109,6 +109,29 @@ RecordingSummary Archive::add(std::shared_ptr<const Profile> profile, std::strin
   }
   log_losses(evicted);
   return summary;
+}
+
+RecordingSummary Archive::add_once(std::shared_ptr<const Profile> profile, std::string_view title,
+                                   std::string origin) {
+  const RecordingSummary wanted = summarize(*profile, title, origin);
+  const auto outline = [](const RecordingSummary& summary) {
+    return std::tie(summary.title, summary.origin, summary.length_us, summary.samples);
+  };
+  for (const RecordingSummary& saved : list().recordings) {
+    if (saved.file.empty() || outline(saved) != outline(wanted) || !folder_->holds(saved, *profile))
+      continue;
+    Evicted evicted;
+    MutexLock lock(mutex_);
+    const auto entry = std::ranges::find_if(entries_, has_id(saved.id));
+    if (entry == entries_.end()) continue;
+    entries_.splice(entries_.end(), entries_, entry);
+    *entry = {saved, profile, profile->bytes()};
+    make_room_for(*entry, evicted);
+    lock.unlock();
+    log_losses(evicted);
+    return saved;
+  }
+  return add(std::move(profile), title, std::move(origin));
 }
 
 void Archive::restore_summaries() const {

@@ -41,9 +41,13 @@ class Archive {
   ~Archive();
 
   /// It is on disk when this returns. Or else it has a warning that says why not, and saving it is
-  /// tried again from time to time.
+  /// tried again from time to time. `has_exited` says that the program was gone by the end.
   RecordingSummary add(std::shared_ptr<const Profile> profile, std::string_view title,
-                       std::string origin);
+                       std::string origin, bool has_exited = false);
+  /// Acts as `add`, unless an earlier run has saved the very same recording. That one then becomes
+  /// the newest.
+  RecordingSummary add_once(std::shared_ptr<const Profile> profile, std::string_view title,
+                            std::string origin);
   [[nodiscard]] Listing list() const;
   [[nodiscard]] std::optional<RecordingSummary> find(std::string_view id) const;
   /// Throws `Error` if it has gone, or its file cannot be read.

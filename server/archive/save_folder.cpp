@@ -8,6 +8,7 @@
 #include <regex>
 
 #include "profile/base/error.h"
+#include "profile/base/scanning.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/trace/trace.h"
 #include "server/system/output_file.h"
@@ -156,6 +157,20 @@ Profile SaveFolder::load(const RecordingSummary& summary) const {
     return profile;
   } catch (const Error& error) {
     throw Error(fmt::format("The recording's saved file cannot be read: {}", error.what()));
+  }
+}
+
+bool SaveFolder::holds(const RecordingSummary& summary, const Profile& profile) const {
+  try {
+    const Bytes saved = read_file(path_ / summary.file);
+    std::string_view rest = saved.data;
+    OutputGenerator trace = write_devtools_trace(profile);
+    while (const std::optional<std::string> piece = trace.next()) {
+      if (!take_prefix(rest, *piece)) return false;
+    }
+    return rest.empty();
+  } catch (const Error&) {
+    return false;
   }
 }
 

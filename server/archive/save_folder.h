@@ -27,6 +27,8 @@ class SaveFolder {
                                  const std::shared_ptr<const Profile>& profile) const;
   void save_summary(const RecordingSummary& summary) const;
   [[nodiscard]] Profile load(const RecordingSummary& summary) const;
+  /// Whether the saved trace is just what `save` would write for `profile`. It does not throw.
+  [[nodiscard]] bool holds(const RecordingSummary& summary, const Profile& profile) const;
   void remove(const RecordingSummary& summary) const;
 
  private:

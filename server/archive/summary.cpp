@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "profile/base/text.h"
 #include "profile/render/json_fields.h"
@@ -14,6 +15,24 @@ namespace {
 
 constexpr std::size_t kMaxTitleBytes = 512;
 constexpr std::size_t kMaxStemTitleBytes = 60;
+
+constexpr DiagnosticKind kProgramKilled{"program_killed", "{}, {:.1f} s into the recording."};
+constexpr DiagnosticKind kProgramExited{
+    "program_exited", "The program had exited when the recording was stopped.", Severity::note};
+
+Diagnostics with_program_end(const Profile& profile, bool has_exited) {
+  constexpr std::size_t kMostKillsListed = 3;
+  Diagnostics diagnostics;
+  // The last ones matter most, since the program itself goes after its children.
+  for (const Marker& marker : profile.markers | std::views::reverse) {
+    if (marker.track != "Signals" || diagnostics.size() == kMostKillsListed) continue;
+    const std::chrono::duration<double> time = marker.time.start - profile.start();
+    diagnostics.push_back(kProgramKilled(utf8_prefix(marker.name, kMaxTitleBytes), time.count()));
+  }
+  if (has_exited && diagnostics.empty()) diagnostics.push_back(kProgramExited());
+  diagnostics.insert(diagnostics.end(), profile.diagnostics.begin(), profile.diagnostics.end());
+  return diagnostics;
+}
 
 OrderedJson summary_with(const RecordingSummary& summary, const OrderedJson& diagnostics) {
   OrderedJson json = {{"id", summary.id},
@@ -49,7 +68,8 @@ Diagnostics stored_diagnostics(const OrderedJson& summary) {
 
 }  // namespace
 
-RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin) {
+RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin,
+                           bool has_exited) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   const MetricId metric = profile.default_metric();
   return {.id = random_id(),
@@ -61,7 +81,7 @@ RecordingSummary summarize(const Profile& profile, std::string_view title, std::
           .samples = profile.sample_count(),
           .rate = measured_rate(profile[metric], profile.sample_count(), total_of(profile, metric)),
           .losses = profile.losses,
-          .diagnostics = profile.diagnostics};
+          .diagnostics = with_program_end(profile, has_exited)};
 }
 
 std::string file_stem(const RecordingSummary& summary) {

@@ -24,8 +24,10 @@ struct RecordingSummary {
   std::string file;
 };
 
-/// The summary gets a new id, and the present time as `created_ms`.
-RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin);
+/// The summary gets a new id, and the present time as `created_ms`. Its diagnostics also say which
+/// processes were killed, or else that the program `has_exited`.
+RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin,
+                           bool has_exited = false);
 
 /// The program's name and the time as a file name with no extension, in characters that need no
 /// quoting.

@@ -91,6 +91,15 @@ void write_stacks(JsonWriter& out, const Profile& profile, const FunctionStacks&
   out.close().key("stacks").numbers(stacks);
 }
 
+/// Whether the metric of a range or of some threads is the sum of their cells. What a range holds
+/// depends on when blocks were freed, and each thread has a peak of its own.
+bool adds_up(const Selection& selection) {
+  return selection.metric().name == kAllocSpaceMetric ||
+         std::ranges::none_of(selection.threads(), [&](ThreadIndex thread) {
+           return selection.is_given_by_blocks(thread, selection.metric_id());
+         });
+}
+
 OutputGenerator exported_json(const Selection& selection) {
   const Profile& profile = selection.profile();
   const FunctionStacks merged(profile);
@@ -104,6 +113,7 @@ OutputGenerator exported_json(const Selection& selection) {
   JsonWriter out;
   out.open_object().key("report").raw(report_json(make_report(selection, {.waits = false}), 0));
   out.key("timeline").raw(timeline_json(make_timeline(selection, timeline)));
+  out.key("adds_up").value(adds_up(selection));
   out.key("threads").open_array();
   for (const ThreadIndex thread : selection.threads()) out.value(id_texts.of(profile[thread]));
   write_stacks(out.close(), profile, merged, *cells);

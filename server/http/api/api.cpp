@@ -62,6 +62,8 @@ constexpr std::array kViews = {
     Endpoint{"GET", "*/report", view_report, effort_to_view},
     Endpoint{"GET", "*/diff", view_diff, effort_to_view},
     Endpoint{"GET", "*/flame", view_flame, effort_to_view},
+    Endpoint{"GET", "*/function", view_function, effort_to_view},
+    Endpoint{"GET", "*/wait_changes", view_wait_changes, effort_to_view},
     Endpoint{"GET", "*/timeline", view_timeline, effort_to_view},
     Endpoint{"GET", "*/choices", view_choices, effort_to_view},
     Endpoint{"GET", "*/source", view_source, effort_to_view},

@@ -4,6 +4,7 @@
 
 #include "profile/base/encoding.h"
 #include "profile/base/scanning.h"
+#include "profile/query/code_ids.h"
 #include "profile/query/downsample.h"
 
 namespace stackwire::http::api {
@@ -46,6 +47,23 @@ template std::optional<std::int64_t> Call::number(std::string_view, std::int64_t
 template std::optional<std::uint64_t> Call::number(std::string_view, std::uint64_t,
                                                    std::uint64_t) const;
 
+std::vector<std::uint64_t> Call::code_ids(std::string_view name) const {
+  // A comparison looks for each id among all functions.
+  constexpr std::size_t kMostIds = 100;
+  std::vector<std::uint64_t> ids;
+  for (const std::string& given : texts(name)) {
+    const std::optional<std::uint64_t> parsed = parse_id(given);
+    if (parsed.value_or(0) == 0) {
+      throw Failure(
+          400, fmt::format("{} is '{}', and must be a function_id or a library_id.", name, given));
+    }
+    ids.push_back(*parsed);
+  }
+  if (ids.size() > kMostIds)
+    throw Failure(400, fmt::format("{} can be given {} times at most.", name, kMostIds));
+  return ids;
+}
+
 RecordingSummary Call::recording(std::string_view recording_id) const {
   if (auto summary = backend.archive.find(recording_id)) return std::move(*summary);
   throw Failure(404, fmt::format("There is no recording '{}'. It may have been deleted, or dropped "
@@ -75,8 +93,9 @@ Response Download::of(std::shared_ptr<const Profile> profile,
   });
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
-                       fmt::format(R"(attachment; filename="{}{}{}")", file_stem(summary),
-                                   format_.extension, gzip_ ? ".gz" : "")}},
+                       fmt::format(R"(attachment; filename="{}{}{}{}")", file_stem(summary),
+                                   selection.is_whole() ? "" : "-selection", format_.extension,
+                                   gzip_ ? ".gz" : "")}},
           .stream = gzip_ ? gzip(std::move(content)) : std::move(content)};
 }
 

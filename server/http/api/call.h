@@ -24,6 +24,8 @@ struct Call {
   template <class Number>
   [[nodiscard]] std::optional<Number> number(std::string_view name, Number least,
                                              Number most) const;
+  /// The ids of functions or libraries that a parameter gives.
+  [[nodiscard]] std::vector<std::uint64_t> code_ids(std::string_view name) const;
   [[nodiscard]] RecordingSummary recording(std::string_view recording_id) const;
   /// `default` is the first.
   [[nodiscard]] const Target& target(std::string_view target_id) const;
@@ -90,6 +92,8 @@ Reply offer_to_devtools(Call& call);
 Reply view_report(Call& call);
 Reply view_diff(Call& call);
 Reply view_flame(Call& call);
+Reply view_function(Call& call);
+Reply view_wait_changes(Call& call);
 Reply view_timeline(Call& call);
 Reply view_choices(Call& call);
 Reply view_source(Call& call);

@@ -38,6 +38,8 @@ Filter requested_filter(const Call& call) {
                 .own = call.number<std::int64_t>("own", 0, 1) == 1,
                 .own_paths = call.texts("own_path")};
 
+  for (const std::uint64_t id : call.code_ids("focus_id")) filter.focus_ids.push_back({id});
+  filter.hide_ids = call.code_ids("hide_id");
   if (const auto process = call.text("process")) filter.processes = {*process};
   for (const std::string_view key : {kVmTagKey, kUserTagKey}) {
     if (const auto tag = call.text(key)) filter.labels.push_back({std::string(key), *tag});

@@ -25,7 +25,8 @@ class OpenedFiles {
   }
 
   RecordingSummary add(const Target& target, std::shared_ptr<const Profile> profile) {
-    RecordingSummary summary = archive_.add(std::move(profile), target.info().title, "snapshot");
+    RecordingSummary summary =
+        archive_.add_once(std::move(profile), target.info().title, "snapshot");
     const MutexLock lock(mutex_);
     recording_ids_[target.id] = summary.id;
     return summary;

@@ -66,6 +66,7 @@ Postponed Recorder::start(const Target& target, AskedInterval interval,
           begin(*recording);
           const MutexLock lock(mutex_);
           running_[target.id] = {interval, monotonic_now(), recording};
+          last_kept_.erase(target.id);
         } catch (...) {
           const MutexLock lock(mutex_);
           running_.erase(target.id);
@@ -87,7 +88,12 @@ Postponed Recorder::stop(const Target& target,
   stopping_[target.id].emplace_back(recording);
   lock.unlock();
   return once_stopped(recording, [this, &target, recording, on_kept = std::move(on_kept)](bool) {
-    return on_kept(archive_.add(recording->take(), target.info().title, "http"));
+    const bool has_exited = target.live && target.live->source().ended();
+    const RecordingSummary summary =
+        archive_.add(recording->take(), target.info().title, "http", has_exited);
+    if (const MutexLock held(mutex_); !running_.contains(target.id))
+      last_kept_[target.id] = summary.id;
+    return on_kept(summary);
   });
 }
 
@@ -143,6 +149,12 @@ std::shared_ptr<const Profile> Recorder::so_far(const Target& target) const {
         start + std::max<Duration>(std::chrono::milliseconds(500), 5 * (monotonic_now() - start));
   }
   return preview.profile;
+}
+
+std::string Recorder::last_kept(const Target& target) const {
+  const MutexLock lock(mutex_);
+  const auto found = last_kept_.find(target.id);
+  return found == last_kept_.end() ? "" : found->second;
 }
 
 bool Recorder::is_stopping(const Target& target) const {

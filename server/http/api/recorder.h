@@ -42,6 +42,8 @@ class Recorder {
   [[nodiscard]] Effort effort_so_far(const Target& target) const;
   /// Whether `stop` was called, and the recording is not in the archive yet.
   [[nodiscard]] bool is_stopping(const Target& target) const;
+  /// The id of what `stop` has kept. It is empty before that, and after the next `start`.
+  [[nodiscard]] std::string last_kept(const Target& target) const;
 
  private:
   struct Preview {
@@ -65,10 +67,11 @@ class Recorder {
   const Service& service_;
   Archive& archive_;
   mutable Mutex mutex_;
-  /// All three by target id.
+  /// All four are by target id.
   std::map<std::string, Running> running_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<std::string, HeldByRequests> stopping_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<std::string, HeldByRequests> timed_ STACKWIRE_GUARDED_BY(mutex_);
+  std::map<std::string, std::string> last_kept_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
 }  // namespace stackwire::http::api

@@ -58,10 +58,12 @@ cdp::Json target_json(const Call& call, const Target& target) {
   }
   return {{"id", target.id},
           {"title", info.title},
+          {"url", info.url},
           {"runtime", info.runtime},
           {"state", state_of(call, target)},
           {"recording", std::move(recording)},
           {"stopping", call.backend.recorder.is_stopping(target)},
+          {"last_kept", call.backend.recorder.last_kept(target)},
           {"devtools_url", panel_url(call.address, target)},
           {"websocket_url", websocket_url(call.address, target)}};
 }
@@ -168,8 +170,11 @@ Reply scrape_pprof(Call& call) {
   // With --keep a recording begins in the past, which the scrape before this one has brought.
   const bool has_past =
       !is_files_only(call, target) && call.backend.service.targets.kept() > Duration{};
+  const Timestamp begun = monotonic_now();
   return record_for(call, target, length, [=](const std::shared_ptr<const Profile>& profile, bool) {
-    const TimeRange asked{std::max(profile->start(), profile->end() - length), profile->end()};
+    // The past of a program that has exited ends before the scrape begins, and is left out too.
+    const TimeRange asked{std::max({profile->start(), profile->end() - length, begun}),
+                          std::max(profile->end(), begun)};
     const std::shared_ptr<const Profile> dated =
         on_wall_clock(*profile, has_past ? std::optional(asked) : std::nullopt);
     return Response{.content_type = "application/octet-stream",

@@ -6,6 +6,7 @@
 #include "profile/base/error.h"
 #include "profile/model/source_fingerprint.h"
 #include "profile/query/function_patterns.h"
+#include "profile/query/matched_ids.h"
 #include "profile/render/diff_json.h"
 #include "profile/render/json_writer.h"
 #include "profile/render/report_json.h"
@@ -29,18 +30,51 @@ struct ChosenPart {
   Selection selection;
 };
 
+std::array<Filter, 2> matched_filters(const Call& call, const Profile& before,
+                                      const Profile& after) {
+  std::array filters = {requested_baseline_filter(call), requested_filter(call)};
+  match_ids(before, after, filters);
+  return filters;
+}
+
 /// A recording and its baseline, and the part of each that the parameters choose.
 struct ComparedParts {
   ComparedParts(const Call& call, std::string_view baseline_id)
       : profile(viewed_profile(call)),
         baseline(baseline_id == call.id ? profile
                                         : call.backend.archive.open(call.recording(baseline_id))),
-        before(select_part(*baseline, requested_baseline_filter(call), profile.get())),
-        after(select_part(*profile, requested_filter(call), baseline.get())) {}
+        filters(matched_filters(call, *baseline, *profile)),
+        before(select_part(*baseline, filters[kBefore], profile.get())),
+        after(select_part(*profile, filters[kAfter], baseline.get())) {}
 
   std::shared_ptr<const Profile> profile, baseline;
+  std::array<Filter, 2> filters;
   Selection before, after;
 };
+
+std::string required_baseline(const Call& call) {
+  const std::optional<std::string> before = call.text("before");
+  if (!before) throw Failure(400, "Name the recording to compare with, as ?before=ID.");
+  return *before;
+}
+
+/// Answers a view that takes a baseline, and does without one.
+Response with_optional_baseline(const Call& call, Response (*respond)(const Call&, const Selection&,
+                                                                      const Selection* before)) {
+  const std::optional<std::string> before_id = call.text("before");
+  if (!before_id) return respond(call, ChosenPart(call).selection, nullptr);
+  const ComparedParts parts(call, *before_id);
+  return respond(call, parts.after, &parts.before);
+}
+
+std::size_t requested_top(const Call& call) {
+  return call.number<std::uint64_t>("top", 0, UINT32_MAX).value_or(SIZE_MAX);
+}
+
+void search_waits(const Call& call, auto& waits) {
+  const std::string search = call.text("search").value_or("");
+  std::erase_if(waits, [&](const auto& wait) { return !is_found_by(wait, search); });
+}
 
 template <class Row>
 struct SortKey {
@@ -93,19 +127,30 @@ std::size_t arrange(const Call& call, std::vector<Row>& rows,
     std::ranges::stable_sort(rows, std::greater(), key->of);
   }
   if (call.number<std::int64_t>("reverse", 0, 1) == 1) std::ranges::reverse(rows);
-  return call.number<std::uint64_t>("top", 0, UINT32_MAX).value_or(SIZE_MAX);
+  return requested_top(call);
 }
 
 Response flame_response(const Call& call, const Selection& selection, const Selection* before) {
   const std::uint64_t zoom = call.number<std::uint64_t>("zoom", 0, UINT64_MAX).value_or(0);
   const std::optional<FlameGraph> graph = as_request_fault([&] {
-    return make_flame_graph(selection, before,
-                            {.focus = zoom,
-                             .search = call.text("search").value_or(""),
-                             .inverted = call.number<std::int64_t>("inverted", 0, 1) == 1});
+    return make_flame_graph(
+        selection, before,
+        {.focus = zoom,
+         .search = call.text("search").value_or(""),
+         .inverted = call.number<std::int64_t>("inverted", 0, 1) == 1,
+         .first_callee = call.number<std::uint64_t>("first_callee", 1, UINT32_MAX).value_or(0)});
   });
   if (!graph) throw Failure(404, fmt::format("This flame graph has no bar with the id {}.", zoom));
   return json_response(flame_json(*graph, before != nullptr));
+}
+
+Response function_response(const Call& call, const Selection& selection, const Selection* before) {
+  const std::vector<std::uint64_t> ids = call.code_ids("function_id");
+  if (ids.empty()) throw Failure(400, "Name the function, as ?function_id=ID.");
+  const std::optional<FunctionDetails> details =
+      as_request_fault([&] { return make_function_details(selection, before, ids.front()); });
+  if (!details) throw Failure(404, "This recording does not have that function.");
+  return json_response(function_json(*details, before != nullptr, requested_top(call)));
 }
 
 }  // namespace
@@ -122,14 +167,22 @@ Reply view_report(Call& call) {
       as_request_fault([&] { return make_grouped_report(shown.selection, grouping, questions); });
   arrange(call, report.groups, kReportKeys<Report::GroupRow>);
   const std::size_t top = arrange(call, report.functions, kReportKeys<Report::FunctionRow>);
+  search_waits(call, report.waits);
   report.diagnostics = worded(std::move(report.diagnostics), call.backend.service.wording);
   return json_response(report_json(report, top));
 }
 
+Reply view_wait_changes(Call& call) {
+  const ComparedParts parts(call, required_baseline(call));
+  std::vector<WaitChange> changes =
+      as_request_fault([&] { return compare_waits(parts.before, parts.after); });
+  search_waits(call, changes);
+  changes.resize(std::min(changes.size(), requested_top(call)));
+  return json_response(wait_changes_json(changes));
+}
+
 Reply view_diff(Call& call) {
-  const std::optional<std::string> before = call.text("before");
-  if (!before) throw Failure(400, "Name the recording to compare with, as ?before=ID.");
-  const ComparedParts parts(call, *before);
+  const ComparedParts parts(call, required_baseline(call));
   Diff diff = as_request_fault([&] { return make_diff(parts.before, parts.after); });
   const std::size_t top = arrange(call, diff.functions, kDiffKeys);
   diff.diagnostics = worded(std::move(diff.diagnostics), call.backend.service.wording);
@@ -165,11 +218,8 @@ Reply view_source(Call& call) {
       {{"text", *source.text}, {"changed", source_has_changed(*profile, url, *source.text)}}));
 }
 
-Reply view_flame(Call& call) {
-  const std::optional<std::string> before_id = call.text("before");
-  if (!before_id) return flame_response(call, ChosenPart(call).selection, nullptr);
-  const ComparedParts parts(call, *before_id);
-  return flame_response(call, parts.after, &parts.before);
-}
+Reply view_flame(Call& call) { return with_optional_baseline(call, flame_response); }
+
+Reply view_function(Call& call) { return with_optional_baseline(call, function_response); }
 
 }  // namespace stackwire::http::api

@@ -32,7 +32,7 @@ TEST(FlameGraph, PrunedTimeStaysWithItsCaller) {
 
 TEST(FlameGraph, ZoomingBringsWhatWasPruned) {
   const Profile profile = flame_example();
-  const std::uint32_t c = make_flame_graph(profile, nullptr, {.max_bars = 3})->bars.back().id;
+  const std::uint64_t c = make_flame_graph(profile, nullptr, {.max_bars = 3})->bars.back().id;
   const FlameGraph zoomed = *make_flame_graph(profile, nullptr, {.focus = c, .max_bars = 3});
   EXPECT_EQ(bars_of(zoomed), "all=5 a=5 c=2 B=1 ");
   EXPECT_EQ(zoomed.focus, 2);
@@ -60,7 +60,32 @@ TEST(FlameGraph, AVeryDeepStackIsCut) {
   for (int depth = 1; depth < 100'000; ++depth) stack += ";f";
   const Profile profile = testing::profile_of({{0, stack}});
   EXPECT_EQ(make_flame_graph(profile, nullptr, {})->bars.size(), 257);
-  EXPECT_EQ(make_flame_graph(profile, nullptr, {.focus = 50'000})->bars.size(), 513);
+  std::uint64_t deepest = 0;
+  for (int zooms = 0; zooms < 2; ++zooms)
+    deepest = make_flame_graph(profile, nullptr, {.focus = deepest})->bars.back().id;
+  EXPECT_EQ(make_flame_graph(profile, nullptr, {.focus = deepest})->bars.size(), 513);
+}
+
+TEST(FlameGraph, AnIdMeansTheSameCallsInAnotherProfileAndNoneWithoutCost) {
+  const Profile first = testing::profile_of({{0, "a;b"}, {1000, "a;b"}});
+  const Profile second = testing::profile_of({{0, "c;b"}, {1000, "a;b"}, {2000, "c;d"}});
+  const Selection later(second, {.from = std::chrono::milliseconds(2)});
+  for (const bool inverted : {false, true}) {
+    const std::uint64_t id =
+        make_flame_graph(first, nullptr, {.inverted = inverted})->bars.back().id;
+    const FlameOptions zoom{.focus = id, .inverted = inverted};
+    EXPECT_EQ(bars_of(*make_flame_graph(second, nullptr, zoom)),
+              inverted ? "all=3 b=2 a=1 " : "all=3 a=1 b=1 ");
+    EXPECT_FALSE(make_flame_graph(later, nullptr, zoom));
+  }
+}
+
+TEST(FlameGraph, NarrowCallsOpenBelowABarForTheirSum) {
+  const Profile profile = flame_example();
+  const std::uint64_t a = make_flame_graph(profile, nullptr, {})->bars[1].id;
+  EXPECT_EQ(bars_of(*make_flame_graph(profile, nullptr, {.focus = a, .first_callee = 2})),
+            "all=5 a=5 (calls 2 to 2 of 2)=2 c=2 B=1 ");
+  EXPECT_FALSE(make_flame_graph(profile, nullptr, {.focus = a, .first_callee = 3}));
 }
 
 }  // namespace

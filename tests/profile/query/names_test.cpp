@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <nlohmann/json.hpp>
+
 #include "profile/base/text.h"
 
 namespace stackwire {
@@ -14,9 +17,14 @@ TEST(Names, AreMeasuredInTerminalColumns) {
   EXPECT_EQ(columns_of("a\xFF"), 2);
 }
 
-TEST(Names, AreShortenedWithoutSplittingAWideCharacter) {
-  EXPECT_EQ(shortened_name("abcdefghijkl", 9), "abc…hijkl");
-  EXPECT_EQ(shortened_name("一二三四五六七八", 10), "一…六七八");
+// The page's own shortening is held to these cases too.
+TEST(Names, AreShortenedAsTheSharedCasesSay) {
+  std::ifstream file(STACKWIRE_FIXTURES "/short_names.json");
+  const std::vector<std::tuple<std::string, std::size_t, std::string>> cases =
+      nlohmann::json::parse(file);
+  ASSERT_FALSE(cases.empty());
+  for (const auto& [name, columns, expected] : cases)
+    EXPECT_EQ(shortened_name(name, columns), expected);
 }
 
 TEST(Names, ThatDifferByASlipAreSuggested) {
