@@ -17,11 +17,14 @@ export interface Server {
 export interface Target {
   id: string;
   title: string;
+  url: string;
   runtime: string;
   state: string;
   recording: {elapsed_us: number, samples: number, rate: number} | null;
   /** Whether a recording has been stopped, and is not listed yet. */
   stopping: boolean;
+  /** The id of the recording that Stop has made of it, or empty. */
+  last_kept: string;
   devtools_url: string;
 }
 
@@ -54,6 +57,7 @@ export interface Listing {
 }
 
 export interface Frame {
+  function_id: string;
   name: string;
   kind: string;
   url: string;
@@ -73,9 +77,8 @@ export interface Report {
   metric: Metric & {total: number};
   threads: {running_us?: number, blocked_us?: number}[];
   functions: (Frame & {self: number, total: number})[];
-  callers?: (Frame & {total: number})[];
-  callees?: (Frame & {total: number})[];
-  lines?: {url: string, line: number, self: number, total: number}[];
+  /** With `group_by=line`. A `line` is 0 where it is not known. */
+  groups?: {url: string, line: number, function: Frame, self: number, total: number}[];
   waits?: Wait[];
   diagnostics: Diagnostic[];
   losses: Record<string, number>;
@@ -105,6 +108,8 @@ export interface Wait {
   ended_by?: {thread?: string, task?: string, function?: string};
 }
 
+export type WaitChange = Pick<Wait, 'function' | 'url' | 'cause' | 'idle' | 'count' | 'wait_us'> & {count_before: number, wait_before_us: number};
+
 /** A process or a thread. Its columns have heights from 0 to 100. */
 export interface Strip {
   id: string;
@@ -123,14 +128,15 @@ export interface Timeline extends TimeRange {
   thread_count: number;
   processes: (Strip & {thread_count: number, threads: Strip[]})[];
   tracks: {name: string, markers: (TimeRange & {name: string})[]}[];
-  counters: (Metric & {id: string, peak: number, heights: number[]})[];
+  /** One that has a `metric` is a sum of sampled allocations, which that metric breaks down. */
+  counters: (Metric & {id: string, peak: number, heights: number[], metric?: string})[];
 }
 
 export interface Choices {
   default_metric: string;
   metrics: Metric[];
   threads: {id: string, process: string, name: string}[];
-  labels: {key: string, values: string[]}[];
+  labels: {key: string, values: string[], metrics: string[]}[];
 }
 
 export interface Diff {
@@ -143,7 +149,15 @@ type Amounts<Name extends string> = Record<Name, number> & Partial<Record<`${Nam
 export type Bar = Frame & Amounts<'self' | 'total' | 'pruned'> &
     {id: number, caller: number | null, matches: boolean, pruned_matches: boolean};
 
-export type Flame = Amounts<'busy' | 'matched'> & {metric: Metric, focus: number, bars: Bar[]};
+/** What the amounts of an answer are shares of. It has a `busy_before` if it is a comparison. */
+export type Whole = Amounts<'busy'> & {metric: Metric};
+
+export type Flame = Whole & Amounts<'matched'> & {metric_before?: string, focus: number, next_callee?: number, bars: Bar[]};
+
+export type Neighbour = Frame & Amounts<'total'>;
+
+export type FunctionDetails = Frame & Whole & Amounts<'self' | 'total'> &
+    {library_id: string, callers: Neighbour[], callees: Neighbour[], lines: {url: string, line: number, self: number, total: number}[]};
 
 export type Query = Record<string, string | number | string[] | undefined>;
 
@@ -151,9 +165,11 @@ export interface Answers {
   report: Report;
   diff: Diff;
   flame: Flame;
+  function: FunctionDetails;
+  wait_changes: {waits: WaitChange[]};
   timeline: Timeline;
   choices: Choices;
-  source: {text: string};
+  source: {text: string, changed: boolean};
 }
 
 /** One recording, as the views ask about it. The answers come from the server, or from an exported file. */
@@ -161,6 +177,8 @@ export interface Subject {
   ask<View extends keyof Answers>(view: View, query: Query, signal?: AbortSignal): Promise<Answers[View]>;
   /** An exported file has one metric, and can neither compare, focus nor hide. */
   isExported: boolean;
+  /** Whether a range and threads can be chosen. An exported file can only add costs up, which some memory metrics forbid. */
+  canNarrow: boolean;
   /** Whether it is still being recorded. */
   grows: boolean;
 }
@@ -170,6 +188,17 @@ export class Unreachable extends Error {
     super('The server does not answer. Check that stackwire is still running.');
   }
 }
+
+export const NOT_FOUND = 404;
+export const NOT_RECORDING = 409;
+
+export class Refusal extends Error {
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+}
+
+export const isRefusal = (error: unknown, status: number) => error instanceof Refusal && error.status === status;
 
 /** The API lies below the page's own path, which holds the token if there is one. */
 export function apiUrl(path: string, query: Query = {}): string {
@@ -189,7 +218,7 @@ export async function request(path: string, query?: Query, init?: RequestInit): 
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({})) as {error?: string};
-  throw new Error(refusal.error ?? `The server answered with status ${response.status}.`);
+  throw new Refusal(response.status, refusal.error ?? `The server answered with status ${response.status}.`);
 }
 
 export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {
@@ -202,4 +231,4 @@ export async function post<T>(path: string, query?: Query, body?: Blob): Promise
 
 /** `path` is that of a recording, or of a target that is being recorded. */
 export const served = (path: string): Subject =>
-  ({ask: (view, query, signal) => get(`${path}/${view}`, query, signal), isExported: false, grows: path.startsWith('targets/')});
+  ({ask: (view, query, signal) => get(`${path}/${view}`, query, signal), isExported: false, canNarrow: true, grows: path.startsWith('targets/')});

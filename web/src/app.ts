@@ -20,7 +20,7 @@ class Layout {
   constructor(readonly server: Server, done: (made?: Recording) => Promise<void>) {
     this.targets = new TargetList(server, done);
     this.recordings = new RecordingList(server, done);
-    this.viewer = new Viewer(server, done);
+    this.viewer = new Viewer(server, done, id => this.targets.stop(id));
     const brand = box('brand', element('h1', {}, 'stackwire'), element('span', {className: 'detail'}, server.version));
     this.element = box('app', element('aside', {}, brand, this.targets.element, this.recordings.element), this.viewer.element);
   }
@@ -68,8 +68,8 @@ export class App {
     const {target, recording, before} = currentPlace();
     const watched = this.targets.find(({id}) => id === target);
     const [newest] = this.listing.recordings;
-    const grown = watched && !watched.recording && !watched.stopping && newest?.title === watched.title ? newest : undefined;
-    if (grown) update({recording: grown.id, target: '', before: before === target ? grown.id : before, zoom: ''}, true);
+    const grown = this.listing.recordings.find(({id}) => id === watched?.last_kept);
+    if (grown) update({recording: grown.id, target: '', before: before === target ? grown.id : before}, true);
     if (recording === 'newest' && newest) update({recording: newest.id}, true);
     if (made && made.id !== currentPlace().recording) goTo({recording: made.id});
   }

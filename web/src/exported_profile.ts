@@ -1,10 +1,13 @@
 // An exported file has no server, so the questions of the graph and the tables are answered here, in the server's form.
-import type {Bar, Flame, Frame, Query, Report, Timeline} from './api';
-import {fullNameOf, lastPart, nameOf} from './words';
+// tests/e2e/page_twins.test.mjs holds the answers to the server's.
+import {NOT_FOUND, Refusal, type Bar, type Flame, type Frame, type FunctionDetails, type Neighbour, type Query, type Report, type Timeline} from './api';
+import {lastPart, nameOf} from './words';
 
 export interface Exported {
   report: Omit<Report, 'threads'> & {format: string, samples: number, threads: {process: string, name: string}[]};
   timeline: Timeline;
+  /** Whether the metric of a range or of some threads is the sum of their cells. */
+  adds_up: boolean;
   /** Each as `thread_id` takes it. */
   threads: string[];
   functions: Frame[];
@@ -21,18 +24,35 @@ interface Path {
   cost: number;
 }
 
-const ROOT: Frame = {name: 'all', kind: 'label', url: '', line: 0, library: ''};
+const ROOT: Frame = {function_id: '', name: 'all', kind: 'label', url: '', line: 0, library: ''};
 const PIXELS_OF_A_WIDE_SCREEN = 2000;
 const MOST_ROWS = 256;
+const MOST_BARS = 1500;
+const NARROW_CALLS_AT_A_TIME = 24;
 /** A bar's id holds a stack that passes through it, and its depth. */
 const DEPTHS = 2 ** 20;
 
 const sumOf = (paths: Path[]) => paths.reduce((sum, {cost}) => sum + cost, 0);
 const addTo = (sums: Map<number, number>, key: number, cost: number) => sums.set(key, (sums.get(key) ?? 0) + cost);
 
+const inByteOrder = (a: string, b: string) => a < b ? -1 : Number(a > b);
+const lowerCase = (text: string) => text.replace(/[A-Z]+/g, letters => letters.toLowerCase());
+
+/** The stacks that pass through one bar. `place` is that of the bar above it. */
+interface Group {
+  members: Path[];
+  cost: number;
+  frame: Frame;
+  depth: number;
+  place: number;
+}
+
+const widestFirst = (a: Group, b: Group) =>
+  b.cost - a.cost || inByteOrder(a.frame.name, b.frame.name) || inByteOrder(a.frame.function_id, b.frame.function_id) || a.place - b.place;
+
 function isFoundBy(frame: Frame, search: Query[string]): boolean {
-  const wanted = String(search ?? '').trim().toLowerCase();
-  return [nameOf(frame), lastPart(frame.url), lastPart(frame.library)].some(text => text.toLowerCase().includes(wanted));
+  const wanted = lowerCase(String(search ?? '').trim());
+  return [nameOf(frame), lastPart(frame.url), lastPart(frame.library)].some(text => lowerCase(text).includes(wanted));
 }
 
 export class ExportedProfile {
@@ -48,53 +68,85 @@ export class ExportedProfile {
       for (const each of new Set(functions)) addTo(total, each, cost);
     }
     const rows = [...total].map(([each, cost]) => ({...this.frame(each), self: self.get(each) ?? 0, total: cost})).filter(row => isFoundBy(row, query.search));
-    const key = query.sort === 'total' ? 'total' : 'self';
-    rows.sort((a, b) => query.sort === 'name' ? a.name.localeCompare(b.name) : b[key] - a[key] || b.total - a.total);
+    rows.sort((a, b) => b.self - a.self || b.total - a.total || inByteOrder(a.name, b.name) || inByteOrder(a.url, b.url) || a.line - b.line);
+    if (query.sort === 'total') rows.sort((a, b) => b.total - a.total);
+    if (query.sort === 'name') rows.sort((a, b) => inByteOrder(a.name, b.name));
     if (query.reverse) rows.reverse();
     const {report} = this.data;
-    return {...report, threads: [], metric: {...report.metric, total: sumOf(paths)}, functions: rows.slice(0, Number(query.top)),
-      ...query.callers && {callers: this.neighbours(paths, query.callers, -1), callees: this.neighbours(paths, query.callers, 1)}};
+    return {...report, threads: [], metric: {...report.metric, total: sumOf(paths)}, functions: rows.slice(0, Number(query.top))};
+  }
+
+  details(query: Query): FunctionDetails {
+    const own = this.data.functions.findIndex(({function_id}) => function_id === query.function_id);
+    if (own < 0) throw new Refusal(NOT_FOUND, 'This recording does not have that function.');
+    const all = this.chosenPaths(query);
+    const paths = all.filter(({functions}) => functions.includes(own));
+    const [callers = [], callees = []] = [-1, 1].map(step => this.neighbours(paths, own, step).slice(0, Number(query.top)));
+    return {...this.frame(own), metric: this.data.report.metric, busy: sumOf(all), total: sumOf(paths),
+      self: sumOf(paths.filter(({functions}) => functions.at(-1) === own)), callers, callees, lines: [], library_id: ''};
   }
 
   flame(query: Query): Flame {
     const paths = this.chosenPaths(query).filter(({cost}) => cost > 0);
     const isSearched = String(query.search ?? '').trim() !== '';
-    const matches = this.data.functions.map(frame => isSearched && isFoundBy(frame, query.search));
+    const matches = new Set(this.data.functions.filter(frame => isSearched && isFoundBy(frame, query.search)));
     const functionAt = (functions: number[], depth: number) => functions.at(query.inverted ? -depth : depth - 1);
-    const holdsMatch = ({functions}: Path, depth: number) =>
-      (query.inverted ? functions.slice(0, functions.length - depth + 1) : functions.slice(depth - 1)).some(each => matches[each]);
+    const holdsMatch = ({functions}: Path, depth: number) => isSearched &&
+      (query.inverted ? functions.slice(0, functions.length - depth + 1) : functions.slice(depth - 1)).some(each => matches.has(this.frame(each)));
     const bars: Bar[] = [];
-    const addBar = (stack: number, depth: number, members: Path[], caller: number | null) => {
-      const each = depth === 0 ? undefined : functionAt(this.functionsOf(stack), depth);
+    /** Returns the groups below the new bar. */
+    const addBar = ({members, cost, frame, depth, place}: Group): Group[] => {
       const self = sumOf(members.filter(({functions}) => query.inverted ? depth === 1 : functions.length === depth));
-      const bar = {...this.frame(each), id: depth && stack * DEPTHS + depth, caller, self, total: sumOf(members), pruned: 0,
-        matches: matches[each ?? -1] ?? false, pruned_matches: false};
-      return {bar, place: bars.push(bar) - 1, depth, members};
-    };
-
-    const [zoomStack, focus] = [Math.floor(Number(query.zoom) / DEPTHS), Number(query.zoom) % DEPTHS];
-    let zoomed = addBar(0, 0, paths, null);
-    for (let depth = 1; depth <= focus; depth++) {
-      const wanted = functionAt(this.functionsOf(zoomStack), depth);
-      zoomed = addBar(zoomStack, depth, zoomed.members.filter(({functions}) => functionAt(functions, depth) === wanted), zoomed.place);
-    }
-    const open = [zoomed];
-    for (const {bar, place, depth, members} of open) {
-      const groups = new Map<number | undefined, Path[]>();
+      const id = depth && (members[0]?.stack ?? 0) * DEPTHS + depth;
+      bars.push({...frame, id, caller: depth ? place : null, self, total: cost, pruned: 0, matches: matches.has(frame), pruned_matches: false});
+      const below = new Map<number, Path[]>();
       for (const path of members) {
         const each = functionAt(path.functions, depth + 1);
-        if (each !== undefined && !groups.get(each)?.push(path)) groups.set(each, [path]);
+        if (each !== undefined && !below.get(each)?.push(path)) below.set(each, [path]);
       }
-      for (const [group, cost] of [...groups.values()].map(each => [each, sumOf(each)] as const).sort((a, b) => b[1] - a[1])) {
-        if (cost > zoomed.bar.total / PIXELS_OF_A_WIDE_SCREEN && depth - focus < MOST_ROWS) {
-          open.push(addBar(group[0]?.stack ?? 0, depth + 1, group, place));
-        } else {
-          bar.pruned += cost;
-          bar.pruned_matches ||= isSearched && group.some(path => holdsMatch(path, depth + 1));
-        }
-      }
+      return [...below].map(([each, group]) => ({members: group, cost: sumOf(group), frame: this.frame(each), depth: depth + 1, place: bars.length - 1}));
+    };
+
+    const zoom = Number(query.zoom ?? 0);
+    const zoomDepth = zoom % DEPTHS;
+    const first = Number(query.first_callee ?? 0);
+    let open = addBar({members: paths, cost: sumOf(paths), frame: ROOT, depth: 0, place: 0});
+    for (let depth = 1; depth <= zoomDepth; depth++) {
+      const wanted = this.frame(functionAt(this.functionsOf(Math.floor(zoom / DEPTHS)), depth));
+      const group = open.find(({frame}) => frame === wanted);
+      if (!group) throw new Refusal(NOT_FOUND, 'This flame graph has no such bar.');
+      open = addBar(group);
     }
-    return {metric: this.data.report.metric, focus, bars, busy: sumOf(paths), matched: sumOf(paths.filter(path => isSearched && holdsMatch(path, 1)))};
+    const callees = open.length;
+    const last = Math.min(first + NARROW_CALLS_AT_A_TIME - 1, callees);
+    if (first > callees) throw new Refusal(NOT_FOUND, 'This flame graph has no such bar.');
+    if (first > 0) {
+      open = open.sort(widestFirst).slice(first - 1, last).map(group => ({...group, place: bars.length}));
+      bars.push({...ROOT, name: `(calls ${first} to ${last} of ${callees})`, id: zoom, caller: bars.length - 1, self: 0,
+        total: open.reduce((sum, {cost}) => sum + cost, 0), pruned: 0, matches: false, pruned_matches: false});
+    }
+
+    const focus = bars.length - 1;
+    const narrowest = Math.floor((bars[focus]?.total ?? 0) / PIXELS_OF_A_WIDE_SCREEN);
+    const prune = ({members, cost, depth, place}: Group) => {
+      const caller = bars[place];
+      if (!caller) return;
+      caller.pruned += cost;
+      caller.pruned_matches ||= members.some(path => holdsMatch(path, depth));
+    };
+    const candidates: Group[] = [];
+    const offer = (groups: Group[]) => {
+      for (const group of groups) {
+        if (group.cost > narrowest && group.depth - zoomDepth <= MOST_ROWS) candidates.push(group);
+        else prune(group);
+      }
+      return candidates.sort(widestFirst).shift();
+    };
+    let widest = offer(open);
+    while (widest && bars.length - focus <= MOST_BARS) widest = offer(addBar(widest));
+    if (widest) [widest, ...candidates].forEach(prune);
+    return {metric: this.data.report.metric, focus, bars, busy: sumOf(paths), matched: sumOf(paths.filter(path => holdsMatch(path, 1))),
+      ...first > 0 && last < callees && {next_callee: last + 1}};
   }
 
   private frame(place?: number): Frame {
@@ -123,12 +175,11 @@ export class ExportedProfile {
   }
 
   /** The functions one step above or below. As on the server, a function's calls of itself are left out. */
-  private neighbours(paths: Path[], name: Query[string], step: number): (Frame & {total: number})[] {
-    const isMeant = this.data.functions.map(frame => fullNameOf(frame) === name);
+  private neighbours(paths: Path[], own: number, step: number): Neighbour[] {
     const totals = new Map<number, number>();
     for (const {functions, cost} of paths) {
-      for (const other of new Set(functions.map((each, place) => isMeant[each] ? functions[place + step] : undefined))) {
-        if (other !== undefined && !isMeant[other]) addTo(totals, other, cost);
+      for (const other of new Set(functions.map((each, place) => each === own ? functions[place + step] : undefined))) {
+        if (other !== undefined && other !== own) addTo(totals, other, cost);
       }
     }
     return [...totals].map(([other, total]) => ({...this.frame(other), total})).sort((a, b) => b.total - a.total);

@@ -1,4 +1,4 @@
-import {Unreachable, type Answers, type Query, type Subject} from './api';
+import {isRefusal, NOT_FOUND, NOT_RECORDING, Unreachable, type Answers, type Query, type Subject} from './api';
 import {messageOf, setText} from './dom';
 
 const GROWTH_PAUSE_MS = 700;
@@ -9,6 +9,7 @@ const PATIENCE_MS = 300;
 export class Loader {
   private running?: AbortController;
   private asked = '';
+  private shown = '';
   private staleAt = Infinity;
   private dimming = 0;
   /** Why the last load failed. The page's banner already says when the server is away. */
@@ -16,8 +17,11 @@ export class Loader {
 
   constructor(private readonly subject: Subject, private readonly view: HTMLElement, private readonly settled: () => void) {}
 
-  /** Does nothing if that is what was last asked, unless the recording has grown. It abandons an earlier load, whose answer could arrive last. */
-  load<View extends keyof Answers>(name: View, query: Query, show: (answer: Answers[View]) => void): void {
+  /**
+   * Does nothing if that is what was last asked, unless the recording has grown. It abandons an earlier load, whose answer could arrive last.
+   * `notFound` is called if the recording lacks what the query names.
+   */
+  load<View extends keyof Answers>(name: View, query: Query, show: (answer: Answers[View]) => void, notFound?: () => void): void {
     const asked = JSON.stringify([name, query]);
     if (asked === this.asked && Date.now() < this.staleAt) return;
     if (asked !== this.asked && this.view.ariaBusy !== 'true') {
@@ -29,10 +33,13 @@ export class Loader {
     this.running?.abort();
     const {signal} = this.running = new AbortController();
     const finish = (error?: unknown) => {
+      if (!signal.aborted && isRefusal(error, NOT_FOUND)) notFound?.();
       if (signal.aborted) return;
-      this.problem = !error || error instanceof Unreachable ? '' : messageOf(error);
+      // Between Stop and the kept recording there is nothing to ask, and what is shown is still right.
+      const hasStopped = this.subject.grows && isRefusal(error, NOT_RECORDING);
+      this.problem = !error || hasStopped || error instanceof Unreachable ? '' : messageOf(error);
       if (this.subject.grows || error instanceof Unreachable) this.staleAt = Date.now() + GROWTH_PAUSE_MS;
-      this.view.classList.toggle('failed', Boolean(error));
+      this.view.classList.toggle('failed', hasStopped ? asked !== this.shown : Boolean(error));
       clearTimeout(this.dimming);
       this.view.classList.remove('slow');
       this.view.ariaBusy = 'false';
@@ -41,6 +48,7 @@ export class Loader {
     this.subject.ask(name, query, signal).then(answer => {
       if (signal.aborted) return;
       this.view.classList.remove('failed');
+      this.shown = asked;
       show(answer);
     }).then(() => finish(), finish);
   }
@@ -52,8 +60,8 @@ export class Loaders {
 
   constructor(readonly subject: Subject, private readonly note: HTMLElement) {}
 
-  of(view: HTMLElement): Loader {
-    const loader = new Loader(this.subject, view, () => setText(this.note, this.all.find(({problem}) => problem)?.problem ?? ''));
+  of(view: HTMLElement, subject = this.subject): Loader {
+    const loader = new Loader(subject, view, () => setText(this.note, this.all.find(({problem}) => problem)?.problem ?? ''));
     this.all.push(loader);
     return loader;
   }

@@ -4,9 +4,10 @@ import type {Query} from './api';
 
 const TEXTS = [
   'recording', 'target', 'before', 'metric', 'thread', 'from_us', 'to_us', 'before_from_us', 'before_to_us',
-  'timeline_from_us', 'timeline_to_us', 'focus', 'focus_library', 'search', 'inverted', 'zoom', 'sort', 'reverse', 'tab', 'function',
+  'timeline_from_us', 'timeline_to_us', 'focus', 'focus_library', 'search', 'inverted', 'zoom', 'first_callee', 'sort', 'reverse', 'tab',
+  'function_id', 'own',
 ] as const;
-const LISTS = ['thread_id', 'label', 'hide', 'hide_library'] as const;
+const LISTS = ['thread_id', 'label', 'hide', 'hide_library', 'focus_id', 'hide_id', 'own_path'] as const;
 
 /** `target` stands in place of `recording` while that target is being recorded. An empty field is not set. */
 export type Place = Record<typeof TEXTS[number], string> & Record<typeof LISTS[number], string[]>;
@@ -34,17 +35,28 @@ export const update = (changes: Partial<Place>, replaces = false) => goTo({...cu
 
 export const onPlaceChange = (listener: () => void) => addEventListener('hashchange', listener);
 
+const MOST_LETTERS_OF_A_LABEL = 200;
+
+/** The address has a function or a library as its id and then a label, which is shown even where the id finds nothing. */
+export const labelled = (id: string, label: string) => `${id} ${label.slice(0, MOST_LETTERS_OF_A_LABEL)}`;
+export const idIn = (field: string) => field.split(' ', 1)[0] ?? '';
+export const labelIn = (field: string) => field.slice(field.indexOf(' ') + 1);
+
 const pick = (place: Place, ...names: (keyof Place)[]): Query => Object.fromEntries(names.map(name => [name, place[name]]));
 
-/** What narrows the timeline. The range and the threads are chosen in it, so they do not. */
-export const sampleFilter = (place: Place) => pick(place, 'metric', 'label', 'focus', 'focus_library');
+const focusing = (place: Place) => ({...pick(place, 'metric', 'label', 'focus', 'focus_library'), focus_id: place.focus_id.map(idIn)});
+const hiding = (place: Place) => ({...pick(place, 'hide', 'hide_library', 'own', 'own_path'), hide_id: place.hide_id.map(idIn)});
 
-export const selection = (place: Place) =>
-  ({...sampleFilter(place), ...pick(place, 'thread', 'thread_id', 'from_us', 'to_us', 'hide', 'hide_library')});
+/** What narrows the timeline. The range and the threads are chosen in it, so they do not. Hiding only changes what a focus finds. */
+export const sampleFilter = (place: Place): Query =>
+  ({...focusing(place), ...(place.focus || place.focus_library || place.focus_id.length > 0) && hiding(place)});
+
+export const selection = (place: Place) => ({...focusing(place), ...hiding(place), ...pick(place, 'thread', 'thread_id', 'from_us', 'to_us')});
 
 export const baseline = (place: Place) => pick(place, 'before', 'before_from_us', 'before_to_us');
 
 export const isNarrowed = (place: Place) => Object.values({...selection(place), metric: ''}).some(value => value.length > 0);
 
 export const NO_RANGE = {from_us: '', to_us: ''};
-export const NO_BASELINE = {before: '', before_from_us: '', before_to_us: '', zoom: '', sort: '', reverse: ''};
+export const NO_ZOOM = {zoom: '', first_callee: ''};
+export const NO_BASELINE = {before: '', before_from_us: '', before_to_us: '', sort: '', reverse: ''};

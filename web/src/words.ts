@@ -1,5 +1,7 @@
 // How the page formats numbers, functions and recordings.
-import type {Diagnostic, Frame, Metric, Recording} from './api';
+import type {Diagnostic, Frame, Metric, Recording, Whole} from './api';
+
+const MOST_FOLDERS_SHOWN = 8;
 
 export const count = (number: number, noun: string) =>
   `${number.toLocaleString('en-US')} ${noun}${number === 1 ? '' : 's'}`;
@@ -33,36 +35,63 @@ export function relativeChange(before: number, after: number): string {
   return after ? sign(after - before) + percent(Math.abs(after - before), before) : 'gone';
 }
 
-export const nameOf = (frame: Frame) => frame.name || '(anonymous)';
+/** An amount with its share of the whole, or in a comparison with its change. */
+export function amountsOf({metric, busy, busy_before}: Whole, after: number, before = 0): string {
+  if (busy_before === undefined) return `${amount(after, metric)} (${percent(after, busy)})`;
+  return `${amount(before, metric)} → ${amount(after, metric)} (${change(after - before, metric)}, ${relativeChange(before, after)})`;
+}
+
+export const nameOf = (frame: Pick<Frame, 'name'>) => frame.name || '(anonymous)';
 
 export const lastPart = (path: string) => path.replace(/\?.*/s, '').split(/[/\\]/).at(-1) ?? '';
 
 /** A command line or a path without its folders, which would fill a narrow card. */
 export const shortTitle = (title: string) => title.replace(/^\S*\/(?=[^\s/])/, '');
 
-/** As the server spells it, which finds a function by its name and its place. */
-export function placeOf({url, line, library, kind}: Frame): string {
-  const path = url || library;
-  return (lastPart(path) || path) + (path && line > 0 && kind !== 'wasm' ? `:${line}` : '');
+/** The end of each path: its last part, and as many folders as tell it from the other paths that have its key. */
+function distinctEnds(items: [key: string, path: string][]): string[] {
+  const endOf = (path: string, parts: number) => path.split(/(?<=[/\\])/).slice(-parts).join('');
+  const alike = new Map<string, Set<string>>();
+  for (const [key, path] of items) alike.set(key, (alike.get(key) ?? new Set<string>()).add(path));
+  return items.map(([key, path]) => {
+    const paths = [...alike.get(key) ?? []];
+    const mostParts = path.split(/[/\\]/, MOST_FOLDERS_SHOWN + 1).length;
+    let parts = 1;
+    while (parts < mostParts && paths.some(other => other !== path && endOf(other, parts) === endOf(path, parts))) parts++;
+    return endOf(path, parts);
+  });
 }
 
-export const fullNameOf = (frame: Frame) => placeOf(frame) ? `${nameOf(frame)}  ${placeOf(frame)}` : nameOf(frame);
+/** The short titles of a list, in which those that would look the same keep some folders. */
+export function shortTitles(titles: string[]): string[] {
+  const programs = titles.map(title => title.split(/\s/, 1)[0] ?? '');
+  const ends = distinctEnds(titles.map((title, i) => [shortTitle(title), programs[i] ?? '']));
+  return titles.map((title, i) => title.replace(/^\S*/, () => ends[i] ?? ''));
+}
+
+type Placed = Omit<Frame, 'function_id'>;
+
+const pathOf = ({url, library}: Placed) => (url || library).replace(/\?.*/s, '');
+const withLine = (file: string, {line, kind}: Placed) => file && line > 0 && kind !== 'wasm' ? `${file}:${line}` : file;
+
+export const placeOf = (frame: Placed) => withLine(lastPart(pathOf(frame)) || pathOf(frame), frame);
+export const fullPlaceOf = (frame: Placed) => withLine(pathOf(frame).replace(/^file:\/\//, ''), frame);
+
+/** The places of a table's functions, in which those that would look the same keep some folders. */
+export function placesOf(frames: Placed[]): string[] {
+  const ends = distinctEnds(frames.map(frame => [`${frame.name} ${lastPart(pathOf(frame))}`, pathOf(frame)]));
+  return frames.map((frame, i) => withLine(ends[i] ?? '', frame));
+}
 
 /** A script's file stands in for the library that it lacks. */
 export const libraryOf = ({url, library}: Frame) => lastPart(library || url);
 
-/** In at most this many letters. Template arguments and outer scopes go first, since the last part tells neighbours apart. */
-export function shortened(name: string, letters: number): string {
-  // A stand-in such as libc.so.6+0x1f00 has no scopes, and no bar has room for a very long name.
-  if (name.includes('+0x') || name.length > 2000) return name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
-  let short = name;
-  for (let before = ''; short.length > letters && short !== before;) short = (before = short).replace(/(?<=\w)<[^<>]*>/g, '');
-  while (short.length > letters && /.(::|\.)[^{]/.test(short)) short = short.replace(/^.+?(::|\.)(?=[^{])/s, '');
-  return short.length > letters ? `${short.slice(0, letters - 1)}…` : short;
-}
+const collator = new Intl.Collator('en-US', {numeric: true});
 
-/** A regular expression for just this text, and the way back. */
-export const exactly = (text: string) => `^${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`;
+/** Numbers go by their values, also inside names. */
+export const inNaturalOrder = (texts: Iterable<string>) => [...new Set(texts)].sort((a, b) => Number(a) - Number(b) || collator.compare(a, b));
+
+/** The text that a regular expression matches, if it matches just one. */
 export const textOf = (pattern: string) => /^\^.*\$$/s.test(pattern) ? pattern.slice(1, -1).replace(/\\(.)/gs, '$1') : pattern;
 
 export const threadName = ({id, name}: {id: string, name: string}) => name || `Thread ${id.split('.')[1]}`;

@@ -1,12 +1,10 @@
-import type {Choices} from '../api';
+import type {Choices, Subject} from '../api';
 import {box, button, element, refill, type Child} from '../dom';
-import {currentPlace, NO_RANGE, selection, update, type Place} from '../state';
-import {textOf, threadName} from '../words';
+import {currentPlace, labelIn, linkTo, NO_RANGE, NO_ZOOM, selection, update, type Place} from '../state';
+import {inNaturalOrder, textOf, threadName} from '../words';
 
 const TYPING_PAUSE_MS = 40;
 const LABEL_TITLES = new Map([['vm_tag', 'VM tag'], ['user_tag', 'User tag']]);
-/** Only waits have these labels. */
-const WAIT_LABELS = ['cause', 'object', 'peer', 'holder', 'holder_function'];
 
 type Entry = [value: string, label: string];
 
@@ -28,7 +26,7 @@ function metricMenu([own, ...others]: [Choices, ...Choices[]], {metric}: Place):
 function threadMenu(all: Choices[], {thread, thread_id}: Place): Child {
   const threads = all.flatMap(choices => choices.threads);
   if (all.length > 1 || thread) {
-    const names = [...new Set(threads.map(({name}) => name || '(unnamed)'))].sort();
+    const names = inNaturalOrder(threads.map(({name}) => name || '(unnamed)'));
     return menu('Thread', [['', 'All threads'], ...names.map((name): Entry => [name, name])], thread, chosen => update({thread: chosen, thread_id: []}));
   }
   const several = new Set(threads.map(({process}) => process)).size > 1;
@@ -40,11 +38,11 @@ function threadMenu(all: Choices[], {thread, thread_id}: Place): Child {
 }
 
 function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
-  const labels = all.flatMap(choices => choices.labels);
-  const offered = labels.map(({key}) => key).filter(key => metric === 'wait' || metric === 'await' || !WAIT_LABELS.includes(key));
+  const labels = all.flatMap(choices => choices.labels.filter(({metrics}) => metrics.includes(metric || choices.default_metric)));
+  const offered = labels.map(({key}) => key);
   return [...new Set([...offered, ...label.map(chosen => chosen.split('=')[0] ?? '')])].map(key => {
     const title = LABEL_TITLES.get(key) ?? key;
-    const values = [...new Set(labels.filter(each => each.key === key).flatMap(each => each.values))];
+    const values = inNaturalOrder(labels.filter(each => each.key === key).flatMap(each => each.values));
     const others = label.filter(chosen => !chosen.startsWith(`${key}=`));
     return menu(title, [['', `Any ${title}`], ...values.map((value): Entry => [`${key}=${value}`, value])],
         label.find(chosen => !others.includes(chosen)) ?? '', chosen => update({label: [...others, chosen]}));
@@ -53,43 +51,61 @@ function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
 
 /** A button for each focus and each hiding, which ends it. */
 function chips(place: Place): Child[] {
-  const chip = (verb: string, pattern: string, changes: Partial<Place>) =>
-    pattern !== '' && element('button', {className: 'chip', title: 'Remove this filter', onclick: () => update(changes)},
-        element('span', {}, `${verb} ${textOf(pattern)}`), '×');
+  const chip = (text: string, changes: Partial<Place>) =>
+    element('button', {className: 'chip', title: 'Remove this filter', onclick: () => update(changes)}, element('span', {}, text), '×');
+  const ofList = (verb: string, field: 'focus_id' | 'hide_id' | 'hide' | 'hide_library' | 'own_path', spell: (value: string) => string) =>
+    place[field].map(value => chip(`${verb} ${spell(value)}`, {[field]: place[field].filter(other => other !== value)}));
   return [
-    ...(['focus', 'focus_library'] as const).map(field => chip('Only with', place[field], {[field]: ''})),
-    ...(['hide', 'hide_library'] as const).flatMap(field => place[field].map(
-        pattern => chip('Hiding', pattern, {[field]: place[field].filter(other => other !== pattern), zoom: ''}))),
+    ...(['focus', 'focus_library'] as const).map(field => place[field] !== '' && chip(`Only with ${textOf(place[field])}`, {[field]: ''})),
+    ...ofList('Only with', 'focus_id', labelIn), ...ofList('Hiding', 'hide_id', labelIn),
+    ...ofList('Hiding', 'hide', textOf), ...ofList('Hiding', 'hide_library', textOf), ...ofList('Own code is in', 'own_path', String),
   ];
 }
 
 /** The search, and the menus and buttons that narrow or turn the views. */
 export class Filters {
-  private readonly search = element('input', {type: 'search', placeholder: 'Search functions and files', ariaLabel: 'Search functions'});
+  private readonly search = element('input',
+      {type: 'search', placeholder: 'Search (press /)', ariaLabel: 'Search functions', ariaKeyShortcuts: '/'});
   private readonly menus = box('filters');
-  private readonly invert = button('Invert', () => update({inverted: currentPlace().inverted ? '' : '1', zoom: ''}));
-  private readonly resetZoom = button('Reset zoom', () => update({zoom: ''}));
-  readonly element = box('row controls', this.search, this.menus, this.invert, this.resetZoom);
+  private readonly invert = button('Invert', () => update({inverted: currentPlace().inverted ? '' : '1', ...NO_ZOOM}));
+  private readonly own = button('Own code', () => update({own: this.own.ariaPressed === 'true' ? '' : '1', own_path: []}));
+  private readonly resetZoom = button('Reset zoom', () => update(NO_ZOOM));
+  readonly element = box('row controls', this.search, this.menus, this.own, this.invert, this.resetZoom);
   private shown = '';
   private typing = 0;
+  /** The address that the last letter led to. While that is still shown, further letters belong to its step in the history. */
+  private typed = '';
 
-  constructor() {
+  constructor({isExported}: Subject) {
+    this.own.hidden = isExported;
+    this.own.title = 'Give the cost of libraries and of the runtime to the program’s own functions that call them';
     this.invert.title = 'Start from the innermost functions, with their callers below them';
     this.search.oninput = () => {
       clearTimeout(this.typing);
       this.typing = setTimeout(() => {
         this.typing = 0;
-        update({search: this.search.value}, currentPlace().search !== '' && this.search.value !== '');
+        const search = this.search.value;
+        update({search}, search !== '' && this.typed === linkTo(currentPlace()));
+        this.typed = search && linkTo(currentPlace());
       }, TYPING_PAUSE_MS);
+    };
+    this.search.onfocus = () => this.typed = '';
+    document.onkeydown = event => {
+      const isTyping = (event.target as Element).matches('input, select');
+      if (event.key !== '/' || event.ctrlKey || event.metaKey || isTyping || !this.search.isConnected) return;
+      event.preventDefault();
+      this.search.focus();
+      this.search.select();
     };
   }
 
   /** Takes the choices of each recording in view, once they have come. */
   show(place: Place, [own, ...others]: Choices[]): void {
     if (!this.typing && this.search.value !== place.search) this.search.value = place.search;
+    this.own.ariaPressed = String(place.own !== '' || place.own_path.length > 0);
     this.invert.ariaPressed = String(place.inverted !== '');
-    this.resetZoom.hidden = place.zoom === '';
-    const shown = JSON.stringify([{...selection(place), ...NO_RANGE}, own, others]);
+    this.resetZoom.hidden = place.zoom === '' && place.first_callee === '';
+    const shown = JSON.stringify([{...selection(place), ...NO_RANGE}, place.focus_id, place.hide_id, own, others]);
     if (shown === this.shown) return;
     this.shown = shown;
     refill(this.menus, ...own ? [metricMenu([own, ...others], place), threadMenu([own, ...others], place), ...labelMenus([own, ...others], place)] : [], ...chips(place));

@@ -1,9 +1,10 @@
 import type {Flame} from '../api';
-import {box, element, fill, setText, swatch} from '../dom';
+import {box, button, element, fill, setText, swatch} from '../dom';
 import type {Loader, Loaders} from '../loader';
-import {baseline, isNarrowed, selection, update, type Place} from '../state';
-import {fullNameOf, shortened} from '../words';
-import {colorOfKind, describeMatches, describeTotal, layOut, type Box} from './flame_layout';
+import {shortened} from '../short_names';
+import {baseline, isNarrowed, NO_ZOOM, selection, update, type Place} from '../state';
+import {colorOfKind, describeMatches, describeMismatch, describeTotal, layOut, type Box} from './flame_layout';
+import {opening} from './table';
 
 const ROW_PIXELS = 20;
 const NARROWEST_MATCH_PIXELS = 4;
@@ -29,10 +30,6 @@ function whyEmpty({metric}: Flame, place: Place): string {
   return metric.name === 'cpu' ? 'Nothing was busy in this recording. Record again while the program is working.' : `This recording has no ${metric.name}.`;
 }
 
-function zoomTo({bar}: Box): void {
-  update(bar.id === 0 ? {zoom: ''} : {zoom: String(bar.id), function: fullNameOf(bar)});
-}
-
 /** The flame graph. Zooming asks again, for the bars that have become wide enough. The canvas is only as high as what is in sight. */
 export class FlameView {
   private readonly canvas = element('canvas');
@@ -42,14 +39,21 @@ export class FlameView {
   private readonly legend = box('row detail legend');
   private readonly totals = element('span', {className: 'detail totals', role: 'status'});
   private readonly nothing = element('p', {className: 'nothing'});
-  readonly element = box('graph', box('heading', this.legend, this.totals), this.nothing, this.scroller, this.details);
+  private readonly mismatch = box('note warning');
+  private readonly smaller = button('Smaller calls', () => update({first_callee: String(this.flame?.next_callee)}));
+  readonly element = box('graph', this.mismatch, box('heading', this.legend, this.smaller, this.totals), this.nothing, this.scroller, this.details);
   private readonly loader: Loader;
   private boxes: Box[] = [];
   private cursor?: Box;
+  private flame?: Flame;
   private zoom?: string;
+  private firstCallee = 0;
+  /** By the room and the name. Shortening is too slow for each move of the mouse. */
+  private readonly labels = new Map<string, string>();
 
   constructor(loaders: Loaders) {
     this.loader = loaders.of(this.element);
+    this.smaller.hidden = true;
     this.scroller.onkeydown = event => this.onKey(event);
     this.scroller.onscroll = this.scroller.onblur = () => this.draw();
     this.scroller.onfocus = () => this.moveTo(this.cursor);
@@ -60,7 +64,7 @@ export class FlameView {
     };
     this.canvas.onclick = event => {
       const clicked = this.boxAt(event);
-      if (clicked) zoomTo(clicked);
+      if (clicked) this.zoomTo(clicked);
     };
     new ResizeObserver(() => this.draw()).observe(this.scroller);
     // The text colour has a short transition, which ends whenever the theme changes.
@@ -68,8 +72,13 @@ export class FlameView {
   }
 
   show(place: Place): void {
-    const {search, inverted, zoom} = place;
-    this.loader.load('flame', {...selection(place), ...baseline(place), search, inverted, zoom}, flame => {
+    const {search, inverted, zoom, first_callee} = place;
+    this.loader.load('flame', {...selection(place), ...baseline(place), search, inverted, zoom, first_callee}, flame => {
+      this.flame = flame;
+      this.firstCallee = Number(first_callee);
+      this.labels.clear();
+      this.smaller.hidden = !flame.next_callee;
+      setText(this.mismatch, describeMismatch(flame));
       const isEmpty = !flame.busy && !flame.busy_before;
       setText(this.nothing, isEmpty ? whyEmpty(flame, place) : '');
       this.scroller.hidden = this.details.hidden = isEmpty;
@@ -80,9 +89,25 @@ export class FlameView {
       this.sheet.style.height = `${(this.boxes.reduce((most, {depth}) => Math.max(most, depth), 0) + 1) * ROW_PIXELS}px`;
       if (zoom !== this.zoom) this.scroller.scrollTop = (flame.focus - 3) * ROW_PIXELS;
       this.zoom = zoom;
+      // The details of the bar that was pointed at are those of the graph before.
+      setText(this.details, HINT);
       if (document.activeElement === this.scroller) this.moveTo(this.cursor);
       else this.draw();
-    });
+    }, () => update(NO_ZOOM, true));  // The calls that were zoomed to are not in this selection.
+  }
+
+  private zoomTo({bar, isPruned, above}: Box): void {
+    const zoom = bar.id === 0 ? '' : String(bar.id);
+    const isSumOfCallees = this.firstCallee > 0 && bar === this.flame?.bars[this.flame.focus];
+    if (isPruned) update({zoom, first_callee: String((isSumOfCallees ? this.firstCallee : 1) + (above?.below.length ?? 1) - 1)});
+    else if (!isSumOfCallees) update({...NO_ZOOM, zoom, ...zoom && opening(bar)});
+  }
+
+  private labelOf(name: string, letters: number): string {
+    const key = `${letters} ${name}`;
+    const label = this.labels.get(key) ?? shortened(name, letters);
+    this.labels.set(key, label);
+    return label;
   }
 
   /** A match is drawn wide enough to be seen, however little it costs. */
@@ -123,7 +148,7 @@ export class FlameView {
       dip(color).fillRect(x, y, drawn, ROW_PIXELS - 1);
       if (tint) dip(...tint).fillRect(x, y, drawn, ROW_PIXELS - 1);
       const letters = Math.floor((pixels - 6) / LETTER_PIXELS);
-      if (letters > 2) dip('text').fillText(shortened(label, letters), x + 3, y + 14, pixels - 6);
+      if (letters > 2) dip('text').fillText(this.labelOf(label, letters), x + 3, y + 14, pixels - 6);
     }
     if (!this.cursor || !this.scroller.matches(':focus-visible, :hover')) return;
     Object.assign(pen, {strokeStyle: style.color, globalAlpha: 1, lineWidth: 2});
@@ -139,8 +164,8 @@ export class FlameView {
 
   private onKey(event: KeyboardEvent): void {
     if (!this.cursor || event.altKey || event.metaKey) return;
-    if (event.key === 'Enter') zoomTo(this.cursor);
-    else if (event.key === 'Escape') update({zoom: ''});
+    if (event.key === 'Enter') this.zoomTo(this.cursor);
+    else if (event.key === 'Escape') update(NO_ZOOM);
     else if (event.key.startsWith('Arrow')) this.moveTo(neighbourOf(this.cursor, event.key));
     else return;
     event.preventDefault();

@@ -1,10 +1,11 @@
 // Turns the server's list of bars into boxes, each with its place, its colour and its description.
 import type {Bar, Flame} from '../api';
-import {amount, change, nameOf, percent, placeOf, relativeChange, totalWord} from '../words';
+import {amount, amountsOf, nameOf, placeOf, relativeChange, totalWord} from '../words';
 
 export interface Box {
   /** For a box of pruned calls, their caller's. */
   bar: Bar;
+  isPruned?: boolean;
   label: string;
   depth: number;
   /** Both are shares of the graph's width. */
@@ -37,12 +38,6 @@ function colorsOf(flame: Flame, {name, kind, total, total_before = 0, matches}: 
   return {color: 'plain', tint: [total > total_before ? 'more' : 'less', Math.abs(total - total_before) / Math.max(total, total_before, 1)]};
 }
 
-function amountsOf(flame: Flame, after: number, before = 0): string {
-  const {metric} = flame;
-  if (!isComparison(flame)) return `${amount(after, metric)} (${percent(after, flame.busy)})`;
-  return `${amount(before, metric)} → ${amount(after, metric)} (${change(after - before, metric)}, ${relativeChange(before, after)})`;
-}
-
 function describeBar(flame: Flame, bar: Bar): string {
   const amounts = `total ${amountsOf(flame, bar.total, bar.total_before)} · self ${amountsOf(flame, bar.self, bar.self_before)}`;
   return [amounts, nameOf(bar), placeOf(bar)].filter(Boolean).join(' · ');
@@ -69,8 +64,8 @@ export function layOut(flame: Flame): Box[] {
     const {bar} = above;
     const width = (bar.pruned + (bar.pruned_before ?? 0)) / whole;
     if (width === 0) continue;
-    add(above, {bar, label: '…', width, matches: bar.pruned_matches, color: bar.pruned_matches ? 'match-pruned' : 'pruned',
-      describe: () => `${amountsOf(flame, bar.pruned, bar.pruned_before)} in calls too small or too deep to draw. Zoom in for them.`});
+    add(above, {bar, isPruned: true, label: '…', width, matches: bar.pruned_matches, color: bar.pruned_matches ? 'match-pruned' : 'pruned',
+      describe: () => `${amountsOf(flame, bar.pruned, bar.pruned_before)} in calls too small or too deep to draw. Open this bar for them.`});
   }
   return boxes;
 }
@@ -80,7 +75,11 @@ export function describeMatches(flame: Flame): string {
   return found ? `Matches: ${amountsOf(flame, flame.matched, flame.matched_before)}` : 'No function matches.';
 }
 
-export function describeTotal({busy, busy_before, metric}: Flame): string {
+export function describeTotal({busy, busy_before, metric, metric_before = metric.name}: Flame): string {
   const after = `${amount(busy, metric)} ${totalWord(metric)}`;
-  return busy_before === undefined ? after : `${amount(busy_before, metric)} → ${after} (${relativeChange(busy_before, busy)})`;
+  if (busy_before === undefined) return after;
+  return `${amount(busy_before, metric)}${metric_before === metric.name ? '' : ` ${metric_before}`} → ${after} (${relativeChange(busy_before, busy)})`;
 }
+
+export const describeMismatch = ({metric, metric_before = metric.name}: Flame) =>
+  metric_before === metric.name ? '' : `This compares two different metrics: ${metric_before} before, ${metric.name} after.`;

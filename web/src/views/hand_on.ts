@@ -1,4 +1,4 @@
-import {apiUrl, post, type Recording, type Server} from '../api';
+import {apiUrl, post, request, type Choices, type Recording, type Server} from '../api';
 import {box, button, copyable, element, onSinglePress, setText, type Problems} from '../dom';
 import {openInPerfetto} from '../perfetto';
 import {currentPlace, isNarrowed, selection, type Place} from '../state';
@@ -8,7 +8,7 @@ const FORMAT_USES: Record<string, string> = {
   perfetto: 'Perfetto trace, as JSON',
   pftrace: 'Perfetto trace',
   cpuprofile: 'cpuprofile, for VS Code',
-  heapprofile: 'heapprofile, of a metric in bytes',
+  heapprofile: 'heapprofile, for DevTools’ Memory panel',
   folded: 'Folded stacks',
   svg: 'Flame graph, as SVG',
   html: 'This page, as one file',
@@ -34,11 +34,19 @@ export class HandOn {
   private readonly download = element('summary', {className: 'button'});
   private readonly links: Map<string, HTMLAnchorElement>;
   private readonly address = copyable('DevTools address of the selection');
+  private metrics: Choices['metrics'] = [];
 
   constructor(private readonly recording: Recording, server: Server, problems: Problems) {
     this.links = new Map(server.formats.map(format => [format, element('a', {download: ''}, FORMAT_USES[format] ?? format)]));
     const downloads = dropDown(this.download, ...this.links.values());
-    for (const link of this.links.values()) link.onclick = () => downloads.removeAttribute('open');
+    for (const [format, link] of this.links) {
+      link.onclick = event => {
+        event.preventDefault();
+        downloads.open = false;
+        this.download.focus();
+        void problems.during(() => this.save(format));
+      };
+    }
     const perfetto = button('Open in Perfetto', () => {});
     onSinglePress(perfetto, () => problems.during(() => openInPerfetto(server.perfetto_url, recording, selection(currentPlace()))));
     // No page may link to a devtools:// address.
@@ -48,10 +56,29 @@ export class HandOn {
     this.element = box('filters', downloads, devtools, perfetto);
   }
 
+  offerFor({metrics}: Choices): void {
+    this.metrics = metrics;
+    this.show(currentPlace());
+  }
+
   show(place: Place): void {
-    const urlOf = (format: string) => apiUrl(`recordings/${this.recording.id}/download`, {...selection(place), format});
     setText(this.download, isNarrowed(place) ? 'Download selection' : 'Download');
-    for (const [format, link] of this.links) link.href = urlOf(format);
+    const hasBytes = this.metrics.some(({name, unit}) => unit === 'bytes' && (place.metric === '' || place.metric === name));
+    for (const [format, link] of this.links) {
+      link.href = apiUrl(this.path, {...selection(place), format});
+      link.hidden = format === 'heapprofile' && !hasBytes;
+    }
+  }
+
+  private get path(): string {
+    return `recordings/${this.recording.id}/download`;
+  }
+
+  /** A page never learns that a download has failed, so it asks first. Only the answer to a GET has the reason. */
+  private async save(format: string): Promise<void> {
+    const query = {...selection(currentPlace()), format};
+    await request(this.path, query, {method: 'HEAD'}).catch(() => request(this.path, query));
+    element('a', {href: apiUrl(this.path, query), download: ''}).click();
   }
 
   private async offerToDevTools(): Promise<void> {

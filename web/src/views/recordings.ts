@@ -1,14 +1,14 @@
 import {post, type Listing, type Recording, type Server} from '../api';
 import {box, element, Problems, refill, setText} from '../dom';
 import {linkTo, type Place} from '../state';
-import {count, megabytes, noticesOf, ORIGINS, shortTitle, sizeOf, timeOf} from '../words';
+import {count, megabytes, noticesOf, ORIGINS, shortTitles, sizeOf, timeOf} from '../words';
 
-function itemOf(recording: Recording): HTMLLIElement {
+function itemOf(recording: Recording, title = ''): HTMLLIElement {
   const notices = noticesOf(recording).filter(({severity}) => severity === 'warning').length;
   const origin = ORIGINS[recording.origin];
   return element('li', {id: `recording-${recording.id}`},
       element('a', {id: `open-${recording.id}`, className: 'card', href: linkTo({recording: recording.id})},
-          box('heading', element('h3', {title: recording.title}, shortTitle(recording.title)), element('time', {className: 'detail'}, timeOf(recording))),
+          box('heading', element('h3', {title: recording.title}, title), element('time', {className: 'detail'}, timeOf(recording))),
           box('detail', sizeOf(recording), origin && ` · ${origin}`),
           notices > 0 && box('detail warned', `⚠ ${count(notices, 'warning')}`)));
 }
@@ -39,7 +39,8 @@ export class RecordingList {
     const {recordings} = listing;
     const ids = recordings.map(({id}) => id).join();
     if (ids !== this.listed) {
-      refill(this.list, ...recordings.map(itemOf));
+      const titles = shortTitles(recordings.map(({title}) => title));
+      refill(this.list, ...recordings.map((recording, i) => itemOf(recording, titles[i])));
       this.listed = ids;
     }
     for (const item of this.list.querySelectorAll('li')) {

@@ -25,13 +25,24 @@ function stripRow(timeline: Timeline, strip: Strip, kind: 'process' | 'thread', 
   return row;
 }
 
+/** The row of sampled memory has a `data-metric`, which says what holds that memory, and a `data-process`. */
+function counterRow(timeline: Timeline, counter: Timeline['counters'][number]): HTMLElement {
+  const {id, name, metric} = counter;
+  const parts = labelParts(name, amount(counter.peak, counter));
+  const label = metric ? element('button', {id: `strip-${id}-${metric}`, className: 'quiet label', title: `${name}, and its peak\nShow ${metric}`}, ...parts) :
+    element('span', {className: 'label', title: `${name}, and its peak`}, ...parts);
+  const row = box(metric ? 'strip counter memory' : 'strip counter', label, lane(timeline, area('level', counter.heights)));
+  if (metric) Object.assign(row.dataset, {metric, process: id});
+  return row;
+}
+
 function processRows(timeline: Timeline, process: Timeline['processes'][number]): Child[] {
   const threads = process.threads.map(thread => stripRow(timeline, thread, 'thread', threadName(thread)));
-  const counters = timeline.counters.filter(({id}) => id === process.id && timeline.timed).map(counter =>
-    box('strip counter', element('span', {className: 'label', title: `${counter.name}, and its peak`}, ...labelParts(counter.name, amount(counter.peak, counter))),
-        lane(timeline, area('level', counter.heights))));
+  const counters = timeline.counters.filter(({id}) => id === process.id && timeline.timed).map(counter => counterRow(timeline, counter));
   const name = process.thread_count > 1 ? `${process.name} · ${count(process.thread_count, 'thread')}` : process.name;
-  return [stripRow(timeline, process, 'process', name), ...threads, ...counters];
+  // Where memory was sampled it is the point of the recording, and must not lie below a dozen threads.
+  const isAboutMemory = counters.some(({dataset}) => dataset.metric);
+  return [stripRow(timeline, process, 'process', name), ...isAboutMemory ? [...counters, ...threads] : [...threads, ...counters]];
 }
 
 function markerRow(timeline: Timeline, {name, markers}: Timeline['tracks'][number]): HTMLElement {

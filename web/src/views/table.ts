@@ -1,8 +1,8 @@
 import type {Diff, Frame, Metric, Report} from '../api';
 import {box, button, element, refill, type Child} from '../dom';
 import type {Loader, Loaders} from '../loader';
-import {baseline, currentPlace, selection, update, type Place} from '../state';
-import {amount, change, fullNameOf, nameOf, percent, placeOf, relativeChange} from '../words';
+import {baseline, labelled, selection, update, type Place} from '../state';
+import {amount, change, nameOf, percent, placesOf, relativeChange} from '../words';
 
 const ROWS_AT_A_TIME = 30;
 
@@ -15,7 +15,7 @@ interface Column<Row> {
 
 export const aside = (text: string) => element('span', {className: 'aside'}, text);
 
-function changeCell(before: number, after: number, metric: Metric): Child[] {
+export function changeCell(before: number, after: number, metric: Metric): Child[] {
   const className = ['less', '', 'more'][Math.sign(after - before) + 1];
   return [element('span', {className}, change(after - before, metric)), aside(relativeChange(before, after))];
 }
@@ -32,15 +32,21 @@ const diffColumns = ({metric}: Diff): Column<Diff['functions'][number]>[] => [
   {sort: 'total', title: 'Total after', cell: row => [amount(row.total_after, metric)]},
 ];
 
-/** A row that opens its function when it is clicked anywhere. `id` lets the keyboard's focus find it again. */
-export function functionRow(frame: Frame, id: string, ...cells: Child[][]): HTMLElement {
-  const name = element('button', {id, className: 'quiet', title: `${nameOf(frame)}\n${frame.url || frame.library}`},
-      element('span', {className: 'name'}, nameOf(frame)), aside(placeOf(frame)));
-  const open = () => {
-    update({function: fullNameOf(frame)});
-    document.querySelector('.function')?.scrollIntoView({block: 'nearest'});
-  };
-  return element('tr', {className: 'opens', onclick: open}, element('th', {scope: 'row'}, name), ...cells.map(cell => element('td', {}, ...cell)));
+/** The change of the address that opens a function. */
+export const opening = (frame: Frame) => ({function_id: labelled(frame.function_id, nameOf(frame))});
+
+/** Rows that open their functions when they are clicked anywhere. Their ids start with `table`, and let the keyboard's focus find them again. */
+export function functionRows<Row extends Frame>(rows: Row[], table: string, cellsOf: (row: Row) => Child[][]): HTMLElement[] {
+  const places = placesOf(rows);
+  return rows.map((row, i) => {
+    const name = element('button', {id: `${table}-${i}`, className: 'quiet', title: `${nameOf(row)}\n${row.url || row.library}`},
+        element('span', {className: 'name'}, nameOf(row)), aside(places[i] ?? ''));
+    const open = () => {
+      update(opening(row));
+      document.querySelector('.function')?.scrollIntoView({block: 'nearest'});
+    };
+    return element('tr', {className: 'opens', onclick: open}, element('th', {scope: 'row'}, name), ...cellsOf(row).map(cell => element('td', {}, ...cell)));
+  });
 }
 
 function header(sort: string, title: string, current: Pick<Place, 'sort' | 'reverse'>): HTMLElement {
@@ -54,12 +60,14 @@ export class FunctionTable {
   readonly element = box('functions');
   private readonly loader: Loader;
   private rows = ROWS_AT_A_TIME;
+  private place?: Place;
 
   constructor(loaders: Loaders) {
     this.loader = loaders.of(this.element);
   }
 
   show(place: Place): void {
+    this.place = place;
     const order = {sort: place.sort || (place.before ? 'self_growth' : 'self'), reverse: place.reverse};
     // One row more than is shown tells whether there are more.
     const query = {...selection(place), ...baseline(place), ...order, search: place.search, top: this.rows + 1};
@@ -70,10 +78,10 @@ export class FunctionTable {
   private list<Row extends Frame>(rows: Row[], columns: Column<Row>[], order: Pick<Place, 'sort' | 'reverse'>): void {
     const more = button('Show more', () => {
       this.rows *= 4;
-      this.show(currentPlace());
+      if (this.place) this.show(this.place);
     }, 'more-functions');
     const headers = [{sort: 'name', title: 'Function'}, ...columns].map(({sort, title}) => header(sort, title, order));
-    const body = rows.slice(0, this.rows).map((row, place) => functionRow(row, `function-${place}`, ...columns.map(column => column.cell(row))));
+    const body = functionRows(rows.slice(0, this.rows), 'function', row => columns.map(column => column.cell(row)));
     refill(this.element, rows.length > 0 && element('table', {ariaLabel: 'Functions'},
         element('thead', {}, element('tr', {}, ...headers)), element('tbody', {}, ...body)), rows.length > this.rows && more);
   }

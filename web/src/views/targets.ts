@@ -1,7 +1,7 @@
 import {post, type Recording, type Server, type Target} from '../api';
 import {box, copyable, element, onSinglePress, Problems, setText} from '../dom';
 import {currentPlace, goTo, linkTo} from '../state';
-import {count, duration, shortTitle} from '../words';
+import {count, duration, shortTitles} from '../words';
 
 const STATES: Record<string, string> = {
   attached: 'ready',
@@ -25,6 +25,7 @@ type Done = (made?: Recording) => Promise<void>;
 class TargetCard {
   readonly element = element('li', {className: 'card target'});
   private readonly title = element('h3');
+  private readonly where = element('span', {className: 'detail where'});
   private readonly state = box('detail state');
   private readonly record = element('button', {className: 'primary record'});
   private readonly snapshot = element('button', {className: 'snapshot'});
@@ -43,15 +44,21 @@ class TargetCard {
     onSinglePress(this.snapshot, () => this.act('snapshot'));
     onSinglePress(this.record, () => this.act(this.nextAction()));
     this.watch.href = linkTo({target: target.id});
-    this.element.append(this.title, this.state,
+    this.element.append(box('heading', this.title, this.where), this.state,
         box('row', this.record, this.snapshot, this.rateField, this.progress, this.watch), this.problems.element,
         box('detail', 'For DevTools, paste this into Chrome’s address bar:'), this.address.element);
+  }
+
+  /** `hasNamesake` says that another target has the same title. */
+  name(title: string, {url}: Target, hasNamesake: boolean): void {
+    setText(this.title, title);
+    const pid = /^process:\/\/(\d+)/.exec(url)?.[1];
+    setText(this.where, pid ? `pid ${pid}` : hasNamesake ? url : '');
   }
 
   show(target: Target): void {
     this.target = target;
     const {recording, state} = target;
-    setText(this.title, shortTitle(target.title));
     this.title.title = target.title;
     const stopping = target.stopping || this.pending === 'stop' || this.pending === 'snapshot';
     const starting = this.pending === 'start' && !recording;
@@ -79,7 +86,7 @@ class TargetCard {
     return this.target.state === 'file' ? 'snapshot' : 'start';
   }
 
-  private async act(action: Action): Promise<void> {
+  async act(action: Action): Promise<void> {
     if (this.pending || this.target.stopping || (action === 'start' && !this.rate.reportValidity())) return;
     this.pending = action;
     this.show(this.target);
@@ -107,11 +114,17 @@ export class TargetList {
       card.element.remove();
       this.cards.delete(id);
     }
+    const titles = shortTitles(targets.map(({title}) => title));
     targets.forEach((target, place) => {
       const card = this.cards.get(target.id) ?? new TargetCard(target, this.server, this.done);
       if (!this.cards.has(target.id)) this.list.insertBefore(card.element, this.list.children[place] ?? null);
       this.cards.set(target.id, card);
+      card.name(titles[place] ?? '', target, targets.some(other => other !== target && other.title === target.title));
       card.show(target);
     });
+  }
+
+  stop(id: string): void {
+    void this.cards.get(id)?.act('stop');
   }
 }

@@ -1,8 +1,9 @@
 import type {Subject, Timeline} from '../api';
 import {box, button, element, fill, refill, setText, swatch} from '../dom';
 import type {Loader, Loaders} from '../loader';
-import {currentPlace, NO_BASELINE, NO_RANGE, sampleFilter, update, type Place} from '../state';
-import {count, duration, moment} from '../words';
+import {currentPlace, sampleFilter, update, type Place} from '../state';
+import {count, moment} from '../words';
+import {RangeControls} from './range_controls';
 import {rowsOf} from './strips';
 
 const FEWEST_STRIPS = 12;
@@ -11,7 +12,6 @@ const MOST_STRIPS = 400;
 const DRAG_PIXELS = 4;
 const TICKS = [0, .25, .5, .75, 1];
 
-const timeField = (ariaLabel: string) => element('input', {type: 'number', min: '0', step: 'any', ariaLabel, placeholder: ariaLabel.split(' ')[0]});
 const isOtherRecording = ({before, recording, target}: Place) => before !== '' && before !== (recording || target);
 
 /** With Ctrl, Shift or ⌘ a row joins those that are chosen. Ids differ from run to run, so two recordings go by a thread's name. */
@@ -28,6 +28,13 @@ function chooseRow(row: HTMLElement, {ctrlKey, shiftKey, metaKey}: MouseEvent): 
   else update({thread: '', thread_id: wasChosen && others.length === 0 ? [] : [id]});
 }
 
+/** A row of sampled memory leads to what holds that memory, in its own process if others have such rows too. */
+function memoryOf({dataset: {metric, process = ''}}: HTMLElement, {counters}: Timeline): Partial<Place> {
+  if (!metric) return {};
+  const isOneOfSeveral = counters.some(other => other.metric && other.id !== process) && !isOtherRecording(currentPlace());
+  return {metric, thread: '', thread_id: isOneOfSeveral ? [process] : []};
+}
+
 /** When each process and thread ran and waited. A range and threads are chosen here. */
 export class TimelineView {
   private readonly axis = box('axis detail');
@@ -35,20 +42,18 @@ export class TimelineView {
   private readonly chosen = box('range chosen');
   private readonly baseline = box('range baseline');
   private readonly lanes = box('lanes', this.baseline, this.chosen);
-  private readonly from = timeField('From this millisecond');
-  private readonly to = timeField('To this millisecond');
-  private readonly summary = element('span', {className: 'detail', role: 'status'});
-  private readonly actions = box('filters');
   private readonly more = button('', () => {
     this.strips = Math.min(4 * this.strips, MOST_STRIPS);
-    this.show(currentPlace());
+    this.show(this.place);
   });
   private readonly legend = box('row detail legend');
-  private readonly controls = box('row range-controls', this.from, '–', this.to, 'ms', this.actions, this.summary, this.legend);
+  private readonly controls = box('row range-controls', this.legend);
   readonly element = element('section', {className: 'timeline', ariaLabel: 'Timeline'},
       this.axis, box('strips', box('strips-sheet', this.rows, this.lanes), this.more), this.controls);
   private readonly loader: Loader;
   private readonly subject: Subject;
+  private readonly range: RangeControls;
+  private place = currentPlace();
   private timeline?: Timeline;
   private strips = FEWEST_STRIPS;
   private marked = '';
@@ -60,16 +65,19 @@ export class TimelineView {
     this.subject = loaders.subject;
     this.more.className = 'quiet detail more-strips';
     this.more.hidden = true;
-    this.from.onchange = this.to.onchange = () =>
-      this.chooseRange(1000 * this.from.valueAsNumber || 0, 1000 * this.to.valueAsNumber || Infinity);
+    this.range = new RangeControls(this.subject);
+    this.controls.prepend(this.subject.canNarrow ? this.range.element :
+      box('detail', 'This file cannot work out its metric for a range or a thread. For that, open the recording in stackwire.'));
+    if (!this.subject.canNarrow) return;
     this.rows.onclick = event => {
       const row = (event.target as Element).closest('button')?.parentElement;
-      if (row) chooseRow(row, event);
+      if (row) this.press(row, event);
     };
     this.followDrags();
   }
 
   show(place: Place): void {
+    this.place = place;
     const query = {...sampleFilter(place), from_us: place.timeline_from_us, to_us: place.timeline_to_us, strips: this.strips};
     this.loader.load('timeline', query, timeline => {
       this.timeline = timeline;
@@ -85,12 +93,18 @@ export class TimelineView {
           timeline.processes.some(({waiting_us}) => waiting_us > 0) && swatch('waiting', 'waiting'));
       this.controls.hidden = !timeline.timed;
       this.marked = '';
-      this.mark(currentPlace());
+      this.mark();
     });
-    this.mark(place);
+    this.mark();
   }
 
-  private mark(place: Place): void {
+  private press(row: HTMLElement, event: MouseEvent): void {
+    if (!row.dataset.metric) chooseRow(row, event);
+    else if (this.timeline && !this.subject.isExported) update(memoryOf(row, this.timeline));
+  }
+
+  private mark(): void {
+    const {place} = this;
     if (!this.timeline || JSON.stringify(place) === this.marked) return;
     this.marked = JSON.stringify(place);
     for (const row of this.rows.querySelectorAll<HTMLElement>('[data-id]')) {
@@ -102,43 +116,15 @@ export class TimelineView {
     }
     if (!this.anchor) this.cover(this.chosen, place.from_us, place.to_us);
     this.cover(this.baseline, place.before_from_us, place.before_to_us);
-    for (const [field, us] of [[this.from, place.from_us], [this.to, place.to_us]] as const) {
-      if (document.activeElement !== field) field.value = us && String(Number(us) / 1000);
-    }
-    this.offerActions(place);
-  }
-
-  private offerActions({from_us, to_us, before_from_us, before_to_us, timeline_to_us, recording, target}: Place): void {
-    const canAsk = !this.subject.isExported;
-    refill(this.actions,
-        to_us !== '' && button('Clear range', () => update(NO_RANGE), 'clear-range'),
-        to_us !== '' && canAsk && button('Zoom to range', () => update({timeline_from_us: from_us, timeline_to_us: to_us}), 'zoom-range'),
-        timeline_to_us !== '' && button('Whole timeline', () => update({timeline_from_us: '', timeline_to_us: ''}), 'whole-timeline'),
-        to_us !== '' && canAsk && !before_to_us && button('Use as baseline',
-            () => update({...NO_BASELINE, ...NO_RANGE, before: recording || target, before_from_us: from_us, before_to_us: to_us}), 'baseline'),
-        before_to_us !== '' && button('Drop baseline', () => update(NO_BASELINE), 'baseline'));
-    const length = (from: string, to: string) => duration(Number(to) - Number(from));
-    const chosen = to_us ? length(from_us, to_us) : 'the whole recording';
-    setText(this.summary, before_to_us ? `Comparing ${chosen} with a baseline of ${length(before_from_us, before_to_us)}. Amounts are not scaled to the lengths.` :
-      to_us ? `${chosen} chosen` : 'Drag to choose a range. Click a strip to choose it, with Ctrl for several.');
+    this.range.show(place, this.timeline);
   }
 
   private cover(cover: HTMLElement, from: string | number, to: string | number): void {
-    cover.hidden = to === '';
+    cover.hidden = from === '' && to === '';
     if (!this.timeline) return;
     const {from_us, to_us} = this.timeline;
     const percentOf = (us: string | number) => 100 * (Number(us) - from_us) / (to_us - from_us);
-    Object.assign(cover.style, {left: `${percentOf(from)}%`, width: `${percentOf(to) - percentOf(from)}%`});
-  }
-
-  /** An exported file knows its costs only by column, so there a range takes whole ones. */
-  private chooseRange(from: number, to: number): void {
-    if (!this.timeline) return;
-    const {from_us, to_us, column_us} = this.timeline;
-    const step = this.subject.isExported ? column_us : 1;
-    const start = Math.max(from_us + step * Math.floor((from - from_us) / step), 0);
-    const end = from_us + step * Math.ceil(((to === Infinity ? to_us + 1 : to) - from_us) / step);
-    update(start < end && (from > 0 || to < Infinity) ? {from_us: String(start), to_us: String(end)} : NO_RANGE);
+    Object.assign(cover.style, {left: `${percentOf(from)}%`, width: `${percentOf(to === '' ? to_us : to) - percentOf(from)}%`});
   }
 
   private timesBetween(...xs: [number, number]): [number, number] {
@@ -151,7 +137,7 @@ export class TimelineView {
   private followDrags(): void {
     this.rows.onpointerdown = ({target, clientX, pointerId, button: pressed}) => {
       if (pressed !== 0 || !(target as Element).closest('.lane')) return;
-      this.anchor = {x: clientX, row: (target as Element).closest('[data-id]'), dragged: false};
+      this.anchor = {x: clientX, row: (target as Element).closest('[data-id], [data-metric]'), dragged: false};
       this.rows.setPointerCapture(pointerId);
     };
     this.rows.onpointermove = ({clientX}) => {
@@ -163,9 +149,13 @@ export class TimelineView {
       const {anchor} = this;
       this.anchor = undefined;
       this.marked = '';
-      if (anchor?.dragged && event.type === 'pointerup') this.chooseRange(...this.timesBetween(anchor.x, event.clientX));
-      else if (anchor?.row && event.type === 'pointerup') chooseRow(anchor.row, event);
-      this.mark(currentPlace());
+      if (anchor?.dragged && event.type === 'pointerup') {
+        const memory = anchor.row && this.timeline && !this.subject.isExported ? memoryOf(anchor.row, this.timeline) : {};
+        this.range.choose(...this.timesBetween(anchor.x, event.clientX), memory);
+      } else if (anchor?.row && event.type === 'pointerup') {
+        this.press(anchor.row, event);
+      }
+      this.mark();
     };
   }
 }

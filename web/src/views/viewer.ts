@@ -1,11 +1,20 @@
 import {request, served, type Diagnostic, type Recording, type Server, type Target} from '../api';
-import {box, button, element, fill, onSinglePress, Problems} from '../dom';
+import {box, button, element, fill, onSinglePress, Problems, setText} from '../dom';
 import {goTo, NO_BASELINE, update, type Place} from '../state';
-import {noticesOf, shortTitle, sizeOf, timeOf} from '../words';
+import {noticesOf, shortTitle, shortTitles, sizeOf, timeOf} from '../words';
 import {Analysis} from './analysis';
 import {HandOn} from './hand_on';
 
-const labelOf = (recording: Recording) => `${shortTitle(recording.title)}, ${timeOf(recording)}`;
+function labelsOf(recordings: Recording[]): Map<Recording, string> {
+  const titles = shortTitles(recordings.map(({title}) => title));
+  return new Map(recordings.map((recording, i) => [recording, `${titles[i]}, ${timeOf(recording)}`]));
+}
+
+function progressOf({recording, state}: Target): string {
+  if (!recording) return 'Stopped. Collecting the last samples…';
+  if (state === 'ended') return 'The program has exited. Press Stop to keep what was sampled.';
+  return state === 'attached' || state === 'file' ? 'Recording. This grows until you press Stop.' : 'The program is away. Recording goes on when it is back.';
+}
 
 const advice = (title: string, text: string) => box('advice', element('h2', {}, title), element('p', {}, text));
 
@@ -16,7 +25,7 @@ export const titleBlock = (title: string, ...details: (string | undefined)[]) =>
   box('', element('h2', {title}, shortTitle(title)), ...details.map(detail => detail && box('detail', detail)));
 
 /** On a phone the lists lie below the graph. */
-const toLists = () => element('button', {className: 'to-lists', onclick: () => document.querySelector('aside')?.scrollIntoView()}, 'Recordings ↓');
+const toLists = () => element('button', {className: 'on-phone', onclick: () => document.querySelector('aside')?.scrollIntoView()}, 'Recordings ↓');
 
 /** What both recordings say is shown once. */
 function noticesOfBoth(recording: Recording, before?: Recording): Diagnostic[] {
@@ -43,14 +52,18 @@ export class Viewer {
   /** A thread's id means nothing in another recording. */
   private readonly compare: HTMLSelectElement =
     element('select', {ariaLabel: 'Compare with', onchange: () => update({...NO_BASELINE, before: this.compare.value, thread_id: []})});
+  private readonly progress = box('detail');
+  private readonly stopButton = element('button', {className: 'primary stop on-phone'}, 'Stop');
   private parts: {show(place: Place): void}[] = [];
   private shown = '';
   private offered = '';
 
-  constructor(private readonly server: Server, private readonly changed: () => Promise<void>) {}
+  constructor(private readonly server: Server, private readonly changed: () => Promise<void>, private readonly stop: (target: string) => void) {}
 
   show(recordings: Recording[], targets: Target[], place: Place): void {
-    const live = targets.find(({id, recording}) => id === place.target && recording);
+    const live = targets.find(({id, recording, stopping}) => id === place.target && (recording || stopping));
+    if (live) setText(this.progress, progressOf(live));
+    this.stopButton.hidden = !live?.recording;
     const recording = recordings.find(({id}) => id === place.recording);
     const isOwnBaseline = place.before === (place.recording || place.target);
     const before = recordings.find(({id}) => id === place.before && !isOwnBaseline);
@@ -61,7 +74,7 @@ export class Viewer {
       this.shown = state;
       this.parts = [];
       document.title = [(recording ?? live)?.title, 'stackwire'].filter(Boolean).join(' – ');
-      if (recording) this.showRecording(recording, before, lostBaseline);
+      if (recording) this.showRecording(recording, before, lostBaseline, labelsOf(recordings));
       else if (live) this.showLive(live);
       else fill(this.element, adviceFor(place, recordings.length > 0));
     }
@@ -74,28 +87,32 @@ export class Viewer {
     this.compare.hidden = others.length === 0;
     if (state === this.offered) return;
     this.offered = state;
+    const labels = labelsOf(recordings);
     fill(this.compare, new Option(before ? 'Stop comparing' : 'Compare with…', ''),
-        ...others.map(other => new Option(labelOf(other), other.id, false, other === before)));
+        ...others.map(other => new Option(labels.get(other), other.id, false, other === before)));
   }
 
   private showLive({id, title}: Target): void {
     const analysis = new Analysis(served(`targets/${id}`));
     this.parts = [analysis];
-    fill(this.element, box('heading title', titleBlock(title, 'Recording. This grows until you press Stop.'), toLists()), analysis.element);
+    onSinglePress(this.stopButton, () => this.stop(id));
+    const heading = titleBlock(title);
+    heading.append(this.progress);
+    fill(this.element, box('heading title', heading, box('row', this.stopButton, toLists())), analysis.element);
   }
 
-  private showRecording(recording: Recording, before: Recording | undefined, lostBaseline: boolean): void {
+  private showRecording(recording: Recording, before: Recording | undefined, lostBaseline: boolean, labels: Map<Recording, string>): void {
     const problems = new Problems();
     const remove = button('Delete', () => {});
     onSinglePress(remove, () => problems.during(() => this.remove(recording)));
     const handOn = new HandOn(recording, this.server, problems);
-    const analysis = new Analysis(served(`recordings/${recording.id}`), before && served(`recordings/${before.id}`));
+    const analysis = new Analysis(served(`recordings/${recording.id}`), before && served(`recordings/${before.id}`), choices => handOn.offerFor(choices));
     this.parts = [handOn, analysis];
     const wasComparing = document.activeElement === this.compare;
     fill(this.element,
         box('heading title',
             titleBlock(recording.title, `${timeOf(recording)} · ${recording.format} · ${sizeOf(recording)}`,
-                before && `Compared with ${labelOf(before)} · ${sizeOf(before)}`),
+                before && `Compared with ${labels.get(before)} · ${sizeOf(before)}`),
             box('row actions', this.compare, handOn.element, remove, toLists())),
         problems.element,
         lostBaseline && box('note warning', 'The recording that this link compares with is no longer kept, so this one is shown alone.',
