@@ -1,10 +1,13 @@
-// Drives the page in real Chromium. Each state's screenshots are left in build/screenshots.
+// Drives the page in real Chromium and Firefox. Each state's screenshots are left in build/screenshots.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
 import test, {after} from 'node:test';
+import puppeteer from 'puppeteer-core';
 import {launch} from './checks/panel.mjs';
-import {lacks, scratch, screenshotPath, until} from './harness.mjs';
+import {lacks, root, scratch, screenshotPath, until} from './harness.mjs';
+import {listen} from './runtimes.mjs';
 
 export const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
 
@@ -26,12 +29,41 @@ function noteLabels() {
   });
 }
 
-let browser;
-after(() => browser?.close());
+const cleanUps = [];
+after(async () => {
+  for (const cleanUp of cleanUps.reverse()) await cleanUp();
+});
 
-/** A tab that fails the test if a script throws or the page's own policy blocks anything. */
-export async function visit(t, url) {
-  browser ??= await launch();
+/** Makes something once for all tests of a file. `make` gets a stand-in for a test that lasts until the file's end. */
+export function shared(make) {
+  let made;
+  return () => made ??= make({after: cleanUp => cleanUps.push(cleanUp)});
+}
+
+async function launchFirefox(file) {
+  // Whatever Firefox would send elsewhere goes to a proxy that hangs up.
+  const proxy = await listen(file, net.createServer(socket => socket.destroy()));
+  const quiet = fs.readFileSync(path.join(root, 'tests/workloads/firefox_prefs.js'), 'utf8').matchAll(/^user_pref\((.*)\);$/gm);
+  const downloads = scratch(file);
+  const extraPrefsFirefox = {...Object.fromEntries([...quiet].map(([, pair]) => JSON.parse(`[${pair}]`))),
+    'network.proxy.http_port': proxy, 'network.proxy.ssl_port': proxy, 'browser.download.folderList': 2, 'browser.download.dir': downloads};
+  const executablePath = process.env.PATH.split(path.delimiter).map(folder => path.join(folder, 'firefox-esr')).find(fs.existsSync);
+  return Object.assign(await puppeteer.launch({browser: 'firefox', executablePath, extraPrefsFirefox, timeout: 120_000}), {downloads});
+}
+
+const closedAtTheEnd = start => shared(async file => {
+  const browser = await start(file);
+  file.after(() => browser.close());
+  return browser;
+});
+const BROWSERS = {chromium: closedAtTheEnd(() => launch()), firefox: closedAtTheEnd(launchFirefox)};
+
+/**
+ * A tab that fails the test if a script throws or the page's own policy blocks anything.
+ * With `byKeyboard`, the methods `use`, `press`, `enter`, `openBar`, `chooseRange` and `download` leave the mouse alone.
+ */
+export async function visit(t, url, {byKeyboard = false, browserName = 'chromium'} = {}) {
+  const browser = await BROWSERS[browserName]();
   const page = await browser.newPage();
   const faults = [];
   page.on('pageerror', error => faults.push(error.message));
@@ -48,10 +80,35 @@ export async function visit(t, url) {
   /** The selector 'canvas' stands for the labels of the flame graph. */
   const texts = async selector => selector === 'canvas' ? (await labels()).map(({text}) => text) : page.$$eval(selector, all => all.map(element => element.textContent));
   return Object.assign(page, {
+    byKeyboard,
     texts,
     settled,
     place: () => new URLSearchParams(new URL(page.url()).hash.slice(1)),
-    press: label => page.locator(`button::-p-text(${label})`).click(),
+    async use(selector) {
+      if (!byKeyboard) return page.locator(selector).click();
+      await until(`${selector} to take the focus`, async () =>
+        (await page.waitForSelector(selector, {visible: true})).evaluate(element => (element.focus(), document.activeElement === element)));
+      await page.keyboard.press('Enter');
+    },
+    press: label => page.use(`button:not([hidden])::-p-text(${label})`),
+    /** Goes into a field. */
+    enter: selector => byKeyboard ? page.focus(selector) : page.click(selector, {offset: {x: 40, y: 12}}),
+    /** In milliseconds of a recording that is `length` long. */
+    async chooseRange(from, to, length, lane) {
+      if (!byKeyboard) return page.drag(from / length, to / length, lane);
+      await (await page.waitForSelector('.range-controls input', {visible: true})).evaluate(field => (field.focus(), field.select()));
+      await page.keyboard.type(`${from}`);
+      await page.keyboard.press('Tab');
+      await page.keyboard.type(`${to}\n`);
+    },
+    /** `arrows` lead to the bar from the one that is zoomed to. */
+    async openBar(name, ...arrows) {
+      if (!byKeyboard) return page.clickBar(name);
+      await page.bar(name);
+      await page.focus('.flame');
+      for (const arrow of arrows) await page.keyboard.press(`Arrow${arrow}`);
+      await page.keyboard.press('Enter');
+    },
     async shows(selector, pattern) {
       let seen;
       await until(() => `${pattern} in ${selector}: ${seen}`, async () => pattern.test(seen = (await texts(selector)).join('\n')));
@@ -75,11 +132,11 @@ export async function visit(t, url) {
       return page.$eval('canvas', (canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x - 2, y, 1, 1).data.slice(0, 3)], await page.bar(name));
     },
     /** Both are shares of the timeline's width. */
-    async drag(from, to) {
-      await page.waitForSelector('.lane');
+    async drag(from, to, lane = '.lane') {
+      await page.waitForSelector(lane);
       await settled();
       await page.evaluate(() => scrollTo(0, 0));
-      const {x, y, width} = await (await page.$('.lane')).boundingBox();
+      const {x, y, width} = await (await page.$(lane)).boundingBox();
       const before = page.url();
       await page.mouse.move(x + from * width, y + 8);
       await page.mouse.down();
@@ -89,14 +146,19 @@ export async function visit(t, url) {
     },
     /** Resolves to the file's path. */
     async download(label) {
-      const downloadPath = scratch(t);
-      await (await browser.target().createCDPSession()).send('Browser.setDownloadBehavior', {behavior: 'allow', downloadPath});
-      await page.locator('summary::-p-text(Download)').click();
-      await page.locator(`.choices a::-p-text(${label})`).click();
-      return path.join(downloadPath, await until('the download', () => fs.readdirSync(downloadPath).find(name => !/^\.|\.crdownload$/.test(name))));
+      const downloadPath = browser.downloads ?? scratch(t);
+      if (!browser.downloads) await (await browser.target().createCDPSession()).send('Browser.setDownloadBehavior', {behavior: 'allow', downloadPath});
+      await page.use('summary::-p-text(Download)');
+      await page.use(`.choices a::-p-text(${label})`);
+      return path.join(downloadPath, await until('the download', () => {
+        const names = fs.readdirSync(downloadPath);
+        return names.every(name => !/^\.|\.(crdownload|part)$/.test(name) && fs.statSync(path.join(downloadPath, name), {throwIfNoEntry: false})?.size) && names[0];
+      }));
     },
     async picture(name) {
       await settled();
+      if (browserName === 'firefox') return page.screenshot({path: screenshotPath(`page-${name}-firefox`)});
+      if (byKeyboard) return;
       for (const value of ['dark', 'light']) {
         await page.emulateMediaFeatures([{name: 'prefers-color-scheme', value}]);
         await page.waitForFunction(() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(true), 30))));
@@ -104,4 +166,31 @@ export async function visit(t, url) {
       }
     },
   });
+}
+
+/** Runs a test by mouse and by keyboard in Chromium. `body` gets the test, and a function that opens an address in a tab. */
+export function byBothHands(name, body) {
+  for (const hand of ['mouse', 'keyboard']) pageTest(`${name}, by ${hand}`, t => body(t, url => visit(t, url, {byKeyboard: hand === 'keyboard'})));
+}
+
+/** As `byBothHands`, and by mouse in Firefox too. */
+export function inBothBrowsers(name, body) {
+  byBothHands(name, body);
+  test(`${name}, in Firefox`, t => lacks(t, 'firefox-esr') ? undefined : body(t, url => visit(t, url, {browserName: 'firefox'})));
+}
+
+/** A cpuprofile of stacks that run in turn. Each is its milliseconds and then its frames, outermost first, as "name file line". */
+export function cpuProfile(folder, ...stacks) {
+  const nodes = [{id: 1, callFrame: {functionName: '(root)'}, children: []}];
+  const samples = stacks.flatMap(([ms, ...frames]) => {
+    const leaf = frames.reduce((caller, frame) => {
+      const [functionName, file, line] = frame.split(' ');
+      caller.children.push(nodes.length + 1);
+      nodes.push({id: nodes.length + 1, children: [], callFrame: {functionName, url: `file://${folder}/${file}`, lineNumber: line - 1, columnNumber: 0}});
+      return nodes.at(-1);
+    }, nodes[0]);
+    leaf.positionTicks = [{line: leaf.callFrame.lineNumber + 2, ticks: ms}];
+    return Array(ms).fill(leaf.id);
+  });
+  return JSON.stringify({nodes, samples, timeDeltas: samples.map((_, i) => i && 1000), startTime: 1000, endTime: 1000 * (samples.length + 1)});
 }
