@@ -5,6 +5,8 @@
 #include "profile/runtimes/cpython/cpython.h"
 #include "profile/runtimes/go/go.h"
 #include "profile/runtimes/hotspot/hotspot.h"
+#include "profile/runtimes/php/php.h"
+#include "profile/runtimes/ruby/ruby.h"
 #include "profile/runtimes/v8/v8.h"
 
 namespace stackwire::runtimes {
@@ -19,7 +21,11 @@ native::ScriptRuntime on_thread_stacks(native::ScriptRuntime runtime) {
 
 std::span<const native::ScriptRuntime> all_runtimes() {
   static const std::array table = {on_thread_stacks(cpython_runtime()),
-                                   on_thread_stacks(v8_runtime()), hotspot_runtime(), go_runtime()};
+                                   on_thread_stacks(v8_runtime()),
+                                   hotspot_runtime(),
+                                   php_runtime(),
+                                   ruby_runtime(),
+                                   go_runtime()};
   return table;
 }
 

@@ -7,7 +7,7 @@ import {root, succeed, sumOf} from './harness.mjs';
 const installed = Object.fromEntries(succeed(path.join(root, 'scripts/script-runtimes'), []).stdout.trim().split('\n').map(line => line.split('=')));
 
 export const RUNTIMES = Object.entries(installed).map(([name, program]) => {
-  const file = {python: 'layers.py', node: 'layers.js', java: 'Layers.java'}[name.split('-')[0]];
+  const file = {python: 'layers.py', node: 'layers.js', java: 'Layers.java', php: 'layers.php', ruby: 'layers.rb'}[name.split('-')[0]];
   return {name, program, source: path.join(root, 'tests/workloads', file), isJava: name.startsWith('java')};
 });
 
@@ -20,7 +20,7 @@ export function layersIn(folder, {program, source, isJava}, seconds) {
 }
 
 /** Python before 3.11 has no qualified names. */
-export const fullName = ({functions}, name) => functions.find(row => row.name.split('.').at(-1) === name)?.name;
+export const fullName = ({functions}, name) => functions.find(row => row.name.split(/[.#:]/).at(-1) === name && !row.name.startsWith('block '))?.name;
 
 /** For each part, its share of the profile less its share by what the program printed, in points. */
 export function errorsOfShares(result, printed) {

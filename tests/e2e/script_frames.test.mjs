@@ -1,4 +1,4 @@
-// Python, Node.js and Java in one stack with their native code, with no flags.
+// Python, Node.js, Java, PHP and Ruby in one stack with their native code, with no flags.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -29,7 +29,7 @@ function assertLayers(file, {source, name: runtime}) {
 
   const [busiest] = report(file, '--lines', script).lines.sort((a, b) => b.self - a.self);
   assert.match(fs.readFileSync(source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
-  if (!runtime.startsWith('node')) assert.ok(result.threads.some(({name}) => name === 'a-worker-with-a-long-name'));
+  if (/^(python|java)/.test(runtime)) assert.ok(result.threads.some(({name}) => name === 'a-worker-with-a-long-name'));
   return result;
 }
 
@@ -40,8 +40,8 @@ for (const runtime of RUNTIMES) {
     const command = layersIn(folder, runtime, 2);
     const before = fs.readdirSync(folder);
     const file = path.join(scratch(t), 'trace.json');
-    // Python's default rate gives too few samples in so short a run.
-    const rate = runtime.name.startsWith('python') ? 250 : 1000;
+    // An interpreter's default rate gives too few samples in so short a run.
+    const rate = /^(python|php|ruby)/.test(runtime.name) ? 250 : 1000;
     // The program counts its page faults as a part's time, and an ordinary user sees them only as (kernel). These settings avoid most.
     const env = {...process.env, MALLOC_TRIM_THRESHOLD_: String(256 << 20), MALLOC_MMAP_THRESHOLD_: String(16 << 20)};
     const {stdout} = succeed(stackwire, ['record', '--sampler', 'perf', '--rate', rate, '-o', file, '--', ...command], {cwd: folder, env});

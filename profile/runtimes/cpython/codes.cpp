@@ -1,26 +1,12 @@
 #include "profile/runtimes/cpython/codes.h"
 
-#include <fmt/core.h>
-
-#include <boost/locale/encoding_utf.hpp>
-
-#include "profile/base/url.h"
 #include "profile/runtimes/cpython/line_table.h"
+#include "profile/runtimes/jit/script_frames.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
 
 constexpr std::size_t kMaxKnownCodes = 50'000;
-
-/// Profiles hold only UTF-8, so a path in another encoding keeps its bytes as escapes.
-std::string url_of_file(const std::string& path) {
-  std::string url = file_url(path);
-  if (boost::locale::conv::utf_to_utf<char>(url) == url) return url;
-  std::string escaped;
-  for (const unsigned char byte : url)
-    escaped += byte < 128 ? fmt::format("{:c}", byte) : fmt::format("%{:02X}", byte);
-  return escaped;
-}
 
 /// How many bytes into its code's bytecode a frame has got.
 std::int64_t instruction_offset(const PythonLayout& layout, std::uint64_t frame, std::uint64_t code,

@@ -1,8 +1,11 @@
 #include "profile/runtimes/jit/script_frames.h"
 
+#include <fmt/core.h>
+
 #include <boost/locale/encoding_utf.hpp>
 
 #include "profile/base/check.h"
+#include "profile/base/url.h"
 
 namespace stackwire::runtimes {
 
@@ -28,6 +31,15 @@ void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced) {
   STACKWIRE_ASSERT(inner_frames <= spliced.frames.size());
   spliced.frames.insert(spliced.frames.begin() + static_cast<std::ptrdiff_t>(inner_frames),
                         {.function = &collector});
+}
+
+std::string url_of_file(const std::string& path) {
+  std::string url = file_url(path);
+  if (boost::locale::conv::utf_to_utf<char>(url) == url) return url;
+  std::string escaped;
+  for (const unsigned char byte : url)
+    escaped += byte < 128 ? fmt::format("{:c}", byte) : fmt::format("%{:02X}", byte);
+  return escaped;
 }
 
 std::string utf8_of(std::u16string_view text) {

@@ -45,6 +45,9 @@ void append_calls(const JitCalls& calls, native::SplicedStack& spliced);
 /// Puts a frame for the garbage collector around the first `inner_frames` of `spliced`.
 void mark_collection(std::size_t inner_frames, native::SplicedStack& spliced);
 
+/// Profiles hold only UTF-8, so a path in another encoding keeps its bytes as escapes.
+std::string url_of_file(const std::string& path);
+
 /// Surrogates that have no partner are left out.
 std::string utf8_of(std::u16string_view text);
 
