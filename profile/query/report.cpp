@@ -171,7 +171,10 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
         ranked_waits(selection, !report.metric.overlaps(), report.metric.name != kWaitMetric);
   }
   if (questions.stalls) report.stalls = longest_stalls(selection);
-  if (questions.summary) report.summary = make_summary(selection, self, questions.own_paths);
+  if (questions.summary) {
+    report.summary = make_summary(selection, self, questions.own_paths);
+    report.memory = summarize_memory(selection, questions.own_paths);
+  }
   report.peaks = peaks_of(selection);
   report.length = selection.bounds().length();
   warn_of_unshown_threads(selection, report);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "profile/query/calls.h"
+#include "profile/query/memory_summary.h"
 #include "profile/query/stalls.h"
 #include "profile/query/summary.h"
 #include "profile/query/totals.h"
@@ -86,6 +87,8 @@ struct Report {
   std::optional<std::vector<Stall>> stalls;
   /// Set if it was asked for.
   std::optional<Summary> summary;
+  /// Set with `summary`, if allocations were sampled.
+  std::optional<MemorySummary> memory;
   TagCounts vm_tags;
   TagCounts user_tags;
   Losses losses;

@@ -5,6 +5,7 @@
 
 #include "profile/query/merged_tree.h"
 #include "profile/render/json_fields.h"
+#include "profile/render/memory_output.h"
 
 namespace stackwire {
 namespace {
@@ -183,6 +184,7 @@ std::string report_json(const Report& report, std::size_t top) {
   }
   write_calls(out, report.calls, top);
   if (report.summary) write_summary(out, *report.summary, unit, top);
+  if (report.memory) out.new_line().key("memory").value(memory_json(*report.memory, top));
   if (!report.peaks.empty()) {
     write_rows(out, "peaks", report.peaks, SIZE_MAX,
                [](OrderedJson& object, const auto& row) { object = peak_json(row); });

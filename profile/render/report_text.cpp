@@ -7,6 +7,7 @@
 
 #include "profile/base/text.h"
 #include "profile/render/format.h"
+#include "profile/render/memory_output.h"
 #include "profile/render/summary_text.h"
 
 namespace stackwire {
@@ -125,6 +126,7 @@ std::string report_table(const Report& report, std::size_t top, const TextStyle&
   if (report.summary) text += wall_time_line(*report.summary, style);
   // The functions of a wait are those of the C library, so the rows that explain it come first.
   if (report.is_about_waits()) text += waits_table(report, top, style);
+  if (report.memory) text += memory_table(*report.memory, top, style);
   if (report.summary) text += commands_table(report, top, style);
   if (!report.metric.overlaps()) text += thread_table(report, top, style);
   if (report.summary && std::ranges::any_of(report.summary->own_lines, &LineCost::line))

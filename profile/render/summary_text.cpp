@@ -7,6 +7,7 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/render/format.h"
+#include "profile/render/memory_output.h"
 #include "profile/render/report_text.h"
 
 namespace stackwire {
@@ -114,7 +115,7 @@ std::string commands_table(const Report& report, std::size_t top, const TextStyl
 }
 
 std::string summary_text(const Report& report, std::size_t lines, const TextStyle& style,
-                         const SourceLookup& source_of, const std::string& extra) {
+                         const SourceLookup& source_of) {
   constexpr std::size_t kMostRows = 10;
   const std::string heading = report_heading(report, style, style.wording(kOnlyFirstRows()));
   SummaryPart own{[&](std::size_t rows) { return own_lines_table(report, rows, style, source_of); },
@@ -126,20 +127,22 @@ std::string summary_text(const Report& report, std::size_t lines, const TextStyl
   SummaryPart functions{[&](std::size_t rows) { return first_functions(report, rows, style); },
                         lines};
   SummaryPart waits{[&](std::size_t rows) { return notable_waits_table(report, rows, style); },
-                    kMostRows};
+                    report.metric.unit == Unit::bytes ? 0 : kMostRows};
+  SummaryPart memory{[&](std::size_t rows) { return memory_table(*report.memory, rows, style); },
+                     report.memory ? kMostRows : 0};
   const std::size_t verdict_lines = report.summary->wall ? 1 : 0;
-  const std::size_t taken =
-      screen_lines(heading, style.columns) + verdict_lines + count_lines(extra);
+  const std::size_t taken = screen_lines(heading, style.columns) + verdict_lines;
   const std::size_t room = lines - std::min(lines, taken);
   const std::string start = heading + wall_time_line(*report.summary, style);
   if (report.is_about_waits() && !report.waits.empty()) {
     // The functions of a wait are those of the C library, so only the rows that explain it count.
     waits = {[&](std::size_t rows) { return waits_table(report, rows, style); }, lines};
     share_room(std::array{&waits}, room);
-    return start + extra + waits.text;
+    return start + waits.text;
   }
-  share_room(std::array{&own, &waits, &commands, &functions, &threads}, room);
-  return start + commands.text + threads.text + own.text + functions.text + extra + waits.text;
+  share_room(std::array{&memory, &own, &waits, &commands, &functions, &threads}, room);
+  return start + memory.text + commands.text + threads.text + own.text + functions.text +
+         waits.text;
 }
 
 }  // namespace stackwire

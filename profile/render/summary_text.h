@@ -9,10 +9,10 @@ namespace stackwire {
 inline constexpr std::size_t kLinesOfAScreen = 24;
 
 /// The first rows of a report that has a `summary`, in at most `lines` lines: whether the program
-/// computed or waited, its commands, its own costliest lines, its functions and its waits. `extra`
-/// is printed before the waits, and takes its room from the tables.
+/// computed or waited, its memory, its commands, its own costliest lines, its functions and its
+/// waits.
 std::string summary_text(const Report& report, std::size_t lines, const TextStyle& style,
-                         const SourceLookup& source_of, const std::string& extra = "");
+                         const SourceLookup& source_of);
 
 /// A line that says whether the program computed, waited or was kept from running, if that is
 /// known.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "profile/model/counter_names.h"
 #include "server/capture/tasks/subject.h"
 #include "server/system/cpu_clock.h"
 
@@ -37,7 +38,7 @@ ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
 }
 
 void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
-  tasks_.emit({time, pid, pid, CounterRecord{"resident memory", Unit::bytes, bytes}});
+  tasks_.emit({time, pid, pid, CounterRecord{std::string(kResidentCounter), Unit::bytes, bytes}});
   if (pid != root_) return;
   root_peak_ = std::max(root_peak_, bytes);
   root_read_at_ = time;
