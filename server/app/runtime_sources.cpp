@@ -2,6 +2,16 @@
 #include "server/app/sources.h"
 
 namespace stackwire::app {
+namespace {
+
+remote::ObjectSampling object_sampling(const SourceOptions& options) {
+  // A thread has one heap profiler, and in a command that is the agent's.
+  if (!options.native.memory || !options.command.empty()) return remote::ObjectSampling::none;
+  return options.input.filter.metric == kAllocSpaceMetric ? remote::ObjectSampling::allocated
+                                                          : remote::ObjectSampling::live;
+}
+
+}  // namespace
 
 std::vector<std::unique_ptr<Source>> runtime_sources(
     const SourceOptions& options, const std::shared_ptr<remote::RuntimeScripts>& scripts,
@@ -10,12 +20,14 @@ std::vector<std::unique_ptr<Source>> runtime_sources(
   std::vector<std::unique_ptr<Source>> sources;
   sources.reserve(options.dart.size() + options.cdp.size() + options.firefox.size());
   for (const std::string& url : options.dart) {
-    sources.push_back(
-        remote::dart_source(address(url), wanted_values(options.input.filter, kUserTagKey), log));
+    sources.push_back(remote::dart_source(address(url),
+                                          wanted_values(options.input.filter, kUserTagKey),
+                                          options.native.memory, log));
   }
   for (const CdpOptions& cdp : options.cdp) {
     const remote::Address where = address(cdp.address);
-    sources.push_back(remote::cdp_source(where, cdp.target, scripts->of_runtime(where), log));
+    sources.push_back(remote::cdp_source(where, cdp.target, object_sampling(options),
+                                         scripts->of_runtime(where), log));
   }
   for (const std::string& text : options.firefox) {
     sources.push_back(remote::firefox_source(address(text), log));

@@ -36,6 +36,7 @@ constexpr std::array kAdvice = {
            "--metric {0} has no effect on the {1} source, which records {2}."},
     Advice{"no_own_code", "{text} --own-path DIR says where it lies."},
     Advice{"only_first_rows", "report --full shows all rows."},
+    Advice{"only_live_objects", "{text} Record with --metric alloc_space for that."},
     Advice{"other_metrics", "--metric also shows: {0}"},
     Advice{"privileged_process", "{text} To sample it, use sudo and --sampler ptrace."},
     Advice{"recording_full", "{text} See --max-samples."},

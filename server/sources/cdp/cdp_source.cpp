@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/sources/cdp/targets.h"
+#include "server/sources/remote/heap_diagnostics.h"
 #include "server/sources/remote/remote_source.h"
 #include "server/sources/remote/watchdog.h"
 #include "server/sources/runtime_sources.h"
@@ -16,16 +17,19 @@ constexpr Duration kListEvery = std::chrono::seconds(1);
 /// takes the place of the developer's own debugger.
 class CdpAttachment final : public Attachment {
  public:
-  CdpAttachment(Address address, CdpTarget target, PendingSamples& pending,
+  CdpAttachment(Address address, CdpTarget target, ObjectSampling objects, PendingSamples& pending,
                 std::shared_ptr<RuntimeScripts> scripts)
       : address_(std::move(address)),
         target_(std::move(target)),
+        objects_(objects),
         pending_(pending),
         scripts_(std::move(scripts)) {}
 
   void start(Duration interval) override {
     const Engine engine = target_.engine();
     if (engine == Engine::chromium || engine == Engine::react_native) {
+      if (objects_ != ObjectSampling::none)
+        pending_.warn(kObjectsNotSampled, "only those of Node.js and Deno can be");
       try {
         begin(tracing_session(connect(), target_, pending_), interval);
         return;
@@ -39,7 +43,8 @@ class CdpAttachment final : public Attachment {
                         nlohmann::json{{"runtime", engine == Engine::deno ? "deno" : "node"}},
                         connection->descriptor());
     }
-    begin(profiler_session(std::move(connection), target_, pending_, *scripts_), interval);
+    begin(profiler_session(std::move(connection), target_, objects_, pending_, *scripts_),
+          interval);
   }
 
   void poll() override { session_->poll(); }
@@ -82,6 +87,7 @@ class CdpAttachment final : public Attachment {
 
   Address address_;
   CdpTarget target_;
+  ObjectSampling objects_;
   PendingSamples& pending_;
   std::shared_ptr<RuntimeScripts> scripts_;
   std::optional<Watchdog> watchdog_;
@@ -117,18 +123,20 @@ CdpTarget find_target(const Address& address, const std::string& choice, std::st
 }  // namespace
 
 std::unique_ptr<Source> cdp_source(const Address& address, std::string choice,
-                                   std::shared_ptr<RuntimeScripts> scripts, Log log) {
+                                   ObjectSampling objects, std::shared_ptr<RuntimeScripts> scripts,
+                                   Log log) {
   RuntimeKind runtime{
       .kind = "cdp",
       .name = "CDP",
       .advice = fmt::format("Start Node.js or Deno with --inspect=127.0.0.1:{0}, Chromium with "
                             "--remote-debugging-port={0}, or Metro with a debug build of the app.",
                             address.port),
-      .attach = [address, choice = std::move(choice), scripts = std::move(scripts),
+      .attach = [address, objects, choice = std::move(choice), scripts = std::move(scripts),
                  chosen_id = std::string()](PendingSamples& pending) mutable {
         const CdpTarget target = find_target(address, choice, chosen_id);
-        return AttachedProgram{std::make_unique<CdpAttachment>(address, target, pending, scripts),
-                               target.program()};
+        return AttachedProgram{
+            std::make_unique<CdpAttachment>(address, target, objects, pending, scripts),
+            target.program()};
       }};
   return remote_source(address, std::move(runtime), std::move(log));
 }

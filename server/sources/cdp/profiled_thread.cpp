@@ -42,6 +42,11 @@ ProfiledThread::ProfiledThread(ProfiledProcess& process, std::uint64_t tid, std:
     evaluate(fmt::format("console.profile('{}')", anchor_));
   }
   start_profile();
+  if (process_.objects == ObjectSampling::none) return;
+  objects_.emplace(
+      process_.objects, process_.pending,
+      [this] { return ThreadIdentity{process_.pid, tid_, process_.name, name_}; },
+      std::bind_front(&ProfiledThread::request, this));
 }
 
 void ProfiledThread::request(std::string_view method, Json params, RpcHandler on_reply) {
@@ -116,10 +121,12 @@ void ProfiledThread::receive(const RpcMessage& message) {
 }
 
 void ProfiledThread::poll() {
-  if (exited_ || !settled()) return;
+  if (exited_ || stopped_) return;
+  if (objects_) objects_->poll();
+  if (!settled()) return;
   const Timestamp now = monotonic_now();
   if (now - started_ >= kFetchProfileEvery) {
-    fetch();
+    fetch_profile();
   } else if (process_.is_v8 && now - anchored_ >= kRenewAnchorEvery) {
     release_anchor();
     anchored_ = now;
@@ -129,10 +136,15 @@ void ProfiledThread::poll() {
   }
 }
 
-void ProfiledThread::fetch() {
-  if (exited_ || stopped_) return;
+void ProfiledThread::fetch_profile() {
   stop_profile();
   start_profile();
+}
+
+void ProfiledThread::fetch() {
+  if (exited_ || stopped_) return;
+  fetch_profile();
+  if (objects_) objects_->fetch();
 }
 
 void ProfiledThread::stop() {
@@ -147,9 +159,11 @@ void ProfiledThread::stop() {
   // first.
   if (process_.is_v8) release_anchor();
   stop_profile();
+  if (objects_) objects_->stop();
 }
 
 void ProfiledThread::lose_the_rest() {
+  if (objects_) objects_->end();
   if (exited_ || (stopped_ && settled())) return;
   process_.pending.lose(
       loss::kThreadNotSampled,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/base/text.h"
+#include "server/sources/cdp/sampled_objects.h"
 #include "server/sources/cdp/script_lookup.h"
 #include "server/sources/remote/pending_samples.h"
 #include "server/sources/remote/rpc.h"
@@ -16,6 +17,7 @@ struct ProfiledProcess {
   bool is_v8 = true;
   std::int64_t pid = 0;
   Duration interval{};
+  ObjectSampling objects = ObjectSampling::none;
 };
 
 /// The Profiler domain of one JavaScript thread. Nothing here waits.
@@ -47,6 +49,7 @@ class ProfiledThread {
   void request(std::string_view method, Json params = Json::object(), RpcHandler on_reply = {});
   void evaluate(const std::string& expression, RpcHandler on_reply = {});
   void start_profile();
+  void fetch_profile();
   void stop_profile();
   void release_anchor();
   void hook_exit();
@@ -58,6 +61,7 @@ class ProfiledThread {
   Send send_;
   OpenRequests requests_;
   ScriptLookup scripts_{process_.scripts, std::bind_front(&ProfiledThread::request, this)};
+  std::optional<SampledObjects> objects_;
   Timestamp started_;
   std::string anchor_ = "stackwire " + random_id();
   Timestamp anchored_;

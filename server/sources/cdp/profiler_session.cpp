@@ -43,10 +43,11 @@ std::string worker_name(std::string title) {
 class ProfilerSession final : public Attachment {
  public:
   ProfilerSession(std::unique_ptr<ClientSocket> connection, const CdpTarget& target,
-                  PendingSamples& pending, RuntimeScripts& scripts)
+                  ObjectSampling objects, PendingSamples& pending, RuntimeScripts& scripts)
       : rpc_(std::move(connection)),
         process_{pending, scripts, target.program(), target.engine() != Engine::react_native},
         is_deno_(target.engine() == Engine::deno) {
+    if (process_.is_v8) process_.objects = objects;
     rpc_.on_event([this](const RpcMessage& event) { handle(event); });
   }
 
@@ -197,9 +198,10 @@ class ProfilerSession final : public Attachment {
 }  // namespace
 
 std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
-                                             const CdpTarget& target, PendingSamples& pending,
-                                             RuntimeScripts& scripts) {
-  return std::make_unique<ProfilerSession>(std::move(connection), target, pending, scripts);
+                                             const CdpTarget& target, ObjectSampling objects,
+                                             PendingSamples& pending, RuntimeScripts& scripts) {
+  return std::make_unique<ProfilerSession>(std::move(connection), target, objects, pending,
+                                           scripts);
 }
 
 }  // namespace stackwire::remote

@@ -5,6 +5,7 @@
 
 #include "server/sources/cdp/runtime_scripts.h"
 #include "server/sources/remote/attachment.h"
+#include "server/sources/runtime_sources.h"
 
 namespace stackwire::remote {
 
@@ -35,8 +36,8 @@ CdpTarget choose_target(const std::vector<CdpTarget>& targets, const std::string
 
 /// Samples Node.js or Deno with every worker, or Hermes, through the Profiler domain.
 std::unique_ptr<Attachment> profiler_session(std::unique_ptr<ClientSocket> connection,
-                                             const CdpTarget& target, PendingSamples& pending,
-                                             RuntimeScripts& scripts);
+                                             const CdpTarget& target, ObjectSampling objects,
+                                             PendingSamples& pending, RuntimeScripts& scripts);
 
 /// Samples Chromium or React Native through the Tracing domain. Its `start` throws `Refused` if the
 /// target will not trace. It uses no other domain: React Native does not trace while Debugger is

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "profile/base/text.h"
 #include "profile/formats/input/parsing.h"
@@ -35,11 +36,12 @@ bool is_sentinel(const RpcMessage& reply) {
 
 }  // namespace
 
-VmSession::VmSession(const Address& address, std::vector<std::string> user_tags,
+VmSession::VmSession(const Address& address, std::vector<std::string> user_tags, bool reads_heap,
                      PendingSamples& pending)
     : address_(address),
       rpc_(connect_to_vm(address)),
       user_tags_(std::move(user_tags)),
+      reads_heap_(reads_heap),
       pending_(pending) {
   const Json vm = rpc_.call("getVM").body();
   if (vm.value("type", "") != "VM") throw Refused("it is not a Dart VM");
@@ -81,6 +83,7 @@ void VmSession::start(Duration interval) {
   since_ = read_clock(deadline);
   collections_ = CollectionFinder(since_);
   isolates_seen_ = 0;
+  heaps_.clear();
   sampling_ = true;
   for (const char* stream : kVmStreams) rpc_.send("streamListen", {{"streamId", stream}});
   settings_.plan(rpc_, interval, deadline);
@@ -108,8 +111,9 @@ void VmSession::add_isolate(const Json& reference) {
   }
   // An isolate moves between the VM's threads, so it gets a number of its own as its tid.
   ThreadIdentity identity{pid_, ++isolates_seen_, program_, reference.value("name", "")};
-  isolates_.emplace(id,
-                    Isolate{{std::move(identity), since_}, reference.value("isolateGroupId", "")});
+  const std::string group = reference.value("isolateGroupId", "");
+  if (reads_heap_) heaps_.try_emplace(group, Heap{identity});
+  isolates_.emplace(id, Isolate{{std::move(identity), since_}, group});
 }
 
 void VmSession::handle(const Json& event) {
@@ -119,6 +123,7 @@ void VmSession::handle(const Json& event) {
   if (kind != "IsolateExit") return;
   if (const auto isolate = isolates_.extract(event.at("isolate").at("id"))) {
     lose_last_samples(isolate.mapped());
+    end_heap_unless_used(isolate.mapped().group);
   }
 }
 
@@ -137,6 +142,8 @@ void VmSession::fetch(const std::string& id, bool exiting) {
     return;
   }
   if (exiting) fetch_collections();
+  if (exiting && reads_heap_ && isolates_in(known->second.group) == 1)
+    fetch_heap(id, known->second.group);
   ++known->second.fetches;
   Json params = time_since(known->second.samples.origin());
   params["isolateId"] = id;
@@ -154,8 +161,52 @@ void VmSession::fetch(const std::string& id, bool exiting) {
                 isolate->second.samples.add(reply.text, asked, user_tags_, pending_);
               if (exiting && (reply.error || is_sentinel(reply)))
                 lose_last_samples(isolate->second);
-              if (exiting) isolates_.erase(isolate);
+              if (exiting) end_heap_unless_used(isolates_.extract(isolate).mapped().group);
             });
+}
+
+std::size_t VmSession::isolates_in(const std::string& group) const {
+  return std::ranges::count_if(isolates_,
+                               [&](const auto& entry) { return entry.second.group == group; });
+}
+
+ThreadIndex VmSession::thread_in(ProfileBuilder& piece, const ThreadIdentity& identity) const {
+  const ThreadIndex thread = identified_thread(piece, identity, {}, Pacing::periodic);
+  piece.set_nominal_period(thread, interval_);
+  return thread;
+}
+
+void VmSession::fetch_heaps(bool only_due) {
+  std::set<std::string_view> seen;
+  for (const auto& [id, isolate] : isolates_) {
+    const auto heap = heaps_.find(isolate.group);
+    if (heap == heaps_.end() || !seen.insert(isolate.group).second) continue;
+    if (!only_due || heap->second.sizes.readings.poll()) fetch_heap(id, isolate.group);
+  }
+}
+
+void VmSession::fetch_heap(const std::string& isolate, const std::string& group) {
+  rpc_.send("getAllocationProfile", {{"isolateId", isolate}, {"gc", true}},
+            [this, group, time = heaps_.at(group).sizes.readings.ask()](const RpcMessage& reply) {
+              const auto heap = heaps_.find(group);
+              if (heap == heaps_.end()) return;
+              heap->second.sizes.readings.answered();
+              // An error means that the isolate has not begun to run, or has just gone.
+              if (reply.error) return;
+              ProfileBuilder piece;
+              heap->second.sizes.add(reply.text, time, thread_in(piece, heap->second.identity),
+                                     piece);
+              pending_.add_local(piece.draft());
+            });
+}
+
+void VmSession::end_heap_unless_used(const std::string& group) {
+  if (isolates_in(group) > 0) return;
+  if (const auto heap = heaps_.extract(group)) {
+    ProfileBuilder piece;
+    heap.mapped().sizes.end(monotonic_now(), thread_in(piece, heap.mapped().identity), piece);
+    pending_.add_local(piece.draft());
+  }
 }
 
 void VmSession::fetch_collections() {
@@ -183,8 +234,7 @@ void VmSession::add_collections(const RpcMessage& reply) {
   for (GarbageCollection& collection : collections_.read(reply.text)) {
     const auto owner = oldest.find(collection.isolate_group);
     if (owner == oldest.end()) continue;  // A system isolate, which is not sampled.
-    const ThreadIndex thread = identified_thread(markers, *owner->second, {}, Pacing::periodic);
-    markers.set_nominal_period(thread, interval_);
+    const ThreadIndex thread = thread_in(markers, *owner->second);
     markers.add_marker({std::move(collection.name), "Garbage collection", collection.time, thread});
   }
   pending_.add(markers.draft());
@@ -203,6 +253,7 @@ Duration VmSession::fetch_every() const {
 void VmSession::poll() {
   try {
     rpc_.attend();
+    fetch_heaps(true);
     if (monotonic_now() - fetched_ < fetch_every()) return;
     fetched_ = monotonic_now();
     if (timeline_fetches_ == 0) fetch_collections();
@@ -222,6 +273,7 @@ void VmSession::flush() {
     fetched_ = monotonic_now();
     fetch_collections();
     for (const auto& [id, isolate] : isolates_) fetch(id);
+    fetch_heaps(false);
     if (!rpc_.wait([this] { return rpc_.all_answered(); }, deadline)) {
       pending_.lose(loss::kSourceFailed, no_answer().what());
     }

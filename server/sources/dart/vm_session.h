@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/sources/dart/class_sizes.h"
 #include "server/sources/dart/collections.h"
 #include "server/sources/dart/isolate_samples.h"
 #include "server/sources/dart/vm_settings.h"
@@ -12,7 +13,8 @@ namespace stackwire::remote {
 /// https://github.com/dart-lang/sdk/blob/main/runtime/vm/service/service.md
 class VmSession final : public Attachment {
  public:
-  VmSession(const Address& address, std::vector<std::string> user_tags, PendingSamples& pending);
+  VmSession(const Address& address, std::vector<std::string> user_tags, bool reads_heap,
+            PendingSamples& pending);
   /// Restores the VM's settings, if the connection still works.
   ~VmSession() override;
 
@@ -32,10 +34,22 @@ class VmSession final : public Attachment {
     int fetches = 0;
   };
 
+  /// The isolates of a group share a heap. Its blocks go on the first of them.
+  struct Heap {
+    ThreadIdentity identity;
+    ClassSizes sizes;
+  };
+
   void handle(const Json& event);
   void add_isolate(const Json& reference);
   void lose_last_samples(const Isolate& isolate);
   void fetch(const std::string& id, bool exiting = false);
+  /// Reads every heap, or with `only_due`, those whose turn it is.
+  void fetch_heaps(bool only_due);
+  void fetch_heap(const std::string& isolate, const std::string& group);
+  void end_heap_unless_used(const std::string& group);
+  [[nodiscard]] std::size_t isolates_in(const std::string& group) const;
+  ThreadIndex thread_in(ProfileBuilder& piece, const ThreadIdentity& identity) const;
   void fetch_collections();
   void add_collections(const RpcMessage& reply);
   Timestamp read_clock(Timestamp deadline);
@@ -45,6 +59,7 @@ class VmSession final : public Attachment {
   Address address_;
   Rpc rpc_;
   std::vector<std::string> user_tags_;
+  bool reads_heap_;
   PendingSamples& pending_;
   std::string program_ = "Dart";
   std::int64_t pid_ = 0;
@@ -59,6 +74,8 @@ class VmSession final : public Attachment {
   Timestamp fetched_;
   /// By id.
   std::map<std::string, Isolate> isolates_;
+  /// By the id of the group.
+  std::map<std::string, Heap> heaps_;
   std::uint64_t isolates_seen_ = 0;
   CollectionFinder collections_;
   int timeline_fetches_ = 0;

@@ -22,6 +22,9 @@ class PendingSamples {
   /// is not charged to the function that was running.
   void add_continuous(Profile piece, Duration interval, const CopyOptions& options = {});
 
+  /// Adds a piece whose times are on this machine's clock.
+  void add_local(const ProfileData& piece) { copy_into(pending_, piece); }
+
   /// A marker on the source's own track.
   void mark(std::string_view what, TimeRange time);
   /// Adds a diagnostic whose first argument is the source's title.

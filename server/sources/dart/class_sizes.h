@@ -1,0 +1,35 @@
+#pragma once
+
+#include "server/sources/remote/heap_readings.h"
+#include "server/sources/remote/pending_samples.h"
+
+namespace stackwire::remote {
+
+/// Turns an isolate group's replies to `getAllocationProfile` into blocks. The VM gives the exact
+/// live bytes of each class and no stacks, so a block's one frame is its class. A class that grows
+/// gets a block, and one that shrinks releases its newest bytes.
+class ClassSizes {
+ public:
+  HeapReadings readings;
+
+  /// The blocks go to `thread`, which `piece` has. Throws `Error`.
+  void add(const Bytes& reply, Timestamp time, ThreadIndex thread, ProfileBuilder& piece);
+  /// The group has ended, and has never freed what it held at the last reading.
+  void end(Timestamp time, ThreadIndex thread, ProfileBuilder& piece);
+
+ private:
+  /// The name, the URL and the line of a class.
+  using Class = std::tuple<std::string, std::string, std::int32_t>;
+  struct Growth {
+    Timestamp time;
+    std::int64_t bytes = 0;
+  };
+
+  void resize(const std::map<Class, std::int64_t>& sizes, Timestamp time, bool is_leaked,
+              ThreadIndex thread, ProfileBuilder& piece);
+
+  /// Oldest first.
+  std::map<Class, std::vector<Growth>> held_;
+};
+
+}  // namespace stackwire::remote

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "profile/base/time.h"
+
+namespace stackwire::remote {
+
+/// Decides when a heap is read, where each reading stops the program for a full collection.
+class HeapReadings {
+ public:
+  /// Call it at each poll of the source. Returns whether a reading is due.
+  bool poll() {
+    last_poll_ = monotonic_now();
+    if (!first_poll_) {
+      first_poll_ = last_poll_;
+      // The first reading must lie in the recording, which begins once all its sources have
+      // started.
+      next_ = last_poll_ + std::chrono::milliseconds(500);
+    }
+    return unanswered_ == 0 && last_poll_ >= next_;
+  }
+
+  /// Call it as a reading is asked for. Returns the time that the reading gets. A recording has
+  /// ended before its source is told, but was still open at the last poll.
+  Timestamp ask() {
+    ++unanswered_;
+    asked_ = monotonic_now();
+    return first_poll_ ? last_poll_ : asked_;
+  }
+
+  /// Readings take about 2% of the time, and come between once a second and once a minute.
+  void answered() {
+    using std::chrono::seconds;
+    --unanswered_;
+    next_ = asked_ + std::clamp<Duration>((monotonic_now() - asked_) * 50, seconds(1), seconds(60));
+  }
+
+  [[nodiscard]] std::optional<Timestamp> first_poll() const { return first_poll_; }
+
+ private:
+  std::optional<Timestamp> first_poll_;
+  Timestamp last_poll_;
+  Timestamp asked_;
+  Timestamp next_;
+  int unanswered_ = 0;
+};
+
+}  // namespace stackwire::remote
