@@ -32,3 +32,22 @@ endfunction()
 stackwire_agent_library(stackwire-heap agent/heap/*.cpp)
 target_compile_options(stackwire-heap PRIVATE -ftls-model=initial-exec)
 stackwire_embed_agent(heap_sampler_library ${PROJECT_BINARY_DIR}/libstackwire-heap.so stackwire-heap)
+
+# An agent for a runtime that collects garbage. It has its own copy of the C++ library, and is never
+# unloaded, since its threads and callbacks outlive a recording.
+function(stackwire_runtime_agent runtime)
+  set(target stackwire-${runtime})
+  add_library(${target} MODULE)
+  stackwire_sources(${target} agent/${runtime}/*.cpp agent/managed_heap/*.cpp)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE -O2 -g0 -fno-exceptions -fno-sanitize=all
+    -fvisibility=hidden -ffunction-sections)
+  target_link_options(${target} PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc
+    LINKER:--no-undefined,--gc-sections,--exclude-libs,ALL,-z,nodelete)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  stackwire_embed_agent(${runtime}_agent_library ${PROJECT_BINARY_DIR}/lib${target}.so ${target})
+endfunction()
+
+stackwire_runtime_agent(java)
+stackwire_runtime_agent(node)
+stackwire_embed_agent(node_preload_script ${PROJECT_SOURCE_DIR}/agent/node/preload.cjs)

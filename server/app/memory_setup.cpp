@@ -1,6 +1,9 @@
 #include "server/app/memory_setup.h"
 
+#include "agent/managed_heap/messages.h"
+#include "profile/base/text.h"
 #include "server/capture/heap/heap_ring.h"
+#include "server/sources/heap_agents/heap_agents.h"
 #include "server/system/agent_files.h"
 
 namespace stackwire {
@@ -28,6 +31,15 @@ MemorySetup::MemorySetup(const SourceOptions& options) {
           agent_file(native::kHeapSamplerLibrary, heap_sampler_library()), ':');
   // AddressSanitizer would otherwise end a program in which it is not the first library.
   prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
+
+  agent_address = "@stackwire-" + random_id();
+  environment[managed_heap::kSocketVariable] = agent_address;
+  environment[managed_heap::kJavaAgentVariable] =
+      agent_file("libstackwire-java.so", java_agent_library());
+  environment[managed_heap::kNodeAgentVariable] =
+      agent_file("stackwire.node", node_agent_library());
+  environment[managed_heap::kNodeScriptVariable] =
+      agent_file("stackwire.cjs", node_preload_script());
 }
 
 }  // namespace stackwire::app

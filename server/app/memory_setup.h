@@ -11,6 +11,8 @@ struct MemorySetup {
   explicit MemorySetup(const SourceOptions& options);
 
   std::shared_ptr<native::HeapRing> heap_ring;
+  /// Where the agents of Java and Node.js connect, or empty.
+  std::string agent_address;
   Environment environment;
 };
 

@@ -10,6 +10,7 @@
 #include "server/app/refinement.h"
 #include "server/app/source_text.h"
 #include "server/files/source_files.h"
+#include "server/sources/heap_agents/heap_agents.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::app {
@@ -35,10 +36,18 @@ void add_native_targets(Command& command, const MemorySetup& memory, const Sourc
                              title = fmt::format("{}", fmt::join(options.command, " "))](int pid) {
       return native_source({pid, title, [&command] { return command->is_held(); }, ring}, native);
     };
-    targets.push_back(live_target(command_source(command, source_for, log), metrics));
+    std::unique_ptr<Source> source = command_source(command, source_for, log);
+    if (native.memory)
+      source =
+          remote::with_started_agents(std::move(source), memory.agent_address, native.source_files);
+    targets.push_back(live_target(std::move(source), metrics));
   }
-  for (const int pid : options.pids)
-    targets.push_back(live_target(native_source({pid}, native), metrics));
+  for (const int pid : options.pids) {
+    std::unique_ptr<Source> source = native_source({pid}, native);
+    if (native.memory)
+      source = remote::with_attached_agents(std::move(source), pid, native.source_files);
+    targets.push_back(live_target(std::move(source), metrics));
+  }
 }
 
 }  // namespace

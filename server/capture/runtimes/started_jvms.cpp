@@ -21,18 +21,6 @@ Mutex command_parents_mutex;
 /// The `parent_pid` of each `StartedJvms`.
 std::set<int> command_parents STACKWIRE_GUARDED_BY(command_parents_mutex);
 
-bool descends_from_command(int pid) {
-  constexpr int kMaxAncestors = 256;
-  const MutexLock lock(command_parents_mutex);
-  for (int i = 0; i < kMaxAncestors && !command_parents.empty(); ++i) {
-    const std::optional<procfs::Status> status = procfs::status(pid, pid);
-    if (!status) break;
-    pid = status->parent;
-    if (command_parents.contains(pid)) return true;
-  }
-  return false;
-}
-
 /// The process may be older than its JVM, as after a script's exec. But the launcher creates the
 /// JVM in the second thread, as soon as it has loaded libjvm.
 bool is_jvm_starting_up(int pid) {
@@ -78,6 +66,18 @@ void watch_for_jvms(const std::stop_token& stop, int parent_pid) {
 }
 
 }  // namespace
+
+bool descends_from_command(int pid) {
+  constexpr int kMaxAncestors = 256;
+  const MutexLock lock(command_parents_mutex);
+  for (int i = 0; i < kMaxAncestors && !command_parents.empty(); ++i) {
+    const std::optional<procfs::Status> status = procfs::status(pid, pid);
+    if (!status) break;
+    pid = status->parent;
+    if (command_parents.contains(pid)) return true;
+  }
+  return false;
+}
 
 bool enable_jvm_option(int pid, std::uint64_t address) {
   char on = 1;

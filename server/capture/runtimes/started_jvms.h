@@ -9,6 +9,9 @@
 /// the JVMs that it has started. That changes no machine code, only its debug information.
 namespace stackwire::native {
 
+/// Whether the process is a command that stackwire has started, or descends from one.
+bool descends_from_command(int pid);
+
 /// As `LoadedBinary::enable_option`.
 bool enable_jvm_option(int pid, std::uint64_t address);
 
