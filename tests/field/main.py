@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memory_native import NATIVE_MEMORY
+from memory_runtimes import RUNTIME_MEMORY
 from planted import PLANTED
 from programs import PROGRAMS
 from recording import Comparison, Recording, percent
@@ -105,7 +106,8 @@ def try_program(
 
 def main() -> int:
     by_name: dict[str, Callable[[Recording], Comparison | TrueWait | Path]] = {
-        program.__name__: program for program in (*PROGRAMS, *NATIVE_MEMORY, *PLANTED)
+        program.__name__: program
+        for program in (*PROGRAMS, *NATIVE_MEMORY, *RUNTIME_MEMORY, *PLANTED)
     }
     by_name.update((service.__name__, service) for service in SERVICES)
     parser = argparse.ArgumentParser(description=__doc__)
