@@ -44,16 +44,28 @@ std::vector<double> moved_by_row(const MergedTree& tree, std::size_t rows) {
   return moved;
 }
 
-/// The number of samples that fall in a function varies about as a Poisson count does, so this is
-/// two standard errors. A cost that was not sampled, as that of a span, is exact.
-bool is_within_sampling_error(const Cost& before, const Cost& after) {
-  const auto variance = [](const Cost& cost) {
-    return cost.samples == 0
-               ? 0
-               : std::pow(static_cast<double>(cost.amount), 2) / static_cast<double>(cost.samples);
-  };
-  return std::abs(static_cast<double>(after.amount - before.amount)) <=
-         2 * std::sqrt(variance(before) + variance(after));
+/// The variance of each row's self cost. The number of samples that fall in a function varies about
+/// as a Poisson count does. A cost that was not sampled, as that of a span, is exact.
+std::vector<double> self_variances(const Selection& run, std::span<const SelfAndTotal> costs,
+                                   std::span<const std::uint32_t> row_of) {
+  std::vector<double> variances;
+  variances.reserve(costs.size());
+  for (const auto& [self, total] : costs) {
+    const auto samples = static_cast<double>(self.samples);
+    variances.push_back(samples == 0 ? 0 : std::pow(static_cast<double>(self.amount), 2) / samples);
+  }
+  // Blocks state their variance. A large one is always sampled, and so is exact.
+  std::map<std::uint32_t, double> stated;
+  for (const ThreadIndex thread : run.threads()) {
+    if (!run.is_given_by_blocks(thread, run.metric_id())) continue;
+    for (const Block& block : run.blocks_of_metric(thread, run.metric_id())) {
+      if (block.stack == StackId::idle) continue;
+      stated[row_of[index_of(run.profile().function_of(block.stack))]] +=
+          static_cast<double>(std::max<std::int64_t>(block.variance, 0)) * 1024 * 1024;
+    }
+  }
+  for (const auto& [row, variance] : stated) variances[row] = variance;
+  return variances;
 }
 
 /// One run's part of a mean. Each run rounds at another point, so that small counts do not all
@@ -76,6 +88,8 @@ class RunCosts {
         std::vector<Cost> self = stack_costs(runs[run]);
         costs_[side].push_back(
             row_costs(profile, self, functions_.row_of[side][run], functions_.rows.size()));
+        variances_[side].push_back(
+            self_variances(runs[run], costs_[side].back(), functions_.row_of[side][run]));
         double& total = totals_[side].emplace_back();
         for (Cost& cost : self) {
           total += static_cast<double>(cost.amount);
@@ -130,11 +144,16 @@ class RunCosts {
 
   [[nodiscard]] bool is_noise(std::size_t row) const {
     if (costs_[kBefore].size() == 1 || costs_[kAfter].size() == 1) {
-      return std::ranges::all_of(costs_[kBefore], [&](const auto& before) {
-        return std::ranges::all_of(costs_[kAfter], [&](const auto& after) {
-          return is_within_sampling_error(before[row].self, after[row].self);
-        });
-      });
+      for (std::size_t before = 0; before < costs_[kBefore].size(); ++before) {
+        for (std::size_t after = 0; after < costs_[kAfter].size(); ++after) {
+          const std::int64_t growth =
+              costs_[kAfter][after][row].self.amount - costs_[kBefore][before][row].self.amount;
+          const double error =
+              std::sqrt(variances_[kBefore][before][row] + variances_[kAfter][after][row]);
+          if (std::abs(static_cast<double>(growth)) > 2 * error) return false;
+        }
+      }
+      return true;
     }
     std::array<std::vector<double>, 2> amounts;
     for (const std::size_t side : {kBefore, kAfter}) {
@@ -147,6 +166,7 @@ class RunCosts {
   MatchedFunctions functions_;
   /// By side, then by run. The costs are then by row.
   std::array<std::vector<std::vector<SelfAndTotal>>, 2> costs_;
+  std::array<std::vector<std::vector<double>>, 2> variances_;
   std::array<std::vector<double>, 2> totals_;
   MergedTree tree_;
 };

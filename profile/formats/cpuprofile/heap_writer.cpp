@@ -13,30 +13,47 @@
 #include "profile/render/json_writer.h"
 
 namespace stackwire {
-namespace {
 
-/// The metric that is shown if it is in bytes, or else the first such that was not filtered out.
-MetricId metric_in_bytes(const Selection& selection) {
+std::optional<MetricId> metric_for_heap_profile(const Selection& selection) {
   if (selection.metric().unit == Unit::bytes) return selection.metric_id();
-  for (const MetricId metric : selection.kept_metrics()) {
-    if (selection.profile()[metric].unit == Unit::bytes) return metric;
-  }
-  throw Error(fmt::format("a heapprofile holds bytes, and the metric {} is not in bytes",
-                          selection.metric().name));
+  const Profile& profile = selection.profile();
+  std::vector<MetricId> metrics = selection.kept_metrics();
+  std::erase_if(metrics, [&](MetricId metric) { return profile[metric].unit != Unit::bytes; });
+  if (metrics.empty()) return std::nullopt;
+  return std::ranges::min(metrics, {}, [&](MetricId metric) {
+    const bool is_recorded = std::ranges::any_of(selection.threads(), [&](ThreadIndex thread) {
+      return selection.is_given_by_blocks(thread, metric) ||
+             !profile[thread].samples(metric).empty();
+    });
+    return std::pair(!is_recorded, profile[metric].name != kInuseSpaceMetric);
+  });
 }
 
-OutputGenerator heap_pieces(Selection selection, MetricId metric) {
-  CallFrames frames(selection.profile(), CallFrames::Use::cpuprofile);
-  CallTree tree(selection.profile(), frames);
-  // These three go by a node's id.
-  std::vector<std::int64_t> sizes;
+HeapBranch heap_branch(const Selection& selection, MetricId metric) {
+  HeapBranch branch;
   for (const ThreadIndex thread : selection.threads()) {
     selection.for_each_sample(thread, metric, [&](const Sample& sample) {
-      if (cost_of(sample).amount <= 0) return;
-      const CallTree::NodeId node = tree.node_for(sample.stack);
-      sizes.resize(tree.nodes().size() + 1);
-      sizes[node] += sample.worth();
+      if (cost_of(sample).amount > 0) branch.sizes.emplace_back(sample.stack, sample.worth());
     });
+  }
+  return branch;
+}
+
+OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBranch> branches,
+                                    std::string metric) {
+  CallFrames frames(profile, CallFrames::Use::cpuprofile);
+  CallTree tree(profile, frames);
+  // These three go by a node's id.
+  std::vector<std::int64_t> sizes;
+  for (const HeapBranch& branch : branches) {
+    if (branch.sizes.empty()) continue;
+    if (!branch.heading.empty()) tree.start_branch(branch.heading);
+    for (const auto& [stack, bytes] : branch.sizes) {
+      if (stack == StackId::idle) continue;
+      const CallTree::NodeId node = tree.node_for(stack);
+      sizes.resize(tree.nodes().size() + 1);
+      sizes[node] = std::min(sizes[node] + bytes, kMaxTotal);
+    }
   }
   sizes.resize(tree.nodes().size() + 1);
   std::vector<CallTree::NodeId> first_child(sizes.size());
@@ -60,14 +77,22 @@ OutputGenerator heap_pieces(Selection selection, MetricId metric) {
     if (id != 0) out.close().close().new_line();
     id = next_sibling[id];
   }
+  // The format's own meaning is live bytes, so only another one is stated.
+  if (metric != kInuseSpaceMetric) out.key("stackwireMetric").value(metric);
   co_yield out.key("samples").open_array().finish() + '\n';
 }
 
-}  // namespace
-
 OutputGenerator write_heap_profile(Selection selection) {
-  const MetricId metric = metric_in_bytes(selection);
-  return heap_pieces(std::move(selection), metric);
+  const std::optional<MetricId> metric = metric_for_heap_profile(selection);
+  if (!metric) {
+    throw Error(fmt::format("a heapprofile holds bytes, and the metric {} is not in bytes",
+                            selection.metric().name));
+  }
+  // A selection that hides frames owns its profile.
+  const auto held = std::make_shared<const Selection>(std::move(selection));
+  return write_heap_branches(held->profile(), {heap_branch(*held, *metric)},
+                             held->profile()[*metric].name)
+      .holding(held);
 }
 
 }  // namespace stackwire

@@ -35,8 +35,7 @@ void count_allocations(json::Value samples, AllocationCounts& counts) {
 }
 
 void add_heap_nodes(const std::vector<V8TreeNode>& nodes, const AllocationCounts& counts,
-                    ThreadIndex thread, ProfileBuilder& builder) {
-  const MetricId metric = builder.metric({"inuse_space", Unit::bytes});
+                    MetricId metric, ThreadIndex thread, ProfileBuilder& builder) {
   EndToEnd layout(builder);
   std::vector<StackId> stacks;
   for (const V8TreeNode& node : nodes) {
@@ -70,11 +69,14 @@ void read_heap_profile(Input& input, ProfileBuilder& builder) {
   json::read(input, [&](json::Value root) {
     std::vector<V8TreeNode> nodes;
     AllocationCounts counts;
+    Metric metric{std::string(kInuseSpaceMetric), Unit::bytes};
     json::for_each_field(root, [&](std::string_view key, json::Value value) {
       if (key == "head") nodes = flatten_v8_tree(value);
       if (key == "samples") count_allocations(value, counts);
+      if (key != "stackwireMetric") return;
+      if (const auto name = json::text(value); name && !name->empty()) metric.name = *name;
     });
-    add_heap_nodes(nodes, counts,
+    add_heap_nodes(nodes, counts, builder.metric(metric),
                    identified_thread(builder, input.options().identity, node_identity(input.name()),
                                      Pacing::stated),
                    builder);

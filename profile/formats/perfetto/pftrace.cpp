@@ -12,6 +12,7 @@
 #include "profile/formats/perfetto/perfetto.h"
 #include "profile/formats/perfetto/side_tracks.h"
 #include "profile/formats/perfetto/slices.h"
+#include "profile/formats/trace/blocks.h"
 #include "profile/query/totals.h"
 #include "profile/render/format.h"
 
@@ -293,7 +294,9 @@ OutputGenerator write_pftrace(Selection selection) {
     of_profile.back().bars.push_back({notice, start, layout.time(chart.bounds().end)});
   for (OutputGenerator pieces = tracks.add(std::move(of_profile)); auto piece = pieces.next();)
     co_yield std::move(*piece);
-  for (OutputGenerator pieces = tracks.add(selection.counters()); auto piece = pieces.next();)
+  std::vector<Counter> counters = selection.counters();
+  std::ranges::move(heap_counters(selection), std::back_inserter(counters));
+  for (OutputGenerator pieces = tracks.add(std::move(counters)); auto piece = pieces.next();)
     co_yield std::move(*piece);
   co_yield packets.take();
 }

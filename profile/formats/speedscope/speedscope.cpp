@@ -188,7 +188,8 @@ class SpeedscopeReader {
   }
 
   void add_bytes(ThreadIndex thread, const Track& track) {
-    const MetricId metric = builder_.metric({"bytes", Unit::bytes});
+    const MetricId metric =
+        builder_.metric({track.metric.empty() ? "bytes" : std::string(track.metric), Unit::bytes});
     for (std::size_t i = 0; i < track.samples.size(); ++i) {
       const std::optional<StackId> stack = track.samples[i];
       const std::optional<double> bytes = track.weights[i];

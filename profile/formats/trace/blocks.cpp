@@ -1,5 +1,7 @@
 #include "profile/formats/trace/blocks.h"
 
+#include <map>
+
 #include "profile/formats/trace/events.h"
 
 namespace stackwire {
@@ -10,7 +12,43 @@ constexpr std::int64_t kMappingFlag = 1;
 constexpr std::int64_t kLeakedFlag = 2;
 constexpr std::int64_t kHeldFlag = 4;
 
+/// Keeps the highest and the last step of each equal stretch of time. Viewers draw a reading until
+/// the next, so the last is the level at which a quiet time is drawn.
+std::vector<Counter::Reading> thinned(std::span<const HeapStep> steps, TimeRange bounds) {
+  const Duration stretch = bounds.length() / (kMaxHeapReadings / 2 - 2) + Duration(1);
+  std::vector<Counter::Reading> readings;
+  if (steps.front().time > bounds.start) readings.push_back({bounds.start, 0});
+  while (!steps.empty()) {
+    const auto end =
+        std::ranges::lower_bound(steps, steps.front().time + stretch, {}, &HeapStep::time);
+    const std::span<const HeapStep> part(steps.begin(), end);
+    const HeapStep highest = highest_step(part);
+    readings.push_back({highest.time, highest.bytes});
+    if (highest.time != part.back().time) readings.push_back({part.back().time, part.back().bytes});
+    steps = steps.subspan(part.size());
+  }
+  if (readings.back().time < bounds.end) readings.push_back({bounds.end, readings.back().value});
+  return readings;
+}
+
 }  // namespace
+
+std::vector<Counter> heap_counters(const Selection& selection) {
+  std::map<ProcessIndex, std::vector<Block>> blocks_of_process;
+  for (const ThreadIndex thread : selection.threads()) {
+    for (const Block& block : selection.blocks(thread)) {
+      if (block.kind == BlockKind::heap && block.bytes > 0)
+        blocks_of_process[selection.profile()[thread].process].push_back(block);
+    }
+  }
+  std::vector<Counter> counters;
+  const TimeRange bounds = selection.bounds();
+  for (const auto& [process, blocks] : blocks_of_process) {
+    counters.push_back(
+        {process, "live heap", Unit::bytes, thinned(heap_steps(blocks, bounds.start), bounds)});
+  }
+  return counters;
+}
 
 std::vector<Block> written_blocks(const Selection& selection, ThreadIndex thread) {
   const bool has_metric = std::ranges::any_of(selection.kept_metrics(), [&](MetricId metric) {

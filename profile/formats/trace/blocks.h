@@ -16,4 +16,10 @@ OutputGenerator block_events(const Selection& selection, const TraceLayout& layo
 void add_stored_blocks(std::span<const std::int64_t> rows, Duration origin,
                        const TraceTableReader& tables, ThreadIndex thread, ProfileBuilder& builder);
 
+inline constexpr std::size_t kMaxHeapReadings = 1000;
+
+/// The size of each process's sampled heap over time, in at most `kMaxHeapReadings` readings that
+/// include its peak. The blocks say more, so a reader does not take these back.
+std::vector<Counter> heap_counters(const Selection& selection);
+
 }  // namespace stackwire

@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/drawn_thread.h"
 #include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
@@ -167,9 +168,10 @@ std::string clock_sync_event(const TraceLayout& layout, const Marker& marker) {
 }
 
 /// Its time and its argument are set for each reading.
-OrderedJson counter_event(const TraceLayout& layout, const Counter& counter) {
+OrderedJson counter_event(const TraceLayout& layout, const Counter& counter,
+                          std::string_view category) {
   return trace_event({.name = counter.name,
-                      .category = kCounterCategory,
+                      .category = category,
                       .phase = "C",
                       .pid = layout.pid(counter.process)},
                      {});
@@ -212,8 +214,13 @@ OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout
 }
 
 OutputGenerator counter_events(const Selection& selection, const TraceLayout& layout) {
-  for (const Counter& counter : selection.counters()) {
-    OrderedJson event = counter_event(layout, counter);
+  std::vector<Counter> counters = selection.counters();
+  const std::size_t stored = counters.size();
+  std::ranges::move(heap_counters(selection), std::back_inserter(counters));
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    const Counter& counter = counters[i];
+    OrderedJson event =
+        counter_event(layout, counter, i < stored ? kCounterCategory : kSideTrackCategory);
     const std::string unit(to_string(counter.unit));
     for (const auto& [time, value] : counter.readings) {
       event["ts"] = layout.time(time);

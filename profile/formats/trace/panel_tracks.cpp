@@ -5,6 +5,7 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
 
@@ -168,9 +169,16 @@ OutputGenerator PanelTracks::role_events() const {
 
 // The graph shows the events of the selected track alone, so they go on the one that opens.
 OutputGenerator PanelTracks::memory_events() const {
-  for (const Counter& counter : chart_.selection().counters()) {
+  // The graph has one line for bytes. It is the live heap where that is known.
+  std::vector<Counter> counters = heap_counters(chart_.selection());
+  for (Counter& counter : chart_.selection().counters()) {
+    if (counter.name == kResidentMemory &&
+        std::ranges::count(counters, counter.process, &Counter::process) == 0)
+      counters.push_back(std::move(counter));
+  }
+  for (const Counter& counter : counters) {
     const auto thread = busiest_of_process_.find(counter.process);
-    if (counter.name != kResidentMemory || thread == busiest_of_process_.end()) continue;
+    if (thread == busiest_of_process_.end()) continue;
     OrderedJson event =
         instant_event("UpdateCounters", main_track_of(thread->second), 0, OrderedJson());
     for (const auto& [time, bytes] : counter.readings) {

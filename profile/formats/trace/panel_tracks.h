@@ -35,7 +35,8 @@ class PanelTracks {
   /// The events that give the threads their roles, a piece each. They must follow the threads'
   /// names, and the last call of `add_track`.
   [[nodiscard]] OutputGenerator role_events() const;
-  /// Each process's resident memory, as the events that the Memory checkbox draws, a piece each.
+  /// Each process's live heap or resident memory, as the events that the Memory checkbox draws, a
+  /// piece each.
   [[nodiscard]] OutputGenerator memory_events() const;
 
  private:
