@@ -25,6 +25,9 @@ StackId without_allocator(const ProfileData& profile, StackId stack) {
   return stack;
 }
 
+constexpr FunctionView kNoFaultFunction{.kind = FunctionKind::label,
+                                        .name = "(no page fault sampled)"};
+
 bool is_block(const SampleRecord& sample) {
   return sample.origin == SampleOrigin::allocation || sample.origin == SampleOrigin::mapping;
 }
@@ -112,6 +115,10 @@ void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Tim
 void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   const auto& sample = std::get<SampleRecord>(record.body);
   if (sample.origin == SampleOrigin::unread_tick) return ledger_.add_sample(record, {record.time});
+  if (sample.origin == SampleOrigin::page_fault && sample.block_address == 0) {
+    const StackId heading = builder_.stack(StackId::idle, builder_.function(kNoFaultFunction));
+    return ledger_.add_sample(record, {.time = record.time, .stack = heading, .weight = 0});
+  }
   // A program says itself who it is, and one in a pid namespace of its own has other ids.
   if (is_block(sample) && !(blocks_ && ledger_.has_threads(record.pid)))
     return builder_.lose(loss::kAllocationsDropped);

@@ -67,7 +67,7 @@ SampleRecord read_sample(ByteReader& in, const RecordLayout& layout, Record& rec
   if (has(PERF_SAMPLE_IDENTIFIER)) sample.event_id = in.u64();
   if (has(PERF_SAMPLE_IP)) sample.ip = ProcessAddress{in.u64()};
   read_thread_and_time(in, layout.sample_type, record);
-  if (has(PERF_SAMPLE_ADDR)) in.skip(8);
+  if (has(PERF_SAMPLE_ADDR)) sample.block_address = in.u64();
   if (has(PERF_SAMPLE_ID)) sample.event_id = in.u64();
   if (has(PERF_SAMPLE_STREAM_ID)) in.skip(8);
   if (has(PERF_SAMPLE_CPU)) sample.cpu = static_cast<std::uint32_t>(in.u64());

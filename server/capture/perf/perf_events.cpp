@@ -9,6 +9,7 @@
 #include <bit>
 #include <span>
 
+#include "server/capture/perf/page_faults.h"
 #include "server/system/host_arch.h"
 #include "server/system/procfs.h"
 
@@ -73,7 +74,8 @@ std::optional<std::string> perf_refusal() {
 PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
     : attributes_(quiet_event()),
       stack_bytes_may_shrink_(plan.stack_bytes_may_shrink),
-      with_switches_(plan.ledger.with_switches) {
+      with_switches_(plan.ledger.with_switches),
+      with_faults_(plan.samples_page_faults) {
   const bool by_frame_pointers = plan.unwind == Unwinding::frame_pointers;
   const bool with_kernel = kernel_accepts([](perf_event_attr& probe) { probe.exclude_kernel = 0; });
   layout_ = {
@@ -85,6 +87,13 @@ PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
   if (!by_frame_pointers) {
     layout_.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     layout_.register_mask = traits_of(kHostArch).perf_mask();
+  }
+  if (with_faults_) {
+    layout_.sample_type |= PERF_SAMPLE_ADDR;
+    // Linux 5.11.
+    if (kernel_accepts(
+            [](perf_event_attr& probe) { probe.sample_type = PERF_SAMPLE_DATA_PAGE_SIZE; }))
+      layout_.sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
   }
 
   perf_event_attr& event = attributes_;
@@ -112,7 +121,7 @@ void PerfEvents::add_cpu(int cpu) {
   map_rings({cpu});
 }
 
-bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes) {
+bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes, Rings& mapped) {
   // The rings belong to events of this process, so they outlast any thread that is sampled.
   perf_event_attr owner = quiet_event();
   owner.watermark = 1;
@@ -124,7 +133,7 @@ bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes) {
     if (!event) throw system_failure("cannot open a perf event");
     if (!rings.emplace_back(PerfRing::map(std::move(event), cpu, bytes, layout_))) return false;
   }
-  std::ranges::move(rings, std::back_inserter(rings_));
+  std::ranges::move(rings, std::back_inserter(mapped));
   return true;
 }
 
@@ -136,14 +145,32 @@ void PerfEvents::map_rings(const std::set<int>& cpus) {
       std::bit_ceil(std::size_t{2} * attributes_.sample_stack_user + 4096), getpagesize());
   const std::size_t wanted =
       std::bit_floor(std::min(largest, kForAllCpus / (rings_.size() + cpus.size())));
+  const std::size_t first_ring = rings_.size();
   for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
-    if (try_rings(cpus, bytes)) return;
+    if (try_rings(cpus, bytes, rings_)) return map_fault_rings(first_ring);
   }
   throw Error(
       fmt::format("cannot lock {} KiB a CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
                   "-l is {}). Raise either, end other profilers, or lower --stack-size.",
                   smallest >> 10, procfs::setting("kernel/perf_event_mlock_kb"),
                   soft_limit(RLIMIT_MEMLOCK) >> 10));
+}
+
+/// They take what locked memory is left. Without them, huge pages are growth with no stack.
+void PerfEvents::map_fault_rings(std::size_t first_ring) {
+  if (!with_faults_ || fault_rings_.size() != first_ring) return;
+  std::set<int> cpus;
+  for (const auto& ring : std::span(rings_).subspan(first_ring)) cpus.insert(ring->cpu());
+  for (std::size_t bytes = 512 << 10; bytes >= std::max<std::size_t>(32 << 10, getpagesize());
+       bytes /= 2) {
+    if (try_rings(cpus, bytes, fault_rings_)) return;
+  }
+}
+
+void PerfEvents::record_every_fault(bool is_on) {
+  for (const auto& [cpu, event] : every_fault_events_)
+    ioctl(event.get(), is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  records_every_fault_ = is_on;
 }
 
 std::vector<int> PerfEvents::sampling_events(int cpu) const {
@@ -161,28 +188,51 @@ void PerfEvents::stop_switches() {
 }
 
 PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring) {
-  const Attached result = open_on_each_cpu(attributes_, pid, tid, first_ring, events_);
-  if (result != Attached::yes || !with_switches_) return result;
-  perf_event_attr switches = attributes_;
-  switches.config = PERF_COUNT_SW_DUMMY;
-  switches.mmap = switches.mmap2 = switches.comm = switches.comm_exec = switches.task =
-      switches.build_id = 0;
-  switches.context_switch = 1;
-  return open_on_each_cpu(switches, pid, tid, first_ring, switch_events_);
+  const auto rings = std::span(rings_).subspan(first_ring);
+  Attached result = open_on_each_cpu(attributes_, pid, tid, rings, events_);
+  if (result == Attached::yes && with_switches_) {
+    perf_event_attr switches = further_event(PERF_COUNT_SW_DUMMY);
+    switches.context_switch = 1;
+    result = open_on_each_cpu(switches, pid, tid, rings, switch_events_);
+  }
+  return result == Attached::yes && with_faults_ ? attach_for_faults(pid, tid, first_ring) : result;
+}
+
+perf_event_attr PerfEvents::further_event(std::uint64_t kind) const {
+  perf_event_attr event = attributes_;
+  event.config = kind;
+  event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.build_id = 0;
+  return event;
+}
+
+PerfEvents::Attached PerfEvents::attach_for_faults(int pid, int tid, std::size_t first_ring) {
+  // This kind is counted once the page is mapped, so its size is known.
+  perf_event_attr faults = further_event(PERF_COUNT_SW_PAGE_FAULTS_MIN);
+  // Faults come in bursts, which must not crowd the ticks out of their ring.
+  faults.sample_stack_user = std::min(faults.sample_stack_user, 16U << 10);
+  faults.sample_period = kFaultPeriod;
+  const Attached result =
+      open_on_each_cpu(faults, pid, tid, std::span(rings_).subspan(first_ring), events_);
+  if (result != Attached::yes || first_ring >= fault_rings_.size()) return result;
+  faults.sample_stack_user = std::min(faults.sample_stack_user, 4U << 10);
+  faults.sample_period = 1;
+  faults.disabled |= !records_every_fault_;
+  return open_on_each_cpu(faults, pid, tid, std::span(fault_rings_).subspan(first_ring),
+                          every_fault_events_);
 }
 
 PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
-                                                  std::size_t first_ring,
+                                                  std::span<const std::shared_ptr<PerfRing>> rings,
                                                   std::multimap<int, Descriptor>& opened) {
   // A program that samples itself needs descriptors for its own work too.
   const rlim_t limit = soft_limit(RLIMIT_NOFILE);
   const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;
   std::multimap<int, Descriptor> events;
-  for (const auto& ring : std::span(rings_).subspan(first_ring)) {
+  const std::uint32_t stack_bytes = attributes.sample_stack_user;
+  for (const auto& ring : rings) {
     if (stack_bytes_may_shrink_) {
       attributes.sample_stack_user =
-          std::min(attributes_.sample_stack_user,
-                   affordable_stack_bytes(ring->size(), Duration(layout_.period)));
+          std::min(stack_bytes, affordable_stack_bytes(ring->size(), Duration(layout_.period)));
     }
     const Descriptor& event =
         events.emplace(ring->cpu(), open_event(attributes, tid, ring->cpu()))->second;

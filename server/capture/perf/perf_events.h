@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 
 #include "server/capture/perf/perf_ring.h"
 #include "server/capture/plan/capture_plan.h"
@@ -20,6 +21,7 @@ std::optional<std::string> perf_refusal();
 class PerfEvents {
  public:
   enum class Attached : std::uint8_t { yes, thread_gone, no_descriptors };
+  using Rings = std::vector<std::shared_ptr<PerfRing>>;
 
   /// Throws `Error`.
   PerfEvents(const CapturePlan& plan, const std::set<int>& cpus);
@@ -34,26 +36,43 @@ class PerfEvents {
   /// There are no more records of context switches, of any thread.
   void stop_switches();
 
-  [[nodiscard]] const std::vector<std::shared_ptr<PerfRing>>& rings() const { return rings_; }
+  /// Pauses or resumes the records in `fault_rings`.
+  void record_every_fault(bool is_on);
+  [[nodiscard]] bool records_every_fault() const { return records_every_fault_; }
+  /// Small rings that get every page fault, with the top of its stack. `rings` get a sample of
+  /// them.
+  [[nodiscard]] const Rings& fault_rings() const { return fault_rings_; }
+
+  [[nodiscard]] const Rings& rings() const { return rings_; }
   /// The descriptors of the events that take samples on a CPU.
   [[nodiscard]] std::vector<int> sampling_events(int cpu) const;
 
  private:
-  Attached open_on_each_cpu(perf_event_attr attributes, int pid, int tid, std::size_t first_ring,
+  Attached open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
+                            std::span<const std::shared_ptr<PerfRing>> rings,
                             std::multimap<int, Descriptor>& opened);
   /// Gives each of the CPUs a ring, of the largest size that can be locked for all of them.
   void map_rings(const std::set<int>& cpus);
-  bool try_rings(const std::set<int>& cpus, std::size_t bytes);
+  void map_fault_rings(std::size_t first_ring);
+  bool try_rings(const std::set<int>& cpus, std::size_t bytes, Rings& mapped);
+  /// An event like the one that samples, without its records of mappings and tasks.
+  [[nodiscard]] perf_event_attr further_event(std::uint64_t kind) const;
+  Attached attach_for_faults(int pid, int tid, std::size_t first_ring);
 
   perf_event_attr attributes_{};
   bool stack_bytes_may_shrink_;
   RecordLayout layout_;
-  std::vector<std::shared_ptr<PerfRing>> rings_;
+  Rings rings_;
+  /// They belong to the CPUs of the first so many `rings_`.
+  Rings fault_rings_;
   /// These are by CPU.
   std::multimap<int, Descriptor> events_;
   /// Context switches have events of their own, so that they can end while sampling goes on.
   std::multimap<int, Descriptor> switch_events_;
+  std::multimap<int, Descriptor> every_fault_events_;
   bool with_switches_;
+  bool with_faults_;
+  bool records_every_fault_ = true;
 };
 
 }  // namespace stackwire::native

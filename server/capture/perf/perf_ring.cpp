@@ -47,7 +47,14 @@ std::optional<HeldRecord> PerfRing::copy_all_but_last_sample() {
       if (last && (change == nullptr || change->to != SwitchRecord::To::preempted))
         copies_.push(*std::exchange(last, std::nullopt));
       if (sample != nullptr) {
-        ++samples_;
+        // Only a page fault has an address. The size of its page is the record's last field.
+        if (sample->block_address != 0) {
+          sample->origin = SampleOrigin::page_fault;
+          sample->period = std::max<std::uint64_t>(load<std::uint64_t>(sample->tail, 0).value_or(0),
+                                                   getpagesize());
+        } else {
+          ++samples_;
+        }
         last.emplace(std::move(*record));
       } else {
         copies_.push(HeldRecord(std::move(*record)));

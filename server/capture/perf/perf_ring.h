@@ -26,7 +26,7 @@ class PerfRing {
   void copy();
   /// As `copy`, but the caller gets the latest sample, if the thread has not blocked since.
   std::optional<HeldRecord> copy_all_but_last_sample();
-  /// How many samples have been copied so far.
+  /// How many ticks have been copied so far.
   [[nodiscard]] std::uint64_t samples() const { return samples_; }
   RecordQueue& copies() { return copies_; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "server/capture/perf/growth_meter.h"
 #include "server/capture/perf/ring_readers.h"
 #include "server/capture/perf/thread_attacher.h"
 #include "server/files/stack_holes.h"
@@ -23,6 +24,26 @@ constexpr DiagnosticKind kWaitsPolled{
     "waits are taken from the scheduler's totals: their sums hold, and their times are "
     "approximate."};
 
+const SampleRecord* page_fault_in(const HeldRecord& held) {
+  const auto* sample = std::get_if<SampleRecord>(&held.record.body);
+  return sample != nullptr && sample->origin == SampleOrigin::page_fault ? sample : nullptr;
+}
+
+bool is_huge_fault(const HeldRecord& held) {
+  const SampleRecord* fault = page_fault_in(held);
+  return fault != nullptr && is_of_huge_page(*fault);
+}
+
+/// A thread that started during the attach can have inherited an event and got its own as well.
+bool is_from_second_event(Task& task, const SampleRecord& sample) {
+  const std::uint32_t kind = sample.origin != SampleOrigin::page_fault ? 0
+                             : is_of_huge_page(sample)                 ? 2
+                                                                       : 1;
+  const auto event =
+      task.events.try_emplace(3 * sample.cpu.value_or(0) + kind, sample.event_id).first;
+  return event->second != sample.event_id;
+}
+
 class PerfSampler final : public Sampler {
  public:
   PerfSampler(const CapturePlan& plan, TaskTable& tasks, ScriptReaders* scripts)
@@ -32,14 +53,22 @@ class PerfSampler final : public Sampler {
         cpu_list_(plan.scope.pid),
         online_cpus_(cpu_list_.read()),
         events_(plan, online_cpus_) {
+    if (plan.samples_page_faults) growth_.emplace(events_, tasks);
     start_readers(false);
     attach_to_threads(plan.scope, events_, tasks, 0);
   }
 
   void catch_up(Timestamp now) override {
+    const std::ptrdiff_t known = std::ssize(pending_);
     for (const auto& ring : events_.rings()) {
       ring->copy();
       std::ranges::move(ring->copies().take(), std::back_inserter(pending_));
+    }
+    if (growth_) {
+      // The sample of all faults has some of huge pages, which the meter's rings have too.
+      pending_.erase(std::remove_if(pending_.begin() + known, pending_.end(), is_huge_fault),
+                     pending_.end());
+      growth_->take_huge_faults(pending_);
     }
     // Each CPU has its ring, so only records from before `now` are sure to be in order.
     sort_by_time(pending_);
@@ -48,6 +77,8 @@ class PerfSampler final : public Sampler {
       last_record_at_ = std::max(last_record_at_, held.record.time);
       if (held.record.time > now) {
         pending_.push_back(std::move(held));
+      } else if (page_fault_in(held) != nullptr) {
+        add_fault(std::move(held));
       } else if (std::holds_alternative<SampleRecord>(held.record.body)) {
         add_sample(std::move(held));
       } else if (!std::holds_alternative<SwitchRecord>(held.record.body) || tasks_.has_switches) {
@@ -55,6 +86,7 @@ class PerfSampler final : public Sampler {
         tasks_.add_perf_record(std::move(held));
       }
     }
+    if (growth_) growth_->finish_turn(now);
   }
 
   Timestamp run() override {
@@ -96,10 +128,7 @@ class PerfSampler final : public Sampler {
     auto& sample = std::get<SampleRecord>(held.record.body);
     Task* task = tasks_.find(record.tid);
     if (task != nullptr) {
-      // A thread that started during the attach can have inherited an event and got its own as
-      // well.
-      const auto event = task->events.try_emplace(sample.cpu.value_or(0), sample.event_id).first;
-      if (event->second != sample.event_id) return;
+      if (is_from_second_event(*task, sample)) return;
       tasks_.active().insert(record.tid);
     }
     stack_holes_.note(record.pid, sample);
@@ -120,6 +149,25 @@ class PerfSampler final : public Sampler {
       held = HeldRecord(
           {record.time, record.pid, record.tid,
            SampleRecord{.period = sample.period, .cpu = sample.cpu, .origin = sample.origin}});
+    }
+    tasks_.emit(std::move(held));
+  }
+
+  void add_fault(HeldRecord held) {
+    Record& record = held.record;
+    auto& sample = std::get<SampleRecord>(record.body);
+    Task* task = tasks_.find(record.tid);
+    if (task == nullptr || is_from_second_event(*task, sample)) return;
+    growth_->weigh(record);
+    if (sample.period == 0) return;
+    if (scripts_ != nullptr && !held.is_inspected) {
+      // Frames that were read too late would be wrong, so such a fault stays machine code.
+      const bool needs_still_thread = scripts_->needs_still_thread(record.pid);
+      tasks_.process_of(*task).needs_still_thread = needs_still_thread;
+      if (needs_still_thread && !reads_at_each_tick_) start_readers(true);
+      sample.splicer = needs_still_thread ? nullptr
+                                          : scripts_->capture(record.pid, record.tid,
+                                                              ThreadMotion::running, sample);
     }
     tasks_.emit(std::move(held));
   }
@@ -172,6 +220,7 @@ class PerfSampler final : public Sampler {
   OnlineCpus cpu_list_;
   std::set<int> online_cpus_;
   PerfEvents events_;
+  std::optional<GrowthMeter> growth_;
   StackHoles stack_holes_;
   std::vector<std::jthread> readers_;
   bool reads_at_each_tick_ = false;

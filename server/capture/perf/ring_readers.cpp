@@ -53,14 +53,17 @@ class TickReader {
     if (!held) return;
     const Record tick{held->record.time, held->record.pid, held->record.tid};
     auto& sample = std::get<SampleRecord>(held->record.body);
-    const Duration period(sample.period);
+    const bool is_fault = sample.origin == SampleOrigin::page_fault;
+    has_faults_ |= is_fault;
+    const Duration period = is_fault ? kLongestWakeUp : Duration(sample.period);
     // Script frames do not change while a thread is in the kernel.
     const bool has_preempted =
         woken_at - tick.time < (sample.in_kernel ? period : kLongestWakeUp) &&
         sched_getcpu() == ring_.cpu();
     if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
     std::uint64_t& reads = reads_of_thread_[tick.tid];
-    const bool is_read = has_preempted && (reads < kFirstTicks || ring_.samples() >= next_read_) &&
+    const bool is_read = has_preempted &&
+                         (is_fault || reads < kFirstTicks || ring_.samples() >= next_read_) &&
                          scripts_.is_known_to_need_still_thread(tick.pid);
     if (is_read) {
       sample.splicer = scripts_.capture(tick.pid, tick.tid, ThreadMotion::stopped, sample);
@@ -69,7 +72,7 @@ class TickReader {
     }
     ring_.copies().push(std::move(*held));
     if (has_preempted) report_stop(tick, woken_at);
-    if (!is_read) return;
+    if (!is_read || is_fault) return;
 
     // Skipped ticks go to the thread's next sample. Their number must depend neither on the stack
     // that was read last nor on when the thread runs, so it goes by the average cost, and by count.
@@ -78,7 +81,8 @@ class TickReader {
     average_cost_ += (cost - average_cost_) / 32;
     const auto skipped = static_cast<int>(average_cost_ / (share_ * period));
     next_read_ = ring_.samples() + skipped + 1;
-    if (++reads <= kFirstTicks || skipped < 2) return;
+    // A page fault that came during a sleep would have no script frames.
+    if (++reads <= kFirstTicks || skipped < 2 || has_faults_) return;
     // One timer costs the program less than being woken at each of them.
     std::this_thread::sleep_for(period * skipped + period / 2);
     const Timestamp slept_until = monotonic_now();
@@ -100,6 +104,7 @@ class TickReader {
   ScriptReaders& scripts_;
   double share_;
   Cost average_cost_{};
+  bool has_faults_ = false;
   std::uint64_t next_read_ = 0;
   std::unordered_map<int, std::uint64_t> reads_of_thread_;
 };

@@ -23,7 +23,7 @@ bool has_started_after(const procfs::Status& status, Timestamp time) {
 }
 
 constexpr DiagnosticKind kOutOfDescriptors{"out_of_descriptors",
-                                           "Some threads are not sampled: each needs two file "
+                                           "Some threads are not sampled: each needs several file "
                                            "descriptors for every CPU. Raise ulimit -n."};
 constexpr DiagnosticKind kPerfRefused{"perf_refused", "{}"};
 

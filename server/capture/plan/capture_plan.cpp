@@ -47,7 +47,7 @@ CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capa
   plan.ledger.cpu_rules = {plan.interval, is_perf, capabilities.cpu_count};
   plan.ledger.is_wall = request.is_wall;
   plan.ledger.with_blocks = request.scope.heap_ring != nullptr;
-  plan.samples_page_faults = options.memory && is_perf;
+  plan.samples_page_faults = (options.memory || request.wants_growth) && is_perf;
   return plan;
 }
 

@@ -50,6 +50,8 @@ struct CaptureRequest {
   /// If none is asked for, script frames are read only as often as is cheap for the program.
   std::optional<Duration> interval;
   bool is_wall = false;
+  /// Whether page faults are sampled although `options` ask for no memory.
+  bool wants_growth = false;
 };
 
 struct Capabilities {

@@ -30,7 +30,7 @@ struct Task {
   bool is_between_short_waits = false;
   /// Its CPU time when its time in the kernel was last read.
   Duration cpu_time_at_status{};
-  /// The perf event that samples it, by CPU.
+  /// The perf event that samples it, by CPU and kind of sample.
   std::map<std::uint32_t, std::uint64_t> events;
 
   /// When the stack of its wait is to be read.
