@@ -30,13 +30,14 @@ constexpr std::array kPage = {Method{"enable", accept}, Method{"getFrameTree", g
                               Method{"addScriptToEvaluateOnNewDocument", accept}};
 constexpr std::array kEmulation = {Method{"setDeviceMetricsOverride", accept},
                                    Method{"setTouchEmulationEnabled", accept}};
+constexpr std::array kRuntime = {Method{"enable", accept}, Method{"getHeapUsage", heap_usage}};
 constexpr std::array kEnableOnly = {Method{"enable", accept}};
 
 constexpr std::array kDomains = {
     Domain{"Browser", kBrowser, {}, ServedOn::browser},
     Domain{"Page", kPage, {}, ServedOn::browser},
     Domain{"Emulation", kEmulation, {}, ServedOn::browser},
-    Domain{"Runtime", kEnableOnly, {}, ServedOn::browser},
+    Domain{"Runtime", kRuntime, {}, ServedOn::browser},
     Domain{"Audits", kEnableOnly, {}, ServedOn::browser},
     Domain{"Log", kEnableOnly, {}, ServedOn::browser},
     Domain{"Performance", kEnableOnly, {}, ServedOn::browser},

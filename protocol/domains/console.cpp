@@ -39,7 +39,11 @@ ResultText evaluate(MethodCall& call) {
   throw ProtocolError(ErrorCode::server_error, "stackwire runs no code.");
 }
 
-constexpr std::array kMethods = {Method{"enable", enable}, Method{"evaluate", evaluate}};
+ResultText isolate_id(MethodCall& call) { return to_text({{"id", call.session.target->id}}); }
+
+constexpr std::array kMethods = {Method{"enable", enable}, Method{"evaluate", evaluate},
+                                 Method{"getHeapUsage", heap_usage},
+                                 Method{"getIsolateId", isolate_id}};
 constexpr std::array<std::string_view, 2> kEvents = {"consoleAPICalled", "executionContextCreated"};
 
 }  // namespace
@@ -69,14 +73,15 @@ void greet(const MethodCall& call) {
   const bool restarts = !restartable_sources(call).empty();
   say_in_console(
       call, "info",
-      fmt::format("stackwire is attached to {}\n"
-                  "Open the Performance panel, press Record, and then Stop.{}\n"
-                  "The Memory checkbox there draws resident memory, under the name \"JS heap\". "
-                  "Warnings about a recording appear here.",
-                  call.session.target->info().title,
-                  restarts
-                      ? " \"Record and reload\" restarts the program, and records its start-up."
-                      : ""));
+      fmt::format(
+          "stackwire is attached to {}\n"
+          "Open the Performance panel, press Record, and then Stop.{}\n"
+          "The Memory checkbox there draws {}, under the name \"JS heap\". In the Memory "
+          "panel, choose \"Allocation sampling\".\n"
+          "Warnings about a recording appear here.",
+          call.session.target->info().title,
+          restarts ? " \"Record and reload\" restarts the program, and records its start-up." : "",
+          call.client.service.samples_memory ? "the live heap" : "resident memory"));
 }
 
 }  // namespace stackwire::cdp

@@ -94,6 +94,15 @@ void check_not_throttled(const PageState& page);
 /// The sources of the session's target whose programs stackwire has started.
 std::vector<std::shared_ptr<Sampler>> restartable_sources(const MethodCall& call);
 
+/// The handler of `Runtime.getHeapUsage`.
+ResultText heap_usage(MethodCall& call);
+/// The JSON text of the `SamplingHeapProfile` that a recording gives. If it is `is_live`, it began
+/// with `state`, and otherwise it is a file's.
+std::string sampling_heap_profile(const Profile& profile, const HeapSamplingState& state,
+                                  bool is_live);
+/// A `SamplingHeapProfile` whose one row is this sentence.
+std::string heap_profile_saying(std::string_view sentence);
+
 /// The next `Tracing.bufferUsage` of a session that is tracing.
 std::string buffer_usage_event(const Session& session, std::size_t max_rows);
 /// Makes the sources of a finished recording available to the Debugger domain.

@@ -1,7 +1,9 @@
 // https://chromedevtools.github.io/devtools-protocol/v8/HeapProfiler/
-// stackwire reads no heap. DevTools' Memory panel hangs on an error, so each of its buttons gets a
-// result whose one row says so.
+// stackwire samples allocations, and takes no snapshots. DevTools' Memory panel hangs on an error,
+// so what cannot be served gets a result whose one row says why.
 
+#include "profile/base/error.h"
+#include "profile/query/totals.h"
 #include "profile/render/json_writer.h"
 #include "protocol/domains/domain.h"
 
@@ -10,7 +12,7 @@ namespace heap_profiler {
 namespace {
 
 constexpr const char* kNoHeap =
-    "stackwire reads no heap. For resident memory, tick Memory in the Performance panel.";
+    "stackwire takes no heap snapshots. Choose Allocation sampling instead.";
 
 /// A snapshot in V8's format, with a root that holds one object, whose name is the string 1.
 /// DevTools reads it as a stream, and needs the members in this order.
@@ -37,17 +39,78 @@ ResultText take_snapshot(MethodCall& call) {
   return kDone;
 }
 
-ResultText sampling_profile(MethodCall& /*call*/) {
-  const auto node = [](int id, const char* name, int size, const Json& children) -> Json {
-    const Json frame = {{"functionName", name},
-                        {"scriptId", "0"},
-                        {"url", ""},
-                        {"lineNumber", -1},
-                        {"columnNumber", -1}};
-    return {{"id", id}, {"callFrame", frame}, {"selfSize", size}, {"children", children}};
-  };
-  const Json root = node(1, "(root)", 0, Json::array({node(2, kNoHeap, 1, Json::array())}));
-  return to_text({{"profile", {{"head", root}, {"samples", Json::array()}}}});
+bool is_live(const Target& target) { return target.files.empty() && !target.excerpt; }
+
+// @cdp HeapProfiler.startSampling: `samplingInterval` is checked and changes nothing, as all
+// clients share one sampler. As in V8, a repeated start changes nothing either.
+ResultText start_sampling(MethodCall& call) {
+  if (call.params.number("samplingInterval").value_or(1) <= 0)
+    throw ProtocolError(ErrorCode::server_error, "Invalid sampling interval");
+  const bool of_major = call.params.flag("includeObjectsCollectedByMajorGC").value_or(false);
+  const bool of_minor = call.params.flag("includeObjectsCollectedByMinorGC").value_or(false);
+  std::optional<HeapSamplingState>& state = call.session.heap_sampling;
+  if (state && state->recording) return kDone;
+  const Service& service = call.client.service;
+  const auto recording =
+      Recording::request_start(service, *call.session.target, service.interval, Purpose::memory);
+  return call.defer(
+      recording->started(), [recording] { return recording->effort_to_begin(); },
+      [&call, &state, recording, includes_freed = of_major || of_minor] {
+        try {
+          recording->begin();
+        } catch (const Error& error) {
+          state = HeapSamplingState{.failure = error.what()};
+          say_in_console(call, "error", error.what());
+          throw;
+        }
+        state = HeapSamplingState{recording, "", monotonic_now(), includes_freed};
+        return kDone;
+      });
+}
+
+const HeapSamplingState& state_of(const MethodCall& call) {
+  if (call.session.heap_sampling) return *call.session.heap_sampling;
+  throw ProtocolError(ErrorCode::server_error, "V8 sampling heap profiler was not started.");
+}
+
+ResultText result_with(std::string_view heap_profile) {
+  return JsonWriter().open_object().key("profile").raw(heap_profile).finish();
+}
+
+ResultText result_of(MethodCall& call, const Profile& profile, const HeapSamplingState& state) {
+  offer_scripts(call, profile);
+  return result_with(sampling_heap_profile(profile, state, is_live(*call.session.target)));
+}
+
+ResultText get_sampling_profile(MethodCall& call) {
+  const HeapSamplingState& state = state_of(call);
+  if (!state.recording) return result_with(heap_profile_saying(state.failure));
+  return call.defer(
+      state.recording->request_flush(), [state] { return effort_for(state.recording->bytes()); },
+      [&call, state] {
+        const auto& excerpt = call.session.target->excerpt;
+        if (excerpt) return result_of(call, *excerpt(), state);
+        return result_of(call, state.recording->so_far(), state);
+      });
+}
+
+ResultText stop_sampling(MethodCall& call) {
+  const HeapSamplingState state = state_of(call);
+  call.session.heap_sampling.reset();
+  if (!state.recording) return result_with(heap_profile_saying(state.failure));
+  return stop_recording(
+      call, state.recording, [&call, state](const std::shared_ptr<const Profile>& profile) {
+        for (const Diagnostic& notice : worded(profile->notices(), call.client.service.wording))
+          say_in_console(call, notice.severity == Severity::note ? "info" : "warning", notice.text);
+        return result_of(call, *profile, state);
+      });
+}
+
+// @cdp HeapProfiler.disable: as in V8, the client gets nothing of a recording in progress.
+ResultText disable(MethodCall& call) {
+  const std::optional<HeapSamplingState> state = std::exchange(call.session.heap_sampling, {});
+  if (!state || !state->recording) return kDone;
+  return call.defer(abandon(call.client.service, {state->recording}));
 }
 
 ResultText collect_garbage(MethodCall& call) {
@@ -56,11 +119,15 @@ ResultText collect_garbage(MethodCall& call) {
   throw ProtocolError(ErrorCode::server_error, kRefusal);
 }
 
-constexpr std::array kMethods = {
-    Method{"collectGarbage", collect_garbage},        Method{"enable", accept},
-    Method{"getSamplingProfile", sampling_profile},   Method{"startSampling", accept},
-    Method{"startTrackingHeapObjects", accept},       Method{"stopSampling", sampling_profile},
-    Method{"stopTrackingHeapObjects", take_snapshot}, Method{"takeHeapSnapshot", take_snapshot}};
+constexpr std::array kMethods = {Method{"collectGarbage", collect_garbage},
+                                 Method{"disable", disable},
+                                 Method{"enable", accept},
+                                 Method{"getSamplingProfile", get_sampling_profile},
+                                 Method{"startSampling", start_sampling},
+                                 Method{"startTrackingHeapObjects", accept},
+                                 Method{"stopSampling", stop_sampling},
+                                 Method{"stopTrackingHeapObjects", take_snapshot},
+                                 Method{"takeHeapSnapshot", take_snapshot}};
 constexpr std::array<std::string_view, 2> kEvents = {"addHeapSnapshotChunk",
                                                      "reportHeapSnapshotProgress"};
 
@@ -68,6 +135,29 @@ constexpr std::array<std::string_view, 2> kEvents = {"addHeapSnapshotChunk",
 }  // namespace heap_profiler
 
 constinit const Domain kHeapProfilerDomain{"HeapProfiler", heap_profiler::kMethods,
-                                           heap_profiler::kEvents, ServedOn::page};
+                                           heap_profiler::kEvents};
+
+// @cdp Runtime.getHeapUsage: the total is resident memory, and so is the used part where no
+// allocations are sampled.
+ResultText heap_usage(MethodCall& call) {
+  const Target& asked = *call.session.target;
+  return call.defer(effort_for(asked.file_bytes), [&service = call.client.service, &asked] {
+    std::int64_t used = 0;
+    std::int64_t total = 0;
+    for (const Target& target : service.targets) {
+      if (!target.live || (!asked.all_sources && &target != &asked)) continue;
+      const std::int64_t held = target.live->held_bytes();
+      const std::int64_t resident = target.live->source().resident_bytes();
+      used += held > 0 ? held : resident;
+      total += std::max(held, resident);
+    }
+    for (const auto& file : asked.files) {
+      if (const std::optional<MetricId> metric = file->find_metric(kInuseSpaceMetric))
+        used = std::min(used + std::clamp<std::int64_t>(total_of(*file, *metric), 0, kMaxTotal),
+                        kMaxTotal);
+    }
+    return to_text({{"usedSize", used}, {"totalSize", std::max(used, total)}});
+  });
+}
 
 }  // namespace stackwire::cdp

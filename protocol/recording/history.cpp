@@ -23,8 +23,17 @@ void History::add(SharedBatch batch, Timestamp now) {
     }
     STACKWIRE_ASSERT(oldest.bytes <= bytes_);
     bytes_ -= oldest.bytes;
+    heap_.add(oldest.batch);
     entries_.pop_front();
   }
+}
+
+HeapSummary History::heap_before(Timestamp now) const {
+  HeapSummary summary = heap_;
+  for (const KeptBatch& entry : entries_) {
+    if (entry.received < now - length_) summary.add(entry.batch);
+  }
+  return summary;
 }
 
 std::vector<SharedBatch> History::batches(Timestamp now) const {

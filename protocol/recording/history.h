@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "profile/model/profile.h"
+#include "protocol/recording/heap_summary.h"
 
 namespace stackwire {
 
@@ -12,11 +12,8 @@ inline constexpr Duration kMaxKeep = std::chrono::hours(1);
 /// The past of one source is shortened to fit in about this much memory.
 inline constexpr std::size_t kMaxKeptBytes = std::size_t{512} << 20;
 
-/// What a source delivered in one call.
-using SharedBatch = std::shared_ptr<const Batch>;
-
 /// The recent batches of a source that samples all the time. Batches share no frames or stacks, so
-/// dropping an old one frees all that it brought.
+/// dropping an old one frees all that it brought, but for what `heap` keeps of its blocks.
 class History {
  public:
   explicit History(Duration length, std::size_t max_bytes = kMaxKeptBytes)
@@ -26,6 +23,10 @@ class History {
   /// The batches of the kept time. If some were dropped for lack of memory, an extra batch comes
   /// first and reports that loss.
   [[nodiscard]] std::vector<SharedBatch> batches(Timestamp now) const;
+  /// The summary of all batches before those.
+  [[nodiscard]] HeapSummary heap_before(Timestamp now) const;
+  /// The summary of the batches that were dropped. Its owner must fold it now and then.
+  HeapSummary& heap() { return heap_; }
   [[nodiscard]] Duration length() const { return length_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
@@ -41,6 +42,7 @@ class History {
   std::size_t max_bytes_;
   std::deque<KeptBatch> entries_;
   std::size_t bytes_ = 0;
+  HeapSummary heap_;
   /// When the newest batch that was dropped for lack of memory had been received.
   Timestamp crowded_out_{-kMaxTime};
 };

@@ -21,15 +21,16 @@ Recording::Recording(const Service& service, const Target& target, std::shared_p
 }
 
 Recording::Recording(const Service& service, const Target& target, AskedInterval interval)
-    : Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)) {
+    : Recording(service, target,
+                std::make_shared<Windows>(interval, service.max_rows, Purpose::any)) {
   started().block();
   begin();
 }
 
 std::shared_ptr<Recording> Recording::request_start(const Service& service, const Target& target,
-                                                    AskedInterval interval) {
+                                                    AskedInterval interval, Purpose purpose) {
   return std::make_shared<Recording>(
-      Recording(service, target, std::make_shared<Windows>(interval, service.max_rows)));
+      Recording(service, target, std::make_shared<Windows>(interval, service.max_rows, purpose)));
 }
 
 Effort Recording::effort_to_begin() const {
@@ -60,6 +61,12 @@ std::shared_ptr<const Profile> Recording::finish() && {
 
 SourceWait Recording::request_stop(const SourceWait& delivered) {
   windows_->end(delivered);
+  return delivered;
+}
+
+SourceWait Recording::request_flush() {
+  SourceWait delivered(kStopTimeout);
+  windows_->flush(delivered);
   return delivered;
 }
 

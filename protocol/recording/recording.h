@@ -18,7 +18,8 @@ class Recording {
 
   /// The constructor in two steps: wait for `started()`, and then call `begin`, which may throw.
   static std::shared_ptr<Recording> request_start(const Service& service, const Target& target,
-                                                  AskedInterval interval);
+                                                  AskedInterval interval,
+                                                  Purpose purpose = Purpose::any);
   [[nodiscard]] const SourceWait& started() const { return windows_->started(); }
   void begin();
 
@@ -30,6 +31,8 @@ class Recording {
   /// Adds an instant marker at the present moment.
   void mark(std::string name, std::string track);
   [[nodiscard]] std::size_t markers() const { return markers_.size(); }
+  /// After the wait that this returns, `so_far` has all that was sampled until now.
+  SourceWait request_flush();
   /// A copy of what it holds so far, which any thread may ask for.
   [[nodiscard]] Profile so_far() const { return joined(windows_->so_far()); }
   /// How many samples its live sources have taken so far.

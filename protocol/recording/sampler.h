@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <thread>
@@ -19,6 +20,17 @@ inline constexpr Duration kStartTimeout = std::chrono::seconds(5);
 /// A recording ends with what a source has delivered by then.
 inline constexpr Duration kStopTimeout = std::chrono::seconds(30);
 
+/// What a recording is made for.
+enum class Purpose : std::uint8_t {
+  /// It holds whatever its sources sample.
+  any,
+  /// It also has sources that sample no memory add `resident_growth`, if they can.
+  memory,
+  /// It holds only blocks and resident growth, and all of them since the source began to run
+  /// without pause. The times of those that were released before the kept past are not true.
+  memory_totals,
+};
+
 /// Shares one source among any number of recordings. The source runs only while a window is open or
 /// its past is kept, at the interval that was asked for first. It runs on a thread of its own, so
 /// sources start and stop side by side, and one that hangs holds up no other.
@@ -32,7 +44,7 @@ class Sampler {
    public:
     /// Asks the source to start. `started` is told when it has, or has failed to.
     Window(std::shared_ptr<Sampler> sampler, AskedInterval interval, const SourceWait& started,
-           std::size_t max_rows = kMaxRecordedRows);
+           std::size_t max_rows = kMaxRecordedRows, Purpose purpose = Purpose::any);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
     /// If no other window needs the source, asks it to stop.
@@ -47,6 +59,8 @@ class Sampler {
     void begin(Timestamp now);
     /// Copies the kept past in, which takes long if there is much of it.
     void catch_up();
+    /// Asks the source for what it has sampled. `delivered` is told when that has come.
+    void flush(const SourceWait& delivered);
     /// Asks the source for its last samples. `delivered` is told when they have come.
     void end(Timestamp now, const SourceWait& delivered);
     /// The samples that have come. If the last ones have not, the profile has a loss that says so.
@@ -68,7 +82,8 @@ class Sampler {
   /// Each start of the source asks for `metrics`.
   explicit Sampler(std::unique_ptr<Source> source, std::vector<std::string> metrics = {});
 
-  /// From now on the source samples all the time, and windows start `length` in the past.
+  /// From now on the source samples all the time, and windows start `length` in the past. They
+  /// also get the blocks that are held from before then.
   void keep(Duration length, AskedInterval interval);
 
   /// Asks a source that can to restart its program. A window that is opened next waits for that,
@@ -81,11 +96,14 @@ class Sampler {
   void observe(std::function<void(const SharedBatch&)> observer);
 
   [[nodiscard]] const Source& source() const { return *source_; }
+  /// The estimated size of the heap, as of the latest batch.
+  [[nodiscard]] std::int64_t held_bytes() const { return held_bytes_; }
 
  private:
   /// Wakes the source's thread, and returns the number that `served_` will reach when it has acted.
   std::uint64_t request() STACKWIRE_REQUIRES(mutex_);
   [[nodiscard]] bool wanted() const STACKWIRE_REQUIRES(mutex_);
+  [[nodiscard]] bool wants_growth() const STACKWIRE_REQUIRES(mutex_);
   /// The caller holds the window's `copying`.
   void copy_queued(WindowState& window) STACKWIRE_EXCLUDES(mutex_);
 
@@ -94,6 +112,10 @@ class Sampler {
   void take_turn() STACKWIRE_REQUIRES(mutex_);
   void serve_requests() STACKWIRE_REQUIRES(mutex_);
   void start() STACKWIRE_REQUIRES(mutex_);
+  /// Stops the source for a start that follows at once, so that open windows go on.
+  void interrupt() STACKWIRE_REQUIRES(mutex_);
+  void end_heap() STACKWIRE_REQUIRES(mutex_);
+  void fold_heap() STACKWIRE_REQUIRES(mutex_);
   SharedBatch call(const std::function<void(ProfileBuilder&)>& step) STACKWIRE_REQUIRES(mutex_);
   void share(const SharedBatch& batch) STACKWIRE_REQUIRES(mutex_);
   void note_absence(const Batch& polled) STACKWIRE_REQUIRES(mutex_);
@@ -110,6 +132,9 @@ class Sampler {
   AskedInterval interval_ STACKWIRE_GUARDED_BY(mutex_){};
   /// Turns false before the source is stopped, so that a window opened meanwhile asks for a start.
   bool sampling_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  /// Whether the source's present run was asked for `resident_growth`.
+  bool samples_growth_ STACKWIRE_GUARDED_BY(mutex_) = false;
+  std::atomic<std::int64_t> held_bytes_ = 0;
   Timestamp sampling_since_ STACKWIRE_GUARDED_BY(mutex_);
   /// With a kept past: since when the program has been away, and its source has brought no samples.
   std::optional<Timestamp> away_since_ STACKWIRE_GUARDED_BY(mutex_);

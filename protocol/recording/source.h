@@ -63,6 +63,10 @@ class Source {
   [[nodiscard]] virtual Presence presence() const { return Presence::attached; }
   /// Whether stackwire has started the program, and so may call `restart`. It must not block.
   [[nodiscard]] virtual bool can_restart() const { return false; }
+  /// Whether it samples `resident_growth` only if a start asks for that. It must not block.
+  [[nodiscard]] virtual bool has_growth_on_request() const { return false; }
+  /// The resident memory of its processes now, or 0 if that is unknown. Any thread may ask.
+  [[nodiscard]] virtual std::int64_t resident_bytes() const { return 0; }
 
   /// Sampling is live when this returns.
   virtual void start(const SamplingRequest& request) = 0;

@@ -82,6 +82,8 @@ struct Service {
   Targets targets;
   /// The time between samples, unless a client asks for another.
   AskedInterval interval;
+  /// Whether the live sources sample allocations.
+  bool samples_memory = false;
   /// How many samples and waits a recording keeps from each source.
   std::size_t max_rows = kMaxRecordedRows;
   /// A recording that would have DevTools' panel draw more is downsampled for it. 0 is no limit.

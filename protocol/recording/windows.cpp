@@ -21,8 +21,8 @@ Timestamp present_of(const std::vector<std::shared_ptr<Sampler::Window>>& window
 void Windows::add(std::shared_ptr<Sampler> sampler) {
   const MutexLock lock(mutex_);
   if (phase_ == RecordingPhase::ended) return;
-  windows_.push_back(
-      std::make_shared<Sampler::Window>(std::move(sampler), interval_, started_, max_rows_));
+  windows_.push_back(std::make_shared<Sampler::Window>(std::move(sampler), interval_, started_,
+                                                       max_rows_, purpose_));
   if (phase_ == RecordingPhase::open) windows_.back()->begin(monotonic_now());
 }
 
@@ -42,6 +42,11 @@ std::optional<std::string> Windows::begin() {
   }
   if (failures.empty() || failures.size() < windows.size()) return std::nullopt;
   return failures.front();
+}
+
+void Windows::flush(const SourceWait& delivered) {
+  const MutexLock lock(mutex_);
+  for (const auto& window : windows_) window->flush(delivered);
 }
 
 void Windows::end(const SourceWait& delivered) {

@@ -9,8 +9,8 @@ namespace stackwire {
 /// Nothing here waits for a source. `add` and the const methods may be called from any thread.
 class Windows {
  public:
-  Windows(AskedInterval interval, std::size_t max_rows)
-      : interval_(interval), max_rows_(max_rows) {}
+  Windows(AskedInterval interval, std::size_t max_rows, Purpose purpose)
+      : interval_(interval), max_rows_(max_rows), purpose_(purpose) {}
 
   /// Asks the source to start. One that is added after `begin` joins the recording from then on.
   void add(std::shared_ptr<Sampler> sampler);
@@ -18,6 +18,8 @@ class Windows {
   [[nodiscard]] const SourceWait& started() const { return started_; }
   /// Returns a reason if there are sources and every one has failed.
   std::optional<std::string> begin();
+  /// Asks the sources for what they have sampled.
+  void flush(const SourceWait& delivered);
   /// Asks the sources for their last samples.
   void end(const SourceWait& delivered);
   /// A profile for each source.
@@ -36,6 +38,7 @@ class Windows {
 
   AskedInterval interval_;
   std::size_t max_rows_;
+  Purpose purpose_;
   SourceWait started_{kStartTimeout};
   mutable Mutex mutex_;
   RecordingPhase phase_ STACKWIRE_GUARDED_BY(mutex_) = RecordingPhase::starting;

@@ -19,6 +19,8 @@ void Session::give_up_recordings(std::vector<std::shared_ptr<Recording>>& record
   if (tracing) recordings.push_back(std::move(tracing->recording));
   tracing.reset();
   if (profiler.recording) recordings.push_back(std::exchange(profiler.recording, nullptr));
+  if (heap_sampling && heap_sampling->recording) recordings.push_back(heap_sampling->recording);
+  heap_sampling.reset();
 }
 
 std::shared_ptr<const Profile> take_and_keep(const Service& service, Recording& recording,

@@ -25,6 +25,15 @@ struct ProfilerState {
   std::shared_ptr<Recording> recording;
 };
 
+struct HeapSamplingState {
+  /// Null if it could not start.
+  std::shared_ptr<Recording> recording;
+  std::string failure;
+  Timestamp since;
+  /// Whether the client wants all that was allocated, and not only what is still held.
+  bool includes_freed = false;
+};
+
 struct DebuggerState {
   bool enabled = false;
   struct Script {
@@ -49,6 +58,7 @@ struct Session {
   bool is_placeholder = false;
   std::optional<TracingState> tracing;
   ProfilerState profiler;
+  std::optional<HeapSamplingState> heap_sampling;
   DebuggerState debugger;
 
   /// A whole event message. `params` is JSON text.

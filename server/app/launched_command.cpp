@@ -30,6 +30,10 @@ class CommandSource final : public Source {
   [[nodiscard]] SourceInfo info() const override { return present()->info(); }
   [[nodiscard]] bool ended() const override { return present()->ended(); }
   [[nodiscard]] bool can_restart() const override { return true; }
+  [[nodiscard]] bool has_growth_on_request() const override {
+    return present()->has_growth_on_request();
+  }
+  [[nodiscard]] std::int64_t resident_bytes() const override { return present()->resident_bytes(); }
 
   void start(const SamplingRequest& request) override { present()->start(request); }
   void flush(ProfileBuilder& batch) override { present()->flush(batch); }

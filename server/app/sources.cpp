@@ -71,6 +71,7 @@ Sources::Sources(const SourceOptions& options, const Frontend& frontend)
   service.read_upload = [input = options.input](const std::string& name, Bytes content) {
     return read_upload(name, std::move(content), input);
   };
+  service.samples_memory = options.native.memory;
   service.max_rows = options.max_samples;
   service.log = frontend.log;
   service.wording = frontend.wording;

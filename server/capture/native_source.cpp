@@ -11,6 +11,10 @@
 namespace stackwire {
 namespace {
 
+constexpr DiagnosticKind kNoPageFaults{
+    "page_faults_not_sampled",
+    "There is no resident_growth, because page faults can be sampled only with perf events."};
+
 class NativeSource final : public Source {
  public:
   NativeSource(NativeProgram program, NativeOptions options)
@@ -44,6 +48,18 @@ class NativeSource final : public Source {
     return status->has_exited() && !procfs::is_alive(program_.pid);
   }
 
+  [[nodiscard]] bool has_growth_on_request() const override {
+    return !options_.memory && options_.sampler == SamplerKind::perf;
+  }
+
+  [[nodiscard]] std::int64_t resident_bytes() const override {
+    if (ended()) return 0;
+    std::uint64_t kib = 0;
+    for (const int pid : procfs::process_tree(program_.pid))
+      kib += procfs::number_of(procfs::read(pid, "status").value_or(""), "VmRSS");
+    return static_cast<std::int64_t>(kib << 10);
+  }
+
   void start(const SamplingRequest& request) override {
     if (ended()) throw Error(fmt::format("{} (pid {}) has exited", program_.title, program_.pid));
     const native::CapturePlan plan =
@@ -52,7 +68,8 @@ class NativeSource final : public Source {
                                         .heap_ring = program_.heap_ring},
                               .options = options_,
                               .interval = request.asked_interval,
-                              .is_wall = request.asks_for(kWallMetric)},
+                              .is_wall = request.asks_for(kWallMetric),
+                              .wants_growth = request.asks_for(kResidentGrowthMetric)},
                              native::host_capabilities());
     capture_.emplace(plan, options_.symbols.files);
     live_.emplace(options_.symbols, plan);
@@ -70,6 +87,8 @@ class NativeSource final : public Source {
 
  private:
   void interpret(const native::Capture::Records& taken, ProfileBuilder& batch, bool is_final) {
+    if (options_.memory && !program_.heap_ring && options_.sampler != SamplerKind::perf)
+      batch.warn(kNoPageFaults());
     // Naming the samples takes a while, in which a process may exit and take its files along.
     for (const native::HeldRecord& held : taken.records) {
       if (std::holds_alternative<native::MapRecord>(held.record.body))

@@ -137,7 +137,7 @@ test('the first minute with two native programs', {timeout: 600_000}, async t =>
   await t.test('a heap snapshot ends with a message', async () => {
     await devtools.openTab('heap-profiler');
     await devtools.click('devtools-button[aria-label="Take heap snapshot"]');
-    await devtools.shows('.data-grid-data-grid-node', /stackwire reads no heap/);
+    await devtools.shows('.data-grid-data-grid-node', /stackwire takes no heap snapshots/);
   });
 });
 

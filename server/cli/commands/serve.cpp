@@ -19,7 +19,7 @@ namespace stackwire::cli {
 namespace {
 
 /// The first line is Chrome's own, which launchers wait for.
-void announce(const http::HttpServer& server, const Target& target) {
+void announce(const http::HttpServer& server, const Target& target, bool samples_memory) {
   const std::string address = server.address();
   const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
   std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
@@ -37,8 +37,12 @@ void announce(const http::HttpServer& server, const Target& target) {
         "chrome://inspect cannot send it, so paste this into the address bar:\n",
         *server.token());
   }
-  std::cerr << fmt::format("{}  {}\nRecord, compare and download: {}\n", text,
-                           server.panel_url(target), server.page_url());
+  std::cerr << fmt::format(
+      "{}  {}\n{}Record, compare and download: {}\n", text, server.panel_url(target),
+      samples_memory
+          ? "For memory, open the Memory panel, choose \"Allocation sampling\", and press Start.\n"
+          : "",
+      server.page_url());
 }
 
 /// Left to itself, glibc lets each worker keep as much as it has ever used.
@@ -76,8 +80,9 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   warn_of_unused_options(options.sources);
   app::Sources sources(options.sources, terminal_frontend(options.sources.input));
   sources.service.max_entries = options.max_entries;
-  if (options.keep) {
-    sources.service.targets.keep(*options.keep, sources.service.interval);
+  // A heap is known only to a sampler that has run since the program's start.
+  if (options.keep || sources.service.samples_memory) {
+    sources.service.targets.keep(options.keep.value_or(Duration{}), sources.service.interval);
     // This waits until sampling is live, and throws if no source can be sampled.
     const Recording trial(sources.service, sources.service.targets.front(),
                           sources.service.interval);
@@ -90,7 +95,7 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   }
   const http::HttpServer server(sources.service, server_options);
   if (sources.command) sources.command->release();
-  announce(server, sources.service.targets.front());
+  announce(server, sources.service.targets.front(), sources.service.samples_memory);
   if (server_options.accept_runtimes)
     std::cerr << "Runtimes dial in at " + server.runtime_url() + '\n';
   if (const std::optional<std::string> url = server.public_page_url(); options.open && url) {

@@ -53,6 +53,8 @@ constexpr std::array kEndpoints = {
     Endpoint{"POST", "/api/recordings/*/devtools", offer_to_devtools, effort_to_view},
 
     Endpoint{"GET", "/debug/pprof/profile", scrape_pprof},
+    Endpoint{"GET", "/debug/pprof/heap", scrape_heap},
+    Endpoint{"GET", "/debug/pprof/allocs", scrape_heap},
     Endpoint{"GET", "/debug/pprof", list_pprof_profiles},
     Endpoint{"GET", "/debug/pprof/*", decline_pprof_profile},
 };

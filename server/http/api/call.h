@@ -78,6 +78,7 @@ Reply stop_target(Call& call);
 Reply snapshot_target(Call& call);
 Reply record_target(Call& call);
 Reply scrape_pprof(Call& call);
+Reply scrape_heap(Call& call);
 Reply list_pprof_profiles(Call& call);
 Reply decline_pprof_profile(Call& call);
 

@@ -98,8 +98,8 @@ Postponed Recorder::stop(const Target& target,
 }
 
 Postponed Recorder::record_for(const Target& target, AskedInterval interval, Duration length,
-                               Deliver deliver) {
-  const auto recording = Recording::request_start(service_, target, interval);
+                               Deliver deliver, Purpose purpose) {
+  const auto recording = Recording::request_start(service_, target, interval, purpose);
   {
     const MutexLock lock(mutex_);
     HeldByRequests& timed = timed_[target.id];

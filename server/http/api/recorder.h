@@ -32,7 +32,7 @@ class Recorder {
   Postponed stop(const Target& target, std::function<Response(const RecordingSummary&)> on_kept);
   /// A recording that one request starts and ends. Each target can have only so many at once.
   Postponed record_for(const Target& target, AskedInterval interval, Duration length,
-                       Deliver deliver);
+                       Deliver deliver, Purpose purpose = Purpose::any);
 
   /// Of the recording that `start` began. Nothing before it has started, and after `stop`.
   [[nodiscard]] std::optional<Activity> activity(const Target& target) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profile/base/scanning.h"
+#include "profile/formats/pprof/go_heap.h"
 #include "profile/model/copy.h"
 #include "protocol/session/message.h"
 #include "server/http/api/call.h"
@@ -69,11 +70,11 @@ cdp::Json target_json(const Call& call, const Target& target) {
 }
 
 /// Records for `length`, and answers with what `deliver` makes of the profile.
-Reply record_for(const Call& call, const Target& target, Duration length,
-                 Recorder::Deliver deliver) {
+Reply record_for(const Call& call, const Target& target, Duration length, Recorder::Deliver deliver,
+                 Purpose purpose = Purpose::any) {
   return call.backend.recorder.record_for(target, requested_interval(call),
                                           is_files_only(call, target) ? Duration{} : length,
-                                          std::move(deliver));
+                                          std::move(deliver), purpose);
 }
 
 /// As in Go's https://pkg.go.dev/net/http/pprof#Profile, anything but a positive whole number
@@ -83,6 +84,17 @@ seconds pprof_length(const Call& call) {
   if (count <= 0) return seconds(30);
   if (count > kMaxSeconds) throw Failure(400, fmt::format("seconds is at most {}.", kMaxSeconds));
   return seconds(count);
+}
+
+Response pprof_response(const std::shared_ptr<const Profile>& profile) {
+  return {.content_type = "application/octet-stream",
+          .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
+          .stream = output_format("pprof").write(*profile).holding(profile)};
+}
+
+/// With this header, pprof shows the body as the reason: see `serveError` in Go's net/http/pprof.
+Response pprof_refusal(unsigned status, std::string reason) {
+  return {status, std::move(reason) + '\n', "text/plain; charset=utf-8", {{"X-Go-Pprof", "1"}}};
 }
 
 /// A profile store such as Parca files a profile under its `time_nanos`, which is Unix time.
@@ -153,14 +165,14 @@ Reply record_target(Call& call) {
 }
 
 Reply list_pprof_profiles(Call& /*call*/) {
-  return Response{.body = "Types of profiles available:\nprofile\tCPU time, for ?seconds=N\n"};
+  return Response{.body =
+                      "Types of profiles available:\nprofile\tCPU time, for ?seconds=N\n"
+                      "heap\tLive bytes, or their change in ?seconds=N\n"
+                      "allocs\tAllocated bytes, since the start or in ?seconds=N\n"};
 }
 
-// Scrapers also ask for heap, allocs, goroutine, block and mutex. With this header, pprof shows the
-// body as the reason: see `serveError` in Go's net/http/pprof.
-Reply decline_pprof_profile(Call& /*call*/) {
-  return Response{404, "Unknown profile\n", "text/plain; charset=utf-8", {{"X-Go-Pprof", "1"}}};
-}
+// Scrapers also ask for goroutine, block and mutex.
+Reply decline_pprof_profile(Call& /*call*/) { return pprof_refusal(404, "Unknown profile"); }
 
 // A scrape is not kept in the archive: scrapes come every few seconds, and would push out the
 // recordings that people made.
@@ -175,12 +187,37 @@ Reply scrape_pprof(Call& call) {
     // The past of a program that has exited ends before the scrape begins, and is left out too.
     const TimeRange asked{std::max({profile->start(), profile->end() - length, begun}),
                           std::max(profile->end(), begun)};
-    const std::shared_ptr<const Profile> dated =
-        on_wall_clock(*profile, has_past ? std::optional(asked) : std::nullopt);
-    return Response{.content_type = "application/octet-stream",
-                    .headers = {{"Content-Disposition", R"(attachment; filename="profile")"}},
-                    .stream = output_format("pprof").write(*dated).holding(dated)};
+    return pprof_response(on_wall_clock(*profile, has_past ? std::optional(asked) : std::nullopt));
   });
+}
+
+Reply scrape_heap(Call& call) {
+  const Target& target = call.target(call.text("target").value_or("default"));
+  const std::optional<std::string> asked = call.text("seconds");
+  if (asked && parse_number<std::int64_t>(*asked).value_or(0) <= 0)
+    return pprof_refusal(400, R"(invalid value for "seconds" - must be a positive integer)");
+  pprof::HeapQuestion question{.default_metric = call.request.path.ends_with("allocs")
+                                                     ? kAllocSpaceMetric
+                                                     : kInuseSpaceMetric,
+                               .counts_leaks = is_files_only(call, target)};
+  if (asked && !question.counts_leaks) {
+    const Timestamp now = monotonic_now();
+    question.time = {now, now + pprof_length(call)};
+  }
+  const bool samples_memory = call.backend.service.samples_memory;
+  if (!samples_memory && !asked && !question.counts_leaks) {
+    return pprof_refusal(404,
+                         "Allocations are sampled only with --memory. Without it, ?seconds=N gives "
+                         "what makes memory resident.");
+  }
+  const auto deliver = [question](const std::shared_ptr<const Profile>& recorded, bool) {
+    std::optional<Profile> heap =
+        pprof::go_heap_profile(*recorded, question, std::chrono::system_clock::now());
+    return heap ? pprof_response(std::make_shared<const Profile>(std::move(*heap)))
+                : pprof_refusal(404, "This target has no samples of memory.");
+  };
+  return record_for(call, target, question.time.value_or(TimeRange{}).length(), deliver,
+                    samples_memory ? Purpose::memory_totals : Purpose::memory);
 }
 
 }  // namespace stackwire::http::api

@@ -21,6 +21,7 @@ class SourceWithAgents final : public Source {
   [[nodiscard]] SourceInfo info() const override { return native_->info(); }
   [[nodiscard]] bool ended() const override { return native_->ended(); }
   [[nodiscard]] bool can_restart() const override { return native_->can_restart(); }
+  [[nodiscard]] std::int64_t resident_bytes() const override { return native_->resident_bytes(); }
   Duration poll_every() override { return native_->poll_every(); }
   void stand_by() override { native_->stand_by(); }
   void restart() override { native_->restart(); }
