@@ -15,10 +15,10 @@ namespace {
 constexpr auto kPackageFolders = std::to_array<std::string_view>(
     {"/node_modules/", "/site-packages/", "/dist-packages/", "/vendor/", "/gems/", "/pkg/mod/",
      "/.cargo/registry/", "/.cargo/git/", "/.pub-cache/", "/.m2/", "/_deps/", "/lib/ruby/",
-     "/usr/share/nodejs/", "/usr/share/php/", "/usr/lib/gcc/", "/include/c++/", "/rustc/"});
-constexpr auto kRuntimeSchemes = std::to_array<std::string_view>(
-    {"dart:", "org-dartlang-sdk:", "ext:", "resource:", "chrome:", "self-hosted",
-     "<internal:", "<string>", "<__array_function__", "native ", "package:flutter/"});
+     "/usr/share/nodejs/", "/usr/share/php/", "/include/c++/", "/rustc/"});
+constexpr auto kRuntimeSources = std::to_array<std::string_view>(
+    {"dart:", "org-dartlang-sdk:", "ext:", "resource:", "chrome:", "self-hosted", "<internal:",
+     "<string>", "<__array_function__", "native ", "package:flutter/", "file:///usr/lib/gcc/"});
 constexpr auto kLibraryFolders =
     std::to_array<std::string_view>({"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/",
                                      "/usr/local/lib/", "/nix/store/", "/system/", "/apex/"});
@@ -105,7 +105,7 @@ class OwnCodeGuess {
     if (!is_own_code(function) || function.kind == FunctionKind::gc) return false;
     // A built-in has no file. But folded stacks may have nothing but names.
     if (function.url.empty() && binary.empty()) return !has_places_;
-    if (is_in_package_folder(function.url) || starts_with_any(function.url, kRuntimeSchemes))
+    if (is_in_package_folder(function.url) || starts_with_any(function.url, kRuntimeSources))
       return false;
     if (!is_jvm_source(function.url))
       return function.kind == FunctionKind::script ? is_own_script(function)
@@ -126,7 +126,7 @@ class OwnCodeGuess {
     if (path.starts_with('[') || is_runtime_program(path) || is_in_package_folder(path))
       return false;
     const std::string_view name = file_name(path);
-    // A program is its own code wherever it is installed, as a compiler under /usr/lib is.
+    // A program may lie among libraries, as a compiler does.
     if (name.find(".so") == name.npos) return true;
     return !name.starts_with("libnode.") && !starts_with_any(path, kLibraryFolders) &&
            path.find("/lib/python3") == path.npos &&
@@ -141,12 +141,26 @@ class OwnCodeGuess {
   bool has_places_ = false;
 };
 
+/// A program of the system is own code if it is what was recorded, as a database server may be. It
+/// is not when a script or a build merely runs it beside code of their own.
+void leave_out_system_tools(std::span<const std::string_view> binaries, std::vector<bool>& is_own) {
+  constexpr auto kToolFolders = std::to_array<std::string_view>(
+      {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/libexec/"});
+  std::vector<bool> rest = is_own;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    if (starts_with_any(binaries[i], kToolFolders)) rest[i] = false;
+  }
+  if (std::ranges::count(rest, true) > 0) is_own = std::move(rest);
+}
+
 }  // namespace
 
 std::vector<bool> own_functions(const ProfileData& profile, std::span<const std::string> folders) {
   std::vector<std::string_view> binaries(profile.functions.size());
   for (const Location& location : profile.locations) {
-    if (location.mapping != MappingId::none)
+    // A script's frame can have the address of its interpreter's code.
+    if (location.mapping != MappingId::none &&
+        profile[location.function].kind != FunctionKind::script)
       binaries[index_of(location.function)] = profile[location.mapping].path;
   }
   const OwnCodeGuess guess(profile);
@@ -165,6 +179,7 @@ std::vector<bool> own_functions(const ProfileData& profile, std::span<const std:
       return is_own_under(path, folder);
     });
   }
+  if (folders.empty()) leave_out_system_tools(binaries, is_own);
   return is_own;
 }
 

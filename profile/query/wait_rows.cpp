@@ -175,7 +175,12 @@ std::string name_of_thread(const Profile& profile, ThreadIndex index) {
   // The processes of a server or a build have one name, and only their titles tell them apart.
   const Process& process = profile[thread.process];
   const bool is_main = std::cmp_equal(thread.tid, process.pid) && thread.name == process.name;
-  return is_main && profile.processes.size() > 1 ? process.title() : thread.name;
+  const auto is_namesake = [&](const Process& other) {
+    return &other != &process && other.name == process.name;
+  };
+  return is_main && !process.subject.empty() && std::ranges::any_of(profile.processes, is_namesake)
+             ? process.title()
+             : thread.name;
 }
 
 ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread) {

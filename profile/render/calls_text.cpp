@@ -220,10 +220,11 @@ class CallsPrinter {
       if (line != 0 && line <= source_lines.size()) code = source_lines[line - 1];
       std::ranges::replace(code, '\t', ' ');
       const bool is_hot = 5 * cost.total.amount > answers_.lines->subject.cost.total.amount;
-      table.add({amount_or_blank(cost.self.amount), amount_or_blank(cost.total.amount),
-                 line == 0 ? "" : std::to_string(line)},
-                {.name = std::move(code), .color = is_hot ? Color::bold : Color::plain},
-                is_hot ? Color::red : Color::plain);
+      table.add(
+          {amount_or_blank(cost.self.amount), amount_or_blank(cost.total.amount),
+           line == 0 ? "" : std::to_string(line)},
+          {.name = std::move(code), .color = is_hot ? Color::bold : Color::plain, .is_code = true},
+          is_hot ? Color::red : Color::plain);
     }
     return table.text(style_);
   }

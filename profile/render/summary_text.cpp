@@ -60,13 +60,10 @@ void share_room(std::span<SummaryPart* const> parts, std::size_t room) {
 /// How many own lines say something that the table of functions does not.
 std::size_t own_lines_worth_showing(const Report& report) {
   const std::vector<LineCost>& rows = report.summary->own_lines;
-  if (rows.empty() || report.is_about_waits()) return 0;
-  const bool repeats_functions =
-      std::ranges::count(rows, 0U, &LineCost::line) == std::ssize(rows) &&
-      rows.front().function == report.functions.front().function;
-  if (repeats_functions) return 0;
-  return std::ranges::count_if(
-      rows, [&](const LineCost& row) { return row.self.amount >= report.total / 200; });
+  const auto end = std::ranges::find_if(
+      rows, [&](const LineCost& row) { return row.self.amount <= report.total / 200; });
+  const bool has_lines = std::ranges::any_of(rows.begin(), end, &LineCost::line);
+  return has_lines && !report.is_about_waits() ? end - rows.begin() : 0;
 }
 
 /// A script's few helper processes are not worth a table.
@@ -133,7 +130,7 @@ std::string summary_text(const Report& report, std::size_t lines, const TextStyl
   const std::size_t verdict_lines = report.summary->wall ? 1 : 0;
   const std::size_t taken = screen_lines(heading, style.columns) + verdict_lines;
   const std::size_t room = lines - std::min(lines, taken);
-  const std::string start = heading + wall_time_line(*report.summary, style);
+  const std::string start = wall_time_line(*report.summary, style) + heading;
   if (report.is_about_waits() && !report.waits.empty()) {
     // The functions of a wait are those of the C library, so only the rows that explain it count.
     waits = {[&](std::size_t rows) { return waits_table(report, rows, style); }, lines};

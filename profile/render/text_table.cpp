@@ -25,7 +25,12 @@ std::string caption_text(const Caption& caption, std::size_t room, const TextSty
       const std::size_t left_by_name = room - std::min(room, columns_of(name) + kGap.size());
       place = shortened_name(place, std::max(left_by_name, room / 3));
     }
-    name = shortened_name(name, room - (place.empty() ? 0 : kGap.size() + columns_of(place)));
+    room -= place.empty() ? 0 : kGap.size() + columns_of(place);
+    if (!caption.is_code) {
+      name = shortened_name(name, room);
+    } else if (columns_of(name) > room) {
+      name = std::string(first_columns(name, room - 1)) + "…";
+    }
   }
   return std::string(indent, ' ') + colored(name, caption.color, style) +
          (place.empty() ? "" : std::string(kGap) + colored(place, Color::faint, style));

@@ -33,6 +33,8 @@ struct Caption {
   std::string place;
   std::size_t indent = 0;
   Color color = Color::plain;
+  /// Whether `name` is a line of source, which loses its end and not its middle.
+  bool is_code = false;
 };
 
 Caption caption_of(const Function& function);

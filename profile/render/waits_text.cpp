@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/base/text.h"
+#include "profile/query/names.h"
 #include "profile/render/format.h"
 
 namespace stackwire {
@@ -20,12 +21,28 @@ std::string waited_text(Duration time, Duration estimated) {
   return (estimated > time / 10 ? "~" : "") + milliseconds_text(time);
 }
 
-void add_wait_row(TextTable& table, const WaitRow& row) {
+std::string wait_text(const WaitRow& row) {
   const bool has_place = row.function != kPreemptedFunction.name;
+  return fmt::format("{}{}: {}", waiters_text(row), has_place ? " in " + row.function : "",
+                     wait_title(row));
+}
+
+void add_wait_row(TextTable& table, WaitRow row, const TextStyle& style) {
+  constexpr std::size_t kColumnsOfFigures = 21;
+  constexpr std::size_t kShortestPart = 16;
+  const std::string place = line_place(row.url, row.line);
+  // The table would cut the middle out of a long row, and that is where the cause stands.
+  for (std::string* part : {&row.ender_function, &row.object, &row.function, &row.waiter}) {
+    const std::size_t columns = kColumnsOfFigures + columns_of(wait_text(row)) + columns_of(place);
+    if (style.whole || columns <= style.columns) break;
+    // An address must stay whole, and a path has its name at the end.
+    if (part == &row.object && !part->starts_with('/')) continue;
+    const std::size_t left =
+        columns_of(*part) - std::min(columns_of(*part), columns - style.columns);
+    *part = shortened_name(*part, std::max(left, kShortestPart));
+  }
   table.add({waited_text(row.time, row.estimated), std::to_string(row.count)},
-            {fmt::format("{}{}: {}", waiters_text(row), has_place ? " in " + row.function : "",
-                         wait_title(row)),
-             line_place(row.url, row.line)});
+            {wait_text(row), place});
 }
 
 /// Adds one row for the idleness of threads or of tasks. The two are never added up.
@@ -57,7 +74,7 @@ std::string table_of_waits(std::span<const WaitRow> rows, std::size_t top,
       {"waited", "times", has_tasks ? "waiter, place and cause" : "thread, place and cause"});
   for (const WaitRow& row : rows) {
     if (top == 0 || (least && row.importance <= *least)) break;
-    add_wait_row(table, row);
+    add_wait_row(table, row, style);
     --top;
   }
   if (least) {

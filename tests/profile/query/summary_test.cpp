@@ -57,7 +57,9 @@ TEST(OwnCode, LeavesOutRuntimesPackagesAndSystemLibraries) {
                          {"extension", "", "/app/libfast.so"},
                          {"compile", "", "/usr/lib/gcc/x86_64-linux-gnu/12/cc1plus"},
                          {"route", "file:///app/server.js", ""}}),
-              ElementsAre("extension", "compile", "route"));
+              ElementsAre("extension", "route"));
+  EXPECT_THAT(own_among({{"compile", "", "/usr/lib/gcc/cc1plus"}, {"free", "", "/lib/libc.so.6"}}),
+              ElementsAre("compile"));
 }
 
 TEST(OwnCode, OfJavaIsThePackagesWhoseSourceWasFound) {
