@@ -20,6 +20,7 @@ constexpr DiagnosticKind kOnlyFirstRows{"only_first_rows", "These are the first 
 struct SummaryPart {
   std::function<std::string(std::size_t rows)> make;
   std::size_t most_rows = 0;
+  std::size_t rows = 0;
   std::string text;
 };
 
@@ -33,26 +34,18 @@ std::size_t screen_lines(std::string_view text, std::size_t columns) {
   return lines;
 }
 
-/// Gives each part a few rows, in the order of `parts`, and then one more in turn while they fit.
-void share_room(std::span<SummaryPart* const> parts, std::size_t room) {
-  constexpr std::size_t kFirstRows = 3;
-  const auto try_rows = [&](SummaryPart& part, std::size_t rows) {
-    std::string text = part.make(rows);
-    if (count_lines(text) > room + count_lines(part.text)) return false;
-    room = room + count_lines(part.text) - count_lines(text);
-    part.text = std::move(text);
-    return true;
-  };
-  std::size_t most_rows = 0;
-  for (SummaryPart* part : parts) {
-    most_rows = std::max(most_rows, part->most_rows);
-    for (std::size_t rows = std::min(kFirstRows, part->most_rows); rows > 0; --rows) {
-      if (try_rows(*part, rows)) break;
-    }
-  }
-  for (std::size_t rows = kFirstRows + 1; rows <= most_rows; ++rows) {
+/// Gives each part one more row in turn, up to `most_rows`, and takes their lines from `room`.
+void grow_parts(std::initializer_list<SummaryPart*> parts, std::size_t most_rows,
+                std::size_t& room) {
+  for (std::size_t rows = 1; rows <= most_rows; ++rows) {
     for (SummaryPart* part : parts) {
-      if (rows <= part->most_rows) try_rows(*part, rows);
+      if (rows != part->rows + 1 || rows > part->most_rows) continue;
+      std::string text = part->make(rows);
+      const std::size_t free = room + count_lines(part->text);
+      if (count_lines(text) > free) continue;
+      room = free - count_lines(text);
+      part->rows = rows;
+      part->text = std::move(text);
     }
   }
 }
@@ -113,6 +106,7 @@ std::string commands_table(const Report& report, std::size_t top, const TextStyl
 
 std::string summary_text(const Report& report, std::size_t lines, const TextStyle& style,
                          const SourceLookup& source_of) {
+  constexpr std::size_t kFewRows = 3;
   constexpr std::size_t kMostRows = 10;
   const std::string heading = report_heading(report, style, style.wording(kOnlyFirstRows()));
   SummaryPart own{[&](std::size_t rows) { return own_lines_table(report, rows, style, source_of); },
@@ -129,15 +123,21 @@ std::string summary_text(const Report& report, std::size_t lines, const TextStyl
                      report.memory ? kMostRows : 0};
   const std::size_t verdict_lines = report.summary->wall ? 1 : 0;
   const std::size_t taken = screen_lines(heading, style.columns) + verdict_lines;
-  const std::size_t room = lines - std::min(lines, taken);
+  std::size_t room = lines - std::min(lines, taken);
   const std::string start = wall_time_line(*report.summary, style) + heading;
   if (report.is_about_waits() && !report.waits.empty()) {
     // The functions of a wait are those of the C library, so only the rows that explain it count.
     waits = {[&](std::size_t rows) { return waits_table(report, rows, style); }, lines};
-    share_room(std::array{&waits}, room);
+    grow_parts({&waits}, lines, room);
     return start + waits.text;
   }
-  share_room(std::array{&memory, &own, &waits, &commands, &functions, &threads}, room);
+  const WallTime wall = report.summary->wall.value_or(WallTime{});
+  grow_parts({&memory, &own, &commands, &waits}, kFewRows, room);
+  if (wall.waiting > wall.running) grow_parts({&waits}, kMostRows, room);
+  grow_parts({&functions}, kFewRows, room);
+  grow_parts({&memory, &waits, &own, &commands}, 2 * kFewRows, room);
+  grow_parts({&threads}, kFewRows, room);
+  grow_parts({&memory, &waits, &own, &commands, &functions, &threads}, lines, room);
   return start + memory.text + commands.text + threads.text + own.text + functions.text +
          waits.text;
 }
