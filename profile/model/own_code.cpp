@@ -11,7 +11,7 @@ constexpr auto kSystemNames = std::to_array<std::string_view>(
      "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "scala."});
 constexpr auto kSystemLibraries = std::to_array<std::string_view>(
     {"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]",
-     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython"});
+     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython", "libstackwire-"});
 constexpr auto kSystemSources =
     std::to_array<std::string_view>({"/usr/include/", "node:", "/node_modules/", "/lib/python3",
                                      "/site-packages/", "<frozen ", "/pkg/mod/"});

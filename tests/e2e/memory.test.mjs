@@ -32,8 +32,10 @@ for (const [name, sampler, command] of [
         assertNear(ours(function_), truth, 3 * Math.sqrt(INTERVAL * truth) + slack, `${what} by ${function_}`);
       assertBytes(allocated, all, 'allocated');
       assertBytes(leaked, kept, 'leaked');
-      // The churn's share of the peak is printed as 0, and is anything up to its own peak.
-      assertBytes(atPeak, atHeapPeak, 'held at the peak', atHeapPeak === 0 ? ownPeak + 4 * INTERVAL : 0);
+      // The churn's share of the peak is printed as 0, and is anything up to its own peak. The estimate of the heap is also
+      // likely to be highest at a moment when the churn holds a few samples.
+      const slack = atHeapPeak === 0 ? ownPeak + 3 * Math.sqrt(INTERVAL * ownPeak) + 4 * INTERVAL : 0;
+      assertBytes(atPeak, atHeapPeak, 'held at the peak', slack);
     }
     const text = fs.readFileSync(source(name), 'utf8').split('\n');
     const leak = memory.lines.reduce((a, b) => a.inuse_space.bytes > b.inuse_space.bytes ? a : b);
