@@ -11,12 +11,7 @@ int dump(const DumpOptions& options) {
   // A command has to start first.
   constexpr Duration kWatchCommand = std::chrono::seconds(1);
   Signals signals;
-  warn_of_unused_options(options.sources);
-  app::Sources sources(options.sources, terminal_frontend(options.sources.input));
-  wait_for_sources(sources, signals);
-  sources.service.log = [](LogLevel level, std::string_view message) {
-    if (level == LogLevel::error) log(level, message);
-  };
+  QuietSources sources(options.sources, signals);
   const Service& service = sources.service;
   Recording recording(service, service.targets.front(), service.interval);
   release_sources(sources);

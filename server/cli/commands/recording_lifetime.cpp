@@ -40,6 +40,19 @@ void wait_for_sources(app::Sources& sources, Signals& signals) {
   }
 }
 
+QuietSources::QuietSources(const SourceOptions& options, Signals& signals)
+    : QuietSources(options, signals, terminal_frontend(options.input)) {}
+
+QuietSources::QuietSources(const SourceOptions& options, Signals& signals,
+                           const app::Frontend& frontend)
+    : Sources(options, frontend) {
+  warn_of_unused_options(options);
+  wait_for_sources(*this, signals);
+  service.log = [](LogLevel level, std::string_view message) {
+    if (level == LogLevel::error) log(level, message);
+  };
+}
+
 void release_sources(app::Sources& sources) {
   check_none_refused(sources);
   if (sources.command) sources.command->release();

@@ -13,6 +13,13 @@ namespace stackwire::cli {
 /// joins the recording when it comes. Throws `Error` if there is nothing to record.
 void wait_for_sources(app::Sources& sources, Signals& signals);
 
+/// Sources that are up, and that log only errors, for a command that shows a recording's warnings
+/// with its result.
+struct QuietSources : app::Sources {
+  QuietSources(const app::SourceOptions& options, Signals& signals);
+  QuietSources(const app::SourceOptions& options, Signals& signals, const app::Frontend& frontend);
+};
+
 /// Lets the command run, once the recording has begun. Throws `Error` if a source has refused.
 void release_sources(app::Sources& sources);
 

@@ -55,13 +55,7 @@ void draw(const Profile& profile, const std::string& title) {
 
 int top(const TopOptions& options) {
   Signals signals;
-  warn_of_unused_options(options.sources);
-  app::Sources sources(options.sources, terminal_frontend(options.sources.input));
-  wait_for_sources(sources, signals);
-  // Warnings are part of each screen, and would scroll it if they were logged as well.
-  sources.service.log = [](LogLevel level, std::string_view message) {
-    if (level == LogLevel::error) log(level, message);
-  };
+  QuietSources sources(options.sources, signals);
   const Service& service = sources.service;
   const Target& target = service.targets.front();
   const auto begin = [&] { return std::make_unique<Recording>(service, target, service.interval); };
