@@ -48,6 +48,8 @@ std::vector<double> moved_by_row(const MergedTree& tree, std::size_t rows) {
 /// as a Poisson count does. A cost that was not sampled, as that of a span, is exact.
 std::vector<double> self_variances(const Selection& run, std::span<const SelfAndTotal> costs,
                                    std::span<const std::uint32_t> row_of) {
+  // Waits are timed, so even a single one has no sampling error.
+  if (run.metric().name == kWaitMetric) return std::vector<double>(costs.size());
   std::vector<double> variances;
   variances.reserve(costs.size());
   for (const auto& [self, total] : costs) {
@@ -100,8 +102,6 @@ class RunCosts {
     }
     tree_.sum_up();
   }
-
-  [[nodiscard]] std::span<const double> totals(std::size_t side) const { return totals_[side]; }
 
   [[nodiscard]] std::int64_t mean_total(std::size_t side) const {
     return std::llround(std::reduce(totals_[side].begin(), totals_[side].end()) /
@@ -171,9 +171,12 @@ class RunCosts {
   MergedTree tree_;
 };
 
-Diff diff_of(const RunCosts& costs, std::span<const Selection> before,
-             std::span<const Selection> after) {
-  Diff diff{.metric = after.front().metric(), .functions = costs.rows()};
+Diff diff_of(std::span<const Selection> before, std::span<const Selection> after) {
+  const RunCosts costs(before, after);
+  Diff diff{.metric = after.front().metric(),
+            .functions = costs.rows(),
+            .runs_before = before.size(),
+            .runs_after = after.size()};
   diff.total = {costs.mean_total(kBefore), costs.mean_total(kAfter)};
   if (const std::string& earlier = before.front().metric().name; earlier != diff.metric.name) {
     diff.diagnostics.push_back(kMetricsDiffer(earlier, diff.metric.name));
@@ -188,23 +191,13 @@ Diff diff_of(const RunCosts& costs, std::span<const Selection> before,
 
 }  // namespace
 
-double Diff::share(const Change& change) const {
-  if (change.growth() == 0) return 0;
-  return static_cast<double>(change.growth()) / static_cast<double>(total.before);
-}
-
 Diff make_diff(const Selection& before, const Selection& after) {
-  return diff_of(RunCosts({&before, 1}, {&after, 1}), {&before, 1}, {&after, 1});
+  return diff_of({&before, 1}, {&after, 1});
 }
 
-Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after,
-                  double limit) {
-  const RunCosts costs(before, after);
-  Diff diff = diff_of(costs, before, after);
-  diff.runs_before = before.size();
-  diff.runs_after = after.size();
-  diff.judgement = judge(costs.totals(kBefore), costs.totals(kAfter), limit);
-  const Verdict verdict = diff.judgement->verdict;
+Diff diff_of_runs(std::span<const Selection> before, std::span<const Selection> after,
+                  Verdict verdict) {
+  Diff diff = diff_of(before, after);
   std::ranges::stable_sort(diff.functions, std::greater(), [verdict](const Diff::Row& row) {
     const std::int64_t growth = row.own_growth();
     const bool explains =
@@ -212,19 +205,6 @@ Diff compare_runs(std::span<const Selection> before, std::span<const Selection> 
     return std::pair(explains, std::abs(growth));
   });
   return diff;
-}
-
-std::optional<Regression> find_regression(const Diff& diff, double limit) {
-  if (diff.judgement) {
-    if (diff.judgement->verdict != Verdict::slower || diff.judgement->change <= limit)
-      return std::nullopt;
-    return Regression{nullptr, limit};
-  }
-  for (const Diff::Row& row : diff.functions) {
-    if (diff.share(row.self) > limit) return Regression{&row, limit};
-  }
-  if (diff.share(diff.total) > limit) return Regression{nullptr, limit};
-  return std::nullopt;
 }
 
 }  // namespace stackwire

@@ -35,31 +35,15 @@ struct Diff {
   /// that explain the verdict first.
   std::vector<Row> functions;
   Diagnostics diagnostics;
-  /// These three are set only by `compare_runs`.
-  std::optional<Judgement> judgement;
+  /// How many profiles each side's costs are the means of.
   std::size_t runs_before = 1, runs_after = 1;
-
-  /// Growth as a share of the total before. Infinite if there was none to grow from.
-  [[nodiscard]] double share(const Change& change) const;
 };
 
 /// Throws as `match_functions` does.
 Diff make_diff(const Selection& before, const Selection& after);
 
-/// Compares several runs a side, each of which must have some cost. `limit` is as for `judge`.
-Diff compare_runs(std::span<const Selection> before, std::span<const Selection> after,
-                  double limit);
-
-/// A growth that is above the limit.
-struct Regression {
-  /// The row of `Diff::functions` whose self cost grew, or null if it is the total that did.
-  const Diff::Row* row = nullptr;
-  double limit = 0;
-};
-
-/// Finds what grew by more than `limit`, as a share of the total before. Of two profiles, that is
-/// the self cost of one function, or else the total. Of runs, it is only a total whose verdict is
-/// `slower`.
-std::optional<Regression> find_regression(const Diff& diff, double limit);
+/// Compares the means of several runs a side. The rows that explain `verdict` come first.
+Diff diff_of_runs(std::span<const Selection> before, std::span<const Selection> after,
+                  Verdict verdict);
 
 }  // namespace stackwire

@@ -11,28 +11,54 @@ enum class Verdict : std::uint8_t { slower, faster, same, unsure };
 
 std::string_view to_string(Verdict verdict);
 
-/// The two-sided confidence of every interval: equal programs are called slower once in 100 times.
+/// How the interval of a change is found. That depends on how the runs were made.
+enum class TestKind : std::uint8_t {
+  /// Each side has one run, so the change is taken as it is.
+  none,
+  /// Welch's t-test on logarithms, for two groups of runs whose number was fixed beforehand.
+  welch,
+  /// A sequential sign test, for pairs of runs. Its interval may be looked at after every pair.
+  sign,
+};
+
+std::string_view to_string(TestKind test);
+
+/// The chance that all the intervals of a comparison hold their true changes.
 inline constexpr double kConfidence = 0.98;
-/// With fewer runs a side, their spread says too little.
-inline constexpr std::size_t kFewestRuns = 3;
 /// The change that `same` rules out, unless the user gives a limit.
 inline constexpr double kUsualLimit = 0.1;
 
-/// What several runs a side say about a total. Changes are shares: 0.1 is 10% more.
+/// How runs are judged. Changes are shares: 0.1 is 10% more.
+struct JudgingRule {
+  TestKind test = TestKind::welch;
+  /// The change that `same` rules out.
+  double limit = kUsualLimit;
+  /// The chance that the interval misses the true change.
+  double error_rate = 1 - kConfidence;
+  /// A difference up to this size, in the unit of the values, counts as none.
+  double resolution = 0;
+};
+
+/// What the runs of two programs say about one of their costs.
 struct Judgement {
   Verdict verdict = Verdict::unsure;
-  /// The ratio of the geometric means, less 1.
+  /// The typical value of each side: the median for pairs, and else the geometric mean.
+  double before = 0;
+  double after = 0;
+  /// A share of `before`. For pairs it is the median of their changes.
   double change = 0;
   /// The lowest and the highest change that the runs allow, if there are enough of them.
   std::optional<std::pair<double, double>> interval;
-  /// For `unsure`, about how many runs a side would decide.
+  /// For `unsure`, about how many runs a side would decide. It is 0 if that is not known.
   std::size_t runs_needed = 0;
 };
 
-/// Welch's t-test on the logarithms of the totals, which must be positive. A machine's noise
-/// multiplies times, so logarithms make it even. The verdict is `same` if the interval holds no
-/// change, and lies within `limit` on both sides.
-Judgement judge(std::span<const double> before, std::span<const double> after, double limit);
+/// Judges positive values. For `TestKind::sign`, those with the same index are a pair.
+///
+/// The verdict is `slower` or `faster` if the interval lies on one side of zero and the change is
+/// not negligible. Otherwise it is `same` if the interval lies within the limit on both sides.
+Judgement judge(std::span<const double> before, std::span<const double> after,
+                const JudgingRule& rule);
 
 /// Whether Welch's t-test finds the means of these runs to differ. With too few runs, it does not.
 bool means_differ(std::span<const double> before, std::span<const double> after);

@@ -1,9 +1,11 @@
 #include "profile/render/diff_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "profile/base/text.h"
 #include "profile/query/names.h"
@@ -12,7 +14,13 @@
 namespace stackwire {
 namespace {
 
+/// Whether the change would be printed as zero.
+bool rounds_to_zero(const Diff::Change& change, Unit unit) {
+  return amount_text(std::abs(change.growth()), unit) == amount_text(0, unit);
+}
+
 std::string growth_text(const Diff::Change& change, Unit unit) {
+  if (rounds_to_zero(change, unit)) return amount_text(0, unit);
   return (change.growth() > 0 ? "+" : "") + amount_text(change.growth(), unit);
 }
 
@@ -24,28 +32,118 @@ std::string relative_text(const Diff::Change& change) {
       "{:+.1f}%", 100 * static_cast<double>(change.growth()) / static_cast<double>(change.before));
 }
 
-std::string totals_sentence(const Diff& diff) {
-  std::string text = fmt::format("{}: {} before, {} after", total_word(diff.metric),
-                                 amount_text(diff.total.before, diff.metric.unit),
-                                 amount_text(diff.total.after, diff.metric.unit));
-  if (diff.judgement)
-    return text + fmt::format(" (means of {} and {} runs)", diff.runs_before, diff.runs_after);
+/// A table of functions, and which of its rows are worth showing.
+struct FunctionTable {
+  const Diff& diff;
+  /// Whether its recordings are other runs than those that were judged.
+  bool is_of_other_runs = false;
+  /// Whether it has the functions whose own cost stayed, and whose callees changed.
+  bool with_callers = false;
+  bool with_noise = true;
+};
+
+/// What follows the metric's name above its functions.
+std::string totals_text(const FunctionTable& table) {
+  const Diff& diff = table.diff;
+  const std::string text =
+      fmt::format(": {} before, {} after", amount_text(diff.total.before, diff.metric.unit),
+                  amount_text(diff.total.after, diff.metric.unit));
+  if (diff.runs_before > 1 || diff.runs_after > 1)
+    return text +
+           fmt::format(" (means of {} and {} recordings)", diff.runs_before, diff.runs_after);
+  if (table.is_of_other_runs) return text + " (one recording a side)";
   return diff.total.growth() == 0 ? text : text + fmt::format(" ({})", relative_text(diff.total));
 }
 
-/// What follows the verdict's own word.
-std::string verdict_details(const Judgement& judgement) {
-  std::string text = fmt::format("{:+.1f}%", 100 * judgement.change);
-  if (judgement.interval) {
-    text += fmt::format(" ({:+.1f}% to {:+.1f}% at {:g}% confidence, Welch's t-test)",
-                        100 * judgement.interval->first, 100 * judgement.interval->second,
-                        100 * kConfidence);
+/// The fixed words for a measure, or nothing if its name is text from a profile.
+std::string_view known_title(const Measure& measure) {
+  if (measure.kind == MeasureKind::peak) return "peak memory";
+  if (measure.name == kCpuMetric) return "CPU time";
+  if (measure.name == kWallMetric) return "wall time";
+  return measure.name == "busy" ? "busy time" : "";
+}
+
+std::string measure_title(const Measure& measure) {
+  return printable(known_title(measure).empty() ? measure.name : known_title(measure));
+}
+
+std::string measure_verdict(const Measure& measure) {
+  const Verdict verdict = measure.judgement.verdict;
+  if (measure.unit != Unit::nanoseconds && verdict == Verdict::slower) return "larger";
+  if (measure.unit != Unit::nanoseconds && verdict == Verdict::faster) return "smaller";
+  return std::string(to_string(verdict));
+}
+
+std::string change_text(double share) {
+  constexpr double kRoundsToZero = 0.0005;
+  return std::abs(share) < kRoundsToZero ? "0.0%" : fmt::format("{:+.1f}%", 100 * share);
+}
+
+/// The value before, the value after, the change, its interval and the verdict.
+std::vector<std::string> measure_figures(const Measure& measure) {
+  const Judgement& judgement = measure.judgement;
+  const auto& interval = judgement.interval;
+  return {amount_text(std::llround(judgement.before), measure.unit),
+          amount_text(std::llround(judgement.after), measure.unit), change_text(judgement.change),
+          interval ? change_text(interval->first) + " to " + change_text(interval->second) : "",
+          measure_verdict(measure)};
+}
+
+bool has_intervals(const Assessment& assessment) {
+  return !assessment.measures.empty() && assessment.measures.front().judgement.interval;
+}
+
+std::string interval_heading(const Assessment& assessment) {
+  return has_intervals(assessment) ? fmt::format("{:g}% interval", 100 * kConfidence) : "";
+}
+
+/// What follows the verdict's own word: the measures that gave it, and how it was reached.
+std::string verdict_details(const Assessment& assessment, const auto& title_of) {
+  const Verdict verdict = assessment.verdict();
+  std::vector<std::string> parts;
+  for (const Measure& measure : assessment.measures) {
+    if (measure.judgement.verdict == verdict)
+      parts.push_back(title_of(measure) + ' ' + change_text(measure.judgement.change));
   }
-  if (judgement.verdict != Verdict::unsure) return text;
-  return text +
-         fmt::format(".\n{}. About {} runs a side would do.",
-                     judgement.interval ? "The runs vary too much" : "There are too few runs",
-                     judgement.runs_needed);
+  std::string text = fmt::format("{}", fmt::join(parts, ", "));
+  if (assessment.test == TestKind::none)
+    return text +
+           fmt::format(" (one run a side, against a limit of {:g}%)", 100 * assessment.limit);
+  const bool is_paired = assessment.test == TestKind::sign;
+  text += is_paired
+              ? fmt::format(" ({} pair{} of runs)", assessment.runs_after,
+                            assessment.runs_after == 1 ? "" : "s")
+              : fmt::format(" ({} and {} runs)", assessment.runs_before, assessment.runs_after);
+  if (verdict != Verdict::unsure) return text;
+  text += has_intervals(assessment) ? ".\nThe runs vary too much." : ".\nThere are too few runs.";
+  if (assessment.runs_needed() == 0) return text + " More time would narrow the interval.";
+  return text + fmt::format(is_paired ? fmt::runtime(" A verdict needs at least {} pairs.")
+                                      : fmt::runtime(" About {} runs a side would do."),
+                            assessment.runs_needed());
+}
+
+Color color_of_verdict(Verdict verdict) {
+  constexpr std::array kColors = {Color::red, Color::green, Color::plain, Color::plain};
+  return kColors.at(index_of(verdict));
+}
+
+/// The tables of functions, in the order in which they explain the verdict.
+std::vector<FunctionTable> function_tables(const Comparison& comparison, bool is_comment) {
+  const TestKind test = comparison.assessment.test;
+  const Measure* total = comparison.assessment.find(MeasureKind::total);
+  const Verdict verdict = total != nullptr ? total->judgement.verdict : Verdict::unsure;
+  const bool is_paired = test == TestKind::sign;
+  const bool is_brief = is_comment || is_paired;
+  const bool has_changed = verdict == Verdict::slower || verdict == Verdict::faster;
+  std::vector<FunctionTable> tables;
+  const auto add_selected_metric = [&] {
+    if (comparison.diff)
+      tables.push_back({*comparison.diff, is_paired, !is_brief, !is_brief || has_changed});
+  };
+  if (has_changed) add_selected_metric();
+  for (const Diff& cause : comparison.causes) tables.push_back({cause, is_paired});
+  if (!has_changed) add_selected_metric();
+  return tables;
 }
 
 bool mostly_moved(const Diff::Row& row) { return std::abs(row.moved) > std::abs(row.own_growth()); }
@@ -56,13 +154,19 @@ std::string remark_on(const Diff::Row& row) {
 }
 
 /// The first `top` of the rows that changed, and a line about the marks and the rest.
-std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const Diff& diff,
+std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const FunctionTable& table,
                                                                    std::size_t top) {
+  const Diff& diff = table.diff;
+  const Unit unit = diff.metric.unit;
   std::vector<const Diff::Row*> rows;
   for (const Diff::Row& row : diff.functions) {
-    if (row.self.growth() != 0 || row.total.growth() != 0) rows.push_back(&row);
+    const bool has_changed =
+        !rounds_to_zero(row.self, unit) || (table.with_callers && !rounds_to_zero(row.total, unit));
+    if (has_changed && (table.with_noise || !row.within_noise)) rows.push_back(&row);
   }
-  if (rows.empty()) return {rows, "No function changed.\n"};
+  if (rows.empty())
+    return {rows, table.with_noise ? "No function changed.\n"
+                                   : "No function changed by more than the noise.\n"};
   std::string notes =
       top < rows.size() ? fmt::format("{} more functions are left out.\n", rows.size() - top) : "";
   rows.resize(std::min(top, rows.size()));
@@ -71,8 +175,8 @@ std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const Diff& d
                                [&](const Diff::Row* row) { return remark_on(*row) == remark; });
   };
   if (has("~"))
-    notes +=
-        diff.judgement ? "~ is within the spread of the runs.\n" : "~ is within sampling error.\n";
+    notes += diff.runs_before > 1 && diff.runs_after > 1 ? "~ is within the spread of the runs.\n"
+                                                         : "~ is within sampling error.\n";
   if (has("moved")) notes += "moved only went to or from an inlined, split or renamed function.\n";
   return {rows, notes};
 }
@@ -87,35 +191,11 @@ std::string code_span(std::string_view text, std::size_t columns = 70) {
   return text.empty() ? "" : span + '`';
 }
 
-}  // namespace
-
-std::string regression_text(const Diff& diff, const Regression& regression) {
-  const std::string noun = diff.metric.is_time() ? "time" : "amount";
-  const std::string whole = fmt::format("the {} {}", total_word(diff.metric), noun);
-  const auto [row, limit] = regression;
-  if (diff.judgement) {
-    return fmt::format("{} grew by {:.1f}%, and the limit is {:g}%. The most grew in {}", whole,
-                       100 * diff.judgement->change, 100 * limit,
-                       function_text(diff.functions.front().function));
-  }
-  const Diff::Change& change = row == nullptr ? diff.total : row->self;
-  return fmt::format(
-      "{} grew by {}, which is {:.1f}% of {} before, and the limit is {:g}%",
-      row == nullptr ? whole : fmt::format("the self {} of {}", noun, function_text(row->function)),
-      amount_text(change.growth(), diff.metric.unit), 100 * diff.share(change), whole, 100 * limit);
-}
-
-std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style) {
+std::string functions_text(const FunctionTable& functions, std::size_t top,
+                           const TextStyle& style) {
+  const Diff& diff = functions.diff;
   const Unit unit = diff.metric.unit;
-  std::string text = totals_sentence(diff) + '\n';
-  if (const auto& judgement = diff.judgement) {
-    constexpr std::array kColors = {Color::red, Color::green, Color::bold, Color::bold};
-    text += fmt::format("{}: {}\n",
-                        colored(std::string(to_string(judgement->verdict)),
-                                kColors.at(index_of(judgement->verdict)), style),
-                        verdict_details(*judgement));
-  }
-  const auto [rows, notes] = rows_to_show(diff, top);
+  const auto [rows, notes] = rows_to_show(functions, top);
   TextTable table({"self change", "", "", "self after", "total change", "total after", "function"});
   for (const Diff::Row* row : rows) {
     const std::string remark = remark_on(*row);
@@ -127,34 +207,83 @@ std::string diff_table(const Diff& diff, std::size_t top, const TextStyle& style
                amount_text(row->total.after, unit)},
               caption_of(row->function), color);
   }
-  return text + table.text(style) + notes;
+  return total_word(diff.metric) + totals_text(functions) + '\n' + table.text(style) + notes;
 }
 
-std::string diff_markdown(const Diff& diff, std::size_t top) {
+std::string functions_markdown(const FunctionTable& functions, std::size_t top) {
+  const Diff& diff = functions.diff;
   const Unit unit = diff.metric.unit;
-  std::string text;
-  if (diff.judgement) {
-    text = fmt::format("**{}**: {}\n\n", to_string(diff.judgement->verdict),
-                       verdict_details(*diff.judgement));
-  }
-  // The sentence has the metric's name, which is text from a profile.
-  const std::string word = total_word(diff.metric);
-  text += (diff.metric.name == kCpuMetric ? word : code_span(diff.metric.name)) +
-          totals_sentence(diff).substr(word.size()) + "\n\n";
-  const auto [rows, notes] = rows_to_show(diff, top);
+  // The metric's name is text from a profile.
+  std::string text =
+      (diff.metric.name == kCpuMetric ? total_word(diff.metric) : code_span(diff.metric.name)) +
+      totals_text(functions) + '\n';
+  const auto [rows, notes] = rows_to_show(functions, top);
   if (!rows.empty())
     text +=
-        "| Function | Place | Self before | Self after | Change | |\n|---|---|--:|--:|--:|---|\n";
+        "\n| Function | Place | Self before | Self after | Change | |\n|---|---|--:|--:|--:|---|\n";
   for (const Diff::Row* row : rows) {
     text += fmt::format("| {} | {} | {} | {} | {} | {} {} |\n",
                         code_span(shown_name(row->function)), code_span(place_text(row->function)),
                         amount_text(row->self.before, unit), amount_text(row->self.after, unit),
                         growth_text(row->self, unit), relative_text(row->self), remark_on(*row));
   }
-  if (!notes.empty()) text += '\n' + notes;
-  for (const std::string& warning : warning_texts(diff.diagnostics))
-    text += fmt::format("\nWarning: {}\n", code_span(warning, SIZE_MAX));
-  return text;
+  return notes.empty() ? text : text + '\n' + notes;
+}
+
+}  // namespace
+
+std::string regression_text(const Assessment& assessment) {
+  std::vector<std::string> parts;
+  for (const Measure* measure : assessment.regressions()) {
+    parts.push_back(fmt::format("{} grew by {:.1f}%", measure_title(*measure),
+                                100 * measure->judgement.change));
+  }
+  return fmt::format("{}, and the limit is {:g}%", fmt::join(parts, ", "), 100 * assessment.limit);
+}
+
+std::string diff_table(const Comparison& comparison, std::size_t top, const TextStyle& style) {
+  const Assessment& assessment = comparison.assessment;
+  std::vector<std::string> parts;
+  if (!assessment.measures.empty()) {
+    TextTable table(
+        {"before", "after", "change", interval_heading(assessment), "verdict", "measure"});
+    for (const Measure& measure : assessment.measures) {
+      table.add(measure_figures(measure), {measure_title(measure)},
+                color_of_verdict(measure.judgement.verdict));
+    }
+    const Verdict verdict = assessment.verdict();
+    parts.push_back(fmt::format(
+        "{}: {}\n{}", colored(std::string(to_string(verdict)), color_of_verdict(verdict), style),
+        verdict_details(assessment, measure_title), table.text(style)));
+  }
+  for (const FunctionTable& table : function_tables(comparison, false))
+    parts.push_back(functions_text(table, top, style));
+  return fmt::format("{}", fmt::join(parts, "\n"));
+}
+
+std::string diff_markdown(const Comparison& comparison, std::size_t top) {
+  const Assessment& assessment = comparison.assessment;
+  const auto title_of = [](const Measure& measure) {
+    return known_title(measure).empty() ? code_span(measure.name) : measure_title(measure);
+  };
+  std::vector<std::string> parts;
+  if (!assessment.measures.empty()) {
+    std::string& text = parts.emplace_back(
+        fmt::format("**{}**: {}\n\n| Measure | Before | After | Change | {} | Verdict |\n"
+                    "|---|--:|--:|--:|--:|---|\n",
+                    to_string(assessment.verdict()), verdict_details(assessment, title_of),
+                    interval_heading(assessment)));
+    for (const Measure& measure : assessment.measures)
+      text += fmt::format("| {} | {} |\n", title_of(measure),
+                          fmt::join(measure_figures(measure), " | "));
+  }
+  for (const FunctionTable& table : function_tables(comparison, true))
+    parts.push_back(functions_markdown(table, top));
+  if (comparison.diff) {
+    for (const std::string& warning : warning_texts(comparison.diff->diagnostics))
+      parts.push_back(fmt::format("Warning: {}\n", code_span(warning, SIZE_MAX)));
+  }
+  return fmt::format("{}", fmt::join(parts, "\n"));
 }
 
 }  // namespace stackwire

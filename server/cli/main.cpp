@@ -119,6 +119,21 @@ void add_report(CLI::App& app, Action& action) {
   add_questions(command, options);
 }
 
+void add_gate(CLI::App& command, GateOptions& gate) {
+  add_table_options(command, gate.table);
+  command.add_flag("--markdown", gate.markdown, "Print a comment for a pull request")
+      ->excludes("--json");
+  const auto parse_limit = [&limit = gate.fail_above](const std::string& text) {
+    limit = parse_percentage(text);
+    if (!limit) throw CLI::ValidationError("--fail-above", "expected a percentage such as 10%");
+  };
+  command
+      .add_option_function<std::string>(
+          "--fail-above", parse_limit,
+          "Exit with 1 if wall time, CPU time or peak memory grew by more than this")
+      ->type_name("PERCENT");
+}
+
 void add_diff(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "diff", "Print the functions whose time changed most", diff);
@@ -141,19 +156,26 @@ void add_diff(CLI::App& app, Action& action) {
   });
   add_native_input(command, options.input);
   add_refinement(command, options.input);
-  add_table_options(command, options.table);
-  command.add_flag("--markdown", options.markdown, "Print a comment for a pull request")
-      ->excludes("--json");
-  const auto parse_limit = [&limit = options.fail_above](const std::string& text) {
-    limit = parse_percentage(text);
-    if (!limit) throw CLI::ValidationError("--fail-above", "expected a percentage such as 10%");
+  add_gate(command, options.gate);
+}
+
+void add_compare(CLI::App& app, Action& action) {
+  auto [command, options] =
+      add_command(app, action, "compare",
+                  "Run two commands in turn, and say if the new one is slower", compare);
+  const auto check_command = [](const std::string& text) {
+    return text.find_first_not_of(" \t\n") == text.npos ? "expected a command" : "";
   };
-  command
-      .add_option_function<std::string>(
-          "--fail-above", parse_limit,
-          "Exit with 1 if the runs are slower by more than this. Of two files: if the total or a "
-          "function's self time grew by this share of BEFORE")
-      ->type_name("PERCENT");
+  command.add_option("OLD", options.commands[0], "The old command line, in quotes")
+      ->check(check_command)
+      ->required();
+  command.add_option("NEW", options.commands[1], "The new one")->check(check_command)->required();
+  add_duration(command, "--max-time", options.max_time,
+               "Stop after this long, even if unsure (1m, or 20 pairs if they take longer)");
+  add_gate(command, options.gate);
+  add_native_input(command, options.sources.input);
+  add_refinement(command, options.sources.input);
+  add_sampling(command, options.sources);
 }
 
 void add_help_files(CLI::App& app, Action& action) {
@@ -206,6 +228,7 @@ int run(int argc, char** argv) {
   add_convert(app, action);
   add_report(app, action);
   add_diff(app, action);
+  add_compare(app, action);
   add_help_files(app, action);
 
   program = split_off_program(app, words);

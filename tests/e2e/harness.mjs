@@ -64,7 +64,7 @@ export function isOldNode(t) {
 
 /** Whether the command has stackwire record a program, also by way of a shell or a wrapper. */
 const recordsLive = (program, args) =>
-  /(^|[/\s'])stackwire'? '?(record|top|serve\b.* '?--(pid)?(?![\w-]))/s.test([program, ...args].join(' '));
+  /(^|[/\s'])stackwire'? '?(record|top|compare|serve\b.* '?--(pid)?(?![\w-]))/s.test([program, ...args].join(' '));
 
 /** Runs a program to its end: {status, stdout, stderr}. A live recording is an ordinary user's. */
 export function exec(program, args, options = {}) {

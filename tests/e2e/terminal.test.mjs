@@ -120,27 +120,6 @@ test('top shows the busiest function as the program runs', () => {
   assert.match(succeed(stackwire, ['top', '--refresh', '0.3s', '--', ...costs('cpu', 100_000)]).stdout, /\d+\.\d%.* work /);
 });
 
-test('the gate tells slower from moved, and says when it is unsure', t => {
-  const folder = scratch(t);
-  const NOISE = [0, 12, -9, 5, -7];
-  const runs = (name, text, count = 5) => NOISE.slice(0, count).map((noise, i) => folded(folder, `${name}-${i}`, text(noise)));
-  const before = runs('old', noise => `main;parse ${600 + noise}\nmain;render 400\n`);
-  const judge = (after, ...args) => exec(stackwire, ['diff', '--before', ...before.slice(0, after.length), '--after', ...after, '--fail-above', '10%', ...args]);
-  const verdictOf = after => {
-    const {status, stdout} = judge(after, '--json');
-    return [JSON.parse(stdout).verdict, status];
-  };
-  const slower = runs('slow', noise => `main;parse ${600 - noise}\nmain;render 650\n`);
-  assert.deepEqual(verdictOf(slower), ['slower', 1]);
-  assert.equal(JSON.parse(judge(slower, '--json').stdout).functions[0].name, 'render');
-  assert.match(judge(slower, '--markdown').stdout, /^\| .*`render`/m);
-  const inlined = runs('inlined', noise => `main ${600 - noise}\nmain;render 400\n`);
-  assert.deepEqual(verdictOf(inlined), ['same', 0]);
-  assert.match(judge(inlined).stdout, /moved/);
-  assert.deepEqual(verdictOf(runs('fast', noise => `main;parse ${300 + noise}\nmain;render 400\n`)), ['faster', 0]);
-  assert.deepEqual(verdictOf(slower.slice(0, 1)), ['unsure', 0]);
-});
-
 test('functions of one name stay apart, and match across folders and shifted lines', t => {
   const folder = scratch(t);
   const stacks = (top, shift, header, list) =>

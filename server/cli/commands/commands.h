@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "profile/query/calls.h"
 #include "server/app/frontend.h"
 #include "server/app/options.h"
@@ -57,17 +59,31 @@ struct ReportOptions {
   std::vector<std::string> source_roots;
 };
 
-struct DiffOptions {
-  std::vector<std::string> before;
-  std::vector<std::string> after;
-  /// Whether the files were given as runs, with --before and --after, and so get a verdict.
-  bool are_runs = false;
-  /// How they are all read. It has no files.
-  InputOptions input;
+/// How a comparison is printed, and when it fails.
+struct GateOptions {
   TableOptions table;
   bool markdown = false;
   /// A share: 0.1 for 10%.
   std::optional<double> fail_above;
+};
+
+struct DiffOptions {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  /// Whether the files were given as runs, with --before and --after, and so get an interval.
+  bool are_runs = false;
+  /// How they are all read. It has no files.
+  InputOptions input;
+  GateOptions gate;
+};
+
+struct CompareOptions {
+  /// The old and the new command line, for a shell.
+  std::array<std::string, 2> commands;
+  /// How they are recorded. It names no source.
+  SourceOptions sources;
+  std::optional<Duration> max_time;
+  GateOptions gate;
 };
 
 // Each returns the exit status, or throws an `Error`, which is status 1.
@@ -79,6 +95,7 @@ int dump(const DumpOptions& options);
 int convert(const ConvertOptions& options);
 int report(const ReportOptions& options);
 int diff(const DiffOptions& options);
+int compare(const CompareOptions& options);
 
 /// Shows messages and progress on standard error, and warns of the options that a file ignores.
 app::Frontend terminal_frontend(const InputOptions& options);

@@ -30,6 +30,9 @@ std::optional<Duration> parse_duration(std::string_view text);
 /// A number that is not negative, with or without `%`, as a share: "10%" is 0.1.
 std::optional<double> parse_percentage(std::string_view text);
 
+/// The flags that say how a program is sampled.
+void add_sampling(CLI::App& command, SourceOptions& sources);
+
 /// The flags that name sources and say how they are sampled. `program` is the command to run,
 /// which is read only when the command line has been parsed.
 void add_sources(CLI::App& command, SourceOptions& sources,

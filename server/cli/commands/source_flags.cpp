@@ -87,16 +87,7 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
 
 }  // namespace
 
-void add_sources(CLI::App& command, SourceOptions& sources,
-                 const std::vector<std::string>& program) {
-  std::vector<const CLI::Option*> kinds = {
-      add_input(command, sources.input),
-      command.add_option("-p,--pid", sources.pids, "Sample this process and its descendants")
-          ->check(CLI::Range(1, INT_MAX).description(""))
-          ->allow_extra_args(false)
-          ->type_name("N"),
-  };
-  std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
+void add_sampling(CLI::App& command, SourceOptions& sources) {
   command
       .add_option("-F,-r,--rate", sources.rate,
                   "Samples a second, for each running thread. Without it, up to 1000")
@@ -107,6 +98,19 @@ void add_sources(CLI::App& command, SourceOptions& sources,
       ->capture_default_str()
       ->type_name("N");
   add_native_sampling(command, sources);
+}
+
+void add_sources(CLI::App& command, SourceOptions& sources,
+                 const std::vector<std::string>& program) {
+  std::vector<const CLI::Option*> kinds = {
+      add_input(command, sources.input),
+      command.add_option("-p,--pid", sources.pids, "Sample this process and its descendants")
+          ->check(CLI::Range(1, INT_MAX).description(""))
+          ->allow_extra_args(false)
+          ->type_name("N"),
+  };
+  std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
+  add_sampling(command, sources);
   command.parse_complete_callback([kinds, &sources, &program] {
     sources.command = program;
     const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };

@@ -38,8 +38,10 @@ constexpr std::array kExamples = {
     Example{"report", "t.json --stalls", "Show what kept an event loop from polling"},
     Example{"report", "t.json --user-tag render --json", "Report on one tag, for a script"},
     Example{"diff", "old.json new.json", "List what changed"},
-    Example{"diff", "--before old-* --after new-* --fail-above 10%",
-            "Fail a build that got slower"},
+    Example{"diff", "--before old-* --after new-*", "Judge runs that were recorded earlier"},
+    Example{"compare", "'./old ARGS' './new ARGS'", "Find out whether a change is faster"},
+    Example{"compare", "./old ./new --fail-above 10%", "Fail a build that got slower or larger"},
+    Example{"compare", "./old ./new --metric alloc_space", "Judge the bytes that they allocate"},
 };
 
 }  // namespace
