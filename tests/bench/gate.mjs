@@ -1,33 +1,56 @@
-// How often `diff --before --after --fail-above 10%` is wrong, with 5 fresh runs a side.
+// How often `compare` is wrong, on a machine whose load comes and goes.
+//
+// COMPARISONS of each kind run one at a time, each for at most MAX_TIME. LOAD is the number of
+// threads that make the load.
 import fs from 'node:fs';
-import {exec, stackwire} from '../e2e/harness.mjs';
-import {inBench, run} from './measure.mjs';
+import os from 'node:os';
+import {promisify} from 'node:util';
+import {execFile} from 'node:child_process';
+import {Worker} from 'node:worker_threads';
+import {stackwire} from '../e2e/harness.mjs';
+import {inBench, median, run} from './measure.mjs';
 
 const COMPARISONS = Number(process.env.COMPARISONS ?? 100);
+const MAX_TIME = process.env.MAX_TIME ?? '10s';
+const LOAD = Number(process.env.LOAD ?? os.cpus().length);
+
 fs.writeFileSync(inBench('gate.c'), `
-#define STEP(name, rounds) static __attribute__((INLINING)) inline unsigned name(unsigned x) { \\
-  for (long i = 0; i < (rounds); i++) x = x * 33 + (x >> 7); return x; }
-STEP(parse, 60000000L) STEP(layout, 30000000L + EXTRA) STEP(paint, 30000000L)
-int main(int argc, char** argv) { return paint(layout(parse(argc))) == 1; }`);
-const BUILDS = {base: ['noinline', 0], same: ['noinline', 0], inlined: ['always_inline', 0], slower: ['noinline', 30_000_000]};
-for (const [name, [inlining, extra]] of Object.entries(BUILDS)) {
-  // Without debug information, inlined functions really vanish from the profile.
-  run('gcc', '-O2', '-w', `-DINLINING=${inlining}`, `-DEXTRA=${extra}`, inBench('gate.c'), '-o', inBench(`gate-${name}`));
-}
+int main(int argc, char** argv) {
+  unsigned x = argc;
+  for (long i = 0; i < ROUNDS; i++) x = x * 33 + (x >> 7);
+  return x == 1;
+}`);
+const ROUNDS = {same: 30_000_000, slower: 33_000_000};
+for (const [name, rounds] of Object.entries(ROUNDS)) run('gcc', '-O2', `-DROUNDS=${rounds}`, inBench('gate.c'), '-o', inBench(`gate-${name}`));
 
-function runsOf(name) {
-  run(stackwire, 'record', '--runs', 5, '-o', inBench(`${name}.json`), '--', inBench(`gate-${name}`));
-  return [1, 2, 3, 4, 5].map(i => inBench(`${name}-${i}.json`));
-}
+// Each thread fills memory for a while and then rests. The stretches last from 10 ms to 3 s.
+const MAKE_LOAD = `
+  const stretch = () => 10 * 300 ** Math.random();
+  const memory = new Uint8Array(32 << 20);
+  for (;;) {
+    for (const end = Date.now() + stretch(); Date.now() < end;) memory.fill(end);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, stretch());
+  }`;
+for (let i = 0; i < LOAD; i++) new Worker(MAKE_LOAD, {eval: true}).unref();
 
-const tallies = {same: {}, inlined: {}, slower: {}};
+const results = {same: [], slower: []};
 for (let i = 0; i < COMPARISONS; i++) {
-  const before = runsOf('base');
-  for (const [name, tally] of Object.entries(tallies)) {
-    const {status, stdout} = exec(stackwire, ['diff', '--json', '--fail-above', '10%', '--before', ...before, '--after', ...runsOf(name)]);
-    const {verdict, functions} = JSON.parse(stdout);
-    const outcome = status === 1 ? `failed, with ${functions[0].name} first` : `passed as ${verdict}`;
-    tally[outcome] = (tally[outcome] ?? 0) + 1;
+  for (const [name, rows] of Object.entries(results)) {
+    const {stdout} = await promisify(execFile)(stackwire,
+        ['compare', './gate-same', `./gate-${name}`, '--json', '--top', '0', '--max-time', MAX_TIME], {cwd: inBench('')});
+    rows.push({...JSON.parse(stdout), load: os.loadavg()[0]});
   }
 }
-console.log(tallies);
+
+for (const [name, rows] of Object.entries(results)) {
+  const counts = ['slower', 'faster', 'same', 'unsure'].map(verdict => `${rows.filter(row => row.verdict === verdict).length} ${verdict}`);
+  const range = (valueOf, digits = 0) => {
+    const values = rows.map(valueOf);
+    const [middle, least, most] = [median(values), Math.min(...values), Math.max(...values)].map(value => value.toFixed(digits));
+    return `${middle} (${least} to ${most})`;
+  };
+  console.log(`${name}: ${counts.join(', ')}
+  pairs ${range(row => row.runs_after)}, load average ${range(row => row.load, 1)}
+  old CPU ms ${range(row => row.measures.cpu.before / 1e6)}, old wall ms ${range(row => row.measures.wall.before / 1e6)}
+  change in CPU time, % ${range(row => 100 * row.measures.cpu.change, 1)}`);
+}
