@@ -9,7 +9,10 @@ import {launch} from './checks/panel.mjs';
 import {lacks, root, scratch, screenshotPath, until} from './harness.mjs';
 import {listen} from './runtimes.mjs';
 
-export const pageTest = (name, body) => test(name, t => lacks(t, 'chromium') ? undefined : body(t));
+/** slow/page_firefox.test.mjs sets this, and then only the tests for Firefox run. */
+const isFirefoxRun = process.env.PAGE_BROWSER === 'firefox';
+
+export const pageTest = (name, body) => isFirefoxRun || test(name, t => lacks(t, 'chromium') ? undefined : body(t));
 
 /** Microseconds as the page spells them. */
 export const shown = us => `${(us / 1000).toLocaleString('en-US', {minimumFractionDigits: 1, maximumFractionDigits: 1})} ms`;
@@ -87,7 +90,11 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
     async use(selector) {
       if (!byKeyboard) return page.locator(selector).click();
       await until(`${selector} to take the focus`, async () =>
-        (await page.waitForSelector(selector, {visible: true})).evaluate(element => (element.focus(), document.activeElement === element)));
+        (await page.waitForSelector(selector, {visible: true})).evaluate(found => {
+          const control = found.closest('button, a, summary');
+          control.focus();
+          return document.activeElement === control;
+        }));
       await page.keyboard.press('Enter');
     },
     press: label => page.use(`button:not([hidden])::-p-text(${label})`),
@@ -176,7 +183,7 @@ export function byBothHands(name, body) {
 /** As `byBothHands`, and by mouse in Firefox too. */
 export function inBothBrowsers(name, body) {
   byBothHands(name, body);
-  test(`${name}, in Firefox`, t => lacks(t, 'firefox-esr') ? undefined : body(t, url => visit(t, url, {browserName: 'firefox'})));
+  if (isFirefoxRun) test(`${name}, in Firefox`, t => lacks(t, 'firefox-esr') ? undefined : body(t, url => visit(t, url, {browserName: 'firefox'})));
 }
 
 /** A cpuprofile of stacks that run in turn. Each is its milliseconds and then its frames, outermost first, as "name file line". */

@@ -24,7 +24,7 @@ const site = shared(async file => {
         [500, MAIN, 'run b/index.js 1'], [500, MAIN, 'flush app.js 9'])),
     heap: await kept('heap', fs.readFileSync(HEAP)),
   };
-  return {server, folder, kept, ids, address: (name, more = '') => `${server.url}#recording=${ids[name] ?? name}${more}`};
+  return {kept, ids, address: (name, more = '') => `${server.url}#recording=${ids[name] ?? name}${more}`};
 });
 
 const openRow = (page, text) => page.use(`.functions tbody button::-p-text(${text})`);
@@ -35,15 +35,15 @@ inBothBrowsers('focus and hide find a function and its file in a baseline where 
   const page = await open(address('new', `&before=${ids.old}`));
   await openRow(page, 'work');
   await page.shows('.cost', /^total 244\.0 ms → 604\.0 ms/);
-  for (const [button, totals] of [['#focus', /^244\.0 ms → 604\.0 ms/], ['#focus-library', /^244\.0 ms → 604\.0 ms/]]) {
+  for (const button of ['#focus', '#focus-library']) {
     await page.use(button);
-    await page.shows('.totals', totals);
-    await page.picture('focused-comparison');
+    await page.shows('.totals', /^244\.0 ms → 604\.0 ms/);
     await page.use('.chip');
     await page.shows('.totals', /^400\.0 ms → 700\.0 ms/);
   }
   await page.use('#hide');
   await page.shows('.functions tbody tr', /^mainapp\.js:1\+400\.0 ms[^\n]*\nlegacy[^\n]*$/);
+  await page.picture('hidden-in-comparison');
 });
 
 inBothBrowsers('functions of one name in files of one name each have their own cost and source', async (t, open) => {
@@ -144,7 +144,7 @@ inBothBrowsers('Back undoes one step, also after a search is edited', async (t, 
 });
 
 inBothBrowsers('only downloads that can work are offered, a selection is named as one, and a failure is shown', async (t, open) => {
-  const {address, kept, server} = await site();
+  const {address, kept} = await site();
   const id = await kept('brief', cpuProfile('/app', [2000, MAIN]));
   const page = await open(address(id));
   const offered = () => page.texts('.choices a:not([hidden])').then(texts => texts.join());
@@ -158,7 +158,6 @@ inBothBrowsers('only downloads that can work are offered, a selection is named a
   await page.use('summary::-p-text(Download)');
   await page.use('.choices a::-p-text(Folded)');
   await page.shows('main .problems', /label is 'broken'/);
-  await server.fetch(`api/recordings/${id}`, {method: 'DELETE'});
   await page.evaluate(url => location.assign(url), address('heap'));
   await until('a heapprofile to be offered', async () => /heapprofile/.test(await offered()));
 });

@@ -78,7 +78,7 @@ export interface Report {
   threads: {running_us?: number, blocked_us?: number}[];
   functions: (Frame & {self: number, total: number})[];
   /** With `group_by=line`. A `line` is 0 where it is not known. */
-  groups?: {url: string, line: number, function: Frame, self: number, total: number}[];
+  groups?: {line: number, function: Frame, self: number, total: number}[];
   waits?: Wait[];
   diagnostics: Diagnostic[];
   losses: Record<string, number>;

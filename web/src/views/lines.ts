@@ -26,7 +26,7 @@ export class LineTable {
   }
 
   private draw({groups = [], metric}: Report): void {
-    const lines = groups.map(({function: frame, ...line}) => ({...frame, ...line, url: line.url || frame.url}));
+    const lines = groups.map(({function: frame, line, self, total}) => ({...frame, line, self, total}));
     const fetched = [...new Set(lines.filter(({line}) => line > 0).map(({url}) => url))].slice(0, MOST_FILES);
     const codeOf = ({url, line}: typeof lines[number]) => {
       const code = element('code');
