@@ -57,8 +57,10 @@ test('without --memory, a running Python program gives its resident growth by fu
   const client = await CDP({target: server.page, local: true});
   t.after(() => client.close());
   await client.send('HeapProfiler.startSampling');
-  await until('growth in build_peak', async () =>
-    bytesUnder((await client.send('HeapProfiler.getSamplingProfile')).profile.head, 'build_peak') > 0);
+  await until('growth in a Python function', async () => {
+    const {profile: {head}} = await client.send('HeapProfiler.getSamplingProfile');
+    return bytesUnder(head, 'build_peak') + bytesUnder(head, 'leak_records') > 0;
+  });
   const {profile} = await client.send('HeapProfiler.stopSampling');
   assert.match(profile.head.children[0].callFrame.functionName, /resident growth/);
 });

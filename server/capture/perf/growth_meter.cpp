@@ -3,10 +3,14 @@
 #include <cmath>
 #include <utility>
 
+#include "server/system/cpu_clock.h"
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
 namespace {
+
+/// Costs are measured on this clock, so that a preemption does not look like one.
+Duration own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration{}); }
 
 /// Nothing for a thread that is exiting.
 std::optional<std::int64_t> anonymous_bytes(int tid) {
@@ -47,9 +51,9 @@ void GrowthMeter::finish_turn(Timestamp now) {
   const bool is_affordable = budget_.update(now);
   if (events_.records_every_fault() ? !is_affordable : is_affordable && now >= next_resumption_) {
     // The kernel visits the event of each thread on each CPU, which can take long.
-    const Timestamp start = monotonic_now();
+    const Duration start = own_cpu_time();
     events_.record_every_fault(is_affordable);
-    next_resumption_ = start + 100 * (monotonic_now() - start);
+    next_resumption_ = now + 100 * (own_cpu_time() - start);
   }
   if (std::exchange(has_readings_, false)) {
     for (auto& [pid, metered] : processes_) {
@@ -68,7 +72,7 @@ void GrowthMeter::finish_turn(Timestamp now) {
 }
 
 void GrowthMeter::read_processes(Timestamp now) {
-  const Timestamp start = monotonic_now();
+  const Duration start = own_cpu_time();
   std::erase_if(processes_,
                 [&](const auto& entry) { return !tasks_.processes().contains(entry.first); });
   for (const auto& [pid, process] : tasks_.processes()) {
@@ -76,7 +80,7 @@ void GrowthMeter::read_processes(Timestamp now) {
   }
   has_readings_ = true;
   next_reading_ =
-      now + std::clamp<Duration>(100 * (monotonic_now() - start), std::chrono::milliseconds(20),
+      now + std::clamp<Duration>(100 * (own_cpu_time() - start), std::chrono::milliseconds(20),
                                  std::chrono::seconds(1));
 }
 
