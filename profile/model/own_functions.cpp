@@ -128,8 +128,8 @@ class OwnCodeGuess {
     const std::string_view name = file_name(path);
     // A program may lie among libraries, as a compiler does.
     if (name.find(".so") == name.npos) return true;
-    return !name.starts_with("libnode.") && !starts_with_any(path, kLibraryFolders) &&
-           path.find("/lib/python3") == path.npos &&
+    return !name.starts_with("libnode.") && !name.starts_with("libstackwire") &&
+           !starts_with_any(path, kLibraryFolders) && path.find("/lib/python3") == path.npos &&
            std::ranges::none_of(runtime_folders_, [&](const std::string& folder) {
              return path.starts_with(folder);
            });

@@ -141,6 +141,24 @@ test('a live Node.js gives its own text, and counts once beside its native sampl
   assert.equal((await client.send('Debugger.getScriptSource', {scriptId})).scriptSource, text);
 });
 
+test('DevTools is told that a script was edited after its recording', async t => {
+  const folder = scratch(t);
+  const source = path.join(folder, 'app.py');
+  const text = 'import time\nwhile time.process_time() < 0.3: pass\n';
+  fs.writeFileSync(source, text);
+  const server = await serve(t, '--source-root', folder, recorded(t, '--', '/usr/bin/python3', source).file);
+  const {client, stop} = await startTracing(t, (await server.targets())[0].webSocketDebuggerUrl);
+  await stop();
+  const scripts = [];
+  client.on('Debugger.scriptParsed', script => scripts.push(script));
+  await client.send('Debugger.enable');
+  const {scriptId} = scripts.find(({url}) => url.endsWith('app.py'));
+  const served = async () => (await client.send('Debugger.getScriptSource', {scriptId})).scriptSource;
+  assert.equal(await served(), text);
+  fs.writeFileSync(source, `\n${text}`);
+  assert.match(await served(), /^# This file has changed since the recording/);
+});
+
 test('a recording is titled by its program, and its first warning shows without a click', t => {
   const folded = path.join(scratch(t), 'stacks');
   fs.writeFileSync(folded, 'main;price 3\n');
