@@ -107,9 +107,10 @@ def try_program(
 def main() -> int:
     by_name: dict[str, Callable[[Recording], Comparison | TrueWait | Path]] = {
         program.__name__: program
-        for program in (*PROGRAMS, *NATIVE_MEMORY, *RUNTIME_MEMORY, *PLANTED)
+        for program in (*PROGRAMS, *NATIVE_MEMORY, *RUNTIME_MEMORY)
     }
     by_name.update((service.__name__, service) for service in SERVICES)
+    by_name.update((program.__name__, program) for program in PLANTED)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stackwire", type=Path)
     parser.add_argument("tools", type=Path, help="the folder for the programs that it installs")
