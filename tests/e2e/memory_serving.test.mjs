@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import CDP from 'chrome-remote-interface';
-import {assertNear, check, exec, lacks, report, root, scratch, screenshotPath, serve, start, sumOf, until, workload} from './harness.mjs';
+import {assertNear, check, exec, lacks, report, root, scratch, screenshotPath, serve, stackwire, start, sumOf, until, workload} from './harness.mjs';
 import {recorded} from './native.mjs';
 
 const MIB = 1 << 20;
@@ -44,6 +44,11 @@ test('what a program allocated before any client came is served', {timeout: 300_
     assertNear(allocs('churn_small'), Number(churned), errorOf(Number(churned)), 'the churn');
     assert.equal(idle('leak_records') + idle('churn_small'), 0);
   });
+});
+
+test('top shows what is held from its earlier intervals', async t => {
+  const top = start(t, stackwire, ['top', '--memory', '--', workload('known_heap'), 4, 600]);
+  await top.printed(/MiB held at most, 0 B allocated\n.*\n.*leak_records/);
 });
 
 test('without --memory, a running Python program gives its resident growth by function', async t => {

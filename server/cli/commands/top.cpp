@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "profile/base/text.h"
+#include "profile/query/totals.h"
 #include "profile/render/format.h"
 #include "profile/render/report_text.h"
 #include "protocol/recording/recording.h"
@@ -13,6 +14,21 @@
 
 namespace stackwire::cli {
 namespace {
+
+/// What holds the heap at its peak or, where no allocation is sampled, what makes memory resident.
+std::string memory_table(const Profile& profile, std::size_t rows, const TextStyle& style) {
+  for (const std::string_view name : {kPeakSpaceMetric, kResidentGrowthMetric}) {
+    if (!profile.find_metric(name)) continue;
+    const Report report = make_report(Selection(profile, {.metric = std::string(name)}));
+    if (report.total == 0) continue;
+    std::string heading = fmt::format("{} {}", amount_text(report.total, Unit::bytes),
+                                      name == kPeakSpaceMetric ? "held at most" : "made resident");
+    if (const auto all = profile.find_metric(kAllocSpaceMetric); all && name == kPeakSpaceMetric)
+      heading += fmt::format(", {} allocated", amount_text(total_of(profile, *all), Unit::bytes));
+    return '\n' + colored(heading, Color::bold, style) + function_table(report, rows, style);
+  }
+  return "";
+}
 
 /// One screen: the threads, functions and waits of the last interval, in `lines` lines.
 std::string screen_text(const Profile& profile, const std::string& title, std::size_t lines,
@@ -36,10 +52,11 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
   text += thread_table(report, lines / 6, style);
   for (const Selection& other : Selection(profile).threads_in_other_metrics())
     text += thread_table(make_report(other), lines / 6, style);
-  const std::string waits = notable_waits_table(report, lines / 6, style);
+  const std::string below =
+      notable_waits_table(report, lines / 6, style) + memory_table(profile, lines / 5, style);
   // The table of functions has an empty line, a heading and a footer, and the cursor needs a line.
-  const std::size_t taken = std::ranges::count(text + waits, '\n') + 4;
-  return text + function_table(report, lines > taken ? lines - taken : 1, style) + waits;
+  const std::size_t taken = std::ranges::count(text + below, '\n') + 4;
+  return text + function_table(report, lines > taken ? lines - taken : 1, style) + below;
 }
 
 void draw(const Profile& profile, const std::string& title) {
@@ -57,6 +74,8 @@ int top(const TopOptions& options) {
   Signals signals;
   QuietSources sources(options.sources, signals);
   const Service& service = sources.service;
+  // Each interval must know the blocks that are held from the earlier ones.
+  if (service.samples_memory) sources.service.targets.keep({}, service.interval);
   const Target& target = service.targets.front();
   const auto begin = [&] { return std::make_unique<Recording>(service, target, service.interval); };
   std::unique_ptr<Recording> recording = begin();
