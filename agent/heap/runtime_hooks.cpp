@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "agent/heap/sampler.h"
@@ -42,24 +42,33 @@ char* joined(std::initializer_list<const char*> texts) {
   return result;
 }
 
+/// Whether an argument, or one of the variables, has one of the options.
+bool has_option(std::span<char*> words, std::initializer_list<const char*> variables,
+                std::initializer_list<const char*> options) {
+  const auto is_in = [options](const char* text) {
+    return text != nullptr && std::ranges::any_of(options, [text](const char* option) {
+             return strstr(text, option) != nullptr;
+           });
+  };
+  return std::ranges::any_of(words, is_in) || std::ranges::any_of(variables, is_in, getenv);
+}
+
 /// Returns the JVM's option that loads the agent, or null. A JVM does not start with an agent that
 /// it cannot load, as when it has another C library, so that is tried here first.
-char* java_agent_option(const char* name) {
+char* java_agent_option(const char* name, std::span<char*> words) {
   const char* library = getenv(managed_heap::kJavaAgentVariable);
   const char* address = getenv(managed_heap::kSocketVariable);
   if (library == nullptr || address == nullptr) return nullptr;
+  if (has_option(words, {"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"},
+                 {"-Xshare:dump", "ArchiveClassesAtExit", "+AutoCreateSharedArchive",
+                  "+RecordDynamicDumpInfo", "-XX:AOTMode", "-XX:AOTCacheOutput"})) {
+    report_refusal("a JVM that archives its classes takes no agent");
+    return nullptr;
+  }
   if (strchr(library, '=') == nullptr && dlopen(library, RTLD_NOW) != nullptr)
     return joined({name, library, "=", address});
   report_refusal("it cannot load the agent");
   return nullptr;
-}
-
-/// Whether a text has an option under which Node.js may refuse the agent, and then not start.
-bool restricts_node(const char* text) {
-  return std::ranges::any_of(
-      std::array{"--permission", "--experimental-permission", "--experimental-policy",
-                 "--no-addons", "-config-file"},
-      [text](const char* option) { return strstr(text, option) != nullptr; });
 }
 
 /// Makes a Node.js process load the agent. Node.js does not start without a file that NODE_OPTIONS
@@ -72,8 +81,11 @@ bool restricts_node(const char* text) {
   const char* own = joined({"--require=", script});
   if (own == nullptr) return;
   char* inherited = present != nullptr ? strstr(present, own) : nullptr;
-  if (access(script, R_OK) != 0 || std::any_of(words, words + count, restricts_node) ||
-      (present != nullptr && restricts_node(present))) {
+  if (access(script, R_OK) != 0 ||
+      has_option(std::span(words, count), {"NODE_OPTIONS"},
+                 {"--permission", "--experimental-permission", "--experimental-policy",
+                  "--experimental-config-file", "--experimental-default-config-file", "--no-addons",
+                  "--build-snapshot", "--build-sea", "--experimental-sea-config"})) {
     if (inherited != nullptr) memset(inherited, ' ', strlen(own));
     return report_refusal("it may not load addons");
   }
@@ -104,7 +116,7 @@ extern "C" int JLI_Launch(int count, char** words, int tool_count, char** tool_w
                           int ergonomics) {
   // A tool such as javac takes no options of the JVM but those that start with -J.
   const char* name = is_tool != 0 ? "-J-agentpath:" : "-agentpath:";
-  char* option = count > 0 ? java_agent_option(name) : nullptr;
+  char* option = count > 0 ? java_agent_option(name, std::span(words, count)) : nullptr;
   if (char** longer = option != nullptr ? with_second_word(words, count, option) : nullptr) {
     words = longer;
     ++count;

@@ -153,6 +153,8 @@ void sweep(Jni* jni, bool is_due) {
 void collect(Jni* jni, MessageKind answer) {
   Agent& self = agent();
   const std::int64_t time = monotonic_nanoseconds();
+  self.channel.add({.kind = MessageKind::collecting});
+  self.channel.flush();
   self.jvmti->force_collection();
   sweep(jni, true);
   self.channel.add({.kind = MessageKind::collection, .time = time});

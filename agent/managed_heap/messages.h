@@ -29,6 +29,8 @@ enum class MessageKind : std::uint8_t {
   release,
   /// The objects that were allocated before `time` and are not released have survived a collection.
   collection,
+  /// A full collection has begun, so its end is worth waiting for.
+  collecting,
   /// The full collection that stackwire asked for is done and reported.
   collected,
   /// The full collection at the program's exit is done and reported.

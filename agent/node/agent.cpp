@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -33,7 +34,7 @@ struct ThreadSampler {
   std::atomic<bool> is_ending = false;
   bool is_sampling = false;
   /// A reading can start a collection, which must not start another reading.
-  bool is_reading = false;
+  std::atomic<bool> is_reading = false;
 };
 
 thread_local ThreadSampler* own_sampler = nullptr;
@@ -70,6 +71,8 @@ void before_collection(Isolate /*isolate*/, int /*type*/, int /*flags*/) {
 
 void collect(ThreadSampler& sampler, MessageKind answer) {
   if (sampler.is_sampling && sampler.channel.is_connected()) {
+    sampler.channel.add({.kind = MessageKind::collecting});
+    sampler.channel.flush();
     sampler.is_reading = true;
     if (sampler.reader.before_collection(true)) {
       api().collect_all(api().current_isolate());
@@ -78,10 +81,10 @@ void collect(ThreadSampler& sampler, MessageKind answer) {
     } else {
       refuse(sampler, kProfilerTaken);
     }
-    sampler.is_reading = false;
   }
   sampler.channel.add({.kind = answer});
-  sampler.channel.flush();
+  sampler.channel.drain();
+  sampler.is_reading = false;
 }
 
 /// Does what Node.js would have done at the signal: it resets the terminal, and dies.
@@ -122,7 +125,6 @@ void finish(void* /*argument*/) {
   ThreadSampler* sampler = own_sampler;
   if (sampler == nullptr) return;
   collect(*sampler, MessageKind::finished);
-  sampler->channel.drain();
   stop_sampling(*sampler);
   api().remove_prologue(api().current_isolate(), before_collection);
   own_sampler = nullptr;
@@ -139,12 +141,16 @@ void finish(void* /*argument*/) {
 }
 
 void finish_all_and_die() {
-  constexpr std::int64_t kPatienceNs = 2'000'000'000;
+  // A thread that is blocked in a system call does not begin. One that has begun is waited for.
+  constexpr std::int64_t kPatienceNs = 1'000'000'000;
   const std::int64_t deadline = monotonic_nanoseconds() + kPatienceNs;
   std::unique_lock lock(process.mutex);
   for (const ThreadSampler* sampler : process.samplers)
     api().request_interrupt(sampler->environment, finish, nullptr);
-  while (!process.samplers.empty() && monotonic_nanoseconds() < deadline) {
+  const auto is_awaited = [deadline](const ThreadSampler* sampler) {
+    return sampler->is_reading || monotonic_nanoseconds() < deadline;
+  };
+  while (std::ranges::any_of(process.samplers, is_awaited)) {
     lock.unlock();
     usleep(1000);
     lock.lock();

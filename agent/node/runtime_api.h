@@ -76,8 +76,10 @@ class RuntimeApi {
 
   [[nodiscard]] bool is_complete() const { return !lacks_function_; }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and a type.
 #define STACKWIRE_FIND(name, symbol, ...) \
   std::add_pointer_t<__VA_ARGS__> name = find<__VA_ARGS__>(symbol)
+  // NOLINTEND(bugprone-macro-parentheses)
   STACKWIRE_FIND(current_isolate, "_ZN2v87Isolate10GetCurrentEv", Isolate());
   STACKWIRE_FIND(current_context, "_ZN2v87Isolate17GetCurrentContextEv", Value(Isolate));
   STACKWIRE_FIND(heap_profiler, "_ZN2v87Isolate15GetHeapProfilerEv", HeapProfiler(Isolate));

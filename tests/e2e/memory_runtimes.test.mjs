@@ -10,8 +10,8 @@ import {dart, record, script} from './runtimes.mjs';
 
 const MIB = 1 << 20;
 const programOf = name => RUNTIMES.find(runtime => runtime.name === name).program;
-const truthIn = text => JSON.parse(/\{.*\}/.exec(text)[0]);
-const othersLines = text => text.split('\n').filter(line => line && !line.startsWith('stackwire: '));
+/** The command behind a launcher, with all that it prints on standard output. */
+const launched = (...command) => ['sh', '-c', '"$@" 2>&1; true', 'sh', ...command];
 const codesOf = ({diagnostics}) => diagnostics.map(({code}) => code);
 
 /** Each function is within five standard errors of its true bytes, plus what the runtime takes from malloc under it. */
@@ -40,10 +40,9 @@ test('the objects of Java', async t => {
   succeed('javac', ['-d', folder, script('KnownHeap.java')]);
   const waiting = ['-cp', folder, 'KnownHeap', 'wait'];
 
-  await t.test('are sampled behind a launcher, with classes and lines, and nothing is printed', inner => {
-    const {file, stdout, stderr} = recorded(inner, '--memory', '--', 'sh', '-c', `${programOf('java-newest')} -cp ${folder} KnownHeap; true`);
-    assertBytes(file, truthIn(stdout), 'KnownHeap.');
-    assert.deepEqual(othersLines(stderr), []);
+  await t.test('are sampled behind a launcher, with their classes, and nothing is printed', inner => {
+    const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf('java-newest'), '-cp', folder, 'KnownHeap'));
+    assertBytes(file, JSON.parse(stdout), 'KnownHeap.');
     assert.equal(report('--metric', 'inuse_space', '--group-by', 'label:class', file).groups[0].name, 'byte[]');
   });
 
@@ -67,6 +66,12 @@ test('the objects of Java', async t => {
     assert.equal(jvm.out + jvm.err, `ready\n${truth}\n`);
   });
 
+  await t.test('get a warning in a JVM that archives its classes, which an agent would end', inner => {
+    const {report: result} = recorded(inner, '--memory', '--', 'java', `-XX:ArchiveClassesAtExit=${folder}/classes.jsa`, '-version');
+    assert.ok(codesOf(result).includes('objects_not_sampled'));
+    assert.ok(fs.existsSync(path.join(folder, 'classes.jsa')));
+  });
+
   await t.test('get a warning, and the JVM no signal, if it cannot be attached', async inner => {
     const jvm = start(inner, 'java', ['-XX:+DisableAttachMechanism', ...waiting]);
     await jvm.printed(/ready/);
@@ -81,9 +86,8 @@ test('the objects of Node.js', async t => {
 
   for (const [runtime, mode] of [['node-oldest', 'worker'], ['node-newest', 'child']]) {
     await t.test(`are sampled in a ${mode} of ${runtime}, and nothing is printed`, inner => {
-      const {file, stdout, stderr} = recorded(inner, '--memory', '--', programOf(runtime), workload, mode);
-      assertBytes(file, truthIn(stdout));
-      assert.deepEqual(othersLines(stderr), []);
+      const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf(runtime), workload, mode));
+      assertBytes(file, JSON.parse(stdout));
     });
   }
 

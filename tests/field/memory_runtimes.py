@@ -18,14 +18,8 @@ from recording import Comparison, Recording, free_port, is_listening, percent
 RECORD = "./stackwire record --memory -o trace.json --"
 
 
-def bytes_under(run: Recording, metric: str) -> Counter[str]:
-    """The bytes of each function with its callees. It also reads the report of the CPU time."""
-    run.report = json.loads(run.run("./stackwire report --json --metric cpu trace.json"))
-    report = json.loads(run.run(f"./stackwire report --json --metric {metric} trace.json"))
-    totals: Counter[str] = Counter()
-    for row in report["functions"]:
-        totals[row["name"]] += row["total"]
-    return totals
+def report(run: Recording, flags: str) -> dict[str, Any]:
+    return dict(json.loads(run.run(f"./stackwire report --json {flags} trace.json")))
 
 
 def load_shop(run: Recording, prefix: str, end: Callable[[Callable[[str], None]], None]) -> None:
@@ -69,7 +63,12 @@ def express_leak(run: Recording) -> Comparison:
         f"{RECORD} sh -c 'node \"$@\"; true' sh",
         lambda _: os.kill(int((run.folder / "server.pid").read_text()), signal.SIGINT),
     )
-    ours = bytes_under(run, "inuse_space")
+    run.report = report(run, "--metric cpu")
+    if any(each["code"] == "heap_not_collected" for each in run.report["diagnostics"]):
+        raise RuntimeError("the signal has ended the service before its last collection")
+    ours: Counter[str] = Counter()
+    for row in report(run, "--metric inuse_space")["functions"]:
+        ours[row["name"]] += row["total"]
 
     handlers = ["openSession", "rememberSearch", "renderPage"]
     for name in handlers:
@@ -99,13 +98,16 @@ def javac_allocations(run: Recording) -> Comparison:
     epsilon = "-J-XX:+UnlockExperimentalVMOptions -J-XX:+UseEpsilonGC -J-Xmx2g -J-Xlog:gc"
     used = re.findall(r"(\d+)M \([\d.]+%\) used", run.run(f"javac {epsilon} -d plain @sources"))
     run.run(f"{RECORD} javac -d recorded @sources")
-    ours = bytes_under(run, "alloc_space")["com.sun.tools.javac.Main.main"]
+    run.report = report(run, "--metric cpu")
+    # What the JVM itself takes from malloc has no class.
+    classes = report(run, "--metric alloc_space --group-by label:class")["groups"]
+    ours = sum(row["self"] for row in classes if not row["name"].startswith("("))
     return Comparison(
         f"allocated, of {used[-1]} MiB",
         percent(ours, int(used[-1]) << 20),
         100,
         "the Epsilon collector",
-        tolerance=15,
+        tolerance=12,
     )
 
 

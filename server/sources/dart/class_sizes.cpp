@@ -81,7 +81,8 @@ void ClassSizes::resize(const std::map<Class, std::int64_t>& sizes, Timestamp ti
       piece.add_block(
           thread, {newest.time, time, stack, labels, BlockKind::heap, is_leaked, part, samples});
       change += part;
-      if ((newest.bytes -= part) == 0) growths.pop_back();
+      newest.bytes -= part;
+      if (newest.bytes == 0) growths.pop_back();
     }
   }
   std::erase_if(held_, [](const auto& entry) { return entry.second.empty(); });

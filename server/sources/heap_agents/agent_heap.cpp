@@ -86,8 +86,9 @@ void AgentHeap::handle(const Message& message, std::string_view payload, Profile
     case MessageKind::collection:
       std::erase_if(young_, [&](const auto& entry) { return entry.second <= time_of(message); });
       return;
+    case MessageKind::collecting: is_collecting_ = true; return;
     case MessageKind::finished: is_finished_ = true; [[fallthrough]];
-    case MessageKind::collected: return awaited_.reset();
+    case MessageKind::collected: is_collecting_ = false; return awaited_.reset();
     case MessageKind::loss:
       pending.lose(loss::kSamplerBehind, message.count);
       return pending.warn(kObjectsDropped(program_.name));

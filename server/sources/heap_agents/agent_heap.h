@@ -33,6 +33,7 @@ class AgentHeap {
   /// Gives up waiting, and warns that garbage may be shown as held.
   void abandon_collection(std::string_view reason, ProfileBuilder& pending);
   [[nodiscard]] bool awaits_collection() const { return awaited_.has_value(); }
+  [[nodiscard]] bool is_collecting() const { return is_collecting_; }
   /// The stream has ended.
   void end(Timestamp time, ProfileBuilder& pending);
 
@@ -64,6 +65,7 @@ class AgentHeap {
   std::map<std::uint64_t, Timestamp> young_;
   std::unordered_set<std::uint64_t> held_;
   std::optional<Timestamp> awaited_;
+  bool is_collecting_ = false;
   bool is_finished_ = false;
   std::optional<Diagnostic> refusal_;
 };

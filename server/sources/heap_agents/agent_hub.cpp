@@ -18,7 +18,9 @@ namespace {
 
 constexpr std::size_t kMaxAgents = 1024;
 constexpr std::size_t kMaxLastingDiagnostics = 16;
-constexpr Duration kCollectionTimeout = std::chrono::seconds(6);
+/// A JavaScript thread that is blocked in a system call never begins a collection.
+constexpr Duration kTimeToBeginCollection = std::chrono::seconds(3);
+constexpr Duration kTimeToEndCollection = std::chrono::seconds(20);
 /// Collections that are not the last take at most one part in this many of the time.
 constexpr int kTimePerCollection = 50;
 
@@ -188,8 +190,11 @@ void AgentHub::collect(Timestamp date, bool is_final) {
       connection.heap.await_collection(date);
       ask(connection.socket, managed_heap::Request::collect);
     }
-    attended_.wait_for(lock, kCollectionTimeout, [this]() STACKWIRE_REQUIRES(mutex_) {
+    attended_.wait_for(lock, kTimeToBeginCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
       return std::ranges::none_of(connections_, &AgentHeap::awaits_collection, &Connection::heap);
+    });
+    attended_.wait_for(lock, kTimeToEndCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
+      return std::ranges::none_of(connections_, &AgentHeap::is_collecting, &Connection::heap);
     });
     next_cheap_collection_ = start + (monotonic_now() - start) * kTimePerCollection;
   }
