@@ -99,7 +99,7 @@ ResultText heap_usage(MethodCall& call);
 /// The JSON text of the `SamplingHeapProfile` that a recording gives. If it is `is_live`, it began
 /// with `state`, and otherwise it is a file's.
 std::string sampling_heap_profile(const Profile& profile, const HeapSamplingState& state,
-                                  bool is_live);
+                                  bool is_live, Wording wording);
 /// A `SamplingHeapProfile` whose one row is this sentence.
 std::string heap_profile_saying(std::string_view sentence);
 

@@ -79,7 +79,8 @@ ResultText result_with(std::string_view heap_profile) {
 
 ResultText result_of(MethodCall& call, const Profile& profile, const HeapSamplingState& state) {
   offer_scripts(call, profile);
-  return result_with(sampling_heap_profile(profile, state, is_live(*call.session.target)));
+  return result_with(sampling_heap_profile(profile, state, is_live(*call.session.target),
+                                           call.client.service.wording));
 }
 
 ResultText get_sampling_profile(MethodCall& call) {

@@ -9,16 +9,21 @@
 namespace stackwire::cdp {
 namespace {
 
+constexpr DiagnosticKind kProfileWithoutMemory{"profile_without_memory",
+                                               "This profile has no memory."};
+constexpr DiagnosticKind kNoResidentGrowth{"no_resident_growth",
+                                           "No growth of resident memory was sampled."};
 constexpr const char* kGrowthHeading = "(resident growth: allocations were not sampled)";
 
 std::string_view metric_asked_for(const HeapSamplingState& state) {
   return state.includes_freed ? kAllocSpaceMetric : kInuseSpaceMetric;
 }
 
-std::string heap_profile_of_file(const Profile& profile, const HeapSamplingState& state) {
+std::string heap_profile_of_file(const Profile& profile, const HeapSamplingState& state,
+                                 Wording wording) {
   const Selection whole(profile);
   std::optional<MetricId> metric = metric_for_heap_profile(whole);
-  if (!metric) return heap_profile_saying("This profile has no memory. Record with --memory.");
+  if (!metric) return heap_profile_saying(wording(kProfileWithoutMemory()));
   const std::optional<MetricId> asked = profile.find_metric(metric_asked_for(state));
   if (asked && profile[*metric].name != kResidentGrowthMetric) metric = asked;
   const std::string& name = profile[*metric].name;
@@ -44,7 +49,8 @@ HeapBranch growth_branch(const Profile& profile, MetricId metric, Timestamp sinc
   return branch;
 }
 
-std::string heap_profile_of_program(const Profile& profile, const HeapSamplingState& state) {
+std::string heap_profile_of_program(const Profile& profile, const HeapSamplingState& state,
+                                    Wording wording) {
   const bool has_all = state.includes_freed && profile.find_metric(kAllocSpaceMetric);
   HeapBranch since_start{has_all ? "" : "(since Start)"};
   HeapBranch before_start{"(before Start)"};
@@ -72,11 +78,8 @@ std::string heap_profile_of_program(const Profile& profile, const HeapSamplingSt
                                std::string(has_all ? kAllocSpaceMetric : kInuseSpaceMetric))
         .join();
   }
-  if (!growth || branches.back().sizes.empty()) {
-    return heap_profile_saying(
-        "No growth of resident memory was sampled. For allocations, start stackwire with "
-        "--memory.");
-  }
+  if (!growth || branches.back().sizes.empty())
+    return heap_profile_saying(wording(kNoResidentGrowth()));
   return write_heap_branches(profile, std::move(branches), std::string(kResidentGrowthMetric))
       .join();
 }
@@ -84,8 +87,9 @@ std::string heap_profile_of_program(const Profile& profile, const HeapSamplingSt
 }  // namespace
 
 std::string sampling_heap_profile(const Profile& profile, const HeapSamplingState& state,
-                                  bool is_live) {
-  return is_live ? heap_profile_of_program(profile, state) : heap_profile_of_file(profile, state);
+                                  bool is_live, Wording wording) {
+  return is_live ? heap_profile_of_program(profile, state, wording)
+                 : heap_profile_of_file(profile, state, wording);
 }
 
 std::string heap_profile_saying(std::string_view sentence) {

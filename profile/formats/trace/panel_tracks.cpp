@@ -8,11 +8,10 @@
 #include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/events.h"
 #include "profile/formats/trace/trace.h"
+#include "profile/model/counter_names.h"
 
 namespace stackwire {
 namespace {
-
-constexpr std::string_view kResidentMemory = "resident memory";
 
 /// What makes one thread a better first sight than another, most important first.
 struct Activity {
@@ -172,7 +171,7 @@ OutputGenerator PanelTracks::memory_events() const {
   // The graph has one line for bytes. It is the live heap where that is known.
   std::vector<Counter> counters = heap_counters(chart_.selection());
   for (Counter& counter : chart_.selection().counters()) {
-    if (counter.name == kResidentMemory &&
+    if (counter.name == kResidentCounter &&
         std::ranges::count(counters, counter.process, &Counter::process) == 0)
       counters.push_back(std::move(counter));
   }
