@@ -86,7 +86,10 @@ Measurements measurements_of(const Selection& run, const Filter& filter) {
   }
   all.push_back(total);
   if (cpu && total.unit != Unit::nanoseconds) all.push_back(total_measurement(run, *cpu));
-  all.push_back(peak_measurement(highest_resident_memory(run)));
+  Measurement& peak = all.emplace_back(peak_measurement(highest_resident_memory(run)));
+  // A smaller peak cannot be told from the launcher's at the exit, so the readings may miss it.
+  constexpr std::int64_t kSmallestExactPeak = 5 << 20;
+  if (peak.amount < kSmallestExactPeak) peak.resolution = kSmallestExactPeak;
   return all;
 }
 

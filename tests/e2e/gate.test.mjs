@@ -64,6 +64,14 @@ test('diff fails recordings that wait longer or hold more memory', t => {
   assertNear(measures.peak_memory.after - measures.peak_memory.before, 32 << 20, 3 << 20, 'the growth of the peak');
 });
 
+test("no run of record --runs has stackwire's own memory as its peak", t => {
+  const cwd = scratch(t);
+  succeed(stackwire, ['record', '--runs', 3, '-o', 'run.json', '--', 'sleep', 0.2], {cwd});
+  const {measures} = judged(cwd, 'diff', 'run-1.json', 'run-3.json');
+  assert.ok(measures.peak_memory.after < 6 << 20, JSON.stringify(measures));
+  assert.equal(measures.peak_memory.verdict, 'same');
+});
+
 test('compare fails a program that only waits longer, and names the wait', t => {
   if (lacks(t, 'gcc')) return;
   const {status, verdict, measures, causes} = judged(withProgram(t), 'compare', './app 10 0', './app 200 0', '--fail-above', '10%');

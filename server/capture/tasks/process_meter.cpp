@@ -17,6 +17,13 @@ std::int64_t bytes_of(std::string_view status, std::string_view key) {
   return static_cast<std::int64_t>(procfs::number_of(status, key)) << 10;
 }
 
+/// A final peak up to this may be that of the copy of stackwire that became the command. The copy
+/// maps more of stackwire's code on the way to its exec, after it has been read here.
+std::int64_t peak_before_exec(int pid) {
+  constexpr std::int64_t kGrowthUntilExec = 3 << 20;
+  return bytes_of(procfs::read(pid, "status").value_or(""), "VmHWM") + kGrowthUntilExec;
+}
+
 /// The times in this status are those of all the threads together.
 procfs::Status status_of_process(int pid) {
   return procfs::parse_status(procfs::read(pid, "stat").value_or("")).value_or(procfs::Status{});
@@ -29,7 +36,7 @@ ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
     : root_(root),
       tasks_(tasks),
       final_peak_(std::move(final_peak)),
-      root_peak_(bytes_of(procfs::read(root, "status").value_or(""), "VmHWM")) {
+      root_peak_(peak_before_exec(root)) {
   for (auto& [pid, process] : tasks_.processes()) {
     const procfs::Status status = status_of_process(pid);
     process.kernel_time_before_capture = status.kernel_time;
