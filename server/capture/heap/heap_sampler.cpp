@@ -75,6 +75,7 @@ class HeapSampler final : public Sampler {
   };
   struct SampledProcess {
     SampleBudget budget;
+    bool waits = false;
     bool has_own_allocator = false;
     /// The program that `check_visibility` has looked at.
     std::optional<std::string> checked_name;
@@ -210,10 +211,13 @@ class HeapSampler final : public Sampler {
         sample.splicer = scripts_->capture(task->pid, task->tid, ThreadMotion::running, sample);
       }
     }
+    // A JIT's frames can be read late, but not once its collector has moved them or it has exited.
+    SampledProcess& process = processes_[task->pid];
+    process.waits |= needs_still_thread || sample.splicer != nullptr;
     heap::Request& request = ring_->shared().request_of(task->pid);
-    request.waits = needs_still_thread;
-    request.doublings = processes_[task->pid].budget.spend(
-        needs_still_thread ? SampleBudget::kCostWithWait : 1, record.time);
+    request.waits = process.waits;
+    request.doublings =
+        process.budget.spend(process.waits ? SampleBudget::kCostWithWait : 1, record.time);
   }
 
   /// Says so if a program that has memory worth sampling runs without the sampler.
