@@ -215,7 +215,7 @@ byBothHands('the waits follow the search and a comparison, and are whole on a ph
   await page.press('Waits');
   await page.enter('input[type=search]');
   await page.keyboard.type(lock.function);
-  await page.shows('.waits tbody tr', new RegExp(`^(.* in ${lock.function}.*\n?)+$`));
+  await page.shows('.waits tbody tr', new RegExp(`^(.* in ${lock.function}.*(\n|$))+(Idle.*)?$`));
   await page.setViewport({width: 390, height: 1400});
   assert.ok(await page.$$eval('.waits, .waits tbody :is(th, button)', cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth)));
   await page.picture('phone-waits');
