@@ -21,7 +21,8 @@ function narrowingButtons(details: FunctionDetails): HTMLElement[] {
     return [button(`Focus${suffix}`, () => update(added('focus_id')), `focus${kind}`),
       button(`Hide${suffix}`, () => update({...added('hide_id'), function_id: ''}), `hide${kind}`)];
   };
-  const library = libraryOf(details);
+  // The file of a function that is gone may have the baseline's path, which the timeline and the downloads do not know.
+  const library = details.total ? libraryOf(details) : '';
   return [...pair(details.function_id, nameOf(details), '', ''), ...library ? pair(details.library_id, library, ` ${library}`, '-library') : []];
 }
 
