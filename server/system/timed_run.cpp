@@ -55,7 +55,7 @@ std::string end_of_file(const Descriptor& file) {
 
 TimedRun run_timed(const std::string& command, const std::function<bool()>& should_end) {
   constexpr std::chrono::milliseconds kAskEvery{50};
-  constexpr std::chrono::seconds kTimeToExit{2};
+  constexpr std::chrono::seconds kTimeToEnd{2};
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   // A pipe would have to be read while the command runs, and that would take a CPU from it.
   const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
@@ -71,7 +71,7 @@ TimedRun run_timed(const std::string& command, const std::function<bool()>& shou
   while (exit.wait_for(kAskEvery) != std::future_status::ready) {
     if (!should_end()) continue;
     kill(-pid, SIGTERM);
-    exit.wait_for(kTimeToExit);
+    exit.wait_for(kTimeToEnd);
     kill(-pid, SIGKILL);
     break;
   }

@@ -42,6 +42,7 @@ std::vector<Counter> heap_counters(const Selection& selection) {
     }
   }
   std::vector<Counter> counters;
+  counters.reserve(blocks_of_process.size());
   const TimeRange bounds = selection.bounds();
   for (const auto& [process, blocks] : blocks_of_process) {
     counters.push_back(

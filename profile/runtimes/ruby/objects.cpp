@@ -88,7 +88,7 @@ std::string Objects::name_of_class(const Pages& pages, std::uint64_t klass) cons
   // string.
   constexpr std::uint64_t kClassBytes = 160;
   const std::uint64_t string_class =
-      pages.at(item_of(pages, item_of(pages, pages.at(symbols_), 0), 2 * '+') + 8);
+      pages.at(item_of(pages, item_of(pages, pages.at(symbols_), 0), 2UL * '+') + 8);
   for (std::uint64_t offset = kClassBytes - 8; offset >= kClassBytes - 32; offset -= 8) {
     const std::uint64_t field = pages.at(klass + offset);
     if (type_of(pages, field) == ValueType::string && pages.at(field + 8) == string_class)

@@ -223,7 +223,7 @@ PerfEvents::Attached PerfEvents::attach_for_faults(int pid, int tid, std::size_t
 
 PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
                                                   std::span<const std::shared_ptr<PerfRing>> rings,
-                                                  std::multimap<int, Descriptor>& opened) {
+                                                  std::multimap<int, Descriptor>& opened) const {
   // A program that samples itself needs descriptors for its own work too.
   const rlim_t limit = soft_limit(RLIMIT_NOFILE);
   const rlim_t spare = pid == getpid() ? limit / 2 : kSpareDescriptors;

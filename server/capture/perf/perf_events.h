@@ -50,7 +50,7 @@ class PerfEvents {
  private:
   Attached open_on_each_cpu(perf_event_attr attributes, int pid, int tid,
                             std::span<const std::shared_ptr<PerfRing>> rings,
-                            std::multimap<int, Descriptor>& opened);
+                            std::multimap<int, Descriptor>& opened) const;
   /// Gives each of the CPUs a ring, of the largest size that can be locked for all of them.
   void map_rings(const std::set<int>& cpus);
   void map_fault_rings(std::size_t first_ring);
