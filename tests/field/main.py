@@ -106,8 +106,7 @@ def try_program(
 
 def main() -> int:
     by_name: dict[str, Callable[[Recording], Comparison | TrueWait | Path]] = {
-        program.__name__: program
-        for program in (*PROGRAMS, *NATIVE_MEMORY, *RUNTIME_MEMORY)
+        program.__name__: program for program in (*PROGRAMS, *NATIVE_MEMORY, *RUNTIME_MEMORY)
     }
     by_name.update((service.__name__, service) for service in SERVICES)
     by_name.update((program.__name__, program) for program in PLANTED)
