@@ -13,19 +13,6 @@ namespace stackwire::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using BytesByStack = std::map<std::string, std::int64_t>;
-
-BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric) {
-  const Selection selection(profile, {.metric = std::string(metric)});
-  BytesByStack sums;
-  for (const ThreadIndex thread : selection.threads()) {
-    selection.for_each_sample(thread, [&](const Sample& sample) {
-      sums[names_of(profile, sample.stack)] += sample.worth();
-    });
-  }
-  return sums;
-}
-
 LiveBlocks blocks_of_all_metrics() {
   return {{kAllocSpaceMetric, kInuseSpaceMetric, kPeakSpaceMetric}, Pacing::stated};
 }

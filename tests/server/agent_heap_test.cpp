@@ -10,7 +10,7 @@ namespace {
 
 using managed_heap::Message;
 using managed_heap::MessageKind;
-using testing::ElementsAre;
+using ::testing::ElementsAre;
 
 /// An object of this size is always sampled, and weighs its size.
 constexpr std::int64_t kHugeObject = 1 << 30;
@@ -30,7 +30,7 @@ std::vector<BlockLife> lives_of_blocks(const Profile& profile) {
   return lives;
 }
 
-class AgentHeapTest : public testing::Test {
+class AgentHeapTest : public ::testing::Test {
  protected:
   /// A stream may be cut anywhere, so this delivers one byte at a time.
   void send(Message message, std::string_view payload = {}) {
@@ -132,8 +132,8 @@ TEST(DartClassSizes, ReleasesTheNewestBytesOfAClassThatShrinks) {
       lives_of_blocks(profile),
       ElementsAre(BlockLife(10, 30, false), BlockLife(10, -1, false), BlockLife(20, 30, false)));
   EXPECT_THAT(profile.threads[0].blocks,
-              ElementsAre(testing::Field(&Block::bytes, 30), testing::Field(&Block::bytes, 70),
-                          testing::Field(&Block::bytes, 50)));
+              ElementsAre(::testing::Field(&Block::bytes, 30), ::testing::Field(&Block::bytes, 70),
+                          ::testing::Field(&Block::bytes, 50)));
 }
 
 }  // namespace

@@ -82,6 +82,18 @@ std::string written(const Selection& selection, std::string_view format) {
   return output_format(format).write(selection).join();
 }
 
+BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter) {
+  filter.metric = metric;
+  const Selection selection(profile, filter);
+  BytesByStack sums;
+  for (const ThreadIndex thread : selection.threads()) {
+    selection.for_each_sample(thread, [&](const Sample& sample) {
+      sums[names_of(selection.profile(), sample.stack)] += sample.worth();
+    });
+  }
+  return sums;
+}
+
 Report::FunctionRow function_named(const Report& report, std::string_view name) {
   for (const Report::FunctionRow& row : report.functions) {
     if (row.function.name == name) return row;

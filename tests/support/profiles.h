@@ -42,6 +42,10 @@ std::string read_error(std::string text);
 /// The whole output in one of the formats of `--format`.
 std::string written(const Selection& selection, std::string_view format = "devtools");
 
+using BytesByStack = std::map<std::string, std::int64_t>;
+/// What each stack has of a metric, among the samples that pass the filter.
+BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter = {});
+
 /// The row of the function with this name. Throws if there is none.
 Report::FunctionRow function_named(const Report& report, std::string_view name);
 

@@ -11,20 +11,6 @@
 namespace stackwire::testing {
 namespace {
 
-using BytesByStack = std::map<std::string, std::int64_t>;
-
-BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter = {}) {
-  filter.metric = metric;
-  const Selection selection(profile, filter);
-  BytesByStack sums;
-  for (const ThreadIndex thread : selection.threads()) {
-    selection.for_each_sample(thread, [&](const Sample& sample) {
-      sums[names_of(selection.profile(), sample.stack)] += sample.value;
-    });
-  }
-  return sums;
-}
-
 /// Plays a live source, whose batches go into one recording and one journal.
 class HeapRecording {
  public:
