@@ -17,7 +17,7 @@ const timeOf = (wrapper, command) => () => {
   run(...wrapper, 'time', '-f', '%e', '-o', inBench('time'), ...command);
   return {seconds: Number(fs.readFileSync(inBench('time'), 'utf8'))};
 };
-const loop = [workload('costs'), 'malloc', 100_000, 0];
+const loop = [workload('costs'), 'malloc', 40_000, 0];
 const script = [python, inBench('allocates.py')];
 
 console.log('| Work | Plain | Added by record | Added by record --memory | Peer | Added by it |');

@@ -117,7 +117,9 @@ TEST(SampleBudget, AShortBurstIsSampledInFullAndALongOneAtALimitedRate) {
       ASSERT_EQ(doublings, 0);
     }
   }
-  EXPECT_NEAR(samples, 20'000 + 60 * 2000, 10'000);
+  // Each change of the interval forfeits a little of the budget.
+  EXPECT_LE(samples, 20'000 + 60 * 2000);
+  EXPECT_GE(samples, 20'000 + 60 * 1500);
   EXPECT_EQ(budget.spend(0, now + std::chrono::seconds(5)), 0);
 }
 

@@ -108,6 +108,27 @@ TEST(Memory, CoarseningKeepsTheTotalsAndThePeak) {
     EXPECT_EQ(bytes_by_stack(coarse, name), bytes_by_stack(exact, name)) << name;
 }
 
+TEST(Memory, AnHourOfAllocationsTakesNoMoreRowsThanMinutesDo) {
+  constexpr std::int64_t kSamplesInAnHour = std::int64_t{3600} * 2000;
+  ProfileBuilder builder;
+  const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::stated);
+  std::vector<StackId> stacks(200);
+  for (std::size_t i = 0; i < stacks.size(); ++i) stacks[i] = stack_of(builder, std::to_string(i));
+  const std::vector<Block>& blocks = builder.draft()[thread].blocks;
+  std::size_t most_rows = 0;
+  for (std::int64_t i = 0; i < kSamplesInAnHour; ++i) {
+    builder.add_block(thread, {.allocated = at_us(500 * i),
+                               .released = at_us(500 * i + i % 997 * 1000),
+                               .stack = stacks[i % stacks.size()],
+                               .bytes = 1});
+    most_rows = std::max(most_rows, blocks.size());
+  }
+  EXPECT_LE(most_rows, 4 * kMaxReleasedBlocks);
+  std::int64_t bytes = 0;
+  for (const Block& block : blocks) bytes += block.bytes;
+  EXPECT_EQ(bytes, kSamplesInAnHour);
+}
+
 TEST(Memory, TheWeightsAreUnbiasedAndTheErrorIsTheirSpread) {
   constexpr std::uint64_t kInterval = 1 << 19;
   for (const std::uint64_t size : {16U, 100'000U, 1U << 19, 8U << 20}) {
