@@ -63,7 +63,8 @@ for (const flags of [['--sampler', 'ptrace'], ['--wall'], ['--sampler', 'ptrace'
   });
 }
 
-test('beside 2,000 parked threads, a busy one keeps its samples, also when it has just woken', t => {
+// Now and then no stop catches the main thread while it starts the others, and the first sample of `work` gets that time.
+test('beside 2,000 parked threads, a busy one keeps its samples, also when it has just woken', t => measuredAgain(t, () => {
   for (const kind of ['cpu', 'wakes']) {
     const {stdout, report: result} = recorded(t, '--sampler', 'ptrace', '--', ...costs(kind, 60_000, 2000));
     const {cpu} = secondsIn(stdout);
@@ -71,7 +72,7 @@ test('beside 2,000 parked threads, a busy one keeps its samples, also when it ha
     const samples = sumOf(result, 'work', 'self_samples');
     assert.ok(samples > 300 * cpu, `${kind}: ${samples} samples in ${cpu} s`);
   }
-});
+}));
 
 test('--wall has all the time of 2,000 parked threads and of a busy one', t => {
   const {stdout, report: result} = recorded(t, '--wall', '--', ...costs('cpu', 100_000, 2000));

@@ -71,7 +71,8 @@ test('a key that is not the certificate’s is refused at the start', t => {
 test('the pprof routes that have no profile are declined as Go declines them', async t => {
   const server = await serveApi(t, [fixture('go/heap.pprof')]);
   assert.match(await (await server.fetch('debug/pprof/')).text(), /^profile\t/m);
-  for (const name of ['heap', 'allocs', 'goroutine', 'block', 'mutex']) {
+  assert.equal((await server.fetch('debug/pprof/heap')).status, 200);
+  for (const name of ['goroutine', 'block', 'mutex']) {
     const response = await server.fetch(`debug/pprof/${name}?seconds=1`);
     assert.deepEqual([response.status, response.headers.get('X-Go-Pprof'), await response.text()], [404, '1', 'Unknown profile\n']);
   }
