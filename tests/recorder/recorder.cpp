@@ -93,6 +93,7 @@ runtimes::FoundRuntime Recorder::with_recorded_answers(runtimes::FoundRuntime fo
   recording_.path = binary.path;
   recording_.arch = binary.arch;
   recording_.binary_code = binary.code;
+  recording_.zeroed_data = binary.zeroed_data;
   binary.list_exports = [this, list = binary.list_exports](std::string_view prefix) {
     std::vector<native::LoadedBinary::Export> exports = list(prefix);
     for (const native::LoadedBinary::Export& symbol : exports) {

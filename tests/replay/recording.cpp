@@ -68,8 +68,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeFacts, has_file, unwind, function, librar
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedSample, tid, is_main, motion, time_ns,
                                                 register_mask, registers, stack, memory,
                                                 code_in_files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, runtime, path, arch, binary_code, exports, unexported,
-                                   sources, code, samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Recording, runtime, path, arch, binary_code,
+                                                zeroed_data, exports, unexported, sources, code,
+                                                samples)
 
 std::string serialize(const Recording& recording) {
   std::string bytes;

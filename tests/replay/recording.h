@@ -48,6 +48,7 @@ struct Recording {
   std::string path;
   native::Arch arch = native::Arch::x86_64;
   native::AddressRange binary_code;
+  native::AddressRange zeroed_data;
   std::vector<native::LoadedBinary::Export> exports;
   std::vector<native::LoadedBinary::Export> unexported;
   std::map<std::string, std::string> sources;

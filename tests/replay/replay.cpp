@@ -110,8 +110,10 @@ runtimes::FoundRuntime ReplayedProcess::found_runtime() const {
       std::ranges::find(all, recording_.runtime, &native::ScriptRuntime::exported_name);
   if (runtime == all.end()) throw Error("no runtime is known by the export " + recording_.runtime);
 
-  native::LoadedBinary binary{
-      .path = recording_.path, .arch = recording_.arch, .code = recording_.binary_code};
+  native::LoadedBinary binary{.path = recording_.path,
+                              .arch = recording_.arch,
+                              .code = recording_.binary_code,
+                              .zeroed_data = recording_.zeroed_data};
   binary.list_exports = [this](std::string_view prefix) {
     std::vector<Export> found;
     for (const Export& symbol : recording_.exports) {
