@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "profile/base/text.h"
+#include "profile/native/records/records.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -111,6 +112,9 @@ bool is_machinery(std::string_view name) {
 Role role_of(const Function* function, std::string_view interpreter) {
   if (function == nullptr) return Role::generated;
   const std::string_view library = file_name(function->library);
+  // The sampler's hooks lie between the interpreter and its own allocator, whose time they would
+  // get.
+  if (library == native::kHeapSamplerLibrary) return Role::machinery;
   if (library != interpreter)
     return library.starts_with("libc.so") || library.starts_with("libpthread") ||
                    library.starts_with("ld-musl")
