@@ -11,10 +11,10 @@
 #include "agent/heap/ring_writer.h"
 
 // glibc has only the first of these in its shared library, and musl only the second.
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
 extern "C" [[gnu::weak]] int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
 extern "C" [[gnu::weak]] int pthread_atfork(void (*)(), void (*)(), void (*)());
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,readability-redundant-declaration)
 
 namespace stackwire::heap {
 
@@ -144,7 +144,7 @@ void* sample_allocation(void* block, std::size_t size) {
   ThreadState& self = this_thread;
   if (!self.has_drawn) {
     draw_distance(0);
-    return note_allocation(block, size);
+    if (!count_bytes(size)) return block;
   }
   Ring* ring = shared_ring;
   if (ring == nullptr || self.is_nested || is_exiting()) {

@@ -21,8 +21,10 @@ struct ThreadState {
   std::uintptr_t readable_stack;
 };
 
+// NOLINTBEGIN(bugprone-dynamic-static-initializers): `constinit` rules that out.
 extern constinit thread_local ThreadState this_thread;
 extern constinit AddressSet sampled_blocks;
+// NOLINTEND(bugprone-dynamic-static-initializers)
 
 /// Attaches the ring that the environment names. Until then, and if it fails, nothing is sampled.
 bool connect(bool has_own_allocator);
@@ -30,12 +32,18 @@ bool connect(bool has_own_allocator);
 /// true, a block that is freed counts as one that the program has kept to its end.
 void note_interpreter(int (*is_exiting)());
 
+/// Returns whether the next sampled byte is among these.
+inline bool count_bytes(std::size_t size) {
+  this_thread.bytes_until_sample -= static_cast<std::int64_t>(size);
+  return this_thread.bytes_until_sample < 0;
+}
+
 /// These two return `block`, so that a hook can end with them.
 void* sample_allocation(void* block, std::size_t size);
 inline void* note_allocation(void* block, std::size_t size) {
   if (block == nullptr) [[unlikely]]
     return block;
-  if ((this_thread.bytes_until_sample -= static_cast<std::int64_t>(size)) < 0) [[unlikely]]
+  if (count_bytes(size)) [[unlikely]]
     return sample_allocation(block, size);
   return block;
 }
