@@ -22,7 +22,7 @@ test('what a program allocated before any client came is served', {timeout: 300_
   await t.test("to DevTools' Memory panel", async t => {
     if (lacks(t, 'chromium')) return;
     const {rows, instances} = JSON.parse(
-        await check(t, 'memory-panel.mjs', server.page, 0, '--timeout', 60, '--screenshot', screenshotPath('memory-panel')));
+        await check(t, 'memory-panel.mjs', server.page, 0, '--timeout', 60, '--screenshot', screenshotPath('memory-panel-live')));
     assert.equal(rows[0].name, 'leak_records');
     assert.match(rows[0].url, /known_heap\.cpp$/);
     assertNear(rows[0].selfBytes, leaked, errorOf(leaked), 'the leak');
