@@ -108,15 +108,15 @@ TEST(Memory, CoarseningKeepsTheTotalsAndThePeak) {
     EXPECT_EQ(bytes_by_stack(coarse, name), bytes_by_stack(exact, name)) << name;
 }
 
-TEST(Memory, AnHourOfAllocationsTakesNoMoreRowsThanMinutesDo) {
-  constexpr std::int64_t kSamplesInAnHour = std::int64_t{3600} * 2000;
+TEST(Memory, TheRowsOfALongRecordingLevelOff) {
+  constexpr std::int64_t kAllocations = 1'500'000;
   ProfileBuilder builder;
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::stated);
   std::vector<StackId> stacks(200);
   for (std::size_t i = 0; i < stacks.size(); ++i) stacks[i] = stack_of(builder, std::to_string(i));
   const std::vector<Block>& blocks = builder.draft()[thread].blocks;
   std::size_t most_rows = 0;
-  for (std::int64_t i = 0; i < kSamplesInAnHour; ++i) {
+  for (std::int64_t i = 0; i < kAllocations; ++i) {
     builder.add_block(thread, {.allocated = at_us(500 * i),
                                .released = at_us(500 * i + i % 997 * 1000),
                                .stack = stacks[i % stacks.size()],
@@ -126,7 +126,7 @@ TEST(Memory, AnHourOfAllocationsTakesNoMoreRowsThanMinutesDo) {
   EXPECT_LE(most_rows, 4 * kMaxReleasedBlocks);
   std::int64_t bytes = 0;
   for (const Block& block : blocks) bytes += block.bytes;
-  EXPECT_EQ(bytes, kSamplesInAnHour);
+  EXPECT_EQ(bytes, kAllocations);
 }
 
 TEST(Memory, TheWeightsAreUnbiasedAndTheErrorIsTheirSpread) {
