@@ -40,7 +40,10 @@ public class KnownHeap {
     if (waits) System.in.read();
     long leak = bytesOf(KnownHeap::leak);
     long peak = bytesOf(KnownHeap::peak);
-    // An object counts as held once it has survived a collection.
+    // An object counts as held once it has survived a collection. One that follows another at once
+    // can be taken together with it, so there is a later one too.
+    System.gc();
+    Thread.sleep(100);
     System.gc();
     long churn = bytesOf(KnownHeap::churn);
     held = null;
