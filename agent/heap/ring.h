@@ -59,7 +59,7 @@ struct StackSample {
   std::uint8_t doublings;
   std::uint32_t stack_bytes;
   user_regs_struct registers;
-  std::array<char, 65'000> stack;
+  std::array<char, 250'000> stack;
 };
 
 /// What stackwire asks of one process.
