@@ -41,14 +41,18 @@ endif()
 
 add_library(stackwire_protocol STATIC)
 stackwire_sources(stackwire_protocol protocol/*.cpp)
+stackwire_optimise_lightly(stackwire_protocol)
 include(protocol/domains/hints/embed.cmake)
 target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threads)
 
+add_library(stackwire_capture STATIC)
+stackwire_sources(stackwire_capture server/capture/*.cpp server/files/*.cpp server/system/*.cpp)
+target_link_libraries(stackwire_capture PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
+
 add_library(stackwire_server STATIC)
-stackwire_sources(stackwire_server
-  server/app/*.cpp server/archive/*.cpp server/capture/*.cpp server/files/*.cpp server/http/*.cpp
-  server/sources/*.cpp server/system/*.cpp)
-target_link_libraries(stackwire_server PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
+stackwire_sources(stackwire_server server/app/*.cpp server/archive/*.cpp server/http/*.cpp server/sources/*.cpp)
+stackwire_optimise_lightly(stackwire_server)
+target_link_libraries(stackwire_server PUBLIC stackwire_capture PRIVATE OpenSSL::SSL)
 # GCC misreads the allocator of Asio's coroutines.
 target_compile_options(stackwire_server PRIVATE -Wno-mismatched-new-delete)
 include(cmake/agents.cmake)
@@ -74,6 +78,7 @@ target_link_options(stackwire_library PRIVATE LINKER:--version-script=${exports}
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(stackwire_cli)
   stackwire_sources(stackwire_cli server/cli/*.cpp)
+  stackwire_optimise_lightly(stackwire_cli)
   set_target_properties(stackwire_cli PROPERTIES OUTPUT_NAME stackwire)
   target_link_libraries(stackwire_cli PRIVATE stackwire_server CLI11::CLI11 spdlog::spdlog)
   stackwire_workload(stackwire-demo demo/demo.cpp)

@@ -24,6 +24,11 @@ function(stackwire_sources target)
   endforeach()
 endfunction()
 
+# Code that handles requests and options, and not samples, compiles in half the time this way.
+function(stackwire_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
 # A program to be sampled, built as users build theirs: optimised, with no frame pointers.
 function(stackwire_workload name source)
   add_executable(${name} ${source})
