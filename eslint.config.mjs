@@ -7,9 +7,9 @@ export default [
   js.configs.recommended,
   {languageOptions: {globals: globals.node}},
   // Parts of this check run inside the DevTools front end.
-  {files: ['tests/e2e/checks/panel.mjs'], languageOptions: {globals: {...globals.browser, probe: 'readonly'}}},
+  {files: ['tests/e2e/support/checks/panel.mjs'], languageOptions: {globals: {...globals.browser, probe: 'readonly'}}},
   // So do parts of these tests in the page.
-  {files: ['tests/e2e/page*.mjs'], languageOptions: {globals: globals.browser}},
+  {files: ['tests/e2e/page/*.mjs', 'tests/e2e/support/page_driver.mjs'], languageOptions: {globals: globals.browser}},
   ...typescript.configs.recommendedTypeChecked.map(config => ({...config, files: ['web/src/**/*.ts']})),
   {files: ['web/src/**/*.ts'], languageOptions: {parserOptions: {projectService: true}}},
 ];

@@ -1,7 +1,7 @@
 // Whether shares and stacks are right: beside perf report, perf script and samply.
 import fs from 'node:fs';
-import {report, stackwire} from '../e2e/harness.mjs';
-import {isWhole, knownSplit, stacksOf} from '../e2e/native.mjs';
+import {report, stackwire} from '../e2e/support/harness.mjs';
+import {isWhole, knownSplit, stacksOf} from '../e2e/support/native.mjs';
 import {inBench, NATIVE_WORK, nativeInputs, perfData, run} from './measure.mjs';
 
 const percent = (part, whole) => `${(100 * part / whole).toFixed(2)}%`;

@@ -5,8 +5,8 @@ import {spawn} from 'node:child_process';
 import {once} from 'node:events';
 import fs from 'node:fs';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {residentMiB, shortLivedBinaries} from '../e2e/churn.mjs';
-import {stackwire} from '../e2e/harness.mjs';
+import {residentMiB, shortLivedBinaries} from '../e2e/support/churn.mjs';
+import {stackwire} from '../e2e/support/harness.mjs';
 import {inBench} from './measure.mjs';
 
 const seconds = Number(process.argv[2] ?? 600);

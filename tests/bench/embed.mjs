@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The library's costs beside those of embed.cpp's peers. Fails if one is beyond what is promised.
-import {succeed, workload} from '../e2e/harness.mjs';
+import {succeed, workload} from '../e2e/support/harness.mjs';
 
 const measure = (filter, runs) => JSON.parse(succeed(workload('bench_embed'), ['--benchmark_format=json',
   `--benchmark_filter=${filter}`, `--benchmark_repetitions=${runs}`, '--benchmark_min_time=0.05',

@@ -1,6 +1,6 @@
 // Converting files, beside samply, perf and Node.js. BASELINE may name another stackwire to compare with.
 import fs from 'node:fs';
-import {report, stackwire, workload} from '../e2e/harness.mjs';
+import {report, stackwire, workload} from '../e2e/support/harness.mjs';
 import {inBench, inTurn, largeProfile, nativeInputs, perfData, printPair, run, timed} from './measure.mjs';
 
 const convert = (...args) => () => timed(stackwire, 'convert', ...args, '-o', inBench('out.json'));

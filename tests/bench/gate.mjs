@@ -7,7 +7,7 @@ import os from 'node:os';
 import {promisify} from 'node:util';
 import {execFile} from 'node:child_process';
 import {Worker} from 'node:worker_threads';
-import {stackwire} from '../e2e/harness.mjs';
+import {stackwire} from '../e2e/support/harness.mjs';
 import {inBench, median, run} from './measure.mjs';
 
 const COMPARISONS = Number(process.env.COMPARISONS ?? 100);

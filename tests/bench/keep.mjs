@@ -3,8 +3,8 @@
 // keeps everything. Usage: node tests/bench/keep.mjs [SECONDS]. Fails if the first grows by 3%.
 import {spawn} from 'node:child_process';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {residentMiB} from '../e2e/churn.mjs';
-import {stackwire, workload} from '../e2e/harness.mjs';
+import {residentMiB} from '../e2e/support/churn.mjs';
+import {stackwire, workload} from '../e2e/support/harness.mjs';
 
 const seconds = Number(process.argv[2] ?? 180);
 const steps = 12;

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {residentMiB} from '../e2e/churn.mjs';
-import {report, serve, stackwire, start, startTracing, workload} from '../e2e/harness.mjs';
-import {costs} from '../e2e/native.mjs';
+import {residentMiB} from '../e2e/support/churn.mjs';
+import {report, serve, stackwire, start, startTracing, workload} from '../e2e/support/harness.mjs';
+import {costs} from '../e2e/support/native.mjs';
 import {inBench, inTurn, printPair, run, timed} from './measure.mjs';
 
 const perfRecord = (rate, unwinding = 'dwarf,16384') => ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', rate, '--call-graph', unwinding, '-o', inBench('live.data')];

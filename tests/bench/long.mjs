@@ -1,7 +1,7 @@
 // How long the panel takes to open ten minutes of 8 threads at 1 kHz, and how true the shares are.
 import fs from 'node:fs';
 import test from 'node:test';
-import {panel, report, reportOf, serve, stackwire, startTracing} from '../e2e/harness.mjs';
+import {panel, report, reportOf, serve, stackwire, startTracing} from '../e2e/support/harness.mjs';
 import {inBench, largeProfile, run} from './measure.mjs';
 
 test('a long recording', async t => {

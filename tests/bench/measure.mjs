@@ -1,7 +1,7 @@
 // What the benchmarks share: inputs that are made once, and runs that are timed in turn.
 import fs from 'node:fs';
 import path from 'node:path';
-import {root, stackwire, succeed, workload} from '../e2e/harness.mjs';
+import {root, stackwire, succeed, workload} from '../e2e/support/harness.mjs';
 
 export const RUNS = Number(process.env.RUNS ?? 5);
 const folder = path.join(path.dirname(stackwire), 'bench');

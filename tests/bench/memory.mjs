@@ -3,7 +3,7 @@ import {spawn} from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {stackwire, succeed, workload} from '../e2e/harness.mjs';
+import {stackwire, succeed, workload} from '../e2e/support/harness.mjs';
 import {inBench, inTurn, NATIVE_WORK, run} from './measure.mjs';
 
 const RECORD = [stackwire, 'record', '-o', inBench('out.json')];

@@ -4,9 +4,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {largeProfile, serveApi} from '../e2e/api_client.mjs';
-import {launch} from '../e2e/checks/panel.mjs';
-import {scratch, stackwire, succeed} from '../e2e/harness.mjs';
+import {largeProfile, serveApi} from '../e2e/support/api_client.mjs';
+import {launch} from '../e2e/support/checks/panel.mjs';
+import {scratch, stackwire, succeed} from '../e2e/support/harness.mjs';
 
 const RUNS = 9;
 const THREADS = 8;

@@ -1,8 +1,8 @@
 // What the ptrace sampler costs a program, and whether it blames the functions that perf events do.
 import os from 'node:os';
 import test from 'node:test';
-import {report, stackwire, start, sumOf, workload} from '../e2e/harness.mjs';
-import {costs, secondsIn} from '../e2e/native.mjs';
+import {report, stackwire, start, sumOf, workload} from '../e2e/support/harness.mjs';
+import {costs, secondsIn} from '../e2e/support/native.mjs';
 import {inBench, inTurn, run} from './measure.mjs';
 
 /** Runs the command under `stackwire record` with these flags, or alone. */

@@ -1,8 +1,8 @@
 // Script frames: whether shares are true, whether stacks are whole, and what the program pays.
 import fs from 'node:fs';
-import {report, stackwire} from '../e2e/harness.mjs';
-import {errorsOfShares, fullName, layersIn, RUNTIMES} from '../e2e/layers.mjs';
-import {isWhole, stacksOf} from '../e2e/native.mjs';
+import {report, stackwire} from '../e2e/support/harness.mjs';
+import {errorsOfShares, fullName, layersIn, RUNTIMES} from '../e2e/support/layers.mjs';
+import {isWhole, stacksOf} from '../e2e/support/native.mjs';
 import {inBench, inTurn, run} from './measure.mjs';
 
 const file = inBench('out.json');

@@ -1,9 +1,9 @@
 // Whether the busiest script functions of real programs are those of each runtime's usual profiler.
 import fs from 'node:fs';
 import path from 'node:path';
-import {report, root, stackwire} from '../e2e/harness.mjs';
-import {RUNTIMES} from '../e2e/layers.mjs';
-import {stacksOf} from '../e2e/native.mjs';
+import {report, root, stackwire} from '../e2e/support/harness.mjs';
+import {RUNTIMES} from '../e2e/support/layers.mjs';
+import {stacksOf} from '../e2e/support/native.mjs';
 import {inBench, run} from './measure.mjs';
 
 /** The peers know no native frames, so a sample goes to its innermost script function. They show collections apart. */

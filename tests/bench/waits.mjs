@@ -1,7 +1,7 @@
 // What recording the waits of parked threads and of idle tasks costs.
 import {spawn} from 'node:child_process';
 import {once} from 'node:events';
-import {stackwire} from '../e2e/harness.mjs';
+import {stackwire} from '../e2e/support/harness.mjs';
 import {inBench, run} from './measure.mjs';
 
 const RECORD = [stackwire, 'record', '-o', inBench('out.json')];

@@ -1,5 +1,5 @@
 // An exported file has no server, so the questions of the graph and the tables are answered here, in the server's form.
-// tests/e2e/page_twins.test.mjs holds the answers to the server's.
+// tests/e2e/page/page_twins.test.mjs holds the answers to the server's.
 import {NOT_FOUND, Refusal, type Bar, type Flame, type Frame, type FunctionDetails, type Neighbour, type Query, type Report, type Timeline} from './api';
 import {lastPart, nameOf} from './words';
 

@@ -3,12 +3,12 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
-import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../blocking_calls.mjs';
-import {assertNear, report, start, succeed, sumOf, workload} from '../harness.mjs';
-import {assertIntact, stalledTransfer} from '../kills.mjs';
+import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../support/blocking_calls.mjs';
+import {assertNear, report, start, succeed, sumOf, workload} from '../support/harness.mjs';
+import {assertIntact, stalledTransfer} from '../support/kills.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
-} from '../native.mjs';
+} from '../support/native.mjs';
 
 test('this is AArch64', () => assert.equal(process.arch, 'arm64'));
 

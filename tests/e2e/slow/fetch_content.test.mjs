@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import test from 'node:test';
-import {assertTinyRecords, example} from '../embedded.mjs';
-import {root, scratch, succeed} from '../harness.mjs';
+import {assertTinyRecords, example} from '../support/embedded.mjs';
+import {root, scratch, succeed} from '../support/harness.mjs';
 
 test('examples/embed builds through FetchContent, without the tests and the page', async t => {
   const cwd = scratch(t);

@@ -5,7 +5,7 @@ import net from 'node:net';
 import path from 'node:path';
 import readline from 'node:readline';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {root} from '../harness.mjs';
+import {root} from '../support/harness.mjs';
 
 /** QEMU's monitor and its guest agent both take a line of JSON and answer with one. */
 async function connect(name) {

@@ -2,7 +2,7 @@
 // some twenty times slower than a real machine, so these tests check names and shares, and no rates.
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import {assertNear, sumOf} from '../harness.mjs';
+import {assertNear, sumOf} from '../support/harness.mjs';
 import {attempt, background, disconnect, eventually, monitor, run, sysctl} from './guest.mjs';
 
 test.after(disconnect);

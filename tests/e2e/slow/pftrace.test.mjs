@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, fixture, report, scratch, skip, stackwire, succeed, sumOf, workload} from '../harness.mjs';
+import {assertNear, fixture, report, scratch, skip, stackwire, succeed, sumOf, workload} from '../support/harness.mjs';
 
 const processor = process.env.TRACE_PROCESSOR;
 const perfettoTest = (name, body) => test(name, t => processor ? body(t) : skip(t, 'TRACE_PROCESSOR is not set'));

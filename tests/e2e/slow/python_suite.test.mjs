@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {exec, root, scratch, stackwire, succeed} from '../harness.mjs';
-import {asTestUser} from '../test_user.mjs';
+import {exec, root, scratch, stackwire, succeed} from '../support/harness.mjs';
+import {asTestUser} from '../support/test_user.mjs';
 
 succeed(path.join(root, 'scripts/packages'), ['bench']);
 

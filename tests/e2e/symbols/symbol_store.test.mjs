@@ -1,0 +1,78 @@
+// What a server keeps of the programs that it has seen. tests/bench/churn.mjs watches for ten minutes.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {newJitNames, residentMiB, shortLivedBinaries} from '../support/churn.mjs';
+import {reportOf, scratch, serve, start, startTracing, succeed, sumOf, until, workload} from '../support/harness.mjs';
+
+async function recordFor(t, server, ms) {
+  const tracing = await startTracing(t, server.page);
+  await sleep(ms);
+  return reportOf((await tracing.stop()).events);
+}
+
+/** The files under `folder` that the server has open or mapped. */
+function filesHeld({pid}, folder) {
+  const open = fs.readdirSync(`/proc/${pid}/fd`).flatMap(fd => {
+    try {
+      return fs.readlinkSync(`/proc/${pid}/fd/${fd}`);
+    } catch {
+      return [];
+    }
+  });
+  return [...open, ...fs.readFileSync(`/proc/${pid}/maps`, 'utf8').split('\n')].filter(line => line.includes(folder));
+}
+
+/** In MiB, from one stage of a server's work to a later one. Dips of the allocator are not counted. */
+async function growthOf(server, reached, [from, to]) {
+  const peakUntil = async stage => {
+    let peak = 0;
+    await until(`stage ${stage}`, () => (peak = Math.max(peak, residentMiB(server))) && reached(stage), 90);
+    return peak;
+  };
+  const before = await peakUntil(from);
+  return await peakUntil(to) - before;
+}
+
+test('--keep levels off on short-lived binaries', async t => {
+  const folder = scratch(t);
+  const server = await serve(t, '--keep', '1s', '--', ...shortLivedBinaries(folder));
+  const growth = await growthOf(server, count => fs.existsSync(`${folder}/app${count}`), [200, 450]);
+  t.diagnostic(`grew by ${growth.toFixed(1)} MiB over 250 binaries`);
+  assert.ok(growth < 15);
+  assert.ok((await recordFor(t, server, 0)).functions.some(row => row.name === 'main' && /^app\d+$/.test(row.library)));
+  await server.stop();
+});
+
+test('--keep levels off on a program that keeps compiling', async t => {
+  const server = await serve(t, '--keep', '1s', '--', ...newJitNames(60));
+  const begun = performance.now();
+  const growth = await growthOf(server, seconds => performance.now() - begun > seconds * 1000, [2.5, 5.5]);
+  t.diagnostic(`grew by ${growth.toFixed(1)} MiB in 3 s`);
+  assert.ok(growth < 3);
+  assert.ok((await recordFor(t, server, 0)).functions.some(row => row.name.startsWith('compiled_')));
+});
+
+test('symbols outlast Stop, files do not stay open, and a new debug file is found', async t => {
+  const folder = scratch(t);
+  const [app, debug] = [path.join(folder, 'app'), path.join(scratch(t), 'app.debug')];
+  succeed('objcopy', ['--only-keep-debug', workload('known_split'), debug]);
+  succeed('objcopy', ['--strip-debug', `--add-gnu-debuglink=${debug}`, workload('known_split'), app]);
+  const server = await serve(t, '--pid', start(t, app, ['--seconds', 60]).pid);
+  assert.equal(sumOf(await recordFor(t, server, 400), 'inline_inner'), 0);
+
+  fs.copyFileSync(debug, `${app}.debug`);
+  const bytesRead = async () => {
+    const count = () => Number(/rchar: (\d+)/.exec(fs.readFileSync(`/proc/${server.pid}/io`, 'utf8'))[1]);
+    const before = count();
+    assert.ok(sumOf(await recordFor(t, server, 400), 'inline_inner') > 0);
+    assert.deepEqual(filesHeld(server, folder), []);
+    return count() - before;
+  };
+  const first = await bytesRead();
+  // Any recording may be the first to sample some library, whose debug file is then read.
+  const second = Math.min(await bytesRead(), await bytesRead(), await bytesRead());
+  assert.ok(first - second > fs.statSync(debug).size / 2, `${first} bytes read, then ${second}`);
+});
