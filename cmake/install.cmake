@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stackwire)
 install(TARGETS stackwire_library EXPORT stackwire INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY server/embed/include/stackwire TYPE INCLUDE)
-# The library shows none of its dependencies, so its target is all that the package has to say.
+# The library exposes none of its dependencies, so the exported target is the whole config file.
 install(EXPORT stackwire NAMESPACE stackwire:: FILE stackwire-config.cmake
   DESTINATION ${package_folder})
 write_basic_package_version_file(stackwire-config-version.cmake COMPATIBILITY SameMinorVersion)
@@ -31,7 +31,14 @@ if(NOT CMAKE_CROSSCOMPILING)
   stackwire_help_file(_stackwire ${share}/zsh/vendor-completions completion zsh)
 endif()
 install(DIRECTORY docs examples TYPE DOC)
-install(FILES CHANGELOG.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE THIRD_PARTY_LICENSES.md
+  TYPE DOC)
+# Debian expects every notice in the file `copyright`, the only doc that slim images keep.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS LICENSE THIRD_PARTY_LICENSES.md)
+file(READ LICENSE own_license)
+file(READ THIRD_PARTY_LICENSES.md other_licenses)
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "${own_license}\n${other_licenses}")
+install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
 install(FILES deploy/stackwire@.service DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)
@@ -39,7 +46,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Record any program from Chrome DevTools")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A server and C++ library that samples native code and language runtimes, and
 serves the profiles to DevTools, Perfetto and scripts.")
-set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The stackwire project")
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The stackwire authors")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
