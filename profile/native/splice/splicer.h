@@ -88,6 +88,8 @@ class Splicer {
   virtual std::string_view stack_to_unwind(std::string_view copy) { return copy; }
   /// Nothing unless the futex at this address belongs to the runtime.
   virtual std::optional<RuntimeWait> wait_at(ProcessAddress /*futex*/) { return std::nullopt; }
+  /// What the thread waits for, if its runtime has put it to sleep in a `ppoll` of its own.
+  virtual std::optional<RuntimeWait> wait_in_poll() { return std::nullopt; }
 
   /// Fills `spliced.frames`, which is empty. One splicer may serve several samples of one wait.
   virtual void splice(const UnwoundStack& stack, SplicedStack& spliced) = 0;
