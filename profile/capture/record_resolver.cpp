@@ -7,12 +7,11 @@
 namespace stackwire::native {
 namespace {
 
-/// Whether it is a goroutine that Go's runtime has started for itself, such as a collector's.
-bool is_runtime_task(const ProfileData& profile, StackId stack) {
+/// Whether the task's runtime has started it for itself, as for its collector.
+bool is_runtime_task(const SuspendedTask& task, const ProfileData& profile, StackId stack) {
+  if (task.is_runtime_entry == nullptr) return false;
   while (profile[stack].caller != StackId::idle) stack = profile[stack].caller;
-  const Function& root = profile[profile.function_of(stack)];
-  return root.kind == FunctionKind::native && root.name != "runtime.main" &&
-         (root.name.starts_with("runtime.") || root.name.starts_with("unique."));
+  return task.is_runtime_entry(profile[profile.function_of(stack)]);
 }
 
 /// A block belongs to the code that asked for it, and not to the sampler or to `operator new`.
@@ -93,7 +92,7 @@ void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Tim
   const ProfileData& profile = builder_.draft();
   const SuspendedTask& task = *await.state;
   const StackId stack = stack_of(task);
-  if (stack == StackId::idle || is_runtime_task(profile, stack)) return;
+  if (stack == StackId::idle || is_runtime_task(task, profile, stack)) return;
   const WaitCause cause =
       task.is_certain ? task.cause : cause_in_frames(profile, stack).value_or(task.cause);
   LabelSetId labels = wait_labels(builder_, cause, task.object, await.peer);

@@ -12,7 +12,7 @@ namespace stackwire::native {
 /// An asyncio task, a goroutine or a virtual thread that is on no thread's stack.
 struct SuspendedTask {
   struct Frame {
-    /// For machine code, which the resolver names.
+    /// The address of machine code, which the resolver names.
     ProcessAddress address{};
     /// Null for machine code.
     std::shared_ptr<const Function> function;
@@ -37,8 +37,11 @@ struct SuspendedTask {
   std::vector<std::uint64_t> held_locks;
   /// The name of the lock's holder, if the lock itself records that.
   std::string holder;
-  /// It differs between two waits in one place, as far as the runtime shows that.
+  /// This number tells two waits at the same place apart, if the runtime has such a counter.
   std::uint64_t serial = 0;
+  /// If set, this tells from the task's outermost function whether the runtime has started the task
+  /// for itself. The reader cannot decide that, because it does not know the names of machine code.
+  bool (*is_runtime_entry)(const Function& outermost) = nullptr;
 
   bool operator==(const SuspendedTask&) const = default;
 };

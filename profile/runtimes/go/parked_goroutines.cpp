@@ -14,6 +14,12 @@ struct SliceHeader {
   std::uint64_t capacity = 0;
 };
 
+/// Go's runtime starts goroutines for its collector, its finalizers and the package `unique`.
+bool is_runtime_entry(const Function& outermost) {
+  return outermost.name != "runtime.main" &&
+         (outermost.name.starts_with("runtime.") || outermost.name.starts_with("unique."));
+}
+
 class ParkedGoroutines final : public native::TaskReader {
  public:
   ParkedGoroutines(std::shared_ptr<const native::ProcessMemory> memory, native::AddressRange code,
@@ -56,12 +62,13 @@ class ParkedGoroutines final : public native::TaskReader {
     if (!is_parked && record->status() != Status::runnable && record->status() != Status::preempted)
       return std::nullopt;
     const std::optional<Goroutine> goroutine = read_goroutine(memory_, address);
-    // One that waits and still has a thread works on that thread's system stack.
+    // A goroutine that waits and still has a thread works on that thread's system stack.
     if (!goroutine || goroutine->thread != 0) return std::nullopt;
     native::SuspendedTask state{.name = record->name(memory_, code_),
                                 .cause = is_parked ? WaitCause::other : WaitCause::ready,
                                 .is_certain = !is_parked,
-                                .serial = record->serial()};
+                                .serial = record->serial(),
+                                .is_runtime_entry = is_runtime_entry};
     add_frames(*goroutine, state);
     if (is_parked) state.descriptor = polled_descriptor(*goroutine);
     return state;
@@ -77,7 +84,7 @@ class ParkedGoroutines final : public native::TaskReader {
 
   void add_frames(const Goroutine& goroutine, native::SuspendedTask& state) const {
     std::uint64_t frame = goroutine.frame_pointer;
-    // One that has never run is at the start of its function, and not after a call.
+    // A goroutine that has never run is at the start of its function, and not after a call.
     state.frames.push_back(
         {native::ProcessAddress{goroutine.program_counter - (frame != 0 ? 1 : 0)}});
     while (goroutine.has_on_stack(frame) && state.frames.size() < native::kMaxTaskFrames) {
@@ -91,7 +98,8 @@ class ParkedGoroutines final : public native::TaskReader {
   }
 
   /// A goroutine that waits for the network has a `pollDesc` in its innermost frames, which has the
-  /// descriptor in its second word and the goroutine a few words later. -1 if there is none.
+  /// descriptor in its second word and the goroutine a few words later. Returns -1 if there is
+  /// none.
   [[nodiscard]] int polled_descriptor(const Goroutine& goroutine) const {
     constexpr std::uint64_t kStackBytesSearched = 192;
     constexpr std::uint64_t kHighestDescriptor = 1 << 24;
