@@ -55,6 +55,14 @@ void AddressSpace::list_binaries(std::set<const Binary*>& binaries) const {
   for (const Mapping& mapping : mappings_) binaries.insert(mapping.binary);
 }
 
+std::string_view AddressSpace::unread_jit() const {
+  for (const Mapping& mapping : mappings_) {
+    const std::string_view runtime = mapping.binary != nullptr ? mapping.binary->unread_jit() : "";
+    if (!runtime.empty()) return runtime;
+  }
+  return {};
+}
+
 const Mapping* AddressSpace::find(ProcessAddress address) const {
   const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
   return found == mappings_.end() || address < found->start ? nullptr : &*found;

@@ -23,18 +23,20 @@ class AddressSpace final : public CodeMap {
  public:
   /// Replaces whatever it overlaps, and keeps the rest of those mappings.
   void map(const Mapping& mapping);
-  /// Null if nothing is mapped there.
+  /// Returns null if nothing is mapped there.
   [[nodiscard]] const Mapping* find(ProcessAddress address) const;
 
   const UnwindInfo* unwind_info(ProcessAddress address) override;
   /// Adds the binaries that are mapped here.
   void list_binaries(std::set<const Binary*>& binaries) const;
+  /// The name of the `UnreadRuntime` whose JIT is mapped here, or empty.
+  [[nodiscard]] std::string_view unread_jit() const;
   [[nodiscard]] bool empty() const { return mappings_.empty(); }
-  /// What a child process starts with.
+  /// Returns the copy that a forked child starts with.
   [[nodiscard]] AddressSpace forked() const;
 
  private:
-  /// Gives its file back to code that was moved to huge pages, in or beside these mappings.
+  /// Restores the file of code that was moved to huge pages, in or next to the given mappings.
   void restore_moved_code(std::size_t first, std::size_t count);
   /// A JIT maps its code a page at a time, so neighbours that have no file become one mapping.
   void join_anonymous(std::size_t first, std::size_t count);

@@ -10,6 +10,7 @@
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
 #include "profile/base/url.h"
+#include "profile/model/unread_runtimes.h"
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/elf_symbols.h"
@@ -21,10 +22,6 @@ constexpr DiagnosticKind kDebugFileRewritten{
     "debug_file_rewritten",
     "{} or its debug file was rewritten before it had been read, so some of its code has no names "
     "or lines."};
-
-}  // namespace
-
-namespace {
 
 /// A library keeps its name when its file is deleted.
 std::string_view library_name(std::string_view path) {
@@ -183,6 +180,16 @@ std::string Binary::symbol_at(FileOffset offset) {
   return address ? symbol_at(*address) : "";
 }
 
+std::string_view Binary::unread_jit() {
+  const MutexLock lock(mutex_);
+  if (unread_jit_) return *unread_jit_;
+  for (const UnreadRuntime& runtime : kUnreadRuntimes) {
+    if (elf_ && !runtime.jit_export.empty() && exports(*elf_, runtime.jit_export))
+      return unread_jit_.emplace(runtime.name);
+  }
+  return unread_jit_.emplace();
+}
+
 std::string Binary::symbol_name_at(LinkAddress address) {
   if (!symbols_) load_symbols();
   const Symbol* symbol = symbols_->find(raw(address));
@@ -194,7 +201,7 @@ std::string Binary::symbol_name_at(LinkAddress address) {
   return name_of(symbol);
 }
 
-std::string Binary::stand_in_name(FileOffset offset, std::optional<LinkAddress> address) {
+std::string Binary::unsymbolized_name(FileOffset offset, std::optional<LinkAddress> address) {
   lacks_names_ = true;
   if (origin_.is_kernel) return library_;
   const std::optional<CodeRange> function = address ? tables().function_at(*address) : std::nullopt;
@@ -215,7 +222,7 @@ AddressNames Binary::resolve(FileOffset offset) {
   std::string name = address ? symbol_name_at(*address) : "";
   if (name.empty() && given_) name = name_of(given_->table.find(raw(offset) + given_->bias));
   if (name.empty()) name = functions.front().name;
-  functions.front().name = name.empty() ? stand_in_name(offset, address) : name;
+  functions.front().name = name.empty() ? unsymbolized_name(offset, address) : name;
 
   for (SourceFunction& function : functions) {
     name_rust_closure(function);

@@ -30,7 +30,7 @@ class FunctionPool {
 struct AddressNames {
   struct Frame {
     const Function* function = nullptr;
-    /// As `Location::line`.
+    /// The executing line, or the line of the call. It counts from 1, and 0 is unknown.
     std::uint32_t line = 0;
   };
 
@@ -45,7 +45,7 @@ struct AddressNames {
 /// Symbols that come with a recording, in place of a file's own.
 struct GivenSymbols {
   SymbolTable table;
-  /// What to add to a file offset to look it up.
+  /// This is added to a file offset before it is looked up in `table`.
   std::uint64_t bias = 0;
 };
 
@@ -60,7 +60,8 @@ class Binary {
     bool is_kernel = false;
     /// The warning for when an address gets no name because there is no file.
     std::optional<Diagnostic> why_missing;
-    /// As recorded. Where there is no file, a profile keeps it so that names can be found later.
+    /// The recorded build id. If the file is missing, the profile keeps the id so that names can be
+    /// found later.
     std::string build_id;
   };
 
@@ -72,13 +73,17 @@ class Binary {
   const UnwindInfo& unwind_info(FileOffset offset);
   const AddressNames& names(FileOffset offset);
 
-  /// The demangled name of the file's symbol at an address, or empty. It needs the file.
+  /// The demangled name of the symbol at an address, or empty. The `LinkAddress` form requires that
+  /// the binary has an ELF file.
   std::string symbol_at(LinkAddress address);
   std::string symbol_at(FileOffset offset);
 
-  /// The name of its file.
+  /// The name of the binary's file, without the folder.
   [[nodiscard]] const std::string& library() const { return library_; }
-  /// False for a program that is linked dynamically, and so has no code that starts a thread.
+  /// The name of the `UnreadRuntime` whose JIT is in this binary, or empty.
+  std::string_view unread_jit();
+  /// Returns false for a program that is linked dynamically, and so has no code that starts a
+  /// thread.
   [[nodiscard]] bool may_hold_c_library() const { return may_hold_c_library_; }
 
   [[nodiscard]] bool has_given_symbols() const { return given_ != nullptr; }
@@ -89,12 +94,13 @@ class Binary {
   [[nodiscard]] bool is_resolved() const;
   /// Whether one of its files changed before all that was needed had been read.
   [[nodiscard]] bool is_damaged() const;
-  /// About how much memory it fills.
+  /// An estimate of the memory that this object uses.
   [[nodiscard]] std::size_t bytes_held() const;
-  /// Lets go of its files while no recording uses it.
+  /// Closes the binary's files while no recording uses it.
   void close_files();
-  /// Takes them up again: `same` has the content of its ELF file, and process `pid` has mapped it.
-  /// False if its debug files have come, gone or changed, so that it has to be read anew.
+  /// Reopens the files. `same` has the content of the binary's ELF file, and process `pid` has
+  /// mapped it. Returns false if a debug file has appeared, gone or changed, so that the binary
+  /// must be read again.
   bool reopen_files(const ElfFile& same, int pid);
 
  private:
@@ -107,23 +113,23 @@ class Binary {
   std::string name_of(const Symbol* symbol);
   ElfFile* file_with_dwarf();
   DebugInfo* debug_info();
-  /// Null unless it is a Go program.
+  /// Returns null unless the binary is a Go program.
   const GoTable* go_table();
-  std::string stand_in_name(FileOffset offset, std::optional<LinkAddress> address);
+  std::string unsymbolized_name(FileOffset offset, std::optional<LinkAddress> address);
   UnwindInfo find_unwind_info(FileOffset offset);
   AddressNames resolve(FileOffset offset);
 
-  /// It is also held while the files and their tables are loaded and read.
+  /// The mutex is also held while the files and their tables are loaded and read.
   mutable Mutex mutex_;
   std::shared_ptr<const FileAccess> files_;
   bool with_inlines_;
   Origin origin_;
   std::string library_;
-  /// Declared before the files whose DWARF refers to it, so that it outlives them.
+  /// The dwz file is declared before the files whose DWARF refers to it, so that it outlives them.
   std::unique_ptr<ElfFile> alt_debug_file_;
   std::unique_ptr<ElfFile> elf_;
   std::shared_ptr<const GivenSymbols> given_;
-  /// Nothing until it has been looked for, and null if there is none.
+  /// Unset until the debug file has been looked for, and null if there is none.
   std::optional<std::unique_ptr<ElfFile>> debug_file_;
   std::unique_ptr<ElfFile> mini_debug_info_;
   std::optional<std::unique_ptr<GoTable>> go_table_;
@@ -134,6 +140,7 @@ class Binary {
   boost::unordered_flat_map<const Symbol*, std::string> demangled_;
   CodeMapping mapping_;
   FunctionPool functions_;
+  std::optional<std::string_view> unread_jit_;
   bool lacks_names_ = false;
   bool is_go_ = false;
   bool may_hold_c_library_ = false;

@@ -167,7 +167,9 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
   if (is_unnamed &&
       (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
     builder_.warn(kJitNamesDropped());
-  const Function function = in_map.empty() ? jit_function(place) : jit_function_among(in_map);
+  Function function = in_map.empty() ? jit_function(place) : jit_function_among(in_map);
+  if (const std::string_view runtime = is_unnamed ? code.memory.unread_jit() : ""; !runtime.empty())
+    function.library = runtime;
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
   if (is_unnamed) names.offset = FileOffset{raw(address)};
   return names;

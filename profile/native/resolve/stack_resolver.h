@@ -30,7 +30,7 @@ class StackResolver {
   StackResolver(Binaries& binaries, ProfileBuilder& builder)
       : binaries_(binaries), builder_(builder) {}
 
-  /// Gives the sample its time and its stack.
+  /// Returns a sample with the record's time and its stack.
   Sample resolve(const Record& record, const WalkedStack& walked, ProcessCode& code);
   /// The stack of a suspended task of the record's process.
   StackId resolve(const Record& record, const SuspendedTask& task, ProcessCode& code);
@@ -39,7 +39,7 @@ class StackResolver {
 
   /// Where the kernel modules lie whose symbols come with the recording, as hiperf's do.
   AddressSpace& kernel_memory() { return kernel_memory_; }
-  /// To be called when the builder has been emptied, as the ids that it gave no longer hold.
+  /// Call this when the builder has been emptied, because the ids that it gave are no longer valid.
   void forget_builder() {
     functions_in_builder_.clear();
     mappings_in_builder_.clear();
@@ -50,7 +50,7 @@ class StackResolver {
     forget_stacks();
   }
 
-  /// To be called when an address may have got another name.
+  /// Call this when the name of an address may have changed.
   void forget_stacks() { ++generation_; }
 
  private:
@@ -87,11 +87,11 @@ class StackResolver {
   AddressSpace kernel_memory_;
   /// The names of compiled code in this batch, which every `ProcessCode::jit_names` points into.
   FunctionPool jit_functions_;
-  /// Of the sample that is being resolved.
+  /// The process of the sample that is being resolved.
   std::int32_t pid_ = 0;
   std::uint64_t generation_ = 1;
   std::uint64_t batch_ = 0;
-  /// By the low bits of the thread id.
+  /// The index is the low bits of the thread id.
   std::array<LastStack, 256> last_stacks_;
   boost::unordered_flat_map<const Function*, FunctionId> functions_in_builder_;
   boost::unordered_flat_map<const CodeMapping*, MappingId> mappings_in_builder_;

@@ -21,7 +21,7 @@ class ElfSymbols {
     }
   }
 
-  /// False past the last one.
+  /// Returns false past the last symbol.
   bool read(std::size_t index, GElf_Sym& symbol, std::string_view& name) const {
     if (gelf_getsym(data_, static_cast<int>(index), &symbol) == nullptr) return false;
     const char* text = elf_strptr(elf_, header_.sh_link, symbol.st_name);
@@ -43,7 +43,7 @@ Symbol::Binding binding_of(const GElf_Sym& symbol) {
 }
 
 bool is_function(const ElfFile& elf, const GElf_Sym& symbol, std::string_view name) {
-  // Sections count from 1. "$a", "$t" and "$x" are no functions but ARM's "mapping symbols", which
+  // Sections count from 1. "$a", "$t" and "$x" are not functions but ARM's "mapping symbols", which
   // say what instruction set follows: https://github.com/ARM-software/abi-aa/tree/main/aaelf32
   const std::size_t section = symbol.st_shndx - std::size_t{1};
   const int type = GELF_ST_TYPE(symbol.st_info);
@@ -79,8 +79,8 @@ std::map<std::uint64_t, std::string_view> imported_functions(const ElfFile& elf)
 
 void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
   const std::uint64_t mask = traits_of(elf.arch()).code_mask;
-  // The full table repeats the exported symbols, unless it is the smaller one: `strip -K` leaves
-  // such.
+  // `.symtab` repeats the exported symbols, unless it is smaller than `.dynsym`, as after `strip
+  // -K`.
   const auto bytes_of = [&](std::uint32_t type) {
     const auto found = std::ranges::find(elf.sections(), type, &ElfFile::Section::type);
     return found == elf.sections().end() ? 0 : found->extent.size();
@@ -111,6 +111,12 @@ std::vector<Symbol> exported_symbols(const ElfFile& elf) {
       symbols.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
   }
   return symbols;
+}
+
+bool exports(const ElfFile& elf, std::string_view name) {
+  // Searching the names first saves reading the symbols of nearly every file.
+  return elf.read(elf.section(".dynstr")).find(name) != std::string_view::npos &&
+         std::ranges::count(exported_symbols(elf), name, &Symbol::name) > 0;
 }
 
 std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted) {

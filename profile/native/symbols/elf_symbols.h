@@ -13,6 +13,9 @@ void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols);
 /// The functions and variables that `.dynsym` defines, by link address.
 std::vector<Symbol> exported_symbols(const ElfFile& elf);
 
+/// Whether `.dynsym` defines this name.
+bool exports(const ElfFile& elf, std::string_view name);
+
 /// The symbol of `.symtab` that has this name.
 std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted);
 

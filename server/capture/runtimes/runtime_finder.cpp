@@ -36,13 +36,9 @@ std::optional<MappedElf> open_mapped_elf(const FileAccess& files, int pid, const
 }
 
 const ScriptRuntime* runtime_exported_by(const ElfFile& elf) {
-  // Searching the names first spares nearly all files the reading of their symbols.
-  const std::string_view names = elf.read(elf.section(".dynstr"));
   for (const ScriptRuntime& runtime : runtimes::all_runtimes()) {
-    if (!runtime.section_name.empty() && elf.section(runtime.section_name) != nullptr)
-      return &runtime;
-    if (names.find(runtime.exported_name) != std::string_view::npos &&
-        std::ranges::count(exported_symbols(elf), runtime.exported_name, &Symbol::name) > 0)
+    if (exports(elf, runtime.exported_name) ||
+        (!runtime.section_name.empty() && elf.section(runtime.section_name) != nullptr))
       return &runtime;
   }
   return nullptr;
@@ -67,7 +63,7 @@ std::vector<AddressRange> code_in_files(int pid) {
   return ranges;
 }
 
-/// Exports by their names.
+/// The program's own exports, by name, which take the place of a library's.
 using Interposed = std::map<std::string, LoadedBinary::Export, std::less<>>;
 
 LoadedBinary as_loaded(const MappedElf& file, Interposed interposed, int pid,

@@ -9,7 +9,7 @@
 
 namespace stackwire::native {
 
-/// What turns the link addresses of a file into those of the process that has it at `map`.
+/// The number to add to a file's link addresses to get those of the process that has it at `map`.
 std::optional<std::uint64_t> load_bias(const ElfFile& elf, const procfs::Map& map);
 
 /// Finds the mapped file that holds a process's script runtime, by what the files export.
@@ -23,7 +23,7 @@ class RuntimeFinder {
 
  private:
   struct KnownFile {
-    /// Null if it holds none.
+    /// Null if the file holds no runtime.
     const ScriptRuntime* runtime = nullptr;
     bool is_program = false;
   };
@@ -31,7 +31,7 @@ class RuntimeFinder {
   KnownFile examine(int pid, const procfs::Map& map);
 
   std::shared_ptr<const FileAccess> files_;
-  /// By path and inode.
+  /// The key is the path and the inode.
   std::map<std::pair<std::string, std::uint64_t>, KnownFile> known_files_;
 };
 
