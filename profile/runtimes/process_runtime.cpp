@@ -90,7 +90,7 @@ void ProcessRuntime::check_start(Timestamp now, bool is_executing) {
 
 bool ProcessRuntime::needs_still_thread(Timestamp now) {
   // A runtime whose code runs is checked by `capture`, which comes next, and this check must not
-  // take that one's turn. So only the first and the overdue ones are made here.
+  // take that one's turn. So this function checks only the first time, and when a check is overdue.
   if (start_checks_ == 0 || now - last_check_ > (now - first_check_) / 4) check_start(now, false);
   return state() == RuntimeState::read && reader_->needs_still_thread();
 }

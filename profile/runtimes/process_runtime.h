@@ -33,22 +33,24 @@ class ProcessRuntime {
   /// A runtime is given up after this many refusals in a row.
   static constexpr int kMaxRefusals = 40;
 
-  /// `refusal` says why the memory may not be read, if that is so.
+  /// `refusal` is set if the memory may not be read, and says why.
   ProcessRuntime(FoundRuntime found, std::shared_ptr<const native::ProcessMemory> memory,
                  const std::optional<std::string>& refusal = std::nullopt);
 
   [[nodiscard]] RuntimeState state() const;
-  /// Whether the state is final, and is not `read`.
+  /// Whether the runtime will never be read.
   [[nodiscard]] bool has_given_up() const { return !found_ && !reader_; }
 
-  /// As in `ScriptReader`, but false and null unless the state is `read`.
+  /// The next three functions call the `ScriptReader`. They return false or null unless the state
+  /// is `read`.
   bool needs_still_thread(Timestamp now);
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread);
   std::unique_ptr<native::TaskReader> open_tasks() {
     return state() == RuntimeState::read ? reader_->open_tasks() : nullptr;
   }
 
-  /// To be called a few times a second, with why the memory may not be read now, if that is so.
+  /// Call this a few times a second. `refusal` is set while the memory may not be read, and says
+  /// why.
   void update_permission(const std::optional<std::string>& refusal);
   std::vector<Diagnostic> take_diagnostics();
 
@@ -58,14 +60,14 @@ class ProcessRuntime {
   bool has_started();
   void give_up(RuntimeState state, Diagnostic reason);
 
-  /// It is kept until the reader has been opened.
+  /// The binary is kept only until the reader has been opened.
   std::optional<FoundRuntime> found_;
   std::string file_name_;
   native::AddressRange code_;
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::unique_ptr<native::ScriptReader> reader_;
   std::optional<native::DeepStacks> deep_stacks_;
-  /// It is never `not_permitted` while the permission may still come back.
+  /// The state becomes `not_permitted` only once the runtime has been given up.
   RuntimeState state_ = RuntimeState::not_started;
   int refusals_ = 0;
   int start_checks_ = 0;

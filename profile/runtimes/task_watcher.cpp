@@ -7,7 +7,8 @@ namespace {
 
 /// A task that has changed is read in every pass for this long.
 constexpr Duration kActiveFor = std::chrono::seconds(1);
-/// The other samplers wait during a pass, so more new tasks are left to the next.
+/// The other samplers wait during a pass, so new tasks beyond this number are left for the next
+/// pass.
 constexpr std::size_t kNewTasksInPass = 4096;
 
 }  // namespace

@@ -8,10 +8,11 @@
 namespace stackwire::runtimes {
 
 /// Follows the tasks of one process, a pass at a time, without stopping a thread. A change is dated
-/// halfway between the two reads around it, so sums of waits are unbiased however short these are.
+/// halfway between the two reads around it, so the sums are unbiased however short the waits are.
 class TaskWatcher {
  public:
-  /// Each pass reads so many tasks that have changed lately, and as many of the others in turn.
+  /// Each pass reads up to this many tasks that have changed recently, and as many of the others in
+  /// turn.
   static constexpr std::size_t kTasksInPass = 256;
 
   /// What is known of the socket or the pipe that a task waits for.
@@ -44,9 +45,9 @@ class TaskWatcher {
     std::uint64_t address = 0;
     Timestamp listed_at;
     Timestamp read_at;
-    /// Nothing until it has been read.
+    /// Unset until the task has been read.
     std::optional<Timestamp> changed_at;
-    /// As the runtime has it.
+    /// The state as it was read from the runtime.
     State state;
     /// The state from which `reported` was made.
     State described;

@@ -25,20 +25,20 @@ std::unique_ptr<ElfFile> first_among(FileImages images, const auto& belongs) {
   return nullptr;
 }
 
-struct Sought {
+struct WantedFile {
   FileAccess::Part part;
   std::string build_id;
   std::vector<std::string> places;
 };
 
-std::unique_ptr<ElfFile> first_that_belongs(const Sought& sought, int pid, const FileAccess& files,
-                                            const auto& belongs) {
-  for (const std::string& place : sought.places) {
+std::unique_ptr<ElfFile> first_that_belongs(const WantedFile& wanted, int pid,
+                                            const FileAccess& files, const auto& belongs) {
+  for (const std::string& place : wanted.places) {
     if (auto elf = first_among(files.named_files(pid, place), belongs)) return elf;
   }
-  return sought.build_id.empty()
+  return wanted.build_id.empty()
              ? nullptr
-             : first_among(files.by_build_id(sought.part, sought.build_id), belongs);
+             : first_among(files.by_build_id(wanted.part, wanted.build_id), belongs);
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::strin
 
 std::unique_ptr<ElfFile> find_alt_debug_file(const ElfFile& debug, const std::string& path, int pid,
                                              const FileAccess& files) {
-  // A path, a NUL, and the build id.
+  // The link holds a path, a NUL and the build id.
   const std::string_view link = debug.alt_link();
   const std::size_t end = link.find('\0');
   if (end == std::string_view::npos) return nullptr;

@@ -31,10 +31,10 @@ bool inflate_into(std::string& plain, std::string_view packed) {
                                     plain.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-/// In place of libdw's own handler, which exits the process.
+/// This replaces libdw's out-of-memory handler, which exits the process.
 __attribute__((noreturn)) void throw_bad_alloc() { throw std::bad_alloc(); }
 
-/// Makes libdw pass over a section.
+/// Makes libdw ignore a section.
 void hide(const ElfFile::Section& section) {
   GElf_Shdr header;
   if (gelf_getshdr(section.handle, &header) == nullptr) return;
@@ -43,7 +43,8 @@ void hide(const ElfFile::Section& section) {
 }
 
 /// Points libelf at the plain content of an `SHF_COMPRESSED` section, and returns that content.
-/// libdw would decompress it too, but zlib at a third of this speed, and zstd only from 0.189 on.
+/// libdw can decompress it too, but is three times slower with zlib, and knows zstd only from
+/// version 0.189.
 std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& section,
                                         GElf_Shdr header) {
   constexpr GElf_Word kCompressZstd = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
@@ -75,7 +76,8 @@ std::unique_ptr<std::string> decompress(Elf* elf, const ElfFile::Section& sectio
 void ElfFile::Close::operator()(Elf* elf) const { elf_end(elf); }
 void ElfFile::Close::operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
 
-/// libelf reads both tables as it opens a file, so they are found without it.
+/// libelf reads the section and program headers when it opens a file, so they must be located and
+/// copied in before that.
 template <class Header, class SectionHeader>
 bool ElfFile::copy_in_header_tables() {
   const std::optional<Header> header = load<Header>(image_->extent(), 0);
@@ -217,7 +219,7 @@ bool ElfFile::read_eh_frame() const {
   });
 }
 
-/// False if libdw should not see the section.
+/// Returns false if libdw should not see the section.
 bool ElfFile::prepare_for_libdw(const Section& section) {
   // Names and lines need neither variables' locations, nor macros, nor the indexes by name.
   constexpr std::array<std::string_view, 6> kUnused = {
@@ -240,8 +242,8 @@ bool ElfFile::prepare_for_libdw(const Section& section) {
 }
 
 /// libdw looks for a .dwp, and for .dwo files with relative paths, beside the file that it has
-/// open. So where there are such, it gets the file and not its image. It reads all that it needs at
-/// once.
+/// open. So for split DWARF, libdw is given the file itself and not its image. It then reads all
+/// that it needs at once.
 void ElfFile::let_libdw_find_split_files() {
   std::uint8_t type = 0;
   for (Dwarf_CU* unit = nullptr; type != DW_UT_skeleton;) {

@@ -22,32 +22,33 @@ class ElfFile {
     std::uint32_t type = 0;
     LinkAddress address{};
     bool executable = false;
-    /// Where it lies, possibly compressed: `read` makes it readable. Empty if it has no bytes here.
+    /// The section's bytes, which may be compressed, and are valid only after `read`. Empty if the
+    /// file has none for it.
     std::string_view extent;
     Elf_Scn* handle = nullptr;
     /// How many bytes it fills once it is loaded.
     std::uint64_t size = 0;
   };
 
-  /// Null unless `image` is a little-endian ELF file.
+  /// Returns null unless `image` is a little-endian ELF file.
   static std::unique_ptr<ElfFile> open(std::unique_ptr<FileImage> image);
 
   /// libelf sees zeros in the sections that have not been read.
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
   [[nodiscard]] Arch arch() const { return arch_; }
   [[nodiscard]] LinkAddress entry_point() const { return entry_point_; }
-  /// In hexadecimal. Empty if it has none.
+  /// The build id in hexadecimal, or empty if the file has none.
   [[nodiscard]] const std::string& build_id() const { return build_id_; }
   [[nodiscard]] FileImage& image() const { return *image_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
-  /// Null unless there is one of this name, with content.
+  /// Returns null unless the file has a section of this name, with content.
   [[nodiscard]] const Section* section(std::string_view name) const;
   /// The bytes of a section, which libelf can then read too. `section` may be null.
   std::string_view read(const Section* section) const;
-  /// Lets libdw read `.eh_frame` and its index. False if the file has changed.
+  /// Lets libdw read `.eh_frame` and its index. Returns false if the file has changed.
   [[nodiscard]] bool read_eh_frame() const;
 
-  /// Nothing unless an executable segment holds `offset`.
+  /// Returns nothing unless an executable segment holds `offset`.
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
   /// `size` bytes from `address` on, or fewer if its segment ends before that.
   [[nodiscard]] std::string_view bytes_at(LinkAddress address, std::size_t size) const;
@@ -58,12 +59,12 @@ class ElfFile {
   /// The bytes of the first segment of a type, and where they are loaded.
   [[nodiscard]] std::pair<LinkAddress, std::string_view> segment(std::uint32_t type) const;
 
-  /// Null if it has no DWARF. The first call decompresses it.
+  /// Returns null if the file has no DWARF. The first call decompresses it.
   Dwarf* dwarf();
   /// The content of `.gnu_debugaltlink`. `dwarf` hides it, or libdw would map that file itself.
   [[nodiscard]] std::string_view alt_link() const { return read(section(".gnu_debugaltlink")); }
 
-  /// About how much memory it fills.
+  /// An estimate of the memory that this object uses.
   [[nodiscard]] std::size_t bytes_held() const;
 
  private:
@@ -101,20 +102,21 @@ class ElfFile {
   std::vector<Section> sections_;
 };
 
-/// A binary that a finished profile names. Null unless its build id starts with `build_id`.
+/// Opens a binary that a finished profile names. Returns null unless its build id starts with
+/// `build_id`.
 std::unique_ptr<ElfFile> find_binary(const std::string& path, const std::string& build_id,
                                      const FileAccess& files);
 
-/// The symbols that Fedora and Android pack into a stripped binary. Null if it has none.
+/// The symbols that Fedora and Android pack into a stripped binary. Returns null if there are none.
 std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& binary);
 
 /// The separate debug file of the binary that process `pid` knew as `path`, found by build id or
-/// by `.gnu_debuglink`. Null unless one is proven to belong to it.
+/// by `.gnu_debuglink`. Returns null unless a file is proven to belong to the binary.
 std::unique_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path, int pid,
                                          const FileAccess& files);
 
-/// The file into which dwz has moved what `debug` shares with the other binaries of its package.
-/// Null if there is none with the right build id.
+/// Opens the dwz supplementary file, which has the DWARF that `debug` shares with other binaries.
+/// Returns null if there is none with the right build id.
 std::unique_ptr<ElfFile> find_alt_debug_file(const ElfFile& debug, const std::string& path, int pid,
                                              const FileAccess& files);
 

@@ -113,7 +113,7 @@ class ElfRebuilder {
 
   void add_unwind_tables(const Elf64_Phdr& index) {
     // The index begins with its version, three encodings and the address of `.eh_frame`, which
-    // ends in a mark of its own.
+    // has its own terminator.
     const std::string_view bytes = bytes_from(index.p_vaddr);
     if (load<std::uint8_t>(bytes, 1) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) return;
     const std::uint64_t frames = index.p_vaddr + 4 + load<std::int32_t>(bytes, 4).value_or(0);

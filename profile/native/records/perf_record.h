@@ -10,7 +10,7 @@ namespace stackwire::native {
 struct PerfHeader {
   std::uint32_t type;
   std::uint16_t misc;
-  /// Counts this header.
+  /// The size includes this header.
   std::uint16_t size;
 };
 
@@ -27,7 +27,7 @@ struct RecordLayout {
   Arch arch = Arch::unknown;
 };
 
-/// Decodes one whole record of the kernel's. Nothing if it is of no use to a profile, and a
+/// Decodes one complete perf record. Returns nothing if a profile has no use for it, and a
 /// `LossRecord` if it is malformed.
 std::optional<Record> decode_record(std::string_view bytes, const RecordLayout& layout);
 

@@ -12,11 +12,11 @@
 #include "profile/native/records/suspended_task.h"
 
 namespace stackwire::loss {
-/// Sampled allocations, or their frees, for which a program's sampler had no room.
+/// Sampled allocations or frees that did not fit into the allocation sampler's buffer.
 inline constexpr std::string_view kAllocationsDropped = "allocations_dropped";
 }  // namespace stackwire::loss
 
-/// What a sampler tells of the programs it watches, whether it is the kernel, a file or ptrace.
+/// The records that describe the sampled programs. They come from the kernel, a file or ptrace.
 namespace stackwire::native {
 
 class Splicer;
@@ -62,16 +62,17 @@ struct SampleRecord {
   bool in_kernel = false;
   /// 64-bit addresses, innermost first, among perf's context markers.
   std::string_view call_chain;
-  /// A chain of just this many addresses was cut. It is kernel.perf_event_max_stack by default.
+  /// A chain with exactly this many addresses was cut short. The default is that of
+  /// kernel.perf_event_max_stack.
   std::uint32_t max_chain_length = 127;
   std::optional<std::uint32_t> cpu;
-  /// These two are in a perf.data only: the values of counters as `read_format` lays them out, and
-  /// the CPU's last branches, newest first, with 24 bytes for each.
+  /// Only a perf.data file has the next two fields: the values of counters as `read_format` lays
+  /// them out, and the CPU's last branches, newest first, with 24 bytes for each.
   std::string_view counters;
   std::string_view branches;
   Arch user_arch = Arch::unknown;
   std::uint64_t register_mask = 0;
-  /// As `Registers::from_perf` takes them. Empty if they were not copied.
+  /// The registers, packed for `Registers::from_perf`. Empty if they were not copied.
   std::string_view registers;
   /// The user stack, from the stack pointer up.
   std::string_view stack;
@@ -80,7 +81,7 @@ struct SampleRecord {
   /// What was read of a script runtime when the sample was taken, or null.
   std::shared_ptr<Splicer> splicer;
   SampleOrigin origin = SampleOrigin::tick;
-  /// If set, this is no sample of time on a CPU, but the stack of the wait that the thread is in.
+  /// If set, the record is the stack of a blocked thread, and not a sample of CPU time.
   std::shared_ptr<const WaitFacts> wait;
   std::uint64_t block_address = 0;
   /// For an allocation, the mean number of bytes from one sample to the next.
@@ -90,7 +91,7 @@ struct SampleRecord {
 /// A sampled block was freed, or memory was unmapped.
 struct ReleaseRecord {
   std::uint64_t address = 0;
-  /// 0 for a block.
+  /// The length that was unmapped, or 0 if a block was freed.
   std::uint64_t unmapped_bytes = 0;
   /// Whether a runtime freed it while shutting down, so that the program itself never did.
   bool is_at_exit = false;
@@ -106,7 +107,7 @@ struct MapRecord {
   std::string build_id;
   std::uint64_t inode = 0;
   bool in_kernel = false;
-  /// As in `FileIdentity`.
+  /// The device and the inode's generation, encoded as in `FileIdentity`.
   std::uint64_t device = 0;
   std::uint32_t generation = 0;
 };
@@ -181,7 +182,7 @@ struct CounterRecord {
 struct LossRecord {
   /// One of the names in `loss`.
   std::string_view cause;
-  /// With 0, samples may be getting lost, and a later record will tell how many.
+  /// A count of 0 means that samples may be getting lost, and a later record will give the number.
   std::uint64_t count = 1;
   std::optional<Diagnostic> explanation;
 };
@@ -206,7 +207,7 @@ struct AwaitRecord {
 };
 
 struct Record {
-  /// Zero if the record has none.
+  /// Zero if the record has no time.
   Timestamp time;
   std::int32_t pid = 0;
   std::int32_t tid = 0;

@@ -8,9 +8,9 @@
 
 namespace stackwire::native {
 
-/// What a recording says about its binaries, beside where they were mapped.
+/// What a recording says about its binaries, apart from where they were mapped.
 struct BinaryFacts {
-  /// By path.
+  /// The keys of both maps are paths.
   std::map<std::string, std::string> build_ids;
   std::map<std::string, std::shared_ptr<const GivenSymbols>> symbols;
   /// The kernel that recorded, unless it is the running one.
@@ -32,17 +32,17 @@ class Binaries {
   Binaries& operator=(const Binaries&) = delete;
   ~Binaries();
 
-  /// `record` holds a `MapRecord`. Null for memory with no file, where a runtime puts the code
-  /// that it compiles.
+  /// `record` holds a `MapRecord`. Returns null for memory with no file, where a runtime puts the
+  /// code that it compiles.
   Binary* binary_for(const Record& record);
-  /// Its file offsets are the recorded addresses themselves.
+  /// For the kernel, a recorded address serves as the file offset.
   Binary& kernel();
   /// `map` is the mapping of the kernel itself, whose address differs from boot to boot (KASLR).
   void place_kernel(const MapRecord& map) { kernel_map_ = map; }
 
-  /// The diagnostics of the binaries that it holds.
+  /// The diagnostics of all binaries in use.
   [[nodiscard]] Diagnostics diagnostics() const;
-  /// Hands every binary but these and the kernel back to the store.
+  /// Hands every binary back to the store, except the kernel and those in `mapped`.
   void keep_only(const std::set<const Binary*>& mapped);
 
   [[nodiscard]] const FileAccess& files() const { return *options_.files; }
@@ -57,7 +57,7 @@ class Binaries {
   };
 
   Found load(int pid, const MapRecord& map, const std::string& build_id);
-  /// Null unless the process still maps the file, which has been deleted or replaced.
+  /// Returns null unless the process still maps the file, which has been deleted or replaced.
   Binary* load_deleted(int pid, const MapRecord& map, const std::string& build_id);
   Binary* load_earlier(int pid, const MapRecord& map, const std::string& build_id, Binary* present);
   Binary* hold(const std::shared_ptr<Binary>& binary);
@@ -68,8 +68,8 @@ class Binaries {
   SymbolOptions options_;
   BinaryFacts facts_;
   std::map<const Binary*, std::shared_ptr<Binary>> held_;
-  /// By path, build id, inode and its generation. Emptied by `keep_only`, since a file may be
-  /// rewritten.
+  /// The key is the path, the build id, the inode and its generation. `keep_only` empties the map,
+  /// because a file may be rewritten.
   std::map<std::tuple<std::string, std::string, std::uint64_t, std::uint32_t>, Found> by_mapping_;
   std::optional<MapRecord> kernel_map_;
   Bytes kallsyms_;

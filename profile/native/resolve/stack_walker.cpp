@@ -32,7 +32,7 @@ bool ends_at_root(const SampleRecord& taken, const std::vector<WalkedFrame>& fra
 }
 
 /// The C and C++ libraries of most distributions keep no frame pointers, so a sound chain ends in
-/// their code that starts a thread or calls `main`. Without a debug file, that has no name.
+/// their code that starts a thread or calls `main`. Without a debug file, that code has no name.
 bool starts_threads(const Function& function) {
   constexpr std::array<std::string_view, 4> kLibraries = {"libc.so", "libpthread", "libstdc++",
                                                           "ld-musl"};
@@ -45,8 +45,8 @@ bool starts_threads(const Function& function) {
           }));
 }
 
-/// Splits the call chain that the kernel walked into its two parts. True if the kernel cut it
-/// short.
+/// Splits the call chain that the kernel walked into its two parts. Returns true if the kernel cut
+/// it short.
 bool read_call_chain(const SampleRecord& sample, WalkedStack& stack) {
   stack.kernel_frames.clear();
   stack.user_frames.clear();

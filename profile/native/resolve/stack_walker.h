@@ -12,18 +12,18 @@ struct WalkedStack {
   std::vector<WalkedFrame> user_frames;
   /// Whether the outermost frames are missing.
   bool truncated = false;
-  /// Whether they were taken from an earlier stack.
+  /// Whether the outermost frames were taken from an earlier stack.
   bool repaired = false;
 };
 
 /// Fills `stack` from the chain that the kernel walked, and by unwinding the copy of the stack.
-/// `repair` is that of the sample's thread.
+/// `repair` belongs to the sample's thread.
 void walk_stack(const SampleRecord& sample, AddressSpace& memory, StackRepair& repair,
                 WalkedStack& stack);
 
 /// The kernel follows the frame pointer wherever it leads, also in code that keeps none. This cuts
-/// such a chain at the first address that is no code, and calls it truncated unless it reaches code
-/// that starts a thread.
+/// such a chain at the first address that is not code, and marks it as truncated unless it reaches
+/// code that starts a thread.
 void trim_to_root(WalkedStack& stack, AddressSpace& memory);
 
 }  // namespace stackwire::native

@@ -15,7 +15,8 @@ namespace stackwire::native {
 class SymbolStore {
  public:
   struct Limits {
-    /// For all binaries together. Those in use are never dropped, and alone may take more.
+    /// The limit for all binaries together. Binaries in use are never dropped, so they may exceed
+    /// it.
     std::size_t bytes = std::size_t{256} << 20;
     /// A build makes thousands of small programs that never run again.
     std::size_t idle_binaries = 64;
@@ -28,7 +29,7 @@ class SymbolStore {
   /// caller drops it and calls `trim`.
   std::shared_ptr<Binary> get(const SymbolOptions& options, const Binary::Origin& origin,
                               std::unique_ptr<ElfFile> elf);
-  /// A stored binary whose file is no longer to be had, or null.
+  /// A stored binary whose file can no longer be opened, or null.
   std::shared_ptr<Binary> find(const std::string& path, const std::string& build_id);
   /// Closes the files of the binaries that have become idle, and enforces the limits.
   void trim();
@@ -47,7 +48,7 @@ class SymbolStore {
   };
   struct Entry {
     std::shared_ptr<Binary> binary;
-    /// The value of `trims_` when it became idle. Nothing while its files are open.
+    /// The value of `trims_` when the binary became idle. Unset while its files are open.
     std::optional<std::uint64_t> idle_since;
   };
 

@@ -144,7 +144,8 @@ class DebugInfo::Index {
 
  private:
   struct Unit {
-    /// These two are the same entry, unless the functions are split off into a .dwo file.
+    /// `with_lines` and `with_functions` are the same entry, unless the functions are split off
+    /// into a .dwo file.
     Dwarf_Die with_lines;
     Dwarf_Die with_functions;
     bool is_skeleton = false;
@@ -174,7 +175,7 @@ class DebugInfo::Index {
       return;
     }
     Dwarf* dwarf = dwarf_cu_getdwarf(split.cu);
-    dwarf_setalt(dwarf, dwarf);  // Or libdw would open any file that it names as a dwz file.
+    dwarf_setalt(dwarf, dwarf);  // This keeps libdw from opening a dwz file by itself.
     std::size_t size = 0;
     const char* mapping = elf_rawfile(dwarf_getelf(dwarf), &size);
     const bool is_new = mapping != nullptr && !split_files_.contains(mapping);
@@ -233,7 +234,7 @@ class DebugInfo::Index {
                                                                             : std::nullopt;
   }
 
-  /// "{lambda:LINE}", and with the column too if the line has another lambda.
+  /// Returns "{lambda:LINE}", with the column too if the line has another lambda.
   std::string lambda_name(Dwarf_Die function, Dwarf_Die closure) const {
     int line = number_of(closure, DW_AT_decl_line);
     if (line == 0) line = number_of(function, DW_AT_decl_line);
@@ -296,8 +297,8 @@ class DebugInfo::Index {
     return *entry->second;
   }
 
-  /// Like libdw's dwarf_decl_file, which takes file 0 for none. In DWARF 5 that is the unit's own
-  /// source file (section 6.2.4 of https://dwarfstd.org/doc/DWARF5.pdf).
+  /// This replaces libdw's dwarf_decl_file, which treats file 0 as missing. In DWARF 5, file 0 is
+  /// the unit's own source file (section 6.2.4 of https://dwarfstd.org/doc/DWARF5.pdf).
   std::string file_of(Dwarf_Die& die, unsigned attribute) {
     Dwarf_Attribute found;
     Dwarf_Word index = 0;
@@ -313,7 +314,7 @@ class DebugInfo::Index {
     return absolute(dwarf_filesrc(files, index, nullptr, nullptr), unit);
   }
 
-  /// GCC gives the body of a coroutine no place, so it takes that of its first instruction.
+  /// GCC gives the body of a coroutine no file or line, so those of its first instruction are used.
   void place_at_entry(Dwarf_Die die, SourceFunction& function) {
     Dwarf_Die unit;
     Dwarf_Addr base = 0;
@@ -338,7 +339,7 @@ class DebugInfo::Index {
     }
     const auto [entry, added] = declarations_.try_emplace(die.addr);
     if (added) {
-      // GCC puts the place of a lambda on its type, and none on its body.
+      // GCC puts the file and line of a lambda on its type, and not on its body.
       Dwarf_Die placed = number_of(die, DW_AT_decl_line) == 0 ? closure_of(die).value_or(die) : die;
       entry->second = {qualified_name(die), file_of(placed, DW_AT_decl_file),
                        number_of(placed, DW_AT_decl_line)};

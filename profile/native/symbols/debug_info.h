@@ -27,9 +27,10 @@ class DebugInfo {
   DebugInfo(Dwarf* dwarf, FileImage& file, int pid, const FileAccess& files);
   ~DebugInfo();
 
-  /// The function that holds `address`, then those inlined into it there. Empty if it is unknown.
+  /// The function that holds `address`, then those inlined into it there. Returns an empty result
+  /// if DWARF does not cover the address.
   std::vector<SourceFunction> functions_at(LinkAddress address, bool with_inlines);
-  /// A rough measure of the memory that it and libdw have allocated.
+  /// A rough measure of the memory that this object and libdw have allocated.
   [[nodiscard]] std::size_t bytes_held() const;
 
  private:

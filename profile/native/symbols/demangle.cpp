@@ -1,6 +1,6 @@
 #include "profile/native/symbols/demangle.h"
 
-#define HAVE_DECL_BASENAME 1  // Or libiberty declares one that conflicts with glibc's.
+#define HAVE_DECL_BASENAME 1  // libiberty's own `basename` conflicts with glibc's.
 #include <libiberty/demangle.h>
 
 #include <algorithm>
@@ -37,7 +37,7 @@ std::optional<std::string> legacy_rust_symbol(std::string_view name) {
 
 std::string_view source_name(std::string_view symbol, bool is_go) {
   take_suffix(symbol, ".abi0");
-  if (is_go) return symbol;  // There `main.cold` is the function `cold`.
+  if (is_go) return symbol;  // In Go, `main.cold` is the function `cold`.
   take_prefix(symbol, "__GI_");
   // The suffixes of GCC and LLVM, each of which may have a number and further suffixes after it.
   constexpr std::array<std::string_view, 9> kSuffixes = {"cold",      "part",     "isra",

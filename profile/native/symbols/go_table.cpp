@@ -49,8 +49,8 @@ std::string with_relocations(const ElfFile& elf, const ElfFile::Section& data) {
 /// The first words of the runtime's `moduledata`.
 using GoModule = std::array<std::uint64_t, 44>;
 
-/// It has no symbol in a stripped file, but begins with the addresses of the table and of its
-/// names.
+/// `moduledata` has no symbol in a stripped file, but begins with the addresses of the table and of
+/// its names.
 std::optional<GoModule> find_go_module(const ElfFile& elf) {
   constexpr std::uint64_t kMostHeaderBytes = 256;
   const ElfFile::Section* section = elf.section(".go.module");
@@ -140,7 +140,7 @@ std::optional<GoTable::GoFunction> GoTable::function_at(std::uint64_t offset) co
   return reader.ok() ? std::optional(function) : std::nullopt;
 }
 
-/// A table is a row of pairs: the ZigZag change of its value, and for how many instructions it
+/// A table is a sequence of pairs: the ZigZag change of its value, and for how many instructions it
 /// holds.
 std::optional<std::int32_t> GoTable::value_at(std::uint32_t table, const GoFunction& function,
                                               std::uint64_t offset) const {

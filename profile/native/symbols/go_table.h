@@ -16,19 +16,21 @@ namespace stackwire::native {
 /// remove it. The layouts are those of Go 1.18 and later, in src/runtime/symtab.go.
 class GoTable {
  public:
-  /// Null unless `elf` is a 64-bit Go program with such a table. It must outlive the result.
+  /// Returns null unless `elf` is a 64-bit Go program with such a table. `elf` must outlive the
+  /// result.
   static std::unique_ptr<GoTable> open(const ElfFile& elf);
 
-  /// As `DebugInfo::functions_at`.
+  /// Returns the function that holds `address`, and then those inlined into it there.
   [[nodiscard]] std::vector<SourceFunction> functions_at(LinkAddress address,
                                                          bool with_inlines) const;
-  /// Nothing leaves the address to the other tables, which do not know where Go switches stacks.
+  /// If this returns nothing, the file's other unwind tables apply. They are only the second
+  /// choice, because they do not know where Go switches stacks.
   [[nodiscard]] std::optional<UnwindInfo> unwind_info(LinkAddress address) const;
 
  private:
   /// The runtime's `_func`.
   struct GoFunction {
-    /// From the start of the code.
+    /// The function's offset from the start of the code.
     std::uint32_t entry = 0;
     std::uint32_t name = 0;
     /// Where the tables start that give each instruction's frame size, file and line.

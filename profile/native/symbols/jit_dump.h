@@ -19,19 +19,19 @@ class JitDump {
   struct Place {
     /// Empty if no code was announced there.
     std::string_view name;
-    /// Empty, and 0, without debug information.
+    /// The file is empty and the lines are 0 if the dump has no debug information.
     std::string_view file;
     std::uint32_t line = 0;
     std::uint32_t first_line = 0;
   };
 
-  /// Whether a mapped file is one. A runtime maps its dump for the sake of profilers.
+  /// Whether a mapped file is a jitdump. A runtime maps its dump so that profilers can find it.
   static bool is_dump(std::string_view path);
 
-  /// Goes on with the file as it is now, which may have grown.
+  /// Continues reading from the file as it is now, which may have grown.
   void reopen(std::unique_ptr<FileImage> file) { file_ = std::move(file); }
 
-  /// Takes in the records up to this time. True if one of them has placed code.
+  /// Reads the records up to this time. Returns true if any of them loaded or moved code.
   bool advance_to(Timestamp time);
 
   [[nodiscard]] Place place_at(std::uint64_t address) const;

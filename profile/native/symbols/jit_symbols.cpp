@@ -69,7 +69,8 @@ void JitSymbols::drop_least_used() {
   std::vector<std::uint64_t> uses;
   uses.reserve(code_.size());
   for (const auto& [start, code] : code_) uses.push_back(code.used);
-  // An eighth at a time, so that the cost of finding them is spread over many lines.
+  // An eighth of the names is dropped at a time, so that the cost of finding them is spread over
+  // many lines.
   const auto newest_dropped = uses.begin() + std::ssize(uses) / 8;
   std::ranges::nth_element(uses, newest_dropped);
   std::erase_if(code_, [&](const auto& entry) {

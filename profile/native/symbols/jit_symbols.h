@@ -11,7 +11,7 @@
 
 namespace stackwire::native {
 
-/// Of a running process. A runtime that compiles all the time never stops adding names.
+/// The limit on the names that are kept for a running process, whose JIT may add names for ever.
 inline constexpr std::size_t kMaxJitNameBytes = std::size_t{32} << 20;
 
 /// The names in a /tmp/perf-PID.map, whose lines are "HEXSTART HEXSIZE name". The format is in the
@@ -24,10 +24,11 @@ class JitSymbols {
  public:
   explicit JitSymbols(std::size_t max_bytes = kMaxJitNameBytes) : max_bytes_(max_bytes) {}
 
-  /// Reads the lines that are new since the last call. True if there were any. V8 appends to its
-  /// map, while the JVM's `Compiler.perfmap` writes it anew, and then all of it is read again.
+  /// Reads the lines that are new since the last call. Returns true if there were any. V8 appends
+  /// to its map, while the JVM's `Compiler.perfmap` writes it anew, and then all of it is read
+  /// again.
   bool update(FileImage& file);
-  /// Moves on to the time of the next sample. True if an address may have got another name.
+  /// Moves on to the time of the next sample. Returns true if an address may have got another name.
   bool advance_to(std::optional<Timestamp> time) {
     return !replaced_.empty() && replaced_.drop_until(time, latest_line_sampled_);
   }

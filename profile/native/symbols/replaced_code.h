@@ -17,7 +17,7 @@ class ReplacedCode {
   struct Entry {
     std::uint64_t end = 0;
     std::string name;
-    /// The numbers of its own line, and of the one that replaced it.
+    /// The number of the entry's line in the map, and that of the line which replaced it.
     std::uint64_t line = 0;
     std::uint64_t next_line = 0;
     /// The time of the file that had the later line, if that is known.
@@ -26,7 +26,8 @@ class ReplacedCode {
 
   /// Entries come in the order of their replacement.
   void add(std::uint64_t start, Entry entry);
-  /// Drops what had been replaced at `time`, or once `line` was written. True if there was any.
+  /// Drops what had been replaced at `time`, or once `line` was written. Returns true if there was
+  /// any.
   bool drop_until(std::optional<Timestamp> time, std::uint64_t line);
   /// Drops the oldest entries until the rest fit.
   void shrink_to(std::size_t bytes);

@@ -10,9 +10,9 @@ struct Symbol {
   enum class Binding : std::uint8_t { global, local, weak };
 
   std::uint64_t start = 0;
-  /// 0 means up to the next symbol.
+  /// A size of 0 means that the symbol reaches to the next one.
   std::uint64_t size = 0;
-  /// Points into the file that it was read from.
+  /// The name points into the file that the symbol was read from.
   std::string_view name;
   Binding binding = Binding::global;
 };
@@ -23,7 +23,7 @@ class SymbolTable {
   SymbolTable() = default;
   explicit SymbolTable(const std::vector<Symbol>& symbols);
 
-  /// Null if no symbol covers the address.
+  /// Returns null if no symbol covers the address.
   [[nodiscard]] const Symbol* find(std::uint64_t address) const;
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
 
@@ -31,8 +31,8 @@ class SymbolTable {
   std::vector<Symbol> symbols_;
 };
 
-/// The functions in the text of /proc/kallsyms. None if it shows their addresses as zeros, as it
-/// does under `kernel.kptr_restrict`.
+/// The functions in the text of /proc/kallsyms. The result is empty if the text shows their
+/// addresses as zeros, as it does under `kernel.kptr_restrict`.
 std::vector<Symbol> parse_kallsyms(std::string_view text);
 
 }  // namespace stackwire::native

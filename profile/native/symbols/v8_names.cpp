@@ -9,8 +9,8 @@
 namespace stackwire::native {
 namespace {
 
-/// Removes what V8 puts first: why the code was made. Node.js 20 and later write "JS" for the three
-/// that follow it.
+/// Removes V8's tag, which says why the code was made. Node.js 20 and later write "JS" in place of
+/// "LazyCompile", "Function" and "InterpretedFunction".
 bool take_v8_tag(std::string_view& text) {
   constexpr std::array<std::string_view, 6> kTags = {
       "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"};

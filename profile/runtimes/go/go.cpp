@@ -23,8 +23,8 @@ class GoSplicer final : public native::Splicer {
     for (const native::WalkedFrame& frame : stack.frames) spliced.frames.push_back({frame.address});
     spliced.task_name = name_;
     if (callers_.empty()) return;
-    // Only these two have just saved the goroutine's place. Elsewhere it is that of an older
-    // switch.
+    // Only these two functions have just saved the goroutine's registers. Anywhere else, the saved
+    // registers are those of an earlier stack switch.
     if (stack.frames.empty() || !(is_in(stack.frames.back().address, "runtime.asmcgocall") ||
                                   is_in(stack.frames.back().address, "runtime.systemstack"))) {
       return;
@@ -54,8 +54,9 @@ class GoReader final : public native::ScriptReader {
     return go::open_parked_goroutines(memory_, code_, zeroed_data_);
   }
 
-  /// A goroutine's stack that is read a moment later often looks sound, and is another one. Holding
-  /// a thread costs the program time, so it begins only once system stacks have proved to matter.
+  /// A goroutine's stack that is read a moment later often looks valid, but belongs to another
+  /// call. Stopping a thread costs the program time, so stops begin only once system stacks have
+  /// proved to matter.
   [[nodiscard]] bool needs_still_thread() const override { return wants_stops_; }
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
@@ -91,7 +92,8 @@ class GoReader final : public native::ScriptReader {
   }
 
  private:
-  /// Empty for a system stack, and for a goroutine that has ended since the sample.
+  /// Returns an empty result for a system stack, and for a goroutine that has ended since the
+  /// sample.
   [[nodiscard]] std::string name_of(const go::Goroutine& goroutine) const {
     const auto record = go::GoroutineRecord::read(*memory_, goroutine.address);
     const bool is_alive =

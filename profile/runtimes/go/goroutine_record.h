@@ -18,16 +18,16 @@ class GoroutineRecord {
     preempted = 9
   };
 
-  /// Nothing unless there is a `g` at `address`.
+  /// Returns nothing unless there is a `g` at `address`.
   static std::optional<GoroutineRecord> read(const native::ProcessMemory& memory,
                                              std::uint64_t address);
 
   [[nodiscard]] Status status() const;
   [[nodiscard]] std::uint64_t id() const { return words_.at(status_word_ + 1); }
-  /// It changes whenever the goroutine stops running, as it holds the byte `trackingSeq`.
+  /// This word holds the byte `trackingSeq`, so it changes whenever the goroutine stops running.
   [[nodiscard]] std::uint64_t serial() const { return words_.at(status_word_ + 5); }
-  /// The value of its pprof label `task` or `name`. Otherwise it is "goroutine 7", with any other
-  /// labels. `code` is where the program's code lies.
+  /// The value of the pprof label `task` or `name`. Without one, the name is "goroutine 7", with
+  /// any other labels. `code` is where the program's code lies.
   [[nodiscard]] std::string name(const native::ProcessMemory& memory,
                                  native::AddressRange code) const;
 

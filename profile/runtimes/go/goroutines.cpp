@@ -8,7 +8,7 @@
 namespace stackwire::runtimes::go {
 namespace {
 
-/// Go ends a program whose goroutine needs more.
+/// Go ends a program if one of its goroutines needs a larger stack.
 constexpr std::uint64_t kLargestGoStack = std::uint64_t{1} << 30;
 
 bool may_be_go_pointer(std::uint64_t word) {

@@ -15,7 +15,7 @@ struct Goroutine {
   std::uint64_t stack_high = 0;
   /// The `m` that runs it, or 0.
   std::uint64_t thread = 0;
-  /// Where it last left its stack.
+  /// The registers that were saved when the goroutine last left its stack.
   std::uint64_t stack_pointer = 0;
   std::uint64_t program_counter = 0;
   std::uint64_t frame_pointer = 0;
@@ -25,20 +25,21 @@ struct Goroutine {
   }
 };
 
-/// Nothing unless there is a `g` at `address`.
+/// Returns nothing unless there is a `g` at `address`.
 std::optional<Goroutine> read_goroutine(const native::ProcessMemory& memory, std::uint64_t address);
 
-/// The goroutine for which a thread works on its system stack. Nothing if `g0` is no such stack's,
-/// or if the thread runs the scheduler.
+/// The goroutine for which a thread works on its system stack. Returns nothing if `g0` does not
+/// belong to a system stack, or if the thread runs the scheduler.
 std::optional<Goroutine> goroutine_behind(const native::ProcessMemory& memory, const Goroutine& g0);
 
-/// The goroutines that a copy of a system stack names as callers of C, outermost first. There is
-/// more than one entry if C has called Go back.
+/// A call from a goroutine into C.
 struct CallOfC {
   Goroutine caller;
-  /// Whether the goroutine has still left its stack where that call did.
+  /// Whether the goroutine's saved stack pointer is still that of this call.
   bool is_current = false;
 };
+/// Returns the calls into C that a copy of a system stack shows, outermost first. There is more
+/// than one if C has called back into Go.
 std::vector<CallOfC> calls_of_c(const native::ProcessMemory& memory, std::string_view system_stack);
 
 /// The return addresses on the stack of a goroutine that has left it, innermost first, each less 1.
