@@ -15,7 +15,7 @@
 /// and each checks what it reads. All zeros is the initial state.
 namespace stackwire::heap {
 
-/// Its value is "ID:COOKIE": the System V id of the memory, and `Ring::cookie`.
+/// This environment variable holds "ID:COOKIE": the System V id of the memory, and `Ring::cookie`.
 inline constexpr const char* kRingVariable = "STACKWIRE_HEAP_RING";
 
 /// On average, one sample is taken in this many bytes, unless samples come too fast.
@@ -45,7 +45,8 @@ struct Message {
   MessageKind kind;
 };
 
-/// The low bits of a state. Those above them tell one use of a sample's slot from the next.
+/// These are the low bits of a slot's state. The higher bits count how often the slot has been
+/// used.
 inline constexpr std::uint32_t kEmpty = 0;
 inline constexpr std::uint32_t kBeingWritten = 1;
 inline constexpr std::uint32_t kReady = 2;
@@ -65,7 +66,7 @@ struct StackSample {
 /// What stackwire asks of one process.
 struct Request {
   std::atomic<std::uint8_t> doublings;
-  /// Whether a sampled thread is to stand still while its script frames are read.
+  /// Whether a sampled thread must wait while its script frames are read.
   std::atomic<bool> waits;
 };
 
@@ -76,7 +77,8 @@ struct Ring {
   std::uint64_t cookie;
   /// Without perf events, a process must still be there when its mappings are read.
   std::atomic<bool> first_sample_waits;
-  /// A thread has waited in vain. No other waits until stackwire has cleared this.
+  /// A thread's wait for stackwire has timed out. No other thread waits until stackwire clears this
+  /// flag.
   std::atomic<bool> is_stalled;
   /// stackwire sleeps on this futex.
   std::atomic<std::uint32_t> doorbell;
@@ -89,7 +91,7 @@ struct Ring {
   std::array<Request, 32'768> requests;
   /// The messages that have no stack.
   std::array<Message, kMessages> messages;
-  /// The first free one is taken, so that few of their pages become resident.
+  /// A writer takes the first free slot, so that few of their pages become resident.
   std::array<StackSample, kSamples> samples;
 
   Request& request_of(std::int32_t pid) {

@@ -10,12 +10,12 @@ namespace stackwire::native {
 
 enum class Arch : std::uint8_t { unknown, x86_64, aarch64, arm };
 
-/// From a name as `uname -m` gives it.
+/// Parses a machine name as `uname -m` prints it.
 Arch parse_arch(std::string_view machine);
-/// What a 32-bit process under a kernel of this architecture runs.
+/// Returns the architecture of a 32-bit process under a kernel of this architecture.
 Arch narrow_arch(Arch kernel);
 
-/// What unwinding needs to know of an architecture. Registers go by their DWARF numbers.
+/// The facts about an architecture that unwinding needs. Registers are given by DWARF number.
 struct ArchTraits {
   std::uint8_t word_bytes = 8;
   std::uint8_t stack_pointer = 0;
@@ -27,18 +27,18 @@ struct ArchTraits {
   /// The registers that a call preserves, the frame pointer first. Hand-written code may compute
   /// its frame's address from any of them. No others are restored.
   std::span<const std::uint8_t> callee_saved;
-  /// Clears what is not part of a code address: pointer authentication, or the Thumb bit.
+  /// Clears the bits that are not part of a code address: a pointer's signature, or the Thumb bit.
   std::uint64_t code_mask = ~std::uint64_t{0};
   /// The DWARF number of each of perf's registers, or -1.
   std::span<const std::int8_t> from_perf;
 
-  /// `sample_regs_user` for all the registers that have a DWARF number.
+  /// Returns `sample_regs_user` for all the registers that have a DWARF number.
   [[nodiscard]] std::uint64_t perf_mask() const;
 };
 
 inline constexpr std::uint8_t kThumbFramePointer = 7;
 
-/// `arch` must be known.
+/// `arch` must not be `Arch::unknown`.
 const ArchTraits& traits_of(Arch arch);
 
 class Registers {

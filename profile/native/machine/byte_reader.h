@@ -10,7 +10,7 @@ namespace stackwire::native {
 
 static_assert(std::endian::native == std::endian::little, "profiles are read as little-endian");
 
-/// The value at `offset`, aligned or not, if all of it is inside `bytes`.
+/// Returns the value at `offset`, aligned or not, if all of it is inside `bytes`.
 template <class T>
 std::optional<T> load(std::string_view bytes, std::uint64_t offset) {
   if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return std::nullopt;
@@ -19,7 +19,7 @@ std::optional<T> load(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
-/// Takes an unsigned LEB128 number off `bytes`. Nothing if it is cut short or too long.
+/// Takes an unsigned LEB128 number off `bytes`. Returns nothing if it is cut short or too long.
 inline std::optional<std::uint64_t> take_leb128(std::string_view& bytes) {
   std::uint64_t value = 0;
   for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
@@ -54,13 +54,13 @@ class ByteReader {
   std::uint32_t u32() { return read<std::uint32_t>(); }
   std::int32_t i32() { return read<std::int32_t>(); }
   std::uint64_t u64() { return read<std::uint64_t>(); }
-  /// The low 32 bits of an unsigned LEB128 number.
+  /// Reads the low 32 bits of an unsigned LEB128 number.
   std::uint32_t leb128() {
     const std::optional<std::uint64_t> value = take_leb128(rest_);
     ok_ = ok_ && value;
     return static_cast<std::uint32_t>(value.value_or(0));
   }
-  /// Text in a field of `size` bytes, up to its first NUL.
+  /// Reads the text in a field of `size` bytes, up to its first NUL.
   std::string_view text(std::uint64_t size) {
     const std::string_view field = bytes(size);
     return field.substr(0, field.find('\0'));

@@ -17,7 +17,7 @@ namespace stackwire::native {
 inline constexpr std::string_view kDeletedSuffix = " (deleted)";
 inline constexpr std::string_view kMemfdPrefix = "/memfd:";
 
-/// What the file system said of a file when it was opened. Times are nanoseconds since the epoch.
+/// A file's status at the time when it was opened. Times are nanoseconds since the epoch.
 struct FileStamp {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
@@ -28,7 +28,7 @@ struct FileStamp {
   auto operator<=>(const FileStamp&) const = default;
 };
 
-/// Which file a mapping is of, as perf records it where it has no build id. 0 means unknown.
+/// Identifies a mapped file in the way that perf does when there is no build id. 0 means unknown.
 struct FileIdentity {
   /// The major number is in the upper half, and the minor number in the lower.
   std::uint64_t device = 0;
@@ -41,7 +41,7 @@ struct FileIdentity {
 /// moment, so a part must be asked for before it is read, and asking can fail. The memory is
 /// private and writable, because libelf edits section headers in place.
 ///
-/// This base holds bytes that are all in memory already. It is not thread-safe.
+/// This base class holds bytes that are already in memory. It is not thread-safe.
 class FileImage {
  public:
   explicit FileImage(Bytes bytes) : bytes_(std::move(bytes)) {}
@@ -50,28 +50,31 @@ class FileImage {
   /// The addresses of the whole file. Parts that were not asked for may read as zeros.
   [[nodiscard]] std::string_view extent() const { return bytes_.data; }
   [[nodiscard]] virtual FileStamp stamp() const { return {.size = extent().size()}; }
-  /// For a running program's file: since when it has had this content, on the monotonic clock.
+  /// For a running program's file, returns the monotonic time since which it has had this content.
   [[nodiscard]] virtual std::optional<Timestamp> unchanged_since() const { return std::nullopt; }
-  /// Only for the file that now lies at a path which a recording names, and not for a copy.
+  /// Only the file that is now at the recorded path has an identity. A copy of it has none.
   [[nodiscard]] virtual std::optional<FileIdentity> identity() const { return std::nullopt; }
 
-  /// Makes a part of `extent()` readable for good. False if the file has changed or is closed.
+  /// Makes a part of `extent()` readable permanently. Returns false if the file has changed or is
+  /// closed.
   virtual bool copy_in(std::string_view /*part*/) { return true; }
-  /// The same, for a large part of which little will be read. What is read from it counts only if
-  /// `mapped_parts_hold` is true afterwards.
+  /// Works like `copy_in`, for a large part of which little will be read. The bytes are valid only
+  /// if `mapped_parts_hold` is true afterwards.
   virtual bool map_in(std::string_view part) { return copy_in(part); }
   virtual bool mapped_parts_hold() { return true; }
   /// Frees the memory of a part that will not be read again.
   virtual void discard(std::string_view /*part*/) {}
-  /// The file, opened again if need be, or -1. It stays open until the next other call.
+  /// Returns the file's descriptor, reopening it if necessary, or -1. It stays open until another
+  /// method is called.
   virtual int descriptor() { return -1; }
-  /// Whether a part could not be given.
+  /// Whether a call of `copy_in` or `map_in` has failed.
   [[nodiscard]] virtual bool has_failed() const { return false; }
   [[nodiscard]] virtual std::size_t bytes_held() const { return extent().size(); }
 
-  /// Lets go of the file, so that it can be deleted or unmounted. Copied parts stay readable.
+  /// Closes the file, so that it can be deleted or unmounted. Copied parts stay readable.
   virtual void close() {}
-  /// Goes on with the file of `same`, another image of the same content from the same `FileAccess`.
+  /// Continues with the file of `same`, another image of the same content from the same
+  /// `FileAccess`.
   virtual void reopen(FileImage& /*same*/) {}
 
  private:
@@ -83,7 +86,7 @@ using FileImages = std::vector<std::unique_ptr<FileImage>>;
 /// A perf map or a jitdump as it is now. Both members are empty if there is no such file.
 struct JitFile {
   std::unique_ptr<FileImage> image;
-  /// Set for a file that is there, but is not taken to be the process's own.
+  /// It is set if the file exists, but is not believed to belong to the process.
   std::optional<Diagnostic> why_ignored;
 };
 
@@ -93,29 +96,29 @@ struct KernelIdentity {
   std::string release;
 };
 
-/// The only way in which unwinding and symbols reach files. This base finds none, which is right
-/// for a profile that a client sent: it must not make the server open paths.
+/// The only way in which unwinding and symbols reach files. This base class finds none, which is
+/// right for a profile that a client sent: it must not make the server open paths.
 class FileAccess {
  public:
-  /// With no identity, the kernel is the running one.
+  /// An empty value means the running kernel.
   using Kernel = std::optional<KernelIdentity>;
 
   virtual ~FileAccess() = default;
 
-  /// Every file that may be what process `pid` knew as `path`, the likeliest first. An inode other
-  /// than 0 is that of the file which was mapped.
+  /// Returns every file that may be what process `pid` knew as `path`, the likeliest first. An
+  /// inode other than 0 is that of the file which was mapped.
   virtual FileImages candidates(int /*pid*/, const std::string& /*path*/,
                                 std::uint64_t /*inode*/) const {
     return {};
   }
-  /// The file that process `pid` has mapped at `address`, if that was `path` and has been deleted
-  /// or replaced since. It may lack all but its exported names. Null otherwise.
+  /// Returns the file that process `pid` has mapped at `address`, if that was `path` and has been
+  /// deleted or replaced since. It may lack all but its exported names. Otherwise returns null.
   virtual std::unique_ptr<FileImage> deleted_file(int /*pid*/, const std::string& /*path*/,
                                                   std::uint64_t /*address*/) const {
     return nullptr;
   }
-  /// Every file that may be the one at `path`, which a binary of process `pid` names. The program
-  /// has chosen that path, so only files that it could read itself are given.
+  /// Returns every file that may be the one at `path`, which a binary of process `pid` names. The
+  /// program has chosen that path, so only files that it could read itself are returned.
   virtual FileImages named_files(int pid, const std::string& path) const {
     return candidates(pid, path, 0);
   }
@@ -127,8 +130,8 @@ class FileAccess {
   /// Whether process `pid` could read the file that a library has mapped on its behalf.
   virtual bool may_read_mapping(int /*pid*/, std::string_view /*mapping*/) const { return true; }
   enum class Part : std::uint8_t { binary, debug_file };
-  /// The files that are kept under a build id, wherever they once lay. This may be slow, so it is
-  /// asked only when `candidates` had nothing that fits.
+  /// Returns the files that are stored under a build id, whatever their paths were. This may be
+  /// slow, so it is called only when no result of `candidates` matches.
   virtual FileImages by_build_id(Part /*part*/, const std::string& /*build_id*/) const {
     return {};
   }
@@ -140,15 +143,15 @@ class FileAccess {
         "symbol folders."};
     return kBinaryNotOpened(path);
   }
-  /// When the profile at `path` was last written, in nanoseconds since the epoch.
+  /// Returns when the profile at `path` was last written, in nanoseconds since the epoch.
   virtual std::optional<std::int64_t> time_of_recording(const std::string& /*path*/) const {
     return std::nullopt;
   }
-  /// The process's /tmp/perf-PID.map.
+  /// Returns the process's /tmp/perf-PID.map.
   virtual JitFile jit_map(int /*pid*/) const { return {}; }
-  /// The jitdump that the process has mapped as `path`.
+  /// Returns the jitdump that the process has mapped as `path`.
   virtual JitFile jit_dump(int /*pid*/, const std::string& /*path*/) const { return {}; }
-  /// In the form of /proc/kallsyms.
+  /// Returns the symbols in the format of /proc/kallsyms.
   virtual std::optional<Bytes> kernel_symbols(const Kernel& /*kernel*/) const {
     return std::nullopt;
   }
@@ -163,7 +166,7 @@ class SymbolStore;
 struct SymbolOptions {
   std::shared_ptr<const FileAccess> files = std::make_shared<FileAccess>();
   bool with_inlines = true;
-  /// Shared by the recordings that have these options. If null, each reads its binaries anew.
+  /// Recordings with these options share this store. If it is null, each reads its binaries again.
   std::shared_ptr<SymbolStore> store;
 };
 

@@ -8,17 +8,18 @@
 
 namespace stackwire::native {
 
-/// Copies each page of a process that is asked for once, since a system call for each word of a
-/// runtime's objects would take far longer. Unlike other memory, it serves only one thread.
+/// Caches the memory of a process in blocks, called pages here, because a system call for each word
+/// of a runtime's objects would be far slower. Unlike other `ProcessMemory`, it is not thread-safe.
 class PageCache final : public ProcessMemory {
  public:
-  /// `page_bytes` is a power of two, up to 4096. The `likely` pages are fetched with one call.
+  /// `page_bytes` is a power of two up to 4096, so that it divides the kernel's page size on every
+  /// CPU. The `likely` pages are fetched with one call.
   PageCache(const ProcessMemory& memory, std::size_t page_bytes,
             const std::vector<std::uint64_t>& likely = {});
 
   [[nodiscard]] std::size_t read(std::span<const Part> parts) const override;
 
-  /// 0 if the value is not aligned or not mapped.
+  /// Returns 0 if the value is not aligned or not mapped.
   template <class Value = std::uint64_t>
   [[nodiscard]] Value at(std::uint64_t address) const {
     Value found = 0;
@@ -27,20 +28,20 @@ class PageCache final : public ProcessMemory {
     return found;
   }
 
-  /// From now on, every page is read anew, and the `likely` ones are at once.
+  /// Drops all cached pages, and fetches the `likely` ones with one call.
   void refresh(const std::vector<std::uint64_t>& likely = {});
-  /// The first pages that were asked for, as `likely` for the next time.
+  /// Returns the first pages that were read, to be passed as `likely` the next time.
   std::vector<std::uint64_t> take_used() { return std::move(used_); }
 
  private:
   struct Page {
-    /// Where it lies in `bytes_`.
+    /// The page's position in `bytes_`.
     std::size_t offset = 0;
     bool is_mapped = true;
     bool is_used = false;
   };
 
-  /// Null if it is not mapped. The result lasts until the next call.
+  /// Returns null if the address is not mapped. The result is valid until the next call.
   const char* bytes_at(std::uint64_t address) const;
   void clear() const;
   std::span<char> add_page(Page& page) const;

@@ -7,8 +7,8 @@
 
 namespace stackwire::native {
 
-/// The memory of a sampled process, or a saved image of it. What it gives is input like any file:
-/// it may be torn, cyclic or wrong. It may be read from several threads at once.
+/// The memory of a sampled process, or a saved image of it. Its content is untrusted input: it may
+/// be torn, cyclic or wrong. Several threads may read at once.
 class ProcessMemory {
  public:
   struct Part {
@@ -18,11 +18,11 @@ class ProcessMemory {
 
   virtual ~ProcessMemory() = default;
 
-  /// Fills the parts in their order, with one system call where that is possible. It ends at the
-  /// first byte that is not mapped, and gives the number of bytes that it has read.
+  /// Fills the parts in their order, with one system call where that is possible. Stops at the
+  /// first byte that is not mapped, and returns the number of bytes read.
   [[nodiscard]] virtual std::size_t read(std::span<const Part> parts) const = 0;
 
-  /// False unless all of it is mapped.
+  /// Returns false unless the whole range is mapped.
   [[nodiscard]] bool fill(std::uint64_t address, std::span<char> into) const {
     const Part part{address, into};
     return read({&part, 1}) == into.size();

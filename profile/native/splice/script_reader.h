@@ -30,21 +30,22 @@ struct LoadedBinary {
   Arch arch = Arch::x86_64;
   /// The largest mapping of its code.
   AddressRange code;
-  /// Its section `.bss`.
+  /// The binary's `.bss` section.
   AddressRange zeroed_data;
 
   /// Lists the exported functions and variables whose names start with `prefix`, at the addresses
-  /// that the process uses. It keeps the file open, so a reader must not keep a copy of it.
+  /// that the process uses. This function keeps the file open, so a reader must not store it.
   std::function<std::vector<Export>(std::string_view prefix)> list_exports;
-  /// Searches the whole symbol table, which is slow. The address is 0 if the name is not there. It
-  /// keeps the file open too.
+  /// Searches the whole symbol table, which is slow. The address is 0 if the name is not there. A
+  /// reader must not store this function either.
   std::function<Export(std::string_view name)> find_unexported;
-  /// Lists, in order, where the process has code from files now. A reader may keep it.
+  /// Lists the process's current executable file mappings, in order. A reader may store this
+  /// function.
   std::function<std::vector<AddressRange>()> list_code_in_files;
-  /// Gives the full path of a source file that is known only by its path in a package, as Java's
-  /// are. If there is no such file, it gives that path back. A reader may keep it.
+  /// Returns the full path of a source file that is known only by its path in a package, as Java's
+  /// are. If there is no such file, it returns its argument. A reader may store this function.
   std::function<std::string(const std::string& path)> locate_source = std::identity();
-  /// Sets a boolean option of the runtime. False, with nothing written, unless stackwire has
+  /// Sets a boolean option of the runtime. It writes nothing and returns false unless stackwire has
   /// started the process and the runtime is still starting up.
   std::function<bool(std::uint64_t address)> enable_option = [](std::uint64_t) { return false; };
 
@@ -62,9 +63,9 @@ struct LoadedBinary {
 
 /// What a thread does while its runtime's memory is read.
 enum class ThreadMotion : std::uint8_t {
-  stopped,  ///< It stands still where the sample was taken, and waits for the reader.
+  stopped,  ///< It is stopped where the sample was taken, until the reader is done.
   blocked,  ///< It waits in the kernel. The sampler drops what was read if it has run meanwhile.
-  running,  ///< It has run on since the sample, for a few milliseconds as a rule.
+  running,  ///< It has kept running since the sample, usually for a few milliseconds.
 };
 
 struct CaughtThread {
@@ -72,14 +73,15 @@ struct CaughtThread {
   std::int32_t own_tid = 0;
   ThreadMotion motion = ThreadMotion::running;
   const SampleRecord& sample;
-  /// When the memory is read. A reader uses no other clock, so that a replay gives the same result.
+  /// The time at which the memory is read. A reader uses no other clock, so that a replay gives the
+  /// same result.
   Timestamp time;
-  /// Whether its id is that of the process.
+  /// Whether this is the main thread, whose id is that of the process.
   bool is_main = false;
 };
 
 /// Reads one runtime in one process, for as long as the process runs the same program. Its calls
-/// never overlap, but the splicers that it has given are used meanwhile.
+/// never overlap, but other threads use the splicers that it has returned in the meantime.
 class ScriptReader {
  public:
   virtual ~ScriptReader() = default;
@@ -89,12 +91,12 @@ class ScriptReader {
   virtual bool has_started() { return true; }
   /// Whether its frames change too fast to be read from a thread that runs.
   [[nodiscard]] virtual bool needs_still_thread() const { return false; }
-  /// Reads what would be gone by the time that the sample is unwound, and must be quick about it.
-  /// Null leaves the sample as machine code. It may throw like `ScriptRuntime::open`.
+  /// Reads what would be gone by the time that the sample is unwound, and must be fast. Returning
+  /// null leaves the sample as machine code. It may throw like `ScriptRuntime::open`.
   virtual std::shared_ptr<Splicer> capture(const CaughtThread& thread) = 0;
-  /// Null for a runtime that has no tasks, or whose tasks cannot be read.
+  /// Returns null for a runtime that has no tasks, or whose tasks cannot be read.
   virtual std::unique_ptr<TaskReader> open_tasks() { return nullptr; }
-  /// What the user should know about a runtime that is read, since the last call.
+  /// Returns the diagnostics that have been raised since the last call.
   virtual std::vector<Diagnostic> take_diagnostics() { return {}; }
 };
 
@@ -102,10 +104,11 @@ class ScriptReader {
 struct ScriptRuntime {
   /// A binary holds the runtime if it exports this name, whatever its file is called.
   std::string_view exported_name;
-  /// If set, a binary with this section holds it too, as a static one exports nothing.
+  /// If this is set, a binary with this section also holds the runtime. A static binary exports
+  /// nothing.
   std::string_view section_name;
-  /// The runtime may not have started yet. For an unsupported version or build it throws an
-  /// `Error`, whose message is the sentence that follows "FILE is shown as machine code."
+  /// Opens a reader, perhaps before the runtime has started. For an unsupported version or build it
+  /// throws an `Error`, whose message is the sentence that follows "FILE is shown as machine code."
   std::unique_ptr<ScriptReader> (*open)(const LoadedBinary& binary,
                                         const std::shared_ptr<const ProcessMemory>& memory);
   /// Whether its scripts run on the stacks of their threads, which are then read to their ends.

@@ -20,8 +20,8 @@ namespace stackwire::native {
 /// splicer go on where the unwinder could not.
 class MachineCode : public CodeMap {
  public:
-  /// The function at an address, apart from those inlined into it. Null unless a file is mapped
-  /// there, so also for the code that a JIT has made.
+  /// Returns the function at an address, without those inlined into it. Returns null if no file is
+  /// mapped there, as for JIT code.
   virtual const Function* function_at(ProcessAddress address) = 0;
   /// Whether a file's unwind tables cover the address.
   virtual bool has_unwind_table(ProcessAddress /*address*/) { return true; }
@@ -32,7 +32,7 @@ class MachineCode : public CodeMap {
 
 /// A sample's stack as the unwinder has left it.
 struct UnwoundStack {
-  /// Innermost first. Those that were taken from an earlier stack lie beyond `copy`.
+  /// The frames are innermost first. Those that were taken from an earlier stack lie beyond `copy`.
   std::span<const WalkedFrame> frames;
   /// The stack's memory at the moment of the sample, from the first frame's stack pointer up.
   std::string_view copy;
@@ -43,11 +43,11 @@ struct UnwoundStack {
 
 /// A machine frame, which the resolver then names, or a script frame.
 struct SplicedFrame {
-  /// For a machine frame, as in `WalkedFrame`.
+  /// A machine frame's address, as in `WalkedFrame`.
   ProcessAddress address{};
-  /// Null for a machine frame. It must last as long as the splicer.
+  /// It is null for a machine frame. The function must live as long as the splicer.
   const Function* function = nullptr;
-  /// As in `Location`.
+  /// The line, the inlined flag and the column mean the same as in `Location`.
   std::uint32_t line = 0;
   bool inlined = false;
   std::uint32_t column = 0;
@@ -60,7 +60,7 @@ struct SplicedStack {
   bool truncated = false;
   /// Whether script frames are missing, which counts as `loss::kScriptFramesUnread`.
   bool lacks_script_frames = false;
-  /// What the runtime calls the thread, or empty.
+  /// The runtime's name for the thread, or empty.
   std::string thread_name;
   /// The name of the task that the thread ran, or empty.
   std::string task_name;
@@ -80,13 +80,13 @@ class Splicer {
  public:
   virtual ~Splicer() = default;
 
-  /// How to unwind code that has no file. Null leaves it to the frame pointer. The result must last
-  /// as long as the splicer.
+  /// Returns how to unwind code that has no file, or null to use the frame pointer. The result must
+  /// live as long as the splicer.
   virtual const UnwindInfo* unwind_info(ProcessAddress /*address*/) { return nullptr; }
-  /// What to unwind in place of the sample's copy of the stack. It starts at the same address, and
-  /// is longer if the reader has fetched the rest of a deep stack.
+  /// Returns the bytes to unwind in place of the sample's copy of the stack. They start at the same
+  /// address, and are longer if the reader has fetched the rest of a deep stack.
   virtual std::string_view stack_to_unwind(std::string_view copy) { return copy; }
-  /// Nothing unless the futex at this address belongs to the runtime.
+  /// Returns nothing unless the futex at this address belongs to the runtime.
   virtual std::optional<RuntimeWait> wait_at(ProcessAddress /*futex*/) { return std::nullopt; }
   /// What the thread waits for, if its runtime has put it to sleep in a `ppoll` of its own.
   virtual std::optional<RuntimeWait> wait_in_poll() { return std::nullopt; }

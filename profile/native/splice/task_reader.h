@@ -5,7 +5,7 @@
 
 namespace stackwire::native {
 
-/// No more tasks of one process are listed.
+/// At most this many tasks of one process are listed.
 inline constexpr std::size_t kMaxTasks = 200'000;
 /// A task with more frames loses some, and counts as truncated.
 inline constexpr std::size_t kMaxTaskFrames = 1024;
@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxTaskFrames = 1024;
 class TaskReader {
  public:
   struct Listed {
-    /// It stays the same when the task moves in memory.
+    /// The id stays the same when the task moves in memory.
     std::uint64_t id = 0;
     std::uint64_t address = 0;
   };
@@ -26,12 +26,13 @@ class TaskReader {
 
   /// Whether the program uses tasks. Until it does, nothing else is called.
   virtual bool has_started() = 0;
-  /// Appends the tasks that exist. False if some may be missing, as the list was being changed.
+  /// Appends the tasks that exist. Returns false if some may be missing because the list was being
+  /// changed.
   virtual bool list(std::vector<Listed>& tasks) = 0;
-  /// Nothing if the task runs or has ended. What it gives may be torn.
+  /// Returns nothing if the task is running or has ended. The result may be torn.
   virtual std::optional<SuspendedTask> read(std::uint64_t address, Timestamp now) = 0;
 
-  /// The reader sees each page as it first found it, until the caller refreshes these.
+  /// The reader sees each page as it first found it, until the caller refreshes this cache.
   [[nodiscard]] const std::shared_ptr<PageCache>& pages() const { return pages_; }
 
  private:

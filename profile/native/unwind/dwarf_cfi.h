@@ -7,7 +7,7 @@ struct Dwarf_CFI_s;
 
 namespace stackwire::native {
 
-/// The rule that `.eh_frame` or `.debug_frame` has for an address. `cfi` may be null.
+/// Returns the rule that `.eh_frame` or `.debug_frame` has for an address. `cfi` may be null.
 UnwindRule dwarf_rule(Dwarf_CFI_s* cfi, Arch arch, LinkAddress address);
 
 struct CodeRange {
@@ -15,7 +15,7 @@ struct CodeRange {
   LinkAddress end{};
 };
 
-/// The functions that `.eh_frame` describes, in no order.
+/// Returns the functions that `.eh_frame` describes, in no order.
 std::vector<CodeRange> eh_frame_functions(const ElfFile& elf);
 
 }  // namespace stackwire::native

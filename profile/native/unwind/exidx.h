@@ -19,7 +19,7 @@ class ExidxTable {
  private:
   [[nodiscard]] std::size_t size() const { return table_.size() / 8; }
   [[nodiscard]] LinkAddress start_of(std::size_t entry) const;
-  /// Nothing if the entry says that it cannot be unwound.
+  /// Returns nothing if the entry says that its function cannot be unwound.
   [[nodiscard]] std::optional<std::string> instructions_of(std::size_t entry) const;
 
   const ElfFile& elf_;
@@ -27,7 +27,7 @@ class ExidxTable {
   std::string_view table_;
 };
 
-/// The rule that a function's unwinding instructions amount to.
+/// Converts a function's unwinding instructions to a rule.
 UnwindRule exidx_rule(std::string_view instructions);
 
 }  // namespace stackwire::native

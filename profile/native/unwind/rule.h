@@ -61,8 +61,8 @@ struct UnwindRule {
   std::uint8_t return_register = 0;
   std::uint8_t cfa_register = 0;
   std::uint8_t saved_count = 0;
-  /// How many of the first in `saved` it takes to find the caller, where its own rule uses only the
-  /// stack and frame pointers.
+  /// This many entries at the start of `saved` are enough to find the caller, if the caller's own
+  /// rule uses only the stack and frame pointers.
   std::uint8_t essential_count = 12;
   std::int32_t cfa_offset = 0;
   std::array<Saved, 12> saved{};
@@ -73,8 +73,8 @@ struct UnwindRule {
   }
 };
 
-/// Turns a frame's registers into its caller's. False if the CFA is unknown. A register whose
-/// value lies beyond the copy becomes unknown.
+/// Turns a frame's registers into its caller's. Returns false if the CFA is unknown. A register
+/// whose value lies beyond the copy becomes unknown.
 bool apply(const UnwindRule& rule, const ArchTraits& arch, const StackCopy& stack,
            Registers& registers, bool only_essential = false);
 
@@ -84,8 +84,8 @@ struct Evaluated {
   bool is_value = false;
 };
 
-/// Runs a DWARF expression of call frame information. Nothing if it needs a register or memory
-/// that the sample lacks, or branches, which compilers' and libc's tables never do.
+/// Runs a DWARF expression of call frame information. Returns nothing if it needs a register or
+/// memory that the sample lacks, or branches, which compilers' and libc's tables never do.
 std::optional<Evaluated> evaluate(const Expression& expression, const Registers& registers,
                                   const StackCopy& stack, std::uint64_t cfa);
 

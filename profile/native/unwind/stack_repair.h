@@ -4,8 +4,8 @@
 
 namespace stackwire::native {
 
-/// A sample copies only the top of the stack, so a deep stack loses its outer frames. This keeps
-/// one thread's recent whole stacks, and completes a cut one from them.
+/// A sample copies only the top of the stack, so a deep stack loses its outer frames. This class
+/// keeps one thread's recent complete stacks, and repairs a truncated one from them.
 class StackRepair {
  public:
   void remember(const std::vector<WalkedFrame>& whole);

@@ -7,21 +7,23 @@
 
 namespace stackwire::native {
 
-/// All that one binary says about unwinding its code.
+/// All the unwind information of one binary.
 class UnwindTables {
  public:
-  /// `debug_file` gives the separate debug file or null, and is called only when it is needed.
+  /// `debug_file` returns the separate debug file or null, and is called only when it is needed.
   UnwindTables(ElfFile& elf, std::function<ElfFile*()> debug_file);
 
   UnwindRule rule_at(LinkAddress address);
-  /// For an address that has no rule. Null where the frame pointer is the better guide.
+  /// Derives rules for an address that no table covers. Returns null where the frame pointer is
+  /// more reliable.
   std::shared_ptr<const DerivedRules> derive_rules(LinkAddress address, bool may_be_in_call);
-  /// The function that holds `address`, as far as the tables give its bounds.
+  /// Returns the function that holds `address`, as far as the tables give its bounds.
   std::optional<CodeRange> function_at(LinkAddress address);
-  /// False only if the instruction before `return_address` is certainly not a call.
+  /// Returns false only if the instruction before `return_address` is certainly not a call.
   [[nodiscard]] bool follows_call(LinkAddress return_address) const;
-  /// What the prologue of an x86-64 function takes off the stack after it has set the frame
-  /// pointer. Nothing if `rule`, which is that of `address`, does not go by the frame pointer.
+  /// Returns how many bytes the prologue of an x86-64 function reserves after it has set the frame
+  /// pointer. Returns nothing if `rule`, which is that of `address`, does not use the frame
+  /// pointer.
   std::optional<std::uint32_t> frame_bytes(LinkAddress address, const UnwindRule& rule);
 
  private:
@@ -41,8 +43,8 @@ class UnwindTables {
   std::optional<bool> may_derive_;
 };
 
-/// The frame that AArch64's kernel builds for a signal handler. The code that the handler returns
-/// to is in the vDSO, and has no table.
+/// Returns the rule for the frame that AArch64's kernel builds for a signal handler. The code that
+/// the handler returns to is in the vDSO, and has no table.
 UnwindRule aarch64_signal_rule();
 
 }  // namespace stackwire::native

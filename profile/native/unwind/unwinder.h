@@ -5,22 +5,25 @@
 
 namespace stackwire::native {
 
-/// What the code at an address suggests where no table covers it, the likeliest rule first. An
-/// address can be that of an instruction, or of the last byte of a call, and the code cannot tell.
+/// Rules that are derived from the machine code where no table covers an address, the likeliest
+/// first. The address may be an interrupted instruction or the last byte of a call, so there is a
+/// list for each.
 struct DerivedRules {
   std::vector<UnwindRule> when_interrupted;
   std::vector<UnwindRule> in_call;
 };
 
-/// What is known of the code at one address, for unwinding.
+/// What the unwinder knows about the code at one address.
 struct UnwindInfo {
   UnwindRule rule;
-  /// For a return address. False if no call can have pushed it.
+  /// It is false if the next address cannot be a return address, because no call ends here.
   bool follows_call = true;
-  /// Where the rule goes by the frame pointer: how far above the stack pointer the function's
-  /// prologue leaves it. For samples of blocked threads, which lack that register.
+  /// Samples of blocked threads have only the stack pointer and the program counter. This says how
+  /// far above the stack pointer to search for a frame record: the function's own if `rule` uses
+  /// the frame pointer, or its caller's if it is an AArch64 leaf function whose caller may be
+  /// skipped.
   std::optional<std::uint32_t> frame_bytes;
-  /// Null if there are none, and always if `rule` is one.
+  /// It is null if no rules could be derived, and always if a table has given `rule`.
   std::shared_ptr<const DerivedRules> derived;
   /// Whether the code may have switched to a stack that begins with it. A walk that gets no further
   /// is then complete.
@@ -30,7 +33,7 @@ struct UnwindInfo {
 /// The code of one process.
 class CodeMap {
  public:
-  /// Null if no code is mapped there. The pointer stays valid.
+  /// Returns null if no code is mapped there. The pointer stays valid.
   virtual const UnwindInfo* unwind_info(ProcessAddress address) = 0;
 
  protected:
@@ -53,8 +56,8 @@ struct WalkedFrame {
 
 enum class StackEnd : std::uint8_t { root, copy_exhausted, no_unwind_info };
 
-/// Appends the frames of a copied stack, innermost first. It goes by unwind tables, and where
-/// there are none by derived rules or the frame pointer. It does no I/O and names nothing.
+/// Appends the frames of a copied stack, innermost first. It uses unwind tables, and where there
+/// are none, derived rules or the frame pointer. It does no I/O and names nothing.
 StackEnd unwind(Arch arch, const Registers& registers, std::string_view stack, CodeMap& code,
                 std::vector<WalkedFrame>& frames);
 
