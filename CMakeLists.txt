@@ -47,10 +47,11 @@ target_link_libraries(stackwire_protocol PUBLIC stackwire_profile Threads::Threa
 
 add_library(stackwire_capture STATIC)
 stackwire_sources(stackwire_capture server/capture/*.cpp server/files/*.cpp server/system/*.cpp)
-target_link_libraries(stackwire_capture PUBLIC stackwire_protocol PRIVATE OpenSSL::SSL ${CMAKE_DL_LIBS})
+target_link_libraries(stackwire_capture PUBLIC stackwire_protocol PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(stackwire_server STATIC)
-stackwire_sources(stackwire_server server/app/*.cpp server/archive/*.cpp server/http/*.cpp server/sources/*.cpp)
+stackwire_sources(stackwire_server
+  server/app/*.cpp server/archive/*.cpp server/http/*.cpp server/network/*.cpp server/sources/*.cpp)
 stackwire_optimise_lightly(stackwire_server)
 target_link_libraries(stackwire_server PUBLIC stackwire_capture PRIVATE OpenSSL::SSL)
 # GCC misreads the allocator of Asio's coroutines.

@@ -1,7 +1,7 @@
 #include "server/http/caller.h"
 
 #include "server/files/file_rights.h"
-#include "server/system/socket_owner.h"
+#include "server/network/socket_owner.h"
 
 namespace stackwire::http {
 
@@ -21,7 +21,7 @@ Caller identify_caller(const boost::asio::ip::tcp::socket& socket, std::optional
 std::optional<std::string> why_callers_are_unknown(const boost::asio::ip::tcp::acceptor& acceptor) {
   try {
     if (socket_owner(acceptor.local_endpoint(), std::nullopt)) return std::nullopt;
-    return "the kernel does not tell the owner of this user's sockets";
+    return "the kernel does not report who owns this user's sockets";
   } catch (const Error& error) {
     return error.what();
   }

@@ -8,8 +8,8 @@
 
 #include "server/http/routes.h"
 #include "server/http/workers.h"
+#include "server/network/stream.h"
 #include "server/sources/dial_in/runtimes.h"
-#include "server/system/stream.h"
 
 namespace stackwire::http {
 
@@ -34,7 +34,7 @@ struct Peer {
   Caller caller{.is_operator = false};
   /// If set, the server calls this when it stops, and closes the socket a moment later.
   std::function<void()> say_goodbye;
-  /// What is read and written goes through this, and not through the socket itself.
+  /// All reads and writes must use this stream rather than the socket.
   Stream stream{socket};
 
   void close() {

@@ -1,5 +1,5 @@
 #include "server/sources/remote/client_socket.h"
-#include "server/system/stream.h"
+#include "server/network/stream.h"
 
 #include <fmt/core.h>
 
@@ -55,7 +55,7 @@ HttpReply reply_of(const beast::http::response<beast::http::string_body>& respon
 
 /// Turns on the keepalive probes of tcp(7). Without them, a phone that was unplugged would stay
 /// attached for ever.
-void notice_a_dead_network(tcp::socket& socket) {
+void enable_keepalive(tcp::socket& socket) {
   using Idle = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_KEEPIDLE>;
   using Interval = asio::detail::socket_option::integer<IPPROTO_TCP, TCP_KEEPINTVL>;
   socket.set_option(asio::socket_base::keep_alive(true));
@@ -116,9 +116,9 @@ ClientSocket::ClientSocket(const Address& address) : state_(std::make_unique<Sta
   throw_if(error);
   state_->host = Address{peer.address().to_string(), address.port}.authority();
   state_->connection.set_option(tcp::no_delay(true));
-  notice_a_dead_network(state_->connection);
+  enable_keepalive(state_->connection);
   if (!address.has_tls) return;
-  // What ends the TLS is a proxy, which may serve several names.
+  // TLS is terminated by a proxy, which may serve several host names.
   state_->host = address.authority();
   const Outcome secured;
   state_->bytes.connect_tls(address.host, secured);

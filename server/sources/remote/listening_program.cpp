@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "server/system/socket_owner.h"
+#include "server/network/socket_owner.h"
 
 namespace stackwire::remote {
 

@@ -1,4 +1,4 @@
-#include "server/system/stream.h"
+#include "server/network/stream.h"
 
 #include <fmt/format.h>
 
@@ -36,12 +36,13 @@ std::shared_ptr<TlsContext> tls_server_context(const std::string& certificate_pa
       boost::asio::buffer(read_file(certificate_path).data), error);
   if (error)
     throw Error(
-        fmt::format("{}: it is no certificate in PEM: {}", certificate_path, error.message()));
+        fmt::format("{}: this is not a PEM certificate: {}", certificate_path, error.message()));
   std::ignore = tls->context.use_private_key(boost::asio::buffer(read_file(key_path).data),
                                              ssl::context::pem, error);
   if (error || SSL_CTX_check_private_key(tls->context.native_handle()) != 1)
-    throw Error(fmt::format("{}: it is not the key of {}, in PEM and without a password", key_path,
-                            certificate_path));
+    throw Error(fmt::format(
+        "{}: this is not the key of {}. The key must be in PEM format, without a password.",
+        key_path, certificate_path));
   return tls;
 }
 
@@ -56,14 +57,15 @@ void Stream::accept_tls(TlsContext& context, Done done) {
 }
 
 void Stream::connect_tls(const std::string& host, Done done) {
-  // The connection holds on to OpenSSL's context by itself.
+  // The connection keeps its own reference to OpenSSL's context.
   TlsContext client(ssl::context::tls_client);
   client.context.set_default_verify_paths();
   client.context.set_verify_mode(ssl::verify_peer);
   tls_ = std::make_unique<Tls>(Tls{{socket_, client.context}});
   SSL* connection = tls_->stream.native_handle();
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(connection), host.c_str()) != 1) {
-    if (SSL_set1_host(connection, host.c_str()) != 1) throw Error(host + " is no host name");
+    if (SSL_set1_host(connection, host.c_str()) != 1)
+      throw Error(host + " is not a valid host name");
     SSL_set_tlsext_host_name(connection, host.c_str());
   }
   tls_->stream.async_handshake(
@@ -74,7 +76,8 @@ void Stream::connect_tls(const std::string& host, Done done) {
 void Stream::read_tls(boost::asio::mutable_buffer room, Done done) {
   tls_->stream.async_read_some(room, [done = std::move(done)](boost::system::error_code error,
                                                               std::size_t count) {
-    // Most peers close without a last TLS message. HTTP and websockets notice a cut by themselves.
+    // Most peers close without TLS's close_notify. HTTP and websockets detect truncation
+    // themselves.
     done(error == ssl::error::stream_truncated ? make_error_code(boost::asio::error::eof) : error,
          count);
   });

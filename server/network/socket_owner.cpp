@@ -1,4 +1,4 @@
-#include "server/system/socket_owner.h"
+#include "server/network/socket_owner.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

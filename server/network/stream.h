@@ -16,12 +16,12 @@ namespace stackwire {
 /// The certificate and the key of a server, or the authorities that a client trusts.
 class TlsContext;
 
-/// Both take files in PEM. Throws `Error`.
+/// Loads a certificate chain and its key from PEM files. Throws `Error`.
 std::shared_ptr<TlsContext> tls_server_context(const std::string& certificate_path,
                                                const std::string& key_path);
 
-/// A TCP socket that may carry TLS, as a stream for Asio and Beast. OpenSSL's templates stay in one
-/// file this way, and Beast's are made once. All its work must run on one thread.
+/// A TCP socket that may carry TLS, as a stream for Asio and Beast. It confines OpenSSL's templates
+/// to one file, and lets Beast's be instantiated only once. All its work must run on one thread.
 class Stream {
  public:
   using Socket = boost::asio::ip::tcp::socket;
@@ -32,9 +32,10 @@ class Stream {
   explicit Stream(Socket& socket);
   ~Stream();
 
-  /// One of these two may be called first. They end in `done` after the handshake.
+  /// To use TLS, call `accept_tls` or `connect_tls` first. `done` is called after the handshake.
   void accept_tls(TlsContext& context, Done done);
-  /// The server must prove to be `host`, by an authority of the system or of SSL_CERT_FILE.
+  /// The server's certificate must be for `host`, from an authority of the system or of
+  /// SSL_CERT_FILE.
   void connect_tls(const std::string& host, Done done);
 
   executor_type get_executor() { return socket_.get_executor(); }
@@ -65,7 +66,7 @@ class Stream {
     return boost::asio::async_initiate<Token, Signature>(start, token, buffers);
   }
 
-  /// Asio's handlers can only be moved, and a `std::function` must be able to copy its own.
+  /// Wraps a handler, because Asio's handlers are move-only and a `std::function` must be copyable.
   static Done as_done(auto handler) {
     return [shared = std::make_shared<decltype(handler)>(std::move(handler))](
                boost::system::error_code error, std::size_t count) {
@@ -87,7 +88,8 @@ class Stream {
   std::string record_;
 };
 
-/// Beast calls this to end a websocket, whose own closing handshake makes that of TLS needless.
+/// Beast calls this to close a websocket. The websocket's closing handshake makes TLS's
+/// unnecessary.
 // NOLINTNEXTLINE(misc-no-recursion): the handler runs later, and not inside this call.
 void async_teardown(boost::beast::role_type role, Stream& stream, auto&& handler) {
   boost::beast::websocket::async_teardown(role, stream.next_layer(),
