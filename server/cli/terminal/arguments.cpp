@@ -7,19 +7,19 @@
 #include <fstream>
 #include <map>
 
-#include "profile/query/names.h"
 #include "server/cli/terminal/help.h"
+#include "server/cli/terminal/suggestion.h"
 
 namespace stackwire::cli {
 namespace {
 
-/// What users of perf and py-spy type, and what to tell them.
-const std::map<std::string_view, std::string_view> kAdviceOnHabits = {
+/// Options and commands of perf and py-spy, each with advice on what to type instead.
+const std::map<std::string_view, std::string_view> kAdviceOnOtherTools = {
     {"-g", "stacks are always recorded, so leave it out"},
     {"--call-graph", "stacks are always recorded, so leave it out"},
     {"--native", "native frames are always recorded, so leave it out"},
     {"--subprocesses", "child processes are always recorded, so leave it out"},
-    {"--threads", "every thread is recorded apart, so leave it out"},
+    {"--threads", "each thread is always recorded separately, so leave it out"},
     {"--idle", "use --wall to sample blocked threads too"},
     {"-a", "name each process with -p PID, or open the perf.data of perf record -a"},
     {"-e", "record other events with perf record -g -e EVENT, and open its perf.data"},
@@ -38,7 +38,7 @@ const CLI::App* find_command(const CLI::App& app, const std::string& name) {
 
 bool is_option(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
 
-/// "--rate" of "--rate=99", and "-F" of "-F99".
+/// Returns "--rate" for "--rate=99", and "-F" for "-F99".
 std::string option_name(const std::string& word) {
   return word.substr(0, word.starts_with("--") ? word.find('=') : 2);
 }
@@ -68,18 +68,15 @@ bool is_program(const std::string& word) {
       folders, [&](const std::filesystem::path& folder) { return is_program_file(folder / word); });
 }
 
+/// The error for an unknown command or option. `known` has the valid names, without dashes.
 std::string advice_on(const std::string& word, const char* kind,
                       const std::vector<std::string>& known) {
   const std::string fault = fmt::format("there is no {} '{}'", kind, word);
-  if (const auto habit = kAdviceOnHabits.find(word); habit != kAdviceOnHabits.end())
-    return fmt::format("{}: {}", fault, habit->second);
-  const auto begun = std::ranges::find_if(
-      known, [&](const std::string& name) { return word.size() > 3 && name.starts_with(word); });
-  const std::vector<std::string> nearest =
-      begun != known.end() ? std::vector{*begun} : nearest_names(word, known, 1, true);
-  return word.size() > 2 && !nearest.empty()
-             ? fmt::format("{}. Did you mean '{}'?", fault, nearest.front())
-             : fault;
+  if (const auto advice = kAdviceOnOtherTools.find(word); advice != kAdviceOnOtherTools.end())
+    return fmt::format("{}: {}", fault, advice->second);
+  const std::string_view dashes = word.starts_with("--") ? "--" : "";
+  const std::optional<std::string> meant = suggestion_for(word.substr(dashes.size()), known);
+  return meant ? fmt::format("{}. Did you mean '{}{}'?", fault, dashes, *meant) : fault;
 }
 
 }  // namespace
@@ -112,8 +109,9 @@ std::string advice_on_unknown_word(const CLI::App& app, const std::vector<std::s
     for (const CLI::App* other : app.get_subcommands({})) known.push_back(other->get_name());
     return advice_on(*name, "command", known);
   }
-  for (const CLI::Option* option : command->get_options()) {
-    for (const std::string& long_name : option->get_lnames()) known.push_back("--" + long_name);
+  for (const CLI::App* level : {command, &app}) {
+    for (const CLI::Option* option : level->get_options())
+      known.insert(known.end(), option->get_lnames().begin(), option->get_lnames().end());
   }
   for (auto word = name + 1; word < words.end() && *word != "--"; ++word) {
     if (!is_option(*word)) continue;
