@@ -13,6 +13,20 @@ constexpr DiagnosticKind kRecordingWithoutSamples{
     "The recording has no samples. The program was asleep or had exited, or the recording was too "
     "short."};
 
+bool has_diagnostic(const Profile& profile, std::string_view code) {
+  return std::ranges::find(profile.diagnostics, code, &Diagnostic::code) !=
+         profile.diagnostics.end();
+}
+
+/// A source whose program dies is also absent from then on. The warning about the failure covers
+/// both, and the loss counts and the markers stay. `part` is the profile of one source.
+void drop_absence_after_failure(Profile& part) {
+  if (!has_diagnostic(part, loss::kSourceFailed)) return;
+  std::erase_if(part.diagnostics, [](const Diagnostic& diagnostic) {
+    return diagnostic.code == loss::kSourceAbsent;
+  });
+}
+
 }  // namespace
 
 Recording::Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows)
@@ -71,8 +85,9 @@ SourceWait Recording::request_flush() {
 }
 
 Profile Recording::joined(std::vector<Profile> parts) const {
-  if (service_.refine) {
-    for (Profile& part : parts) part = service_.refine(std::move(part));
+  for (Profile& part : parts) {
+    drop_absence_after_failure(part);
+    if (service_.refine) part = service_.refine(std::move(part));
   }
   for (const auto& file : target_.files) parts.push_back(*file);
   return merge(std::move(parts));
@@ -86,15 +101,17 @@ std::shared_ptr<const Profile> Recording::take() {
   Profile profile = joined(std::move(parts));
 
   for (Marker& marker : markers_) {
-    // A file was recorded at another time, so a marker of now is moved to its nearer edge.
+    // A file was recorded at another time, so the marker is clamped to the profile's time range.
     const Timestamp time = std::clamp(marker.time.start, profile.start(), profile.end());
     marker.time = {time, time};
     profile.markers.push_back(std::move(marker));
   }
   std::ranges::stable_sort(profile.markers, {}, [](const Marker& m) { return m.time.start; });
-  if (live && profile.is_empty()) {
+  // A failed or absent source already has a warning that explains an empty recording.
+  const bool is_explained =
+      has_diagnostic(profile, loss::kSourceFailed) || has_diagnostic(profile, loss::kSourceAbsent);
+  if (live && profile.is_empty() && !is_explained)
     profile.diagnostics.push_back(kRecordingWithoutSamples());
-  }
   service_.log_diagnostics(profile.notices());
   return std::make_shared<const Profile>(std::move(profile));
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "profile/base/text.h"
 #include "profile/render/json_fields.h"
@@ -20,16 +20,25 @@ constexpr DiagnosticKind kProgramKilled{"program_killed", "{}, {:.1f} s into the
 constexpr DiagnosticKind kProgramExited{
     "program_exited", "The program had exited when the recording was stopped.", Severity::note};
 
+/// The profile's diagnostics, after at most one that says how the program ended.
 Diagnostics with_program_end(const Profile& profile, bool has_exited) {
-  constexpr std::size_t kMostKillsListed = 3;
+  const auto is_kill = [](const Marker& marker) { return marker.track == "Signals"; };
+  const auto kills = std::ranges::count_if(profile.markers, is_kill);
+  const bool has_failed =
+      std::ranges::count(profile.diagnostics, loss::kSourceFailed, &Diagnostic::code) > 0;
   Diagnostics diagnostics;
-  // The last ones matter most, since the program itself goes after its children.
-  for (const Marker& marker : profile.markers | std::views::reverse) {
-    if (marker.track != "Signals" || diagnostics.size() == kMostKillsListed) continue;
-    const std::chrono::duration<double> time = marker.time.start - profile.start();
-    diagnostics.push_back(kProgramKilled(utf8_prefix(marker.name, kMaxTitleBytes), time.count()));
+  if (kills > 0) {
+    // The last kill is named, because a program usually ends after its children.
+    const Marker& last = *std::find_if(profile.markers.rbegin(), profile.markers.rend(), is_kill);
+    const std::chrono::duration<double> time = last.time.start - profile.start();
+    Diagnostic killed = kProgramKilled(utf8_prefix(last.name, kMaxTitleBytes), time.count());
+    if (kills > 1)
+      killed.text +=
+          fmt::format(" In all, {} processes were killed: see the Signals track.", kills);
+    diagnostics.push_back(std::move(killed));
+  } else if (has_exited && !has_failed) {
+    diagnostics.push_back(kProgramExited());
   }
-  if (has_exited && diagnostics.empty()) diagnostics.push_back(kProgramExited());
   diagnostics.insert(diagnostics.end(), profile.diagnostics.begin(), profile.diagnostics.end());
   return diagnostics;
 }

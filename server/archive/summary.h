@@ -5,18 +5,18 @@
 
 namespace stackwire {
 
-/// What is listed of a kept recording. The fields are the keys of its JSON.
+/// The listing entry of an archived recording. The field names are also its JSON keys.
 struct RecordingSummary {
   std::string id;
   std::string title;
-  /// What made it, such as "cdp" or "upload". docs/http-api.md lists the values.
+  /// What made it, such as "cdp" or "upload". docs/reference/http-api.md lists the values.
   std::string origin;
   std::string format;
   /// Since the Unix epoch.
   std::int64_t created_ms = 0;
   std::int64_t length_us = 0;
   std::uint64_t samples = 0;
-  /// As `measured_rate` gives it.
+  /// The sampling rate, as `measured_rate` computes it.
   std::int64_t rate = 0;
   Losses losses;
   Diagnostics diagnostics;
@@ -24,8 +24,8 @@ struct RecordingSummary {
   std::string file;
 };
 
-/// The summary gets a new id, and the present time as `created_ms`. Its diagnostics also say which
-/// processes were killed, or else that the program `has_exited`.
+/// Makes a summary with a new id, and the current time as `created_ms`. One extra diagnostic says
+/// that processes were killed or, if no warning explains it, that the program `has_exited`.
 RecordingSummary summarize(const Profile& profile, std::string_view title, std::string origin,
                            bool has_exited = false);
 

@@ -34,6 +34,10 @@ class HandFedSource : public Source {
   }
   void stop(ProfileBuilder& batch) override {
     flush(batch);
+    for (const std::string_view cause : losses_at_stop) {
+      batch.lose(cause);
+      batch.warn(DiagnosticKind{cause, "{}"}(cause));
+    }
     ++stops;
     on_stop();
   }
@@ -45,6 +49,7 @@ class HandFedSource : public Source {
 
   std::function<void()> on_start = [] {};
   std::function<void()> on_stop = [] {};
+  std::vector<std::string_view> losses_at_stop;
   std::atomic<int> starts = 0;
   std::atomic<int> stops = 0;
 
@@ -123,6 +128,20 @@ TEST_F(SharedSampling, ASourceThatDoesNotStartIsNamedAndTheOthersGoOn) {
   EXPECT_THAT(work_in(*profile), ElementsAre("a"));
   EXPECT_EQ(profile->losses, (Losses{{"source_failed", 1}}));
   EXPECT_EQ(profile->markers.at(0).name, "no permission");
+}
+
+TEST_F(SharedSampling, AProgramThatDiesGetsOneWarning) {
+  add_source().losses_at_stop = {loss::kSourceFailed, loss::kSourceAbsent};
+  const auto profile = record().finish();
+  EXPECT_THAT(warning_texts(profile->notices()), ElementsAre("source_failed"));
+  EXPECT_EQ(profile->losses, (Losses{{"source_absent", 1}, {"source_failed", 1}}));
+}
+
+TEST_F(SharedSampling, OneSourcesFailureDoesNotHideAnothersAbsence) {
+  add_source().losses_at_stop = {loss::kSourceFailed};
+  add_source().losses_at_stop = {loss::kSourceAbsent};
+  EXPECT_THAT(warning_texts(record().finish()->notices()),
+              ::testing::UnorderedElementsAre("source_failed", "source_absent"));
 }
 
 TEST_F(SharedSampling, AWindowDoesNotWaitForASourceThatHangs) {

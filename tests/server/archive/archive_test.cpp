@@ -98,6 +98,23 @@ TEST_F(ArchiveTest, ARestartListsOnlyWholeRecordings) {
   EXPECT_THAT(logged, ::testing::HasSubstr("is not listed"));
 }
 
+TEST_F(ArchiveTest, KilledProcessesShareOneWarning) {
+  Profile killed = *profile;
+  for (const char* name : {"first child", "second child", "parent"})
+    killed.markers.push_back({name, "Signals", {killed.start(), killed.start()}});
+  EXPECT_THAT(summarize(killed, "app", "api", /*has_exited=*/true).diagnostics,
+              ::testing::ElementsAre(::testing::Field(
+                  &Diagnostic::text, ::testing::MatchesRegex("parent, 0.0 s .* 3 processes .*"))));
+}
+
+TEST_F(ArchiveTest, AnExitIsNotedUnlessAFailureExplainsIt) {
+  EXPECT_EQ(summarize(*profile, "app", "api", /*has_exited=*/true).diagnostics.at(0).code,
+            "program_exited");
+  Profile failed = *profile;
+  failed.diagnostics = {DiagnosticKind{loss::kSourceFailed, "The connection was closed."}()};
+  EXPECT_EQ(summarize(failed, "app", "api", /*has_exited=*/true).diagnostics, failed.diagnostics);
+}
+
 TEST_F(ArchiveTest, DiagnosticsSurviveARestart) {
   Profile noted = *profile;
   noted.diagnostics = {DiagnosticKind{"rate", "Sampled at {} Hz.", Severity::note}(125)};
