@@ -1,4 +1,4 @@
-// The server's HTTP API, as docs/http-api.md describes it.
+// The server's HTTP API, as docs/reference/http-api.md describes it.
 
 export interface Server {
   version: string;
@@ -23,7 +23,7 @@ export interface Target {
   recording: {elapsed_us: number, samples: number, rate: number} | null;
   /** Whether a recording has been stopped, and is not listed yet. */
   stopping: boolean;
-  /** The id of the recording that Stop has made of it, or empty. */
+  /** The id of the recording that the last Stop produced, or empty. */
   last_kept: string;
   devtools_url: string;
 }
@@ -42,7 +42,7 @@ export interface Recording {
   created_ms: number;
   length_us: number;
   samples: number;
-  /** The samples for each second of CPU time, or 0. */
+  /** The samples per second of CPU time, or 0. */
   rate: number;
   losses: Record<string, number>;
   diagnostics: Diagnostic[];
@@ -90,7 +90,7 @@ export interface TimeRange {
 }
 
 export interface Wait {
-  /** A row has one of these two. */
+  /** A row has exactly one of the two fields below. */
   thread?: string;
   task?: string;
   waiters: number;
@@ -103,7 +103,7 @@ export interface Wait {
   count: number;
   wait_us: number;
   estimated_us: number;
-  /** `thread_id` is the thread that ended it. */
+  /** `thread_id` is the thread that ended the wait. */
   longest: TimeRange & {thread_id?: string};
   ended_by?: {thread?: string, task?: string, function?: string};
 }
@@ -128,7 +128,7 @@ export interface Timeline extends TimeRange {
   thread_count: number;
   processes: (Strip & {thread_count: number, threads: Strip[]})[];
   tracks: {name: string, markers: (TimeRange & {name: string})[]}[];
-  /** One that has a `metric` is a sum of sampled allocations, which that metric breaks down. */
+  /** A counter with a `metric` is a sum of sampled allocations, which that metric breaks down. */
   counters: (Metric & {id: string, peak: number, heights: number[], metric?: string})[];
 }
 
@@ -149,7 +149,7 @@ type Amounts<Name extends string> = Record<Name, number> & Partial<Record<`${Nam
 export type Bar = Frame & Amounts<'self' | 'total' | 'pruned'> &
     {id: number, caller: number | null, matches: boolean, pruned_matches: boolean};
 
-/** What the amounts of an answer are shares of. It has a `busy_before` if it is a comparison. */
+/** The total that a response's amounts are shares of. A comparison also has `busy_before`. */
 export type Whole = Amounts<'busy'> & {metric: Metric};
 
 export type Flame = Whole & Amounts<'matched'> & {metric_before?: string, focus: number, next_callee?: number, bars: Bar[]};
@@ -172,12 +172,12 @@ export interface Answers {
   source: {text: string, changed: boolean};
 }
 
-/** One recording, as the views ask about it. The answers come from the server, or from an exported file. */
+/** The queries that the views make about one recording. The server or an exported file answers them. */
 export interface Subject {
   ask<View extends keyof Answers>(view: View, query: Query, signal?: AbortSignal): Promise<Answers[View]>;
   /** An exported file has one metric, and can neither compare, focus nor hide. */
   isExported: boolean;
-  /** Whether a range and threads can be chosen. An exported file can only add costs up, which some memory metrics forbid. */
+  /** Whether a range and threads can be selected. An exported file can only sum costs, which is wrong for some memory metrics. */
   canNarrow: boolean;
   /** Whether it is still being recorded. */
   grows: boolean;

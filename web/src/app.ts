@@ -1,4 +1,4 @@
-// The page as a server's: it lists targets and recordings, and polls for changes to them.
+// The page when a server hosts it: it lists targets and recordings, and polls for changes to them.
 import {get, type Listing, type Recording, type Server, type Target} from './api';
 import {box, element, messageOf, setText} from './dom';
 import {currentPlace, goTo, onPlaceChange, update} from './state';
@@ -10,7 +10,7 @@ const POLL_MS = {recording: 250, idle: 1000};
 
 const connection = element('div', {className: 'note error connection', role: 'alert'});
 
-/** The parts of the page. They are made for one server's options. */
+/** The parts of the page, which are built for one set of server options. */
 class Layout {
   readonly element: HTMLElement;
   readonly targets: TargetList;
@@ -45,7 +45,7 @@ export class App {
     const poll = ++this.polls;
     let pause = POLL_MS.idle;
     try {
-      // The targets come first: one that has finished stopping then has its recording in the listing.
+      // Targets are fetched first, so that a target that has finished stopping has its recording in the listing.
       const [server, {targets}] = await Promise.all([get<Server>('server'), get<{targets: Target[]}>('targets')]);
       const listing = await get<Listing>('recordings');
       if (poll !== this.polls) return;
@@ -63,7 +63,7 @@ export class App {
     if (poll === this.polls) this.nextPoll = setTimeout(() => void this.refresh(), pause);
   }
 
-  /** A recording that was watched as it grew takes the place of its target, in the same view. `stackwire open` asks for the newest. */
+  /** A finished recording replaces its live target in the same view. `stackwire open` asks for the newest recording. */
   private open(made?: Recording): void {
     const {target, recording, before} = currentPlace();
     const watched = this.targets.find(({id}) => id === target);

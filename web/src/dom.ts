@@ -1,4 +1,4 @@
-// Elements are only ever made here, from nodes and text, so no profile's text can become markup.
+// Elements are created only here, from nodes and text, so that text from a profile can never become markup.
 
 export type Child = Node | string | false | undefined;
 type Tags = HTMLElementTagNameMap;
@@ -25,7 +25,7 @@ export function shape(tag: 'svg' | 'path' | 'rect' | 'title', attributes: Record
   return made;
 }
 
-/** As `fill`, and the keyboard's focus goes to the new element that has the id of the one it was on. */
+/** Like `fill`, but moves the keyboard focus to the new element with the same id as the one that had it. */
 export function refill(parent: Element, ...children: Child[]): void {
   const focused = parent.querySelector(':focus')?.id;
   fill(parent, ...children);
@@ -56,7 +56,7 @@ export function copyable(label: string): {element: HTMLElement, input: HTMLInput
 const DOUBLE_CLICK_MS = 300;
 
 /**
- * A double click, or a key that is held down, acts once. Otherwise its second half would press what
+ * Makes a double click or a held key act only once. Otherwise the second event would press what
  * the button has become, as Record becomes Stop.
  */
 export function onSinglePress(button: HTMLElement, action: () => unknown): void {
@@ -71,7 +71,7 @@ export function onSinglePress(button: HTMLElement, action: () => unknown): void 
   };
 }
 
-/** Leaves equal text alone. Replacing it at every poll would undo a selection, and a screen reader would repeat it. */
+/** Sets text only if it differs. Replacing it at every poll would clear a selection, and a screen reader would repeat it. */
 export function setText(node: Node, text: string): void {
   if (node.textContent !== text) node.textContent = text;
 }

@@ -1,11 +1,11 @@
-// The page as a file of its own, with what profile/formats/html/writer.cpp has put into it.
+// The page as a standalone file, with the data that profile/formats/html/writer.cpp has embedded in it.
 import type {Answers, Choices, Query, Subject} from './api';
 import {box, element} from './dom';
 import {ExportedProfile, type Exported} from './exported_profile';
 import {currentPlace, NO_RANGE, onPlaceChange} from './state';
 import {Analysis} from './views/analysis';
 import {notes, titleBlock} from './views/viewer';
-import {count, duration, noticesOf} from './words';
+import {count, duration} from './words';
 
 async function unpack(base64: string): Promise<Exported> {
   const bytes = Uint8Array.from(atob(base64), letter => letter.charCodeAt(0));
@@ -30,7 +30,7 @@ export async function showExported(base64: string): Promise<void> {
   const title = timeline.processes[0]?.name ?? 'Profile';
   const size = [report.format, timeline.timed && duration(timeline.to_us - timeline.from_us), count(report.samples, 'sample'), 'written by stackwire'];
   document.title = `${title} – stackwire`;
-  document.body.append(element('main', {}, box('heading title', titleBlock(title, size.filter(Boolean).join(' · '))), notes(noticesOf(report)), analysis.element));
+  document.body.append(element('main', {}, box('heading title', titleBlock(title, size.filter(Boolean).join(' · '))), notes(report.diagnostics), analysis.element));
   const show = () => analysis.show({...currentPlace(), ...!exported.adds_up && {...NO_RANGE, thread_id: []}});
   onPlaceChange(show);
   show();

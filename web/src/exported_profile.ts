@@ -1,5 +1,5 @@
-// An exported file has no server, so the questions of the graph and the tables are answered here, in the server's form.
-// tests/e2e/page/page_twins.test.mjs holds the answers to the server's.
+// An exported file has no server, so this answers the graph's and the tables' queries in the server's format.
+// tests/e2e/page/page_twins.test.mjs checks that the answers match the server's.
 import {NOT_FOUND, Refusal, type Bar, type Flame, type Frame, type FunctionDetails, type Neighbour, type Query, type Report, type Timeline} from './api';
 import {lastPart, nameOf} from './words';
 
@@ -8,12 +8,12 @@ export interface Exported {
   timeline: Timeline;
   /** Whether the metric of a range or of some threads is the sum of their cells. */
   adds_up: boolean;
-  /** Each as `thread_id` takes it. */
+  /** Each thread's id, in the form that the `thread_id` filter takes. */
   threads: string[];
   functions: Frame[];
-  /** Two numbers for each: its caller and its function. Stacks count from 1, and 0 is the root. */
+  /** Two numbers for each stack: its caller and its function. Stacks count from 1, and 0 is the root. */
   stacks: number[];
-  /** Four numbers for each: a thread, a column of the timeline, a stack and an amount. */
+  /** Four numbers for each cell: a thread, a column of the timeline, a stack and an amount. */
   cells: number[];
 }
 
@@ -174,7 +174,7 @@ export class ExportedProfile {
     return [...costs].map(([stack, cost]) => ({stack, cost, functions: this.functionsOf(stack)}));
   }
 
-  /** The functions one step above or below. As on the server, a function's calls of itself are left out. */
+  /** The direct callers or callees. As on the server, directly recursive calls are left out. */
   private neighbours(paths: Path[], own: number, step: number): Neighbour[] {
     const totals = new Map<number, number>();
     for (const {functions, cost} of paths) {

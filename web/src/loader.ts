@@ -5,20 +5,20 @@ const GROWTH_PAUSE_MS = 700;
 /** A view is dimmed only once it has been out of date for this long, so that a quick answer does not make it flicker. */
 const PATIENCE_MS = 300;
 
-/** Keeps one view in step with its query. A view whose load has failed is hidden, since its numbers are those of another query. */
+/** Keeps one view in sync with its query. A view whose load has failed is hidden, because its numbers belong to another query. */
 export class Loader {
   private running?: AbortController;
   private asked = '';
   private shown = '';
   private staleAt = Infinity;
   private dimming = 0;
-  /** Why the last load failed. The page's banner already says when the server is away. */
+  /** Why the last load failed. An unreachable server is left to the page's banner. */
   problem = '';
 
   constructor(private readonly subject: Subject, private readonly view: HTMLElement, private readonly settled: () => void) {}
 
   /**
-   * Does nothing if that is what was last asked, unless the recording has grown. It abandons an earlier load, whose answer could arrive last.
+   * Skips a repeated query, unless the recording has grown. It cancels an earlier load, whose response could arrive last.
    * `notFound` is called if the recording lacks what the query names.
    */
   load<View extends keyof Answers>(name: View, query: Query, show: (answer: Answers[View]) => void, notFound?: () => void): void {
@@ -35,7 +35,7 @@ export class Loader {
     const finish = (error?: unknown) => {
       if (!signal.aborted && isRefusal(error, NOT_FOUND)) notFound?.();
       if (signal.aborted) return;
-      // Between Stop and the kept recording there is nothing to ask, and what is shown is still right.
+      // Between Stop and the archived recording there is nothing to query, and the view is still correct.
       const hasStopped = this.subject.grows && isRefusal(error, NOT_RECORDING);
       this.problem = !error || hasStopped || error instanceof Unreachable ? '' : messageOf(error);
       if (this.subject.grows || error instanceof Unreachable) this.staleAt = Date.now() + GROWTH_PAUSE_MS;
@@ -54,7 +54,7 @@ export class Loader {
   }
 }
 
-/** The loaders of one recording. They mostly fail together, for a cause that is then shown once. */
+/** The loaders of one recording. They usually fail together, so each cause is shown only once. */
 export class Loaders {
   private readonly all: Loader[] = [];
 

@@ -1,6 +1,6 @@
 import {request, type Query, type Recording} from './api';
 
-/** The UI is many megabytes of script, and its first load on a slow line or a busy machine takes long. */
+/** Perfetto's UI is many megabytes of script, so its first load can be slow. */
 const PATIENCE_MS = 120_000;
 
 /**

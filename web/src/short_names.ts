@@ -1,5 +1,5 @@
-// Only the browser knows how much room a bar has, so it shortens names itself, just as profile/query/names.cpp does.
-// The cases in tests/fixtures/short_names.json hold both to the same results.
+// Only the browser knows how wide a bar is, so it shortens names itself, in the same way as profile/query/names.cpp. The cases in
+// tests/fixtures/short_names.json check that the two agree.
 
 const DEEPEST_KEPT = 3;
 const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
@@ -13,7 +13,7 @@ function firstColumns(letters: string[], columns: number): string[] {
   return end < 0 ? letters : letters.slice(0, end);
 }
 
-/** Replaces the template arguments that are nested more than `keptDepth` deep. An operator's sign is no bracket, nor is the one of `<module>`. */
+/** Replaces template arguments nested more than `keptDepth` deep. The `<` of an operator or of `<module>` does not count as a bracket. */
 function withoutTemplates(name: string, keptDepth: number): string {
   let [text, depth] = ['', 0];
   for (const {0: part, index} of name.matchAll(/operator[<=>]+|->|[^]/g)) {
@@ -24,7 +24,7 @@ function withoutTemplates(name: string, keptDepth: number): string {
   return text;
 }
 
-/** In at most this many columns. Template arguments go first, from the innermost outwards, and then the middle. */
+/** Shortens a name to at most this many columns. Template arguments are removed first, innermost first, and then the middle. */
 export function shortened(name: string, columns: number): string {
   let text = name;
   for (let depth = DEEPEST_KEPT; depth >= 0 && columnsOf(text) > columns; depth--) text = withoutTemplates(name, depth);

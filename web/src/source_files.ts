@@ -12,7 +12,7 @@ export interface SourceFile {
   hasChanged?: boolean;
 }
 
-/** Remembers the latest files, and that the server withholds one. Any other failure is tried again when the file is next wanted. */
+/** Caches recent files, including the fact that the server withholds one. Other failures are retried on the next request. */
 export class SourceFiles {
   private readonly known = new Map<string, Promise<SourceFile>>();
 
@@ -34,7 +34,7 @@ export class SourceFiles {
     try {
       const {text, changed} = await this.subject.ask('source', {url});
       if (!changed) return {lines: text.split(/\r?\n/).map(line => line.slice(0, MOST_LETTERS_OF_A_LINE))};
-      return {lines: [], hasChanged: true, problem: `${lastPart(url)} has changed since the recording. Its text is left out, because these line numbers are those of the old one.`};
+      return {lines: [], hasChanged: true, problem: `${lastPart(url)} has changed since the recording. Its text is not shown, because the line numbers refer to the old version.`};
     } catch (error) {
       if (!isRefusal(error, NOT_FOUND)) this.forget(url);
       return {lines: [], problem: messageOf(error)};

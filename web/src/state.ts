@@ -1,5 +1,5 @@
-// All that the page shows is decided by one Place, which lives in the address. So Back, Reload and a copied link all work.
-// A field that the HTTP API also has is spelled as it is there.
+// One Place, stored in the URL, decides everything that the page shows, so Back, Reload and copied links all work. Fields that
+// the HTTP API also has use the API's names.
 import type {Query} from './api';
 
 const TEXTS = [
@@ -24,7 +24,7 @@ export function linkTo(place: Partial<Place>): string {
   return `#${new URLSearchParams(pairs).toString()}`;
 }
 
-/** A step that `replaces` the last one is none for Back, like each further letter of a search. */
+/** With `replaces`, the change adds no entry to the browser's history, as for each further letter of a search. */
 export function goTo(place: Partial<Place>, replaces = false): void {
   if (linkTo(place) === linkTo(currentPlace())) return;
   history[replaces ? 'replaceState' : 'pushState'](null, '', linkTo(place));
@@ -37,7 +37,7 @@ export const onPlaceChange = (listener: () => void) => addEventListener('hashcha
 
 const MOST_LETTERS_OF_A_LABEL = 200;
 
-/** The address has a function or a library as its id and then a label, which is shown even where the id finds nothing. */
+/** The URL stores a function or a library as its id followed by a label, which is shown even if the id matches nothing. */
 export const labelled = (id: string, label: string) => `${id} ${label.slice(0, MOST_LETTERS_OF_A_LABEL)}`;
 export const idIn = (field: string) => field.split(' ', 1)[0] ?? '';
 export const labelIn = (field: string) => field.slice(field.indexOf(' ') + 1);
@@ -47,7 +47,10 @@ const pick = (place: Place, ...names: (keyof Place)[]): Query => Object.fromEntr
 const focusing = (place: Place) => ({...pick(place, 'metric', 'label', 'focus', 'focus_library'), focus_id: place.focus_id.map(idIn)});
 const hiding = (place: Place) => ({...pick(place, 'hide', 'hide_library', 'own', 'own_path'), hide_id: place.hide_id.map(idIn)});
 
-/** What narrows the timeline. The range and the threads are chosen in it, so they do not. Hiding only changes what a focus finds. */
+/**
+ * The filters that apply to the timeline. The range and the threads do not, because they are selected in it. Hiding only changes
+ * what a focus matches.
+ */
 export const sampleFilter = (place: Place): Query =>
   ({...focusing(place), ...(place.focus || place.focus_library || place.focus_id.length > 0) && hiding(place)});
 

@@ -23,7 +23,7 @@ function bytes(size: number): string {
 export const amount = (value: number, {unit}: Metric) =>
   unit === 'nanoseconds' ? milliseconds(value / 1e3) : unit === 'bytes' ? bytes(value) : decimal(value, 0);
 
-/** Only CPU time is called busy: wall time has sleep in it. */
+/** Only CPU time is called busy, because wall time includes sleep. */
 export const totalWord = ({name}: Metric) => name === 'cpu' ? 'busy' : name;
 
 const sign = (number: number) => ['−', '', '+'][Math.sign(number) + 1] ?? '';
@@ -48,7 +48,7 @@ export const lastPart = (path: string) => path.replace(/\?.*/s, '').split(/[/\\]
 /** A command line or a path without its folders, which would fill a narrow card. */
 export const shortTitle = (title: string) => title.replace(/^\S*\/(?=[^\s/])/, '');
 
-/** The end of each path: its last part, and as many folders as tell it from the other paths that have its key. */
+/** The shortest suffix of each path that distinguishes it from the other paths with the same key. */
 function distinctEnds(items: [key: string, path: string][]): string[] {
   const endOf = (path: string, parts: number) => path.split(/(?<=[/\\])/).slice(-parts).join('');
   const alike = new Map<string, Set<string>>();
@@ -62,7 +62,7 @@ function distinctEnds(items: [key: string, path: string][]): string[] {
   });
 }
 
-/** The short titles of a list, in which those that would look the same keep some folders. */
+/** Short titles for a list. Titles that would look the same keep some of their folders. */
 export function shortTitles(titles: string[]): string[] {
   const programs = titles.map(title => title.split(/\s/, 1)[0] ?? '');
   const ends = distinctEnds(titles.map((title, i) => [shortTitle(title), programs[i] ?? '']));
@@ -77,26 +77,26 @@ const withLine = (file: string, {line, kind}: Placed) => file && line > 0 && kin
 export const placeOf = (frame: Placed) => withLine(lastPart(pathOf(frame)) || pathOf(frame), frame);
 export const fullPlaceOf = (frame: Placed) => withLine(pathOf(frame).replace(/^file:\/\//, ''), frame);
 
-/** The places of a table's functions, in which those that would look the same keep some folders. */
+/** Short locations for a table's functions. Locations that would look the same keep some of their folders. */
 export function placesOf(frames: Placed[]): string[] {
   const ends = distinctEnds(frames.map(frame => [`${frame.name} ${lastPart(pathOf(frame))}`, pathOf(frame)]));
   return frames.map((frame, i) => withLine(ends[i] ?? '', frame));
 }
 
-/** A script's file stands in for the library that it lacks. */
+/** A script has no library, so its file is shown instead. */
 export const libraryOf = ({url, library}: Frame) => lastPart(library || url);
 
 const collator = new Intl.Collator('en-US', {numeric: true});
 
-/** Numbers go by their values, also inside names. */
+/** Compares numbers by value, even inside names. */
 export const inNaturalOrder = (texts: Iterable<string>) => [...new Set(texts)].sort((a, b) => Number(a) - Number(b) || collator.compare(a, b));
 
-/** The text that a regular expression matches, if it matches just one. */
+/** The literal text that a regular expression matches, if it matches only one string. */
 export const textOf = (pattern: string) => /^\^.*\$$/s.test(pattern) ? pattern.slice(1, -1).replace(/\\(.)/gs, '$1') : pattern;
 
 export const threadName = ({id, name}: {id: string, name: string}) => name || `Thread ${id.split('.')[1]}`;
 
-/** With as many digits as tell apart the ticks of an axis that is `length_us` long. */
+/** Formats a time with enough digits to distinguish the ticks of an axis that is `length_us` long. */
 export const moment = (us: number, length_us: number) =>
   length_us >= 1e6 ? `${decimal(us / 1e6, length_us >= 1e7 ? 1 : 2)} s` : `${decimal(us / 1e3, length_us >= 1e4 ? 1 : 3)} ms`;
 
@@ -109,13 +109,6 @@ export function timeOf({created_ms}: Recording): string {
 /** The length, the sample count and the real rate. A profile that was read from begin and end events has no samples to count. */
 export const sizeOf = ({length_us, samples, rate}: Recording) =>
   samples || !length_us ? `${duration(length_us)} · ${count(samples, 'sample')}${rate ? ` at ${rate} Hz` : ''}` : duration(length_us);
-
-/** The diagnostics, and after them one for each cause of loss. */
-export const noticesOf = ({diagnostics, losses}: Pick<Recording, 'diagnostics' | 'losses'>): Diagnostic[] => [
-  ...diagnostics,
-  ...Object.entries(losses).map(([cause, lost]): Diagnostic =>
-    ({code: 'data_lost', severity: 'warning', text: `Data was lost: ${cause.replaceAll('_', ' ')} (${lost.toLocaleString('en-US')}).`})),
-];
 
 export const ORIGINS: Record<string, string> = {
   cdp: 'from DevTools or a script',

@@ -13,8 +13,8 @@ import {WaitTable} from './waits';
 const unitOf = ({metrics}: Choices, metric: string) => metrics.find(({name}) => name === metric)?.unit;
 
 /**
- * The metric in which two recordings are compared, or nothing if they cannot be. It is empty for their defaults, which may be two
- * kinds of time only if neither has the other's. The graph then says so.
+ * The metric in which two recordings are compared, or nothing if they cannot be. An empty string means each recording's default.
+ * Those may be two different kinds of time if neither recording has the other's, and the graph then shows a warning.
  */
 function sharedMetric(own: Choices, before: Choices, named: string): string | undefined {
   const isShared = (metric: string) => unitOf(own, metric) === unitOf(before, metric);
@@ -36,10 +36,10 @@ export class Analysis {
   private readonly filters: Filters;
   private readonly incomparable = element('div', {className: 'note warning', role: 'status'});
   private readonly views: View[];
-  /** By the name of its tab. */
+  /** The views, keyed by the name of their tab. */
   private readonly tables: Map<string, {tab: HTMLElement, view: View}>;
   private readonly tabRow: HTMLElement;
-  /** For the menus: the recording's own, and its baseline's. */
+  /** The choices for the menus, from the recording and from its baseline. */
   private readonly choiceLoaders: Loader[];
   private readonly choices: Choices[] = [];
   private place = currentPlace();
@@ -78,14 +78,14 @@ export class Analysis {
     this.showTable(place, ['', ...hasLines ? ['lines'] : [], ...hasWaits ? ['waits'] : []]);
   }
 
-  /** Nothing until it is known what both recordings measure. */
+  /** Returns nothing until the metrics of both recordings are known. */
   private likeWithLike(place: Place): Place | undefined {
     const [own, before] = this.choices;
     if (!own || !before) return undefined;
     const metric = sharedMetric(own, before, place.metric);
     const names = ({metrics}: Choices) => metrics.map(({name}) => name).join(', ');
     setText(this.incomparable, metric !== undefined ? '' :
-      `This recording is shown alone. It has ${names(own)}, and the one to compare it with has ${names(before)}.`);
+      `This recording is shown alone. It has ${names(own)}, and the baseline has ${names(before)}.`);
     return metric === undefined ? {...place, ...NO_BASELINE} : {...place, metric};
   }
 

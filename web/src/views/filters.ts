@@ -8,7 +8,7 @@ const LABEL_TITLES = new Map([['vm_tag', 'VM tag'], ['user_tag', 'User tag']]);
 
 type Entry = [value: string, label: string];
 
-/** A value that the address has and the entries lack is added, so that a menu never names something other than what is shown. */
+/** Adds the URL's value if the entries lack it, so that a menu always names what is shown. */
 function menu(name: string, entries: Entry[], value: string, choose: (value: string) => void): HTMLElement {
   const all = entries.some(([each]) => each === value) ? entries : [...entries, [value, value] as Entry];
   const made = element('select', {id: `menu-${name}`, ariaLabel: name, onchange: () => choose(made.value)},
@@ -49,7 +49,7 @@ function labelMenus(all: Choices[], {label, metric}: Place): Child[] {
   });
 }
 
-/** A button for each focus and each hiding, which ends it. */
+/** A button for each focus or hide filter, which removes it. */
 function chips(place: Place): Child[] {
   const chip = (text: string, changes: Partial<Place>) =>
     element('button', {className: 'chip', title: 'Remove this filter', onclick: () => update(changes)}, element('span', {}, text), '×');
@@ -62,7 +62,7 @@ function chips(place: Place): Child[] {
   ];
 }
 
-/** The search, and the menus and buttons that narrow or turn the views. */
+/** The search field, and the menus and buttons that filter or invert the views. */
 export class Filters {
   private readonly search = element('input',
       {type: 'search', placeholder: 'Search (press /)', ariaLabel: 'Search functions', ariaKeyShortcuts: '/'});
@@ -73,12 +73,12 @@ export class Filters {
   readonly element = box('row controls', this.search, this.menus, this.own, this.invert, this.resetZoom);
   private shown = '';
   private typing = 0;
-  /** The address that the last letter led to. While that is still shown, further letters belong to its step in the history. */
+  /** The URL after the last typed letter. While it is current, further letters replace its history entry. */
   private typed = '';
 
   constructor({isExported}: Subject) {
     this.own.hidden = isExported;
-    this.own.title = 'Give the cost of libraries and of the runtime to the program’s own functions that call them';
+    this.own.title = 'Charge the cost of libraries and the runtime to the program’s own functions that call them';
     this.invert.title = 'Start from the innermost functions, with their callers below them';
     this.search.oninput = () => {
       clearTimeout(this.typing);
@@ -99,7 +99,7 @@ export class Filters {
     };
   }
 
-  /** Takes the choices of each recording in view, once they have come. */
+  /** Takes the menu choices of each visible recording, once they have loaded. */
   show(place: Place, [own, ...others]: Choices[]): void {
     if (!this.typing && this.search.value !== place.search) this.search.value = place.search;
     this.own.ariaPressed = String(place.own !== '' || place.own_path.length > 0);

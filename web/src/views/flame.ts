@@ -30,7 +30,7 @@ function whyEmpty({metric}: Flame, place: Place): string {
   return metric.name === 'cpu' ? 'Nothing was busy in this recording. Record again while the program is working.' : `This recording has no ${metric.name}.`;
 }
 
-/** The flame graph. Zooming asks again, for the bars that have become wide enough. The canvas is only as high as what is in sight. */
+/** The flame graph. Zooming fetches the bars that have become wide enough to draw. The canvas is only as tall as the visible area. */
 export class FlameView {
   private readonly canvas = element('canvas');
   private readonly sheet = box('', this.canvas);
@@ -48,7 +48,7 @@ export class FlameView {
   private flame?: Flame;
   private zoom?: string;
   private firstCallee = 0;
-  /** By the room and the name. Shortening is too slow for each move of the mouse. */
+  /** Shortened names, keyed by width and name. Shortening is too slow to repeat on every mouse move. */
   private readonly labels = new Map<string, string>();
 
   constructor(loaders: Loaders) {
@@ -89,7 +89,7 @@ export class FlameView {
       this.sheet.style.height = `${(this.boxes.reduce((most, {depth}) => Math.max(most, depth), 0) + 1) * ROW_PIXELS}px`;
       if (zoom !== this.zoom) this.scroller.scrollTop = (flame.focus - 3) * ROW_PIXELS;
       this.zoom = zoom;
-      // The details of the bar that was pointed at are those of the graph before.
+      // Any details still shown belong to a bar of the previous graph.
       setText(this.details, HINT);
       if (document.activeElement === this.scroller) this.moveTo(this.cursor);
       else this.draw();
@@ -119,7 +119,7 @@ export class FlameView {
     return Math.min(placed.left * this.scroller.clientWidth, this.scroller.clientWidth - this.pixelsOf(placed));
   }
 
-  /** Matches come last, since they may reach over their neighbours. */
+  /** Matches are drawn last, because they may overlap their neighbours. */
   private inRows(first: number, last: number): Box[] {
     return this.boxes.filter(({depth}) => depth >= first && depth <= last).sort((a, b) => Number(a.matches) - Number(b.matches));
   }

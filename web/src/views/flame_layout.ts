@@ -3,17 +3,17 @@ import type {Bar, Flame} from '../api';
 import {amount, amountsOf, nameOf, placeOf, relativeChange, totalWord} from '../words';
 
 export interface Box {
-  /** For a box of pruned calls, their caller's. */
+  /** The box's bar or, for a box of pruned calls, the bar of their caller. */
   bar: Bar;
   isPruned?: boolean;
   label: string;
   depth: number;
-  /** Both are shares of the graph's width. */
+  /** The position and the width are fractions of the graph's width. */
   left: number;
   width: number;
   above?: Box;
   below: Box[];
-  /** Each names a `--bar-` colour. The tint is laid over the first with this opacity. */
+  /** The names of two `--bar-` colours. The tint is drawn over the base colour with this opacity. */
   color: string;
   tint?: [color: string, opacity: number];
   matches: boolean;
@@ -65,7 +65,7 @@ export function layOut(flame: Flame): Box[] {
     const width = (bar.pruned + (bar.pruned_before ?? 0)) / whole;
     if (width === 0) continue;
     add(above, {bar, isPruned: true, label: '…', width, matches: bar.pruned_matches, color: bar.pruned_matches ? 'match-pruned' : 'pruned',
-      describe: () => `${amountsOf(flame, bar.pruned, bar.pruned_before)} in calls too small or too deep to draw. Open this bar for them.`});
+      describe: () => `${amountsOf(flame, bar.pruned, bar.pruned_before)} in calls too small or too deep to draw. Click to zoom in on them.`});
   }
   return boxes;
 }

@@ -21,7 +21,7 @@ function narrowingButtons(details: FunctionDetails): HTMLElement[] {
     return [button(`Focus${suffix}`, () => update(added('focus_id')), `focus${kind}`),
       button(`Hide${suffix}`, () => update({...added('hide_id'), function_id: ''}), `hide${kind}`)];
   };
-  // The file of a function that is gone may have the baseline's path, which the timeline and the downloads do not know.
+  // A removed function's file may have the baseline's path, which the timeline and the downloads do not know.
   const library = details.total ? libraryOf(details) : '';
   return [...pair(details.function_id, nameOf(details), '', ''), ...library ? pair(details.library_id, library, ` ${library}`, '-library') : []];
 }
@@ -43,7 +43,7 @@ export class FunctionView {
   private readonly source?: SourceView;
 
   constructor({subject}: Loaders) {
-    // A function that a recording lacks is no fault of the whole page, so that is said here.
+    // A missing function is reported in this panel, and not as an error of the whole page.
     this.loader = new Loaders(subject, this.problem).of(this.body);
     if (subject.isExported) return;
     this.source = new SourceView(subject);

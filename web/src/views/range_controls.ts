@@ -5,12 +5,12 @@ import {duration} from '../words';
 
 const HINT = 'Drag to choose a range. Click a strip to choose it, with Ctrl for several.';
 const HEAP_HINT = 'Drag over the live heap to see what grew, or over another strip to keep the metric.';
-/** What the metrics of sampled allocations say about a range. */
+/** What each allocation metric means for a selected range. */
 const MEANINGS = new Map([
   ['alloc_space', 'allocated in it'],
   ['inuse_space', 'allocated in it and not freed by its end'],
-  ['peak_space', 'held when the chosen memory was at its peak in it'],
-  ['mapped_space', 'mapped when that was at its peak in it'],
+  ['peak_space', 'live when the selected memory peaked in it'],
+  ['mapped_space', 'mapped when mapped memory peaked in it'],
 ]);
 
 const timeField = (ariaLabel: string) => element('input', {type: 'number', min: '0', step: 'any', ariaLabel, placeholder: ariaLabel.split(' ')[0]});
@@ -19,7 +19,7 @@ const timeField = (ariaLabel: string) => element('input', {type: 'number', min: 
 export class RangeControls {
   private readonly from = timeField('From this millisecond');
   private readonly to = timeField('To this millisecond');
-  // The buttons are never made anew: leaving a field by a click on one would take it away under the pointer.
+  // The buttons are never recreated. Otherwise clicking one while a field has the focus would replace it under the pointer.
   private readonly clear = button('Clear range', () => update(NO_RANGE));
   private readonly zoom = button('Zoom to range', () => update({timeline_from_us: currentPlace().from_us, timeline_to_us: currentPlace().to_us}));
   private readonly whole = button('Whole timeline', () => update({timeline_from_us: '', timeline_to_us: ''}));
@@ -54,7 +54,7 @@ export class RangeControls {
     this.describe(place);
   }
 
-  /** An exported file knows its costs only by column, so there a range takes whole ones. NaN leaves an end open. */
+  /** An exported file has costs only per column, so its ranges snap to whole columns. NaN leaves an end open. */
   choose(from: number, to: number, changes: Partial<Place> = {}): void {
     if (!this.timeline) return;
     const {from_us, column_us} = this.timeline;
@@ -86,7 +86,7 @@ export class RangeControls {
     const hasHeap = this.timeline?.counters.some(({metric}) => metric) ?? false;
     const meaning = hasHeap && MEANINGS.get(this.timeline?.metric.name ?? '');
     let text = hasHeap ? HEAP_HINT : HINT;
-    if (before_from_us || before_to_us) text = `Comparing ${chosen} with a baseline of ${spell(before_from_us, before_to_us)}. Amounts are not scaled to the lengths.`;
+    if (before_from_us || before_to_us) text = `Comparing ${chosen} with a baseline of ${spell(before_from_us, before_to_us)}. Amounts are not adjusted for the lengths of the ranges.`;
     else if (from_us || to_us || meaning) text = `Showing ${chosen}${meaning ? `: the bytes ${meaning}` : ''}.`;
     if (this.isBackwards) text = `From must be less than To. Still showing ${chosen}.`;
     setText(this.summary, text);

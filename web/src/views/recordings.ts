@@ -1,10 +1,10 @@
 import {post, type Listing, type Recording, type Server} from '../api';
 import {box, element, Problems, refill, setText} from '../dom';
 import {linkTo, type Place} from '../state';
-import {count, megabytes, noticesOf, ORIGINS, shortTitles, sizeOf, timeOf} from '../words';
+import {count, megabytes, ORIGINS, shortTitles, sizeOf, timeOf} from '../words';
 
 function itemOf(recording: Recording, title = ''): HTMLLIElement {
-  const notices = noticesOf(recording).filter(({severity}) => severity === 'warning').length;
+  const notices = recording.diagnostics.filter(({severity}) => severity === 'warning').length;
   const origin = ORIGINS[recording.origin];
   return element('li', {id: `recording-${recording.id}`},
       element('a', {id: `open-${recording.id}`, className: 'card', href: linkTo({recording: recording.id})},
@@ -57,8 +57,8 @@ export class RecordingList {
     const next = recordings.find(({id}) => id === next_to_go);
     if (!next) return `Saved in ${save_dir}. The newest ${count(max_recordings, 'recording')} are listed.`;
     return `${megabytes(memory_bytes)} in memory. At ${megabytes(max_memory_bytes)} or ` +
-        `${count(max_recordings, 'recording')}, the oldest goes: the one of ${timeOf(next)}.` +
-        (save_dir ? '' : ' All go when the server stops, unless it is started with --save-dir.');
+        `${count(max_recordings, 'recording')}, the oldest is dropped: the one from ${timeOf(next)}.` +
+        (save_dir ? '' : ' All are lost when the server stops, unless it is started with --save-dir.');
   }
 
   private acceptDrops(): void {

@@ -3,7 +3,7 @@ import {box, button, element, fill, refill} from '../dom';
 import {SourceFiles} from '../source_files';
 import {amount, lastPart} from '../words';
 
-/** Lines without cost are shown this far around those that have some. */
+/** The number of context lines that are shown around lines with a cost. */
 const CONTEXT_LINES = 4;
 
 type Line = FunctionDetails['lines'][number];
@@ -31,7 +31,7 @@ function listing(lines: Line[], text: string[], {metric, line: start}: FunctionD
   return element('table', {ariaLabel: 'Source'}, element('thead', {}, element('tr', {}, ...headers)), element('tbody', {}, ...rows));
 }
 
-/** The cost of each line of a function, beside its text where the server may give that. */
+/** The cost of each line of a function, beside its source text if the server provides it. */
 export class SourceView {
   readonly element = box('source');
   private readonly files: SourceFiles;
@@ -46,7 +46,7 @@ export class SourceView {
     const remark = (text: string) => element('p', {className: 'detail'}, text);
     const url = details.lines.find(({line}) => line > 0)?.url;
     if (!url) return fill(this.element, remark(details.total ? 'The recording has no lines for this function.' : 'Only the baseline has samples of it.'));
-    // The lines of another function must not stay under this one's name while its file is on the way.
+    // The previous function's lines must not stay under the new name while its file is loading.
     if (this.element.dataset.url !== url) fill(this.element);
     this.element.dataset.url = url;
     const {lines, problem, hasChanged} = await this.files.get(url);
@@ -57,7 +57,7 @@ export class SourceView {
       return this.show(details);
     }, 'read-source');
     refill(this.element, problem && box(hasChanged ? 'note warning' : 'row detail', element('span', {}, problem), retry),
-        details.total_before !== undefined && remark('The costs of the lines leave out the baseline.'), scroller);
+        details.total_before !== undefined && remark('Line costs do not include the baseline.'), scroller);
     scroller.tabIndex = 0;
     scroller.scrollTop = (scroller.querySelector<HTMLElement>('.hottest')?.offsetTop ?? 0) - scroller.clientHeight / 2;
   }

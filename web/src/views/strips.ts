@@ -3,7 +3,7 @@ import type {Strip, Timeline} from '../api';
 import {box, element, shape, type Child} from '../dom';
 import {amount, count, duration, threadName} from '../words';
 
-/** The outline of columns that stand on the floor, or with `hanging` hang from the ceiling. */
+/** The outline of columns that rise from the bottom or, with `hanging`, descend from the top. */
 function area(className: string, heights: number[], hanging = false): SVGElement {
   const steps = heights.map(height => `V${hanging ? height : 100 - height}h1`).join('');
   return shape('path', {class: className, d: `M0 ${hanging ? 0 : 100}${steps}V${hanging ? 0 : 100}z`});
@@ -15,7 +15,7 @@ function lane({from_us, to_us, column_us}: Timeline, ...parts: Child[]): SVGElem
 
 const labelParts = (name: string, aside: string) => [element('span', {className: 'name'}, name), element('span', {className: 'aside'}, aside)];
 
-/** Its `data-id` is what the filter `thread_id` takes. */
+/** The strip's `data-id` is the value for the `thread_id` filter. */
 function stripRow(timeline: Timeline, strip: Strip, kind: 'process' | 'thread', name: string): HTMLElement {
   const total = amount(strip.total, timeline.metric);
   const title = `${name} (${strip.id})\n${total} of ${timeline.metric.name}${strip.waiting_us ? `, ${duration(strip.waiting_us)} of waiting` : ''}`;
@@ -25,7 +25,7 @@ function stripRow(timeline: Timeline, strip: Strip, kind: 'process' | 'thread', 
   return row;
 }
 
-/** The row of sampled memory has a `data-metric`, which says what holds that memory, and a `data-process`. */
+/** The row of sampled memory has a `data-metric`, which names the metric that breaks it down, and a `data-process`. */
 function counterRow(timeline: Timeline, counter: Timeline['counters'][number]): HTMLElement {
   const {id, name, metric} = counter;
   const parts = labelParts(name, amount(counter.peak, counter));
@@ -40,7 +40,7 @@ function processRows(timeline: Timeline, process: Timeline['processes'][number])
   const threads = process.threads.map(thread => stripRow(timeline, thread, 'thread', threadName(thread)));
   const counters = timeline.counters.filter(({id}) => id === process.id && timeline.timed).map(counter => counterRow(timeline, counter));
   const name = process.thread_count > 1 ? `${process.name} · ${count(process.thread_count, 'thread')}` : process.name;
-  // Where memory was sampled it is the point of the recording, and must not lie below a dozen threads.
+  // If memory was sampled, it is the main subject of the recording, so it goes above the threads.
   const isAboutMemory = counters.some(({dataset}) => dataset.metric);
   return [stripRow(timeline, process, 'process', name), ...isAboutMemory ? [...counters, ...threads] : [...threads, ...counters]];
 }

@@ -7,7 +7,7 @@ import {amount, change, nameOf, percent, placesOf, relativeChange} from '../word
 const ROWS_AT_A_TIME = 30;
 
 interface Column<Row> {
-  /** As the `sort` parameter takes it. */
+  /** The value of the `sort` parameter. */
   sort: string;
   title: string;
   cell(row: Row): Child[];
@@ -32,10 +32,10 @@ const diffColumns = ({metric}: Diff): Column<Diff['functions'][number]>[] => [
   {sort: 'total', title: 'Total after', cell: row => [amount(row.total_after, metric)]},
 ];
 
-/** The change of the address that opens a function. */
+/** The URL change that opens a function. */
 export const opening = (frame: Frame) => ({function_id: labelled(frame.function_id, nameOf(frame))});
 
-/** Rows that open their functions when they are clicked anywhere. Their ids start with `table`, and let the keyboard's focus find them again. */
+/** Rows that open their function when clicked. Their ids start with `table`, so that the keyboard focus can be restored. */
 export function functionRows<Row extends Frame>(rows: Row[], table: string, cellsOf: (row: Row) => Child[][]): HTMLElement[] {
   const places = placesOf(rows);
   return rows.map((row, i) => {
@@ -69,7 +69,7 @@ export class FunctionTable {
   show(place: Place): void {
     this.place = place;
     const order = {sort: place.sort || (place.before ? 'self_growth' : 'self'), reverse: place.reverse};
-    // One row more than is shown tells whether there are more.
+    // One extra row is requested, to find out whether there are more.
     const query = {...selection(place), ...baseline(place), ...order, search: place.search, top: this.rows + 1};
     if (place.before) this.loader.load('diff', query, diff => this.list(diff.functions, diffColumns(diff), order));
     else this.loader.load('report', query, report => this.list(report.functions, reportColumns(report), order));

@@ -7,7 +7,7 @@ const STATES: Record<string, string> = {
   attached: 'ready',
   awaited: 'waiting for the program',
   refused: 'cannot be recorded: see the terminal',
-  gone: 'disconnected, waiting for its return',
+  gone: 'disconnected, waiting for it to reconnect',
   ended: 'exited',
 };
 
@@ -19,7 +19,7 @@ function recordingState(state: string): string {
   return state === 'ended' ? 'exited: press Stop to keep what was sampled' : STATES[state] ?? state;
 }
 
-/** Is called after each action, with the recording that it made, if any. */
+/** Called after each action, with the recording that it made, if any. */
 type Done = (made?: Recording) => Promise<void>;
 
 class TargetCard {
@@ -69,7 +69,7 @@ class TargetCard {
     setText(this.record, stopped ? 'Stopping…' : {start: 'Record', stop: 'Stop', snapshot: 'Open'}[this.nextAction()]);
     this.record.classList.toggle('stop', recording !== null || stopped);
     this.record.disabled = state === 'ended' && !recording && !stopped;
-    // Not `disabled`, with which the button would lose the keyboard's focus.
+    // `disabled` is avoided, because the button would lose the keyboard focus.
     this.record.ariaDisabled = String(stopping || this.pending !== undefined);
     const idle = state !== 'file' && recording === null && !stopped;
     // With --keep the sources sample all the time, at the server's rate.

@@ -8,13 +8,13 @@ import {rowsOf} from './strips';
 
 const FEWEST_STRIPS = 12;
 const MOST_STRIPS = 400;
-/** A pointer that moves less between down and up has clicked. */
+/** A pointer that moves less than this between down and up counts as a click. */
 const DRAG_PIXELS = 4;
 const TICKS = [0, .25, .5, .75, 1];
 
 const isOtherRecording = ({before, recording, target}: Place) => before !== '' && before !== (recording || target);
 
-/** With Ctrl, Shift or ⌘ a row joins those that are chosen. Ids differ from run to run, so two recordings go by a thread's name. */
+/** With Ctrl, Shift or ⌘ a row is added to the selection. Ids differ from run to run, so a comparison selects threads by name. */
 function chooseRow(row: HTMLElement, {ctrlKey, shiftKey, metaKey}: MouseEvent): void {
   const place = currentPlace();
   const {id = '', name = ''} = row.dataset;
@@ -28,7 +28,7 @@ function chooseRow(row: HTMLElement, {ctrlKey, shiftKey, metaKey}: MouseEvent): 
   else update({thread: '', thread_id: wasChosen && others.length === 0 ? [] : [id]});
 }
 
-/** A row of sampled memory leads to what holds that memory, in its own process if others have such rows too. */
+/** Clicking a memory row shows what holds that memory. It is limited to the row's process if other processes have such rows too. */
 function memoryOf({dataset: {metric, process = ''}}: HTMLElement, {counters}: Timeline): Partial<Place> {
   if (!metric) return {};
   const isOneOfSeveral = counters.some(other => other.metric && other.id !== process) && !isOtherRecording(currentPlace());
@@ -67,7 +67,7 @@ export class TimelineView {
     this.more.hidden = true;
     this.range = new RangeControls(this.subject);
     this.controls.prepend(this.subject.canNarrow ? this.range.element :
-      box('detail', 'This file cannot work out its metric for a range or a thread. For that, open the recording in stackwire.'));
+      box('detail', 'This exported file cannot filter its metric by range or thread. To do that, open the recording in stackwire.'));
     if (!this.subject.canNarrow) return;
     this.rows.onclick = event => {
       const row = (event.target as Element).closest('button')?.parentElement;
@@ -85,7 +85,7 @@ export class TimelineView {
       fill(this.axis, ...timeline.timed ? TICKS.map(share => element('span', {}, moment(timeline.from_us + share * length, length))) : []);
       refill(this.rows, ...rowsOf(timeline));
       const missing = timeline.thread_count - timeline.processes.reduce((sum, {threads}) => sum + threads.length, 0);
-      setText(this.more, `${count(missing, 'thread')} with less to do ${missing === 1 ? 'has' : 'have'} no strip here`);
+      setText(this.more, `${count(missing, 'less busy thread')} ${missing === 1 ? 'is' : 'are'} not shown`);
       this.more.hidden = missing === 0;
       this.more.disabled = this.subject.isExported || this.strips === MOST_STRIPS;
       if (!this.more.disabled) this.more.append(': show more');

@@ -1,9 +1,9 @@
 import {request, served, type Diagnostic, type Recording, type Server, type Target} from '../api';
 import {box, button, element, fill, onSinglePress, Problems, setText} from '../dom';
 import {goTo, NO_BASELINE, update, type Place} from '../state';
-import {noticesOf, shortTitle, shortTitles, sizeOf, timeOf} from '../words';
+import {shortTitle, shortTitles, sizeOf, timeOf} from '../words';
 import {Analysis} from './analysis';
-import {HandOn} from './hand_on';
+import {ExportMenu} from './export_menu';
 
 function labelsOf(recordings: Recording[]): Map<Recording, string> {
   const titles = shortTitles(recordings.map(({title}) => title));
@@ -13,7 +13,7 @@ function labelsOf(recordings: Recording[]): Map<Recording, string> {
 function progressOf({recording, state}: Target): string {
   if (!recording) return 'Stopped. Collecting the last samples…';
   if (state === 'ended') return 'The program has exited. Press Stop to keep what was sampled.';
-  return state === 'attached' || state === 'file' ? 'Recording. This grows until you press Stop.' : 'The program is away. Recording goes on when it is back.';
+  return state === 'attached' || state === 'file' ? 'Recording. This grows until you press Stop.' : 'The program is disconnected. Recording continues when it reconnects.';
 }
 
 const advice = (title: string, text: string) => box('advice', element('h2', {}, title), element('p', {}, text));
@@ -27,10 +27,10 @@ export const titleBlock = (title: string, ...details: (string | undefined)[]) =>
 /** On a phone the lists lie below the graph. */
 const toLists = () => element('button', {className: 'on-phone', onclick: () => document.querySelector('aside')?.scrollIntoView()}, 'Recordings ↓');
 
-/** What both recordings say is shown once. */
+/** The diagnostics of both recordings. One that they share is shown once. */
 function noticesOfBoth(recording: Recording, before?: Recording): Diagnostic[] {
-  const own = noticesOf(recording);
-  const earlier = before ? noticesOf(before) : [];
+  const own = recording.diagnostics;
+  const earlier = before?.diagnostics ?? [];
   const isIn = (others: Diagnostic[], notice: Diagnostic) => others.some(({text}) => text === notice.text);
   const prefixed = (prefix: string, notice: Diagnostic) => ({...notice, text: `${prefix}: ${notice.text}`});
   return [...own.map(notice => isIn(earlier, notice) ? prefixed('Both', notice) : notice),
@@ -105,15 +105,15 @@ export class Viewer {
     const problems = new Problems();
     const remove = button('Delete', () => {});
     onSinglePress(remove, () => problems.during(() => this.remove(recording)));
-    const handOn = new HandOn(recording, this.server, problems);
-    const analysis = new Analysis(served(`recordings/${recording.id}`), before && served(`recordings/${before.id}`), choices => handOn.offerFor(choices));
-    this.parts = [handOn, analysis];
+    const exportMenu = new ExportMenu(recording, this.server, problems);
+    const analysis = new Analysis(served(`recordings/${recording.id}`), before && served(`recordings/${before.id}`), choices => exportMenu.offerFor(choices));
+    this.parts = [exportMenu, analysis];
     const wasComparing = document.activeElement === this.compare;
     fill(this.element,
         box('heading title',
             titleBlock(recording.title, `${timeOf(recording)} · ${recording.format} · ${sizeOf(recording)}`,
                 before && `Compared with ${labels.get(before)} · ${sizeOf(before)}`),
-            box('row actions', this.compare, handOn.element, remove, toLists())),
+            box('row actions', this.compare, exportMenu.element, remove, toLists())),
         problems.element,
         lostBaseline && box('note warning', 'The recording that this link compares with is no longer kept, so this one is shown alone.',
             button('Stop comparing', () => update(NO_BASELINE))),

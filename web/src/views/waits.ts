@@ -8,7 +8,7 @@ import {aside, changeCell} from './table';
 const MOST_ROWS = 200;
 const TIME: Metric = {name: 'wait', unit: 'nanoseconds'};
 
-/** Goes to the other thread during the longest of these waits. If that was mostly blocked itself, its waits are shown. */
+/** Shows the other thread during the longest of these waits. If that thread was mostly blocked too, its waits are shown. */
 async function showOtherSide(subject: Subject, {longest}: Wait): Promise<void> {
   const moment = {thread_id: [longest.thread_id ?? ''], from_us: String(longest.from_us), to_us: String(longest.to_us + 1)};
   const [{running_us = 0, blocked_us = 0} = {}] = await subject.ask('report', {...moment, top: 0}).then(({threads}) => threads, () => []);
@@ -73,7 +73,7 @@ export class WaitTable {
         this.showsIdleness = true;
         this.draw(waits, rowOf, kind, nothing, titles);
       }, 'idle-waits');
-      Object.assign(unfold, {className: 'quiet link', title: 'List the places in which they had nothing to do'});
+      Object.assign(unfold, {className: 'quiet link', title: 'List the places where they were idle'});
       const cells = [element('th', {scope: 'row'}, unfold), ...sumCells(sumOf(folded))];
       rows.push(element('tr', {}, ...cells, cells.length < titles.length && element('td')));
     }

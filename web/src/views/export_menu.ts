@@ -14,7 +14,7 @@ const FORMAT_USES: Record<string, string> = {
   html: 'This page, as one file',
 };
 
-/** It closes on Escape, and when the focus leaves it. */
+/** A menu that closes on Escape, and when the focus leaves it. */
 function dropDown(summary: HTMLElement, ...content: (HTMLElement | string)[]): HTMLDetailsElement {
   const menu = element('details', {className: 'menu'}, summary, box('choices', ...content));
   menu.onkeydown = ({key}) => {
@@ -28,8 +28,8 @@ function dropDown(summary: HTMLElement, ...content: (HTMLElement | string)[]): H
   return menu;
 }
 
-/** Hands what is selected, with every sample, to a download, to DevTools or to Perfetto. */
-export class HandOn {
+/** Exports the selection, with every sample, to a download, to DevTools or to Perfetto. */
+export class ExportMenu {
   readonly element: HTMLElement;
   private readonly download = element('summary', {className: 'button'});
   private readonly links: Map<string, HTMLAnchorElement>;
@@ -74,7 +74,7 @@ export class HandOn {
     return `recordings/${this.recording.id}/download`;
   }
 
-  /** A page never learns that a download has failed, so it asks first. Only the answer to a GET has the reason. */
+  /** A page cannot tell that a download has failed, so it checks first. Only the response to a GET has the reason. */
   private async save(format: string): Promise<void> {
     const query = {...selection(currentPlace()), format};
     await request(this.path, query, {method: 'HEAD'}).catch(() => request(this.path, query));
