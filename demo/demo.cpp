@@ -70,7 +70,7 @@ thread_local volatile double sink = 0;
   std::ranges::sort(words);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the depth is what it is here to show.
+// NOLINTNEXTLINE(misc-no-recursion): the demo needs deep stacks.
 [[gnu::noinline]] int place_queens(unsigned all, unsigned columns, unsigned left, unsigned right) {
   int solutions = columns == all ? 1 : 0;
   for (unsigned open = all & ~(columns | left | right); open != 0; open &= open - 1) {

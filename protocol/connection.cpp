@@ -52,13 +52,13 @@ Json parse(std::string_view message) {
   }
 }
 
-/// One request on its way to its reply, which repeats the request's `id` and `sessionId` as far as
-/// they could be read.
+/// A request that is being handled. Its reply repeats the request's `id` and `sessionId`, if they
+/// could be parsed.
 class RequestInProgress {
  public:
   explicit RequestInProgress(Client& client) : client_(client) {}
 
-  /// Replies, unless the handler defers. Then it returns the work that will reply.
+  /// Sends the reply. If the handler defers, it returns the work that will send the reply instead.
   static std::optional<DeferredWork> handle(Client& client, std::string_view message) {
     const auto self = std::make_shared<RequestInProgress>(client);
     if (!self->refuse_on_error([&] { self->dispatch(message); })) return std::nullopt;
@@ -139,7 +139,7 @@ class RequestInProgress {
   Client& client_;
   Json request_;
   std::optional<MethodCall> call_;
-  /// The request's `id` as JSON. Each of these two is empty until it has been read.
+  /// The request's `id` as JSON, and its session id. Each is empty until it has been parsed.
   std::string id_;
   std::string session_id_;
 };
@@ -179,7 +179,7 @@ DeferredWork Connection::close() {
 
 Effort Connection::effort_of_next_message() const {
   Effort effort = Effort::quick;
-  // If a series turns out to have ended, `next_message` goes on to what follows it.
+  // If a series has already ended, `next_message` moves on to the next item.
   for (const auto& item : client_->outbox) {
     const auto* series = std::get_if<MessageSeries>(&item);
     if (series == nullptr) break;
@@ -211,7 +211,7 @@ std::optional<Timestamp> Connection::next_due() const {
 }
 
 std::string describe_protocol() {
-  // The two kinds of connection each have a table for some of the domains.
+  // Some domains have two tables, one for each kind of connection, so their methods are merged.
   std::map<std::string_view, std::map<std::string_view, std::set<std::string_view>>> names;
   for (const Domain& domain : domains()) {
     for (const Method& method : domain.methods) names[domain.name]["commands"].insert(method.name);

@@ -13,14 +13,14 @@ struct Client;
 /// run. Not thread-safe.
 class Connection {
  public:
-  /// With no target, it is the browser connection. The service must outlive it.
+  /// A null `target` makes this the browser connection. The service must outlive the connection.
   Connection(const Service& service, const Target* target);
   ~Connection();
 
-  /// Every message gets one reply, whatever it holds. If this returns work, the reply comes when
-  /// that has run, and it must have run before the next call of `receive` or `close`.
+  /// Handles one message, which gets exactly one reply even if it is invalid. If work is returned,
+  /// the reply comes once it has run. It must run before the next call of `receive` or `close`.
   [[nodiscard]] std::optional<DeferredWork> receive(std::string_view message);
-  /// The client has left. The work keeps the recordings that it had in progress.
+  /// Call this when the client disconnects. The returned work saves its unfinished recordings.
   [[nodiscard]] DeferredWork close();
 
   [[nodiscard]] Effort effort_of_next_message() const;
@@ -29,7 +29,7 @@ class Connection {
 
   /// How many replies and events are waiting. A whole trace counts as one.
   [[nodiscard]] std::size_t backlog() const;
-  /// When there will be a message even if none is received.
+  /// The time of the next message that is sent without a request, if there is one.
   [[nodiscard]] std::optional<Timestamp> next_due() const;
 
  private:

@@ -31,28 +31,29 @@ struct Agent {
   std::string address;
   Channel channel;
   std::atomic<bool> is_sampling = false;
-  /// A thread that does nothing. The JVM starts it as a shutdown hook, while every collector still
-  /// works, which is not so at `VMDeath`.
+  /// An empty thread that the JVM starts as a shutdown hook. Every garbage collector still works at
+  /// that point, which is no longer true at `VMDeath`.
   Object exit_hook = nullptr;
-  /// When the first pause after the making of `canary` began, or 0.
+  /// The start time of the first GC pause since `canary` was created, or 0.
   std::atomic<std::int64_t> first_pause = 0;
 
-  /// It guards the members below. Nothing is allocated on the Java heap while it is held.
+  /// Guards the members below. Nothing may be allocated on the Java heap while it is held.
   std::mutex mutex;
   std::map<std::pair<Method, std::int64_t>, std::uint32_t> frame_ids;
   std::vector<HeldSample> held;
   std::uint64_t last_id = 0;
-  /// A weak reference to garbage. Not every pause frees objects, and this tells when one has.
+  /// A weak reference to an unreachable object. Not every GC pause frees objects, so this shows
+  /// when one has.
   Object canary = nullptr;
 };
 
-/// It is never destroyed, because daemon threads allocate until the process ends.
+/// The agent is never destroyed, because daemon threads allocate until the process ends.
 Agent& agent() {
   static auto* const instance = new Agent;
   return *instance;
 }
 
-/// Calls a function of JVMTI that allocates a text.
+/// Calls a JVMTI function that returns an allocated string.
 template <class Subject>
 std::string text_of(void (Jvmti::*get)(Subject, char**), Subject subject) {
   char* text = nullptr;
@@ -104,7 +105,7 @@ void on_sample(Jvmti* jvmti, Jni* jni, Object /*thread*/, Object object, Object 
   const std::string signature = text_of(&Jvmti::get_class_signature, type);
   const std::lock_guard lock(self.mutex);
   if (!self.channel.is_connected()) return;
-  // The thread's own stack may be nearly full.
+  // The buffer is static because the thread's stack may be nearly full.
   static std::array<Jvmti::Frame, kMaxDepth + 1> frames;
   static std::array<std::uint32_t, kMaxDepth + 1> ids;
   const int depth = jvmti->get_stack_trace(frames.data(), frames.size());
@@ -125,7 +126,8 @@ void on_pause_start(Jvmti* /*jvmti*/) {
 
 void on_pause_finish(Jvmti* /*jvmti*/) { agent().channel.wake(); }
 
-/// Reports the objects that have been collected. `is_due` says that there has been a collection.
+/// Reports the objects that have been collected. `is_due` means that a collection is known to have
+/// happened.
 void sweep(Jni* jni, bool is_due) {
   Agent& self = agent();
   {
@@ -187,7 +189,7 @@ void serve(Jvmti* /*jvmti*/, Jni* jni, void* /*argument*/) {
   stop_sampling(jni);
 }
 
-/// Null if a step fails, which leaves an exception pending.
+/// Creates a Java thread. Returns null if a step fails, which leaves an exception pending.
 Object new_thread(Jni* jni) {
   Object type = jni->find_class("java/lang/Thread");
   Method make = type ? jni->method(type, "<init>", "(Ljava/lang/String;)V") : nullptr;
@@ -208,7 +210,7 @@ void add_exit_hook(Jni* jni) {
   jni->clear_exception();
 }
 
-/// False if stackwire cannot be told anything.
+/// Returns false if there is no connection on which to report to stackwire.
 bool start_sampling(Jni* jni) {
   Agent& self = agent();
   if (self.is_sampling || !self.channel.connect(self.address)) return false;
@@ -257,7 +259,7 @@ bool set_up(JavaVm* vm, const char* address) {
 
 // NOLINTBEGIN(readability-identifier-naming): the JVM looks for these names.
 
-/// Any other result than 0 would keep the JVM from starting.
+/// Always returns 0, because any other result would keep the JVM from starting.
 extern "C" [[gnu::visibility("default")]] int Agent_OnLoad(JavaVm* vm, const char* address,
                                                            void* /*reserved*/) {
   if (set_up(vm, address)) agent().jvmti->enable(Event::vm_init, true);

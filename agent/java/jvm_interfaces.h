@@ -25,7 +25,7 @@ class FunctionTable {
 };
 
 struct JavaVm : FunctionTable {
-  /// Null if the JVM does not have this version of the interface.
+  /// Returns null if the JVM does not have this version of the interface.
   template <class Interface>
   Interface* get_env() {
     Interface* found = nullptr;
@@ -62,7 +62,7 @@ struct Jni : FunctionTable {
   bool has_exception() { return call<std::uint8_t>(228) != 0; }
 };
 
-/// Its specification numbers the functions from 1.
+/// The JVMTI functions. The specification numbers them from 1.
 struct Jvmti : FunctionTable {
   static constexpr int kVersion = 0x30010200;
 
@@ -73,10 +73,10 @@ struct Jvmti : FunctionTable {
     collection_finish = 82,
     sampled_allocation = 86,
   };
-  /// By event, starting at `vm_init`.
+  /// The callbacks, indexed by event number, starting at `vm_init`.
   using Callbacks = std::array<void*, 37>;
 
-  /// Names of source files, line numbers, events of collections, and sampled allocations.
+  /// The capabilities for source file names, line numbers, GC events and allocation sampling.
   static constexpr std::array<std::uint64_t, 2> kCapabilities = {1ULL << 11 | 1ULL << 12 |
                                                                  1ULL << 31 | 1ULL << 43};
 
@@ -116,7 +116,7 @@ struct Jvmti : FunctionTable {
   void set_callbacks(const Callbacks& callbacks) {
     call<int>(121, callbacks.data(), static_cast<int>(sizeof callbacks));
   }
-  /// An older JVM ignores a capability that it does not know, so they are read back.
+  /// Reads the capabilities back after adding them, because an older JVM ignores unknown ones.
   bool add_capabilities() {
     std::array<std::uint64_t, 2> held{};
     return call<int>(141, kCapabilities.data()) == 0 && call<int>(88, held.data()) == 0 &&

@@ -22,7 +22,8 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
-  /// False if nobody listens there, or another user who is not root.
+  /// Returns false if nothing listens at the address, or if the listener is neither this user nor
+  /// root.
   bool connect(std::string_view address);
   void disconnect();
   [[nodiscard]] bool is_connected() const { return socket_ >= 0; }
@@ -35,7 +36,7 @@ class Channel {
   /// Drops and counts the sample if the queue is full, and then returns false.
   bool add_allocation(Message message, std::span<const std::uint32_t> frames,
                       std::string_view type = {});
-  /// Sends what the socket takes now. The thread in `wait` sends the rest.
+  /// Sends as much as the socket accepts now. The thread in `wait` sends the rest.
   void flush();
   /// Sends everything before an exit, unless stackwire reads nothing for half a second.
   void drain();
@@ -46,7 +47,7 @@ class Channel {
   void wake() const;
 
  private:
-  /// False if something is left in the queue.
+  /// Returns false if part of the queue could not be sent.
   bool send_queue();
 
   std::atomic<int> socket_ = -1;

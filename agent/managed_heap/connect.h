@@ -10,8 +10,8 @@
 
 namespace stackwire::managed_heap {
 
-/// Returns a socket that never blocks, or -1. A leading `@` marks an abstract name. Any user can
-/// take such a name once stackwire has let go of it, so the listener must be this user or root.
+/// Returns a non-blocking socket, or -1. A leading `@` marks an abstract name. Any user can bind
+/// such a name once stackwire has released it, so the listener must be this user or root.
 [[gnu::visibility("hidden")]] inline int connect_to_stackwire(std::string_view address) {
   sockaddr_un where{.sun_family = AF_UNIX};
   if (address.empty() || address.size() >= sizeof where.sun_path) return -1;

@@ -6,7 +6,7 @@
 /// stream socket. Both ends are of the same build, and run on the same machine.
 namespace stackwire::managed_heap {
 
-/// Names the socket for the agents of a started command.
+/// The environment variable that gives the socket's address to the agents of a launched command.
 inline constexpr const char* kSocketVariable = "STACKWIRE_AGENT_SOCKET";
 inline constexpr const char* kJavaAgentVariable = "STACKWIRE_JAVA_AGENT";
 inline constexpr const char* kNodeAgentVariable = "STACKWIRE_NODE_AGENT";
@@ -29,7 +29,7 @@ enum class MessageKind : std::uint8_t {
   release,
   /// The objects that were allocated before `time` and are not released have survived a collection.
   collection,
-  /// A full collection has begun, so its end is worth waiting for.
+  /// A full collection has begun, so stackwire should wait for it to finish.
   collecting,
   /// The full collection that stackwire asked for is done and reported.
   collected,
@@ -37,7 +37,7 @@ enum class MessageKind : std::uint8_t {
   finished,
   /// `count` samples were dropped.
   loss,
-  /// The payload says why nothing more is sampled.
+  /// The agent has stopped sampling, and the payload gives the reason.
   refusal,
 };
 
@@ -50,7 +50,7 @@ struct Message {
   std::int64_t time = 0;
   std::uint64_t size = 0;
   std::uint32_t tid = 0;
-  /// How many samples the message stands for.
+  /// The number of samples that this message represents.
   std::uint32_t count = 1;
   std::uint32_t depth = 0;
   /// The executing line of a frame, and where its function starts. They count from 1; 0 is unknown.
@@ -61,7 +61,7 @@ struct Message {
 
 /// What stackwire sends, as one byte.
 enum class Request : std::uint8_t {
-  /// Date the samples so far, because a recording is about to start.
+  /// Report the samples so far with their times, because a recording is about to start.
   catch_up,
   /// Run a full collection, because a recording has ended.
   collect,

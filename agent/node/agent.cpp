@@ -33,17 +33,19 @@ struct ThreadSampler {
   pthread_t listener{};
   std::atomic<bool> is_ending = false;
   bool is_sampling = false;
-  /// A reading can start a collection, which must not start another reading.
+  /// Set during a reading. A reading can trigger a collection, which must not start another
+  /// reading.
   std::atomic<bool> is_reading = false;
 };
 
 thread_local ThreadSampler* own_sampler = nullptr;
 
-/// What the threads share. It is never destroyed, since a worker may still run during an exit.
+/// The state that all threads share. It is never destroyed, because a worker may still run during
+/// exit.
 struct Process {
   std::mutex mutex;
   std::set<ThreadSampler*> samplers;
-  /// It is never deleted, so that the signal handler can use it.
+  /// The main thread's sampler. It is never deleted, so that the signal handler can use it.
   ThreadSampler* main = nullptr;
   std::array<struct sigaction, kEndingSignals.size()> node_actions{};
   std::atomic<int> ending_signal = 0;
@@ -87,7 +89,7 @@ void collect(ThreadSampler& sampler, MessageKind answer) {
   sampler.is_reading = false;
 }
 
-/// Does what Node.js would have done at the signal: it resets the terminal, and dies.
+/// Does what Node.js would have done on this signal: resets the terminal and terminates.
 void pass_signal_on(int signal) {
   for (std::size_t i = 0; i < kEndingSignals.size(); ++i) {
     if (kEndingSignals[i] == signal) sigaction(signal, &process.node_actions[i], nullptr);
@@ -95,8 +97,9 @@ void pass_signal_on(int signal) {
   kill(getpid(), signal);
 }
 
-/// Ctrl-C is how most servers end. Without a last collection, their garbage would read as a leak.
-/// A program that listens for the signal replaces this handler.
+/// Runs a final collection on a terminating signal. Most servers are stopped with Ctrl-C, and their
+/// garbage would otherwise look like a leak. A program that handles the signal replaces this
+/// handler.
 void on_ending_signal(int signal, siginfo_t* info, void* /*context*/) {
   const int error = errno;
   const bool can_wait =
@@ -141,9 +144,10 @@ void finish(void* /*argument*/) {
 }
 
 void finish_all_and_die() {
-  // A thread that is blocked in a system call does not begin. One that has begun is waited for.
-  constexpr std::int64_t kPatienceNs = 1'000'000'000;
-  const std::int64_t deadline = monotonic_nanoseconds() + kPatienceNs;
+  // A thread that is blocked in a system call never starts its collection, so the wait for the
+  // start is limited. A collection that has started is waited for.
+  constexpr std::int64_t kStartTimeoutNs = 1'000'000'000;
+  const std::int64_t deadline = monotonic_nanoseconds() + kStartTimeoutNs;
   std::unique_lock lock(process.mutex);
   for (const ThreadSampler* sampler : process.samplers)
     api().request_interrupt(sampler->environment, finish, nullptr);
@@ -171,7 +175,8 @@ void serve_catch_up(void* /*argument*/) {
   sampler->is_reading = false;
 }
 
-/// An interrupt runs whether the thread is busy or idle, and does not keep its event loop alive.
+/// Passes stackwire's requests on as interrupts, which run whether the thread is busy or idle, and
+/// do not keep its event loop alive.
 void* listen_to_stackwire(void* argument) {
   ThreadSampler& sampler = *static_cast<ThreadSampler*>(argument);
   pthread_setname_np(pthread_self(), "stackwire");
@@ -191,7 +196,7 @@ void* listen_to_stackwire(void* argument) {
   }
 }
 
-/// The new thread takes none of the program's signals.
+/// Starts the listener thread with all signals blocked, so that it receives none of the program's.
 bool start_listener(ThreadSampler& sampler) {
   sigset_t all;
   sigset_t before;
@@ -227,7 +232,8 @@ void start(ApiEnvironment api_environment, const char* address) {
   process.samplers.insert(own_sampler);
   if (is_main) catch_ending_signals();
   api().add_prologue(isolate, before_collection, kCollectionTypes);
-  // `process.exit` runs only the first kind of hook. Otherwise that kind comes too late.
+  // `process.exit` runs only `at_exit` hooks, but on a normal exit those run too late. So both
+  // kinds of hook are registered.
   api().at_exit(own_sampler->environment, finish, nullptr);
   api().at_cleanup(api_environment, finish, nullptr);
 }

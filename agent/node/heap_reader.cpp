@@ -15,7 +15,7 @@ using namespace managed_heap;
 
 namespace {
 
-/// Readings take at most one part in this many of the time, after a first 100 ms.
+/// After the first 100 ms, readings may use at most 1/kTimePerCost of the elapsed time.
 constexpr std::int64_t kTimePerCost = 30;
 constexpr std::int64_t kCreditNs = 100'000'000 * kTimePerCost;
 
@@ -42,7 +42,7 @@ HeapReader::HeapReader(ApiEnvironment environment, std::uint32_t version, Channe
       last_reading_(monotonic_nanoseconds()) {}
 
 bool HeapReader::before_collection(bool must_read) {
-  const bool is_due = must_read || paid_until_ - monotonic_nanoseconds() < kCreditNs;
+  const bool is_due = must_read || budget_used_until_ - monotonic_nanoseconds() < kCreditNs;
   if (is_due && !read()) return false;
   last_collection_ = monotonic_nanoseconds();
   return true;
@@ -67,7 +67,8 @@ bool HeapReader::read() {
   api().close_scope(environment_, scope);
   ignore_native_allocations(was_ignoring);
   last_reading_ = now;
-  paid_until_ = std::max(paid_until_, now) + (thread_cpu_nanoseconds() - cpu_before) * kTimePerCost;
+  budget_used_until_ =
+      std::max(budget_used_until_, now) + (thread_cpu_nanoseconds() - cpu_before) * kTimePerCost;
   return is_running;
 }
 
@@ -150,7 +151,7 @@ void HeapReader::report_missed() {
 }
 
 std::uint32_t HeapReader::frame_id(const Node& node) {
-  // A function without a script, such as a built-in, has only its name to tell it from others.
+  // A function without a script, such as a built-in, is identified only by its name.
   std::tuple key(node.script_id, node.start_position, text_of(node.name));
   if (const auto known = frame_ids_.find(key); known != frame_ids_.end()) return known->second;
   const std::uint32_t id =

@@ -16,17 +16,19 @@ inline constexpr int kMaxDepth = 256;
 /// Turns readings of V8's sampling heap profiler into allocations and releases.
 ///
 /// V8 forgets a sample when its object is collected, so a reading just before each collection sees
-/// every sample. Where that would cost too much, readings are left out. The ordinals then say how
-/// many samples were missed, and the short-lived ones of the next reading stand for them.
+/// every sample. When that would cost too much, some readings are skipped. The ordinals then show
+/// how many samples were missed, and their weight goes to the short-lived samples of the next
+/// reading.
 class HeapReader {
  public:
   HeapReader(ApiEnvironment environment, std::uint32_t version, managed_heap::Channel& channel);
 
-  /// Call it as a collection starts. It reads if `must_read`, or if the cost so far allows.
-  /// False, as from `read`, if somebody else has stopped the profiler.
+  /// Call this when a collection starts. It reads if `must_read` is set or the time budget allows.
+  /// Like `read`, it returns false if other code has stopped the profiler.
   bool before_collection(bool must_read);
   bool read();
-  /// Call it after a full collection and a reading, to report the samples that no other stands for.
+  /// Reports the missed samples whose weight no other sample has taken. Call it after a full
+  /// collection and a reading.
   void report_missed();
 
  private:
@@ -52,7 +54,7 @@ class HeapReader {
   std::uint32_t version_;
   managed_heap::Channel& channel_;
   std::uint32_t tid_;
-  /// By script, position and name.
+  /// Frame ids, keyed by script, position and name.
   std::map<std::tuple<int, int, std::string>, std::uint32_t> frame_ids_;
   std::vector<NewSample> new_samples_;
   std::set<std::uint64_t> held_;
@@ -61,8 +63,8 @@ class HeapReader {
   std::int64_t last_reading_;
   /// When the last collection started, or 0 if none has since the last reading.
   std::int64_t last_collection_ = 0;
-  /// Until this time, the readings so far have used up their share.
-  std::int64_t paid_until_ = 0;
+  /// The readings so far have used up the time budget until this time.
+  std::int64_t budget_used_until_ = 0;
 };
 
 }  // namespace stackwire::node_agent

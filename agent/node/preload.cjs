@@ -6,5 +6,5 @@ const {bun, deno, electron} = process.versions;
 try {
   if (!bun && !deno && !electron) process.dlopen({exports: {}}, process.env.STACKWIRE_NODE_AGENT);
 } catch {
-  // The program runs as usual without it, as in a worker that may load no addons.
+  // The program runs normally without the addon, for example in a worker that may not load addons.
 }

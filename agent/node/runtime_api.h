@@ -35,7 +35,7 @@ struct ForeignVector {
 /// `v8::AllocationProfile` of include/v8-profiler.h.
 class AllocationProfile {
  public:
-  /// Its last member is left out.
+  /// V8's node has one more member at the end, which is not needed here.
   struct Node {
     Value name;
     Value script_name;
@@ -51,7 +51,7 @@ class AllocationProfile {
     std::uint32_t node_id;
     std::size_t size;
     unsigned count;
-    /// It counts all samples from 1, also those that have been collected.
+    /// The sample's number, counted from 1. Samples that have been collected are counted too.
     std::uint64_t ordinal;
   };
 
@@ -106,7 +106,7 @@ class RuntimeApi {
   STACKWIRE_FIND(at_exit, "_ZN4node6AtExitEPNS_11EnvironmentEPFvPvES2_",
                  void(Environment, Task*, void*));
   STACKWIRE_FIND(at_cleanup, "napi_add_env_cleanup_hook", int(ApiEnvironment, Task*, void*));
-  /// The version starts with its major number.
+  /// The version struct starts with the major number.
   STACKWIRE_FIND(get_version, "napi_get_node_version", int(ApiEnvironment, const std::uint32_t**));
   STACKWIRE_FIND(open_scope, "napi_open_handle_scope", int(ApiEnvironment, void**));
   STACKWIRE_FIND(close_scope, "napi_close_handle_scope", int(ApiEnvironment, void*));

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kHeapCells = 300'000;
 constexpr std::size_t kMaxCalls = 1000;
 
-/// makecontext passes no pointer.
+/// makecontext cannot pass a pointer, so a new fiber finds its machine here.
 thread_local Machine* this_machine = nullptr;
 
 void switch_stacks(ucontext_t& from, const ucontext_t& to) {
@@ -62,7 +62,7 @@ void Machine::run_frame() {
     }
   }
   const stackwire::TagScope resting(stackwire::VmTag::idle);
-  // An empty stack ends the last sample here, where no safepoint follows.
+  // No safepoint follows while the machine sleeps, so an empty stack ends the last sample.
   if (interval_.load() != 0ns) sink_.add(thread_.now(), std::span<stackwire::InternedFrame>());
   std::this_thread::sleep_for(20ms);
 }
@@ -120,7 +120,7 @@ void Machine::execute(Fiber& fiber, const Word& word) {
 }
 // NOLINTEND(misc-no-recursion)
 
-/// No word can keep a cell, so a collection frees them all.
+/// Allocates a cell. Words cannot hold references to cells, so a collection frees them all.
 void Machine::allocate(Fiber& fiber) {
   heap_.emplace_back(64, 'x');
   if (heap_.size() < kHeapCells) return;

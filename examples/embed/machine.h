@@ -16,7 +16,7 @@ class Machine {
   Machine(Program program, stackwire::SampleSink& sink);
 
   stackwire::RuntimeSampler sampler();
-  /// Runs each fiber until it yields, and then rests.
+  /// Runs each fiber until it yields, and then sleeps.
   void run_frame();
 
  private:
@@ -26,7 +26,7 @@ class Machine {
     std::vector<char> stack = std::vector<char>(std::size_t{1} << 20);
     ucontext_t context = {};
     std::vector<std::int64_t> values = {};
-    /// Outermost first.
+    /// The call stack, outermost frame first.
     std::vector<stackwire::InternedFrame> calls = {};
 
     std::int64_t pop();
@@ -47,7 +47,7 @@ class Machine {
   stackwire::SampleSink& sink_;
   stackwire::SampledThread thread_;
   stackwire::InternedFrame collector_frame_;
-  /// Zero while nothing records.
+  /// The sampling interval, or zero when not recording.
   std::atomic<std::chrono::nanoseconds> interval_ = {};
   std::chrono::steady_clock::time_point next_sample_;
   std::uint64_t safepoints_ = 0;

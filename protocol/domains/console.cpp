@@ -76,7 +76,7 @@ void greet(const MethodCall& call) {
       fmt::format(
           "stackwire is attached to {}\n"
           "Open the Performance panel, press Record, and then Stop.{}\n"
-          "The Memory checkbox there draws {}, under the name \"JS heap\". In the Memory "
+          "Its Memory checkbox plots {}, labelled \"JS heap\". In the Memory "
           "panel, choose \"Allocation sampling\".\n"
           "Warnings about a recording appear here.",
           call.session.target->info().title,

@@ -11,8 +11,8 @@ namespace stackwire::cdp {
 namespace debugger {
 namespace {
 
-/// A file that is not served opens as this comment, since DevTools shows no error in its place. The
-/// lines are short, or DevTools would take the text for minified code and reformat it.
+/// The comment that is shown in place of a withheld file, because DevTools shows no error for it.
+/// The lines are short, or DevTools would treat the text as minified code and reformat it.
 std::string notice_for(const std::string& url, std::string_view why_withheld) {
   constexpr std::size_t kColumns = 70;
   const std::string_view marker = url.ends_with(".py") ? "#" : "//";
@@ -28,7 +28,8 @@ std::string notice_for(const std::string& url, std::string_view why_withheld) {
 }
 
 void announce(const MethodCall& call, std::int32_t id, const std::string& url) {
-  // A text that is not here may still be downloaded when it is opened, and have any length.
+  // A source that is not available locally may be downloaded when it is opened, so its length is
+  // unknown.
   constexpr std::ptrdiff_t kUnknownLines = 1 << 24;
   const std::optional<std::string> text = call.client.service.find_source(url, "").text;
   call.emit("Debugger.scriptParsed",
@@ -69,12 +70,13 @@ ResultText get_script_source(MethodCall& call) {
   const DebuggerState::Script script = found->second;
   return call.defer(Effort::light, [&call, script] {
     SourceText source = call.client.service.find_source(script.url, script.build_id);
-    // DevTools would draw the recorded times beside whatever stands on their lines now.
+    // A changed file is withheld, because DevTools would show the recorded times on the wrong
+    // lines.
     if (source.text && !script.fingerprint.empty() &&
         script.fingerprint != source_fingerprint(*source.text))
       source = {.why_withheld =
-                    "This file has changed since the recording, so its text no longer fits the "
-                    "recorded lines."};
+                    "This file has changed since the recording, so the recorded line numbers no "
+                    "longer match it."};
     return to_text({{"scriptSource",
                      source.text ? *source.text : notice_for(script.url, source.why_withheld)}});
   });

@@ -27,8 +27,9 @@ struct MethodCall {
     client.outbox.emplace_back(session.event(method, to_text(event_params)));
   }
 
-  /// A handler must be quick. One that has to wait for sources, or to go through a profile, returns
-  /// this instead of a result. The reply is then what `rest` returns or throws.
+  /// Defers the rest of a handler. Handlers must be quick, so one that waits for sources or
+  /// processes a profile returns this instead of a result. The reply is then what `rest` returns or
+  /// throws.
   ResultText defer(SourceWait sources, std::function<Effort()> effort,
                    std::function<ResultText()> rest) {
     deferred = DeferredWork{std::move(sources), std::move(effort),
@@ -38,7 +39,7 @@ struct MethodCall {
   ResultText defer(Effort effort, std::function<ResultText()> rest) {
     return defer(SourceWait(), [effort] { return effort; }, std::move(rest));
   }
-  /// The same for work that has no result.
+  /// Defers work that has no result.
   ResultText defer(DeferredWork work) {
     deferred = std::move(work);
     return kDone;
@@ -77,45 +78,46 @@ extern const Domain kRuntimeDomain;
 extern const Domain kEmulationDomain;
 extern const Domain kNetworkDomain;
 extern const Domain kHeapProfilerDomain;
-/// What puppeteer and Playwright call on any browser before they let a script trace it.
+/// The domains that puppeteer and Playwright call on any browser before a script can trace it.
 std::span<const Domain> browser_domains();
 
-/// The session in which DevTools sees the page, with its Console and its sources. In a tab, that is
-/// not the session in which it traces.
+/// The session that has the page's Console and sources. When DevTools attaches to a tab, this is
+/// not the session that traces.
 Session& page_session(const MethodCall& call);
 /// Shows a message, if the client has a Console. `type` is "info", "warning" or "error".
 void say_in_console(const MethodCall& call, std::string_view type, std::string_view text);
-/// Says in the Console which program this is, and what to do.
+/// Prints the program's name and brief instructions in the Console.
 void greet(const MethodCall& call);
 /// Brings the page back from about:blank, if "Record and reload" has left it there.
 void cancel_reload(const MethodCall& call);
-/// Throws `ProtocolError` if the user would take the next recording for a throttled one.
+/// Throws `ProtocolError` if DevTools has throttling on, because it would mislabel the recording.
 void check_not_throttled(const PageState& page);
-/// The sources of the session's target whose programs stackwire has started.
+/// The sources of the session's target that stackwire launched, and so can restart.
 std::vector<std::shared_ptr<Sampler>> restartable_sources(const MethodCall& call);
 
 /// The handler of `Runtime.getHeapUsage`.
 ResultText heap_usage(MethodCall& call);
-/// The JSON text of the `SamplingHeapProfile` that a recording gives. If it is `is_live`, it began
-/// with `state`, and otherwise it is a file's.
+/// Converts a recording to the JSON of a `SamplingHeapProfile`. If `is_live`, the recording was
+/// started with `state`. Otherwise it comes from a file.
 std::string sampling_heap_profile(const Profile& profile, const HeapSamplingState& state,
                                   bool is_live, Wording wording);
-/// A `SamplingHeapProfile` whose one row is this sentence.
+/// A `SamplingHeapProfile` with a single row that shows `sentence`.
 std::string heap_profile_saying(std::string_view sentence);
 
 /// The next `Tracing.bufferUsage` of a session that is tracing.
 std::string buffer_usage_event(const Session& session, std::size_t max_rows);
 /// Makes the sources of a finished recording available to the Debugger domain.
 void offer_scripts(MethodCall& call, const Profile& profile);
-/// Thins the profile to what DevTools' Performance panel can draw, and logs it if that was
-/// needed. The result's warnings go to the Console.
+/// Downsamples the profile to what DevTools' Performance panel can draw, and logs if it had to. The
+/// result's warnings go to the Console.
 std::shared_ptr<const Profile> fit_to_panel(MethodCall& call,
                                             const std::shared_ptr<const Profile>& whole);
 /// Defers the call until the session's target is being recorded, and then calls `on_started`.
 /// During "Record and reload", it restarts the target's command.
 ResultText start_recording(MethodCall& call, AskedInterval interval,
                            std::function<void(std::shared_ptr<Recording>)> on_started);
-/// Defers the call until the recording has stopped and is kept. `deliver` gives the call's result.
+/// Defers the call until the recording has stopped and is archived. `deliver` gives the call's
+/// result.
 ResultText stop_recording(MethodCall& call, const std::shared_ptr<Recording>& recording,
                           std::function<ResultText(std::shared_ptr<const Profile>)> deliver);
 

@@ -12,10 +12,10 @@ namespace heap_profiler {
 namespace {
 
 constexpr const char* kNoHeap =
-    "stackwire takes no heap snapshots. Choose Allocation sampling instead.";
+    "stackwire cannot take heap snapshots. Choose Allocation sampling instead.";
 
-/// A snapshot in V8's format, with a root that holds one object, whose name is the string 1.
-/// DevTools reads it as a stream, and needs the members in this order.
+/// A minimal snapshot in V8's format: a root and one object, which is named by string 1. DevTools
+/// parses it as a stream, and needs the members in this order.
 std::string snapshot_without_heap() {
   const OrderedJson node_types = {"hidden",  "array",  "string", "object", "code",
                                   "closure", "regexp", "number", "native", "synthetic"};
@@ -138,8 +138,8 @@ constexpr std::array<std::string_view, 2> kEvents = {"addHeapSnapshotChunk",
 constinit const Domain kHeapProfilerDomain{"HeapProfiler", heap_profiler::kMethods,
                                            heap_profiler::kEvents};
 
-// @cdp Runtime.getHeapUsage: the total is resident memory, and so is the used part where no
-// allocations are sampled.
+// @cdp Runtime.getHeapUsage: the total size is resident memory. The used size is the live heap, or
+// resident memory again if allocations are not sampled.
 ResultText heap_usage(MethodCall& call) {
   const Target& asked = *call.session.target;
   return call.defer(effort_for(asked.file_bytes), [&service = call.client.service, &asked] {

@@ -1,6 +1,6 @@
 // https://chromedevtools.github.io/devtools-protocol/tot/Page/
-// The page that DevTools believes it inspects. It holds a hint, and reloading it restarts a
-// command.
+// DevTools expects to inspect a page, so stackwire simulates one. It shows instructions, and
+// reloading it restarts the command.
 #include "profile/base/encoding.h"
 #include "protocol/domains/domain.h"
 #include "protocol/domains/hints/hints.h"

@@ -1,4 +1,4 @@
-// What the Tracing and Profiler domains both do with a recording.
+// The recording steps that the Tracing and Profiler domains share.
 #include "profile/base/error.h"
 #include "profile/query/downsample.h"
 #include "profile/query/time_chart.h"
@@ -7,8 +7,8 @@
 namespace stackwire::cdp {
 namespace {
 
-/// The sources that the recording which is about to start must restart first. Throws
-/// `ProtocolError` if the recording would not be what the user of DevTools has asked for.
+/// The sources to restart before the next recording starts. Throws `ProtocolError` if DevTools has
+/// asked for throttling or a reload that stackwire cannot provide.
 std::vector<std::shared_ptr<Sampler>> sources_to_restart(const MethodCall& call) {
   check_not_throttled(call.client.page);
   if (!call.client.page.is_reloading) return {};
@@ -21,7 +21,8 @@ std::vector<std::shared_ptr<Sampler>> sources_to_restart(const MethodCall& call)
   return sources;
 }
 
-/// DevTools shows an error of `Tracing.start`, but none of `Profiler.start`.
+/// Shows why a recording cannot start in the Console, because DevTools hides errors of
+/// `Profiler.start`.
 void report_refusal(const MethodCall& call, std::string_view reason) {
   cancel_reload(call);
   say_in_console(call, "error", reason);

@@ -10,7 +10,7 @@ namespace stackwire::cdp {
 namespace {
 
 constexpr DiagnosticKind kProfileWithoutMemory{"profile_without_memory",
-                                               "This profile has no memory."};
+                                               "This profile has no memory samples."};
 constexpr DiagnosticKind kNoResidentGrowth{"no_resident_growth",
                                            "No growth of resident memory was sampled."};
 constexpr const char* kGrowthHeading = "(resident growth: allocations were not sampled)";
@@ -33,7 +33,7 @@ std::string heap_profile_of_file(const Profile& profile, const HeapSamplingState
   return write_heap_branches(profile, {std::move(branch)}, name).join();
 }
 
-/// The resident growth of the processes that the sampler of allocations does not see.
+/// The resident memory growth of the processes whose allocations are not sampled.
 HeapBranch growth_branch(const Profile& profile, MetricId metric, Timestamp since) {
   std::set<std::int64_t> with_blocks;
   for (const Thread& thread : profile.threads) {

@@ -1,4 +1,4 @@
-// What makes the "inspect" link of chrome://inspect open a full window.
+// The Target methods that make the "inspect" link of chrome://inspect open a full DevTools window.
 //
 // For a page, DevTools gives most of its window to a screencast. It makes that pane only for a page
 // that is the primary one when it attaches. So a target is listed as a tab, whose page attaches as
@@ -25,7 +25,7 @@ std::string attach_page(MethodCall& call, const Json& info, bool is_placeholder)
 }
 
 ResultText set_auto_attach(MethodCall& call) {
-  // A front end that takes the connection itself for the page has enabled Runtime on it by now.
+  // A front end that treats the connection itself as the page has already enabled Runtime on it.
   const bool is_tab = call.session.id.empty() && !call.client.page.console_session;
   if (!call.params.required(&Params::flag, "autoAttach") || !is_tab ||
       std::exchange(call.client.attaches_targets, true))

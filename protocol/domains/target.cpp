@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxSessions = 1000;
 constexpr std::string_view kBrowserId = "browser";
 
-/// Null stands for the browser.
+/// The `TargetInfo` of a page, or of the browser if `page` is null.
 Json info_of(const Target* page) {
   Json info = {{"targetId", kBrowserId}, {"type", "browser"},       {"title", ""}, {"url", ""},
                {"attached", true},       {"canAccessOpener", false}};
@@ -37,7 +37,7 @@ const Target* page_with_id(const MethodCall& call, const std::string& id) {
 ResultText attach(MethodCall& call, const Target* page) {
   if (call.client.sessions.size() > kMaxSessions) {
     throw ProtocolError(ErrorCode::server_error,
-                        fmt::format("A connection has at most {} sessions.", kMaxSessions));
+                        fmt::format("A connection can have at most {} sessions.", kMaxSessions));
   }
   const std::string id = random_id();
   const Target* recorded = page != nullptr ? page : &call.client.service.targets.front();

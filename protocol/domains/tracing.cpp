@@ -78,7 +78,8 @@ ResultText start(MethodCall& call) {
   });
 }
 
-/// `addressee` is a copy, because the session may be detached before all is sent.
+/// Generates the trace's events. `addressee` is a copy, because the session may be detached before
+/// they are all sent.
 OutputGenerator deliver(Session addressee, std::shared_ptr<const Profile> events, Drawing drawing,
                         std::string completion) {
   if (events) {
@@ -119,7 +120,8 @@ void send_trace(MethodCall& call, const TracingState& state,
 }
 
 // @cdp Tracing.end: the reply precedes the first data event. DevTools' Performance panel hangs
-// unless tracingComplete follows, so a source that fails is a loss in the trace, and no error.
+// unless tracingComplete follows, so a failed source is reported as a loss in the trace, not as an
+// error.
 ResultText end(MethodCall& call) {
   const TracingState state = std::move(running(call));
   call.session.tracing.reset();
@@ -142,8 +144,9 @@ ResultText record_clock_sync_marker(MethodCall& call) {
   }
   Recording& recording = *running(call).recording;
   if (recording.markers() >= kMaxClockSyncMarkers) {
-    throw ProtocolError(ErrorCode::server_error,
-                        fmt::format("A recording takes at most {} markers.", kMaxClockSyncMarkers));
+    throw ProtocolError(
+        ErrorCode::server_error,
+        fmt::format("A recording can have at most {} markers.", kMaxClockSyncMarkers));
   }
   recording.mark(std::move(id), std::string(kClockSyncTrack));
   return kDone;

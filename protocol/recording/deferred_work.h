@@ -6,26 +6,26 @@
 
 #include "profile/base/time.h"
 
-/// How a request is served without a thread that waits: a handler asks the sources, and returns
-/// what is left to do. Its caller decides where to wait, and on which thread to go on.
+/// Serves requests without blocking a thread. A handler sends its requests to the sources and
+/// returns the remaining work. The caller decides where to wait, and on which thread to continue.
 namespace stackwire {
 
-/// The wait until some sources have answered, or until a deadline. Copies share it. Thread-safe.
+/// A wait for several sources to answer, with a deadline. Copies share their state. Thread-safe.
 class SourceWait {
  public:
-  /// It is over at once, as is any wait with no source to wait for.
+  /// A wait with no sources, which is over at once.
   SourceWait() : SourceWait(Duration{}) {}
   explicit SourceWait(Duration timeout);
 
-  /// One more source has been asked, and will call `count_answer`.
+  /// Registers one more source, which will call `count_answer`.
   void expect_answer() const;
   void count_answer() const;
 
   [[nodiscard]] Timestamp deadline() const { return deadline_; }
   /// Returns when all have answered, or at the deadline.
   void block() const;
-  /// `wake` is called, from any thread, as soon as all have answered. It must not block. A later
-  /// call replaces it, and after that it is not called any more.
+  /// Sets a callback that runs, on any thread, once all sources have answered. It must not block. A
+  /// later call replaces the callback, and the old one is then never called.
   void on_answered(std::function<void()> wake) const;
 
  private:
@@ -34,26 +34,27 @@ class SourceWait {
   Timestamp deadline_;
 };
 
-/// How long a piece of work can take. A server queues each kind apart from the others.
+/// The expected cost of a piece of work. The server has a separate queue for each level.
 enum class Effort : std::uint8_t {
-  quick,  ///< It reads no profile and no file.
-  light,  ///< It goes through a small profile, or touches a file.
-  heavy,  ///< It goes through a large profile.
+  quick,  ///< Reads no profile and no file.
+  light,  ///< Processes a small profile, or accesses a file.
+  heavy,  ///< Processes a large profile.
 };
 
-/// The effort of going through this many bytes of profiles. The bound is some 50,000 samples.
+/// The effort of processing this many bytes of profiles. The threshold is about 50,000 samples.
 constexpr Effort effort_for(std::size_t bytes) {
   return bytes < (std::size_t{1} << 20) ? Effort::light : Effort::heavy;
 }
 
-/// What is left of a request: to wait for `sources`, and then to call `run`.
+/// The rest of a request: wait for `sources`, and then call `run`.
 struct DeferredWork {
   SourceWait sources;
-  /// Is asked after the wait, because a source may deliver most of its samples last. Never blocks.
+  /// Called after the wait, because a source may deliver most of its samples at the end. It never
+  /// blocks.
   std::function<Effort()> effort;
   std::function<void()> run;
 
-  /// For a caller whose thread may wait.
+  /// Waits and runs on the calling thread, for callers that may block.
   void block_and_run() const {
     sources.block();
     run();

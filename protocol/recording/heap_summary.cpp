@@ -28,7 +28,8 @@ bool has_memory(const Batch& batch) {
          });
 }
 
-/// Gives a builder single blocks and samples of a batch, and only the threads that they need.
+/// Copies individual blocks and samples of a batch into a builder, with only the threads that they
+/// need.
 class MemoryCopier {
  public:
   MemoryCopier(ProfileBuilder& builder, const Batch& batch)
@@ -74,15 +75,15 @@ class MemoryCopier {
   ThreadIndex last_copy_{};
 };
 
-/// Threads and processes come and go without end, so the first with each pair of names stands for
-/// all that have them.
+/// Maps all threads with the same process name and thread name to the first such thread. That
+/// bounds the summary of a program that keeps starting new ones.
 class Namesakes {
  public:
   const Thread& first_like(const Batch& batch, const Thread& thread) {
     constexpr std::size_t kMostNames = 256;
     const Names names(batch[thread.process].name, thread.name);
     if (first_.size() < kMostNames) first_.try_emplace(names, &thread);
-    // Names can hold a serial number. The nearest one is most likely that of the same pool.
+    // Names may contain a serial number, so the nearest name most likely belongs to the same pool.
     const auto nearest = first_.upper_bound(names);
     return *(nearest == first_.begin() ? nearest : std::prev(nearest))->second;
   }
@@ -114,7 +115,8 @@ SharedBatch totals_of_the_rest(const Batch& all) {
   ProfileBuilder builder(Clock::monotonic);
   MemoryCopier copier(builder, all);
   Namesakes namesakes;
-  // Blocks with one time add up. A recent one keeps a recording's span, and so its grid, small.
+  // Blocks with the same time are merged. Using a recent time keeps the recording's span short, and
+  // so its time grid fine.
   Timestamp last_release = kAllTime.start;
   for (const Thread& thread : all.threads) {
     for (const Block& block : thread.blocks) {

@@ -12,8 +12,8 @@ using SharedBatch = std::shared_ptr<const Batch>;
 
 inline constexpr TimeRange kAllTime{Timestamp(-kMaxTime), Timestamp(kMaxTime)};
 
-/// Copies a batch's memory metrics, and its blocks as `window` clips them. Those that were
-/// allocated after `last_allocation` are left out, and so are their releases.
+/// Copies a batch's memory metrics, and its blocks clipped to `window`. Blocks allocated after
+/// `last_allocation` are skipped, and so are their releases.
 void copy_blocks(ProfileBuilder& builder, const Batch& batch, TimeRange window,
                  Timestamp last_allocation = kAllTime.end);
 
@@ -21,23 +21,23 @@ void copy_blocks(ProfileBuilder& builder, const Batch& batch, TimeRange window,
 /// to its allocation.
 Batch joined_memory(std::span<const SharedBatch> batches, TimeRange window);
 
-/// A batch that releases, as leaked, all that is still held after these batches.
+/// A batch that marks every block still live after `batches` as leaked.
 SharedBatch end_of_heap(std::span<const SharedBatch> batches, Timestamp time);
 
-/// What must outlast the batches that a source has delivered: the blocks that are still held, and
-/// the totals of the rest. Its size follows the held blocks and the distinct stacks, not the time.
-/// A copy is cheap, as all its batches are shared.
+/// A summary of a source's old batches: the blocks that are still live, and totals for the others.
+/// Its size depends on the live blocks and distinct stacks, not on elapsed time. Copies are cheap,
+/// because they share their batches.
 class HeapSummary {
  public:
   /// Batches must come in the source's order. This is quick, and leaves the work to `fold`.
   void add(SharedBatch batch);
 
-  /// Whether so much has been added that folding it costs little for each batch.
+  /// Whether enough batches have been added to amortize the cost of `fold`.
   [[nodiscard]] bool is_worth_folding() const;
   void fold();
 
-  /// Batches that give the held blocks to `joined_memory`. With `with_totals`, they also give all
-  /// that was ever allocated or made resident, without its true times.
+  /// Batches from which `joined_memory` gets the live blocks. With `with_totals`, they also have
+  /// all past allocations and resident growth, but not with their real times.
   [[nodiscard]] std::vector<SharedBatch> batches(bool with_totals) const;
   [[nodiscard]] std::size_t bytes() const { return folded_bytes_ + unfolded_bytes_; }
 

@@ -6,8 +6,9 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kHistoryFull{
-    "history_full", "The oldest part of the kept time did not fit in memory. Keep less of it."};
+constexpr DiagnosticKind kHistoryFull{"history_full",
+                                      "The oldest part of the history did not fit in memory, and "
+                                      "was dropped. Keep a shorter history."};
 
 }  // namespace
 
@@ -19,7 +20,7 @@ void History::add(SharedBatch batch, Timestamp now) {
     const KeptBatch& oldest = entries_.front();
     if (oldest.received >= now - length_) {
       if (bytes_ <= max_bytes_) break;
-      crowded_out_ = oldest.received;
+      last_evicted_ = oldest.received;
     }
     STACKWIRE_ASSERT(oldest.bytes <= bytes_);
     bytes_ -= oldest.bytes;
@@ -38,7 +39,7 @@ HeapSummary History::heap_before(Timestamp now) const {
 
 std::vector<SharedBatch> History::batches(Timestamp now) const {
   std::vector<SharedBatch> batches;
-  if (crowded_out_ >= now - length_) {
+  if (last_evicted_ >= now - length_) {
     ProfileBuilder notice(Clock::monotonic);
     notice.lose(loss::kRecordingFull);
     notice.warn(kHistoryFull());

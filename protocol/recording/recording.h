@@ -6,14 +6,14 @@ namespace stackwire {
 
 /// A time window over a target's sources. Destroying it unfinished ends its sampling.
 ///
-/// Starting and stopping both wait for the sources. A command uses the constructor and `finish`,
-/// which block. A server must not, and takes each in two steps with the wait between them.
+/// Starting and stopping both wait for the sources. Commands use the constructor and `finish`,
+/// which block. The server must not block, so it uses the two-step forms and waits in between.
 class Recording {
  public:
-  /// A source that does not start is a loss. If nothing is left to record, this throws `Error`.
+  /// A source that does not start counts as a loss. Throws `Error` if nothing can be recorded.
   Recording(const Service& service, const Target& target, AskedInterval interval);
-  /// Gives a profile within `kStopTimeout`, whatever has become of the sources, and logs its
-  /// warnings and losses.
+  /// Returns the profile within `kStopTimeout`, even if sources have failed, and logs its warnings
+  /// and losses.
   std::shared_ptr<const Profile> finish() &&;
 
   /// The constructor in two steps: wait for `started()`, and then call `begin`, which may throw.
@@ -33,7 +33,7 @@ class Recording {
   [[nodiscard]] std::size_t markers() const { return markers_.size(); }
   /// After the wait that this returns, `so_far` has all that was sampled until now.
   SourceWait request_flush();
-  /// A copy of what it holds so far, which any thread may ask for.
+  /// A copy of the samples so far. Any thread may call this.
   [[nodiscard]] Profile so_far() const { return joined(windows_->so_far()); }
   /// How many samples its live sources have taken so far.
   [[nodiscard]] std::size_t samples() const { return windows_->samples(); }
@@ -41,14 +41,14 @@ class Recording {
   [[nodiscard]] std::size_t rows() const;
   /// The memory of the samples that it holds so far, its target's files included.
   [[nodiscard]] std::size_t bytes() const { return windows_->bytes() + target_.file_bytes; }
-  /// The effort of `begin`, which copies the past that the sources have kept.
+  /// The effort of `begin`, which copies the sources' history.
   [[nodiscard]] Effort effort_to_begin() const;
   [[nodiscard]] const Target& target() const { return target_; }
 
  private:
   Recording(const Service& service, const Target& target, std::shared_ptr<Windows> windows);
 
-  /// The refined parts of the live sources and the target's files, on one timeline.
+  /// Filters the parts from live sources, and merges them with the target's files on one timeline.
   [[nodiscard]] Profile joined(std::vector<Profile> parts) const;
 
   const Service& service_;

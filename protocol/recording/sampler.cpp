@@ -87,7 +87,8 @@ void Sampler::work(const std::stop_token& stop) {
       take_turn();
       if (sampling_) pause = source_->poll_every();
     } catch (...) {
-      // `call` deals with what the source throws, so memory ran out while a batch was passed on.
+      // `call` handles the source's own exceptions, so this one means that memory ran out while a
+      // batch was being distributed.
       for (const auto& window : windows_) window->lost_batch = true;
       changed_.wait_for(lock, stop, kStandByEvery, [] { return false; });
     }
@@ -121,7 +122,7 @@ void Sampler::serve_requests() {
     end_heap();
     share(call([this](ProfileBuilder&) { source_->restart(); }));
   }
-  // A new start leaves a short gap, so the growth stays on for as long as any window is open.
+  // A restart leaves a short gap, so resident growth stays enabled while any window is open.
   const bool needs_other_metrics =
       samples_growth_ ? history_ && std::ranges::none_of(windows_, &WindowState::open)
                       : wants_growth();
@@ -182,7 +183,8 @@ void Sampler::interrupt() {
     share(call([this](ProfileBuilder& batch) { source_->stop(batch); }));
 }
 
-/// A source that has stopped does not see its program end, and so reports no release for that.
+/// Marks the remaining blocks as leaked. A stopped source does not see its program exit, and so
+/// cannot do that itself.
 void Sampler::end_heap() {
   if (!history_) return;
   const Timestamp now = monotonic_now();
@@ -232,7 +234,8 @@ void Sampler::share(const SharedBatch& batch) {
   if (history_) history_->add(batch, away_since_.value_or(monotonic_now()));
 }
 
-/// The last seconds of a program are wanted most after it has died, so they must not age.
+/// Freezes the history while the program is gone, because its last seconds matter most after a
+/// crash.
 void Sampler::note_absence(const Batch& polled) {
   if (!history_) return;
   has_sampled_ = has_sampled_ || !polled.is_empty();
@@ -241,7 +244,7 @@ void Sampler::note_absence(const Batch& polled) {
   away_since_ = is_away ? std::optional(away_since_.value_or(monotonic_now())) : std::nullopt;
 }
 
-/// Copying merges the batches' tables, which keeps a recording small and leaves little for Stop.
+/// Copying merges the batches' tables, which keeps a recording small and makes stopping fast.
 void Sampler::copy_into_open_windows() {
   std::vector<std::shared_ptr<WindowState>> behind;
   for (const auto& window : windows_) {
@@ -249,7 +252,7 @@ void Sampler::copy_into_open_windows() {
   }
   const MutexUnlock unlocked(mutex_);
   for (const auto& window : std::exchange(behind, {})) {
-    // If its owner is copying, the new batches stay queued until the next round.
+    // If the window's owner is copying, the new batches stay queued until the next round.
     if (!window->copying.try_lock()) continue;
     const MutexLock copying(window->copying, std::adopt_lock);
     copy_queued(*window);

@@ -22,18 +22,18 @@ inline constexpr Duration kStopTimeout = std::chrono::seconds(30);
 
 /// What a recording is made for.
 enum class Purpose : std::uint8_t {
-  /// It holds whatever its sources sample.
+  /// The recording holds whatever its sources sample.
   any,
-  /// It also has sources that sample no memory add `resident_growth`, if they can.
+  /// Like `any`, but sources that sample no allocations are asked for `resident_growth`.
   memory,
-  /// It holds only blocks and resident growth, and all of them since the source began to run
-  /// without pause. The times of those that were released before the kept past are not true.
+  /// The recording holds only blocks and resident growth, since the source last started. Blocks
+  /// that were released before the history begins do not have their real times.
   memory_totals,
 };
 
 /// Shares one source among any number of recordings. The source runs only while a window is open or
-/// its past is kept, at the interval that was asked for first. It runs on a thread of its own, so
-/// sources start and stop side by side, and one that hangs holds up no other.
+/// a history is kept, at the interval that was requested first. Each source has its own thread, so
+/// sources start and stop in parallel, and one that hangs does not block the others.
 class Sampler {
   struct WindowState;
 
@@ -42,7 +42,7 @@ class Sampler {
   /// the source: the caller does that, for all its sources together, through a `SourceWait`.
   class Window {
    public:
-    /// Asks the source to start. `started` is told when it has, or has failed to.
+    /// Asks the source to start. `started` is notified when it has started or failed.
     Window(std::shared_ptr<Sampler> sampler, AskedInterval interval, const SourceWait& started,
            std::size_t max_rows = kMaxRecordedRows, Purpose purpose = Purpose::any);
     Window(const Window&) = delete;
@@ -52,25 +52,25 @@ class Sampler {
 
     /// The reason, if the source has failed to start.
     [[nodiscard]] std::optional<std::string> failure() const;
-    /// `now`, unless the past is kept and the program has gone, whose past then stands still at the
-    /// time that this gives. Nothing if the program has never been there.
+    /// The end of the history: `now`, or the time at which the program went away. Returns nothing
+    /// if the program was never reached.
     [[nodiscard]] std::optional<Timestamp> kept_until(Timestamp now) const;
-    /// The window starts at `now`, or earlier by as much of the past as is kept.
+    /// Starts the window at `now`, minus the length of the history.
     void begin(Timestamp now);
-    /// Copies the kept past in, which takes long if there is much of it.
+    /// Copies the history into the window, which is slow if the history is long.
     void catch_up();
-    /// Asks the source for what it has sampled. `delivered` is told when that has come.
+    /// Asks the source for its samples so far. `delivered` is notified when they arrive.
     void flush(const SourceWait& delivered);
-    /// Asks the source for its last samples. `delivered` is told when they have come.
+    /// Asks the source for its last samples. `delivered` is notified when they arrive.
     void end(Timestamp now, const SourceWait& delivered);
-    /// The samples that have come. If the last ones have not, the profile has a loss that says so.
+    /// Returns the samples received. If the last ones have not arrived, the profile records a loss.
     Profile take();
 
-    /// A copy of what has come so far. Any thread may ask, between `begin` and `take`.
+    /// A copy of the samples so far. Any thread may call this between `begin` and `take`.
     [[nodiscard]] Profile so_far() const;
     /// How many samples its source has taken so far.
     [[nodiscard]] std::size_t samples() const;
-    /// How many samples, waits and markers it holds, and in how much memory. Any thread may ask.
+    /// The number of samples, waits and markers in the window, and their memory. Thread-safe.
     [[nodiscard]] std::size_t rows() const;
     [[nodiscard]] std::size_t bytes() const;
 
@@ -82,17 +82,17 @@ class Sampler {
   /// Each start of the source asks for `metrics`.
   explicit Sampler(std::unique_ptr<Source> source, std::vector<std::string> metrics = {});
 
-  /// From now on the source samples all the time, and windows start `length` in the past. They
-  /// also get the blocks that are held from before then.
+  /// Makes the source sample continuously. Windows then start `length` in the past, and also get
+  /// older blocks that are still live.
   void keep(Duration length, AskedInterval interval);
 
-  /// Asks a source that can to restart its program. A window that is opened next waits for that,
-  /// and open windows go on with the new program, which is held until `release` is called.
+  /// Asks the source to restart its program. The next window to open waits for the restart, and
+  /// open windows continue with the new program. That program is paused until `release` is called.
   void restart();
   void release();
 
-  /// `observer` is shown each batch, on the source's thread and under a lock, so it must be quick.
-  /// Once this returns, the earlier observer is not called again.
+  /// Calls `observer` with each batch, on the source's thread and under a lock, so it must be
+  /// quick. Once this returns, the previous observer is not called again.
   void observe(std::function<void(const SharedBatch&)> observer);
 
   [[nodiscard]] const Source& source() const { return *source_; }
@@ -107,12 +107,13 @@ class Sampler {
   /// The caller holds the window's `copying`.
   void copy_queued(WindowState& window) STACKWIRE_EXCLUDES(mutex_);
 
-  // These run on the source's thread. They release the lock while they call the source or copy.
+  // The methods below run on the source's thread. They release the lock while they call the source
+  // or copy samples.
   void work(const std::stop_token& stop) STACKWIRE_EXCLUDES(mutex_);
   void take_turn() STACKWIRE_REQUIRES(mutex_);
   void serve_requests() STACKWIRE_REQUIRES(mutex_);
   void start() STACKWIRE_REQUIRES(mutex_);
-  /// Stops the source for a start that follows at once, so that open windows go on.
+  /// Stops the source just before it is started again, without ending the open windows.
   void interrupt() STACKWIRE_REQUIRES(mutex_);
   void end_heap() STACKWIRE_REQUIRES(mutex_);
   void fold_heap() STACKWIRE_REQUIRES(mutex_);
@@ -123,7 +124,7 @@ class Sampler {
 
   std::unique_ptr<Source> source_;
   const std::vector<std::string> metrics_;
-  /// It is never held while a source is called or samples are copied.
+  /// Never held while a source is called or samples are copied.
   Mutex mutex_;
   std::condition_variable_any changed_;
   std::vector<std::shared_ptr<WindowState>> windows_ STACKWIRE_GUARDED_BY(mutex_);
@@ -136,7 +137,8 @@ class Sampler {
   bool samples_growth_ STACKWIRE_GUARDED_BY(mutex_) = false;
   std::atomic<std::int64_t> held_bytes_ = 0;
   Timestamp sampling_since_ STACKWIRE_GUARDED_BY(mutex_);
-  /// With a kept past: since when the program has been away, and its source has brought no samples.
+  /// If a history is kept, the time since which the program has been gone and no samples have
+  /// arrived.
   std::optional<Timestamp> away_since_ STACKWIRE_GUARDED_BY(mutex_);
   bool has_sampled_ STACKWIRE_GUARDED_BY(mutex_) = false;
   bool flush_asked_ STACKWIRE_GUARDED_BY(mutex_) = false;

@@ -6,14 +6,14 @@
 
 namespace stackwire {
 
-/// The highest rate, in samples a second. Far above it, being sampled takes all of a program's
-/// time.
+/// The highest rate, in samples per second. At much higher rates, sampling would take all of a
+/// program's time.
 inline constexpr int kMaxRate = 10'000;
 
-/// The time between two samples of a thread, where nobody has asked for a rate.
+/// The default time between two samples of a thread.
 inline constexpr Duration kDefaultInterval = std::chrono::milliseconds(1);
 
-/// The time between two samples that the user or a client has asked for, if any has.
+/// The sampling interval that the user or a client has requested, if any.
 using AskedInterval = std::optional<Duration>;
 
 inline std::int64_t rate_of(AskedInterval interval) {
@@ -31,16 +31,16 @@ struct SourceInfo {
 /// Whether a source can reach its program, which may start late, exit and come back.
 enum class Presence : std::uint8_t {
   attached,
-  awaited,  ///< It has not been reached yet.
-  refused,  ///< Something answers, and cannot be recorded as it was named.
-  gone,     ///< It was attached, and is awaited again.
+  awaited,  ///< The program has not been reached yet.
+  refused,  ///< Something answers at the address, but it cannot be recorded.
+  gone,     ///< The program was attached, has gone, and may come back.
 };
 
 /// What a source is asked for when it starts.
 struct SamplingRequest {
   AskedInterval asked_interval;
-  /// The metrics that the operator asked for by name. A source gives those that it can, and its
-  /// usual ones if it can give none of them.
+  /// The metrics that the user requested by name. A source provides those that it supports, or its
+  /// default metrics if it supports none of them.
   std::vector<std::string> metrics;
 
   [[nodiscard]] Duration interval() const { return asked_interval.value_or(kDefaultInterval); }
@@ -56,34 +56,35 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  /// These three are called from any thread at any time, and must not block.
+  /// `info`, `ended` and `presence` may be called from any thread at any time, and must not block.
   [[nodiscard]] virtual SourceInfo info() const = 0;
   /// Whether the program has gone for good.
   [[nodiscard]] virtual bool ended() const = 0;
   [[nodiscard]] virtual Presence presence() const { return Presence::attached; }
   /// Whether stackwire has started the program, and so may call `restart`. It must not block.
   [[nodiscard]] virtual bool can_restart() const { return false; }
-  /// Whether it samples `resident_growth` only if a start asks for that. It must not block.
+  /// Whether the source samples `resident_growth` only on request. It must not block.
   [[nodiscard]] virtual bool has_growth_on_request() const { return false; }
   /// The resident memory of its processes now, or 0 if that is unknown. Any thread may ask.
   [[nodiscard]] virtual std::int64_t resident_bytes() const { return 0; }
 
   /// Sampling is live when this returns.
   virtual void start(const SamplingRequest& request) = 0;
-  /// Hands over all that was sampled since the last call. `batch` is new each time.
+  /// Delivers everything sampled since the last call. `batch` is new each time.
   virtual void flush(ProfileBuilder& batch) = 0;
-  /// The same, for the last time until the next start.
+  /// Delivers the remaining samples, and stops sampling until the next `start`.
   virtual void stop(ProfileBuilder& batch) = 0;
 
-  /// Called regularly while sampling. It may hold back what is costly to hand over.
+  /// Called regularly while sampling. Unlike `flush`, it may hold back samples that are costly to
+  /// fetch.
   virtual void poll(ProfileBuilder& batch) { flush(batch); }
   /// The pause between polls. The default leaves little to do when a recording stops.
   virtual Duration poll_every() { return std::chrono::milliseconds(250); }
-  /// Called at first, and then a few times a second while not sampling.
+  /// Called once at first, and then a few times a second while not sampling.
   virtual void stand_by() {}
 
-  /// Ends the program and starts it again, held before its first instruction until `release`. It is
-  /// called while not sampling.
+  /// Ends the program and starts it again, paused before its first instruction until `release`. It
+  /// is called only while not sampling.
   virtual void restart() {}
   virtual void release() {}
 };

@@ -16,10 +16,11 @@ struct SourceText {
   std::string why_withheld;
 };
 
-/// With the build id of a binary that was built from the file, it may ask a server, which is slow.
+/// Finds the source text for a URL. Given the build id of a binary built from that file, it may
+/// query debuginfod, which is slow.
 using FindSource = std::function<SourceText(const std::string& url, const std::string& build_id)>;
 
-/// For each URL of machine code, the build id of a binary that was built from it.
+/// Maps each native source URL to the build id of a binary that was built from it.
 std::unordered_map<std::string, std::string> build_ids_of_sources(const Profile& profile);
 
 }  // namespace stackwire

@@ -15,7 +15,7 @@ namespace stackwire {
 /// What a client can choose to record: one source, or several on one timeline.
 struct Target {
   std::string id = random_id();
-  /// Never blocks.
+  /// Describes the target. It never blocks.
   std::function<SourceInfo()> info;
   /// Null for a file, and for "All sources".
   std::shared_ptr<Sampler> live;
@@ -23,9 +23,10 @@ struct Target {
   std::vector<std::shared_ptr<const Profile>> files;
   /// The memory of all `files`.
   std::size_t file_bytes = 0;
-  /// Whether it records every live source of its list, also one that is added meanwhile.
+  /// Whether the target records every live source, including those added during a recording.
   bool all_sources = false;
-  /// If set, the target is a part of a kept recording, which this gives in place of a new one.
+  /// If set, the target is a selection of an archived recording, which this returns instead of
+  /// recording anew.
   std::function<std::shared_ptr<const Profile>()> excerpt;
   /// Whether that recording is an upload, whose build ids are not trusted to start a download.
   bool is_upload = false;
@@ -37,7 +38,8 @@ Target file_target(std::string name, Profile profile);
 
 inline constexpr std::size_t kMaxTargets = 1024;
 
-/// Targets that any thread may read while another adds one. None is ever moved or removed.
+/// A list of targets that threads may read while another adds to it. Targets are never moved or
+/// removed.
 class Targets {
  public:
   Targets(std::vector<Target> targets = {});
@@ -45,7 +47,7 @@ class Targets {
 
   /// Throws `Error` beyond `kMaxTargets`.
   const Target& add(Target target);
-  /// Every live source, present or added later, samples all the time and keeps this much.
+  /// Makes every live source, including later ones, sample continuously and keep this much history.
   void keep(Duration length, AskedInterval interval);
   /// Zero unless `keep` was called.
   [[nodiscard]] Duration kept() const;
@@ -61,7 +63,7 @@ class Targets {
  private:
   struct List {
     Mutex mutex;
-    /// Reserved up to `kMaxTargets`, so it never moves: readers use `first` and `size`, unlocked.
+    /// Capacity for `kMaxTargets` is reserved, so the elements never move and readers need no lock.
     std::vector<Target> targets;
     const Target* first = nullptr;
     std::atomic<std::size_t> size = 0;
@@ -76,9 +78,9 @@ class Targets {
 /// trace with this many in about ten seconds.
 inline constexpr std::size_t kPanelEntries = 400'000;
 
-/// All that a server offers, and how it records.
+/// The targets that a server offers, and its recording settings.
 struct Service {
-  /// The browser connection records the first. There is at least one.
+  /// There is at least one target. The browser connection records the first.
   Targets targets;
   /// The time between samples, unless a client asks for another.
   AskedInterval interval;
@@ -88,7 +90,7 @@ struct Service {
   std::size_t max_rows = kMaxRecordedRows;
   /// A recording that would have DevTools' panel draw more is downsampled for it. 0 is no limit.
   std::size_t max_entries = kPanelEntries;
-  /// If set, what each live source recorded passes through it.
+  /// If set, the profile of each live source is passed through this function.
   std::function<Profile(Profile)> refine;
   /// If set, reads what a client has uploaded, with the symbols that the operator allows for that.
   std::function<Profile(const std::string& name, Bytes content)> read_upload;
@@ -98,12 +100,12 @@ struct Service {
   std::function<void(const SourceInfo&, std::shared_ptr<const Profile>, bool abandoned)>
       on_recorded;
   Log log = [](LogLevel, std::string_view) {};
-  /// Words the diagnostics that go to the log, to DevTools' Console and to HTTP clients.
+  /// Formats the diagnostics for the log, DevTools' Console and HTTP clients.
   Wording wording = plain_wording;
 
   void log_diagnostics(const Diagnostics& diagnostics) const;
 
-  /// Null if there is none.
+  /// Returns the target with this id, or null.
   [[nodiscard]] const Target* find(std::string_view id) const;
 };
 

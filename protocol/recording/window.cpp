@@ -8,15 +8,15 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kRecordingFull{"recording_full",
-                                        "The recording became full, and its end is missing."};
+constexpr DiagnosticKind kRecordingFull{
+    "recording_full", "The recording reached its size limit, so its end is missing."};
 constexpr DiagnosticKind kSourceFailed{"source_failed", "{}: {}"};
 constexpr DiagnosticKind kSourceNotStarted{"source_not_started", "{}"};
 
 /// A limit on rows does not bound the memory of a source that keeps bringing new frames and stacks.
 constexpr std::size_t kMaxRecordedBytes = std::size_t{2} << 30;
 
-/// Blocks are no rows here, because their number does not grow with a recording's length.
+/// Counts sample rows, without blocks, whose number does not grow with a recording's length.
 std::size_t rows_of_streams(const Batch& batch) {
   std::size_t rows = batch.sample_rows();
   for (const Thread& thread : batch.threads) rows -= thread.blocks.size();
@@ -67,7 +67,7 @@ void Sampler::WindowState::copy_rows(const Batch& batch, TimeRange within) {
   count_new_samples(builder.draft());
 }
 
-/// Rows such as `(kernel)` stand for no sample, so the weights are added up.
+/// Sums weights instead of counting rows, because rows such as `(kernel)` are not samples.
 void Sampler::WindowState::count_new_samples(const Batch& draft) {
   if (draft.metrics.empty()) return;
   const MetricId metric = draft.default_metric();
@@ -177,10 +177,11 @@ Profile Sampler::Window::take() {
   const Source& source = sampler_->source();
   ProfileBuilder& builder = state.builder;
   if (!served) {
-    note_failure(builder, source, "its last samples did not come in time", state.range.end);
+    note_failure(builder, source, "its last samples did not arrive in time", state.range.end);
   }
   if (state.lost_batch) {
-    note_failure(builder, source, "some samples were lost, as memory ran out", state.range.end);
+    note_failure(builder, source, "some samples were lost because stackwire ran out of memory",
+                 state.range.end);
   }
   if (state.failure) {
     builder.lose(loss::kSourceFailed);

@@ -27,30 +27,32 @@ struct Sampler::WindowState {
   void copy_rows(const Batch& batch, TimeRange within) STACKWIRE_REQUIRES(copying);
   void count_new_samples(const Batch& draft) STACKWIRE_REQUIRES(copying);
 
-  // The sampler's mutex guards these, which an annotation cannot name from here.
+  // The sampler's mutex guards the members below. An annotation cannot name that mutex from here.
   TimeRange range{Timestamp{}, Timestamp(kMaxTime)};
   bool begun = false;
   bool open = true;
-  /// Batches from before the window, of which it takes only the memory. They precede `queued`.
+  /// Batches from before the window, of which only the memory data is used. They precede `queued`.
   std::vector<SharedBatch> earlier;
   /// Batches that are not copied into `builder` yet.
   std::vector<SharedBatch> queued;
-  /// The number of its latest request to the source's thread, and whom to tell when that is served.
+  /// The number of the window's latest request to the source's thread, and the wait to notify when
+  /// it is served.
   std::uint64_t request = 0;
   std::optional<SourceWait> waiting;
   std::optional<std::string> failure;
 
-  /// It is taken before the sampler's mutex.
+  /// Lock order: this mutex is taken before the sampler's.
   Mutex copying;
   ProfileBuilder builder STACKWIRE_GUARDED_BY(copying){Clock::monotonic};
   const std::size_t max_rows;
   const Purpose purpose;
-  /// When the window ran out of memory. From then on it takes only the releases of its blocks.
+  /// The time at which the window reached its memory limit. After that, it accepts only releases of
+  /// its existing blocks.
   Timestamp last_allocation STACKWIRE_GUARDED_BY(copying) = kAllTime.end;
   bool is_broken STACKWIRE_GUARDED_BY(copying) = false;
   /// Whether `builder` has been handed over.
   bool is_taken STACKWIRE_GUARDED_BY(copying) = false;
-  /// By thread.
+  /// The number of rows already counted, for each thread.
   std::vector<std::size_t> counted_rows STACKWIRE_GUARDED_BY(copying);
 
   std::atomic<bool> lost_batch = false;

@@ -8,8 +8,9 @@
 namespace stackwire {
 namespace {
 
-/// Now, unless the past is kept and all programs have gone. It is then when the last one went.
-Timestamp present_of(const std::vector<std::shared_ptr<Sampler::Window>>& windows) {
+/// The current time or, if a history is kept and all programs have gone, the time when the last one
+/// went.
+Timestamp end_of_history(const std::vector<std::shared_ptr<Sampler::Window>>& windows) {
   const Timestamp now = monotonic_now();
   std::optional<Timestamp> latest;
   for (const auto& window : windows) latest = std::max(latest, window->kept_until(now));
@@ -33,7 +34,7 @@ std::optional<std::string> Windows::begin() {
   const auto windows = windows_;
   lock.unlock();
 
-  const Timestamp now = present_of(windows);
+  const Timestamp now = end_of_history(windows);
   std::vector<std::string> failures;
   for (const auto& window : windows) {
     if (auto failure = window->failure()) failures.push_back(std::move(*failure));
@@ -52,7 +53,7 @@ void Windows::flush(const SourceWait& delivered) {
 void Windows::end(const SourceWait& delivered) {
   const MutexLock lock(mutex_);
   phase_ = RecordingPhase::ended;
-  const Timestamp now = present_of(windows_);
+  const Timestamp now = end_of_history(windows_);
   for (const auto& window : windows_) window->end(now, delivered);
 }
 

@@ -14,7 +14,7 @@ class Windows {
 
   /// Asks the source to start. One that is added after `begin` joins the recording from then on.
   void add(std::shared_ptr<Sampler> sampler);
-  /// The wait for the sources to start, of `kStartTimeout` at most.
+  /// The wait for the sources to start, which lasts at most `kStartTimeout`.
   [[nodiscard]] const SourceWait& started() const { return started_; }
   /// Returns a reason if there are sources and every one has failed.
   std::optional<std::string> begin();
@@ -25,7 +25,7 @@ class Windows {
   /// A profile for each source.
   std::vector<Profile> take();
 
-  /// The same while they are still open.
+  /// Like `take`, but returns copies and leaves the windows open.
   [[nodiscard]] std::vector<Profile> so_far() const;
   [[nodiscard]] std::size_t samples() const;
   [[nodiscard]] std::size_t rows() const;

@@ -11,7 +11,7 @@ inline constexpr std::string_view kProtocolVersion = "1.3";
 
 using Json = nlohmann::json;
 
-/// Text that is not UTF-8, such as a process's name can be, gets U+FFFD in its place.
+/// Serializes JSON. Invalid UTF-8, which a process name may contain, is replaced with U+FFFD.
 std::string to_text(const Json& json);
 
 /// Whether arrays and objects nest more deeply than this, before the first syntax error. A `Json`
@@ -51,7 +51,7 @@ class Params {
   [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
   [[nodiscard]] std::optional<Params> object(std::string_view key) const;
   [[nodiscard]] std::optional<std::vector<std::string>> texts(std::string_view key) const;
-  /// One of `allowed`, the first if the key is absent.
+  /// Returns the value, which must be one of `allowed`. The default is the first.
   [[nodiscard]] std::string choice(std::string_view key,
                                    std::initializer_list<std::string_view> allowed) const;
 

@@ -21,12 +21,12 @@ struct TracingState {
 struct ProfilerState {
   bool enabled = false;
   std::optional<Duration> interval;
-  /// Null unless it is profiling.
+  /// Null unless the session is profiling.
   std::shared_ptr<Recording> recording;
 };
 
 struct HeapSamplingState {
-  /// Null if it could not start.
+  /// Null if the recording could not start.
   std::shared_ptr<Recording> recording;
   std::string failure;
   Timestamp since;
@@ -38,7 +38,7 @@ struct DebuggerState {
   bool enabled = false;
   struct Script {
     std::string url;
-    /// Of a binary that was built from it, if its text may be downloaded.
+    /// The build id of a binary built from this script, if its source may be downloaded.
     std::string build_id;
     /// Its `source_fingerprint` in the latest recording, or empty.
     std::string fingerprint;
@@ -52,9 +52,9 @@ struct DebuggerState {
 struct Session {
   std::string id;
   const Target* target = nullptr;
-  /// Whether the client sees it as the browser, and not as the target's page.
+  /// Whether the client treats this session as the browser rather than as a page.
   bool is_browser = false;
-  /// Whether it is detached already, and only there to refuse the requests that are on their way.
+  /// Whether the session is already detached, and exists only to reject requests still in flight.
   bool is_placeholder = false;
   std::optional<TracingState> tracing;
   ProfilerState profiler;
@@ -63,18 +63,18 @@ struct Session {
 
   /// A whole event message. `params` is JSON text.
   [[nodiscard]] std::string event(std::string_view method, std::string_view params) const;
-  /// Moves the recordings that it has in progress to the end of `recordings`.
+  /// Moves the session's unfinished recordings to the end of `recordings`.
   void give_up_recordings(std::vector<std::shared_ptr<Recording>>& recordings);
 };
 
 /// Messages that are made one at a time, as they are sent.
 struct MessageSeries {
   OutputGenerator messages;
-  /// Of making the next one.
+  /// The effort of generating the next message.
   Effort effort = Effort::light;
 };
 
-/// What DevTools has done to the page that it believes it inspects.
+/// The state of the simulated page that DevTools inspects.
 struct PageState {
   /// The id of the session that has enabled the Runtime domain.
   std::optional<std::string> console_session;
@@ -84,10 +84,10 @@ struct PageState {
   bool wants_slow_network = false;
 };
 
-/// All that one connection holds.
+/// The state of one connection.
 struct Client {
   const Service& service;
-  /// Whether it came to /devtools/browser.
+  /// Whether the client connected to /devtools/browser.
   bool is_browser = false;
   bool discovers_targets = false;
   bool attaches_targets = false;
@@ -101,7 +101,7 @@ struct Client {
 std::shared_ptr<const Profile> take_and_keep(const Service& service, Recording& recording,
                                              bool abandoned = false);
 
-/// Stops recordings whose client no longer wants them. The work that it returns keeps them.
+/// Stops recordings that their client has abandoned. The returned work archives them.
 DeferredWork abandon(const Service& service, std::vector<std::shared_ptr<Recording>> recordings);
 
 }  // namespace stackwire::cdp

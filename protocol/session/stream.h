@@ -13,13 +13,13 @@ class IoStream {
   IoStream(std::function<OutputGenerator()> write, bool binary, Effort effort)
       : write_(std::move(write)), pieces_(write_()), binary_(binary), effort_(effort) {}
 
-  /// At most `size` bytes, and nothing only at the end. Text is never cut inside a UTF-8 character,
-  /// so a single character that is longer than `size` comes whole.
+  /// Returns at most `size` bytes, and an empty string only at the end. A UTF-8 character is never
+  /// split, even if it is longer than `size`.
   std::string read(std::size_t size);
-  /// Going back writes the output again from its start.
+  /// Seeking backwards generates the output again from the start.
   void seek(std::size_t offset);
 
-  /// Of a read or a seek.
+  /// The effort of one read or seek.
   [[nodiscard]] Effort effort() const { return effort_; }
   [[nodiscard]] bool binary() const { return binary_; }
 

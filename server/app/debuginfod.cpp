@@ -20,8 +20,8 @@
 namespace stackwire::app {
 namespace {
 
-/// The library is loaded only when it is wanted. With curl and its thirty dependencies, it would
-/// otherwise slow the start of every command.
+/// Loads libdebuginfod on first use. It depends on curl and thirty other libraries, which would
+/// slow down the start of every command.
 void* debuginfod_library() {
   static void* const library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
   return library;
@@ -44,7 +44,8 @@ int show_download(debuginfod_client* client, long done, long /*all*/) {
   return 0;
 }
 
-/// The path of the copy in the cache. `find` calls one of the library's lookups.
+/// Downloads a file, and returns its path in the cache. `find` calls one of the library's lookup
+/// functions.
 std::optional<std::string> download(std::string_view what, const std::string& build_id,
                                     const Frontend& frontend, const auto& find) {
   if (!has_debuginfod_servers() || !has_debuginfod_library(frontend.log)) return std::nullopt;
@@ -64,8 +65,9 @@ std::optional<std::string> download(std::string_view what, const std::string& bu
     return std::unique_ptr<char, decltype(&std::free)>(path, std::free).get();
   }
   if (result != -ENOENT) {
-    frontend.log(LogLevel::warning, fmt::format("debuginfod gave no {} {}: {}", what, build_id,
-                                                std::generic_category().message(-result)));
+    frontend.log(LogLevel::warning,
+                 fmt::format("cannot download the {} {} from debuginfod: {}", what, build_id,
+                             std::generic_category().message(-result)));
   }
   return std::nullopt;
 }

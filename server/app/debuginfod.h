@@ -15,7 +15,8 @@ namespace stackwire::app {
 
 bool has_debuginfod_servers();
 
-/// This machine's files, and then the servers'. A download blocks, so no live sampler may use this.
+/// Looks for files on this machine, and then on the debuginfod servers. Downloads block, so live
+/// samplers must not use this.
 class DownloadingFiles final : public HostFiles {
  public:
   DownloadingFiles(Processes processes, std::vector<std::string> symfs, Frontend frontend)
@@ -26,13 +27,13 @@ class DownloadingFiles final : public HostFiles {
 
  private:
   Frontend frontend_;
-  /// Unwinding and naming ask for the same files, from two threads.
+  /// Unwinding and symbolization request the same files from two threads.
   mutable Mutex mutex_;
   mutable std::map<std::pair<Part, std::string>, std::optional<std::string>> downloads_
       STACKWIRE_GUARDED_BY(mutex_);
 };
 
-/// The text of a source file, as the binary with this build id was built from it.
+/// Downloads the version of a source file that the binary with this build id was built from.
 std::optional<std::string> download_source(const std::string& build_id, const std::string& url,
                                            const Frontend& frontend);
 

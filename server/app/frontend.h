@@ -20,11 +20,11 @@ struct Frontend {
   std::function<Progress(std::string_view work)> start_progress = [](std::string_view) {
     return [](std::string_view) {};
   };
-  /// Is told the name and the format of each file that has been read.
+  /// Called with the name and the format of each file that has been read.
   std::function<void(std::string_view name, std::string_view format)> on_file_read =
       [](std::string_view, std::string_view) {};
 
-  /// Logs diagnostics in this front end's words. `prefix` starts each line.
+  /// Logs diagnostics with this front end's advice. `prefix` starts each line.
   void show(const Diagnostics& diagnostics, const std::string& prefix = "") const {
     for (const Diagnostic& shown : worded(diagnostics, wording))
       log(shown.severity == Severity::note ? LogLevel::info : LogLevel::warning,

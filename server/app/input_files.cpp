@@ -86,8 +86,8 @@ Profile read_upload(const std::string& name, Bytes content, const InputOptions& 
       std::ranges::any_of(profile.functions, is_bare_address)) {
     constexpr DiagnosticKind kLibrariesNotOpened{
         "libraries_not_opened",
-        "Some native frames are only addresses: an upload opens no library outside the server's "
-        "symbol folders."};
+        "Some native frames are unsymbolized, because an upload may use only the libraries in the "
+        "server's symbol folders."};
     profile.diagnostics.push_back(kLibrariesNotOpened());
   }
   if (options.symfs.empty() || !can_be_named_later(profile.format)) return profile;

@@ -7,8 +7,8 @@
 
 namespace stackwire::app {
 
-/// Says where binaries and debug files are looked for. Only for recorded processes are they
-/// downloaded.
+/// Returns where to look for binaries and debug files. Downloads are enabled only for
+/// `Processes::recorded`.
 native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes,
                                      const Frontend& frontend = {});
 

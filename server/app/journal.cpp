@@ -16,8 +16,8 @@ namespace {
 
 constexpr Duration kAppendEvery = std::chrono::milliseconds(500);
 
-/// Sets `path` to the name that it took. The journal of an earlier run is never overwritten: a
-/// supervisor may have started this run because that one was killed.
+/// Creates the journal and sets `path` to its name. An earlier journal is never overwritten,
+/// because a supervisor may have started this run after the earlier one was killed.
 Descriptor create_journal(const std::string& output_path, std::string& path) {
   struct stat output{};
   const bool exists = stat(output_path.c_str(), &output) == 0;
@@ -34,10 +34,11 @@ Descriptor create_journal(const std::string& output_path, std::string& path) {
   }
 }
 
-/// Inside a `catch`. It allocates nothing, since the failure may be a lack of memory.
+/// Call this inside a `catch`. It allocates nothing, because the failure may be a lack of memory.
 void warn_of_failure(const Log& log) {
   log(LogLevel::warning, current_failure());
-  log(LogLevel::warning, "the journal ends here: if stackwire is killed, later samples are lost");
+  log(LogLevel::warning,
+      "cannot write the journal: if stackwire is killed, later samples are lost");
 }
 
 }  // namespace
@@ -70,8 +71,8 @@ Journal::~Journal() {
   if (discarded_ || std::ranges::all_of(rows_, [](std::size_t rows) { return rows == 0; })) {
     unlink(path_.c_str());
   } else {
-    service_.log(LogLevel::warning,
-                 "what was sampled is kept in " + path_ + ", which stackwire convert reads");
+    service_.log(LogLevel::warning, "the samples so far are kept in " + path_ +
+                                        ". Use stackwire convert to read them.");
   }
 }
 
@@ -88,7 +89,8 @@ void Journal::keep_writing(const std::stop_token& stop) {
       const auto start = std::chrono::steady_clock::now();
       for (std::size_t source = 0; source < batches.size() && !discarded_; ++source)
         append(source, batches[source]);
-      // Each piece repeats every thread, so with many of them it is written less often.
+      // Each piece repeats the table of threads, so pieces are written less often if that takes
+      // long.
       pause = std::clamp<Duration>(100 * (std::chrono::steady_clock::now() - start), kAppendEvery,
                                    3 * kAppendEvery);
     }

@@ -10,11 +10,11 @@
 
 namespace stackwire::app {
 
-/// Keeps what the sources deliver in OUTPUT.partial, so that a recording outlives a stackwire that
-/// is killed or cannot write its output. A journal that cannot be written costs only a warning.
+/// Appends the sources' batches to OUTPUT.partial, so that a recording survives if stackwire is
+/// killed or cannot write its output. A failure to write the journal is only a warning.
 class Journal {
  public:
-  /// Make it before the sources start.
+  /// Construct the journal before the sources start.
   Journal(const Service& service, const std::string& output_path);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;

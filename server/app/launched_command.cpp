@@ -79,7 +79,7 @@ Command::Command(std::vector<std::string> words, Environment environment)
   process_ = std::make_unique<ChildProcess>(words_, environment_);
 }
 
-// The new process is held until the earlier one has ended, and has given up its ports and files.
+// The new process stays paused until the old one has exited and released its ports and files.
 void Command::restart() {
   // By now this process has sockets of its own, and has raised its limit on descriptors.
   for (const int descriptor : inheritable_descriptors()) {

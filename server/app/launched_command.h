@@ -15,7 +15,7 @@ namespace stackwire::app {
 /// `std::optional<ChildProcess>`, and `->` is safe while another thread restarts it.
 class Command {
  public:
-  /// The process, which is not replaced while this exists.
+  /// Gives access to the process, and keeps it from being replaced meanwhile.
   class Locked {
    public:
     explicit Locked(Command& command) : lock_(command.mutex_), process_(command.process_.get()) {}
@@ -26,25 +26,25 @@ class Command {
     ChildProcess* process_;
   };
 
-  /// Forks the command and holds it, unless `words` is empty. Throws `Error`.
+  /// Forks the command and pauses it before exec, unless `words` is empty. Throws `Error`.
   Command(std::vector<std::string> words, Environment environment);
 
   [[nodiscard]] bool has_value() const { return !words_.empty(); }
   explicit operator bool() const { return has_value(); }
   Locked operator->() { return Locked(*this); }
-  /// For a caller that serves no clients, so that nothing restarts the command.
+  /// Unlocked access, for callers that serve no clients and so never restart the command.
   ChildProcess& operator*() const { return *process_; }
 
-  /// Forks the command again and holds it, and then ends the earlier process. Throws `Error`.
+  /// Forks the command again, paused, and then ends the old process. Throws `Error`.
   void restart();
 
  private:
   std::vector<std::string> words_;
   Environment environment_;
-  /// What the first process inherited, and each later one must get too.
+  /// The descriptors that the first process inherited, which each later one must get too.
   std::set<int> descriptors_;
   rlimit descriptor_limit_{};
-  /// It is held while `process_` is replaced, and by each `Locked`.
+  /// Held while `process_` is replaced, and by each `Locked`.
   Mutex mutex_;
   std::unique_ptr<ChildProcess> process_;
 };

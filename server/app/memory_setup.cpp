@@ -14,7 +14,7 @@ std::string_view heap_sampler_library();
 namespace stackwire::app {
 namespace {
 
-/// Puts `value` before what the user has in the variable.
+/// Prepends `value` to the user's own value of the variable.
 void prepend(Environment& environment, const char* name, std::string value, char separator) {
   if (const char* present = getenv(name); present != nullptr && *present != '\0')
     value.append(1, separator).append(present);

@@ -5,7 +5,7 @@
 
 namespace stackwire::app {
 
-/// What must exist before a command is forked, if its allocations are to be sampled.
+/// The setup for allocation sampling, which must exist before the command is forked.
 struct MemorySetup {
   /// Sets up nothing unless the options have a command and ask for memory. Throws `Error`.
   explicit MemorySetup(const SourceOptions& options);

@@ -25,7 +25,7 @@ struct InputOptions {
 
 struct CdpOptions {
   std::string address;
-  /// The id of one of its targets, or a part of its title or URL.
+  /// The id of a target at that address, or a part of its title or URL.
   std::string target;
 };
 
@@ -46,14 +46,15 @@ struct SourceOptions {
 };
 
 struct OutputOptions {
-  /// `record` makes up a name if this is empty.
+  /// If the path is empty, `record` generates a name.
   std::string path;
-  /// If it is empty, the ending of `path` chooses.
+  /// If the format is empty, the extension of `path` chooses it.
   std::string format;
   /// 0 is no limit.
   std::size_t max_entries = 0;
   bool embed_sources = false;
-  /// Where the sources to embed may lie, beside those that a live program names.
+  /// Folders from which sources may be embedded, in addition to the files that a live program
+  /// names.
   std::vector<std::string> source_roots;
 };
 

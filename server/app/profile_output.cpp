@@ -26,7 +26,8 @@ OutputGenerator with_progress(OutputGenerator content, Progress progress, std::s
   }
 }
 
-/// A file keeps its names as they are, but on a terminal they must not act as commands.
+/// Escapes control characters, so that names in a profile cannot act as terminal commands. Files
+/// get the names unchanged.
 OutputGenerator escaped_for_terminal(OutputGenerator content) {
   while (const auto piece = content.next()) {
     std::string lines;
@@ -53,8 +54,8 @@ ProfileOutput::ProfileOutput(const OutputOptions& options, Frontend frontend)
       frontend_(std::move(frontend)),
       file_(options.path) {
   if (embeds_sources_ && !format_.holds_sources) {
-    throw Error(fmt::format(
-        "embedding sources needs the format devtools, and {} has no place for them", format_.name));
+    throw Error(fmt::format("sources can be embedded only in the devtools format, not in {}",
+                            format_.name));
   }
 }
 
@@ -79,19 +80,21 @@ void ProfileOutput::write(const Selection& whole, const FindSource& find_source)
   if (file_.is_terminal()) content = escaped_for_terminal(std::move(content));
   file_.write(std::move(content));
   if (bytes > kNearlyTooLargeBytes && format_.is_for_devtools) {
-    log(LogLevel::warning, fmt::format("The output has {} MiB of JSON, and DevTools may fail to "
-                                       "open more than 512. Cut a window with --from and --to.",
-                                       bytes >> 20));
+    log(LogLevel::warning,
+        fmt::format("The output has {} MiB of JSON, and DevTools may fail to "
+                    "open more than 512. Select a shorter time range with --from and --to.",
+                    bytes >> 20));
   }
 }
 
 void warn_of_other_metrics(const Selection& selection, const Log& log) {
   for (const Selection& other : selection.threads_in_other_metrics()) {
     const Profile& profile = other.profile();
-    log(LogLevel::warning, fmt::format("This has only the metric {}. Threads that were measured in "
-                                       "{} are left out, such as '{}'.",
-                                       selection.metric().name, other.metric().name,
-                                       profile.title_of(profile[other.threads().front()])));
+    log(LogLevel::warning,
+        fmt::format("The output has only the metric {}. Threads that were measured in "
+                    "{} are left out, such as '{}'.",
+                    selection.metric().name, other.metric().name,
+                    profile.title_of(profile[other.threads().front()])));
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace stackwire::app {
 
-/// The format that the options name, or else the one that the ending of the path asks for.
+/// The format that the options name, or else the one that matches the path's extension.
 const OutputFormat& format_of(const OutputOptions& options);
 
 /// Where a command's profile goes. It is opened first, so that a bad path fails before the work.
@@ -27,7 +27,7 @@ class ProfileOutput {
   OutputFile file_;
 };
 
-/// Warns of the threads that a sum over the selection leaves out.
+/// Warns about threads that are missing from the selection's total because they use another metric.
 void warn_of_other_metrics(const Selection& selection, const Log& log);
 
 /// Returns a name such as "redis_server-20260131-142501.json" that no file or journal in the

@@ -6,7 +6,8 @@
 
 namespace stackwire::app {
 
-/// What the options of a command do to a profile, whether it was read or recorded.
+/// Applies a command's source maps, fiber tracks and filters to a profile that was read or
+/// recorded.
 class Refinement {
  public:
   /// Reads the source maps.
@@ -16,7 +17,7 @@ class Refinement {
   [[nodiscard]] Profile rewrite(Profile profile) const;
   /// Applies the filters to the result of `rewrite`.
   [[nodiscard]] Selection select(const Profile& rewritten) const;
-  /// Rewrites and filters a profile into one that can be kept.
+  /// Rewrites and filters a profile, and returns a profile that owns its data.
   [[nodiscard]] Profile apply(Profile profile) const;
 
   /// Like `apply`, but a metric that the source lacks gives a warning, so the recording is kept.

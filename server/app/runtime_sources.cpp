@@ -5,7 +5,7 @@ namespace stackwire::app {
 namespace {
 
 remote::ObjectSampling object_sampling(const SourceOptions& options) {
-  // A thread has one heap profiler, and in a command that is the agent's.
+  // A V8 thread has only one heap profiler, and in a launched command the agent uses it.
   if (!options.native.memory || !options.command.empty()) return remote::ObjectSampling::none;
   return options.input.filter.metric == kAllocSpaceMetric ? remote::ObjectSampling::allocated
                                                           : remote::ObjectSampling::live;

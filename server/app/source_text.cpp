@@ -34,7 +34,7 @@ EmbeddedSources sources_in_files(const std::vector<std::string>& paths, const Lo
 
 FindSource source_finder(std::shared_ptr<const SourceFiles> files,
                          std::vector<std::string> profile_paths, const Frontend& frontend) {
-  // The files are read a second time for this, so that waits until a source is wanted.
+  // Embedded sources need a second read of the files, which is put off until a source is requested.
   const std::shared_future<EmbeddedSources> embedded =
       std::async(std::launch::deferred, sources_in_files, std::move(profile_paths), frontend.log);
   return [files = std::move(files), embedded, frontend](const std::string& url,
@@ -46,7 +46,7 @@ FindSource source_finder(std::shared_ptr<const SourceFiles> files,
     if (source.text || build_id.empty()) return source;
     source.text = download_source(build_id, url, frontend);
     source.why_withheld += has_debuginfod_servers()
-                               ? " The servers of DEBUGINFOD_URLS did not give it."
+                               ? " It could not be downloaded from the servers in DEBUGINFOD_URLS."
                                : " For a distribution's package, set DEBUGINFOD_URLS.";
     return source;
   };
@@ -54,7 +54,7 @@ FindSource source_finder(std::shared_ptr<const SourceFiles> files,
 
 EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& find,
                                  const Log& log) {
-  // The sources of code that was filtered out must not go along.
+  // The sources of code that was filtered out must not be embedded.
   const Profile part = selection.is_whole() ? Profile() : selection.copy();
   const Profile& profile = selection.is_whole() ? selection.profile() : part;
   std::set<std::string> urls;
@@ -69,8 +69,9 @@ EmbeddedSources sources_to_embed(const Selection& selection, const FindSource& f
     if (source.text && source_has_changed(profile, url, *source.text))
       source = {.why_withheld = url + " is left out, as it has changed since the recording."};
     if (source.text && bytes + source.text->size() > kMaxEmbeddedBytes) {
-      source = {.why_withheld = fmt::format("{} is left out, as a trace takes {} MiB of sources.",
-                                            url, kMaxEmbeddedBytes >> 20)};
+      source = {.why_withheld = fmt::format(
+                    "{} is left out, because a trace can embed at most {} MiB of sources.", url,
+                    kMaxEmbeddedBytes >> 20)};
     }
     if (source.text) {
       bytes += source.text->size();

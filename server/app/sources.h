@@ -11,7 +11,7 @@ namespace stackwire::app {
 
 /// The targets that the options name, and the service that records them.
 struct Sources {
-  /// The command is forked and held: the caller releases it. Throws `Error`.
+  /// Forks the command and leaves it paused, for the caller to release. Throws `Error`.
   Sources(const SourceOptions& options, const Frontend& frontend);
 
   /// Whether every live source has ended.

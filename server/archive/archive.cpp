@@ -13,10 +13,11 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kOnlyInMemory{"only_in_memory", "It is only in memory: {}."};
-constexpr DiagnosticKind kOversized{"recording_oversized",
-                                    "It is larger than the memory for all recordings, and is kept "
-                                    "only until the next one. Download it now."};
+constexpr DiagnosticKind kOnlyInMemory{"only_in_memory", "This recording is only in memory: {}."};
+constexpr DiagnosticKind kOversized{
+    "recording_oversized",
+    "This recording is larger than the memory limit for all recordings, so it is kept only until "
+    "the next one. Download it now."};
 
 auto has_id(std::string_view id) {
   return [id](const auto& entry) { return entry.summary.id == id; };
@@ -66,7 +67,7 @@ void Archive::save_unsaved(LogLevel level) {
         entry->summary = std::move(summary);
       } else {
         lock.unlock();
-        folder_->remove(summary);  // It was deleted while it was being written.
+        folder_->remove(summary);  // The recording was deleted while it was being written.
       }
     } catch (const std::exception& error) {
       log_(level, error.what());
@@ -83,7 +84,8 @@ void Archive::keep_retrying(const std::stop_token& stop) {
        !stopping.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
     const Timestamp start = monotonic_now();
     save_unsaved(LogLevel::debug);
-    // Each attempt fills what room there is for a moment, so long ones are made less often.
+    // Each attempt briefly fills the remaining disk space, so slow attempts are repeated less
+    // often.
     pause = std::max(kShortestPause, 50 * (monotonic_now() - start));
   }
 }
@@ -251,7 +253,8 @@ void Archive::make_room_for(const KeptRecording& spared, Evicted& evicted) {
     const bool can_be_read_again = entry.profile && !entry.summary.file.empty();
     if (used > options_.memory_bytes && &entry != &spared && can_be_read_again) unload(entry);
   }
-  // A saved recording can be unloaded later, so no unsaved one is dropped for its sake.
+  // A saved recording can be unloaded later, so no unsaved recording is dropped to make room for
+  // it.
   if (spared.summary.file.empty()) {
     // Dropping all others would not make an oversized recording fit, so it gets room of its own.
     const std::size_t room = options_.memory_bytes + (is_oversized(spared) ? spared.bytes : 0);

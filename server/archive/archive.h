@@ -13,12 +13,12 @@ namespace stackwire {
 struct ArchiveOptions {
   /// If not empty, each recording is also written to this folder.
   std::string save_dir;
-  /// For all finished recordings together. One that is larger by itself is held beside the others,
-  /// until the next one comes.
+  /// The memory limit for all finished recordings. A single recording that exceeds it is kept in
+  /// addition to the others, until the next one is added.
   std::size_t memory_bytes = std::size_t{512} << 20;
   std::size_t max_recordings = 1000;
-  /// If set, is called for each recording that is lost because it could not be written to the
-  /// folder, from any thread.
+  /// If set, this is called, from any thread, for each recording that is lost because it could not
+  /// be saved.
   std::function<void()> on_never_saved;
 };
 
@@ -37,24 +37,25 @@ class Archive {
 
   /// Throws `Error` if the save folder cannot be used.
   Archive(ArchiveOptions options, Log log);
-  /// Tries a last time to save what is only in memory.
+  /// Makes a last attempt to save the recordings that are only in memory.
   ~Archive();
 
-  /// It is on disk when this returns. Or else it has a warning that says why not, and saving it is
-  /// tried again from time to time. `has_exited` says that the program was gone by the end.
+  /// Adds a recording, and saves it before returning. If saving fails, the recording gets a warning
+  /// with the reason, and saving is retried periodically. `has_exited` means that the program had
+  /// exited by the end.
   RecordingSummary add(std::shared_ptr<const Profile> profile, std::string_view title,
                        std::string origin, bool has_exited = false);
-  /// Acts as `add`, unless an earlier run has saved the very same recording. That one then becomes
-  /// the newest.
+  /// Like `add`, unless an earlier run has saved an identical recording, which then becomes the
+  /// newest.
   RecordingSummary add_once(std::shared_ptr<const Profile> profile, std::string_view title,
                             std::string origin);
   [[nodiscard]] Listing list() const;
   [[nodiscard]] std::optional<RecordingSummary> find(std::string_view id) const;
-  /// Throws `Error` if it has gone, or its file cannot be read.
+  /// Throws `Error` if the recording is no longer kept, or its file cannot be read.
   std::shared_ptr<const Profile> open(const RecordingSummary& summary);
-  /// The effort of opening it and going through it. Quick if there is no such recording.
+  /// The effort of opening and processing a recording. It is `quick` if there is no such recording.
   [[nodiscard]] Effort effort_to_read(std::string_view id) const;
-  /// Deletes its file too.
+  /// Removes a recording and deletes its file.
   void remove(const RecordingSummary& summary);
 
   [[nodiscard]] const ArchiveOptions& options() const { return options_; }
@@ -62,13 +63,15 @@ class Archive {
  private:
   struct KeptRecording {
     RecordingSummary summary;
-    /// Null, with no bytes, while it is only on disk.
+    /// Null while the recording is only on disk, and `bytes` is then 0.
     std::shared_ptr<const Profile> profile;
     std::size_t bytes = 0;
-    /// Valid while its file is being read. The page asks for three views at once, which share that.
+    /// Valid while the file is being read. The page requests three views at once, and they share
+    /// one read.
     std::shared_future<std::shared_ptr<const Profile>> loading;
   };
-  /// What `make_room_for` took out. It is logged and freed once the lock is released.
+  /// The recordings that `make_room_for` evicted. They are logged and freed after the lock is
+  /// released.
   struct Evicted {
     std::vector<std::shared_ptr<const Profile>> profiles;
     std::vector<std::string> lost_titles;

@@ -20,11 +20,11 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A younger temporary file may belong to another stackwire that is writing it now.
-constexpr auto kAgeOfALeftover = std::chrono::hours(1);
+constexpr auto kStaleTemporaryAge = std::chrono::hours(1);
 
 OutputGenerator summary_text(RecordingSummary summary) { co_yield stored_summary(summary); }
 
-/// Nothing if it is missing or damaged.
+/// Returns nothing if the summary is missing or damaged.
 std::optional<RecordingSummary> read_summary(const fs::path& path) {
   try {
     return parse_summary(read_file(path).data);
@@ -33,13 +33,13 @@ std::optional<RecordingSummary> read_summary(const fs::path& path) {
   }
 }
 
-/// The names that `save` gives. The folder may hold other files, which are not ours.
+/// Matches the file names that `save` generates. Other files in the folder are left alone.
 const std::regex& own_name() {
   static const std::regex pattern(R"((.+)-\d{8}-\d{6}-[0-9a-f]{8}\.json)");
   return pattern;
 }
 
-/// Takes the permissions of the group and of others away from a file of this user.
+/// Removes group and other permissions from a file that this user owns.
 void make_private(const fs::path& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
@@ -68,7 +68,7 @@ void remove_leftovers(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     const std::string name = entry.path().filename();
     if (name.starts_with(".stackwire-") && name.ends_with(".tmp") &&
-        entry.last_write_time(ignored) < fs::file_time_type::clock::now() - kAgeOfALeftover) {
+        entry.last_write_time(ignored) < fs::file_time_type::clock::now() - kStaleTemporaryAge) {
       fs::remove(entry, ignored);
     }
   }

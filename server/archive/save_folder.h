@@ -7,20 +7,20 @@
 
 namespace stackwire {
 
-/// The folder of `--save-dir`. A recording is an ordinary trace in it, and a summary in a hidden
-/// folder below, so that a restart lists them without reading any trace. The summary is written
-/// first and counts only once its trace is there. All failures throw `Error`.
+/// The folder of `--save-dir`. Each recording is an ordinary trace file, plus a summary in a hidden
+/// subfolder, so that a restart can list the recordings without reading the traces. The summary is
+/// written first, and is valid only once its trace exists. All failures throw `Error`.
 class SaveFolder {
  public:
   /// Makes the folder if it is missing, and fails if it cannot be written. Only this user can read
   /// the recordings in it afterwards, also those that were there already.
   explicit SaveFolder(std::filesystem::path path);
 
-  /// Returns whether the folder of summaries was missing, as after someone has removed it.
+  /// Creates the summary folder if someone has removed it, and returns whether it was missing.
   [[nodiscard]] bool make_if_missing() const;
 
-  /// Oldest first. A summary that is missing or damaged is made again from its trace. If that
-  /// cannot be read either, it is logged and passed over.
+  /// Lists the recordings, oldest first. A missing or damaged summary is rebuilt from its trace. If
+  /// the trace is unreadable too, it is logged and skipped.
   [[nodiscard]] std::vector<RecordingSummary> list(const Log& log) const;
   /// Returns the name of the trace, once that is on disk.
   [[nodiscard]] std::string save(RecordingSummary summary,

@@ -1,5 +1,5 @@
-// A quarter of the time of a large conversion would go into page faults, most of them in memory
-// that simdjson and std::vector allocate. Many systems give huge pages only to those who ask.
+// Large allocations ask for huge pages, which many systems give only on request. Otherwise a
+// quarter of a large conversion's time goes to page faults, mostly in simdjson and std::vector.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,7 +22,7 @@ void* operator new(std::size_t size) {
   return block;
 }
 
-// Inlined, these make GCC see memory from `new` go to `free`, and warn.
+// If these were inlined, GCC would see memory from `new` passed to `free`, and warn.
 [[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
 [[gnu::noinline]] void operator delete(void* block, std::size_t /*size*/) noexcept {
   std::free(block);

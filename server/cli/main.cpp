@@ -33,23 +33,24 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, const 
 void add_source_roots(CLI::App& command, SourceOptions& sources) {
   command
       .add_option("--source-root", sources.source_roots,
-                  "Let DevTools and the page show the files under this folder as source")
+                  "Allow DevTools and the page to show source files from this folder")
       ->allow_extra_args(false)
       ->type_name("DIR");
 }
 
 void add_serve(CLI::App& app, Action& action, const std::vector<std::string>& program) {
   auto [command, options] =
-      add_command(app, action, "serve", "Let DevTools and scripts record the sources", serve);
+      add_command(app, action, "serve",
+                  "Start a server, and record from DevTools, the web page or scripts", serve);
   add_sources(command, options.sources, program);
   command.add_flag("--accept-runtimes", options.sources.accept_runtimes,
-                   "Let runtimes dial in at /runtime and send their own samples");
+                   "Let runtimes connect to /runtime and send their own samples");
   add_duration(command, "--keep", options.keep,
-               "Sample all the time, and start each recording this far in the past")
+               "Sample continuously, and include this much history in each recording")
       ->check([](const std::string& text) {
         return parse_duration(text) > kMaxKeep ? "the limit is 1h" : "";
       });
-  add_max_entries(command, options.max_entries, "what DevTools' panel gets");
+  add_max_entries(command, options.max_entries, "traces for DevTools");
   add_server(command, options.server);
   command.add_flag("--open", options.open, "Open the page in a browser");
   add_source_roots(command, options.sources);
@@ -60,21 +61,18 @@ void add_open(CLI::App& app, Action& action) {
       add_command(app, action, "open", "Show profiles in a browser", open_files);
   add_input(command, options.sources.input)->required();
   add_source_roots(command, options.sources);
-  command
-      .add_option("--port", options.server.port,
-                  "The port (9222, or a free one); 0 picks a free one")
-      ->type_name("N");
+  add_port(command, options.server);
 }
 
 void add_record(CLI::App& app, Action& action, const std::vector<std::string>& program) {
   auto [command, options] =
-      add_command(app, action, "record", "Record the sources to a file", record);
+      add_command(app, action, "record", "Record a command, process or runtime to a file", record);
   add_sources(command, options.sources, program);
   add_output(command, options.output);
   add_duration(command, "-d,--duration", options.duration, "Stop after this long, such as 5s");
   const auto check_runs = [&record = options, &program](const std::string&) -> std::string {
     if (record.output.path == "-") return "each run needs a file, so -o cannot be -";
-    return program.empty() && !record.duration ? "it needs a command to run, or a --duration" : "";
+    return program.empty() && !record.duration ? "needs a command to run, or a --duration" : "";
   };
   command.add_option("--runs", options.runs, "Record this many times, to numbered files for diff")
       ->check(CLI::Range(1, 1000))
@@ -87,7 +85,7 @@ void add_top(CLI::App& app, Action& action, const std::vector<std::string>& prog
       app, action, "top", "Show the busiest threads, functions and waits as they run", top);
   add_sources(command, options.sources, program);
   add_duration(command, "-d,--duration", options.duration, "Stop after this long, such as 5s");
-  add_duration(command, "--refresh", options.refresh, "The time that each screen covers (1s)")
+  add_duration(command, "--refresh", options.refresh, "The time between updates (default: 1s)")
       ->check([](const std::string& text) {
         return parse_duration(text) < std::chrono::milliseconds(100) ? "expected 100ms or more"
                                                                      : "";
@@ -99,14 +97,14 @@ void add_dump(CLI::App& app, Action& action, const std::vector<std::string>& pro
       app, action, "dump", "Print what every thread and task is doing, and any deadlock", dump);
   add_sources(command, options.sources, program);
   add_duration(command, "-d,--duration", options.duration,
-               "Watch for this long first (250ms, or 1s for a command)");
+               "Observe for this long first (default: 250ms, or 1s for a command)");
   command.add_flag("--json", options.table.json, "Print JSON instead of text");
   command.add_flag("--full", options.table.full, "Show every frame and every name");
 }
 
 void add_convert(CLI::App& app, Action& action) {
-  auto [command, options] =
-      add_command(app, action, "convert", "Write profiles as one file in another format", convert);
+  auto [command, options] = add_command(
+      app, action, "convert", "Convert profiles to another format, merged into one file", convert);
   add_input(command, options.input)->required();
   add_output(command, options.output)->required();
 }
@@ -121,7 +119,7 @@ void add_report(CLI::App& app, Action& action) {
 
 void add_gate(CLI::App& command, GateOptions& gate) {
   add_table_options(command, gate.table);
-  command.add_flag("--markdown", gate.markdown, "Print a comment for a pull request")
+  command.add_flag("--markdown", gate.markdown, "Print Markdown, for a pull request comment")
       ->excludes("--json");
   const auto parse_limit = [&limit = gate.fail_above](const std::string& text) {
     limit = parse_percentage(text);
@@ -130,7 +128,7 @@ void add_gate(CLI::App& command, GateOptions& gate) {
   command
       .add_option_function<std::string>(
           "--fail-above", parse_limit,
-          "Exit with 1 if wall time, CPU time or peak memory grew by more than this")
+          "Exit with status 1 if wall time, CPU time or peak memory grew by more than this")
       ->type_name("PERCENT");
 }
 
@@ -142,11 +140,13 @@ void add_diff(CLI::App& app, Action& action) {
     return diff.add_option_function<std::string>(
         name, [&side](const std::string& path) { side = {path}; }, description);
   };
-  CLI::Option* first = add_file("BEFORE", options.before, "A profile in any known format");
-  first->needs(add_file("AFTER", options.after, "The one to compare with it"));
+  CLI::Option* first =
+      add_file("BEFORE", options.before, "The old profile, in any supported format");
+  first->needs(add_file("AFTER", options.after, "The new profile"));
   CLI::Option* before =
-      command.add_option("--before", options.before, "Several runs of the old program");
-  CLI::Option* after = command.add_option("--after", options.after, "Several runs of the new one");
+      command.add_option("--before", options.before, "Profiles of several runs of the old program");
+  CLI::Option* after =
+      command.add_option("--after", options.after, "Profiles of several runs of the new program");
   before->needs(after)->excludes(first)->type_name("FILE");
   after->needs(before)->type_name("FILE");
   command.parse_complete_callback([&sides = options, before] {
@@ -162,16 +162,18 @@ void add_diff(CLI::App& app, Action& action) {
 void add_compare(CLI::App& app, Action& action) {
   auto [command, options] =
       add_command(app, action, "compare",
-                  "Run two commands in turn, and say if the new one is slower", compare);
+                  "Run two commands alternately, and test whether the new one is slower", compare);
   const auto check_command = [](const std::string& text) {
     return text.find_first_not_of(" \t\n") == text.npos ? "expected a command" : "";
   };
   command.add_option("OLD", options.commands[0], "The old command line, in quotes")
       ->check(check_command)
       ->required();
-  command.add_option("NEW", options.commands[1], "The new one")->check(check_command)->required();
+  command.add_option("NEW", options.commands[1], "The new command line, in quotes")
+      ->check(check_command)
+      ->required();
   add_duration(command, "--max-time", options.max_time,
-               "Stop after this long, even if unsure (1m, or 20 pairs if they take longer)");
+               "Stop after this long, even without a verdict (default: 1m, but at least 20 pairs)");
   add_gate(command, options.gate);
   add_native_input(command, options.sources.input);
   add_refinement(command, options.sources.input);
@@ -185,7 +187,7 @@ void add_help_files(CLI::App& app, Action& action) {
       return 0;
     };
   };
-  app.add_subcommand("completion", "Print a script that completes commands in a shell")
+  app.add_subcommand("completion", "Print a shell completion script")
       ->add_option_function<std::string>(
           "SHELL",
           [&app, print](const std::string& shell) { print(completion_script(app, shell)); })

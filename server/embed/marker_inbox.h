@@ -17,7 +17,8 @@ class MarkerInbox {
   MarkerInbox& operator=(const MarkerInbox&) = delete;
   ~MarkerInbox();
 
-  /// Gives every inbox a marker of the calling thread that ends now. Without a start, an instant.
+  /// Adds a marker that ends now, for the calling thread, to every inbox. Without `start`, it is an
+  /// instant marker.
   static void post(std::string_view name, std::optional<Timestamp> start);
 
   /// Moves the markers into `batch`. A thread that the batch does not have yet gets `pacing`.
@@ -30,7 +31,7 @@ class MarkerInbox {
     int tid;
   };
 
-  /// All inboxes share it, and it also guards the list that links them.
+  /// Shared by all inboxes. It also guards the list that links them.
   static inline constinit Mutex mutex;
   std::vector<Posted> posted_ STACKWIRE_GUARDED_BY(mutex);
   std::uint64_t dropped_ STACKWIRE_GUARDED_BY(mutex) = 0;

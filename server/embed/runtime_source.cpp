@@ -14,7 +14,8 @@ class RuntimeSource final : public Source {
   RuntimeSource(RuntimeSampler sampler, std::shared_ptr<SampleStore> store)
       : sampler_(std::move(sampler)), store_(std::move(store)) {
     if (store_->is_served.exchange(true)) {
-      throw Error(fmt::format("cannot serve '{}': its sink is served already", store_->name()));
+      throw Error(
+          fmt::format("cannot serve '{}': another server already uses its sink", store_->name()));
     }
   }
   ~RuntimeSource() override { store_->is_served = false; }

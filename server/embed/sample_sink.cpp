@@ -28,7 +28,7 @@ void SampleSink::name_thread(std::uint64_t thread_id, std::string_view name) {
 }
 
 void SampleSink::write_trace(std::ostream& out) {
-  if (store_->is_served) throw Error("cannot write a trace: a server takes this sink's samples");
+  if (store_->is_served) throw Error("cannot write a trace: a server is using this sink");
   ProfileBuilder samples = store_->take();
   store_->write_names(samples);
   samples.set_format("embedded");

@@ -14,7 +14,7 @@ namespace {
 
 constexpr DiagnosticKind kFrameNotInterned{
     "frame_not_interned",
-    "Samples were left out, as they have a frame that this sink did not intern."};
+    "Samples were dropped because they have a frame that this sink did not intern."};
 
 FunctionKind kind_of(CallFrame::Kind kind) {
   switch (kind) {

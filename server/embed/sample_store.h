@@ -9,7 +9,7 @@
 namespace stackwire::embed {
 
 inline constexpr std::size_t kMaxInternedFrames = 4'000'000;
-/// The outer frames of a deeper stack are cut.
+/// A stack deeper than this loses its outer frames.
 inline constexpr std::size_t kMaxSinkDepth = 16'384;
 
 /// The implementation of `SampleSink`, which a server shares with it. Thread-safe.

@@ -79,7 +79,7 @@ SamplerKind choose_self_sampler(const Log& log) {
   const std::optional<std::string> refusal = native::perf_refusal();
   if (!refusal) return SamplerKind::perf;
   log(LogLevel::info,
-      "sampling by timer signal, at the kernel's tick at most, because " + *refusal);
+      "sampling by timer signal, at most once per kernel tick, because " + *refusal);
   return SamplerKind::signal;
 }
 

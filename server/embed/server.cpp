@@ -26,7 +26,7 @@ Log log_through(std::function<void(Server::Severity, std::string_view)> callback
   return [callback = std::move(callback)](LogLevel level, std::string_view line) {
     try {
       if (callback) callback(static_cast<Server::Severity>(level), printable(line));
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the log is where a failure would be told.
+    } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere else to report it.
     }
   };
 }

@@ -15,8 +15,8 @@ namespace stackwire::embed {
 /// Chooses perf events, or timer signals if the kernel refuses those. It logs a refusal.
 SamplerKind choose_self_sampler(const Log& log);
 
-/// Samples the machine code of this process, with its tags, fibers and markers. `source_files` is
-/// told of the files that the debug information names.
+/// Samples this process's native stacks, with its tags, fibers and markers. The files that the
+/// debug information names are added to `source_files`.
 std::unique_ptr<Source> self_source(SamplerKind sampler, std::shared_ptr<SourceFiles> source_files);
 
 /// Records what a runtime's own sampler adds to its sink, of which `store` is the implementation.
@@ -26,8 +26,8 @@ std::unique_ptr<Source> runtime_source(RuntimeSampler sampler, std::shared_ptr<S
 /// The name of the library's own threads, by which they are left out of recordings.
 inline constexpr std::string_view kOwnThreadName = "stackwire/lib";
 
-/// Runs `work` on a thread that has that name and takes none of the program's signals. Every thread
-/// that it starts inherits both. Waits for it, and throws what it throws.
+/// Runs `work` on a thread named `kOwnThreadName` that blocks the program's signals. Threads that
+/// it starts inherit the name and the mask. Waits for `work`, and rethrows its exceptions.
 void run_on_own_thread(const std::function<void()>& work);
 
 }  // namespace stackwire::embed

@@ -10,8 +10,8 @@
 
 namespace stackwire::embed {
 
-/// A cache from a whole stack of interned frames to its id, which saves a look-up for each frame.
-/// Once it is full, it takes no more stacks.
+/// A cache from a complete stack of interned frames to its id, which saves a lookup per frame. It
+/// stops growing when it is full.
 class StackMemo {
  public:
   [[nodiscard]] std::optional<StackId> find(std::span<const InternedFrame> stack) const;

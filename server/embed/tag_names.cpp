@@ -23,8 +23,8 @@ class TagNames {
 
   std::size_t number_of(std::string_view name) {
     if (name.empty() || name.size() > kMaxTagBytes) {
-      throw Error(fmt::format("the name of a {} has 1 to {} bytes, not {}", kind_, kMaxTagBytes,
-                              name.size()));
+      throw Error(fmt::format("the name of a {} must have 1 to {} bytes, not {}", kind_,
+                              kMaxTagBytes, name.size()));
     }
     const MutexLock lock(mutex_);
     const auto known = std::ranges::find(names_, name);
@@ -48,8 +48,8 @@ class TagNames {
   std::vector<std::string> names_ STACKWIRE_GUARDED_BY(mutex_);
 };
 
-// These two are never destroyed. A `Server` in a static variable may still need them while the
-// program's other statics are being destroyed.
+// The two name tables are never destroyed. A `Server` in a static variable may still need them
+// while the program's other statics are being destroyed.
 TagNames& vm_tag_names() {
   static auto* names =
       new TagNames("VM tag", kVmTagField.largest(), {"Idle", "Compile", "GC", "Runtime", "Native"});

@@ -25,7 +25,8 @@ constinit TagSlot spare_tag_slot;
 /// Keeps a new `TagHistory` from starting while the last one frees the logs.
 constinit Mutex tag_histories_mutex;
 
-/// The same clock as `monotonic_now`, without the call into libstdc++: every tag change reads it.
+/// Reads the clock of `monotonic_now` without calling into libstdc++, because every tag change uses
+/// it.
 std::int64_t nanoseconds_now() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

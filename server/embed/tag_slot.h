@@ -11,7 +11,7 @@ namespace stackwire::embed {
 
 /// This many threads can have tags at once.
 inline constexpr std::size_t kMaxTaggedThreads = 16'384;
-/// How many of a thread's last changes are kept. A scope makes two.
+/// How many recent tag changes are kept for each thread. Each scope makes two changes.
 inline constexpr std::uint64_t kKeptTagChanges = 1 << 18;
 
 /// The fiber and tags of one thread. Only that thread changes them, and any may read them.
@@ -26,14 +26,14 @@ struct alignas(64) TagSlot {
     std::atomic<TagWord> before;
   };
 
-  /// Nothing if the changes since `time` are too many to have been kept.
+  /// The tags at `time`, or nothing if the log no longer reaches back that far.
   [[nodiscard]] std::optional<TagWord> word_at(Timestamp time) const;
 
   std::atomic<TagWord> word = 0;
   /// Kept after the thread exits, for its samples that have not been matched yet.
   std::atomic<int> tid = 0;
-  /// 0 if the slot was never used, negative while a thread has it, and else when that thread
-  /// exited.
+  /// 0 if the slot was never used, negative while a thread owns it, and otherwise the time when
+  /// that thread exited.
   std::atomic<std::int64_t> vacant_since = 0;
   std::atomic<std::uint64_t> changes = 0;
   /// The log: a ring that is mapped at the first change to be logged. It stays null if mmap fails.

@@ -20,7 +20,7 @@ bool is_foreign_or_own(int pid, int tid) {
   return status && status->name == kOwnThreadName;
 }
 
-/// An index of the threads' tag slots. It serves the samples that were taken before it was made.
+/// An index of the threads' tag slots. It is valid for samples taken before it was built.
 class TagFinder {
  public:
   TagFinder() {
@@ -68,7 +68,7 @@ TaggedCapture::TaggedCapture(const native::CapturePlan& plan)
 
 bool TaggedCapture::is_wanted(const native::Record& record) {
   if (std::holds_alternative<native::LossRecord>(record.body)) return true;
-  // The kernel gives pid -1 to the last moments of a thread.
+  // The kernel reports pid -1 for a thread that is exiting.
   if (record.pid != pid_ && record.pid >= 0) return false;
   if (const auto* fork = std::get_if<native::ForkRecord>(&record.body)) {
     own_threads_.erase(record.tid);

@@ -21,7 +21,7 @@ class TaggedCapture {
   struct TaggedRecords {
     std::vector<Entry> entries;
     Timestamp until;
-    /// What was thrown while records were being collected.
+    /// The exception, if any, that was thrown while records were being collected.
     std::exception_ptr failure;
     /// How many samples were dropped because too many were waiting to be taken.
     std::uint64_t dropped = 0;

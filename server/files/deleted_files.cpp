@@ -27,7 +27,7 @@ class RebuiltImage final : public native::FileImage {
   Timestamp made_ = monotonic_now();
 };
 
-/// A memfd has no path, but the process often keeps its descriptor.
+/// Opens a memfd through /proc/PID/fd. It has no path, but the process often keeps its descriptor.
 std::unique_ptr<native::FileImage> open_by_descriptor(int pid, const procfs::Map& map) {
   namespace fs = std::filesystem;
   std::error_code error;

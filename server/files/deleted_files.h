@@ -5,9 +5,9 @@
 
 namespace stackwire {
 
-/// The binary behind a mapping of a running process, whose file has been deleted or replaced, or is
-/// a memfd. Where that cannot be opened, it is rebuilt from the process's memory. Null if both
-/// fail.
+/// Opens the binary behind a running process's mapping when the file was deleted or replaced, or is
+/// a memfd. If it cannot be opened, it is rebuilt from the process's memory. Returns null if that
+/// fails too.
 std::unique_ptr<native::FileImage> open_deleted_file(int pid, const procfs::Map& map);
 
 }  // namespace stackwire

@@ -28,7 +28,7 @@ std::string path_of_descriptor(const Descriptor& file) {
   return fmt::format("/proc/thread-self/fd/{}", file.get());
 }
 
-/// A directory or file on the way down a path. It is held with O_PATH, which opens no device.
+/// One component of a path. It is opened with O_PATH, which has no side effects on a device.
 struct PathStep {
   PathStep(Descriptor opened, std::string path)
       : file(std::move(opened)), real_path(std::move(path)) {
@@ -79,7 +79,8 @@ bool permits(const FileRights& rights, const PathStep& step, unsigned wanted) {
   return !is_in_a_group && (mode & wanted) != 0;
 }
 
-/// What these files show depends on who reads them, whatever their mode says.
+/// Whether the kernel generates the file. The content of such a file depends on who reads it,
+/// regardless of its mode.
 bool is_made_by_kernel(const Descriptor& file) {
   struct statfs system{};
   return fstatfs(file.get(), &system) != 0 || system.f_type == PROC_SUPER_MAGIC ||
@@ -124,7 +125,8 @@ OpenedFile open_with_rights(const FileRights& rights, const std::string& root,
     }
     if (++links > kMaxSymbolicLinks || (rest.empty() && last_link == LastLink::refuse))
       return {.error = ELOOP};
-    // A link is followed by its text, so one in /proc is no shortcut past a closed folder.
+    // A link is resolved by its text, so a magic link in /proc cannot bypass a folder's
+    // permissions.
     std::array<char, PATH_MAX> target;
     const ssize_t size = readlinkat(next.file.get(), "", target.data(), target.size());
     if (size <= 0) return {.error = ENOENT};

@@ -27,7 +27,8 @@ struct FileRights {
 };
 
 struct OpenedFile {
-  /// If there is none, `error` has the `errno`. It is EINVAL for anything but a regular file.
+  /// If the file is not open, `error` has the `errno`. It is EINVAL for anything but a regular
+  /// file.
   Descriptor file;
   int error = 0;
   struct stat status{};
@@ -35,14 +36,14 @@ struct OpenedFile {
   std::string real_path;
 
   explicit operator bool() const { return static_cast<bool>(file); }
-  /// A path that leads to this very file for as long as it is open.
+  /// A path that refers to this exact file for as long as it is open.
   [[nodiscard]] std::string descriptor_path() const;
 };
 
 enum class LastLink : std::uint8_t { follow, refuse };
 
 /// Opens a regular file for reading, if a process with these rights and this root directory could.
-/// A refused link is ELOOP.
+/// A refused symbolic link gives ELOOP.
 ///
 /// The permissions and ACLs are checked here, on the descriptor of each step, so nothing can be
 /// swapped between the check and the use. Switching the thread's user instead would take CAP_SETUID
@@ -54,7 +55,7 @@ OpenedFile open_with_rights(const FileRights& rights, const std::string& root,
 /// counts only for root.
 std::optional<uid_t> sudo_user();
 
-/// Such as "nobody (uid 65534)".
+/// Describes a user, for example "nobody (uid 65534)".
 std::string user_text(uid_t user);
 
 }  // namespace stackwire

@@ -23,7 +23,7 @@
 namespace stackwire {
 namespace {
 
-/// /sys/kernel/notes is a row of ELF notes: see "Notes (Nhdr)" in elf(5).
+/// Reads /sys/kernel/notes, which is a sequence of ELF notes: see "Notes (Nhdr)" in elf(5).
 std::string running_kernel_build_id() {
   constexpr std::uint32_t kBuildIdNote = 3;  // NT_GNU_BUILD_ID
   const Bytes notes = read_regular_file("/sys/kernel/notes").value_or(Bytes{});
@@ -124,7 +124,7 @@ HostFiles::HostFiles(Processes processes, std::vector<std::string> symfs)
 }
 
 std::vector<std::string> HostFiles::under_symfs(const std::string& named) const {
-  // As from a root, no number of `..` leads out of the folder.
+  // The path is normalized as an absolute one, so that `..` cannot leave the folder.
   const std::string path = std::filesystem::path('/' + named).lexically_normal();
   std::vector<std::string> places;
   for (const std::string& folder : symfs_) {
@@ -200,7 +200,7 @@ bool HostFiles::may_read_mapping(int pid, std::string_view mapping) const {
 }
 
 bool HostFiles::may_read(int pid, const std::string& path) const {
-  // The operator has chosen the folders of --symfs.
+  // The --symfs folders are trusted, because the user chose them.
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(path, error);
   const auto holds_it = [&](const std::string& folder) {
@@ -233,7 +233,7 @@ native::FileImages HostFiles::by_build_id(Part part, const std::string& build_id
 Diagnostic HostFiles::why_missing(const std::string& path) const {
   if (processes_ == Processes::uploaded) return FileAccess::why_missing(path);
   constexpr DiagnosticKind kBinaryNotFound{"binary_not_found",
-                                           "{} was not found, so its code has no names."};
+                                           "{} was not found, so its code is unsymbolized."};
   return kBinaryNotFound(path);
 }
 

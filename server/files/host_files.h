@@ -4,15 +4,15 @@
 
 namespace stackwire {
 
-/// This machine's files, as unwinding and symbols look for them.
+/// Finds binaries and debug files on this machine, for unwinding and symbolization.
 class HostFiles : public native::FileAccess {
  public:
   /// Whether the pids that it is given are running here now, or come from a file. A file that a
   /// client has uploaded is not trusted, so it reaches nothing outside `symfs`.
   enum class Processes : std::uint8_t { live, recorded, uploaded };
 
-  /// Each of `symfs` stands for another machine's root, or just holds its binaries. Throws `Error`
-  /// if one is not a folder.
+  /// Each `symfs` folder is a copy of another machine's root, or simply holds its binaries. Throws
+  /// `Error` if one is not a folder.
   HostFiles(Processes processes, std::vector<std::string> symfs);
 
   [[nodiscard]] native::FileImages candidates(int pid, const std::string& path,
@@ -23,7 +23,7 @@ class HostFiles : public native::FileAccess {
   [[nodiscard]] bool may_open(int pid, native::FileImage& from,
                               const std::string& path) const override;
   [[nodiscard]] bool may_read_mapping(int pid, std::string_view mapping) const override;
-  /// From the cache that `perf record` and `perf archive` fill.
+  /// Looks in the build id cache that `perf record` and `perf archive` fill.
   [[nodiscard]] native::FileImages by_build_id(Part part,
                                                const std::string& build_id) const override;
   [[nodiscard]] Diagnostic why_missing(const std::string& path) const override;

@@ -13,17 +13,18 @@ namespace {
 
 constexpr DiagnosticKind kJitFileIgnored{"jit_file_ignored", "{} was ignored, because {}."};
 
-/// What a file must be like to count as a process's own.
+/// The conditions under which a JIT file is accepted as belonging to a process.
 struct JitFileRules {
   FileRights rights;
-  /// Beside root, which may write a map for any process, as perf-map-agent does.
+  /// The allowed owners. Root is allowed too, because tools such as perf-map-agent write maps for
+  /// any process.
   std::vector<std::optional<uid_t>> owners;
   std::optional<std::chrono::system_clock::time_point> not_before;
   LazyFile::Reached reached = LazyFile::Reached::by_path;
 };
 
-/// Empty if it is the process's own.
-std::string why_not_own(const OpenedFile& opened, const JitFileRules& rules) {
+/// Returns why the file is rejected, or an empty string if it belongs to the process.
+std::string rejection_reason(const OpenedFile& opened, const JitFileRules& rules) {
   if (opened.error == ELOOP) return "it is a symbolic link";
   if (opened.error == EACCES) return "the process or stackwire has no permission to read it";
   if (opened.error == EINVAL) return "it is not a regular file";
@@ -40,11 +41,11 @@ std::string why_not_own(const OpenedFile& opened, const JitFileRules& rules) {
 
 native::JitFile open_jit_file(const std::string& root, const std::string& path,
                               const JitFileRules& rules) {
-  // Most processes have no such file, and are asked for it many times a second.
+  // Most processes have no such file, and this check runs many times a second, so it must be cheap.
   if (struct stat status{}; lstat((root + path).c_str(), &status) != 0) return {};
   OpenedFile opened = open_with_rights(rules.rights, root, path, LastLink::refuse);
   if (opened.error == ENOENT) return {};
-  if (const std::string reason = why_not_own(opened, rules); !reason.empty()) {
+  if (const std::string reason = rejection_reason(opened, rules); !reason.empty()) {
     return {.why_ignored = kJitFileIgnored(path, reason)};
   }
   std::unique_ptr<LazyFile> file = LazyFile::open(std::move(opened), root + path, rules.reached);

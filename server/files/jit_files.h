@@ -9,7 +9,7 @@ namespace stackwire {
 
 native::JitFile open_live_jit_map(const Program& program);
 native::JitFile open_live_jit_dump(const Program& program, const std::string& path);
-/// For a process of a perf.data, whose user and start are not known.
+/// Opens the JIT file of a process in a perf.data, whose user and start time are unknown.
 native::JitFile open_recorded_jit_file(int pid, const std::string& path);
 
 }  // namespace stackwire

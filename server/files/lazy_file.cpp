@@ -14,7 +14,7 @@
 namespace stackwire {
 namespace {
 
-/// A smaller part is copied at less cost than it is mapped.
+/// For parts smaller than this, copying is cheaper than mapping.
 constexpr std::size_t kSmallestMappedPart = std::size_t{1} << 20;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
@@ -59,7 +59,8 @@ std::unique_ptr<LazyFile> LazyFile::open(OpenedFile source, const std::string& p
   madvise(const_cast<char*>(room->data.data()), room->data.size(), MADV_NOHUGEPAGE);
   std::unique_ptr<LazyFile> opened(
       new LazyFile(std::move(*room), std::move(source.file), source.status, reached));
-  // A path through /proc ends with its process, and the file's own is wrong outside a container.
+  // A path through /proc stops working when its process exits, and the file's own path is wrong
+  // outside its container.
   std::error_code error;
   opened->paths_ = {path, std::filesystem::read_symlink(
                               "/proc/self/fd/" + std::to_string(opened->file_.get()), error)};
@@ -122,8 +123,8 @@ bool LazyFile::is_unchanged() const {
   if (may_grow_ && now.size > stamp_.size) return true;
   if (now.size != stamp_.size || now.modified != stamp_.modified) return false;
   if (now.status_changed == stamp_.status_changed || present_.empty() || !present_[0]) return true;
-  // It was renamed or unlinked, or rewritten by a tool that sets the time back, as reproducible
-  // builds do. The first page tells which: a linker puts the build id there.
+  // The file was renamed or unlinked, or else rewritten by a tool that resets its time, as
+  // reproducible builds do. The first page shows which, because a linker puts the build id there.
   std::string head(std::min<std::size_t>(page_bytes(), stamp_.size), '\0');
   return read_at(file_.get(), 0, head) && head == first_page_;
 }
@@ -187,7 +188,7 @@ bool LazyFile::map_in(std::string_view part) {
       present_count_ += inner.last - inner.first;
     }
   }
-  return copy_in(part);  // The pages at both ends, which it shares with its neighbours.
+  return copy_in(part);  // Copy the pages at both ends, which the part shares with its neighbours.
 }
 
 bool LazyFile::mapped_parts_hold() {
@@ -206,7 +207,7 @@ void LazyFile::discard(std::string_view part) {
 
 std::size_t LazyFile::bytes_held() const {
   std::size_t pages = present_count_ - std::min(discarded_count_, present_count_);
-  // Mapped pages are the kernel's to reclaim, and are given up on `close`.
+  // Mapped pages do not count, because the kernel can reclaim them and `close` drops them.
   for (const MappedPart& part : mapped_)
     pages -= std::min(pages, part.pages.last - part.pages.first);
   return pages * page_bytes();

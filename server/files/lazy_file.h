@@ -22,17 +22,17 @@ class LazyFile final : public native::FileImage {
   /// How the file was reached, which decides what its times say about its content.
   enum class Reached : std::uint8_t {
     for_recorded_process,
-    /// At the very path that a recording names, where it may have been rebuilt since.
+    /// At the path that a recording names, where the file may have been rebuilt since.
     at_recorded_path,
     by_path,
-    /// Through /proc/PID/exe or map_files, so it is the very file that the process has mapped.
+    /// Through /proc/PID/exe or map_files, so it is exactly the file that the process has mapped.
     through_process,
   };
 
   /// Null unless `path` is a regular file that can be read. Paths come out of profiles and
   /// processes, and opening a pipe or a device could block.
   static std::unique_ptr<LazyFile> open(const std::string& path, Reached reached);
-  /// For a file that was opened at `path` already. Null if that has failed.
+  /// Wraps a file that was already opened at `path`. Returns null if that open failed.
   static std::unique_ptr<LazyFile> open(OpenedFile source, const std::string& path,
                                         Reached reached);
 
@@ -84,7 +84,7 @@ class LazyFile final : public native::FileImage {
   std::vector<bool> present_;
   std::size_t present_count_ = 0;
   std::size_t discarded_count_ = 0;
-  /// As it was read. libelf may edit the copy in the image.
+  /// The first page as it was read from disk. libelf may modify the copy in the image.
   std::string first_page_;
   std::vector<MappedPart> mapped_;
   bool may_grow_ = false;

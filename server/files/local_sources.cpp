@@ -20,7 +20,7 @@ constexpr DiagnosticKind kSourceChanged{
     "Times may be on the wrong lines of {}, which changed after the program was built."};
 constexpr DiagnosticKind kSourceNotServed{
     "source_not_served",
-    "DevTools does not get {}, since that ending is not known as source code."};
+    "DevTools cannot show {}, because the extension is not a known source file type."};
 
 }  // namespace
 

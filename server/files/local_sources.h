@@ -7,24 +7,24 @@
 
 #include "profile/model/profile.h"
 
-/// Finds and judges the source files of a profile on this machine.
+/// Finds a profile's source files on this machine, and checks that they are up to date.
 namespace stackwire {
 
 inline constexpr std::size_t kMaxSourceBytes = std::size_t{8} << 20;
 
 bool lies_under(const std::filesystem::path& file, const std::filesystem::path& folder);
 
-/// A `#line` directive can put any path into debug information, even that of a private key.
+/// Whether the file has a source code extension. The check is needed because a `#line` directive
+/// can put any path into debug information, even that of a private key.
 bool looks_like_source(const std::filesystem::path& file);
 
-/// The text of the source file that a profile names by a URL or a path, for the user's own
-/// terminal. A file that is not there is looked for under each root, by ever shorter endings of its
-/// path.
+/// Reads the source file that a profile names by URL or path, for the user's own terminal. If the
+/// file is missing, ever shorter suffixes of its path are tried under each root.
 std::optional<std::string> find_source(const std::string& url,
                                        const std::vector<std::string>& roots);
 
-/// Sentences about source files on this machine whose lines cannot be shown truly: those that are
-/// newer than the binary that was built from them, and those that DevTools is not given.
+/// Warnings about local source files whose lines cannot be shown correctly: files that are newer
+/// than their binary, and files that are withheld from DevTools.
 Diagnostics source_diagnostics(const Profile& profile);
 
 }  // namespace stackwire

@@ -10,7 +10,7 @@
 namespace stackwire {
 namespace {
 
-/// perf writes at most one for each CPU. Each is held open in a call of its own.
+/// perf writes at most one data file per CPU. Each open file takes one level of recursion.
 constexpr std::size_t kMaxPerfDataParts = 1024;
 
 std::size_t count_perf_data_parts(const std::string& folder) {
@@ -23,7 +23,8 @@ std::size_t count_perf_data_parts(const std::string& folder) {
         take_prefix(digits, "data.") ? parse_number<std::uint32_t>(digits) : std::nullopt;
     if (number) count = std::max(count, std::size_t{*number} + 1);
   }
-  if (count > kMaxPerfDataParts) throw Error(folder + ": it has more than 1,024 files of records");
+  if (count > kMaxPerfDataParts)
+    throw Error(folder + ": this folder has more than 1,024 data files");
   return count;
 }
 

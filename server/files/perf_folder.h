@@ -12,8 +12,9 @@ namespace stackwire {
 /// write it.
 bool is_perf_folder(const std::string& path);
 
-/// Calls `use` with the folder's file `data`, and with `data.0`, `data.1` and so on. They are lent
-/// as by `with_file`. Throws `Error` if one of the row is missing.
+/// Calls `use` with the folder's file `data`, and with `data.0`, `data.1` and so on. As with
+/// `with_file`, the bytes are valid only during the call. Throws `Error` if a number in the
+/// sequence is missing.
 void with_perf_folder(const std::string& path,
                       const std::function<void(Bytes, std::vector<Bytes>)>& use);
 

@@ -13,7 +13,8 @@
 namespace stackwire {
 namespace {
 
-/// Whether a link in /proc/PID leads where ours does, or nothing if it cannot be followed.
+/// Whether a link in /proc/PID has the same target as ours. Returns nothing if it cannot be
+/// followed.
 std::optional<bool> shares_link(int pid, std::string_view link) {
   struct stat ours{};
   struct stat theirs{};
@@ -23,7 +24,7 @@ std::optional<bool> shares_link(int pid, std::string_view link) {
   return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-/// Of the real, effective, saved and file system ids on a line of `status`, the one to go by. A
+/// Chooses among the real, effective, saved and file system ids on a line of `status`. A
 /// set-user-ID program counts as the user who ran it.
 std::uint32_t unprivileged_id(std::string_view ids) {
   const std::uint64_t real = procfs::take_number(ids);
@@ -45,8 +46,8 @@ std::optional<FileRights> rights_of_process(int pid) {
   std::string_view groups = procfs::value_of(status, "Groups");
   while (groups.find_first_not_of(' ') != std::string_view::npos)
     rights.groups.push_back(procfs::take_number(groups));
-  // Capabilities that came with an executable are not its user's, and anyone can have them all in
-  // a user namespace of their own.
+  // Capabilities count only in some cases: those from an executable do not belong to its user, and
+  // anyone can get them all in a new user namespace.
   constexpr std::uint64_t kReading = 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH;
   const std::uint64_t held = capabilities_in(status, rights.user == 0U ? "CapEff" : "CapAmb");
   rights.reads_everything = (held & kReading) != 0 && shares_link(pid, "ns/user") == true;
@@ -58,7 +59,8 @@ bool has_privileges() {
          capabilities_in(procfs::read(getpid(), "status").value_or(""), "CapEff") != 0;
 }
 
-/// A process often exits before its last samples are named, so what was seen of it is kept.
+/// Remembers each process's credentials, because a process often exits before its last samples are
+/// symbolized.
 class SeenPrograms {
  public:
   std::optional<Program> find(int pid) {
@@ -85,7 +87,7 @@ class SeenPrograms {
 }  // namespace
 
 Program Program::of_process(int pid) {
-  // It is never destroyed, since an embedded server may still be sampling while its program exits.
+  // Never destroyed, because an embedded server may still be sampling while its program exits.
   static SeenPrograms& seen = *new SeenPrograms;
   std::optional<Program> before = seen.find(pid);
   std::optional<FileRights> rights = rights_of_process(pid);

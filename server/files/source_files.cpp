@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// A server that runs for weeks beside a build sees ever new paths.
+/// A limit is needed, because a long-running server on a build machine keeps seeing new paths.
 constexpr std::size_t kMaxDebugInfoUrls = 40'000;
 constexpr std::size_t kMaxProgramsOfAUrl = 4;
 
@@ -24,7 +24,7 @@ std::optional<Bytes> read_opened(const OpenedFile& opened, std::size_t max_bytes
 }
 
 std::string why_not_opened(const OpenedFile& opened, const Program& program) {
-  if (opened) return "its ending is not known as that of source code";
+  if (opened) return "its extension is not a known source file type";
   if (opened.error == ENOENT) return "there is no such file on this machine";
   if (opened.error == EINVAL) return "it is not a regular file";
   if (opened.error != EACCES) return std::generic_category().message(opened.error);
@@ -32,7 +32,8 @@ std::string why_not_opened(const OpenedFile& opened, const Program& program) {
   if (user) return fmt::format("the program runs as {}, who may not read it", user_text(*user));
   return program.rights_here() == FileRights::own()
              ? "stackwire may not read it"
-             : "not every user may read it, and the program is not known to have had that right";
+             : "it is not world-readable, and stackwire cannot tell whether the program could read "
+               "it";
 }
 
 }  // namespace
@@ -95,7 +96,9 @@ OpenedFile SourceFiles::open_source(const std::string& url, std::string& reason)
     return url.find(':') == std::string::npos ? roots_.open_counterpart(url) : OpenedFile();
   }
   if (OpenedFile opened = roots_.open(*path)) return opened;
-  reason = "it is not a file of a program that is sampled here, and a profile can name any path";
+  reason =
+      "it does not belong to a program that is sampled here, and paths in a profile are not "
+      "trusted";
   for (const Program& program : programs_naming(url)) {
     OpenedFile opened = program.open(*path);
     if (opened && looks_like_source(opened.real_path)) return opened;

@@ -17,7 +17,7 @@ namespace stackwire {
 /// alone opens nothing. Thread-safe.
 class SourceFiles {
  public:
-  /// Every file under one of the roots is served. Throws `Error` if one is no folder.
+  /// Every file under one of the roots is served. Throws `Error` if a root is not a folder.
   explicit SourceFiles(const std::vector<std::string>& roots) : roots_(roots) {}
 
   /// Serves a file that the debug information of a running program names, if it is a source file
@@ -44,7 +44,7 @@ class SourceFiles {
 
   [[nodiscard]] Programs programs_naming(const std::string& url) const;
   [[nodiscard]] Programs programs_running(const std::string& script_url) const;
-  /// If it fails, `reason` says why.
+  /// On failure, sets `reason`.
   [[nodiscard]] OpenedFile open_source(const std::string& url, std::string& reason) const;
 
   SourceRoots roots_;
@@ -52,7 +52,8 @@ class SourceFiles {
   std::map<std::string, std::string> given_texts_ STACKWIRE_GUARDED_BY(mutex_);
   std::size_t given_bytes_ STACKWIRE_GUARDED_BY(mutex_) = 0;
   std::map<std::string, Programs> from_debug_info_ STACKWIRE_GUARDED_BY(mutex_);
-  /// When the map above is full it moves here, so the URLs that were not named since are dropped.
+  /// When the map above is full, it is moved here. That drops the URLs that have not been seen
+  /// since the last move.
   std::map<std::string, Programs> from_older_debug_info_ STACKWIRE_GUARDED_BY(mutex_);
 };
 

@@ -22,7 +22,8 @@ class SourceFingerprints {
   struct KnownFile {
     /// Empty if the file cannot be read.
     std::string fingerprint;
-    /// Of the youngest program that has named it. A younger one may run a newer text.
+    /// The start time of the newest program that has used the file. A newer program may run a newer
+    /// version.
     std::uint64_t start_ticks = 0;
   };
 

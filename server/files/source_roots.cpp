@@ -34,7 +34,7 @@ SourceRoots::SourceRoots(const std::vector<std::string>& folders) {
     std::error_code error;
     roots_.push_back(fs::canonical(folder, error));
     if (!fs::is_directory(roots_.back(), error))
-      throw Error(folder + ": the source root is no folder");
+      throw Error(folder + ": the source root is not a folder");
   }
 }
 
@@ -49,8 +49,8 @@ OpenedFile SourceRoots::open(const std::string& path) const {
 OpenedFile SourceRoots::open_counterpart(const fs::path& path) const {
   if (roots_.empty() || !looks_like_source(path)) return {};
   const fs::path named = path.lexically_normal().relative_path();
-  // Java's own com/sun/tools/javac/Main.java is not the user's Main.java, so a relative path loses
-  // only the steps that lead out of a build folder.
+  // Java's own com/sun/tools/javac/Main.java is not the user's Main.java, so only the leading
+  // components that leave a build folder are removed from a relative path.
   for (auto part = named.begin(); part != named.end(); ++part) {
     const fs::path ending = std::accumulate(part, named.end(), fs::path(), std::divides());
     for (const fs::path& root : roots_) {

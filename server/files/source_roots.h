@@ -21,9 +21,9 @@ class SourceRoots {
   /// The file at an absolute path, if that lies under a root once its links are resolved.
   [[nodiscard]] OpenedFile open(const std::string& path) const;
 
-  /// The file under a root that stands for a path of another machine, or for a relative one such as
-  /// Java's `com/shop/Cart.java`. The path must end in the file's path below the root. A relative
-  /// path may also be the end of exactly one file's path.
+  /// Opens the file under a root that corresponds to another machine's path, or to a relative path
+  /// such as Java's `com/shop/Cart.java`. The path must end with the file's path below the root. A
+  /// relative path may also be a suffix of exactly one file's path.
   [[nodiscard]] OpenedFile open_counterpart(const std::filesystem::path& path) const;
 
  private:

@@ -28,7 +28,8 @@ std::uint64_t end_of_mapping(int pid, std::uint64_t address) {
 void StackHoles::note(int pid, const native::SampleRecord& sample) {
   constexpr std::uint64_t kLargestCopy = 64 << 10;
   constexpr std::size_t kMostEnds = 16'384;
-  // Most copies end at the top of their stack. Waiting for a few spares short processes the check.
+  // Most copies simply end at the top of the stack. Waiting for several spares short-lived
+  // processes the check.
   constexpr std::uint8_t kCopiesToCheck = 3;
   if (sample.user_arch == native::Arch::unknown || sample.stack.empty()) return;
   const std::uint64_t start =

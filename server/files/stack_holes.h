@@ -11,11 +11,11 @@ namespace stackwire {
 /// page of zeros there, which costs the program no memory, and lets later copies go on.
 class StackHoles {
  public:
-  /// To be called for each sample of perf events, soon after it was taken.
+  /// Call this for each perf event sample, soon after it was taken.
   void note(int pid, const native::SampleRecord& sample);
 
  private:
-  /// How many copies have ended at an address of a process.
+  /// For each process and address, the number of stack copies that ended there.
   boost::unordered_flat_map<std::pair<int, std::uint64_t>, std::uint8_t> ends_;
 };
 

@@ -11,7 +11,7 @@ inline constexpr const char* kUnknownCaller = "an unknown user";
 /// Asks the kernel who is at the other end of an accepted socket.
 Caller identify_caller(const boost::asio::ip::tcp::socket& socket, std::optional<uid_t> sudo_user);
 
-/// Why the kernel does not tell who connects to this socket, or nothing if it does.
+/// Returns why the kernel cannot identify this socket's clients, or nothing if it can.
 std::optional<std::string> why_callers_are_unknown(const boost::asio::ip::tcp::acceptor& acceptor);
 
 }  // namespace stackwire::http

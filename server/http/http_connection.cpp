@@ -21,17 +21,18 @@ using boost::system::error_code;
 using WireResponse = wire::response<wire::buffer_body>;
 using WireSerializer = wire::response_serializer<wire::buffer_body>;
 
-/// The page puts the name of a function into its requests, and those of C++ templates are long.
+/// The limit is high because the page puts function names in its requests, and C++ template names
+/// are long.
 constexpr std::uint32_t kMaxHeaderBytes = 128 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 64 << 10;
 constexpr std::size_t kMaxUploadsAtOnce = 4;
 /// How long a peer may take over a header, or over each read or write of a body.
-constexpr auto kPatience = std::chrono::seconds(30);
+constexpr auto kIoTimeout = std::chrono::seconds(30);
 constexpr auto kTimeToReadARefusal = std::chrono::seconds(2);
 constexpr auto kTryToReadUploadEvery = std::chrono::milliseconds(5);
 constexpr std::size_t kReadBytes = 64 << 10;
 
-/// Closes the peer unless it is destroyed in time.
+/// Closes the connection unless this object is destroyed before the timeout.
 class Deadline {
  public:
   Deadline(Peer& peer, Duration allowed) : timer_(peer.socket.get_executor(), allowed) {
@@ -99,7 +100,7 @@ class Exchange {
   asio::awaitable<bool> run() {
     error_code error;
     {
-      const Deadline deadline(peer_, kPatience);
+      const Deadline deadline(peer_, kIoTimeout);
       co_await wire::async_read_header(peer_.stream, buffer_, parser_,
                                        asio::redirect_error(asio::use_awaitable, error));
     }
@@ -128,10 +129,11 @@ class Exchange {
   }
 
  private:
-  /// Sends all that the message has for now. The deadline is for each step, not for the whole.
+  /// Sends the part of the message that is ready. The timeout applies to each write, not to the
+  /// total.
   asio::awaitable<void> write(WireSerializer& serializer) {
     while (!serializer.is_done()) {
-      const Deadline deadline(peer_, kPatience);
+      const Deadline deadline(peer_, kIoTimeout);
       error_code error;
       co_await wire::async_write_some(peer_.stream, serializer,
                                       asio::redirect_error(asio::use_awaitable, error));
@@ -152,10 +154,11 @@ class Exchange {
       co_await write(serializer);
     }
     buffer_.reserve(kReadBytes);
-    // A body that had to grow would be in memory twice. Pages that stay unused cost nothing.
+    // Growing the body would briefly need twice the memory. Reserved pages cost nothing until they
+    // are used.
     parser_.get().body().reserve(parser_.content_length().value_or(limit.bytes) + Bytes::kPadding);
     while (!parser_.is_done()) {
-      const Deadline deadline(peer_, kPatience);
+      const Deadline deadline(peer_, kIoTimeout);
       error_code error;
       co_await wire::async_read_some(peer_.stream, buffer_, parser_,
                                      asio::redirect_error(asio::use_awaitable, error));
@@ -213,7 +216,7 @@ class Exchange {
     std::string().swap(request_.body);
   }
 
-  /// Returns whether it was cut short, because the client left or the server is stopping.
+  /// Returns whether the sleep ended early, because the client left or the server is stopping.
   asio::awaitable<bool> sleep(Duration length) {
     if (!peer_.socket.is_open()) co_return true;
     const auto timer = std::make_shared<asio::steady_timer>(peer_.socket.get_executor(), length);
@@ -254,7 +257,7 @@ class Exchange {
     WireResponse message = header_of(response, chunked);
     WireSerializer serializer(message);
     if (request_.method == "HEAD") {
-      const Deadline deadline(peer_, kPatience);
+      const Deadline deadline(peer_, kIoTimeout);
       co_await wire::async_write_header(peer_.stream, serializer, asio::use_awaitable);
       co_return;
     }
@@ -290,7 +293,8 @@ class Exchange {
   wire::request_parser<wire::string_body> parser_;
   Request request_;
   Reply reply_;
-  /// Of the handler's last step. Its stream goes through the same profile.
+  /// The effort of the handler's last step. It also applies to the response's stream, which reads
+  /// the same profile.
   Effort effort_ = Effort::quick;
   bool keep_alive_ = true;
 };
@@ -299,7 +303,7 @@ class Exchange {
 
 asio::awaitable<void> serve_http(Peer& peer, TlsContext* tls) {
   if (tls != nullptr) {
-    const Deadline deadline(peer, kPatience);
+    const Deadline deadline(peer, kIoTimeout);
     const auto shake_hands = [&](auto handler) {
       peer.stream.accept_tls(*tls, Stream::as_done(std::move(handler)));
     };

@@ -11,11 +11,11 @@ inline constexpr std::string_view kRuntimePath = "/runtime";
 struct Upgrade {
   /// The target of a CDP page connection. Null means the browser connection.
   const Target* target = nullptr;
-  /// Whether it is a runtime that dials in instead.
+  /// Whether the client is a dial-in runtime rather than a CDP client.
   bool dials_in = false;
 };
 
-/// A request that may go on, once its body is read.
+/// A request that passed the guards, and is handled once its body is read.
 struct Admitted {
   /// Whether its body may be as large as a profile.
   bool is_upload = false;
@@ -24,7 +24,8 @@ struct Admitted {
 /// Decides which handler or websocket a request goes to.
 class Routes {
  public:
-  /// `host` is the HOST:PORT for a request that names none. Throws `Error` over bad options.
+  /// `host` is the HOST:PORT for requests without a Host header. Throws `Error` if the options are
+  /// invalid.
   Routes(const Service& service, const ServerOptions& options, std::string host);
 
   /// Applies the guards to a request whose body is not read yet. It does not block.

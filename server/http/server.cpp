@@ -24,8 +24,9 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::size_t kMaxConnections = 512;
-/// For connections that will be refused, so that other users cannot take all of them.
-constexpr std::size_t kMaxUnwelcomeConnections = 64;
+/// A separate limit for connections that will be refused, so that other users cannot use up all
+/// connections.
+constexpr std::size_t kMaxRefusedConnections = 64;
 constexpr std::size_t kMaxLoggedCallers = 16;
 constexpr auto kTimeToSayGoodbye = std::chrono::milliseconds(500);
 
@@ -50,7 +51,7 @@ tcp::endpoint reachable(tcp::endpoint endpoint) {
   return endpoint;
 }
 
-/// Where the operator cannot be told from others by their socket, a token has to do it.
+/// Generates a token if the operator cannot be identified by the owner of their socket.
 ServerOptions with_token_if_needed(ServerOptions options, const tcp::acceptor& acceptor,
                                    const Log& log) {
   Access& access = options.access;
@@ -60,7 +61,7 @@ ServerOptions with_token_if_needed(ServerOptions options, const tcp::acceptor& a
     access.link->path = "/open/" + random_id();
   } else if (!access.token) {
     log(LogLevel::warning,
-        fmt::format("a token was made, because local users cannot be told apart: {}", *why));
+        fmt::format("a token was generated, because local users cannot be told apart: {}", *why));
     access.token = random_id();
   }
   return options;
@@ -113,7 +114,8 @@ class HttpServer::Listener {
   [[nodiscard]] BaseAddress advertised() const { return routes_.address(routes_.host()); }
 
  private:
-  /// A handler that throws leaves `run`, which can be called again for the other connections.
+  /// An exception from a handler makes `run` return, so it is called again for the other
+  /// connections.
   void run_network() {
     while (!network_.stopped()) {
       try {
@@ -145,7 +147,7 @@ class HttpServer::Listener {
     }
   }
 
-  /// Whether the connection of a caller who is not let in should be kept, to tell them why.
+  /// Whether to keep a refused caller's connection open long enough to send the reason.
   bool has_room_to_refuse(const Caller& caller) {
     // chrome://inspect shows no refusal, so this is the only place where its user can read one.
     // A probe that has hung up already has no known user, and is not worth a warning.
@@ -156,8 +158,8 @@ class HttpServer::Listener {
                                "the server with one in STACKWIRE_TOKEN.",
                                caller.name));
     }
-    const auto is_unwelcome = [](const Peer& peer) { return !peer.caller.is_operator; };
-    return std::cmp_less(std::ranges::count_if(peers_, is_unwelcome), kMaxUnwelcomeConnections);
+    const auto is_refused = [](const Peer& peer) { return !peer.caller.is_operator; };
+    return std::cmp_less(std::ranges::count_if(peers_, is_refused), kMaxRefusedConnections);
   }
 
   asio::awaitable<void> serve(tcp::socket socket) {

@@ -13,8 +13,8 @@ namespace stackwire::http {
 namespace {
 
 constexpr std::size_t kMegabyte = std::size_t{1} << 20;
-/// With a smaller limit, whatever else the process does meanwhile could use it up.
-constexpr std::size_t kLeastUploadMemory = 64 * kMegabyte;
+/// With a smaller limit, the process's other work could use up an upload's budget.
+constexpr std::size_t kMinUploadMemory = 64 * kMegabyte;
 constexpr Duration kMeasureEvery = std::chrono::milliseconds(2);
 constexpr Duration kTimeForAnyUpload = std::chrono::seconds(5);
 constexpr Duration kTimeForAMegabyte = std::chrono::seconds(2);
@@ -23,7 +23,7 @@ constexpr Duration kTimeForAMegabyte = std::chrono::seconds(2);
 struct AllUploads {
   std::atomic<std::int64_t> body_bytes = 0;
   std::atomic<bool> has_reader = false;
-  /// What the reader held at its last check, beside the bodies.
+  /// The reader's memory use at its last check, not counting the request bodies.
   std::atomic<std::int64_t> reader_bytes = 0;
 };
 constinit AllUploads all_uploads;
@@ -40,7 +40,7 @@ std::int64_t private_bytes() {
 }  // namespace
 
 Upload::Upload(std::string name, std::size_t max_memory)
-    : name_(std::move(name)), limit_(std::max(max_memory, kLeastUploadMemory)) {}
+    : name_(std::move(name)), limit_(std::max(max_memory, kMinUploadMemory)) {}
 
 Upload::~Upload() {
   all_uploads.body_bytes -= static_cast<std::int64_t>(body_bytes_);
@@ -88,7 +88,7 @@ void Upload::check(std::size_t more_bytes) {
   if (more_bytes == 0 && now < next_check_) return;
   next_check_ = now + kMeasureEvery;
   if (const std::size_t left = bytes_left(); more_bytes >= left) {
-    // Trying again is worth it only if the other uploads hold a good part of the memory.
+    // A retry can help only if the other uploads hold a large part of the memory.
     const std::size_t of_others = all_uploads.body_bytes - body_bytes_;
     if (of_others > limit_ / 8 && more_bytes < left + of_others) refuse(crowded_out());
     refuse(
@@ -98,10 +98,9 @@ void Upload::check(std::size_t more_bytes) {
                           name_, limit_ / kMegabyte)});
   }
   if (*read_clock(CLOCK_THREAD_CPUTIME_ID) > *deadline_) {
-    refuse(
-        {413, fmt::format("Reading {} takes far longer than a profile of its size does. Name the "
-                          "file on the server's command line instead.",
-                          name_)});
+    refuse({413, fmt::format("Reading {} takes far longer than is normal for its size. Name the "
+                             "file on the server's command line instead.",
+                             name_)});
   }
 }
 

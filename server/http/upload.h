@@ -12,9 +12,9 @@ namespace stackwire::http {
 /// One upload's share of the memory that all uploads have together, from its first byte until its
 /// reply.
 ///
-/// Bodies are counted as they arrive. They are then read one at a time, and the reader is charged
-/// with the growth of the process's memory. That covers every table and library that a reader uses,
-/// and an upload that is refused for its size takes no other with it.
+/// Bodies are counted as they arrive. They are then parsed one at a time, and the growth of the
+/// process's memory is charged to the upload being parsed. That covers every table and library that
+/// a reader uses, and refusing one oversized upload does not affect the others.
 class Upload final : public budget::Meter {
  public:
   /// `max_memory` is the value of --max-memory.
@@ -32,7 +32,7 @@ class Upload final : public budget::Meter {
   void check(std::size_t more_bytes) override;
   [[nodiscard]] std::size_t bytes_left() override;
 
-  /// What to answer, if `check` has stopped the reader.
+  /// The error response, if `check` has stopped the reader.
   [[nodiscard]] const std::optional<Failure>& refusal() const { return refusal_; }
 
  private:
@@ -47,7 +47,7 @@ class Upload final : public budget::Meter {
   /// What the process held, apart from the bodies of uploads, when the reading began.
   std::int64_t baseline_bytes_ = 0;
   Timestamp next_check_;
-  /// On the CPU clock of the reader's thread.
+  /// The deadline, on the CPU clock of the reader's thread.
   std::optional<Duration> deadline_;
   std::optional<Failure> refusal_;
 };

@@ -40,8 +40,8 @@ class Pump {
       client_.emplace(peer.service, upgrade.target);
       return;
     }
-    // `this` outlives what is posted here: `run` ends only after the runtime's connection has been
-    // destroyed, and hears of that through the same queue.
+    // `this` outlives the posted handler, because `run` returns only after the runtime's connection
+    // is destroyed, and learns of that through the same queue.
     runtime_.emplace(peer.runtimes, [this, network = socket_.get_executor()] {
       asio::post(network, [this] { to_write_.raise(); });
     });
@@ -72,7 +72,8 @@ class Pump {
   }
 
  private:
-  /// The connection is not thread-safe, so the reading and the writing coroutine take turns at it.
+  /// Runs work on the connection. It is not thread-safe, so the reading and writing coroutines take
+  /// turns.
   asio::awaitable<void> on_worker(Wakeup& own_turn, Effort effort,
                                   const std::function<void()>& work) {
     while (in_use_) co_await own_turn.wait();
@@ -95,7 +96,8 @@ class Pump {
     co_await on_worker(reader_turn_, work.effort(), work.run);
   }
 
-  /// How many messages wait to be sent. A client's may only be counted between turns.
+  /// The number of messages waiting to be sent. For a CDP client, it may be read only while no
+  /// worker uses the connection.
   asio::awaitable<std::size_t> backlog() {
     while (in_use_) co_await reader_turn_.wait();
     co_return client_ ? client_->backlog() : runtime_->backlog();
@@ -167,7 +169,7 @@ class Pump {
 
   Peer& peer_;
   websocket::stream<Stream&, /*deflateSupported=*/false> socket_;
-  /// One of these two is set.
+  /// Exactly one of `client_` and `runtime_` is set.
   std::optional<cdp::Connection> client_;
   std::optional<dial_in::RuntimeConnection> runtime_;
   /// Whether a worker is using that connection.

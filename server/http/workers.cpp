@@ -13,7 +13,7 @@ constexpr std::size_t kQuickWorkers = 2;
 /// Saving a small recording mostly waits for the disk, so these may outnumber the cores.
 constexpr std::size_t kLightWorkers = 4;
 
-/// More than one for each core would finish no sooner, and take more memory.
+/// More than one worker per core would be no faster, and would use more memory.
 std::size_t heavy_workers() { return std::clamp(std::thread::hardware_concurrency(), 2U, 8U); }
 
 }  // namespace
@@ -22,8 +22,8 @@ Workers::Workers()
     : pools_{asio::thread_pool(kQuickWorkers), asio::thread_pool(kLightWorkers),
              asio::thread_pool(heavy_workers())} {}
 
-// Not `co_spawn`: that queues the completion in the pool again, behind all the work that waits
-// there.
+// `co_spawn` is avoided, because it queues the completion in the pool again, behind all waiting
+// work.
 asio::awaitable<void> Workers::run(Effort effort, const std::function<void()>& work) {
   const asio::any_io_executor network = co_await asio::this_coro::executor;
   Wakeup done(network);

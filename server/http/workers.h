@@ -9,7 +9,7 @@
 
 #include "protocol/recording/deferred_work.h"
 
-/// How a coroutine of the network thread has work done, and waits, without blocking that thread.
+/// Lets the network thread's coroutines run work and wait without blocking that thread.
 namespace stackwire::http {
 
 namespace asio = boost::asio;
@@ -22,13 +22,13 @@ class Workers {
 
   /// Rethrows what `work` throws.
   asio::awaitable<void> run(Effort effort, const std::function<void()>& work);
-  /// For work whose end nobody awaits.
+  /// Runs work in the background, without waiting for it.
   void post(Effort effort, void (*work)());
   /// Returns when all work is done.
   void join();
 
  private:
-  /// By `Effort`.
+  /// One pool for each `Effort`.
   std::array<asio::thread_pool, 3> pools_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 int run_watchdog() {
   const remote::WatchedProcess stackwire;
-  if (stackwire.orders().at("runtime") == "dart") {
+  if (stackwire.config().at("runtime") == "dart") {
     remote::watch_dart(stackwire);
   } else {
     remote::watch_node_or_deno(stackwire);

@@ -4,9 +4,9 @@
 
 namespace stackwire {
 
-/// The tracer and the watchdog are the running program itself, started again under another name.
-/// So a program that uses those sources calls this first. If it was started as one of them, this
-/// does that job and returns the exit status.
+/// The tracer and the watchdog are this same executable, started under another name. A program that
+/// uses them must call this first. If the process was started as one of them, this runs it and
+/// returns its exit status.
 std::optional<int> run_if_helper_process(int argc, char** argv);
 
 }  // namespace stackwire

@@ -13,8 +13,8 @@ namespace {
 
 constexpr mode_t kReadableByAll = 0755;
 
-/// Root's programs may change their user, and must still be able to read the file. An account
-/// without a home has only the temporary folders.
+/// The candidate folders for agent files. A program started by root may switch user, and must still
+/// be able to read the file. An account without a home has only the temporary folders.
 std::vector<std::filesystem::path> agent_folders() {
   std::vector<std::filesystem::path> folders;
   if (geteuid() == 0) folders.emplace_back("/var/cache/stackwire");
@@ -27,7 +27,7 @@ std::vector<std::filesystem::path> agent_folders() {
   return folders;
 }
 
-/// Makes the folder if it is missing. Returns false unless it is this user's alone.
+/// Creates the folder if it is missing. Returns false unless only this user can write to it.
 bool prepare_folder(const std::filesystem::path& folder) {
   std::error_code ignored;
   std::filesystem::create_directories(folder.parent_path(), ignored);
@@ -62,9 +62,10 @@ std::string agent_file(std::string_view name, std::string_view bytes) {
     }
     return path;
   }
-  throw Error(fmt::format(
-      "cannot write {}: set XDG_CACHE_HOME to a folder of yours from which code may be loaded",
-      name));
+  throw Error(
+      fmt::format("cannot write {}: set XDG_CACHE_HOME to a folder that you own, on a file system "
+                  "that allows execution",
+                  name));
 }
 
 }  // namespace stackwire

@@ -14,7 +14,7 @@
 
 namespace stackwire {
 
-/// Owns a file descriptor. Any negative number is none.
+/// Owns a file descriptor. A negative number means that there is none.
 class Descriptor {
  public:
   Descriptor() = default;

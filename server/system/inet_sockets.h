@@ -10,8 +10,8 @@
 
 namespace stackwire {
 
-/// A TCP or UDP socket of any process. Addresses are in the order of the network, and ports in the
-/// host's.
+/// A TCP or UDP socket of any process. Addresses are in network byte order, and ports in host byte
+/// order.
 struct InetSocket {
   bool is_v4 = true;
   std::array<std::uint32_t, 4> local_address{};
@@ -20,7 +20,7 @@ struct InetSocket {
   std::uint16_t peer_port = 0;
   std::uint64_t inode = 0;
 
-  /// These two give "127.0.0.1:80" or "[::1]:80".
+  /// Each endpoint is formatted as "127.0.0.1:80" or "[::1]:80".
   [[nodiscard]] std::string local_text() const;
   [[nodiscard]] std::string peer_text() const;
 };
@@ -36,7 +36,7 @@ struct TcpState {
   std::uint32_t unacknowledged_segments = 0;
   std::uint32_t data_segments_in = 0;
   std::uint32_t data_segments_out = 0;
-  /// These three come in steps of the scheduler's tick.
+  /// The three times below have the resolution of the scheduler's tick.
   Duration since_data_sent{};
   Duration since_data_received{};
   Duration since_acknowledged{};
@@ -54,7 +54,7 @@ class SocketDiagnostics {
  private:
   /// Asks about one connection, or about all if it has no inode.
   bool ask(const InetSocket& connection);
-  /// The next datagram of the answer. It lasts until the next call.
+  /// Returns the next datagram of the reply, which is valid until the next call.
   std::string_view receive();
 
   Descriptor netlink_;

@@ -4,11 +4,11 @@
 
 namespace stackwire {
 
-/// The memory of a running process, read with process_vm_readv(2). That takes the same right as
-/// ptrace, and neither stops the process nor tells it. Without the right, nothing is read.
+/// The memory of a running process, read with process_vm_readv(2). That needs ptrace permission,
+/// but neither stops nor signals the process. Without the permission, nothing is read.
 class LiveMemory final : public native::ProcessMemory {
  public:
-  /// The id of any of its threads will do.
+  /// `pid` may be the id of any of the process's threads.
   explicit LiveMemory(int pid) : pid_(pid) {}
 
   [[nodiscard]] std::size_t read(std::span<const Part> parts) const override;

@@ -31,7 +31,8 @@ OutputFile::OutputFile(std::string path, mode_t mode) : path_(std::move(path)), 
   destination_ = fs::weakly_canonical(path_, error);
   if (error) throw system_failure("cannot write " + path_, error.value());
   if (fs::exists(status)) mode_ = static_cast<mode_t>(status.permissions());
-  // This one is only a trial, so that a process that is killed before it writes leaves no litter.
+  // This temporary file only checks that writing is possible. It is not kept, so a process that is
+  // killed before it writes leaves nothing behind.
   create_temporary();
   unlink(std::exchange(temporary_, {}).c_str());
   file_ = {};

@@ -7,15 +7,16 @@
 
 namespace stackwire {
 
-/// For the files that stackwire makes unasked. A recording holds its program's command line.
+/// The mode of files that stackwire creates on its own, because a recording contains its program's
+/// command line.
 inline constexpr mode_t kPrivateFileMode = 0600;
 
 /// A file that appears whole or not at all: it is written under a temporary name and renamed.
 /// "-" is standard output, and a device or pipe is written directly. All failures throw `Error`.
 class OutputFile {
  public:
-  /// Fails at once if the file cannot be made, before a recording is spent on it.
-  /// A file that exists keeps its mode.
+  /// Fails at once if the file cannot be created, so that no recording is wasted. An existing file
+  /// keeps its mode.
   explicit OutputFile(std::string path, mode_t mode = 0666);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;

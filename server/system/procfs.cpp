@@ -28,7 +28,8 @@ std::vector<int> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
-/// Each process under its parent's pid. Not every kernel has the `children` files that list them.
+/// Maps each parent's pid to its children. Not every kernel has the `children` files that list
+/// them.
 std::multimap<int, int> processes_by_parent() {
   std::multimap<int, int> found;
   for (const int pid : numbered_entries("/proc")) {
@@ -57,7 +58,8 @@ void use_own_pid_namespace() {
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
     throw system_failure(
-        "/proc does not show this pid namespace (give unshare --mount-proc), and stackwire cannot "
+        "/proc does not show this pid namespace (pass --mount-proc to unshare), and stackwire "
+        "cannot "
         "mount one that does");
   }
 }
@@ -113,8 +115,9 @@ std::optional<Status> parse_status(std::string_view stat) {
   std::array<std::uint64_t, 53> fields{};  // By their numbers in proc_pid_stat(5).
   for (std::size_t i = 4; i < fields.size(); ++i) fields[i] = take_number(rest);
   const auto time_of = [](std::uint64_t ticks) {
+    constexpr std::uint64_t kMaxTicks = std::uint64_t{1} << 39;  // More would overflow a Duration.
     return Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK) *
-           static_cast<std::int64_t>(ticks);
+           static_cast<std::int64_t>(std::min(ticks, kMaxTicks));
   };
   constexpr std::uint64_t kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC
   return Status{.name = std::string(stat.substr(open + 1, close - open - 1)),

@@ -9,7 +9,7 @@
 #include "profile/base/time.h"
 #include "server/system/descriptor.h"
 
-/// What /proc says about a process. One that has gone gives empty answers.
+/// Reads process information from /proc. For a process that has gone, the results are empty.
 namespace stackwire::procfs {
 
 /// The file /proc/PID/NAME.
@@ -17,8 +17,8 @@ std::optional<std::string> read(int pid, std::string_view name);
 /// The first line of a file under /proc/sys, such as "kernel/perf_event_paranoid", or "unknown".
 std::string setting(std::string_view name);
 
-/// Makes /proc go by the same pids as this process's system calls. After `unshare --pid` it still
-/// shows the outer namespace, and then a new one is mounted, which only the calling thread and the
+/// Makes /proc use the same pids as this process's system calls. After `unshare --pid`, /proc still
+/// shows the outer namespace, so a new one is mounted, which only the calling thread and the
 /// threads that it starts can see. Throws `Error` if that is not allowed.
 void use_own_pid_namespace();
 
@@ -26,7 +26,8 @@ void use_own_pid_namespace();
 class PolledFile {
  public:
   explicit PolledFile(std::string path) : path_(std::move(path)) {}
-  /// Empty if it cannot be read. The text lasts until the calling thread reads any such file again.
+  /// Returns an empty string on failure. The text is valid until the calling thread reads any
+  /// `PolledFile` again.
   std::string_view read();
   void close() { file_ = {}; }
 
@@ -37,7 +38,8 @@ class PolledFile {
 
 /// Takes the next word off the start of `text`.
 std::string_view take_word(std::string_view& text);
-/// The same for a number, or 0 if the word is none. In base 16 it may start with "0x".
+/// Takes the next word off `text` as a number, or 0 if it is not one. In base 16 it may start with
+/// "0x".
 std::uint64_t take_number(std::string_view& text, int base = 10);
 /// What follows "KEY:" on its line, in a file such as `status`.
 std::string_view value_of(std::string_view text, std::string_view key);
@@ -50,14 +52,15 @@ inline std::uint64_t number_of(std::string_view text, std::string_view key) {
 /// The `stat` file of a thread.
 struct Status {
   std::string name;
-  /// 'R' while it runs or wants to, 'Z' once it has exited.
+  /// 'R' while the thread is running or runnable, and 'Z' once it has exited.
   char state = '?';
   int parent = 0;
-  /// Tells a process from a later one with its pid.
+  /// Distinguishes a process from a later one with the same pid.
   std::uint64_t start_time = 0;
   /// False from a fork until the next exec.
   bool has_called_exec = false;
-  /// These three come in steps of 10 ms. The last is of the children that the process waited for.
+  /// The three times below have a resolution of 10 ms. The last is that of the process's reaped
+  /// children.
   Duration user_time{};
   Duration kernel_time{};
   Duration children_time{};
@@ -66,7 +69,7 @@ struct Status {
   std::array<std::uint64_t, 3> layout{};
   /// The CPU that it last ran on.
   int cpu = 0;
-  /// As `waitpid` gives it, once the thread has exited.
+  /// The exit status in the form of `waitpid`, once the thread has exited.
   int wait_status = 0;
 
   [[nodiscard]] bool has_exited() const { return state == 'Z' || state == 'X'; }

@@ -18,7 +18,7 @@ void release_pages(std::string_view part) {
   madvise(const_cast<char*>(part.data()) - into_page, part.size(), MADV_DONTNEED);
 }
 
-/// Lays the file over `room`, whose further pages supply the padding.
+/// Maps the file over `room`, whose remaining pages supply the padding.
 Bytes map_over(Bytes room, int file, const std::string& name) {
   if (mmap(const_cast<char*>(room.data.data()), room.data.size(), PROT_READ,
            MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, file, 0) == MAP_FAILED) {
@@ -64,7 +64,7 @@ Bytes read_stream(int file, const std::string& name) {
                : Bytes::from(std::move(content));
 }
 
-/// A file that is open for reading, and what it was like at that moment.
+/// A file that is open for reading, and its status when it was opened.
 class InputFile {
  public:
   explicit InputFile(const std::string& path)

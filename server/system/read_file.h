@@ -16,8 +16,8 @@ namespace stackwire {
 /// A private copy of a whole file. "-" is standard input. Throws an `Error` that names the file.
 Bytes read_file(const std::string& path);
 
-/// The same, but nothing unless `path` is a regular file of at most `max_bytes` that can be read.
-/// For paths that come out of a profile or a process, where a pipe or a device would block.
+/// Like `read_file`, but returns nothing unless `path` is a readable regular file of at most
+/// `max_bytes`. Use it for paths from a profile or a process, where a pipe or a device would block.
 std::optional<Bytes> read_regular_file(const std::string& path, std::size_t max_bytes = SIZE_MAX);
 
 /// Calls `use` with a file that may be large, and so is mapped where that is safe. The bytes must
@@ -34,7 +34,7 @@ auto parse_file(const std::string& path, const Parse& parse) {
   return std::move(result).value();
 }
 
-/// No descriptor unless `path` is a regular file that can be read.
+/// Returns an invalid descriptor unless `path` is a readable regular file.
 Descriptor open_regular_file(const std::string& path, struct stat& status);
 
 /// Fills `room` from the file. False if the file ends before that.
@@ -42,8 +42,8 @@ bool read_at(int file, std::size_t offset, std::span<char> room);
 
 enum class ZerosFor : std::uint8_t { writing, mapping_over };
 
-/// Zeros that start on a page, and take memory only where they are written. The page after them is
-/// always writable. Those that are not count against no limit on memory.
+/// Reserves page-aligned zeros, which use memory only where they are written. The page after them
+/// is always writable. Read-only pages count against no memory limit.
 std::optional<Bytes> reserve_zeros(std::size_t size, ZerosFor use = ZerosFor::writing);
 
 }  // namespace stackwire

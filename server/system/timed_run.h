@@ -8,9 +8,9 @@
 
 namespace stackwire {
 
-/// The kernel's account of a command, and of the descendants that it has waited for.
+/// The resource usage of a command and of the descendants that it has waited for.
 struct TimedRun {
-  /// As a shell would give it.
+  /// The exit status, as a shell would report it.
   int status = 0;
   Duration elapsed{};
   Duration cpu_time{};
@@ -20,9 +20,9 @@ struct TimedRun {
   std::string last_errors;
 };
 
-/// Runs a command line in /bin/sh, with no input and its output discarded. `should_end` is asked
-/// many times a second, and if it says so, the command's process group is ended. Throws `Error` if
-/// the shell cannot be started.
+/// Runs a command line in /bin/sh, with no input and its output discarded. `should_end` is polled
+/// many times a second, and the command's process group is ended if it returns true. Throws `Error`
+/// if the shell cannot be started.
 ///
 /// The kernel counts the private memory of the process that forked towards the peak, so the caller
 /// must still be small.

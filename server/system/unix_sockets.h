@@ -9,9 +9,9 @@ namespace stackwire {
 
 /// Throws `Error`.
 Descriptor listen_at(std::string_view address);
-/// No descriptor if nobody listens there.
+/// Returns an invalid descriptor if nothing listens there.
 Descriptor connect_to(std::string_view address);
-/// No descriptor if no connection is waiting.
+/// Returns an invalid descriptor if no connection is waiting.
 Descriptor accept_connection(const Descriptor& listener);
 /// The process at the other end, as it was when it connected or began to listen.
 ucred peer_of(const Descriptor& socket);

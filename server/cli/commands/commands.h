@@ -28,7 +28,7 @@ struct RecordOptions {
   SourceOptions sources;
   OutputOptions output;
   std::optional<Duration> duration;
-  /// How often the command is run, each time into a file of its own. 0 is once, with no number.
+  /// How many times to run the command, each into a numbered file. 0 means one unnumbered run.
   int runs = 0;
 };
 
@@ -63,16 +63,17 @@ struct ReportOptions {
 struct GateOptions {
   TableOptions table;
   bool markdown = false;
-  /// A share: 0.1 for 10%.
+  /// The allowed growth as a fraction: 0.1 for 10%.
   std::optional<double> fail_above;
 };
 
 struct DiffOptions {
   std::vector<std::string> before;
   std::vector<std::string> after;
-  /// Whether the files were given as runs, with --before and --after, and so get an interval.
+  /// Whether the files came from --before and --after, in which case a confidence interval is
+  /// computed.
   bool are_runs = false;
-  /// How they are all read. It has no files.
+  /// The reading and filter options for all the files. Its own list of files is empty.
   InputOptions input;
   GateOptions gate;
 };
@@ -80,13 +81,13 @@ struct DiffOptions {
 struct CompareOptions {
   /// The old and the new command line, for a shell.
   std::array<std::string, 2> commands;
-  /// How they are recorded. It names no source.
+  /// The sampling options for the two commands. No source is named in them.
   SourceOptions sources;
   std::optional<Duration> max_time;
   GateOptions gate;
 };
 
-// Each returns the exit status, or throws an `Error`, which is status 1.
+// Each command returns its exit status, or throws an `Error`, which gives status 1.
 int serve(const ServeOptions& options);
 int open_files(const ServeOptions& options);
 int record(const RecordOptions& options);
@@ -100,7 +101,7 @@ int compare(const CompareOptions& options);
 /// Shows messages and progress on standard error, and warns of the options that a file ignores.
 app::Frontend terminal_frontend(const InputOptions& options);
 
-/// Each warns of the options that were given and cannot have an effect.
+/// Warns about options that were given but cannot have any effect.
 void warn_of_unused_options(const SourceOptions& options);
 void warn_of_unused_options(const OutputOptions& options);
 

@@ -17,18 +17,18 @@
 namespace stackwire::cli {
 namespace {
 
-constexpr Duration kUsualMaxTime = std::chrono::minutes(1);
-/// Without --max-time, slow commands get this many pairs, so that they can have a verdict too.
-constexpr std::size_t kPairsBeyondUsualTime = 20;
-constexpr std::size_t kMostPairs = 5000;
-/// The recordings a side that are kept for the tables of functions.
-constexpr std::size_t kMostRecordings = 5;
+constexpr Duration kDefaultMaxTime = std::chrono::minutes(1);
+/// Without --max-time, slow commands run at least this many pairs, which is enough for a verdict.
+constexpr std::size_t kMinPairsByDefault = 20;
+constexpr std::size_t kMaxPairs = 5000;
+/// The most recordings of each command that are kept for the function tables.
+constexpr std::size_t kMaxExplainingRecordings = 5;
 
 /// Runs the two commands in pairs.
 ///
-/// A sampler slows some programs more than others, so the verdict comes from plain runs, and
-/// recordings are made afterwards to explain it. Only a total that a filter asks for needs every
-/// run to be recorded.
+/// Sampling slows some programs more than others, so the verdict comes from unsampled runs, and
+/// recordings are made afterwards to explain it. Every run is recorded only when a filter selects
+/// the total to compare.
 class PairedRuns {
  public:
   explicit PairedRuns(const CompareOptions& options)
@@ -36,10 +36,12 @@ class PairedRuns {
 
   Comparison compare() {
     const Assessment assessment = judge_pairs();
-    // A gate may pass a change that it has looked at in vain, but not one that it could not judge.
+    // --fail-above may pass an inconclusive result, but not one with too few runs to be tested.
     if (options_.gate.fail_above && !assessment.measures.front().judgement.interval) {
-      throw Error(fmt::format("--max-time was up after {} of the {} pairs that a verdict needs",
-                              assessment.runs_after, assessment.runs_needed()));
+      throw Error(
+          fmt::format("--max-time ran out after {} of the {} pairs that a verdict needs. Set a "
+                      "longer --max-time.",
+                      assessment.runs_after, assessment.runs_needed()));
     }
     if (!asks_for_one_total(filter_) && options_.gate.table.top != 0)
       record_to_explain(assessment.verdict());
@@ -59,9 +61,9 @@ class PairedRuns {
                                  options_.gate.fail_above.value_or(kUsualLimit));
       // One more pair follows the plain runs, to be recorded.
       const bool may_go_on =
-          has_time_for(records ? 1 : 2) || (!options_.max_time && pairs < kPairsBeyondUsualTime);
+          has_time_for(records ? 1 : 2) || (!options_.max_time && pairs < kMinPairsByDefault);
       if (so_far.is_settled(options_.gate.fail_above.has_value()) || !may_go_on ||
-          pairs == kMostPairs)
+          pairs == kMaxPairs)
         return so_far;
       const Measure& first = so_far.measures.front();
       progress_.show(fmt::format("{} pairs, {} {:+.1f}%", pairs, printable(first.name),
@@ -73,18 +75,19 @@ class PairedRuns {
     const bool has_changed = verdict == Verdict::slower || verdict == Verdict::faster;
     try {
       do {
-        progress_.show("recording both");
+        progress_.show("recording both commands");
         run_pair([this](std::size_t side) { record_run(side); });
-      } while (has_changed && selections_[kAfter].size() < kMostRecordings && has_time_for(1));
+      } while (has_changed && selections_[kAfter].size() < kMaxExplainingRecordings &&
+               has_time_for(1));
     } catch (const Error& error) {
       check_not_interrupted();
       log(LogLevel::warning,
-          fmt::format("a recording failed, which leaves the verdict as it is: {}", error.what()));
+          fmt::format("a recording failed, but the verdict is not affected: {}", error.what()));
     }
   }
 
-  /// A coin decides which command goes first. That makes the sign test exact for equal programs,
-  /// however the machine's load varies, and whatever one run leaves behind for the next.
+  /// The order within each pair is random. That keeps the sign test exact for equal programs, even
+  /// if the machine's load varies or one run affects the next.
   void run_pair(const std::function<void(std::size_t side)>& run) {
     const Timestamp start = monotonic_now();
     const std::size_t first = std::bernoulli_distribution()(random_) ? kBefore : kAfter;
@@ -95,7 +98,7 @@ class PairedRuns {
 
   [[nodiscard]] bool has_time_for(int pairs) const {
     return monotonic_now() + pairs * last_pair_ <=
-           start_ + options_.max_time.value_or(kUsualMaxTime);
+           start_ + options_.max_time.value_or(kDefaultMaxTime);
   }
 
   Measurements time_plain_run(std::size_t side) {
@@ -108,7 +111,7 @@ class PairedRuns {
     check_not_interrupted();
     for (std::string_view errors = run.last_errors; !errors.empty();)
       log(LogLevel::info, fmt::format("{}: {}", side_name(side), take_line(errors)));
-    check_ended_well(side, is_late ? std::nullopt : std::optional(run.status));
+    check_succeeded(side, is_late ? std::nullopt : std::optional(run.status));
     return measurements_of(run.elapsed, run.cpu_time, run.peak_bytes);
   }
 
@@ -121,7 +124,7 @@ class PairedRuns {
 
   std::shared_ptr<const Profile> record_run(std::size_t side) {
     const bool is_first = selections_[side].empty();
-    // If there are no plain runs, only this shows why a command fails.
+    // When every run is recorded, this output is the only place that shows why a command fails.
     const bool shows_errors = is_first && asks_for_one_total(filter_);
     SourceOptions options = options_.sources;
     options.command = {"/bin/sh", "-c",
@@ -137,10 +140,10 @@ class PairedRuns {
     release_sources(sources);
     wait_until_done(sources, signals_, options_.max_time, [] {});
     check_not_interrupted();
-    check_ended_well(side, sources.command->exit_status());
+    check_succeeded(side, sources.command->exit_status());
 
     std::shared_ptr<const Profile> profile = std::move(recording).finish();
-    if (selections_[side].size() < kMostRecordings) {
+    if (selections_[side].size() < kMaxExplainingRecordings) {
       const Selection& selection =
           selections_[side].emplace_back(*profiles_.emplace_back(profile), filter_);
       if (is_first) show_warnings(selection.notices(), fmt::format("{}: ", side_name(side)));
@@ -150,10 +153,11 @@ class PairedRuns {
 
   static std::string_view side_name(std::size_t side) { return side == kBefore ? "old" : "new"; }
 
-  /// A run that failed must not pass for one that got faster.
-  static void check_ended_well(std::size_t side, std::optional<int> status) {
+  /// Throws if a run failed or timed out, so that it is not mistaken for a faster one.
+  static void check_succeeded(std::size_t side, std::optional<int> status) {
     if (!status)
-      throw Error(fmt::format("one run of the {} command outlasted --max-time", side_name(side)));
+      throw Error(
+          fmt::format("one run of the {} command took longer than --max-time", side_name(side)));
     if (*status != 0)
       throw Error(fmt::format("the {} command exited with status {}", side_name(side), *status));
   }

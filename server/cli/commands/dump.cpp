@@ -8,7 +8,7 @@ namespace stackwire::cli {
 int dump(const DumpOptions& options) {
   // This is long enough to read each thread, and to tell a deadlock from a lock that changes hands.
   constexpr Duration kWatchRunning = std::chrono::milliseconds(250);
-  // A command has to start first.
+  // A launched command is watched for longer, because it needs time to start.
   constexpr Duration kWatchCommand = std::chrono::seconds(1);
   Signals signals;
   QuietSources sources(options.sources, signals);
@@ -20,7 +20,7 @@ int dump(const DumpOptions& options) {
       [] {});
   const std::shared_ptr<const Profile> profile = std::move(recording).finish();
   Dump result = make_dump(*profile);
-  // A dump has no shares of CPU time that these could put in doubt.
+  // These diagnostics concern shares of CPU time, which a dump does not show.
   std::erase_if(result.diagnostics, [](const Diagnostic& diagnostic) {
     return diagnostic.code.starts_with("cpu_time_") || diagnostic.code == "jvm_inlined_methods" ||
            diagnostic.code == "waits_polled" || diagnostic.code == "unsymbolized_code";

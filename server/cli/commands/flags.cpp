@@ -59,8 +59,8 @@ void add_pattern(CLI::App& command, const char* name, std::string& pattern,
   command.add_option(name, pattern, description)->check(check)->type_name("REGEX");
 }
 
-/// A profile has absolute paths, with or without their links resolved. A folder that is not on this
-/// machine stays as it was typed, such as a Java package's.
+/// Adds the folder both with and without its symbolic links resolved, because a profile may have
+/// either form. A folder that does not exist here, such as a Java package's, is added as typed.
 void add_own_path(const std::string& folder, Filter& filter) {
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(folder, error);
@@ -74,40 +74,40 @@ void add_own_path(const std::string& folder, Filter& filter) {
 void add_refinement(CLI::App& command, InputOptions& input) {
   Filter& filter = input.filter;
   add_list(command, "--source-map", input.source_maps, "FILE",
-           "Restore names, files and lines with this map");
+           "Restore original names, files and lines with this source map");
   command
       .add_option("--metric,--event", filter.metric,
-                  "What to show, such as wall, alloc_space or page-faults")
+                  "The metric to show, such as wall, alloc_space or page-faults")
       ->type_name("NAME");
   add_label_filters(command, filter);
   add_list(command, "--thread", filter.threads, "TEXT",
-           "Keep only the threads with this id, or with this in their name");
+           "Keep only threads with this id, or whose name contains this text");
   add_list(command, "--process", filter.processes, "TEXT",
-           "Keep only the processes with this id, or with this in their name");
+           "Keep only processes with this id, or whose name contains this text");
   add_pattern(command, "--focus", filter.focus,
-              "Keep only the stacks with a function that matches");
-  add_pattern(command, "--ignore", filter.ignore,
-              "Leave out the stacks with a function that matches");
+              "Keep only stacks that contain a matching function");
+  add_pattern(command, "--ignore", filter.ignore, "Drop stacks that contain a matching function");
   add_pattern(command, "--focus-library", filter.focus_library,
-              "Keep only the stacks that pass through a library that matches");
+              "Keep only stacks that pass through a matching library");
   add_pattern(command, "--hide", filter.hide,
-              "Give the cost of the functions that match to their callers");
+              "Hide matching functions and charge their cost to their callers");
   add_pattern(command, "--hide-library", filter.hide_library,
-              "Give the cost of the libraries that match to their callers");
+              "Hide matching libraries and charge their cost to their callers");
   command.add_flag("--own", filter.own,
-                   "Give the cost of libraries and runtimes to the program's own code");
+                   "Charge the cost of libraries and runtimes to the program's own code");
   command
       .add_option_function<std::vector<std::string>>(
           "--own-path",
           [&filter](const std::vector<std::string>& folders) {
             for (const std::string& folder : folders) add_own_path(folder, filter);
           },
-          "Like --own, and only the code under this folder is the program's own")
+          "Like --own, but only code under this folder counts as the program's own")
       ->allow_extra_args(false)
       ->type_name("DIR");
-  command.add_flag("--by-fiber", input.by_fiber, "Give each fiber a track, across threads");
-  add_duration(command, "--from", filter.from, "Leave out what is before this time from the start");
-  add_duration(command, "--to", filter.to, "Leave out what is after this time from the start")
+  command.add_flag("--by-fiber", input.by_fiber, "Show one track per fiber instead of per thread");
+  add_duration(command, "--from", filter.from,
+               "Drop samples before this time, measured from the start");
+  add_duration(command, "--to", filter.to, "Drop samples after this time, measured from the start")
       ->each([&filter](const std::string& text) {
         if (const auto to = parse_duration(text); to && *to <= filter.from.value_or(Duration{})) {
           throw CLI::ValidationError("expected a time after --from");
@@ -120,50 +120,52 @@ void add_table_options(CLI::App& command, TableOptions& table) {
   command.add_option("--top", table.top, "List only this many functions")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
-  command.add_flag("--full", table.full, "Shorten no name and no list to fit the screen");
+  command.add_flag("--full", table.full, "Do not shorten names or lists to fit the screen");
 }
 
 void add_questions(CLI::App& command, ReportOptions& report) {
-  command.add_option("--group-by", report.group_by, "What each row adds up: " + grouping_names())
+  command
+      .add_option("--group-by", report.group_by, "Group the rows by one of: " + grouping_names())
       ->check([](const std::string& name) {
         return is_grouping(name) ? "" : "expected " + grouping_names();
       })
       ->capture_default_str();
-  command.add_option("--sort", report.sort, "The cost that orders the rows")
+  command.add_option("--sort", report.sort, "Sort the rows by self cost or total cost")
       ->check(CLI::IsMember({"self", "total"}))
       ->capture_default_str();
   command.add_flag("--tree", report.questions.tree, "Show the call tree, top down");
   command.add_flag("--stalls", report.questions.stalls,
-                   "Show the longest stretches in which an event loop did not poll");
+                   "Show the longest periods in which an event loop was blocked");
   command
       .add_option("--callers", report.questions.callers_of,
-                  "Show who calls this function, and what it calls")
+                  "Show the callers and callees of this function")
       ->type_name("NAME");
   command
       .add_option("--lines", report.questions.lines_of,
-                  "Show the costly lines of this function or file, with their source")
+                  "Show the hottest source lines of this function or file")
       ->type_name("NAME");
   add_list(command, "--source-root", report.source_roots, "DIR",
-           "Look for the source of --lines under this folder too");
+           "Also search this folder for the source files that --lines shows");
 }
 
 void add_native_input(CLI::App& command, InputOptions& input) {
   command.add_option("--symfs", input.symfs, "Look for binaries and debug files here first")
       ->allow_extra_args(false)
       ->type_name("DIR");
-  command.add_flag("--no-inlines", input.no_inlines, "Show no frames for inlined functions");
+  command.add_flag("--no-inlines", input.no_inlines, "Do not show inlined functions as frames");
 }
 
 CLI::Option* add_input(CLI::App& command, InputOptions& input) {
   add_native_input(command, input);
   add_refinement(command, input);
-  return command.add_option("FILE", input.files, "Profiles in any known format; - is stdin");
+  return command.add_option("FILE", input.files,
+                            "Profiles in any supported format, or - for stdin");
 }
 
 void add_max_entries(CLI::App& command, std::size_t& entries, const std::string& what) {
   command
       .add_option("--max-entries", entries,
-                  "Thin " + what + " to this many flame chart entries; 0 keeps it whole")
+                  "Downsample " + what + " to this many flame chart entries; 0 means no limit")
       ->check(CLI::NonNegativeNumber.description(""))
       ->capture_default_str()
       ->type_name("N");
@@ -174,51 +176,62 @@ CLI::Option* add_output(CLI::App& command, OutputOptions& output) {
   for (const OutputFormat& format : output_formats()) formats.emplace_back(format.name);
   CLI::Option* path =
       command
-          .add_option("-o,--output", output.path, "The file to write; .gz compresses, - is stdout")
+          .add_option("-o,--output", output.path,
+                      "The output file, or - for stdout. A .gz extension compresses it")
           ->type_name("FILE");
   command
       .add_option("-f,--format", output.format,
-                  "The format to write, if the file's ending does not choose it")
+                  "The output format (default: chosen by the file extension)")
       ->check(CLI::IsMember(formats));
   add_max_entries(command, output.max_entries, "the output");
   command.add_flag("--embed-sources", output.embed_sources,
-                   "Put the source files into the trace, for DevTools on any machine");
+                   "Embed source files in the trace, so DevTools can show them on any machine");
   add_list(command, "--source-root", output.source_roots, "DIR",
-           "Let --embed-sources take the files under this folder");
+           "Allow --embed-sources to embed files from this folder");
   return path;
 }
 
-void add_server(CLI::App& command, http::ServerOptions& server) {
-  command.add_option("--port", server.port, "The port (9222, or a free one); 0 picks a free one")
-      ->type_name("N");
+void add_port(CLI::App& command, http::ServerOptions& server) {
   command
-      .add_option("--host", server.host, "The address to listen on; beyond loopback, with a token")
+      .add_option("--port", server.port,
+                  "The port to listen on; 0 picks a free one (default: 9222 if it is free)")
+      ->type_name("N");
+}
+
+void add_server(CLI::App& command, http::ServerOptions& server) {
+  add_port(command, server);
+  command
+      .add_option("--host", server.host,
+                  "The address to listen on. Addresses other than loopback require a token")
       ->capture_default_str()
       ->type_name("ADDR");
-  // Bound to the optional itself, CLI11 would read an empty token as none.
+  // If the option were bound directly to the optional, CLI11 would treat an empty token as absent.
   command.add_option_function<std::string>(
       "--token", [&server](const std::string& token) { server.access.token = token; },
-      std::string("Demand this token of every request; or set ") + kTokenVariable);
+      std::string("Require this token on every request. It can also be set in ") + kTokenVariable);
   CLI::Option* certificate = command
                                  .add_option("--tls-cert", server.tls_certificate,
-                                             "Speak only TLS, with this certificate chain in PEM")
+                                             "Serve over TLS only, with this PEM certificate chain")
                                  ->check(CLI::ExistingFile.description(""))
                                  ->type_name("FILE");
-  certificate->needs(command.add_option("--tls-key", server.tls_key, "The certificate's key")
-                         ->type_name("FILE")
-                         ->needs(certificate));
-  command.add_option("--allow-host", server.access.hosts, "Answer to this host name too")
+  certificate->needs(
+      command.add_option("--tls-key", server.tls_key, "The PEM private key for --tls-cert")
+          ->type_name("FILE")
+          ->needs(certificate));
+  command
+      .add_option("--allow-host", server.access.hosts, "Also accept requests for this host name")
       ->allow_extra_args(false)
       ->type_name("NAME");
   command
-      .add_option("--allow-origin", server.access.origins, "Let this site's pages call the server")
+      .add_option("--allow-origin", server.access.origins,
+                  "Allow cross-origin requests from this site")
       ->allow_extra_args(false)
       ->type_name("URL");
   command.add_option("--save-dir", server.archive.save_dir, "Write each recording to this folder")
       ->type_name("DIR");
   command
       .add_option("--max-memory", server.archive.memory_bytes,
-                  "The memory for finished recordings (512MB)")
+                  "The memory limit for finished recordings (default: 512MB)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
       ->type_name("SIZE");
   command.add_option("--perfetto-url", server.perfetto_url, "The Perfetto UI that the page opens")

@@ -7,13 +7,12 @@
 namespace stackwire::cli {
 namespace {
 
-/// These options act where addresses are symbolized, which most formats have had done already.
+/// --symfs and --no-inlines affect symbolization, and most formats are symbolized already.
 void warn_of_unused_symbol_options(std::string_view name, NativeFrames frames,
                                    const InputOptions& options) {
   const auto warn = [&](std::string_view option) {
     log(LogLevel::warning,
-        fmt::format("{} has no effect on {}, whose frames already have their names.", option,
-                    name));
+        fmt::format("{} has no effect on {}, whose frames are already symbolized.", option, name));
   };
   const bool reads_binaries =
       frames != NativeFrames::names && frames != NativeFrames::names_with_inlines;

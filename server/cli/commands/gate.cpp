@@ -10,7 +10,7 @@ namespace stackwire::cli {
 
 void check_not_empty(const Selection& run, std::string_view name) {
   if (total_of(run, run.metric_id()) > 0) return;
-  throw Error(fmt::format("{}: it has no {} to compare", name,
+  throw Error(fmt::format("{} has no {} to compare", name,
                           run.metric().is_on_timeline() ? "busy time" : run.metric().name));
 }
 

@@ -61,11 +61,12 @@ std::string quoted_for_shell(const std::string& path) {
   return quoted + "'";
 }
 
-/// What a person wants to know next. The profile's warnings have been logged already.
+/// Prints a one-screen summary, and how to open the file. The profile's warnings are already
+/// logged.
 void show_summary(const Profile& profile, const RecordOptions& options, const OutputOptions& output,
                   const FindSource& find) {
   constexpr std::uint64_t kFewSamples = 100;
-  // These are the line before the summary, two after it, and the shell's prompt.
+  // Leave room for the line before the summary, two lines after it, and the shell's prompt.
   constexpr std::size_t kOtherLines = 4;
   const Report report =
       make_report(profile, {.summary = true, .own_paths = options.sources.input.filter.own_paths});
@@ -77,16 +78,13 @@ void show_summary(const Profile& profile, const RecordOptions& options, const Ou
                    summary_text(report, screen - kOtherLines, style_of(STDERR_FILENO), source_of))
             << '\n';
   if (report.samples > 0 && report.samples < kFewSamples) {
-    log(LogLevel::warning,
-        fmt::format(
-            "shares of only {} samples are rough. Record for longer, or with a higher --rate.",
-            report.samples));
+    log(LogLevel::warning, fmt::format("only {} samples were taken, so the percentages are rough. "
+                                       "Record for longer, or with a higher --rate.",
+                                       report.samples));
   }
   if (report.truncated > report.samples / 20) {
-    log(LogLevel::warning,
-        fmt::format(
-            "{} of the stacks lack their outer frames. A larger --stack-size may bring them back.",
-            share_text(report.truncated, report.samples)));
+    log(LogLevel::warning, fmt::format("{} of the stacks are truncated. Try a larger --stack-size.",
+                                       share_text(report.truncated, report.samples)));
   }
   const std::string path = quoted_for_shell(output.path);
   log(LogLevel::info,
@@ -153,8 +151,9 @@ int record(const RecordOptions& options) {
     of_run.path = path_of_run(output.path, run);
     const int status = record_once(options, of_run, signals);
     if (status == 0 && !signals.saw_ctrl_c() && !signals.was_told_to_end()) continue;
-    log(LogLevel::error, fmt::format("run {} of {} did not end well, so {} is not fit to compare",
-                                     run, options.runs, of_run.path));
+    log(LogLevel::error,
+        fmt::format("run {} of {} failed or was interrupted, so do not use {} in a comparison", run,
+                    options.runs, of_run.path));
     return status == 0 ? 1 : status;
   }
   return 0;

@@ -12,7 +12,7 @@
 namespace stackwire::cli {
 namespace {
 
-constexpr Duration kLookEvery = std::chrono::milliseconds(10);
+constexpr Duration kCheckSourcesEvery = std::chrono::milliseconds(10);
 constexpr Duration kWaitForSources = std::chrono::seconds(30);
 
 bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) {
@@ -20,7 +20,7 @@ bool interrupted(Signals& signals, Duration timeout, bool command_runs = false) 
   return signal && *signal != SIGUSR1;
 }
 
-/// A source that refused has already logged why.
+/// Throws if a source refused to be recorded. That source has already logged the reason.
 void check_none_refused(const app::Sources& sources) {
   if (sources.count(Presence::refused) > 0) throw Error("nothing was recorded");
 }
@@ -28,15 +28,15 @@ void check_none_refused(const app::Sources& sources) {
 }  // namespace
 
 void wait_for_sources(app::Sources& sources, Signals& signals) {
-  // The other sources are not waited for, since the command may be what brings them up.
+  // Do not wait for the other sources, because the command may be what starts them.
   if (sources.command) return;
   const Timestamp deadline = monotonic_now() + kWaitForSources;
   while (sources.count(Presence::awaited) > 0 && monotonic_now() < deadline) {
     check_none_refused(sources);
-    if (interrupted(signals, kLookEvery)) throw Error("nothing was recorded");
+    if (interrupted(signals, kCheckSourcesEvery)) throw Error("nothing was recorded");
   }
   if (sources.count(Presence::awaited) > 0 && sources.count(Presence::attached) == 0) {
-    throw Error("nothing was recorded: no source came up in 30 s");
+    throw Error("nothing was recorded: no source could be reached within 30 s");
   }
 }
 
@@ -62,12 +62,13 @@ int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Durat
                     const std::function<void()>& meanwhile) {
   const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
-    if (interrupted(signals, std::min(left, kLookEvery), sources.command.has_value())) break;
+    if (interrupted(signals, std::min(left, kCheckSourcesEvery), sources.command.has_value()))
+      break;
     meanwhile();
     if (sources.command) {
       if (const std::optional<int> status = sources.command->exit_status()) return *status;
     } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
-      break;  // Only a recording of a set length waits for a restart.
+      break;  // Only a recording with --duration waits for its program to restart.
     }
   }
   return 0;

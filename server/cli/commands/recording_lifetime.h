@@ -6,15 +6,15 @@
 #include "server/app/sources.h"
 #include "server/cli/terminal/signals.h"
 
-/// When a command that records begins and ends.
+/// Starting and ending the recording of a command such as `record`, `top` or `dump`.
 namespace stackwire::cli {
 
-/// Waits until every source is up, so that `--duration` covers them all. One that takes too long
-/// joins the recording when it comes. Throws `Error` if there is nothing to record.
+/// Waits until every source is attached, so that `--duration` covers them all. A source that takes
+/// too long joins the recording later. Throws `Error` if there is nothing to record.
 void wait_for_sources(app::Sources& sources, Signals& signals);
 
-/// Sources that are up, and that log only errors, for a command that shows a recording's warnings
-/// with its result.
+/// Attached sources that log only errors. They suit commands that print a recording's warnings
+/// together with its result.
 struct QuietSources : app::Sources {
   QuietSources(const app::SourceOptions& options, Signals& signals);
   QuietSources(const app::SourceOptions& options, Signals& signals, const app::Frontend& frontend);
@@ -23,8 +23,8 @@ struct QuietSources : app::Sources {
 /// Lets the command run, once the recording has begun. Throws `Error` if a source has refused.
 void release_sources(app::Sources& sources);
 
-/// Calls `meanwhile` many times a second. Returns the exit status: the command's if that is what
-/// ended the recording.
+/// Waits for the recording to end, and calls `meanwhile` many times a second. Returns the command's
+/// exit status if its exit ended the recording, and otherwise 0.
 int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Duration> duration,
                     const std::function<void()>& meanwhile);
 

@@ -26,7 +26,7 @@ SourceLookup sources_of_report(const Profile& profile, const ReportOptions& opti
       return local;
     // A source that the trace carries is the version that was sampled.
     if (std::optional<std::string> text = find(url, "").text) return text;
-    // Only a question about source is worth waiting for a download.
+    // Only --lines justifies waiting for a download.
     if (local || options.questions.lines_of.empty()) return local;
     return find(url, build_ids_of_sources(profile)[url]).text;
   });

@@ -18,19 +18,19 @@
 namespace stackwire::cli {
 namespace {
 
-/// The first line is Chrome's own, which launchers wait for.
+/// Prints the server's addresses. The first line copies Chrome's, because launchers wait for it.
 void announce(const http::HttpServer& server, const Target& target, bool samples_memory) {
   const std::string address = server.address();
-  const bool found_unaided = address.ends_with(fmt::format(":{}", http::kDefaultPort));
+  const bool has_default_port = address.ends_with(fmt::format(":{}", http::kDefaultPort));
   std::string text = fmt::format("DevTools listening on {}\n", server.browser_url());
   if (server.page_url().starts_with("https:")) {
     if (server.token()) text += fmt::format("Every request needs the token: {}\n", *server.token());
-    text += "chrome://inspect does not speak TLS, so paste this into the address bar:\n";
+    text += "chrome://inspect does not support TLS, so paste this into the address bar:\n";
   } else if (!server.token()) {
     text += fmt::format(
         "Open chrome://inspect, {}click \"inspect\", and press Record in the Performance panel.\n"
         "Or paste this into the address bar:\n",
-        found_unaided ? "" : "add " + address + " under \"Configure\", ");
+        has_default_port ? "" : "add " + address + " under \"Configure\", ");
   } else {
     text += fmt::format(
         "Every request needs the token: {}\n"
@@ -45,14 +45,15 @@ void announce(const http::HttpServer& server, const Target& target, bool samples
       server.page_url());
 }
 
-/// Left to itself, glibc lets each worker keep as much as it has ever used.
+/// Makes glibc return freed memory. By default, each worker's arena stays at its peak size.
 void return_freed_memory() {
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
-/// CLI11 would pass over a variable that is set and empty, and so switch the guard off.
+/// Reads the token variable directly. CLI11 ignores an empty variable, which would turn the token
+/// check off.
 http::Access with_token_from_environment(http::Access access) {
   const char* token = std::getenv(kTokenVariable);
   if (token != nullptr && !access.token) access.token = token;
@@ -80,7 +81,7 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   warn_of_unused_options(options.sources);
   app::Sources sources(options.sources, terminal_frontend(options.sources.input));
   sources.service.max_entries = options.max_entries;
-  // A heap is known only to a sampler that has run since the program's start.
+  // The live heap is known only if allocations have been sampled since the program started.
   if (options.keep || sources.service.samples_memory) {
     sources.service.targets.keep(options.keep.value_or(Duration{}), sources.service.interval);
     // This waits until sampling is live, and throws if no source can be sampled.
@@ -101,7 +102,9 @@ void serve_until_signal(const ServeOptions& options, http::ServerOptions server_
   if (const std::optional<std::string> url = server.public_page_url(); options.open && url) {
     open_in_browser(*url + (options.server.lists_files ? "#recording=newest" : ""));
   } else if (options.open) {
-    log(LogLevel::warning, "the page is not opened, because its token would show in ps");
+    log(LogLevel::warning,
+        "the page was not opened, because its token would be visible in ps. Open the address above "
+        "yourself.");
   }
 
   bool watching = sources.command.has_value();

@@ -4,8 +4,8 @@
 
 namespace stackwire::cli {
 
-/// Asks `read` once for each file, and says if its text is not the one that was recorded. The
-/// profile must outlive the result.
+/// Returns a lookup that calls `read` once per file, and reports whether the file has changed since
+/// the recording. The profile must outlive the lookup.
 SourceLookup shown_sources(const Profile& profile,
                            std::function<std::optional<std::string>(const std::string& url)> read);
 

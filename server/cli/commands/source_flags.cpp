@@ -4,7 +4,7 @@
 namespace stackwire::cli {
 namespace {
 
-/// Returns what is wrong with the address of a runtime, or nothing.
+/// Returns the error message for an invalid runtime address, or an empty string.
 std::string address_error(const std::string& text) {
   return remote::parse_address(text) ? ""
                                      : "expected HOST:PORT, an http:// or ws:// URL with a port, "
@@ -22,13 +22,14 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
   };
   command.add_flag("--wall", sources.wall, "Sample blocked threads too, with ptrace");
   command
-      .add_option_function<std::string>("--sampler", choose, "auto is perf, or ptrace if refused")
+      .add_option_function<std::string>("--sampler", choose,
+                                        "The sampler to use. auto tries perf events, then ptrace")
       ->check(CLI::IsMember({"auto", "perf", "ptrace"}));
   command.add_flag_callback(
       "--no-script-frames", [&native] { native.script_frames = false; },
-      "Leave interpreters and JITs as machine code");
+      "Show the native frames of interpreters and JITs, not script functions");
   command.add_flag_callback(
-      "--no-waits", [&native] { native.waits = false; }, "Record no context switches and no waits");
+      "--no-waits", [&native] { native.waits = false; }, "Do not record context switches or waits");
   command.add_flag("--memory", native.memory, "Sample allocations too");
   command
       .add_option_function<std::string>(
@@ -36,7 +37,7 @@ void add_native_sampling(CLI::App& command, SourceOptions& sources) {
           [&native](const std::string& how) {
             native.unwind = how == "fp" ? Unwinding::frame_pointers : Unwinding::dwarf;
           },
-          "fp copies no stack, and needs code that keeps frame pointers (dwarf)")
+          "How to unwind stacks (default: dwarf). fp needs code built with frame pointers")
       ->check(CLI::IsMember({"dwarf", "fp"}));
   command.add_option("--stack-size", native.stack_bytes, "Bytes of stack that each sample copies")
       ->transform(CLI::AsSizeValue(false).description(""))
@@ -52,7 +53,7 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
   };
   const CLI::Validator address(address_error, "");
   CLI::Option* dart = repeatable(
-      command.add_option("--dart", sources.dart, "Sample the Dart VM that printed this URL"),
+      command.add_option("--dart", sources.dart, "Sample the Dart VM with this service URL"),
       "URL");
   using Texts = std::vector<std::string>;
   const auto add_cdp = [&sources](const Texts& addresses) {
@@ -74,10 +75,9 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
       sources.cdp[addresses - 1].target = *choice++;
     }
   };
-  repeatable(
-      command.add_option_function<Texts>(
-          "--target", choose, "Of the --cdp before it, the target with this id, title or URL"),
-      "TEXT");
+  repeatable(command.add_option_function<Texts>(
+                 "--target", choose, "Choose a target of the preceding --cdp by id, title or URL"),
+             "TEXT");
   CLI::Option* firefox =
       repeatable(command.add_option("--firefox", sources.firefox,
                                     "Sample Firefox through its debugger server"),
@@ -90,10 +90,12 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
 void add_sampling(CLI::App& command, SourceOptions& sources) {
   command
       .add_option("-F,-r,--rate", sources.rate,
-                  "Samples a second, for each running thread. Without it, up to 1000")
+                  "Samples per second for each running thread (default: up to 1000)")
       ->check(CLI::Range(1, kMaxRate))
       ->type_name("HZ");
-  command.add_option("--max-samples", sources.max_samples, "What a recording keeps of each source")
+  command
+      .add_option("--max-samples", sources.max_samples,
+                  "The most samples that a recording keeps from each source")
       ->check(CLI::PositiveNumber.description(""))
       ->capture_default_str()
       ->type_name("N");

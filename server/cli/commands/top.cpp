@@ -15,7 +15,8 @@
 namespace stackwire::cli {
 namespace {
 
-/// What holds the heap at its peak or, where no allocation is sampled, what makes memory resident.
+/// Lists the functions that hold the heap at its peak. If allocations are not sampled, it lists the
+/// functions that grow resident memory.
 std::string memory_table(const Profile& profile, std::size_t rows, const TextStyle& style) {
   for (const std::string_view name : {kPeakSpaceMetric, kResidentGrowthMetric}) {
     if (!profile.find_metric(name)) continue;
@@ -74,7 +75,7 @@ int top(const TopOptions& options) {
   Signals signals;
   QuietSources sources(options.sources, signals);
   const Service& service = sources.service;
-  // Each interval must know the blocks that are held from the earlier ones.
+  // Keep the history, so that each interval includes blocks still live from earlier intervals.
   if (service.samples_memory) sources.service.targets.keep({}, service.interval);
   const Target& target = service.targets.front();
   const auto begin = [&] { return std::make_unique<Recording>(service, target, service.interval); };

@@ -11,7 +11,7 @@
 namespace stackwire::cli {
 
 void open_in_browser(const std::string& url) {
-  // A session of its own keeps Ctrl-C from it, and it must not inherit the blocked signals.
+  // The browser gets its own session, so that Ctrl-C does not reach it, and an empty signal mask.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;

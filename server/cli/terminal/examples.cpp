@@ -13,20 +13,20 @@ struct Example {
   std::string_view purpose;
 };
 
-/// The program's help shows the first of each command.
+/// The top-level help shows the first example of each command.
 constexpr std::array kExamples = {
     Example{"serve", "-- ./app ARGS", "Run a program, and record it from DevTools"},
-    Example{"serve", "--pid 1234 --keep 30s", "Always have the last 30 s of a process"},
+    Example{"serve", "--pid 1234 --keep 30s", "Keep the last 30 s of a process available"},
     Example{"serve", "--cdp 127.0.0.1:9229", "Record node --inspect"},
-    Example{"serve", "--accept-runtimes", "Wait for runtimes to dial in"},
+    Example{"serve", "--accept-runtimes", "Wait for runtimes to connect"},
     Example{"serve", "perf.data", "Show a file in DevTools"},
-    Example{"record", "./app ARGS", "Run a program, and record it to its end"},
+    Example{"record", "./app ARGS", "Run a program, and record it until it exits"},
     Example{"record", "-o t.json --pid 1234 --duration 5s", "Record a running process"},
     Example{"record", "--runs 5 -o old.json -- ./bench", "Make old-1.json to old-5.json, for diff"},
     Example{"top", "--pid 1234", "Watch where a process spends its time"},
     Example{"dump", "--pid 1234", "See where a process hangs"},
     Example{"open", "t.json", "Explore a profile in a browser"},
-    Example{"open", "new.json old.json --source-root .", "Compare two, with their source"},
+    Example{"open", "new.json old.json --source-root .", "Compare two profiles, with source code"},
     Example{"convert", "perf.data -o t.json", "Make a trace that DevTools loads"},
     Example{"convert", "t.json -o t.svg", "Make a flame graph"},
     Example{"convert", "t.json -o t.html", "Make a page that can be sent to someone"},
@@ -35,13 +35,13 @@ constexpr std::array kExamples = {
     Example{"report", "t.json --lines parse", "Show the cost of each of its lines"},
     Example{"report", "t.json --metric wait", "Show where threads waited, and for whom"},
     Example{"report", "t.json --metric await", "Show where tasks and goroutines waited"},
-    Example{"report", "t.json --stalls", "Show what kept an event loop from polling"},
+    Example{"report", "t.json --stalls", "Show what blocked an event loop"},
     Example{"report", "t.json --user-tag render --json", "Report on one tag, for a script"},
     Example{"diff", "old.json new.json", "List what changed"},
-    Example{"diff", "--before old-* --after new-*", "Judge runs that were recorded earlier"},
+    Example{"diff", "--before old-* --after new-*", "Compare runs that were recorded earlier"},
     Example{"compare", "'./old ARGS' './new ARGS'", "Find out whether a change is faster"},
     Example{"compare", "./old ./new --fail-above 10%", "Fail a build that got slower or larger"},
-    Example{"compare", "./old ./new --metric alloc_space", "Judge the bytes that they allocate"},
+    Example{"compare", "./old ./new --metric alloc_space", "Compare the bytes that they allocate"},
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ std::vector<const CLI::Option*> named_options(const CLI::App& command) {
   return command.get_options([](const CLI::Option* option) { return option->nonpositional(); });
 }
 
-std::vector<std::string> spellings(const CLI::Option& option) {
+std::vector<std::string> dashed_names(const CLI::Option& option) {
   std::vector<std::string> names;
   for (const std::string& name : option.get_snames()) names.push_back("-" + name);
   for (const std::string& name : option.get_lnames()) names.push_back("--" + name);
@@ -30,7 +30,7 @@ std::string options_in_roff(const CLI::App& command) {
   std::string text;
   for (const CLI::Option* option : command.get_options()) {
     const std::string names = option->nonpositional()
-                                  ? fmt::format("{}", fmt::join(spellings(*option), ", "))
+                                  ? fmt::format("{}", fmt::join(dashed_names(*option), ", "))
                                   : option->get_name();
     const bool has_value = option->nonpositional() && option->get_items_expected_max() > 0;
     text +=
@@ -47,7 +47,7 @@ std::string bash_completion(const CLI::App& app) {
     names.push_back(command->get_name());
     std::vector<std::string> options;
     for (const CLI::Option* option : named_options(*command))
-      std::ranges::copy(spellings(*option), std::back_inserter(options));
+      std::ranges::copy(dashed_names(*option), std::back_inserter(options));
     cases += fmt::format("    {}) options='{}' ;;\n", command->get_name(), fmt::join(options, " "));
   }
   return fmt::format(R"script(_stackwire() {{
@@ -91,7 +91,7 @@ std::string zsh_completion(const CLI::App& app) {
     commands.push_back(command->get_name());
     std::vector<std::string> options;
     for (const CLI::Option* option : named_options(*command))
-      std::ranges::copy(spellings(*option), std::back_inserter(options));
+      std::ranges::copy(dashed_names(*option), std::back_inserter(options));
     cases +=
         fmt::format("    {}) compadd -- {} ;;\n", command->get_name(), fmt::join(options, " "));
   }

@@ -16,7 +16,8 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 /// A line that wraps cannot be erased.
 constexpr std::size_t kMaxWorkColumns = 60;
 
-/// A prompt or a full-screen program takes the terminal out of its line mode, and owns all of it.
+/// Whether the terminal is in line mode. A prompt or full-screen program leaves that mode, and must
+/// not be drawn over.
 bool is_plain_terminal() {
   termios modes{};
   return tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0;
@@ -48,7 +49,7 @@ void ProgressLine::show(std::string_view amount) {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_) return;
   next_ = now + kProgressEvery;
-  // A job in the background leaves the terminal to the one in front.
+  // A background job must not draw on the terminal.
   if (const pid_t front = tcgetpgrp(STDERR_FILENO); front > 0 && front != getpgrp()) return;
   const std::string text = fmt::format("{}: {}", work_, amount);
   if (placement_ == Placement::right_edge && !is_plain_terminal()) return;

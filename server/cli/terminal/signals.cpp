@@ -12,11 +12,11 @@ Signals::Signals() {
   for (const int signal : {SIGHUP, SIGQUIT}) {
     struct sigaction inherited{};
     sigaction(signal, nullptr, &inherited);
-    // One that is ignored, as SIGHUP is under nohup, stays so.
+    // A signal that was inherited as ignored, like SIGHUP under nohup, stays ignored.
     if (inherited.sa_handler != SIG_IGN) sigaddset(&taken_, signal);
   }
   pthread_sigmask(SIG_BLOCK, &taken_, nullptr);
-  std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, a command's exit status would be lost.
+  std::signal(SIGCHLD, SIG_DFL);  // An ignored SIGCHLD would lose the command's exit status.
 }
 
 std::optional<int> Signals::wait(Duration timeout, bool command_runs) {

@@ -91,7 +91,7 @@ void print_result(std::string_view text) {
 void make_failed_writes_errors() {
   // Unlike ignoring a signal, handling it is not passed on to the command.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, [](int) {});
-  // Or the next file to be opened would take the stream's number, and get its output.
+  // Fill closed standard streams, or the next file opened would take the number and get the output.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
   }

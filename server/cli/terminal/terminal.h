@@ -13,9 +13,9 @@ namespace stackwire::cli {
 /// How a result is printed.
 struct TableOptions {
   bool json = false;
-  /// If it is not given, a terminal gets 30 rows, and anything else gets all.
+  /// The number of rows. By default a terminal gets 30, and other outputs get all.
   std::optional<std::size_t> top;
-  /// Whether names and lists of threads are left whole.
+  /// Whether names and thread lists are printed without shortening.
   bool full = false;
 };
 

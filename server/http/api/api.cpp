@@ -17,7 +17,7 @@ struct Endpoint {
   /// `*` stands for an id.
   std::string_view path;
   Reply (*handle)(Call&);
-  /// Set if the handler itself is not quick.
+  /// Set if the handler is too slow for the quick queue.
   Effort (*effort)(const Call&) = nullptr;
 };
 
@@ -31,9 +31,9 @@ Effort effort_to_view(const Call& call) {
 }
 
 Effort effort_to_upload(const Call& call) {
-  constexpr std::size_t kUsualCompression = 16;
-  // It is never quick, because even a tiny upload can expand until its budget is used up.
-  return std::max(Effort::light, effort_for(call.request.body.size() * kUsualCompression));
+  constexpr std::size_t kTypicalCompression = 16;
+  // An upload is never quick, because even a tiny one can expand until its budget is used up.
+  return std::max(Effort::light, effort_for(call.request.body.size() * kTypicalCompression));
 }
 
 Effort effort_to_delete(const Call& /*call*/) { return Effort::light; }
@@ -59,7 +59,7 @@ constexpr std::array kEndpoints = {
     Endpoint{"GET", "/debug/pprof/*", decline_pprof_profile},
 };
 
-/// Each is served for a kept recording, and for the one that is running on a target.
+/// Each view is served both for an archived recording and for a target's running recording.
 constexpr std::array kViews = {
     Endpoint{"GET", "*/report", view_report, effort_to_view},
     Endpoint{"GET", "*/diff", view_diff, effort_to_view},
@@ -71,7 +71,8 @@ constexpr std::array kViews = {
     Endpoint{"GET", "*/source", view_source, effort_to_view},
 };
 
-/// Nothing if the path does not match. Otherwise what stands for the pattern's `*`, if it has one.
+/// Returns the text that matches the pattern's `*`, which is empty if it has none. Returns nothing
+/// if the path does not match.
 std::optional<std::string_view> match_path(std::string_view pattern, std::string_view path) {
   const std::size_t star = pattern.find('*');
   if (star == std::string_view::npos) {

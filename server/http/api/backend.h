@@ -10,9 +10,9 @@
 
 namespace stackwire::http::api {
 
-/// All that the API's handlers work on.
+/// The state that the API's handlers share.
 struct Backend {
-  /// Throws `Error` over bad options.
+  /// Throws `Error` if the options are invalid.
   Backend(const Service& served, const ServerOptions& options);
 
   const Service& service;

@@ -37,7 +37,7 @@ std::optional<Number> Call::number(std::string_view name, Number least, Number m
   if (!given) return std::nullopt;
   if (const auto value = parse_number<Number>(*given); value >= least && value <= most)
     return value;
-  throw Failure(400, fmt::format("{} is '{}', and must be a {}number from {} to {}.", name, *given,
+  throw Failure(400, fmt::format("{} is '{}', but must be a {}number from {} to {}.", name, *given,
                                  std::is_integral_v<Number> ? "whole " : "", least, most));
 }
 
@@ -55,7 +55,7 @@ std::vector<std::uint64_t> Call::code_ids(std::string_view name) const {
     const std::optional<std::uint64_t> parsed = parse_id(given);
     if (parsed.value_or(0) == 0) {
       throw Failure(
-          400, fmt::format("{} is '{}', and must be a function_id or a library_id.", name, given));
+          400, fmt::format("{} is '{}', but must be a function_id or a library_id.", name, given));
     }
     ids.push_back(*parsed);
   }

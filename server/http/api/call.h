@@ -8,33 +8,33 @@
 
 namespace stackwire::http::api {
 
-/// One request, as its handler sees it. A parameter that is wrong throws a `Failure` that names it.
+/// One request, as its handler sees it. An invalid parameter throws a `Failure` that names it.
 struct Call {
   Backend& backend;
   Request& request;
   BaseAddress address;
-  /// What stands in the path where the route has `*`.
+  /// The part of the path that matches the route's `*`.
   std::string_view id;
 
-  /// Nothing if it is absent or empty.
+  /// Returns nothing if the parameter is absent or empty.
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
-  /// Of a parameter that may be given several times.
+  /// Returns every value of a repeatable parameter.
   [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
-  /// For `double`, `std::int64_t` and `std::uint64_t`.
+  /// `Number` is `double`, `std::int64_t` or `std::uint64_t`.
   template <class Number>
   [[nodiscard]] std::optional<Number> number(std::string_view name, Number least,
                                              Number most) const;
   /// The ids of functions or libraries that a parameter gives.
   [[nodiscard]] std::vector<std::uint64_t> code_ids(std::string_view name) const;
   [[nodiscard]] RecordingSummary recording(std::string_view recording_id) const;
-  /// `default` is the first.
+  /// Finds a target by id. The id `default` means the first target.
   [[nodiscard]] const Target& target(std::string_view target_id) const;
   /// Whether the path names a target. A view then shows the recording that is running on it.
   [[nodiscard]] bool is_of_target() const { return request.path.starts_with("/api/targets/"); }
 };
 
-/// Runs `work`, whose `Error` is a fault of the request and not of the server: a metric or a
-/// function that the recording lacks, say.
+/// Runs `work`, and reports its `Error` as a client error rather than a server error. An example is
+/// a metric or function that the recording lacks.
 auto as_request_fault(const auto& work) {
   try {
     return work();
@@ -43,18 +43,18 @@ auto as_request_fault(const auto& work) {
   }
 }
 
-/// From the parameters that choose a part of a recording, which docs/http-api.md lists.
+/// Builds a filter from the request's parameters, which docs/reference/http-api.md lists.
 Filter requested_filter(const Call& call);
-/// The same for what it is compared with, which may have a range of its own.
+/// Builds the filter for the baseline of a comparison, which may have its own time range.
 Filter requested_baseline_filter(const Call& call);
-/// Throws a `Failure` if the filter does not fit the profile. The filter means the same here as for
-/// the profile that this one is `compared` with, if there is one.
+/// Applies the filter, or throws a `Failure` if it is invalid for this profile. If `compared` is
+/// given, the filter is interpreted the same way for both profiles.
 Selection select_part(const Profile& profile, Filter filter, const Profile* compared = nullptr);
 
 /// The form in which a client wants a profile.
 class Download {
  public:
-  /// From the parameters `format`, `gzip` and `max_entries`, and those of the filter.
+  /// Reads the parameters `format`, `gzip` and `max_entries`, and the filter parameters.
   explicit Download(const Call& call);
   [[nodiscard]] Response of(std::shared_ptr<const Profile> profile,
                             const RecordingSummary& summary) const;
@@ -66,7 +66,8 @@ class Download {
   std::size_t max_entries_;
 };
 
-/// The refusal of an upload. `subject` starts the sentence, as in "The upload is".
+/// The error message for an upload that is too large. `subject` starts the sentence, as in "The
+/// upload is".
 std::string too_large_to_keep(std::string_view subject, const ArchiveOptions& archive);
 
 /// The answer to a request that made a recording.

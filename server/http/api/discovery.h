@@ -27,9 +27,9 @@ std::string websocket_url(const BaseAddress& address, const Target& target);
 /// The address that opens the Performance panel on a target, when pasted into Chrome.
 std::string panel_url(const BaseAddress& address, const Target& target);
 
-/// /json/list.
+/// The response to /json/list.
 Response target_list(const Service& service, const BaseAddress& address);
-/// /json/version.
+/// The response to /json/version.
 Response browser_version(std::string_view browser_url);
 
 }  // namespace stackwire::http

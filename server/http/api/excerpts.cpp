@@ -17,7 +17,7 @@ constexpr DiagnosticKind kRecordingUnavailable{"recording_unavailable", "{}"};
 
 constexpr std::size_t kMaxExcerpts = 10'000;
 
-/// DevTools shows no error at Stop, so a recording that has gone gives an empty one that says so.
+/// DevTools shows no error at Stop, so a deleted recording gives an empty profile with a warning.
 Profile excerpt_of(Archive& archive, const RecordingSummary& summary, const Filter& filter) {
   try {
     return select_part(*archive.open(summary), filter).copy();

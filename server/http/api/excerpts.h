@@ -10,16 +10,17 @@
 
 namespace stackwire::http::api {
 
-/// Selections of kept recordings that are offered to DevTools. Chrome lets no address load a trace,
-/// so each is a target whose every recording is that selection. Such a target holds no samples, and
-/// is not listed. Thread-safe.
+/// Selections of archived recordings, offered to DevTools. Chrome cannot load a trace from a URL,
+/// so each selection becomes a target that returns it whenever it is recorded. These targets hold
+/// no samples and are not listed. Thread-safe.
 class Excerpts {
  public:
   explicit Excerpts(Archive& archive) : archive_(archive) {}
 
-  /// Throws a `Failure` if the filter does not fit the recording, or there are too many.
+  /// Throws a `Failure` if the filter is invalid for the recording, or there are too many
+  /// selections.
   const Target& add(const RecordingSummary& summary, const Filter& filter);
-  /// Null if there is none.
+  /// Returns the target with this id, or null.
   [[nodiscard]] const Target* find(std::string_view id) const;
 
  private:

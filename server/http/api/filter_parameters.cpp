@@ -14,7 +14,7 @@ std::optional<Duration> time_parameter(const Call& call, std::string_view name) 
   return count ? std::optional<Duration>(std::chrono::microseconds(*count)) : std::nullopt;
 }
 
-/// A parameter that is given several times matches what any of its values does.
+/// Joins the values of a repeated parameter into one pattern that matches any of them.
 std::string any_pattern_of(const Call& call, std::string_view name) {
   return fmt::to_string(fmt::join(call.texts(name), "|"));
 }
@@ -46,7 +46,7 @@ Filter requested_filter(const Call& call) {
   }
   for (const std::string& text : call.texts("label")) {
     const auto label = parse_wanted_label(text);
-    if (!label) throw Failure(400, fmt::format("label is '{}', and must be KEY=VALUE.", text));
+    if (!label) throw Failure(400, fmt::format("label is '{}', but must be KEY=VALUE.", text));
     filter.labels.push_back(*label);
   }
   return filter;
@@ -62,7 +62,8 @@ Filter requested_baseline_filter(const Call& call) {
 
 Selection select_part(const Profile& profile, Filter filter, const Profile* compared) {
   if (filter.thread_name == "(unnamed)") filter.thread_name = "";
-  // `thread` means a whole name where a thread has it, so that "worker 1" leaves out "worker 10".
+  // `thread` matches exactly if some thread has that full name, so that "worker 1" excludes "worker
+  // 10".
   const auto has_whole_name = [&](const Profile* side) {
     return side != nullptr &&
            std::ranges::count(side->threads, filter.thread_name, &Thread::name) > 0;

@@ -11,8 +11,8 @@
 
 namespace stackwire::http::api {
 
-/// The recording that each target of files has become. A file does not change, so opening it again
-/// leads to the same one. Thread-safe.
+/// Maps each file target to the recording that was made from it. A file does not change, so opening
+/// it again gives the same recording. Thread-safe.
 class OpenedFiles {
  public:
   explicit OpenedFiles(Archive& archive) : archive_(archive) {}
@@ -35,7 +35,7 @@ class OpenedFiles {
  private:
   Archive& archive_;
   mutable Mutex mutex_;
-  /// By the target's id.
+  /// Recording ids, keyed by target id.
   std::map<std::string, std::string> recording_ids_ STACKWIRE_GUARDED_BY(mutex_);
 };
 

@@ -25,24 +25,26 @@ class Recorder {
   /// Saves what is still being recorded, if there is a folder for it.
   ~Recorder();
 
-  /// A recording that one request starts and another stops: at most one of each target. It belongs
-  /// to no connection, so a page can be closed and opened again meanwhile.
+  /// Starts a recording that a later request stops. A target can have only one. It belongs to no
+  /// connection, so the page can be closed and reopened meanwhile.
   Postponed start(const Target& target, AskedInterval interval,
                   std::function<Response()> on_started);
   Postponed stop(const Target& target, std::function<Response(const RecordingSummary&)> on_kept);
-  /// A recording that one request starts and ends. Each target can have only so many at once.
+  /// Records for a fixed time within one request. The number of these per target is limited.
   Postponed record_for(const Target& target, AskedInterval interval, Duration length,
                        Deliver deliver, Purpose purpose = Purpose::any);
 
-  /// Of the recording that `start` began. Nothing before it has started, and after `stop`.
+  /// The activity of the recording that `start` began. Returns nothing before the start and after
+  /// `stop`.
   [[nodiscard]] std::optional<Activity> activity(const Target& target) const;
-  /// What that recording holds so far. The views of one moment share a copy, which is made again
-  /// after half a second, or after five times as long as it took.
+  /// The samples of that recording so far. Concurrent views share one copy, which is refreshed
+  /// after half a second, or after five times as long as copying took.
   [[nodiscard]] std::shared_ptr<const Profile> so_far(const Target& target) const;
   [[nodiscard]] Effort effort_so_far(const Target& target) const;
   /// Whether `stop` was called, and the recording is not in the archive yet.
   [[nodiscard]] bool is_stopping(const Target& target) const;
-  /// The id of what `stop` has kept. It is empty before that, and after the next `start`.
+  /// The id of the recording that `stop` archived. It is empty before that, and after the next
+  /// `start`.
   [[nodiscard]] std::string last_kept(const Target& target) const;
 
  private:
@@ -67,7 +69,7 @@ class Recorder {
   const Service& service_;
   Archive& archive_;
   mutable Mutex mutex_;
-  /// All four are by target id.
+  /// The four maps below are keyed by target id.
   std::map<std::string, Running> running_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<std::string, HeldByRequests> stopping_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<std::string, HeldByRequests> timed_ STACKWIRE_GUARDED_BY(mutex_);

@@ -82,7 +82,8 @@ Reply record_for(const Call& call, const Target& target, Duration length, Record
 seconds pprof_length(const Call& call) {
   const auto count = parse_number<std::int64_t>(call.text("seconds").value_or("")).value_or(0);
   if (count <= 0) return seconds(30);
-  if (count > kMaxSeconds) throw Failure(400, fmt::format("seconds is at most {}.", kMaxSeconds));
+  if (count > kMaxSeconds)
+    throw Failure(400, fmt::format("seconds must be at most {}.", kMaxSeconds));
   return seconds(count);
 }
 
@@ -135,7 +136,8 @@ Reply stop_target(Call& call) {
 Reply snapshot_target(Call& call) {
   const Target& target = call.target(call.id);
   if (!is_files_only(call, target) && call.backend.service.targets.kept() == Duration{}) {
-    throw Failure(409, "There is no past to take a snapshot of. Start the server with --keep 30s.");
+    throw Failure(409,
+                  "There is no history to take a snapshot of. Start the server with --keep 30s.");
   }
   if (const auto kept = call.backend.opened_files.find(target))
     return created(*kept, call.backend.service.wording);
@@ -174,17 +176,17 @@ Reply list_pprof_profiles(Call& /*call*/) {
 // Scrapers also ask for goroutine, block and mutex.
 Reply decline_pprof_profile(Call& /*call*/) { return pprof_refusal(404, "Unknown profile"); }
 
-// A scrape is not kept in the archive: scrapes come every few seconds, and would push out the
-// recordings that people made.
+// A scrape is not archived, because scrapes come every few seconds and would evict users'
+// recordings.
 Reply scrape_pprof(Call& call) {
   const Target& target = call.target(call.text("target").value_or("default"));
   const seconds length = pprof_length(call);
-  // With --keep a recording begins in the past, which the scrape before this one has brought.
+  // With --keep a recording includes history, which the previous scrape has already returned.
   const bool has_past =
       !is_files_only(call, target) && call.backend.service.targets.kept() > Duration{};
   const Timestamp begun = monotonic_now();
   return record_for(call, target, length, [=](const std::shared_ptr<const Profile>& profile, bool) {
-    // The past of a program that has exited ends before the scrape begins, and is left out too.
+    // The history of a program that has exited ends before the scrape begins, and is left out too.
     const TimeRange asked{std::max({profile->start(), profile->end() - length, begun}),
                           std::max(profile->end(), begun)};
     return pprof_response(on_wall_clock(*profile, has_past ? std::optional(asked) : std::nullopt));
@@ -207,14 +209,14 @@ Reply scrape_heap(Call& call) {
   const bool samples_memory = call.backend.service.samples_memory;
   if (!samples_memory && !asked && !question.counts_leaks) {
     return pprof_refusal(404,
-                         "Allocations are sampled only with --memory. Without it, ?seconds=N gives "
-                         "what makes memory resident.");
+                         "Allocations are sampled only with --memory. Without it, ?seconds=N shows "
+                         "the growth of resident memory.");
   }
   const auto deliver = [question](const std::shared_ptr<const Profile>& recorded, bool) {
     std::optional<Profile> heap =
         pprof::go_heap_profile(*recorded, question, std::chrono::system_clock::now());
     return heap ? pprof_response(std::make_shared<const Profile>(std::move(*heap)))
-                : pprof_refusal(404, "This target has no samples of memory.");
+                : pprof_refusal(404, "This target has no memory samples.");
   };
   return record_for(call, target, question.time.value_or(TimeRange{}).length(), deliver,
                     samples_memory ? Purpose::memory_totals : Purpose::memory);

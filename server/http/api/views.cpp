@@ -58,7 +58,7 @@ std::string required_baseline(const Call& call) {
   return *before;
 }
 
-/// Answers a view that takes a baseline, and does without one.
+/// Answers a view whose baseline is optional.
 Response with_optional_baseline(const Call& call, Response (*respond)(const Call&, const Selection&,
                                                                       const Selection* before)) {
   const std::optional<std::string> before_id = call.text("before");
@@ -122,7 +122,7 @@ std::size_t arrange(const Call& call, std::vector<Row>& rows,
     if (key == keys.end()) {
       std::string known = "name";
       for (const SortKey<Row>& other : keys) known += fmt::format(", {}", other.name);
-      throw Failure(400, fmt::format("sort is '{}', and must be one of {}.", *sort, known));
+      throw Failure(400, fmt::format("sort is '{}', but must be one of {}.", *sort, known));
     }
     std::ranges::stable_sort(rows, std::greater(), key->of);
   }

@@ -22,10 +22,10 @@ struct Caller {
   std::string name;
 };
 
-/// What the guards and routes need of a request. They see nothing of Beast.
+/// The parts of a request that the guards and routes need, independent of Beast.
 struct Request {
   std::string method;
-  /// Without the token, the query, and a slash at its end.
+  /// The path without the token, the query or a trailing slash.
   std::string path;
   std::multimap<std::string, std::string, std::less<>> query;
   std::optional<std::string> host;
@@ -33,7 +33,7 @@ struct Request {
   /// Sec-Fetch-Site, with which a browser says whose page is asking:
   /// https://www.w3.org/TR/fetch-metadata/#sec-fetch-site-header
   std::optional<std::string> fetch_site;
-  /// From a path that starts with /token/TOKEN, or else from Authorization.
+  /// The token from a path that starts with /token/TOKEN, or else from the Authorization header.
   std::optional<std::string> token;
   bool upgrade = false;
   std::string body;
@@ -55,19 +55,20 @@ struct Response {
   std::string body;
   std::string content_type = "text/plain; charset=UTF-8";
   std::vector<std::pair<std::string, std::string>> headers;
-  /// If set, it makes the body piece by piece, each once the previous one is sent.
+  /// If set, this generates the body in chunks, each after the previous one is sent.
   std::optional<OutputGenerator> stream;
 };
 
 struct Postponed;
 using Reply = std::variant<Response, Postponed>;
 
-/// The rest of a handler that has to wait, or to go through a profile. No worker is held meanwhile.
+/// The rest of a handler that has to wait or to process a profile. No worker is occupied while it
+/// waits.
 struct Postponed {
-  /// These two are waited for in this order.
+  /// The server waits first for `sources`, and then for the pause.
   SourceWait sources;
   Duration pause{};
-  /// Of `resume`, and of making the response's stream. It is asked after the waits.
+  /// The effort of `resume` and of generating the response's stream. It is called after the waits.
   std::function<Effort()> effort = [] { return Effort::quick; };
   /// `cut_short` says that the pause ended early, because the client left or the server stops.
   std::function<Reply(bool cut_short)> resume;
@@ -79,7 +80,7 @@ struct Failure : Error {
   unsigned status;
 };
 
-/// The largest body that a path takes, and what a client is told of a larger one.
+/// The size limit for a path's request body, and the error message for a larger one.
 struct BodyLimit {
   std::uint64_t bytes = 0;
   std::string refusal;
@@ -87,7 +88,7 @@ struct BodyLimit {
 BodyLimit body_limit(std::uint64_t bytes);
 
 Response json_response(std::string body, unsigned status = 200);
-/// In the form that this request's client reads: JSON under /api, and else text.
+/// An error response: JSON for paths under /api, and otherwise plain text.
 Response error_response(const Request& request, unsigned status, std::string_view message);
 Response error_response(const Request& request, const std::exception& error);
 

@@ -26,7 +26,8 @@ std::optional<boost::urls::url> parse_host(const std::string& text) {
   return url && !url->encoded_host().empty() ? url : std::nullopt;
 }
 
-/// The rule of Chrome's devtools_http_handler.cc against DNS rebinding, and the operator's names.
+/// Applies the DNS rebinding check of Chrome's devtools_http_handler.cc, and also accepts the
+/// --allow-host names.
 bool is_known_host(const std::string& header, const Access& access) {
   using boost::urls::host_type;
   const std::optional<boost::urls::url> url = parse_host(header);
@@ -103,13 +104,14 @@ Access checked(Access access) {
   const std::optional<std::string>& token = access.token;
   if (token && token->empty()) {
     throw Error(
-        "the token is empty, as from a variable that is not set. To serve without one, leave out "
+        "the token is empty, perhaps because a variable is not set. To serve without one, leave "
+        "out "
         "--token and unset STACKWIRE_TOKEN.");
   }
   if (token && (token->size() < kMinTokenBytes || token->size() > kMaxTokenBytes ||
                 !has_only(*token, "-._~"))) {
     throw Error(
-        fmt::format("a token has {} to {} characters, each a letter, a digit or one of -._~",
+        fmt::format("a token must have {} to {} characters, each a letter, a digit or one of -._~",
                     kMinTokenBytes, kMaxTokenBytes));
   }
   for (std::string& host : access.hosts) {

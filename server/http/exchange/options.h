@@ -13,8 +13,8 @@ namespace stackwire::http {
 
 inline constexpr std::uint16_t kDefaultPort = 9222;
 
-/// A path that leads to the page with its token, once, and only for the operator on this machine.
-/// Unlike the token, it can be an argument of a browser, which every user sees in `ps`.
+/// A single-use path that redirects the operator on this machine to the page with its token. Unlike
+/// the token, it is safe on a browser's command line, which every user can see in `ps`.
 struct OneTimeLink {
   std::string path;
   std::atomic<bool> is_used = false;
@@ -22,10 +22,10 @@ struct OneTimeLink {
 
 /// Which requests the server accepts.
 struct Access {
-  /// If set, every request must carry it. An empty one is refused, and never means "no token".
-  /// Without one, only the operator is let in.
+  /// If set, every request must carry this token. An empty token is an error, and never means "no
+  /// token". Without a token, only the operator may connect.
   std::optional<std::string> token;
-  /// Names for the Host header, beside localhost and IP addresses.
+  /// Allowed names for the Host header, in addition to localhost and IP addresses.
   std::vector<std::string> hosts;
   /// Sites whose pages may call the server, as SCHEME://HOST[:PORT].
   std::vector<std::string> origins;
@@ -33,12 +33,12 @@ struct Access {
 };
 
 struct ServerOptions {
-  /// Unless it is loopback, a token is made if `access` has none.
+  /// If the address is not loopback and `access` has no token, one is generated.
   std::string host = "127.0.0.1";
   /// 0 picks a free port. If unset, it is `kDefaultPort`, or a free one if that is taken.
   std::optional<std::uint16_t> port;
   Access access;
-  /// Files in PEM. With them, the port speaks only TLS.
+  /// PEM files. If they are given, the port accepts only TLS.
   std::string tls_certificate, tls_key;
   ArchiveOptions archive;
   std::string perfetto_url = "https://ui.perfetto.dev";

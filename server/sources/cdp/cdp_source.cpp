@@ -29,7 +29,7 @@ class CdpAttachment final : public Attachment {
     const Engine engine = target_.engine();
     if (engine == Engine::chromium || engine == Engine::react_native) {
       if (objects_ != ObjectSampling::none)
-        pending_.warn(kObjectsNotSampled, "only those of Node.js and Deno can be");
+        pending_.warn(kObjectsNotSampled, "only Node.js and Deno support that");
       try {
         begin(tracing_session(connect(), target_, pending_), interval);
         return;
@@ -95,7 +95,8 @@ class CdpAttachment final : public Attachment {
   Timestamp listed_ = monotonic_now();
 };
 
-/// A websocket's URL does not tell Deno from Node.js, but their lists of targets do.
+/// Looks the websocket up in the server's target list, because its URL alone does not distinguish
+/// Deno from Node.js.
 CdpTarget target_of_websocket(const Address& address) {
   const ClientSocket listening(address);
   CdpTarget named{.path = address.path};
@@ -110,7 +111,7 @@ CdpTarget target_of_websocket(const Address& address) {
   return named;
 }
 
-/// The target that was chosen before stays chosen, whatever has been opened beside it.
+/// Finds the target to attach to. Once one is chosen, it stays chosen even if others are opened.
 CdpTarget find_target(const Address& address, const std::string& choice, std::string& chosen_id) {
   if (address.path != "/") return target_of_websocket(address);
   const std::vector<CdpTarget> targets = list_targets(address);

@@ -35,7 +35,7 @@ bool deno_wants_to_exit(const WatchedProcess& stackwire) {
 
 bool wants_to_exit(const WatchedProcess& stackwire) {
   try {
-    return stackwire.orders().at("runtime") == "deno" ? deno_wants_to_exit(stackwire)
+    return stackwire.config().at("runtime") == "deno" ? deno_wants_to_exit(stackwire)
                                                       : node_wants_to_exit(stackwire);
   } catch (const NoAnswer&) {
     return false;  // It is blocked in a system call, or suspended too.

@@ -53,7 +53,7 @@ void ProfiledThread::request(std::string_view method, Json params, RpcHandler on
   send_(requests_.make(method, std::move(params), std::move(on_reply)));
 }
 
-/// Never with `includeCommandLineAPI`: that crashes a Node.js which has begun to exit.
+/// Evaluates without `includeCommandLineAPI`, which crashes a Node.js that has begun to exit.
 void ProfiledThread::evaluate(const std::string& expression, RpcHandler on_reply) {
   request("Runtime.evaluate",
           {{"expression", expression}, {"silent", true}, {"returnByValue", true}},
@@ -162,13 +162,12 @@ void ProfiledThread::stop() {
   if (objects_) objects_->stop();
 }
 
-void ProfiledThread::lose_the_rest() {
+void ProfiledThread::note_exit() {
   if (objects_) objects_->end();
   if (exited_ || (stopped_ && settled())) return;
-  process_.pending.lose(
-      loss::kThreadNotSampled,
-      fmt::format("{} was ended before it could hand over its last samples", name_),
-      {started_, monotonic_now()});
+  process_.pending.lose(loss::kThreadNotSampled,
+                        fmt::format("{} was ended before it could send its last samples", name_),
+                        {started_, monotonic_now()});
 }
 
 }  // namespace stackwire::remote

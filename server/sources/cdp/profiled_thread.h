@@ -8,7 +8,7 @@
 
 namespace stackwire::remote {
 
-/// What the threads of one program have in common.
+/// The state that the threads of one program share.
 struct ProfiledProcess {
   PendingSamples& pending;
   RuntimeScripts& scripts;
@@ -39,9 +39,9 @@ class ProfiledThread {
   void fetch();
   void stop();
   /// Call when the thread has ended. Counts a loss if it took undelivered samples with it.
-  void lose_the_rest();
+  void note_exit();
 
-  /// Whether no reply is awaited.
+  /// Whether no request is waiting for a reply.
   [[nodiscard]] bool settled() const { return exited_ || requests_.all_answered(); }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -65,7 +65,7 @@ class ProfiledThread {
   Timestamp started_;
   std::string anchor_ = "stackwire " + random_id();
   Timestamp anchored_;
-  /// How many ends of the anchor were asked for and are not yet confirmed.
+  /// The number of unconfirmed requests to end the anchor profile.
   int releases_ = 0;
   /// The end of the last profile that was delivered, on the runtime's clock.
   Timestamp delivered_until_{-kMaxTime};

@@ -15,9 +15,9 @@ constexpr std::size_t kMaxWorkers = 1024;
 constexpr Duration kCheckDenoEvery = std::chrono::milliseconds(100);
 
 /// Node.js passes --inspect-wait and --inspect-brk on to every worker, which then waits for a
-/// debugger although none may be connected. So a program that stackwire lets go gets an inspector
-/// session inside it, which lets its workers go for the rest of its life. A worker with
-/// `waitingForDebugger` is left alone, because another debugger has asked to hold that one.
+/// debugger even if none is connected. So when stackwire resumes a program, this script opens an
+/// inspector session inside it that resumes all its future workers. A worker with
+/// `waitingForDebugger` is left alone, because another debugger has asked to pause it.
 ///
 /// This may be evaluated before Node.js has set itself up, so the work is done in a microtask.
 constexpr std::string_view kReleaseWorkersScript = R"(void Promise.resolve().then(() => {
@@ -71,7 +71,7 @@ class ProfilerSession final : public Attachment {
   }
 
   void poll() override {
-    rpc_.attend();
+    rpc_.handle_events();
     if (exiting_) {
       stop();
       throw Exited();
@@ -94,10 +94,10 @@ class ProfilerSession final : public Attachment {
     if (!settle()) report_silent_threads();
   }
 
-  void stand_by() override { rpc_.attend(); }
+  void stand_by() override { rpc_.handle_events(); }
 
  private:
-  /// A Node.js that has just opened its port has no `process` yet, so this is asked until it has.
+  /// Asks for the pid. This is retried, because Node.js opens its port before `process` exists.
   void learn_pid() {
     if (!process_.is_v8 || process_.pid != 0 || std::exchange(asking_pid_, true)) return;
     rpc_.send("Runtime.evaluate",
@@ -160,7 +160,7 @@ class ProfilerSession final : public Attachment {
     if (from_worker) {
       worker->second.receive(RpcMessage(event.parameter("message")));
     } else {
-      worker->second.lose_the_rest();
+      worker->second.note_exit();
       threads_.erase(worker);
     }
   }
@@ -187,7 +187,7 @@ class ProfilerSession final : public Attachment {
   ProfiledProcess process_;
   bool is_deno_;
   Timestamp next_exit_check_;
-  /// By session id. The main thread's is empty.
+  /// The threads, keyed by session id. The main thread's id is empty.
   std::map<std::string, ProfiledThread> threads_;
   std::uint64_t workers_seen_ = 0;
   bool asking_pid_ = false;

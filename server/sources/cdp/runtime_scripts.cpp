@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxRuntimeMaps = 10'000;
 constexpr std::size_t kMaxRuntimeMapBytes = std::size_t{256} << 20;
 
-/// `reference` as seen from the file `base`. One with a scheme other than file: has no path.
+/// Resolves `reference` relative to the file `base`. Returns nothing for a scheme other than file:.
 std::optional<std::filesystem::path> path_beside(const std::filesystem::path& base,
                                                  const std::string& reference) {
   if (reference.find("://") != std::string::npos) return path_of_file_url(reference);
@@ -45,7 +45,8 @@ Bytes decode_data_url(std::string_view url) {
   return Bytes::from(std::move(bytes));
 }
 
-/// A runtime's own profiler takes none, and nothing has read the files that a source map names.
+/// Adds the fingerprints that are missing: a runtime's own profiler records none, and the files
+/// that a source map names have not been read yet.
 void add_missing_fingerprints(Profile& profile, const SourceFiles& files) {
   std::set<std::string_view> tried;
   for (const Function& function : profile.functions) {
@@ -88,7 +89,8 @@ bool RuntimeScripts::add_map(const std::string& url, const std::string& map_url)
     maps_->by_script.insert_or_assign(url, std::move(map));
     return true;
   } catch (const Error&) {
-    return false;  // The script's own text and lines are shown, which are true too.
+    // The generated script's text and lines are shown instead, and are still correct.
+    return false;
   }
 }
 

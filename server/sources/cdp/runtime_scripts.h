@@ -11,12 +11,14 @@
 
 namespace stackwire::remote {
 
-/// What live JavaScript runtimes have told of the scripts that were sampled. Thread-safe.
+/// The text and source maps of sampled scripts, as reported by live JavaScript runtimes.
+/// Thread-safe.
 class RuntimeScripts {
  public:
   explicit RuntimeScripts(std::shared_ptr<SourceFiles> files) : files_(std::move(files)) {}
 
-  /// The same scripts, for the runtime at an address. Its maps are read with its user's rights.
+  /// A view of these scripts for the runtime at `address`, whose source maps are read with its
+  /// user's rights.
   [[nodiscard]] std::shared_ptr<RuntimeScripts> of_runtime(const Address& address) const;
 
   void add_text(const std::string& url, std::string text) {
@@ -27,8 +29,8 @@ class RuntimeScripts {
   /// be read there.
   bool add_map(const std::string& url, const std::string& map_url);
 
-  /// With the original names, files and lines of the scripts that have a map. Where no runtime has
-  /// named one, as for native samples, the script's file is read for it.
+  /// Applies source maps to restore original names, files and lines. If no runtime has reported a
+  /// script's map, as with native sampling, the script's file is searched for one.
   [[nodiscard]] Profile restore(Profile profile);
 
  private:

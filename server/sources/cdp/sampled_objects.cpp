@@ -11,16 +11,16 @@ namespace {
 
 constexpr DiagnosticKind kOnlyLiveObjects{
     "only_live_objects",
-    "{}: over the inspector, V8 tells either what is live or what was allocated. This recording "
-    "has what is live, and no metric alloc_space.",
+    "{}: V8's inspector reports either live objects or all allocations, not both. This recording "
+    "has the live objects, so it has no alloc_space metric.",
     Severity::note};
 
 struct V8HeapSample {
   std::int64_t node = 0;
-  /// V8 has weighted it already.
+  /// The size, already scaled by V8 for the sampling rate.
   std::int64_t bytes = 0;
 };
-/// By ordinal.
+/// The samples, keyed by ordinal.
 using V8HeapSamples = std::map<std::uint64_t, V8HeapSample>;
 
 void read_heap_sample(json::Value item, V8HeapSamples& samples) {

@@ -24,7 +24,8 @@ class SampledObjects {
   void poll();
   void fetch() { read(false); }
   void stop() { read(true); }
-  /// The thread has ended, and has never freed what it held at the last reading.
+  /// Call this when the thread ends. The objects that were live at the last reading count as never
+  /// freed.
   void end();
 
  private:

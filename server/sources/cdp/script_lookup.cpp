@@ -24,7 +24,7 @@ void ScriptLookup::note_script(const RpcMessage& event) {
   if (wanted_.erase(url) == 0 || scripts_.add_map(url, event.parameter("sourceMapURL"))) return;
   request_("Debugger.getScriptSource", {{"scriptId", event.parameter("scriptId")}},
            [this, url](const RpcMessage& reply) {
-             // A script that is too large to take must not end the recording of its program.
+             // An oversized script is skipped, so that it does not end the recording.
              if (reply.error || reply.text.data.size() > kMaxControlBytes) return;
              const Json text = reply.body().value("scriptSource", Json());
              if (text.is_string()) scripts_.add_text(url, text);

@@ -22,7 +22,7 @@ class ScriptLookup {
   /// Starts asking, if the profile has scripts that no earlier one had.
   void look_up(const Profile& profile);
 
-  /// Takes a `Debugger.scriptParsed`, of which `Debugger.enable` brings one for each script.
+  /// Handles a `Debugger.scriptParsed` event. `Debugger.enable` sends one for each script.
   void note_script(const RpcMessage& event);
 
  private:

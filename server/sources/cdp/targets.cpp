@@ -76,7 +76,7 @@ CdpTarget choose_target(const std::vector<CdpTarget>& targets, const std::string
     }
   }
   if (fitting.empty()) {
-    throw Error(fmt::format(R"(--target "{}" fits none of {})", choice, listing(targets)));
+    throw Error(fmt::format(R"(--target "{}" matches none of {})", choice, listing(targets)));
   }
   if (fitting.size() > 1) {
     throw Refused("it has several targets; choose with --target one of " + listing(fitting));

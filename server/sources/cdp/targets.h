@@ -17,10 +17,11 @@ struct CdpTarget {
   std::string url;
   /// The path and query of its websocket.
   std::string path;
-  /// "deno" from Deno, whose paths have lost their `/ws/` and now look like those of Node.js.
+  /// Deno sets this to "deno". It is needed because newer Deno paths have no `/ws/`, and look like
+  /// those of Node.js.
   std::string description;
 
-  /// Each engine has its own style of path, or else its own description.
+  /// Detects the engine from the style of the path, or else from the description.
   [[nodiscard]] Engine engine() const;
   [[nodiscard]] std::string_view engine_name() const;
   /// The engine and the title.
@@ -30,8 +31,9 @@ struct CdpTarget {
 /// The targets of /json/list that run scripts. Throws `Refused` if the server has no such list.
 std::vector<CdpTarget> list_targets(const Address& address);
 
-/// The one that `choice` picks, or the only one. Throws `Refused` with a list if several fit, and
-/// another `Error` if none does, since it may yet be opened.
+/// Returns the target that `choice` matches, or the only target. Throws `Refused` with a list if
+/// several match. Throws a plain `Error` if none does, because the target may still be opened
+/// later.
 CdpTarget choose_target(const std::vector<CdpTarget>& targets, const std::string& choice);
 
 /// Samples Node.js or Deno with every worker, or Hermes, through the Profiler domain.

@@ -17,7 +17,7 @@ class TracingSession final : public StopToRead {
     rpc_.on_event([this](const RpcMessage& event) { handle(event); });
   }
 
-  void stand_by() override { rpc_.attend(); }
+  void stand_by() override { rpc_.handle_events(); }
 
  private:
   /// `Tracing.start` has no parameter for the sampling rate.

@@ -14,7 +14,8 @@ class ClassSizes {
 
   /// The blocks go to `thread`, which `piece` has. Throws `Error`.
   void add(const Bytes& reply, Timestamp time, ThreadIndex thread, ProfileBuilder& piece);
-  /// The group has ended, and has never freed what it held at the last reading.
+  /// Call this when the group ends. The bytes that were live at the last reading count as never
+  /// freed.
   void end(Timestamp time, ThreadIndex thread, ProfileBuilder& piece);
 
  private:
@@ -28,7 +29,7 @@ class ClassSizes {
   void resize(const std::map<Class, std::int64_t>& sizes, Timestamp time, bool is_leaked,
               ThreadIndex thread, ProfileBuilder& piece);
 
-  /// Oldest first.
+  /// The live blocks of each class, oldest first.
   std::map<Class, std::vector<Growth>> held_;
 };
 

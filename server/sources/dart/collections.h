@@ -10,7 +10,7 @@ namespace stackwire::remote {
 
 struct GarbageCollection {
   std::string name;
-  /// The isolates of a group share a heap, and are all stopped.
+  /// The group whose heap was collected. All of its isolates are paused meanwhile.
   std::string isolate_group;
   TimeRange time;
 };

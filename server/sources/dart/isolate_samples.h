@@ -4,7 +4,7 @@
 
 namespace stackwire::remote {
 
-/// Takes one isolate's samples out of successive replies to `getCpuSamples`, each sample once.
+/// Extracts one isolate's samples from successive `getCpuSamples` replies, without duplicates.
 class IsolateSamples {
  public:
   /// `since` is on the VM's clock.

@@ -29,7 +29,7 @@ Rpc connect_to_vm(Address address) {
     // The redirect's host is ignored: stackwire connects only to a host that the operator named.
     address = {address.host, next->port, next->path, address.has_tls};
   }
-  throw Refused("it redirects in a circle");
+  throw Refused("it redirects in a loop");
 }
 
 void set_pause_on_exit(Rpc& vm, const std::string& isolate_id, bool pause) {

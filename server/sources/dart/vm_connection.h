@@ -7,7 +7,7 @@ namespace stackwire::remote {
 /// Connects to the service of a Dart VM, at the address that the VM printed. Throws `Error`.
 Rpc connect_to_vm(Address address);
 
-/// These two only send their requests.
+/// The two functions below send their request without waiting for the reply.
 void set_pause_on_exit(Rpc& vm, const std::string& isolate_id, bool pause);
 void resume_if_at_exit(Rpc& vm, const std::string& isolate_id);
 

@@ -20,8 +20,8 @@ constexpr std::size_t kMaxIsolates = 1024;
 constexpr int kClockReadings = 4;
 constexpr std::array kVmStreams = {"Isolate", "Debug"};
 
-/// The parameters with which `getCpuSamples` and `getVMTimeline` give all from `origin` on,
-/// `origin` included.
+/// The parameters that make `getCpuSamples` and `getVMTimeline` return everything from `origin` on,
+/// inclusive.
 Json time_since(Timestamp origin) {
   constexpr std::int64_t kForEverUs = 1'000'000'000'000'000;
   return {{"timeOriginMicros", to_microseconds(origin.time_since_epoch())},
@@ -69,7 +69,7 @@ Timestamp VmSession::read_clock(Timestamp deadline) {
     const std::int64_t micros =
         rpc_.call("getVMTimelineMicros", Json::object(), deadline).body().at("timestamp");
     if (std::abs(static_cast<double>(micros)) > static_cast<double>(to_microseconds(kMaxTime))) {
-      throw Error("its clock makes no sense");
+      throw Error("it reported an invalid time");
     }
     time = Timestamp(std::chrono::microseconds(micros));
     pending_.clock().observe({time, time}, {asked, monotonic_now()});
@@ -109,7 +109,7 @@ void VmSession::add_isolate(const Json& reference) {
                   fmt::format("it has more than {} isolates", kMaxIsolates));
     return;
   }
-  // An isolate moves between the VM's threads, so it gets a number of its own as its tid.
+  // An isolate moves between the VM's threads, so it gets a synthetic tid.
   ThreadIdentity identity{pid_, ++isolates_seen_, program_, reference.value("name", "")};
   const std::string group = reference.value("isolateGroupId", "");
   if (reads_heap_) heaps_.try_emplace(group, Heap{identity});
@@ -129,7 +129,7 @@ void VmSession::handle(const Json& event) {
 
 void VmSession::lose_last_samples(const Isolate& isolate) {
   pending_.lose(loss::kThreadNotSampled, isolate.samples.identity().thread_name +
-                                             " ended before it could hand over its last samples");
+                                             " ended before it could send its last samples");
 }
 
 void VmSession::fetch(const std::string& id, bool exiting) {
@@ -240,9 +240,9 @@ void VmSession::add_collections(const RpcMessage& reply) {
   pending_.add(markers.draft());
 }
 
-/// An isolate stands still while it answers `getCpuSamples`, so fetches are as rare as the VM's
-/// sample buffer allows. That ring has 60,000 slots for all isolates together, and a sample with a
-/// deep stack takes four. Half of it is kept free in case a reply is late.
+/// An isolate is paused while it answers `getCpuSamples`, so fetches are as rare as the VM's sample
+/// buffer allows. That ring has 60,000 slots for all isolates together, and a sample with a deep
+/// stack takes four. Half of it is kept free in case a reply is late.
 Duration VmSession::fetch_every() const {
   constexpr int kSamplesInTheRing = 60'000 / 4 / 2;
   const Duration until_full =
@@ -252,7 +252,7 @@ Duration VmSession::fetch_every() const {
 
 void VmSession::poll() {
   try {
-    rpc_.attend();
+    rpc_.handle_events();
     fetch_heaps(true);
     if (monotonic_now() - fetched_ < fetch_every()) return;
     fetched_ = monotonic_now();
@@ -285,7 +285,7 @@ void VmSession::flush() {
 
 void VmSession::stop() {
   const Timestamp deadline = answer_deadline();
-  flush();  // First, because a VM whose profiler is off gives no samples.
+  flush();  // Flush first, because a VM whose profiler is off returns no samples.
   release();
   if (rpc_.wait([this] { return rpc_.all_answered(); }, deadline)) watchdog_.reset();
 }

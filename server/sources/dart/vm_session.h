@@ -24,7 +24,7 @@ class VmSession final : public Attachment {
   void poll() override;
   void flush() override;
   void stop() override;
-  void stand_by() override { rpc_.attend(); }
+  void stand_by() override { rpc_.handle_events(); }
 
  private:
   struct Isolate {
@@ -34,7 +34,7 @@ class VmSession final : public Attachment {
     int fetches = 0;
   };
 
-  /// The isolates of a group share a heap. Its blocks go on the first of them.
+  /// The heap that the isolates of a group share. Its blocks are attributed to the first isolate.
   struct Heap {
     ThreadIdentity identity;
     ClassSizes sizes;
@@ -69,12 +69,12 @@ class VmSession final : public Attachment {
   std::optional<Watchdog> watchdog_;
   bool sampling_ = false;
   Duration interval_{};
-  /// On the VM's clock.
+  /// The start of sampling, on the VM's clock.
   Timestamp since_;
   Timestamp fetched_;
-  /// By id.
+  /// The isolates, keyed by id.
   std::map<std::string, Isolate> isolates_;
-  /// By the id of the group.
+  /// The heaps, keyed by isolate group id.
   std::map<std::string, Heap> heaps_;
   std::uint64_t isolates_seen_ = 0;
   CollectionFinder collections_;

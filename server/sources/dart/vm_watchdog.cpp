@@ -11,11 +11,12 @@ namespace {
 /// Throws `Error` if another VM has taken the port.
 Json isolates_of(Rpc& vm, const WatchedProcess& stackwire) {
   Json description = vm.call("getVM").body();
-  if (description["pid"] != stackwire.orders().at("pid")) throw Error("it is another VM");
+  if (description["pid"] != stackwire.config().at("pid")) throw Error("it is another VM");
   return description.at("isolates");
 }
 
-/// The VM's settings stay, so the recording goes on when stackwire does.
+/// Resumes exiting isolates but leaves the VM's settings, so the recording continues when stackwire
+/// is resumed.
 void resume_isolates_while_suspended(const WatchedProcess& stackwire) {
   Rpc vm = connect_to_vm(stackwire.runtime_address());
   vm.call("streamListen", {{"streamId", "Debug"}});
@@ -25,7 +26,7 @@ void resume_isolates_while_suspended(const WatchedProcess& stackwire) {
     if (event.value("kind", "") == "PauseExit")
       vm.send("resume", {{"isolateId", event.at("isolate").at("id")}});
   });
-  while (stackwire.stays_suspended()) vm.attend();
+  while (stackwire.stays_suspended()) vm.handle_events();
 }
 
 void restore_vm(const WatchedProcess& stackwire) {
@@ -34,9 +35,9 @@ void restore_vm(const WatchedProcess& stackwire) {
   // The second round catches stackwire's last requests, and the isolates that were just starting.
   for (const int pause_ms : {0, 300}) {
     std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
-    for (const Json& step : stackwire.orders().at("undo"))
+    for (const Json& step : stackwire.config().at("undo"))
       vm.call(step.at("method").get<std::string>(), step.at("params"));
-    if (!stackwire.orders().at("pauses")) continue;
+    if (!stackwire.config().at("pauses")) continue;
     for (const Json& isolate : isolates_of(vm, stackwire)) {
       set_pause_on_exit(vm, isolate.at("id"), false);
       resume_if_at_exit(vm, isolate.at("id"));
@@ -50,7 +51,7 @@ void restore_vm(const WatchedProcess& stackwire) {
 void watch_dart(const WatchedProcess& stackwire) {
   while (stackwire.wait_for_suspension()) {
     try {
-      if (stackwire.orders().at("pauses")) resume_isolates_while_suspended(stackwire);
+      if (stackwire.config().at("pauses")) resume_isolates_while_suspended(stackwire);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the VM may be suspended too.
     }
   }

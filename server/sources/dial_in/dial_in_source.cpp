@@ -11,7 +11,7 @@
 namespace stackwire::dial_in {
 namespace {
 
-constexpr DiagnosticKind kMessageLeftOut{"message_left_out", "{}: a message was left out: {}."};
+constexpr DiagnosticKind kMessageLeftOut{"message_left_out", "{}: a message was ignored: {}."};
 
 /// Only a runtime that has stopped reading leaves this many requests open. The oldest are dropped.
 constexpr std::size_t kMaxUnanswered = 64;
@@ -103,7 +103,7 @@ void DialInSource::detach(bool said_goodbye) {
     if (said_goodbye) {
       pending_.mark("it has left", remote::PendingSamples::instant());
     } else {
-      pending_.lose(loss::kSourceFailed, "its connection broke");
+      pending_.lose(loss::kSourceFailed, "the connection was lost");
     }
   }
   if (stage_ != Stage::idle) stage_ = Stage::starting;

@@ -26,13 +26,13 @@ class DialInSource final : public Source {
   void flush(ProfileBuilder& batch) override;
   void stop(ProfileBuilder& batch) override;
 
-  // The rest is called by the runtime's connection. These do not wait for the runtime or for a
+  // The runtime's connection calls the methods below. They wait neither for the runtime nor for a
   // recording.
 
   /// The outbox is used until `detach`.
   void attach(Process process, Outbox& outbox);
   void detach(bool said_goodbye);
-  /// These two throw `Error` if the message is out of turn.
+  /// `take_reply` and `take_batch` throw `Error` if the message arrives out of order.
   void take_reply(std::uint64_t id, Timestamp clock, const std::optional<std::string>& error);
   void take_batch(Batch batch);
   /// Counts a message that could not be read, and may have held samples.
@@ -43,9 +43,9 @@ class DialInSource final : public Source {
  private:
   enum class Stage : std::uint8_t {
     idle,
-    starting,  ///< Also while a recording waits for the runtime to come back.
+    starting,  ///< This includes waiting for the runtime to reconnect during a recording.
     sampling,
-    refused,  ///< It has answered the start with an error.
+    refused,  ///< The runtime answered the start request with an error.
   };
   struct SentRequest {
     std::string_view type;

@@ -15,7 +15,7 @@ namespace stackwire::dial_in {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 256;
-/// The most of a runtime's own text that an error or a warning quotes.
+/// The most bytes of a runtime's own text that an error or a warning quotes.
 constexpr std::size_t kMaxQuotedBytes = 1024;
 
 std::optional<std::string> short_text(json::Value value) {
@@ -94,7 +94,7 @@ void RuntimeConnection::handle(std::string_view text) {
 }
 
 void RuntimeConnection::greet(const IncomingMessage& hello) {
-  if (runtime_ != nullptr) throw Error("type: this connection has said hello already");
+  if (runtime_ != nullptr) throw Error("type: this connection has already sent a hello");
   if (!hello.name || hello.name->empty() || hello.name->size() > kMaxNameBytes) {
     throw Error(fmt::format("runtimeName: expected a string of 1 to {} bytes", kMaxNameBytes));
   }

@@ -8,7 +8,7 @@ inline constexpr std::size_t kMaxMessageBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kMaxBytesASecond = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxMessagesASecond = 2000;
 
-/// One runtime's side of docs/dial-in.md: text in, text out. Not thread-safe.
+/// One runtime's side of docs/reference/dial-in.md: text in, text out. Not thread-safe.
 class RuntimeConnection {
  public:
   /// `wake` is called from any thread when there is a message to send, and must not block. It is
@@ -16,14 +16,14 @@ class RuntimeConnection {
   explicit RuntimeConnection(Runtimes& runtimes, std::function<void()> wake = [] {});
   ~RuntimeConnection();
 
-  /// What is wrong with a message is answered with an error, and the connection goes on.
+  /// An invalid message gets an error reply, and the connection stays open.
   void receive(std::string_view message);
   std::optional<std::string> next_message() { return outbox_.pop(); }
   [[nodiscard]] std::size_t backlog() const { return outbox_.size(); }
 
-  /// To hold the runtime to the rate limits, do not read its next message before this.
+  /// The earliest time to read the runtime's next message, which enforces the rate limits.
   [[nodiscard]] Timestamp ready_at() const { return ready_at_; }
-  /// The runtime has closed the websocket itself, so no samples are taken to be lost.
+  /// Call this when the runtime closes the websocket cleanly, so that no loss is counted.
   void note_goodbye() { said_goodbye_ = true; }
 
  private:

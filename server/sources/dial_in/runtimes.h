@@ -8,18 +8,18 @@ namespace stackwire::dial_in {
 
 class DialInSource;
 
-/// How many can be connected at once.
+/// The most runtimes that can be connected at once.
 inline constexpr std::size_t kMaxRuntimes = 256;
 
 /// The runtimes that have dialled in to one service. Thread-safe.
 class Runtimes {
  public:
-  /// The service must outlive it.
+  /// The service must outlive this object.
   explicit Runtimes(Service& service) : service_(service) {}
 
-  /// Gives the runtime a target. Targets are never removed, so it reuses the target of a runtime
-  /// that has left under the same name. At the limit, any that has left will do. Throws `Error` if
-  /// there is no room.
+  /// Gives the runtime a target. Targets are never removed, so the target of a disconnected runtime
+  /// with the same name is reused. At the limit, that of any disconnected runtime is reused. Throws
+  /// `Error` if there is no room.
   DialInSource& admit(const Process& process, Outbox& outbox);
 
   [[nodiscard]] const Log& log() const { return service_.log; }

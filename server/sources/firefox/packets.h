@@ -18,10 +18,10 @@ class PacketStream {
   explicit PacketStream(const Address& address) : connection_(address) {}
 
   void send(const Json& request);
-  /// Replies have no ids and come in order. Events are passed over. Throws `Error` if the reply is
-  /// an error, or does not come in time.
+  /// Returns the next reply, skipping events. Replies have no ids and come in order. Throws `Error`
+  /// if the reply is an error, or does not come in time.
   Packet reply(Timestamp deadline);
-  /// Passes over what has arrived. Throws if the connection has closed.
+  /// Discards the packets that have arrived. Throws if the connection has closed.
   void discard();
 
  private:

@@ -22,7 +22,7 @@ constexpr DiagnosticKind kObjectsDropped{
     "are too low."};
 
 constexpr std::size_t kMaxAgentFrameBytes = std::size_t{256} << 20;
-/// They stand for a heap of 2 TiB.
+/// This many samples represent a heap of 2 TiB.
 constexpr std::size_t kMaxHeldObjects = std::size_t{4} << 20;
 constexpr std::uint32_t kMaxSamplesInOne = 1 << 20;
 
@@ -52,7 +52,7 @@ std::string java_type_name(std::string_view signature) {
   return native::java_class_name(std::string(signature)) + brackets;
 }
 
-// The threads are also those of the native capture, and must have its pacing.
+// These threads are merged with those of the native capture, so they need the same pacing.
 LiveBlocks AgentHeap::no_blocks() {
   return {{kAllocSpaceMetric, kInuseSpaceMetric, kPeakSpaceMetric},
           native::Ledger::Options().pacing};
@@ -76,8 +76,8 @@ void AgentHeap::handle(const Message& message, std::string_view payload, Profile
     case MessageKind::frame: return add_frame(message, payload);
     case MessageKind::allocation: return add_allocation(message, payload, pending);
     case MessageKind::release: {
-      // Nothing says how long an object lived that died before its first collection. To count it as
-      // held until then would show all the garbage of a young generation as growth.
+      // The lifetime of an object that died before its first collection is unknown. Counting it as
+      // live until then would show all of the young generation's garbage as growth.
       const auto young = young_.extract(message.id);
       const Timestamp time = young ? young.mapped() : time_of(message);
       held_.erase(message.id);
@@ -96,7 +96,7 @@ void AgentHeap::handle(const Message& message, std::string_view payload, Profile
       refusal_ = kObjectsNotSampled(program_.name, utf8_prefix(payload, 200));
       return;
   }
-  throw Error("a message is of no known kind");
+  throw Error("a message has an unknown type");
 }
 
 void AgentHeap::add_frame(const Message& message, std::string_view texts) {
@@ -111,8 +111,8 @@ void AgentHeap::add_frame(const Message& message, std::string_view texts) {
   };
   Function function{.line = from_zero(message.first_line),
                     .column = from_zero(message.first_column)};
-  // The names are those that the readers of script frames give, so that one function has both its
-  // time and its memory.
+  // The names match those of the script frame readers, so that a function's time and memory end up
+  // in one row.
   if (holder.empty()) {
     function.kind = kind_of_v8_frame(name, file);
     function.name = name;
@@ -130,7 +130,7 @@ void AgentHeap::add_frame(const Message& message, std::string_view texts) {
 }
 
 LocationId AgentHeap::location_of(std::uint32_t frame, ProfileBuilder& pending) {
-  if (frame >= frames_.size()) throw Error("a stack has a frame that is not known");
+  if (frame >= frames_.size()) throw Error("a stack has an unknown frame");
   const auto [entry, is_new] = locations_.try_emplace(frame);
   if (is_new) {
     entry->second = pending.location(
@@ -142,7 +142,7 @@ LocationId AgentHeap::location_of(std::uint32_t frame, ProfileBuilder& pending) 
 void AgentHeap::add_allocation(const Message& message, std::string_view payload,
                                ProfileBuilder& pending) {
   std::uint32_t frame = 0;
-  if (message.depth > payload.size() / sizeof frame) throw Error("a stack is cut short");
+  if (message.depth > payload.size() / sizeof frame) throw Error("a stack is truncated");
   if (held_.size() >= kMaxHeldObjects) throw Error("it holds too many samples");
   Block block = sampled_block(time_of(message), message.size, managed_heap::kMeanInterval);
   for (std::size_t i = message.depth; i-- > 0;) {
@@ -153,7 +153,7 @@ void AgentHeap::add_allocation(const Message& message, std::string_view payload,
     block.stack = pending.stack(block.stack, pending.function(kNoStackFunction));
   if (const std::string_view type = payload.substr(message.depth * sizeof frame); !type.empty())
     block.labels = pending.with_label(LabelSetId::none, kClassKey, java_type_name(type));
-  // The others are samples that were missed. Nothing says that they were as large as this one.
+  // The rest of the count is missed samples, which cannot be assumed to be as large as this one.
   const std::int64_t others = std::clamp<std::uint32_t>(message.count, 1, kMaxSamplesInOne) - 1;
   const Block other = sampled_block({}, 1, managed_heap::kMeanInterval);
   block.bytes += others * other.bytes;

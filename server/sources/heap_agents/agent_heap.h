@@ -13,7 +13,7 @@ namespace stackwire::remote {
 /// It does no I/O.
 class AgentHeap {
  public:
-  /// What only the running program can tell.
+  /// Lookups that need the running program.
   struct Program {
     std::int64_t pid = 0;
     std::string name;
@@ -25,16 +25,16 @@ class AgentHeap {
 
   explicit AgentHeap(Program program) : program_(std::move(program)) {}
 
-  /// Takes the next bytes of the stream. Throws `Error` if they make no sense.
+  /// Parses the next bytes of the stream. Throws `Error` if they are invalid.
   void receive(std::string_view bytes, ProfileBuilder& pending);
-  /// The agent is about to be asked for a full collection, because a recording has ended. What it
-  /// finds dead is released at `date`, which must lie in that recording.
+  /// Call this before asking the agent for a full collection at the end of a recording. Dead
+  /// objects are released at `date`, which must lie within that recording.
   void await_collection(Timestamp date) { awaited_ = date; }
   /// Gives up waiting, and warns that garbage may be shown as held.
   void abandon_collection(std::string_view reason, ProfileBuilder& pending);
   [[nodiscard]] bool awaits_collection() const { return awaited_.has_value(); }
   [[nodiscard]] bool is_collecting() const { return is_collecting_; }
-  /// The stream has ended.
+  /// Call this when the stream ends.
   void end(Timestamp time, ProfileBuilder& pending);
 
   /// Writes what has happened since the last call. The next `receive` may get another builder.
@@ -55,13 +55,13 @@ class AgentHeap {
 
   Program program_;
   std::string unread_;
-  /// By id.
+  /// The frames, indexed by id.
   std::vector<NamedFrame> frames_ = {{kTruncatedFunction.as<std::string>()}};
   std::size_t frame_bytes_ = 0;
   /// The frames that the pending builder has.
   std::unordered_map<std::uint32_t, LocationId> locations_;
   LiveBlocks blocks_ = no_blocks();
-  /// When each sample was allocated that no collection has looked at yet.
+  /// The allocation time of each sample that has not been through a collection yet.
   std::map<std::uint64_t, Timestamp> young_;
   std::unordered_set<std::uint64_t> held_;
   std::optional<Timestamp> awaited_;

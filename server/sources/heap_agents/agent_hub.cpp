@@ -21,10 +21,10 @@ constexpr std::size_t kMaxLastingDiagnostics = 16;
 /// A JavaScript thread that is blocked in a system call never begins a collection.
 constexpr Duration kTimeToBeginCollection = std::chrono::seconds(3);
 constexpr Duration kTimeToEndCollection = std::chrono::seconds(20);
-/// Collections that are not the last take at most one part in this many of the time.
+/// Collections before the final one may use at most 1/kTimePerCollection of the elapsed time.
 constexpr int kTimePerCollection = 50;
 
-/// In a container, a thread knows itself by another id.
+/// Maps a process's thread ids to ours, because they differ inside a container.
 auto thread_ids_of(int pid) {
   const bool is_nested = procfs::status_number(pid, "NSpid").value_or(pid) != pid;
   return [pid, is_nested, known = std::map<std::uint32_t, int>()](std::uint32_t inner) mutable {
@@ -83,7 +83,7 @@ void AgentHub::work(const std::stop_token& stop) {
     epoll_wait(epoll_.get(), &event, 1, -1);
     try {
       const MutexLock lock(mutex_);
-      attend();
+      handle_events();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next turn tries again.
     }
     attended_.notify_all();
@@ -92,7 +92,7 @@ void AgentHub::work(const std::stop_token& stop) {
   }
 }
 
-void AgentHub::attend() {
+void AgentHub::handle_events() {
   accept_agents();
   for (auto next = connections_.begin(); next != connections_.end();) {
     const bool is_open = read_from(*next);
@@ -182,7 +182,7 @@ void AgentHub::set_recording(bool is_recording) {
 
 void AgentHub::collect(Timestamp date, bool is_final) {
   MutexLock lock(mutex_);
-  attend();
+  handle_events();
   const Timestamp start = monotonic_now();
   const bool is_due = is_final || start >= next_cheap_collection_;
   if (is_due) {
@@ -199,7 +199,8 @@ void AgentHub::collect(Timestamp date, bool is_final) {
     next_cheap_collection_ = start + (monotonic_now() - start) * kTimePerCollection;
   }
   for (Connection& connection : connections_) {
-    if (!is_due) connection.heap.abandon_collection("that was done shortly before", pending_);
+    if (!is_due)
+      connection.heap.abandon_collection("it had been collected shortly before", pending_);
     if (connection.heap.awaits_collection())
       connection.heap.abandon_collection("it did not answer in time", pending_);
   }

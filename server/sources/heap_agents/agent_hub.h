@@ -15,8 +15,8 @@ namespace stackwire::remote {
 /// time, so that no agent has to wait at its exit. Thread-safe.
 class AgentHub {
  public:
-  /// Agents connect to `listener`, if there is one. `sources`, unless it is null, is told of the
-  /// files that they name. Throws `Error`.
+  /// Agents connect to `listener`, if there is one. The source files that they name are added to
+  /// `sources`, unless it is null. Throws `Error`.
   AgentHub(Descriptor listener, std::shared_ptr<SourceFiles> sources);
 
   /// Adds the connection to an agent that has been loaded into a running process.
@@ -26,9 +26,9 @@ class AgentHub {
 
   /// What the agents report while nothing is recorded is thrown away.
   void set_recording(bool is_recording);
-  /// Has every heap collected, so that garbage is not taken for a leak, and waits for that. Unless
-  /// `is_final`, it does so only as often as is cheap for the program. The garbage is released at
-  /// `date` at the latest.
+  /// Requests a full collection of every heap and waits for it, so that garbage is not mistaken for
+  /// a leak. Unless `is_final`, collections are rate-limited to keep them cheap. The garbage is
+  /// released no later than `date`.
   void collect(Timestamp date, bool is_final);
   /// Adds all that has happened since the last call.
   void hand_over(ProfileBuilder& batch);
@@ -41,7 +41,7 @@ class AgentHub {
   };
 
   void work(const std::stop_token& stop);
-  void attend() STACKWIRE_REQUIRES(mutex_);
+  void handle_events() STACKWIRE_REQUIRES(mutex_);
   void accept_agents() STACKWIRE_REQUIRES(mutex_);
   void add_connection(Descriptor socket, int pid) STACKWIRE_REQUIRES(mutex_);
   /// False if the connection has ended.

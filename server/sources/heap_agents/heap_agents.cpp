@@ -11,7 +11,7 @@ namespace {
 
 class SourceWithAgents final : public Source {
  public:
-  /// It has either a `listener` or the `pid` of a running process.
+  /// Takes either a `listener` or the `pid` of a running process.
   SourceWithAgents(std::unique_ptr<Source> native, Descriptor listener, std::optional<int> pid,
                    std::shared_ptr<SourceFiles> sources)
       : native_(std::move(native)), pid_(pid), sources_(std::move(sources)) {
@@ -75,7 +75,8 @@ class SourceWithAgents final : public Source {
   std::optional<int> pid_;
   std::shared_ptr<SourceFiles> sources_;
   std::optional<AgentHub> hub_;
-  /// A recording has ended before its source is told, but was still open at this time.
+  /// The last time at which the recording is known to have been open. A source learns of the end
+  /// only afterwards.
   Timestamp last_poll_;
 };
 

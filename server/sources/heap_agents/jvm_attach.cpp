@@ -19,8 +19,8 @@ namespace {
 
 constexpr Duration kAttachTimeout = std::chrono::seconds(4);
 
-/// The JVM's own /tmp, which may be a container's. The JVM's user can put anything there, so no
-/// link in it is followed. What this object has made is removed with it.
+/// The JVM's own /tmp, which may be a container's. The JVM's user can put anything there, so
+/// symbolic links are never followed. The destructor removes the files that this object created.
 class JvmFolder {
  public:
   explicit JvmFolder(int pid)
@@ -46,7 +46,7 @@ class JvmFolder {
       throw system_failure("cannot write to its /tmp");
   }
 
-  /// Any user may connect, since the JVM may have another than this process.
+  /// Any user may connect, because the JVM may run as a different user.
   Descriptor listen(const std::string& name) {
     constexpr mode_t kOpenToAll = 0666;
     Descriptor listener = listen_at(path_of(folder_) + '/' + name);
@@ -55,7 +55,7 @@ class JvmFolder {
     return listener;
   }
 
-  /// No descriptor if nobody listens there.
+  /// Returns an invalid descriptor if nothing listens there.
   [[nodiscard]] Descriptor connect(const std::string& name) const {
     const Descriptor file = open_socket_file(name);
     return file ? connect_to(path_of(file)) : Descriptor();
@@ -78,8 +78,8 @@ class JvmFolder {
   std::vector<std::string> made_;
 };
 
-/// SIGQUIT would end a JVM that does not handle it, and one that cannot be attached would print its
-/// threads.
+/// Throws unless SIGQUIT is safe to send. It would kill a JVM that does not handle it, and make one
+/// with attach disabled print a thread dump.
 void check_that_signal_is_safe(int pid) {
   for (const char* file : {"cmdline", "environ"}) {
     if (procfs::read(pid, file).value_or("").find("+DisableAttachMechanism") != std::string::npos)
@@ -93,10 +93,10 @@ void check_that_signal_is_safe(int pid) {
   };
   if ((procfs::take_number(caught, 16) >> (SIGQUIT - 1) & 1) == 0 ||
       std::ranges::none_of(procfs::threads(pid), dispatches_signals))
-    throw Error("it is still starting, or takes no signals");
+    throw Error("it is still starting, or does not handle signals");
 }
 
-/// A JVM opens its attach socket at the first SIGQUIT for which it finds a certain file.
+/// A JVM opens its attach socket when it gets SIGQUIT and finds an .attach_pid file.
 Descriptor connect_to_jvm(int pid, JvmFolder& folder, Timestamp deadline) {
   const int own_pid = procfs::status_number(pid, "NSpid").value_or(pid);
   for (bool has_signalled = false; monotonic_now() < deadline; has_signalled = true) {
@@ -125,7 +125,8 @@ std::string call_jvm(const Descriptor& socket, std::string_view request, Timesta
   return reply;
 }
 
-/// A reply has a status on its first line, and then the agent's result or the JVM's complaint.
+/// A reply has a status on its first line, followed by the agent's result or the JVM's error
+/// message.
 std::string reason_in(std::string_view reply) {
   take_line(reply);
   if (reply.empty()) return "it did not answer";

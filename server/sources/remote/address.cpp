@@ -26,7 +26,7 @@ std::optional<Address> parse_address(std::string_view text) {
   if (!url) return std::nullopt;
   const bool has_tls = url->scheme() == "https" || url->scheme() == "wss";
   if (!has_tls && url->scheme() != "http" && url->scheme() != "ws") return std::nullopt;
-  // Not `port_number`: in Boost 1.81 that wraps around past 65535.
+  // `port_number` is avoided, because in Boost 1.81 it wraps around past 65535.
   const auto port = parse_number<std::uint16_t>(
       has_tls && !url->has_port() ? "443" : std::string_view(url->port()));
   if (!port || *port == 0) return std::nullopt;

@@ -10,7 +10,7 @@ namespace stackwire::remote {
 struct Address {
   std::string host;
   std::uint16_t port = 0;
-  /// With its query. It may hold a token, so it is never shown.
+  /// The path and query. They may contain a token, so they are never shown.
   std::string path = "/";
   bool has_tls = false;
 
@@ -18,7 +18,7 @@ struct Address {
   [[nodiscard]] std::string authority() const;
 };
 
-/// PORT, HOST:PORT, an http:// or ws:// URL with a port, or an https:// or wss:// URL.
+/// Parses PORT, HOST:PORT, an http:// or ws:// URL with a port, or an https:// or wss:// URL.
 std::optional<Address> parse_address(std::string_view text);
 
 }  // namespace stackwire::remote

@@ -20,15 +20,15 @@ class Attachment {
   virtual void start(Duration interval) = 0;
   /// Called many times a second while sampling: handles events, and fetches what is due.
   virtual void poll() = 0;
-  /// These two deliver every sample so far, within `kAnswerTimeout`.
+  /// `flush` and `stop` deliver every sample so far, within `kAnswerTimeout`.
   virtual void flush() = 0;
   virtual void stop() = 0;
   /// Throws if the program has gone.
   virtual void stand_by() = 0;
 };
 
-/// For a profiler that gives nothing until it is stopped. It is restarted when samples are needed,
-/// and before its buffer can fill, and the gap gets a marker.
+/// An attachment to a profiler that returns samples only when stopped. It is restarted when samples
+/// are needed and before its buffer can fill, and each gap gets a marker.
 class StopToRead : public Attachment {
  public:
   explicit StopToRead(PendingSamples& pending) : pending_(pending) {}

@@ -12,7 +12,7 @@ namespace stackwire::remote {
 inline constexpr std::size_t kMaxReplyBytes = std::size_t{256} << 20;
 /// How long a runtime has to answer, and to hand over its samples.
 inline constexpr Duration kAnswerTimeout = std::chrono::seconds(10);
-/// How long it has for each step of connecting.
+/// How long a runtime has for each step of connecting.
 inline constexpr Duration kConnectTimeout = std::chrono::seconds(4);
 
 /// The other side may still be there, but it did not answer in time.
@@ -48,13 +48,15 @@ class ClientSocket {
   ~ClientSocket();
 
   HttpReply get(const std::string& path);
-  /// Nothing if it has become a websocket, and else what the server said instead.
+  /// Upgrades to a websocket. Returns nothing on success, and otherwise the server's reply.
   std::optional<HttpReply> upgrade(const std::string& path, const std::string& origin = {});
 
-  /// On a websocket, one text frame: Node closes the socket on a fragment.
+  /// On a websocket, this sends a single text frame, because Node.js closes the socket on a
+  /// fragmented message.
   void send(std::string_view text);
-  /// The next message, or the next bytes. Nothing if the deadline comes first; with one that has
-  /// passed, only what has arrived is read. Pings are answered meanwhile, and none is sent.
+  /// Returns the next message or the next bytes, or nothing if the deadline comes first. If the
+  /// deadline has already passed, only data that has arrived is read. Pings are answered, but never
+  /// sent.
   std::optional<std::string> receive(Timestamp deadline);
 
   [[nodiscard]] int descriptor() const;

@@ -8,9 +8,9 @@ namespace stackwire::remote {
 
 /// What must be added to a runtime's times to put them on this machine's monotonic clock.
 ///
-/// Whatever a runtime stamps for a request happens after the request was sent and before the reply
-/// came. Each exchange therefore bounds the offset, with no guess about the network, and the bounds
-/// of all exchanges are intersected.
+/// A runtime's timestamp for a request lies between the sending of the request and the arrival of
+/// the reply. Each exchange therefore bounds the offset, with no assumptions about the network, and
+/// the bounds of all exchanges are intersected.
 class ClockOffset {
  public:
   /// All of `theirs`, on the runtime's clock, happened within `ours`.

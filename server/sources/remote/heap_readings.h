@@ -7,7 +7,8 @@
 
 namespace stackwire::remote {
 
-/// Decides when a heap is read, where each reading stops the program for a full collection.
+/// Schedules heap readings for runtimes in which each reading pauses the program for a full
+/// collection.
 class HeapReadings {
  public:
   /// Call it at each poll of the source. Returns whether a reading is due.
@@ -22,8 +23,8 @@ class HeapReadings {
     return unanswered_ == 0 && last_poll_ >= next_;
   }
 
-  /// Call it as a reading is asked for. Returns the time that the reading gets. A recording has
-  /// ended before its source is told, but was still open at the last poll.
+  /// Call this when a reading is requested. Returns the reading's timestamp, which is that of the
+  /// last poll, when the recording was certainly still open.
   Timestamp ask() {
     ++unanswered_;
     asked_ = monotonic_now();

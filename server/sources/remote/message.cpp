@@ -19,7 +19,7 @@ void read_fields(const Bytes& text, const auto& visit) {
       if (!json::for_each_field(root, visit)) throw Error("expected an object");
     });
   } catch (const Error& error) {
-    throw Error(fmt::format("its answer makes no sense: {}", error.what()));
+    throw Error(fmt::format("its answer is invalid: {}", error.what()));
   }
 }
 
@@ -63,9 +63,9 @@ Json parse_control(std::string_view text) {
         fmt::format("a control message is over the limit of {} MiB", kMaxControlBytes >> 20));
   }
   if (cdp::nests_deeper_than(text, kMaxControlDepth))
-    throw Error("its answer makes no sense: it is nested too deeply");
+    throw Error("its answer is invalid: it is nested too deeply");
   Json tree = Json::parse(text, /*cb=*/nullptr, /*allow_exceptions=*/false);
-  if (tree.is_discarded()) throw Error("its answer makes no sense: it is not JSON");
+  if (tree.is_discarded()) throw Error("its answer is invalid: it is not JSON");
   return tree;
 }
 

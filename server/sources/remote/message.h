@@ -13,7 +13,7 @@ inline constexpr std::size_t kMaxControlBytes = std::size_t{16} << 20;
 
 /// A reply or an event of JSON-RPC or CDP. It stays text, because most of it may be a profile.
 struct RpcMessage {
-  /// Throws `Error` if it is no JSON object.
+  /// Throws `Error` if the content is not a JSON object.
   explicit RpcMessage(std::string content);
 
   /// The `result` or `params` as a tree, for a message that is not a profile.
@@ -29,8 +29,8 @@ struct RpcMessage {
   std::optional<std::string> error;
 };
 
-/// A control message, which is any that holds no profile, as a tree. Throws `Error` if it is not
-/// JSON, or too large for one.
+/// Parses a control message, which is any message without a profile. Throws `Error` if it is too
+/// large or is not JSON.
 Json parse_control(std::string_view text);
 
 }  // namespace stackwire::remote

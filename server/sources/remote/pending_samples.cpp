@@ -12,11 +12,11 @@ namespace stackwire::remote {
 namespace {
 
 constexpr DiagnosticKind kOtherClock{"other_clock",
-                                     "{}: it has another clock. Its times were moved by {:+.3f} s, "
-                                     "and are right to within {:.1f} ms."};
+                                     "{} uses a different clock. Its times were shifted by {:+.3f} "
+                                     "s, and are accurate to within {:.1f} ms."};
 
-/// A gap between samples is taken for a suspension of the program if it is longer than both of
-/// these. A busy machine delays a sampler by less.
+/// A gap between samples counts as a suspension of the program if it exceeds both thresholds below.
+/// A busy machine delays a sampler by less.
 constexpr Duration kSuspension = std::chrono::milliseconds(250);
 constexpr int kIntervalsInASuspension = 4;
 
@@ -90,7 +90,7 @@ ProfileBuilder read_reply(FormatReader reader, Bytes reply, ThreadIdentity ident
     Input input("reply", std::move(reply), {.identity = std::move(identity)});
     reader(input, builder);
   } catch (const Error& error) {
-    throw Error(fmt::format("its profile makes no sense: {}", error.what()));
+    throw Error(fmt::format("its profile is invalid: {}", error.what()));
   }
   return builder;
 }

@@ -6,8 +6,8 @@
 
 namespace stackwire::remote {
 
-/// What a runtime has delivered since the last batch, on this machine's clock. It outlives the
-/// connection, so a runtime that dies keeps it.
+/// The samples that a runtime has delivered since the last batch, on this machine's clock. They
+/// outlive the connection, so they survive if the runtime dies.
 class PendingSamples {
  public:
   /// Names the source in markers and warnings. A new run of a program has a new clock.
@@ -17,9 +17,9 @@ class PendingSamples {
 
   /// Adds a piece whose times are on the runtime's clock.
   void add(const ProfileData& piece, CopyOptions options = {});
-  /// The same for a finished piece from a sampler that also samples idle threads, as V8's and
-  /// Gecko's do. A long gap then means that the program was suspended, so the gap gets a marker and
-  /// is not charged to the function that was running.
+  /// Like `add`, for a finished piece from a sampler that also samples idle threads, as V8's and
+  /// Gecko's do. A long gap then means that the program was suspended, so it gets a marker and is
+  /// not charged to the running function.
   void add_continuous(Profile piece, Duration interval, const CopyOptions& options = {});
 
   /// Adds a piece whose times are on this machine's clock.
@@ -35,7 +35,7 @@ class PendingSamples {
   void lose(std::string_view cause, std::string_view what, TimeRange time = instant());
 
   void hand_over(ProfileBuilder& batch);
-  /// Adds a warning that says how far the times so far can be trusted, unless they are exact.
+  /// Adds a warning with the clock's offset and uncertainty, unless the times are exact.
   void state_clock();
 
   static TimeRange instant();

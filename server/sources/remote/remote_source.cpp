@@ -14,7 +14,7 @@ constexpr Duration kRetryEvery = std::chrono::milliseconds(200);
 constexpr Duration kRetryRefusalEvery = std::chrono::seconds(2);
 /// How often events are read. An isolate or a process that is exiting is held until its samples are
 /// fetched, so this is short.
-constexpr Duration kAttendEvery = std::chrono::milliseconds(20);
+constexpr Duration kReadEventsEvery = std::chrono::milliseconds(20);
 
 class RemoteSource final : public Source {
  public:
@@ -31,7 +31,7 @@ class RemoteSource final : public Source {
   }
   bool ended() const override { return false; }
   Presence presence() const override { return presence_; }
-  Duration poll_every() override { return kAttendEvery; }
+  Duration poll_every() override { return kReadEventsEvery; }
 
   void stand_by() override {
     guarded(&Attachment::stand_by);
@@ -70,7 +70,7 @@ class RemoteSource final : public Source {
 
   void deliver(void (Attachment::*step)(), ProfileBuilder& batch) {
     if (!attachment_ && !exited_) {
-      pending_.lose(loss::kSourceAbsent, "not attached: " + trouble_,
+      pending_.lose(loss::kSourceAbsent, "not attached: " + detach_reason_,
                     {absent_since_, monotonic_now()});
     }
     guarded(step);
@@ -99,7 +99,7 @@ class RemoteSource final : public Source {
         pending_.mark("not attached", {absent_since_, monotonic_now()});
       }
       log_(LogLevel::info, "attached to " + title());
-      trouble_.clear();
+      detach_reason_.clear();
       exited_ = false;
       presence_ = Presence::attached;
     });
@@ -119,7 +119,7 @@ class RemoteSource final : public Source {
     } catch (const Refused& refusal) {
       detach(refusal.what(), Presence::refused);
     } catch (const nlohmann::json::exception& error) {
-      detach(fmt::format("its answer makes no sense: {}", error.what()), Presence::gone);
+      detach(fmt::format("its answer is invalid: {}", error.what()), Presence::gone);
     } catch (const std::exception& error) {
       detach(error.what(), Presence::gone);
     }
@@ -139,15 +139,15 @@ class RemoteSource final : public Source {
     const bool refused = presence == Presence::refused;
     const bool was_there = presence_ == Presence::attached || presence_ == Presence::gone;
     next_attempt_ = monotonic_now() + (refused ? kRetryRefusalEvery : kRetryEvery);
-    if (refused && cause != trouble_) {
+    if (refused && cause != detach_reason_) {
       log_(LogLevel::error,
            fmt::format("cannot record {}: {}. {}", title(), cause, runtime_.advice));
     } else if (presence_ == Presence::attached) {
       log_(LogLevel::info, fmt::format("detached from {}: {}. Waiting for it.", title(), cause));
-    } else if (!was_there && cause != trouble_) {
+    } else if (!was_there && cause != detach_reason_) {
       log_(LogLevel::info, fmt::format("waiting for {}: {}. {}", title(), cause, runtime_.advice));
     }
-    trouble_ = cause;
+    detach_reason_ = cause;
     presence_ = refused || was_there ? presence : Presence::awaited;
   }
 
@@ -166,8 +166,8 @@ class RemoteSource final : public Source {
   bool sampling_ = false;
   /// Whether the program ended in this recording with nothing lost.
   bool exited_ = false;
-  /// Why it is not attached.
-  std::string trouble_;
+  /// The reason why the source is not attached.
+  std::string detach_reason_;
   Timestamp absent_since_;
   Timestamp next_attempt_;
 };

@@ -10,11 +10,11 @@ namespace stackwire::remote {
 
 struct AttachedProgram {
   std::unique_ptr<Attachment> attachment;
-  /// Such as "Node.js app.js".
+  /// The program's display name, such as "Node.js app.js".
   std::string program;
 };
 
-/// What tells one kind of runtime from another.
+/// Describes one kind of runtime, and how to attach to it.
 struct RuntimeKind {
   /// The source's `runtime`, such as "dart".
   std::string kind;
@@ -22,7 +22,7 @@ struct RuntimeKind {
   std::string name;
   /// How to start it for profiling.
   std::string advice;
-  /// Throws `Refused` if what answers is wrong, and any other `Error` if nothing does.
+  /// Throws `Refused` if the wrong thing answers, and any other `Error` if nothing answers.
   std::function<AttachedProgram(PendingSamples&)> attach;
 };
 

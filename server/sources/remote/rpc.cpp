@@ -37,7 +37,7 @@ bool Rpc::handle_next(Timestamp deadline) {
   return true;
 }
 
-void Rpc::attend() {
+void Rpc::handle_events() {
   // A peer that never pauses must not keep a recording from stopping.
   const Timestamp enough = monotonic_now() + std::chrono::milliseconds(100);
   while (handle_next(Timestamp{}) && monotonic_now() < enough) {

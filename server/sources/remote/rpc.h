@@ -13,7 +13,7 @@ using RpcHandler = std::function<void(const RpcMessage&)>;
 /// The requests that were sent to one peer, and what to do with each reply.
 class OpenRequests {
  public:
-  /// The request, for the caller to send. The reply to one without a handler is ignored.
+  /// Returns the request, for the caller to send. If it has no handler, its reply is ignored.
   Json make(std::string_view method, Json params, RpcHandler on_reply);
   void answer(const RpcMessage& reply);
   [[nodiscard]] bool all_answered() const { return waiting_.empty(); }
@@ -23,8 +23,8 @@ class OpenRequests {
   std::map<std::int64_t, RpcHandler> waiting_;
 };
 
-/// Requests and events on a websocket. Handlers run only inside `attend`, `wait` and `call`, and
-/// must not call those. A reply that comes after its wait has timed out is still handled.
+/// Requests and events on a websocket. Handlers run only inside `handle_events`, `wait` and `call`,
+/// and must not call those. A reply that comes after its wait has timed out is still handled.
 class Rpc {
  public:
   /// `envelope` has the fields that every request needs.
@@ -38,7 +38,7 @@ class Rpc {
                   Timestamp deadline = answer_deadline());
 
   /// Handles what has arrived.
-  void attend();
+  void handle_events();
   /// Handles messages until `done`. False if the deadline comes first.
   bool wait(const std::function<bool()>& done, Timestamp deadline = answer_deadline());
   [[nodiscard]] bool all_answered() const { return requests_.all_answered(); }

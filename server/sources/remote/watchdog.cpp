@@ -19,17 +19,19 @@ namespace {
 constexpr int kSharedConnection = 3;
 constexpr int kLookEveryMs = 100;
 /// A shorter suspension only delays the runtime's exit, and costs no samples.
-constexpr int kLooksForASuspension = 10;
+constexpr int kChecksPerSuspension = 10;
 constexpr int kTimeToCleanUpMs = 1000;
 
-/// Nothing follows the orders on the line, so it becomes readable only when one side has ended.
+/// Whether the socket to the other process has closed. Nothing is sent after the configuration, so
+/// it becomes readable only when one side has exited.
 bool line_closes(int line, int timeout_ms) {
   pollfd watched{.fd = line, .events = POLLIN};
   return poll(&watched, 1, timeout_ms) > 0;
 }
 
-/// The watchdog has the line as its standard input. It inherits no other descriptor, because that
-/// would keep a pipe or a port open. The signals that stackwire has blocked stay blocked.
+/// The watchdog gets the socket `line` as its standard input. It inherits no other descriptor,
+/// because that would keep a pipe or a port open. The signals that stackwire has blocked stay
+/// blocked.
 int spawn_watchdog(int line, int connection) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -54,21 +56,21 @@ int spawn_watchdog(int line, int connection) {
 
 }  // namespace
 
-Watchdog::Watchdog(const Address& address, nlohmann::json orders, int connection) {
+Watchdog::Watchdog(const Address& address, nlohmann::json config, int connection) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw system_failure("cannot start a watchdog process");
   line_ = Descriptor(ends[0]);
   const Descriptor far_end(ends[1]);
   // The address may hold a token, so it is not put on a command line.
-  orders.update({{"watched", getpid()},
+  config.update({{"watched", getpid()},
                  {"host", address.host},
                  {"port", address.port},
                  {"path", address.path},
                  {"tls", address.has_tls}});
-  const std::string text = orders.dump() + '\n';
+  const std::string text = config.dump() + '\n';
   if (send(line_.get(), text.data(), text.size(), MSG_DONTWAIT) != std::ssize(text))
-    throw Error("cannot start a watchdog process: its orders are too long");
+    throw Error("cannot start a watchdog process: its configuration is too long");
   pid_ = spawn_watchdog(far_end.get(), connection);
 }
 
@@ -86,22 +88,22 @@ WatchedProcess::WatchedProcess() {
   prctl(PR_SET_NAME, kWatchdogName.data());
   std::string line;
   std::getline(std::cin, line);
-  orders_ = nlohmann::json::parse(line);
+  config_ = nlohmann::json::parse(line);
 }
 
 Address WatchedProcess::runtime_address() const {
-  return {orders_.at("host"), orders_.at("port"), orders_.at("path"), orders_.at("tls")};
+  return {config_.at("host"), config_.at("port"), config_.at("path"), config_.at("tls")};
 }
 
 bool WatchedProcess::stays_suspended() const {
   if (line_closes(STDIN_FILENO, kLookEveryMs)) return false;
-  const int pid = orders_.at("watched");
+  const int pid = config_.at("watched");
   const std::optional<procfs::Status> status = procfs::status(pid, pid);
   return status && (status->state == 'T' || status->state == 't');
 }
 
 bool WatchedProcess::wait_for_suspension() const {
-  for (int looks = 0; looks < kLooksForASuspension; looks = stays_suspended() ? looks + 1 : 0) {
+  for (int looks = 0; looks < kChecksPerSuspension; looks = stays_suspended() ? looks + 1 : 0) {
     if (line_closes(STDIN_FILENO, 0)) return false;
   }
   return true;

@@ -19,9 +19,9 @@ inline constexpr std::string_view kWatchdogName = "exit-watchdog";
 /// of a terminal or a process group do not reach it.
 class Watchdog {
  public:
-  /// `orders` is an object whose `runtime` says what to do. The watchdog gets a copy of the
+  /// `config` is an object whose `runtime` says what to do. The watchdog gets a copy of the
   /// descriptor `connection`, if there is one. Throws `Error` if no process can be started.
-  Watchdog(const Address& address, nlohmann::json orders, int connection = -1);
+  Watchdog(const Address& address, nlohmann::json config, int connection = -1);
   Watchdog(const Watchdog&) = delete;
   /// Ends the watchdog, which then does nothing more.
   ~Watchdog();
@@ -34,15 +34,15 @@ class Watchdog {
   int pid_ = 0;
 };
 
-/// Stackwire, as its watchdog sees it.
+/// The stackwire process, as its watchdog sees it.
 class WatchedProcess {
  public:
-  /// Reads the orders. Throws if stackwire died before it had sent them.
+  /// Reads the configuration. Throws if stackwire died before sending it.
   WatchedProcess();
 
-  [[nodiscard]] const nlohmann::json& orders() const { return orders_; }
+  [[nodiscard]] const nlohmann::json& config() const { return config_; }
   [[nodiscard]] Address runtime_address() const;
-  /// Returns when stackwire has been suspended for a moment, or with false when it has ended.
+  /// Returns true when stackwire has been suspended for a moment, or false when it has exited.
   [[nodiscard]] bool wait_for_suspension() const;
   /// Sleeps for a moment, and tells whether stackwire is suspended then.
   [[nodiscard]] bool stays_suspended() const;
@@ -50,7 +50,7 @@ class WatchedProcess {
   static void hang_up();
 
  private:
-  nlohmann::json orders_;
+  nlohmann::json config_;
 };
 
 }  // namespace stackwire::remote

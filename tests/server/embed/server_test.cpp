@@ -173,11 +173,11 @@ TEST_F(Embedding, SaysWhatIsWrong) {
   const Server server(refusing);
   EXPECT_THAT(post(server, "start"), HasSubstr("a debugger is attached"));
   EXPECT_GT(lines, 0);
-  EXPECT_THAT([&] { const Server second(options()); }, fails_with("served already"));
+  EXPECT_THAT([&] { const Server second(options()); }, fails_with("already uses its sink"));
   EXPECT_THAT([&] { Server({.native = true, .port = port_of(server)}); },
               fails_with("cannot listen"));
   std::ostringstream trace;
-  EXPECT_THAT([&] { sink.write_trace(trace); }, fails_with("a server takes"));
+  EXPECT_THAT([&] { sink.write_trace(trace); }, fails_with("a server is using"));
 }
 
 TEST(EmbeddedServer, AForkedChildMayDestroyIt) {

@@ -21,8 +21,8 @@ class FiberScope {
 ///
 ///     { stackwire::StackSwitch switching; swapcontext(&from, &to); }
 ///
-/// It takes the fiber and the tags off the thread, and gives them to the thread that resumes this
-/// stack. Samples in between have neither.
+/// It removes the fiber id and the tags from the thread, and restores them on the thread that
+/// resumes this stack. Samples in between have neither.
 class StackSwitch {
  public:
   [[nodiscard]] StackSwitch() noexcept;

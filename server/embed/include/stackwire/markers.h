@@ -9,8 +9,8 @@ namespace stackwire {
 /// Marks this instant on the calling thread's "Markers" track, if anything is recording.
 void mark(std::string_view name);
 
-/// Marks the time for which it lives, on the track of the thread on which it ends. Only a recording
-/// that is running at that end shows it.
+/// Marks its own lifetime on the track of the thread that destroys it. The marker appears only in
+/// recordings that are running at that moment.
 class MarkerScope {
  public:
   [[nodiscard]] explicit MarkerScope(std::string name);

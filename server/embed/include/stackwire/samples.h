@@ -19,9 +19,9 @@ struct TagSlot;
 /// A function. The strings need to last only for the call that takes the frame.
 struct CallFrame {
   enum class Kind : std::uint8_t {
-    script,  ///< Of the profiled language.
-    native,  ///< A built-in.
-    host,    ///< One that the embedder gave to the runtime.
+    script,  ///< A function of the profiled language.
+    native,  ///< A built-in function of the runtime.
+    host,    ///< A function that the embedder added to the runtime.
     garbage_collector,
   };
 
@@ -34,7 +34,7 @@ struct CallFrame {
   std::int32_t column = -1;
 };
 
-/// Stands for a frame in the sink that interned it, for as long as that lives.
+/// A frame's id. It is valid only in the sink that interned the frame, for the life of that sink.
 enum class InternedFrame : std::uint32_t {};
 
 /// Everything that a sample has, except its stack. `SampledThread::now` fills it in.
@@ -43,9 +43,9 @@ struct SamplePoint {
   std::uint64_t thread_id = 0;
   VmTag vm_tag = VmTag::none;
   UserTag user_tag = UserTag::none;
-  /// 0 is none.
+  /// 0 means no fiber.
   std::uint64_t fiber_id = 0;
-  /// The outer frames are missing, so the stack hangs under "(truncated)".
+  /// Set this if the outer frames are missing. The stack is then shown under "(truncated)".
   bool truncated = false;
   /// Set it if the thread was not running script code, as in a built-in or the compiler. A frame
   /// named after the VM tag is then added on top, and takes the self time.
@@ -57,7 +57,8 @@ class SampledThread {
  public:
   SampledThread() noexcept;
 
-  /// The time, and the thread's id, tags and fiber. Any thread may ask, also in a signal handler.
+  /// The current time, and the thread's id, tags and fiber. Any thread may call this, even in a
+  /// signal handler.
   [[nodiscard]] SamplePoint now() const noexcept;
 
  private:
@@ -69,7 +70,7 @@ class SampledThread {
 /// thread-safe, but takes a lock and allocates, so it is not for use in a signal handler.
 class SampleSink {
  public:
-  /// The name is that of the target, and of the process in DevTools.
+  /// `runtime_name` names the target, and the process in DevTools.
   explicit SampleSink(std::string_view runtime_name);
   SampleSink(const SampleSink&) = delete;
   SampleSink& operator=(const SampleSink&) = delete;
@@ -82,11 +83,11 @@ class SampleSink {
   void add(const SamplePoint& point, std::span<const InternedFrame> stack);
   void add(const SamplePoint& point, std::span<const CallFrame> stack);
 
-  /// Without this, a thread has the name that the system gives it.
+  /// Overrides the name that the operating system gives the thread.
   void name_thread(std::uint64_t thread_id, std::string_view name);
 
-  /// Empties a sink that no server uses into Trace Event JSON, which DevTools and Perfetto load.
-  /// Throws `std::runtime_error` if a server uses it, or the stream fails.
+  /// Writes the samples as Trace Event JSON, which DevTools and Perfetto load, and empties the
+  /// sink. Throws `std::runtime_error` if a server uses the sink, or the stream fails.
   void write_trace(std::ostream& out);
 
  private:

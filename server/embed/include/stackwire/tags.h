@@ -8,12 +8,12 @@ namespace stackwire {
 /// What the runtime is doing.
 enum class VmTag : std::uint8_t { none, idle, compile, gc, runtime, native };
 
-/// What the program is doing, in its author's words.
+/// What the program is doing, as named by its author.
 enum class UserTag : std::uint16_t { none };
 
-/// The tag with this name, which lasts as long as the process. There can be 127 VM tags, with
-/// "Idle", "Compile", "GC", "Runtime" and "Native", and 256 user tags. Throws `std::runtime_error`
-/// for one more, and for a name that is empty or has more than 256 bytes.
+/// Returns the tag with this name, which lasts as long as the process. There can be 256 user tags
+/// and 127 VM tags, including "Idle", "Compile", "GC", "Runtime" and "Native". Throws
+/// `std::runtime_error` beyond these limits, and for a name that is empty or longer than 256 bytes.
 VmTag vm_tag(std::string_view name);
 UserTag user_tag(std::string_view name);
 
