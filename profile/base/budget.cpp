@@ -6,7 +6,7 @@ namespace stackwire::budget {
 namespace {
 
 constexpr std::int64_t kStepsBetweenChecks = 1024;
-/// This leaves room for a pprof file in which every address is a long chain of inlined calls.
+/// This ratio allows for a pprof file in which every address is a long chain of inlined calls.
 constexpr std::int64_t kStepsForAByte = 64;
 constexpr std::int64_t kStepsForAnyInput = 8'000'000;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <new>
 #include <string>
+#include <string_view>
 #include <utility>
 
 /// Bounds the time and the memory that reading a profile takes, while it is being read.
@@ -13,7 +14,8 @@
 /// belong to the thread, so that no reader has to pass them on.
 namespace stackwire::budget {
 
-/// It is no `Error`, which a reader would take for one bad record and go on.
+/// Thrown when a limit is exceeded. It does not derive from `Error`, because a reader would count
+/// that as one bad record and continue.
 class Exceeded : public std::bad_alloc {
  public:
   explicit Exceeded(std::string message) : message_(std::move(message)) {}
@@ -23,7 +25,7 @@ class Exceeded : public std::bad_alloc {
   std::string message_;
 };
 
-/// While it exists, this thread's work may grow only in proportion to its input.
+/// While this object exists, the thread's work may grow only in proportion to its input.
 class ExpansionLimit {
  public:
   explicit ExpansionLimit(std::size_t input_bytes);
@@ -45,7 +47,7 @@ class Meter {
   ~Meter() = default;
 };
 
-/// While it exists, this meter watches the thread. Null suspends the present one.
+/// Installs a meter for the thread while this object exists. A null meter suspends the current one.
 class Metered {
  public:
   explicit Metered(Meter* meter);
@@ -56,9 +58,9 @@ class Metered {
   Meter* outer_;
 };
 
-/// Call it before taking much memory in one step. Throws `Exceeded`.
+/// Call this before allocating a large amount of memory at once. Throws `Exceeded`.
 void expect_bytes(std::size_t bytes);
-/// `SIZE_MAX` if no meter is watching.
+/// Returns the bytes that the reader may still allocate, or `SIZE_MAX` if no meter is installed.
 std::size_t bytes_left();
 
 namespace detail {
@@ -66,17 +68,20 @@ namespace detail {
 [[gnu::cold]] void check();
 }  // namespace detail
 
-/// A step is one frame, sample, record or JSON value. It is cheap enough for the innermost loop.
-/// Throws `Exceeded`.
+/// Charges work to the budget. A step is one frame, sample, record or JSON value. This is cheap
+/// enough for the innermost loop. Throws `Exceeded`.
 inline void spend(std::size_t steps = 1) {
   detail::steps_to_check -= static_cast<std::int64_t>(steps);
   if (detail::steps_to_check < 0) detail::check();
 }
 
-/// Spends what it takes to hash, compare or copy this many bytes.
+/// Charges the cost of hashing, comparing or copying this many bytes.
 inline void spend_bytes(std::size_t bytes) {
   constexpr std::size_t kBytesInAStep = 32;
   spend(1 + bytes / kBytesInAStep);
 }
+
+/// Text that is stored costs memory as well as time, so it counts four times as much as a lookup.
+inline void spend_on_stored_text(std::string_view text) { spend_bytes(4 * text.size()); }
 
 }  // namespace stackwire::budget

@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 
-/// Gives `take` each block of the content, until it returns false. Returns whether all was given.
+/// Passes each decompressed block to `take` until that returns false. Returns whether it reached
+/// the end.
 bool inflate_blocks(std::string_view packed, const std::function<bool(std::string_view)>& take) {
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
@@ -40,7 +41,7 @@ bool inflate_blocks(std::string_view packed, const std::function<bool(std::strin
 }
 
 std::string gunzip(std::string_view packed) {
-  // What is larger than this is measured before it is kept, so that a refusal takes no memory.
+  // Larger content is measured before it is stored, so that rejecting it takes no memory.
   std::size_t room = std::min(std::size_t{128} << 20, budget::bytes_left() / 4);
   std::string plain;
   const auto keep = [&](std::string_view block) {
@@ -55,7 +56,7 @@ std::string gunzip(std::string_view packed) {
   inflate_blocks(packed, [&](std::string_view block) { return (room += block.size()) <= limit; });
   if (room > kMaxDecodedBytes) throw Error("it decompresses to more than the limit of 4 GiB");
   budget::expect_bytes(room);
-  if (room > limit) throw budget::Exceeded("there is no room to decompress it");
+  if (room > limit) throw budget::Exceeded("there is not enough memory to decompress it");
   plain.reserve(room + Bytes::kPadding);
   inflate_blocks(packed, keep);
   return plain;

@@ -12,8 +12,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Inside a `catch`, what to tell the user. It allocates nothing, and the text lasts as long as the
-/// exception. An embedder's callback can throw a value of any type.
+/// Returns the message of the exception being handled. It allocates nothing, and the text lives as
+/// long as the exception. It accepts any type, because an embedder's callback can throw anything.
 inline const char* current_failure() noexcept {
   try {
     throw;

@@ -20,7 +20,7 @@ constexpr auto kFourDigits = [] {
   return digits;
 }();
 
-/// Node ids vary in length at random, so `to_chars` alone spends its time on wrong branches.
+/// Node ids vary in length at random, so plain `to_chars` spends its time on mispredicted branches.
 char* write_number(char* out, std::int64_t number) {
   if (number < 0 || number >= 100'000'000) [[unlikely]] {
     return std::to_chars(out, out + kLongestNumber, number).ptr;

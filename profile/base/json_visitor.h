@@ -4,8 +4,8 @@
 
 namespace stackwire {
 
-/// A handler for nlohmann's SAX parser that keeps nothing. It is told only of values and nesting.
-/// Each function returns whether the parser should go on.
+/// A handler for nlohmann's SAX parser that stores nothing, and only sees values and nesting. Each
+/// function returns whether the parser should continue.
 template <class Json>
 class JsonVisitor : public nlohmann::json_sax<Json> {
  public:

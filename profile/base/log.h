@@ -7,7 +7,7 @@
 namespace stackwire {
 
 enum class LogLevel : std::uint8_t {
-  debug,  ///< For finding a fault.
+  debug,  ///< Detail for debugging.
   info,   ///< A change that the operator would want to see, such as a program's exit.
   warning,
   error,

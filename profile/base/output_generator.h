@@ -9,11 +9,11 @@
 
 namespace stackwire {
 
-/// Writers close a piece once it has this many bytes. One more item, such as a node, may follow.
+/// A writer yields a piece once it has this many bytes. The last item may take it beyond that size.
 inline constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
 
-/// Output that is pulled: a coroutine that makes its next piece only when asked for it.
-/// What the coroutine takes by reference must outlive it.
+/// A coroutine that produces output in pieces, each on demand. Arguments that it takes by reference
+/// must outlive it.
 class OutputGenerator {
  public:
   struct promise_type {  // NOLINT(readability-identifier-naming): the language chooses this name.
@@ -31,7 +31,7 @@ class OutputGenerator {
     void unhandled_exception() noexcept { failure = std::current_exception(); }
   };
 
-  /// Nothing once the output has ended.
+  /// Returns the next piece, or nothing at the end of the output.
   std::optional<std::string> next() {
     const Handle handle = Handle::from_promise(*promise_);
     if (!handle.done()) handle.resume();
@@ -46,7 +46,7 @@ class OutputGenerator {
     return std::move(*this);
   }
 
-  /// All that is left, as one string.
+  /// Returns all remaining output as one string.
   std::string join() {
     std::string whole;
     while (const auto piece = next()) whole += *piece;

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string_view>
 
-/// Taking text apart. Each `take_` removes what it finds.
+/// Helpers for parsing text. Each `take_` function removes what it matches from its argument.
 namespace stackwire {
 
-/// Nothing unless all of `digits` is one number. An integer may be given a base.
+/// Parses all of `digits` as one number, or returns nothing. Integers accept a base.
 template <class Number>
 [[gnu::always_inline]] inline std::optional<Number> parse_number(std::string_view digits,
                                                                  auto... base) {
@@ -30,14 +30,15 @@ inline bool take_suffix(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
-/// What stands before the first `separator`, or all if there is none. The separator goes too.
+/// Removes and returns the text before the first `separator`, or all of it if there is none. The
+/// separator is removed too.
 inline std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(part.size() + 1, text.size()));
   return part;
 }
 
-/// The first line, which ends in LF, CRLF or CR.
+/// Removes and returns the first line, which ends in LF, CRLF or CR.
 inline std::string_view take_line(std::string_view& text) {
   const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
   const std::string_view line(text.begin(), std::ranges::find_if(text, ends_line));

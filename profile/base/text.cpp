@@ -15,7 +15,7 @@ struct Character {
   std::size_t size = 1;
 };
 
-/// A byte that starts no UTF-8 sequence stands for itself, as it does for a terminal in Latin-1.
+/// A byte that starts no UTF-8 sequence is read as Latin-1, as some terminals would read it.
 Character first_character(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   utf8proc_int32_t code = 0;

@@ -10,7 +10,7 @@ namespace stackwire {
 
 using Duration = std::chrono::nanoseconds;
 
-/// The one clock of a profile. `Clock` says which real clock stands behind it.
+/// The time axis of a profile. `Clock` says which real clock it comes from.
 struct Timeline {
   using duration = Duration;
 };
@@ -20,7 +20,7 @@ enum class Clock : std::uint8_t {
   monotonic,  ///< CLOCK_MONOTONIC of the machine that recorded.
   wall,       ///< Time since the Unix epoch.
   own,        ///< Real time, from an origin that only the producer knew.
-  none,       ///< Lengths are real and order is not: the input had no timestamps.
+  none,       ///< The input had no timestamps. Durations are real, but order is not.
 };
 
 std::string_view to_string(Clock clock);
@@ -46,13 +46,13 @@ inline std::optional<TimeRange> clip(TimeRange range, TimeRange window) {
   return TimeRange{std::max(range.start, window.start), std::min(range.end, window.end)};
 }
 
-/// Makes `range` reach over `other` too.
+/// Extends `range` to include `other`.
 inline void widen(std::optional<TimeRange>& range, TimeRange other) {
   range = range ? TimeRange{std::min(range->start, other.start), std::max(range->end, other.end)}
                 : other;
 }
 
-/// The present moment on a timeline whose clock is `Clock::monotonic`.
+/// The current time on a timeline whose clock is `Clock::monotonic`.
 inline Timestamp monotonic_now() {
   return Timestamp{std::chrono::steady_clock::now().time_since_epoch()};
 }

@@ -7,9 +7,9 @@
 
 namespace stackwire {
 
-/// Parses a URL with a scheme, or an HTTP request's path and query. It takes what browsers, curl
+/// Parses a URL with a scheme, or an HTTP request's path and query. It accepts what browsers, curl
 /// and runtimes really send: characters that RFC 3986 wants escaped, such as `[`, `|`, UTF-8 and a
-/// lone `%`, stand for themselves in the path and the query.
+/// lone `%`, are taken literally in the path and the query.
 std::optional<boost::urls::url> parse_url(std::string_view text);
 
 /// The `file:` URL of an absolute path. A relative path stays as it is.

@@ -82,9 +82,7 @@ void LiveBlocks::close_batch(ProfileBuilder& batch) {
     for (const Entry& entry : std::exchange(released_, {})) {
       const Block block = entry.is_reported ? with_ids_of(to_batch, entry.block) : entry.block;
       write(entry, block);
-      if (!entry.is_reported) continue;
-      write(entry, {block.allocated, kStillHeld, block.stack, block.labels, block.kind, false,
-                    -block.bytes, -block.samples, -block.variance});
+      if (entry.is_reported) write(entry, block.cancellation());
     }
   }
 

@@ -7,22 +7,24 @@
 
 namespace stackwire {
 
-/// Remembers the sampled blocks that programs still hold, and writes allocations and releases into
-/// a live source's batches. Its memory follows the held blocks and their distinct stacks.
+/// Tracks the sampled blocks that programs still hold, and writes allocations and releases into a
+/// live source's batches. Its memory use is proportional to the held blocks and their distinct
+/// stacks.
 class LiveBlocks {
  public:
-  /// `metrics` are those that the source can answer. Its threads have this `pacing`.
+  /// `metrics` are the memory metrics that the source provides. Its threads have this `pacing`.
   LiveBlocks(std::vector<std::string_view> metrics, Pacing pacing)
       : metrics_(std::move(metrics)), pacing_(pacing) {}
 
-  /// `id`, such as an address, names the block in its process. A block that has the id already is
-  /// released. The stack and the labels are those of the builder that `close_batch` gets next.
+  /// Records an allocation. `id`, such as an address, identifies the block in its process, and an
+  /// earlier block with that id is released. The block's stack and labels must belong to the
+  /// builder that is next passed to `close_batch`.
   void allocate(std::int64_t pid, std::uint64_t tid, std::uint64_t id, const Block& block);
   /// Does nothing if no block has this id. `is_leaked` is as in `Block`.
   void release(std::int64_t pid, std::uint64_t id, Timestamp time, bool is_leaked = false);
   /// Releases the mappings between two addresses, or their parts. A mapping's id is its address.
   void unmap(std::int64_t pid, std::uint64_t start, std::uint64_t end, Timestamp time);
-  /// What the process still holds is leaked.
+  /// Releases everything that the process still holds, and marks it as leaked.
   void end_process(std::int64_t pid, Timestamp time);
 
   /// Writes all that has happened since the last call.
@@ -33,7 +35,8 @@ class LiveBlocks {
     std::int64_t pid = 0;
     std::uint64_t tid = 0;
     Block block;
-    /// Whether an earlier batch has it. Its stack and labels are then in `stacks_`.
+    /// Whether the block was written to an earlier batch. Its stack and labels are then in
+    /// `stacks_`.
     bool is_reported = false;
   };
   using EntriesById = std::map<std::uint64_t, Entry>;

@@ -15,11 +15,10 @@ inline constexpr std::string_view kInuseSpaceMetric = "inuse_space";
 inline constexpr std::string_view kPeakSpaceMetric = "peak_space";
 /// The anonymous memory that the program had mapped itself, when that was at its largest.
 inline constexpr std::string_view kMappedSpaceMetric = "mapped_space";
-/// The bytes that page faults made resident. It is an ordinary stream of samples, and has no
-/// blocks.
+/// The bytes that page faults made resident. This metric has ordinary samples, and no blocks.
 inline constexpr std::string_view kResidentGrowthMetric = "resident_growth";
 
-/// Whether a thread that has blocks answers this metric from them.
+/// Whether this metric is computed from a thread's blocks, if it has any.
 constexpr bool is_block_metric(std::string_view name) {
   return name == kAllocSpaceMetric || name == kInuseSpaceMetric || name == kPeakSpaceMetric ||
          name == kMappedSpaceMetric;
@@ -33,13 +32,13 @@ enum class BlockKind : std::uint8_t { heap, mapping };
 /// The `released` time of a block that is still held.
 inline constexpr Timestamp kStillHeld{kMaxTime};
 
-/// Sampled allocations that have the same stack and the same life. Every memory metric is a sum of
-/// blocks.
+/// Sampled allocations that have the same stack and the same lifetime. Every memory metric is a sum
+/// of blocks.
 ///
-/// A live source reports a block in one batch and its release in a later one. The release is a
-/// block with negative amounts that cancels the first, and a block with the whole life.
+/// A live source reports a block in one batch and its release in a later one. The release consists
+/// of the first block's `cancellation` and a new block with the complete lifetime.
 struct Block {
-  /// It may be before the profile's start, for memory that was held then.
+  /// This is before the profile's start for memory that was already held then.
   Timestamp allocated;
   Timestamp released = kStillHeld;
   StackId stack = StackId::idle;
@@ -56,6 +55,10 @@ struct Block {
   [[nodiscard]] bool is_held_at(Timestamp time) const {
     return allocated <= time && time < released;
   }
+  /// The block that cancels an earlier report of this one as still held.
+  [[nodiscard]] Block cancellation() const {
+    return {allocated, kStillHeld, stack, labels, kind, false, -bytes, -samples, -variance};
+  }
   /// Blocks with equal keys are added up.
   [[nodiscard]] auto key() const {
     return std::tuple(allocated, released, stack, labels, kind, is_leaked);
@@ -67,7 +70,8 @@ struct Block {
 /// `mean_interval` bytes.
 Block sampled_block(Timestamp time, std::uint64_t size, std::uint64_t mean_interval);
 
-/// The block as a recording of only `window` would have it. Nothing if its life lies outside.
+/// The block as it would appear in a recording of only `window`, or nothing if its lifetime lies
+/// outside.
 std::optional<Block> clip(Block block, TimeRange window);
 
 }  // namespace stackwire

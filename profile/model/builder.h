@@ -8,14 +8,14 @@
 
 namespace stackwire {
 
-/// A longer name, URL or label is cut, with a warning.
+/// A longer name, URL or label is truncated, with a warning.
 inline constexpr std::size_t kMaxTextBytes = std::size_t{64} << 10;
-/// `ProfileBuilder::metric` throws `Error` for one more.
+/// `ProfileBuilder::metric` throws `Error` if a profile would exceed this.
 inline constexpr std::size_t kMaxMetrics = 256;
 inline constexpr std::size_t kMaxReleasedBlocks = 100'000;
 
-/// The one way to make a profile. It gives equal things the same id, takes samples in any order,
-/// and copies every string that it keeps. It spends the `budget` of a reader. Not thread-safe.
+/// Builds a profile. It interns equal values under one id, accepts samples in any order, and copies
+/// every string that it keeps. Its work is charged to the reader's `budget`. It is not thread-safe.
 class ProfileBuilder {
  public:
   explicit ProfileBuilder(Clock clock = Clock::own);
@@ -23,12 +23,13 @@ class ProfileBuilder {
   ProfileBuilder& operator=(ProfileBuilder&&) noexcept;
   ~ProfileBuilder();
 
-  /// The metric of this name and unit. If the name is taken in another unit, the unit is added to
-  /// it, so that the two are never summed.
+  /// Returns the metric with this name and unit. If the name already exists with another unit, the
+  /// unit is appended to the name, so that the two are never summed.
   MetricId metric(Metric metric);
   /// Sets the metric of the samples that are added without one. It is `cpu` until then.
   void set_usual_metric(MetricId metric) { usual_metric_ = metric; }
-  /// Makes the time with this name the usual metric. The profile gets it with its first sample.
+  /// Makes the time metric with this name the usual one. It is added to the profile with its first
+  /// sample.
   void set_usual_time(std::string_view name) {
     usual_time_ = name;
     usual_metric_.reset();
@@ -41,15 +42,15 @@ class ProfileBuilder {
 
   /// `callee` called from `caller`. An outermost frame has `StackId::idle` as its caller.
   StackId stack(StackId caller, LocationId callee);
-  /// The same for a frame of which only the function, and perhaps the line, is known.
+  /// Pushes a frame of which only the function, and perhaps the line, is known.
   StackId stack(StackId caller, FunctionId callee, std::uint32_t line = 0);
-  /// A whole stack, or one that hangs under `(truncated)`.
+  /// Interns a complete stack, or one whose root is `(truncated)`.
   StackId stack(std::span<const FunctionId> innermost_first, bool truncated);
   /// For formats that give each sample a line apart from its stack: `stack` with its innermost
   /// frame on that line. An idle stack, or the line 0, changes nothing.
   StackId at_line(StackId stack, std::uint32_t line);
-  /// The stack of a sample taken while the runtime had left its own code: a leaf named after the
-  /// VM tag takes the self time.
+  /// Appends a leaf frame named after the VM tag, for a sample taken while the runtime was running
+  /// its own native code. That frame gets the self time.
   StackId with_exit_frame(StackId stack, std::string_view vm_tag);
 
   LabelId label(Label label);
@@ -59,29 +60,31 @@ class ProfileBuilder {
 
   /// The last process added with this pid, or a new one.
   ProcessIndex process(std::int64_t pid);
-  /// A new process, apart from any other with the same pid.
+  /// Adds a process that is distinct from any other with the same pid.
   ProcessIndex add_process(std::int64_t pid);
   /// The thread with this id, or a new one with this pacing.
   ThreadIndex thread(ProcessIndex process, std::uint64_t tid, Pacing pacing);
-  /// An empty name leaves the present one.
+  /// Sets the name, unless the new one is empty.
   void set_name(ProcessIndex process, std::string_view name);
   void set_name(ThreadIndex thread, std::string_view name);
   void set_subject(ProcessIndex process, std::string_view subject);
+  void set_cgroup(ProcessIndex process, std::string_view cgroup);
   void set_nominal_period(ThreadIndex thread, Duration period);
 
   /// Reserves room: the thread will have about this many samples in the usual metric.
   void expect_samples(ThreadIndex thread, std::size_t count);
-  /// A sample whose time is beyond `kMaxTime` is counted as lost. In a metric that is no time, a
+  /// A sample whose time is beyond `kMaxTime` is counted as lost. If the metric is not a time, the
   /// sample needs a value.
   void add_sample(ThreadIndex thread, MetricId metric, const Sample& sample);
   void add_sample(ThreadIndex thread, const Sample& sample) {
     add_sample(thread, usual_metric_ ? *usual_metric_ : usual_metric(), sample);
   }
   void add_marker(Marker marker);
-  /// The rest of a wait, with the count 0, is joined to its beginning if the two are alike.
+  /// The continuation of a wait, which has the count 0, is merged into the previous wait if they
+  /// match.
   void add_wait(ThreadIndex thread, const Wait& wait);
-  /// The source also adds the metrics that its blocks can answer. Beyond `kMaxReleasedBlocks`, the
-  /// times of released blocks get coarser.
+  /// The source must also add the metrics that its blocks provide. Beyond `kMaxReleasedBlocks`, the
+  /// timestamps of released blocks lose resolution.
   void add_block(ThreadIndex thread, Block block);
   /// Widens the time over which the thread's waits are known. `stopped` adds to `Thread::stopped`.
   void watch(ThreadIndex thread, TimeRange range, Duration stopped = {});
@@ -93,7 +96,7 @@ class ProfileBuilder {
   void set_pprof_header(std::optional<PprofHeader> header);
   /// A later fingerprint of the same file replaces the earlier one.
   void set_source_fingerprint(std::string_view url, std::string_view fingerprint);
-  /// Widens the recording's bounds. They always come to hold every sample.
+  /// Extends the recording's bounds. `finish` extends them further to include every sample.
   void cover(TimeRange range);
   void lose(std::string_view cause, std::uint64_t count = 1);
   /// Equal diagnostics are kept once.

@@ -13,8 +13,9 @@ namespace stackwire {
 /// array, where finding it misses no cache, and only the others go into a hash table.
 class CalleeIndex {
  public:
-  /// The place for the stack in which `caller` calls `frame`. It holds `StackId::idle` until the
-  /// caller fills it in. `frame_of` gives the innermost frame of a stack that was filled in before.
+  /// Returns the slot for the stack in which `caller` calls `frame`. A new slot holds
+  /// `StackId::idle`, and must then be filled in. `frame_of` gives the innermost frame of an
+  /// existing stack.
   template <class FrameId>
   StackId& find(StackId caller, FrameId frame, const auto& frame_of) {
     if (first_.size() <= index_of(caller)) first_.resize(index_of(caller) + kGrowth);

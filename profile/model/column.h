@@ -9,7 +9,8 @@
 
 namespace stackwire {
 
-/// Numbers, each in as few bytes as the largest of them needs. They take none until two differ.
+/// A list of numbers, each stored in as few bytes as the largest needs. While all are equal, they
+/// take no storage.
 class PackedNumbers {
  public:
   std::uint64_t operator[](std::size_t row) const {
@@ -26,7 +27,7 @@ class PackedNumbers {
     if (width_ != 0) std::memcpy(bytes_.data() + row * width_, &number, sizeof number);
   }
 
-  /// Says how many rows to reserve room for, once the numbers differ and need room at all.
+  /// Sets how many rows to reserve once the numbers differ and need storage.
   void expect(std::size_t rows) { expected_rows_ = rows; }
 
   [[nodiscard]] bool varies_from(std::uint64_t number) const {
@@ -44,7 +45,7 @@ class PackedNumbers {
   std::uint64_t largest_ = 0;
   std::size_t width_ = 0;
   std::size_t expected_rows_ = 0;
-  /// It is padded at its end, so that eight bytes can be read at once at every row.
+  /// The buffer is padded at its end, so that eight bytes can be read at once at every row.
   std::vector<char> bytes_;
 };
 

@@ -25,6 +25,7 @@ class Copier {
                                                     : builder_.process(process.pid));
       builder_.set_name(processes_.back(), process.name);
       builder_.set_subject(processes_.back(), process.subject);
+      builder_.set_cgroup(processes_.back(), process.cgroup);
     }
     for (std::size_t i = 0; i < profile_.threads.size(); ++i) {
       const bool kept = !options_.keep_thread || options_.keep_thread(ThreadIndex(i));
@@ -95,7 +96,7 @@ class Copier {
       const std::optional<Wait> part = options_.window ? wait.part_in(*options_.window) : wait;
       if (!part) continue;
       Wait copy{.time = shifted(part->time), .kind = wait.kind, .count = wait.count};
-      // One that is refused keeps its time, or the thread would seem to have run then.
+      // A wait that is filtered out keeps its time, or the thread would appear to have run then.
       if (!options_.keep || options_.keep(wait.as_sample())) {
         copy.stack = stacks_.copy_stack(wait.stack);
         copy.labels = stacks_.copy_labels(wait.labels);
@@ -112,7 +113,7 @@ class Copier {
     if (const auto& window = options_.window; window && pacing == Pacing::stated) {
       sample = clip(original, *window);
     } else if (window && !window->contains(original.time)) {
-      return std::nullopt;  // It has no length yet that could reach into the window.
+      return std::nullopt;  // The sample has no duration yet, so it cannot reach into the window.
     }
     if (!sample || (options_.keep && !options_.keep(original))) return std::nullopt;
     sample->time += options_.shift;
@@ -140,7 +141,7 @@ class Copier {
   ProfileBuilder& builder_;
   const ProfileData& profile_;
   const CopyOptions& options_;
-  /// Each of these gives the builder's id for an id of the profile.
+  /// These tables map the profile's ids to the builder's.
   std::vector<std::optional<MetricId>> metrics_;
 
   std::vector<ProcessIndex> processes_;
@@ -151,7 +152,7 @@ class Copier {
 }  // namespace
 
 void copy_into(ProfileBuilder& builder, const ProfileData& profile, const CopyOptions& options) {
-  // All mappings, in their order: pprof takes the first for the program itself.
+  // All mappings are copied in order, because pprof treats the first as the main binary.
   for (const CodeMapping& mapping : std::span(profile.mappings).subspan(1))
     builder.mapping(mapping);
   Copier(builder, profile, options).copy();

@@ -15,7 +15,7 @@ struct NamedFrame {
 };
 
 struct CopyOptions {
-  /// Only this part is copied. It is on the clock of the profile that is copied.
+  /// If set, only this range is copied. It is on the clock of the source profile.
   std::optional<TimeRange> window;
   /// Added to every time.
   Duration shift{};
@@ -23,22 +23,23 @@ struct CopyOptions {
   bool processes_apart = false;
   /// If set, the other metrics are left out.
   std::optional<MetricId> only_metric;
-  /// If set, the threads or the samples that they refuse are left out.
+  /// If set, the threads or samples for which these return false are left out.
   std::function<bool(ThreadIndex)> keep_thread;
   std::function<bool(const Sample&)> keep;
-  /// If set, gives the function that takes each function's place.
+  /// If set, returns the replacement for each function.
   std::function<Function(const Function&)> rewrite;
-  /// If set, gives the line that takes the place of a location's, from both as they were before.
+  /// If set, returns the new line of a location, given the original function and location.
   std::function<std::uint32_t(const Function&, const Location&)> rewrite_line;
-  /// If set and its result is not empty, that takes the place of the location: a function, and then
-  /// those inlined into it.
+  /// If set, returns the frames that replace a location: a function, and then those inlined into
+  /// it. An empty result keeps the location.
   std::function<std::vector<NamedFrame>(const Location&)> rename;
 };
 
-/// Gives a builder single stacks and label sets of a profile, which must not change meanwhile.
+/// Copies individual stacks and label sets from a profile into a builder. The profile must not
+/// change meanwhile.
 class StackCopier {
  public:
-  /// Of the options, it uses those that rewrite.
+  /// Only the options `rewrite`, `rewrite_line` and `rename` apply.
   StackCopier(ProfileBuilder& builder, const ProfileData& profile, CopyOptions options = {});
 
   StackId copy_stack(StackId stack);
@@ -53,7 +54,7 @@ class StackCopier {
   ProfileBuilder& builder_;
   const ProfileData& profile_;
   CopyOptions options_;
-  // Each of these gives the builder's id for an id of the profile.
+  // These tables map the profile's ids to the builder's.
   std::vector<MappingId> mappings_;
   std::vector<std::optional<FunctionId>> functions_;
   std::vector<std::optional<LocationId>> locations_;
@@ -68,7 +69,7 @@ class StackCopier {
 void copy_into(ProfileBuilder& builder, const ProfileData& profile,
                const CopyOptions& options = {});
 
-/// An empty builder with the clock, format and header of `profile`, to copy that into.
+/// An empty builder with the clock, format and pprof header of `profile`.
 ProfileBuilder builder_like(const ProfileData& profile);
 
 }  // namespace stackwire

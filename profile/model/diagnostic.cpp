@@ -1,6 +1,7 @@
 #include "profile/model/diagnostic.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -17,6 +18,13 @@ Severity parse_severity(std::string_view name) {
 void add_once(Diagnostics& diagnostics, Diagnostic diagnostic) {
   if (std::ranges::count(diagnostics, diagnostic) == 0)
     diagnostics.push_back(std::move(diagnostic));
+}
+
+bool is_about_memory(const Diagnostic& diagnostic) {
+  constexpr auto kCodes = std::to_array<std::string_view>(
+      {"allocations_dropped", "allocations_unseen", "objects_dropped", "objects_not_sampled",
+       "releases_dropped"});
+  return std::ranges::count(kCodes, diagnostic.code) > 0;
 }
 
 std::vector<std::string> warning_texts(const Diagnostics& diagnostics) {

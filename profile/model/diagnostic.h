@@ -15,7 +15,7 @@ enum class Severity : std::uint8_t {
 };
 
 std::string_view to_string(Severity severity);
-/// A name that is not known is taken for a warning, so that a later release can add one.
+/// An unknown name is treated as a warning, so that a later release can add a severity.
 Severity parse_severity(std::string_view name);
 
 /// Something that the reader of a profile should know. Code acts on `code` and `arguments`, and
@@ -24,7 +24,7 @@ struct Diagnostic {
   std::string code;
   Severity severity = Severity::warning;
   std::vector<std::string> arguments;
-  /// Whole sentences that hold for every front end, so they name no command-line flag.
+  /// Complete sentences. They name no command-line flag, because every front end shows them.
   std::string text;
 
   bool operator==(const Diagnostic&) const = default;
@@ -32,7 +32,7 @@ struct Diagnostic {
 
 /// Declares a diagnostic beside the code that raises it.
 struct DiagnosticKind {
-  /// The codes are public: docs/diagnostics.md lists them.
+  /// The codes are public: docs/reference/diagnostics.md lists them.
   std::string_view code;
   /// A format string, with a field for each argument.
   std::string_view text;
@@ -55,7 +55,11 @@ using Diagnostics = std::vector<Diagnostic>;
 /// Appends `diagnostic`, unless an equal one is there.
 void add_once(Diagnostics& diagnostics, Diagnostic diagnostic);
 
-/// The texts of those that have the severity `warning`.
+/// Whether the diagnostic says that sampled allocations or frees are missing. Such a diagnostic
+/// applies for as long as the heap's blocks are kept, and not only to the batch that has it.
+bool is_about_memory(const Diagnostic& diagnostic);
+
+/// The texts of the diagnostics whose severity is `warning`.
 std::vector<std::string> warning_texts(const Diagnostics& diagnostics);
 
 /// Gives the text that a front end shows for a diagnostic. The command line adds advice that names
@@ -65,8 +69,8 @@ using Wording = std::string (*)(const Diagnostic&);
 /// The `Wording` of a front end that has no advice to add.
 std::string plain_wording(const Diagnostic& diagnostic);
 
-/// The diagnostics with the texts of a front end, in which no text is repeated. The result is for
-/// showing, and is never stored.
+/// The diagnostics as a front end words them, without repeated texts. The result is for display,
+/// and is never stored.
 Diagnostics worded(Diagnostics diagnostics, Wording wording);
 
 }  // namespace stackwire

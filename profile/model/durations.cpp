@@ -5,17 +5,18 @@
 namespace stackwire {
 namespace {
 
-/// A sample that is this many usual spacings late did not jitter: the thread was not sampled.
+/// A gap of this many usual intervals is not jitter: the thread was not sampled during it.
 constexpr int kSpacingsInAGap = 4;
-/// Busy machines sample a few times slower than asked. This much slower, the thread was asleep.
+/// A busy machine samples a few times slower than requested. A larger factor means that the thread
+/// slept.
 constexpr int kMaxSlowdown = 6;
-/// The same for a sampler of which nothing is known. It may fire only on the kernel's tick.
+/// The largest slowdown of an unknown sampler, which may fire only on the kernel's tick.
 constexpr int kMaxSlowdownOfUnknownSampler = 20;
 /// Whatever period is asked for, a timer may be no finer than this.
 constexpr Duration kCoarseTimer = std::chrono::milliseconds(2);
-/// So many samples with only sleep between them are a pattern, of which the user is told.
+/// A thread with this many isolated samples gets a warning.
 constexpr std::size_t kSamplesInAPattern = 20;
-/// The length of a sample when nothing at all tells it, as in a profile of one sample.
+/// The duration of a sample when nothing else determines it, as in a profile of one sample.
 constexpr Duration kLoneSample = std::chrono::milliseconds(1);
 /// A median needs no more values than this.
 constexpr std::size_t kSpacingsMeasured = 10'000;
@@ -52,13 +53,15 @@ Spacing measure_spacing(const std::vector<Timestamp>& times, Duration longest) {
 void warn_of_lone_samples(Batch& profile) {
   constexpr DiagnosticKind kSparseSamples{
       "sparse_samples",
-      "A thread's samples are all much further apart than the sampler's period, so it is taken to "
-      "have slept between them, and each counts as one period."};
+      "A thread's samples are much further apart than the sampling interval. stackwire assumes "
+      "that it "
+      "slept between them, and counts each as one interval. If it was busy, its time is too low."};
   add_once(profile.diagnostics, kSparseSamples());
 }
 
-/// The usual time between two samples of each thread while it runs. A thread that wakes rarely has
-/// only its sleeps between samples, so the most sampled thread of its process speaks for it.
+/// The usual interval between each thread's samples while it runs. A thread that rarely wakes has
+/// only sleep between its samples, so it uses the interval of the most sampled thread in its
+/// process.
 std::vector<Duration> usual_spacings(Batch& profile, MetricId metric) {
   std::vector<Duration> spacings;
   std::vector<Spacing> best_of_process(profile.processes.size());
@@ -85,9 +88,9 @@ std::vector<Duration> usual_spacings(Batch& profile, MetricId metric) {
   return spacings;
 }
 
-/// Spends the CPU time of a thread's samples on the timeline. The timer fires a little early or
-/// late, so a sample may borrow to reach the next one, and what it borrows or leaves is carried
-/// on. The chart has no hairline gaps, and the total stays the thread's CPU time.
+/// Places the CPU time of a thread's samples on the timeline. The timer fires a little early or
+/// late, so a sample may borrow time to reach the next one, and the balance is carried forward. The
+/// chart then has no hairline gaps, and the total remains the thread's CPU time.
 class CpuTimeAccount {
  public:
   Duration spend(Duration cpu_time, Duration until_next) {
@@ -101,7 +104,8 @@ class CpuTimeAccount {
   Duration balance_{};
 };
 
-/// A busy sample that falls on the stop keeps its length, or it could not be seen.
+/// Ends the last sample at the end of the recording. A busy sample exactly at the end keeps its
+/// duration, or it would be invisible.
 Duration until_stop_at_most(const Sample& last, Duration length, Timestamp stop) {
   const bool is_cut = last.time < stop || (last.time == stop && last.stack == StackId::idle);
   return is_cut ? std::min(length, stop - last.time) : length;
@@ -117,7 +121,7 @@ Column<Duration> durations_of(const Batch& profile, const Thread& thread, const 
   durations.expect(times.size());
   // Rows such as (kernel) must not lend time to the program's functions.
   CpuTimeAccount of_code;
-  CpuTimeAccount of_headings;
+  CpuTimeAccount of_placeholders;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const bool last = i + 1 == times.size();
     const Duration until_next = last ? Duration::max() : times[i + 1] - times[i];
@@ -130,9 +134,9 @@ Column<Duration> durations_of(const Batch& profile, const Thread& thread, const 
       case Pacing::marks_idle: length = last ? spacing : until_next; break;
       case Pacing::cpu_clock: {
         const Sample sample = samples[i];
-        const bool is_heading =
+        const bool is_placeholder =
             sample.weight == 0 && profile.stacks[index_of(sample.stack)].caller == StackId::idle;
-        length = (is_heading ? of_headings : of_code).spend(sample.duration, until_next);
+        length = (is_placeholder ? of_placeholders : of_code).spend(sample.duration, until_next);
         break;
       }
       case Pacing::stated: length = std::min(samples[i].duration, until_next); break;
@@ -155,7 +159,8 @@ void settle_durations(Batch& profile) {
       Thread& thread = profile.threads[i];
       if (metric >= thread.streams.size()) continue;
       Samples& samples = thread.streams[metric];
-      // A sample is worth its CPU time, even where the timeline has no room to draw all of that.
+      // A sample's value is its full CPU time, even where the timeline has no room to draw all of
+      // it.
       if (thread.pacing == Pacing::cpu_clock) samples.state_durations_as_values();
       samples.set_durations(durations_of(profile, thread, samples, spacings[i]));
     }

@@ -8,7 +8,8 @@
 namespace stackwire {
 namespace {
 
-/// A live source cuts a wait at the end of each batch, and may learn only at last who ends it.
+/// A live source splits a wait at the end of each batch, and may learn who ended it only in the
+/// last part.
 bool is_rest_of(const Wait& wait, const Wait& earlier) {
   return wait.count == 0 && wait.time.start == earlier.time.end && wait.kind == earlier.kind &&
          wait.stack == earlier.stack && wait.labels == earlier.labels &&

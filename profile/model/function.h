@@ -16,7 +16,7 @@ enum class FunctionKind : std::uint8_t {
   gc,
   wasm,
   kernel,
-  label,  ///< No function: a heading such as `(truncated)`, or a state of the runtime.
+  label,  ///< A placeholder such as `(truncated)`, or a state of the runtime.
 };
 
 std::string_view to_string(FunctionKind kind);
@@ -38,7 +38,7 @@ struct BasicFunction {
   /// The linker's name for it, if a pprof file gave one.
   Text system_name;
 
-  /// The same function with its text held another way.
+  /// Converts between the forms that own and that borrow their text.
   template <class Other>
   [[nodiscard]] BasicFunction<Other> as() const {
     return {kind,      Other(name), Other(url), Other(library),
@@ -52,7 +52,7 @@ using FunctionView = BasicFunction<std::string_view>;
 
 inline FunctionView view(const Function& function) { return function.as<std::string_view>(); }
 
-/// Whether it is machine code without a symbol, which is named by its library and its address.
+/// Whether the function is unsymbolized: machine code that is named by its library and address.
 inline bool is_stand_in(const Function& function) {
   return !function.library.empty() && function.name.starts_with(function.library) &&
          std::string_view(function.name).substr(function.library.size()).starts_with("+0x");
@@ -66,20 +66,20 @@ struct FunctionHash {
 inline constexpr FunctionView kTruncatedFunction{.kind = FunctionKind::label,
                                                  .name = "(truncated)"};
 
-/// The one frame of a sample that has a cost, and came with no stack.
+/// The only frame of a sample that has a cost but no stack.
 inline constexpr FunctionView kNoStackFunction{.kind = FunctionKind::label, .name = "(no stack)"};
 
-/// The one frame of the time that a thread ran in the kernel, where the user may not sample that.
+/// The only frame of kernel time, when the user is not permitted to sample the kernel.
 inline constexpr FunctionView kKernelTimeFunction{.kind = FunctionKind::label, .name = "(kernel)"};
 
-/// The one frame of the CPU time that the kernel has accounted, and that no sample stands for.
+/// The only frame of CPU time that the kernel accounted for, but that no sample covers.
 inline constexpr FunctionView kNotSampledFunction{.kind = FunctionKind::label,
                                                   .name = "(not sampled)"};
 
-/// What stands for an empty name where one is needed.
+/// The display name of a function whose name is empty.
 inline constexpr std::string_view kAnonymousName = "(anonymous)";
 
-/// V8's name for collection, and ours where a runtime gives none.
+/// V8's name for garbage collection, which is also used for runtimes that give it no name.
 inline constexpr std::string_view kGarbageCollectorName = "(garbage collector)";
 
 }  // namespace stackwire

@@ -6,17 +6,17 @@
 
 namespace stackwire {
 
-/// The stacks of a profile as a flame chart sees them: by function alone. Stacks that differ only
-/// in lines or addresses are one, and the one with the lowest id stands for them all.
+/// Groups a profile's stacks by function alone, as a flame chart shows them. Stacks that differ
+/// only in lines or addresses are represented by the one with the lowest id.
 class FunctionStacks {
  public:
   explicit FunctionStacks(const Profile& profile);
 
-  /// The stack that stands for `stack`.
+  /// The representative of `stack`.
   StackId operator()(StackId stack) const {
     return merged_.empty() ? stack : merged_[index_of(stack)];
   }
-  /// The stack that stands for the caller of `stack`. Its id is below that of `stack`.
+  /// The representative of the caller of `stack`. Its id is lower than that of `stack`.
   [[nodiscard]] StackId caller_of(StackId stack) const { return (*this)(profile_[stack].caller); }
 
  private:

@@ -7,7 +7,7 @@
 namespace stackwire {
 namespace {
 
-/// A file can hold any numbers, so sums stop short of overflowing.
+/// A file can hold any numbers, so sums saturate instead of overflowing.
 std::int64_t bounded_sum(std::int64_t a, std::int64_t b) {
   return std::clamp(a + b, -kMaxTotal, kMaxTotal);
 }

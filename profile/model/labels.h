@@ -36,7 +36,7 @@ inline constexpr std::string_view kFiberKey = "fiber";
 /// The asyncio task, goroutine or virtual thread that ran or was suspended.
 inline constexpr std::string_view kTaskKey = "task";
 
-/// A key that runtimes set through the library or their own formats, and its name for people.
+/// A label key that runtimes set through the library or their own formats, and its display name.
 struct TagKey {
   std::string_view key;
   std::string_view title;

@@ -20,7 +20,7 @@ struct CodeMapping {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
   std::uint64_t file_offset = 0;
-  /// What has been resolved already. pprof tries to resolve the rest from the binary.
+  /// Which kinds of symbol information are already resolved. pprof looks up the rest in the binary.
   bool has_functions = true;
   bool has_files = false;
   bool has_lines = false;
@@ -29,7 +29,7 @@ struct CodeMapping {
   auto operator<=>(const CodeMapping&) const = default;
 };
 
-/// The place that one frame of a stack has reached in its function.
+/// The position of one stack frame within its function.
 struct Location {
   FunctionId function{};
   /// The executing line, or for a caller the line of the call. Both count from 1; 0 is unknown.
@@ -37,7 +37,7 @@ struct Location {
   std::uint32_t column = 0;
   MappingId mapping = MappingId::none;
   std::uint64_t address = 0;
-  /// Whether the compiler put this call's code into its caller's. Both then have the same address.
+  /// Whether the compiler inlined this call into its caller, which then has the same address.
   bool inlined = false;
 
   bool operator==(const Location&) const = default;

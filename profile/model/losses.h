@@ -29,7 +29,14 @@ inline constexpr std::string_view kTooManyMarkers = "too_many_markers";
 inline constexpr std::string_view kUnknownNode = "unknown_node";
 }  // namespace loss
 
-/// The diagnostics, and after them one for each cause of loss.
-Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses);
+/// Drops the warning that the kernel lost samples, if they are too few to change a conclusion.
+/// `samples` is the number of samples that the profile kept.
+Diagnostics without_minor_losses(Diagnostics diagnostics, const Losses& losses,
+                                 std::uint64_t samples);
+
+/// Returns `without_minor_losses`, followed by a `data_lost` warning for each loss that could
+/// change a conclusion and that no other warning explains yet. A loss of samples raises no warning
+/// if it is below 1% of them, or below their sampling error.
+Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses, std::uint64_t samples);
 
 }  // namespace stackwire

@@ -12,11 +12,12 @@ namespace {
 
 constexpr DiagnosticKind kNoSharedClock{
     "no_shared_clock",
-    "The profiles share no clock or lie far apart, so they were started together."};
+    "The profiles use different clocks or were recorded far apart, so their starts were aligned. "
+    "Do not compare the order of events between them."};
 
-/// Profiles keep their distance only if the gap between them is at most this many times their
-/// lengths together, or `kCloseInTime`. A longer gap would leave slivers on an empty timeline. It
-/// may not even be real: a file does not say which machine or boot its monotonic clock is of.
+/// Profiles keep their offset only if the gap between them is at most this many times their
+/// combined length, or `kCloseInTime`. A longer gap would leave the timeline almost empty. It may
+/// also be false, since a file does not say which machine or boot its monotonic clock belongs to.
 constexpr int kLongestGapInLengths = 2;
 constexpr Duration kCloseInTime = std::chrono::seconds(1);
 
@@ -28,7 +29,7 @@ bool same_clock(const Profile& a, const Profile& b) {
   if (a.clock != b.clock || a.clock == Clock::none) return false;
 
   if (a.clock != Clock::own) return true;
-  // One process keeps to one origin.
+  // Two profiles of the same process have the same time origin.
   return a.format == b.format && !a.processes.empty() && !b.processes.empty() &&
          a.processes.front().pid != 0 && a.processes.front().pid == b.processes.front().pid;
 }
@@ -38,8 +39,8 @@ bool are_close(TimeRange earlier, TimeRange later) {
   return gap <= kCloseInTime || gap / kLongestGapInLengths - earlier.length() <= later.length();
 }
 
-/// For each profile, the earliest of those that it was recorded together with. One with no times
-/// fits any.
+/// For each profile, the index of the earliest one that was recorded with it. A profile without
+/// timestamps fits any group.
 std::vector<std::size_t> clock_groups(const std::vector<Profile>& profiles) {
   std::vector<std::size_t> timed;
   for (std::size_t i = 0; i < profiles.size(); ++i) {
@@ -62,7 +63,7 @@ std::vector<std::size_t> clock_groups(const std::vector<Profile>& profiles) {
   return groups;
 }
 
-/// Whether `profile` only has more threads of the process that `merged` got last under its pid.
+/// Whether `profile` only adds threads to the last process in `merged` that has its pid.
 bool continues_process(const Batch& merged, const Profile& profile) {
   if (profile.processes.size() != 1 || profile.processes.front().pid == 0) return false;
   const Process& process = profile.processes.front();
@@ -74,7 +75,7 @@ bool continues_process(const Batch& merged, const Profile& profile) {
   });
 }
 
-/// As `go tool pprof` merges: the first file's header, with all the durations added up.
+/// Merges headers as `go tool pprof` does: it takes the first, and adds up the durations.
 std::optional<PprofHeader> joint_pprof_header(const std::vector<Profile>& profiles) {
   std::optional<PprofHeader> joint;
   for (const Profile& profile : profiles) {
@@ -118,7 +119,8 @@ Profile merge(std::vector<Profile> profiles) {
     if (profile.clock == Clock::none) builder.set_clock(Clock::none);
     const bool timed = !has_no_times(profile);
     if (!timed) profile.bounds.reset();
-    // A profile without samples has `cpu` only as a stand-in, which must not become the default.
+    // A profile without samples has `cpu` only as a placeholder, which must not become the default
+    // metric.
     if (profile.sample_rows() == 0 && !profile.pprof) {
       profile.metrics.clear();
       for (Thread& thread : profile.threads) thread.streams.clear();

@@ -21,12 +21,13 @@ inline constexpr std::string_view kAwaitMetric = "await";
 struct Metric {
   std::string name;
   Unit unit = Unit::nanoseconds;
-  /// The unit as a pprof file spelled it, such as "milliseconds" or "objects", so that it can be
-  /// written back. Values are held in `unit` all the same. Empty for every other origin.
+  /// The unit as a pprof file wrote it, such as "milliseconds" or "objects", kept so that it can be
+  /// written back. Values are always stored in `unit`. It is empty for other formats.
   std::string stated_unit;
 
   [[nodiscard]] bool is_time() const { return unit == Unit::nanoseconds; }
-  /// Many tasks are suspended at once, so their samples keep their lengths and overlap.
+  /// Whether samples may overlap in time. They do for `await`, since many tasks are suspended at
+  /// once.
   [[nodiscard]] bool overlaps() const { return is_time() && name == kAwaitMetric; }
   /// Whether a thread's samples follow each other in real time, as a flame chart needs.
   [[nodiscard]] bool is_on_timeline() const { return is_time() && !overlaps(); }
@@ -40,11 +41,12 @@ inline constexpr std::string_view kCpuMetric = "cpu";
 inline constexpr std::string_view kWallMetric = "wall";
 /// The time that a thread spent off every CPU.
 inline constexpr std::string_view kWaitMetric = "wait";
-/// Ends the name of the metric that holds a second source's samples of the same threads, such as
+/// The suffix of a metric that holds a second source's samples of the same threads, as in
 /// `wall_duplicate`. See `profile/model/sampled_twice.h`.
 inline constexpr std::string_view kDuplicateSuffix = "_duplicate";
 
-/// No metric of one input adds up to more, so sums and differences of a few cannot overflow.
+/// The limit on a metric's total in one input, so that sums and differences of a few cannot
+/// overflow.
 inline constexpr std::int64_t kMaxTotal = std::int64_t{1} << 61;
 
 /// A perf event without its PMU, terms and modifiers, in the syntax of perf-list(1): "cycles" for

@@ -11,7 +11,7 @@ constexpr auto kSystemNames = std::to_array<std::string_view>(
      "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "scala."});
 constexpr auto kSystemLibraries = std::to_array<std::string_view>(
     {"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]",
-     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython", "libstackwire-"});
+     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython", "libstackwire"});
 constexpr auto kSystemSources =
     std::to_array<std::string_view>({"/usr/include/", "node:", "/node_modules/", "/lib/python3",
                                      "/site-packages/", "<frozen ", "/pkg/mod/"});
@@ -32,7 +32,8 @@ bool is_in_go_standard_library(const Function& function) {
   return std::ranges::count(kGoStandardPackages, top) > 0;
 }
 
-/// Whether it is Go code above the runtime, which at least says what kind of work waits.
+/// Whether the function is Go code outside the runtime, which at least shows what kind of work is
+/// waiting.
 bool is_go_package(const Function& function) {
   return function.url.ends_with(".go") && !function.name.starts_with("runtime.") &&
          !function.name.starts_with("internal/") && !function.name.starts_with("sync.");

@@ -4,8 +4,9 @@
 
 #include "profile/model/profile.h"
 
-/// Tells the program's own code from that of the system, its runtime and its installed packages.
-/// Every lock and every read ends in the same few of those, so they do not say which wait this is.
+/// Whether the function belongs to the program, and not to the system, the runtime or an installed
+/// package. All locks and reads end in the same few library functions, so only the program's own
+/// frames identify a wait.
 namespace stackwire {
 
 bool is_own_code(const Function& function);
@@ -15,11 +16,11 @@ bool is_own_code(const Function& function);
 std::vector<bool> own_functions(const ProfileData& profile,
                                 std::span<const std::string> folders = {});
 
-/// The frame that best names the place of a stack.
+/// The frame that best identifies where a stack is in the program.
 struct OwnFrame {
   /// The stack from that frame outwards.
   StackId stack = StackId::idle;
-  /// False if the stack has none of the program's own code, and a library's frame stands for it.
+  /// False if the stack has none of the program's own code, so that a library's frame was chosen.
   bool is_own = false;
 };
 

@@ -1,5 +1,6 @@
-/// Judges the functions of a whole profile, which shows more than each function alone: where its
-/// binaries lie, which of them is a runtime, and which Java packages have their source at hand.
+/// Classifies the functions of a whole profile as own code or not. The profile shows more than a
+/// single function does: where the binaries are, which is a runtime, and which Java packages have
+/// source files.
 #include <algorithm>
 #include <array>
 #include <set>
@@ -103,7 +104,8 @@ class OwnCodeGuess {
   /// `binary` is empty for a script's function.
   [[nodiscard]] bool is_own(const Function& function, std::string_view binary) const {
     if (!is_own_code(function) || function.kind == FunctionKind::gc) return false;
-    // A built-in has no file. But folded stacks may have nothing but names.
+    // A function without a file is a built-in, unless the profile has only names, as folded stacks
+    // do.
     if (function.url.empty() && binary.empty()) return !has_places_;
     if (is_in_package_folder(function.url) || starts_with_any(function.url, kRuntimeSources))
       return false;
@@ -126,10 +128,10 @@ class OwnCodeGuess {
     if (path.starts_with('[') || is_runtime_program(path) || is_in_package_folder(path))
       return false;
     const std::string_view name = file_name(path);
-    // A program may lie among libraries, as a compiler does.
+    // An executable can be installed in a library folder, as a compiler's passes are.
     if (name.find(".so") == name.npos) return true;
-    return !name.starts_with("libnode.") && !name.starts_with("libstackwire") &&
-           !starts_with_any(path, kLibraryFolders) && path.find("/lib/python3") == path.npos &&
+    return !name.starts_with("libnode.") && !starts_with_any(path, kLibraryFolders) &&
+           path.find("/lib/python3") == path.npos &&
            std::ranges::none_of(runtime_folders_, [&](const std::string& folder) {
              return path.starts_with(folder);
            });
@@ -141,8 +143,8 @@ class OwnCodeGuess {
   bool has_places_ = false;
 };
 
-/// A program of the system is own code if it is what was recorded, as a database server may be. It
-/// is not when a script or a build merely runs it beside code of their own.
+/// A system program, such as a database server, counts as own code if it is all that was recorded.
+/// It does not when a script or a build runs it alongside code of their own.
 void leave_out_system_tools(std::span<const std::string_view> binaries, std::vector<bool>& is_own) {
   constexpr auto kToolFolders = std::to_array<std::string_view>(
       {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/libexec/"});

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "profile/base/check.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire {
 namespace {
@@ -100,7 +101,8 @@ std::size_t ProfileData::bytes() const {
   for (const CodeMapping& mapping : mappings) {
     sum += sizeof mapping + mapping.path.size() + mapping.build_id.size();
   }
-  for (const Process& process : processes) sum += sizeof process + process.name.size();
+  for (const Process& process : processes)
+    sum += sizeof process + process.name.size() + process.subject.size() + process.cgroup.size();
   for (const Thread& thread : threads) {
     sum += sizeof thread + thread.name.size() + thread.waits.size() * sizeof(Wait) +
            thread.blocks.size() * sizeof(Block);
@@ -138,15 +140,33 @@ std::string Process::title() const {
   return repeats_name ? subject : name + ' ' + subject;
 }
 
+std::string Process::container() const {
+  constexpr std::size_t kIdDigits = 64;
+  constexpr std::size_t kShortIdDigits = 12;
+  std::string_view id;
+  std::string_view machine;
+  for (std::string_view rest = cgroup; !rest.empty();) {
+    std::string_view part = take_until(rest, '/');
+    // conmon monitors a container from outside it, in a scope that has the container's id.
+    if (part.find("conmon") != part.npos) continue;
+    const bool is_scope = take_suffix(part, ".scope");
+    const std::string_view digits = part.substr(part.find_last_not_of("0123456789abcdef") + 1);
+    if (digits.size() == kIdDigits) {
+      id = digits.substr(0, kShortIdDigits);
+    } else if (take_prefix(part, is_scope ? "machine-" : "lxc.payload.")) {
+      machine = part;
+    }
+  }
+  return std::string(id.empty() ? machine : id);
+}
+
 std::string ProfileData::title_of(const Thread& thread) const {
   return (*this)[thread.process].title() + ": " +
          (thread.name.empty() ? "Thread " + std::to_string(thread.tid) : thread.name);
 }
 
-Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses) {
-  constexpr DiagnosticKind kDataLost{"data_lost", "Data was lost: {} ({})."};
-  for (const auto& [cause, count] : losses) diagnostics.push_back(kDataLost(cause, count));
-  return diagnostics;
+Diagnostics ProfileData::notices() const {
+  return notices_of(diagnostics, losses, losses.empty() || metrics.empty() ? 0 : sample_count());
 }
 
 }  // namespace stackwire

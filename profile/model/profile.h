@@ -26,18 +26,24 @@ struct StackNode {
 struct Process {
   std::int64_t pid = 0;
   std::string name;
-  /// What tells it from others of its name: its script, the file that it compiles, or the title
-  /// that it gave itself.
+  /// What distinguishes it from processes of the same name: its script, the file that it compiles,
+  /// or the title that it set.
   std::string subject;
+  /// Its cgroup's path, as in /proc/PID/cgroup. It is set only in a recording of several process
+  /// trees.
+  std::string cgroup;
 
   /// Its name and its subject, as in "cc1plus heavy.cpp" or "postgres: checkpointer".
   [[nodiscard]] std::string title() const;
+  /// The container that `cgroup` names, or an empty string: the first 12 digits of its id, as
+  /// `docker ps` prints it, or the name of an LXC container or a systemd machine.
+  [[nodiscard]] std::string container() const;
 };
 
 /// What a source knows about how long its samples of time last. `durations.cpp` has the rules.
 enum class Pacing : std::uint8_t {
   observed,    ///< Only timestamps; the thread is not sampled while it sleeps.
-  periodic,    ///< The same, from a sampler that is known to keep to `Thread::nominal_period`.
+  periodic,    ///< Like `observed`, but the sampler keeps to `Thread::nominal_period`.
   marks_idle,  ///< The thread is sampled all the time, with an empty stack when idle.
   cpu_clock,   ///< `Sample::duration` is the CPU time that the thread used for this sample.
   stated,      ///< `Sample::duration` is the length itself.
@@ -47,26 +53,27 @@ enum class WaitKind : std::uint8_t { blocked, preempted };
 
 std::string_view to_string(WaitKind kind);
 
-/// A stretch in which the scheduler had the thread off every CPU. A thread that has waits gives
-/// them as its samples of the metric `wait`: see `profile/model/waits.h`.
+/// An interval in which the thread was off the CPU. A thread's waits serve as its samples of the
+/// metric `wait`: see `profile/model/waits.h`.
 struct Wait {
   TimeRange time;
   WaitKind kind = WaitKind::blocked;
-  /// Where the thread waited. In a finished profile, a heading stands for a stack that is unknown.
+  /// Where the thread waited. In a finished profile, an unknown stack is a placeholder frame.
   StackId stack = StackId::idle;
-  /// Its cause and its object.
+  /// The labels that give the wait's cause and object.
   LabelSetId labels = LabelSetId::none;
-  /// The thread that held the lock, or that was the other side.
+  /// The thread that held the lock, or that was at the other end of the pipe or socket.
   std::optional<ThreadIndex> ended_by;
-  /// How many waits began in it: several where only their sum is known, and 0 for the rest of one
-  /// that began earlier.
+  /// The number of waits that began in this interval: several if only their sum is known, and 0 for
+  /// the continuation of an earlier wait.
   std::uint32_t count = 1;
-  /// Whether it ended before it was read, and has the stack and the labels of a similar wait.
+  /// Whether the wait ended before its stack was read, and borrows the stack and labels of a
+  /// similar one.
   bool is_estimated = false;
-  /// How long it went on after `ended_by` was last seen to hold the lock.
+  /// How long the wait continued after `ended_by` was last seen to hold the lock.
   Duration unconfirmed{};
 
-  /// Joins the rest of this wait to it.
+  /// Appends the continuation of this wait.
   void extend(const Wait& rest) {
     const bool is_confirmed_later = rest.unconfirmed < rest.time.length();
     unconfirmed = rest.unconfirmed + (is_confirmed_later ? Duration{} : unconfirmed);
@@ -98,9 +105,9 @@ struct Thread {
   /// The time over which `waits` is complete, if the source reports context switches.
   std::optional<TimeRange> watched;
   std::vector<Wait> waits;
-  /// How much of `watched` stackwire has kept it off the CPU, to sample it.
+  /// How much of `watched` the thread spent stopped by stackwire for sampling.
   Duration stopped{};
-  /// What it has allocated. A thread that has blocks answers the memory metrics from them.
+  /// The thread's sampled allocations, from which its memory metrics are computed.
   std::vector<Block> blocks;
 
   /// The share of `stopped` for a part of `watched`. Stops are too many to be kept one by one.
@@ -163,13 +170,13 @@ struct ProfileData {
   /// From the start of the recording to its stop. Always set in a finished profile.
   std::optional<TimeRange> bounds;
 
-  /// A finished profile has at least one.
+  /// A finished profile has at least one metric.
   std::vector<Metric> metrics;
   std::vector<Function> functions;
   std::vector<Location> locations;
   std::vector<Label> labels;
-  /// The first entries of these three are `MappingId::none`, `StackId::idle` and
-  /// `LabelSetId::none`.
+  /// The first entries of `mappings`, `stacks` and `label_sets` are `MappingId::none`,
+  /// `StackId::idle` and `LabelSetId::none`.
   std::vector<CodeMapping> mappings = std::vector<CodeMapping>(1);
   std::vector<StackNode> stacks = std::vector<StackNode>(1);
   std::vector<LabelSet> label_sets = std::vector<LabelSet>(1);
@@ -184,7 +191,8 @@ struct ProfileData {
   std::optional<PprofHeader> pprof;
   /// By URL, the `source_fingerprint` that a file had when it was recorded.
   std::map<std::string, std::string, std::less<>> source_fingerprints;
-  /// Whether `wall` is the default although there is `cpu`, because only it has the script frames.
+  /// Whether `wall` is the default metric even though `cpu` exists, because only `wall` has script
+  /// frames.
   bool prefers_wall_time = false;
 
   const Metric& operator[](MetricId id) const { return metrics[index_of(id)]; }
@@ -197,7 +205,7 @@ struct ProfileData {
   const Process& operator[](ProcessIndex id) const { return processes[index_of(id)]; }
   const Thread& operator[](ThreadIndex id) const { return threads[index_of(id)]; }
 
-  /// These two give the innermost frame of a stack, which must not be idle.
+  /// The location, or the function, of a stack's innermost frame. The stack must not be idle.
   [[nodiscard]] const Location& location_of(StackId stack) const {
     return (*this)[(*this)[stack].location];
   }
@@ -219,16 +227,17 @@ struct ProfileData {
 
   /// How many samples and blocks are stored in all metrics, whatever their weights.
   [[nodiscard]] std::size_t sample_rows() const;
-  /// How many samples were taken, in the `metric_of` each thread. Rows such as `(kernel)` stand for
-  /// none.
+  /// How many samples were taken, in each thread's `metric_of`. Synthetic rows such as `(kernel)`
+  /// do not count.
   [[nodiscard]] std::uint64_t sample_count() const;
-  /// Whether it has neither samples nor waits. A program that hangs has only waits.
+  /// Whether the profile has neither samples nor waits. A program that hangs has only waits.
   [[nodiscard]] bool is_empty() const;
-  /// About how much memory it fills.
+  /// The approximate size of the profile in memory.
   [[nodiscard]] std::size_t bytes() const;
   /// "process: thread", with a placeholder for a name that is missing.
   [[nodiscard]] std::string title_of(const Thread& thread) const;
-  [[nodiscard]] Diagnostics notices() const { return notices_of(diagnostics, losses); }
+  /// The diagnostics, and a warning for each loss that matters. See `notices_of`.
+  [[nodiscard]] Diagnostics notices() const;
 };
 
 /// Samples as a source delivered them: in any order, with their durations still to be decided by
@@ -236,8 +245,9 @@ struct ProfileData {
 /// finishes them.
 struct Batch : ProfileData {};
 
-/// What `ProfileBuilder::finish` makes. Each stream of samples is in time order, has its durations,
-/// lies within `bounds`, and does not overlap itself unless `Metric::overlaps` says so.
+/// A finished profile, as `ProfileBuilder::finish` returns it. Each stream of samples is in time
+/// order, has its durations, lies within `bounds`, and has no overlaps unless `Metric::overlaps`
+/// allows them.
 struct Profile : ProfileData {
   [[nodiscard]] Timestamp start() const { return bounds.value_or(TimeRange{}).start; }
   [[nodiscard]] Timestamp end() const { return bounds.value_or(TimeRange{}).end; }

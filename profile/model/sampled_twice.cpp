@@ -11,10 +11,11 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kSampledTwice{"sampled_twice",
-                                       "Process {} was sampled twice, so the samples of {} are "
-                                       "left out of the sums of {}. They are in "
-                                       "the metric {}."};
+constexpr DiagnosticKind kSampledTwice{
+    "sampled_twice",
+    "Process {} was sampled twice. To avoid double counting, the samples of {} are "
+    "not included in {}. To see them, choose "
+    "the metric {}."};
 
 /// What the samples of one stream say about their source.
 struct StreamTraits {
@@ -174,7 +175,7 @@ class DuplicateFinder {
 
   Batch& merged_;
   std::optional<MetricId> cpu_, wall_;
-  /// These two are indexed by stack.
+  /// Whether each stack has a script frame, and whether it has an address, by `StackId`.
   std::vector<bool> has_script_frame_, has_address_;
   std::map<MetricId, ThreadSet> duplicates_;
   ThreadSet lacking_script_frames_;

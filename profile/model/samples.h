@@ -13,7 +13,7 @@ namespace stackwire {
 /// A caller's id is always below its callees'.
 enum class StackId : std::uint32_t { idle = 0 };
 
-/// The place of an id's entry in its table.
+/// The index of an id's entry in its table.
 template <class Id>
 constexpr std::size_t index_of(Id id) {
   return static_cast<std::size_t>(id);
@@ -25,20 +25,20 @@ inline constexpr std::int64_t kNoValue = INT64_MIN;
 struct Sample {
   Timestamp time;
   StackId stack = StackId::idle;
-  /// In a finished profile, how long the sample is drawn. Before that, see `Pacing`. It is zero in
-  /// a metric that is no time.
+  /// In a finished profile, how long the sample is drawn. In a batch, its meaning depends on
+  /// `Pacing`. It is zero if the metric is not a time.
   Duration duration{};
-  /// How many of the input's samples this stands for. 0 for one that stackwire made up.
+  /// How many input samples this represents. It is 0 for a synthetic sample.
   std::uint64_t weight = 1;
-  /// What the source says that it is worth, in its metric's unit: a period, a CPU delta, a size.
-  /// It is negative only in a profile that is the difference of two.
+  /// The cost that the source reported, in the metric's unit: a period, a CPU delta or a size. It
+  /// is negative only in a profile that is the difference of two.
   std::int64_t value = kNoValue;
   LabelSetId labels = LabelSetId::none;
-  /// Whether its stack was cut, and got its outer frames from an earlier sample.
+  /// Whether the stack was truncated, and got its outer frames from an earlier sample.
   bool repaired = false;
 
   [[nodiscard]] Timestamp end() const { return time + duration; }
-  /// What it adds to a total. Without a value, that is the time for which it is drawn.
+  /// The sample's cost: its value if it has one, and otherwise its duration.
   [[nodiscard]] std::int64_t worth() const { return value == kNoValue ? duration.count() : value; }
   bool operator==(const Sample&) const = default;
 };
@@ -72,7 +72,7 @@ class Samples {
   [[nodiscard]] bool has_values() const { return values_.varies_from(0); }
   [[nodiscard]] bool has_labels() const { return labels_.varies_from(LabelSetId::none); }
 
-  /// Whether each weighs 1, has no value and no label, and was not repaired.
+  /// Whether every sample has the weight 1, no value and no labels, and was not repaired.
   [[nodiscard]] bool are_plain() const;
 
   /// This is inlined so that the compiler drops the columns that the caller does not use.
@@ -87,13 +87,13 @@ class Samples {
   void push_back(const Sample& sample);
   /// Samples with equal times keep their order.
   void sort_by_time();
-  /// Gives each sample that has no value its present duration as one.
+  /// Copies the duration into the value of each sample that has no value.
   void state_durations_as_values();
-  /// `new_ids` gives the stack that takes the place of each.
+  /// Replaces each sample's stack with its entry in `new_ids`.
   void replace_stacks(const std::vector<StackId>& new_ids);
-  /// One for each sample.
+  /// `durations` must have one entry for each sample.
   void set_durations(Column<Duration> durations) { durations_ = std::move(durations); }
-  /// The memory that the samples fill.
+  /// The size of the samples in memory.
   [[nodiscard]] std::size_t bytes() const;
 
  private:

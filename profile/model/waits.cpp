@@ -13,83 +13,84 @@ constexpr std::array<std::string_view, 13> kCauseNames = {
     "poll", "child",     "page-fault", "preempted", "ready", "other"};
 constexpr std::array<std::string_view, 3> kPeerStateNames = {"", "unanswered", "quiet"};
 
-struct TellingName {
+struct CausePattern {
   std::string_view part;
   WaitCause cause;
 };
 
-/// Parts of names, because glibc's have prefixes and suffixes that change between versions.
-constexpr std::array kTellingNames = {
+/// Patterns match a part of a name, because glibc's prefixes and suffixes change between versions.
+constexpr std::array kUserPatterns = {
     // C libraries, and Rust's standard library.
-    TellingName{"pthread_cond_", WaitCause::condition},
-    TellingName{"sem_wait", WaitCause::condition},
-    TellingName{"pthread_barrier_wait", WaitCause::condition},
-    TellingName{"pthread_mutex_", WaitCause::lock},
-    TellingName{"pthread_rwlock_", WaitCause::lock},
-    TellingName{"lll_lock_wait", WaitCause::lock},
-    TellingName{"::lock_contended", WaitCause::lock},
-    TellingName{"::read_contended", WaitCause::lock},
-    TellingName{"::write_contended", WaitCause::lock},
-    TellingName{"pthread_join", WaitCause::join},
-    TellingName{"pthread_clockjoin", WaitCause::join},
-    TellingName{"std::thread::join", WaitCause::join},
-    TellingName{"nanosleep", WaitCause::sleep},
-    TellingName{"epoll_wait", WaitCause::poll},
-    TellingName{"epoll_pwait", WaitCause::poll},
-    TellingName{"wait4", WaitCause::child},
+    CausePattern{"pthread_cond_", WaitCause::condition},
+    CausePattern{"sem_wait", WaitCause::condition},
+    CausePattern{"pthread_barrier_wait", WaitCause::condition},
+    CausePattern{"pthread_mutex_", WaitCause::lock},
+    CausePattern{"pthread_rwlock_", WaitCause::lock},
+    CausePattern{"lll_lock_wait", WaitCause::lock},
+    CausePattern{"::lock_contended", WaitCause::lock},
+    CausePattern{"::read_contended", WaitCause::lock},
+    CausePattern{"::write_contended", WaitCause::lock},
+    CausePattern{"pthread_join", WaitCause::join},
+    CausePattern{"pthread_clockjoin", WaitCause::join},
+    CausePattern{"std::thread::join", WaitCause::join},
+    CausePattern{"nanosleep", WaitCause::sleep},
+    CausePattern{"epoll_wait", WaitCause::poll},
+    CausePattern{"epoll_pwait", WaitCause::poll},
+    CausePattern{"wait4", WaitCause::child},
     // Go.
-    TellingName{"sync.(*Mutex).", WaitCause::lock},
-    TellingName{"sync.(*RWMutex).", WaitCause::lock},
-    TellingName{"sync.(*Cond).", WaitCause::condition},
-    TellingName{"sync.(*WaitGroup).", WaitCause::join},
-    TellingName{"runtime.chanrecv", WaitCause::condition},
-    TellingName{"runtime.chansend", WaitCause::condition},
-    TellingName{"runtime.selectgo", WaitCause::condition},
-    TellingName{"runtime.block", WaitCause::condition},
-    TellingName{"time.Sleep", WaitCause::sleep},
+    CausePattern{"sync.(*Mutex).", WaitCause::lock},
+    CausePattern{"sync.(*RWMutex).", WaitCause::lock},
+    CausePattern{"sync.(*Cond).", WaitCause::condition},
+    CausePattern{"sync.(*WaitGroup).", WaitCause::join},
+    CausePattern{"runtime.chanrecv", WaitCause::condition},
+    CausePattern{"runtime.chansend", WaitCause::condition},
+    CausePattern{"runtime.selectgo", WaitCause::condition},
+    CausePattern{"runtime.block", WaitCause::condition},
+    CausePattern{"time.Sleep", WaitCause::sleep},
 };
 
 /// The callers that say what a condition or a poll is used for.
-constexpr std::array kPurposeNames = {
+constexpr std::array kPurposePatterns = {
     // Java, and Python's threads and futures.
-    TellingName{"Thread.sleep", WaitCause::sleep},
-    TellingName{"Thread.join", WaitCause::join},
-    TellingName{"FutureTask.get", WaitCause::join},
-    TellingName{"CompletableFuture.waitingGet", WaitCause::join},
-    TellingName{"CompletableFuture.timedGet", WaitCause::join},
-    TellingName{"ForkJoinTask.awaitDone", WaitCause::join},
-    TellingName{"CountDownLatch.await", WaitCause::join},
-    TellingName{".awaitTermination", WaitCause::join},
-    TellingName{"Future.result", WaitCause::join},
-    TellingName{"sun.nio.ch.NioSocketImpl.park", WaitCause::socket},
-    TellingName{"sun.nio.ch.SelChImpl.park", WaitCause::socket},
-    TellingName{"ProcessImpl.waitFor", WaitCause::child},
-    TellingName{"Popen._communicate", WaitCause::child},
+    CausePattern{"Thread.sleep", WaitCause::sleep},
+    CausePattern{"Thread.join", WaitCause::join},
+    CausePattern{"FutureTask.get", WaitCause::join},
+    CausePattern{"CompletableFuture.waitingGet", WaitCause::join},
+    CausePattern{"CompletableFuture.timedGet", WaitCause::join},
+    CausePattern{"ForkJoinTask.awaitDone", WaitCause::join},
+    CausePattern{"CountDownLatch.await", WaitCause::join},
+    CausePattern{".awaitTermination", WaitCause::join},
+    CausePattern{"Future.result", WaitCause::join},
+    CausePattern{"sun.nio.ch.NioSocketImpl.park", WaitCause::socket},
+    CausePattern{"sun.nio.ch.SelChImpl.park", WaitCause::socket},
+    CausePattern{"ProcessImpl.waitFor", WaitCause::child},
+    CausePattern{"Popen._communicate", WaitCause::child},
     // Node.js.
-    TellingName{"SyncProcessRunner::", WaitCause::child},
-    TellingName{"spawnSync", WaitCause::child},
+    CausePattern{"SyncProcessRunner::", WaitCause::child},
+    CausePattern{"spawnSync", WaitCause::child},
     // PostgreSQL has locks and sleeps of its own, on top of semaphores and epoll.
-    TellingName{"ProcSleep", WaitCause::lock},
-    TellingName{"LWLockAcquire", WaitCause::lock},
-    TellingName{"pg_sleep", WaitCause::sleep},
+    CausePattern{"ProcSleep", WaitCause::lock},
+    CausePattern{"LWLockAcquire", WaitCause::lock},
+    CausePattern{"pg_sleep", WaitCause::sleep},
 };
 
-/// These count only in kernel frames, since a program may well have functions of such names.
-constexpr std::array kTellingKernelNames = {
-    TellingName{"pipe_read", WaitCause::pipe},
-    TellingName{"pipe_write", WaitCause::pipe},
-    TellingName{"sock_recvmsg", WaitCause::socket},
-    TellingName{"sock_sendmsg", WaitCause::socket},
-    TellingName{"sk_wait_data", WaitCause::socket},
-    TellingName{"do_sys_poll", WaitCause::poll},
-    TellingName{"do_select", WaitCause::poll},
-    TellingName{"do_wait", WaitCause::child},
-    TellingName{"handle_mm_fault", WaitCause::page_fault},
-    TellingName{"filemap_read", WaitCause::file},
-    TellingName{"fsync", WaitCause::file},
+/// These patterns apply only to kernel frames, since a program may have functions with the same
+/// names.
+constexpr std::array kKernelPatterns = {
+    CausePattern{"pipe_read", WaitCause::pipe},
+    CausePattern{"pipe_write", WaitCause::pipe},
+    CausePattern{"sock_recvmsg", WaitCause::socket},
+    CausePattern{"sock_sendmsg", WaitCause::socket},
+    CausePattern{"sk_wait_data", WaitCause::socket},
+    CausePattern{"do_sys_poll", WaitCause::poll},
+    CausePattern{"do_select", WaitCause::poll},
+    CausePattern{"do_wait", WaitCause::child},
+    CausePattern{"handle_mm_fault", WaitCause::page_fault},
+    CausePattern{"filemap_read", WaitCause::file},
+    CausePattern{"fsync", WaitCause::file},
 };
 
-std::optional<WaitCause> cause_in_name(std::string_view name, std::span<const TellingName> names) {
+std::optional<WaitCause> cause_in_name(std::string_view name, std::span<const CausePattern> names) {
   for (const auto& [part, cause] : names) {
     if (name.find(part) != std::string_view::npos) return cause;
   }
@@ -97,16 +98,17 @@ std::optional<WaitCause> cause_in_name(std::string_view name, std::span<const Te
 }
 
 std::optional<WaitCause> innermost_cause(const ProfileData& profile, StackId stack) {
-  // Further out, such a function is no longer what waits, but has called the program back.
+  // Further from the leaf, such a function is not the one that waits: it has called back into the
+  // program.
   constexpr int kUserFramesSearched = 8;
   for (int left = kUserFramesSearched; left > 0 && stack != StackId::idle;
        stack = profile[stack].caller) {
     const Function& function = profile[profile.function_of(stack)];
-    std::optional<WaitCause> cause = cause_in_name(function.name, kTellingNames);
+    std::optional<WaitCause> cause = cause_in_name(function.name, kUserPatterns);
     if (function.kind != FunctionKind::kernel) {
       --left;
     } else if (!cause) {
-      cause = cause_in_name(function.name, kTellingKernelNames);
+      cause = cause_in_name(function.name, kKernelPatterns);
     }
     if (cause) return cause;
   }
@@ -139,7 +141,7 @@ StackId purpose_frame(const ProfileData& profile, StackId stack) {
        --left, stack = profile[stack].caller) {
     const Function& function = profile[profile.function_of(stack)];
     if (function.kind == FunctionKind::script && is_own_code(function)) break;
-    if (cause_in_name(function.name, kPurposeNames)) return stack;
+    if (cause_in_name(function.name, kPurposePatterns)) return stack;
   }
   return StackId::idle;
 }
@@ -149,7 +151,7 @@ std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId sta
   if (cause && cause != WaitCause::condition && cause != WaitCause::poll) return cause;
   const StackId purpose = purpose_frame(profile, stack);
   if (purpose == StackId::idle) return cause;
-  return cause_in_name(profile[profile.function_of(purpose)].name, kPurposeNames);
+  return cause_in_name(profile[profile.function_of(purpose)].name, kPurposePatterns);
 }
 
 }  // namespace stackwire

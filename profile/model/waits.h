@@ -5,7 +5,7 @@
 
 #include "profile/model/builder.h"
 
-/// The words in which a wait is described, whichever source or file it came from.
+/// The terms that describe a wait, whichever source or file it came from.
 namespace stackwire {
 
 /// The names are public: they are the `cause` in a JSON report.
@@ -28,11 +28,11 @@ enum class WaitCause : std::uint8_t {
 std::string_view to_string(WaitCause cause);
 std::optional<WaitCause> parse_wait_cause(std::string_view name);
 
-/// Which side of a TCP connection spoke last.
+/// Which side of a TCP connection sent data last.
 enum class PeerState : std::uint8_t {
   unknown,
   unanswered,  ///< The program has sent something, and nothing has come since.
-  quiet,       ///< The peer spoke last, or nothing was ever sent.
+  quiet,       ///< The peer sent data last, or nothing was ever sent.
 };
 
 /// The keys of a wait's labels.
@@ -45,24 +45,24 @@ inline constexpr std::string_view kHolderFunctionKey = "holder_function";
 
 PeerState peer_state_of(const ProfileData& profile, LabelSetId labels);
 
-/// How the object begins when a thread waits for nothing but new connections.
+/// The prefix of a wait's object when the thread waits only for new connections.
 inline constexpr std::string_view kListeningPrefix = "listening on ";
-/// How the object begins when a server waits for the next request on a connection.
+/// The prefix of a wait's object when a server waits for the next request on a connection.
 inline constexpr std::string_view kClientPrefix = "client of ";
-/// How the object begins when nothing shows which of several descriptors ends a poll.
+/// The prefix of a wait's object when it is unknown which of several descriptors ended a poll.
 inline constexpr std::string_view kSeveralPrefix = "one of ";
 
-/// The one frame of short waits that were not read, and of which no similar one was.
+/// The only frame of short waits whose stacks were not read, when no similar wait was read either.
 inline constexpr FunctionView kShortWaitsFunction{.kind = FunctionKind::label,
                                                   .name = "(short waits)"};
 inline constexpr FunctionView kPreemptedFunction{.kind = FunctionKind::label,
                                                  .name = "(preempted)"};
 
-/// `object` may be empty.
+/// The label set that describes a wait. `object` may be empty.
 LabelSetId wait_labels(ProfileBuilder& builder, WaitCause cause, std::string_view object = {},
                        PeerState peer = PeerState::unknown);
 
-/// What the innermost frames of a waiting stack say, if they are well-known functions of a C
+/// Infers a wait's cause from its innermost frames, if they are well-known functions of a C
 /// library, a runtime or the kernel.
 std::optional<WaitCause> cause_in_frames(const ProfileData& profile, StackId stack);
 

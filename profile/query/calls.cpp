@@ -16,6 +16,7 @@
 #include "profile/query/function_names.h"
 #include "profile/query/merged_tree.h"
 #include "profile/query/names.h"
+#include "profile/query/subject_costs.h"
 
 namespace stackwire {
 namespace {
@@ -60,18 +61,8 @@ class CallQuery {
 
   [[nodiscard]] CallAnswers::Neighbours neighbours(const std::string& name) const {
     const std::vector<bool> meant = rows_named(name);
-    std::vector<std::uint32_t> callers(self_.size(), kNoKey);
-    std::vector<std::uint32_t> callees(self_.size(), kNoKey);
-    for (std::size_t stack = 1; stack < self_.size(); ++stack) {
-      const std::size_t caller = index_of(profile_.stacks[stack].caller);
-      if (caller == 0 || meant[row_of(stack)] == meant[row_of(caller)]) continue;
-      if (meant[row_of(stack)]) {
-        callers[stack] = row_of(caller);
-      } else {
-        callees[stack] = row_of(stack);
-      }
-    }
-    return {subject(meant), neighbours_by(callers), neighbours_by(callees)};
+    const SubjectCosts costs(profile_, self_, table_.row_of, meant);
+    return {subject(meant, costs), ranked(costs.callers()), ranked(costs.callees())};
   }
 
   [[nodiscard]] CallAnswers::Lines lines(const std::string& name,
@@ -84,37 +75,20 @@ class CallQuery {
     for (std::size_t i = 0; i < is_own.size(); ++i) {
       if (is_own[i]) own_files.insert(profile_.functions[i].url);
     }
-    std::map<std::pair<std::string_view, std::uint32_t>, std::uint32_t> keys;
-    std::vector<std::uint32_t> key_of_stack(self_.size(), kNoKey);
-    for (std::size_t stack = 1; stack < self_.size(); ++stack) {
-      if (!meant[row_of(stack)]) continue;
-      const Location& location = profile_.location_of(StackId(stack));
-      key_of_stack[stack] =
-          keys.try_emplace({profile_[location.function].url, location.line}, keys.size())
-              .first->second;
-    }
-    const std::vector<SelfAndTotal> costs =
-        costs_by_key(profile_, self_, key_of_stack, keys.size());
-    CallAnswers::Lines answer{.subject = subject(meant), .is_of_file = is_file};
+    const SubjectCosts costs(profile_, self_, table_.row_of, meant);
+    CallAnswers::Lines answer{subject(meant, costs), costs.lines(), is_file};
     std::ranges::stable_partition(answer.subject.functions, [&](std::uint32_t row) {
       return own_files.contains(table_.rows[row].url);
     });
-    for (const auto& [place, key] : keys) {
-      if (costs[key].total.is_zero()) continue;
-      answer.rows.push_back(
-          {std::string(place.first), place.second, costs[key], own_files.contains(place.first)});
-    }
+    for (CallAnswers::LineRow& row : answer.rows) row.is_own = own_files.contains(row.url);
     return answer;
   }
 
   std::vector<Function> functions() && { return std::move(table_.rows); }
 
  private:
-  [[nodiscard]] std::uint32_t row_of(std::size_t stack) const {
-    return table_.row_of[index_of(profile_.function_of(StackId(stack)))];
-  }
-
-  /// Lower comes first. Rows that tie are ordered by what they are, and not by chance.
+  /// The sort key of a row. Ties are broken by name and position, so that the order is
+  /// deterministic.
   [[nodiscard]] std::tuple<std::int64_t, std::string_view, std::string_view, std::int32_t,
                            std::uint32_t>
   rank(std::uint32_t row, std::int64_t total) const {
@@ -122,8 +96,8 @@ class CallQuery {
     return {-total, function.name, function.url, function.line, row};
   }
 
-  /// The sampled functions of the files that `name` names. A function of that very name comes
-  /// first, so then there are none.
+  /// Marks the sampled functions in the files that match `name`. If a function has exactly that
+  /// name, it takes precedence, and the result is empty.
   [[nodiscard]] std::vector<bool> rows_of_file(const std::string& name) const {
     const std::vector<SelfAndTotal> costs = row_costs(profile_, self_, table_);
     std::vector<bool> meant(costs.size());
@@ -139,8 +113,8 @@ class CallQuery {
     return meant;
   }
 
-  /// The sampled functions with that name, or with a name and a place as a report shows them. If
-  /// there are none, those for which the name is short.
+  /// Marks the sampled functions with that name, or with that name and location as a report prints
+  /// them. If there are none, it marks those that the name abbreviates.
   [[nodiscard]] std::vector<bool> rows_named(const std::string& name,
                                              bool may_be_file = false) const {
     const std::vector<SelfAndTotal> costs = row_costs(profile_, self_, table_);
@@ -164,51 +138,50 @@ class CallQuery {
     }
     std::ranges::sort(sampled, {},
                       [&](std::uint32_t row) { return rank(row, costs[row].total.amount); });
-    if (may_be_file) refuse_if_file(name, sampled);
-    refuse(name, sampled);
+    if (may_be_file) throw_if_file_name(name, sampled);
+    throw_unknown_function(name, sampled);
   }
 
-  /// A name is taken for a file's if it has the ending of a sampled file.
-  void refuse_if_file(const std::string& name, std::span<const std::uint32_t> sampled) const {
+  /// Throws if the name has the extension of a sampled file, and so was meant as a file name.
+  void throw_if_file_name(const std::string& name, std::span<const std::uint32_t> sampled) const {
     const std::string ending = std::filesystem::path(name).extension();
     std::vector<std::string> files;
     for (const std::uint32_t row : sampled) {
       const std::string_view file = file_name(table_.rows[row].url);
       if (!ending.empty() && file.ends_with(ending)) files.emplace_back(file);
     }
-    if (!files.empty()) refuse_with_nearest("a line of the file", name, files);
+    if (!files.empty()) throw_not_found("file", name, files);
   }
 
-  [[noreturn]] void refuse(const std::string& name, std::span<const std::uint32_t> sampled) const {
+  [[noreturn]] void throw_unknown_function(const std::string& name,
+                                           std::span<const std::uint32_t> sampled) const {
     std::vector<std::string> names;
     for (const std::uint32_t row : sampled) names.emplace_back(shown_name(table_.rows[row]));
-    refuse_with_nearest("a function called", name, names);
+    throw_not_found("function", name, names);
   }
 
-  [[noreturn]] static void refuse_with_nearest(std::string_view what, const std::string& name,
-                                               std::span<const std::string> known) {
+  [[noreturn]] static void throw_not_found(std::string_view what, const std::string& name,
+                                           std::span<const std::string> known) {
     constexpr std::size_t kMostSuggested = 5;
     constexpr std::size_t kColumnsOfASuggestion = 80;
     std::vector<std::string> names = nearest_names(name, known, kMostSuggested);
     for (std::string& near : names) near = shortened_name(near, kColumnsOfASuggestion);
-    throw Error(fmt::format("no sample has {} '{}'{}{}", what, name,
-                            names.empty() ? "" : ". The nearest are: ", fmt::join(names, ", ")));
+    throw Error(
+        fmt::format("the profile has no samples in the {} '{}'{}{}", what, name,
+                    names.empty() ? "" : ". The closest names are: ", fmt::join(names, ", ")));
   }
 
-  [[nodiscard]] CallAnswers::Subject subject(const std::vector<bool>& meant) const {
-    FunctionRows as_one{.rows = std::vector<Function>(1)};
-    for (const std::uint32_t row : table_.row_of) as_one.row_of.push_back(meant[row] ? 0 : kNoKey);
-    CallAnswers::Subject found{.cost = row_costs(profile_, self_, as_one).front()};
+  [[nodiscard]] static CallAnswers::Subject subject(const std::vector<bool>& meant,
+                                                    const SubjectCosts& costs) {
+    CallAnswers::Subject found{.cost = costs.own()};
     for (std::uint32_t row = 0; row < meant.size(); ++row) {
       if (meant[row]) found.functions.push_back(row);
     }
     return found;
   }
 
-  [[nodiscard]] std::vector<CallAnswers::Neighbour> neighbours_by(
-      std::span<const std::uint32_t> row_of_stack) const {
-    const std::vector<SelfAndTotal> costs =
-        costs_by_key(profile_, self_, row_of_stack, table_.rows.size());
+  [[nodiscard]] std::vector<CallAnswers::Neighbour> ranked(
+      const std::vector<SelfAndTotal>& costs) const {
     std::vector<CallAnswers::Neighbour> rows;
     for (std::uint32_t row = 0; row < costs.size(); ++row) {
       if (!costs[row].total.is_zero()) rows.push_back({row, costs[row].total.amount});

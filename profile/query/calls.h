@@ -2,7 +2,7 @@
 
 #include "profile/query/totals.h"
 
-/// The questions about calls and lines that a report can answer beside its flat list.
+/// The optional parts of a report, in addition to its flat list of functions.
 namespace stackwire {
 
 struct CallQuestions {
@@ -10,11 +10,11 @@ struct CallQuestions {
   /// A function's name, or a short form of it. `lines_of` may also be the end of a file's path.
   /// Each is empty if the question is not asked.
   std::string callers_of, lines_of;
-  /// Whether the report lists waits also where they are not its metric.
+  /// Whether the report lists waits even if its metric is not `wait` or `await`.
   bool waits = true;
   bool stalls = false;
   bool summary = false;
-  /// As in `Filter`.
+  /// The folders that hold the program's own code, as in `Filter::own_paths`.
   std::vector<std::string> own_paths;
 
   [[nodiscard]] bool any() const { return tree || !callers_of.empty() || !lines_of.empty(); }
@@ -22,7 +22,7 @@ struct CallQuestions {
 
 struct CallAnswers {
   struct TreeRow {
-    /// Its place in `functions`, or `kNoKey` for the root.
+    /// The index in `functions`, or `kNoKey` for the root.
     std::uint32_t function = kNoKey;
     std::uint32_t depth = 0;
     std::int64_t self = 0;
@@ -33,7 +33,7 @@ struct CallAnswers {
     std::uint32_t function = 0;
     std::int64_t total = 0;
   };
-  /// The functions that a name means, and what they cost together.
+  /// The functions that match a name, and their combined cost.
   struct Subject {
     std::vector<std::uint32_t> functions;
     SelfAndTotal cost;
@@ -48,7 +48,7 @@ struct CallAnswers {
     /// Counts from 1. It is 0 for the samples whose line is not known.
     std::uint32_t line = 0;
     SelfAndTotal cost;
-    /// Whether it is of the program's own code.
+    /// Whether the line is in the program's own code.
     bool is_own = false;
   };
   struct Lines {

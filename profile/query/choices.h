@@ -9,7 +9,7 @@
 
 namespace stackwire {
 
-/// What a filter can name in a profile, for menus.
+/// The metrics, threads and labels of a profile that a filter menu can offer.
 struct Choices {
   struct ThreadChoice {
     /// As `ThreadIds` formats it.

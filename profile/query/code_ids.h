@@ -20,7 +20,7 @@ inline constexpr std::int32_t kOnlyInEarlierBuild = -1;
 std::uint64_t function_id(const Function& function);
 /// The id of the function's library, or else of its script. It is 0 if there is neither.
 std::uint64_t library_id(const Function& function);
-/// The id of a sequence, from that of its start and that of its last element.
+/// Combines the id of a sequence with that of one more element.
 std::uint64_t chained_id(std::uint64_t start, std::uint64_t last);
 
 /// Sixteen hexadecimal digits.

@@ -16,7 +16,7 @@ bool has_changed(const Measure* measure) {
   return verdict_of(measure) == Verdict::slower || verdict_of(measure) == Verdict::faster;
 }
 
-/// Whether the time that passed has changed by much more than the time that was computed.
+/// Whether wall time changed much more than CPU time did.
 bool waits_have_changed(const Assessment& assessment) {
   const Measure* elapsed = assessment.find(MeasureKind::elapsed);
   const Measure* total = assessment.find(MeasureKind::total);

@@ -15,8 +15,8 @@ struct Comparison {
   std::vector<Diff> causes;
 };
 
-/// Explains an assessment by recordings of both programs, which need not be the runs that it is of.
-/// Each side needs a recording. Throws as `match_functions` does.
+/// Explains an assessment from recordings of both programs, which may be other runs than those
+/// assessed. Each side needs at least one recording. Throws as `match_functions` does.
 Comparison explain(Assessment assessment, std::span<const Selection> before,
                    std::span<const Selection> after);
 

@@ -12,16 +12,17 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kMetricsDiffer{
-    "metrics_differ", "This compares two different metrics: {} before, {} after."};
+constexpr DiagnosticKind kMetricsDiffer{"metrics_differ",
+                                        "This compares two different metrics: {} before, {} after. "
+                                        "Record both sides with the same profiler."};
 
 /// Finds the cost that only moved. `tree` has the mean of each side.
 ///
-/// Inlining, splitting and renaming make a call appear or vanish under a caller that stays. So what
-/// is lost in such calls is set against what that caller and its other such calls gain, and the
-/// other way round. Calls that are on both sides keep their own changes.
+/// Inlining, splitting and renaming make a call appear or vanish under a caller that exists on both
+/// sides. So the cost that such calls lose is offset against what that caller and its other such
+/// calls gain, and vice versa. Calls that exist on both sides keep their own changes.
 std::vector<double> moved_by_row(const MergedTree& tree, std::size_t rows) {
-  // A call that is inlined leaves a trace where a sample catches the copy that was not.
+  // An inlined call can still have a few samples in a copy that was not inlined.
   constexpr std::int64_t kGoneAtOneIn = 20;
   std::vector<std::uint32_t> staying_caller(tree.size());
   std::map<std::uint32_t, std::map<std::uint32_t, double>> growth_under;

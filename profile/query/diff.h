@@ -5,8 +5,8 @@
 
 namespace stackwire {
 
-/// How a cost changed between two profiles, which may be of different formats, or between the
-/// means of several runs a side.
+/// How a cost changed between two profiles, which may have different formats, or between the means
+/// of two groups of runs.
 struct Diff {
   /// In the unit of `metric`.
   struct Change {
@@ -28,21 +28,21 @@ struct Diff {
     [[nodiscard]] std::int64_t own_growth() const { return self.growth() - moved; }
   };
 
-  /// That of the later profile.
+  /// The metric of the later profile.
   Metric metric;
   Change total;
-  /// Of two profiles: by the size of the change in self cost, then in total cost. Of runs: those
-  /// that explain the verdict first.
+  /// For two profiles, sorted by the size of the change in self cost, then in total cost. For
+  /// groups of runs, the rows that explain the verdict come first.
   std::vector<Row> functions;
   Diagnostics diagnostics;
-  /// How many profiles each side's costs are the means of.
+  /// How many profiles were averaged on each side.
   std::size_t runs_before = 1, runs_after = 1;
 };
 
-/// Throws as `match_functions` does.
+/// Compares two selections function by function. Throws as `match_functions` does.
 Diff make_diff(const Selection& before, const Selection& after);
 
-/// Compares the means of several runs a side. The rows that explain `verdict` come first.
+/// Compares the means of two groups of runs. The rows that explain `verdict` come first.
 Diff diff_of_runs(std::span<const Selection> before, std::span<const Selection> after,
                   Verdict verdict);
 

@@ -9,14 +9,15 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kMetricsDropped{"metrics_dropped",
-                                         "Downsampling kept only the metric {}."};
+constexpr DiagnosticKind kMetricsDropped{
+    "metrics_dropped",
+    "Downsampling kept only the metric {}. Use the original profile for the others."};
 constexpr DiagnosticKind kDownsampled{
     "downsampled",
-    "Downsampled from {} samples to {}, to stay within {} flame chart entries. Shares of time "
-    "hold; detail below {:.3g} ms does not."};
+    "Downsampled from {} samples to {}, to stay within {} flame chart entries. Percentages are "
+    "preserved, but calls shorter than {:.3g} ms are not reliable."};
 
-/// No more of a stack is drawn.
+/// Frames beyond this depth are not drawn, so they are not counted.
 constexpr std::size_t kFramesWeighed = 1000;
 
 void absorb(Sample& sum, const Sample& sample) {
@@ -25,15 +26,15 @@ void absorb(Sample& sum, const Sample& sample) {
   sum.weight += sample.weight;
 }
 
-/// Chooses the sample that stands for each stretch of a thread. Taking every nth would fall in step
-/// with a program's loops. So every function and label has an account of the time that it has had
-/// and not been shown with, and the sample that settles most of that is chosen.
+/// Chooses the sample that represents each interval of a thread. Taking every nth sample would
+/// alias with a program's loops. Instead, each function and label has an account of the time that
+/// it used but has not been shown with, and the sample that settles the most of that is chosen.
 class ShareKeeper {
  public:
   explicit ShareKeeper(const Profile& profile)
       : profile_(profile), accounts_(2 * profile.functions.size() + profile.labels.size()) {}
 
-  /// Gives one sample for all of these, which have their durations.
+  /// Merges the samples into one. Their durations must be set.
   Sample join(std::span<const Sample> samples) {
     Sample sum = samples.front();
     for (const Sample& sample : samples.subspan(1)) absorb(sum, sample);
@@ -143,7 +144,7 @@ std::pair<RealDuration, std::size_t> mean_length(TimeChart& chart) {
   return {sum / count, count};
 }
 
-/// Samples of a metric that is no time were only given times in order to be drawn.
+/// Removes the timestamps that samples of a non-time metric were given only to be drawn.
 Samples without_times(const Samples& drawn, Timestamp start) {
   Samples samples;
   for (Sample sample : drawn) {
@@ -166,7 +167,7 @@ std::size_t downsample_threads(TimeChart& chart, const FunctionStacks& stacks, D
     std::vector<Samples>& streams = result.threads[index_of(thread)].streams;
     streams.resize(result.metrics.size());
     for (std::size_t metric = 0; metric < streams.size(); ++metric) {
-      // Like a thread's waits, its tasks' are not drawn as its samples, and so are kept.
+      // Suspended tasks, like waits, are not drawn as the thread's samples, so they are kept.
       if (!result.metrics[metric].overlaps()) streams[metric] = {};
     }
     if (!chart.shows_real_time()) result.threads[index_of(thread)].blocks.clear();

@@ -36,7 +36,7 @@ bool is_stuck(const Wait& wait, const WaitRow& row) {
          wait.time.length() >= kShortestDeadlock;
 }
 
-/// Returns the thread that it is stuck on, if there is one.
+/// Fills in the entry's stack and wait. Returns the thread that this one is stuck on, if any.
 std::optional<ThreadIndex> describe_thread(const Selection& selection, ThreadIndex thread,
                                            Dump::Entry& entry) {
   const Profile& profile = selection.profile();

@@ -17,16 +17,17 @@ struct Dump {
     std::int64_t pid = 0;
     /// 0 for a task.
     std::uint64_t tid = 0;
-    /// Innermost first. It is empty if the thread was never caught.
+    /// The frames, innermost first. It is empty if no stack of the thread was captured.
     std::vector<Frame> stack;
-    /// Nothing if it runs.
+    /// Not set if the thread or task is running.
     std::optional<WaitRow> wait;
     bool is_deadlocked = false;
   };
 
-  /// Each has those in a deadlock first, then the other waits by importance, and idleness last.
+  /// Each list has deadlocked entries first, then the other waits by importance, and idle ones
+  /// last.
   std::vector<Entry> threads, tasks;
-  /// In each cycle, every one waits for the next.
+  /// The names in each deadlock cycle. Each one waits for the next.
   std::vector<std::vector<std::string>> deadlocks;
   Diagnostics diagnostics;
 };

@@ -7,14 +7,16 @@
 namespace stackwire {
 namespace {
 
-/// Where a thread was at `time`, by a wait that was read or by a sample from `earliest` on.
+/// The thread's stack at `time`, taken from a wait whose stack was read, or from a sample no older
+/// than `earliest`.
 StackId stack_at(const Profile& profile, const Thread& thread, Timestamp time, Timestamp earliest) {
   const auto after_wait = std::ranges::upper_bound(
       thread.waits, time, {}, [](const Wait& each) { return each.time.start; });
   if (after_wait != thread.waits.begin() && time < std::prev(after_wait)->time.end) {
     const Wait& wait = *std::prev(after_wait);
-    const bool is_heading = profile[profile.function_of(wait.stack)].kind == FunctionKind::label;
-    if (!is_heading && !wait.is_estimated) return wait.stack;
+    const bool is_placeholder =
+        profile[profile.function_of(wait.stack)].kind == FunctionKind::label;
+    if (!is_placeholder && !wait.is_estimated) return wait.stack;
   }
   const Samples& samples = thread.samples(profile.metric_of(thread));
   const std::size_t after =

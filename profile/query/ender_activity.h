@@ -6,12 +6,12 @@
 
 namespace stackwire {
 
-/// How long the thread that ended some waits was in each function meanwhile.
+/// Measures what the thread that ended a wait was doing during it: its time in each function.
 class EnderActivity {
  public:
   /// For a lock, only the part of the wait counts in which that thread was seen to hold it.
   void add(const Profile& profile, const Wait& wait, bool is_lock, WaitPlaces& places);
-  /// Empty if nothing was observed.
+  /// The function with the most time, or an empty string if nothing was observed.
   [[nodiscard]] std::string main_function(const Profile& profile) const;
 
  private:

@@ -8,12 +8,13 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kTooManyFibers{
-    "too_many_fibers", "Of {} fibers, the {} busiest have tracks. The rest stay on their threads."};
+constexpr DiagnosticKind kTooManyFibers{"too_many_fibers",
+                                        "There are {} fibers, and only the {} busiest have their "
+                                        "own tracks. The others are shown on their threads."};
 
 using FiberKey = std::pair<ProcessIndex, LabelId>;
 
-/// How many of its own lengths a sample may be put off, to follow the one before it.
+/// A sample may be delayed by this many times its duration, so that it follows the previous one.
 constexpr int kMaxDelayInLengths = 4;
 
 std::optional<LabelId> fiber_of(const Profile& profile, const Sample& sample) {

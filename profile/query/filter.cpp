@@ -1,4 +1,4 @@
-/// How a `Selection` turns the words of a `Filter` into the ids that pass.
+/// The part of `Selection` that resolves a `Filter` to the ids that pass it.
 #include "profile/query/filter.h"
 
 #include <fmt/format.h>
@@ -20,18 +20,19 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kLabelKeyNotFound{"label_key_not_found",
-                                           "No sample has a label '{}'. The profile has {}."};
-constexpr DiagnosticKind kLabelValueNotFound{"label_value_not_found",
-                                             "No sample has the {} '{}'. The profile has {}."};
-constexpr DiagnosticKind kNothingToHide{"nothing_to_hide",
-                                        "No function matches what is to be hidden."};
+constexpr DiagnosticKind kLabelKeyNotFound{
+    "label_key_not_found", "No sample has a label '{}'. The profile's labels are: {}."};
+constexpr DiagnosticKind kLabelValueNotFound{
+    "label_value_not_found", "No sample has the {} '{}'. Its values in the profile are: {}."};
+constexpr DiagnosticKind kNothingToHide{
+    "nothing_to_hide", "Nothing was hidden, because no function matches the pattern."};
 constexpr DiagnosticKind kNoOwnCode{"no_own_code",
-                                    "No function is known to be of the program's own code."};
+                                    "No function was recognized as the program's own code."};
 constexpr DiagnosticKind kWindowAfterEnd{
-    "window_after_end", "The window starts after the profile, which lasts {:.3f} s."};
+    "window_after_end",
+    "The time range starts after the end of the profile, which is {:.3f} s long."};
 constexpr DiagnosticKind kNoThreadMatches{"no_thread_matches",
-                                          "No thread matches. The profile has {}."};
+                                          "No thread matches. The profile's threads are: {}."};
 constexpr DiagnosticKind kNoFunctionMatches{"no_function_matches", "No function matches '{}'."};
 
 /// "a, b, c" for a message, which a profile with a million names must not flood.
@@ -50,6 +51,14 @@ bool is_id_or_in_name(const std::vector<std::string>& wanted, auto id, std::stri
          });
 }
 
+bool is_in_any_cgroup(const std::vector<std::string>& wanted, const Process& process) {
+  return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
+           if (process.cgroup.empty() || name.empty()) return false;
+           return name == process.container() ||
+                  (process.cgroup + '/').starts_with(name.ends_with('/') ? name : name + '/');
+         });
+}
+
 Diagnostic missing_label_warning(const Profile& profile, const Filter::WantedLabel& wanted) {
   std::set<std::string_view> keys;
   std::set<std::string_view> values;
@@ -65,10 +74,11 @@ Diagnostic missing_label_warning(const Profile& profile, const Filter::WantedLab
   return kLabelValueNotFound(tag.empty() ? wanted.key : tag, wanted.value, some_of(values));
 }
 
-bool is_gap_heading(const Function& function) {
-  constexpr std::array kHeadings = {kTruncatedFunction,  kNoStackFunction,    kKernelTimeFunction,
-                                    kNotSampledFunction, kShortWaitsFunction, kPreemptedFunction};
-  return std::ranges::count(kHeadings, view(function)) > 0;
+bool is_missing_stack_placeholder(const Function& function) {
+  constexpr std::array kPlaceholders = {kTruncatedFunction,  kNoStackFunction,
+                                        kKernelTimeFunction, kNotSampledFunction,
+                                        kShortWaitsFunction, kPreemptedFunction};
+  return std::ranges::count(kPlaceholders, view(function)) > 0;
 }
 
 /// For each stack, whether it has any of the functions.
@@ -93,7 +103,8 @@ std::vector<std::string> wanted_values(const Filter& filter, std::string_view ke
 
 void check_pattern(const std::string& pattern) {
   if (const RE2 expression(pattern, RE2::Quiet); !expression.ok()) {
-    throw Error(fmt::format("'{}' is no regular expression: {}", pattern, expression.error()));
+    throw Error(
+        fmt::format("'{}' is not a valid regular expression: {}", pattern, expression.error()));
   }
 }
 
@@ -111,7 +122,6 @@ Selection::Selection(const Profile& profile, const Filter& filter)
   choose_metric(filter.metric);
   choose_labels(filter);
   choose_stacks(filter);
-  find_peaks();
 }
 
 void Selection::hide_frames(const Filter& filter) {
@@ -132,9 +142,10 @@ void Selection::hide_frames(const Filter& filter) {
     const std::vector<bool> is_own = own_functions(profile(), filter.own_paths);
     if (std::ranges::count(is_own, true) == 0) filter_diagnostics_.push_back(kNoOwnCode());
     for (std::size_t i = 0; i < is_hidden.size(); ++i) {
-      // A heading such as `(truncated)` or `(not sampled)` says why a stack has no own code.
+      // A placeholder such as `(truncated)` or `(not sampled)` explains why a stack has no own
+      // code.
       const Function& function = profile().functions[i];
-      if (!is_own[i] && !is_gap_heading(function)) is_hidden[i] = true;
+      if (!is_own[i] && !is_missing_stack_placeholder(function)) is_hidden[i] = true;
     }
   }
   without_hidden_ = std::make_shared<const Profile>(
@@ -150,7 +161,8 @@ void Selection::choose_metric(const std::string& name) {
   if (!found) {
     std::set<std::string_view> names;
     for (const Metric& metric : profile().metrics) names.insert(metric.name);
-    throw Error(fmt::format("the profile has no metric '{}', only: {}", name, some_of(names)));
+    throw Error(
+        fmt::format("the profile has no metric '{}'. Its metrics are: {}", name, some_of(names)));
   }
   metric_ = *found;
 }
@@ -179,6 +191,7 @@ void Selection::choose_threads(const Filter& filter) {
         (is_id_or_in_name(filter.processes, process.pid, process.name) ||
          (!process.subject.empty() &&
           is_id_or_in_name(filter.processes, process.pid, process.title()))) &&
+        is_in_any_cgroup(filter.cgroups, process) &&
         filter.pid.value_or(process.pid) == process.pid &&
         filter.tid.value_or(thread.tid) == thread.tid &&
         (ids.empty() || ids.contains(id_texts.of(thread.process)) ||
@@ -187,7 +200,9 @@ void Selection::choose_threads(const Filter& filter) {
       threads_.push_back(ThreadIndex(i));
     }
   }
-  if (!threads_.empty() || (filter.threads.empty() && filter.processes.empty())) return;
+  if (!threads_.empty() ||
+      (filter.threads.empty() && filter.processes.empty() && filter.cgroups.empty()))
+    return;
   std::vector<std::string> titles;
   titles.reserve(profile().threads.size());
   for (const Thread& thread : profile().threads) titles.push_back(profile().title_of(thread));

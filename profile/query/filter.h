@@ -20,21 +20,23 @@ struct Filter {
 
   /// A metric's name, or that of the perf event behind it. Empty for the profile's default.
   std::string metric;
-  /// Both count from the profile's start.
+  /// The start and the end of the time window, measured from the profile's start.
   std::optional<Duration> from, to;
   /// For each key that is named here, a sample must have one of the values named for it.
   std::vector<WantedLabel> labels;
   /// A thread or process passes if any of these is its id, or a part of its name.
   std::vector<std::string> threads, processes;
-  /// These three match exactly.
+  /// A process passes if any of these is its cgroup, a cgroup above that, or its container.
+  std::vector<std::string> cgroups;
+  /// `pid`, `tid` and `thread_name` must match exactly.
   std::optional<std::int64_t> pid;
   std::optional<std::uint64_t> tid;
   std::optional<std::string> thread_name;
   /// If there are any, the thread or its process must be among them, as `ThreadIds` formats it.
   std::vector<std::string> thread_ids;
   /// Regular expressions in RE2's syntax. A stack must have a function whose name matches `focus`,
-  /// and none whose name matches `ignore`. One with two spaces in a row is also tried on the name
-  /// and the place, as a report prints them, which tells namesakes apart.
+  /// and none whose name matches `ignore`. A pattern with two consecutive spaces is also matched
+  /// against "name  location", as a report prints it, to select among functions of the same name.
   std::string focus, ignore;
   /// A stack must have a function in a library, or else a script, whose file name matches.
   std::string focus_library;
@@ -43,7 +45,8 @@ struct Filter {
   std::string hide, hide_library;
   /// Hides every frame that is not of the program's own code, as `own_functions` tells it.
   bool own = false;
-  /// The folders that hold that code, in place of a guess. Naming one implies `own`.
+  /// The folders that hold the program's own code, which replace the heuristic. Naming one implies
+  /// `own`.
   std::vector<std::string> own_paths;
   /// Functions and libraries by the ids of `code_ids.h`. A stack must have one from each list of
   /// `focus_ids`, and `hide_ids` act as `hide` does.

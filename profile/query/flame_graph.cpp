@@ -42,7 +42,7 @@ class BarChooser {
       matching_rows_[row] = is_found_by(rows[row], options.search);
   }
 
-  /// False if the calls to zoom to have no cost.
+  /// Adds the bars to `graph`. Returns false if the focus has no cost.
   bool fill(FlameGraph& graph, const MergedTree& tree) const {
     std::vector<bool> under_match(tree.size());
     for (std::uint32_t node = 1; node < tree.size(); ++node) {
@@ -86,7 +86,7 @@ class BarChooser {
            std::tie(rows_[b.row].name, row_ids_[b.row]);
   }
 
-  /// Leaves the callees that `first_callee` asks for. False if there are none.
+  /// Keeps only the callees that `first_callee` asks for. Returns false if there are none.
   bool focus_on_narrow_calls(FlameGraph& graph, std::vector<Branch>& callees) const {
     std::erase_if(callees, [](const Branch& callee) { return width_of(callee.total) == 0; });
     const std::size_t all = callees.size();

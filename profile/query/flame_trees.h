@@ -1,6 +1,7 @@
 #pragma once
 
-// The two ways in which a flame graph walks a call tree. Both offer the same methods.
+// The two directions in which a flame graph walks a call tree. The two classes have the same
+// interface.
 
 #include <cstdint>
 #include <optional>
@@ -12,7 +13,7 @@
 
 namespace stackwire {
 
-/// A place in a tree that may get a bar.
+/// A node of a call tree that may be drawn as a bar.
 struct Branch {
   std::uint64_t id = 0;
   /// The function's row, or `kNoKey` for the root.
@@ -24,7 +25,7 @@ struct Branch {
   std::uint32_t first = 0, last = 0;
 };
 
-/// From the outermost functions to those that they call.
+/// The top-down view of a call tree, from the outermost functions to their callees.
 class ForwardTree {
  public:
   /// `row_ids` has the id of each function, and `matching_rows` says which the search has found.
@@ -39,13 +40,13 @@ class ForwardTree {
   [[nodiscard]] Branch branch_of(std::uint32_t node) const;
 
   const MergedTree& tree_;
-  /// These two are by node.
+  /// The id of each node, and whether its subtree has a search match.
   std::vector<std::uint64_t> ids_;
   std::vector<bool> holds_match_;
 };
 
-/// From the innermost functions to their callers. The whole of such a tree has a node for every
-/// frame of every stack, so only the branches that are asked for are worked out.
+/// The bottom-up view of a call tree, from the innermost functions to their callers. The complete
+/// tree would have a node for every frame of every stack, so branches are computed on demand.
 class InvertedTree {
  public:
   /// `under_match` says which nodes have a function that the search has found in their stack.
@@ -53,7 +54,7 @@ class InvertedTree {
                const std::vector<bool>& under_match);
 
   std::vector<Branch> path_to(std::uint64_t id);
-  /// May be called once for each branch.
+  /// Returns the callers of a branch. It may be called only once for each branch.
   std::vector<Branch> below(const Branch& branch);
 
  private:

@@ -5,7 +5,7 @@
 
 namespace stackwire {
 
-/// What one function costs in a selection, and in the one that this is compared with.
+/// The cost of one function in a selection, and in its baseline if there is one.
 struct FunctionDetails {
   using Amounts = FlameGraph::Amounts;
 
@@ -22,12 +22,12 @@ struct FunctionDetails {
   Amounts self{}, total{};
   /// The most costly first. A function's calls of itself are left out.
   std::vector<Neighbour> callers, callees;
-  /// They leave out the baseline, whose lines may be those of another text.
+  /// The lines are those of the selection only, because the baseline's source may differ.
   std::vector<CallAnswers::LineRow> lines;
 };
 
-/// Nothing if neither profile has a function with this id. One that has no samples in the
-/// selections has no cost. Throws as `match_functions` does.
+/// Returns nothing if neither profile has a function with this id. A function without samples in
+/// the selections has zero cost. Throws as `match_functions` does.
 std::optional<FunctionDetails> make_function_details(const Selection& selection,
                                                      const Selection* before, std::uint64_t id);
 

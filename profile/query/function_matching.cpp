@@ -10,7 +10,7 @@
 
 #include "profile/base/error.h"
 #include "profile/query/code_ids.h"
-#include "profile/query/namesakes.h"
+#include "profile/query/position_matching.h"
 
 namespace stackwire {
 namespace {
@@ -39,7 +39,7 @@ std::optional<std::string_view> end_of_path(std::string_view path, std::size_t p
   return path.substr(start);
 }
 
-/// Gives the files of both sides numbers, and the same number to those that are one file.
+/// Numbers the files of both sides, so that corresponding files get the same number.
 BySide<std::map<std::string_view, std::uint32_t>> pair_files(
     const BySide<std::vector<FunctionView>>& functions) {
   constexpr std::size_t kMostPartsCompared = 16;
@@ -92,10 +92,10 @@ class FunctionMatcher {
       }
     }
     for (const auto& [name, places] : by_name) {
-      for (const auto& [file, namesakes] : by_file(places)) note_landmark(file, namesakes);
+      for (const auto& [file, same_name] : by_file(places)) note_landmark(file, same_name);
     }
     for (const auto& [name, places] : by_name) {
-      for (const auto& [file, namesakes] : by_file(places)) match_in_file(file, namesakes);
+      for (const auto& [file, same_name] : by_file(places)) match_in_file(file, same_name);
       match_by_name_alone(places);
     }
     MatchedFunctions matched{.row_of = std::move(places_)};
@@ -122,39 +122,39 @@ class FunctionMatcher {
   }
 
   /// A name that a file has once on each side shows how far the lines around it have moved.
-  void note_landmark(std::uint32_t file, const Places& namesakes) {
-    if (namesakes[kBefore].size() != 1 || namesakes[kAfter].size() != 1) return;
-    const FunctionView& before = functions_[kBefore][namesakes[kBefore][0]];
-    const FunctionView& after = functions_[kAfter][namesakes[kAfter][0]];
+  void note_landmark(std::uint32_t file, const Places& same_name) {
+    if (same_name[kBefore].size() != 1 || same_name[kAfter].size() != 1) return;
+    const FunctionView& before = functions_[kBefore][same_name[kBefore][0]];
+    const FunctionView& after = functions_[kAfter][same_name[kAfter][0]];
     if (matched_name(before).empty() || before.line < 0 || after.line < 0) return;
     shifts_[file][before.line] = std::int64_t{after.line} - before.line;
   }
 
-  void match_in_file(std::uint32_t file, Places namesakes) {
-    if (namesakes[kBefore].empty() || namesakes[kAfter].empty()) return;
+  void match_in_file(std::uint32_t file, Places same_name) {
+    if (same_name[kBefore].empty() || same_name[kAfter].empty()) return;
     BySide<std::vector<SourcePosition>> positions;
     for (const std::size_t side : {kBefore, kAfter}) {
-      std::ranges::sort(namesakes[side], {}, [&](std::uint32_t place) {
+      std::ranges::sort(same_name[side], {}, [&](std::uint32_t place) {
         const FunctionView& function = functions_[side][place];
         return std::tuple(function.line, function.column, function.library, function.kind);
       });
-      for (const std::uint32_t place : namesakes[side]) {
+      for (const std::uint32_t place : same_name[side]) {
         positions[side].push_back({functions_[side][place].line, functions_[side][place].column});
       }
-      // A format with no lines of functions has merged the namesakes already.
+      // A format without function lines has already merged the functions of the same name.
       if (positions[side].size() == 1 && positions[side][0].line < 0) {
-        join(namesakes);
+        join(same_name);
         return;
       }
     }
-    const bool have_a_name = !matched_name(functions_[kAfter][namesakes[kAfter][0]]).empty();
+    const bool have_a_name = !matched_name(functions_[kAfter][same_name[kAfter][0]]).empty();
     for (const auto& [before, after] :
-         pair_namesakes(positions[kBefore], positions[kAfter], shifts_[file], have_a_name)) {
-      join({{{namesakes[kBefore][before]}, {namesakes[kAfter][after]}}});
+         pair_by_position(positions[kBefore], positions[kAfter], shifts_[file], have_a_name)) {
+      join({{{same_name[kBefore][before]}, {same_name[kAfter][after]}}});
     }
   }
 
-  /// For a function that went to another file, and for a format that has no files.
+  /// Matches a function that moved to another file, or that comes from a format without file names.
   void match_by_name_alone(Places places) {
     bool lacks_file = false;
     for (const std::size_t side : {kBefore, kAfter}) {

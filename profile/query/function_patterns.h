@@ -1,6 +1,6 @@
 #pragma once
 
-// Which functions the words of a user mean.
+// Finds the functions that match a user's pattern or search.
 
 #include <string>
 #include <string_view>
@@ -10,13 +10,13 @@
 
 namespace stackwire {
 
-/// By `FunctionId`, for the regular expressions of a `Filter`. An empty one matches nothing. Both
-/// throw `Error` over a malformed one.
+/// Marks, by `FunctionId`, the functions whose name or library matches a `Filter`'s regular
+/// expression. An empty pattern matches nothing, and a malformed one throws `Error`.
 std::vector<bool> functions_named(const Profile& profile, const std::string& pattern);
 std::vector<bool> functions_in_library(const Profile& profile, const std::string& pattern);
 
-/// Whether `search`, without blanks around it, is in the function's name or in the name of its file
-/// or library, in either case of ASCII. An empty search finds every function.
+/// Whether `search`, with surrounding blanks removed, occurs in the name of the function, its file
+/// or its library, ignoring ASCII case. An empty search matches every function.
 bool is_found_by(const Function& function, std::string_view search);
 
 }  // namespace stackwire

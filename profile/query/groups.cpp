@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
@@ -47,6 +49,13 @@ Cost thread_cost(const Selection& selection, ThreadIndex thread) {
   return cost;
 }
 
+Groups groups_by_value(const std::map<std::string, Cost>& costs) {
+  Groups groups;
+  for (const auto& [value, cost] : costs)
+    groups.push_back({value.empty() ? "(none)" : value, cost, cost});
+  return groups;
+}
+
 Groups thread_groups(const Selection& selection) {
   Groups groups;
   for (const ThreadIndex thread : selection.threads()) {
@@ -68,6 +77,15 @@ Groups process_groups(const Selection& selection) {
   return groups;
 }
 
+/// Adds up the processes for which `key_of` gives the same text.
+Groups groups_of_processes(const Selection& selection, const auto& key_of) {
+  const Profile& profile = selection.profile();
+  std::map<std::string, Cost> costs;
+  for (const ThreadIndex thread : selection.threads())
+    costs[std::invoke(key_of, profile[profile[thread].process])] += thread_cost(selection, thread);
+  return groups_by_value(costs);
+}
+
 Groups line_groups(const Selection& selection) {
   const std::vector<bool> all(selection.profile().functions.size(), true);
   Groups groups;
@@ -87,11 +105,7 @@ Groups label_groups(const Selection& selection, std::string_view key) {
     if (of_set[set].is_zero()) continue;
     of_value[selection.profile().label_value(LabelSetId(set), key)] += of_set[set];
   }
-  Groups groups;
-  for (const auto& [value, cost] : of_value) {
-    groups.push_back({value.empty() ? "(none)" : value, cost, cost});
-  }
-  return groups;
+  return groups_by_value(of_value);
 }
 
 struct Grouping {
@@ -105,6 +119,10 @@ constexpr std::array kGroupings = {
     Grouping{"line", line_groups},
     Grouping{"thread", thread_groups},
     Grouping{"process", process_groups},
+    Grouping{"cgroup",
+             [](const Selection& all) { return groups_of_processes(all, &Process::cgroup); }},
+    Grouping{"container",
+             [](const Selection& all) { return groups_of_processes(all, &Process::container); }},
     Grouping{"library", [](const Selection& all) { return function_groups(all, library_of); }},
     Grouping{"file", [](const Selection& all) { return function_groups(all, source_file_of); }},
     Grouping{"cause", [](const Selection& all) { return label_groups(all, kCauseKey); }},

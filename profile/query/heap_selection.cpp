@@ -1,4 +1,4 @@
-/// How a `Selection` answers the memory metrics from blocks.
+/// The part of `Selection` that computes the memory metrics from blocks.
 #include "profile/query/selection.h"
 
 namespace stackwire {
@@ -13,18 +13,20 @@ std::vector<Block> Selection::blocks(ThreadIndex thread) const {
   return inside;
 }
 
-std::vector<HeapStep> Selection::heap_over_time(BlockKind kind) const {
+std::vector<HeapStep> Selection::heap_over_time(BlockKind kind,
+                                                std::span<const ThreadIndex> threads) const {
   std::vector<Block> all;
-  for (const ThreadIndex thread : threads_) {
+  for (const ThreadIndex thread : threads) {
     std::ranges::copy_if(blocks(thread), std::back_inserter(all),
                          [&](const Block& block) { return block.kind == kind && block.bytes > 0; });
   }
   return heap_steps(all, bounds_.start);
 }
 
-void Selection::find_peaks() {
-  heap_peak_ = highest_step(heap_over_time(BlockKind::heap));
-  mapping_peak_ = highest_step(heap_over_time(BlockKind::mapping));
+HeapStep Selection::heap_peak(BlockKind kind) const {
+  std::optional<HeapStep>& peak = peaks_.at(index_of(kind));
+  if (!peak) peak = highest_step(heap_over_time(kind, threads_));
+  return *peak;
 }
 
 std::vector<Block> Selection::blocks_of_metric(ThreadIndex thread, MetricId metric) const {
@@ -33,8 +35,8 @@ std::vector<Block> Selection::blocks_of_metric(ThreadIndex thread, MetricId metr
     // A block that is negative cancels one from before the recording.
     if (block.bytes <= 0) return false;
     if (block.kind == BlockKind::mapping)
-      return name == kMappedSpaceMetric && block.is_held_at(mapping_peak_.time);
-    if (name == kPeakSpaceMetric) return block.is_held_at(heap_peak_.time);
+      return name == kMappedSpaceMetric && block.is_held_at(heap_peak(BlockKind::mapping).time);
+    if (name == kPeakSpaceMetric) return block.is_held_at(heap_peak().time);
     if (block.allocated < bounds_.start) return false;
     return name == kAllocSpaceMetric ||
            (name == kInuseSpaceMetric && (block.released == kStillHeld || block.is_leaked));

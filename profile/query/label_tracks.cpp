@@ -6,7 +6,7 @@
 namespace stackwire {
 namespace {
 
-/// Beside the tags. More would bury the flame chart.
+/// The most label tracks in addition to those of tags. More would push the flame chart out of view.
 constexpr std::size_t kMaxOtherTracks = 8;
 
 using SpansByKey = std::map<std::string_view, std::vector<LabelTrack::Span>>;

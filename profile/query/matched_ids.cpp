@@ -53,7 +53,7 @@ class IdTranslator {
         ->first;
   }
 
-  /// The likeness must be mutual, or one function that moved to a new file would pair two files.
+  /// The match must be mutual, or one function that moved to a new file would pair two files.
   [[nodiscard]] std::uint64_t library_on_side(std::uint64_t id, std::size_t side) const {
     if (std::ranges::count(libraries_[side], id) > 0) return id;
     const std::uint64_t other = most_alike(id, side);

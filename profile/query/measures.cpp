@@ -20,8 +20,8 @@ Measurement peak_measurement(std::int64_t bytes) {
   return {MeasureKind::peak, "peak_memory", Unit::bytes, bytes, kResolution};
 }
 
-/// The threads' lives are exact. A recording's own bounds also hold the delay with which the end of
-/// the program was noticed.
+/// Measures wall time by the threads' lifetimes, which are exact. The recording's bounds also
+/// include the delay in noticing that the program ended.
 Measurement elapsed_in(const Selection& run) {
   using std::chrono::milliseconds;
   std::optional<TimeRange> life;
@@ -53,8 +53,8 @@ Measurement total_measurement(const Selection& run, MetricId id) {
           is_live_time ? kLiveResolution.count() : 0};
 }
 
-/// The run's measurement that stands for `wanted`. Profiles of two formats may call their one total
-/// by different names.
+/// The run's measurement that corresponds to `wanted`. Two formats may use different names for
+/// their total.
 const Measurement* counterpart_of(const Measurement& wanted, const Measurements& run) {
   const auto found = std::ranges::find_if(run, [&](const Measurement& other) {
     return other.kind == wanted.kind && other.unit == wanted.unit;
@@ -87,7 +87,8 @@ Measurements measurements_of(const Selection& run, const Filter& filter) {
   all.push_back(total);
   if (cpu && total.unit != Unit::nanoseconds) all.push_back(total_measurement(run, *cpu));
   Measurement& peak = all.emplace_back(peak_measurement(highest_resident_memory(run)));
-  // A smaller peak cannot be told from the launcher's at the exit, so the readings may miss it.
+  // At exit, a smaller peak cannot be distinguished from the launcher's, so the readings may miss
+  // it.
   constexpr std::int64_t kSmallestExactPeak = 5 << 20;
   if (peak.amount < kSmallestExactPeak) peak.resolution = kSmallestExactPeak;
   return all;
@@ -95,8 +96,9 @@ Measurements measurements_of(const Selection& run, const Filter& filter) {
 
 bool asks_for_one_total(const Filter& filter) {
   return !filter.metric.empty() || filter.from || filter.to || !filter.labels.empty() ||
-         !filter.threads.empty() || !filter.processes.empty() || !filter.focus.empty() ||
-         !filter.ignore.empty() || !filter.focus_library.empty() || !filter.focus_ids.empty();
+         !filter.threads.empty() || !filter.processes.empty() || !filter.cgroups.empty() ||
+         !filter.focus.empty() || !filter.ignore.empty() || !filter.focus_library.empty() ||
+         !filter.focus_ids.empty();
 }
 
 Verdict Assessment::verdict() const {

@@ -22,7 +22,7 @@ struct Measurement {
   std::string name;
   Unit unit = Unit::nanoseconds;
   std::int64_t amount = 0;
-  /// A difference up to this size says nothing about the program.
+  /// A difference up to this size is measurement noise.
   std::int64_t resolution = 0;
 };
 
@@ -47,10 +47,10 @@ struct Measure {
 /// The verdicts on two programs' runs.
 struct Assessment {
   TestKind test = TestKind::none;
-  /// The growth that is allowed, as a share.
+  /// The allowed increase, as a fraction.
   double limit = kUsualLimit;
   std::size_t runs_before = 0, runs_after = 0;
-  /// Those that are positive in every run.
+  /// The measures that are positive in every run.
   std::vector<Measure> measures;
 
   /// The first of `slower`, `unsure`, `faster` and `same` that a measure has.
@@ -59,10 +59,10 @@ struct Assessment {
   [[nodiscard]] const Measure* find(MeasureKind kind) const;
   /// The measures that are `slower`, and by more than the limit.
   [[nodiscard]] std::vector<const Measure*> regressions() const;
-  /// About how many runs a side would decide every measure, or 0.
+  /// About how many runs of each program would decide every measure, or 0 if that is unknown.
   [[nodiscard]] std::size_t runs_needed() const;
-  /// Whether more runs are of no use. If `is_gate`, it must also be sure on which side of the limit
-  /// a growth lies.
+  /// Whether more runs would not change the verdict. With `is_gate`, it must also be certain
+  /// whether an increase exceeds the limit.
   [[nodiscard]] bool is_settled(bool is_gate) const;
 };
 

@@ -43,7 +43,8 @@ bool has_all_blocks_of_its_processes(const Selection& selection) {
   return true;
 }
 
-/// By `StackId`. It is idle for a stack that has none of the program's own code.
+/// The innermost frame of own code in each stack, by `StackId`, or `StackId::idle` if there is
+/// none.
 std::vector<StackId> innermost_own_frames(const Profile& profile,
                                           std::span<const std::string> own_paths) {
   const std::vector<bool> is_own = own_functions(profile, own_paths);
@@ -57,7 +58,7 @@ std::vector<StackId> innermost_own_frames(const Profile& profile,
 }
 
 double largest_share(const MemorySummary::Figures& part, const MemorySummary::Figures& total) {
-  // A leak or a mapping that is small beside the peak does not earn a place by its share alone.
+  // Shares are relative to at least the peak, so that a tiny leak or mapping does not rank first.
   const std::int64_t peak = total[1].bytes;
   double share = 0;
   for (std::size_t i = 0; i < part.size(); ++i) {

@@ -31,15 +31,16 @@ struct MemorySummary {
   Figures total;
   /// When the heap was at its largest, from the start of the profile.
   Duration peak_time{};
-  /// They are in the order of the selection's metric if it is one of these, and otherwise of their
-  /// largest share of any.
+  /// Sorted by the selection's metric if it is one of `kMetrics`, and otherwise by their largest
+  /// share of any of them.
   std::vector<Site> sites;
-  /// The most that the processes had resident together. It is not set if a filter has left out some
+  /// The peak of the processes' combined resident memory. It is not set if a filter excludes some
   /// of their blocks.
   std::optional<std::int64_t> resident_peak;
 };
 
-/// Nothing unless the selected threads have blocks. `own_paths` are as for `own_functions`.
+/// Returns nothing unless the selected threads have blocks. `own_paths` is passed to
+/// `own_functions`.
 std::optional<MemorySummary> summarize_memory(const Selection& selection,
                                               std::span<const std::string> own_paths = {});
 

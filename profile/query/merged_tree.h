@@ -18,7 +18,7 @@ class MergedTree {
     std::uint32_t caller = 0;
     /// The function's row. The root has `kNoKey`.
     std::uint32_t row = kNoKey;
-    /// These two are 0 where there is none.
+    /// `first_callee` and `next_sibling` are 0 if there is no such node.
     std::uint32_t first_callee = 0;
     std::uint32_t next_sibling = 0;
     Amounts self{};

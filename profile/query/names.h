@@ -8,16 +8,16 @@
 /// Names as people type and read them.
 namespace stackwire {
 
-/// A function's name in at most `columns` columns. Template arguments go first, from the innermost
-/// outwards, because the rest says what the function is. After that the middle goes.
+/// Shortens a function's name to at most `columns` columns. Template arguments are elided first,
+/// innermost first, because the rest identifies the function. After that, the middle is elided.
 std::string shortened_name(std::string_view name, std::size_t columns);
 
 /// Whether `typed` is `name` without its template arguments or its outer scopes, or both:
 /// `push_back` and `vector::push_back` for `std::vector<int>::push_back`.
 bool is_short_for(std::string_view typed, std::string_view name);
 
-/// Up to `count` of the candidates, those that `typed` is most likely a mistake for first.
-/// `only_close` leaves out those that a slip of the fingers would not explain.
+/// Up to `count` candidates, the most similar to `typed` first. `only_close` keeps only those
+/// within a typo of it.
 std::vector<std::string> nearest_names(std::string_view typed,
                                        std::span<const std::string> candidates, std::size_t count,
                                        bool only_close = false);

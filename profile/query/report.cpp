@@ -9,7 +9,8 @@ namespace stackwire {
 namespace {
 
 constexpr DiagnosticKind kThreadsInOtherMetric{
-    "threads_in_other_metric", "Some threads have no samples of {}, but have samples of {}."};
+    "threads_in_other_metric",
+    "Some threads are missing from the totals of {}, because they were sampled only in {}."};
 
 std::vector<Report::FunctionRow> function_rows(const Profile& profile, std::span<const Cost> self) {
   FunctionRows table = rows_by_function(profile);
@@ -28,7 +29,7 @@ std::vector<Report::FunctionRow> function_rows(const Profile& profile, std::span
   return rows;
 }
 
-/// All that a report takes from the samples.
+/// The sums that a report needs from the samples.
 struct SampleSums {
   std::vector<Cost> of_stack;
   std::vector<std::uint64_t> of_label_set;
@@ -136,10 +137,12 @@ void sort_by_total(Report& report) {
 
 Report make_report(const Selection& selection, const CallQuestions& questions) {
   const Profile& profile = selection.profile();
-  Report report{.format = profile.format,
-                .metric = selection.metric(),
-                .losses = profile.losses,
-                .diagnostics = selection.diagnostics()};
+  Report report{
+      .format = profile.format,
+      .metric = selection.metric(),
+      .losses = profile.losses,
+      .diagnostics = without_minor_losses(selection.diagnostics(), profile.losses,
+                                          profile.losses.empty() ? 0 : profile.sample_count())};
   SampleSums sums{std::vector<Cost>(profile.stacks.size()),
                   std::vector<std::uint64_t>(profile.label_sets.size())};
   const auto& [self, samples_of_label_set, repaired, sampled] = sums;
@@ -148,7 +151,8 @@ Report make_report(const Selection& selection, const CallQuestions& questions) {
     const Thread& thread = profile[index];
     const Process& process = profile[thread.process];
     report.threads.push_back({process.pid, thread.tid, process.name, thread.name, own.samples,
-                              own.amount, scheduling_of(selection, index), process.title()});
+                              own.amount, scheduling_of(selection, index), process.title(),
+                              process.cgroup, process.container()});
     report.samples += own.samples;
     report.total += own.amount;
   }

@@ -17,7 +17,7 @@ struct Report {
     Duration running{};
     Duration blocked{};
     Duration preempted{};
-    /// By stackwire.
+    /// The time for which stackwire stopped the thread to sample it.
     Duration stopped{};
   };
   struct ThreadRow {
@@ -29,11 +29,13 @@ struct Report {
     std::int64_t total = 0;
     /// Known only from context switches.
     std::optional<Scheduling> scheduling;
-    /// `Process::title`
+    /// The result of `Process::title`.
     std::string process_title;
+    std::string cgroup;
+    std::string container;
   };
   struct FunctionRow {
-    /// Has no script id: one function has several, in workers and other processes.
+    /// The script id is cleared, because a function has a different one in each worker and process.
     Function function;
     Cost self;
     /// Counts a sample once, however deep the recursion.
@@ -43,7 +45,7 @@ struct Report {
     std::string name;
     Cost self;
     Cost total;
-    /// These two are set for a group of a line, as in `LineCost`.
+    /// `function` and `line` are set when grouping by line, as in `LineCost`.
     std::optional<Function> function;
     std::uint32_t line = 0;
   };
@@ -60,14 +62,14 @@ struct Report {
 
   std::string format;
   Metric metric;
-  /// All that the profile has, each with the total of its selected samples.
+  /// Every metric of the profile, with the total of its selected samples.
   std::vector<std::pair<Metric, std::int64_t>> metrics;
   std::uint64_t samples = 0;
-  /// As `measured_rate` gives it.
+  /// The real sampling rate in Hz, from `measured_rate`.
   std::int64_t rate = 0;
   std::uint64_t truncated = 0;
   std::uint64_t repaired = 0;
-  /// From the first sample to the last. For spans, which are no samples, the whole profile.
+  /// The time from the first sample to the last. For a trace of spans, it is the whole profile.
   Duration span{};
   /// From the start of the selection to its end.
   Duration length{};
@@ -75,13 +77,13 @@ struct Report {
   std::vector<ThreadRow> threads;
   /// By self cost, most first.
   std::vector<FunctionRow> functions;
-  /// What `groups` are of. Empty unless they were asked for.
+  /// The key by which `groups` are formed. It is empty unless groups were asked for.
   std::string grouping;
   std::vector<GroupRow> groups;
   CallAnswers calls;
   std::vector<Peak> peaks;
-  /// Most important first. They are of threads for the metric `wait`, of tasks for `await`, and
-  /// otherwise of both.
+  /// Most important first. These are threads' waits for the metric `wait`, tasks' waits for
+  /// `await`, and otherwise both.
   std::vector<WaitRow> waits;
   /// Longest first, if they were asked for.
   std::optional<std::vector<Stall>> stalls;
@@ -104,7 +106,7 @@ Report make_report(const Selection& selection, const CallQuestions& questions = 
 /// Puts the functions and the groups in the order of their total cost, most first.
 void sort_by_total(Report& report);
 
-/// The names that `make_grouped_report` takes, as a list for people.
+/// The names that `make_grouped_report` accepts, as a list for a message.
 std::string grouping_names();
 bool is_grouping(std::string_view name);
 

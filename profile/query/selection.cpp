@@ -39,6 +39,7 @@ std::vector<Selection> Selection::threads_in_other_metrics() const {
     if (profile()[metric].name.ends_with(kDuplicateSuffix)) continue;
     Selection& other = others.emplace_back(*this);
     other.metric_ = metric;
+    other.peaks_ = {};
     other.threads_ = std::move(threads);
   }
   return others;
@@ -97,6 +98,12 @@ std::vector<Counter> Selection::counters() const {
 Diagnostics Selection::diagnostics() const {
   Diagnostics all = filter_diagnostics_;
   all.insert(all.end(), profile().diagnostics.begin(), profile().diagnostics.end());
+  return all;
+}
+
+Diagnostics Selection::notices() const {
+  Diagnostics all = filter_diagnostics_;
+  for (Diagnostic& notice : profile().notices()) all.push_back(std::move(notice));
   return all;
 }
 

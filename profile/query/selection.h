@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <span>
 
 #include "profile/model/heap_history.h"
 #include "profile/query/filter.h"
@@ -11,8 +13,8 @@ namespace stackwire {
 /// The part of a finished profile that passes a filter. Reports, diffs and writers all read a
 /// profile through one, so they all have the same filters.
 ///
-/// Like a `std::string_view`, it needs the profile to outlive it. It copies one only to hide
-/// frames.
+/// Like a `std::string_view`, it must not outlive the profile, which it copies only to hide frames.
+/// It caches results, so one selection must not be used by two threads at once.
 class Selection {
  public:
   /// Throws `Error` if the profile has no such metric, or a regular expression is malformed.
@@ -24,19 +26,21 @@ class Selection {
   /// The metric that is shown, and its description.
   [[nodiscard]] MetricId metric_id() const { return metric_; }
   [[nodiscard]] const Metric& metric() const { return profile()[metric_]; }
-  /// The metric in which a timeline draws the thread. Unless the filter named one, a thread with no
-  /// samples of the default is drawn in another time that it has.
+  /// The metric in which a timeline draws the thread. Unless the filter named a metric, a thread
+  /// without samples of the default one is drawn in another time metric that it has.
   [[nodiscard]] MetricId metric_of(ThreadIndex thread) const;
-  /// The threads that sums leave out because they were measured in another time, as a selection for
-  /// each such metric. Threads that were sampled twice are in the sums already, and not among them.
+  /// The threads that totals leave out because they were measured in another time metric, as one
+  /// selection for each such metric. Threads that were sampled twice are already in the totals, and
+  /// are not included.
   [[nodiscard]] std::vector<Selection> threads_in_other_metrics() const;
-  /// For formats that hold several: the metric that the filter named, or else all of them.
+  /// The metrics to write to a format that holds several: the one that the filter named, or else
+  /// all.
   [[nodiscard]] std::vector<MetricId> kept_metrics() const;
 
   [[nodiscard]] TimeRange bounds() const { return bounds_; }
   /// In the profile's order.
   [[nodiscard]] const std::vector<ThreadIndex>& threads() const { return threads_; }
-  /// Whether each thread that passes does so with all of its samples, uncut.
+  /// Whether every selected thread keeps all of its samples, unclipped.
   [[nodiscard]] bool keeps_all_samples() const {
     return !window_ && kept_label_sets_.empty() && kept_stacks_.empty();
   }
@@ -46,7 +50,7 @@ class Selection {
            threads_.size() == profile().threads.size();
   }
 
-  /// Whether its labels and its stack pass.
+  /// Whether the sample's labels and stack pass the filter.
   [[nodiscard]] bool passes(const Sample& sample) const {
     return (kept_label_sets_.empty() || kept_label_sets_[index_of(sample.labels)]) &&
            (kept_stacks_.empty() || kept_stacks_[index_of(sample.stack)]);
@@ -110,26 +114,30 @@ class Selection {
     for_each_sample(thread, metric_, visit);
   }
 
-  /// These four are cut to the bounds, and leave out what belongs to threads that do not pass.
+  /// Waits, watched ranges, markers and counters are clipped to the bounds. Markers and counters of
+  /// threads that are not selected are left out.
   [[nodiscard]] std::vector<Wait> waits(ThreadIndex thread) const;
   [[nodiscard]] std::optional<TimeRange> watched(ThreadIndex thread) const;
   [[nodiscard]] std::vector<Marker> markers() const;
   [[nodiscard]] std::vector<Counter> counters() const;
 
-  /// The thread's blocks that pass, as `clip` leaves them.
+  /// The thread's blocks that pass the filter, clipped to the window.
   [[nodiscard]] std::vector<Block> blocks(ThreadIndex thread) const;
   /// The thread's blocks that count in a memory metric.
   [[nodiscard]] std::vector<Block> blocks_of_metric(ThreadIndex thread, MetricId metric) const;
-  /// The bytes that the blocks which pass hold together.
-  [[nodiscard]] std::vector<HeapStep> heap_over_time(BlockKind kind = BlockKind::heap) const;
-  /// The moment that `peak_space` describes.
-  [[nodiscard]] HeapStep heap_peak() const { return heap_peak_; }
+  /// The bytes that the selected blocks of `threads` hold over time. Empty if they have none.
+  [[nodiscard]] std::vector<HeapStep> heap_over_time(BlockKind kind,
+                                                     std::span<const ThreadIndex> threads) const;
+  /// The moment that `peak_space` describes, or for mappings `mapped_space`.
+  [[nodiscard]] HeapStep heap_peak(BlockKind kind = BlockKind::heap) const;
 
   /// A diagnostic for each part of the filter that found nothing, and then those of the profile.
   [[nodiscard]] Diagnostics diagnostics() const;
-  [[nodiscard]] Diagnostics notices() const { return notices_of(diagnostics(), profile().losses); }
+  /// The diagnostics, and a warning for each of the profile's losses that matters.
+  [[nodiscard]] Diagnostics notices() const;
 
-  /// What passes as a profile of its own, for a caller that must change it or outlive the original.
+  /// Copies the selected data into a new profile, for a caller that must modify it or outlive the
+  /// original.
   [[nodiscard]] Profile copy() const;
 
  private:
@@ -140,7 +148,6 @@ class Selection {
   void choose_threads(const Filter& filter);
   void choose_labels(const Filter& filter);
   void choose_stacks(const Filter& filter);
-  void find_peaks();
 
   [[nodiscard]] bool passes(ThreadIndex thread) const {
     return std::ranges::binary_search(threads_, thread);
@@ -158,9 +165,10 @@ class Selection {
   std::optional<TimeRange> window_;
   TimeRange bounds_;
   std::vector<ThreadIndex> threads_;
-  /// By id. Each is empty if all pass.
+  /// Which label sets and stacks pass, by id. An empty vector means that all pass.
   std::vector<bool> kept_label_sets_, kept_stacks_;
-  HeapStep heap_peak_, mapping_peak_;
+  /// The peak of each `BlockKind`. Finding one sorts all blocks, so it is done on first use.
+  mutable std::array<std::optional<HeapStep>, 2> peaks_;
   Diagnostics filter_diagnostics_;
 };
 

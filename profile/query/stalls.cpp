@@ -20,7 +20,7 @@ struct Moment {
   bool is_blocked = false;
 };
 
-/// Decides for each stack once whether it has a function.
+/// Tests whether a stack contains a function, and caches the result for each stack.
 class FunctionSearch {
  public:
   FunctionSearch(const Profile& profile, FunctionId wanted) : profile_(profile), wanted_(wanted) {}
@@ -70,7 +70,7 @@ std::optional<FunctionId> loop_function(const Profile& profile, const std::vecto
 }
 
 /// Generator expressions, lambdas and callbacks without a name do not tell a reader where to look.
-bool has_telling_name(const Function& function) {
+bool has_descriptive_name(const Function& function) {
   return !function.name.empty() && !function.name.ends_with('>');
 }
 
@@ -86,7 +86,7 @@ std::vector<StackId> frames_in_loop(const Profile& profile, StackId stack, Funct
 }
 
 /// The frame that is to blame for these stacks, each of which has its time.
-StackId guilty_frame(const Profile& profile, const std::map<StackId, Duration>& stacks,
+StackId blamed_frame(const Profile& profile, const std::map<StackId, Duration>& stacks,
                      FunctionId loop) {
   Duration total{};
   std::map<FunctionId, Duration> time_in;
@@ -105,7 +105,8 @@ StackId guilty_frame(const Profile& profile, const std::map<StackId, Duration>& 
     for (const StackId frame : frames_in_loop(profile, own, loop)) {
       const Function& function = profile[profile.function_of(frame)];
       if (time_in[profile.function_of(frame)] < total / 2 || !is_own_code(function) ||
-          !has_telling_name(function) || function.kind != profile[profile.function_of(own)].kind)
+          !has_descriptive_name(function) ||
+          function.kind != profile[profile.function_of(own)].kind)
         continue;
       choice = frame;
       break;
@@ -137,11 +138,11 @@ std::optional<Stall> stall_in(const Profile& profile, TimeRange gap,
     if (moment.is_blocked) stall.blocked += moment.time.length();
     widen(seen, moment.time);
   }
-  // A program's start and its end are no stalls, as the loop does not run then.
+  // A program's startup and shutdown are not stalls, since the loop is not running then.
   if (!seen || inside < outside) return std::nullopt;
   if (!is_between_polls) stall.time = clip(*seen, gap).value_or(gap);
   if (stall.time.length() < kShortestStall) return std::nullopt;
-  const Location& place = profile.location_of(guilty_frame(profile, stacks, loop));
+  const Location& place = profile.location_of(blamed_frame(profile, stacks, loop));
   stall.function = shown_name(profile[place.function]);
   stall.url = profile[place.function].url;
   stall.line = place.line;

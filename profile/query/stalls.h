@@ -4,16 +4,17 @@
 
 namespace stackwire {
 
-/// No shorter stretch is a stall. It is also DevTools' limit for a long task.
+/// The minimum length of a stall. It equals DevTools' threshold for a long task.
 inline constexpr Duration kShortestStall = std::chrono::milliseconds(50);
 
-/// A stretch in which an event loop was not seen to poll, so that nothing else of it could run.
+/// An interval in which an event loop was not seen to poll, so that none of its other work could
+/// run.
 struct Stall {
   std::string thread;
   std::int64_t pid = 0;
   std::uint64_t tid = 0;
   TimeRange time;
-  /// From the profile's start.
+  /// The stall's start, measured from the profile's start.
   Duration from{};
   /// The innermost of the program's own functions that fills most of it, with its costliest line.
   std::string function;
@@ -26,7 +27,7 @@ struct Stall {
 /// In time order. There are none unless the thread was seen to wait in a poll.
 std::vector<Stall> stalls_of(const Selection& selection, ThreadIndex thread);
 
-/// Those of all selected threads, longest first.
+/// The stalls of all selected threads, longest first.
 std::vector<Stall> longest_stalls(const Selection& selection);
 
 }  // namespace stackwire

@@ -10,7 +10,8 @@
 namespace stackwire {
 namespace {
 
-/// A change in the numbers of a process's threads. A ready thread runs, or could.
+/// A change in how many of a process's threads are alive, ready and running. Ready includes
+/// running.
 struct ThreadChange {
   Timestamp time;
   ProcessIndex process{};
@@ -126,7 +127,8 @@ std::vector<CommandCost> command_costs(const Selection& selection, const WallTim
     CommandCost& command = by_title[profile[process].title()];
     ++command.processes;
     command.total += total;
-    // The workers of a server wait for their clients, and nothing waits for the youngest of them.
+    // Wall time is not divided among the processes of a single program. A server's workers wait for
+    // clients, so their blocked time must not go to the worker that started last.
     if (programs.size() > 1)
       command.wall = command.wall.value_or(Duration{}) + sweep.share_of(index_of(process));
   }

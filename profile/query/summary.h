@@ -22,7 +22,7 @@ struct LineCost {
 std::vector<LineCost> line_costs(const Profile& profile, std::span<const Cost> self,
                                  const std::vector<bool>& is_counted);
 
-/// How the time in which any thread was watched divides. The parts add up to that time.
+/// The breakdown of the wall time in which any thread was watched. The parts add up to that time.
 struct WallTime {
   /// At least one thread was on a CPU.
   Duration running{};
@@ -40,12 +40,12 @@ struct CommandCost {
   std::size_t processes = 0;
   /// In the selection's metric.
   std::int64_t total = 0;
-  /// Each moment is shared among the processes that run or could run. While all are blocked, it
-  /// goes to the one that started last. It is known only where several programs were run.
+  /// The command's share of wall time. Each moment is divided among the runnable processes. While
+  /// all are blocked, it goes to the one that started last. It is set only if several programs ran.
   std::optional<Duration> wall;
 };
 
-/// What a reader wants to know first.
+/// The overview at the top of a report: wall time, commands and the program's own costliest lines.
 struct Summary {
   /// Known only from context switches.
   std::optional<WallTime> wall;
@@ -54,7 +54,7 @@ struct Summary {
   std::vector<LineCost> own_lines;
 };
 
-/// `own_paths` are those of `own_functions`.
+/// `self` is the result of `stack_costs`, and `own_paths` is passed to `own_functions`.
 Summary make_summary(const Selection& selection, std::span<const Cost> self,
                      std::span<const std::string> own_paths);
 

@@ -13,7 +13,7 @@ struct TaskTrack {
   struct Span {
     TimeRange time;
     StackId stack = StackId::idle;
-    /// Its index in `rows`, if the task was suspended.
+    /// The index of its wait in `rows`, if the task was suspended.
     std::optional<std::size_t> row;
   };
 

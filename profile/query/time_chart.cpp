@@ -10,9 +10,11 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kAxisNotCpuTime{"axis_not_cpu_time", "{}{}, which is not CPU time."};
+constexpr DiagnosticKind kAxisNotCpuTime{"axis_not_cpu_time", "{}{}, not CPU time."};
 constexpr DiagnosticKind kAxisNotTime{
-    "axis_not_time", "{}, as this format can only show time. The samples lie end to end."};
+    "axis_not_time",
+    "This format can only show time, so read widths as {}. Samples are placed one after another, "
+    "not at their real times."};
 
 constexpr std::int64_t kNanosecondsInMillisecond = 1'000'000;
 
@@ -73,7 +75,7 @@ std::string TimeChart::scale_of(ThreadIndex thread) const {
     take_suffix(time, kDuplicateSuffix);
     const bool is_plain =
         time == kCpuMetric || (time == kWallMetric && !profile().find_metric(kCpuMetric));
-    return is_plain ? "" : fmt::format("1 ms = 1 ms of {}", time);
+    return is_plain ? "" : fmt::format("{} time", time);
   }
   const std::string_view bytes = amount_in_a_millisecond_ == 1 ? "byte of " : "bytes of ";
   return fmt::format("1 ms = {} {}{}", amount_in_a_millisecond_,
@@ -86,10 +88,12 @@ Diagnostics TimeChart::legend() const {
   Diagnostics diagnostics;
   for (const std::string& scale : scales) {
     if (scale.empty()) continue;
-    diagnostics.push_back(
-        shows_real_time()
-            ? kAxisNotCpuTime(scales.size() > 1 ? "On the threads that say so, " : "", scale)
-            : kAxisNotTime(scale));
+    diagnostics.push_back(shows_real_time()
+                              ? kAxisNotCpuTime(scales.size() > 1
+                                                    ? "Some threads, as their names say, show "
+                                                    : "The timeline shows ",
+                                                scale)
+                              : kAxisNotTime(scale));
   }
   return diagnostics;
 }

@@ -6,11 +6,12 @@ namespace stackwire {
 
 /// A selection as it is drawn by a format that can only show time, such as a DevTools trace.
 ///
-/// A metric of a thread's time is drawn as it is. In any other, each thread's samples are laid end
-/// to end, each as long as it is worth, so that every share in the viewer is true.
+/// A metric of a thread's time is drawn as it is. For any other metric, each thread's samples are
+/// placed one after another, with widths proportional to their values, so that the viewer's
+/// percentages are correct.
 class TimeChart {
  public:
-  /// The selection must outlive it.
+  /// The selection must outlive the chart.
   explicit TimeChart(const Selection& selection);
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
@@ -22,13 +23,14 @@ class TimeChart {
   [[nodiscard]] MetricId metric_of(ThreadIndex thread) const {
     return selection_.metric_of(thread);
   }
-  /// The result lasts until the next call.
+  /// The thread's samples as they are drawn. The result is valid until the next call.
   const Samples& samples(ThreadIndex thread);
 
-  /// What a millisecond of a thread stands for, such as "1 ms = 1000 bytes of alloc_space". Empty
-  /// for CPU time, and for wall time in a profile that has no CPU time to mistake it for.
+  /// What the thread's time axis shows, such as "wall time" or "1 ms = 1000 bytes of alloc_space".
+  /// It is empty for CPU time, and for wall time in a profile that has no CPU time to confuse it
+  /// with.
   [[nodiscard]] std::string scale_of(ThreadIndex thread) const;
-  /// A diagnostic for each thing that the viewer's axis would make a reader get wrong.
+  /// A diagnostic for each way in which the viewer's time axis could mislead.
   [[nodiscard]] Diagnostics legend() const;
   /// The legend, then the selection's notices.
   [[nodiscard]] Diagnostics notices() const;
@@ -39,7 +41,7 @@ class TimeChart {
 
   const Selection& selection_;
   TimeRange bounds_;
-  /// A power of ten.
+  /// The scale of the chart, which is a power of ten.
   std::int64_t amount_in_a_millisecond_ = 1;
   Samples drawn_;
 };

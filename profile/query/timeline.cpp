@@ -18,11 +18,11 @@ constexpr std::size_t kMostCounters = 8;
 struct StripSums {
   std::int64_t total = 0;
   std::int64_t waited = 0;
-  /// By column. Both are empty unless it is drawn.
+  /// The amounts in each column. They are empty unless the strip is drawn.
   std::vector<std::int64_t> running, waiting;
 };
 
-/// The places of the `most` busiest strips among `candidates`, the busiest first.
+/// The indexes of the `most` busiest strips among `candidates`, the busiest first.
 std::vector<std::size_t> busiest(std::vector<std::size_t> candidates,
                                  const std::vector<StripSums>& strips, std::size_t most) {
   std::ranges::stable_sort(candidates, std::greater(), [&](std::size_t i) {
@@ -132,8 +132,8 @@ class StripChart {
     if (!of_thread.empty()) of_thread = std::move(amounts);
   }
 
-  /// A full strip is one core, or as many as a process uses at most. A metric that is no time has
-  /// no natural ceiling, so there the highest column is full.
+  /// A full strip is one core, or the most cores that the process uses. Other metrics than time
+  /// have no natural maximum, so their highest column is full.
   [[nodiscard]] TimelineView::Strip strip_of(std::string id, std::string name,
                                              const StripSums& strip, std::size_t threads) const {
     const std::int64_t width = columns_.width().count();
@@ -206,21 +206,16 @@ class StripChart {
     return {ids_.of(counter.process), counter.name, counter.unit, peak, heights_of(values, peak)};
   }
 
-  /// Adds what `Selection::heap_over_time` gives for one process, if that has such blocks.
+  /// Adds a strip for the process's live heap or mapped memory, if it has such blocks.
   void add_heap_strip(std::vector<TimelineView::CounterStrip>& strips, std::size_t process,
                       BlockKind kind) const {
-    std::vector<Block> blocks;
-    for (const ThreadIndex thread : selection_.threads()) {
-      if (process_of(index_of(thread)) != process) continue;
-      std::ranges::copy_if(
-          selection_.blocks(thread), std::back_inserter(blocks),
-          [&](const Block& block) { return block.kind == kind && block.bytes > 0; });
-    }
-    if (blocks.empty()) return;
+    std::vector<ThreadIndex> threads = selection_.threads();
+    std::erase_if(threads, [&](ThreadIndex each) { return process_of(index_of(each)) != process; });
+    const std::vector<HeapStep> steps = selection_.heap_over_time(kind, threads);
+    if (steps.empty()) return;
     const bool is_heap = kind == BlockKind::heap;
     Counter level{ProcessIndex(process), is_heap ? "live heap" : "mapped memory", Unit::bytes};
-    for (const auto& [time, bytes] : heap_steps(blocks, selection_.bounds().start))
-      level.readings.push_back({time, bytes});
+    for (const auto& [time, bytes] : steps) level.readings.push_back({time, bytes});
     // The last step holds until the end.
     level.readings.push_back({Timestamp::max(), 0});
     strips.emplace_back(counter_strip(level)).metric =
@@ -254,7 +249,7 @@ class StripChart {
   std::optional<MetricId> waits_;
   MetricId metric_;
   std::int64_t total_ = 0;
-  /// These three are in the profile's order.
+  /// Processes, threads and thread counts are indexed as in the profile.
   std::vector<StripSums> processes_, threads_;
   std::vector<std::size_t> thread_counts_;
   /// The busiest first.

@@ -9,7 +9,7 @@
 
 namespace stackwire {
 
-/// A stretch of time in columns of one width, which is a whole number of microseconds.
+/// Divides a time range into columns of equal width, which is a whole number of microseconds.
 class Columns {
  public:
   /// There are `most` of them or fewer, and the last may reach beyond `bounds`.
@@ -21,8 +21,8 @@ class Columns {
     return std::min<std::size_t>(std::max(time - start_, Duration{}) / width_, count_ - 1);
   }
 
-  /// Calls `visit` with each column that the sample touches, and with its worth there. `column` is
-  /// that of the sample before, which mostly is this one's too and saves a division.
+  /// Calls `visit` with each column that the sample touches, and the sample's cost in it. `column`
+  /// is the previous sample's column, which is usually this one's too and saves a division.
   void spread(const Sample& sample, std::size_t& column, const auto& visit) const {
     if (sample.stack == StackId::idle) return;
     if (sample.time >= start_of(column + 1)) column = at(sample.time);
@@ -95,7 +95,7 @@ struct TimelineView {
   /// Whether the samples have timestamps.
   bool timed = false;
   Duration from{}, to{}, column_width{};
-  /// These two also count those that have no strip.
+  /// The numbers of processes and threads, including those that have no strip.
   std::size_t process_count = 0, thread_count = 0;
   /// The busiest first.
   std::vector<ProcessStrips> processes;

@@ -6,7 +6,7 @@
 
 namespace stackwire {
 
-/// A number of samples, and what they are worth in their metric's unit.
+/// A number of samples, and their cost in the metric's unit.
 struct Cost {
   std::uint64_t samples = 0;
   std::int64_t amount = 0;
@@ -19,15 +19,15 @@ struct Cost {
   [[nodiscard]] bool is_zero() const { return samples == 0 && amount == 0; }
 };
 
-/// An idle sample is counted, and is worth nothing.
+/// An idle sample is counted, but has no cost.
 inline Cost cost_of(const Sample& sample) {
   return {sample.weight, sample.stack == StackId::idle ? 0 : sample.worth()};
 }
 
 struct SelfAndTotal {
-  /// Of the samples that have it as their innermost frame.
+  /// The cost of the samples in which it is the innermost frame.
   Cost self;
-  /// Of the samples that have it anywhere. Each counts once, however deep the recursion.
+  /// The cost of the samples that contain it. Each counts once, however deep the recursion.
   Cost total;
 };
 
@@ -35,7 +35,7 @@ struct SelfAndTotal {
 struct FunctionRows {
   /// By `FunctionId`.
   std::vector<std::uint32_t> row_of;
-  /// What each row is called.
+  /// The function that each row shows.
   std::vector<Function> rows;
 };
 
@@ -43,7 +43,7 @@ struct FunctionRows {
 /// its scripts anew.
 FunctionView identity_of(const Function& function);
 
-/// A row for each identity.
+/// Gives a row to each distinct `identity_of` a function.
 FunctionRows rows_by_function(const Profile& profile);
 
 /// The self cost of each stack, by `StackId`.
@@ -58,7 +58,7 @@ std::vector<SelfAndTotal> costs_by_key(const Profile& profile, std::span<const C
                                        std::span<const std::uint32_t> key_of_stack,
                                        std::size_t keys);
 
-/// The same with each function's row as the key.
+/// Calls `costs_by_key` with each function's row as the key.
 std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
                                     std::span<const std::uint32_t> row_of, std::size_t rows);
 inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<const Cost> self,
@@ -66,12 +66,12 @@ inline std::vector<SelfAndTotal> row_costs(const Profile& profile, std::span<con
   return row_costs(profile, self, table.row_of, table.rows.size());
 }
 
-/// What all the selected samples of a metric are worth.
+/// The total cost of the selected samples of a metric.
 std::int64_t total_of(const Selection& selection, MetricId metric);
 std::int64_t total_of(const Selection& selection, ThreadIndex thread, MetricId metric);
 
-/// How many samples were really taken in each second of CPU time. It is 0 for another metric, and
-/// for so few samples that it would say nothing.
+/// The number of samples really taken per second of CPU time. It is 0 for other metrics, and if
+/// there are too few samples to tell.
 std::int64_t measured_rate(const Metric& metric, std::uint64_t samples, std::int64_t total);
 
 }  // namespace stackwire

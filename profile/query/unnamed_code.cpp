@@ -10,7 +10,7 @@ namespace stackwire {
 
 void warn_of_unnamed_code(Profile& profile) {
   constexpr DiagnosticKind kUnsymbolizedCode{
-      "unsymbolized_code", "{:.1f}% of the profile is in code of {} that has no names."};
+      "unsymbolized_code", "{:.1f}% of the profile is in {}, which has no symbols."};
   constexpr std::int64_t kNotableAtOneIn = 4;
   std::erase_if(profile.diagnostics, [&](const Diagnostic& diagnostic) {
     return diagnostic.code == kUnsymbolizedCode.code;

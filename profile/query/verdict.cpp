@@ -28,7 +28,7 @@ Spread spread_of(std::span<const double> values) {
   return spread;
 }
 
-/// A machine's noise multiplies times, so logarithms make it even.
+/// A machine's noise multiplies times, and taking logarithms makes it additive.
 Spread spread_of_logarithms(std::span<const double> values) {
   std::vector<double> logarithms(values.size());
   std::ranges::transform(values, logarithms.begin(), [](double value) { return std::log(value); });
@@ -46,7 +46,8 @@ double margin_of(const Spread& before, const Spread& after, double error_rate) {
   return std::sqrt(a + b) * quantile(boost::math::students_t(freedom), 1 - error_rate / 2);
 }
 
-/// The runs a side after which the margin would be below `wanted`, if the spread stays as it is.
+/// The number of runs per side that would bring the margin below `wanted`, if the variance stays
+/// the same.
 std::size_t runs_for_margin(Spread before, Spread after, double wanted, double error_rate) {
   constexpr double kMostRunsAdvised = 1000;
   double runs = std::min(before.runs, after.runs);
@@ -116,7 +117,7 @@ Judgement estimate_from_pairs(std::span<const double> before, std::span<const do
 }
 
 Verdict verdict_on(const Judgement& estimate, const JudgingRule& rule) {
-  // Two builds of one source differ by about this much, as their code and data lie elsewhere.
+  // Two builds of the same source differ by about this much, because of code and data layout.
   constexpr double kNegligible = 0.01;
   // Rounding must not make runs that are all equal differ.
   constexpr double kRounding = 1e-12;

@@ -17,18 +17,19 @@ enum class TestKind : std::uint8_t {
   none,
   /// Welch's t-test on logarithms, for two groups of runs whose number was fixed beforehand.
   welch,
-  /// A sequential sign test, for pairs of runs. Its interval may be looked at after every pair.
+  /// A sequential sign test, for pairs of runs. Its interval stays valid when checked after every
+  /// pair.
   sign,
 };
 
 std::string_view to_string(TestKind test);
 
-/// The chance that all the intervals of a comparison hold their true changes.
+/// The probability that all the intervals of a comparison contain their true changes.
 inline constexpr double kConfidence = 0.98;
 /// The change that `same` rules out, unless the user gives a limit.
 inline constexpr double kUsualLimit = 0.1;
 
-/// How runs are judged. Changes are shares: 0.1 is 10% more.
+/// How runs are judged. Changes are fractions: 0.1 is 10% more.
 struct JudgingRule {
   TestKind test = TestKind::welch;
   /// The change that `same` rules out.
@@ -39,17 +40,18 @@ struct JudgingRule {
   double resolution = 0;
 };
 
-/// What the runs of two programs say about one of their costs.
+/// The result of the statistical test on one cost of two programs.
 struct Judgement {
   Verdict verdict = Verdict::unsure;
   /// The typical value of each side: the median for pairs, and else the geometric mean.
   double before = 0;
   double after = 0;
-  /// A share of `before`. For pairs it is the median of their changes.
+  /// The change as a fraction of `before`. For pairs it is the median of their changes.
   double change = 0;
-  /// The lowest and the highest change that the runs allow, if there are enough of them.
+  /// The confidence interval of the change, if there are enough runs.
   std::optional<std::pair<double, double>> interval;
-  /// For `unsure`, about how many runs a side would decide. It is 0 if that is not known.
+  /// For `unsure`, about how many runs of each program would give a verdict, or 0 if that is
+  /// unknown.
   std::size_t runs_needed = 0;
 };
 

@@ -15,7 +15,7 @@ struct WaitChange {
   WaitCause cause = WaitCause::other;
   /// Whether all of the waits are idleness.
   bool is_idle = true;
-  /// Each has the earlier side first.
+  /// The time and the count on each side, the earlier side first.
   std::array<Duration, 2> time{};
   std::array<std::uint64_t, 2> count{};
 };
@@ -26,7 +26,7 @@ std::vector<WaitChange> compare_waits(const Selection& before, const Selection& 
 
 /// Whether a search for functions finds the place of a wait, or else its cause.
 bool is_found_by(const WaitChange& change, std::string_view search);
-/// This one also searches the waiter and the object.
+/// Whether a search matches the wait's function, cause, waiter or object.
 bool is_found_by(const WaitRow& row, std::string_view search);
 
 }  // namespace stackwire

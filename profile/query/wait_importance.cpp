@@ -3,7 +3,7 @@
 namespace stackwire {
 namespace {
 
-/// The weight of a second of waiting, by how surely it holds up work.
+/// The weight of a second of waiting, by how likely the wait is to delay work.
 constexpr double kSurely = 1;
 constexpr double kLikely = 0.5;
 constexpr double kPossibly = 0.25;
@@ -11,7 +11,7 @@ constexpr double kPossibly = 0.25;
 constexpr double kHardly = 0.02;
 constexpr double kIdleness = 0;
 
-/// Whether it is one wait that fills much of the waiter's life, as that for a signal to stop does.
+/// Whether a single wait fills most of the waiter's lifetime, as a wait for a shutdown signal does.
 bool is_endless(const WaitRow& row, const WaitContext& context) {
   return row.count == 1 && context.share_of_life > 0.5;
 }
@@ -47,7 +47,7 @@ double weight_of(const WaitRow& row, const WaitContext& context) {
     return context.share_of_life > 0.1 ? kPossibly : kHardly;
   const bool is_own = context.place.is_own;
   switch (row.cause) {
-    // A lock with neither the program's code nor a script above it is the runtime's own affair.
+    // A lock that neither the program's code nor a script called is internal to the runtime.
     case WaitCause::lock:
       return is_own || context.function.kind == FunctionKind::script || row.is_task ? kSurely
                                                                                     : kHardly;

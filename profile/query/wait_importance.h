@@ -5,21 +5,22 @@
 
 namespace stackwire {
 
-/// What is known about the waits of one thread or task beside their row.
+/// What is known about the waits of one thread or task, in addition to their row.
 struct WaitContext {
   const Function& function;
   WaitPlace place;
   PeerState peer = PeerState::unknown;
-  /// The part of the thread's life that the waits fill, or for a task of the recording.
+  /// The fraction of the thread's lifetime that the waits fill. For a task, it is the fraction of
+  /// the recording.
   double share_of_life = 0;
   /// Whether the process's tasks were sampled, which then say what its event loop waits for.
   bool has_tasks = false;
-  /// Whether the thread has a far shallower place in which it waits for work, so that this one lies
-  /// inside a job.
+  /// Whether the thread waits for work at a much shallower stack depth, so that this wait is inside
+  /// a job.
   bool is_inside_job = false;
 };
 
-/// As `WaitRow::importance`. It orders the rows and changes no figure. docs/waits.md has the rules.
+/// Computes `WaitRow::importance`, which orders the rows and changes no figure.
 double importance_of(const WaitRow& row, const WaitContext& context);
 
 }  // namespace stackwire

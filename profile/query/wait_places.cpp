@@ -12,7 +12,7 @@ bool is_named_like_poll(const Function& function) {
   return name.find("poll") != std::string::npos || name.find("select") != std::string::npos;
 }
 
-/// Whether it is one of a runtime's own means for threads or tasks to wait for each other.
+/// Whether the function is one of a runtime's synchronization primitives.
 bool is_synchronization(const Function& function) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"runtime.", "sync.", "internal/sync.", "os/signal.",

@@ -45,7 +45,7 @@ class PoolSum {
   [[nodiscard]] WaitRow result() const {
     WaitRow row = sum_.value_or(WaitRow{});
     row.waiters = waiters_.size();
-    // A crowd that sleeps through the whole recording would outweigh every real wait.
+    // Many workers that sleep through the whole recording would outweigh every real wait.
     constexpr std::size_t kCrowd = 4;
     const bool is_voluntary = row.cause == WaitCause::sleep || row.cause == WaitCause::join ||
                               row.cause == WaitCause::condition;

@@ -133,7 +133,7 @@ class RowSums {
     row.function = shown_name(function);
     row.url = function.url;
     row.line = location.line;
-    // A wait that began before the selection is one all the same.
+    // A wait that began before the selection still counts as one wait.
     row.count = std::max<std::uint64_t>(group.count, 1);
     row.time = group.time;
     row.estimated = group.estimated;
@@ -156,7 +156,7 @@ class RowSums {
   ThreadIndex thread_;
   bool are_tasks_;
   WaitPlaces places_{profile_};
-  /// The keys of `group_of_` point into this.
+  /// Owns the strings that the keys of `group_of_` point to.
   std::unordered_map<LabelSetId, WaitLabels> labels_;
   std::map<
       std::tuple<FunctionId, std::uint32_t, std::optional<WaitCause>, std::string_view,

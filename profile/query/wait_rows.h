@@ -10,13 +10,13 @@
 // Where threads and tasks waited, on what, and because of whom.
 namespace stackwire {
 
-/// Waits that have the same place, cause, object and ender.
+/// A group of waits with the same location, cause and object, which the same thread or task ended.
 struct WaitRow {
   /// The name of the thread or the task. For several, a star stands for the numbers in their names.
   std::string waiter;
   bool is_task = false;
   std::size_t waiters = 1;
-  /// Of the waiter that waited longest. A task has its process's main thread.
+  /// The ids of the waiter that waited longest. A task has those of its process's main thread.
   std::int64_t pid = 0;
   std::uint64_t tid = 0;
   /// The innermost frame of the program's own code, or else of a library's.
@@ -31,15 +31,15 @@ struct WaitRow {
   Duration time{};
   /// The part of `time` that comes from sampling, and not from waits that were each read.
   Duration estimated{};
-  /// The thread or task that held the lock or was the other side, and the function that it was
-  /// mostly in meanwhile. Each is empty unless it was observed.
+  /// The thread or task that held the lock or was at the other end, and the function in which it
+  /// spent most of the wait. Each is empty unless it was observed.
   std::string ender;
   std::string ender_function;
-  /// How much the waits are likely to matter, in seconds of a wait that surely does. It is 0 for
-  /// idleness, such as that of a pool's parked worker.
+  /// How much the waits are likely to matter: their seconds, weighted by how likely they are to
+  /// delay work. It is 0 for idle waits, such as those of a pool's parked worker.
   double importance = 0;
-  /// The longest of them, from the profile's start, and the thread that ended it as `ThreadIds`
-  /// formats it.
+  /// The longest wait's range, measured from the profile's start, and the `ThreadIds` id of the
+  /// thread that ended it.
   Duration longest_from{}, longest_to{};
   std::string ender_id;
 
@@ -50,7 +50,7 @@ struct WaitRow {
 struct ThreadWaits {
   /// In time order, each with the index of its row.
   std::vector<std::pair<Wait, std::size_t>> waits;
-  /// Each is of one thread or one task.
+  /// Each row belongs to one thread or one task.
   std::vector<WaitRow> rows;
 };
 ThreadWaits thread_waits(const Selection& selection, ThreadIndex thread);

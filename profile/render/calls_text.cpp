@@ -13,15 +13,15 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kCallsLeftOut{"calls_left_out", "{} smaller calls are left out.",
+constexpr DiagnosticKind kCallsLeftOut{"calls_left_out", "{} smaller calls are not shown.",
                                        Severity::note};
-constexpr DiagnosticKind kSourceNotFound{"source_not_found", "The file is not here.",
+constexpr DiagnosticKind kSourceNotFound{"source_not_found", "The source file was not found.",
                                          Severity::note};
 
-constexpr DiagnosticKind kSourceEdited{
-    "source_edited",
-    "The file has changed since the recording, so its text no longer fits these lines."};
-constexpr DiagnosticKind kLinesLeftOut{"lines_left_out", "{} other lines are left out.",
+constexpr DiagnosticKind kSourceEdited{"source_edited",
+                                       "The file has changed since the recording, so its text is "
+                                       "not shown: the line numbers no longer match."};
+constexpr DiagnosticKind kLinesLeftOut{"lines_left_out", "{} other lines are not shown.",
                                        Severity::note};
 
 class CallsPrinter {
@@ -33,8 +33,8 @@ class CallsPrinter {
     const std::span<const CallAnswers::TreeRow> rows = std::span(answers_.tree).subspan(1);
     const std::int64_t least = least_shown(rows, top);
     TextTable table({"total", "", "self", "function"});
-    // By depth. A chain of single callees is not indented further, or a deep one would have no
-    // room.
+    // The indent and the total at each depth. A chain of single callees is not indented further, or
+    // a deep stack would run out of room.
     std::vector<std::size_t> indents = {0};
     std::vector<std::int64_t> totals = {0};
     std::size_t shown = 0;
@@ -77,7 +77,7 @@ class CallsPrinter {
                   caption_of(answers_.functions[function]));
       }
       text += table.text(style_);
-      if (rows->size() > top) text += fmt::format("{} more are left out.\n", rows->size() - top);
+      if (rows->size() > top) text += fmt::format("{} more are not shown.\n", rows->size() - top);
     }
     return text;
   }
@@ -147,14 +147,15 @@ class CallsPrinter {
       table.add(std::exchange(figures, {}), caption_of(answers_.functions[function]));
     }
     if (subject.functions.size() == 1) return table.text(style_);
-    return table.text(style_) + fmt::format(
-                                    "These are the sums of {} functions. For one, give its name "
-                                    "and place: 'NAME FILE:LINE'.\n",
-                                    subject.functions.size());
+    return table.text(style_) +
+           fmt::format(
+               "These totals include {} functions. To choose one, give its name "
+               "and location: 'NAME FILE:LINE'.\n",
+               subject.functions.size());
   }
 
-  /// The program's own lines first, and the costliest first. Unless the style leaves lists whole,
-  /// a library's lines are left out beside own ones, and so are cheap lines among many.
+  /// Chooses the lines to show: the program's own first, then by cost. Unless `style.whole` is set,
+  /// it drops library lines if there are own lines, and cheap lines if there are many.
   [[nodiscard]] std::vector<const CallAnswers::LineRow*> lines_that_matter(std::size_t top) const {
     constexpr std::size_t kUsualLines = 10;
     std::vector<const CallAnswers::LineRow*> rows;
@@ -168,7 +169,8 @@ class CallsPrinter {
       std::erase_if(rows, [&](const CallAnswers::LineRow* row) {
         return row->is_own != first.is_own || row->cost.total.amount < least;
       });
-      // A chain of callers has the totals, and must not crowd out the line that does the work.
+      // Self cost counts extra, so that a chain of callers does not crowd out the line that does
+      // the work.
       std::ranges::stable_sort(rows, std::greater(), [](const CallAnswers::LineRow* row) {
         return row->cost.total.amount + row->cost.self.amount;
       });

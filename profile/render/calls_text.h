@@ -9,7 +9,7 @@ namespace stackwire {
 
 /// A source file, as far as its lines can be shown beside their costs.
 struct ShownSource {
-  /// Null if the file cannot be had, or has changed.
+  /// Null if the file is unavailable, or has changed.
   std::shared_ptr<const std::string> text;
   /// Whether it was edited after it was recorded.
   bool has_changed = false;

@@ -37,7 +37,7 @@ struct FunctionTable {
   const Diff& diff;
   /// Whether its recordings are other runs than those that were judged.
   bool is_of_other_runs = false;
-  /// Whether it has the functions whose own cost stayed, and whose callees changed.
+  /// Whether it includes functions whose self cost is unchanged, but whose callees changed.
   bool with_callers = false;
   bool with_noise = true;
 };
@@ -51,11 +51,11 @@ std::string totals_text(const FunctionTable& table) {
   if (diff.runs_before > 1 || diff.runs_after > 1)
     return text +
            fmt::format(" (means of {} and {} recordings)", diff.runs_before, diff.runs_after);
-  if (table.is_of_other_runs) return text + " (one recording a side)";
+  if (table.is_of_other_runs) return text + " (one recording of each)";
   return diff.total.growth() == 0 ? text : text + fmt::format(" ({})", relative_text(diff.total));
 }
 
-/// The fixed words for a measure, or nothing if its name is text from a profile.
+/// The built-in title of a measure, or an empty string if its name comes from a profile.
 std::string_view known_title(const Measure& measure) {
   if (measure.kind == MeasureKind::peak) return "peak memory";
   if (measure.name == kCpuMetric) return "CPU time";
@@ -108,7 +108,7 @@ std::string verdict_details(const Assessment& assessment, const auto& title_of) 
   std::string text = fmt::format("{}", fmt::join(parts, ", "));
   if (assessment.test == TestKind::none)
     return text +
-           fmt::format(" (one run a side, against a limit of {:g}%)", 100 * assessment.limit);
+           fmt::format(" (one run of each, against a limit of {:g}%)", 100 * assessment.limit);
   const bool is_paired = assessment.test == TestKind::sign;
   text += is_paired
               ? fmt::format(" ({} pair{} of runs)", assessment.runs_after,
@@ -116,9 +116,9 @@ std::string verdict_details(const Assessment& assessment, const auto& title_of) 
               : fmt::format(" ({} and {} runs)", assessment.runs_before, assessment.runs_after);
   if (verdict != Verdict::unsure) return text;
   text += has_intervals(assessment) ? ".\nThe runs vary too much." : ".\nThere are too few runs.";
-  if (assessment.runs_needed() == 0) return text + " More time would narrow the interval.";
+  if (assessment.runs_needed() == 0) return text + " More runs would narrow the interval.";
   return text + fmt::format(is_paired ? fmt::runtime(" A verdict needs at least {} pairs.")
-                                      : fmt::runtime(" About {} runs a side would do."),
+                                      : fmt::runtime(" A verdict needs about {} runs of each."),
                             assessment.runs_needed());
 }
 
@@ -168,21 +168,23 @@ std::pair<std::vector<const Diff::Row*>, std::string> rows_to_show(const Functio
     return {rows, table.with_noise ? "No function changed.\n"
                                    : "No function changed by more than the noise.\n"};
   std::string notes =
-      top < rows.size() ? fmt::format("{} more functions are left out.\n", rows.size() - top) : "";
+      top < rows.size() ? fmt::format("{} more functions are not shown.\n", rows.size() - top) : "";
   rows.resize(std::min(top, rows.size()));
   const auto has = [&](std::string_view remark) {
     return std::ranges::any_of(rows,
                                [&](const Diff::Row* row) { return remark_on(*row) == remark; });
   };
   if (has("~"))
-    notes += diff.runs_before > 1 && diff.runs_after > 1 ? "~ is within the spread of the runs.\n"
-                                                         : "~ is within sampling error.\n";
-  if (has("moved")) notes += "moved only went to or from an inlined, split or renamed function.\n";
+    notes += diff.runs_before > 1 && diff.runs_after > 1
+                 ? "~: the change is within the variation between runs.\n"
+                 : "~: the change is within sampling error.\n";
+  if (has("moved"))
+    notes += "moved: the cost only moved to or from an inlined, split or renamed function.\n";
   return {rows, notes};
 }
 
-/// GitHub shows all in a code span as text. A table cell still ends at a bar that is not escaped,
-/// and the span at a backtick.
+/// Wraps text in a code span, which GitHub shows literally. A table cell still ends at an unescaped
+/// `|`, and the span at a backtick, so those are replaced.
 std::string code_span(std::string_view text, std::size_t columns = 70) {
   std::string span = "`";
   for (const char byte : shortened_name(printable(text), columns)) {

@@ -5,9 +5,8 @@
 
 namespace stackwire {
 
-/// Deadlocks first, then each stack once, under the threads or tasks that share it. Unless the
-/// style leaves everything whole, a stack that has script frames is shown without its machine
-/// frames.
+/// Prints deadlocks first, then each stack once, under the threads or tasks that share it. Unless
+/// `style.whole` is set, a stack with script frames is shown without its native frames.
 std::string dump_text(const Dump& dump, const TextStyle& style);
 
 std::string dump_json(const Dump& dump);

@@ -17,7 +17,7 @@ inline std::string milliseconds_text(Duration time) {
 /// The word for a metric's total in a heading: "busy" for CPU time, and else its name.
 std::string total_word(const Metric& metric);
 
-/// "12.5%", or "0.0%" of nothing.
+/// A percentage such as "12.5%". It is "0.0%" if `whole` is not positive.
 std::string share_text(std::int64_t part, std::int64_t whole);
 
 /// "name  file:line", safe to print.

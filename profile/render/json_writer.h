@@ -32,8 +32,8 @@ class JsonWriter {
   JsonWriter& value(const OrderedJson& value) { return raw(json_text(value)); }
   /// Adds the members of `object` to the open object.
   JsonWriter& members(const OrderedJson& object) { return raw(json_members(object)); }
-  /// These two add integers without making a JSON value of each, for the lists that grow with the
-  /// number of samples or stacks.
+  /// `number` and `numbers` add integers without making a JSON value of each, for the lists that
+  /// grow with the number of samples or stacks.
   JsonWriter& number(std::int64_t number) { return raw(std::to_string(number)); }
   JsonWriter& numbers(std::span<const std::int64_t> numbers);
   /// Adds values or members that are serialized already.

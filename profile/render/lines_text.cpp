@@ -10,7 +10,7 @@
 namespace stackwire {
 namespace {
 
-/// The text of a row's line, safe to print. It is empty if the file cannot be had.
+/// The source text of a row's line, safe to print. It is empty if the file is unavailable.
 std::string code_of(const LineCost& row, const SourceLookup& source_of) {
   // A minified script is one line of megabytes.
   constexpr std::size_t kLongestCode = 1000;
@@ -24,7 +24,8 @@ std::string code_of(const LineCost& row, const SourceLookup& source_of) {
   return printable(code);
 }
 
-/// "file:line  code  function" in `room` columns. The function gives way to the code.
+/// Formats "file:line  code  function" in `room` columns. The function name is shortened or dropped
+/// first.
 Caption line_caption(const LineCost& row, std::size_t place_columns, std::size_t room,
                      const SourceLookup& source_of) {
   constexpr std::size_t kLeastRoomForAName = 8;

@@ -63,12 +63,13 @@ std::string memory_table(const MemorySummary& summary, std::size_t top, const Te
             Color::bold);
   if (summary.resident_peak && summary.has_metric[kPeakColumn]) {
     const std::int64_t difference = *summary.resident_peak - summary.total[kPeakColumn].bytes;
-    table.add(columns([&](std::size_t i) {
-                return i == kPeakColumn ? amount_text(difference, Unit::bytes) : "";
-              }),
-              {fmt::format(fmt::runtime(difference >= 0 ? "outside the heap, of {} resident"
-                                                        : "not resident, as only {} is"),
-                           amount_text(*summary.resident_peak, Unit::bytes))});
+    table.add(
+        columns([&](std::size_t i) {
+          return i == kPeakColumn ? amount_text(difference, Unit::bytes) : "";
+        }),
+        {fmt::format(fmt::runtime(difference >= 0 ? "outside the heap, of {} resident"
+                                                  : "not resident: the process had only {} in RAM"),
+                     amount_text(*summary.resident_peak, Unit::bytes))});
   }
   return table.text(style);
 }

@@ -43,6 +43,8 @@ OrderedJson thread_json(const Report::ThreadRow& row, Unit unit) {
                         {"process", row.process}, {"name", row.name},
                         {"samples", row.samples}, {"busy_us", microseconds_of(row.total, unit)},
                         {"total", row.total},     {"process_title", row.process_title}};
+  if (!row.cgroup.empty()) object["cgroup"] = row.cgroup;
+  if (!row.container.empty()) object["container"] = row.container;
   if (const auto& time = row.scheduling) {
     object["running_us"] = to_microseconds(time->running);
     object["waiting_us"] = to_microseconds(time->blocked + time->preempted);

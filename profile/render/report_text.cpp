@@ -39,7 +39,7 @@ std::string cost_table(const Report& report, const auto& rows, const std::string
 }
 
 std::string left_out_line(std::size_t rows, std::size_t top) {
-  return top < rows ? fmt::format("{} more are left out.\n", rows - top) : "";
+  return top < rows ? fmt::format("{} more are not shown.\n", rows - top) : "";
 }
 
 std::string group_table(const Report& report, std::size_t top, const TextStyle& style,
@@ -115,8 +115,10 @@ std::string report_heading(const Report& report, const TextStyle& style,
 std::string report_table(const Report& report, std::size_t top, const TextStyle& style,
                          const SourceLookup& source_of) {
   std::string text = report_heading(report, style);
-  for (const auto& [cause, count] : report.losses) {
-    text += fmt::format("lost: {} ({})\n", printable(cause), count);
+  // A loss that matters has a warning of its own, so the raw counts are only for the full report.
+  if (style.whole) {
+    for (const auto& [cause, count] : report.losses)
+      text += fmt::format("lost: {} ({})\n", printable(cause), count);
   }
   const std::string answers =
       group_table(report, top, style, source_of) +

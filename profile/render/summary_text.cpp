@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "profile/base/scanning.h"
 #include "profile/base/text.h"
@@ -13,7 +14,7 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kOnlyFirstRows{"only_first_rows", "These are the first rows.",
+constexpr DiagnosticKind kOnlyFirstRows{"only_first_rows", "Only the top rows are shown.",
                                         Severity::note};
 
 /// A table that can be given more or fewer rows.
@@ -59,8 +60,15 @@ std::size_t own_lines_worth_showing(const Report& report) {
   return has_lines && !report.is_about_waits() ? end - rows.begin() : 0;
 }
 
+/// Only a recording of several process trees has cgroups.
+bool has_unrelated_processes(const Report& report) {
+  return std::ranges::any_of(report.threads,
+                             [](const Report::ThreadRow& row) { return !row.cgroup.empty(); });
+}
+
 /// A script's few helper processes are not worth a table.
 std::size_t commands_worth_showing(const Report& report) {
+  if (has_unrelated_processes(report)) return report.threads.size();
   const Summary& summary = *report.summary;
   const Duration whole = summary.wall.value_or(WallTime{}).whole();
   const std::size_t count = std::ranges::count_if(summary.commands, [&](const CommandCost& row) {
@@ -89,7 +97,33 @@ std::string wall_time_line(const Summary& summary, const TextStyle& style) {
                      percent(waiting), percent(kept));
 }
 
+std::string process_table(const Report& report, std::size_t top, const TextStyle& style) {
+  // Each process is represented by its first thread, which gets the total of them all.
+  std::vector<Report::ThreadRow> rows;
+  std::map<std::pair<std::int64_t, std::string_view>, std::size_t> row_of;
+  for (const Report::ThreadRow& thread : report.threads) {
+    const auto [entry, is_new] =
+        row_of.try_emplace({thread.pid, thread.process_title}, rows.size());
+    if (is_new) {
+      rows.push_back(thread);
+    } else {
+      rows[entry->second].total += thread.total;
+    }
+  }
+  if (rows.size() < 2) return "";
+  std::ranges::stable_sort(rows, std::greater(), &Report::ThreadRow::total);
+  TextTable table({total_word(report.metric), "", "pid", "process"});
+  for (const Report::ThreadRow& row : std::span(rows).first(std::min(top, rows.size()))) {
+    // Pid 0 is a pseudo-process, such as "(other processes)".
+    table.add({amount_text(row.total, report.metric.unit), share_text(row.total, report.total),
+               row.pid == 0 ? "" : std::to_string(row.pid)},
+              {row.process_title, row.container.empty() ? "" : "container " + row.container});
+  }
+  return table.text(style);
+}
+
 std::string commands_table(const Report& report, std::size_t top, const TextStyle& style) {
+  if (has_unrelated_processes(report)) return process_table(report, top, style);
   const std::span<const CommandCost> rows = report.summary->commands;
   if (rows.size() < 2) return "";
   const bool has_wall = rows.front().wall.has_value();

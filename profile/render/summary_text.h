@@ -5,7 +5,7 @@
 
 namespace stackwire {
 
-/// The height of a screen where there is no terminal to ask.
+/// The screen height that is assumed when the output is not a terminal.
 inline constexpr std::size_t kLinesOfAScreen = 24;
 
 /// The first rows of a report that has a `summary`, in at most `lines` lines: whether the program
@@ -18,7 +18,12 @@ std::string summary_text(const Report& report, std::size_t lines, const TextStyl
 /// known.
 std::string wall_time_line(const Summary& summary, const TextStyle& style);
 
-/// The first `top` commands. Nothing unless there are several.
+/// The `top` busiest processes, with their pids and containers. It is empty unless there are
+/// several.
+std::string process_table(const Report& report, std::size_t top, const TextStyle& style);
+
+/// The first `top` commands. It is empty unless there are several. A recording of a cgroup or of
+/// the whole machine has unrelated processes, so it gets the `process_table` instead.
 std::string commands_table(const Report& report, std::size_t top, const TextStyle& style);
 
 /// The first `top` of the program's own lines that have a cost themselves.

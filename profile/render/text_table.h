@@ -9,14 +9,14 @@
 
 namespace stackwire {
 
-/// What the place that text is printed to can show.
+/// What the terminal or file that receives the text can show.
 struct TextStyle {
-  /// Names are shortened to fit.
+  /// The width to which names are shortened.
   std::size_t columns = 160;
   bool has_color = false;
-  /// Whether names are left whole, and lists of threads too.
+  /// Whether names and lists are shown in full.
   bool whole = false;
-  /// Words the remarks under a table.
+  /// Gives the text of the notes under a table.
   Wording wording = plain_wording;
 };
 
@@ -25,7 +25,7 @@ enum class Color : std::uint8_t { plain, bold, faint, red, green };
 /// `text` between the escape sequences of ECMA-48 for that colour, if the style allows colours.
 std::string colored(std::string text, Color color, const TextStyle& style);
 
-/// What a row of a table is about. Text from a profile may be given as it is.
+/// The label of a table row. Text from a profile needs no escaping, because the table does that.
 struct Caption {
   /// The part that is shortened.
   std::string name;

@@ -6,7 +6,7 @@
 #include "profile/query/timeline.h"
 #include "profile/query/wait_changes.h"
 
-/// The views of docs/http-api.md that the page draws.
+/// The JSON of the HTTP API's views, which the page draws.
 namespace stackwire {
 
 /// With `compared`, each amount also has a member for the baseline.

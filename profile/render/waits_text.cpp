@@ -91,7 +91,7 @@ std::string line_place(std::string_view url, std::uint32_t line) {
 }
 
 std::string wait_title(const WaitRow& row) {
-  if (row.cause == WaitCause::ready) return "ready, kept from running";
+  if (row.cause == WaitCause::ready) return "ready to run, but not scheduled";
   std::string title(row.cause == WaitCause::other ? to_string(WaitKind::blocked)
                                                   : to_string(row.cause));
   if (row.cause == WaitCause::other && row.is_task) title = "suspended";
@@ -120,7 +120,7 @@ std::string notable_waits_table(const Report& report, std::size_t top, const Tex
 std::string stalls_table(const std::vector<Stall>& stalls, std::size_t top,
                          const TextStyle& style) {
   if (stalls.empty()) {
-    return fmt::format("\nNo event loop was seen to go {} ms without polling.\n",
+    return fmt::format("\nNo stalls: no event loop was seen to go {} ms without polling.\n",
                        kShortestStall / std::chrono::milliseconds(1));
   }
   TextTable table({"stalled", "blocked", "from", "thread and function"});

@@ -100,7 +100,7 @@ TEST(Diagnostics, UnsymbolizedCodeIsReportedOnceAndOnlyWithoutAKnownCause) {
   profile.diagnostics.at(0).text = "Another release worded this differently.";
   warn_of_unnamed_code(profile);
   EXPECT_THAT(warning_texts(profile.diagnostics),
-              ElementsAre("100.0% of the profile is in code of libz.so that has no names."));
+              ElementsAre("100.0% of the profile is in libz.so, which has no symbols."));
 
   const Diagnostic cause = DiagnosticKind{"binary_not_found", "{} was not found."}("/lib/libz.so");
   profile.diagnostics.push_back(cause);

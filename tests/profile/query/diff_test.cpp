@@ -68,7 +68,7 @@ TEST(Diff, ACommentHasNoRowsOfZeros) {
   const std::string comment = diff_markdown(
       two_files(read_text("main;run;a 50\nmain;b 50\n"), read_text("main;run;a 80\nmain;b 50\n")),
       9);
-  EXPECT_EQ(comment, R"(**slower**: wall time +30.0% (one run a side, against a limit of 10%)
+  EXPECT_EQ(comment, R"(**slower**: wall time +30.0% (one run of each, against a limit of 10%)
 
 | Measure | Before | After | Change |  | Verdict |
 |---|--:|--:|--:|--:|---|

@@ -80,7 +80,7 @@ TEST(Report, TwoKindsOfTimeAreNotAddedUp) {
   EXPECT_THAT(report_table(make_report({profile, {.metric = "wall"}}), 9),
               ::testing::Not(HasSubstr("busy")));
   // A timeline adds nothing up, so it shows both threads.
-  EXPECT_THAT(written(profile), HasSubstr("Thread 4 (1 ms = 1 ms of wall)"));
+  EXPECT_THAT(written(profile), HasSubstr("Thread 4 (wall time)"));
 }
 
 TEST(Report, AChainOfSmallCallsLeavesRoomForALargeOne) {

@@ -40,7 +40,7 @@ TEST(Selection, FocusAndIgnoreLookAtWholeStacks) {
   EXPECT_THAT(timeline_of(Selection(profile, {.focus = "^par", .ignore = "lex"}).copy()),
               ElementsAre("1000+1000 m;parse"));
   EXPECT_THAT([&] { Selection(profile, {.focus = "("}); },
-              ::testing::ThrowsMessage<Error>(HasSubstr("no regular expression")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("not a valid regular expression")));
 }
 
 TEST(Selection, AnUnknownMetricListsTheKnownOnes) {

@@ -116,10 +116,10 @@ TEST(Lines, OfAFileOrOfNamesakesAreTheProgramsOwn) {
                       Unit::nanoseconds, 100'000'000, SIZE_MAX, {}, {});
   };
   EXPECT_THAT(text_of("./app/etl.py"), ::testing::ContainsRegex("60.0 ms +3\n"));
-  EXPECT_THAT(text_of("<module>"), HasSubstr("1 other lines are left out"));
+  EXPECT_THAT(text_of("<module>"), HasSubstr("1 other lines are not shown"));
   EXPECT_THAT(text_of("<module>"), Not(HasSubstr("site-packages")));
   EXPECT_THAT([&] { text_of("elt.py"); },
-              ::testing::ThrowsMessage<std::exception>(HasSubstr("The nearest are: etl.py")));
+              ::testing::ThrowsMessage<std::exception>(HasSubstr("The closest names are: etl.py")));
 }
 
 TEST(Summary, FitsItsLinesAndShowsTheSourceUnlessThatHasChanged) {

@@ -1,4 +1,4 @@
-#include "profile/query/namesakes.h"
+#include "profile/query/position_matching.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,24 +9,25 @@ namespace {
 using IndexPairs = std::vector<std::pair<std::size_t, std::size_t>>;
 
 /// How many lines `after` is from where the known shifts around `before` would put it.
-double lines_astray(SourcePosition before, SourcePosition after, const LineShifts& shifts) {
+double lines_off(SourcePosition before, SourcePosition after, const LineShifts& shifts) {
   constexpr double kLinesInAColumn = 0.01;
   const std::int64_t moved = after.line - before.line;
-  std::int64_t astray = shifts.empty() ? std::abs(moved) : INT64_MAX;
+  std::int64_t distance = shifts.empty() ? std::abs(moved) : INT64_MAX;
   const auto next = shifts.upper_bound(before.line);
-  if (next != shifts.end()) astray = std::abs(moved - next->second);
-  if (next != shifts.begin()) astray = std::min(astray, std::abs(moved - std::prev(next)->second));
-  return static_cast<double>(astray) +
+  if (next != shifts.end()) distance = std::abs(moved - next->second);
+  if (next != shifts.begin())
+    distance = std::min(distance, std::abs(moved - std::prev(next)->second));
+  return static_cast<double>(distance) +
          kLinesInAColumn * static_cast<double>(std::abs(after.column - before.column));
 }
 
-/// What a pair adds to an alignment, or 0 if it is not allowed. One pair that lies exactly right
-/// outweighs two that are far off.
+/// The score that a pair adds to an alignment, or 0 if it is not allowed. One exact pair outweighs
+/// two that are far off.
 double likelihood(SourcePosition before, SourcePosition after, const LineShifts& shifts,
                   bool have_a_name) {
   constexpr double kFarthestWithNoName = 40;
-  const double astray = lines_astray(before, after, shifts);
-  return have_a_name || astray <= kFarthestWithNoName ? 1 + 2 / (1 + astray) : 0;
+  const double distance = lines_off(before, after, shifts);
+  return have_a_name || distance <= kFarthestWithNoName ? 1 + 2 / (1 + distance) : 0;
 }
 
 bool moved_as_one(std::span<const SourcePosition> before, std::span<const SourcePosition> after) {
@@ -36,8 +37,8 @@ bool moved_as_one(std::span<const SourcePosition> before, std::span<const Source
          });
 }
 
-/// For lists too long to align, as in minified code: by order if they are equally long, and else
-/// only those that stayed in place.
+/// Pairs lists that are too long to align, as in minified code: by order if they are equally long,
+/// and otherwise only the functions that did not move.
 IndexPairs pair_quickly(std::span<const SourcePosition> before,
                         std::span<const SourcePosition> after) {
   IndexPairs pairs;
@@ -53,9 +54,9 @@ IndexPairs pair_quickly(std::span<const SourcePosition> before,
 
 }  // namespace
 
-IndexPairs pair_namesakes(std::span<const SourcePosition> before,
-                          std::span<const SourcePosition> after, const LineShifts& shifts,
-                          bool have_a_name) {
+IndexPairs pair_by_position(std::span<const SourcePosition> before,
+                            std::span<const SourcePosition> after, const LineShifts& shifts,
+                            bool have_a_name) {
   constexpr std::size_t kMostCellsAligned = 4'000'000;
   if (moved_as_one(before, after) || before.size() * after.size() > kMostCellsAligned) {
     return pair_quickly(before, after);
