@@ -11,12 +11,6 @@ namespace stackwire {
 namespace {
 
 /// A source tells only once why a program's allocations are missing, and that stays true.
-bool is_about_memory(const Diagnostic& diagnostic) {
-  const std::string& code = diagnostic.code;
-  return code.starts_with("allocations_") || code.starts_with("objects_") ||
-         code == "releases_dropped";
-}
-
 const Samples& growth_of(const Batch& batch, const Thread& thread) {
   return thread.samples(batch.find_metric(kResidentGrowthMetric).value_or(MetricId(kMaxMetrics)));
 }
@@ -179,8 +173,7 @@ SharedBatch end_of_heap(std::span<const SharedBatch> batches, Timestamp time) {
   for (const Thread& thread : held.threads) {
     for (Block block : thread.blocks) {
       if (block.released != kStillHeld) continue;
-      copier.add(thread, {block.allocated, kStillHeld, block.stack, block.labels, block.kind, false,
-                          -block.bytes, -block.samples, -block.variance});
+      copier.add(thread, block.cancellation());
       block.released = std::max(time, block.allocated);
       block.is_leaked = true;
       copier.add(thread, block);

@@ -116,7 +116,8 @@ std::string file_stem(const RecordingSummary& summary) {
 }
 
 OrderedJson summary_json(const RecordingSummary& summary, Wording wording) {
-  return summary_with(summary, diagnostics_json(worded(summary.diagnostics, wording)));
+  const Diagnostics notices = notices_of(summary.diagnostics, summary.losses, summary.samples);
+  return summary_with(summary, diagnostics_json(worded(notices, wording)));
 }
 
 std::string stored_summary(const RecordingSummary& summary) {

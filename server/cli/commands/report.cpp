@@ -50,7 +50,7 @@ int report(const ReportOptions& options) {
   };
   const Selection selection = refinement.select(profile);
   Report result = report_on(selection);
-  show_warnings(notices_of(result.diagnostics, result.losses));
+  show_warnings(notices_of(result.diagnostics, result.losses, profile.sample_count()));
   result.diagnostics = worded(std::move(result.diagnostics), with_advice);
   const SourceLookup source_of = sources_of_report(profile, options, frontend);
   // The lines of one function or file are chosen by their cost, and not by the terminal's height.

@@ -76,10 +76,10 @@ void ClassSizes::resize(const std::map<Class, std::int64_t>& sizes, Timestamp ti
       Growth& newest = growths.back();
       const std::int64_t part = std::min(-change, newest.bytes);
       const std::int64_t samples = part == newest.bytes ? 1 : 0;
-      piece.add_block(thread, {newest.time, kStillHeld, stack, labels, BlockKind::heap, false,
-                               -part, -samples});
-      piece.add_block(
-          thread, {newest.time, time, stack, labels, BlockKind::heap, is_leaked, part, samples});
+      const Block freed{newest.time,     time,      stack, labels,
+                        BlockKind::heap, is_leaked, part,  samples};
+      piece.add_block(thread, freed.cancellation());
+      piece.add_block(thread, freed);
       change += part;
       newest.bytes -= part;
       if (newest.bytes == 0) growths.pop_back();
