@@ -10,7 +10,6 @@
 namespace stackwire {
 namespace {
 
-/// A source tells only once why a program's allocations are missing, and that stays true.
 const Samples& growth_of(const Batch& batch, const Thread& thread) {
   return thread.samples(batch.find_metric(kResidentGrowthMetric).value_or(MetricId(kMaxMetrics)));
 }
