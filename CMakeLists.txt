@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(stackwire VERSION 0.1.0 LANGUAGES CXX)
+project(stackwire VERSION 0.2.0 LANGUAGES CXX)
 
 option(STACKWIRE_TESTS "Build the tests and the programs that they sample" OFF)
 option(STACKWIRE_PAGE "Build the web page into the server, which needs Node.js" ${PROJECT_IS_TOP_LEVEL})

@@ -9,7 +9,7 @@ if(STACKWIRE_GIT)
   FetchContent_Declare(stackwire GIT_REPOSITORY ${STACKWIRE_GIT} GIT_TAG ${STACKWIRE_GIT_TAG})
   FetchContent_MakeAvailable(stackwire)
 else()
-  find_package(stackwire 0.1 REQUIRED)
+  find_package(stackwire 0.2 REQUIRED)
 endif()
 
 add_executable(tiny compiler.cpp machine.cpp main.cpp)
