@@ -78,6 +78,13 @@ UnwindInfo Binary::find_unwind_info(FileOffset offset) {
   }
   UnwindInfo info{tables().rule_at(*address), follows_call};
   info.frame_bytes = tables().frame_bytes(*address, info.rule);
+  if (elf_->arch() == Arch::aarch64 && library_.starts_with("libc.so") &&
+      info.rule.kind == UnwindRule::Kind::offsets && info.rule.saved_count == 0) {
+    // glibc blocks in leaf functions, and the kernel does not give a blocked thread's link
+    // register. Only glibc calls its internal ones, so their caller can be left out of the stack.
+    const std::string name = symbol_name_at(*address);
+    if (name.empty() || name.starts_with("__")) info.frame_bytes = info.rule.cfa_offset;
+  }
   if (info.rule.kind == UnwindRule::Kind::none && may_hold_c_library_) {
     // Threads start in these functions. musl, and glibc on ARM, give them no unwind table.
     const std::string name = symbol_name_at(*address);

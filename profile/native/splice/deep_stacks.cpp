@@ -10,9 +10,10 @@ namespace stackwire::native {
 /// Unwinds the whole stack, and hands that to the runtime's splicer.
 class DeepStacks::WholeStackSplicer final : public Splicer {
  public:
-  WholeStackSplicer(std::shared_ptr<Splicer> runtime, const Registers& registers, std::string rest,
-                    SharedNumber root, SharedNumber bytes_held)
+  WholeStackSplicer(std::shared_ptr<Splicer> runtime, Arch arch, const Registers& registers,
+                    std::string rest, SharedNumber root, SharedNumber bytes_held)
       : runtime_(std::move(runtime)),
+        arch_(arch),
         registers_(registers),
         rest_(std::move(rest)),
         root_(std::move(root)),
@@ -41,25 +42,26 @@ class DeepStacks::WholeStackSplicer final : public Splicer {
     }
     const std::string whole = std::string(cut.copy) + rest_;
     std::vector<WalkedFrame> frames;
-    spliced.truncated = unwind(Arch::x86_64, registers_, whole, cut.code, frames) != StackEnd::root;
+    spliced.truncated = unwind(arch_, registers_, whole, cut.code, frames) != StackEnd::root;
     runtime_->splice({frames, whole, spliced.truncated, cut.code}, spliced);
   }
 
  private:
   std::shared_ptr<Splicer> runtime_;
+  Arch arch_;
   Registers registers_;
   std::string rest_;
   SharedNumber root_;
   SharedNumber bytes_held_;
 };
 
-bool DeepStacks::may_be_cut(std::uint64_t start, std::string_view copy) {
+bool DeepStacks::may_be_cut(Arch arch, std::uint64_t start, std::string_view copy) {
   // A copy that is shorter than others, and ends with a page, has met the end of the mapping.
   constexpr std::uint64_t kPageBytes = 4096;
   longest_copy_ = std::max(longest_copy_, copy.size());
   if (copy.empty() || (copy.size() < longest_copy_ && (start + copy.size()) % kPageBytes == 0))
     return false;
-  return !end_of_thread_stack(start, copy);
+  return !end_of_thread_stack(arch, start, copy);
 }
 
 std::string DeepStacks::read_rest(std::uint64_t start, const CaughtThread& caught,
@@ -83,7 +85,8 @@ std::string DeepStacks::read_rest(std::uint64_t start, const CaughtThread& caugh
     rest.resize(known + step);
     const ProcessMemory::Part part{from + known, std::span(rest).subspan(known)};
     rest.resize(known + memory_->read({&part, 1}));
-    const std::optional<std::uint64_t> end = end_of_thread_stack(from, rest);
+    const std::optional<std::uint64_t> end =
+        end_of_thread_stack(caught.sample.user_arch, from, rest);
     if (end) rest.resize(*end - from);
     if (!end && rest.size() == known + step) continue;
     rest.shrink_to_fit();
@@ -96,11 +99,12 @@ std::string DeepStacks::read_rest(std::uint64_t start, const CaughtThread& caugh
 std::shared_ptr<Splicer> DeepStacks::capture(ScriptReader& reader, const CaughtThread& thread) {
   const SampleRecord& sample = thread.sample;
   const bool is_read = thread.motion != ThreadMotion::running || !reader.needs_still_thread();
-  if (sample.user_arch != Arch::x86_64 || !is_read) return reader.capture(thread);
+  if ((sample.user_arch != Arch::x86_64 && sample.user_arch != Arch::aarch64) || !is_read)
+    return reader.capture(thread);
   const Registers registers =
       Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
   const std::uint64_t start = registers.get(traits_of(sample.user_arch).stack_pointer).value_or(0);
-  if (!may_be_cut(start, sample.stack)) return reader.capture(thread);
+  if (!may_be_cut(sample.user_arch, start, sample.stack)) return reader.capture(thread);
 
   constexpr std::size_t kMaxThreads = 65'536;
   if (threads_.size() >= kMaxThreads) threads_.clear();
@@ -117,8 +121,8 @@ std::shared_ptr<Splicer> DeepStacks::capture(ScriptReader& reader, const CaughtT
   std::shared_ptr<Splicer> splicer =
       reader.capture({thread.own_tid, thread.motion, longer, thread.time, thread.is_main});
   if (!splicer) return nullptr;
-  return std::make_shared<WholeStackSplicer>(std::move(splicer), registers, std::move(rest),
-                                             known.root, bytes_held_);
+  return std::make_shared<WholeStackSplicer>(std::move(splicer), sample.user_arch, registers,
+                                             std::move(rest), known.root, bytes_held_);
 }
 
 }  // namespace stackwire::native

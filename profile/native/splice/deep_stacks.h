@@ -34,7 +34,7 @@ class DeepStacks {
   };
 
   /// Whether more of the stack may follow the copy, which starts at `start`.
-  bool may_be_cut(std::uint64_t start, std::string_view copy);
+  bool may_be_cut(Arch arch, std::uint64_t start, std::string_view copy);
   /// What follows the copy, up to the end of the stack. Empty if that is not known for sure.
   std::string read_rest(std::uint64_t start, const CaughtThread& caught, Thread& thread) const;
 

@@ -1,11 +1,12 @@
 #include "profile/native/unwind/unwind_tables.h"
-#include "profile/native/unwind/x86.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
 #include <algorithm>
 
+#include "profile/native/unwind/aarch64.h"
+#include "profile/native/unwind/x86.h"
 #include "profile/native/unwind/x86_frames.h"
 
 namespace stackwire::native {
@@ -194,10 +195,7 @@ bool UnwindTables::follows_call(LinkAddress return_address) const {
   }
   const auto before =
       load<std::uint32_t>(elf_.bytes_at(LinkAddress{raw(return_address) - 4}, 4), 0);
-  if (elf_.arch() != Arch::aarch64 || !before) return true;
-  const bool is_bl = (*before & 0xFC000000) == 0x94000000;
-  const bool is_blr = (*before & 0xFEFFF000) == 0xD63F0000;  // Also BLRAA and BLRAB.
-  return is_bl || is_blr;
+  return elf_.arch() != Arch::aarch64 || !before || aarch64::is_call(*before);
 }
 
 }  // namespace stackwire::native

@@ -1,5 +1,7 @@
 #include "profile/native/unwind/unwinder.h"
 
+#include "profile/native/machine/pointer_authentication.h"
+
 namespace stackwire::native {
 namespace {
 
@@ -15,6 +17,8 @@ class Walk {
         registers_(registers),
         stack_(registers.get(arch_.stack_pointer).value_or(0), stack, arch_.word_bytes),
         code_(code),
+        is_aarch64_(arch == Arch::aarch64),
+        narrow_code_mask_(return_address_mask(arch, stack_.start())),
         lacks_frame_pointer_(!registers.get(arch_.frame_pointer)),
         only_essential_(only_essential) {}
 
@@ -34,7 +38,7 @@ class Walk {
       if (rule.kind == UnwindRule::Kind::root) return StackEnd::root;
       if (rule.kind == UnwindRule::Kind::elsewhere) return StackEnd::no_unwind_info;
       if (lacks_frame_pointer_ && info->frame_bytes) recover_frame_pointer(*info->frame_bytes);
-      const bool by_table = rule.kind != UnwindRule::Kind::none;
+      const bool by_table = rule.kind != UnwindRule::Kind::none && !skips_caller(*info);
       if (const auto end = by_table ? step_by(rule) : step_by_frame_pointer()) return *end;
 
       const std::uint64_t sp = registers_.get(arch_.stack_pointer).value_or(0);
@@ -47,6 +51,7 @@ class Walk {
       frame = {ProcessAddress{return_address_ - (rule.signal_frame ? 0 : 1)}, sp, frame_pointer()};
       info = code_.unwind_info(frame.address);
       if (info == nullptr) return StackEnd::no_unwind_info;
+      if (is_aarch64_ && !by_table) frame.stack_pointer = correct_stack_pointer(info->rule);
       if (by_table && !rule.signal_frame && !info->follows_call && !info->rule.signal_frame) {
         // No call can have pushed this return address. makecontext(3) and other fiber libraries put
         // one at the bottom of a fiber's stack. Whatever lies above it, or is left in the frame
@@ -66,6 +71,38 @@ class Walk {
 
   [[nodiscard]] std::uint64_t frame_pointer() const {
     return registers_.get(arch_.frame_pointer).value_or(0);
+  }
+
+  /// Whether this is a leaf function whose return address is in a link register that the sample
+  /// lacks. The walk then goes on from its caller's frame record, and leaves that caller out.
+  [[nodiscard]] bool skips_caller(const UnwindInfo& info) const {
+    return is_aarch64_ && innermost_ && info.frame_bytes && !registers_.get(arch_.return_address) &&
+           registers_.get(arch_.frame_pointer);
+  }
+
+  /// On AArch64 a frame record may lie anywhere in its frame, so a step by the frame pointer gives
+  /// only a lower bound for the caller's stack pointer. The caller's own frame pointer points to
+  /// where `rule` says that it has saved that register, which gives the exact value.
+  [[gnu::noinline]] std::uint64_t correct_stack_pointer(const UnwindRule& rule) {
+    std::uint64_t sp = registers_.get(arch_.stack_pointer).value_or(0);
+    if (rule.kind != UnwindRule::Kind::offsets || rule.cfa_register != arch_.stack_pointer)
+      return sp;
+    for (const UnwindRule::Saved& saved : std::span(rule.saved).first(rule.saved_count)) {
+      if (saved.reg == arch_.frame_pointer && frame_pointer() > sp)
+        sp = std::max(sp, frame_pointer() - saved.cfa_offset - rule.cfa_offset);
+    }
+    registers_.set(arch_.stack_pointer, sp);
+    return sp;
+  }
+
+  /// Removes the Thumb bit, or the signature of pointer authentication.
+  std::uint64_t code_address(std::uint64_t word) {
+    const std::uint64_t address = word & arch_.code_mask;
+    // The stack of a fiber may lie low in a large address space, so the wider mask is tried first.
+    const bool may_be_signed = (address & narrow_code_mask_) != address;
+    return may_be_signed && code_.unwind_info(ProcessAddress{address - 1}) == nullptr
+               ? address & narrow_code_mask_
+               : address;
   }
 
   /// The first derived rule that leads to a return address. Failing that, the frame pointer is
@@ -94,7 +131,8 @@ class Walk {
     const std::uint64_t lowest = registers_.get(arch_.stack_pointer).value_or(0) + frame_bytes;
     for (std::uint64_t record = lowest; record <= lowest + kMostExtraBytes;
          record += arch_.word_bytes) {
-      const std::uint64_t address = stack_.word_at(record + arch_.word_bytes).value_or(0);
+      const std::uint64_t address =
+          code_address(stack_.word_at(record + arch_.word_bytes).value_or(0));
       const UnwindInfo* caller = code_.unwind_info(ProcessAddress{address - 1});
       if (caller == nullptr || !caller->follows_call) continue;
       registers_.set(arch_.frame_pointer, record);
@@ -132,7 +170,7 @@ class Walk {
   std::optional<StackEnd> take_return_address(std::optional<std::uint64_t> address) {
     if (!address) return StackEnd::copy_exhausted;
     thumb_ = arch_.word_bytes == 4 && (*address & 1) != 0;
-    return_address_ = *address & arch_.code_mask;
+    return_address_ = code_address(*address);
     return std::nullopt;
   }
 
@@ -140,6 +178,8 @@ class Walk {
   Registers registers_;
   StackCopy stack_;
   CodeMap& code_;
+  bool is_aarch64_;
+  std::uint64_t narrow_code_mask_;
   bool lacks_frame_pointer_;
   bool only_essential_;
   bool needs_all_registers_ = false;

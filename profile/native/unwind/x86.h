@@ -9,6 +9,17 @@
 /// What is known of x86-64 code that has no unwind table.
 namespace stackwire::native {
 
+/// The registers that runtimes give a meaning, by their DWARF numbers.
+namespace x86 {
+inline constexpr std::uint8_t kRdi = 5;
+inline constexpr std::uint8_t kRbp = 6;
+inline constexpr std::uint8_t kRsp = 7;
+inline constexpr std::uint8_t kR9 = 9;
+inline constexpr std::uint8_t kR12 = 12;
+inline constexpr std::uint8_t kR13 = 13;
+inline constexpr std::uint8_t kRip = 16;
+}  // namespace x86
+
 /// The rule for a frame of this size, which includes the return address at its top.
 inline UnwindRule x86_frame_rule(std::int32_t bytes) {
   const ArchTraits& arch = traits_of(Arch::x86_64);
