@@ -8,12 +8,12 @@
 
 #include "profile/base/error.h"
 #include "profile/base/text.h"
-#include "profile/native/unwind/x86.h"
 #include "profile/runtimes/cpython/asyncio_tasks.h"
+#include "profile/runtimes/cpython/cpu.h"
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
-#include "profile/runtimes/cpython/jit_frames.h"
 #include "profile/runtimes/cpython/thread_waits.h"
+#include "profile/runtimes/jit/for_cpu.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
@@ -21,20 +21,8 @@ namespace {
 struct PythonProcess {
   Objects objects;
   std::string path;
-  native::Arch arch;
+  PythonCpu cpu;
 };
-
-/// With `-X perf`, 3.12 and 3.13 call each function through a copy of Python/asm_trampoline.S. It
-/// has no unwind table, and no frame pointer either.
-const native::UnwindInfo* trampoline_at(const native::ProcessMemory& memory,
-                                        std::uint64_t address) {
-  static const native::UnwindInfo kTrampoline{native::x86_frame_rule(16)};
-  // sub $8, %rsp; call *%rcx
-  constexpr std::string_view kUpToTheCall = "\x48\x83\xec\x08\xff\xd1";
-  return memory.bytes(address + 1 - kUpToTheCall.size(), kUpToTheCall.size()) == kUpToTheCall
-             ? &kTrampoline
-             : nullptr;
-}
 
 class PythonSplicer final : public native::Splicer {
  public:
@@ -42,9 +30,7 @@ class PythonSplicer final : public native::Splicer {
       : process_(std::move(process)), stack_(std::move(stack)) {}
 
   const native::UnwindInfo* unwind_info(native::ProcessAddress address) override {
-    return process_->arch == native::Arch::x86_64
-               ? trampoline_at(process_->objects.memory(), raw(address))
-               : nullptr;
+    return process_->cpu.trampoline_at(process_->objects.memory(), raw(address));
   }
 
   std::optional<native::RuntimeWait> wait_at(native::ProcessAddress futex) override {
@@ -54,11 +40,12 @@ class PythonSplicer final : public native::Splicer {
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {
     const int minor = process_->objects.layout().minor;
     spliced.task_name = stack_.task_name;
-    if (minor < 13 || process_->arch != native::Arch::x86_64) {
+    if (minor < 13) {
       interleave(stack_, minor, process_->path, machine, spliced);
       return;
     }
-    const MachineStack plain = unwind_past_jit(stack_, file_name(process_->path), machine);
+    const MachineStack plain =
+        process_->cpu.unwind_past_jit(stack_, file_name(process_->path), machine);
     spliced.truncated = plain.truncated;
     interleave(stack_, minor, process_->path, {plain.frames, {}, plain.truncated, machine.code},
                spliced);
@@ -73,10 +60,10 @@ class PythonReader final : public native::ScriptReader {
  public:
   PythonReader(const native::LoadedBinary& binary,
                const std::shared_ptr<const native::ProcessMemory>& memory,
-               const PythonLayout& layout)
+               const PythonLayout& layout, const PythonCpu& cpu)
       : memory_(memory),
         process_(std::make_shared<const PythonProcess>(
-            PythonProcess{{memory, layout}, binary.path, binary.arch})),
+            PythonProcess{{memory, layout}, binary.path, cpu})),
         exports_{binary.address_of("_PyRuntime"),  binary.address_of("PyCode_Type"),
                  binary.address_of("PyDict_Type"), binary.address_of("PyCoro_Type"),
                  binary.address_of("PyGen_Type"),  binary.address_of("PyAsyncGen_Type")},
@@ -115,12 +102,13 @@ std::unique_ptr<native::ScriptReader> open_python(
     const native::LoadedBinary& binary,
     const std::shared_ptr<const native::ProcessMemory>& memory) {
   const bool is_free_threaded = binary.address_of("_Py_DecRefShared") != 0;
-  const std::optional<PythonLayout> layout =
-      layout_of(minor_version(binary, *memory), is_free_threaded);
+  std::optional<PythonLayout> layout = layout_of(minor_version(binary, *memory), is_free_threaded);
   if (!layout)
     throw Error(fmt::format("Only the frames of CPython 3.{} to 3.{} can be read.", kOldestMinor,
                             kNewestMinor));
-  return std::make_unique<PythonReader>(binary, memory, *layout);
+  const PythonCpu cpu = for_cpu(binary.arch, python_on_x86_64(), python_on_aarch64());
+  layout->glibc_tid = cpu.glibc_tid_offset;
+  return std::make_unique<PythonReader>(binary, memory, *layout, cpu);
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ namespace stackwire::runtimes::cpython {
 /// after a field in that version's Include/ folder and holds its `offsetof`.
 struct PythonLayout {
   int minor = 0;
+  /// The thread id in glibc's `struct pthread`. It depends on the CPU, and `layout_of` leaves it 0.
+  std::uint32_t glibc_tid = 0;
 
   /// `_PyRuntimeState`
   struct {

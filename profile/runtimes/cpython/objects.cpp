@@ -153,10 +153,10 @@ std::int32_t Objects::tid_of(std::uint64_t thread_state) const {
 }
 
 std::int32_t Objects::tid_of_pthread(std::uint64_t pthread) const {
-  // A `pthread_t` points to the C library's descriptor, which has the id. These are its places in
-  // glibc on x86-64, in glibc on AArch64, and in musl.
+  // A `pthread_t` points to the C library's descriptor, which has the id.
+  constexpr std::uint32_t kMuslTid = 0x30;
   constexpr std::int32_t kHighestTid = 1 << 22;
-  for (const std::uint64_t place : {0x2d0, 0xd0, 0x30}) {
+  for (const std::uint32_t place : {layout_.glibc_tid, kMuslTid}) {
     const std::int32_t tid = memory_->value<std::int32_t>(pthread + place).value_or(0);
     if (tid > 0 && tid <= kHighestTid) return tid;
   }

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "profile/native/machine/pointer_authentication.h"
+
 namespace stackwire::runtimes::hotspot {
 namespace {
 
@@ -19,8 +21,8 @@ CodeBlob::Kind kind_of_blob(std::string_view name) {
 
 }  // namespace
 
-CodeCache::CodeCache(const JvmLayout& layout, const native::ProcessMemory& memory,
-                     JavaMethods& methods)
+CodeCache::CodeCache(native::Arch arch, const JvmLayout& layout,
+                     const native::ProcessMemory& memory, JavaMethods& methods)
     : layout_(layout), memory_(memory), methods_(methods) {
   constexpr std::uint64_t kMaxHeaps = 8;
   std::uint64_t bounds = 0;
@@ -34,6 +36,7 @@ CodeCache::CodeCache(const JvmLayout& layout, const native::ProcessMemory& memor
       heaps_.push_back(memory.value<std::uint64_t>(items + 8 * i).value_or(0));
   }
   range_ = {field(bounds, layout.cache_low), field(bounds, layout.cache_high)};
+  address_mask_ = native::return_address_mask(arch, range_.end);
 }
 
 /// Each heap has a byte for each of its segments, which says how many segments back to look for

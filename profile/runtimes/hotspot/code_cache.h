@@ -44,10 +44,14 @@ struct CodeSite {
 /// seen in an earlier `epoch` is checked before it is trusted.
 class CodeCache {
  public:
-  CodeCache(const JvmLayout& layout, const native::ProcessMemory& memory, JavaMethods& methods);
+  CodeCache(native::Arch arch, const JvmLayout& layout, const native::ProcessMemory& memory,
+            JavaMethods& methods);
 
-  [[nodiscard]] bool contains(std::uint64_t address) const {
-    return address >= range_.start && address < range_.end;
+  /// Removes the signature that a return address has under `-XX:UseBranchProtection`.
+  [[nodiscard]] std::uint64_t address_mask() const { return address_mask_; }
+  /// `word` may be signed.
+  [[nodiscard]] bool contains(std::uint64_t word) const {
+    return (word & address_mask_) >= range_.start && (word & address_mask_) < range_.end;
   }
 
   /// Null if there is no code. For a caller, `address` is one before the return address.
@@ -78,6 +82,7 @@ class CodeCache {
   JavaMethods& methods_;
   StubNames stub_names_{layout_, memory_};
   native::AddressRange range_;
+  std::uint64_t address_mask_ = 0;
   std::vector<std::uint64_t> heaps_;
   /// By their ends.
   std::map<std::uint64_t, KnownBlob> blobs_;

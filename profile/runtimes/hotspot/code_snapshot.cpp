@@ -1,15 +1,13 @@
 #include "profile/runtimes/hotspot/code_snapshot.h"
 
-#include "profile/runtimes/hotspot/frame_rules.h"
-
 namespace stackwire::runtimes::hotspot {
 
-const CodeSite* CodeSnapshot::add_return_address(std::uint64_t word, CodeCache& code,
-                                                 std::uint64_t epoch) {
-  const auto [entry, added] = places_.try_emplace(word - 1);
+const CodeSite* CodeSnapshot::add_return_address(std::uint64_t word, Jvm& jvm) {
+  const std::uint64_t call = (word & jvm.code.address_mask()) - 1;
+  const auto [entry, added] = places_.try_emplace(call);
   Place& place = entry->second;
-  if (added) place.site = code.site_at(word - 1, epoch);
-  if (added && place.site) place.unwind = rule_at_call(*place.site->blob);
+  if (added) place.site = jvm.code.site_at(call, jvm.epoch);
+  if (added && place.site) place.unwind = jvm.cpu.rule_at_call(*place.site->blob);
   return place.site.get();
 }
 

@@ -2,7 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "profile/runtimes/hotspot/code_cache.h"
+#include "profile/runtimes/hotspot/jvm.h"
 
 namespace stackwire::runtimes::hotspot {
 
@@ -16,7 +16,7 @@ class CodeSnapshot {
   };
 
   /// Looks up the code at a word of a stack, which may be a return address. Null if there is none.
-  const CodeSite* add_return_address(std::uint64_t word, CodeCache& code, std::uint64_t epoch);
+  const CodeSite* add_return_address(std::uint64_t word, Jvm& jvm);
   void add_interrupted(std::uint64_t address, Place place) { places_[address] = std::move(place); }
   void add_method(std::uint64_t address, JavaMethods& methods, std::uint64_t epoch);
 

@@ -70,7 +70,7 @@ std::shared_ptr<const std::string> DeepStack::complete(const Jvm& jvm,
   const native::SampleRecord& sample = thread.sample;
   const std::uint64_t copy_end =
       native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers)
-          .get(x86::kRsp)
+          .get(native::traits_of(sample.user_arch).stack_pointer)
           .value_or(0) +
       sample.stack.size();
   if (copy_end >= stack_base || stack_base - copy_end > kMaxOuterBytes ||

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "profile/runtimes/hotspot/frame_rules.h"
-
 namespace stackwire::runtimes::hotspot {
 namespace {
 
@@ -13,10 +11,6 @@ constexpr std::size_t kMaxFrozenWords = 128 << 10;
 constexpr std::size_t kMaxChunks = 256;
 /// How much of the thawed part of a chunk is searched for the frame that a late sample ends in.
 constexpr std::size_t kThawedWords = 512;
-
-/// The slot of an interpreted frame that points to its variables. On the heap, it and the slot of
-/// the caller's stack pointer hold distances from the frame pointer, in words.
-constexpr std::size_t kLocalsSlot = 56;
 
 /// The frame that has entered the continuation holds a `ContinuationEntry` just below its frame
 /// pointer, which refers to the object. Its layout differs between versions, and is not described.
@@ -68,7 +62,7 @@ std::optional<FrozenFrames::Chunk> FrozenFrames::copy_chunk(Jvm& jvm, JavaHeap::
 void FrozenFrames::add_code(Jvm& jvm, const Chunk& chunk, CodeSnapshot& snapshot) {
   for (std::size_t sp = 2; sp <= chunk.words.size(); ++sp) {
     if (!jvm.code.contains(chunk.at(sp - 1))) continue;
-    const CodeSite* site = snapshot.add_return_address(chunk.at(sp - 1), jvm.code, jvm.epoch);
+    const CodeSite* site = snapshot.add_return_address(chunk.at(sp - 1), jvm);
     if (site != nullptr && site->is_interpreter())
       snapshot.add_method(chunk.at(chunk.frame_pointer(sp) - kMethodSlot / 8), jvm.methods,
                           jvm.epoch);
@@ -96,6 +90,8 @@ std::optional<FrozenFrames> FrozenFrames::of_continuation(Jvm& jvm, std::uint64_
                                                           CodeSnapshot& snapshot) {
   const auto continuation = jvm.heap.object_at(address, kContinuationClass);
   FrozenFrames frozen;
+  frozen.cpu_ = jvm.cpu;
+  frozen.address_mask_ = jvm.code.address_mask();
   std::size_t words_left = kMaxFrozenWords;
   for (std::uint64_t next = jvm.heap.reference(continuation, "tail"); next != 0;) {
     const JavaHeap::Object object = jvm.heap.object_at(next, kStackChunkClass);
@@ -113,11 +109,11 @@ std::optional<FrozenFrames> FrozenFrames::of_continuation(Jvm& jvm, std::uint64_
 /// Appends the frames from the one at `sp` on. False unless they lead exactly to `end`, or, if that
 /// is the end of the chunk, beyond it.
 bool FrozenFrames::walk(const Chunk& chunk, std::size_t sp, std::size_t end,
-                        const CodeSnapshot& snapshot, native::SplicedStack& frames) {
+                        const CodeSnapshot& snapshot, native::SplicedStack& frames) const {
   // A callee that is interpreted moves the stack pointer, but not the one from which sizes count.
   std::size_t unextended_sp = sp;
   while (sp < end) {
-    const CodeSnapshot::Place* place = snapshot.place_at(chunk.at(sp - 1) - 1);
+    const CodeSnapshot::Place* place = snapshot.place_at((chunk.at(sp - 1) & address_mask_) - 1);
     if (place == nullptr) return false;
     const std::size_t callee_sp = sp;
     bool is_last = false;
@@ -125,10 +121,11 @@ bool FrozenFrames::walk(const Chunk& chunk, std::size_t sp, std::size_t end,
       const std::size_t fp = chunk.frame_pointer(sp);
       const JavaMethod* method = snapshot.method_at(chunk.at(fp - kMethodSlot / 8));
       if (method == nullptr) return false;
-      const std::uint64_t bytecode = chunk.at(fp - bytecode_slot(21) / 8);
+      const std::uint64_t bytecode = chunk.at(fp - cpu_.bytecode_slot / 8);
       frames.frames.push_back({.function = method->function.get(),
                                .line = method->call_at(bytecode - method->bytecode.start).line});
-      is_last = fp + chunk.at(fp - kLocalsSlot / 8) + 1 >= chunk.words.size();
+      // On the heap, these two slots hold distances from the frame pointer, in words.
+      is_last = fp + chunk.at(fp - cpu_.locals_slot / 8) + 1 >= chunk.words.size();
       unextended_sp = fp + chunk.at(fp - kCallersStackSlot / 8);
       sp = fp + 2;
     } else {

@@ -11,7 +11,7 @@ namespace stackwire::runtimes::hotspot {
 /// The outer frames of a virtual thread. When it parks, the JVM freezes its frames into chunks on
 /// the heap. When it runs again, only the innermost are thawed onto its carrier's stack, and the
 /// last of those returns to a barrier stub, which thaws the next. See
-/// share/runtime/continuationFreezeThaw.cpp and cpu/x86/stackChunkFrameStream_x86.inline.hpp.
+/// share/runtime/continuationFreezeThaw.cpp and cpu/CPU/stackChunkFrameStream_CPU.inline.hpp.
 class FrozenFrames {
  public:
   /// Copies the chunks of the continuation whose barrier is the return address at `barrier_slot`,
@@ -50,11 +50,13 @@ class FrozenFrames {
   static std::optional<Chunk> copy_chunk(Jvm& jvm, JavaHeap::Object object,
                                          std::size_t thawed_words, std::size_t max_words);
   static void add_code(Jvm& jvm, const Chunk& chunk, CodeSnapshot& snapshot);
-  static bool walk(const Chunk& chunk, std::size_t sp, std::size_t end,
-                   const CodeSnapshot& snapshot, native::SplicedStack& frames);
+  bool walk(const Chunk& chunk, std::size_t sp, std::size_t end, const CodeSnapshot& snapshot,
+            native::SplicedStack& frames) const;
   [[nodiscard]] std::optional<native::SplicedStack> thawed_callers_of(
       const Function& callee, const CodeSnapshot& snapshot) const;
 
+  JvmCpu cpu_;
+  std::uint64_t address_mask_ = 0;
   /// Innermost first.
   std::vector<Chunk> chunks_;
   /// Whether the thread stood still, so that the chunks are as they were at the sample.

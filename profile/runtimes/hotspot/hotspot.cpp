@@ -31,7 +31,7 @@ class JavaReader final : public native::ScriptReader {
         memory_(std::move(memory)) {}
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
-    if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
+    if (thread.sample.user_arch != arch_) return nullptr;
     const bool is_blocked = thread.motion == native::ThreadMotion::blocked;
     KnownThread& known = update_thread(thread.own_tid, is_blocked);
     ThreadFacts facts{known.name};
@@ -43,14 +43,13 @@ class JavaReader final : public native::ScriptReader {
   }
 
   std::unique_ptr<native::TaskReader> open_tasks() override {
-    if (arch_ != native::Arch::x86_64 || jvm_->layout.version < kVirtualThreadsVersion)
-      return nullptr;
-    return open_virtual_threads(memory_, *vm_, locate_source_);
+    if (jvm_->layout.version < kVirtualThreadsVersion) return nullptr;
+    return open_virtual_threads(arch_, memory_, *vm_, locate_source_);
   }
 
   bool has_started() override {
     if (!has_created_vm(variables_, *memory_)) return false;
-    jvm_.emplace(vm_.emplace(variables_, *memory_), *memory_, locate_source_);
+    jvm_.emplace(arch_, vm_.emplace(variables_, *memory_), *memory_, locate_source_);
     // The compilers read the option anew for each method. A user's own choice stands.
     const JvmFlag& option = jvm_->flags.debug_non_safepoints;
     if (option.address != 0 && !option.is_on &&

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "profile/runtimes/hotspot/code_snapshot.h"
-#include "profile/runtimes/hotspot/frame_rules.h"
 #include "profile/runtimes/hotspot/frozen_frames.h"
 
 namespace stackwire::runtimes::hotspot {
@@ -26,11 +25,13 @@ bool starts_jvm_collection(std::string_view name) {
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-/// An interpreted frame holds its caller's stack pointer, which lies above its variables.
-bool may_be_interpreted_frame(const native::StackCopy& stack, std::uint64_t frame_pointer) {
+/// An interpreted frame holds its caller's stack pointer, which is never far from the frame.
+bool may_be_interpreted_frame(const JvmCpu& cpu, const native::StackCopy& stack,
+                              std::uint64_t frame_pointer) {
   constexpr std::uint64_t kMaxVariableBytes = 1U << 20U;
-  return stack.word_at(frame_pointer - kCallersStackSlot).value_or(0) - frame_pointer <
-         kMaxVariableBytes;
+  const std::uint64_t lowest = frame_pointer - cpu.max_callers_stack_below;
+  return stack.word_at(frame_pointer - kCallersStackSlot).value_or(0) - lowest <
+         cpu.max_callers_stack_below + kMaxVariableBytes;
 }
 
 /// Continuations are seldom nested, but dead parts of a stack may hold earlier barriers.
@@ -42,29 +43,36 @@ class JavaSplicer final : public native::Splicer {
               std::shared_ptr<const std::string> deep_stack)
       : facts_(std::move(facts)),
         deep_stack_(std::move(deep_stack)),
-        bytecode_slot_(bytecode_slot(jvm.layout.version)),
+        bytecode_slot_(jvm.cpu.bytecode_slot),
         call_stub_return_(jvm.call_stub_return) {
     const native::SampleRecord& sample = thread.sample;
     const auto registers =
         native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
-    const native::StackCopy stack(registers.get(x86::kRsp).value_or(0),
+    const native::ArchTraits& arch = native::traits_of(sample.user_arch);
+    const native::StackCopy stack(registers.get(arch.stack_pointer).value_or(0),
                                   stack_to_unwind(sample.stack), 8);
-    const std::uint64_t pc = registers.get(x86::kRip).value_or(0);
-    bytecode_register_ = registers.get(x86::kR13).value_or(0);
+    const std::uint64_t pc = registers.get(arch.program_counter).value_or(0);
+    bytecode_register_ = registers.get(jvm.cpu.bytecode_register).value_or(0);
     if (auto site = jvm.code.site_at(pc, jvm.epoch)) {
-      if (site->is_interpreter()) add_method(jvm, stack, registers.get(x86::kRbp).value_or(0));
-      code_.add_interrupted(pc, {site, rule_when_interrupted(*site->blob, registers, jvm.memory)});
+      if (site->is_interpreter())
+        add_method(jvm, stack, registers.get(arch.frame_pointer).value_or(0));
+      code_.add_interrupted(
+          pc, {site, jvm.cpu.rule_when_interrupted(*site->blob, registers, stack, jvm.memory)});
     }
+    // A leaf function leaves its return address in the link register, if the CPU has one.
+    const std::uint64_t link = registers.get(arch.return_address).value_or(0);
+    if (link != pc && jvm.code.contains(link)) code_.add_return_address(link, jvm);
     // Which words are return addresses is known only once native frames have been unwound too. So
     // every word that points into the code cache is looked up.
     for (std::uint64_t at = stack.start(); const auto word = stack.word_at(at); at += 8) {
       if (!jvm.code.contains(*word)) continue;
-      const CodeSite* site = code_.add_return_address(*word, jvm.code, jvm.epoch);
-      if (site != nullptr && is_return_barrier(*site, *word - 1) && frozen_.size() < kMaxBarriers) {
+      const CodeSite* site = code_.add_return_address(*word, jvm);
+      const std::uint64_t call = (*word & jvm.code.address_mask()) - 1;
+      if (site != nullptr && is_return_barrier(*site, call) && frozen_.size() < kMaxBarriers) {
         if (auto frozen = FrozenFrames::capture(jvm, thread.motion, stack, at, code_))
           frozen_.emplace(stack.word_at(at - 8).value_or(0), std::move(*frozen));
       }
-      if (may_be_interpreted_frame(stack, at - 8)) add_method(jvm, stack, at - 8);
+      if (may_be_interpreted_frame(jvm.cpu, stack, at - 8)) add_method(jvm, stack, at - 8);
     }
   }
 
@@ -141,7 +149,7 @@ class JavaSplicer final : public native::Splicer {
         code_.method_at(copy.word_at(frame.frame_pointer - kMethodSlot).value_or(0));
     // Until a new frame has stored its method, its time goes to its caller.
     if (method == nullptr) return is_innermost && frame.frame_pointer - copy.start() < kMethodSlot;
-    // The frame's own copy of r13 is brought up to date only before a call.
+    // The interpreter saves its bytecode register in the frame only before a call.
     const bool is_in_register = is_innermost && bytecode_register_ >= method->bytecode.start &&
                                 bytecode_register_ < method->bytecode.end;
     const std::uint64_t bytecode =

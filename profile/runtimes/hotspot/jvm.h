@@ -3,17 +3,19 @@
 #include <chrono>
 #include <utility>
 
-#include "profile/runtimes/hotspot/code_cache.h"
+#include "profile/runtimes/hotspot/cpu.h"
 #include "profile/runtimes/hotspot/java_heap.h"
+#include "profile/runtimes/jit/for_cpu.h"
 
 namespace stackwire::runtimes::hotspot {
 
 /// What is known of one running JVM. Only the reader uses it, and its splicers keep what they need.
 struct Jvm {
-  Jvm(const VmStructs& vm, const native::ProcessMemory& process,
+  Jvm(native::Arch arch, const VmStructs& vm, const native::ProcessMemory& process,
       JavaMethods::LocateSource locate_source)
       : memory(process),
         layout(read_layout(vm, memory)),
+        cpu(for_cpu(arch, jvm_on_x86_64(layout.version), jvm_on_aarch64(layout.version))),
         flags(read_flags(vm, memory)),
         methods(layout, memory, std::move(locate_source)) {}
   Jvm(const Jvm&) = delete;
@@ -33,10 +35,11 @@ struct Jvm {
 
   const native::ProcessMemory& memory;
   JvmLayout layout;
+  JvmCpu cpu;
   JvmFlags flags;
   JavaHeap heap{layout, flags, memory};
   JavaMethods methods;
-  CodeCache code{layout, memory, methods};
+  CodeCache code{cpu.arch, layout, memory, methods};
   /// Where Java code returns to the stub through which C++ has called it.
   std::uint64_t call_stub_return = read_field(memory, 0, layout.call_stub_return);
   /// What was read in an epoch is trusted until its end.

@@ -25,9 +25,9 @@ std::string name_of_thread(JavaHeap& heap, JavaHeap::Object thread) {
 
 class VirtualThreads final : public native::TaskReader {
  public:
-  VirtualThreads(std::shared_ptr<const native::ProcessMemory> memory, const VmStructs& vm,
-                 JavaMethods::LocateSource locate_source)
-      : TaskReader(std::move(memory)), jvm_(vm, *pages(), std::move(locate_source)) {}
+  VirtualThreads(native::Arch arch, std::shared_ptr<const native::ProcessMemory> memory,
+                 const VmStructs& vm, JavaMethods::LocateSource locate_source)
+      : TaskReader(std::move(memory)), jvm_(arch, vm, *pages(), std::move(locate_source)) {}
 
   bool has_started() override {
     find_classes();
@@ -186,7 +186,7 @@ class VirtualThreads final : public native::TaskReader {
       if (word % 8 == 0 && word >= kLeastCompressed &&
           word + kLargestHeap - thread < 2 * kLargestHeap)
         try_object(word);
-      const bool is_native_address = word >> 32 > 0x1000 && word >> 47 == 0;
+      const bool is_native_address = word >> 32 > 0x1000 && word >> 48 == 0;
       if (!jvm_.flags.compressed_oops.is_on || is_native_address) continue;
       // Compiled frames keep compressed references, and a collection compresses the others too.
       for (const auto half : std::bit_cast<std::array<std::uint32_t, 2>>(word)) {
@@ -216,9 +216,9 @@ class VirtualThreads final : public native::TaskReader {
 }  // namespace
 
 std::unique_ptr<native::TaskReader> open_virtual_threads(
-    std::shared_ptr<const native::ProcessMemory> memory, const VmStructs& vm,
+    native::Arch arch, std::shared_ptr<const native::ProcessMemory> memory, const VmStructs& vm,
     JavaMethods::LocateSource locate_source) {
-  return std::make_unique<VirtualThreads>(std::move(memory), vm, std::move(locate_source));
+  return std::make_unique<VirtualThreads>(arch, std::move(memory), vm, std::move(locate_source));
 }
 
 std::string mounted_thread_name(Jvm& jvm, std::uint64_t carrier, std::string_view stack) {

@@ -10,7 +10,7 @@ inline constexpr int kVirtualThreadsVersion = 21;
 
 /// Reads the virtual threads that no carrier runs.
 std::unique_ptr<native::TaskReader> open_virtual_threads(
-    std::shared_ptr<const native::ProcessMemory> memory, const VmStructs& vm,
+    native::Arch arch, std::shared_ptr<const native::ProcessMemory> memory, const VmStructs& vm,
     JavaMethods::LocateSource locate_source);
 
 /// The name of the virtual thread that the `JavaThread` at `carrier` ran when `stack` was copied.

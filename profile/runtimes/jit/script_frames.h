@@ -9,17 +9,6 @@
 /// What the readers of several runtimes share.
 namespace stackwire::runtimes {
 
-/// The registers of x86-64 that these runtimes give a meaning, by their DWARF numbers.
-namespace x86 {
-inline constexpr std::uint8_t kRdi = 5;
-inline constexpr std::uint8_t kRbp = 6;
-inline constexpr std::uint8_t kRsp = 7;
-inline constexpr std::uint8_t kR9 = 9;
-inline constexpr std::uint8_t kR12 = 12;
-inline constexpr std::uint8_t kR13 = 13;
-inline constexpr std::uint8_t kRip = 16;
-}  // namespace x86
-
 /// A longer name of a function, class, file or thread is cut, or taken for damage.
 inline constexpr std::size_t kMaxJitNameLength = 4096;
 /// Compilers inline far less deeply. The limit ends a chain of callers that goes round in circles.

@@ -58,6 +58,7 @@ std::optional<std::string> zend_string_at(const native::PageCache& pages, std::u
 std::uint64_t instruction_in_registers(const native::SampleRecord& sample, std::uint64_t frame) {
   const auto registers =
       native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
+  // Zend/zend_execute.c chooses r14 and r15 on x86-64, and x27 and x28 on AArch64.
   const std::uint64_t first = sample.user_arch == native::Arch::x86_64 ? 14 : 27;
   return registers.get(first) == frame ? registers.get(first + 1).value_or(0) : 0;
 }

@@ -51,7 +51,7 @@ std::optional<std::pair<std::uint64_t, V8Object>> V8CodeSpace::search_before(
   // Machine code has few words that look like pointers. Where there are many, the address was a
   // stale word on the stack that points into data, and each try would cost a system call.
   int tries_left = 32;
-  constexpr std::uint64_t kEndOfUserMemory = std::uint64_t{1} << 47;
+  constexpr std::uint64_t kEndOfUserMemory = std::uint64_t{1} << 48;
   std::array<std::uint64_t, kV8SearchBlock / 8> words{};
   for (std::uint64_t block = address / kV8SearchBlock * kV8SearchBlock;
        address - block < kMaxV8CodeBytes; block -= kV8SearchBlock) {

@@ -1,8 +1,9 @@
 #include "profile/runtimes/v8/frames.h"
-#include "profile/native/machine/byte_reader.h"
-#include "profile/native/unwind/x86.h"
 
 #include <algorithm>
+
+#include "profile/native/machine/byte_reader.h"
+#include "profile/native/machine/pointer_authentication.h"
 
 namespace stackwire::runtimes {
 namespace {
@@ -169,43 +170,36 @@ SharedCalls V8Frames::calls_of(const native::StackCopy& stack, std::uint64_t fra
   return slots ? script_calls(*slots, address) : typed_calls(stack, frame, address);
 }
 
-std::optional<std::uint64_t> V8Frames::frameless_return_slot(const V8Code& code,
-                                                             std::uint64_t address) {
+std::uint64_t V8Frames::call_before(std::uint64_t return_address,
+                                    const native::StackCopy& stack) const {
+  return (return_address & native::return_address_mask(heap_.layout().cpu.arch, stack.start())) - 1;
+}
+
+std::optional<std::uint64_t> V8Frames::frameless_return_address(const V8Code& code,
+                                                                std::uint64_t address,
+                                                                const V8Sample& sample) const {
   constexpr std::uint64_t kAround = 96;
   const std::uint64_t from = std::max(code.start, address - kAround);
   const std::string bytes = heap_.memory().bytes(from, address - from + kAround).value_or("");
   if (bytes.empty()) return std::nullopt;
-  const std::size_t at = address - from;
-  if (from == code.start && code.kind == V8Code::Kind::baseline) {
-    // Its first call is of the built-in function that makes its frame.
-    std::string_view lengths = code.bytecode_lengths;
-    if (at < native::take_leb128(lengths).value_or(0) && at <= bytes.find('\xE8')) return 0;
-  } else if (from == code.start) {
-    const std::size_t push = bytes.find("\x55\x48\x89\xE5");  // push rbp; mov rbp, rsp
-    if (push != std::string::npos && at <= push + 1) return at <= push ? 0 : 8;
-  }
-  // After `mov rsp, rbp; pop rbp`, only the arguments are dropped before the `ret`.
-  constexpr std::string_view kLeave = "\x48\x8B\xE5\x5D";
-  constexpr std::size_t kLongestEpilogue = 10;
-  const std::size_t leave = std::string_view(bytes).substr(0, at).rfind(kLeave);
-  if (leave != std::string::npos && at - leave - kLeave.size() <= kLongestEpilogue) {
-    const std::string_view since = std::string_view(bytes).substr(leave, at - leave);
-    if (since.find_first_of("\xC2\xC3") == std::string::npos) return 0;
-  }
-  return std::nullopt;
+  V8CodeWindow window{bytes, address - from, from == code.start};
+  if (std::string_view lengths = code.bytecode_lengths; code.kind == V8Code::Kind::baseline)
+    window.baseline_prologue = native::take_leb128(lengths).value_or(0);
+  return heap_.layout().cpu.frameless_return_address(window, sample);
 }
 
 bool V8Frames::follows_call(std::uint64_t return_address) const {
-  const std::optional<std::string> code = heap_.memory().bytes(return_address - 7, 7);
-  return code && native::ends_in_x86_call(*code);
+  const auto code = heap_.memory().bytes(return_address - kV8CallBytes, kV8CallBytes);
+  return code && heap_.layout().cpu.ends_in_call(*code);
 }
 
-std::optional<std::uint64_t> V8Frames::caller_of_builtin(const native::StackCopy& stack,
-                                                         std::uint64_t frame, const Slots& slots) {
-  // Most built-in code has no frame, and leaves its return address on top of the stack.
-  const std::uint64_t top = stack.start() + (stack.word_at(stack.start()) == frame ? 8 : 0);
-  const std::uint64_t return_address = stack.word_at(top).value_or(0);
-  if (top >= frame || is_in_file(return_address)) return std::nullopt;
+std::optional<std::uint64_t> V8Frames::caller_of_builtin(const V8Sample& sample,
+                                                         const Slots& slots) {
+  // Most builtins have no frame, so the frame pointer is still that of their caller.
+  const std::optional<std::uint64_t> word = heap_.layout().cpu.leaf_return_address(sample);
+  if (!word) return std::nullopt;
+  const std::uint64_t return_address = call_before(*word, sample.stack) + 1;
+  if (is_in_file(return_address)) return std::nullopt;
   if (seen_.contains({slots.closure, return_address - 1, 0})) return return_address - 1;
   if (!follows_call(return_address)) return std::nullopt;
   const std::shared_ptr<const V8Code> code = code_at(return_address - 1);
@@ -221,16 +215,18 @@ std::optional<std::uint64_t> V8Frames::caller_of_builtin(const native::StackCopy
 
 std::vector<SharedCalls> V8Frames::innermost_calls(const native::StackCopy& stack,
                                                    const native::Registers& registers) {
-  const std::uint64_t address = registers.get(x86::kRip).value_or(0);
-  const std::uint64_t frame = registers.get(x86::kRbp).value_or(0);
+  const V8Cpu& cpu = heap_.layout().cpu;
+  const native::ArchTraits& arch = native::traits_of(cpu.arch);
+  const std::uint64_t address = registers.get(arch.program_counter).value_or(0);
+  const std::uint64_t frame = registers.get(arch.frame_pointer).value_or(0);
   std::optional<Slots> slots = slots_of(stack, frame);
   if (is_in_file(address)) {
     if (!slots) return {};
-    if (const auto caller = caller_of_builtin(stack, frame, *slots))
+    if (const auto caller = caller_of_builtin({registers, stack}, *slots))
       return {script_calls(*slots, *caller)};
     // The interpreter saves its offset in the frame only before a call.
-    const std::uint64_t offset = registers.get(x86::kR9).value_or(0);
-    if (registers.get(x86::kR12) == slots->bytecode && offset < kMaxV8BytecodeBytes &&
+    const std::uint64_t offset = registers.get(cpu.bytecode_offset_register).value_or(0);
+    if (registers.get(cpu.bytecode_register) == slots->bytecode && offset < kMaxV8BytecodeBytes &&
         v8_integer(slots->bytecode_offset)) {
       slots->bytecode_offset = offset << 32;
     }
@@ -240,13 +236,11 @@ std::vector<SharedCalls> V8Frames::innermost_calls(const native::StackCopy& stac
   const std::shared_ptr<const V8Code> code = code_at(address);
   if (!code || code->kind == V8Code::Kind::other) return {calls_of(stack, frame, address)};
 
-  const std::optional<std::uint64_t> slot = frameless_return_slot(*code, address);
-  if (!slot && slots) return {script_calls(*slots, address)};
-  // On entry the closure is in rdi.
-  const Slots entry{.closure = registers.get(x86::kRdi).value_or(0)};
+  const auto return_address = frameless_return_address(*code, address, {registers, stack});
+  if (!return_address && slots) return {script_calls(*slots, address)};
+  const Slots entry{.closure = registers.get(cpu.closure_register).value_or(0)};
   std::vector<SharedCalls> calls = {compiled_calls(*code, entry, address)};
-  if (slot)
-    calls.push_back(calls_of(stack, frame, stack.word_at(stack.start() + *slot).value_or(0) - 1));
+  if (return_address) calls.push_back(calls_of(stack, frame, call_before(*return_address, stack)));
   return calls;
 }
 

@@ -26,6 +26,10 @@ class V8Frames {
   std::vector<SharedCalls> innermost_calls(const native::StackCopy& stack,
                                            const native::Registers& registers);
 
+  /// Returns an address inside the call that returns to `return_address`, which may be signed.
+  [[nodiscard]] std::uint64_t call_before(std::uint64_t return_address,
+                                          const native::StackCopy& stack) const;
+
   /// Forgets all that it has read, if that has become too much.
   void trim();
 
@@ -49,9 +53,10 @@ class V8Frames {
   SharedCalls compiled_calls(const V8Code& code, const Slots& slots, std::uint64_t address);
   SharedCalls uncompiled_calls(const Slots& slots);
   SharedCalls script_calls(const Slots& slots, std::uint64_t address);
-  std::optional<std::uint64_t> frameless_return_slot(const V8Code& code, std::uint64_t address);
-  std::optional<std::uint64_t> caller_of_builtin(const native::StackCopy& stack,
-                                                 std::uint64_t frame, const Slots& slots);
+  [[nodiscard]] std::optional<std::uint64_t> frameless_return_address(const V8Code& code,
+                                                                      std::uint64_t address,
+                                                                      const V8Sample& sample) const;
+  std::optional<std::uint64_t> caller_of_builtin(const V8Sample& sample, const Slots& slots);
   [[nodiscard]] bool follows_call(std::uint64_t return_address) const;
 
   V8Heap heap_;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "profile/base/error.h"
-#include "profile/native/machine/byte_reader.h"
+#include "profile/runtimes/jit/for_cpu.h"
 
 namespace stackwire::runtimes {
 namespace {
@@ -81,15 +81,12 @@ V8Layout::Types v8_types(const V8Constants& constants) {
 }
 
 /// The variable that holds the manager is not exported, but a function that only loads it is.
-std::uint64_t v8_wasm_code_manager(const native::LoadedBinary& binary,
+std::uint64_t v8_wasm_code_manager(const V8Cpu& cpu, const native::LoadedBinary& binary,
                                    const native::ProcessMemory& memory) {
   constexpr std::string_view kGetter = "_ZN2v88internal4wasm18GetWasmCodeManagerEv";
   const std::uint64_t exported = binary.address_of(kGetter);
   const std::uint64_t getter = exported != 0 ? exported : binary.find_unexported(kGetter).address;
-  const std::string code = memory.bytes(getter, 16).value_or("");
-  const std::size_t load = code.find("\x48\x8B\x05");  // mov rax, [rip + DISTANCE]
-  if (load == std::string::npos) return 0;
-  return getter + load + 7 + native::load<std::int32_t>(code, load + 3).value_or(0);
+  return cpu.variable_of_getter(memory.bytes(getter, 16).value_or(""), getter);
 }
 
 std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
@@ -106,8 +103,8 @@ std::string v8_bytecode_sizes(const native::LoadedBinary& binary,
 
 V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::ProcessMemory& memory) {
   const V8Constants constants(binary, memory);
-  V8Layout layout{.version = v8_version(binary, memory)};
-  if (binary.arch != native::Arch::x86_64) throw Error("V8 is read only on x86-64.");
+  V8Layout layout{.version = v8_version(binary, memory),
+                  .cpu = for_cpu(binary.arch, v8_on_x86_64(), v8_on_aarch64())};
   if (constants("TaggedSize") != 8) throw Error("Its V8 compresses pointers.");
   layout.types = v8_types(constants);
 
@@ -137,7 +134,7 @@ V8Layout read_v8_layout(const native::LoadedBinary& binary, const native::Proces
   layout.inlining_positions_index = constants("DeoptimizationDataInliningPositionsIndex");
   layout.own_function_index = layout.inlining_positions_index - 1;
 
-  layout.wasm_code_manager = v8_wasm_code_manager(binary, memory);
+  layout.wasm_code_manager = v8_wasm_code_manager(layout.cpu, binary, memory);
   layout.wasm_frame_type = constants.find("frametype_WasmFrame").value_or(-1);
   layout.regexp_frame_type = constants.find("frametype_IrregexpFrame").value_or(-1);
   return layout;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "profile/native/splice/script_reader.h"
+#include "profile/runtimes/v8/cpu.h"
 
 namespace stackwire::runtimes {
 
@@ -13,6 +14,7 @@ namespace stackwire::runtimes {
 struct V8Layout {
   /// V8 11.3 is 1103.
   int version = 0;
+  V8Cpu cpu;
 
   /// Instance types, which the map of every object has. One that this version lacks is -1.
   struct Types {

@@ -44,8 +44,11 @@ bool starts_v8_collection(std::string_view name) {
 struct V8Process {
   V8Process(const native::LoadedBinary& binary,
             const std::shared_ptr<const native::ProcessMemory>& memory)
-      : library(file_name(binary.path)), frames(read_v8_layout(binary, *memory), binary, memory) {}
+      : arch(binary.arch),
+        library(file_name(binary.path)),
+        frames(read_v8_layout(binary, *memory), binary, memory) {}
 
+  native::Arch arch;
   std::string library;
   Mutex mutex;
   V8Frames frames STACKWIRE_GUARDED_BY(mutex);
@@ -59,7 +62,8 @@ class V8Splicer final : public native::Splicer {
       : process_(std::move(process)) {
     const auto registers =
         native::Registers::from_perf(sample.user_arch, sample.register_mask, sample.registers);
-    const native::StackCopy stack(registers.get(x86::kRsp).value_or(0), sample.stack, 8);
+    const native::ArchTraits& arch = native::traits_of(sample.user_arch);
+    const native::StackCopy stack(registers.get(arch.stack_pointer).value_or(0), sample.stack, 8);
     const MutexLock lock(process_->mutex);
     process_->frames.trim();
     innermost_ = process_->frames.innermost_calls(stack, registers);
@@ -68,7 +72,7 @@ class V8Splicer final : public native::Splicer {
     // The chain of frame pointers steps over the functions' variables, where the records of calls
     // that have returned would each cost a search. Where it breaks, in C without them, every word
     // is tried.
-    const std::uint64_t first = registers.get(x86::kRbp).value_or(0) - stack.start();
+    const std::uint64_t first = registers.get(arch.frame_pointer).value_or(0) - stack.start();
     bool on_chain = first < size && first % 8 == 0;
     for (std::size_t at = on_chain ? first : 0; at + 16 <= size;) {
       // A frame record is the caller's frame pointer, and then the address at which it goes on.
@@ -77,7 +81,8 @@ class V8Splicer final : public native::Splicer {
       const std::uint64_t frame_at = frame - stack.start();
       const bool is_record = frame_at >= at + 16 && frame_at <= size && frame % 8 == 0;
       if (is_record && frame_at >= at + 32) {
-        const std::uint64_t address = *stack.word_at(stack.start() + at + 8) - 1;
+        const std::uint64_t address =
+            process_->frames.call_before(*stack.word_at(stack.start() + at + 8), stack);
         if (SharedCalls calls = process_->frames.calls_of(stack, frame, address))
           read_.push_back({{frame, address}, std::move(calls)});
       }
@@ -146,7 +151,7 @@ class V8Reader final : public native::ScriptReader {
   explicit V8Reader(std::shared_ptr<V8Process> process) : process_(std::move(process)) {}
 
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
-    if (thread.sample.user_arch != native::Arch::x86_64) return nullptr;
+    if (thread.sample.user_arch != process_->arch) return nullptr;
     return std::make_shared<V8Splicer>(process_, thread.sample);
   }
 

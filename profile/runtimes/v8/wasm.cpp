@@ -27,7 +27,7 @@ WasmWords words_at(const native::ProcessMemory& memory, std::uint64_t address, s
 }
 
 bool may_be_cpp_object(std::uint64_t word) {
-  return word % 8 == 0 && word >> 16 != 0 && word >> 47 == 0;
+  return word % 8 == 0 && word >> 16 != 0 && word >> 48 == 0;
 }
 
 /// A node of a `std::map` whose keys are addresses, as libstdc++ lays it out.

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "profile/native/machine/byte_reader.h"
+#include "profile/native/unwind/x86.h"
 #include "profile/runtimes/hotspot/jvm.h"
 #include "tests/replay/replay.h"
 
@@ -84,9 +85,10 @@ TEST(HotSpot, ForgetsFreedCodeWhoseHeaderIsStillIntact) {
   const RecordedSample& sample = recording.samples[0];
   process.advance_to(sample);
   MemoryImage& memory = *process.memory();
-  hotspot::Jvm jvm({hotspot::table_variables(process.found_runtime().binary), memory}, memory,
+  hotspot::Jvm jvm(recording.arch,
+                   {hotspot::table_variables(process.found_runtime().binary), memory}, memory,
                    std::identity());
-  const std::uint64_t pc = register_of(sample, runtimes::x86::kRip);
+  const std::uint64_t pc = register_of(sample, native::x86::kRip);
   const auto site = jvm.code.site_at(pc, 1);
   ASSERT_NE(site, nullptr);
   memory.write(site->blob->range.start - jvm.layout.block_bytes + jvm.layout.block_used.offset,
@@ -143,7 +145,7 @@ TEST(HotSpot, TrustsTheOuterFramesOfARunningThreadOnceTheyRepeat) {
   EXPECT_TRUE(reaches_main_after(4000));
 
   // The thread has returned through the end of the copy, and made other calls there.
-  const std::uint64_t stack_pointer = register_of(sample, runtimes::x86::kRsp);
+  const std::uint64_t stack_pointer = register_of(sample, native::x86::kRsp);
   process.memory()->write(stack_pointer + sample.stack.size() - 256, std::string(256, '\0'));
   EXPECT_FALSE(reaches_main_after(4000));
 }

@@ -1,13 +1,15 @@
-#include "profile/runtimes/hotspot/frame_rules.h"
-#include "profile/native/unwind/x86.h"
-
 #include <dwarf.h>
 
 #include <algorithm>
 
+#include "profile/native/unwind/x86.h"
+#include "profile/runtimes/hotspot/cpu.h"
+
 namespace stackwire::runtimes::hotspot {
 namespace {
+namespace on_x86_64 {
 
+namespace x86 = native::x86;
 using native::UnwindInfo;
 using native::UnwindRule;
 
@@ -61,8 +63,6 @@ UnwindInfo rule_in_prologue(const CodeBlob& blob, std::string_view done, std::st
   return frame_of_bytes(has_pushed ? 16 : 8, has_pushed);
 }
 
-}  // namespace
-
 UnwindInfo rule_at_call(const CodeBlob& blob) {
   static const UnwindInfo interpreted =
       interpreted_frame({{DW_OP_breg0 + x86::kRbp, 0 - kCallersStackSlot}, {DW_OP_deref}});
@@ -71,6 +71,7 @@ UnwindInfo rule_at_call(const CodeBlob& blob) {
 }
 
 UnwindInfo rule_when_interrupted(const CodeBlob& blob, const native::Registers& registers,
+                                 const native::StackCopy& /*stack*/,
                                  const native::ProcessMemory& memory) {
   constexpr std::uint64_t kLongestPrologue = 128;
   if (blob.kind == CodeBlob::Kind::dispatch) return frame_of_bytes(8, false);
@@ -94,6 +95,18 @@ UnwindInfo rule_when_interrupted(const CodeBlob& blob, const native::Registers& 
     return frame_of_bytes(16, true);
   return blob.frame_bytes == 0 && next.starts_with(kPushRbp) ? frame_of_bytes(8, false)
                                                              : rule_at_call(blob);
+}
+
+}  // namespace on_x86_64
+}  // namespace
+
+JvmCpu jvm_on_x86_64(int version) {
+  return {.arch = native::Arch::x86_64,
+          .bytecode_register = native::x86::kR13,
+          .bytecode_slot = version == 8 ? 56U : 64U,
+          .locals_slot = version == 8 ? 48U : 56U,
+          .rule_at_call = on_x86_64::rule_at_call,
+          .rule_when_interrupted = on_x86_64::rule_when_interrupted};
 }
 
 }  // namespace stackwire::runtimes::hotspot

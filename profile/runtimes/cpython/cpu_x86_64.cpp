@@ -1,13 +1,26 @@
-#include "profile/runtimes/cpython/jit_frames.h"
+#include "profile/runtimes/cpython/cpu.h"
 
 #include <algorithm>
 
 #include "profile/base/text.h"
-#include "profile/runtimes/jit/script_frames.h"
+#include "profile/native/unwind/x86.h"
 
 namespace stackwire::runtimes::cpython {
 namespace {
 
+/// The trampoline of 3.12 and 3.13 keeps no frame pointer.
+const native::UnwindInfo* x86_trampoline_at(const native::ProcessMemory& memory,
+                                            std::uint64_t address) {
+  static const native::UnwindInfo kTrampoline{native::x86_frame_rule(16)};
+  // sub $8, %rsp; call *%rcx
+  constexpr std::string_view kUpToTheCall = "\x48\x83\xec\x08\xff\xd1";
+  return memory.bytes(address + 1 - kUpToTheCall.size(), kUpToTheCall.size()) == kUpToTheCall
+             ? &kTrampoline
+             : nullptr;
+}
+
+/// The JIT's code has neither unwind tables nor frame pointers. This class searches the stack for
+/// the evaluator that called it, and unwinds again from there.
 class JitUnwinder {
  public:
   JitUnwinder(std::string_view interpreter, const native::UnwoundStack& machine)
@@ -86,9 +99,9 @@ class JitUnwinder {
                                           std::optional<std::uint64_t> frame_pointer,
                                           std::uint64_t anchor) {
     native::Registers registers;
-    registers.set(x86::kRip, raw(call_at(slot)));
-    registers.set(x86::kRsp, slot + 8);
-    registers.set(x86::kRbp, frame_pointer);
+    registers.set(native::x86::kRip, raw(call_at(slot)));
+    registers.set(native::x86::kRsp, slot + 8);
+    registers.set(native::x86::kRbp, frame_pointer);
     MachineStack stack;
     stack.truncated =
         unwind(native::Arch::x86_64, registers, bytes_.substr(slot + 8 - copy_.start()), code_,
@@ -111,10 +124,8 @@ class JitUnwinder {
   native::MachineCode& code_;
 };
 
-}  // namespace
-
-MachineStack unwind_past_jit(const PythonStack& python, std::string_view interpreter,
-                             const native::UnwoundStack& machine) {
+MachineStack unwind_past_x86_jit(const PythonStack& python, std::string_view interpreter,
+                                 const native::UnwoundStack& machine) {
   MachineStack stack{{machine.frames.begin(), machine.frames.end()}, machine.truncated};
   if (stack.frames.empty()) return stack;
   JitUnwinder unwinder(interpreter, machine);
@@ -134,6 +145,14 @@ MachineStack unwind_past_jit(const PythonStack& python, std::string_view interpr
     }
   }
   return stack;
+}
+
+}  // namespace
+
+PythonCpu python_on_x86_64() {
+  return {.glibc_tid_offset = 0x2d0,
+          .trampoline_at = x86_trampoline_at,
+          .unwind_past_jit = unwind_past_x86_jit};
 }
 
 }  // namespace stackwire::runtimes::cpython
