@@ -16,8 +16,8 @@ constexpr Duration kSchedulerTick = milliseconds(10);
 constexpr Duration kMostKernelTimeHeld = milliseconds(64);
 
 /// No sample can stand for more time than this.
-Duration largest_weight(Duration interval) {
-  return std::max<Duration>(milliseconds(200), 8 * interval);
+Duration largest_weight(const CpuAccount::Rules& rules) {
+  return std::max<Duration>({milliseconds(200), 8 * rules.interval, 8 * rules.stop_spacing});
 }
 
 Duration length_of(const std::vector<TimeRange>& ranges) {
@@ -85,6 +85,7 @@ void CpuAccount::find_kernel_time(Timestamp now) {
 }
 
 void CpuAccount::add_running(TimeRange time) {
+  if (rules_.has_ticks_of_cpus) return;
   knows_all_cpus_ = true;
   totals_.used += time.length();
   last_ran_ = time.end;
@@ -92,6 +93,7 @@ void CpuAccount::add_running(TimeRange time) {
 }
 
 void CpuAccount::add_reading(Timestamp time, const CpuReading& reading) {
+  if (rules_.has_ticks_of_cpus) return;
   if (reading.is_baseline) {
     cpu_offset_ = totals_.used - reading.cpu_time;
     kernel_offset_ = kernel_time_ - reading.kernel_time.value_or(Duration{});
@@ -130,7 +132,7 @@ void CpuAccount::claim(const std::vector<TimeRange>& gaps, Sample sample) {
 }
 
 void CpuAccount::add_sample(const Sample& sample, SampleOrigin origin, bool is_measured) {
-  const Duration largest = largest_weight(rules_.interval);
+  const Duration largest = largest_weight(rules_);
   if (origin == SampleOrigin::tick || origin == SampleOrigin::unread_tick) {
     if (!is_measured) totals_.used += sample.duration;
     last_ran_ = std::max(last_ran_, sample.time);
@@ -205,7 +207,9 @@ void CpuAccount::settle_rest(Entries& entries) {
   user_.add(last_ran_ - rest(), rest(), {});
   last_.weight = 0;
   // Ticks that were not read are known to be of the same kind as those that were.
-  const Duration tail = resolution() + rules_.interval * (rules_.has_ticks ? 16 : 2);
+  const Duration tail =
+      resolution() + (rules_.has_ticks ? std::max(16 * rules_.interval, 4 * rules_.stop_spacing)
+                                       : 2 * rules_.interval);
   if (has_samples) claim(user_.take_oldest(tail), last_);
   entries.unattributed = user_.take_oldest(user_.total());
 }
@@ -217,7 +221,7 @@ CpuAccount::Entries CpuAccount::settle(bool is_final, Duration process_room) {
   if (is_final) {
     settle_rest(entries);
   } else {
-    entries.unattributed = user_.take_oldest(user_.total() - largest_weight(rules_.interval));
+    entries.unattributed = user_.take_oldest(user_.total() - largest_weight(rules_));
   }
   const bool holds_back = !is_final && !has_lost_samples_;
   entries.kernel =

@@ -35,6 +35,11 @@ class CpuAccount {
     /// False if all samples come from stops.
     bool has_ticks = true;
     int cpu_count = 1;
+    /// Whether the ticks follow the clock of a CPU and not that of the thread. Their number then
+    /// differs from the thread's time by chance alone, so they count as they come.
+    bool has_ticks_of_cpus = false;
+    /// The least time between two ticks whose script frames are read.
+    Duration stop_spacing{};
   };
   struct Totals {
     /// The kernel's account, as of the latest reading and of what is known to have run since.

@@ -7,14 +7,21 @@
 namespace stackwire::native {
 
 void Ledger::add(const Record& record) {
-  restore_held_stacks();
   if (!began_ && record.time != Timestamp{}) began_ = last_closed_ = record.time;
   std::visit([&](const auto& body) { on(record, body); }, record.body);
+}
+
+Ledger::ThreadState* Ledger::find_thread(std::int32_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return nullptr;
+  resume(found->second);
+  return &found->second;
 }
 
 Ledger::ThreadState& Ledger::thread_of(std::int32_t pid, std::int32_t tid) {
   const auto [entry, added] = threads_.try_emplace(tid);
   ThreadState& thread = entry->second;
+  resume(thread);
   // The kernel gives pid -1 to the last moments of a thread.
   if (added || (thread.pid != pid && pid >= 0)) {
     if (!added) retire(thread);
@@ -43,11 +50,10 @@ bool Ledger::has_threads(std::int32_t pid) const {
 }
 
 void Ledger::add_sample(const Record& record, Sample sample) {
-  restore_held_stacks();
   const auto& taken = std::get<SampleRecord>(record.body);
   if (taken.wait) {
-    if (const auto found = threads_.find(record.tid); found != threads_.end())
-      explain_wait(found->second, record.time, sample.stack, *taken.wait);
+    if (ThreadState* thread = find_thread(record.tid))
+      explain_wait(*thread, record.time, sample.stack, *taken.wait);
     return;
   }
   const auto amount = static_cast<std::int64_t>(std::min<std::uint64_t>(taken.period, kMaxTotal));
@@ -107,6 +113,7 @@ void Ledger::on(const Record& record, const NameRecord& name) {
   ProcessState& process = processes_[thread.pid];
   thread.name = name.name;
   if (name.exec || !name.subject.empty()) process.subject = name.subject;
+  if (!name.cgroup.empty()) process.cgroup = name.cgroup;
   // A main thread that renames itself says what it does, not what the program is.
   if (name.exec || (record.pid == record.tid && process.name.empty())) process.name = name.name;
   if (!name.exec) return;
@@ -124,14 +131,18 @@ void Ledger::on(const Record& record, const NameRecord& name) {
 
 void Ledger::on(const Record& record, const ForkRecord& fork) {
   if (is_alive(record.tid)) return;
-  if (const auto earlier = threads_.find(record.tid); earlier != threads_.end()) {
-    retire(earlier->second);
-    threads_.erase(earlier);
+  if (ThreadState* earlier = find_thread(record.tid)) {
+    retire(*earlier);
+    threads_.erase(record.tid);
   }
   // perf makes up a record with no time for each thread that it finds already running.
   const bool is_new = record.time != Timestamp{};
-  if (is_new && record.pid != fork.parent_pid)
-    processes_[record.pid] = {processes_[fork.parent_pid].name};
+  if (is_new && record.pid != fork.parent_pid) {
+    const ProcessState& parent = processes_[fork.parent_pid];
+    // The init process moves each child to another cgroup.
+    processes_[record.pid] = {.name = parent.name,
+                              .cgroup = fork.parent_pid == 1 ? "" : parent.cgroup};
+  }
   ThreadState& thread = thread_of(record.pid, record.tid);
   if (record.pid != fork.parent_pid) thread.forker_tid = fork.parent_tid;
   if (const auto forker = threads_.find(fork.parent_tid); forker != threads_.end())
@@ -141,12 +152,12 @@ void Ledger::on(const Record& record, const ForkRecord& fork) {
 
 void Ledger::on(const Record& record, const ExitRecord& /*exit*/) {
   if (!is_alive(record.tid)) return;
-  ThreadState& thread = threads_.at(record.tid);
+  ThreadState& thread = *find_thread(record.tid);
   thread.exited = true;
   thread.life.exit(record.time, stretches_);
   write_stretches(thread);
-  if (const auto forker = threads_.find(thread.forker_tid); forker != threads_.end()) {
-    std::optional<WaitExplanation>& waiting = forker->second.life.explanation();
+  if (ThreadState* forker = find_thread(thread.forker_tid)) {
+    std::optional<WaitExplanation>& waiting = forker->life.explanation();
     if (waiting && waiting->cause == WaitCause::child && !waiting->ender)
       waiting->ender = {thread.pid, record.tid};
   }
@@ -188,6 +199,7 @@ void Ledger::on(const Record& record, CpuReading reading) {
 void Ledger::on(const Record& record, const ProcessReading& reading) {
   if (reading.with_descendants) {
     root_pid_ = record.pid;
+    if (record.pid == 0) processes_[0].name = "(short-lived processes)";
     tree_clock_.reading = reading.cpu_time;
   } else if (const auto process = processes_.find(record.pid); process != processes_.end()) {
     process->second.clock.reading = reading.cpu_time;
@@ -196,7 +208,7 @@ void Ledger::on(const Record& record, const ProcessReading& reading) {
 }
 
 void Ledger::on(const Record& record, const StopRecord& stop) {
-  if (is_alive(record.tid)) threads_.at(record.tid).life.add_stop(record.time, stop);
+  if (is_alive(record.tid)) find_thread(record.tid)->life.add_stop(record.time, stop);
 }
 
 void Ledger::on(const Record& record, const CounterRecord& counter) {

@@ -57,6 +57,7 @@ class Ledger {
   struct ProcessState {
     std::string name;
     std::string subject;
+    std::string cgroup;
     std::size_t live_threads = 0;
     ClockAccount clock;
     /// Its time in the kernel as read for this batch, and how much of that its threads have shown.
@@ -77,6 +78,9 @@ class Ledger {
     std::unique_ptr<CpuAccount> cpu;
     CpuAccount::Totals written;
     ShortWaits short_waits;
+    /// Whether it has had no record since a batch was closed. Its stacks are then in
+    /// `held_stacks_`.
+    bool is_held = false;
   };
   /// CPU time with no stack, which is written once it is known to matter.
   struct Unattributed {
@@ -101,6 +105,8 @@ class Ledger {
   void on(const Record& /*record*/, const AwaitRecord& /*await*/) {}
   void on(const Record& /*record*/, const ReleaseRecord& /*release*/) {}
 
+  /// Returns null for an unknown thread. The thread's stacks are in the builder afterwards.
+  ThreadState* find_thread(std::int32_t tid);
   ThreadState& thread_of(std::int32_t pid, std::int32_t tid);
   /// The thread on which the time of a whole process is shown.
   ThreadState& main_thread_of(std::int32_t pid);
@@ -121,8 +127,12 @@ class Ledger {
   void settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, bool is_final);
   void write_unattributed();
   void report_coverage();
-  void copy_held_stacks(StackCopier copier);
-  void restore_held_stacks();
+  static void copy_stacks(ThreadState& thread, StackCopier& copier);
+  /// Brings a held thread's stacks into the builder, and its life up to the start of this batch.
+  void resume(ThreadState& thread);
+  /// Resumes the threads that this batch is to write. Returns whether those are all.
+  bool resume_due_threads(bool is_final);
+  void hold_threads(bool were_all_resumed);
 
   Options options_;
   ProfileBuilder& builder_;
@@ -131,6 +141,8 @@ class Ledger {
   WaitTracker::Stretches stretches_;
   /// Keeps the stacks of open waits and of last samples while the builder is emptied.
   std::optional<ProfileBuilder> held_stacks_;
+  std::optional<StackCopier> from_held_stacks_;
+  std::size_t batches_without_parked_ = 0;
 
   std::optional<std::int32_t> root_pid_;
   ClockAccount tree_clock_;

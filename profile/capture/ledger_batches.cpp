@@ -145,6 +145,7 @@ void Ledger::write_names(const ThreadState& thread) {
   builder_.set_name(*thread.index, thread.name);
   builder_.set_name(builder_.process(thread.pid), process.name);
   builder_.set_subject(builder_.process(thread.pid), process.subject);
+  builder_.set_cgroup(builder_.process(thread.pid), process.cgroup);
 }
 
 void Ledger::settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, bool is_final) {
@@ -194,31 +195,61 @@ void Ledger::report_coverage() {
                           : kTimeMissedByPtrace(length, percent(totals.unattributed)));
 }
 
-void Ledger::copy_held_stacks(StackCopier copier) {
+void Ledger::copy_stacks(ThreadState& thread, StackCopier& copier) {
   const auto copy = [&copier](auto& held) {
     held.stack = copier.copy_stack(held.stack);
     held.labels = copier.copy_labels(held.labels);
   };
-  for (auto& [tid, thread] : threads_) {
-    if (thread.cpu) copy(thread.cpu->last_sample());
-    if (std::optional<WaitExplanation>& open = thread.life.explanation()) copy(*open);
-    thread.short_waits.for_each_kept(copy);
-  }
+  if (thread.cpu) copy(thread.cpu->last_sample());
+  if (std::optional<WaitExplanation>& open = thread.life.explanation()) copy(*open);
+  thread.short_waits.for_each_kept(copy);
 }
 
-void Ledger::restore_held_stacks() {
-  if (!held_stacks_) return;
-  copy_held_stacks({builder_, held_stacks_->draft()});
-  held_stacks_.reset();
+void Ledger::resume(ThreadState& thread) {
+  if (!thread.is_held || !held_stacks_) return;
+  thread.is_held = false;
+  if (!from_held_stacks_) from_held_stacks_.emplace(builder_, held_stacks_->draft());
+  copy_stacks(thread, *from_held_stacks_);
+  thread.life.close_batch(last_closed_, options_.with_wait_stacks, stretches_);
+  write_stretches(thread);
+}
+
+bool Ledger::resume_due_threads(bool is_final) {
+  // Among many threads, those that have not run are written only now and then, so that they cost
+  // next to nothing. A sample of wall time cannot come late, since it must start in its recording.
+  constexpr std::size_t kThreadsForEachBatch = 64;
+  constexpr std::size_t kMostBatchesWithoutParked = 20;
+  const bool takes_all = is_final || options_.is_wall ||
+                         batches_without_parked_ >= std::min(threads_.size() / kThreadsForEachBatch,
+                                                             kMostBatchesWithoutParked);
+  batches_without_parked_ = takes_all ? 0 : batches_without_parked_ + 1;
+  for (auto& [tid, thread] : threads_) {
+    // The thread that a wait names may be forgotten by a later batch.
+    const std::optional<WaitExplanation>& wait = thread.life.explanation();
+    if (takes_all || thread.life.may_be_running() || (wait && wait->ender)) resume(thread);
+  }
+  return takes_all;
+}
+
+void Ledger::hold_threads(bool were_all_resumed) {
+  from_held_stacks_.reset();
+  if (were_all_resumed || !held_stacks_) held_stacks_.emplace();
+  StackCopier copier(*held_stacks_, builder_.draft());
+  for (auto& [tid, thread] : threads_) {
+    if (!std::exchange(thread.is_held, true)) copy_stacks(thread, copier);
+  }
 }
 
 void Ledger::close_batch(Timestamp now, bool is_final) {
-  restore_held_stacks();
+  const bool were_all_resumed = resume_due_threads(is_final);
   for (auto& [tid, thread] : threads_) {
+    if (thread.is_held) continue;
     thread.life.close_batch(now, options_.with_wait_stacks && !is_final, stretches_);
     write_stretches(thread);
   }
-  for (auto& [tid, thread] : threads_) settle(thread, is_final || thread.exited);
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.is_held) settle(thread, is_final || thread.exited);
+  }
   for (auto& [pid, process] : processes_) {
     settle_clock(pid, process.clock, now, is_final || process.live_threads == 0);
     process.kernel_time.reset();
@@ -236,7 +267,7 @@ void Ledger::close_batch(Timestamp now, bool is_final) {
   std::erase_if(processes_, [&](const auto& entry) {
     return entry.second.live_threads == 0 && entry.first != root_pid_;
   });
-  copy_held_stacks({held_stacks_.emplace(), builder_.draft()});
+  hold_threads(were_all_resumed);
 }
 
 }  // namespace stackwire::native

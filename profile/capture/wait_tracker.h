@@ -52,6 +52,7 @@ class WaitTracker {
 
   [[nodiscard]] bool has_switches() const { return activity_ && !polled_; }
   [[nodiscard]] bool is_off_cpu() const { return has_switches() && activity_ != Activity::running; }
+  [[nodiscard]] bool may_be_running() const { return activity_ && activity_ != Activity::blocked; }
   [[nodiscard]] bool is_running_by_polls() const {
     return polled_ && (latest_poll_ || activity_ != Activity::blocked);
   }

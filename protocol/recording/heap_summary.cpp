@@ -56,6 +56,7 @@ class MemoryCopier {
     const ProcessIndex copy = builder_.process(process.pid);
     builder_.set_name(copy, process.name);
     builder_.set_subject(copy, process.subject);
+    builder_.set_cgroup(copy, process.cgroup);
     last_copy_ = builder_.thread(copy, thread.tid, thread.pacing);
     builder_.set_name(last_copy_, thread.name);
     return last_copy_;

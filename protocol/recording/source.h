@@ -26,6 +26,8 @@ struct SourceInfo {
   std::string url;
   /// Such as "native". It is the `format` of the source's profiles.
   std::string runtime;
+  /// The time between two samples if nobody asks for a rate.
+  Duration usual_interval = kDefaultInterval;
 };
 
 /// Whether a source can reach its program, which may start late, exit and come back.

@@ -32,6 +32,9 @@ struct CdpOptions {
 struct SourceOptions {
   InputOptions input;
   std::vector<int> pids;
+  std::vector<native::GroupChoice> groups;
+  /// Whether the idle threads of a whole machine are wanted too, as they are in a dump.
+  bool wants_idle_threads = false;
   std::vector<std::string> command;
   NativeOptions native;
   /// Whether blocked threads are sampled too.

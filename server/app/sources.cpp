@@ -20,7 +20,7 @@ namespace {
 void add_native_targets(Command& command, const MemorySetup& memory, const SourceOptions& options,
                         std::shared_ptr<SourceFiles> source_files, const Log& log,
                         std::vector<Target>& targets) {
-  if (!command && options.pids.empty()) return;
+  if (!command && options.pids.empty() && options.groups.empty()) return;
   procfs::use_own_pid_namespace();
   NativeOptions native = options.native;
   const bool wall = options.wall || options.input.filter.metric == kWallMetric;
@@ -48,13 +48,24 @@ void add_native_targets(Command& command, const MemorySetup& memory, const Sourc
       source = remote::with_attached_agents(std::move(source), pid, native.source_files);
     targets.push_back(live_target(std::move(source), metrics));
   }
+  // The waits of a whole machine are nearly all those of idle daemons, and costly to read.
+  const std::string& metric = options.input.filter.metric;
+  const bool wants_waits =
+      options.wants_idle_threads || metric == kWaitMetric || metric == kAwaitMetric;
+  for (const native::GroupChoice& group : options.groups) {
+    NativeOptions of_group = native;
+    if (group.kind == native::GroupChoice::Kind::machine) of_group.waits &= wants_waits;
+    targets.push_back(live_target(group_source(group, std::move(of_group), log), metrics));
+  }
 }
 
 }  // namespace
 
 // The command is forked first, while this process is small and has one thread.
 Sources::Sources(const SourceOptions& options, const Frontend& frontend)
-    : memory(options), command(options.command, memory.environment) {
+    : memory(options),
+      command(options.command, memory.environment),
+      follows_restarts(!options.groups.empty()) {
   const auto source_files = std::make_shared<SourceFiles>(options.source_roots);
   const Refinement refinement(options.input);
   if (options.rate) service.interval = Duration(std::chrono::seconds(1)) / *options.rate;

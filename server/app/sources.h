@@ -22,6 +22,8 @@ struct Sources {
   MemorySetup memory;
   Command command;
   Service service;
+  /// Whether a source is a name, a cgroup or the machine, which outlasts its present processes.
+  bool follows_restarts;
 };
 
 /// Makes the Dart, CDP and Firefox sources that the options name. They need not be running yet.

@@ -7,6 +7,7 @@
 #include "server/capture/perf/perf_sampler.h"
 #include "server/capture/ptrace/stop_sampler.h"
 #include "server/capture/signal/signal_sampler.h"
+#include "server/capture/tasks/group_scanner.h"
 #include "server/capture/tasks/new_task_scanner.h"
 #include "server/capture/tasks/process_meter.h"
 #include "server/capture/tracer/tracer_process.h"
@@ -15,7 +16,7 @@
 namespace stackwire::native {
 
 Capabilities host_capabilities() {
-  return {perf_refusal(), static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN))};
+  return {perf_refusal(), static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)), may_sample_cpus()};
 }
 
 Capture::Capture(CapturePlan plan, const std::shared_ptr<const FileAccess>& files)
@@ -30,8 +31,7 @@ Capture::Capture(CapturePlan plan, const std::shared_ptr<const FileAccess>& file
 }
 
 void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
-  const int root = plan_.scope.pid;
-  const std::shared_ptr<TracerProcess> parent = TracerProcess::parent_of(root);
+  const std::shared_ptr<TracerProcess> parent = TracerProcess::parent_of(plan_.scope.pid);
   // The reader comes first, as it must be told of the threads that are found blocked.
   auto* blocked = keep(std::make_unique<BlockedStackReader>(plan_, tasks_, scripts_.get(), files));
   if (plan_.sampler == SamplerKind::perf) {
@@ -40,12 +40,15 @@ void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
     turns_ = {keep(start_signal_sampler(plan_, tasks_))};
   } else {
     const auto adopter = parent ? std::optional(parent->pid()) : std::nullopt;
-    turns_ = {keep(std::make_unique<NewTaskScanner>(root, adopter, tasks_))};
+    turns_ = {keep(std::make_unique<NewTaskScanner>(plan_.scope, adopter, tasks_))};
   }
   if (!plan_.ledger.cpu_rules) return;
+  if (plan_.scope.group && !plan_.samples_cpus)
+    turns_.push_back(keep(std::make_unique<GroupScanner>(*plan_.scope.group, tasks_, *turns_[0])));
   // The processes' clocks are read before their threads', so the threads never seem to lag.
   turns_.push_back(keep(std::make_unique<ProcessMeter>(
-      root, tasks_, [parent] { return parent ? parent->command_peak_bytes() : std::nullopt; })));
+      plan_, tasks_, [parent] { return parent ? parent->command_peak_bytes() : std::nullopt; })));
+  if (plan_.samples_cpus && !plan_.poll_interval) return;
   auto* poller = keep(std::make_unique<ProcPoller>(plan_, tasks_));
   if (plan_.stop_interval) {
     turns_.push_back(keep(start_stop_sampler(plan_, tasks_, *poller, *blocked, scripts_.get())));

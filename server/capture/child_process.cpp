@@ -85,7 +85,7 @@ std::vector<int> ChildProcess::orphans() const {
 ChildProcess::~ChildProcess() {
   gate_ = {};  // A child that is still held exits.
   if (held_ || exit_status()) return;
-  std::vector<int> alive = procfs::process_tree(pid());
+  std::vector<int> alive = procfs::process_trees({pid()});
   const auto end_with = [&alive](int signal) {
     for (const int process : alive) kill(process, signal);
     const auto deadline = std::chrono::steady_clock::now() + kTimeToExit;

@@ -35,7 +35,10 @@ void allow_sources(ProfileBuilder& builder, int first_pid, SourceFiles& sources,
         if (batch[function].url.empty() ||
             std::exchange(function_seen_in[index_of(function)], process) == process)
           continue;
-        if (!reader) reader = reader_of_sources(static_cast<int>(batch[process].pid), first);
+        // The processes of a group have no common ancestor that would bound their rights.
+        const auto pid = static_cast<int>(batch[process].pid);
+        if (!reader)
+          reader = reader_of_sources(pid, first_pid == 0 ? Program::of_process(pid) : first);
         sources.allow_from_debug_info(batch[function].url, *reader);
         fingerprints.add(batch[function], *reader, sources, builder);
       }

@@ -32,4 +32,8 @@ struct NativeProgram {
 /// process.
 std::unique_ptr<Source> native_source(NativeProgram program, NativeOptions options);
 
+/// Samples the processes of a group and their descendants, and follows them across restarts. It
+/// logs the processes that it finds. Throws `Error` if there is no such cgroup.
+std::unique_ptr<Source> group_source(native::GroupChoice choice, NativeOptions options, Log log);
+
 }  // namespace stackwire

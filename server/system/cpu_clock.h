@@ -21,4 +21,7 @@ inline std::optional<Duration> cpu_time_of(int pid) {
   return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : std::nullopt;
 }
 
+/// The calling thread's CPU time. Unlike wall time, it leaves out what other threads take.
+inline Duration own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration{}); }
+
 }  // namespace stackwire

@@ -1,16 +1,18 @@
 #include "server/system/procfs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 #include <map>
+#include <memory>
 #include <sstream>
 
 #include "server/system/read_file.h"
@@ -20,10 +22,10 @@ namespace {
 
 std::vector<int> numbered_entries(const std::string& folder) {
   std::vector<int> numbers;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone), end; !gone && entry != end;
-       entry.increment(gone)) {
-    if (const int number = std::atoi(entry->path().filename().c_str())) numbers.push_back(number);
+  // std::filesystem would build a path for each of a machine's processes, many times a second.
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    if (const int number = std::atoi(entry->d_name)) numbers.push_back(number);
   }
   return numbers;
 }
@@ -32,7 +34,7 @@ std::vector<int> numbered_entries(const std::string& folder) {
 /// them.
 std::multimap<int, int> processes_by_parent() {
   std::multimap<int, int> found;
-  for (const int pid : numbered_entries("/proc")) {
+  for (const int pid : processes()) {
     if (const std::optional<Status> process = status(pid, pid)) found.emplace(process->parent, pid);
   }
   return found;
@@ -120,11 +122,13 @@ std::optional<Status> parse_status(std::string_view stat) {
            static_cast<std::int64_t>(std::min(ticks, kMaxTicks));
   };
   constexpr std::uint64_t kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC
+  constexpr std::uint64_t kKernelThread = 0x200000;   // PF_KTHREAD
   return Status{.name = std::string(stat.substr(open + 1, close - open - 1)),
                 .state = stat[close + 2],
                 .parent = static_cast<int>(fields[4]),
                 .start_time = fields[22],
                 .has_called_exec = (fields[9] & kForkedWithoutExec) == 0,
+                .is_kernel_thread = (fields[9] & kKernelThread) != 0,
                 .user_time = time_of(fields[14]),
                 .kernel_time = time_of(fields[15]),
                 .children_time = time_of(fields[16] + fields[17]),
@@ -167,6 +171,8 @@ std::optional<int> status_number(int tid, std::string_view key) {
   return std::atoi(text.c_str() + text.rfind('\t', text.find('\n', line + 1)));
 }
 
+std::vector<int> processes() { return numbered_entries("/proc"); }
+
 std::vector<int> threads(int pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
 bool is_alive(int pid) {
@@ -185,15 +191,20 @@ std::vector<int> children(int pid) {
   return found;
 }
 
-std::vector<int> process_tree(int pid) {
+std::vector<int> process_trees(const std::set<int>& roots) {
   const std::multimap<int, int> children = processes_by_parent();
-  std::vector<int> tree = {pid};
+  std::vector<int> tree(roots.begin(), roots.end());
   for (std::size_t i = 0; i < tree.size(); ++i) {
     for (auto [child, end] = children.equal_range(tree[i]); child != end; ++child) {
-      if (child->second != getpid() && child->second != pid) tree.push_back(child->second);
+      if (child->second != getpid() && !roots.contains(child->second))
+        tree.push_back(child->second);
     }
   }
   return tree;
+}
+
+Descriptor open_pidfd(int pid) {
+  return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
 }  // namespace stackwire::procfs

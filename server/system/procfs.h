@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,7 @@ struct Status {
   std::uint64_t start_time = 0;
   /// False from a fork until the next exec.
   bool has_called_exec = false;
+  bool is_kernel_thread = false;
   /// The three times below have a resolution of 10 ms. The last is that of the process's reaped
   /// children.
   Duration user_time{};
@@ -92,12 +94,17 @@ std::vector<Map> executable_maps(int pid);
 /// sees for itself.
 std::optional<int> status_number(int tid, std::string_view key);
 
+std::vector<int> processes();
 std::vector<int> threads(int pid);
 /// Whether any of its threads has not exited.
 bool is_alive(int pid);
 /// The processes whose parent is `pid`, zombies too.
 std::vector<int> children(int pid);
-/// `pid` and all its descendants, parents first, but never this process.
-std::vector<int> process_tree(int pid);
+/// `roots` and all their descendants, parents first. This process is no descendant of any.
+std::vector<int> process_trees(const std::set<int>& roots);
+
+/// A descriptor that becomes readable when the process exits. It is empty if there is no such
+/// process.
+Descriptor open_pidfd(int pid);
 
 }  // namespace stackwire::procfs

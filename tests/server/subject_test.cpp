@@ -1,4 +1,4 @@
-#include "server/capture/tasks/subject.h"
+#include "server/capture/groups/subject.h"
 
 #include <gtest/gtest.h>
 

@@ -117,6 +117,8 @@ struct NameRecord {
   bool exec = false;
   /// For a main thread, the file that the process works on. Empty if it is not known.
   std::string subject;
+  /// For a main thread, the path of the process's cgroup. Empty if it was not read.
+  std::string cgroup;
 };
 
 /// A new thread, which is a new process if its pid is not its parent's.
@@ -160,7 +162,8 @@ struct CpuReading {
 /// The CPU time that the kernel has accounted to a process during the recording.
 struct ProcessReading {
   Duration cpu_time{};
-  /// Whether it also covers all the descendants of the process, those that have ended too.
+  /// Whether it also covers all the descendants of the process, those that have ended too. With the
+  /// pid 0, it covers all the processes of a group.
   bool with_descendants = false;
   /// The part of its own time that it spent in the kernel, in steps of 10 ms.
   std::optional<Duration> kernel_time;

@@ -1,6 +1,7 @@
 #include "server/capture/perf/perf_events.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -71,6 +72,8 @@ std::optional<std::string> perf_refusal() {
             "run the container with --cap-add PERFMON");
 }
 
+bool may_sample_cpus() { return static_cast<bool>(open_event(quiet_event(), -1, sched_getcpu())); }
+
 PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
     : attributes_(quiet_event()),
       stack_bytes_may_shrink_(plan.stack_bytes_may_shrink),
@@ -107,7 +110,9 @@ PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
   event.exclude_callchain_kernel = !with_kernel;
   event.exclude_callchain_user = !by_frame_pointers;
   event.disabled = event.enable_on_exec = plan.scope.is_held;
-  event.inherit = event.sample_id_all = 1;
+  event.sample_id_all = 1;
+  event.inherit = !plan.samples_cpus;
+  event.exclude_idle = plan.samples_cpus;
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
   event.build_id =
       kernel_accepts([](perf_event_attr& probe) { probe.build_id = 1; });  // Linux 5.12.
@@ -196,6 +201,20 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring
     result = open_on_each_cpu(switches, pid, tid, rings, switch_events_);
   }
   return result == Attached::yes && with_faults_ ? attach_for_faults(pid, tid, first_ring) : result;
+}
+
+void PerfEvents::attach_to_cpus(std::size_t first_ring) {
+  if (attach(-1, -1, first_ring) != Attached::yes)
+    throw Error("cannot open a perf event for each CPU: there are too few descriptors");
+}
+
+void PerfEvents::close_finished_events() {
+  for (auto* events : {&events_, &switch_events_, &every_fault_events_}) {
+    std::erase_if(*events, [](const auto& entry) {
+      pollfd state{entry.second.get()};
+      return poll(&state, 1, 0) == 1 && (state.revents & POLLHUP) != 0;
+    });
+  }
 }
 
 perf_event_attr PerfEvents::further_event(std::uint64_t kind) const {

@@ -14,6 +14,9 @@ namespace stackwire::native {
 /// Why this process may not use perf events at all, with the remedy. Nothing if it may.
 std::optional<std::string> perf_refusal();
 
+/// Whether this process may open events that sample all that runs on a CPU.
+bool may_sample_cpus();
+
 /// CPU-clock events on threads, which their later threads and children inherit. The kernel cannot
 /// map an inherited event unless it is bound to a CPU, so there is one for each thread and CPU.
 /// Only CPUs that are online get a ring, since rings are locked memory. A CPU that goes offline
@@ -29,6 +32,11 @@ class PerfEvents {
   /// Opens the thread's events for the rings from `first_ring` on. Throws `Error` if the kernel
   /// refuses.
   Attached attach(int pid, int tid, std::size_t first_ring);
+
+  /// Opens an event for all that runs on each CPU, from that of `first_ring` on. Throws `Error`.
+  void attach_to_cpus(std::size_t first_ring);
+  /// Closes the events whose thread has exited, along with all the threads that inherited them.
+  void close_finished_events();
 
   /// Appends a ring for a CPU that has come online, unless it has one. Throws `Error`.
   void add_cpu(int cpu);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "server/capture/perf/growth_meter.h"
+#include "server/capture/perf/machine_tasks.h"
 #include "server/capture/perf/ring_readers.h"
 #include "server/capture/perf/thread_attacher.h"
 #include "server/files/stack_holes.h"
@@ -55,7 +56,20 @@ class PerfSampler final : public Sampler {
         events_(plan, online_cpus_) {
     if (plan.samples_page_faults) growth_.emplace(events_, tasks);
     start_readers(false);
-    attach_to_threads(plan.scope, events_, tasks, 0);
+    if (!plan.samples_cpus) {
+      attach_to_processes(plan.scope.roots(), true, plan.scope, events_, tasks);
+      return;
+    }
+    events_.attach_to_cpus(0);
+    machine_.emplace(tasks);
+    if (plan.ledger.with_wait_stacks) machine_->add_processes(plan.scope.roots());
+  }
+
+  void join(const std::set<int>& roots) override {
+    change_events([&] {
+      events_.close_finished_events();
+      attach_to_processes(roots, false, plan_.scope, events_, tasks_);
+    });
   }
 
   void catch_up(Timestamp now) override {
@@ -77,6 +91,8 @@ class PerfSampler final : public Sampler {
       last_record_at_ = std::max(last_record_at_, held.record.time);
       if (held.record.time > now) {
         pending_.push_back(std::move(held));
+      } else if (machine_ && !machine_->prepare_for(held.record)) {
+        continue;
       } else if (page_fault_in(held) != nullptr) {
         add_fault(std::move(held));
       } else if (std::holds_alternative<SampleRecord>(held.record.body)) {
@@ -87,6 +103,7 @@ class PerfSampler final : public Sampler {
       }
     }
     if (growth_) growth_->finish_turn(now);
+    if (machine_) machine_->sweep();
   }
 
   Timestamp run() override {
@@ -100,27 +117,44 @@ class PerfSampler final : public Sampler {
                                                       &TaskProcess::needs_still_thread))
         start_readers(false);
     }
-    Duration pause = plan_.longest_pause();
-    if (scripts_ != nullptr && scripts_->has_runtime()) pause = kLongestDelayOfScripts;
-    if (plan_.ledger.with_wait_stacks) {
-      limit_switches();
-      // The waits that have begun are read next. Whoever asks for a low rate wants a low cost.
-      const bool is_idle = now - last_record_at_ > std::chrono::seconds(1);
-      pause = std::min(pause, std::max<Duration>(2 * plan_.interval,
-                                                 std::chrono::milliseconds(is_idle ? 10 : 2)));
-    }
-    return next_run_ = monotonic_now() + pause;
+    if (plan_.ledger.with_wait_stacks) limit_switches();
+    return next_run_ = monotonic_now() + pause_after(now);
   }
 
  private:
+  [[nodiscard]] Duration pause_after(Timestamp now) const {
+    using std::chrono::milliseconds;
+    const bool is_idle = now - last_record_at_ > std::chrono::seconds(1);
+    Duration pause = plan_.longest_pause();
+    // Frames that need a still thread are read at the tick, so only those of JITs can come too
+    // late.
+    if (scripts_ != nullptr && scripts_->has_runtime(!is_idle && !plan_.samples_cpus))
+      pause = plan_.samples_cpus ? std::max(plan_.interval, kLongestDelayOfScripts)
+                                 : kLongestDelayOfScripts;
+    // The waits that have begun are read next. Whoever asks for a low rate wants a low cost.
+    if (plan_.ledger.with_wait_stacks)
+      pause =
+          std::min(pause, std::max<Duration>(2 * plan_.interval, milliseconds(is_idle ? 20 : 2)));
+    return pause;
+  }
+
   void start_readers(bool at_each_tick) {
+    for (std::jthread& reader : readers_) reader.request_stop();
     readers_.clear();
     reads_at_each_tick_ = at_each_tick;
     if (!at_each_tick) return readers_.push_back(start_overflow_reader(events_.rings()));
     for (const auto& ring : events_.rings()) {
-      readers_.push_back(start_tick_reader(ring, events_.sampling_events(ring->cpu()), *scripts_,
-                                           plan_.script_reading_share));
+      readers_.push_back(
+          start_tick_reader(ring, events_.sampling_events(ring->cpu()), *scripts_, plan_));
     }
+  }
+
+  /// The readers of ticks know the events by their descriptors, so they start again afterwards.
+  void change_events(const auto& change) {
+    const bool at_each_tick = reads_at_each_tick_;
+    start_readers(false);
+    change();
+    if (at_each_tick) start_readers(true);
   }
 
   void add_sample(HeldRecord held) {
@@ -185,12 +219,14 @@ class PerfSampler final : public Sampler {
             {.body = LossRecord{loss::kThreadNotSampled, 1, kCpuNotSampled(cpu, error.what())}});
       }
     }
-    const bool at_each_tick = reads_at_each_tick_;
-    start_readers(false);
-    if (events_.rings().size() > first_new)
-      attach_to_threads(plan_.scope, events_, tasks_, first_new);
-    // A reader whose CPU was offline has lost its place there.
-    if (at_each_tick) start_readers(true);
+    // Even without a new ring, a reader whose CPU was offline has lost its place there.
+    change_events([&] {
+      if (machine_) {
+        events_.attach_to_cpus(first_new);
+      } else if (events_.rings().size() > first_new) {
+        attach_to_new_rings(first_new, plan_.scope, events_, tasks_);
+      }
+    });
   }
 
   /// Each record of a switch costs the program about a microsecond.
@@ -221,6 +257,7 @@ class PerfSampler final : public Sampler {
   std::set<int> online_cpus_;
   PerfEvents events_;
   std::optional<GrowthMeter> growth_;
+  std::optional<MachineTasks> machine_;
   StackHoles stack_holes_;
   std::vector<std::jthread> readers_;
   bool reads_at_each_tick_ = false;

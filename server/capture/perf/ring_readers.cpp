@@ -18,8 +18,10 @@ constexpr int kTickSignal = SIGURG;
 /// A reader that comes later than this has not taken the CPU at the tick.
 constexpr Duration kLongestWakeUp = std::chrono::microseconds(100);
 
-/// So many ticks of a thread are read whatever that costs, as a short thread may get no later one.
+/// A thread's first ticks are all read, as a short thread may get no later one. That ends at
+/// whichever of these two limits comes first.
 constexpr std::uint64_t kFirstTicks = 200;
+constexpr Duration kTimeForFirstTicks = std::chrono::milliseconds(40);
 constexpr std::size_t kMaxCountedThreads = 65'536;
 
 /// Runs `step` until a stop is requested. If memory runs out, the records stay in their ring, and
@@ -43,8 +45,11 @@ long own_context_switches() {
 
 class TickReader {
  public:
-  TickReader(PerfRing& ring, ScriptReaders& scripts, double share)
-      : ring_(ring), scripts_(scripts), share_(share) {}
+  TickReader(PerfRing& ring, ScriptReaders& scripts, const CapturePlan& plan)
+      : ring_(ring),
+        scripts_(scripts),
+        share_(plan.script_reading_share),
+        least_skipped_(static_cast<int>((plan.stop_spacing - Duration(1)) / plan.interval)) {}
 
   void handle_tick(const sigset_t& signal) {
     const Timestamp woken_at = monotonic_now();
@@ -62,9 +67,9 @@ class TickReader {
         sched_getcpu() == ring_.cpu();
     if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
     std::uint64_t& reads = reads_of_thread_[tick.tid];
-    const bool is_read = has_preempted &&
-                         (is_fault || reads < kFirstTicks || ring_.samples() >= next_read_) &&
-                         scripts_.is_known_to_need_still_thread(tick.pid);
+    const bool is_due = is_fault || is_among_first(reads) || ring_.samples() >= next_read_;
+    const bool is_script = scripts_.is_known_to_need_still_thread(tick.pid);
+    const bool is_read = has_preempted && is_due && is_script;
     if (is_read) {
       sample.splicer = scripts_.capture(tick.pid, tick.tid, ThreadMotion::stopped, sample);
       // If this thread has lost the CPU meanwhile, the sampled one may have run.
@@ -72,18 +77,38 @@ class TickReader {
     }
     ring_.copies().push(std::move(*held));
     if (has_preempted) report_stop(tick, woken_at);
-    if (!is_read || is_fault) return;
+    if (is_fault) return;
+    if (is_read) {
+      // Skipped ticks go to the thread's next sample. Their number must depend neither on the stack
+      // that was read last nor on when the thread runs, so it goes by the average cost, and by
+      // count.
+      const Cost cost =
+          std::min<Cost>(monotonic_now() - woken_at, 4 * average_cost_ + kLongestWakeUp);
+      average_cost_ += (cost - average_cost_) / 32;
+      const auto skipped = static_cast<int>(average_cost_ / (share_ * period));
+      next_read_ = ring_.samples() + std::max(skipped, least_skipped_) + 1;
+      if (is_among_first(++reads)) return;
+    } else if (least_skipped_ == 0) {
+      return;
+    } else if (is_due && !is_script) {
+      // Other programs are not to be preempted more often than scripts are.
+      next_read_ = ring_.samples() + least_skipped_ + 1;
+    }
+    sleep_until_next_read(signal, tick, period);
+  }
 
-    // Skipped ticks go to the thread's next sample. Their number must depend neither on the stack
-    // that was read last nor on when the thread runs, so it goes by the average cost, and by count.
-    const Cost cost =
-        std::min<Cost>(monotonic_now() - woken_at, 4 * average_cost_ + kLongestWakeUp);
-    average_cost_ += (cost - average_cost_) / 32;
-    const auto skipped = static_cast<int>(average_cost_ / (share_ * period));
-    next_read_ = ring_.samples() + skipped + 1;
+ private:
+  using Cost = std::chrono::duration<double, std::nano>;
+
+  [[nodiscard]] bool is_among_first(std::uint64_t reads) const {
+    return least_skipped_ == 0 && reads < kFirstTicks && reads * average_cost_ < kTimeForFirstTicks;
+  }
+
+  /// One timer costs the program less than being woken at each skipped tick.
+  void sleep_until_next_read(const sigset_t& signal, const Record& tick, Duration period) {
+    const auto skipped = static_cast<std::int64_t>(next_read_ - ring_.samples()) - 1;
     // A page fault that came during a sleep would have no script frames.
-    if (++reads <= kFirstTicks || skipped < 2 || has_faults_) return;
-    // One timer costs the program less than being woken at each of them.
+    if (skipped < 2 || has_faults_) return;
     std::this_thread::sleep_for(period * skipped + period / 2);
     const Timestamp slept_until = monotonic_now();
     const timespec at_once{};
@@ -91,9 +116,6 @@ class TickReader {
     ring_.copy();
     report_stop(tick, slept_until);
   }
-
- private:
-  using Cost = std::chrono::duration<double, std::nano>;
 
   void report_stop(const Record& tick, Timestamp start) {
     const Timestamp now = monotonic_now();
@@ -103,6 +125,7 @@ class TickReader {
   PerfRing& ring_;
   ScriptReaders& scripts_;
   double share_;
+  int least_skipped_;
   Cost average_cost_{};
   bool has_faults_ = false;
   std::uint64_t next_read_ = 0;
@@ -127,9 +150,9 @@ std::jthread start_overflow_reader(const std::vector<std::shared_ptr<PerfRing>>&
 }
 
 std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> events,
-                               ScriptReaders& scripts, double share) {
+                               ScriptReaders& scripts, const CapturePlan& plan) {
   return std::jthread([ring = std::move(ring), events = std::move(events), &scripts,
-                       share](const std::stop_token& stop) {
+                       &plan](const std::stop_token& stop) {
     move_to_cpu(ring->cpu());
     wake_promptly();
     sigset_t tick;
@@ -143,7 +166,7 @@ std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> 
       fcntl(event, F_SETSIG, kTickSignal);
       fcntl(event, F_SETFL, O_ASYNC);
     }
-    TickReader reader(*ring, scripts, share);
+    TickReader reader(*ring, scripts, plan);
     repeat(stop, *ring, [&] {
       sigwaitinfo(&tick, nullptr);
       reader.handle_tick(tick);

@@ -14,9 +14,9 @@ std::jthread start_overflow_reader(const std::vector<std::shared_ptr<PerfRing>>&
 
 /// Starts a thread on the ring's CPU that each tick of `events` wakes. It takes that CPU from the
 /// sampled thread, which therefore stands still where its sample was taken, without being traced.
-/// Frames that change too fast to be read from a running thread are read then, for at most `share`
-/// of the time.
+/// Frames that change too fast to be read from a running thread are read then, as often as the plan
+/// allows.
 std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> events,
-                               ScriptReaders& scripts, double share);
+                               ScriptReaders& scripts, const CapturePlan& plan);
 
 }  // namespace stackwire::native

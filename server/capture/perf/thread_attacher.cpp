@@ -48,6 +48,8 @@ struct Attacher {
     // What /proc says is dated before the events open, so that their own records come after it.
     const Timestamp before = monotonic_now();
     const bool is_new = !seen_threads.contains(pid);
+    // A descendant of a process that joins a group may be recorded already.
+    if (is_new && first_ring == 0 && tasks.has_process(pid)) return;
     for (const int tid : procfs::threads(pid)) {
       if (!seen_threads.insert(tid).second || (scope.leaves_out && scope.leaves_out(pid, tid)))
         continue;
@@ -55,8 +57,15 @@ struct Attacher {
       if (attach_to_thread({pid, tid})) describe({pid, tid}, before, found_at);
     }
     if (!is_new || tasks.is_before_exec()) return;
-    for (const procfs::Map& map : procfs::executable_maps(pid))
-      tasks.emit(map_record(before, pid, map));
+    tasks.emit_mappings(pid, before);
+  }
+
+  void attach_to_trees(const std::set<int>& roots) {
+    for (int round = 0; round < kMaxAttachRounds; ++round) {
+      const std::size_t before = seen_threads.size();
+      for (const int pid : procfs::process_trees(roots)) attach_to_process(pid);
+      if (seen_threads.size() == before || tasks.is_before_exec()) break;
+    }
   }
 
   bool attach_to_thread(KernelThreadId id) {
@@ -66,7 +75,7 @@ struct Attacher {
       if (result != PerfEvents::Attached::no_descriptors)
         return result == PerfEvents::Attached::yes;
     } catch (const Error& error) {
-      if (first_ring == 0 && id.pid == scope.pid) throw;
+      refusals.try_emplace(id.pid, error.what());
       lost.explanation = kPerfRefused(error.what());
     }
     tasks.emit({.body = lost});
@@ -101,26 +110,25 @@ struct Attacher {
   TaskTable& tasks;
   std::size_t first_ring;
   std::set<int> seen_threads;
+  /// The kernel's reason for each process that it has refused.
+  std::map<int, std::string> refusals;
 };
 
 }  // namespace
 
-void attach_to_threads(const Scope& scope, PerfEvents& events, TaskTable& tasks,
-                       std::size_t first_ring) {
+void attach_to_processes(const std::set<int>& roots, bool must_succeed, const Scope& scope,
+                         PerfEvents& events, TaskTable& tasks) {
+  Attacher attacher{scope, events, tasks, 0};
+  attacher.attach_to_trees(roots);
+  const auto is_refused = [&](int pid) { return attacher.refusals.contains(pid); };
+  if (must_succeed && !roots.empty() && std::ranges::all_of(roots, is_refused))
+    throw Error(attacher.refusals.at(*roots.begin()));
+}
+
+void attach_to_new_rings(std::size_t first_ring, const Scope& scope, PerfEvents& events,
+                         TaskTable& tasks) {
   Attacher attacher{scope, events, tasks, first_ring};
-  const std::set<int> roots =
-      first_ring == 0 ? std::set{scope.pid} : attacher.forget_exited_threads();
-  for (int round = 0; round < kMaxAttachRounds; ++round) {
-    const std::size_t before = attacher.seen_threads.size();
-    std::set<int> seen_processes;
-    for (const int root : roots) {
-      if (seen_processes.contains(root)) continue;
-      for (const int pid : procfs::process_tree(root)) {
-        if (seen_processes.insert(pid).second) attacher.attach_to_process(pid);
-      }
-    }
-    if (attacher.seen_threads.size() == before || tasks.is_before_exec()) break;
-  }
+  attacher.attach_to_trees(attacher.forget_exited_threads());
 }
 
 }  // namespace stackwire::native

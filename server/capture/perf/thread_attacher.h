@@ -5,11 +5,14 @@
 
 namespace stackwire::native {
 
-/// Opens perf events on the threads that cannot inherit them, and emits records for what they did
-/// before. With `first_ring` 0, those are the threads that exist when the capture starts, and it
-/// throws `Error` if the program itself is refused. Otherwise CPUs have come online, and all
-/// threads are attached to the rings from `first_ring` on.
-void attach_to_threads(const Scope& scope, PerfEvents& events, TaskTable& tasks,
-                       std::size_t first_ring);
+/// Opens perf events on the threads of these processes and of their descendants, and emits records
+/// for what they did before. Threads that start later inherit the events. With `must_succeed`, it
+/// throws `Error` if the kernel refuses all of `roots`.
+void attach_to_processes(const std::set<int>& roots, bool must_succeed, const Scope& scope,
+                         PerfEvents& events, TaskTable& tasks);
+
+/// Attaches all threads to the rings from `first_ring` on, whose CPUs have come online.
+void attach_to_new_rings(std::size_t first_ring, const Scope& scope, PerfEvents& events,
+                         TaskTable& tasks);
 
 }  // namespace stackwire::native

@@ -4,6 +4,27 @@
 #include "protocol/recording/source.h"
 
 namespace stackwire::native {
+namespace {
+
+/// A group has programs that the user has not picked one by one, so they are stopped less often.
+constexpr Duration kStopSpacingInGroup = std::chrono::milliseconds(50);
+
+/// Whoever asks perf events for a low rate wants a low cost, and polling is most of that.
+std::optional<Duration> choose_poll_interval(const CapturePlan& plan) {
+  using std::chrono::milliseconds;
+  if (plan.sampler == SamplerKind::ptrace && !plan.scope.group) return milliseconds(2);
+  if (!plan.ledger.with_wait_stacks) return std::nullopt;
+  return std::clamp<Duration>(2 * plan.interval, milliseconds(2), milliseconds(20));
+}
+
+}  // namespace
+
+Duration usual_interval(const Scope& scope, SamplerKind sampler) {
+  // Stops are spaced at random around the interval, so it lies above their least spacing.
+  if (scope.group && sampler == SamplerKind::ptrace) return kStopSpacingInGroup * 5 / 4;
+  // At 100 Hz, the ticks of a CPU would fall in step with timers.
+  return scope.is_machine() ? Duration(std::chrono::seconds(1)) / 99 : kDefaultInterval;
+}
 
 SamplerKind resolve_sampler(const CaptureRequest& request, const Capabilities& capabilities) {
   const SamplerKind asked = request.options.sampler;
@@ -25,29 +46,39 @@ CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capa
   if (is_perf && capabilities.perf_refusal)
     throw Error(*capabilities.perf_refusal + ", or use --sampler ptrace.");
 
+  const bool samples_cpus = is_perf && request.scope.is_machine() && capabilities.may_sample_cpus;
+  const bool is_gentle = request.scope.group && !request.interval;
   CapturePlan plan{.scope = request.scope,
                    .sampler = sampler,
-                   .interval = request.interval.value_or(kDefaultInterval),
+                   .samples_cpus = samples_cpus,
+                   .interval = request.interval.value_or(usual_interval(request.scope, sampler)),
+                   .stop_spacing = is_gentle ? kStopSpacingInGroup : Duration{},
                    .script_reading_share = request.interval ? 0.5 : 0.025,
                    .unwind = is_perf ? options.unwind : Unwinding::dwarf,
                    .stack_bytes = options.stack_bytes == 0
                                       ? kMaxStackBytes
                                       : std::min(options.stack_bytes / 8 * 8, kMaxStackBytes),
                    .stack_bytes_may_shrink = options.stack_bytes == 0,
-                   .ledger = {.with_switches = is_perf && options.waits}};
+                   .ledger = {.with_switches = is_perf && options.waits && !samples_cpus}};
   if (request.scope.leaves_out) return plan;
 
   // Script frames are found through the copy of the stack.
   plan.reads_scripts = options.script_frames && plan.unwind == Unwinding::dwarf;
   plan.reads_tasks = plan.reads_scripts && options.waits;
   if (!is_perf) plan.stop_interval = plan.interval;
-  if (is_perf && plan.reads_scripts)
+  // The events of CPUs sample the kernel too, so they leave no time for stops to claim.
+  if (is_perf && plan.reads_scripts && !samples_cpus)
     plan.stop_interval = request.interval.value_or(kUsualTimeBetweenStops);
   plan.ledger.with_wait_stacks = options.waits || request.is_wall;
-  plan.ledger.cpu_rules = {plan.interval, is_perf, capabilities.cpu_count};
+  plan.poll_interval = choose_poll_interval(plan);
+  plan.ledger.cpu_rules = {.interval = plan.interval,
+                           .has_ticks = is_perf,
+                           .cpu_count = capabilities.cpu_count,
+                           .has_ticks_of_cpus = samples_cpus,
+                           .stop_spacing = plan.stop_spacing};
   plan.ledger.is_wall = request.is_wall;
   plan.ledger.with_blocks = request.scope.heap_ring != nullptr;
-  plan.samples_page_faults = (options.memory || request.wants_growth) && is_perf;
+  plan.samples_page_faults = (options.memory || request.wants_growth) && is_perf && !samples_cpus;
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "profile/capture/ledger.h"
+#include "server/capture/groups/process_group.h"
 
 namespace stackwire {
 
@@ -33,8 +34,9 @@ namespace native {
 
 class HeapRing;
 
-/// A process and all its descendants.
+/// A process, or a group of processes, with all their descendants.
 struct Scope {
+  /// It is 0 for a group.
   int pid = 0;
   /// The process is about to call exec, and what it does until then is not of interest.
   bool is_held = false;
@@ -42,6 +44,13 @@ struct Scope {
   std::function<bool(int pid, int tid)> leaves_out;
   /// Set if the processes were started with the allocation sampler preloaded.
   std::shared_ptr<HeapRing> heap_ring;
+  std::shared_ptr<ProcessGroup> group;
+
+  [[nodiscard]] bool is_machine() const {
+    return group && group->choice().kind == GroupChoice::Kind::machine;
+  }
+  /// The processes with which a capture starts.
+  [[nodiscard]] std::set<int> roots() const { return group ? group->members() : std::set{pid}; }
 };
 
 struct CaptureRequest {
@@ -58,6 +67,8 @@ struct Capabilities {
   /// Why perf events are refused, with the remedy.
   std::optional<std::string> perf_refusal;
   int cpu_count = 1;
+  /// Whether a perf event may sample all that runs on a CPU.
+  bool may_sample_cpus = false;
 };
 
 /// Which samplers a capture runs, and how. Nothing decides this again.
@@ -65,7 +76,13 @@ struct CapturePlan {
   Scope scope;
   /// The sampler that gives the samples of CPU time. It is never `automatic`.
   SamplerKind sampler = SamplerKind::perf;
+  /// Whether there is one perf event for each CPU, in place of events on threads.
+  bool samples_cpus = false;
   Duration interval{};
+  /// How often /proc is polled for the states of threads, where no context switches are recorded.
+  std::optional<Duration> poll_interval;
+  /// The least time from one stop of a thread to the next, by ptrace or for its script frames.
+  Duration stop_spacing{};
   /// How often ptrace may stop a thread. Beside perf events, it stops only script threads.
   std::optional<Duration> stop_interval;
   /// The share of a CPU that reading script frames at perf events' ticks may take from a program.
@@ -91,6 +108,9 @@ struct CapturePlan {
 
 /// Decides what `SamplerKind::automatic` means. Throws `Error` if the sampler cannot do the job.
 SamplerKind resolve_sampler(const CaptureRequest& request, const Capabilities& capabilities);
+
+/// The interval of a capture for which none is asked. `sampler` must not be `automatic`.
+Duration usual_interval(const Scope& scope, SamplerKind sampler);
 
 CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capabilities);
 

@@ -8,6 +8,7 @@
 #include "profile/base/error.h"
 #include "server/capture/ptrace/thread_stops.h"
 #include "server/capture/tracer/short_calls.h"
+#include "server/system/cpu_clock.h"
 #include "server/system/wake_promptly.h"
 
 namespace stackwire::native {
@@ -25,12 +26,6 @@ constexpr DiagnosticKind kPrivilegesLost{
     "{} (pid {}) ran without its set-user-id privileges, because it was started just as ptrace "
     "took a sample."};
 constexpr DiagnosticKind kPtraceRefused{"ptrace_refused", "{}"};
-
-Duration uncovered_time(const Task& task) {
-  // A short run of unread ticks is left to the next tick that is read.
-  const bool is_long_run = task.stops.unread >= std::chrono::milliseconds(12);
-  return task.use.time - task.stops.covered + (is_long_run ? task.stops.unread : Duration{});
-}
 
 bool may_be_in_transfer(Task& task, bool is_same_turn) {
   std::optional<Duration>& user_time = task.stops.user_time_in_transfer;
@@ -51,7 +46,10 @@ class StopSampler final : public Sampler {
         blocked_(blocked),
         scripts_(scripts),
         interval_(plan.stop_interval.value_or(plan.interval)),
-        least_uncovered_(tasks.has_perf_records() ? 2 * plan.interval : interval_ / 4),
+        spacing_(plan.stop_spacing),
+        share_(plan.script_reading_share),
+        least_uncovered_(tasks.has_perf_records() ? std::max(2 * plan.interval, spacing_)
+                                                  : interval_ / 4),
         stack_bytes_(plan.stack_bytes),
         stops_(plan.scope.pid, std::bind_front(&StopSampler::take_reply, this)) {
     if (tasks.has_perf_records()) return;
@@ -59,8 +57,12 @@ class StopSampler final : public Sampler {
       throw Error(
           "cannot sample with ptrace: this kernel has no /proc/PID/schedstat to weigh samples by");
     }
-    if (const std::optional<int> error = tracee::access_error(plan.scope.pid))
-      throw Error(tracee::refusal(plan.scope.pid, *error));
+    const std::set<int> roots = plan.scope.roots();
+    if (roots.empty() ||
+        !std::ranges::all_of(roots, [](int pid) { return tracee::access_error(pid).has_value(); }))
+      return;
+    const int first = *roots.begin();
+    throw Error(tracee::refusal(first, tracee::access_error(first).value_or(EPERM)));
   }
 
   Timestamp run() override {
@@ -87,7 +89,7 @@ class StopSampler final : public Sampler {
       const Timestamp now = monotonic_now();
       next_round_ =
           std::max(next_round_ + Duration(spacing(random_)),
-                   now + std::max(interval_ / 2, is_alone ? Duration{} : 10 * (now - start)));
+                   now + std::max(interval_ / 2, is_alone ? spacing_ : 10 * (now - start)));
     }
     return is_alone && next_round_ > start ? next_round_ : Timestamp::max();
   }
@@ -97,6 +99,13 @@ class StopSampler final : public Sampler {
   }
 
  private:
+  [[nodiscard]] Duration uncovered_time(const Task& task) const {
+    // A short run of unread ticks is left to the next tick that is read.
+    const bool is_long_run =
+        task.stops.unread >= std::max<Duration>(std::chrono::milliseconds(12), 4 * spacing_);
+    return task.use.time - task.stops.covered + (is_long_run ? task.stops.unread : Duration{});
+  }
+
   void look_at(Task& task) {
     if (tasks_.has_switches && task.blocked_since && task.seen_at > *task.blocked_since) return;
     if (!poller_.poll(task)) return;
@@ -118,6 +127,7 @@ class StopSampler final : public Sampler {
       task.stops.was_preempted = now.preemptions != before.preemptions &&
                                  (!tasks_.has_perf_records() || now.waits == before.waits);
     }
+    if (task.seen_at < task.stops.affordable_at) return;
     if (stops_.is_traced(task.tid) || may_be_in_transfer(task, is_same_turn)) return;
     // It has been put on a CPU once more than it has left one.
     const bool is_on_cpu = task.use.turns > now.waits + now.preemptions;
@@ -237,13 +247,22 @@ class StopSampler final : public Sampler {
     SampleRecord sample = tracee::sample_of(snapshot, stack);
     sample.origin = SampleOrigin::stop_in_user_mode;
     if (scripts_ != nullptr) {
+      const Duration start = own_cpu_time();
       sample.splicer = scripts_->capture(
           task.pid, task.tid, is_held ? ThreadMotion::stopped : ThreadMotion::running, sample);
+      if (is_held && tasks_.has_perf_records()) limit_cost(task, own_cpu_time() - start);
     }
     // The tracer lets a thread go on if this process is suspended, and what was read is then torn.
     if (is_held && (status->state != 't' || task.files.cpu_use() != use)) return;
     emit_sample(task, HeldRecord({{}, task.pid, task.tid, std::move(sample)}), *use, *status,
                 reply.was_in_kernel);
+  }
+
+  /// A very deep stack takes milliseconds to read, so such a thread is stopped less often. One read
+  /// alone says little, since it may have met new code.
+  void limit_cost(Task& task, Duration cost) const {
+    const Duration usual = std::min(cost, std::exchange(task.stops.last_cost, cost));
+    task.stops.affordable_at = monotonic_now() + std::chrono::round<Duration>(usual / share_);
   }
 
   void emit_sample(Task& task, HeldRecord held, const CpuUse& use, const procfs::Status& status,
@@ -262,6 +281,8 @@ class StopSampler final : public Sampler {
   BlockedStackReader& blocked_;
   ScriptReaders* scripts_;
   Duration interval_;
+  Duration spacing_;
+  double share_;
   /// How much of a thread's CPU time must lack a sample before the thread is stopped.
   Duration least_uncovered_;
   std::uint32_t stack_bytes_;

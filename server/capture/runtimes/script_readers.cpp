@@ -123,11 +123,12 @@ std::unique_ptr<TaskReader> ScriptReaders::open_tasks(int pid) {
   return locked->runtime.open_tasks();
 }
 
-bool ScriptReaders::has_runtime() {
-  return std::ranges::any_of(known_runtimes(), [](const auto& entry) {
+bool ScriptReaders::has_runtime(bool counts_interpreters) {
+  return std::ranges::any_of(known_runtimes(), [&](const auto& entry) {
     LockedRuntime& locked = *entry.second;
     const MutexLock lock(locked.mutex);
-    return !locked.runtime.has_given_up();
+    return !locked.runtime.has_given_up() &&
+           (counts_interpreters || !locked.runtime.needs_still_thread(monotonic_now()));
   });
 }
 

@@ -36,8 +36,9 @@ class ScriptReaders {
   /// Null unless the process is known to have a runtime with tasks. It never searches a process.
   std::unique_ptr<TaskReader> open_tasks(int pid);
 
-  /// Whether any process is known to have a runtime that is read, or may yet be.
-  bool has_runtime();
+  /// Whether any process is known to have a runtime that is read, or may yet be. Those that need a
+  /// still thread count only with `counts_interpreters`.
+  bool has_runtime(bool counts_interpreters);
 
   /// What has come up since the last call, such as why a runtime cannot be read.
   std::vector<Diagnostic> take_diagnostics();

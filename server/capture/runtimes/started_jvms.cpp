@@ -59,7 +59,7 @@ void watch_for_jvms(const std::stop_token& stop, int parent_pid) {
     const milliseconds pause = std::max(waited / 8, milliseconds(20));
     if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
     waited += pause;
-    for (const int pid : procfs::process_tree(parent_pid)) {
+    for (const int pid : procfs::process_trees({parent_pid})) {
       if (!done.contains(pid) && start_jvm_reader(pid)) done.insert(pid);
     }
   }

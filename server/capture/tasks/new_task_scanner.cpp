@@ -4,9 +4,9 @@
 
 namespace stackwire::native {
 
-NewTaskScanner::NewTaskScanner(int root, std::optional<int> adopter, TaskTable& tasks)
-    : root_(root), adopter_(adopter), tasks_(tasks) {
-  add_tree(false);
+NewTaskScanner::NewTaskScanner(const Scope& scope, std::optional<int> adopter, TaskTable& tasks)
+    : root_(scope.pid), adopter_(adopter), tasks_(tasks) {
+  add_trees(scope.roots(), false);
 }
 
 int NewTaskScanner::latest_id() {
@@ -15,9 +15,9 @@ int NewTaskScanner::latest_id() {
   return static_cast<int>(procfs::take_number(text));
 }
 
-void NewTaskScanner::add_tree(bool is_new) {
+void NewTaskScanner::add_trees(const std::set<int>& roots, bool is_new) {
   const Timestamp start = monotonic_now();
-  for (const int pid : procfs::process_tree(root_)) {
+  for (const int pid : procfs::process_trees(roots)) {
     for (const int tid : procfs::threads(pid)) tasks_.discover({pid, tid}, is_new);
   }
   next_full_listing_ =
@@ -48,7 +48,13 @@ Timestamp NewTaskScanner::run() {
   const int earlier = std::exchange(latest_, latest_id());
   const bool has_lost_track = latest_ < earlier || latest_ - earlier > kMostIds;
   // The full listing also stands in where a container fakes /proc/loadavg.
-  if ((has_lost_track || now >= next_full_listing_) && procfs::is_alive(root_)) add_tree(true);
+  if (has_lost_track || now >= next_full_listing_) {
+    std::set<int> known;
+    for (const auto& [pid, process] : tasks_.processes()) {
+      if (!process.tids.empty()) known.insert(pid);
+    }
+    add_trees(known, true);
+  }
   for (const int tid : std::exchange(not_found_, {})) add_if_descendant(tid);
   for (int tid = earlier + 1; tid <= latest_ && !has_lost_track; ++tid) {
     if (!add_if_descendant(tid)) not_found_.push_back(tid);

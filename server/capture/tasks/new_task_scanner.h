@@ -12,13 +12,15 @@ class NewTaskScanner final : public Sampler {
  public:
   /// Adds the threads that exist now. `adopter` is the process that becomes the parent of the first
   /// process's orphans, if it has no other children.
-  NewTaskScanner(int root, std::optional<int> adopter, TaskTable& tasks);
+  NewTaskScanner(const Scope& scope, std::optional<int> adopter, TaskTable& tasks);
 
   Timestamp run() override;
+  void join(const std::set<int>& roots) override { add_trees(roots, false); }
 
  private:
   int latest_id();
-  void add_tree(bool is_new);
+  /// Adds these processes and their descendants. With `is_new`, all of their time counts.
+  void add_trees(const std::set<int>& roots, bool is_new);
   /// Returns false if there is no task with this id.
   bool add_if_descendant(int tid);
 

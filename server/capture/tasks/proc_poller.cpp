@@ -24,12 +24,8 @@ Timestamp next_time_for_chore(Timestamp start, Duration shortest_pause, int one_
 
 }  // namespace
 
-// Whoever asks perf events for a low rate wants a low cost, and polling is most of that.
 ProcPoller::ProcPoller(const CapturePlan& plan, TaskTable& tasks)
-    : tasks_(tasks),
-      tells_waits_(plan.ledger.with_wait_stacks),
-      period_(std::clamp<Duration>(2 * plan.interval, milliseconds(2),
-                                   milliseconds(tasks.has_perf_records() ? 20 : 2))) {}
+    : tasks_(tasks), tells_waits_(plan.ledger.with_wait_stacks), period_(plan.poll_interval) {}
 
 void ProcPoller::report(Task& task, const CpuUse& use, CpuReading reading) {
   const Timestamp now = monotonic_now();
@@ -175,7 +171,8 @@ void ProcPoller::update_active_threads() {
 }
 
 Timestamp ProcPoller::run() {
-  if (tasks_.has_switches || (tasks_.has_perf_records() && !tells_waits_)) return Timestamp::max();
+  if (tasks_.has_switches || !period_) return Timestamp::max();
+  const Duration period = *period_;
   const Timestamp start = monotonic_now();
   if (start < next_run_) return next_run_;
   update_active_threads();
@@ -184,10 +181,10 @@ Timestamp ProcPoller::run() {
   for (; !round_.empty() && monotonic_now() < start + milliseconds(1); round_.pop_back()) {
     Task* task = tasks_.find(round_.back());
     // The stop sampler polls too. A thread that has not been read yet has no state.
-    if (task != nullptr && (start - task->seen_at > period_ / 2 || task->scheduling.state == '?'))
+    if (task != nullptr && (start - task->seen_at > period / 2 || task->scheduling.state == '?'))
       poll(*task);
   }
-  return next_run_ = next_time_for_chore(start, round_.empty() ? period_ : Duration{}, 10);
+  return next_run_ = next_time_for_chore(start, round_.empty() ? period : Duration{}, 10);
 }
 
 void ProcPoller::catch_up(Timestamp /*now*/) {

@@ -33,7 +33,7 @@ class ProcPoller final : public Sampler {
   TaskTable& tasks_;
   /// Whether the polls are to tell of waits, if no context switches do.
   bool tells_waits_;
-  Duration period_;
+  std::optional<Duration> period_;
   /// The threads that the present round has yet to read.
   std::vector<int> round_;
   /// The processes with unexplained time.

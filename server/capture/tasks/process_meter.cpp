@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "profile/model/counter_names.h"
-#include "server/capture/tasks/subject.h"
 #include "server/system/cpu_clock.h"
 
 namespace stackwire::native {
@@ -31,17 +30,23 @@ procfs::Status status_of_process(int pid) {
 
 }  // namespace
 
-ProcessMeter::ProcessMeter(int root, TaskTable& tasks,
+ProcessMeter::ProcessMeter(const CapturePlan& plan, TaskTable& tasks,
                            std::function<std::optional<std::int64_t>()> final_peak)
-    : root_(root),
+    : plan_(plan),
+      root_(plan.scope.pid),
       tasks_(tasks),
       final_peak_(std::move(final_peak)),
-      root_peak_(peak_before_exec(root)) {
-  for (auto& [pid, process] : tasks_.processes()) {
-    const procfs::Status status = status_of_process(pid);
-    process.kernel_time_before_capture = status.kernel_time;
-    tree_time_before_ += process.cpu_time_before_capture + status.children_time;
-  }
+      root_peak_(peak_before_exec(root_)) {
+  for (auto& [pid, process] : tasks_.processes()) take_baseline(pid, process);
+}
+
+void ProcessMeter::take_baseline(int pid, TaskProcess& process) {
+  if (process.cpu_time_before_capture == Duration{} ||
+      std::exchange(process.meter.has_baseline, true))
+    return;
+  const procfs::Status status = status_of_process(pid);
+  process.kernel_time_before_capture = status.kernel_time;
+  tree_time_offset_ -= process.cpu_time_before_capture + status.children_time;
 }
 
 void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
@@ -51,24 +56,22 @@ void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
   root_read_at_ = time;
 }
 
-void ProcessMeter::read_subject(int pid, TaskProcess& process) {
-  // No event tells of a new title. Most processes set theirs soon after they start.
-  constexpr std::size_t kLongestGap = 16;
-  const std::size_t count = ++process.meter.readings;
-  if ((!std::has_single_bit(count) && count % kLongestGap != 0) || !process.tids.contains(pid))
-    return;
-  std::string subject = subject_in(procfs::read(pid, "cmdline").value_or(""));
-  if (subject.empty() || subject == process.meter.subject) return;
-  const std::optional<procfs::Status> status = procfs::status(pid, pid);
-  if (!status) return;
-  process.meter.subject = subject;
-  tasks_.emit({monotonic_now(), pid, pid, NameRecord{status->name, false, std::move(subject)}});
-}
-
 void ProcessMeter::read_counters(int pid, TaskProcess& process) {
-  read_subject(pid, process);
+  constexpr Duration kLongestSpacing = milliseconds(250);
   auto& meter = process.meter;
   const Timestamp now = monotonic_now();
+  // Most of a machine's processes are idle, and get readings only after they have run.
+  if (plan_.scope.is_machine() &&
+      cpu_time_of(pid) == meter.cpu_time.value_or(process.cpu_time_before_capture) &&
+      std::exchange(meter.is_idle, true)) {
+    meter.due = now + kLongestSpacing;
+    meter.cpu_read_at = now;
+    return;
+  }
+  // Most processes set their titles soon after they start.
+  constexpr std::size_t kMostReadingsForTitle = 16;
+  if (++meter.readings % kMostReadingsForTitle == 0 || std::has_single_bit(meter.readings))
+    tasks_.refresh_title(pid);
   // A leader that has exited shows no memory, so any thread that is alive is asked.
   const std::string status = procfs::read(*process.tids.begin(), "status").value_or("");
   const std::int64_t resident = bytes_of(status, "VmRSS");
@@ -81,7 +84,7 @@ void ProcessMeter::read_counters(int pid, TaskProcess& process) {
 
   const bool has_jumped = std::abs(resident - meter.resident_bytes) > meter.resident_bytes / 10;
   meter.spacing = std::clamp<Duration>(has_jumped ? Duration{} : 2 * meter.spacing,
-                                       milliseconds(20), milliseconds(250));
+                                       milliseconds(20), kLongestSpacing);
   meter.due = now + meter.spacing;
   meter.resident_bytes = resident;
   meter.peak_bytes = peak;
@@ -92,6 +95,7 @@ void ProcessMeter::read_counters(int pid, TaskProcess& process) {
   const std::optional<Duration> before = std::exchange(meter.cpu_time, cpu_time_of(pid));
   // Viewers draw a reading from its time on, so it has the start of the stretch that it is of.
   const Timestamp start = std::exchange(meter.cpu_read_at, now);
+  meter.is_idle = before == meter.cpu_time;
   if (!before || !meter.cpu_time) return;
   tasks_.emit({start, pid, pid,
                CounterRecord{"CPU %", Unit::count, (*meter.cpu_time - *before) * 100 / length}});
@@ -102,6 +106,7 @@ Timestamp ProcessMeter::run() {
   if (now < next_run_ || tasks_.is_before_exec()) return Timestamp::max();
   for (auto& [pid, process] : tasks_.processes()) {
     has_had_children_ |= pid != root_;
+    take_baseline(pid, process);
     // Most processes of a shell script end too soon to need counters.
     if (!process.meter.due) process.meter.due = now + milliseconds(pid == root_ ? 0 : 50);
     if (now >= process.meter.due && !process.tids.empty()) read_counters(pid, process);
@@ -110,22 +115,36 @@ Timestamp ProcessMeter::run() {
   return Timestamp::max();
 }
 
-void ProcessMeter::catch_up(Timestamp now) {
-  Duration tree_time = -tree_time_before_;
-  for (const auto& [pid, process] : tasks_.processes()) {
-    const procfs::Status status = status_of_process(pid);
-    const std::optional<Duration> time = cpu_time_of(pid);
-    tree_time += time.value_or(Duration{}) + status.children_time;
-    // perf events leave a process whose exec grants privileges, and then its threads explain
-    // nothing.
-    if (!time || (process.tids.empty() && process.is_in_exec && tasks_.has_perf_records()))
-      continue;
-    tasks_.emit(
-        {now, pid, pid,
-         ProcessReading{.cpu_time = *time - process.cpu_time_before_capture,
-                        .kernel_time = status.kernel_time - process.kernel_time_before_capture}});
+Duration ProcessMeter::read_clock_of(int pid, TaskProcess& process, Timestamp now) {
+  take_baseline(pid, process);
+  auto& meter = process.meter;
+  const std::optional<Duration> time = cpu_time_of(pid);
+  if (!time) return {};
+  if (std::exchange(meter.time_at_status, time) != time) meter.status = status_of_process(pid);
+  // perf events leave a process whose exec grants privileges, and then its threads explain nothing.
+  if (!process.tids.empty() || !process.is_in_exec || !tasks_.has_perf_records()) {
+    tasks_.emit({now, pid, pid,
+                 ProcessReading{.cpu_time = *time - process.cpu_time_before_capture,
+                                .kernel_time = meter.status.kernel_time -
+                                               process.kernel_time_before_capture}});
   }
-  tasks_.emit({now, root_, root_, ProcessReading{tree_time, true}});
+  return *time + meter.status.children_time;
+}
+
+void ProcessMeter::catch_up(Timestamp now) {
+  if (plan_.samples_cpus) return;
+  Duration tree_time{};
+  std::map<int, Duration> ended_roots = std::exchange(times_of_roots_, {});
+  for (auto& [pid, process] : tasks_.processes()) {
+    const Duration time = read_clock_of(pid, process, now);
+    if (time == Duration{}) continue;
+    tree_time += time;
+    ended_roots.erase(pid);
+    if (plan_.scope.group && !tasks_.processes().contains(process.meter.status.parent))
+      times_of_roots_[pid] = time;
+  }
+  for (const auto& [pid, time] : ended_roots) tree_time_offset_ += time;
+  tasks_.emit({now, root_, root_, ProcessReading{tree_time + tree_time_offset_, true}});
   // The kernel mixes the peaks of a process's children into its final one.
   const std::optional<std::int64_t> peak = has_had_children_ ? std::nullopt : final_peak_();
   if (peak > root_peak_ && root_read_at_ != Timestamp{})

@@ -8,23 +8,29 @@ namespace stackwire::native {
 /// Emits the counters of each process, and the CPU time that the kernel has accounted to it.
 class ProcessMeter final : public Sampler {
  public:
-  /// `final_peak` gives the most memory that the first process has held, once it has exited. What
-  /// the processes in `tasks` have used so far does not count.
-  ProcessMeter(int root, TaskTable& tasks, std::function<std::optional<std::int64_t>()> final_peak);
+  /// `final_peak` gives the most memory that the first process has held, once it has exited. What a
+  /// process had used before it was found does not count.
+  ProcessMeter(const CapturePlan& plan, TaskTable& tasks,
+               std::function<std::optional<std::int64_t>()> final_peak);
 
   Timestamp run() override;
   void catch_up(Timestamp now) override;
 
  private:
   void read_counters(int pid, TaskProcess& process);
-  void read_subject(int pid, TaskProcess& process);
+  void take_baseline(int pid, TaskProcess& process);
+  /// Emits the process's clock, and returns its time with that of the children that it waited for.
+  Duration read_clock_of(int pid, TaskProcess& process, Timestamp now);
   void emit_memory(int pid, Timestamp time, std::int64_t bytes);
 
+  const CapturePlan& plan_;
   int root_;
   TaskTable& tasks_;
   std::function<std::optional<std::int64_t>()> final_peak_;
-  /// The CPU time of the processes, and of the children that they had waited for, at the start.
-  Duration tree_time_before_{};
+  /// What turns the sum of the present processes' times into the time used during the capture.
+  Duration tree_time_offset_{};
+  /// The last times of the processes whose parent is not recorded, and so will not inherit them.
+  std::map<int, Duration> times_of_roots_;
   Timestamp next_run_;
   /// The first process's most memory so far, also before its exec, and when it was last read.
   std::int64_t root_peak_ = 0;

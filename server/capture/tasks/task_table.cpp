@@ -1,10 +1,8 @@
 #include "server/capture/tasks/task_table.h"
 
-#include <sys/syscall.h>
-
 #include "profile/base/check.h"
+#include "server/capture/groups/subject.h"
 #include "server/capture/tasks/crashes.h"
-#include "server/capture/tasks/subject.h"
 #include "server/system/cpu_clock.h"
 
 namespace stackwire::native {
@@ -15,6 +13,7 @@ TaskTable::TaskTable(const CapturePlan& plan, RecordQueue& output, ScriptReaders
       scripts_(scripts),
       has_perf_records_(plan.sampler == SamplerKind::perf),
       is_before_exec_(plan.scope.is_held),
+      reads_cgroups_(plan.scope.group != nullptr),
       root_(plan.scope.pid) {}
 
 void TaskTable::emit(HeldRecord held) {
@@ -27,6 +26,11 @@ Task* TaskTable::find(int tid) {
   return found != tasks_.end() ? &found->second : nullptr;
 }
 
+bool TaskTable::has_process(int pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() && !found->second.tids.empty();
+}
+
 Task& TaskTable::insert(KernelThreadId id, Timestamp time) {
   if (Task* known = find(id.tid)) {
     if (known->pid == id.pid) return *known;
@@ -36,8 +40,7 @@ Task& TaskTable::insert(KernelThreadId id, Timestamp time) {
   constexpr std::size_t kMaxPidfds = 128;
   const auto [entry, is_new] = processes_.try_emplace(id.pid);
   TaskProcess& process = entry->second;
-  if (is_new && processes_.size() <= kMaxPidfds)
-    process.pidfd = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, id.pid, 0)));
+  if (is_new && processes_.size() <= kMaxPidfds) process.pidfd = procfs::open_pidfd(id.pid);
   process.tids.insert(id.tid);
   process.has_started_threads |= id.tid != id.pid;
   active_.insert(id.tid);
@@ -82,13 +85,40 @@ Task* TaskTable::discover(KernelThreadId id, bool is_new, Timestamp time) {
   return &task;
 }
 
+NameRecord TaskTable::read_title(int pid) const {
+  return {.subject = subject_in(procfs::read(pid, "cmdline").value_or("")),
+          .cgroup = reads_cgroups_ ? cgroup_in(procfs::read(pid, "cgroup").value_or("")) : ""};
+}
+
 void TaskTable::emit_name(Task& task, Timestamp time, bool is_exec) {
-  NameRecord name{task.name, is_exec};
+  NameRecord name;
   if (task.tid == task.pid) {
-    process_of(task).name = task.name;
-    name.subject = subject_in(procfs::read(task.pid, "cmdline").value_or(""));
+    name = read_title(task.pid);
+    TaskProcess& process = process_of(task);
+    process.name = task.name;
+    process.subject = name.subject;
+    process.cgroup = name.cgroup;
   }
+  name.name = task.name;
+  name.exec = is_exec;
   emit({time, task.pid, task.tid, std::move(name)});
+}
+
+void TaskTable::refresh_title(int pid) {
+  Task* leader = find(pid);
+  if (leader == nullptr) return;
+  const NameRecord title = read_title(pid);
+  const TaskProcess& process = process_of(*leader);
+  if ((title.subject.empty() || title.subject == process.subject) && title.cgroup == process.cgroup)
+    return;
+  const std::optional<procfs::Status> status = procfs::status(pid, pid);
+  if (!status || status->has_exited()) return;
+  leader->name = status->name;
+  emit_name(*leader, monotonic_now(), false);
+}
+
+void TaskTable::emit_mappings(int pid, Timestamp time) {
+  for (const procfs::Map& map : procfs::executable_maps(pid)) emit(map_record(time, pid, map));
 }
 
 void TaskTable::emit_baseline(Task& task, const procfs::Status& status) {

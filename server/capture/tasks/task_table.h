@@ -44,6 +44,9 @@ struct Task {
     CpuUse use;
     Scheduling scheduling;
     bool was_preempted = false;
+    /// What the last reading of its script frames cost, and when another may follow.
+    Duration last_cost{};
+    Timestamp affordable_at;
     /// How many of the next stops are made from the thread's own CPU.
     int careful_stops = 0;
     /// Its user time when it was found blocked in a transfer that it may still be in.
@@ -53,6 +56,9 @@ struct Task {
 
 struct TaskProcess {
   std::string name = "A process";
+  /// These two are as last emitted.
+  std::string subject;
+  std::string cgroup;
   Descriptor pidfd;
   /// When the last of its threads that have exited was still alive.
   Timestamp last_exit;
@@ -92,7 +98,12 @@ struct TaskProcess {
     Timestamp cpu_read_at;
     std::optional<Duration> cpu_time;
     std::size_t readings = 0;
-    std::string subject;
+    bool has_baseline = false;
+    /// Whether its counters already show that it does not run.
+    bool is_idle = true;
+    /// Its clock when it was last known to have run, and its status at that moment.
+    std::optional<Duration> time_at_status;
+    procfs::Status status;
   } meter;
   /// What the sampler of suspended tasks remembers.
   struct {
@@ -134,11 +145,17 @@ class TaskTable {
   std::optional<procfs::Status> read_status(Task& task);
   /// Makes sure that the code around a thread's program counter has been emitted.
   void follow_mappings(Task& task, std::uint64_t program_counter);
+  /// Emits all the code that /proc shows for a process, dated `time`.
+  void emit_mappings(int pid, Timestamp time);
+  /// Emits the process's title and cgroup again if they have changed, of which no event tells.
+  void refresh_title(int pid);
   void set_blocked(Task& task, Timestamp since) const;
   /// Says that a process is not sampled because it has privileges that this one lacks.
   void report_privileged(std::string_view name);
 
   Task* find(int tid);
+  /// Whether any thread of the process is known.
+  [[nodiscard]] bool has_process(int pid) const;
   TaskProcess& process_of(const Task& task) { return processes_.at(task.pid); }
   std::map<int, TaskProcess>& processes() { return processes_; }
   std::map<int, Task>& tasks() { return tasks_; }
@@ -155,6 +172,7 @@ class TaskTable {
  private:
   Task& insert(KernelThreadId id, Timestamp time);
   void erase(Task& task);
+  [[nodiscard]] NameRecord read_title(int pid) const;
   void emit_name(Task& task, Timestamp time, bool is_exec);
   void emit_baseline(Task& task, const procfs::Status& status);
   void note_exec(Task& leader);
@@ -164,6 +182,7 @@ class TaskTable {
   ScriptReaders* scripts_;
   bool has_perf_records_;
   bool is_before_exec_;
+  bool reads_cgroups_;
   int root_;
   std::map<int, TaskProcess> processes_;
   std::map<int, Task> tasks_;

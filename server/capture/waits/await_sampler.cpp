@@ -90,11 +90,6 @@ class AwaitSampler final : public Sampler {
     state.due = now + std::max(state.debt - kMostSaved, Duration{}) * time_for_each_cost(watcher);
   }
 
-  /// Unlike the time of day, this does not count the time for which other threads had the CPU.
-  static Duration own_cpu_time() {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration{});
-  }
-
   TaskTable& tasks_;
   ScriptReaders& scripts_;
   Duration spacing_;

@@ -11,7 +11,9 @@ int dump(const DumpOptions& options) {
   // A launched command is watched for longer, because it needs time to start.
   constexpr Duration kWatchCommand = std::chrono::seconds(1);
   Signals signals;
-  QuietSources sources(options.sources, signals);
+  SourceOptions source_options = options.sources;
+  source_options.wants_idle_threads = true;
+  QuietSources sources(source_options, signals);
   const Service& service = sources.service;
   Recording recording(service, service.targets.front(), service.interval);
   release_sources(sources);

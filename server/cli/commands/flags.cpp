@@ -84,6 +84,8 @@ void add_refinement(CLI::App& command, InputOptions& input) {
            "Keep only threads with this id, or whose name contains this text");
   add_list(command, "--process", filter.processes, "TEXT",
            "Keep only processes with this id, or whose name contains this text");
+  add_list(command, "--in-cgroup", filter.cgroups, "PATH",
+           "Keep only processes in or below this cgroup, or in the container with this id");
   add_pattern(command, "--focus", filter.focus,
               "Keep only stacks that contain a matching function");
   add_pattern(command, "--ignore", filter.ignore, "Drop stacks that contain a matching function");

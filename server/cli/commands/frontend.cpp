@@ -36,7 +36,7 @@ app::Frontend terminal_frontend(const InputOptions& options) {
 }
 
 void warn_of_unused_options(const SourceOptions& options) {
-  if (!options.command.empty() || !options.pids.empty()) return;
+  if (!options.command.empty() || !options.pids.empty() || !options.groups.empty()) return;
   const NativeOptions& native = options.native;
   const bool has_files = !options.input.files.empty();
   for (const auto& [option, is_given] : std::initializer_list<std::pair<const char*, bool>>{

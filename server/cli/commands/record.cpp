@@ -105,7 +105,8 @@ int record_once(const RecordOptions& options, const OutputOptions& destination, 
   Recording recording(service, service.targets.front(), service.interval);
   release_sources(sources);
   if (!sources.command && !options.duration && sources.count(Presence::attached) > 0)
-    log(LogLevel::info, "recording until the program ends, or Ctrl-C");
+    log(LogLevel::info, sources.follows_restarts ? "recording until Ctrl-C"
+                                                 : "recording until the program ends, or Ctrl-C");
 
   using Seconds = std::chrono::duration<double>;
   const Timestamp start = monotonic_now();

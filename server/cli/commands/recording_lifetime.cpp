@@ -60,15 +60,20 @@ void release_sources(app::Sources& sources) {
 
 int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Duration> duration,
                     const std::function<void()>& meanwhile) {
-  const Timestamp deadline = monotonic_now() + duration.value_or(kMaxTime);
+  const Timestamp start = monotonic_now();
+  const Timestamp deadline = start + duration.value_or(kMaxTime);
+  const bool waits_for_restart = duration || sources.follows_restarts;
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
-    if (interrupted(signals, std::min(left, kCheckSourcesEvery), sources.command.has_value()))
-      break;
+    // Waking up is most of the cost of recording an idle program, so the end is noticed up to 1%
+    // late.
+    const Duration pause =
+        std::clamp<Duration>((monotonic_now() - start) / 100, kLookEvery, 10 * kLookEvery);
+    if (interrupted(signals, std::min(left, pause), sources.command.has_value())) break;
     meanwhile();
     if (sources.command) {
       if (const std::optional<int> status = sources.command->exit_status()) return *status;
-    } else if (duration ? sources.ended() : sources.count(Presence::attached) == 0) {
-      break;  // Only a recording with --duration waits for its program to restart.
+    } else if (waits_for_restart ? sources.ended() : sources.count(Presence::attached) == 0) {
+      break;
     }
   }
   return 0;

@@ -85,6 +85,27 @@ std::vector<const CLI::Option*> add_runtimes(CLI::App& command, SourceOptions& s
   return {dart->check(address), cdp->check(address), firefox->check(address)};
 }
 
+/// Adds --name, --cgroup and --all, and returns them.
+std::vector<const CLI::Option*> add_groups(CLI::App& command, SourceOptions& sources) {
+  using Kind = native::GroupChoice::Kind;
+  const auto add = [&](const std::string& flag, Kind kind, const std::string& help) {
+    const auto choose = [&sources, flag, kind](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) {
+        if (text.empty()) throw CLI::ValidationError(flag, "it must not be empty");
+        sources.groups.push_back({kind, text});
+      }
+    };
+    return command.add_option_function<std::vector<std::string>>(flag, choose, help)
+        ->allow_extra_args(false);
+  };
+  const auto choose_all = [&sources] { sources.groups.push_back({Kind::machine}); };
+  return {add("--name", Kind::name, "Sample the processes with this name or title, across restarts")
+              ->type_name("TEXT"),
+          add("--cgroup", Kind::cgroup, "Sample the processes of a service or a container")
+              ->type_name("PATH"),
+          command.add_flag_callback("--all", choose_all, "Sample the whole machine")};
+}
+
 }  // namespace
 
 void add_sampling(CLI::App& command, SourceOptions& sources) {
@@ -111,8 +132,10 @@ void add_sources(CLI::App& command, SourceOptions& sources,
           ->allow_extra_args(false)
           ->type_name("N"),
   };
+  std::ranges::copy(add_groups(command, sources), std::back_inserter(kinds));
   std::ranges::copy(add_runtimes(command, sources), std::back_inserter(kinds));
   add_sampling(command, sources);
+  command.get_option("--all")->excludes("--memory");
   command.parse_complete_callback([kinds, &sources, &program] {
     sources.command = program;
     const auto given = [](const CLI::Option* kind) { return kind->count() > 0; };

@@ -7,6 +7,7 @@
 #include "profile/query/totals.h"
 #include "profile/render/format.h"
 #include "profile/render/report_text.h"
+#include "profile/render/summary_text.h"
 #include "protocol/recording/recording.h"
 #include "server/cli/commands/commands.h"
 #include "server/cli/commands/recording_lifetime.h"
@@ -50,7 +51,10 @@ std::string screen_text(const Profile& profile, const std::string& title, std::s
         fmt::format("{}: {}", to_string(notice.severity), printable(notice.text));
     text += std::string(first_columns(line, style.columns)) + '\n';
   }
-  text += thread_table(report, lines / 6, style);
+  const bool is_of_group = std::ranges::any_of(
+      profile.processes, [](const Process& process) { return !process.cgroup.empty(); });
+  text += is_of_group && profile.processes.size() > 1 ? process_table(report, lines / 4, style)
+                                                      : thread_table(report, lines / 6, style);
   for (const Selection& other : Selection(profile).threads_in_other_metrics())
     text += thread_table(make_report(other), lines / 6, style);
   const std::string below =

@@ -41,6 +41,7 @@ Filter requested_filter(const Call& call) {
   for (const std::uint64_t id : call.code_ids("focus_id")) filter.focus_ids.push_back({id});
   filter.hide_ids = call.code_ids("hide_id");
   if (const auto process = call.text("process")) filter.processes = {*process};
+  if (const auto cgroup = call.text("cgroup")) filter.cgroups = {*cgroup};
   for (const std::string_view key : {kVmTagKey, kUserTagKey}) {
     if (const auto tag = call.text(key)) filter.labels.push_back({std::string(key), *tag});
   }

@@ -55,7 +55,7 @@ cdp::Json target_json(const Call& call, const Target& target) {
   if (const auto progress = call.backend.recorder.activity(target)) {
     recording = {{"elapsed_us", to_microseconds(progress->elapsed)},
                  {"samples", progress->samples},
-                 {"rate", rate_of(progress->interval)}};
+                 {"rate", rate_of(progress->interval.value_or(info.usual_interval))}};
   }
   return {{"id", target.id},
           {"title", info.title},
