@@ -16,6 +16,18 @@ constexpr DiagnosticKind kJitNamesDropped{
     "A perf map or a jitdump has more names than are kept, so some compiled code is shown as "
     "[jit]."};
 
+SplicedFrame as_spliced(const WalkedFrame& frame) { return {frame.address}; }
+SplicedFrame as_spliced(const SplicedFrame& frame) { return frame; }
+
+bool is_same_frame(const SplicedFrame& old, const WalkedFrame& now) {
+  return old.address == now.address && old.function == nullptr;
+}
+
+bool is_same_frame(const SplicedFrame& old, const SplicedFrame& now) {
+  return old.address == now.address && old.function == now.function && old.line == now.line &&
+         old.column == now.column && old.inlined == now.inlined;
+}
+
 }  // namespace
 
 void StackResolver::splice_script_frames(const SampleRecord& taken, const WalkedStack& walked,
@@ -30,18 +42,38 @@ void StackResolver::splice_script_frames(const SampleRecord& taken, const Walked
   if (spliced_.lacks_script_frames) builder_.lose(loss::kScriptFramesUnread);
 }
 
-StackId StackResolver::name_spliced_frames(const Record& record, ProcessCode& code) {
-  StackId stack = builder_.stack({}, spliced_.truncated);
-  for (const SplicedFrame& frame : std::views::reverse(spliced_.frames)) {
+StackResolver::LastStack& StackResolver::last_stack_of(const Record& record, bool truncated,
+                                                       const ProcessCode& code) {
+  LastStack& last = last_stacks_[static_cast<std::uint32_t>(record.tid) % last_stacks_.size()];
+  // Code that a jitdump describes can change between two samples at one address.
+  if (code.jit_dump || last.generation != generation_ || last.pid != record.pid ||
+      last.truncated != truncated) {
+    last = {generation_, record.pid, truncated};
+  }
+  return last;
+}
+
+template <class Frame>
+StackId StackResolver::name_frames(const Record& record, const std::vector<Frame>& frames,
+                                   ProcessCode& code, LastStack& last) {
+  auto [known, next] = std::ranges::mismatch(
+      last.frames, std::views::reverse(frames),
+      [](const LastStack::Frame& old, const Frame& now) { return is_same_frame(old.frame, now); });
+  last.frames.erase(known, last.frames.end());
+  StackId stack =
+      last.frames.empty() ? builder_.stack({}, last.truncated) : last.frames.back().stack;
+  for (; next != frames.rend(); ++next) {
+    const SplicedFrame frame = as_spliced(*next);
     if (frame.function == nullptr) {
-      stack = push(stack, user_names(record, code, frame.address));
-      continue;
+      stack = push_user_frame(stack, record, code, frame.address);
+    } else {
+      const FunctionId function = builder_.function(view(*frame.function));
+      stack = builder_.stack(stack, builder_.location({.function = function,
+                                                       .line = frame.line,
+                                                       .column = frame.column,
+                                                       .inlined = frame.inlined}));
     }
-    const FunctionId function = builder_.function(view(*frame.function));
-    stack = builder_.stack(stack, builder_.location({.function = function,
-                                                     .line = frame.line,
-                                                     .column = frame.column,
-                                                     .inlined = frame.inlined}));
+    last.frames.push_back({frame, stack});
   }
   return stack;
 }
@@ -59,10 +91,13 @@ Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, P
   if (code.jit.advance_to(record.time)) forget_jit_names(code);
   if (taken.splicer) {
     splice_script_frames(taken, walked, code);
-    sample.stack = name_spliced_frames(record, code);
+    LastStack& last = last_stack_of(record, spliced_.truncated, code);
+    sample.stack = name_frames(record, spliced_.frames, code, last);
+    last.splicer = taken.splicer;
     sample.labels = builder_.with_label(sample.labels, kTaskKey, spliced_.task_name);
   } else {
-    sample.stack = name_user_frames(record, walked, code);
+    sample.stack = name_frames(record, walked.user_frames, code,
+                               last_stack_of(record, walked.truncated, code));
   }
 
   const Function* caller = nullptr;
@@ -78,32 +113,10 @@ Sample StackResolver::resolve(const Record& record, const WalkedStack& walked, P
 StackId StackResolver::resolve(const Record& record, const SuspendedTask& task, ProcessCode& code) {
   pid_ = record.pid;
   spliced_.frames.clear();
-  spliced_.truncated = task.truncated;
   for (const auto& [address, function, line, inlined] : task.frames)
     spliced_.frames.push_back({address, function.get(), line, inlined});
-  return name_spliced_frames(record, code);
-}
-
-StackId StackResolver::name_user_frames(const Record& record, const WalkedStack& walked,
-                                        ProcessCode& code) {
-  LastStack& last = last_stacks_[static_cast<std::uint32_t>(record.tid) % last_stacks_.size()];
-  // Code that a jitdump describes can change between two samples at one address.
-  if (code.jit_dump || last.generation != generation_ || last.pid != record.pid ||
-      last.truncated != walked.truncated) {
-    last = {generation_, record.pid, walked.truncated};
-  }
-
-  auto [known, frame] =
-      std::ranges::mismatch(last.frames, std::views::reverse(walked.user_frames), {},
-                            &LastStack::Frame::address, &WalkedFrame::address);
-  last.frames.erase(known, last.frames.end());
-  StackId stack =
-      last.frames.empty() ? builder_.stack({}, walked.truncated) : last.frames.back().stack;
-  for (; frame != walked.user_frames.rend(); ++frame) {
-    stack = push(stack, user_names(record, code, frame->address));
-    last.frames.push_back({frame->address, stack});
-  }
-  return stack;
+  LastStack none{.truncated = task.truncated};
+  return name_frames(record, spliced_.frames, code, none);
 }
 
 const AddressNames& StackResolver::kernel_names(ProcessAddress address) {
@@ -191,6 +204,27 @@ void StackResolver::add_locations(const AddressNames& names) {
                                             .address = raw(names.offset),
                                             .inlined = &frame != names.frames.data()}));
   }
+}
+
+StackId StackResolver::push_user_frame(StackId stack, const Record& record, ProcessCode& code,
+                                       ProcessAddress address) {
+  constexpr int kSlotBits = 13;
+  constexpr std::uint64_t kFibonacciHash = 0x9E3779B9'7F4A7C15;
+  if (recent_addresses_.empty()) recent_addresses_.resize(std::size_t{1} << kSlotBits);
+  RecentAddress& recent = recent_addresses_[raw(address) * kFibonacciHash >> (64 - kSlotBits)];
+  if (recent.address == address && recent.pid == record.pid && recent.generation == generation_) {
+    for (const LocationId location : std::span(locations_).subspan(recent.first, recent.count))
+      stack = builder_.stack(stack, location);
+    return stack;
+  }
+  const AddressNames& names = user_names(record, code, address);
+  stack = push(stack, names);
+  // Compiled scripts are not cached, because looking them up is what reads new names.
+  if (names.mapping != nullptr) {
+    recent = {generation_, address, record.pid, addresses_in_builder_.at(&names),
+              static_cast<std::uint32_t>(names.frames.size())};
+  }
+  return stack;
 }
 
 StackId StackResolver::push(StackId stack, const AddressNames& names) {

@@ -47,6 +47,7 @@ class StackResolver {
     locations_.clear();
     jit_functions_ = {};
     ++batch_;
+    for (LastStack& last : last_stacks_) last.splicer.reset();
     forget_stacks();
   }
 
@@ -59,20 +60,35 @@ class StackResolver {
     std::uint64_t generation = 0;
     std::int32_t pid = 0;
     bool truncated = false;
-    /// An address, and the stack down to it.
+    /// It keeps the script functions in `frames` alive, so that no other can get their addresses.
+    std::shared_ptr<Splicer> splicer;
+    /// A frame, and the stack down to it.
     struct Frame {
-      ProcessAddress address{};
+      SplicedFrame frame;
       StackId stack{};
     };
     /// Outermost first.
     std::vector<Frame> frames;
   };
 
+  /// The locations of a recently named address in a binary, as a range of `locations_`.
+  struct RecentAddress {
+    std::uint64_t generation = 0;
+    ProcessAddress address{};
+    std::int32_t pid = 0;
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+  };
+
   /// Fills `spliced_`.
   void splice_script_frames(const SampleRecord& taken, const WalkedStack& walked,
                             ProcessCode& code);
-  StackId name_spliced_frames(const Record& record, ProcessCode& code);
-  StackId name_user_frames(const Record& record, const WalkedStack& walked, ProcessCode& code);
+  /// Returns the thread's previous stack, or an empty one if its names may have changed.
+  LastStack& last_stack_of(const Record& record, bool truncated, const ProcessCode& code);
+  /// Names the frames, which are innermost first, and puts them into `last`.
+  template <class Frame>
+  StackId name_frames(const Record& record, const std::vector<Frame>& frames, ProcessCode& code,
+                      LastStack& last);
   const AddressNames& kernel_names(ProcessAddress address);
   const AddressNames& user_names(const Record& record, ProcessCode& code, ProcessAddress address);
   void update_jit_names(const Record& record, ProcessCode& code, ProcessAddress address);
@@ -81,6 +97,8 @@ class StackResolver {
   FunctionId function_in_builder(const Function* function);
   void add_locations(const AddressNames& names);
   StackId push(StackId stack, const AddressNames& names);
+  StackId push_user_frame(StackId stack, const Record& record, ProcessCode& code,
+                          ProcessAddress address);
 
   Binaries& binaries_;
   ProfileBuilder& builder_;
@@ -98,6 +116,8 @@ class StackResolver {
   /// Where the frames of an address start in `locations_`.
   boost::unordered_flat_map<const AddressNames*, std::uint32_t> addresses_in_builder_;
   std::vector<LocationId> locations_;
+  /// A direct-mapped cache, which saves finding the mapping and locking its binary.
+  std::vector<RecentAddress> recent_addresses_;
   SplicedStack spliced_;
 };
 
