@@ -6,8 +6,8 @@
 
 namespace stackwire::heap {
 
-/// The addresses of the sampled blocks that a process holds. Every `free` asks it, so a miss costs
-/// one load. It takes no lock, and all zeros is the empty set.
+/// The addresses of the sampled blocks that a process holds. Every `free` looks here, so a miss
+/// costs one load. It takes no lock, and all zeros is the empty set.
 class AddressSet {
  public:
   /// Returns false if there is no room, which begins to happen at about 60,000 addresses.

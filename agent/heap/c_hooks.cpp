@@ -16,7 +16,8 @@ namespace {
 template <class Function>
 using Pointer = Function*;
 
-/// Stands for a function until its first call, which may come before this library's constructor.
+/// Takes the place of a function until its first call, which may come before this library's
+/// constructor.
 template <auto& next, class Result, class... Arguments>
 Result first_call(Arguments... arguments);
 

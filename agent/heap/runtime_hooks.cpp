@@ -31,7 +31,7 @@ void report_refusal(std::string_view reason) {
   close(socket);
 }
 
-/// The texts one after another, in memory that is never freed, or null.
+/// Concatenates the texts in memory that is never freed. Returns null if there is no memory.
 char* joined(std::initializer_list<const char*> texts) {
   std::size_t size = 1;
   for (const char* text : texts) size += strlen(text);

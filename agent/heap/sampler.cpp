@@ -10,8 +10,8 @@
 
 #include "agent/heap/ring_writer.h"
 
-// glibc has only the first of these in its shared library, and musl only the second.
-// NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
+// glibc has only the first of the next two functions in its shared library, and musl only the
+// second. NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
 extern "C" [[gnu::weak]] int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
 extern "C" [[gnu::weak]] int pthread_atfork(void (*)(), void (*)(), void (*)());
 // NOLINTEND(readability-identifier-naming,readability-redundant-declaration)
@@ -29,7 +29,7 @@ constexpr std::size_t kSmallestMapping = std::size_t{64} << 10;
 std::atomic<Ring*> shared_ring;
 std::atomic<bool> has_sampled;
 std::atomic<bool> has_mappings;
-/// These two are set before the program has a second thread.
+/// The next two variables are set before the program has a second thread.
 bool has_interpreter;
 int (*interpreter_is_exiting)();
 
@@ -46,7 +46,7 @@ bool is_exiting() { return interpreter_is_exiting != nullptr && interpreter_is_e
 /// No block has an odd address, so mappings can share the set of sampled blocks.
 std::uintptr_t key_of_mapping(std::uintptr_t start) { return start | 1; }
 
-/// The natural logarithm, good to seven digits. The sampler must not need libm.
+/// Returns the natural logarithm, good to seven digits. The sampler must not need libm.
 double logarithm(double value) {
   constexpr std::uint64_t kMantissa = (std::uint64_t{1} << 52) - 1;
   constexpr double kLogOfTwo = 0.6931471805599453;

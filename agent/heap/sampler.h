@@ -15,7 +15,7 @@ struct ThreadState {
   /// Whether `bytes_until_sample` has been drawn, and with how many doublings of the interval.
   bool has_drawn;
   std::uint8_t doublings;
-  /// Set while the thread is in an allocator whose requests are counted already.
+  /// It is true while the thread is in an allocator whose requests are counted already.
   bool is_nested;
   /// The thread's stack is known to be readable from this address up.
   std::uintptr_t readable_stack;
@@ -32,13 +32,13 @@ bool connect(bool has_own_allocator);
 /// true, a block that is freed counts as one that the program has kept to its end.
 void note_interpreter(int (*is_exiting)());
 
-/// Returns whether the next sampled byte is among these.
+/// Returns whether the next sampled byte is among the next `size` bytes.
 inline bool count_bytes(std::size_t size) {
   this_thread.bytes_until_sample -= static_cast<std::int64_t>(size);
   return this_thread.bytes_until_sample < 0;
 }
 
-/// These two return `block`, so that a hook can end with them.
+/// `sample_allocation` and the function after it return `block`, so that a hook can end with them.
 void* sample_allocation(void* block, std::size_t size);
 inline void* note_allocation(void* block, std::size_t size) {
   if (block == nullptr) [[unlikely]]
@@ -49,7 +49,8 @@ inline void* note_allocation(void* block, std::size_t size) {
 }
 
 void report_release(void* block);
-/// It comes before the block is freed, since another thread may get the address right after that.
+/// This must be called before the block is freed, since another thread may get the address right
+/// after that.
 inline void note_release(void* block) {
   if (sampled_blocks.may_contain(reinterpret_cast<std::uintptr_t>(block))) [[unlikely]]
     report_release(block);

@@ -29,8 +29,8 @@ std::uintptr_t top_of_stack(std::uintptr_t stack_pointer) {
   return descriptor > stack_pointer ? descriptor : getauxval(AT_RANDOM);
 }
 
-/// False for the stack of a fiber or a signal handler, which a guard page or a gap parts from the
-/// thread's own.
+/// Returns false for the stack of a fiber or a signal handler, which a guard page or a gap parts
+/// from the thread's own.
 bool is_own_stack(std::uintptr_t stack_pointer, std::uintptr_t top) {
   if (top - stack_pointer > kDeepestStack) return false;
   std::uintptr_t& readable = this_thread.readable_stack;

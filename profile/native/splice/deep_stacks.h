@@ -8,7 +8,8 @@
 namespace stackwire::native {
 
 /// A sample copies at most 64 KiB of the stack, which a script fills with some hundreds of calls.
-/// This reads the rest from the process, and gives a runtime's reader and splicer the whole stack.
+/// This class reads the rest from the process, and gives a runtime's reader and splicer the whole
+/// stack.
 class DeepStacks {
  public:
   /// V8 and HotSpot allow a stack of 1 MiB by default.
@@ -18,13 +19,13 @@ class DeepStacks {
 
   explicit DeepStacks(std::shared_ptr<const ProcessMemory> memory) : memory_(std::move(memory)) {}
 
-  /// As `reader.capture(thread)`.
+  /// Calls `reader.capture(thread)`, with the complete stack if the sample's copy is truncated.
   std::shared_ptr<Splicer> capture(ScriptReader& reader, const CaughtThread& thread);
 
  private:
   class WholeStackSplicer;
 
-  /// Splicers write to these on another thread.
+  /// Splicers write to these numbers on another thread.
   using SharedNumber = std::shared_ptr<std::atomic<std::uint64_t>>;
   struct Thread {
     /// The stack pointer of its outermost frame, once a stack has been unwound to there.
@@ -35,7 +36,8 @@ class DeepStacks {
 
   /// Whether more of the stack may follow the copy, which starts at `start`.
   bool may_be_cut(Arch arch, std::uint64_t start, std::string_view copy);
-  /// What follows the copy, up to the end of the stack. Empty if that is not known for sure.
+  /// Reads from the end of the copy to the end of the stack. The result is empty if it cannot be
+  /// trusted.
   std::string read_rest(std::uint64_t start, const CaughtThread& caught, Thread& thread) const;
 
   std::shared_ptr<const ProcessMemory> memory_;

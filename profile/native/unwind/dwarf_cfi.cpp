@@ -17,7 +17,7 @@ Expression copy_of(const Dwarf_Op* ops, std::size_t count) {
   return expression;
 }
 
-/// Empty if the register keeps its value, and nothing if it is undefined.
+/// The result is empty if the register keeps its value, and nothing if it is undefined.
 std::optional<Expression> register_rule(Dwarf_Frame* frame, int reg) {
   std::array<Dwarf_Op, 3> room{};
   Dwarf_Op* ops = nullptr;
@@ -33,7 +33,8 @@ std::optional<std::int32_t> small_offset(std::uint64_t number) {
   return static_cast<std::int32_t>(offset);
 }
 
-/// Turns DWARF expressions into the faster `Kind::offsets`. False if they do not fit that form.
+/// Turns DWARF expressions into the faster `Kind::offsets`. Returns false if they do not fit that
+/// form.
 bool compact(const UnwindRule::General& general, UnwindRule& rule) {
   if (general.cfa.size() != 1 || general.cfa[0].code != DW_OP_bregx ||
       general.cfa[0].first >= Registers::kCount || !small_offset(general.cfa[0].second)) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kCompactModel = 1U << 31;
 
-/// The address that a 31-bit signed offset, stored at `place`, leads to.
+/// Returns the address that a 31-bit signed offset, stored at `place`, leads to.
 LinkAddress follow_prel31(std::uint64_t place, std::uint32_t word) {
   return LinkAddress{
       static_cast<std::uint32_t>(place + (static_cast<std::int32_t>(word << 1) >> 1))};

@@ -12,7 +12,7 @@
 namespace stackwire::native {
 namespace {
 
-/// A rule that restores registers 0 to `last` from a `sigcontext` on the stack.
+/// Returns a rule that restores registers 0 to `last` from a `sigcontext` on the stack.
 UnwindRule sigcontext_rule(Arch arch, std::uint64_t first_register_offset) {
   const ArchTraits& traits = traits_of(arch);
   UnwindRule::General general{{{DW_OP_bregx, traits.stack_pointer, 0}}};
@@ -26,7 +26,8 @@ UnwindRule sigcontext_rule(Arch arch, std::uint64_t first_register_offset) {
           .general = std::make_shared<const UnwindRule::General>(std::move(general))};
 }
 
-/// The rule for the code that a signal handler returns to. The stack then has a `ucontext_t`.
+/// Returns the rule for the code that a signal handler returns to. The stack then has a
+/// `ucontext_t`.
 UnwindRule x86_signal_rule() {
   // The DWARF numbers in the order of its `sigcontext`: r8 to r15, di si bp bx dx ax cx sp ip.
   constexpr std::array<std::uint8_t, 17> kOrder = {8, 9, 10, 11, 12, 13, 14, 15, 5,
@@ -111,8 +112,8 @@ std::optional<UnwindRule> UnwindTables::signal_return_rule(LinkAddress address) 
   return std::nullopt;
 }
 
-/// The two pieces of x86-64 assembly for which glibc has tables, and musl has neither tables nor
-/// exported names.
+/// Returns the rules for the two pieces of x86-64 assembly for which glibc has tables, and musl has
+/// neither tables nor exported names.
 UnwindRule UnwindTables::musl_rule(LinkAddress address) const {
   using namespace std::string_view_literals;
   if (elf_.arch() != Arch::x86_64) return {};

@@ -105,8 +105,8 @@ class Walk {
                : address;
   }
 
-  /// The first derived rule that leads to a return address. Failing that, the frame pointer is
-  /// tried.
+  /// Returns the first derived rule that leads to a return address. Failing that, the frame pointer
+  /// is tried.
   [[gnu::noinline]] const UnwindRule& choose_rule(const UnwindInfo& info) {
     for (const UnwindRule& rule :
          innermost_ ? info.derived->when_interrupted : info.derived->in_call) {

@@ -20,7 +20,7 @@ inline constexpr std::uint8_t kR13 = 13;
 inline constexpr std::uint8_t kRip = 16;
 }  // namespace x86
 
-/// The rule for a frame of this size, which includes the return address at its top.
+/// Returns the rule for a frame of this size, which includes the return address at its top.
 inline UnwindRule x86_frame_rule(std::int32_t bytes) {
   const ArchTraits& arch = traits_of(Arch::x86_64);
   UnwindRule rule{.kind = UnwindRule::Kind::offsets,

@@ -186,7 +186,7 @@ class X86Decoder {
     return {.kind = group_member() == 6 ? Kind::push : Kind::other};
   }
 
-  /// The instructions with which compilers change the stack pointer, or copy it.
+  /// Recognises the instructions with which compilers change the stack pointer, or copy it.
   [[nodiscard]] X86Instruction classify_move() const {
     const Register reg = register_of(extended(modrm_ >> 3, kRexR));
     const Register operand = has_register_operand() ? base_ : Register::other;

@@ -131,7 +131,7 @@ class PathQueue {
   std::deque<CodePath> possible_cases_;
 };
 
-/// Follows all paths from `start` to their returns, until `visit` gives true. It is called with a
+/// Follows all paths from `start` to their returns, until `visit` returns true. It is called with a
 /// path before each instruction, and with whether that instruction leaves the function.
 void follow_paths(std::string_view code, const CodePath& start, const auto& visit) {
   constexpr std::size_t kMostInstructions = 16'384;
@@ -160,7 +160,7 @@ std::optional<UnwindRule> rule_with_cfa(PathValue cfa, std::optional<std::int64_
   return rule;
 }
 
-/// The rule for the start of a path that has come to a return.
+/// Returns the rule for the start of a path that has come to a return.
 std::optional<UnwindRule> rule_before(const CodePath& path) {
   const PathValue cfa = path.rsp.plus(8);
   const bool restores_rbp = path.rbp.is_loaded && path.rbp.base == cfa.base;
@@ -168,7 +168,7 @@ std::optional<UnwindRule> rule_before(const CodePath& path) {
                        restores_rbp ? std::optional(path.rbp.offset - cfa.offset) : std::nullopt);
 }
 
-/// The rule for the end of a path that began at a function's prologue.
+/// Returns the rule for the end of a path that began at a function's prologue.
 std::optional<UnwindRule> rule_after(const CodePath& path) {
   PathValue cfa;
   if (path.rsp.base == X86Register::rsp) {
@@ -180,8 +180,8 @@ std::optional<UnwindRule> rule_after(const CodePath& path) {
       cfa, path.pushed_rbp ? std::optional(path.pushed_rbp->first.offset - 8) : std::nullopt);
 }
 
-/// The places before `end` where a run of instructions starts that make the stack grow. x86 code
-/// that is decoded from any byte on falls into step within a few instructions.
+/// Returns the places before `end` where a run of instructions starts that make the stack grow. x86
+/// code that is decoded from any byte on falls into step within a few instructions.
 std::vector<std::uint64_t> possible_prologues(std::string_view code, std::uint64_t end) {
   constexpr std::uint64_t kLongestFunction = 16 << 10;
   std::vector<std::uint64_t> starts;
@@ -199,8 +199,9 @@ std::vector<std::uint64_t> possible_prologues(std::string_view code, std::uint64
   return starts;
 }
 
-/// For a function that never returns. A stripped file does not tell where it starts, so this takes
-/// the prologue that leads to `position` with the largest frame. Smaller ones push arguments.
+/// Derives the rule for a function that never returns. A stripped file does not tell where it
+/// starts, so this takes the prologue that leads to `position` with the largest frame. Smaller ones
+/// push arguments.
 std::optional<UnwindRule> rule_from_prologue(std::string_view code, std::uint64_t position,
                                              bool is_return_address) {
   constexpr int kMostPrologues = 16;

@@ -14,8 +14,8 @@ struct CodeBytes {
   std::string_view bytes;
 };
 
-/// The rules that may hold at the instruction at `address`, the likeliest first. A caller must
-/// check the return address that a rule gives. `is_return_address` says that a call has just
+/// Returns the rules that may hold at the instruction at `address`, the likeliest first. A caller
+/// must check the return address that a rule gives. `is_return_address` says that a call has just
 /// returned.
 std::vector<UnwindRule> derive_x86_rules(const CodeBytes& code, LinkAddress address,
                                          bool is_return_address);

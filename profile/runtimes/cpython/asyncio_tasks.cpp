@@ -10,7 +10,7 @@
 namespace stackwire::runtimes::cpython {
 namespace {
 
-/// Outermost first.
+/// The frames of a suspended task, outermost first.
 using AwaitChain = std::vector<SuspendedFrame>;
 
 class AsyncioTasks final : public native::TaskReader {
@@ -79,7 +79,7 @@ class AsyncioTasks final : public native::TaskReader {
     return future;
   }
 
-  /// Whether the timer of `asyncio.sleep` has expired, and the loop has not got round to it.
+  /// Whether the timer of `asyncio.sleep` has expired, and the loop has not handled it yet.
   [[nodiscard]] bool is_overdue(const SuspendedFrame& sleep, Timestamp now) const {
     // The loop rounds its timeouts up to whole milliseconds.
     constexpr Duration kUsualDelay = std::chrono::milliseconds(2);
@@ -119,7 +119,7 @@ class AsyncioTasks final : public native::TaskReader {
     return std::nullopt;
   }
 
-  /// The socket of the library call that the task is in, if there is one.
+  /// Returns the socket of the library call that the task is in, if there is one.
   [[nodiscard]] std::optional<int> awaited_descriptor() const {
     // Further out lies a framework that has called the program, and its socket is the client's.
     constexpr std::size_t kFramesSearched = 5;
@@ -146,7 +146,8 @@ class AsyncioTasks final : public native::TaskReader {
     if (state.object.empty()) state.object = "asyncio.Lock";
   }
 
-  /// A future does not say what it is for, but the innermost frame does.
+  /// Finds the cause of the wait in the innermost frame, because a future does not record its
+  /// purpose.
   void find_cause(native::SuspendedTask& state, std::uint64_t future, Timestamp now) {
     const SuspendedFrame& innermost = chain_.back();
     const Code& code = *innermost.frame.code;
@@ -195,7 +196,7 @@ class AsyncioTasks final : public native::TaskReader {
   Objects objects_;
   Codes codes_;
   TaskList tasks_;
-  /// Of the task that is being read.
+  /// The frames of the task that is being read.
   AwaitChain chain_;
 };
 

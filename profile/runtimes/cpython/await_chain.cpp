@@ -29,7 +29,7 @@ std::optional<GeneratorFrame> frame_object_of(const Pages& pages, const PythonLa
   return GeneratorFrame{frame, (end - frame - layout.frame.localsplus) / 8};
 }
 
-/// Nothing if the generator runs or has ended.
+/// Returns nothing if the generator runs or has ended.
 std::optional<GeneratorFrame> suspended_frame_of(const Pages& pages, const PythonLayout& layout,
                                                  std::uint64_t generator) {
   if (layout.minor < 11) return frame_object_of(pages, layout, generator);

@@ -13,8 +13,8 @@ struct SuspendedFrame {
   std::uint64_t slots = 0;
 };
 
-/// Follows a coroutine through all that it awaits, and appends their frames, outermost first. False
-/// if it runs, has ended, or is no coroutine of Python's own.
+/// Follows a coroutine through all that it awaits, and appends their frames, outermost first.
+/// Returns false if it runs, has ended, or is no coroutine of Python's own.
 bool append_await_chain(const Objects& objects, const PythonExports& exports, Codes& codes,
                         const Pages& pages, std::uint64_t coroutine,
                         std::vector<SuspendedFrame>& chain);

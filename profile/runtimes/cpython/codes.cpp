@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMaxKnownCodes = 50'000;
 
-/// How many bytes into its code's bytecode a frame has got.
+/// Returns the offset of a frame's current instruction in its bytecode.
 std::int64_t instruction_offset(const PythonLayout& layout, std::uint64_t frame, std::uint64_t code,
                                 const Pages& pages) {
   if (layout.minor < 11) {
@@ -58,7 +58,7 @@ std::shared_ptr<const Code> Codes::at(std::uint64_t address, const Pages& pages)
 
 std::optional<PythonFrame> Codes::frame_at(std::uint64_t frame, const Pages& pages) {
   const PythonLayout& layout = objects_.layout();
-  // From 3.14 the pointer's lowest bits say how it is counted.
+  // From 3.14 the pointer's lowest bits are tags for reference counting.
   const std::uint64_t address = pages.at(frame + layout.frame.executable) / 8 * 8;
   std::shared_ptr<const Code> code = at(address, pages);
   if (!code) return std::nullopt;

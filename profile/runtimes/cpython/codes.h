@@ -11,7 +11,7 @@ namespace stackwire::runtimes::cpython {
 struct Code {
   Function function;
   std::string line_table;
-  /// What tells it from a later code object at the same address.
+  /// These words distinguish it from a later code object at the same address.
   std::array<std::uint64_t, 4> identity{};
   bool is_coroutine = false;
 
@@ -24,7 +24,7 @@ struct Code {
 
 struct PythonFrame {
   std::shared_ptr<const Code> code;
-  /// Of the present instruction, in bytes.
+  /// The offset of the current instruction, in bytes.
   std::int64_t offset = 0;
 
   [[nodiscard]] std::uint32_t line(int minor) const;
@@ -37,7 +37,8 @@ class Codes {
   Codes(Objects objects, std::uint64_t code_type)
       : objects_(std::move(objects)), code_type_(code_type) {}
 
-  /// What the frame at this address runs. Nothing if it points to no code object.
+  /// Returns the code and the instruction of the frame at this address, or nothing if it points to
+  /// no code object.
   std::optional<PythonFrame> frame_at(std::uint64_t frame, const Pages& pages);
 
  private:

@@ -29,8 +29,9 @@ class JitUnwinder {
         copy_(machine.frames.front().stack_pointer, machine.copy, 8),
         code_(machine.code) {}
 
-  /// The stack from the evaluator that has called the generated code of `frame`. `anchor` lies in
-  /// that evaluator's frame. Nothing if the code is some other JIT's, which C has called.
+  /// Returns the stack from the evaluator that has called the generated code of `frame`. `anchor`
+  /// lies in that evaluator's frame. Returns nothing if the code is some other JIT's, which C has
+  /// called.
   std::optional<MachineStack> callers_of(const native::WalkedFrame& frame, std::uint64_t anchor) {
     constexpr std::uint64_t kLargestJitFrame = 1024;
     bool has_passed_other_file = false;
@@ -55,12 +56,12 @@ class JitUnwinder {
     return function != nullptr && file_name(function->library) == interpreter_;
   }
 
-  /// The call that would have pushed the word at `slot`.
+  /// Returns the call that would have pushed the word at `slot`.
   [[nodiscard]] native::ProcessAddress call_at(std::uint64_t slot) const {
     return native::ProcessAddress{copy_.word_at(slot).value_or(0) - 1};
   }
 
-  /// Null unless the word is a return address in a file.
+  /// Returns null unless the word is a return address in a file.
   const Function* caller_at(std::uint64_t slot) {
     const Function* function = code_.function_at(call_at(slot));
     const native::UnwindInfo* info =
@@ -94,7 +95,8 @@ class JitUnwinder {
     return nearest;
   }
 
-  /// Nothing unless the return address at `slot` leads straight to the frame that holds `anchor`.
+  /// Returns nothing unless the return address at `slot` leads straight to the frame that holds
+  /// `anchor`.
   std::optional<MachineStack> unwind_from(std::uint64_t slot,
                                           std::optional<std::uint64_t> frame_pointer,
                                           std::uint64_t anchor) {

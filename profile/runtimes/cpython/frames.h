@@ -21,22 +21,23 @@ struct FrameRun {
 };
 
 struct PythonStack {
-  /// Innermost first.
+  /// The runs are innermost first.
   std::vector<FrameRun> runs;
   /// False if the chain of frames was being changed, or is longer than `kMaxPythonFrames`.
   bool is_whole = true;
   std::uint64_t interpreter = 0;
   std::string thread_name;
   MainThread main_thread;
-  /// Its address, or 0 if there is none.
+  /// The address of the innermost frame, or 0 if there is none.
   std::uint64_t innermost_frame = 0;
-  /// Of the asyncio task that runs, or empty.
+  /// The name of the running asyncio task, or empty.
   std::string task_name;
 };
 
 inline constexpr std::size_t kMaxPythonFrames = 8192;
 
-/// Reads the frames of threads that stand still. It remembers code objects and thread states.
+/// Reads the frames of threads that are stopped or blocked. It remembers code objects and thread
+/// states.
 class FrameReader {
  public:
   FrameReader(const Objects& objects, const PythonExports& exports)
@@ -47,7 +48,7 @@ class FrameReader {
 
   [[nodiscard]] bool has_interpreter() const { return states_.has_interpreter(); }
 
-  /// Nothing if Python does not know the thread.
+  /// Returns nothing if Python does not know the thread.
   std::optional<PythonStack> read(const native::CaughtThread& thread);
 
  private:
@@ -70,10 +71,11 @@ class FrameReader {
   };
 
   StateFrames walk(const ThreadState& state, const Pages& pages);
-  /// Innermost first. A state without frames is given only if there is no other.
+  /// Returns the thread's states, innermost first. A state without frames is returned only if there
+  /// is no other.
   std::vector<StateFrames> walk_states(const native::CaughtThread& thread, const Pages& pages);
-  /// How far up the sampled stack the state's innermost frame is run. Nothing if it is run on
-  /// another stack.
+  /// Returns the offset in the sampled stack of the evaluator that runs the state's innermost
+  /// frame, or nothing if that is on another stack.
   [[nodiscard]] std::optional<std::uint64_t> place_in_stack(
       const StateFrames& frames, const native::SampleRecord& sample) const;
   void update_name(KnownThread& thread, const StateFrames& frames) const;

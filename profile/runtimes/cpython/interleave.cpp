@@ -15,15 +15,15 @@ namespace {
 
 enum class Role : std::uint8_t {
   evaluator,
-  /// It calls, allocates, looks up or adds for the evaluator, and its time belongs to the Python
-  /// line.
+  /// A helper of the evaluator for calls, allocation, lookups or arithmetic. Its time belongs to
+  /// the Python line.
   machinery,
-  /// In a stripped interpreter, where machinery cannot be told from a built-in function.
+  /// A function of a stripped interpreter, where machinery cannot be told from a built-in function.
   unnamed,
   /// A built-in function, or code in another file.
   program,
   c_library,
-  /// It has no file.
+  /// Code that has no file.
   generated,
 };
 
@@ -128,7 +128,7 @@ Role role_of(const Function* function, std::string_view interpreter) {
              : Role::program;
 }
 
-/// For each run, the index of its machine frame, or `roles.size()` if that was not unwound.
+/// Returns the index of each run's machine frame, or the number of frames if that was not unwound.
 std::vector<std::size_t> places_by_anchor(const PythonStack& python,
                                           const native::UnwoundStack& machine) {
   std::vector<std::size_t> places;
@@ -142,7 +142,8 @@ std::vector<std::size_t> places_by_anchor(const PythonStack& python,
   return places;
 }
 
-/// The same where each evaluator runs one frame. Empty if their numbers do not agree.
+/// Returns the index of each run's machine frame before 3.11, when each evaluator runs one frame.
+/// The result is empty if the numbers of evaluators and runs differ.
 std::vector<std::size_t> places_by_count(const PythonStack& python, const std::vector<Role>& roles,
                                          bool truncated) {
   std::vector<std::size_t> places;

@@ -113,7 +113,7 @@ struct PythonLayout {
 inline constexpr int kOldestMinor = 9;
 inline constexpr int kNewestMinor = 15;
 
-/// Nothing for a version that is not supported.
+/// Returns nothing for a version that is not supported.
 std::optional<PythonLayout> layout_of(int minor, bool is_free_threaded);
 
 }  // namespace stackwire::runtimes::cpython

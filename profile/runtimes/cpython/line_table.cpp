@@ -13,7 +13,7 @@ std::int64_t signed_at(std::string_view table, std::size_t index) {
   return static_cast<std::int8_t>(table[index]);
 }
 
-/// 3.9's `co_lnotab`: pairs of a step in the code and a step in lines. See
+/// Decodes 3.9's `co_lnotab`: pairs of a step in the code and a step in lines. See
 /// Objects/lnotab_notes.txt.
 std::int64_t line_in_steps(std::string_view table, std::int64_t line, std::int64_t offset) {
   for (std::size_t i = 0; i + 1 < table.size(); i += 2) {
@@ -24,7 +24,8 @@ std::int64_t line_in_steps(std::string_view table, std::int64_t line, std::int64
   return line;
 }
 
-/// 3.10's `co_linetable`: pairs of a length and a step in lines, where -128 is code with no line.
+/// Decodes 3.10's `co_linetable`: pairs of a length and a step in lines, where -128 is code with no
+/// line.
 std::int64_t line_in_ranges(std::string_view table, std::int64_t line, std::int64_t offset) {
   for (std::size_t i = 0; i + 1 < table.size(); i += 2) {
     const bool has_line = signed_at(table, i + 1) != INT8_MIN;
@@ -35,7 +36,7 @@ std::int64_t line_in_ranges(std::string_view table, std::int64_t line, std::int6
   return 0;
 }
 
-/// Six bits to a byte, lowest first, and the lowest bit of the whole is the sign.
+/// Decodes a number with six bits in each byte, lowest first. The number's lowest bit is its sign.
 std::int64_t signed_varint(std::string_view bytes) {
   std::int64_t value = 0;
   for (std::size_t i = 0; i < std::min<std::size_t>(bytes.size(), 6); ++i) {
@@ -45,8 +46,8 @@ std::int64_t signed_varint(std::string_view bytes) {
   return (value & 1) != 0 ? -(value >> 1) : value >> 1;
 }
 
-/// From 3.11, the table of locations, as in InternalDocs/code_objects.md. Only an entry's first
-/// byte has its top bit set.
+/// Decodes the location table of 3.11 and later, as in InternalDocs/code_objects.md. Only an
+/// entry's first byte has its top bit set.
 std::int64_t line_in_locations(std::string_view table, std::int64_t line, std::int64_t offset) {
   constexpr std::int64_t kOneLine = 10;
   constexpr std::int64_t kNoColumns = 13;

@@ -5,7 +5,7 @@
 
 namespace stackwire::runtimes::cpython {
 
-/// The line of the instruction at `offset` bytes into a code object, or 0 if it has none.
+/// Returns the line of the instruction at `offset` bytes into a code object, or 0 if it has none.
 std::uint32_t line_at(int minor, std::string_view table, std::int64_t first_line,
                       std::int64_t offset);
 

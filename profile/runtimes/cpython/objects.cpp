@@ -10,7 +10,7 @@
 namespace stackwire::runtimes::cpython {
 namespace {
 
-/// Of a line table. A module of a million lines has a smaller one.
+/// This limits the size of a line table. Even a module of a million lines has a smaller one.
 constexpr std::uint64_t kMaxBytesLength = std::uint64_t{16} << 20;
 /// An instance with more attributes is not searched to its end.
 constexpr std::uint64_t kMaxAttributes = 128;

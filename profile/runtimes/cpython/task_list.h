@@ -24,7 +24,7 @@ class TaskList {
 
   /// Whether the program has imported asyncio.
   bool is_imported() { return find_module(objects_); }
-  /// As `TaskReader::list`. `task_at` takes the addresses that it gives.
+  /// Implements `TaskReader::list`. `fields_of` takes the addresses that it returns.
   bool list(std::vector<native::TaskReader::Listed>& tasks);
   [[nodiscard]] std::uint64_t task_at(std::uint64_t listed) const;
 
@@ -34,11 +34,11 @@ class TaskList {
     std::uint64_t coroutine = 0;
     std::string name;
   };
-  /// Nothing unless it is a task.
+  /// Returns nothing unless the object is a task.
   std::optional<Fields> fields_of(std::uint64_t task);
 
-  /// The name of the task that a thread runs, given the frame of its outermost coroutine. Empty if
-  /// that is not a task's.
+  /// Returns the name of the task that a thread runs, given the frame of its outermost coroutine.
+  /// The result is empty if that is not a task's.
   std::string name_of_running(std::uint64_t thread_state, std::uint64_t frame);
 
  private:

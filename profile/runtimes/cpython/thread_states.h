@@ -14,7 +14,7 @@ inline constexpr std::size_t kMaxThreadStates = 20'000;
 struct ThreadState {
   std::uint64_t address = 0;
   std::uint64_t interpreter = 0;
-  /// It is unique within the interpreter.
+  /// The id is unique within the interpreter.
   std::uint64_t id = 0;
   std::uint64_t pthread = 0;
 
@@ -24,7 +24,7 @@ struct ThreadState {
 /// After a fork that Python was not told of, the states of the child's main thread still bear the
 /// id that the thread had in the parent. Its `pthread_t` is the same in both.
 struct MainThread {
-  /// Both are 0 until the thread has been sampled with a state.
+  /// `tid` and `pthread` are 0 until the thread has been sampled with a state.
   std::int32_t tid = 0;
   std::uint64_t pthread = 0;
 };
@@ -42,8 +42,8 @@ class ThreadStates {
     return objects_.word(runtime_ + objects_.layout().runtime.interpreters_head) != 0;
   }
 
-  /// The states that exist now and were made for the thread. It has one in each interpreter that it
-  /// has entered.
+  /// Returns the states that exist now and were made for the thread. It has one in each interpreter
+  /// that it has entered.
   std::vector<ThreadState> of(const native::CaughtThread& thread, const Pages& pages);
   /// Before 3.13, any thread can run code in a sub-interpreter with a state that another has made.
   /// These are the states that Python's own modules use for that.
@@ -70,7 +70,7 @@ class ThreadStates {
   ThreadState state_at(std::uint64_t address, const Pages& pages) const;
   bool is_listed(const ThreadState& state, const Pages& pages) const;
   std::vector<ThreadState> present_states(Thread& thread, const Pages& pages) const;
-  /// Calls `visit` with the states of each interpreter, newest first, until it gives false.
+  /// Calls `visit` with the states of each interpreter, newest first, until it returns false.
   template <class Visit>
   void walk_lists(const Pages& pages, const Visit& visit) const;
   void add(const ThreadState& state, std::int32_t tid);
@@ -80,7 +80,7 @@ class ThreadStates {
   MainThread main_thread_;
   /// The oldest state of each interpreter.
   std::unordered_map<std::uint64_t, ThreadState> oldest_;
-  /// By address.
+  /// The states that have been seen, by address.
   std::unordered_map<std::uint64_t, ThreadState> seen_;
   std::unordered_map<std::int32_t, Thread> threads_;
 };

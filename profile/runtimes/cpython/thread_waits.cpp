@@ -10,7 +10,7 @@ bool is_thread_lock(const Objects& objects, std::uint64_t object) {
   return type == "_thread.lock" || type == "_thread.RLock";
 }
 
-/// The `threading.Lock` or `RLock` on whose futex the frame waits, or 0.
+/// Returns the `threading.Lock` or `RLock` on whose futex the frame waits, or 0.
 std::uint64_t lock_with_futex(const Objects& objects, std::uint64_t frame, std::uint64_t futex) {
   // In the course of 3.13, locks became a `PyMutex`. A waiter then sleeps on a semaphore of its
   // own, which follows the mutex's address: see Python/parking_lot.c.

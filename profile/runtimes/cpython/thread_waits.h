@@ -5,8 +5,8 @@
 
 namespace stackwire::runtimes::cpython {
 
-/// What a thread with this stack waits for on a futex: the GIL, a lock of `threading`, or another
-/// thread. Nothing for any other futex.
+/// Returns what a thread with this stack waits for on a futex: the GIL, a lock of `threading`, or
+/// another thread. Returns nothing for any other futex.
 std::optional<native::RuntimeWait> wait_of_thread(const Objects& objects, const PythonStack& stack,
                                                   std::uint64_t futex);
 

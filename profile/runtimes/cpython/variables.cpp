@@ -5,7 +5,7 @@
 namespace stackwire::runtimes::cpython {
 namespace {
 
-/// The tuple of the names of a frame's variables.
+/// Returns the tuple of the names of a frame's variables.
 std::uint64_t variable_names(const Objects& objects, std::uint64_t frame) {
   const PythonLayout& layout = objects.layout();
   const std::uint64_t code = objects.word(frame + layout.frame.executable) / 8 * 8;

@@ -66,12 +66,13 @@ std::uint64_t CodeCache::code_of(std::uint64_t blob) const {
                               : blob + field(blob, layout_.code_offset);
 }
 
-/// The address from which the offsets of a method's debug information count.
+/// Returns the address from which the offsets of a method's debug information count.
 std::uint64_t CodeCache::debug_info_of(std::uint64_t blob) const {
   return layout_.immutable_data ? field(blob, layout_.immutable_data) : blob;
 }
 
-/// 0 for a blob that has been freed. Its header may stay intact while other code takes its place.
+/// Returns 0 for a blob that has been freed. Its header may stay intact while other code takes its
+/// place.
 std::uint64_t CodeCache::identity_of(const CodeBlob& blob) const {
   const std::uint64_t start = blob.range.start;
   if (field(start - layout_.block_bytes, layout_.block_used) == 0) return 0;
@@ -123,7 +124,7 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
   return &(blobs_[end] = {std::make_shared<const CodeBlob>(std::move(*blob)), identity, epoch});
 }
 
-/// A `PcDesc` describes the code that ends at its offset. Gives where its scope is, or 0.
+/// A `PcDesc` describes the code that ends at its offset. Returns the offset of its scope, or 0.
 std::uint64_t CodeCache::scope_at(std::uint64_t blob, std::uint64_t address) const {
   const std::uint64_t base = debug_info_of(blob);
   const std::uint64_t first = base + field(blob, layout_.places_offset);

@@ -24,7 +24,8 @@ struct CodeBlob {
   /// Where the prologue starts, and where it has made the frame.
   std::uint64_t entry = 0;
   std::uint64_t frame_complete = 0;
-  /// With the return address. 0 where frames are linked by the frame pointer instead.
+  /// The size includes the return address. It is 0 where frames are linked by the frame pointer
+  /// instead.
   std::uint32_t frame_bytes = 0;
 
   /// Whether it is one of the few blobs that each hold many stubs, intrinsics among them.
@@ -34,7 +35,8 @@ struct CodeBlob {
 /// What runs at one address of the code cache.
 struct CodeSite {
   std::shared_ptr<const CodeBlob> blob;
-  /// Empty for the interpreter, whose frames tell their methods, and for code that is not shown.
+  /// It is empty for the interpreter, whose frames hold their methods, and for code that is not
+  /// shown.
   JitCalls calls;
 
   [[nodiscard]] bool is_interpreter() const { return blob->kind == CodeBlob::Kind::interpreter; }
@@ -54,7 +56,7 @@ class CodeCache {
     return (word & address_mask_) >= range_.start && (word & address_mask_) < range_.end;
   }
 
-  /// Null if there is no code. For a caller, `address` is one before the return address.
+  /// Returns null if there is no code. For a caller, `address` is one before the return address.
   std::shared_ptr<const CodeSite> site_at(std::uint64_t address, std::uint64_t epoch);
 
  private:
@@ -84,7 +86,7 @@ class CodeCache {
   native::AddressRange range_;
   std::uint64_t address_mask_ = 0;
   std::vector<std::uint64_t> heaps_;
-  /// By their ends.
+  /// The blobs that have been found, by their end address.
   std::map<std::uint64_t, KnownBlob> blobs_;
   std::size_t site_count_ = 0;
 };

@@ -15,13 +15,14 @@ class CodeSnapshot {
     native::UnwindInfo unwind;
   };
 
-  /// Looks up the code at a word of a stack, which may be a return address. Null if there is none.
+  /// Looks up the code at a word of a stack, which may be a return address. Returns null if there
+  /// is none.
   const CodeSite* add_return_address(std::uint64_t word, Jvm& jvm);
   void add_interrupted(std::uint64_t address, Place place) { places_[address] = std::move(place); }
   void add_method(std::uint64_t address, JavaMethods& methods, std::uint64_t epoch);
 
-  /// These two give null for what was not found. For a caller, `address` is one before the return
-  /// address.
+  /// `place_at` and `method_at` return null for what was not found. For a caller, `address` is one
+  /// before the return address.
   [[nodiscard]] const Place* place_at(std::uint64_t address) const;
   [[nodiscard]] const JavaMethod* method_at(std::uint64_t address) const;
   /// Whether the address lies in the code cache and was looked up, with or without success.

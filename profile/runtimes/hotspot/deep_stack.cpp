@@ -14,7 +14,7 @@ constexpr std::uint64_t kOverlapBytes = 512;
 constexpr int kSightingsToConfirm = 3;
 constexpr std::size_t kRecentOuterFrames = 8;
 
-/// Stacks wait in memory until they are unwound, so their sum is bounded. Null beyond that.
+/// Stacks wait in memory until they are unwound, so their sum is bounded. Returns null beyond that.
 std::shared_ptr<const std::string> hold_stack(std::string_view inner, std::string_view outer) {
   constexpr std::size_t kMaxHeldBytes = std::size_t{256} << 20;
   static std::atomic<std::size_t> held_bytes = 0;

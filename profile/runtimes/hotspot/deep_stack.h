@@ -16,8 +16,8 @@ namespace stackwire::runtimes::hotspot {
 /// addresses have been read at several times, with no shallow sample in between.
 class DeepStack {
  public:
-  /// The sample's copy and the rest of the stack, which ends at `stack_base`. Null if the copy is
-  /// complete, or the rest cannot be trusted.
+  /// Returns the sample's copy and the rest of the stack, which ends at `stack_base`. Returns null
+  /// if the copy is complete, or the rest cannot be trusted.
   std::shared_ptr<const std::string> complete(const Jvm& jvm, const native::CaughtThread& thread,
                                               std::uint64_t stack_base);
 
@@ -29,7 +29,7 @@ class DeepStack {
     bool operator==(const ReturnAddress&) const = default;
   };
   struct OuterFrames {
-    /// Outermost first.
+    /// The return addresses are outermost first.
     std::vector<ReturnAddress> returns;
     int sightings = 0;
     Timestamp last_seen;

@@ -106,8 +106,8 @@ std::optional<FrozenFrames> FrozenFrames::of_continuation(Jvm& jvm, std::uint64_
   return frozen;
 }
 
-/// Appends the frames from the one at `sp` on. False unless they lead exactly to `end`, or, if that
-/// is the end of the chunk, beyond it.
+/// Appends the frames from the one at `sp` on. Returns false unless they lead exactly to `end`, or,
+/// if that is the end of the chunk, beyond it.
 bool FrozenFrames::walk(const Chunk& chunk, std::size_t sp, std::size_t end,
                         const CodeSnapshot& snapshot, native::SplicedStack& frames) const {
   // A callee that is interpreted moves the stack pointer, but not the one from which sizes count.

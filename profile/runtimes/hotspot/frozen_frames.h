@@ -15,21 +15,22 @@ namespace stackwire::runtimes::hotspot {
 class FrozenFrames {
  public:
   /// Copies the chunks of the continuation whose barrier is the return address at `barrier_slot`,
-  /// and adds their code to `snapshot`. Nothing if no continuation is found there.
+  /// and adds their code to `snapshot`. Returns nothing if no continuation is found there.
   static std::optional<FrozenFrames> capture(Jvm& jvm, native::ThreadMotion motion,
                                              const native::StackCopy& stack,
                                              std::uint64_t barrier_slot, CodeSnapshot& snapshot);
 
-  /// Copies the chunks of the `Continuation` at this address. Nothing if they cannot be read.
+  /// Copies the chunks of the `Continuation` at this address. Returns nothing if they cannot be
+  /// read.
   static std::optional<FrozenFrames> of_continuation(Jvm& jvm, std::uint64_t address,
                                                      CodeSnapshot& snapshot);
 
-  /// Appends every frozen frame. False if some are not known.
+  /// Appends every frozen frame. Returns false if some are not known.
   bool append_all(const CodeSnapshot& snapshot, native::SplicedStack& spliced) const;
-  /// Up to `count` words of the innermost frames.
+  /// Returns up to `count` words of the innermost frames.
   [[nodiscard]] std::span<const std::uint64_t> innermost_words(std::size_t count) const;
-  /// Appends the callers of the outermost thawed frame, which is the last in `spliced`. False if
-  /// some are not known.
+  /// Appends the callers of the outermost thawed frame, which is the last in `spliced`. Returns
+  /// false if some are not known.
   bool append_callers(const CodeSnapshot& snapshot, native::SplicedStack& spliced) const;
 
  private:
@@ -39,7 +40,7 @@ class FrozenFrames {
     /// The stack pointer of the innermost frozen frame. Below it lies what was thawed earlier.
     std::size_t top = 0;
 
-    /// 0 outside the copy.
+    /// Returns 0 outside the copy.
     [[nodiscard]] std::uint64_t at(std::size_t index) const {
       return index < words.size() ? words[index] : 0;
     }
@@ -57,7 +58,7 @@ class FrozenFrames {
 
   JvmCpu cpu_;
   std::uint64_t address_mask_ = 0;
-  /// Innermost first.
+  /// The chunks are innermost first.
   std::vector<Chunk> chunks_;
   /// Whether the thread stood still, so that the chunks are as they were at the sample.
   bool is_exact_ = false;

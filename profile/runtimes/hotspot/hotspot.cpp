@@ -50,7 +50,8 @@ class JavaReader final : public native::ScriptReader {
   bool has_started() override {
     if (!has_created_vm(variables_, *memory_)) return false;
     jvm_.emplace(arch_, vm_.emplace(variables_, *memory_), *memory_, locate_source_);
-    // The compilers read the option anew for each method. A user's own choice stands.
+    // The compilers read the option again for each method. A value that the user has set is left
+    // alone.
     const JvmFlag& option = jvm_->flags.debug_non_safepoints;
     if (option.address != 0 && !option.is_on &&
         !(option.is_default && enable_option_(option.address)))

@@ -15,7 +15,7 @@ namespace {
 constexpr std::uint64_t kMaxFieldTableLength = 4096;
 
 struct DeclaredField {
-  /// In the constant pool.
+  /// The index of the field's name in the constant pool.
   std::uint32_t name_index = 0;
   std::uint32_t offset = 0;
 };
@@ -49,7 +49,7 @@ std::vector<DeclaredField> decode_field_stream(std::string_view table, int versi
   return fields;
 }
 
-/// 0 if the object has no such field.
+/// Returns 0 if the object has no such field.
 std::uint64_t address_of_field(JavaHeap::Object object, std::string_view field) {
   if (!object) return 0;
   const auto found = object.type->fields.find(field);

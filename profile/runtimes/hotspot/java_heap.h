@@ -22,7 +22,7 @@ class JavaHeap {
  public:
   struct Object {
     std::uint64_t address = 0;
-    /// Null if no object of the wanted class was found. All its fields are then 0.
+    /// It is null if no object of the wanted class was found. All fields then read as 0.
     const JavaClass* type = nullptr;
 
     explicit operator bool() const { return type != nullptr; }
@@ -31,28 +31,31 @@ class JavaHeap {
   JavaHeap(const JvmLayout& layout, const JvmFlags& flags, const native::ProcessMemory& memory)
       : layout_(layout), flags_(flags), memory_(memory) {}
 
-  /// The object at `address`, if it is of this class, such as "java/lang/Thread", or of a subclass.
+  /// Returns the object at `address`, if it is of this class, such as "java/lang/Thread", or of a
+  /// subclass.
   Object object_at(std::uint64_t address, std::string_view class_name);
-  /// The address that a field refers to, or 0.
+  /// Returns the address that a field refers to, or 0.
   [[nodiscard]] std::uint64_t reference(Object object, std::string_view field) const;
   [[nodiscard]] std::int32_t integer(Object object, std::string_view field) const;
   [[nodiscard]] std::uint64_t long_integer(Object object, std::string_view field) const;
-  /// The address that a field or an item of an array refers to, given where that lies.
+  /// Returns the address that a field or an item of an array refers to, given where that lies.
   [[nodiscard]] std::uint64_t reference_at(std::uint64_t slot) const;
-  /// The address that a compressed reference stands for.
+  /// Returns the address that a compressed reference stands for.
   [[nodiscard]] std::uint64_t decompressed(std::uint32_t narrow) const;
-  /// The addresses in an array of references, without the nulls, from its first `limit` items.
+  /// Returns the addresses in an array of references, without the nulls, from its first `limit`
+  /// items.
   [[nodiscard]] std::vector<std::uint64_t> items_of(std::uint64_t array, std::size_t limit) const;
-  /// The static fields of a class that the JDK's own loader has loaded, as an object.
+  /// Returns the static fields of a class that the JDK's own loader has loaded, as an object.
   Object statics_of(std::uint64_t klass);
-  /// Such as "java/lang/Thread". Empty if no object lies there.
+  /// Returns a name such as "java/lang/Thread", or an empty one if no object is at that address.
   [[nodiscard]] std::string class_name_of(std::uint64_t object) const {
     return name_of(class_of(object));
   }
   [[nodiscard]] std::string name_of(std::uint64_t klass) const;
-  /// The address in one of the JVM's own references to an object, which are never compressed.
+  /// Returns the address in one of the JVM's own references to an object, which are never
+  /// compressed.
   [[nodiscard]] std::uint64_t root_at(std::uint64_t slot) const;
-  /// The text of a `String` or a `char[]`.
+  /// Returns the text of a `String` or a `char[]`.
   std::string text_at(std::uint64_t address);
 
  private:

@@ -118,8 +118,8 @@ class JavaSplicer final : public native::Splicer {
                      jvm.epoch);
   }
 
-  /// Java code returns to only two of the shared stubs. The other is the call stub. A stub that has
-  /// called C++ passes this test too.
+  /// Java code returns to only two of the shared stubs: the return barrier and the call stub. A
+  /// stub that has called C++ passes this test too.
   [[nodiscard]] bool is_return_barrier(const CodeSite& site, std::uint64_t address) const {
     return site.blob->has_stub_routines() && address + 1 != call_stub_return_;
   }
@@ -130,8 +130,8 @@ class JavaSplicer final : public native::Splicer {
     return place != nullptr && place->site->blob->kind != CodeBlob::Kind::stub;
   }
 
-  /// `callee` is null for the innermost frame.
-  /// False if the frame is not known, so that its callers cannot be trusted either.
+  /// `callee` is null for the innermost frame. Returns false if the frame is not known, so that its
+  /// callers cannot be trusted either.
   bool append_java_frame(const native::StackCopy& copy, const native::WalkedFrame& frame,
                          const native::WalkedFrame* callee, native::SplicedStack& spliced) const {
     const bool is_innermost = callee == nullptr;
@@ -166,7 +166,7 @@ class JavaSplicer final : public native::Splicer {
   std::uint64_t call_stub_return_;
   std::uint64_t bytecode_register_ = 0;
   CodeSnapshot code_;
-  /// By the frame pointer of the frame that has entered the continuation.
+  /// The key is the frame pointer of the frame that has entered the continuation.
   std::map<std::uint64_t, FrozenFrames> frozen_;
 };
 

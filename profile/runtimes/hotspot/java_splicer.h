@@ -7,7 +7,7 @@ namespace stackwire::runtimes::hotspot {
 /// What the JVM says about a thread at the moment of a sample.
 struct ThreadFacts {
   std::string name;
-  /// Of the virtual thread that it runs, or empty.
+  /// The name of the virtual thread that it runs, or empty.
   std::string task_name;
   std::optional<native::RuntimeWait> wait;
 };

@@ -11,22 +11,22 @@ inline constexpr std::string_view kThreadClass = "java/lang/Thread";
 
 /// What the JVM knows about one of its threads.
 struct JavaThread {
-  /// The kernel keeps only 15 characters of it, and none for the main thread.
+  /// The kernel keeps only 15 characters of the name, and none for the main thread.
   std::string name;
   /// The address at which its stack ends.
   std::uint64_t stack_base = 0;
-  /// Of the JVM's own `JavaThread`, which the functions below take.
+  /// The address of the JVM's own `JavaThread`, which the functions below take.
   std::uint64_t address = 0;
 };
 
-/// It is empty for a thread that is not Java's.
+/// The result is empty for a thread that the JVM does not know.
 JavaThread read_java_thread(Jvm& jvm, std::int32_t tid);
 
-/// The newest thread that matches, or 0.
+/// Returns the newest thread that matches, or 0.
 std::uint64_t find_java_thread(const Jvm& jvm, const std::function<bool(std::uint64_t)>& match);
-/// The id by which the process knows a thread, or 0.
+/// Returns the id by which the process knows a thread, or 0.
 std::int32_t tid_of(const Jvm& jvm, std::uint64_t thread);
-/// Its `java.lang.Thread`.
+/// Returns the thread's `java.lang.Thread` object.
 JavaHeap::Object object_of(Jvm& jvm, std::uint64_t thread);
 
 }  // namespace stackwire::runtimes::hotspot

@@ -15,8 +15,8 @@ struct ParkBlocker {
 };
 ParkBlocker blocker_of(JavaHeap& heap, JavaHeap::Object thread);
 
-/// Why the `JavaThread` at this address is blocked. Nothing unless it sleeps, is parked, or waits
-/// for a monitor or in one. To the kernel, all of these are one kind of futex.
+/// Returns why the `JavaThread` at this address is blocked. Returns nothing unless it sleeps, is
+/// parked, or waits for a monitor or in one. To the kernel, all of these are one kind of futex.
 std::optional<native::RuntimeWait> wait_of_java_thread(Jvm& jvm, std::uint64_t thread);
 
 }  // namespace stackwire::runtimes::hotspot

@@ -6,10 +6,10 @@ namespace stackwire::runtimes::hotspot {
 
 /// A boolean option of the JVM, such as `-XX:+UseZGC`.
 struct JvmFlag {
-  /// 0 if this version does not have it.
+  /// The address is 0 if this version does not have the option.
   std::uint64_t address = 0;
   bool is_on = false;
-  /// False if the user or the JVM has chosen the value.
+  /// It is false if the user or the JVM has chosen the value.
   bool is_default = true;
 };
 

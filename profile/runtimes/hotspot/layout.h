@@ -50,10 +50,10 @@ struct JvmLayout {
 /// Throws `Error` for a version that is not known.
 JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory);
 
-/// The text of a `Symbol`. Empty if it is damaged.
+/// Returns the text of a `Symbol`. The result is empty if it is damaged.
 std::string symbol_text(const JvmLayout& layout, const native::ProcessMemory& memory,
                         std::uint64_t symbol);
-/// The text of the `Symbol` at this index of a `ConstantPool`.
+/// Returns the text of the `Symbol` at this index of a `ConstantPool`.
 std::string pool_text(const JvmLayout& layout, const native::ProcessMemory& memory,
                       std::uint64_t pool, std::uint64_t index);
 

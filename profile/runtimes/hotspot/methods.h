@@ -19,10 +19,11 @@ struct JavaMethod {
 
   std::shared_ptr<const Function> function;
   native::AddressRange bytecode;
-  /// In the order of the bytecode.
+  /// The lines are in the order of the bytecode.
   std::vector<LineStart> lines;
 
-  /// With the line of the instruction at this index. There is none for an index out of range.
+  /// Returns a call with the line of the instruction at this index, or with no line if the index is
+  /// out of range.
   [[nodiscard]] JitCall call_at(std::uint64_t bytecode_index) const;
 };
 
@@ -36,7 +37,8 @@ class JavaMethods {
               LocateSource locate_source)
       : layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
 
-  /// Null if no method lies there. One that was last seen in an earlier `epoch` is checked again.
+  /// Returns null if no method lies there. One that was last seen in an earlier `epoch` is checked
+  /// again.
   std::shared_ptr<const JavaMethod> at(std::uint64_t address, std::uint64_t epoch);
 
  private:

@@ -14,7 +14,7 @@ class StubNames {
   StubNames(const JvmLayout& layout, const native::ProcessMemory& memory)
       : layout_(layout), memory_(memory) {}
 
-  /// Empty if no stub is known there.
+  /// The result is empty if no stub is known there.
   std::string name_at(std::uint64_t address, native::AddressRange code_cache);
 
  private:
@@ -23,7 +23,7 @@ class StubNames {
     /// The address of a C string.
     std::uint64_t name = 0;
   };
-  /// By their ends.
+  /// The key is a stub's end address.
   using Stubs = std::map<std::uint64_t, Stub>;
 
   /// An entry has the next entry, a group, a name, in version 8 an index, and its start and end.

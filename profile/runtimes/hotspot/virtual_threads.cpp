@@ -13,7 +13,8 @@ namespace stackwire::runtimes::hotspot {
 namespace {
 
 constexpr std::string_view kVirtualThreadClass = "java/lang/VirtualThread";
-/// These two hold the containers of threads, and the threads that are in no other container.
+/// These two classes hold the containers of threads, and the threads that are in no other
+/// container.
 constexpr std::string_view kContainersClass = "jdk/internal/vm/ThreadContainers";
 constexpr std::string_view kRootContainerClass =
     "jdk/internal/vm/ThreadContainers$RootContainer$TrackingRootContainer";
@@ -110,7 +111,7 @@ class VirtualThreads final : public native::TaskReader {
     return known != classes_.end() ? heap_.statics_of(known->second) : JavaHeap::Object{};
   }
 
-  /// The members of a set that `ConcurrentHashMap.newKeySet` has made.
+  /// Returns the members of a set that `ConcurrentHashMap.newKeySet` has made.
   std::vector<std::uint64_t> members_of(std::uint64_t set) {
     const JavaHeap::Object view =
         heap_.object_at(set, "java/util/concurrent/ConcurrentHashMap$CollectionView");
@@ -168,7 +169,8 @@ class VirtualThreads final : public native::TaskReader {
     }
   }
 
-  /// The descriptor of the socket that the innermost frames refer to, if they refer to just one.
+  /// Returns the descriptor of the socket that the innermost frames refer to, if they refer to just
+  /// one.
   int descriptor_in(const FrozenFrames& frozen, std::uint64_t thread) {
     constexpr std::size_t kWordsSearched = 256;
     // Each address that is tried costs a read, so only those near another object are.
@@ -196,7 +198,8 @@ class VirtualThreads final : public native::TaskReader {
     return descriptors.size() == 1 ? *descriptors.begin() : -1;
   }
 
-  /// A copy that outlasts the snapshot of the code, and is the same for each read of one method.
+  /// Returns a copy that outlasts the snapshot of the code, and is the same for each read of one
+  /// method.
   std::shared_ptr<const Function> kept(const Function& function) {
     constexpr std::size_t kMostKept = 50'000;
     if (functions_.size() >= kMostKept) functions_.clear();

@@ -17,12 +17,12 @@ class VmTable {
   VmTable(const TableVariables& variables, const native::ProcessMemory& memory, std::string name)
       : variables_(variables), memory_(memory), name_(std::move(name)) {}
 
-  /// Where a column lies in each row.
+  /// Returns where a column lies in each row.
   [[nodiscard]] std::uint64_t column(const std::string& title) const {
     return variable("Entry" + title + "Offset");
   }
 
-  /// Moves to the next row. False at the end.
+  /// Moves to the next row. Returns false at the end.
   bool next() {
     // A libjvm describes under a thousand members, and as many types.
     constexpr std::uint64_t kMaxRows = 4096;

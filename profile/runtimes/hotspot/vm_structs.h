@@ -11,18 +11,18 @@ namespace stackwire::runtimes::hotspot {
 
 /// A member of one of HotSpot's C++ classes.
 struct Field {
-  /// For a static member, its address.
+  /// For a static member, this is its address.
   std::uint64_t offset = 0;
-  /// 0 if this version does not have it.
+  /// The size is 0 if this version does not have the member.
   std::uint8_t bytes = 0;
 
   explicit operator bool() const { return bytes != 0; }
 };
 
-/// A member's value, which is 0 if it cannot be read. `object` is 0 for a static member.
+/// Returns a member's value, which is 0 if it cannot be read. `object` is 0 for a static member.
 std::uint64_t read_field(const native::ProcessMemory& memory, std::uint64_t object, Field field);
 
-/// A C string, cut to `max_length` characters.
+/// Returns a C string, cut to `max_length` characters.
 std::string read_name(const native::ProcessMemory& memory, std::uint64_t address,
                       std::size_t max_length = 96);
 

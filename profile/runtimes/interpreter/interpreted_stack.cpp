@@ -60,7 +60,7 @@ class InterpreterSplicer final : public native::Splicer {
     while (!functions.empty() && !is_own(*functions.back())) functions.pop_back();
   }
 
-  /// The indexes of the evaluator's frames, innermost first.
+  /// Returns the indexes of the evaluator's frames, innermost first.
   [[nodiscard]] std::vector<std::size_t> evaluators_in(
       const std::vector<const Function*>& functions, bool may_guess) const {
     // Without its name, it is the outermost function that is there once for each run. Any other

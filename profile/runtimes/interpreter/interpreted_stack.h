@@ -3,18 +3,19 @@
 #include "profile/native/splice/script_reader.h"
 #include "profile/runtimes/jit/script_frames.h"
 
-/// For interpreters that keep their frames apart from the machine's stack, and name their built-in
-/// functions themselves. Their readers give an `InterpretedStack`, and need no splicer of their
-/// own.
+/// Support for interpreters that keep their frames apart from the machine's stack, and name their
+/// built-in functions themselves. Their readers give an `InterpretedStack`, and need no splicer of
+/// their own.
 namespace stackwire::runtimes {
 
 /// A deeper stack keeps its inner frames, and counts as truncated.
 inline constexpr std::size_t kMaxInterpretedFrames = 8192;
 
 struct InterpretedStack {
-  /// The calls that each machine frame of the evaluator runs. Both lists are innermost first.
+  /// The calls that each machine frame of the evaluator runs. The runs, and the calls in each, are
+  /// innermost first.
   std::vector<JitCalls> runs{1};
-  /// False if the outer frames could not be read.
+  /// It is false if the outer frames could not be read.
   bool is_whole = true;
 
   void add(JitCall call) { runs.back().push_back(std::move(call)); }
@@ -31,8 +32,8 @@ struct Interpreter {
   std::string_view evaluator;
 };
 
-/// Null if the stack has no calls. The splicer leaves out the interpreter's own machine frames, and
-/// puts those of other files between the runs.
+/// Returns null if the stack has no calls. The splicer leaves out the interpreter's own machine
+/// frames, and puts those of other files between the runs.
 std::shared_ptr<native::Splicer> splicer_of(InterpretedStack stack,
                                             std::shared_ptr<const Interpreter> interpreter);
 

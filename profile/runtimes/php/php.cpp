@@ -16,9 +16,9 @@ namespace {
 struct PhpLayout {
   /// ZEND_MODULE_API_NO
   std::uint32_t api = 0;
-  /// In `executor_globals`.
+  /// This offset is in `executor_globals`.
   std::uint32_t current_frame = 0;
-  /// These three are in a `zend_op_array`. Its first line follows its file.
+  /// These three offsets are in a `zend_op_array`. Its first line follows its file.
   std::uint32_t instruction_count = 0;
   std::uint32_t instructions = 0;
   std::uint32_t file = 0;

@@ -3,7 +3,7 @@
 namespace stackwire::runtimes {
 namespace {
 
-/// No function's machine code is searched for further than this.
+/// The start of a function's machine code is searched for at most this far before an address.
 constexpr std::uint64_t kMaxV8CodeBytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t kV8SearchBlock = 4096;
 /// An InstructionStream's header is no longer than this, with its padding.

@@ -10,7 +10,7 @@ namespace stackwire::runtimes {
 /// Machine code that V8 has compiled into its heap.
 struct V8Code {
   enum class Kind : std::uint8_t { baseline, optimised, regexp, other };
-  /// A call that was inlined: of which function, and from where.
+  /// An inlined call, with the function that is called and the position of the call.
   struct Inlining {
     std::optional<V8Function> function;
     V8Position call;
@@ -24,11 +24,11 @@ struct V8Code {
   std::uint64_t holder = 0;
   std::array<std::uint64_t, 3> identity{};
 
-  /// For baseline code.
+  /// Only baseline code has these fields.
   std::uint64_t bytecode = 0;
   std::string bytecode_lengths;
 
-  /// For optimised code.
+  /// Only optimised code has these fields.
   std::optional<V8Function> function;
   V8PositionTable positions;
   std::vector<Inlining> inlinings;
@@ -43,15 +43,15 @@ class V8CodeSpace {
  public:
   V8CodeSpace(V8Heap& heap, V8Functions& functions) : heap_(heap), functions_(functions) {}
 
-  /// Null if the address is in no code of the heap.
+  /// Returns null if the address is in no code of the heap.
   std::shared_ptr<const V8Code> find(std::uint64_t address);
 
-  /// About how much memory it fills.
+  /// Returns the approximate size of the cache.
   [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
   void forget();
 
  private:
-  /// The Code object of the instructions that `holder` points to.
+  /// Returns the Code object of the instructions that `holder` points to.
   std::optional<V8Object> code_of(std::uint64_t holder);
   std::optional<std::pair<std::uint64_t, V8Object>> search_before(std::uint64_t address);
   [[nodiscard]] std::array<std::uint64_t, 3> identity_of(const V8Object& code) const;
@@ -59,7 +59,7 @@ class V8CodeSpace {
 
   V8Heap& heap_;
   V8Functions& functions_;
-  /// By their ends.
+  /// The code that has been found, by its end address.
   std::map<std::uint64_t, std::shared_ptr<const V8Code>> known_;
   /// The one map of all objects that hold instructions, once it has been seen.
   std::uint64_t holder_map_ = 0;

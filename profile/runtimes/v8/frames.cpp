@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::size_t kMaxV8FramesSeen = 100'000;
 constexpr std::size_t kMaxV8BytesHeld = std::size_t{64} << 20;
-/// What was read of code that has gone is never noticed. So beyond a small size, all is read anew
-/// after this many samples, and a program that keeps compiling does not fill the limit above.
+/// Nothing tells the reader when code is freed. So caches above this size are cleared at regular
+/// intervals, and a program that keeps compiling does not fill them up to `kMaxV8BytesHeld`.
 constexpr std::size_t kV8BytesHeldForGood = std::size_t{1} << 20;
 constexpr std::uint64_t kV8SamplesPerRenewal = 20'000;
-/// Code may come to an address that had none, so it is searched again after this many samples.
+/// An address that had no code may get some, so it is searched again after this many samples.
 constexpr std::uint64_t kV8SamplesPerSearch = 200;
 /// Listing a process's maps takes a millisecond, so one that finds nothing is not repeated sooner.
 constexpr std::uint64_t kV8SamplesPerListing = 100;

@@ -18,11 +18,11 @@ class V8Frames {
   V8Frames(V8Layout layout, const native::LoadedBinary& binary,
            std::shared_ptr<const native::ProcessMemory> memory);
 
-  /// For a frame that is executing the instruction at `address`. Null for V8's own machinery, and
-  /// for what is no frame of V8's at all.
+  /// Returns the calls of a frame that is executing the instruction at `address`. Returns null for
+  /// V8's own machinery, and for what is no frame of V8's at all.
   SharedCalls calls_of(const native::StackCopy& stack, std::uint64_t frame, std::uint64_t address);
-  /// The same for the code that a sample interrupted, which may not have a frame of its own. The
-  /// result then has the caller's calls too, as the frame pointer skips those.
+  /// Returns the calls of the code that a sample interrupted, which may not have a frame of its
+  /// own. The result then has the caller's calls too, as the frame pointer skips those.
   std::vector<SharedCalls> innermost_calls(const native::StackCopy& stack,
                                            const native::Registers& registers);
 
@@ -30,7 +30,7 @@ class V8Frames {
   [[nodiscard]] std::uint64_t call_before(std::uint64_t return_address,
                                           const native::StackCopy& stack) const;
 
-  /// Forgets all that it has read, if that has become too much.
+  /// Clears the caches if they have grown too large. It is called once for each sample.
   void trim();
 
  private:

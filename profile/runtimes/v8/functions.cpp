@@ -7,7 +7,7 @@
 namespace stackwire::runtimes {
 namespace {
 
-/// In characters. The functions of a longer script have no lines.
+/// The functions of a script with more characters than this have no lines.
 constexpr std::size_t kMaxV8Source = std::size_t{64} << 20;
 /// What a remembered object costs beside its text and tables.
 constexpr std::size_t kV8EntryBytes = 384;
@@ -22,7 +22,7 @@ constexpr int kV8ScopeLocalCount = 24;
 /// The types of JSFunction follow one another: class constructors, and those of typed arrays.
 constexpr int kV8FunctionTypes = 17;
 
-/// The line and the column, from 0.
+/// Returns the line and the column of an offset, counted from 0.
 std::optional<std::pair<std::int32_t, std::int32_t>> place_in(const V8Script* script,
                                                               std::int32_t offset) {
   if (script == nullptr || !script->line_starts || offset < 0) return std::nullopt;
@@ -78,7 +78,8 @@ std::shared_ptr<const V8Script> V8Functions::read_script(const V8Object& script)
   const auto source = heap_.text(script.field(layout.script_source), kMaxV8Source);
   if (source && source->size() < kMaxV8Source) read->line_starts = script_line_starts(*source);
 
-  // The collector may have moved the name or the source meanwhile. Then the next sample reads anew.
+  // The collector may have moved the name or the source meanwhile. Then the next sample reads them
+  // again.
   const V8Object again = heap_.object(script.pointer);
   for (const int field : {layout.script_name, layout.script_source, layout.script_source_url}) {
     if (again.field(field) != script.field(field)) return nullptr;

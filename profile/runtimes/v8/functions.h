@@ -11,7 +11,7 @@ namespace stackwire::runtimes {
 
 struct V8Script {
   std::string url;
-  /// Nothing if the source could not be read.
+  /// It is empty if the source could not be read.
   std::optional<std::vector<std::int32_t>> line_starts;
   /// Where the script starts in its file.
   std::int32_t first_line = 0;
@@ -24,7 +24,7 @@ struct V8Function {
   /// Null for a built-in function, and for one that the embedder wrote in C++.
   std::shared_ptr<const V8Script> script;
 
-  /// A call that has reached this offset in the script.
+  /// Returns a call that has reached this offset in the script.
   [[nodiscard]] JitCall call_at(std::int32_t offset) const;
 };
 
@@ -45,16 +45,17 @@ class V8Functions {
  public:
   explicit V8Functions(V8Heap& heap) : heap_(heap) {}
 
-  /// Nothing unless the pointer leads to a SharedFunctionInfo.
+  /// Returns nothing unless the pointer leads to a SharedFunctionInfo.
   std::optional<V8Function> of_shared_info(std::uint64_t pointer);
-  /// Nothing unless the pointer leads to a JSFunction.
+  /// Returns nothing unless the pointer leads to a JSFunction.
   std::optional<V8Function> of_closure(std::uint64_t pointer);
-  /// Bytecode does not point to its function, so `leads` has the closure and whatever else in the
-  /// frame may: each counts only if its function has this very bytecode. Null if none has.
+  /// Bytecode does not point to its function, so `leads` has the closure and the other words of the
+  /// frame that might. Each counts only if its function has this bytecode. Returns null if none
+  /// has.
   std::shared_ptr<const V8Bytecode> of_bytecode(const V8Object& bytecode,
                                                 std::span<const std::uint64_t> leads);
 
-  /// About how much memory it fills.
+  /// Returns the approximate size of the cache.
   [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
   void forget();
 
@@ -63,13 +64,13 @@ class V8Functions {
   std::uint64_t owner_of(std::uint64_t bytecode, std::uint64_t lead);
   V8Object script_of(const V8Object& shared_info);
   std::shared_ptr<const V8Script> read_script(const V8Object& script);
-  /// The name, and the offset in the script at which the function starts.
+  /// Returns the name, and the offset in the script at which the function starts.
   std::optional<std::pair<std::string, std::int32_t>> read_scope(const V8Object& scope);
 
   V8Heap& heap_;
-  /// By address and V8's id, as an address is used again.
+  /// The key is the address and V8's id, because an address may be reused.
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const V8Script>> scripts_;
-  /// By its address, that of its name or scope, and its script.
+  /// The key is a function's address, the address of its name or scope, and its script.
   std::map<std::tuple<std::uint64_t, std::uint64_t, const V8Script*>, V8Function> functions_;
   boost::unordered_flat_map<std::uint64_t, std::shared_ptr<const V8Bytecode>> bytecodes_;
   std::size_t bytes_held_ = 0;

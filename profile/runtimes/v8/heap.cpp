@@ -11,7 +11,8 @@ namespace {
 constexpr int kV8MapType = 12;
 constexpr int kV8ArrayLength = 8;
 constexpr int kV8ArrayData = 16;
-/// Of a table of positions. A function of a million lines has a smaller one.
+/// This limits the size of a table of positions. Even a function of a million lines has a smaller
+/// one.
 constexpr std::int32_t kMaxV8ByteArray = 16 << 20;
 /// The types of the objects that scripts make start above this, and their maps come and go.
 constexpr int kLastV8InternalType = 1023;
@@ -83,7 +84,7 @@ bool V8Heap::append_flat(const V8Object& string, std::size_t from, std::size_t c
     if ((string.type & kV8UncachedString) != 0) return false;
     characters = string.field(kV8StringSecond);
   }
-  // In blocks, so that a length that is wrong costs no more memory than there is to read.
+  // The text is read in blocks, so that a wrong length costs no more memory than there is to read.
   constexpr std::size_t kBlock = std::size_t{64} << 10;
   const std::size_t width = (string.type & kV8OneByteString) != 0 ? 1 : 2;
   for (std::size_t done = 0; done < count; done += kBlock) {

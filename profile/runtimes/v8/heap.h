@@ -10,10 +10,10 @@
 
 namespace stackwire::runtimes {
 
-/// V8 marks a pointer to an object by adding 1 to it. Objects are aligned to 8 bytes.
+/// V8 tags a pointer to an object by adding 1 to it. Objects are aligned to 8 bytes.
 constexpr bool is_v8_pointer(std::uint64_t word) { return word % 8 == 1 && word >> 56 == 0; }
 
-/// A small integer, or Smi, fills the upper half of a word.
+/// Decodes a small integer, or Smi, which fills the upper half of a word.
 constexpr std::optional<std::int32_t> v8_integer(std::uint64_t word) {
   if (static_cast<std::uint32_t>(word) != 0) return std::nullopt;
   return static_cast<std::int32_t>(word >> 32);
@@ -21,13 +21,13 @@ constexpr std::optional<std::int32_t> v8_integer(std::uint64_t word) {
 
 /// The start of an object in V8's heap.
 struct V8Object {
-  /// With its mark, as other objects refer to it.
+  /// The tagged pointer by which other objects refer to this one.
   std::uint64_t pointer = 0;
   /// The instance type, or 0xFFFF if `pointer` leads to no object.
   int type = 0xFFFF;
   std::array<char, 128> head{};
 
-  /// Zero beyond `head`.
+  /// Returns 0 for an offset beyond `head`.
   template <class T = std::uint64_t>
   [[nodiscard]] T field(int offset) const {
     return native::load<T>({head.data(), head.size()}, offset).value_or(0);
@@ -48,15 +48,16 @@ class V8Heap {
   [[nodiscard]] const native::ProcessMemory& memory() const { return *memory_; }
 
   V8Object object(std::uint64_t pointer);
-  /// The instance type of the objects that have this map, as in `V8Object::type`.
+  /// Returns the instance type of the objects that have this map, as in `V8Object::type`.
   int type_of_map(std::uint64_t map);
-  /// Of any kind of fixed array. 0 if there is no such element.
+  /// Returns an element of any kind of fixed array, or 0 if there is no such element.
   [[nodiscard]] std::uint64_t element(const V8Object& array, std::int64_t index) const;
-  /// Nothing unless it is a byte array.
+  /// Returns nothing unless it is a byte array.
   std::optional<std::string> byte_array(std::uint64_t pointer);
-  /// The first `most` characters. Nothing unless it is a string whose characters can be reached.
+  /// Returns the first `most` characters. Returns nothing unless it is a string whose characters
+  /// can be reached.
   std::optional<std::u16string> text(std::uint64_t pointer, std::size_t most);
-  /// The same for a name, in UTF-8.
+  /// Returns a string as UTF-8, cut to the length limit for names.
   std::optional<std::string> name(std::uint64_t pointer);
 
  private:
@@ -65,7 +66,7 @@ class V8Heap {
 
   V8Layout layout_;
   std::shared_ptr<const native::ProcessMemory> memory_;
-  /// Only the maps of V8's own kinds of object, which never move.
+  /// It holds only the maps of V8's own kinds of object, which never move.
   boost::unordered_flat_map<std::uint64_t, int> types_of_maps_;
 };
 

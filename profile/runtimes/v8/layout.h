@@ -12,7 +12,7 @@ namespace stackwire::runtimes {
 /// Node.js exports for debuggers (tools/gen-postmortem-metadata.py in V8), and the rest goes by the
 /// version. Fields are in bytes from the start of their object.
 struct V8Layout {
-  /// V8 11.3 is 1103.
+  /// The version as a number: V8 11.3 is 1103.
   int version = 0;
   V8Cpu cpu;
 
@@ -29,7 +29,7 @@ struct V8Layout {
   int script_name = 0;
   int script_source = 0;
   int script_source_url = 0;
-  /// In words after the map.
+  /// Unlike the other offsets, this one is in words after the map.
   int scope_first_local = 0;
 
   int bytecode_positions = 0;
@@ -38,7 +38,8 @@ struct V8Layout {
   /// does not export it.
   std::string bytecode_sizes;
 
-  /// A table of positions follows it. Baseline code has its bytecode and the offsets of that here.
+  /// The deoptimization data of a Code object, which its table of positions follows. Baseline code
+  /// has its bytecode and its bytecode offsets in those two fields.
   int code_deoptimization = 0;
   int code_start = 0;
   int code_size = 0;

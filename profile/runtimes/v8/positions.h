@@ -13,11 +13,11 @@ namespace stackwire::runtimes {
 struct V8Position {
   std::uint64_t bits = 0;
 
-  /// In characters from the script's start, or -1.
+  /// Returns the number of characters from the script's start, or -1.
   [[nodiscard]] std::int32_t offset() const {
     return (bits & 1) != 0 ? -1 : static_cast<std::int32_t>(bits >> 1 & 0x3FFF'FFFF) - 1;
   }
-  /// Which of the calls that were inlined into the code it is in, or -1.
+  /// Returns the index of the inlined call that this position is in, or -1.
   [[nodiscard]] std::int32_t inlining() const {
     return static_cast<std::int32_t>(bits >> 31 & 0xFFFF) - 1;
   }
@@ -30,7 +30,7 @@ class V8PositionTable {
   V8PositionTable() = default;
   V8PositionTable(std::string_view encoded, const V8Layout& layout);
 
-  /// Unknown before the first entry.
+  /// The position is unknown for an offset before the first entry.
   [[nodiscard]] V8Position at(std::int64_t code_offset) const;
 
  private:
@@ -41,7 +41,7 @@ class V8PositionTable {
   std::vector<Entry> entries_;
 };
 
-/// The offset of the bytecode that baseline code runs at `code_offset`, which is -1 in its
+/// Returns the offset of the bytecode that baseline code runs at `code_offset`, which is -1 in its
 /// prologue. `lengths` has the length of the prologue and then of each bytecode's machine code, as
 /// in src/baseline/bytecode-offset-iterator.cc.
 std::optional<std::int64_t> baseline_bytecode_offset(std::string_view lengths,
@@ -49,8 +49,8 @@ std::optional<std::int64_t> baseline_bytecode_offset(std::string_view lengths,
                                                      const V8Layout& layout,
                                                      std::uint64_t code_offset);
 
-/// The offsets at which the lines of a script start, but for the first. ECMAScript ends a line with
-/// LF, CR, CRLF, U+2028 or U+2029.
+/// Returns the offsets at which the lines of a script start, but for the first. ECMAScript ends a
+/// line with LF, CR, CRLF, U+2028 or U+2029.
 std::vector<std::int32_t> script_line_starts(std::u16string_view source);
 
 }  // namespace stackwire::runtimes

@@ -17,7 +17,7 @@ constexpr std::uint64_t kMaxWasmCodes = 2'000'000;
 
 using WasmWords = std::vector<std::uint64_t>;
 
-/// Fewer where the memory ends.
+/// Returns fewer than `count` words if the mapping ends.
 WasmWords words_at(const native::ProcessMemory& memory, std::uint64_t address, std::size_t count) {
   WasmWords words(count);
   const native::ProcessMemory::Part part{address,
@@ -37,8 +37,8 @@ struct AddressMapNode {
   std::array<std::uint64_t, 2> value{};
 };
 
-/// For each such map in an object, the node with the greatest key up to `address`. A map is known
-/// by its root, whose parent is the map's own header.
+/// For each `std::map` in an object, returns the node with the greatest key up to `address`. A map
+/// is known by its root, whose parent is the map's own header.
 std::vector<AddressMapNode> nodes_up_to(const native::ProcessMemory& memory, std::uint64_t object,
                                         const WasmWords& words, std::uint64_t address) {
   constexpr int kDeepestTree = 64;

@@ -15,10 +15,10 @@ class V8Wasm {
  public:
   explicit V8Wasm(const V8Heap& heap) : heap_(heap) {}
 
-  /// Nothing if the address is in no function of a module, or in code that has been freed.
+  /// Returns nothing if the address is in no function of a module, or in code that has been freed.
   std::optional<Function> function_at(std::uint64_t address);
 
-  /// About how much memory it fills.
+  /// Returns the approximate size of the cache.
   [[nodiscard]] std::size_t bytes_held() const { return bytes_held_; }
   void forget();
 
@@ -42,9 +42,9 @@ class V8Wasm {
   };
 
   [[nodiscard]] std::optional<Region> region_at(std::uint64_t address) const;
-  /// The `WasmCode` that starts last at or before `address`, or 0.
+  /// Returns the `WasmCode` that starts last at or before `address`, or 0.
   std::uint64_t code_before(std::uint64_t module, Module& known, std::uint64_t address);
-  /// Null if its fields are not found.
+  /// Returns null if its fields are not found.
   Module* known_module(const Region& region);
   bool find_code_fields(const Region& region, Module& known);
   bool find_names(std::uint64_t module, Module& known);

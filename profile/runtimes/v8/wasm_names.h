@@ -7,7 +7,7 @@
 
 namespace stackwire::runtimes {
 
-/// By the index of a function.
+/// The names of a module's functions, by their index.
 using WasmNames = std::map<std::uint64_t, std::string>;
 
 /// The names that the WebAssembly module at `address` gives its functions: those of its name
