@@ -1,5 +1,5 @@
 // How the page formats numbers, functions and recordings.
-import type {Diagnostic, Frame, Metric, Recording, Whole} from './api';
+import type {Frame, Metric, Recording, Whole} from './api';
 
 const MOST_FOLDERS_SHOWN = 8;
 
