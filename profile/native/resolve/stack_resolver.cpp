@@ -65,7 +65,7 @@ StackId StackResolver::name_frames(const Record& record, const std::vector<Frame
   for (; next != frames.rend(); ++next) {
     const SplicedFrame frame = as_spliced(*next);
     if (frame.function == nullptr) {
-      stack = push_user_frame(stack, record, code, frame.address);
+      stack = push(stack, user_names(record, code, frame.address));
     } else {
       const FunctionId function = builder_.function(view(*frame.function));
       stack = builder_.stack(stack, builder_.location({.function = function,
@@ -204,27 +204,6 @@ void StackResolver::add_locations(const AddressNames& names) {
                                             .address = raw(names.offset),
                                             .inlined = &frame != names.frames.data()}));
   }
-}
-
-StackId StackResolver::push_user_frame(StackId stack, const Record& record, ProcessCode& code,
-                                       ProcessAddress address) {
-  constexpr int kSlotBits = 13;
-  constexpr std::uint64_t kFibonacciHash = 0x9E3779B9'7F4A7C15;
-  if (recent_addresses_.empty()) recent_addresses_.resize(std::size_t{1} << kSlotBits);
-  RecentAddress& recent = recent_addresses_[raw(address) * kFibonacciHash >> (64 - kSlotBits)];
-  if (recent.address == address && recent.pid == record.pid && recent.generation == generation_) {
-    for (const LocationId location : std::span(locations_).subspan(recent.first, recent.count))
-      stack = builder_.stack(stack, location);
-    return stack;
-  }
-  const AddressNames& names = user_names(record, code, address);
-  stack = push(stack, names);
-  // Compiled scripts are not cached, because looking them up is what reads new names.
-  if (names.mapping != nullptr) {
-    recent = {generation_, address, record.pid, addresses_in_builder_.at(&names),
-              static_cast<std::uint32_t>(names.frames.size())};
-  }
-  return stack;
 }
 
 StackId StackResolver::push(StackId stack, const AddressNames& names) {

@@ -71,15 +71,6 @@ class StackResolver {
     std::vector<Frame> frames;
   };
 
-  /// The locations of a recently named address in a binary, as a range of `locations_`.
-  struct RecentAddress {
-    std::uint64_t generation = 0;
-    ProcessAddress address{};
-    std::int32_t pid = 0;
-    std::uint32_t first = 0;
-    std::uint32_t count = 0;
-  };
-
   /// Fills `spliced_`.
   void splice_script_frames(const SampleRecord& taken, const WalkedStack& walked,
                             ProcessCode& code);
@@ -97,8 +88,6 @@ class StackResolver {
   FunctionId function_in_builder(const Function* function);
   void add_locations(const AddressNames& names);
   StackId push(StackId stack, const AddressNames& names);
-  StackId push_user_frame(StackId stack, const Record& record, ProcessCode& code,
-                          ProcessAddress address);
 
   Binaries& binaries_;
   ProfileBuilder& builder_;
@@ -116,8 +105,6 @@ class StackResolver {
   /// Where the frames of an address start in `locations_`.
   boost::unordered_flat_map<const AddressNames*, std::uint32_t> addresses_in_builder_;
   std::vector<LocationId> locations_;
-  /// A direct-mapped cache, which saves finding the mapping and locking its binary.
-  std::vector<RecentAddress> recent_addresses_;
   SplicedStack spliced_;
 };
 
