@@ -28,9 +28,9 @@ constexpr std::array kOtherKinds = {
     OtherKind{"version https://git-lfs", "this is a Git LFS pointer, not a profile"},
     OtherKind{R"({"snapshot":{"meta")", "this is a heap snapshot, not a profile"},
     OtherKind{"PK\x03\x04", "this is a ZIP archive, not a profile; unpack it first"},
-    OtherKind{"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
-    OtherKind{"\3757zXZ", "it is compressed with xz; unpack it first"},
-    OtherKind{"BZh9", "it is compressed with bzip2; unpack it first"},
+    OtherKind{"\x28\xB5\x2F\xFD", "the file is compressed with zstd; decompress it first"},
+    OtherKind{"\3757zXZ", "the file is compressed with xz; decompress it first"},
+    OtherKind{"BZh9", "the file is compressed with bzip2; decompress it first"},
 
     OtherKind{"Nettrace",
               "this is a .nettrace, which stackwire cannot read; use dotnet-trace convert to turn "
@@ -46,7 +46,7 @@ std::optional<std::string_view> other_kind_of_file(std::string_view content) {
   return std::nullopt;
 }
 
-std::string why_no_profile(Input& input, std::string_view known_formats) {
+std::string unknown_format_message(Input& input, std::string_view known_formats) {
   // Hermes writes its profile to standard error, after whatever else went there.
   const std::size_t json = input.data().find("\n{");
   if (json != std::string_view::npos && !input.is_json_object()) {
@@ -58,12 +58,12 @@ std::string why_no_profile(Input& input, std::string_view known_formats) {
     }
   }
   if (has_counted_lines(input)) {
-    return "this is not a profile: its lines end in numbers, but none has a stack of functions "
-           "with semicolons between them. If it is folded stacks all the same, end its name in "
-           ".folded";
+    return "this is not a profile: its lines end in numbers, but do not look like stacks of "
+           "functions separated by semicolons. To read it as folded stacks anyway, give it the "
+           "extension .folded";
   }
   return fmt::format(
-      "its format is unknown, so it is not a profile that can be read; the known formats are {}",
+      "its format is unknown, or it is not a profile; stackwire reads these formats: {}",
       known_formats);
 }
 

@@ -6,13 +6,15 @@
 
 #include "profile/formats/input/input.h"
 
-/// What to tell the user about a file that no reader takes.
+/// Error messages for a file that no reader accepts.
 namespace stackwire {
 
-/// Says what the file is, if its first bytes are those of an image, an archive or the like.
+/// Returns a message if the file starts with the signature of an image, an archive or a similar
+/// type.
 std::optional<std::string_view> other_kind_of_file(std::string_view content);
 
-/// For any other input that is in none of the `known_formats`.
-std::string why_no_profile(Input& input, std::string_view known_formats);
+/// Returns the message for an input that has no such signature and is in none of the
+/// `known_formats`.
+std::string unknown_format_message(Input& input, std::string_view known_formats);
 
 }  // namespace stackwire

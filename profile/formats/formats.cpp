@@ -29,7 +29,7 @@ constexpr DiagnosticKind kFileWithoutSamples{
     "file_without_samples",
     "{} has no samples. The profiler may have been off, or the program idle or too short-lived."};
 
-/// The first that recognises an input reads it.
+/// An input is read by the first format that recognises it.
 constexpr std::array kInputFormats = {
     InputFormat{"perf", is_perf_data, read_perf_data, NativeFrames::addresses},
     InputFormat{"hiperf", nullptr, read_perf_data, NativeFrames::addresses},
@@ -48,13 +48,13 @@ constexpr std::array kInputFormats = {
     InputFormat{"chrome-trace", is_trace, read_trace, NativeFrames::names_and_addresses},
     InputFormat{"pprof", is_pprof, read_pprof, NativeFrames::names_and_addresses},
     InputFormat{"perf-script", is_perf_script, read_perf_script, NativeFrames::names_with_inlines},
-    InputFormat{"folded", is_folded, read_folded},  // Last: much text ends its lines in numbers.
+    InputFormat{"folded", is_folded, read_folded},  // It is last because it matches the most.
 };
 
 const InputFormat& format_of(Input& input) {
   if (input.data().empty()) throw Error("it is empty");
   if (const auto kind = other_kind_of_file(input.data())) throw Error(std::string(*kind));
-  // A neutral profile may have unknown keys, such as those by which the other formats are told.
+  // A neutral profile may have extra keys, including those that identify other formats.
   if (is_named_neutral(input)) return input_format("neutral");
   std::string known;
   for (const InputFormat& format : kInputFormats) {
@@ -62,7 +62,7 @@ const InputFormat& format_of(Input& input) {
     if (format.recognises(input)) return format;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", format.name);
   }
-  throw Error(why_no_profile(input, known));
+  throw Error(unknown_format_message(input, known));
 }
 
 /// Refuses a profile in which the sum of a metric could overflow.
@@ -72,9 +72,10 @@ void check_totals(const Profile& profile) {
     std::int64_t room = kMaxTotal;
     const auto take = [&](std::int64_t amount) {
       if (amount > room || amount < -room) {
-        throw Error(metric.is_time()
-                        ? "its threads add up to more than 73 years"
-                        : fmt::format("its {} adds up to more than 2^61", metric.name));
+        throw Error(
+            metric.is_time()
+                ? "the total time of its threads exceeds the limit of 73 years"
+                : fmt::format("the total of its metric {} exceeds the limit of 2^61", metric.name));
       }
       room -= std::abs(amount);
     };

@@ -15,17 +15,17 @@ class ProfileBuilder;
 
 /// What a format holds for a frame of machine code, which decides when it can be symbolized.
 enum class NativeFrames : std::uint8_t {
-  names,                ///< Only its name.
-  names_with_inlines,   ///< Its name, and whether it was inlined.
-  names_and_addresses,  ///< Also its address and build id, so it can be symbolized after reading.
-  library_offsets,      ///< Its name, or an offset that the reader looks up in a symbol table.
-  addresses,            ///< Only its address, which the reader symbolizes from debug information.
+  names,                ///< The name only.
+  names_with_inlines,   ///< The name, and whether it was inlined.
+  names_and_addresses,  ///< The name, address and build id. It can be symbolized after reading.
+  library_offsets,      ///< The name, or an offset that the reader looks up in a symbol table.
+  addresses,            ///< The address only, which the reader symbolizes from debug information.
 };
 
 struct InputFormat {
   /// The `format` of a report.
   std::string_view name;
-  /// Null for a variant of another format, which that format's reader tells apart.
+  /// This is null for a variant of another format, which that format's reader detects.
   bool (*recognises)(Input&);
   void (*read)(Input&, ProfileBuilder&);
   NativeFrames native_frames = NativeFrames::names;
@@ -37,7 +37,7 @@ const InputFormat& input_format(std::string_view name);
 struct OutputFormat {
   /// The name by which a user chooses it.
   std::string_view name;
-  /// What its files usually end in.
+  /// The usual file name extension.
   std::string_view extension;
   /// The selection's profile must outlive the result.
   OutputGenerator (*write)(Selection);
@@ -45,7 +45,8 @@ struct OutputFormat {
   bool compressed = false;
   /// Whether it draws every metric as a time, as `TimeChart` does.
   bool shows_only_time = false;
-  /// Whether it adds threads up in one metric, and so has no place for those measured in another.
+  /// Whether it sums all threads in one metric, and so cannot hold threads that have only another
+  /// metric.
   bool holds_one_metric = false;
   /// Whether it can hold the text of source files.
   bool holds_sources = false;
@@ -55,21 +56,21 @@ struct OutputFormat {
   bool opens_in_browser = false;
 };
 
-/// The default comes first.
+/// Returns all output formats, with the default first.
 std::span<const OutputFormat> output_formats();
 
 /// Throws `Error`, listing the formats, if there is none of that name.
 const OutputFormat& output_format(std::string_view name);
 
-/// The format that the ending of a file's name asks for, or else the default.
+/// Returns the format that matches the file name's extension, or else the default.
 const OutputFormat& output_format_of_path(std::string_view path);
 
-/// The input is beyond the reader's `budget`.
+/// Thrown when reading an input exceeds the reader's `budget`.
 struct TooLarge : Error {
   using Error::Error;
 };
 
-/// Reads a profile of any known format, which its content decides. Throws an `Error` that starts
+/// Reads a profile, and detects its format from the content. Throws an `Error` whose message starts
 /// with `name`.
 Profile read_profile(const std::string& name, Bytes saved, ReadOptions options = {});
 

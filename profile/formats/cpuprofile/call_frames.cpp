@@ -18,7 +18,7 @@ std::string_view shown_url(const Function& frame) {
   return frame.url.empty() ? frame.library : frame.url;
 }
 
-/// Above the ids that runtimes count up from 1.
+/// The result is above the ids that runtimes assign, which count up from 1.
 std::int32_t script_id_from_hash(std::size_t hash) {
   return static_cast<std::int32_t>((1U << 29) + hash % (1U << 30));
 }
@@ -91,7 +91,7 @@ std::string_view CallFrames::annotation(std::string_view name, bool outermost) {
   const std::optional<std::string> other = outermost ? unreserved(name) : std::nullopt;
   if (other) name = *other;
   auto found = annotations_.find(name);
-  // DevTools paints the script 0 yellow, like JavaScript, and any other by its URL.
+  // DevTools colours script id 0 yellow, like JavaScript, and any other script by its URL.
   if (found == annotations_.end())
     found = annotations_.emplace(name, heading_json(name, -1, "")).first;
   return found->second;

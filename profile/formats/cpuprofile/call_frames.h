@@ -7,15 +7,15 @@
 
 namespace stackwire {
 
-/// The `scriptId` that DevTools is given for each frame. DevTools takes frames with equal name,
-/// line and script id for one function, so each file has an id of its own, the same in every
-/// recording, and so has a function that only its column tells from another.
+/// Returns the `scriptId` to give DevTools for each function. DevTools merges frames with the same
+/// name, line and script id. So each file gets its own id, which is stable across recordings, and
+/// so does a function that differs from another only in its column.
 std::vector<std::int32_t> devtools_script_ids(const Profile& profile);
 
 /// A profile's frames as CDP `CallFrame` JSON, each made once.
 ///
-/// Beside CDP's keys a frame has `kind` and `library`, and under `original` whatever had to be
-/// changed for DevTools to draw it right.
+/// In addition to CDP's keys, a frame has `kind` and `library`. `original` has the real value of
+/// any field that was changed so that DevTools draws the frame correctly.
 class CallFrames {
  public:
   /// DevTools draws V8's `(program)` and `(garbage collector)` roots in a cpuprofile. In a trace
@@ -24,11 +24,11 @@ class CallFrames {
 
   CallFrames(const Profile& profile, Use use);
 
-  /// The views last as long as this object.
+  /// The strings that these functions return are valid as long as this object.
   std::string_view json(FunctionId frame, bool outermost);
   /// A frame that is not in the profile, such as `(root)`.
   std::string_view heading(std::string_view name);
-  /// A heading that DevTools takes to lie in the file of `function`.
+  /// A frame that is not in the profile, with the script and URL of `function`.
   std::string_view heading_in_file(std::string_view name, FunctionId function);
   /// A frame that says what a thread was doing, such as `(preempted)`. DevTools gives all of these
   /// one colour that no file has. Equal names give the same view.
@@ -39,7 +39,7 @@ class CallFrames {
   }
 
  private:
-  /// The name that an outermost frame gets in place of one that DevTools reserves.
+  /// Returns a replacement if DevTools treats an outermost frame with this name specially.
   [[nodiscard]] std::optional<std::string> unreserved(std::string_view name) const;
   [[nodiscard]] std::string make_json(FunctionId id, std::string_view shown_name) const;
 

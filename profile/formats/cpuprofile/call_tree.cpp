@@ -34,7 +34,7 @@ void CallTree::clear() {
 }
 
 CallTree::NodeId CallTree::leaf_under(NodeId parent, std::string_view name) {
-  // A stand-in is as deep as a node may be, or is no function.
+  // A node that replaces another gets no children: it is at the depth limit, or is not a function.
   if (const Node& above = nodes_[parent - 1]; above.stands_for != 0) parent = above.parent;
   const std::string_view frame = frames_.annotation(name, parent == kRoot);
   NodeId& leaf = leaves_[{parent, frame.data()}];
@@ -57,8 +57,7 @@ CallTree::NodeId CallTree::moved_between(NodeId node, NodeId before, NodeId afte
 
 CallTree::NodeId CallTree::add_drawn(StackId stack) {
   const Place& place = place_of(stack);
-  return drawn_[index_of(stack)] =
-             place.depth < kMaxDepth ? place.node : add_stand_in(stack, place);
+  return drawn_[index_of(stack)] = place.depth < kMaxDepth ? place.node : add_folded(stack, place);
 }
 
 CallTree::NodeId CallTree::add(Node node) {
@@ -87,7 +86,7 @@ const CallTree::Place& CallTree::place_of(StackId stack) {
   return places_[index_of(stack)];
 }
 
-CallTree::NodeId CallTree::add_stand_in(StackId stack, const Place& place) {
+CallTree::NodeId CallTree::add_folded(StackId stack, const Place& place) {
   NodeId& ellipsis = ellipses_[place.fold];
   if (ellipsis == 0) {
     ellipsis = add({.parent = place.fold, .call_frame = frames_.heading("(more frames)")});

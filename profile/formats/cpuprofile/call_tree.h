@@ -28,20 +28,21 @@ class CallTree {
 
   CallTree(const Profile& profile, CallFrames& frames);
 
-  /// From now on, stacks hang under a new node with this name.
+  /// Puts all later stacks under a new node with this name.
   void start_branch(std::string_view name);
-  /// Starts again with no nodes but the root and idle. Its cost follows the nodes, not the profile.
+  /// Removes all nodes except the root and idle. The cost is proportional to the number of nodes,
+  /// not to the size of the profile.
   void clear();
   NodeId node_for(StackId stack) {
     const NodeId drawn = known_node_for(stack);
     return drawn != 0 ? drawn : add_drawn(stacks_(stack));
   }
-  /// The node of a frame that is no function, such as `(preempted)`, called by `parent`.
+  /// Returns the child of `parent` for a frame that is not a function, such as `(preempted)`.
   NodeId leaf_under(NodeId parent, std::string_view name);
-  /// A node that is drawn as `node`, which has no caller, under the callers that `before` and
-  /// `after` share. It reads back as `node`.
+  /// Returns a copy of the outermost node `node` under the callers that `before` and `after` share.
+  /// The reader restores it to `node`.
   NodeId moved_between(NodeId node, NodeId before, NodeId after);
-  /// 0 until `node_for` has been asked.
+  /// Returns 0 if `node_for` has not been called for this stack.
   [[nodiscard]] NodeId known_node_for(StackId stack) const {
     return drawn_[index_of(stacks_(stack))];
   }
@@ -59,15 +60,15 @@ class CallTree {
   void forget_stacks();
   NodeId add_drawn(StackId stack);
   const Place& place_of(StackId stack);
-  NodeId add_stand_in(StackId stack, const Place& place);
+  NodeId add_folded(StackId stack, const Place& place);
 
   const Profile& profile_;
   CallFrames& frames_;
   FunctionStacks stacks_;
   std::vector<Node> nodes_;
   Place base_;
-  /// These two are by the stack that stands for a path of functions. Until a sample has needed one,
-  /// its depth and its node are 0.
+  /// `places_` and `drawn_` are indexed by the representative stack from `FunctionStacks`. The
+  /// depth and the node are 0 until a sample needs the stack.
   std::vector<Place> places_;
   std::vector<NodeId> drawn_;
   std::vector<StackId> placed_;

@@ -15,20 +15,22 @@ void read_cpuprofile(Input& input, ProfileBuilder& builder);
 bool is_heap_profile(Input& input);
 void read_heap_profile(Input& input, ProfileBuilder& builder);
 
-/// V8's `.cpuprofile`, which is also the Profiler domain's result. It has one track: a lone thread
-/// keeps its times, and the busy time of several lies end to end, each under a node with its name.
-/// That node also has the `TimeChart`'s note on what a millisecond stands for, if there is one.
+/// Writes V8's `.cpuprofile`, which is also the Profiler domain's result. The format has one track.
+/// A single thread keeps its times. Several threads are placed one after another without their idle
+/// time, each under a node with its name. That name includes the `TimeChart`'s scale, if there is
+/// one.
 OutputGenerator write_cpuprofile(Selection selection);
-/// For DevTools' Memory panel. Throws `Error` at once unless there is a metric in bytes.
+/// Writes a `.heapprofile` for DevTools' Memory panel. Throws `Error` before any output if no
+/// metric is in bytes.
 OutputGenerator write_heap_profile(Selection selection);
 
-/// The metric that a heapprofile of the selection has: the one that is shown if it is in bytes, or
-/// else the first that has samples of `inuse_space` and the others in bytes.
+/// Chooses the metric for a heapprofile: the selected metric if it is in bytes, or else a metric in
+/// bytes that has samples, preferably `inuse_space`.
 std::optional<MetricId> metric_for_heap_profile(const Selection& selection);
 
 /// A part of a heapprofile.
 struct HeapBranch {
-  /// The node that its stacks hang under. Only the first branch may have none.
+  /// The name of the node above the branch's stacks. Only the first branch may leave it empty.
   std::string heading;
   /// The bytes of each stack, which may be listed more than once.
   std::vector<std::pair<StackId, std::int64_t>> sizes;

@@ -43,7 +43,7 @@ OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBran
                                     std::string metric) {
   CallFrames frames(profile, CallFrames::Use::cpuprofile);
   CallTree tree(profile, frames);
-  // These three go by a node's id.
+  // `sizes`, `first_child` and `next_sibling` are indexed by node id.
   std::vector<std::int64_t> sizes;
   for (const HeapBranch& branch : branches) {
     if (branch.sizes.empty()) continue;
@@ -77,7 +77,7 @@ OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBran
     if (id != 0) out.close().close().new_line();
     id = next_sibling[id];
   }
-  // The format's own meaning is live bytes, so only another one is stated.
+  // The format holds live bytes by default, so only a different metric is stated.
   if (metric != kInuseSpaceMetric) out.key("stackwireMetric").value(metric);
   co_yield out.key("samples").open_array().finish() + '\n';
 }
@@ -85,8 +85,9 @@ OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBran
 OutputGenerator write_heap_profile(Selection selection) {
   const std::optional<MetricId> metric = metric_for_heap_profile(selection);
   if (!metric) {
-    throw Error(fmt::format("a heapprofile holds bytes, and the metric {} is not in bytes",
-                            selection.metric().name));
+    throw Error(
+        fmt::format("the heapprofile format needs a metric in bytes, but {} is not in bytes",
+                    selection.metric().name));
   }
   // A selection that hides frames owns its profile.
   const auto held = std::make_shared<const Selection>(std::move(selection));

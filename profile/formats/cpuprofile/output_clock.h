@@ -6,8 +6,8 @@ namespace stackwire {
 
 /// Turns a profile's times into the integer microseconds of traces and cpuprofiles.
 ///
-/// Times stay as they are where viewers can hold them. Epoch times lose digits as floating-point
-/// milliseconds, and DevTools takes a time of 0 for none, so such profiles get another origin.
+/// Times are unchanged where viewers can represent them. Epoch times lose digits as floating-point
+/// milliseconds, and DevTools treats a time of 0 as missing, so such profiles get another origin.
 class OutputClock {
  public:
   explicit OutputClock(Timestamp first) {

@@ -8,7 +8,7 @@ namespace stackwire {
 /// A CDP `CallFrame`, V8's or stackwire's, read a field at a time.
 struct V8CallFrame {
   void read_field(std::string_view key, json::Value value);
-  /// Nothing for `(root)` and `(idle)`.
+  /// Returns `nullopt` for `(root)` and `(idle)`.
   [[nodiscard]] std::optional<FunctionId> intern(ProfileBuilder& builder) const;
 
   FunctionView frame;
@@ -19,7 +19,7 @@ struct V8CallFrame {
   std::optional<std::int32_t> original_script_id;
 };
 
-/// How often V8 found a node on top, in all and on each of its lines.
+/// A node's self samples, in total and for each of its lines.
 struct V8Ticks {
   struct Line {
     std::uint32_t number = 0;
@@ -37,9 +37,9 @@ using V8TicksByNode = boost::unordered_flat_map<std::int64_t, V8Ticks>;
 void read_v8_nodes(json::Value nodes, NodeTable& table, ProfileBuilder& builder,
                    V8TicksByNode* ticks = nullptr);
 
-/// A node of the formats in which each holds its children: old cpuprofiles, and heap profiles.
+/// A node of a format with nested children: an old cpuprofile or a heap profile.
 struct V8TreeNode {
-  /// Its place in the list.
+  /// The index of the parent in the list.
   std::optional<std::size_t> parent;
   std::optional<std::int64_t> id;
   V8CallFrame call;
@@ -48,7 +48,7 @@ struct V8TreeNode {
   std::int64_t self_size = 0;
 };
 
-/// The nodes under and with `head`, parents first.
+/// Returns `head` and all its descendants, parents first.
 std::vector<V8TreeNode> flatten_v8_tree(json::Value head);
 
 /// Reads the `head` of an old cpuprofile, in which each node holds its children.

@@ -10,17 +10,17 @@
 namespace stackwire {
 namespace {
 
-/// Hands out a node's lines to its samples, each line as often as its share of the ticks.
-class LineDealer {
+/// Assigns a node's lines to its samples, in proportion to each line's ticks.
+class LineAssigner {
  public:
   void count_sample() { ++samples_; }
 
   std::uint32_t next(const V8Ticks& ticks) {
-    if (dealt_ == 0) {
+    if (assigned_ == 0) {
       for (const V8Ticks::Line& line : ticks.lines) total_ += line.ticks;
     }
     const double step = std::max(total_ / samples_, 1.0);
-    const double tick = (dealt_++ + 0.5) * step;
+    const double tick = (assigned_++ + 0.5) * step;
     for (; line_ < ticks.lines.size() && passed_ + ticks.lines[line_].ticks <= tick; ++line_) {
       passed_ += ticks.lines[line_].ticks;
     }
@@ -28,7 +28,7 @@ class LineDealer {
   }
 
  private:
-  double samples_ = 0, dealt_ = 0, total_ = 0, passed_ = 0;
+  double samples_ = 0, assigned_ = 0, total_ = 0, passed_ = 0;
   std::size_t line_ = 0;
 };
 
@@ -58,7 +58,7 @@ void V8Profile::read(json::Value profile) {
     }
   });
   if (!is_tree_) return;
-  // The tree form has these two in seconds.
+  // The old tree format has `startTime` and `endTime` in seconds.
   for (std::optional<Duration>* time : {&start_, &end_}) {
     if (*time) *time = scaled(static_cast<double>((*time)->count()), std::chrono::milliseconds(1));
   }
@@ -67,7 +67,7 @@ void V8Profile::read(json::Value profile) {
 template <class Read>
 void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read_item,
                           NumberList& list) {
-  // Filled apart from `list`, the column's state can stay in registers.
+  // Filling a local list lets the compiler keep its state in registers.
   NumberList plain;
   plain.expect(std::max(samples_.size(), deltas_.size()));  // The lists are equally long.
   const auto add = [&](std::int64_t number) { plain.push_back(number * unit); };
@@ -86,16 +86,17 @@ void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read
   return stack ? std::optional(builder_.at_line(*stack, line)) : std::nullopt;
 }
 
-/// A cpuprofile says how often each line ran, and not when.
+/// A cpuprofile has a count for each line but no times, so the lines are spread over the node's
+/// samples.
 void V8Profile::spread_line_ticks() {
   const auto has_lines = [](const auto& entry) { return !entry.second.lines.empty(); };
   if (std::ranges::none_of(ticks_, has_lines)) return;
-  boost::unordered_flat_map<std::int64_t, LineDealer> dealers;
-  for (std::size_t i = 0; i < samples_.size(); ++i) dealers[node_at(i)].count_sample();
+  boost::unordered_flat_map<std::int64_t, LineAssigner> assigners;
+  for (std::size_t i = 0; i < samples_.size(); ++i) assigners[node_at(i)].count_sample();
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const std::int64_t node = node_at(i);
     const auto ticks = ticks_.find(node);
-    lines_.push_back(ticks == ticks_.end() ? 0 : dealers[node].next(ticks->second));
+    lines_.push_back(ticks == ticks_.end() ? 0 : assigners[node].next(ticks->second));
   }
 }
 

@@ -16,7 +16,8 @@ class V8Profile {
 
  private:
   [[nodiscard]] bool is_timed() const { return !deltas_.empty() || !timestamps_.empty(); }
-  /// `read_item` gives what a whole number times `unit` would.
+  /// Reads an array into `list`. Plain integers are multiplied by `unit`, and `read_item` converts
+  /// any other item to the same scale.
   template <class Read>
   void read_list(json::Value array, std::int64_t unit, const Read& read_item, NumberList& list);
   [[nodiscard]] std::int64_t node_at(std::size_t row) const {

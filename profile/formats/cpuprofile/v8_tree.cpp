@@ -5,7 +5,7 @@
 namespace stackwire {
 namespace {
 
-/// A node whose text has been entered and not yet left.
+/// A node that is being parsed.
 struct OpenV8Node {
   std::size_t index = 0;
   simdjson::ondemand::object_iterator field, last_field;
@@ -27,7 +27,7 @@ void read_node_field(V8TreeNode& node, std::string_view key, json::Value value) 
 
 }  // namespace
 
-// The text nests as deep as the stacks, so this keeps its own stack.
+// The JSON nests as deep as the stacks, so this uses an explicit stack instead of recursion.
 std::vector<V8TreeNode> flatten_v8_tree(json::Value head) {
   std::vector<V8TreeNode> nodes;
   std::vector<OpenV8Node> open;
@@ -70,7 +70,7 @@ std::vector<V8TreeNode> flatten_v8_tree(json::Value head) {
 void read_v8_tree(json::Value head, NodeTable& table, V8TicksByNode& ticks,
                   ProfileBuilder& builder) {
   std::vector<V8TreeNode> nodes = flatten_v8_tree(head);
-  // Writers differ on where lines start. The root has none, which is one below the first.
+  // Some writers count lines from 0 and some from 1. The root's line is always one below the first.
   const bool one_based = !nodes.empty() && nodes.front().call.frame.line == 0;
   std::int64_t spare_id = 0;
   for (V8TreeNode& node : nodes) {

@@ -25,7 +25,7 @@ std::int64_t step_below(std::int64_t time) {
 std::int64_t step_above(std::int64_t time) { return step_below(time + kTimeStep - 1); }
 std::int64_t nearest_step(std::int64_t time) { return step_below(time + kTimeStep / 2); }
 
-/// The one track of a cpuprofile, in which a sample lasts until the next.
+/// The single track of a cpuprofile, in which a sample lasts until the next.
 class SingleTrack {
  public:
   explicit SingleTrack(TimeChart& chart)
@@ -124,7 +124,7 @@ class SingleTrack {
   }
 
   void add_in_place(ThreadIndex thread) {
-    // A cpuprofile has no place for a remark but the name of a node.
+    // A cpuprofile has no field for a note, so the scale becomes the name of a node.
     if (const std::string scale = chart_.scale_of(thread); !scale.empty())
       tree_.start_branch(scale);
     std::optional<Timestamp> busy_until;
@@ -149,7 +149,7 @@ class SingleTrack {
         add(sample, time);
         time += sample.duration;
       }
-      // Also keeps two threads of one name from being drawn as one bar.
+      // The idle sample also keeps two threads with the same name from being drawn as one bar.
       if (has_branch) add_idle();
     }
   }
@@ -179,7 +179,7 @@ class SingleTrack {
   std::int64_t start_;
   /// The start and the end of the last sample so far.
   std::int64_t last_, drawn_until_;
-  /// By function, how much of its self time rounding has left out.
+  /// For each function, the self time that rounding has left out so far.
   std::vector<std::int64_t> undrawn_;
   std::int64_t busy_time_ = 0;
   std::size_t busy_samples_ = 0;

@@ -89,7 +89,8 @@ class DartReader {
     std::optional<FunctionId> id;
   };
 
-  /// An isolate moves between threads. It is known by the first that it was seen on.
+  /// An isolate moves between threads, so it gets the id of the first thread that it was sampled
+  /// on.
   ThreadIndex isolate() {
     if (!isolate_) {
       isolate_ = identified_thread(builder_, input_.options().identity, found_, Pacing::periodic);

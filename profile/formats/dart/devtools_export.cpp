@@ -102,7 +102,8 @@ class DartExportReader {
   std::vector<std::pair<Sample, std::string_view>> samples_;
 };
 
-/// The profile by itself, as the VM gave it before `getCpuSamples`.
+/// Matches a profile without DevTools' wrapper, as the VM returned it before `getCpuSamples`
+/// existed.
 bool is_bare_dart_timeline(Input& input) {
   return input.has_key("stackFrames") && input.has_key("samplePeriod");
 }

@@ -11,12 +11,12 @@ namespace stackwire {
 bool is_folded(Input& input);
 void read_folded(Input& input, ProfileBuilder& builder);
 
-/// Whether most of its first lines end in a count, as those of a shopping list do too.
+/// Whether most of the first lines end in a number. Text that is not a profile can match too.
 bool has_counted_lines(Input& input);
 
-/// A line of `outer;inner COUNT` for each stack. With several threads, each is a root named as
-/// py-spy names it. For a time, the count is of samples where those give the same shares, and else
-/// of microseconds. For any other metric it is the amount itself.
+/// Writes a line of `outer;inner COUNT` for each stack. With several threads, each has a root frame
+/// in py-spy's format. For a time metric, the count is in samples if that gives the same shares,
+/// and otherwise in microseconds. For any other metric it is the amount itself.
 OutputGenerator write_folded(Selection selection);
 
 }  // namespace stackwire

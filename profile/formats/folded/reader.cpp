@@ -17,11 +17,11 @@ namespace {
 
 constexpr DiagnosticKind kTwoCounts{
     "two_counts",
-    "Each line has two counts, as for a difference of profiles. The second is shown."};
+    "Each line has two counts, as in the output of difffolded.pl. Only the second count is shown."};
 constexpr DiagnosticKind kLastLineCutShort{
     "last_line_cut_short", "The file was cut short: it ends in the middle of a line."};
 constexpr DiagnosticKind kLineWithoutCount{
-    "line_without_count", "The first line left out is line {}: it does not end in a count."};
+    "line_without_count", "Lines that do not end in a count were skipped. The first is line {}."};
 
 bool is_folded_comment(std::string_view line) {
   return line.empty() || line == "#" || line.starts_with("# ");
@@ -37,8 +37,8 @@ std::optional<double> take_folded_count(std::string_view& line) {
   return count;
 }
 
-/// Calls `visit(stack, count)` for each line that is no comment, until it returns false. A line
-/// that does not end in a count has none.
+/// Calls `visit(stack, count)` for each line that is not a comment, until it returns false. `count`
+/// is `nullopt` for a line that does not end in a number.
 void for_each_folded_line(std::string_view text, const auto& visit) {
   while (!text.empty()) {
     budget::spend();
@@ -78,13 +78,13 @@ FrameMark take_frame_mark(std::string_view& text) {
   if (!text.ends_with(']')) return FrameMark::none;
   if (take_suffix(text, "_[k]")) return FrameMark::kernel;
   if (take_suffix(text, "_[i]")) return FrameMark::inlined;
-  // Compiled by a JIT, interpreted, and compiled by HotSpot's first compiler.
+  // These suffixes mean JIT-compiled, interpreted, and compiled by HotSpot's C1.
   const bool managed =
       take_suffix(text, "_[j]") || take_suffix(text, "_[0]") || take_suffix(text, "_[1]");
   return managed ? FrameMark::managed : FrameMark::none;
 }
 
-/// Also sets `line` to the executing line, which py-spy and rbspy give.
+/// Parses a frame, and sets `line` to the executing line if py-spy or rbspy wrote one.
 FunctionView parse_folded_frame(std::string_view text, std::uint32_t& line) {
   std::string_view place = text;
   const std::string_view separator = take_suffix(place, ")") ? " (" : " - ";
@@ -130,8 +130,9 @@ class FoldedReader {
     double count = 0;
   };
 
-  /// `_[i]` marks inlined Java in async-profiler's output, and inlined machine code in perf's. To
-  /// be one function with its other frames, it needs their kind, and they may come later.
+  /// `_[i]` marks inlined Java in async-profiler's output, and inlined native code in perf's. An
+  /// inlined frame must get the kind of the function's other frames, which may come later, so this
+  /// pass collects their suffixes first.
   void note_marks() {
     for_each_folded_line(input_.data(), [&](std::string_view stack, std::optional<double>) {
       while (!stack.empty()) {
@@ -213,7 +214,7 @@ class FoldedReader {
   ProfileBuilder& builder_;
   ByText<LocationId> locations_;
   ByText<FrameMark> marks_;
-  /// For a function that appears only inlined.
+  /// The suffix that is assumed for a function that only appears inlined.
   FrameMark usual_mark_ = FrameMark::none;
   std::vector<Row> rows_;
   bool has_left_out_ = false;

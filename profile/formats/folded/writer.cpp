@@ -36,8 +36,9 @@ std::string folded_heading(const Profile& profile, const Thread& thread) {
   return fmt::format("process {}:\"{}\";{};", process.pid, folded_text(process.name), own);
 }
 
-/// Whether counts of samples give each function its share of the time, to within a point, in self
-/// and in total. They do not where sources sample at different rates, or samples differ in worth.
+/// Whether sample counts give each function its share of self time and total time, to within one
+/// percentage point. They do not if sources sample at different rates, or samples have different
+/// weights.
 bool samples_measure_time(const FoldedCosts& costs, const Profile& profile) {
   Cost all;
   std::map<std::pair<ThreadIndex, FunctionId>, Cost> of_function;
@@ -53,7 +54,7 @@ bool samples_measure_time(const FoldedCosts& costs, const Profile& profile) {
     return static_cast<double>(cost.samples) / static_cast<double>(all.samples) -
            static_cast<double>(cost.amount) / static_cast<double>(all.amount);
   };
-  // No set of these rows is off by more than the sum of those that are shown too large.
+  // The sum of all overstated shares bounds the error of any set of rows.
   double overstated = 0;
   for (const auto& [key, cost] : of_function) overstated += std::max(0.0, excess(cost));
   constexpr double kTolerance = 0.01;

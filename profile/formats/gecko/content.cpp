@@ -12,13 +12,6 @@ namespace {
 /// Firefox nests one level.
 constexpr int kMaxProcessNesting = 16;
 
-std::vector<std::string_view> read_strings(json::Value list) {
-  std::vector<std::string_view> strings;
-  json::for_each_item(list,
-                      [&](json::Value item) { strings.push_back(json::text(item).value_or("")); });
-  return strings;
-}
-
 /// A Breakpad id is the build id's first 16 bytes as a GUID, whose first three fields are reversed.
 std::string build_id_of(std::string_view code_id, std::string_view breakpad_id) {
   std::string id(code_id);
@@ -123,7 +116,7 @@ void read_process(json::Value object, std::deque<ProcessContent>& all, Input& in
 
 bool StackTables::read_field(std::string_view key, json::Value value, Input& input) {
   if (key == "stringTable" || key == "stringArray") {
-    strings = read_strings(value);
+    strings = json::texts(value);
     return true;
   }
   if (key == "libs") {
@@ -165,7 +158,7 @@ Meta read_meta(json::Value object) {
       Category& category = meta.categories.emplace_back();
       json::for_each_field(item, [&](std::string_view field, json::Value part) {
         if (field == "name") category.name = json::text(part).value_or("");
-        if (field == "subcategories") category.subcategories = read_strings(part);
+        if (field == "subcategories") category.subcategories = json::texts(part);
       });
     });
   });

@@ -9,7 +9,7 @@
 namespace stackwire::gecko {
 
 struct Library {
-  /// Only the raw format has these: where it was mapped, and from which offset.
+  /// Only the raw format has the address range and the file offset of the mapping.
   std::uint64_t start = 0, end = 0, offset = 0;
   std::string_view path;
   std::string build_id;
@@ -28,7 +28,7 @@ struct Meta {
   /// The same instant in nanoseconds of CLOCK_MONOTONIC.
   std::optional<std::int64_t> monotonic_start;
   double interval = 1;
-  /// Of the samples' `threadCPUDelta`: "ns", "µs" or "variable CPU cycles".
+  /// The unit of the samples' `threadCPUDelta`: "ns", "µs" or "variable CPU cycles".
   std::string_view cpu_unit;
   std::string_view product;
   /// Whether Gecko's own sampler recorded this, which samples sleeping threads too. Only the first
@@ -37,9 +37,9 @@ struct Meta {
   std::vector<Category> categories;
 };
 
-/// Each belongs to a thread in early versions, and is shared by all in later ones.
+/// Early versions have these tables in each thread. Later versions share them between all threads.
 struct StackTables {
-  /// False if `key` is none of them.
+  /// Returns false if `key` is not one of the tables.
   bool read_field(std::string_view key, json::Value value, Input& input);
 
   std::vector<std::string_view> strings;
@@ -51,7 +51,7 @@ struct StackTables {
 
 struct ThreadContent {
   std::string_view name, process_name, process_type;
-  /// As they are spelled. samply writes "12.1" for the second process or thread with id 12.
+  /// The ids are text, because samply writes "12.1" for the second process or thread with id 12.
   std::string_view pid, tid;
   StackTables tables;
   Table samples, markers;
@@ -67,7 +67,7 @@ struct ProcessContent {
   std::vector<double> pauses;
 };
 
-/// The profile, and after it each that it holds under `processes`.
+/// Returns the top-level profile, followed by each one under `processes`.
 std::deque<ProcessContent> read_content(json::Value root, Input& input);
 
 Meta read_meta(json::Value object);

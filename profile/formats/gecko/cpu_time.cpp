@@ -58,7 +58,8 @@ std::optional<CpuScale> cpu_scale_of(const std::deque<ProcessContent>& processes
     constexpr double kImpossibleLoad = 1.25;
     if (quantile(rates, 0.5) * milliseconds < kImpossibleLoad) return CpuScale{milliseconds};
   }
-  // The busiest samples ran all the time. The very fastest owe their rate to a late timestamp.
+  // The busiest samples are assumed to have run the whole time. The very highest rates come from
+  // late timestamps, and are skipped.
   return CpuScale{1 / quantile(rates, 0.9), true};
 }
 

@@ -90,7 +90,8 @@ std::optional<Frames::Described> Frames::describe_raw(std::size_t row, bool inne
   if (above != libraries_by_end_.end() && above->second->start <= address) {
     described.library = above->second;
     address += described.library->offset - described.library->start;
-    // A return address may lie past its function. The processed format has stepped back already.
+    // A return address may be just past the end of its function. The processed format has already
+    // subtracted 1.
     if (!innermost) --address;
   }
   return described;
@@ -175,7 +176,7 @@ std::optional<Frames::Entry> Frames::make(std::size_t row, bool innermost) {
   }
   frame.kind = refined_kind(frame, category, subcategory);
   if (frame.kind == FunctionKind::wasm) {
-    // What stands as its line is a byte offset, which V8 and DevTools have as a column.
+    // The line of a WebAssembly frame is a byte offset, which V8 and DevTools store as the column.
     frame.column = frame.line + 1;
     frame.line = 0;
   } else if (!frame.url.empty()) {

@@ -9,20 +9,20 @@ namespace stackwire::gecko {
 class Frames {
  public:
   struct Entry {
-    /// Nothing for `(root)`.
+    /// This is `nullopt` for `(root)`.
     std::optional<FunctionId> id;
     /// Whether it is an address for which no name was found.
     bool unnamed = false;
     /// The executing line, or 0.
     std::uint32_t line = 0;
-    /// Nothing if it has no category, and so its caller's.
+    /// This is `nullopt` if the frame has no category, and so inherits its caller's.
     std::optional<bool> idle;
   };
 
   Frames(const ProcessContent& process, const StackTables& tables, const ReadOptions& options,
          ProfileBuilder& builder);
 
-  /// Nothing if the row is missing or refers to what is.
+  /// Returns `nullopt` if the row, or a row that it refers to, is missing.
   std::optional<Entry> at(std::size_t row, bool innermost);
 
  private:
@@ -48,7 +48,7 @@ class Frames {
   const ReadOptions& options_;
   ProfileBuilder& builder_;
   std::map<std::uint64_t, const Library*> libraries_by_end_;
-  /// Two for each row: as a caller, and as the innermost frame.
+  /// Each row has two entries: one as a caller, and one as the innermost frame.
   std::vector<std::optional<Entry>> made_;
 };
 

@@ -15,8 +15,8 @@ namespace gecko {
 namespace {
 
 constexpr DiagnosticKind kCpuTimeEstimated{"cpu_time_estimated",
-                                           "The profile counts CPU cycles, so its CPU time is an "
-                                           "estimate, from the rate of its busiest samples."};
+                                           "The profile counts CPU cycles, so CPU time is "
+                                           "estimated from the cycle rate of the busiest samples."};
 constexpr DiagnosticKind kAllocationsLeftOut{
     "allocations_left_out", "Allocation samples are not CPU time, and were left out."};
 constexpr DiagnosticKind kWallTimeSamples{
@@ -33,9 +33,9 @@ std::optional<Duration> from_milliseconds(double count) {
 /// How a thread's `weight` column is to be read.
 enum class Weights : std::uint8_t {
   none,
-  repeats,       ///< A row stands for that many samples in a row, as samply joins a wait's.
+  repeats,       ///< A row stands for that many consecutive samples. samply merges waits so.
   milliseconds,  ///< A row lasts that long.
-  totals,        ///< More than fit between the timestamps, which therefore are no times.
+  totals,        ///< The weights do not fit between the timestamps, which are ignored.
 };
 
 Weights weights_of(const Table& samples, const std::vector<std::optional<double>>& times,
@@ -62,14 +62,14 @@ constexpr FunctionView kBetweenSamples{.kind = FunctionKind::label, .name = "(be
 struct Rows {
   [[nodiscard]] double weight(std::size_t row) const { return weights.number(row).value_or(1); }
 
-  /// Negative for the last row.
+  /// Returns the time until the next row, or a negative number for the last row.
   [[nodiscard]] double until_next(std::size_t row) const {
     return row + 1 < times.size() ? times[row + 1].value_or(0) - *times[row] : -1;
   }
 
-  /// How long a row lasts, from a sampler that may leave out the time in which a thread sleeps.
-  /// samply joins a wait's samples into a row that is stamped with the end of the wait, whose start
-  /// is the row before.
+  /// Returns a row's duration, for a sampler that may skip the time in which a thread sleeps.
+  /// samply merges a wait's samples into one row, whose time is the end of the wait. The previous
+  /// row has its start.
   [[nodiscard]] double length(std::size_t row) const {
     constexpr double kJitterIntervals = 3;
     const double gap = until_next(row);
@@ -78,7 +78,8 @@ struct Rows {
     return cpu_deltas.number(row) == 0 ? interval : weight(row) * interval;
   }
 
-  /// The same from Gecko's own sampler, which samples every thread unless it is paused.
+  /// Returns a row's duration for Gecko's own sampler, which samples every thread unless it is
+  /// paused.
   [[nodiscard]] double until_next_or_pause(std::size_t row) const {
     const double gap = until_next(row) < 0 ? interval : until_next(row);
     const auto pause = std::ranges::upper_bound(pauses, *times[row]);
@@ -88,7 +89,7 @@ struct Rows {
   const Table& samples;
   const std::vector<std::optional<double>>& times;
   double interval = 0;
-  /// In order.
+  /// The start times of the pauses, in order.
   std::vector<double> pauses;
   const Cells& weights = samples["weight"];
   const Cells& cpu_deltas = samples["threadCPUDelta"];
@@ -236,7 +237,7 @@ class Importer {
     if (has_waits) builder_.warn(kWallTimeSamples());
   }
 
-  /// In milliseconds. Nothing if the profiler could not measure it.
+  /// Returns the row's CPU time in milliseconds, or `nullopt` if the profiler could not measure it.
   [[nodiscard]] std::optional<double> cpu_time_at(const Rows& rows, std::size_t row) const {
     const std::optional<double> delta = rows.cpu_deltas.number(row);
     if (!delta) return std::nullopt;
@@ -247,8 +248,7 @@ class Importer {
     return cpu_scale_->is_estimate ? std::min(used, passed) : used;
   }
 
-  /// Each row is a sample of both metrics: of the CPU time that it states, and of the time that
-  /// passed.
+  /// Adds each row to two metrics: its CPU delta to `cpu`, and its elapsed time to `wall`.
   void add_cpu_and_wall(ThreadIndex thread, const Rows& rows, Stacks& stacks) {
     const Cells& stack_column = rows.samples["stack"];
     const MetricId cpu = builder_.metric({std::string(kCpuMetric)});
@@ -264,7 +264,7 @@ class Importer {
       const std::optional<double> used = cpu_time_at(rows, row);
       builder_.add_sample(thread, wall,
                           {*time, *stack, from_milliseconds(passed).value_or(Duration(-1))});
-      // The thread ran, and was asleep again when the sampler came.
+      // The thread used CPU time, but was asleep again when it was sampled.
       if (*stack == StackId::idle && used > 0)
         stack = builder_.stack(*stack, builder_.function(kBetweenSamples));
       builder_.add_sample(

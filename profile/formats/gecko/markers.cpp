@@ -23,7 +23,8 @@ Moment moment_of(const Table& markers, std::size_t row, const Payload& payload) 
   return {Phase::instant, time};
 }
 
-/// Empty for a marker that is not kept. A major collection spans its slices and the work between.
+/// Returns the marker's track, or an empty view if the marker is not kept. A major collection spans
+/// its slices and the work between them, so it has its own track.
 std::string_view track_of(std::string_view name, const Payload& payload) {
   if (payload.type == "UserTiming") return "User timing";
   if (name == "GCMinor" || name == "GCSlice" || name == "CCSlice") return "Garbage collection";

@@ -24,8 +24,8 @@ std::optional<Stacks::Entry> Stacks::make(std::size_t row, bool innermost) {
   Entry entry = prefix ? *callers_[*prefix] : Entry{};
   entry.idle = frame->idle.value_or(entry.idle);
   if (!frame->id) return entry;
-  // Most stacks end in an address of JIT code or of the engine. With no name it tells nothing, and
-  // would take the self time of the function or label that it belongs to.
+  // Most stacks end in an address in JIT code or in the engine. If it is unsymbolized, it is
+  // dropped, because it would take the self time of the function or label that it belongs to.
   if (frame->unnamed && entry.stack != StackId::idle) {
     const Batch& draft = builder_.draft();
     const FunctionKind caller = draft[draft.function_of(entry.stack)].kind;

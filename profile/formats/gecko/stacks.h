@@ -16,7 +16,7 @@ class Stacks {
   Stacks(const ProcessContent& process, const StackTables& tables, const ReadOptions& options,
          ProfileBuilder& builder);
 
-  /// The stack of a sample. Nothing if the row, or one that it leads to, is broken.
+  /// Returns the stack of a sample, or `nullopt` if the row or one of its callers is invalid.
   std::optional<Entry> sampled(std::size_t row);
 
  private:

@@ -15,7 +15,7 @@ class Cells {
   [[nodiscard]] std::optional<double> number(std::size_t row) const {
     return row < size() && !std::isnan(values_[row]) ? std::optional(values_[row]) : std::nullopt;
   }
-  /// The cell as a row of another table. One that is null or negative is past the end of any.
+  /// Returns the cell as a row index into another table. A null or negative cell gives `SIZE_MAX`.
   [[nodiscard]] std::size_t index(std::size_t row) const {
     const double value = number(row).value_or(-1);
     return value >= 0 && value < 0x1p53 ? static_cast<std::size_t>(value) : SIZE_MAX;
@@ -32,13 +32,13 @@ class Cells {
   std::vector<double> values_;
 };
 
-/// What is needed of a marker's `data`.
+/// The fields of a marker's `data` that the reader uses.
 struct Payload {
   std::string_view type;
   std::string_view name;
   /// In place of `name`, an index into the strings.
   std::optional<std::uint64_t> name_index;
-  /// Before markers had a phase, these said when they were.
+  /// Old versions have no phase, and give a marker's times in these fields.
   std::string_view interval;
   std::optional<double> start, end;
 };
@@ -60,7 +60,7 @@ class Table {
   void unpack_flag(Flag flag);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  /// Empty if there is no such column.
+  /// Returns an empty column if the table has none of this name.
   const Cells& operator[](std::string_view name) const;
   [[nodiscard]] Payload payload(std::size_t row) const;
   [[nodiscard]] std::string_view weight_type() const { return weight_type_; }

@@ -21,8 +21,8 @@ void split_hermes_name(FunctionView& frame) {
   frame.url = text.substr(open + 1);
 }
 
-/// Hermes writes a sample's time and thread as digits in quotes. With millions of them, this is
-/// worth trying before the readers that take any spelling. -1 for all else.
+/// Parses a quoted integer, and returns -1 for anything else. Hermes writes each sample's time and
+/// thread this way, and with millions of samples this is faster than the general functions.
 std::int64_t quoted_digits(json::Value value) {
   constexpr std::ptrdiff_t kMostDigits = 15;
   const char* const quote = json::position(value);
@@ -50,7 +50,7 @@ class HermesReader {
     });
   }
 
-  /// Hermes writes the frames last, so the samples have had to wait.
+  /// Adds the samples, which were held back because Hermes writes the frames last.
   void add_samples() {
     for (std::size_t i = 0; i < times_.size(); ++i) {
       const std::optional<std::int64_t> node = leaves_[i];

@@ -12,7 +12,7 @@ namespace stackwire {
 extern const std::string_view kPageHtml;
 extern const std::string_view kPagePolicy;
 
-/// The page with a selection in it, which opens with no server and no network.
+/// Writes the web page with the selection embedded, so that it opens without a server or a network.
 OutputGenerator write_html(Selection selection);
 
 }  // namespace stackwire

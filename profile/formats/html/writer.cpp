@@ -31,8 +31,8 @@ namespace {
 constexpr std::size_t kMostCells = 1'000'000;
 constexpr TimelineOptions kFinestTimeline{.columns = 1024, .strips = 64};
 
-/// Four numbers for each cell: its thread's place in the selection, its column, its stack and its
-/// amount. Nothing if there are too many and fewer columns could help.
+/// Returns four numbers for each cell: its thread's index in the selection, its column, its stack
+/// and its amount. Returns `nullopt` if there are too many cells and fewer columns could help.
 std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection,
                                                   const FunctionStacks& merged,
                                                   const Columns& columns) {
@@ -60,8 +60,9 @@ std::optional<std::vector<std::int64_t>> cells_of(const Selection& selection,
   return cells;
 }
 
-/// Only the stacks and functions of the cells are written, so what was filtered out is not handed
-/// on. Each stack is its caller's place and its function's, and the cells get the new places.
+/// Writes only the stacks and functions that the cells use, so that filtered-out data is not
+/// shared. Each stack is the indexes of its caller and its function. The cells are updated to the
+/// new indexes.
 void write_stacks(JsonWriter& out, const Profile& profile, const FunctionStacks& merged,
                   std::vector<std::int64_t>& cells) {
   std::vector<std::int64_t> place_of(profile.stacks.size());
@@ -91,8 +92,9 @@ void write_stacks(JsonWriter& out, const Profile& profile, const FunctionStacks&
   out.close().key("stacks").numbers(stacks);
 }
 
-/// Whether the metric of a range or of some threads is the sum of their cells. What a range holds
-/// depends on when blocks were freed, and each thread has a peak of its own.
+/// Whether the metric for a time range or for some threads is the sum of their cells. It is not for
+/// live memory, which depends on when blocks were freed, or for peaks, which differ between
+/// threads.
 bool adds_up(const Selection& selection) {
   return selection.metric().name == kAllocSpaceMetric ||
          std::ranges::none_of(selection.threads(), [&](ThreadIndex thread) {
@@ -110,8 +112,12 @@ OutputGenerator exported_json(const Selection& selection) {
     timeline.columns = std::max<std::size_t>(timeline.columns / 4, 1);
 
   const ThreadIds id_texts(profile);
+  Report report = make_report(selection, {.waits = false});
+  // The page shows only diagnostics, so they include the losses that matter.
+  report.diagnostics =
+      notices_of(std::move(report.diagnostics), report.losses, profile.sample_count());
   JsonWriter out;
-  out.open_object().key("report").raw(report_json(make_report(selection, {.waits = false}), 0));
+  out.open_object().key("report").raw(report_json(report, 0));
   out.key("timeline").raw(timeline_json(make_timeline(selection, timeline)));
   out.key("adds_up").value(adds_up(selection));
   out.key("threads").open_array();
@@ -124,7 +130,7 @@ OutputGenerator exported_json(const Selection& selection) {
 
 OutputGenerator write_html(Selection selection) {
   if (kPageHtml.empty())
-    throw Error("this stackwire was built without its page, so it writes no html");
+    throw Error("this build of stackwire does not include the web page, so it cannot write html");
   const std::size_t head = kPageHtml.find("<title>");
   const std::size_t body_end = kPageHtml.rfind("</body>");
   co_yield fmt::format(

@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t kReleaseStep = std::size_t{4} << 20;
 constexpr std::string_view kSpace = " \t\r\n";
 
-/// Whether the first character is `open`, and the next is one of `then`, white space aside.
+/// Whether `text` starts with `open` followed by one of the characters in `then`, ignoring white
+/// space.
 bool opens_with(std::string_view text, char open, std::string_view then) {
   const std::size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos || text[first] != open) return false;
@@ -62,7 +63,8 @@ void Input::list_keys() {
     keys_->clear();
     json().read_inside(envelopes_, [this](json::Value object) {
       json::for_each_field(object, [this](std::string_view key, json::Value value) {
-        // A list's first token reaches up to its next one, which is the bracket if it is empty.
+        // The first token of a list extends up to the next token, which is `]` if the list is
+        // empty.
         const std::string_view token = value.raw_json_token();
         keys_->emplace(key, token.starts_with('[') && *std::to_address(token.end()) == ']');
       });

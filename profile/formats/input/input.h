@@ -27,22 +27,24 @@ class Input {
   [[nodiscard]] std::string_view data() const { return bytes_.data; }
   [[nodiscard]] const ReadOptions& options() const { return options_; }
 
-  /// Tells how far into `data()` the reader is. Cheap enough to call for every record.
+  /// Reports the reader's progress through `data()`. It is cheap enough to call for every record.
   void reached(const char* position) {
     budget::spend();
     if (++records_ % kRecordsPerReport == 0) report_progress(position);
   }
 
-  /// Tells that what lies well before `position` will seldom be read again, so that a large file
-  /// does not stay in memory. Cheap enough to call for every record.
+  /// Releases the pages well before `position`, so that a large file does not stay in memory. They
+  /// can still be read. It is cheap enough to call for every record.
   void done_with(const char* position);
-  /// Tells that a part which the reader had passed was read after all, as sorted records are.
+  /// Reports that released pages were read again, as happens with records that were held for
+  /// sorting, so that they are released again.
   void read_again(std::string_view part);
 
-  /// Whether it starts like a JSON array of objects.
+  /// Whether the input starts like a JSON array of objects.
   [[nodiscard]] bool is_json_list() const;
   [[nodiscard]] bool is_json_object() const;
-  /// Whether it is a JSON object with this key. Throws `Error` if it only starts like one.
+  /// Whether the input is a JSON object with this key. Throws `Error` if it starts like an object
+  /// but is invalid JSON.
   bool has_key(std::string_view key);
   /// Whether the value of this key is `[]`.
   bool has_empty_list(std::string_view key);
@@ -50,9 +52,9 @@ class Input {
   /// `has_key` and `json::read` look inside them.
   const std::vector<std::string_view>& envelopes();
   json::Document& json();
-  /// From now on, `json()` is this text in place of `data()`.
+  /// Makes `json()` parse this text instead of `data()`.
   void replace_json(Bytes text);
-  /// Frees the index of the JSON, which can be larger than the text, for a reader that has all.
+  /// Frees the JSON parser's index, which can be larger than the text. Call it after the last pass.
   void close_json();
 
  private:
@@ -70,7 +72,7 @@ class Input {
   std::size_t bytes_read_again_ = 0;
   std::vector<std::string_view> envelopes_;
   std::unique_ptr<json::Document> json_;
-  /// Each key, and whether its value is an empty list.
+  /// The top-level keys, and whether each one's value is an empty list.
   std::optional<std::map<std::string, bool, std::less<>>> keys_;
 };
 

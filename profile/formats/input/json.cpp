@@ -15,15 +15,15 @@ namespace {
 
 static_assert(Bytes::kPadding >= simdjson::SIMDJSON_PADDING);
 
-/// A scalar as it is written, without quotes. Empty for an object or an array.
-std::string_view spelling(Value value) {
+/// Returns the text of a scalar without its quotes, or an empty view for an object or an array.
+std::string_view scalar_text(Value value) {
   std::string_view token = value.raw_json_token();
   while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
   if (token.starts_with('{') || token.starts_with('[')) return {};
   return token.size() >= 2 && token.front() == '"' ? token.substr(1, token.size() - 2) : token;
 }
 
-/// About how many values and punctuation marks there are, counting the words of strings too.
+/// Estimates the number of values and punctuation marks. Words inside strings are counted too.
 std::size_t estimate_tokens(std::string_view text) {
   // Byte by byte, this would take as long as reading the profile. The last block ends in the
   // padding.
@@ -52,7 +52,7 @@ simdjson::ondemand::document index_document(simdjson::ondemand::parser& parser,
   constexpr std::size_t kBytesForAToken = sizeof(std::uint32_t);
   if (kBytesForAToken * text.size() >= budget::bytes_left())
     budget::expect_bytes(kBytesForAToken * estimate_tokens(text));
-  // It reserves room for the worst case, and most of that is never touched.
+  // The parser reserves memory for the worst case, and most of that is never touched.
   const budget::Metered unmetered(nullptr);
   return parser.iterate(text, text.size() + Bytes::kPadding).value();
 }
@@ -74,7 +74,7 @@ void Document::read(const std::function<void(Value)>& reader) {
   } catch (const simdjson::simdjson_error& error) {
     document_.reset();
     if (error.error() == simdjson::CAPACITY) throw Error("JSON is limited to 4 GiB");
-    throw Error(find_fault(bytes_.data).value_or(error.what()));
+    throw Error(find_syntax_error(bytes_.data).value_or(error.what()));
   }
 }
 
@@ -104,36 +104,43 @@ std::string_view detail::key_of(simdjson::ondemand::field& field) {
 
 std::optional<std::string_view> text(Value value) {
   if (value.type() != simdjson::ondemand::json_type::string) return std::nullopt;
-  const std::string_view written = spelling(value);
+  const std::string_view written = scalar_text(value);
   std::string_view unescaped;
   if (written.find('\\') == std::string_view::npos) {
     static_cast<void>(value.get_raw_json_string());
     return written;
   }
-  // JavaScript allows half a surrogate pair, which UTF-8 cannot hold. It stays as it was written.
+  // JavaScript allows half a surrogate pair, which UTF-8 cannot hold. Such a string is left
+  // escaped.
   return value.get_string().get(unescaped) == simdjson::SUCCESS ? unescaped : written;
 }
 
 std::optional<std::string_view> label(Value value) {
-  return value.type() == simdjson::ondemand::json_type::number ? spelling(value) : text(value);
+  return value.type() == simdjson::ondemand::json_type::number ? scalar_text(value) : text(value);
 }
 
-bool is_true(Value value) { return spelling(value) == "true"; }
+std::vector<std::string_view> texts(Value array) {
+  std::vector<std::string_view> strings;
+  for_each_item(array, [&](Value item) { strings.push_back(text(item).value_or("")); });
+  return strings;
+}
+
+bool is_true(Value value) { return scalar_text(value) == "true"; }
 
 [[gnu::noinline]] std::optional<double> number(Value value) {
-  const std::optional<double> parsed = parse_number<double>(spelling(value));
+  const std::optional<double> parsed = parse_number<double>(scalar_text(value));
   return parsed && std::isfinite(*parsed) ? parsed : std::nullopt;
 }
 
-std::optional<std::int64_t> detail::spelled_integer(Value value) {
-  if (const auto quoted = parse_number<std::int64_t>(spelling(value))) return quoted;
+std::optional<std::int64_t> detail::integer_from_text(Value value) {
+  if (const auto quoted = parse_number<std::int64_t>(scalar_text(value))) return quoted;
   const std::optional<double> real = number(value);
   if (!real || std::abs(*real) >= 0x1p63 || *real != std::trunc(*real)) return std::nullopt;
   return static_cast<std::int64_t>(*real);
 }
 
 std::optional<std::uint64_t> identifier(Value value) {
-  if (const auto whole = parse_number<std::uint64_t>(spelling(value))) return whole;
+  if (const auto whole = parse_number<std::uint64_t>(scalar_text(value))) return whole;
   return integer(value);
 }
 

@@ -15,8 +15,8 @@
 
 /// JSON read in one pass, with no tree. Each value can be read once, in the order of the text.
 ///
-/// A value of the wrong type reads as nothing, so that it costs its own record. Text that is not
-/// JSON ends the reading: `Document::read` reports its byte and cause.
+/// A value of the wrong type reads as `nullopt`, so that only its own record is lost. Invalid JSON
+/// ends the reading, and `Document::read` reports the byte and the cause.
 namespace stackwire::json {
 
 using Value = simdjson::ondemand::value;
@@ -25,10 +25,11 @@ class Document {
  public:
   explicit Document(Bytes bytes) : bytes_(std::move(bytes)) {}
 
-  /// Gives `reader` the top-level object or array, from its start each time. The strings of one
-  /// reading last until the next. Throws `Error`.
+  /// Calls `reader` with the top-level object or array. Each call is a new pass from the start, and
+  /// invalidates the strings of the previous pass. Throws `Error`.
   void read(const std::function<void(Value)>& reader);
-  /// The same for the value under these keys, outermost first.
+  /// Calls `reader` with the value that is nested under these keys, outermost first. Throws
+  /// `Error`.
   void read_inside(const std::vector<std::string_view>& envelopes,
                    const std::function<void(Value)>& reader);
 
@@ -39,14 +40,14 @@ class Document {
 };
 
 namespace detail {
-/// Whether `error` is none. Throws unless it is that, or a value of another type.
+/// Returns true on success, and false if the value has another type. Throws on any other error.
 inline bool has_type(simdjson::error_code error) {
   if (error == simdjson::SUCCESS) return true;
   if (error == simdjson::INCORRECT_TYPE) return false;
   throw simdjson::simdjson_error(error);
 }
 std::string_view key_of(simdjson::ondemand::field& field);
-std::optional<std::int64_t> spelled_integer(Value value);
+std::optional<std::int64_t> integer_from_text(Value value);
 std::optional<Duration> fractional_microseconds(Value value);
 }  // namespace detail
 
@@ -66,7 +67,7 @@ void for_each_field(simdjson::ondemand::object& object, Visit visit) {
   }
 }
 
-/// False if `value` is no object.
+/// Calls `visit(key, value)` for each field. Returns false if `value` is not an object.
 template <class Visit>
 bool for_each_field(Value value, Visit visit) {
   simdjson::ondemand::object object;
@@ -75,7 +76,7 @@ bool for_each_field(Value value, Visit visit) {
   return true;
 }
 
-/// Calls `visit(value)` for the field `wanted`, if `object` is one and has it.
+/// Calls `visit(value)` for the field `wanted`, if `object` is an object and has that field.
 template <class Visit>
 void with_field(Value object, std::string_view wanted, Visit visit) {
   for_each_field(object, [&](std::string_view key, Value value) {
@@ -83,7 +84,7 @@ void with_field(Value object, std::string_view wanted, Visit visit) {
   });
 }
 
-/// Calls `visit(value)` for each item. False if `value` is no array.
+/// Calls `visit(value)` for each item. Returns false if `value` is not an array.
 template <class Visit>
 bool for_each_item(Value value, const Visit& visit) {
   simdjson::ondemand::array array;
@@ -96,22 +97,25 @@ bool for_each_item(Value value, const Visit& visit) {
 }
 
 std::optional<std::string_view> text(Value value);
-/// A string, or a number as it is spelled.
+/// Returns a string, or the text of a number.
 std::optional<std::string_view> label(Value value);
+/// Reads an array of strings. An item of another type reads as an empty string.
+std::vector<std::string_view> texts(Value array);
 bool is_true(Value value);
 
-// Producers differ on whether numbers are quoted and whether whole ones end in ".0". All are read.
+// Producers may quote numbers, or end integers in ".0". The functions below accept all of these.
 
 std::optional<double> number(Value value);
 [[gnu::always_inline]] inline std::optional<std::int64_t> integer(Value value) {
   std::int64_t plain = 0;
-  return value.get_int64().get(plain) == simdjson::SUCCESS ? plain : detail::spelled_integer(value);
+  return value.get_int64().get(plain) == simdjson::SUCCESS ? plain
+                                                           : detail::integer_from_text(value);
 }
-/// All 64 bits, signed or not, as thread ids need.
+/// Reads a signed or unsigned 64-bit integer, as thread ids need.
 std::optional<std::uint64_t> identifier(Value value);
-/// `fallback` if it is no integer of 32 bits.
+/// Returns `fallback` if the value is not a 32-bit integer.
 std::int32_t int32_or(Value value, std::int32_t fallback);
-/// Exact for whole numbers. Nothing beyond `kMaxTime`.
+/// Reads a time in microseconds, exactly if it is an integer. Returns `nullopt` beyond `kMaxTime`.
 [[gnu::always_inline]] inline std::optional<Duration> microseconds(Value value) {
   constexpr std::int64_t kLimit = kMaxTime.count() / 1000;
   const std::optional<std::int64_t> whole = integer(value);
@@ -120,11 +124,11 @@ std::int32_t int32_or(Value value, std::int32_t fallback);
   return std::chrono::microseconds(*whole);
 }
 
-/// Reads the value that holds an input's profile, from its start each time. Throws `Error`.
+/// Makes one pass over the JSON value that holds the input's profile. Throws `Error`.
 void read(Input& input, const std::function<void(Value)>& reader);
 
-/// The place and cause of the first thing in `text` that is not JSON. simdjson is fast because it
-/// does not keep track of either, so this second parser runs once it has failed.
-std::optional<std::string> find_fault(std::string_view text);
+/// Returns the position and cause of the first syntax error in `text`. simdjson tracks neither, for
+/// speed, so this second parser runs after simdjson has failed.
+std::optional<std::string> find_syntax_error(std::string_view text);
 
 }  // namespace stackwire::json

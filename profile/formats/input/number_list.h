@@ -6,14 +6,14 @@
 
 namespace stackwire {
 
-/// A long array of a file, held until the rest is read. An entry may be missing, and one that is
-/// near zero takes a byte or two.
+/// Holds a long array of integers until the rest of the file has been read. An entry may be
+/// missing. Small numbers take one or two bytes.
 class NumberList {
  public:
   void expect(std::size_t count) { packed_.expect(count); }
 
   void push_back(std::optional<std::int64_t> number) {
-    // INT64_MIN, which is no id or time, comes out as missing.
+    // INT64_MIN is never a valid id or time, so it marks a missing entry.
     packed_.append(size_++, pack_signed(number.value_or(INT64_MIN)));
   }
 

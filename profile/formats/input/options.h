@@ -11,7 +11,7 @@
 
 namespace stackwire {
 
-/// Whose samples an input holds. What is set takes the place of what the input says.
+/// The process and thread of an input's samples. A field that is set overrides the input.
 struct ThreadIdentity {
   std::optional<std::int64_t> pid;
   std::optional<std::uint64_t> tid;
@@ -19,12 +19,12 @@ struct ThreadIdentity {
   std::string thread_name;
 };
 
-/// An instruction in a library, as a profile that has no symbols gives it.
+/// The address of an instruction in a library, from an unsymbolized profile.
 struct LibraryAddress {
   std::string_view path;
-  /// The library's build id or a start of it, in lower-case hexadecimal. Never empty.
+  /// The library's build id or a prefix of it, in lower-case hexadecimal. It is never empty.
   std::string_view build_id;
-  /// From the address at which the library's first byte is loaded.
+  /// The offset from the library's load address.
   std::uint64_t offset = 0;
 };
 
@@ -37,9 +37,9 @@ struct ReadOptions {
   std::string event;
   /// The files data.0, data.1 and so on of a folder that `perf record --threads` wrote.
   std::vector<Bytes> perf_data_parts;
-  /// If set, gives the name of the function at an address, or nothing if it is unknown.
+  /// If set, returns the name of the function at an address, or an empty string if it is unknown.
   std::function<std::string(const LibraryAddress&)> name_address;
-  /// If set, is told now and then which fraction of the input has been read.
+  /// If set, is called periodically with the fraction of the input that has been read.
   std::function<void(double)> progress;
 };
 

@@ -11,7 +11,8 @@ namespace {
 
 constexpr DiagnosticKind kNewerFormatVersion{
     "newer_format_version",
-    "This is version {} of the {} format, and {} is the latest known, so parts may be missing."};
+    "This is version {} of the {} format. stackwire knows it only up to version {}, so some data "
+    "may be missing. Upgrade stackwire."};
 
 }  // namespace
 

@@ -8,10 +8,10 @@
 
 namespace stackwire::json {
 
-/// Calls `visit(number)` for each item of the array at `text`, and says whether it came to the end.
-/// It stops at anything but a whole number of up to 7 digits with no space around it. Arrays of
-/// those are most of a cpuprofile, and this reads them four times as fast as one value at a time.
-/// The text must be padded, as `Bytes` are.
+/// Calls `visit(number)` for each item of the array at `text`, and returns whether it reached the
+/// end. It stops at anything but an integer of up to 7 digits with no space around it. Such arrays
+/// are most of a cpuprofile, and this reads them four times as fast as simdjson's iterator. The
+/// text must be padded, as `Bytes` are.
 bool for_each_plain_integer(const char* text, const auto& visit) {
   if (*text != '[') return false;
   do {
@@ -25,7 +25,8 @@ bool for_each_plain_integer(const char* text, const auto& visit) {
     if (length == 0 || length == 8) return false;
     text += length;
     if (*text != ',' && *text != ']') return false;
-    // Neighbours are joined side by side in one word: into pairs, fours and the whole.
+    // Adjacent digits are combined in parallel within the word: into pairs, then fours, then all
+    // eight.
     digits <<= 8 * (8 - length);
     digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF'00FF00FF;
     digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF'0000FFFF;

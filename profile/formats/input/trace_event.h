@@ -7,7 +7,7 @@
 
 namespace stackwire {
 
-/// What every trace event has, beside its `args`.
+/// The fields that every trace event has, apart from `args`.
 struct TraceEvent {
   std::string_view name;
   std::string_view category;
@@ -15,11 +15,11 @@ struct TraceEvent {
   std::string_view id;
   std::int64_t pid = 0;
   std::uint64_t tid = 0;
-  /// Set for an id that is no number, as PyTorch and other tracers write: "stream 7".
+  /// These hold ids that are text, such as "stream 7", which PyTorch and other tracers write.
   std::string_view pid_text, tid_text;
   std::optional<Duration> time;
   std::optional<Duration> length;
-  /// Where it starts in the text.
+  /// Where the event starts in the text.
   const char* position = nullptr;
 };
 
@@ -50,7 +50,8 @@ bool for_each_event(json::Value events, Visit visit) {
     });
     visit(event, [&](auto visit_field) {
       static_cast<void>(object.reset().value());
-      // The keys stay as they are written: simdjson has room to unescape each string only once.
+      // The keys are compared in their escaped form, because simdjson has room to unescape each
+      // string only once.
       for (simdjson::ondemand::field field : object) {
         if (field.key() == "args") json::for_each_field(field.value(), visit_field);
       }

@@ -74,7 +74,8 @@ Chunk::Chunk(std::string_view bytes) : bytes_(bytes) {
   Cursor header(bytes.substr(kMagic.size()));
   if (const std::uint64_t major = header.big_endian(2); major != 2)
     throw Error(fmt::format(
-        "its format has the version {}, and only 2, of JDK 11 and later, is read", major));
+        "it has format version {}, but stackwire reads only version 2, from JDK 11 and later",
+        major));
   header.bytes(2 + 8 + 8);  // The minor version, the size, and where the last constants are.
   const std::uint64_t metadata_at = header.big_endian(8);
   const std::uint64_t start = header.big_endian(8);
@@ -89,7 +90,7 @@ Chunk::Chunk(std::string_view bytes) : bytes_(bytes) {
 
   Cursor metadata(bytes.substr(metadata_at));
   metadata.varint();
-  if (metadata.varint() != kMetadataEvent) throw Error("its description of types is missing");
+  if (metadata.varint() != kMetadataEvent) throw Error("its metadata is missing");
   types_ = read_types(metadata);
   for_each_record([this](std::uint64_t type, Cursor event) {
     if (type == kConstantsEvent) read_constants(event);
@@ -114,7 +115,7 @@ void Chunk::for_each_event(const std::function<void(std::string_view, const Valu
 
 void Chunk::read_constants(Cursor event) {
   for (int skipped = 0; skipped < 3; ++skipped)
-    event.varint();  // Its start, its duration, and the way to the last one.
+    event.varint();  // The start time, the duration, and the offset of the previous such event.
   event.bytes(1);
   for (std::uint64_t pools = event.count(); pools > 0; --pools) {
     const std::uint64_t type = event.varint();

@@ -27,15 +27,15 @@ class Value {
       : chunk_(&chunk), type_(type), bytes_(bytes) {}
 
   explicit operator bool() const { return chunk_ != nullptr; }
-  /// The same for equal constants of one chunk, and different for all others.
+  /// Returns a key that is equal only for the same constant of the same chunk.
   [[nodiscard]] const void* identity() const { return bytes_.data(); }
 
   Value operator[](std::string_view field) const;
   /// Visits the members of an array.
   void for_each(std::string_view field, const std::function<void(const Value&)>& visit) const;
-  /// For integers and booleans.
+  /// Reads an integer or a boolean.
   [[nodiscard]] std::int64_t number() const;
-  /// For strings, and for the types that only wrap one.
+  /// Reads a string, or a type that only wraps one.
   [[nodiscard]] std::string text() const;
 
  private:
@@ -47,33 +47,34 @@ class Value {
   std::string_view bytes_;
 };
 
-/// A recording is a row of chunks, each with its own types, constants and clock.
+/// A recording is a sequence of chunks, each with its own types, constants and clock.
 class Chunk {
  public:
-  /// The size of the chunk with which `bytes` start. Nothing unless all of it is there.
+  /// Returns the size of the chunk at the start of `bytes`, or `nullopt` if it is incomplete.
   static std::optional<std::size_t> size_at(std::string_view bytes);
 
   /// Throws `Error`.
   explicit Chunk(std::string_view bytes);
 
-  /// Gives each event with the name of its type, in the file's order.
+  /// Visits each event with the name of its type, in file order.
   void for_each_event(const std::function<void(std::string_view type, const Value&)>& visit) const;
   [[nodiscard]] std::string_view type_name(std::uint64_t id) const;
 
   [[nodiscard]] TimeRange bounds() const { return bounds_; }
-  /// Both take the ticks of an event's field, and throw `Error` beyond `kMaxTime`.
+  /// `length_of` and `time_of` convert the ticks of an event's field. They throw `Error` beyond
+  /// `kMaxTime`.
   [[nodiscard]] Duration length_of(std::int64_t ticks) const;
   [[nodiscard]] Timestamp time_of(std::int64_t ticks) const;
 
  private:
   friend Value;
 
-  /// Each with its type's id, and the bytes after that.
+  /// Visits each record with its type id and the bytes that follow the id.
   void for_each_record(const std::function<void(std::uint64_t, Cursor)>& visit) const;
   void read_constants(Cursor event);
   [[nodiscard]] const Type& type(std::uint64_t id) const;
   [[nodiscard]] Value constant(std::uint64_t type, std::uint64_t key) const;
-  /// The value, or with an array the one member, at the cursor, which moves past it.
+  /// Returns the value or array element at the cursor, and moves the cursor past it.
   Value take(const Type::Field& field, Cursor& cursor) const;
   void skip(std::uint64_t type_id, Cursor& cursor, int depth) const;
   void skip(const Type::Field& field, Cursor& cursor, int depth) const;

@@ -21,9 +21,9 @@ class Cursor {
 
   std::string_view bytes(std::uint64_t count);
   std::uint64_t big_endian(std::size_t size);
-  /// Seven bits in each byte, the lowest first, but all eight in a ninth.
+  /// Reads an integer with seven bits in each byte, lowest first. A ninth byte has eight bits.
   std::uint64_t varint();
-  /// The length of a list, each of whose members takes a byte at least.
+  /// Reads the length of a list, and checks that at least one byte remains for each element.
   std::uint64_t count();
   Text text();
 

@@ -14,8 +14,7 @@ Types read_types(Cursor event) {
   for (std::uint64_t left = event.count(); left > 0; --left) strings.push_back(event.text().text);
   const auto next_string = [&]() -> std::string_view {
     const std::uint64_t index = event.varint();
-    if (index >= strings.size())
-      throw Error("its description of types names a string that it lacks");
+    if (index >= strings.size()) throw Error("its metadata refers to a string that does not exist");
     return strings[index];
   };
 

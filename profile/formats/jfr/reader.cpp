@@ -25,13 +25,14 @@ constexpr std::string_view kWallClockSample = "profiler.WallClockSample";
 
 constexpr DiagnosticKind kOnlyJavaCodeSampled{
     "jfr_only_java_code",
-    "JFR samples only Java code, and only five threads at a time. So CPU time in native code, in "
-    "the JVM itself and in further busy threads is missing."};
-constexpr DiagnosticKind kPeriodNotStated{
-    "jfr_period_unknown",
-    "The recording does not state its sampling period, so its samples are only counted."};
+    "JFR samples only Java code, and only five threads at a time. CPU time in native code, in the "
+    "JVM itself and in any other busy threads is missing."};
+constexpr DiagnosticKind kPeriodNotStated{"jfr_period_unknown",
+                                          "The recording does not state its sampling period, so it "
+                                          "is shown as sample counts instead of time."};
 constexpr DiagnosticKind kEventsLeftOut{
-    "jfr_events_left_out", "These events have stacks, but are in no metric: {}.", Severity::note};
+    "jfr_events_left_out", "stackwire does not read these event types, which have stacks: {}.",
+    Severity::note};
 constexpr DiagnosticKind kChunkUnreadable{"jfr_chunk_unreadable", "{}: {}."};
 
 struct AllocationEvent {
@@ -40,7 +41,8 @@ struct AllocationEvent {
   std::string_view size_field;
 };
 
-/// The first row and the next two are different estimates of the same bytes, and are never added.
+/// `alloc_space` and `alloc_tlab_space` are different estimates of the same bytes, so they are
+/// separate metrics.
 constexpr std::array kAllocationEvents = {
     AllocationEvent{"jdk.ObjectAllocationSample", "alloc_space", "weight"},
     AllocationEvent{"jdk.ObjectAllocationInNewTLAB", "alloc_tlab_space", "tlabSize"},
@@ -145,8 +147,8 @@ class JfrReader {
       add(chunk, event, {"malloc_space", Unit::bytes},
           {.value = settings_.malloc_bytes(event["size"].number())});
     } else if (type == "jdk.NativeMethodSample") {
-      // One thread in native code is sampled at a time, whether it runs or sleeps, so this is no
-      // time.
+      // JFR samples one thread in native code at a time, whether it runs or sleeps, so these
+      // samples do not measure time.
       add(chunk, event, {"native_samples", Unit::count}, {.value = 1});
     } else if (const auto* allocation =
                    std::ranges::find(kAllocationEvents, type, &AllocationEvent::type);
@@ -210,7 +212,7 @@ class JfrReader {
   }
 
   ThreadIndex thread_of(const Value& thread) {
-    // A virtual thread has no id of the system's, so its Java id is put above those.
+    // A virtual thread has no OS thread id, so it gets its Java id plus an offset above all OS ids.
     constexpr std::uint64_t kVirtualThreads = std::uint64_t{1} << 32;
     auto tid = static_cast<std::uint64_t>(thread["osThreadId"].number());
     if (tid == 0) tid = kVirtualThreads + thread["javaThreadId"].number();
@@ -227,13 +229,14 @@ class JfrReader {
   SamplerSettings settings_;
   /// The number of events of each type that have a stack and are not read.
   std::map<std::string, std::uint64_t> left_out_;
-  /// These two describe the chunk that is being read.
+  /// `has_cpu_time_samples_` and `stacks_` belong to the chunk that is being read.
   bool has_cpu_time_samples_ = false;
   std::optional<StackTraces> stacks_;
 };
 
-/// Where the second chunk starts, or the end. The JVM copies a chunk's header into it at each
-/// flush, so a true one is told by what follows its chunk.
+/// Returns the offset of the second chunk, or the size of `bytes`. The JVM copies a chunk's header
+/// into the chunk at each flush, so a header counts only if another chunk or the end of the file
+/// follows its chunk.
 std::size_t start_of_next_chunk(std::string_view bytes) {
   for (std::size_t at = 0; (at = bytes.find(kMagic, at + 1)) != bytes.npos;) {
     const std::optional<std::size_t> size = Chunk::size_at(bytes.substr(at));

@@ -13,7 +13,7 @@ namespace {
 constexpr Duration kDefaultCpuInterval = std::chrono::milliseconds(10);
 constexpr Duration kDefaultWallInterval = std::chrono::milliseconds(50);
 
-/// A setting such as "20 ms". Nothing for one that is no length.
+/// Parses a setting such as "20 ms". Returns `nullopt` if it is not a duration.
 std::optional<Duration> parse_period(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const auto count = parse_number<std::int32_t>(text.substr(0, digits));
@@ -46,7 +46,8 @@ void SamplerSettings::set(std::string_view event_type, std::string_view name,
 }
 
 SampleWeight SamplerSettings::execution_sample(std::string_view state) const {
-  // Only the wall clock sampler finds sleeping threads. Beside it, the CPU's samples have no state.
+  // Only the wall clock sampler finds sleeping threads. When it runs together with the CPU sampler,
+  // the CPU samples have the default state.
   if (is_async_profiler() && samples_wall_clock() && state != "STATE_DEFAULT")
     return wall_clock_sample();
   if (state == "STATE_SLEEPING") return {{"sleeping_samples", Unit::count}};

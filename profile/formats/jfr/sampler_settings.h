@@ -28,7 +28,7 @@ class SamplerSettings {
   void set(std::string_view event_type, std::string_view name, const std::string& value);
 
   [[nodiscard]] bool is_async_profiler() const { return !jdk_period_ && (interval_ || wall_); }
-  /// For a `jdk.ExecutionSample` of a thread in this state.
+  /// Returns the weight of a `jdk.ExecutionSample` of a thread in this state.
   [[nodiscard]] SampleWeight execution_sample(std::string_view state) const;
   [[nodiscard]] SampleWeight wall_clock_sample() const;
   /// The bytes that a sampled `malloc` of this size stands for.

@@ -20,7 +20,7 @@ constexpr DiagnosticKind kUnfinishedRecording{
     "unfinished_recording",
     "{} is the journal of a recording that did not finish, so its last moments are missing."};
 
-/// Nothing if the piece is damaged.
+/// Returns `nullopt` if the piece is damaged.
 std::optional<Profile> read_piece(const std::string& name, std::string_view packed) {
   try {
     Input piece(name, decode(Bytes::from(std::string(packed))));
@@ -33,7 +33,8 @@ std::optional<Profile> read_piece(const std::string& name, std::string_view pack
   }
 }
 
-/// From the next line that can head a piece, which is told by the gzip data after it. Or nothing.
+/// Skips to the next line that heads a piece, which the gzip signature after it identifies. Returns
+/// an empty view if there is none.
 std::string_view from_next_piece(std::string_view rest) {
   constexpr std::string_view kDigits = "0123456789";
   for (std::size_t end = 0; (end = rest.find("\n\x1f\x8b", end + 1)) != rest.npos;) {

@@ -9,7 +9,7 @@
 
 /// The file that `record` appends to as it samples, so that killing it loses only the last moment.
 /// After the header come pieces: a line "SOURCE SIZE", and that many bytes of a gzipped DevTools
-/// trace. Each piece can be read without the later ones. docs/formats.md describes it.
+/// trace. Each piece can be read without the later ones. docs/reference/formats.md describes it.
 namespace stackwire {
 
 inline constexpr std::string_view kJournalHeader = "stackwire journal 1\n";

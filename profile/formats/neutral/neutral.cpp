@@ -6,7 +6,8 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kBadSample{"bad_sample", "The first sample left out is samples[{}]: {}."};
+constexpr DiagnosticKind kBadSample{"bad_sample",
+                                    "Invalid samples were skipped. The first is samples[{}]: {}."};
 constexpr DiagnosticKind kBadFrameField{"bad_frame_field",
                                         "A frame's {} is not a string, and was left out."};
 constexpr DiagnosticKind kUnknownFrameKind{
@@ -113,7 +114,7 @@ class NeutralReader {
     return index && *index < frames_.size() ? frames_[*index] : std::nullopt;
   }
 
-  /// Says what is wrong with the sample, or nothing.
+  /// Returns what is wrong with the sample, or an empty view if it was read.
   std::string_view read_sample(json::Value object) {
     std::optional<Duration> time;
     std::optional<std::uint64_t> tid = 0;
@@ -141,14 +142,14 @@ class NeutralReader {
         bad_entry |= !frame;
       });
     });
-    if (!time) return "timestamp is missing, or no number of microseconds";
-    if (!tid) return "threadId is no integer";
+    if (!time) return "timestamp is missing or is not a number of microseconds";
+    if (!tid) return "threadId is not an integer";
     sample.time = Timestamp(*time);
     if (!has_stack || bad_entry) {
       // The sample before must not stretch over this one's time.
       builder_.add_sample(thread(*tid), {.time = sample.time, .weight = 0});
       return has_stack ? "callStack has an entry that is neither a frame nor an index into frames"
-                       : "callStack is missing, or no array";
+                       : "callStack is missing or is not an array";
     }
     sample.stack = builder_.stack(call_stack_, truncated);
     if (exit_frame) {

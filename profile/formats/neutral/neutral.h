@@ -5,9 +5,10 @@
 
 namespace stackwire {
 
-/// The profile that any runtime can write: docs/neutral-profile.md.
+/// The profile that any runtime can write: docs/reference/neutral-profile.md.
 bool is_neutral(Input& input);
-/// Whether it is one that names its runtime or its process, as no other format does by those keys.
+/// Whether the input has `samples` and either `runtimeName` or `processId`, which no other format
+/// has.
 bool is_named_neutral(Input& input);
 void read_neutral(Input& input, ProfileBuilder& builder);
 

@@ -8,12 +8,12 @@
 
 namespace stackwire::perf {
 
-/// Completes the call chains whose user frames perf keeps apart from the kernel's. The chain that a
-/// sample gets lasts until the next call.
+/// Completes call chains whose user frames perf stores separately from the kernel frames. The chain
+/// that a sample gets is valid until the next call.
 class CallChains {
  public:
-  /// For `--call-graph lbr`, where the CPU's branch records hold the calls that have not returned.
-  /// It has room for `max_branches` of them.
+  /// Handles `--call-graph lbr`, where the CPU's branch records hold the calls that have not
+  /// returned. The CPU has room for `max_branches` of them.
   void join_branches(native::SampleRecord& sample, std::size_t max_branches);
 
   /// With `--call-graph fp,defer`, the kernel walks the user stack only when the thread returns to
@@ -24,7 +24,7 @@ class CallChains {
   void join_deferred(native::SampleRecord& sample);
 
  private:
-  /// Copies the kernel's frames, and gives the first user frame, or 0.
+  /// Copies the kernel frames, and returns the first user frame, or 0.
   std::uint64_t start_chain(const native::SampleRecord& sample);
   void finish_chain(native::SampleRecord& sample, bool is_cut) const;
 

@@ -44,7 +44,7 @@ std::optional<std::string_view> section_at(std::string_view file, std::uint64_t 
   return file.substr(*offset, *size);
 }
 
-/// For a file that has lost its features.
+/// Names an event in a file whose feature sections are missing.
 std::string default_event_name(const perf_event_attr& event) {
   // In the order of `perf_hw_id` and `perf_sw_ids`.
   constexpr std::array kHardware = {"cycles",       "instructions", "cache-references",
@@ -63,7 +63,8 @@ std::string default_event_name(const perf_event_attr& event) {
   return fmt::format("event-{}-{}", event.type, event.config);
 }
 
-/// The same: every recorder asks for all of an architecture's registers.
+/// Infers the architecture of a file whose feature sections are missing. Every recorder asks for
+/// all of an architecture's registers.
 Arch arch_with_registers(std::uint64_t mask) {
   for (const Arch arch : {Arch::aarch64, Arch::x86_64, Arch::arm}) {
     const std::uint64_t all = native::traits_of(arch).perf_mask();
@@ -83,7 +84,7 @@ std::string_view Description::read_file_header(std::string_view file) {
     throw Error("byte 16: the table of events is damaged, or lies outside the file");
   }
   for (; entries->size() >= entry_bytes; entries->remove_prefix(entry_bytes)) {
-    // The attributes, then where the event's ids are.
+    // An entry has the attributes, followed by the offset and size of the event's ids.
     const std::uint64_t ids = entries->data() - file.data() + entry_bytes - 16;
     add_event(entries->substr(0, entry_bytes - 16), section_at(file, ids).value_or(""));
   }
@@ -139,7 +140,7 @@ void Description::read_pipe_record(std::string_view record) {
 void Description::add_event(std::string_view attributes, std::string_view ids) {
   if (events.size() == kMaxEvents)
     throw Error(fmt::format("it has more than {} events", kMaxEvents));
-  // The structure has grown over the years, and what an older one lacks is zero.
+  // `perf_event_attr` has grown over the years. Fields that an older version lacks are zero.
   perf_event_attr event{};
   std::ranges::copy(attributes.substr(0, sizeof event), reinterpret_cast<char*>(&event));
   const std::uint64_t frequency = event.freq != 0 ? event.sample_freq : 0;
@@ -217,7 +218,7 @@ void Description::read_cpu_capabilities(std::string_view content) {
 }
 
 void Description::complete() {
-  if (events.empty()) throw Error("it describes no event");
+  if (events.empty()) throw Error("the recording describes no event");
   for (const Event& event : events) {
     if (binaries.arch == Arch::unknown)
       binaries.arch = arch_with_registers(event.layout.register_mask);

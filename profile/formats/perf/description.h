@@ -14,24 +14,24 @@ struct Event {
 
   bool on_monotonic_clock = false;
   bool with_switches = false;
-  /// Whether threads inherit it, each with a count of its own.
+  /// Whether new threads inherit the event, each with its own counter.
   bool inherited = false;
   /// The N of `--call-graph fp,N`, or 0.
   std::uint16_t max_chain_length = 0;
 };
 
-/// All that a perf.data says about its records. A file has it in its header and its feature
-/// sections, and a pipe in records of its own before the others.
+/// The metadata of a perf.data. A file has it in its header and feature sections. Piped output has
+/// it in special records at the start.
 class Description {
  public:
   /// Reads a file's header and features, and returns its records. Throws `Error`.
   std::string_view read_file_header(std::string_view file);
   /// Reads one of the records with which a pipe starts. Others are ignored.
   void read_pipe_record(std::string_view record);
-  /// To be called once all is read. Throws `Error` if there is no event.
+  /// Call this after all metadata has been read. Throws `Error` if there is no event.
   void complete();
 
-  /// The first event if the record does not say.
+  /// Returns the record's event, or the first event if the record has no id.
   [[nodiscard]] const Event& event_of(std::string_view record) const;
 
   /// Null if no event has this id.
@@ -43,11 +43,12 @@ class Description {
   /// hiperf's off-CPU mode, in which a thread is also sampled each time that it leaves the CPU.
   bool samples_switches = false;
   bool is_hiperf = false;
-  /// Whether it is the head of a folder, in which other files hold the samples.
+  /// Whether this is the header file of a `perf record --threads` folder, whose other files hold
+  /// the samples.
   bool is_in_folder = false;
   /// How many branches the CPU's Last Branch Record holds.
   std::size_t max_branches = 32;
-  /// Whether the file ends before its header says, or before perf wrote the header.
+  /// Whether the file is shorter than its header says, or perf never finished the header.
   bool cut_short = false;
 
  private:

@@ -10,13 +10,14 @@
 namespace stackwire::perf {
 namespace {
 
-constexpr DiagnosticKind kSeveralEvents{"several_events", "Of the events {}, this is {}."};
+constexpr DiagnosticKind kSeveralEvents{"several_events",
+                                        "The recording has several events ({}). Only {} is shown."};
 
 }  // namespace
 
 namespace {
 
-/// "cpu_core" for "cpu_core/cycles/u". Empty if the name has none.
+/// Returns the PMU prefix of a name such as "cpu_core/cycles/u", or an empty view if it has none.
 std::string_view pmu_of(std::string_view name) {
   return name.substr(0, bare_event_name(name).data() - name.data());
 }
@@ -34,7 +35,7 @@ bool is_cpu_time_event(std::string_view name) { return metric_of_event(name) == 
 }  // namespace
 
 bool is_clock_event(std::string_view name) {
-  // hiperf puts "sw-" before these.
+  // hiperf prefixes these names with "sw-".
   name = bare_event_name(name);
   return name.ends_with("cpu-clock") || name.ends_with("task-clock");
 }
@@ -55,7 +56,7 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
       distinct.push_back(name);
   }
   auto chosen = distinct.begin();
-  // An event with no name is taken for CPU time.
+  // An unnamed event is assumed to be CPU time.
   if (!wanted.empty() && !(wanted == kCpuMetric && names == std::vector<std::string>{""})) {
     chosen = std::ranges::find(distinct, wanted);
     if (chosen == distinct.end()) {
@@ -64,7 +65,8 @@ std::string choose_event(const std::vector<std::string>& names, std::string_view
     if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, bare_event_name);
     if (chosen == distinct.end()) chosen = std::ranges::find(distinct, wanted, metric_of_event);
     if (chosen == distinct.end()) {
-      throw Error(fmt::format("it has no event '{}', only: {}", wanted, fmt::join(distinct, ", ")));
+      throw Error(fmt::format("the recording has no event '{}'; its events are: {}", wanted,
+                              fmt::join(distinct, ", ")));
     }
   } else if (distinct.size() > 1) {
     chosen = std::ranges::find_if(distinct, is_clock_event);

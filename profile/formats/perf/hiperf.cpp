@@ -22,7 +22,8 @@ bool read_hiperf_symbols(std::string_view content, native::BinaryFacts& binaries
       const native::Symbol symbol{in.u64() & mask, in.u32(), in.text(in.u32())};
       if (in.ok()) symbols.push_back(symbol);
     }
-    // The number of the ELF type differs between versions. An ArkTS package goes by file offset.
+    // The type number of ELF files differs between versions of hiperf. Symbols in an ArkTS package
+    // are file offsets.
     const bool is_package =
         path.ends_with(".hap") || path.ends_with(".hsp") || path.ends_with(".abc");
     const bool is_elf = type != kKernel && type != kModule && !is_package;

@@ -5,16 +5,18 @@
 /// The feature sections that OpenHarmony's hiperf adds to a perf.data.
 namespace stackwire::perf {
 
-/// The symbols that were hit, so that no binary is needed. False if the section is cut short.
+/// Reads the symbols of the sampled functions, with which no binary is needed. Returns false if the
+/// section is truncated.
 bool read_hiperf_symbols(std::string_view content, native::BinaryFacts& binaries);
 
 /// The table of `--dedup_stack`, in which a sample has only the id of its call chain.
 class HiperfStacks {
  public:
-  /// False if the section is cut short.
+  /// Returns false if the section is truncated.
   bool read(std::string_view content);
 
-  /// Gives the sample its call chain, which lasts until the next call. False if the id is bad.
+  /// Sets the sample's call chain, which is valid until the next call. Returns false if the id is
+  /// unknown.
   bool expand(int pid, native::SampleRecord& sample);
 
  private:

@@ -12,15 +12,15 @@ ProcessIndex IdleTasks::process() {
   return *process_;
 }
 
-void IdleTasks::add_sample(std::optional<std::uint32_t> cpu, Sample sample, std::uint64_t worth) {
+void IdleTasks::add_sample(std::optional<std::uint32_t> cpu, Sample sample, std::uint64_t weight) {
   const ThreadIndex thread = builder_.thread(process(), cpu.value_or(0), Pacing::cpu_clock);
   if (builder_.draft()[thread].name.empty())
     builder_.set_name(thread, cpu ? fmt::format("swapper/{}", *cpu) : "swapper");
   if (builder_.draft()[builder_.usual_metric()].is_time()) {
     sample.stack = StackId::idle;
-    sample.duration = Duration(worth);
+    sample.duration = Duration(weight);
   } else {
-    sample.value = static_cast<std::int64_t>(worth);
+    sample.value = static_cast<std::int64_t>(weight);
   }
   builder_.add_sample(thread, sample);
 }

@@ -11,10 +11,12 @@ class IdleTasks {
  public:
   explicit IdleTasks(ProfileBuilder& builder) : builder_(builder) {}
 
-  /// It is apart from any process with the pid 0 that is added later.
+  /// Returns the idle tasks' process, which is separate from any process with pid 0 that is added
+  /// later.
   ProcessIndex process();
-  /// In a metric of time the sample is idle, whatever its stack. Events that are counted keep it.
-  void add_sample(std::optional<std::uint32_t> cpu, Sample sample, std::uint64_t worth);
+  /// In a time metric the sample is idle, whatever its stack. A sample of a counted event keeps its
+  /// stack.
+  void add_sample(std::optional<std::uint32_t> cpu, Sample sample, std::uint64_t weight);
 
  private:
   ProfileBuilder& builder_;

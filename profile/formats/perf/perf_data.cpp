@@ -24,9 +24,9 @@ namespace stackwire {
 namespace perf {
 namespace {
 
-constexpr DiagnosticKind kSamplesInFolder{
-    "samples_in_folder",
-    "perf wrote the samples of this recording to the files beside this one. Open the folder."};
+constexpr DiagnosticKind kSamplesInFolder{"samples_in_folder",
+                                          "The samples of this recording are in the other files of "
+                                          "its folder. Open the folder instead of this file."};
 
 std::uint32_t type_of(std::string_view record) { return *native::load<std::uint32_t>(record, 0); }
 
@@ -63,7 +63,7 @@ class EventDecoder {
   }
 
   /// In leader sampling, one event takes the samples and reads the counters of its whole group. A
-  /// sample is then worth what the chosen event has counted since the one before.
+  /// sample's weight is then what the chosen event has counted since the previous sample.
   std::uint64_t counted_since_last(const Event& leader, std::int32_t tid,
                                    const native::SampleRecord& sample) {
     std::uint64_t counted = 0;
@@ -103,7 +103,7 @@ class PerfDataReader {
       if (is_kernel_record(entry->bytes)) {
         files.note_time(add_kernel_record(*entry));
       } else if (ToolRecord{type_of(entry->bytes)} == ToolRecord::finished_round) {
-        if (!has_parts) sorter_.end_round();  // A round says nothing of the other files.
+        if (!has_parts) sorter_.end_round();  // A round covers only its own file.
       } else if (is_pipe && !resolver_) {
         description_.read_pipe_record(entry->bytes);
       }
@@ -121,7 +121,7 @@ class PerfDataReader {
   }
 
  private:
-  /// Once the events are all described.
+  /// Prepares to read samples. Call it once all events have been described.
   void begin() {
     description_.complete();
     const std::vector<Event>& events = description_.events;
@@ -187,7 +187,8 @@ class PerfDataReader {
     return description_.samples_switches && event.name.ends_with("sched_switch");
   }
 
-  /// A pass of its own, since the rate decides what the first sample is worth.
+  /// Measures the event's rate in a separate pass, since the weight of the first sample depends on
+  /// it.
   void measure_rate() {
     RateMeter meter;
     EventDecoder decoder = decoder_;
@@ -203,11 +204,12 @@ class PerfDataReader {
     if (has_samples) scale_.set_rate(meter.rate(), builder_);
   }
 
-  /// Gives the record's time, or zero.
+  /// Returns the record's time, or zero.
   Timestamp add_kernel_record(const RecordStream::Entry& entry) {
     // A pipe goes on describing its events after the first few mappings, but not after a sample.
     if (!resolver_ && type_of(entry.bytes) == PERF_RECORD_SAMPLE) begin();
-    if (description_.events.empty()) throw Error("it has records before it describes any event");
+    if (description_.events.empty())
+      throw Error("the recording has records before the description of its events");
     std::optional<native::Record> record = decoder_.decode(entry.bytes);
     if (!record || is_total_of_losses(*record, entry.bytes)) return {};
     const Timestamp time = record->time;
@@ -262,10 +264,10 @@ class PerfDataReader {
   }
 
   void complete_sample(native::Record& record, native::SampleRecord& sample) {
-    sample.period = scale_.worth(sample.period);
+    sample.period = scale_.weight(sample.period);
     if ((sample_type_ & PERF_SAMPLE_TID) == 0) record.pid = record.tid = last_mapped_pid_;
     if ((sample_type_ & PERF_SAMPLE_TIME) == 0)
-      record.time = made_up_times_.next(scale_, sample.period);
+      record.time = synthetic_times_.next(scale_, sample.period);
     if (!description_.stacks.expand(record.pid, sample)) ++unknown_stacks_;
     if (CallChains::is_deferred(sample)) {
       // A thread can move to another CPU in the kernel, so its chain may be anywhere in the files.
@@ -286,7 +288,7 @@ class PerfDataReader {
   RecordSorter sorter_;
   std::uint64_t sample_type_ = 0;
   PeriodScale scale_{"", false};
-  MadeUpTimes made_up_times_;
+  SyntheticTimes synthetic_times_;
   IdleTasks idle_tasks_{builder_};
   CallChains chains_;
   bool has_deferred_chains_ = false;
@@ -298,7 +300,7 @@ class PerfDataReader {
   std::uint64_t overflowed_ = 0;
   std::uint64_t lost_in_all_ = 0;
   std::optional<FileUnwinder> unwinder_;
-  /// Last, so that its thread ends before anything that it uses.
+  /// This member is last, so that its thread ends before anything that it uses is destroyed.
   std::optional<NamingThread> naming_;
 };
 
@@ -308,7 +310,8 @@ class PerfDataReader {
 bool is_perf_data(Input& input) {
   if (input.data().starts_with("2ELIFREP")) {
     throw Error(
-        "it is a perf.data of a big-endian machine. Run perf script there, and read its output");
+        "this perf.data is from a big-endian machine, which stackwire cannot read; run perf script "
+        "on that machine and open its output");
   }
   return input.data().starts_with("PERFILE2");
 }

@@ -20,7 +20,8 @@ namespace perf {
 namespace {
 
 constexpr DiagnosticKind kBadPerfScriptLine{
-    "bad_perf_script_line", "Line {} is the first that perf script cannot have printed."};
+    "bad_perf_script_line",
+    "Some lines are not perf script output, and were skipped. The first is line {}."};
 constexpr DiagnosticKind kPerfScriptCutShort{
     "perf_script_cut_short", "{} is cut short: it ends inside a sample, on line {}."};
 
@@ -48,7 +49,7 @@ class DeltaTimeDetector {
   Timestamp last_;
 };
 
-/// What a first pass finds out, which decides how every sample is read.
+/// The results of a first pass, which decide how every sample is read.
 struct ScriptSurvey {
   /// The names of the events, in the order in which they come.
   std::vector<std::string> events;
@@ -146,7 +147,7 @@ class PerfScriptReader {
     return survey;
   }
 
-  /// Gives each entry with its real time.
+  /// Calls `use` for each entry, with delta times converted to absolute times.
   void for_each_entry(ScriptEntries& entries, const auto& use) {
     const bool has_delta_times = survey_.delta_times.found();
     Timestamp now;
@@ -208,13 +209,13 @@ class PerfScriptReader {
 
   void add_sample(const ScriptEntry& entry, bool is_cut) {
     const ScriptHeader& header = entry.header;
-    const std::uint64_t worth = scale_.worth(header.period.value_or(1));
+    const std::uint64_t weight = scale_.weight(header.period.value_or(1));
     const native::Record record =
-        record_of(header, header.time ? *header.time : made_up_times_.next(scale_, worth),
-                  native::SampleRecord{.period = worth});
+        record_of(header, header.time ? *header.time : synthetic_times_.next(scale_, weight),
+                  native::SampleRecord{.period = weight});
     const Sample sample{record.time, stacks_.stack_of(entry, is_cut)};
     if (record.tid == 0) {
-      idle_tasks_.add_sample(header.cpu, sample, worth);
+      idle_tasks_.add_sample(header.cpu, sample, weight);
     } else {
       ledger_.add_sample(record, sample);
     }
@@ -238,7 +239,7 @@ class PerfScriptReader {
     return is_in_entry && !line.empty() && !line.ends_with(')');
   }
 
-  /// Keeps the whole lines of a sample that was cut.
+  /// Keeps the complete lines of a sample that was cut short.
   void add_last_sample(ScriptEntry& entry) {
     is_cut_short_ = true;
     entry.body = entry.body.substr(0, entry.body.find_last_of("\r\n") + 1);
@@ -250,14 +251,14 @@ class PerfScriptReader {
     const auto line_number = [text = input_.data()](const char* position) {
       return 1 + std::count(text.data(), position, '\n');
     };
-    if (entries.foreign_lines() > 0) {
-      builder_.warn(kBadPerfScriptLine(line_number(entries.first_foreign_line())));
-      builder_.lose(loss::kBadRecord, entries.foreign_lines());
+    if (entries.unrecognised_lines() > 0) {
+      builder_.warn(kBadPerfScriptLine(line_number(entries.first_unrecognised_line())));
+      builder_.lose(loss::kBadRecord, entries.unrecognised_lines());
     }
     const std::string_view line = unfinished_line();
-    const bool ends_in_scrap = !line.empty() && !is_last_line_used_ && !line.starts_with('#') &&
-                               !line.starts_with("PERF_RECORD_");
-    if (!is_cut_short_ && !ends_in_scrap) return;
+    const bool ends_in_partial_line = !line.empty() && !is_last_line_used_ &&
+                                      !line.starts_with('#') && !line.starts_with("PERF_RECORD_");
+    if (!is_cut_short_ && !ends_in_partial_line) return;
     builder_.lose(loss::kInputCutShort);
     builder_.warn(kPerfScriptCutShort(input_.name(), line_number(&input_.data().back())));
   }
@@ -270,7 +271,7 @@ class PerfScriptReader {
   PeriodScale scale_;
   native::Ledger ledger_;
   IdleTasks idle_tasks_{builder_};
-  MadeUpTimes made_up_times_;
+  SyntheticTimes synthetic_times_;
   std::map<std::string_view, std::int32_t> tids_by_name_;
   Timestamp last_time_;
   bool is_first_entry_ = true;

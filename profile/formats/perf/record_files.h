@@ -20,10 +20,11 @@ class RecordFiles {
   RecordFiles(Input& input, std::string_view records);
 
   std::optional<RecordStream::Entry> next();
-  /// Tells the time of the record that `next` gave last.
+  /// Reports the time of the record that `next` returned last.
   void note_time(Timestamp time) { current_->first = std::max(current_->first, time); }
 
-  /// Once all is read: a diagnostic for each file that does not end with a whole record.
+  /// Returns a diagnostic for each file that does not end with a complete record. Call it after the
+  /// last record.
   [[nodiscard]] Diagnostics damage(bool head_is_cut_short) const;
 
  private:

@@ -27,7 +27,7 @@ void RecordSorter::add(native::Record record, const RecordStream::Entry& entry) 
   held_.emplace_back(time, std::make_unique<Held>(Held{std::move(record), entry.owner, bytes}));
   held_bytes_ += bytes;
   if (held_bytes_ <= kMaxHeldBytes) return;
-  // A file with no rounds, or with huge ones, is sorted only this far.
+  // In a file with no rounds, or with huge ones, records are sorted only within this window.
   sort();
   release(held_[held_.size() / 2].first);
 }

@@ -28,7 +28,7 @@ class RecordSorter {
   };
 
   void sort();
-  /// What is held must be sorted.
+  /// Emits the held records up to this time. They must have been sorted.
   void release(Timestamp until);
 
   std::function<void(native::Record&)> emit_;

@@ -9,13 +9,14 @@
 namespace stackwire::perf {
 namespace {
 
-/// Takes a whole record off `bytes`, if one is there.
+/// Removes a complete record from the front of `bytes`, if there is one.
 std::optional<std::string_view> take_record(std::string_view& bytes) {
   const auto header = native::load<native::PerfHeader>(bytes, 0);
   if (!header || header->size < sizeof *header || header->size > bytes.size()) return std::nullopt;
   const std::string_view record = bytes.substr(0, header->size);
   bytes.remove_prefix(record.size());
-  // Samples are of one size as a rule, and each is on pages of its own.
+  // Samples usually have the same size and each spans its own pages, so later headers can be
+  // prefetched.
   constexpr std::size_t kRecordsAhead = 3;
   if (const std::size_t ahead = kRecordsAhead * record.size(); ahead + 64 < bytes.size()) {
     __builtin_prefetch(&bytes[ahead]);
@@ -45,7 +46,7 @@ std::optional<RecordStream::Entry> RecordStream::next() {
       packed_ = type == ToolRecord::compressed ? body.rest() : body.bytes(body.u64());
       has_more_ = true;
     } else if (type == ToolRecord::tracing_data || type == ToolRecord::aux_trace) {
-      // Their data follows them, outside the size in their header.
+      // The payload of these records follows them, and is not included in the header's size.
       const std::uint64_t size = type == ToolRecord::tracing_data ? body.u32() : body.u64();
       damaged_ = size > rest_.size();
       if (!damaged_) rest_.remove_prefix(size);

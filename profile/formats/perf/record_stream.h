@@ -22,21 +22,21 @@ enum class ToolRecord : std::uint32_t {  // NOLINT(performance-enum-size): any t
   compressed_aligned = 83,
 };
 
-/// Splits the data of a perf.data into records, and unpacks those that `perf record -z` packed.
+/// Splits the data of a perf.data into records, and decompresses those of `perf record -z`.
 class RecordStream {
  public:
   struct Entry {
     std::string_view bytes;
-    /// Keeps the bytes of a record that was unpacked.
+    /// Owns the bytes of a record that was decompressed.
     std::shared_ptr<const std::string> owner;
   };
 
   explicit RecordStream(std::string_view data);
 
-  /// Nothing at the end, or where no whole record follows.
+  /// Returns `nullopt` at the end, or where no complete record follows.
   std::optional<Entry> next();
 
-  /// What has not been read. If `next` has given nothing and this is not empty, it is damaged.
+  /// The unread data. If it is not empty after `next` has returned `nullopt`, it is damaged.
   [[nodiscard]] std::string_view rest() const { return rest_; }
   [[nodiscard]] bool ended_cleanly() const {
     return rest_.empty() && unpacked_.empty() && !damaged_;

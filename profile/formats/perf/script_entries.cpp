@@ -5,7 +5,8 @@
 namespace stackwire::perf {
 namespace {
 
-/// Empty lines, comments, and what has no thread, such as the rounds of `--show-round-events`.
+/// Matches empty lines, comments, and records without a thread, such as those of
+/// `--show-round-events`.
 bool is_between_entries(std::string_view line) {
   return without_blanks(line).empty() || line == "#" || line.starts_with("# ") ||
          line.starts_with("PERF_RECORD_");
@@ -13,7 +14,8 @@ bool is_between_entries(std::string_view line) {
 
 bool is_indented(std::string_view line) { return line.starts_with('\t') || line.starts_with(' '); }
 
-/// Whether a line has more of a frame than its first word, which could be any number.
+/// Whether a line is certainly a frame. An address alone is not enough, since it could be any
+/// number.
 bool is_surely_frame(std::string_view line) {
   const std::optional<ScriptFrame> frame = parse_script_frame(line);
   return frame && (line.starts_with('\t') || !frame->file.empty());
@@ -36,10 +38,10 @@ ScriptEntries::ScriptEntries(std::string_view text) : rest_(text) {
 }
 
 ScriptEntries::Layout ScriptEntries::layout_of(std::string_view text) {
-  // A user who saves standard error too gets perf's complaints before the first sample.
-  constexpr int kMostComplaints = 20;
+  // If standard error was saved too, perf's warnings come before the first sample.
+  constexpr int kMaxWarningLines = 20;
   std::string_view later = text;
-  for (int i = 0; i <= kMostComplaints; ++i) {
+  for (int i = 0; i <= kMaxWarningLines; ++i) {
     const std::optional<ScriptHeader> header = parse_timed_header(take_line(later));
     if (header && (i == 0 || (header->tid && header->period && !header->event.empty())))
       return Layout::timed;
@@ -81,8 +83,8 @@ std::optional<ScriptEntry> ScriptEntries::next() {
     const std::string_view line = take_line(rest_);
     if (is_between_entries(line)) continue;
     header = header_of(line);
-    if (!header && !is_indented(line) && !rest_.empty() && foreign_lines_++ == 0)
-      first_foreign_line_ = line.data();
+    if (!header && !is_indented(line) && !rest_.empty() && unrecognised_lines_++ == 0)
+      first_unrecognised_line_ = line.data();
   }
   const std::string_view start = rest_;
   for (std::string_view after = rest_; !after.empty() && continues_entry(take_line(after));)

@@ -12,7 +12,7 @@ struct ScriptEntry {
   ScriptHeader header;
   /// The lines that follow the header: its call chain, and perhaps source lines or registers.
   std::string_view body;
-  /// Whether the text ends in it, with no empty line after it.
+  /// Whether the text ends inside this entry, with no empty line after it.
   bool is_open = false;
 
   [[nodiscard]] bool is_sample() const {
@@ -27,7 +27,7 @@ class ScriptEntries {
  public:
   explicit ScriptEntries(std::string_view text);
 
-  /// Whether the text starts as one of `perf script` does.
+  /// Whether the text starts like the output of `perf script`.
   [[nodiscard]] bool is_recognised() const { return layout_ != Layout::unknown; }
   /// The comments before the first entry, in which `--header` describes the recording.
   [[nodiscard]] std::string_view preamble() const { return preamble_; }
@@ -35,9 +35,9 @@ class ScriptEntries {
   std::optional<ScriptEntry> next();
   [[nodiscard]] const char* position() const { return rest_.data(); }
 
-  /// The lines so far that perf script cannot have printed, and where the first of them starts.
-  [[nodiscard]] std::size_t foreign_lines() const { return foreign_lines_; }
-  [[nodiscard]] const char* first_foreign_line() const { return first_foreign_line_; }
+  /// The number of unrecognised lines so far, and where the first of them starts.
+  [[nodiscard]] std::size_t unrecognised_lines() const { return unrecognised_lines_; }
+  [[nodiscard]] const char* first_unrecognised_line() const { return first_unrecognised_line_; }
 
  private:
   enum class Layout : std::uint8_t { unknown, timed, untimed_chains, untimed_lines };
@@ -49,8 +49,8 @@ class ScriptEntries {
   std::string_view rest_;
   std::string_view preamble_;
   Layout layout_ = Layout::unknown;
-  std::size_t foreign_lines_ = 0;
-  const char* first_foreign_line_ = nullptr;
+  std::size_t unrecognised_lines_ = 0;
+  const char* first_unrecognised_line_ = nullptr;
 };
 
 }  // namespace stackwire::perf

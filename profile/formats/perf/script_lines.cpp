@@ -22,7 +22,8 @@ void drop_last_word(std::string_view& text) {
   text = without_blanks(text.substr(0, text.size() - last_word(text).size()));
 }
 
-/// Takes "SECONDS.FRACTION:", in microseconds or nanoseconds. No thread's name is that exact.
+/// Parses "SECONDS.FRACTION:" with 6 or 9 decimals, which is too precise to be part of a thread's
+/// name.
 std::optional<Timestamp> time_at_start(std::string_view text) {
   const std::string_view word = first_word(text);
   const std::size_t dot = word.find('.');
@@ -30,8 +31,8 @@ std::optional<Timestamp> time_at_start(std::string_view text) {
   const std::string_view digits = word.substr(dot + 1, word.size() - dot - 2);
   const auto seconds = parse_number<std::uint32_t>(word.substr(0, dot));
   const auto fraction = parse_number<std::uint32_t>(digits);
-  // Old versions of simpleperf's report_sample.py leave out the zeros that the microseconds start
-  // with. They are told by the tabs that they put next.
+  // Old versions of simpleperf's report_sample.py leave out the leading zeros of the microseconds.
+  // The tab after the time identifies them.
   const bool is_unpadded = digits.size() < 6 && text.substr(word.size()).starts_with('\t');
   if (!seconds || !fraction || (digits.size() != 6 && digits.size() != 9 && !is_unpadded))
     return std::nullopt;
@@ -79,7 +80,7 @@ void parse_thread(std::string_view text, ScriptHeader& header) {
   const std::size_t slash = ids.find('/');
   const auto pid =
       slash == kNowhere ? std::nullopt : parse_number<std::int32_t>(ids.substr(0, slash));
-  // A name such as "ksoftirqd/1" is no pair of ids.
+  // A name such as "ksoftirqd/1" is not a pid/tid pair.
   if (slash == kNowhere || pid) header.tid = parse_number<std::int32_t>(ids.substr(slash + 1));
   if (header.tid) {
     header.pid = pid;
@@ -120,7 +121,7 @@ void parse_event(std::string_view text, ScriptHeader& header) {
   header.rest = after;
 }
 
-/// Removes " (FILE)" and what follows it, and gives the file.
+/// Removes " (FILE)" and what follows it, and returns the file.
 std::string_view take_file(std::string_view& text) {
   // A path or a name in brackets starts unlike a parameter list, and may itself hold parentheses.
   std::size_t open = std::min(text.find(" (/"), text.rfind(" (["));
@@ -128,7 +129,7 @@ std::string_view take_file(std::string_view& text) {
   const std::size_t close = text.rfind(')');
   if (open == kNowhere || close == kNowhere || close < open) return {};
   const std::string_view file = text.substr(open + 2, close - open - 2);
-  // Those of a C++ name, such as "f(void (*)(int))", do not close in the right order.
+  // The parentheses of a C++ name, such as "f(void (*)(int))", would close before they open.
   if (file.find(')') < file.find('(')) return {};
   text = text.substr(0, open);
   return file;
@@ -171,7 +172,7 @@ ScriptHeader parse_untimed_header(std::string_view line) {
     }
     previous = word;
   }
-  // A period is told from a thread's id by having one before it, or by its ten columns.
+  // A number is a period, and not a thread id, if an id precedes it or it is padded to ten columns.
   constexpr std::size_t kPeriodColumns = 10;
   std::string_view before = text;
   drop_last_word(before);

@@ -19,17 +19,18 @@ struct ScriptHeader {
   std::optional<Timestamp> time;
   std::optional<std::uint64_t> period;
   std::string_view event;
-  /// The frame of a sample with no call chain, or "PERF_RECORD_..." for what is no sample.
+  /// The frame of a sample with no call chain, or "PERF_RECORD_..." for a record that is not a
+  /// sample.
   std::string_view rest;
 };
 
-/// Nothing unless the line has a time.
+/// Returns `nullopt` unless the line has a time.
 std::optional<ScriptHeader> parse_timed_header(std::string_view line);
 
 /// Any line can be the header of a call chain, since a thread's name is all that it needs.
 ScriptHeader parse_untimed_header(std::string_view line);
 
-/// Nothing unless the line ends in a frame, as that of a sample with no call chain does.
+/// Returns `nullopt` unless the line ends in a frame, as a sample with no call chain does.
 std::optional<ScriptHeader> parse_untimed_sample(std::string_view line);
 
 /// "ADDRESS SYMBOL+0xOFFSET (FILE)", where all but the address may be left out.

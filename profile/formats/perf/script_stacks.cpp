@@ -17,7 +17,7 @@ void ScriptStacks::append_frames(std::string_view lines) {
     if (const std::optional<ScriptFrame> frame = parse_script_frame(line)) {
       chain_.push_back(*frame);
     } else if (!chain_.empty() && line.find("(inlined)") != std::string_view::npos) {
-      chain_.back().inlined = true;  // With source lines, the word moves to theirs.
+      chain_.back().inlined = true;  // With -F +srcline, "(inlined)" is on the source line.
     }
   }
 }

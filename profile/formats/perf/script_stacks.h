@@ -15,12 +15,12 @@ class ScriptStacks {
   ScriptStacks(ProfileBuilder& builder, bool with_inlines)
       : builder_(builder), with_inlines_(with_inlines) {}
 
-  /// A chain of just this many frames was cut by the kernel.
+  /// A chain of exactly this many frames was truncated by the kernel.
   void set_max_chain_length(std::size_t frames) { max_chain_length_ = frames; }
-  /// Keeps the lines of the user frames that `--no-merge-callchains` printed apart.
+  /// Keeps the lines of the user frames that `--no-merge-callchains` printed separately.
   void add_deferred(std::uint64_t cookie, std::string_view lines) { deferred_[cookie] = lines; }
 
-  /// With `is_cut`, the stack hangs under `(truncated)`.
+  /// With `is_cut`, the stack is put under `(truncated)`.
   StackId stack_of(const ScriptEntry& sample, bool is_cut);
   /// Whether the last frame of `sample` is the outermost one of a stack that was made before.
   bool ends_in_known_root(const ScriptEntry& sample);

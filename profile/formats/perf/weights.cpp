@@ -12,23 +12,24 @@ namespace {
 
 constexpr DiagnosticKind kPeriodsEstimated{
     "periods_estimated",
-    "The samples have no periods, so each counts as their usual spacing, {:.3g} ms. perf script -F "
-    "+period gives their true weights."};
-constexpr DiagnosticKind kPeriodsUnknown{"periods_unknown",
-                                         "The CPU time cannot be known without periods: each "
-                                         "sample is shown as 1 ms, so only the shares are real."};
+    "The samples have no periods, so each is counted as {:.3g} ms, the usual time between them. "
+    "Run perf script with -F +period to get their exact weights."};
+constexpr DiagnosticKind kPeriodsUnknown{
+    "periods_unknown",
+    "The samples have no periods, so each is shown as 1 ms and only the shares are reliable. Run "
+    "perf script with -F +period to get real times."};
 constexpr DiagnosticKind kEventUnknown{
     "event_unknown",
-    "The input does not name its event, so it is taken for CPU time, and only the shares are sure. "
-    "perf script -F +event names it."};
+    "The input does not name its event. It is shown as CPU time, but only the shares are reliable. "
+    "Run perf script with -F +event to include the name."};
 constexpr DiagnosticKind kClockRateUnknown{
     "clock_rate_unknown",
-    "The CPU time cannot be known, as the input does not show the clock rate: cycles are shown at "
-    "3 GHz, so only the shares are real."};
+    "The CPU's clock rate cannot be measured from these samples. Cycles are converted to time at 3 "
+    "GHz, so only the shares are reliable."};
 constexpr DiagnosticKind kClockRateLow{
     "clock_rate_low",
-    "Cycles are shown at {:.0f} MHz, the rate between samples. If the CPU is faster, the threads "
-    "slept in between, and only the shares are real."};
+    "Cycles are converted to time at {:.0f} MHz, the rate measured between samples. If the CPU is "
+    "faster than that, the threads slept between samples, and only the shares are reliable."};
 
 }  // namespace
 
@@ -40,7 +41,7 @@ std::vector<RateMeter::Pair> RateMeter::pairs() {
   // perf starts with a period of 1, and until it has found a better one its interrupts come back to
   // back. Their spacing is that of the interrupt handler.
   constexpr Duration kShortestSpacing = std::chrono::microseconds(20);
-  // A file has each CPU's samples in turns, so those of a thread that moves are out of order.
+  // perf writes each CPU's samples in turn, so those of a thread that migrates are out of order.
   std::ranges::sort(ticks_, {}, [](const Tick& tick) { return std::pair(tick.tid, tick.time); });
   std::vector<Pair> pairs;
   for (std::size_t i = 1; i < ticks_.size(); ++i) {
@@ -85,7 +86,7 @@ PeriodScale::PeriodScale(std::string_view event, bool has_periods) {
 }
 
 void PeriodScale::set_rate(std::optional<double> rate, ProfileBuilder& builder) {
-  // In cycles a nanosecond, which is GHz.
+  // The clock rates are in cycles per nanosecond, which is GHz.
   constexpr double kUsualClock = 3;
   constexpr double kSlowClock = 0.4;
   constexpr double kSlowestClock = 0.05;
@@ -106,14 +107,14 @@ void PeriodScale::set_rate(std::optional<double> rate, ProfileBuilder& builder) 
   }
 }
 
-std::uint64_t PeriodScale::worth(std::uint64_t period) const {
+std::uint64_t PeriodScale::weight(std::uint64_t period) const {
   constexpr auto kMost = static_cast<std::uint64_t>(kMaxTotal);
   if (!needs_rate()) return std::min(period, kMost);
   return std::llround(std::min(static_cast<double>(period) / rate_, static_cast<double>(kMost)));
 }
 
-Timestamp MadeUpTimes::next(const PeriodScale& scale, std::uint64_t worth) {
-  const Duration length = scale.is_time() ? Duration(worth) : std::chrono::milliseconds(1);
+Timestamp SyntheticTimes::next(const PeriodScale& scale, std::uint64_t weight) {
+  const Duration length = scale.is_time() ? Duration(weight) : std::chrono::milliseconds(1);
   return std::exchange(end_, std::min(end_ + length, Timestamp(kMaxTime)));
 }
 

@@ -6,9 +6,9 @@
 
 #include "profile/model/builder.h"
 
-/// What a sample of perf's is worth. Its period says how many events it stands for, so every share
-/// is that of `perf report`. For cycles, one factor for the whole recording turns periods into
-/// time.
+/// The weights of perf's samples. A sample's period is the number of events that it stands for, so
+/// every share matches `perf report`. For cycles, one factor for the whole recording converts
+/// periods to time.
 namespace stackwire::perf {
 
 /// Finds how fast an event counts while a thread runs. Between two samples of a thread that ran all
@@ -17,7 +17,7 @@ namespace stackwire::perf {
 class RateMeter {
  public:
   void add(std::int32_t tid, Timestamp time, std::uint64_t period);
-  /// Events in a nanosecond. Nothing if no thread has two samples.
+  /// Returns events per nanosecond, or `nullopt` if no thread has two samples.
   std::optional<double> rate();
 
  private:
@@ -42,14 +42,14 @@ class PeriodScale {
   /// `event` is empty if the input does not name it. Without periods, each sample has the period 1.
   PeriodScale(std::string_view event, bool has_periods);
 
-  /// Whether the metric is CPU time, and no count.
+  /// Whether the metric is CPU time rather than a count.
   [[nodiscard]] bool is_time() const { return kind_ != Kind::count; }
-  /// Whether `set_rate` must be called before `worth`.
+  /// Whether `set_rate` must be called before `weight`.
   [[nodiscard]] bool needs_rate() const { return is_time() && kind_ != Kind::clock; }
-  /// Takes what a `RateMeter` found, and warns if the times are guessed.
+  /// Sets the rate that a `RateMeter` found, and warns if the times are estimates.
   void set_rate(std::optional<double> rate, ProfileBuilder& builder);
 
-  [[nodiscard]] std::uint64_t worth(std::uint64_t period) const;
+  [[nodiscard]] std::uint64_t weight(std::uint64_t period) const;
 
  private:
   enum class Kind : std::uint8_t { count, clock, cycles, unnamed, without_periods };
@@ -58,11 +58,11 @@ class PeriodScale {
   double rate_ = 1;
 };
 
-/// Lays samples that have no times end to end.
-class MadeUpTimes {
+/// Places samples that have no timestamps one after another.
+class SyntheticTimes {
  public:
-  /// The time of a sample of this worth.
-  Timestamp next(const PeriodScale& scale, std::uint64_t worth);
+  /// Returns the time of the next sample, which has this weight.
+  Timestamp next(const PeriodScale& scale, std::uint64_t weight);
 
  private:
   Timestamp end_;

@@ -42,8 +42,8 @@ std::uint64_t InternedStacks::frame_of(FunctionId id) {
     frame.add_uint64(field::kInternedId, frame_id);
     frame.add_uint64(field::frame::kName, name);
     frame.add_uint64(field::frame::kMapping, mapping);
-    // Perfetto takes frames with one name and address for one, so namesakes get different
-    // addresses.
+    // Perfetto merges frames with the same name and address, so each function gets a different
+    // address.
     frame.add_uint64(field::frame::kRelativeAddress, frame_id);
     if (source != 0) frame.add_uint64(field::frame::kSourcePath, source);
     if (source != 0 && function.line >= 0)

@@ -63,7 +63,7 @@ class Packets {
   /// `is_monotonic` says whether the times are those of `CLOCK_MONOTONIC`.
   Packets(bool is_monotonic, std::string_view metric_name);
 
-  /// `fill` writes the message that the packet has in `kind`.
+  /// Adds a packet. `fill` writes the message in its field `kind`.
   void add(std::optional<std::int64_t> time_us, std::uint32_t kind, const auto& fill) {
     protozero::pbf_writer trace(plain_);
     protozero::pbf_writer packet(trace, field::kTracePacket);
@@ -79,7 +79,7 @@ class Packets {
   std::string take();
 
  private:
-  /// Far from the small ids of a system trace that this one may be appended to.
+  /// This id is far from the small ids of a system trace that this trace may be appended to.
   static constexpr std::uint32_t kSequence = 0x5357'0001;
   static constexpr std::uint32_t kClearsState = 1;
 

@@ -48,7 +48,8 @@ class EventText {
     add_span(track, slice.start, slice.end, fields);
   }
 
-  /// Perfetto's JSON has no tracks but threads, so each side track is one that no process has.
+  /// The only tracks in Perfetto's JSON format are threads, so each side track becomes a synthetic
+  /// thread.
   TraceLayout::Track add_track(const SideTrack& side) {
     if (!side.thread && own_pid_ == 0) {
       own_pid_ = unused_id();
@@ -122,7 +123,7 @@ class EventText {
   const TraceLayout& layout_;
   std::vector<std::string> frames_;
   std::set<std::int32_t> taken_ids_;
-  /// Above the ids of Linux, so that side tracks sort after the threads.
+  /// Synthetic ids start above Linux's thread ids, so that side tracks sort after the threads.
   std::int32_t last_id_ = 10'000'000;
   std::int32_t own_pid_ = 0;
   std::uint64_t last_arrow_ = 0;

@@ -5,10 +5,12 @@
 
 namespace stackwire {
 
-/// A JSON trace in which Perfetto shows time, where it would only count a DevTools trace's samples:
-/// a flame chart of slices for each thread, and further tracks for tags, waits and markers.
+/// Writes a JSON trace for Perfetto, with a flame chart of slices for each thread, and further
+/// tracks for tags, waits and markers. Perfetto shows durations for slices, but only counts the
+/// samples of a DevTools trace.
 OutputGenerator write_perfetto(Selection selection);
-/// Perfetto's protobuf, with the same slices and tracks, and samples for its flame graph.
+/// Writes Perfetto's protobuf format, with the slices and tracks of `write_perfetto`, and samples
+/// for Perfetto's flame graph.
 OutputGenerator write_pftrace(Selection selection);
 
 }  // namespace stackwire

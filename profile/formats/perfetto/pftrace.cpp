@@ -22,14 +22,14 @@ namespace {
 
 using protozero::pbf_writer;
 
-/// Perfetto drops the beginning of a slice below 255 or 512 others, by its version, and the end of
-/// that slice would then close one of its callers.
+/// Perfetto drops the begin event of a slice deeper than 255 or 512, depending on its version. The
+/// slice's end event would then close one of its callers.
 constexpr std::size_t kMaxSliceDepth = 250;
 
-/// Perfetto's flame graph counts samples, and takes no weight. So each that is written stands for
-/// one amount, and a sample that is worth more or less is written more or less often.
-double worth_of_one_sample(TimeChart& chart) {
-  // Samples of time differ only by jitter as a rule, and sizes by orders of magnitude.
+/// Perfetto's flame graph counts samples, and ignores weights. So every written sample stands for
+/// the amount that this returns, and a sample is repeated or skipped in proportion to its weight.
+double weight_of_one_sample(TimeChart& chart) {
+  // Time samples usually differ only by jitter, but sizes differ by orders of magnitude.
   const double fewest_if_uneven = chart.selection().metric().is_time() ? 1000 : 100'000;
   double total = 0;
   double rows = 0;
@@ -54,7 +54,7 @@ double worth_of_one_sample(TimeChart& chart) {
                    total / std::max(rows, std::min(100 * rows, fewest_if_uneven)), 1.0});
 }
 
-/// All but the samples: the flame chart of each thread, and the tracks beside it.
+/// Writes everything except the samples: each thread's flame chart, and the side tracks.
 class Tracks {
  public:
   Tracks(TimeChart& chart, const TraceLayout& layout, Packets& packets, InternedStacks& interned)
@@ -109,7 +109,7 @@ class Tracks {
   OutputGenerator add(std::vector<SideTrack> tracks) {
     for (const SideTrack& side : tracks) {
       const std::uint64_t uuid = add_child_track(
-          side.thread ? uuid_of(profile_[*side.thread].process) : home_of_profile_tracks(),
+          side.thread ? uuid_of(profile_[*side.thread].process) : parent_of_profile_tracks(),
           side.thread ? title_of(*side.thread) + ": " + side.name : side.name);
       std::vector<std::int64_t> open_until;
       for (const SideTrack::Bar& bar : side.bars) {
@@ -141,7 +141,7 @@ class Tracks {
   }
 
  private:
-  /// These lie far from the ids that a system trace has.
+  /// The track ids start far from those of a system trace.
   static constexpr std::uint64_t kFirstUuid = std::uint64_t{0x5357} << 48;
   static std::uint64_t uuid_of(ProcessIndex process) { return kFirstUuid + 3 * index_of(process); }
   static std::uint64_t uuid_of(ThreadIndex thread) { return kFirstUuid + 3 * index_of(thread) + 1; }
@@ -149,7 +149,7 @@ class Tracks {
 
   /// Perfetto opens with its groups collapsed unless there is only one, and tracks with no parent
   /// would make a second.
-  [[nodiscard]] std::uint64_t home_of_profile_tracks() const {
+  [[nodiscard]] std::uint64_t parent_of_profile_tracks() const {
     return layout_.processes().size() == 1 ? uuid_of(layout_.processes().front()) : 0;
   }
 
@@ -166,7 +166,7 @@ class Tracks {
     });
   }
 
-  /// With a unit, it is a counter's.
+  /// Adds a track, which is a counter track if `unit` is given.
   std::uint64_t add_child_track(std::uint64_t parent, const std::string& name,
                                 std::optional<Unit> unit = {}) {
     const std::uint64_t uuid = new_uuid();
@@ -201,7 +201,7 @@ class Tracks {
     const std::uint64_t flow = new_uuid();
     for (const bool starts : {true, false}) {
       add_event(starts ? from : to, time, field::event::kInstant, [&](pbf_writer& event) {
-        event.add_string(field::event::kName, starts ? "ends a wait" : "goes on");
+        event.add_string(field::event::kName, starts ? "ends a wait" : "resumes");
         event.add_fixed64(starts ? field::event::kFlows : field::event::kEndingFlows, flow);
       });
     }
@@ -218,12 +218,13 @@ class Tracks {
 };
 
 OutputGenerator sample_pieces(TimeChart& chart, const TraceLayout& layout, Packets& packets,
-                              InternedStacks& stacks, double worth_of_one) {
+                              InternedStacks& stacks, double weight_of_one) {
   constexpr int kUserMode = 2;
   for (const ThreadIndex thread : chart.selection().threads()) {
     double owed = 0;
     for (const Sample sample : chart.samples(thread)) {
-      owed += static_cast<double>(std::max<std::int64_t>(cost_of(sample).amount, 0)) / worth_of_one;
+      owed +=
+          static_cast<double>(std::max<std::int64_t>(cost_of(sample).amount, 0)) / weight_of_one;
       const std::int64_t count = cost_of(sample).amount > 0 ? std::llround(owed) : 0;
       if (count <= 0) continue;
       owed -= static_cast<double>(count);
@@ -264,16 +265,16 @@ OutputGenerator write_pftrace(Selection selection) {
     if (packets.full()) co_yield packets.take();
   }
 
-  const double worth_of_one = worth_of_one_sample(chart);
+  const double weight_of_one = weight_of_one_sample(chart);
   const double per_unit = selection.metric().is_time() ? 1000 : 1;
   const char* unit = selection.metric().is_time()             ? "microseconds of "
                      : selection.metric().unit == Unit::bytes ? "bytes of "
                                                               : "";
-  std::vector<std::string> notices = {fmt::format("1 sample = {:.6g} {}{}", worth_of_one / per_unit,
-                                                  unit, selection.metric().name)};
+  std::vector<std::string> notices = {fmt::format(
+      "1 sample = {:.6g} {}{}", weight_of_one / per_unit, unit, selection.metric().name)};
   for (const Diagnostic& notice : chart.notices()) notices.push_back(notice.text);
 
-  for (OutputGenerator pieces = sample_pieces(chart, layout, packets, interned, worth_of_one);
+  for (OutputGenerator pieces = sample_pieces(chart, layout, packets, interned, weight_of_one);
        auto piece = pieces.next();)
     co_yield std::move(*piece);
   for (const ThreadIndex thread : selection.threads()) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "profile/formats/trace/nested_rows.h"
 #include "profile/query/function_names.h"
 #include "profile/query/task_tracks.h"
 #include "profile/query/wait_places.h"
@@ -16,30 +17,19 @@ SideTrack::Bar bar_of(const TraceLayout& layout, std::string_view name, TimeRang
   return {std::string(name), layout.time(time.start), layout.time(time.end)};
 }
 
-/// The first row takes all that nest. Each of the others takes a bar once it is free.
+/// Adds `track` to `rows`. A bar that partly overlaps another goes to a further row.
 void add_rows(std::vector<SideTrack>& rows, SideTrack track) {
   std::vector<SideTrack::Bar> bars = std::exchange(track.bars, {});
   if (bars.empty()) return;
   std::ranges::stable_sort(bars, {}, [](const auto& l) { return std::pair(l.start, -l.end); });
   const std::size_t first = rows.size();
   rows.push_back(track);
-  std::vector<std::int64_t> open_ends;
-  std::multimap<std::int64_t, std::size_t> free_from;
+  NestedRows<std::int64_t> nesting;
   for (const SideTrack::Bar& bar : bars) {
-    while (!open_ends.empty() && open_ends.back() <= bar.start) open_ends.pop_back();
-    if (open_ends.empty() || bar.end <= open_ends.back()) {
-      open_ends.push_back(bar.end);
-      rows[first].bars.push_back(bar);
-      continue;
-    }
-    std::size_t row = rows.size();
-    if (!free_from.empty() && free_from.begin()->first <= bar.start) {
-      row = free_from.extract(free_from.begin()).mapped();
-    } else {
-      rows.push_back({track.thread, track.name + ' ' + std::to_string(row - first + 1)});
-    }
-    rows[row].bars.push_back(bar);
-    free_from.emplace(bar.end, row);
+    const std::size_t row = nesting.place(bar.start, bar.end);
+    if (first + row == rows.size())
+      rows.push_back({track.thread, track.name + ' ' + std::to_string(row + 1)});
+    rows[first + row].bars.push_back(bar);
   }
 }
 

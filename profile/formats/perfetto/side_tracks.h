@@ -14,7 +14,7 @@ struct SideTrack {
     std::optional<ThreadIndex> ended_by;
   };
 
-  /// The thread that it is about, or none for the whole profile.
+  /// The thread that the track belongs to, or `nullopt` for the whole profile.
   std::optional<ThreadIndex> thread;
   std::string name;
   std::vector<Bar> bars;

@@ -6,15 +6,15 @@
 namespace stackwire::perfetto {
 namespace {
 
-/// A sample of CPU time is drawn up to the next one, which is a little more or less than it is
-/// worth. Perfetto adds up the lengths of slices, so here each sample lasts exactly what it is
-/// worth, and its start gives way instead.
+/// A CPU sample is drawn up to the next one, which is slightly more or less than its weight.
+/// Perfetto adds up the lengths of slices, so here each sample lasts exactly its weight, and its
+/// start is moved instead.
 class ExactLengths {
  public:
   TimeRange place(const Sample& sample) {
     const Duration worth(std::max<std::int64_t>(sample.worth(), 0));
     const bool touches = std::exchange(drawn_until_, sample.end()) == sample.time;
-    // Samples that touched still do, unless this one would then come early by more than twice its
+    // Adjacent samples stay adjacent, unless this one would then start early by more than twice its
     // length.
     const Timestamp start =
         touches && (sample.time - end_) / 2 <= worth ? end_ : std::max(sample.time, end_);

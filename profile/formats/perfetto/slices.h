@@ -28,11 +28,11 @@ class FlameChart {
   /// Samples of one stack with no gap between them.
   struct Run {
     StackId stack = StackId::idle;
-    /// How many outer frames go on from the run before.
+    /// The number of outer frames that this run shares with the previous one.
     std::uint32_t continued = 0;
     std::int64_t start = 0;
     std::int64_t end = 0;
-    /// The next run in which fewer frames go on.
+    /// The next run that shares fewer frames with its predecessor.
     std::size_t next_shallower = 0;
   };
 
@@ -42,7 +42,7 @@ class FlameChart {
   const Profile& profile_;
   const FunctionStacks& stacks_;
   std::span<const std::uint32_t> depths_;
-  /// The last one is empty, and ends all slices.
+  /// The last run is empty, and ends all slices.
   std::vector<Run> runs_;
   std::size_t next_run_ = 0;
   /// Innermost first.

@@ -11,7 +11,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-/// A message whose fields are all numbers. Protobuf leaves out those that are 0.
+/// Encodes a message whose fields are all numbers. Protobuf leaves out those that are 0.
 std::string message_of(std::initializer_list<std::pair<Field, std::uint64_t>> fields) {
   std::string bytes;
   pbf_writer message(bytes);
@@ -26,7 +26,7 @@ std::string message_of(std::initializer_list<std::pair<Field, std::uint64_t>> fi
 Encoder::Encoder(const Profile& profile)
     : profile_(profile), function_ids_(profile.functions.size()), steps_(profile.stacks.size()) {
   string("");
-  // All of them and in their order, because pprof takes the first for the program itself.
+  // All mappings are written in their order, because pprof takes the first for the main binary.
   for (std::size_t i = 1; i < profile.mappings.size(); ++i) add_mapping(profile.mappings[i]);
 }
 
@@ -82,8 +82,8 @@ std::uint64_t Encoder::add_mapping(const CodeMapping& binary) {
   return mappings_written_;
 }
 
-/// Machine code of which only the library is known gets a mapping with just that name. A script
-/// gets none, which is how the reader tells the two apart.
+/// Native code with only a library name gets a mapping with just that name. Script code gets no
+/// mapping, which is how the reader tells the two apart.
 std::uint64_t Encoder::mapping_id(const Location& place) {
   if (place.mapping != MappingId::none) return index_of(place.mapping);
   const Function& owner = profile_[place.function];
@@ -109,7 +109,8 @@ std::uint64_t Encoder::function_id(FunctionId id) {
   return written;
 }
 
-/// A function that the reader only named after its address goes back as the bare address.
+/// Whether the reader named this function after its address. If so, it is written back
+/// unsymbolized.
 bool Encoder::is_unnamed(const Location& place) const {
   const CodeMapping& binary = profile_[place.mapping];
   return profile_.pprof &&

@@ -23,7 +23,7 @@ class Encoder {
   void add_number(Field field, std::int64_t number);
   void add_string(Field field, std::string_view text);
   void add_value_type(Field field, std::string_view type, std::string_view unit);
-  /// A `Label` field of a `Sample`, for `add_sample`.
+  /// Encodes a `Label` field of a `Sample`, to be passed to `add_sample`.
   std::string label_field(const Label& label);
   void add_sample(StackId stack, std::span<const std::int64_t> values,
                   std::string_view label_fields);
@@ -32,7 +32,7 @@ class Encoder {
   /// pprof has one location for all the calls that were inlined at an address.
   struct Step {
     std::uint32_t location_id = 0;
-    /// The stack above the function that really holds the code.
+    /// The stack of the caller of the function that the calls were inlined into.
     StackId rest = StackId::idle;
   };
 
@@ -50,7 +50,7 @@ class Encoder {
   std::uint64_t mappings_written_ = 0, functions_written_ = 0;
   boost::unordered_flat_map<std::string, std::uint64_t> strings_, library_mappings_;
   boost::unordered_flat_map<std::vector<LocationId>, std::uint32_t> location_ids_;
-  /// By the model's ids. They hold 0 until they are needed.
+  /// These are indexed by the model's ids. An entry is 0 until it has been written.
   std::vector<std::uint64_t> function_ids_;
   std::vector<Step> steps_;
 };

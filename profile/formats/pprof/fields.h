@@ -40,9 +40,10 @@ namespace function {
 inline constexpr Field kId = 1, kName = 2, kSystemName = 3, kFile = 4, kStartLine = 5;
 }
 
-/// pprof has no threads, so stackwire says whose a sample is with these labels.
+/// pprof has no threads, so stackwire records a sample's process and thread in these labels.
 inline constexpr std::string_view kPidLabel = "pid", kTidLabel = "tid", kProcessLabel = "process",
-                                  kThreadLabel = "thread";
+                                  kThreadLabel = "thread", kCgroupLabel = "cgroup",
+                                  kContainerLabel = "container";
 
 /// The sample type that counts samples, by the convention of Go's CPU profiles.
 inline constexpr std::string_view kSamplesType = "samples";

@@ -8,8 +8,9 @@
 namespace stackwire::pprof {
 namespace {
 
-/// Adds up a recording's bytes by metric, process name, stack and labels. There is no label for a
-/// pid or a thread: a store subtracts one scrape from the next, and needs their rows to match.
+/// Adds up a recording's bytes by metric, process name, cgroup, stack and labels. There is no label
+/// for a pid or a thread: a store subtracts one scrape from the next, and needs their rows to
+/// match.
 class HeapSums {
  public:
   explicit HeapSums(const Profile& recorded) : recorded_(recorded), copier_(builder_, recorded) {
@@ -26,8 +27,13 @@ class HeapSums {
     const std::optional<MetricId> metric = draft().find_metric(name);
     if (!metric || bytes == 0) return;
     labels = copier_.copy_labels(labels);
-    if (draft().label_value(labels, kProcessLabel).empty())
-      labels = builder_.with_label(labels, kProcessLabel, recorded_[thread.process].name);
+    const Process& process = recorded_[thread.process];
+    for (const auto& [key, value] : {std::pair(kProcessLabel, process.name),
+                                     {kCgroupLabel, process.cgroup},
+                                     {kContainerLabel, process.container()}}) {
+      if (draft().label_value(labels, key).empty())
+        labels = builder_.with_label(labels, key, value);
+    }
     std::int64_t& sum = sums_[{*metric, copier_.copy_stack(stack), labels}];
     sum = std::clamp(sum + bytes, -kMaxTotal, kMaxTotal);
   }

@@ -11,7 +11,8 @@ namespace stackwire {
 bool is_pprof(Input& input);
 void read_pprof(Input& input, ProfileBuilder& builder);
 
-/// pprof's `profile.proto`, gzipped: every metric, with labels for the process and the thread.
+/// Writes pprof's `profile.proto`, gzipped. It has every metric, with labels for the process and
+/// the thread.
 OutputGenerator write_pprof(Selection selection);
 
 }  // namespace stackwire

@@ -17,9 +17,9 @@ namespace stackwire {
 namespace pprof {
 namespace {
 
-constexpr DiagnosticKind kDanglingReferences{
-    "dangling_references",
-    "Samples refer to what the file does not have, so it may have been cut short."};
+constexpr DiagnosticKind kDanglingReferences{"dangling_references",
+                                             "Some samples refer to locations or strings that are "
+                                             "not in the file. It may have been cut short."};
 
 class Reader {
  public:

@@ -20,8 +20,9 @@ std::uint32_t position_of(std::uint64_t number) {
   return number > INT32_MAX ? 0 : static_cast<std::uint32_t>(number);
 }
 
-/// The name that `drop_frames` is matched against. `simplifyFunc` in pprof's profile/prune.go takes
-/// off a PPC64 dot and the parameters, whose bracket is the first that is not part of a name.
+/// Returns the name that `drop_frames` is matched against. Like `simplifyFunc` in pprof's
+/// profile/prune.go, it removes a leading PPC64 dot and the parameter list, which starts at the
+/// first parenthesis that is not part of a name.
 std::string_view name_for_pruning(std::string_view name) {
   take_prefix(name, ".");
   for (std::string_view rest = name; !rest.empty();) {

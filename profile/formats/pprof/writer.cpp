@@ -19,8 +19,8 @@ struct OutputColumn {
   bool counts_samples = false;
 };
 
-/// A pprof file gets its own types back. Any other profile gets a count of samples and then its
-/// metrics, as in Go's CPU profiles.
+/// A profile that was read from pprof keeps its sample types. Any other profile gets a sample count
+/// followed by its metrics, as in Go's CPU profiles.
 std::vector<OutputColumn> output_columns(const Selection& selection) {
   const Profile& profile = selection.profile();
   std::vector<OutputColumn> columns;
@@ -28,7 +28,7 @@ std::vector<OutputColumn> output_columns(const Selection& selection) {
     columns.push_back({selection.metric_id(), true});
   const std::vector<MetricId> metrics = selection.kept_metrics();
   for (const MetricId metric : metrics) {
-    // The reader worked such a time out from the period, and will do so again.
+    // The reader derived this metric from the period, and will derive it again.
     const bool is_derived = profile.pprof && profile[metric].stated_unit.empty();
     if (!is_derived || metrics.size() == 1) columns.push_back({metric});
   }
@@ -75,13 +75,13 @@ void add_header(Encoder& encoder, const Selection& selection,
   encoder.add_number(profile::kTime, header.time_nanos);
   encoder.add_number(profile::kDuration, header.duration_nanos);
   for (Diagnostic& notice : selection.notices()) {
-    // No pprof file has timestamps, so that is no news here.
+    // No pprof file has timestamps, so that warning is left out.
     if (notice.code != kNoTimestamps.code) header.comments.push_back(std::move(notice.text));
   }
   for (const std::string& comment : header.comments) encoder.add_string(profile::kComment, comment);
 }
 
-/// The samples of a thread that agree in their stack and labels are written as one.
+/// A thread's samples with the same stack and labels are written as one.
 using SummedSamples = std::map<std::pair<LabelSetId, StackId>, std::vector<std::int64_t>>;
 
 SummedSamples sum_samples(const Selection& selection, ThreadIndex thread,
@@ -107,13 +107,15 @@ std::string label_fields(Encoder& encoder, const Profile& profile, const Thread&
                          LabelSetId set) {
   std::string fields;
   for (const LabelId label : profile[set]) fields += encoder.label_field(profile[label]);
-  // The threads of a pprof file were made from its labels, which are all still there.
+  // The threads of a profile from pprof were derived from its labels, which have just been written.
   if (profile.pprof) return fields;
   const Process& process = profile[thread.process];
   for (const auto& [key, value] : {std::pair(kPidLabel, std::to_string(process.pid)),
                                    {kTidLabel, std::to_string(thread.tid)},
                                    {kProcessLabel, process.name},
-                                   {kThreadLabel, thread.name}}) {
+                                   {kThreadLabel, thread.name},
+                                   {kCgroupLabel, process.cgroup},
+                                   {kContainerLabel, process.container()}}) {
     if (value.empty() || !profile.label_value(set, key).empty()) continue;
     fields += encoder.label_field({std::string(key), value});
   }

@@ -34,7 +34,7 @@ class VlqText {
     }
   }
 
-  /// `value`, which must be from 0 up to, and not including, `limit`.
+  /// Returns `value`. Throws `Error` unless it is at least 0 and below `limit`.
   [[nodiscard]] std::int32_t checked(std::int64_t value, std::string_view what,
                                      std::size_t limit = INT32_MAX) const {
     if (value < 0 || std::cmp_greater_equal(value, limit))
@@ -102,7 +102,7 @@ class MapReader {
     for (WrittenMap& part : written_) {
       if (!part.code.mappings && !part.has_sections) {
         throw Error(part.holder ? "a section has no map of its own"
-                                : "it is no source map: it has neither mappings nor sections");
+                                : "this is not a source map: it has neither mappings nor sections");
       }
       if (part.holder) part.offset = placed(written_[*part.holder].offset, part.offset);
       add(part);
@@ -136,10 +136,7 @@ class MapReader {
       if (key == "x_facebook_sources") read_function_maps(value, part);
       if (key == "x_hermes_function_offsets") read_bytecode_functions(value);
       if (key == "sections") part.has_sections = json::for_each_item(value, read_one_section);
-      if (key != "sources") return;
-      json::for_each_item(value, [&](json::Value source) {
-        part.sources.push_back(json::text(source).value_or(""));
-      });
+      if (key == "sources") part.sources = json::texts(value);
     });
   }
 
@@ -179,13 +176,13 @@ class MapReader {
     });
   }
 
-  /// Returns the index that the first of them has.
+  /// Appends the names, and returns the index of the first.
   std::int32_t add_names(const NamedMappings& part) {
     map_.names.insert(map_.names.end(), part.names.begin(), part.names.end());
     return static_cast<std::int32_t>(map_.names.size() - part.names.size());
   }
 
-  /// A segment is a column, a name and a line, each as a change. A group starts at column 0.
+  /// A segment has three deltas: column, name and line. Each group starts at column 0.
   void add_functions(const NamedMappings& written, SourceMap::Source& source) {
     const std::int32_t first_name = add_names(written);
     VlqText text(written.mappings.value_or(""));

@@ -13,11 +13,11 @@ namespace {
 
 constexpr DiagnosticKind kSourceMapUnused{
     "source_map_unused",
-    "{} is for no script in the profile. Name it after its script, as app.js.map is after app.js. "
-    "Bytecode needs the map that hermesc wrote."};
-constexpr DiagnosticKind kSourceMapMismatch{
-    "source_map_mismatch",
-    "{} lacks {} of the {} functions of its script. It may be of another build."};
+    "{} matches no script in the profile. Name the map after its script, such as app.js.map for "
+    "app.js. For Hermes bytecode, use the map that hermesc wrote."};
+constexpr DiagnosticKind kSourceMapMismatch{"source_map_mismatch",
+                                            "{} does not cover {} of the {} functions in its "
+                                            "script. Check that it comes from the same build."};
 
 using Segment = SourceMap::Segment;
 /// By the URL of the script. Bytecode has the empty one.
@@ -27,8 +27,8 @@ bool is_mappable(const Function& frame) {
   return frame.kind == FunctionKind::script && frame.line >= 0;
 }
 
-/// The scripts that a map is for: those of its name, else the one with the same name up to the
-/// first dot (`index.bundle` for `index.android.bundle.map`), else the only one there is.
+/// Returns the scripts that a map belongs to: those with its name, else the one with the same name
+/// up to the first dot (`index.bundle` for `index.android.bundle.map`), else the only script.
 std::vector<std::string_view> scripts_for(const SourceMap& map,
                                           const std::set<std::string_view>& scripts,
                                           bool only_map) {
@@ -58,15 +58,17 @@ std::vector<std::string_view> scripts_for(const SourceMap& map,
   return {*scripts.begin()};
 }
 
-/// Null if the map cannot be of this function, as for Hermes' own bytecode.
+/// Returns the segment at the function's start, or null if the map does not cover the function, as
+/// for Hermes' internal bytecode.
 const Segment* start_of(const Function& frame, const SourceMap& map) {
   const auto& starts = map.bytecode_functions;
   if (!starts.empty() && !std::ranges::binary_search(starts, frame.column)) return nullptr;
   return map.find({frame.line, std::max(frame.column, 0)});
 }
 
-/// The original of the identifier that gave a function its name. V8 and Gecko put a function at its
-/// parameters, and the name mapped there may be a parameter's, so the distance has to fit.
+/// Returns the original name of the identifier that named a function. V8 and Gecko locate a
+/// function at its parameter list, where the mapped name may be a parameter's, so the name must be
+/// at the expected distance before it.
 std::optional<std::string_view> identifier_of(const Function& frame, const SourceMap& map,
                                               const Segment& start) {
   if (frame.name.empty()) return std::nullopt;
@@ -94,7 +96,7 @@ std::optional<std::string_view> identifier_of(const Function& frame, const Sourc
              : std::nullopt;
 }
 
-/// A relative source is relative to the map, which is taken to lie beside its script.
+/// A relative source is relative to the map, which is assumed to be next to its script.
 std::string source_url(std::string_view script, const std::string& source) {
   const bool relative = !source.starts_with('/') && source.find(':') == std::string::npos;
   script = script.substr(0, std::min(script.find('?'), script.find("//&")));

@@ -50,7 +50,7 @@ class SourceMap {
   std::string path;
   /// The generated file, if the map names it.
   std::string file;
-  /// Where a runtime has said which script the map is for: its URL.
+  /// The URL of the map's script, if a runtime has reported it.
   std::string script_url;
   std::int64_t version = 3;
   std::vector<Source> sources;

@@ -52,7 +52,7 @@ class SpeedscopeReader {
         json::for_each_item(list, [&](json::Value frame) { frames.push_back(read_frame(frame)); });
       });
     });
-    // These write a frame for each executing line.
+    // py-spy and rbspy write a separate frame for each executing line.
     const bool by_line = exporter.starts_with("py-spy") || exporter.starts_with("rbspy");
     const bool by_dotnet = std::ranges::any_of(frames, is_dotnet_marker, &FunctionView::name);
     if (by_dotnet) note_dotnet_waits(builder_);
@@ -109,7 +109,7 @@ class SpeedscopeReader {
 
   struct Event {
     double at = 0;
-    /// Nothing for an event that closes a frame.
+    /// This is `nullopt` for an event that closes a frame.
     std::optional<Entry> opened;
   };
   struct Track {

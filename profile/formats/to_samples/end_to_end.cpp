@@ -10,8 +10,8 @@ namespace stackwire {
 namespace {
 
 constexpr DiagnosticKind kOnlyCounts{"only_counts",
-                                     "The input only counts {}, so its time cannot be known: each "
-                                     "is shown as {}, end to end, and only the shares are real."};
+                                     "The input has a count of {} but no times. Each is shown as "
+                                     "{}, one after another, so only the shares are reliable."};
 
 }  // namespace
 

@@ -7,33 +7,36 @@ namespace stackwire {
 
 inline constexpr DiagnosticKind kNoTimestamps{
     "no_timestamps",
-    "The input has no timestamps, so its samples lie end to end: their order is not time."};
+    "The input has no timestamps, so samples are placed one after another. Their position on the "
+    "timeline does not show when they were taken."};
 
-/// Says that the order of the samples is not time.
+/// Marks the profile as having no timestamps, and warns about it.
 void mark_untimed(ProfileBuilder& builder);
 
-/// Lays out samples that have no timestamps, each thread's from time zero, and says so.
+/// Places samples that have no timestamps one after another, from time zero in each thread, and
+/// warns about it.
 class EndToEnd {
  public:
   explicit EndToEnd(ProfileBuilder& builder) : builder_(builder) {}
 
-  /// `sample` has a duration, or none that is possible. Without a stack, it is counted as lost.
+  /// Adds a sample of this length. It is counted as lost if the length is missing or invalid, or if
+  /// it has no stack.
   void add(ThreadIndex thread, Sample sample, std::optional<Duration> length,
            std::optional<StackId> stack);
 
-  /// The same for a sample that has its stack, and a value in the unit of `metric`.
+  /// Adds a sample that already has its stack, and a value in the unit of `metric`.
   void add_value(ThreadIndex thread, MetricId metric, Sample sample);
 
-  /// For an input that counts `things` and gives them no length: how long each is drawn, so that
-  /// `total` of them fit on a timeline. Warns of it.
+  /// Chooses how long to draw each of the `things` in an input that only counts them, so that
+  /// `total` of them fit on a timeline. It also adds a warning.
   Duration length_of_each(std::string_view things, double total);
 
  private:
-  /// Gives the sample its time. False if it is counted as lost.
+  /// Sets the sample's time. Returns false if the sample is counted as lost.
   bool place(ThreadIndex thread, MetricId metric, Sample& sample, std::optional<Duration> length);
 
   ProfileBuilder& builder_;
-  /// Whether `length_of_each` has said already that there are no times.
+  /// Whether `length_of_each` has already warned that there are no times.
   bool has_warned_ = false;
   boost::unordered_flat_map<std::pair<ThreadIndex, MetricId>, Timestamp> ends_;
 };

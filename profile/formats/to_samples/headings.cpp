@@ -7,8 +7,8 @@ namespace {
 
 constexpr DiagnosticKind kDotnetWallTime{
     "dotnet_wall_time",
-    "dotnet-trace samples waiting threads too, so CPU time cannot be known. The samples in managed "
-    "code have the VM tag CPU_TIME."};
+    "dotnet-trace also samples waiting threads, so these times are wall-clock time, not CPU time. "
+    "Samples in managed code have the VM tag CPU_TIME."};
 
 }  // namespace
 

@@ -22,7 +22,7 @@ void NodeTable::set_parent(std::int64_t id, std::int64_t parent) { nodes_[id].pa
       stack = node.stack;
       break;
     }
-    node.state = State::broken;  // Until the root is reached. A cycle meets it again, and stops.
+    node.state = State::broken;  // It stays so until the root is reached, which detects cycles.
     path_.push_back(&node);
     step = node.parent;
   }

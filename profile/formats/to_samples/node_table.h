@@ -14,15 +14,15 @@ class NodeTable {
   /// A node that gets no parent is outermost.
   void set_parent(std::int64_t id, std::int64_t parent);
 
-  /// Nothing if the node or an ancestor is missing, or is its own ancestor. Call it once the table
-  /// is complete.
+  /// Returns `nullopt` if the node or an ancestor is missing, or is its own ancestor. Call it once
+  /// the table is complete.
   std::optional<StackId> stack_of(std::int64_t id, ProfileBuilder& builder) {
     const StackId known = known_stack_of(id);
     return known != StackId::idle ? known : resolve(id, builder);
   }
 
-  /// The same for most nodes that were asked for before, and idle for all others. In a loop over
-  /// millions of samples, GCC's copying of the optional costs more than the look-up.
+  /// Returns the cached stack of a node that `stack_of` has resolved, or idle if it is not cached.
+  /// In a loop over millions of samples, GCC's copying of the optional costs more than the lookup.
   [[nodiscard]] StackId known_stack_of(std::int64_t id) const {
     const auto index = static_cast<std::size_t>(id);
     return index < resolved_.size() ? resolved_[index] : StackId::idle;
@@ -39,7 +39,8 @@ class NodeTable {
 
   std::optional<StackId> resolve(std::int64_t id, ProfileBuilder& builder);
 
-  /// Ids mostly count up from 1, and this stays in the cache where the nodes do not.
+  /// Caches stacks by node id. Ids mostly count up from 1, and this array fits in the CPU's cache
+  /// where `nodes_` does not.
   std::vector<StackId> resolved_;
   boost::unordered_flat_map<std::int64_t, Node> nodes_;
   std::vector<Node*> path_;

@@ -4,15 +4,15 @@
 
 namespace stackwire {
 
-/// The timed spans of one thread, in any order. They become samples that count as none, one for
-/// each stretch in which the same spans are open.
+/// Collects the timed spans of one thread, in any order. They become samples of weight 0, one for
+/// each interval in which the same spans are open.
 class SpanList {
  public:
   struct Frame {
-    /// Nothing for a span that adds no frame.
+    /// This is `nullopt` for a span that adds no frame.
     std::optional<FunctionId> function;
     std::uint32_t line = 0;
-    /// If there are any, they take the place of the enclosing span's.
+    /// If the span has labels, they replace those of the enclosing span.
     LabelSetId labels = LabelSetId::none;
   };
   struct Span {

@@ -8,25 +8,25 @@
 namespace stackwire {
 namespace {
 
-struct UnitSpelling {
+struct UnitName {
   std::string_view name;
   std::string_view abbreviation;
   ScaledUnit meaning;
 };
 
-constexpr std::array kUnitSpellings = {
-    UnitSpelling{"nanosecond", "ns", {Unit::nanoseconds, 1}},
-    UnitSpelling{"microsecond", "us", {Unit::nanoseconds, 1'000}},
-    UnitSpelling{"millisecond", "ms", {Unit::nanoseconds, 1'000'000}},
-    UnitSpelling{"second", "s", {Unit::nanoseconds, 1'000'000'000}},
-    UnitSpelling{"second", "sec", {Unit::nanoseconds, 1'000'000'000}},
-    UnitSpelling{"minute", "min", {Unit::nanoseconds, 60'000'000'000}},
-    UnitSpelling{"hour", "hr", {Unit::nanoseconds, 3'600'000'000'000}},
-    UnitSpelling{"byte", "b", {Unit::bytes, 1}},
-    UnitSpelling{"kilobyte", "kb", {Unit::bytes, std::int64_t{1} << 10}},
-    UnitSpelling{"megabyte", "mb", {Unit::bytes, std::int64_t{1} << 20}},
-    UnitSpelling{"gigabyte", "gb", {Unit::bytes, std::int64_t{1} << 30}},
-    UnitSpelling{"terabyte", "tb", {Unit::bytes, std::int64_t{1} << 40}},
+constexpr std::array kUnitNames = {
+    UnitName{"nanosecond", "ns", {Unit::nanoseconds, 1}},
+    UnitName{"microsecond", "us", {Unit::nanoseconds, 1'000}},
+    UnitName{"millisecond", "ms", {Unit::nanoseconds, 1'000'000}},
+    UnitName{"second", "s", {Unit::nanoseconds, 1'000'000'000}},
+    UnitName{"second", "sec", {Unit::nanoseconds, 1'000'000'000}},
+    UnitName{"minute", "min", {Unit::nanoseconds, 60'000'000'000}},
+    UnitName{"hour", "hr", {Unit::nanoseconds, 3'600'000'000'000}},
+    UnitName{"byte", "b", {Unit::bytes, 1}},
+    UnitName{"kilobyte", "kb", {Unit::bytes, std::int64_t{1} << 10}},
+    UnitName{"megabyte", "mb", {Unit::bytes, std::int64_t{1} << 20}},
+    UnitName{"gigabyte", "gb", {Unit::bytes, std::int64_t{1} << 30}},
+    UnitName{"terabyte", "tb", {Unit::bytes, std::int64_t{1} << 40}},
 };
 
 }  // namespace
@@ -34,10 +34,10 @@ constexpr std::array kUnitSpellings = {
 ScaledUnit scaled_unit(std::string_view stated) {
   std::string word = lower_case(stated);
   if (word.size() > 2 && word.ends_with('s')) word.pop_back();
-  const auto* const found = std::ranges::find_if(kUnitSpellings, [&](const UnitSpelling& unit) {
+  const auto* const found = std::ranges::find_if(kUnitNames, [&](const UnitName& unit) {
     return word == unit.name || word == unit.abbreviation;
   });
-  return found == kUnitSpellings.end() ? ScaledUnit{} : found->meaning;
+  return found == kUnitNames.end() ? ScaledUnit{} : found->meaning;
 }
 
 std::optional<Duration> time_unit(std::string_view name) {

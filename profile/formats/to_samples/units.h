@@ -7,16 +7,16 @@
 
 namespace stackwire {
 
-/// A unit of a file in the terms of the model: one of it is `factor` of `unit`.
+/// A file's unit as a multiple of one of the model's units.
 struct ScaledUnit {
   Unit unit = Unit::count;
   std::int64_t factor = 1;
 };
 
-/// Knows the spellings of pprof's internal/measurement package. Any other unit is a count.
+/// Parses the unit names of pprof's internal/measurement package. Any other unit is a count.
 ScaledUnit scaled_unit(std::string_view stated);
 
-/// A unit from its name, such as "seconds" or "ms". Nothing if it is no time.
+/// Parses a unit such as "seconds" or "ms". Returns `nullopt` if it is not a unit of time.
 std::optional<Duration> time_unit(std::string_view name);
 
 }  // namespace stackwire

@@ -13,6 +13,7 @@ void TraceAnnotations::read_identity(Identity& identity, std::string_view key, j
     if (field == "id") identity.real_id = json::identifier(ours);
     if (field == "name") identity.name = json::text(ours).value_or("");
     if (field == "subject") identity.subject = json::text(ours).value_or("");
+    if (field == "cgroup") identity.cgroup = json::text(ours).value_or("");
     if (field == "watchedStart") identity.watched_start = json::microseconds(ours);
     if (field == "watchedEnd") identity.watched_end = json::microseconds(ours);
     if (field == "stopped") identity.stopped = json::microseconds(ours).value_or(Duration{});
@@ -157,6 +158,7 @@ ProcessIndex TraceAnnotations::process(std::int64_t pid) {
     entry->second = builder_.add_process(static_cast<std::int64_t>(identity.real_id.value_or(pid)));
     builder_.set_name(entry->second, identity.name);
     builder_.set_subject(entry->second, identity.subject);
+    builder_.set_cgroup(entry->second, identity.cgroup);
   }
   return entry->second;
 }

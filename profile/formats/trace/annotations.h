@@ -8,13 +8,13 @@
 
 namespace stackwire {
 
-/// All that a trace says about its samples: whose they are, when the recording ran, and the
-/// markers, waits and losses that stackwire keeps under its own keys.
+/// Collects everything in a trace except its `ProfileChunk` samples: processes, threads, the
+/// recording's bounds, and the markers, waits and losses that stackwire stores under its own keys.
 class TraceAnnotations {
  public:
   explicit TraceAnnotations(ProfileBuilder& builder) : builder_(builder) {}
 
-  /// Each takes one field of the `args` of the event that it is named after.
+  /// Each of these functions takes one field of the `args` of the event that it is named after.
   void read_process_name(const TraceEvent& event, std::string_view key, json::Value value);
   void read_thread_name(const TraceEvent& event, std::string_view key, json::Value value);
   void read_tracing_started(const TraceEvent& event, std::string_view key, json::Value value);
@@ -24,12 +24,13 @@ class TraceAnnotations {
   void read_time_stamp(std::string_view key, json::Value value);
   void read_counter(const TraceEvent& event, std::string_view key, json::Value value);
 
-  /// Gives a number to each id of the event that is text. The text names the process or thread.
+  /// Replaces each text id of the event with a number. The text becomes the name of the process or
+  /// thread.
   void number_text_ids(TraceEvent& event);
 
-  /// Adds what was read to the builder. The functions below work from then on.
+  /// Adds what was read to the builder. Call it before the functions below.
   void apply(const TraceTableReader& tables);
-  /// The metric that has this number in the trace. If it lists none, that is the usual one.
+  /// Returns the metric with this number in the trace, or the usual metric if the trace lists none.
   MetricId metric(std::int64_t number);
   /// The thread that has these ids in the trace.
   ThreadIndex thread(std::int64_t pid, std::uint64_t tid, Pacing pacing);
@@ -42,9 +43,10 @@ class TraceAnnotations {
 
   struct Identity {
     std::string name;
-    /// Only stackwire's traces have these.
+    /// Only traces that stackwire wrote have the remaining fields.
     std::optional<std::uint64_t> real_id;
     std::string subject;
+    std::string cgroup;
     std::optional<Duration> watched_start;
     std::optional<Duration> watched_end;
     Duration stopped{};
@@ -59,12 +61,12 @@ class TraceAnnotations {
   };
 
   struct StoredWait {
-    /// In the trace's own time.
+    /// The times are relative to the trace's `timeOrigin`.
     TimeRange time;
     WaitKind kind = WaitKind::blocked;
     std::int64_t stack = 0;
     std::int64_t labels = 0;
-    /// A tid of the trace, which no two of its threads share.
+    /// A tid as the trace has it, which is unique across processes.
     std::int64_t ended_by = 0;
     std::int64_t count = 1;
     bool is_estimated = false;

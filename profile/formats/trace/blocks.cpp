@@ -12,9 +12,9 @@ constexpr std::int64_t kMappingFlag = 1;
 constexpr std::int64_t kLeakedFlag = 2;
 constexpr std::int64_t kHeldFlag = 4;
 
-/// Keeps the highest and the last step of each equal stretch of time. Viewers draw a reading until
-/// the next, so the last is the level at which a quiet time is drawn.
-std::vector<Counter::Reading> thinned(std::span<const HeapStep> steps, TimeRange bounds) {
+/// Keeps the highest and the last step of each time interval. Viewers draw a reading until the next
+/// one, so the last step gives the right level while nothing changes.
+std::vector<Counter::Reading> downsampled(std::span<const HeapStep> steps, TimeRange bounds) {
   const Duration stretch = bounds.length() / (kMaxHeapReadings / 2 - 2) + Duration(1);
   std::vector<Counter::Reading> readings;
   if (steps.front().time > bounds.start) readings.push_back({bounds.start, 0});
@@ -46,7 +46,7 @@ std::vector<Counter> heap_counters(const Selection& selection) {
   const TimeRange bounds = selection.bounds();
   for (const auto& [process, blocks] : blocks_of_process) {
     counters.push_back(
-        {process, "live heap", Unit::bytes, thinned(heap_steps(blocks, bounds.start), bounds)});
+        {process, "live heap", Unit::bytes, downsampled(heap_steps(blocks, bounds.start), bounds)});
   }
   return counters;
 }

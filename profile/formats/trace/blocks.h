@@ -3,7 +3,8 @@
 #include "profile/formats/trace/table_reader.h"
 #include "profile/formats/trace/table_writer.h"
 
-/// The `thread_blocks` events, which hold sampled allocations. docs/trace-format.md has the layout.
+/// The `thread_blocks` events, which hold sampled allocations. docs/internals/trace-format.md has
+/// the layout.
 namespace stackwire {
 
 /// The blocks of a thread that a trace of this selection holds.
@@ -18,8 +19,9 @@ void add_stored_blocks(std::span<const std::int64_t> rows, Duration origin,
 
 inline constexpr std::size_t kMaxHeapReadings = 1000;
 
-/// The size of each process's sampled heap over time, in at most `kMaxHeapReadings` readings that
-/// include its peak. The blocks say more, so a reader does not take these back.
+/// Returns the size of each process's sampled heap over time, in at most `kMaxHeapReadings`
+/// readings that include its peak. These counters are only drawn: the reader gets the same data
+/// from the blocks.
 std::vector<Counter> heap_counters(const Selection& selection);
 
 }  // namespace stackwire

@@ -7,7 +7,7 @@
 namespace stackwire {
 namespace {
 
-/// Stands in for a node id that is no number, so that later samples keep their deltas.
+/// Replaces a node id that is not a number, so that later samples stay aligned with their deltas.
 constexpr std::int64_t kNoNode = std::numeric_limits<std::int64_t>::min();
 
 void read_runs(json::Value pairs, auto& field, const auto& read_value) {
@@ -85,7 +85,8 @@ std::size_t ChunkReader::entries() const {
   return count;
 }
 
-/// The tables say more than the chunk's nodes and tags. Those stand in if the tables are missing.
+/// The tables have more detail than the chunk's nodes and tags, which are used only if the tables
+/// are missing.
 Sample ChunkReader::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder,
                               const TraceTableReader& tables) {
   static const std::string kNoTag;

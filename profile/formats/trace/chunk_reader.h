@@ -20,10 +20,10 @@ class ChunkReader {
   struct Destination {
     ThreadIndex thread{};
     MetricId metric{};
-    /// The time from which the first delta counts.
+    /// The time to which the first delta is added.
     Timestamp start;
-    /// If a later profile follows on the thread, the time until then is idle, not the last
-    /// sample's.
+    /// Whether a later profile follows on the thread. If so, the time until then is idle, and is
+    /// not added to the last sample.
     bool followed = false;
   };
 

@@ -27,7 +27,8 @@ void append_nodes(std::string& text, const std::vector<CallTree::Node>& nodes) {
   if (!nodes.empty()) text.pop_back();
 }
 
-/// Adds nothing if every sample has the usual value.
+/// Appends the runs under `key` and clears them. The key is left out if every sample has the usual
+/// value.
 template <class T>
 void move_runs(std::string& text, std::string_view key, Runs<T>& runs, const T& usual,
                const auto& to_json) {

@@ -13,7 +13,7 @@ namespace stackwire {
 /// A field that seldom changes from sample to sample, as `[value, count]` pairs.
 template <class T>
 struct Runs {
-  /// Whether `value` starts a run.
+  /// Returns whether `value` starts a new run.
   bool add(const T& value, std::size_t count = 1) {
     const bool starts = pairs.empty() || pairs.back().first != value;
     if (starts) pairs.emplace_back(value, 0);
@@ -39,23 +39,23 @@ class ChunkWriter {
     if (with_lines_) lines_.push_back(line);
   }
 
-  /// Several entries at once. The chunk must have no lines.
+  /// Adds several entries at once. The chunk must have no lines.
   void add_entries(std::span<const std::int64_t> nodes, std::span<const std::int64_t> deltas) {
     samples_.insert(samples_.end(), nodes.begin(), nodes.end());
     deltas_.insert(deltas_.end(), deltas.begin(), deltas.end());
   }
 
-  /// Adds all that a sample has beside its node, time and line. Either every sample of a thread
-  /// gets this call, or none.
+  /// Adds a sample's weight, value, labels and stack number. Call it for all samples of a thread,
+  /// or for none.
   void add_details(const Sample& sample);
 
-  /// An entry that is no sample: it ends the entry before it, and is drawn as `node`.
+  /// Adds an entry that is not a sample. It ends the previous entry, and is drawn as `node`.
   void add_filler(CallTree::NodeId node, std::int64_t delta) {
     fillers_.push_back(std::ssize(samples_));
     add_entry(node, delta, 0);
   }
 
-  /// How many more entries fit, unless it is full.
+  /// How many more entries fit. The chunk must not be full.
   [[nodiscard]] std::size_t room() const { return kMaxChunkEntries - samples_.size(); }
   [[nodiscard]] bool full() const {
     return samples_.size() >= kMaxChunkEntries || bytes_ >= kPieceBytes;
@@ -70,7 +70,7 @@ class ChunkWriter {
   const Profile& profile_;
   const TraceTableWriter& tables_;
   bool with_lines_;
-  /// About how long the text of the nodes and runs is.
+  /// The estimated length of the JSON for the nodes and runs.
   std::size_t bytes_ = 0;
   std::vector<CallTree::Node> nodes_, hidden_nodes_;
   std::vector<std::int64_t> samples_, deltas_, lines_, fillers_, stacks_;
@@ -80,7 +80,7 @@ class ChunkWriter {
   Runs<LabelSetId> labels_;
 };
 
-/// One thread's `Profile` event and its `ProfileChunk` events, a piece each. They clear `tree`.
+/// Yields one thread's `Profile` event and its `ProfileChunk` events. It clears `tree`.
 OutputGenerator profile_events(TimeChart& chart, const TraceLayout& layout,
                                const TraceTableWriter& tables, CallTree& tree,
                                LineTimes& line_times, ThreadIndex thread);

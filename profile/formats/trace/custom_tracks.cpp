@@ -8,6 +8,7 @@
 #include "profile/formats/trace/blocks.h"
 #include "profile/formats/trace/drawn_thread.h"
 #include "profile/formats/trace/events.h"
+#include "profile/formats/trace/nested_rows.h"
 #include "profile/formats/trace/trace.h"
 
 namespace stackwire {
@@ -17,18 +18,18 @@ namespace {
 /// a small window, so the others become drawn threads, which lie below.
 constexpr std::size_t kMaxCustomTracks = 4;
 
-/// A track whose bars nest, which Bottom-up needs to add them up.
+/// A track whose bars nest strictly. Bottom-up adds bars up correctly only if they do.
 struct NestedTrack {
   struct Span {
     std::string_view name;
     TimeRange time;
-    /// Its index among the markers, unless it is a label.
+    /// The index of the marker, or `nullopt` for a label.
     std::optional<std::size_t> marker;
   };
 
   std::optional<ThreadIndex> thread;
   std::string title;
-  /// By their starts, outermost first.
+  /// Sorted by start time, outermost first.
   std::vector<Span> spans;
 };
 
@@ -40,29 +41,17 @@ void add_nested(std::vector<NestedTrack>& tracks, NestedTrack whole) {
   });
   const std::size_t first = tracks.size();
   tracks.push_back(whole);
-  std::vector<Timestamp> enclosing_ends;
-  std::multimap<Timestamp, std::size_t> further_by_end;
+  NestedRows<Timestamp> rows(CallTree::kMaxDepth);
   for (const NestedTrack::Span& span : spans) {
-    while (!enclosing_ends.empty() && enclosing_ends.back() <= span.time.start)
-      enclosing_ends.pop_back();
-    std::size_t chosen = first;
-    if (enclosing_ends.empty() ||
-        (span.time.end <= enclosing_ends.back() && enclosing_ends.size() < CallTree::kMaxDepth)) {
-      enclosing_ends.push_back(span.time.end);
-    } else {
-      const auto earliest = further_by_end.begin();
-      const bool is_free = earliest != further_by_end.end() && earliest->first <= span.time.start;
-      chosen = is_free ? further_by_end.extract(earliest).mapped() : tracks.size();
-      if (!is_free)
-        tracks.push_back({whole.thread, fmt::format("{} {}", whole.title, chosen - first + 1)});
-      further_by_end.emplace(span.time.end, chosen);
-    }
-    tracks[chosen].spans.push_back(span);
+    const std::size_t row = rows.place(span.time.start, span.time.end);
+    if (first + row == tracks.size())
+      tracks.push_back({whole.thread, fmt::format("{} {}", whole.title, row + 1)});
+    tracks[first + row].spans.push_back(span);
   }
 }
 
-/// The tracks of all markers and labels. Those of the whole recording come first, and then those of
-/// the thread that opens.
+/// Returns the tracks of all markers and labels. Tracks of the whole recording come first, followed
+/// by those of the thread that the panel opens.
 std::vector<NestedTrack> nested_tracks(TimeChart& chart, const TraceLayout& layout,
                                        const std::vector<Marker>& markers,
                                        std::optional<ThreadIndex> opened) {
@@ -104,7 +93,7 @@ class BarEvents {
  public:
   explicit BarEvents(const TraceLayout& layout) : layout_(layout) {}
 
-  /// A member that is set here is a part of every later bar.
+  /// A member that is set in this object appears in every later bar.
   OrderedJson& data() { return event_["args"]["data"]; }
 
   std::string bar(std::string_view name, TimeRange time, std::string_view track,
@@ -127,7 +116,8 @@ class BarEvents {
 
  private:
   const TraceLayout& layout_;
-  /// The pid is one that no process has: on a sampled thread, each bar would also leave a tick.
+  /// The event has a pid that no process has, because on a sampled thread DevTools would also draw
+  /// a tick for each bar.
   OrderedJson event_ =
       trace_event({.name = "TimeStamp", .category = "devtools.timeline", .phase = "I"}, {});
 };
@@ -160,14 +150,14 @@ class MarkerEvents {
   OrderedJson undrawn_ = trace_event({.name = "stackwire_marker"}, {});
 };
 
-/// Tools that join traces look for this event.
+/// Tools that merge traces use this event to align their clocks.
 std::string clock_sync_event(const TraceLayout& layout, const Marker& marker) {
   return json_text(
       trace_event({.name = "clock_sync", .phase = "c", .time = layout.time(marker.time.start)},
                   {{"sync_id", marker.name}}));
 }
 
-/// Its time and its argument are set for each reading.
+/// The caller sets the event's time and argument for each reading.
 OrderedJson counter_event(const TraceLayout& layout, const Counter& counter,
                           std::string_view category) {
   return trace_event({.name = counter.name,

@@ -7,18 +7,18 @@
 
 namespace stackwire {
 
-/// The events that hold every wait of a thread, to be read back. Viewers ignore them.
+/// Yields the events that store every wait of a thread for the reader. Viewers ignore them.
 OutputGenerator wait_events(const Selection& selection, const TraceLayout& layout,
                             const TraceTableWriter& tables, ThreadIndex thread);
 
-/// A bar across the whole chart for each of its warnings and losses, a piece each.
+/// Yields a bar across the whole chart for each warning and loss.
 OutputGenerator warning_events(const TimeChart& chart, const TraceLayout& layout);
 
-/// The events of the tracks of markers and labels, a piece each. They clear `tree`.
+/// Yields the events of the marker and label tracks. It clears `tree`.
 OutputGenerator custom_track_events(TimeChart& chart, const TraceLayout& layout,
                                     PanelTracks& tracks, CallTree& tree);
 
-/// A counter event of the Trace Event format for each reading, a piece each.
+/// Yields a Trace Event counter event for each reading.
 OutputGenerator counter_events(const Selection& selection, const TraceLayout& layout);
 
 }  // namespace stackwire

@@ -40,7 +40,7 @@ std::string take_node_chunk(const TraceLayout::Track& track, std::int64_t time,
   return out.close().key("samples").numbers({}).close().key("timeDeltas").numbers({}).finish();
 }
 
-/// The chunk of these entries. `time` is that of the entry before, and is moved on.
+/// Returns the chunk of these entries. `time` is the time of the previous entry, and is updated.
 std::string entry_chunk(const TraceLayout::Track& track,
                         std::span<const DrawnThread::Entry> entries, std::int64_t& time) {
   JsonWriter out = open_drawn_event("ProfileChunk", track, entries.back().time);

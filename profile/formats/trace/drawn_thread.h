@@ -8,8 +8,8 @@
 
 namespace stackwire {
 
-/// A thread that the program never had. DevTools shows waits, tags and line times as its samples.
-/// Its events have the category `kSideTrackCategory`, so they are not read back.
+/// A synthetic thread, whose samples make DevTools show waits, tags or line times. Its events have
+/// the category `kSideTrackCategory`, so the reader skips them.
 struct DrawnThread {
   /// A sample, which lasts until the next one.
   struct Entry {
@@ -24,12 +24,13 @@ struct DrawnThread {
   std::vector<Entry> entries;
 };
 
-/// The thread's name, `Profile` and `ProfileChunk` events, a piece each. `start` is the time at
-/// which the trace starts, and `nodes` must last as long as the result.
+/// Yields the thread's name, `Profile` and `ProfileChunk` events. `start` is the start time of the
+/// trace. `nodes` must outlive the result.
 OutputGenerator drawn_thread_events(DrawnThread thread, std::span<const CallTree::Node> nodes,
                                     std::int64_t start);
 
-/// In Chromium 150, a thread with nothing but samples gets no track. This event is not drawn.
+/// Returns an event that is not drawn. Chromium 150 gives no track to a thread that has only
+/// samples.
 std::string sampling_started_event(std::int32_t pid, std::int32_t tid, std::int64_t time);
 
 }  // namespace stackwire

@@ -18,7 +18,7 @@ constexpr std::string_view kScriptCategory = "disabled-by-default-devtools.v8-so
 constexpr std::string_view kScriptTextCategory =
     "disabled-by-default-devtools.v8-source-rundown-sources";
 
-/// DevTools goes by the category. As metadata, the event has no place on any viewer's timeline.
+/// DevTools recognises the event by its category. It is a metadata event, so no viewer draws it.
 std::string script_event(std::string_view category, std::int32_t script_id,
                          const OrderedJson& fields) {
   JsonWriter out = open_trace_event({.name = "ScriptCatchup", .category = category});
@@ -60,7 +60,7 @@ OutputGenerator events_with_sources(Selection selection, EmbeddedSources sources
     co_yield std::move(*batch);
 }
 
-/// What the events of one script say together.
+/// The combined content of one script's events.
 struct EmbeddedScript {
   std::string url;
   std::optional<std::string> text;

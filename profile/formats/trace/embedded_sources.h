@@ -14,10 +14,11 @@ namespace stackwire {
 /// The text of each URL.
 using EmbeddedSources = std::map<std::string, std::string>;
 
-/// As `write_devtools_trace`, with the sources added.
+/// Writes a DevTools trace that includes the sources.
 OutputGenerator write_trace_with_sources(Selection selection, EmbeddedSources sources);
 
-/// Empty for a file of another kind. Throws `Error` if it is damaged.
+/// Returns the sources in a trace, or none for another kind of file. Throws `Error` if the trace is
+/// damaged.
 EmbeddedSources read_embedded_sources(Bytes saved);
 
 }  // namespace stackwire

@@ -29,8 +29,8 @@ OrderedJson trace_event(const EventHead& head, OrderedJson args);
 /// Starts an event that is too large to be one JSON value. Its `args` are left open.
 JsonWriter open_trace_event(const EventHead& head);
 
-/// A trace file around `events`, each piece of which is one event, or several with commas between
-/// them. `members` is serialized JSON for the start of the file.
+/// Wraps `events` in a trace file. Each piece of `events` is one event, or several separated by
+/// commas. `members` is serialized JSON for the start of the file.
 OutputGenerator trace_file(OutputGenerator events, std::string members = "");
 
 }  // namespace stackwire

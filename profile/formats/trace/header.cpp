@@ -10,11 +10,8 @@ namespace stackwire {
 namespace {
 
 std::vector<std::string> read_strings(json::Value array) {
-  std::vector<std::string> strings;
-  json::for_each_item(array, [&](json::Value item) {
-    if (const auto text = json::text(item)) strings.emplace_back(*text);
-  });
-  return strings;
+  const std::vector<std::string_view> strings = json::texts(array);
+  return {strings.begin(), strings.end()};
 }
 
 Diagnostic read_diagnostic(json::Value object) {
@@ -70,7 +67,8 @@ Metric read_metric(json::Value object) {
   return metric;
 }
 
-/// Leaves out the files that the selection does not name, as the rest of the trace does.
+/// Returns the fingerprints of the source files that the selection uses. The rest of the trace
+/// leaves the others out too.
 OrderedJson fingerprints_json(const Selection& selection) {
   const Profile& profile = selection.profile();
   if (selection.is_whole()) return profile.source_fingerprints;
@@ -114,7 +112,7 @@ OrderedJson trace_header_json(const Selection& selection, const TraceLayout& lay
 
 TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
   TraceHeader header;
-  // Version 1 lists no metrics, and has only this one.
+  // Version 1 lists no metrics, and always holds CPU time.
   builder.set_usual_time(kCpuMetric);
   std::vector<std::string> warnings;
   bool has_diagnostics = false;
@@ -149,7 +147,7 @@ TraceHeader read_trace_header(json::Value object, ProfileBuilder& builder) {
       check_version(builder, "stackwire trace", json::integer(value).value_or(0), kTraceVersion);
     }
   });
-  // Versions 1 and 2 have only the texts.
+  // Versions 1 and 2 have only the texts of warnings, without codes.
   if (!has_diagnostics) {
     for (const std::string& text : warnings) builder.warn(kUnclassified(text));
   }

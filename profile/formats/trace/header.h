@@ -7,13 +7,13 @@
 
 namespace stackwire {
 
-/// What stackwire says about a whole recording, in `args.data.stackwire` of the event
-/// `TracingStartedInBrowser`. These are the parts that later events depend on.
+/// The parts of `args.data.stackwire` in the `TracingStartedInBrowser` event that are needed to
+/// read later events.
 struct TraceHeader {
-  /// To be added to every time in the trace.
+  /// The offset to add to every time in the trace.
   Duration origin{};
   std::optional<Duration> end;
-  /// By the numbers that the trace uses.
+  /// Indexed by the metric numbers of the trace.
   std::vector<MetricId> metrics;
 };
 

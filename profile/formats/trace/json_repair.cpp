@@ -7,17 +7,18 @@ namespace stackwire {
 namespace {
 
 constexpr DiagnosticKind kEventListCutShort{
-    "event_list_cut_short", "The list of events has no end, so the trace may have been cut short."};
+    "event_list_cut_short",
+    "The list of events has no closing bracket, so the trace may have been cut short."};
 
 constexpr std::string_view kJsonSpace = " \t\r\n";
 
-/// The place of the comma, if one stands before the `]` at `close`.
+/// Returns the position of the comma before the `]` at `close`, if there is one.
 std::optional<std::size_t> comma_before(std::string_view text, std::size_t close) {
   const std::size_t last = text.substr(0, close).find_last_not_of(kJsonSpace);
   return last != std::string_view::npos && text[last] == ',' ? std::optional(last) : std::nullopt;
 }
 
-/// A quick look, which a string with such text in it deceives.
+/// A quick check, which can give a false positive for ",]" inside a string.
 bool may_have_trailing_comma(std::string_view text) {
   for (std::size_t at = text.find(']'); at != std::string_view::npos; at = text.find(']', at + 1)) {
     if (comma_before(text, at)) return true;
@@ -25,7 +26,7 @@ bool may_have_trailing_comma(std::string_view text) {
   return false;
 }
 
-/// Blanks out each comma before a `]`, and gives the number of brackets that are left open.
+/// Replaces each comma before a `]` with a space, and returns the number of unclosed brackets.
 std::int64_t drop_trailing_commas(std::string& text) {
   std::int64_t depth = 0;
   bool in_string = false;
@@ -51,7 +52,8 @@ void repair_event_list(Input& input, ProfileBuilder& builder) {
   const bool may_be_open = input.is_json_list() && body.ends_with('}');
   if (!may_be_open && !may_have_trailing_comma(body)) return;
   std::string text(body);
-  // With more than the list left open, it was cut inside an event, which the parser will say.
+  // If more than the list is unclosed, the text was cut inside an event, and the parser reports
+  // that.
   if (drop_trailing_commas(text) == 1 && may_be_open) {
     text += ']';
     builder.warn(kEventListCutShort());

@@ -47,10 +47,10 @@ TraceLayout::TraceLayout(const TimeChart& chart) : clock_(chart.bounds().start) 
   pids_ = unique_small_ids(pids);
 
   std::vector<std::uint64_t> wanted_tids;
-  std::map<std::string, int> namesakes;
+  std::map<std::string, int> threads_with_title;
   for (const Thread& thread : profile.threads) {
     wanted_tids.push_back(thread.tid);
-    ++namesakes[profile.title_of(thread)];
+    ++threads_with_title[profile.title_of(thread)];
   }
   const std::vector<std::int32_t> tids = unique_small_ids(wanted_tids);
 
@@ -59,7 +59,7 @@ TraceLayout::TraceLayout(const TimeChart& chart) : clock_(chart.bounds().start) 
     const Thread& thread = profile.threads[i];
     std::string title = profile.title_of(thread);
     const bool too_large = thread.tid > std::numeric_limits<std::int32_t>::max();
-    if (!thread.name.empty() && (too_large || namesakes[title] > 1)) {
+    if (!thread.name.empty() && (too_large || threads_with_title[title] > 1)) {
       title += fmt::format(" ({})", thread.tid);
     }
     if (const std::string scale = chart.scale_of(ThreadIndex(i)); !scale.empty())

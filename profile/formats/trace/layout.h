@@ -5,20 +5,21 @@
 
 namespace stackwire {
 
-/// Where a profile's processes, threads and times go in a trace. Viewers need ids that are unique,
-/// not zero and below 2^31; an id that is all three is kept.
+/// Maps a profile's processes, threads and times to those of a trace. Viewers need ids that are
+/// unique, not zero and below 2^31. Only ids that break these rules are replaced.
 class TraceLayout {
  public:
   struct Track {
     std::int32_t pid = 0;
     std::int32_t tid = 0;
-    /// Names the process too, as DevTools does not, and is never one of the names that it hides.
+    /// The title includes the process name, which DevTools does not show. It is never one of the
+    /// thread names that DevTools hides.
     std::string title;
   };
 
   explicit TraceLayout(const TimeChart& chart);
 
-  /// Those that have a selected thread, or all if every thread is selected.
+  /// The processes that have a selected thread, or all processes if every thread is selected.
   [[nodiscard]] const std::vector<ProcessIndex>& processes() const { return processes_; }
 
   [[nodiscard]] std::int32_t pid(ProcessIndex process) const { return pids_[index_of(process)]; }

@@ -26,7 +26,8 @@ OutputGenerator LineTimes::events(CallFrames& frames, PanelTracks& tracks, std::
     times[{script->second, place.line}] += sums_[i];
   }
 
-  // The sum over all threads can exceed the trace's length, which other viewers would stretch.
+  // The sum over all threads can exceed the trace's length. It is split over several hidden
+  // threads, because other viewers would otherwise extend the timeline.
   for (auto next = times.begin(); next != times.end();) {
     DrawnThread thread{tracks.add_hidden_track(std::string(kName)), {{start, CallTree::kRoot}}};
     for (std::int64_t time = start; next != times.end() && time < end;) {

@@ -20,13 +20,13 @@ class LineTimes {
     sums_[index_of(location)] += microseconds;
   }
 
-  /// The events, a piece each. `start` and `end` are the trace's.
+  /// Yields the events. `start` and `end` are the bounds of the trace.
   OutputGenerator events(CallFrames& frames, PanelTracks& tracks, std::int64_t start,
                          std::int64_t end) const;
 
  private:
   const Profile& profile_;
-  /// By location.
+  /// Microseconds, indexed by location.
   std::vector<std::int64_t> sums_;
 };
 

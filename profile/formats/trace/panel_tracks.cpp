@@ -13,7 +13,7 @@
 namespace stackwire {
 namespace {
 
-/// What makes one thread a better first sight than another, most important first.
+/// The criteria for choosing the thread that the panel opens, most important first.
 struct Activity {
   /// Whether it has samples of the shown metric. Release 0.1.0 made up a thread `(not sampled)`,
   /// which has no code.
@@ -30,7 +30,8 @@ struct Activity {
   const auto add = [&](const Sample& sample) {
     if (sample.stack != StackId::idle) activity.drawn += Duration(sample.worth());
   };
-  // An only thread has no rival, so one sample tells enough, and millions need not be summed.
+  // A single thread needs no ranking, so one busy sample is enough, and millions need not be
+  // summed.
   const Samples& samples = chart.profile()[thread].samples(chart.metric_of(thread));
   if (selection.threads().size() == 1 && selection.keeps_all_samples() && !samples.empty())
     add(samples[samples.size() / 2]);
@@ -97,9 +98,9 @@ PanelTracks::PanelTracks(const TimeChart& chart, const TraceLayout& layout)
         !selection.is_given_by_waits(thread, chart.metric_of(thread)))
       wait_tracks_[thread] = add_track(thread, layout.track(thread).title + " (waiting)");
     if (!busiest_ || activity > activities[*busiest_]) busiest_ = thread;
-    ThreadIndex& rival =
+    ThreadIndex& busiest_sibling =
         busiest_of_process_.try_emplace(profile[thread].process, thread).first->second;
-    if (activity > activities[rival]) rival = thread;
+    if (activity > activities[busiest_sibling]) busiest_sibling = thread;
   }
 }
 
@@ -154,7 +155,7 @@ OutputGenerator PanelTracks::role_events() const {
     return json_text(instant_event("thread_name", track, start, {{"name", role}}));
   };
   co_yield rename(main_track_of(*busiest_), "CrRendererMain");
-  // This event is the one entry that the panel needs to keep the thread, and it is not drawn.
+  // The panel keeps a thread only if it has an event. This one is not drawn.
   const Track empty{empty_pid_, empty_pid_};
   co_yield rename(empty, "CrRendererMain");
   if (!has_drawn_threads_) co_return;
@@ -166,7 +167,7 @@ OutputGenerator PanelTracks::role_events() const {
   }
 }
 
-// The graph shows the events of the selected track alone, so they go on the one that opens.
+// The graph shows only the events of the selected track, so they are put on the track that opens.
 OutputGenerator PanelTracks::memory_events() const {
   // The graph has one line for bytes. It is the live heap where that is known.
   std::vector<Counter> counters = heap_counters(chart_.selection());

@@ -23,7 +23,7 @@ class PanelTracks {
 
   /// The thread with the most CPU time or, if none ran, the one that waited longest.
   [[nodiscard]] std::optional<ThreadIndex> busiest() const { return busiest_; }
-  /// The drawn thread that shows a thread's waits. Null if it needs none.
+  /// Returns the drawn thread that shows a thread's waits, or null if it has none.
   [[nodiscard]] const Track* wait_track(ThreadIndex thread) const;
   /// A new drawn thread, in the process of `owner` if there is one.
   Track add_track(std::optional<ThreadIndex> owner, std::string title);
@@ -32,11 +32,11 @@ class PanelTracks {
 
   /// The array `frames` in the event `TracingStartedInBrowser`.
   [[nodiscard]] OrderedJson frames_json() const;
-  /// The events that give the threads their roles, a piece each. They must follow the threads'
-  /// names, and the last call of `add_track`.
+  /// Yields the events that mark threads as the main thread or as workers. They must follow the
+  /// threads' names, and the last call of `add_track`.
   [[nodiscard]] OutputGenerator role_events() const;
-  /// Each process's live heap or resident memory, as the events that the Memory checkbox draws, a
-  /// piece each.
+  /// Yields each process's live heap or resident memory, as the events that the Memory checkbox
+  /// draws.
   [[nodiscard]] OutputGenerator memory_events() const;
 
  private:

@@ -58,10 +58,10 @@ class Preemptions {
 
  private:
   bool is_filtered_;
-  /// Those that may still matter.
+  /// The waits that do not end before the current sample.
   std::span<const Wait> waits_;
   Timestamp counted_until_ = Timestamp(-kMaxTime);
-  /// Preempted time that no gap has shown yet.
+  /// Preempted time that has not yet been matched to a gap.
   Duration unspent_{};
 };
 
@@ -84,7 +84,7 @@ class ChunkFiller {
         time_(layout.time(chart.bounds().start)) {}
 
   [[nodiscard]] bool done() const { return row_ == samples_.size(); }
-  /// Of the last entry so far.
+  /// The time of the last entry so far.
   [[nodiscard]] std::int64_t time() const { return time_; }
 
   ChunkWriter& fill() {

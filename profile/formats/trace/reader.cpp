@@ -22,7 +22,7 @@ class TraceReader {
       read_event(event, args);
     });
     if (objects > 0 && !has_event && input_.is_json_list())
-      throw Error("it is no profile, but a JSON list of other things than trace events");
+      throw Error("this is not a profile: it is a JSON array, but its items are not trace events");
     tables_.resolve();
     annotations_.apply(tables_);
     add_chunks();
@@ -49,7 +49,8 @@ class TraceReader {
     });
   }
 
-  /// Before there were chunks, and when DevTools saves a cpuprofile, one event holds all samples.
+  /// In old traces, and in a cpuprofile that DevTools saved as a trace, one event holds all
+  /// samples.
   void read_whole_profiles() {
     walk([&](const TraceEvent& event, const auto& args) {
       if (event.name != "CpuProfile") return;
@@ -88,7 +89,8 @@ class TraceReader {
         continue;
       }
       const MetricId metric = annotations_.metric(profile.metric);
-      // Such chunks are only drawn. The samples themselves are in `thread_samples` events.
+      // Chunks of a metric that is not on the timeline are only drawn. Its samples are in
+      // `thread_samples` events.
       if (!builder_.draft()[metric].is_on_timeline()) continue;
       profile.chunks.move_into(
           builder_, tables_,
@@ -99,7 +101,7 @@ class TraceReader {
   }
 
   struct Sampled {
-    /// From the `Profile` event. Chunks carry the id of V8's sampler thread.
+    /// The tid of the `Profile` event. Chunks carry the id of V8's sampler thread instead.
     std::uint64_t tid = 0;
     std::optional<Duration> start;
     std::int64_t metric = 0;
@@ -160,7 +162,7 @@ class TraceReader {
     });
   }
 
-  /// Ids repeat across processes.
+  /// Profile ids are unique only within a process.
   Sampled& profile_of(const TraceEvent& event) {
     return profiles_[{event.pid, std::string(event.id)}];
   }

@@ -6,9 +6,9 @@
 namespace stackwire {
 namespace {
 
-constexpr DiagnosticKind kOnlySpans{"only_spans",
-                                    "The trace has spans and no samples, so CPU time cannot be "
-                                    "known: these times include waiting."};
+constexpr DiagnosticKind kOnlySpans{
+    "only_spans",
+    "The trace has spans but no samples, so these times are wall-clock time and include waiting."};
 
 }  // namespace
 

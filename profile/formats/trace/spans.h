@@ -10,11 +10,11 @@ class TraceSpans {
  public:
   explicit TraceSpans(ProfileBuilder& builder) : builder_(builder) {}
 
-  /// What is needed of an event's `args`.
+  /// The fields of an event's `args` that the reader uses.
   struct Args {
     void read_field(std::string_view key, json::Value value);
 
-    /// Where py-spy says that a span's function is.
+    /// The source location of the span's function, which py-spy writes.
     std::optional<std::string_view> file;
     std::uint32_t line = 0;
     bool has_average = false;

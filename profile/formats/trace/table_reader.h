@@ -14,10 +14,10 @@ class TraceTableReader {
 
   /// Takes `args.stackwire` of a `stackwire_table` event.
   void read_event(json::Value ours);
-  /// Joins the events. The two functions below work from then on.
+  /// Joins the rows of all events. Call it before `stack` and `label_set`.
   void resolve();
 
-  /// Nothing if the trace lacks the entry, or one that it refers to.
+  /// Returns `nullopt` if the trace lacks the entry, or an entry that it refers to.
   [[nodiscard]] std::optional<StackId> stack(std::int64_t number) const {
     return entry(stacks_, number);
   }
@@ -26,7 +26,7 @@ class TraceTableReader {
   }
 
  private:
-  /// By the number that the trace uses.
+  /// Indexed by the row numbers of the trace.
   template <class Id>
   using Table = std::vector<std::optional<Id>>;
 
@@ -57,10 +57,11 @@ class TraceTableReader {
   Table<LabelSetId> label_sets_ = {LabelSetId::none};
 };
 
-/// An array of integers. An item that is none reads as -1, so that the others keep their places.
+/// Reads an array of integers. An item of another type reads as -1, so that the others keep their
+/// indexes.
 std::vector<std::int64_t> read_integers(json::Value array);
 
-/// A number of microseconds from a file, limited so that sums cannot overflow.
+/// Converts microseconds from a file, and clamps them so that sums cannot overflow.
 Duration stored_length(std::int64_t microseconds);
 
 }  // namespace stackwire

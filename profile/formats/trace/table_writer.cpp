@@ -11,7 +11,8 @@
 namespace stackwire {
 namespace {
 
-/// A chunk's own keys hold a function for each frame, and a line for the innermost.
+/// Whether the locations have more than DevTools' keys can hold: a function for each frame, and a
+/// line for the innermost frame.
 bool has_more_than_leaf_lines(const Profile& profile) {
   bool has_lines = false;
   for (const Location& location : profile.locations) {
@@ -23,7 +24,7 @@ bool has_more_than_leaf_lines(const Profile& profile) {
          });
 }
 
-/// A chunk's own keys hold one text for each of the tags.
+/// Whether the labels have more than a chunk's tag keys can hold: one string for each tag.
 bool has_more_than_tags(const Profile& profile) {
   const auto is_tag = [](const Label& label) {
     return !label.number_unit && !label.value.empty() &&
@@ -142,7 +143,8 @@ OutputGenerator TraceTableWriter::table_events(CallFrames& frames) const {
                   mappings_.of(place.mapping), static_cast<std::uint32_t>(place.address >> 32),
                   static_cast<std::uint32_t>(place.address)});
   };
-  // Most stacks follow their caller, so the distance to it is a shorter number than its own.
+  // Most stacks come right after their caller, so the distance to the caller has fewer digits than
+  // its row number.
   const auto write_stack = [this](std::string& text, StackId id) {
     const auto [caller, location] = profile_[id];
     append_numbers(text, std::array<std::int64_t, kNumbersInStack>{

@@ -7,22 +7,23 @@
 namespace stackwire {
 
 /// Writes what DevTools' nodes cannot hold: the lines and addresses of callers, labels other than
-/// the tags, and the samples of every metric that is not drawn as it is. docs/trace-format.md has
-/// the layout. The tables hold only the entries that are used, numbered anew.
+/// the tags, and the samples of every metric that is not drawn as it is.
+/// docs/internals/trace-format.md has the layout. The tables hold only the entries that are used,
+/// numbered anew.
 class TraceTableWriter {
  public:
   TraceTableWriter(const TimeChart& chart, const TraceLayout& layout);
 
-  /// Whether the drawn samples need `stack_number` or `label_set_number` to be read back whole.
+  /// Whether the chunks need `stack_number` or `label_set_number` to be read back without loss.
   [[nodiscard]] bool chunks_need_stacks() const { return chunks_need_stacks_; }
   [[nodiscard]] bool chunks_need_labels() const { return chunks_need_labels_; }
   /// The idle stack and the empty set are 0.
   [[nodiscard]] std::int64_t stack_number(StackId stack) const { return stacks_.of(stack); }
   [[nodiscard]] std::int64_t label_set_number(LabelSetId set) const { return label_sets_.of(set); }
 
-  /// The `stackwire_table` events, a piece each.
+  /// Yields the `stackwire_table` events.
   OutputGenerator table_events(CallFrames& frames) const;
-  /// The `thread_samples` events of a thread, a piece each.
+  /// Yields the `thread_samples` events of a thread.
   [[nodiscard]] OutputGenerator sample_events(ThreadIndex thread) const;
 
  private:
@@ -34,16 +35,16 @@ class TraceTableWriter {
       if (numbers_.size() <= index_of(id)) numbers_.resize(index_of(id) + 1);
       numbers_[index_of(id)] = 1;
     }
-    /// To be called once, after the last `use`.
+    /// Call this once, after the last `use`.
     void assign() {
       std::uint32_t count = 0;
       for (std::uint32_t& number : numbers_) number = number == 0 ? 0 : ++count;
     }
-    /// 0 for an entry that is not used.
+    /// Returns 0 for an entry that is not used.
     [[nodiscard]] std::uint32_t of(Id id) const {
       return index_of(id) < numbers_.size() ? numbers_[index_of(id)] : 0;
     }
-    /// No id from this one on is used.
+    /// One more than the highest id that is used.
     [[nodiscard]] std::size_t end() const { return numbers_.size(); }
 
    private:

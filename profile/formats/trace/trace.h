@@ -13,11 +13,12 @@ namespace stackwire {
 bool is_trace(Input& input);
 void read_trace(Input& input, ProfileBuilder& builder);
 
-/// Makes JSON of a list of events that a tracer wrote one by one: with a comma after the last, or
-/// without its end. `read_trace` does this first.
+/// Repairs an event list that a tracer wrote incrementally, and that has a trailing comma or no
+/// closing bracket. `read_trace` calls this first.
 void repair_event_list(Input& input, ProfileBuilder& builder);
 
-/// The version of what stackwire adds to a trace so that it reads back whole: docs/trace-format.md.
+/// The version of stackwire's additions to the format, which docs/internals/trace-format.md
+/// describes.
 inline constexpr int kTraceVersion = 3;
 
 /// DevTools spreads a chunk's arrays into call arguments, which overflows at about 200,000.
@@ -38,18 +39,18 @@ inline constexpr std::string_view kSideTrackCategory = "stackwire.track";
 /// unit.
 inline constexpr std::string_view kCounterCategory = "stackwire.counter";
 
-/// How much a trace has of what is only drawn, and is not read back.
+/// Which of the events that exist only for viewers a trace includes.
 enum class Drawing : std::uint8_t {
   all,
   without_warnings,  ///< The warnings and losses are not shown as bars above the chart.
-  least,             ///< No viewer will open it, so there are no tracks of waits or tasks either.
+  least,             ///< There are no warning bars, wait tracks or task tracks, as for a journal.
 };
 
 /// The trace that DevTools' Performance panel draws and Perfetto imports. Each piece is a batch of
 /// whole events with commas between them, small enough for one `Tracing.dataCollected`.
 OutputGenerator devtools_event_batches(Selection selection, Drawing drawing = Drawing::all);
 
-/// The same events as a file: `{"traceEvents":[...]}`.
+/// Writes the events of `devtools_event_batches` as a file: `{"traceEvents":[...]}`.
 OutputGenerator write_devtools_trace(Selection selection);
 
 }  // namespace stackwire

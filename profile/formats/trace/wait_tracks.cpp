@@ -47,8 +47,8 @@ std::vector<DrawnWait> drawn_waits(const Selection& selection, const TraceLayout
   return drawn;
 }
 
-/// Adds up the waits that are alike within each stretch of this length, and lays the sums end to
-/// end from the stretch's start. Every total stays exact.
+/// Sums the waits with the same leaf within each interval of length `stretch`, and places the sums
+/// one after another from the interval's start. Every total stays exact.
 std::vector<DrawnWait> summed_over(const std::vector<DrawnWait>& waits, std::int64_t stretch) {
   std::vector<DrawnWait> sums;
   boost::unordered_flat_map<CallTree::NodeId, std::size_t> sum_of_leaf;
@@ -70,8 +70,8 @@ std::vector<DrawnWait> summed_over(const std::vector<DrawnWait>& waits, std::int
   return sums;
 }
 
-/// The waits as they are if they need at most `max_bars`, or else summed over stretches that are
-/// long enough for that.
+/// Returns the waits unchanged if they need at most `max_bars` bars. Otherwise sums them over
+/// intervals that are long enough to fit.
 std::vector<DrawnWait> fit_waits(const std::vector<DrawnWait>& waits, const CallTree& tree,
                                  std::size_t max_bars) {
   std::vector<std::size_t> depths(tree.nodes().size() + 1);

@@ -8,7 +8,7 @@
 namespace stackwire {
 namespace {
 
-/// Writes nothing if every wait has the usual number.
+/// Writes one number for each wait under `key`, unless all of them equal `usual`.
 void write_wait_column(JsonWriter& out, std::string_view key, std::span<const Wait> waits,
                        std::int64_t usual, const auto& number_of) {
   std::vector<std::int64_t> numbers;

@@ -13,7 +13,8 @@ namespace stackwire {
 namespace {
 
 constexpr std::size_t kMaxBatchEvents = 1000;
-/// Small events are joined up to this size. A larger one goes alone, and so is not copied.
+/// Small events are joined up to this size. A larger event is a batch of its own, and so is not
+/// copied.
 constexpr std::size_t kBatchBytes = kPieceBytes / 2;
 
 std::string start_event(const TimeChart& chart, const TraceLayout& layout,
@@ -34,10 +35,12 @@ std::string end_event(std::int64_t end) {
                   OrderedJson::object()));
 }
 
-/// The member `stackwire` has the real id and name, where the viewer is given others.
+/// The member `stackwire` holds the real id and name, because the viewer may be given different
+/// ones.
 std::string process_event(const Process& process, std::int32_t pid) {
   OrderedJson ours = {{"id", std::to_string(process.pid)}, {"name", process.name}};
   if (!process.subject.empty()) ours["subject"] = process.subject;
+  if (!process.cgroup.empty()) ours["cgroup"] = process.cgroup;
   return json_text(trace_event({.name = "process_name", .pid = pid},
                                {{"name", process.title()}, {"stackwire", std::move(ours)}}));
 }

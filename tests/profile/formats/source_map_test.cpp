@@ -90,7 +90,7 @@ TEST(SourceMap, AMapForNoScriptChangesNothingAndSaysSo) {
   const Profile profile =
       with_sources_restored(read_fixture("firefox/jspi-raw.json.gz"), {&map, 1});
   EXPECT_THAT(warning_texts(profile.diagnostics),
-              ElementsAre(HasSubstr("other.js.map is for no script")));
+              ElementsAre(HasSubstr("other.js.map matches no script")));
   EXPECT_EQ(function_named(make_report(profile), "cold").function.line, 4);
 }
 
@@ -99,7 +99,7 @@ TEST(SourceMap, ABrokenMapNamesThePlace) {
       [] { restored(R"({"sources":[],"mappings":"AAAA"})", 0, 0); },
       ::testing::ThrowsMessage<Error>("app.js.map: mappings, character 4: there is no source 0"));
   EXPECT_THAT([] { restored(R"({"nodes":[]})", 0, 0); },
-              ::testing::ThrowsMessage<Error>(HasSubstr("no source map")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("not a source map")));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ TEST(Speedscope, WeightsAreLengthsAndTheOrderIsSaidNotToBeTime) {
       R"({"profiles":[{"type":"sampled","weights":[1,2.5,4],"samples":[[0],[7],[0,1]],"unit":"milliseconds"}],
       "shared":{"frames":[{"name":"a"},{"name":"b"}]}})");
   EXPECT_THAT(timeline_of(profile), ElementsAre("0+1000 a", "1000+2500 ", "3500+4000 a;b"));
-  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("order is not time")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("has no timestamps")));
   EXPECT_EQ(profile.losses, (Losses{{"unknown_node", 1}}));
   EXPECT_EQ(written(profile, "folded"), "a 1000\na;b 4000\n");
 }

@@ -8,7 +8,7 @@
 namespace stackwire::json {
 namespace {
 
-class FaultListener : public JsonVisitor<nlohmann::json> {
+class SyntaxErrorListener : public JsonVisitor<nlohmann::json> {
  public:
   // This parser is slow, so each value spends the reader's budget.
   bool scalar() override {
@@ -35,8 +35,8 @@ class FaultListener : public JsonVisitor<nlohmann::json> {
 
 }  // namespace
 
-std::optional<std::string> find_fault(std::string_view text) {
-  FaultListener listener;
+std::optional<std::string> find_syntax_error(std::string_view text) {
+  SyntaxErrorListener listener;
   if (nlohmann::json::sax_parse(text, &listener)) return std::nullopt;
   if (listener.bytes_read > text.size()) listener.cause = "the JSON is cut short";
   const std::string_view before = text.substr(0, listener.bytes_read - 1);
