@@ -24,10 +24,10 @@ export function timed(...command) {
 }
 
 /**
- * Calls each of `steps` in turn, `runs` times, and gives the medians of what each returned. Each round
- * starts with another step, since a step pays for clearing the pages that the one before has freed.
+ * Calls each of `steps` in turn, `runs` times, and gives a list of results for each. Each round starts
+ * with another step, since a step pays for clearing the pages that the one before has freed.
  */
-export async function inTurn(steps, runs = RUNS) {
+export async function inRounds(steps, runs = RUNS) {
   const results = steps.map(() => []);
   for (let i = 0; i < runs; i++) {
     for (const turn of steps.keys()) {
@@ -35,8 +35,27 @@ export async function inTurn(steps, runs = RUNS) {
       results[n].push(await steps[n]());
     }
   }
-  return results.map(rows => Object.fromEntries(Object.keys(rows[0]).map(key => [key, median(rows.map(row => row[key]))])));
+  return results;
 }
+
+export const mediansOf = rows => Object.fromEntries(Object.keys(rows[0]).map(key => [key, median(rows.map(row => row[key]))]));
+
+/** Runs `inRounds`, and gives the medians of what each step returned. */
+export const inTurn = async (steps, runs) => (await inRounds(steps, runs)).map(mediansOf);
+
+/**
+ * The ratio of two steps' figures within a round, with its 95% interval: {ratio, low, high}. It is the Hodges-Lehmann
+ * estimate on the logarithms, which a few disturbed rounds do not move.
+ */
+export function ratioOf(rows, baseRows, key) {
+  const logs = rows.map((row, i) => Math.log(row[key] / baseRows[i][key]));
+  const means = logs.flatMap((a, i) => logs.slice(i).map(b => (a + b) / 2)).sort((a, b) => a - b);
+  const n = logs.length;
+  const cut = Math.max(0, Math.floor(n * (n + 1) / 4 - 1.96 * Math.sqrt(n * (n + 1) * (2 * n + 1) / 24)));
+  return {ratio: Math.exp(median(means)), low: Math.exp(means[cut]), high: Math.exp(means.at(-1 - cut))};
+}
+
+export const timesText = ({ratio, low, high}) => `${ratio.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
 
 export function printPair(work, ours, peerName, peer) {
   const cell = ({wall, mib}) => `${wall.toFixed(3)} s${mib ? `, ${Math.round(mib)} MiB` : ''}`;
