@@ -1,4 +1,4 @@
-# stackwire beside the container of a service. docs/install.md has the commands.
+# stackwire beside the container of a service. docs/guides/production.md has the commands.
 FROM debian:12 AS build
 COPY . /source
 RUN /source/scripts/package
