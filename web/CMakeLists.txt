@@ -1,9 +1,3 @@
-find_program(STACKWIRE_NODE node)
-find_program(STACKWIRE_NPM npm)
-if(NOT STACKWIRE_NODE OR NOT STACKWIRE_NPM)
-  message(FATAL_ERROR "The page needs Node.js 18 or newer and npm. -DSTACKWIRE_PAGE=OFF builds without it.")
-endif()
-
 # The packages go into the build folder, so the sources can be read-only.
 set(manifests package.json package-lock.json)
 list(TRANSFORM manifests PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
