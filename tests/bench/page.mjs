@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {largeProfile, serveApi} from '../e2e/support/api_client.mjs';
-import {launch} from '../e2e/support/checks/panel.mjs';
+import {launch} from '../e2e/support/frontend.mjs';
 import {scratch, stackwire, succeed} from '../e2e/support/harness.mjs';
 
 const RUNS = 9;

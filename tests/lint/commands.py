@@ -36,7 +36,7 @@ def sources_of(build: Path) -> list[Source]:
 
 
 def complaints_of(*command: str | Path) -> str:
-    """What the command printed if it failed, and else nothing."""
+    """Runs a command, and returns its output if it failed, or an empty string."""
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return f"{done.stdout}{done.stderr}exit status {done.returncode}\n" if done.returncode else ""
 

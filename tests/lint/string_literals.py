@@ -17,14 +17,14 @@ FLAG = re.compile(r"(?<![\w-])--[a-z]")
 JSON_KEY = re.compile(r'"[\w${}]+\\?":')
 
 MAY_HOLD_JSON = {
-    # These write something for each sample or call tree node, where the library is too slow.
+    # These files write something for each sample or call tree node, where the library is too slow.
     "profile/formats/cpuprofile/call_frames.cpp",
     "profile/formats/cpuprofile/writer.cpp",
     "profile/formats/perfetto/perfetto.cpp",
     "profile/formats/trace/chunk_writer.cpp",
-    # This one recognises the first bytes of a heap snapshot.
+    # This file recognises the first bytes of a heap snapshot.
     "profile/formats/format_errors.cpp",
-    # This one holds a JavaScript program.
+    # This file holds a JavaScript program.
     "server/sources/cdp/profiler_session.cpp",
 }
 

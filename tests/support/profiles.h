@@ -12,17 +12,17 @@ inline Timestamp at_us(std::int64_t microseconds) {
   return Timestamp(std::chrono::microseconds(microseconds));
 }
 
-/// The stack of script functions "outer;middle;inner". An empty text is idle.
+/// Interns the stack of script functions "outer;middle;inner". An empty text gives the idle stack.
 StackId stack_of(ProfileBuilder& builder, std::string_view names);
-/// The names of a stack, written the same way.
+/// The names of a stack, as "outer;middle;inner".
 std::string names_of(const ProfileData& profile, StackId stack);
 
 /// One thread, "app: main", with a sample of each stack at each time in microseconds.
 Profile profile_of(const std::vector<std::pair<std::int64_t, std::string>>& samples,
                    Pacing pacing = Pacing::observed);
 
-/// Two metrics that are no time. In `space`, parse has 2048 bytes under the label route=/home and
-/// render 3,000,000 under route=/cart. In `objects` they have 2 and 10.
+/// A profile with two metrics that are not times. In `space`, parse has 2048 bytes under the label
+/// route=/home and render 3,000,000 under route=/cart. In `objects` they have 2 and 10.
 Profile heap_profile();
 
 /// The line of a sample's innermost frame.
@@ -43,7 +43,7 @@ std::string read_error(std::string text);
 std::string written(const Selection& selection, std::string_view format = "devtools");
 
 using BytesByStack = std::map<std::string, std::int64_t>;
-/// What each stack has of a metric, among the samples that pass the filter.
+/// Each stack's total of a metric, among the samples that pass the filter.
 BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter = {});
 
 /// The row of the function with this name. Throws if there is none.

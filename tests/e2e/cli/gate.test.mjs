@@ -30,7 +30,7 @@ function judged(cwd, ...args) {
   return {status, stderr, ...JSON.parse(stdout)};
 }
 
-test('diff tells slower from moved, and says when it is unsure', t => {
+test('diff distinguishes slower code from moved code, and says when it is unsure', t => {
   const folder = scratch(t);
   const NOISE = [0, 12, -9, 5, -7];
   const runs = (name, text) => NOISE.map((noise, i) => written(folder, `${name}-${i}`, text(noise)));
@@ -93,7 +93,7 @@ test('compare measures the peak of memory, and runs its commands in pairs', t =>
   assert.deepEqual(functions, []);
 });
 
-test('compare keeps what its commands print out of the comment', () => {
+test("compare keeps its commands' output out of the Markdown result", () => {
   const {stdout, stderr} = succeed(stackwire, ['compare', 'echo NOISE; echo NOISE >&2', 'echo NOISE', '--markdown', '--max-time', '1s']);
   assert.match(stdout, /^\*\*\w+\*\*: .*\| peak memory \|/s);
   assert.doesNotMatch(stdout + stderr, /NOISE/);
@@ -106,7 +106,7 @@ test('compare does not pass a command that fails, hangs or has run too few times
     return stderr;
   };
   assert.match(failure('true', 'echo no such table >&2; exit 3'), /new: no such table\n.*the new command exited with status 3/);
-  assert.match(failure('sleep 60', 'sleep 60', '--max-time', '100ms'), /outlasted --max-time/);
+  assert.match(failure('sleep 60', 'sleep 60', '--max-time', '100ms'), /took longer than --max-time/);
   assert.match(failure('sleep 0.2', 'sleep 0.2', '--max-time', '2s', '--fail-above', '10%'), /of the 10 pairs that a verdict needs/);
   assert.equal(exec(stackwire, ['compare', 'true', ' ']).status, 2);
 });

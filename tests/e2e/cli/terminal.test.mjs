@@ -1,4 +1,4 @@
-// The questions that report and diff answer, and what record does unaided.
+// The terminal output of report and diff, and the defaults of record.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -67,7 +67,7 @@ test('processes are told apart by their scripts, and by the titles that they set
   assert.equal(report(file, '--process', 'writer').threads.length, 1);
 });
 
-test('a name that matches nothing lists the nearest, and a long one is shortened', t => {
+test('an unknown function name gets suggestions, and a long name is shortened', t => {
   const long = `ns::Table<${'std::pair<int, long>, '.repeat(40)}int>::find`;
   const file = folded(scratch(t), 'a.folded', `main;parse_line 5\nmain;${long} 9\n`);
   const {status, stderr} = exec(stackwire, ['report', file, '--callers', 'prase_line']);
@@ -79,7 +79,7 @@ test('a name that matches nothing lists the nearest, and a long one is shortened
   assert.equal(report(file, '--ignore', 'Table').metric.total, report(file, '--focus', 'parse').metric.total);
 });
 
-test('the command line adds its advice to a diagnostic, and a file holds none', t => {
+test('the command line adds advice about options to a diagnostic, and saved files do not have it', t => {
   const folder = scratch(t);
   const [file, trace] = [folded(folder, 'a.folded', 'main;a 5\nmain;b 9\nmain;c 7\n'), path.join(folder, 'trace.json')];
   const {stderr} = succeed(stackwire, ['convert', file, '--max-entries', '2', '-o', trace]);
@@ -89,7 +89,7 @@ test('the command line adds its advice to a diagnostic, and a file holds none', 
   assert.deepEqual(diagnostics.map(({code, severity}) => [code, severity]), [['only_counts', 'warning'], ['downsampled', 'warning']]);
   assert.deepEqual(diagnostics.map(({text}) => text), warnings);
   assert.match(warnings[1], /--max-entries/);
-  assert.match(succeed(stackwire, ['report', file, '--tree', '--top', '2']).stdout, /left out\. --focus, --top or --full/);
+  assert.match(succeed(stackwire, ['report', file, '--tree', '--top', '2']).stdout, /not shown\. --focus, --top or --full/);
 });
 
 test('record needs no -- and no -o, and a mistyped word gets a suggestion', t => {
@@ -102,7 +102,7 @@ test('record needs no -- and no -o, and a mistyped word gets a suggestion', t =>
   assert.match(exec(stackwire, ['report', '--calers', 'x', name], {cwd}).stderr, /--callers/);
 });
 
-test('the ending of the output chooses its format', t => {
+test("the output file's extension chooses its format", t => {
   const folder = scratch(t);
   const {file, report: wanted} = recorded(t, '--', ...costs('cpu', 10_000));
   for (const [ending, format] of [['speedscope.json', 'speedscope'], ['cpuprofile', 'cpuprofile'], ['pb.gz', 'pprof']]) {
@@ -120,7 +120,7 @@ test('top shows the busiest function as the program runs', () => {
   assert.match(succeed(stackwire, ['top', '--refresh', '0.3s', '--', ...costs('cpu', 100_000)]).stdout, /\d+\.\d%.* work /);
 });
 
-test('functions of one name stay apart, and match across folders and shifted lines', t => {
+test('functions with the same name stay apart, and match across folders and shifted lines', t => {
   const folder = scratch(t);
   const stacks = (top, shift, header, list) =>
     `render (${top}/Header/index.js:${3 + shift}) ${header}\nrender (${top}/List/index.js:${3 + shift}) ${list}\n`;

@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
-import {frontendUrl} from '../support/checks/panel.mjs';
+import {frontendUrl} from '../support/frontend.mjs';
 import {assertNear, lacks, report, root, scratch, serve, start, sumOf, until, workload} from '../support/harness.mjs';
 import {DevTools} from '../support/panel_driver.mjs';
+import {recordFor} from '../support/waiting.mjs';
 
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const msOf = (rows, name, column) => sum(rows.filter(row => row.name === name).map(row => row[column]));
@@ -22,7 +22,7 @@ async function lastRecording(t, server) {
 
 async function record(devtools, seconds) {
   assert.ok(await devtools.start());
-  await sleep(seconds * 1000);
+  await recordFor(seconds * 1000);
   await devtools.stop();
   return devtools.tracks();
 }
@@ -40,7 +40,7 @@ test('the first minute with two native programs', {timeout: 600_000}, async t =>
   const [, firstPid] = await server.printed(/started as (\d+)/);
   const devtools = await DevTools.inspect(t, server.port);
 
-  await t.test('the window is full, says what to press, and has Performance in view', async () => {
+  await t.test('the window has no screencast, says what to press, and shows the Performance tab', async () => {
     await devtools.shows('.webkit-html-text-node', /attached to All sources[^]*Click Performance[^]*Press Record/);
     await devtools.screenshot('first-window');
     assert.deepEqual(await devtools.texts('.screencast'), []);
@@ -134,10 +134,10 @@ test('the first minute with two native programs', {timeout: 600_000}, async t =>
     process.kill(shop.pid, 0);
   });
 
-  await t.test('a heap snapshot ends with a message', async () => {
+  await t.test('a request for a heap snapshot gets an explanation', async () => {
     await devtools.openTab('heap-profiler');
     await devtools.click('devtools-button[aria-label="Take heap snapshot"]');
-    await devtools.shows('.data-grid-data-grid-node', /stackwire takes no heap snapshots/);
+    await devtools.shows('.data-grid-data-grid-node', /stackwire cannot take heap snapshots/);
   });
 });
 

@@ -1,8 +1,9 @@
 // The real Performance panel and the real scripted clients, on a live native program.
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import {drive, frontendUrl, launch} from '../support/checks/panel.mjs';
-import {assertNear, check, lacks, screenshotPath, serve, sumOf} from '../support/harness.mjs';
+import {drive} from '../support/checks/panel.mjs';
+import {frontendUrl, launch} from '../support/frontend.mjs';
+import {assertNear, check, lacks, measuredAgain, screenshotPath, serve, sumOf} from '../support/harness.mjs';
 import {assertKnownSplit, knownSplit} from '../support/native.mjs';
 
 const selfTimesIn = thread => name => thread.topSelf.find(row => row.name === name).selfMs;
@@ -17,16 +18,16 @@ async function recordIn(t, url, seconds, name) {
   return drawn;
 }
 
-test('pitfall 28: Record and Stop draw known_split, from each entry page and client', async t => {
+test('Record and Stop draw known_split, from each entry page and client', async t => {
   if (lacks(t, 'chromium')) return;
   const server = await serve(t, '--rate', 2000, '--', 'nice', ...knownSplit(600), '--depth', 8);
 
-  await t.test('the Performance panel', {timeout: 120_000}, async t => {
+  await t.test('the Performance panel', {timeout: 120_000}, t => measuredAgain(t, async t => {
     const drawn = await recordIn(t, frontendUrl('inspector.html', server.page), 3, 'known_split');
     const named = name => drawn.threads.find(thread => thread.name.endsWith(`known_split: ${name}`));
     for (const name of ['chain', 'inline', 'recurse', 'qsort', 'sleeper (waiting)']) assert.ok(named(name)?.sampledEntries, name);
     assertKnownSplit(t, selfTimesIn(named('split')));
-  });
+  }));
 
   await t.test('the page for Node.js, which uses Profiler', async t => {
     const drawn = await recordIn(t, frontendUrl('js_app.html?v8only=true', server.page), 4, 'known_split_profiler');

@@ -1,4 +1,4 @@
-// Files through the built program: the command line, Go's pprof, Node and the real panel.
+// Opening and converting files with the built program, and showing them in the real Performance panel.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -57,7 +57,7 @@ test('a broken file is named with its byte, and the old output stays', t => {
   assert.equal(fs.readFileSync(output, 'utf8'), 'old');
 });
 
-test('tags and windows cut what convert and report see', t => {
+test('tags and time ranges filter the input of convert and report', t => {
   const output = path.join(scratch(t), 'out.json.gz');
   succeed(stackwire, ['convert', '--user-tag', 'parse', dart, '-o', output]);
   assert.deepEqual(report(output).tags.user, {parse: 792});
@@ -66,7 +66,7 @@ test('tags and windows cut what convert and report see', t => {
   assert.equal(exec(stackwire, ['report', dart, '--to', '1s', '--from', '2s']).status, 2);
 });
 
-test('output near the most that DevTools opens gets a warning that offers a window', () => {
+test('output near the size limit of DevTools gets a warning that suggests a time range', () => {
   const frames = Array.from({length: 9}, (_, i) => ({functionName: String(i).repeat(60_000)}));
   const samples = frames.map((_, i) => ({timestamp: i, callStack: Array(900).fill(i)}));
   const {stderr} = succeed(stackwire, ['convert', '-', '-o', '/dev/null'], {input: JSON.stringify({frames, samples})});
@@ -84,7 +84,7 @@ test('diff sets the exit status for CI', t => {
   assert.equal(status(before, after, '--fail-above', 'much'), 2);
 });
 
-test("a start-up that Node profiles is covered whole, on one clock with its worker", t => {
+test("a start-up that Node profiles is covered completely, on one clock with its worker", t => {
   const [script] = files(t, {'burn.cjs': `
     const threads = require('node:worker_threads');
     function burn() { for (const end = Date.now() + 300; Date.now() < end;); }

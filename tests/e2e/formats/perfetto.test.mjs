@@ -111,7 +111,7 @@ test('Perfetto', async t => {
     assert.equal((await ask("select tid from thread where name like '%cashier'")).length, 1);
   });
 
-  await t.test('keeps the callers of a very deep stack whole, and says that it is cut', async () => {
+  await t.test('keeps the outer frames of a very deep stack, and says that it is truncated', async () => {
     const file = path.join(folder, 'deep.folded');
     fs.writeFileSync(file, `main;${'recurse;'.repeat(600)}leaf 10\nmain;after 5\n`);
     const ask = await open(ui, converted(file, 'pftrace'));

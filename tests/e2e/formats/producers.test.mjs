@@ -3,15 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, exec, fixture, report, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
+import {assertNear, exec, fileWith, fixture, report, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
 import {stacksOf} from '../support/native.mjs';
 
-function fileOf(t, content) {
-  const file = path.join(scratch(t), 'profile');
-  fs.writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
-  return file;
-}
-const read = (t, content, ...args) => report(fileOf(t, content), ...args);
+const read = (t, content, ...args) => report(fileWith(t, content), ...args);
 const repeat = (count, make) => Array.from({length: count}, (_, i) => make(i));
 const busyOf = ({threads}) => threads.reduce((sum, thread) => sum + thread.busy_us, 0);
 
@@ -37,7 +32,7 @@ test('periods are the weight, and the cycles of two kinds of core are one metric
   assertNear(sumOf(result, 'open') / busyOf(result), 0, 0.001, 'the share of open');
 });
 
-test('an event that is no time is counted in its own unit', t => {
+test('an event that does not measure time is counted in its own unit', t => {
   const result = read(t, sample(7, 0, 900, 'page-faults', 'price') + repeat(4, i => sample(7, 1 + i, 25, 'page-faults', 'ship')).join(''));
   assert.deepEqual(result.metric, {name: 'page-faults', unit: 'count', total: 1000});
   assert.deepEqual([sumOf(result, 'price', 'self'), sumOf(result, 'price')], [900, 0]);
@@ -111,8 +106,8 @@ test('folded stacks of async-profiler, py-spy and difffolded', t => {
 });
 
 test('folded output has the shares of the report, also for sources with different periods', t => {
-  const files = [fileOf(t, repeat(100, i => sample(7, i, 1e6, 'cpu-clock', 'price')).join('')),
-    fileOf(t, repeat(400, i => sample(8, i / 4, 25e4, 'cpu-clock', 'ship')).join(''))];
+  const files = [fileWith(t, repeat(100, i => sample(7, i, 1e6, 'cpu-clock', 'price')).join('')),
+    fileWith(t, repeat(400, i => sample(8, i / 4, 25e4, 'cpu-clock', 'ship')).join(''))];
   const [first, second] = stacksOf(...files);
   assert.equal(first.count, second.count);
 });
@@ -127,7 +122,7 @@ test('trace events with ids as strings, a last comma, and the totals of clang', 
   assert.equal(busyOf(clang), 800);
 });
 
-test('the leaves of dotnet-trace are no functions', t => {
+test('the CPU_TIME and UNMANAGED_CODE_TIME leaves of dotnet-trace are not shown as functions', t => {
   const events = [['O', 0, 0], ['O', 1, 0], ['C', 1, 3], ['O', 2, 3], ['C', 2, 5], ['C', 0, 5]].map(([type, frame, at]) => ({type, frame, at}));
   const {functions} = read(t, {
     $schema: 'https://www.speedscope.app/file-format-schema.json', exporter: 'Microsoft.Diagnostics.Tracing.TraceEvent',
@@ -146,11 +141,11 @@ test('a heap profile of Node.js is in bytes', t => {
   assertNear(sumOf(result, 'hoard', 'total'), 32e6, 16e6, 'what hoard keeps');
 });
 
-test('a file that was cut says so, and one that is no profile is called that', t => {
+test('a truncated file gets a warning, and a file that is not a profile gets an error', t => {
   const text = repeat(20, i => sample(7, i, 1e6, 'cpu-clock', 'price')).join('');
   assert.match(read(t, text.slice(0, text.length / 2 - 20)).warnings.join(), /cut short/);
   for (const content of [Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), 'eggs 12\nred apples 4\nmilk 2\n']) {
-    const {status, stderr} = exec(stackwire, ['report', fileOf(t, content)]);
+    const {status, stderr} = exec(stackwire, ['report', fileWith(t, content)]);
     assert.equal(status, 1);
     assert.match(stderr, /not a profile|no profile/);
   }
@@ -160,7 +155,7 @@ test('a file whose time cannot be known says so, in the report and in a trace', 
   for (const content of ['main;price 3\n', sample(7, 0, 2e6, 'cycles', 'price')]) {
     const [warning] = read(t, content).warnings;
     assert.match(warning, /only the shares|no times?/i);
-    const {traceEvents} = JSON.parse(succeed(stackwire, ['convert', fileOf(t, content), '-o', '-']).stdout);
+    const {traceEvents} = JSON.parse(succeed(stackwire, ['convert', fileWith(t, content), '-o', '-']).stdout);
     assert.ok(traceEvents.some(({args}) => args?.data?.track === 'Warnings' && args.data.name.includes(warning)));
   }
 });

@@ -1,9 +1,9 @@
-// Java's Flight Recorder beside the JDK's own reader, and memory profiles in DevTools' Memory panel.
+// Java Flight Recorder files compared with the JDK's own reader, and memory profiles in DevTools' Memory panel.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {launch} from '../support/checks/panel.mjs';
+import {launch} from '../support/frontend.mjs';
 import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath, skip, stackwire, succeed, sumOf, until} from '../support/harness.mjs';
 import {RUNTIMES} from '../support/layers.mjs';
 
@@ -50,7 +50,7 @@ for (const {name, program: java} of RUNTIMES.filter(runtime => runtime.name.star
   });
 }
 
-test('a metric in bytes opens in the Memory panel, and reads back whole', async t => {
+test('a metric in bytes opens in the Memory panel, and reads back without loss', async t => {
   if (lacks(t, 'chromium')) return;
   const [heap, file] = [fixture('go/heap.pprof'), path.join(scratch(t), 'go.heapprofile')];
   succeed(stackwire, ['convert', heap, '--metric', 'alloc_space', '-o', file]);

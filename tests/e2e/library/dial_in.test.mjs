@@ -1,10 +1,12 @@
-// Runtimes that dial in: the Python example, and a scripted one for the faults that it does not have.
+// Runtimes that dial in: the Python example, and a mock runtime that makes mistakes.
 import assert from 'node:assert/strict';
 import {once} from 'node:events';
 import test from 'node:test';
 import WebSocket from 'ws';
 import {download, example} from '../support/embedded.mjs';
-import {assertNear, exec, lacks, now, panel, report, reportOf, serve, skip, start, startTracing, sumOf, until, workload} from '../support/harness.mjs';
+import {
+  assertNear, exec, lacks, measuredAgain, now, panel, report, reportOf, serve, skip, start, startTracing, sumOf, until, workload,
+} from '../support/harness.mjs';
 
 const python = '/usr/bin/python3';
 const urlOf = server => `ws://127.0.0.1:${server.port}/runtime`;
@@ -41,7 +43,7 @@ async function scripted(t, server, name, offset = 0) {
 test('the Python example is recorded beside a native process', async t => {
   if (lacks(t, 'chromium', 'python3')) return;
   if (exec(python, ['-c', 'import websockets']).status !== 0) return skip(t, 'python3-websockets is not installed');
-  const native = start(t, workload('known_split'), ['--seconds', 120, '--depth', 4]);
+  const native = start(t, 'nice', [workload('known_split'), '--seconds', 120, '--depth', 4]);
   const server = await serve(t, '--accept-runtimes', '--pid', native.pid);
   const [, url] = await server.printed(/dial in at (\S+)\n/);
   const app = start(t, python, [example('python/sampler.py'), url, example('python/app.py')]);
@@ -54,11 +56,13 @@ test('the Python example is recorded beside a native process', async t => {
   }
 
   await native.stop();
-  const result = report(await download(t, `http://127.0.0.1:${server.port}/`, 3));
-  const [parse, render] = ['parse', 'render'].map(name => sumOf(result, name, 'total_us'));
-  t.diagnostic(`parse has ${(100 * parse / (parse + render)).toFixed(1)}%; together ${parse + render} us`);
-  assertNear(100 * parse / (parse + render), 70, 5, 'the share of parse');
-  assert.equal(result.functions.find(row => row.name === 'parse').line, 12);
+  await measuredAgain(t, async t => {
+    const result = report(await download(t, `http://127.0.0.1:${server.port}/`, 3));
+    const [parse, render] = ['parse', 'render'].map(name => sumOf(result, name, 'total_us'));
+    t.diagnostic(`parse has ${(100 * parse / (parse + render)).toFixed(1)}%; together ${parse + render} us`);
+    assertNear(100 * parse / (parse + render), 70, 5, 'the share of parse');
+    assert.equal(result.functions.find(row => row.name === 'parse').line, 12);
+  });
   assert.equal(app.err, '');
 });
 
@@ -114,7 +118,7 @@ test('a runtime joins a recording on its own clock, dies, and comes back to its 
   const result = reportOf((await tracing.stop()).events);
   assert.deepEqual(result.functions.map(row => row.name).sort(), ['first', 'second']);
   assert.equal(result.losses.source_failed, 1);
-  const claimed = result.warnings.map(text => /right to within ([\d.]+) ms/.exec(text)).filter(Boolean);
+  const claimed = result.warnings.map(text => /accurate to within ([\d.]+) ms/.exec(text)).filter(Boolean);
   assert.equal(claimed.length, 2);
   assertNear(result.span_us, taken.second - taken.first, 1000 * claimed[0][1] + 1000 * claimed[1][1], 'the time between them');
 });
@@ -128,7 +132,7 @@ test('a runtime that cannot start says why', async t => {
   assert.ok(!(await (await startTracing(t, server.page)).stop()).dataLossOccurred);
 });
 
-test('a flood is held back and loses nothing, and a message beyond the limit ends the connection', async t => {
+test('a flood of messages is throttled without loss, and a message beyond the limit ends the connection', async t => {
   const server = await serve(t, '--accept-runtimes');
   const runtime = await scripted(t, server, 'Lua');
   const tracing = await startTracing(t, server.page);

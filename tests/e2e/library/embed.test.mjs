@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 import {download, embedder, example} from '../support/embedded.mjs';
-import {assertNear, lacks, panel, report, sumOf, workload} from '../support/harness.mjs';
+import {assertNear, lacks, measuredAgain, panel, report, sumOf, workload} from '../support/harness.mjs';
 import {isWhole, stacksOf, stacksWith} from '../support/native.mjs';
 
 const samplers = {'perf events': [], 'a timer signal': [workload('without_perf')]};
@@ -20,7 +20,7 @@ function tracksOf(file, ...args) {
 }
 
 for (const [sampler, wrapper] of Object.entries(samplers)) {
-  /** Records again for twice as long, until there are samples enough for shares within 5 points. */
+  /** Records for twice as long each time, until there are enough samples for shares within 5 points. */
   async function recordSelf(t, mode) {
     const program = await embedder(t, ...wrapper, workload('self_profiled'), mode);
     assert.equal(program.err.includes('sampling by timer signal'), wrapper.length > 0);
@@ -34,7 +34,7 @@ for (const [sampler, wrapper] of Object.entries(samplers)) {
     }
   }
 
-  test(`sampled by ${sampler}, a tag split of 70/30 is found, and no sample has the wrong tag`, async t => {
+  test(`sampled by ${sampler}, a tag split of 70/30 is found, and no sample has the wrong tag`, t => measuredAgain(t, async t => {
     const {file, result} = await recordSelf(t, 'tags');
     const {parse, paint} = result.tags.user;
     t.diagnostic(`split: ${(100 * parse / (parse + paint)).toFixed(1)}% of ${parse + paint} samples`);
@@ -48,9 +48,9 @@ for (const [sampler, wrapper] of Object.entries(samplers)) {
     const bars = JSON.parse(fs.readFileSync(file)).traceEvents.map(event => event.args?.data).filter(bar => bar?.track?.endsWith('Markers'));
     assert.ok(bars.some(bar => bar.name === 'frame' && bar.end > bar.start));
     assert.ok(bars.some(bar => bar.name === 'tick' && bar.end === bar.start));
-  });
+  }));
 
-  test(`sampled by ${sampler}, a fiber that moves between threads has only its own work on its track`, async t => {
+  test(`sampled by ${sampler}, a fiber that moves between threads has only its own work on its track`, t => measuredAgain(t, async t => {
     const {file, result} = await recordSelf(t, 'fibers');
     const [threads, tracks] = [tracksOf(file), tracksOf(file, '--by-fiber')];
     for (const thread of ['left', 'right']) {
@@ -67,7 +67,7 @@ for (const [sampler, wrapper] of Object.entries(samplers)) {
     const [before, after] = [result, split].map(({threads}) => total(threads.map(thread => thread.busy_us)));
     t.diagnostic(`${result.samples} samples; the tracks keep ${(100 * after / before).toFixed(1)}% of the busy time`);
     assertNear(after / before, 1, 0.05, 'busy time by fiber over that by thread');
-  });
+  }));
 }
 
 test('the panel shows the example\'s script frames, tags, markers and fibers', async t => {

@@ -1,10 +1,10 @@
-// What is installed, used outside the checkout.
+// The .deb and the installed library, used outside the checkout.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {assertTinyRecords, download, example} from '../support/embedded.mjs';
-import {lacks, report, root, scratch, stackwire, start, succeed, sumOf, workload} from '../support/harness.mjs';
+import {lacks, measuredAgain, report, root, scratch, stackwire, start, succeed, sumOf, workload} from '../support/harness.mjs';
 import {assertKnownSplit, selfTimesOf} from '../support/native.mjs';
 
 const build = path.dirname(stackwire);
@@ -24,8 +24,10 @@ test('the .deb declares its dependencies, and its stackwire records known_split'
   for (const command of [[], ['serve'], ['record'], ['convert'], ['report'], ['diff']]) {
     assert.match(run(...command, '--help'), new RegExp(`Examples:\n  stackwire ${command}`));
   }
-  run('record', '-o', 'trace.json', '--rate', 4000, '--', './known_split', '--seconds', 2);
-  assertKnownSplit(t, selfTimesOf(JSON.parse(run('report', '--json', 'trace.json'))));
+  return measuredAgain(t, () => {
+    run('record', '-o', 'trace.json', '--rate', 4000, '--', './known_split', '--seconds', 2);
+    assertKnownSplit(t, selfTimesOf(JSON.parse(run('report', '--json', 'trace.json'))));
+  });
 });
 
 test('against an installed prefix', async t => {
@@ -33,7 +35,7 @@ test('against an installed prefix', async t => {
   const prefix = path.join(cwd, 'prefix');
   succeed('cmake', ['--install', build, '--prefix', prefix]);
 
-  await t.test('the headers and the library show nothing of its dependencies', () => {
+  await t.test('the headers and the library expose none of their dependencies', () => {
     const headers = path.join(prefix, 'include/stackwire');
     for (const name of fs.readdirSync(headers)) {
       assert.doesNotMatch(fs.readFileSync(path.join(headers, name), 'utf8'), /#include (?!<(stackwire\/\w+\.h|\w+)>)/);
@@ -44,7 +46,7 @@ test('against an installed prefix', async t => {
   });
 
   // One project builds both the example and the lines that open the manual.
-  const lines = /```cpp\n(.*?)```/s.exec(fs.readFileSync(path.join(root, 'docs/embedding.md'), 'utf8'))[1];
+  const lines = /```cpp\n(.*?)```/s.exec(fs.readFileSync(path.join(root, 'docs/reference/embedding.md'), 'utf8'))[1];
   fs.cpSync(example('embed'), path.join(cwd, 'source'), {recursive: true});
   fs.writeFileSync(path.join(cwd, 'source/opening.cpp'), lines.replace('start, stop}}', '$&, .port = 0'));
   fs.appendFileSync(path.join(cwd, 'source/CMakeLists.txt'),
@@ -54,7 +56,7 @@ test('against an installed prefix', async t => {
 
   await t.test('examples/embed builds and is recorded', t => assertTinyRecords(t, path.join(cwd, 'out/tiny')));
 
-  await t.test('so are the 20 lines of docs/embedding.md', async t => {
+  await t.test('the 20-line example in docs/reference/embedding.md builds and is recorded', async t => {
     assert.ok(lines.trim().split('\n').length <= 20);
     const program = start(t, path.join(cwd, 'out/opening'), []);
     const [, address] = await program.printed(/ws=([^/]+)\//);

@@ -21,7 +21,7 @@ for (const [name, sampler, command] of [
   ['known_heap.py', 'perf', [PYTHON, source('known_heap.py'), 8]],
   ['known_heap.py', 'ptrace', [PYTHON, source('known_heap.py'), 8]],
 ]) {
-  test(`${name} by ${sampler}: allocated, peak and leaked bytes are within three standard errors`, t => measuredAgain(t, () => {
+  test(`${name} by ${sampler}: allocated, peak and leaked bytes are within three standard errors`, t => measuredAgain(t, t => {
     const {file, stdout, report: {memory}} = recorded(t, '--memory', '--sampler', sampler, '--', ...command);
     const [allocated, atPeak, leaked] = ['alloc_space', 'peak_space', 'inuse_space'].map(metric => bytesOf(file, metric));
     const rows = [...stdout.matchAll(/^(\w+) +\d+ +(\d+) +(\d+) +(\d+) +(\d+)$/gm)];
@@ -75,16 +75,16 @@ kept = cache(); scratch()`);
   assert.equal(leaked('scratch'), 0);
 });
 
-test('the plain report answers the three questions, and sets the heap beside resident memory', t => {
+test('the plain report shows allocated, peak and leaked bytes, and compares the heap with resident memory', t => {
   const {file} = recorded(t, '--memory', '--', workload('known_heap'), 5);
   const {stdout} = succeed(stackwire, ['report', file]);
   assert.match(stdout, /allocated +at the peak +never freed +memory, by line/);
   for (const name of ['leak_records', 'build_peak', 'churn_small']) assert.match(stdout, new RegExp(`MiB.* ${name} +known_heap.cpp:\\d+`));
   assert.match(stdout, /MiB ±\d+% .*leak_records/);
-  assert.match(stdout, /outside the heap, of [\d.]+ MiB resident|not resident, as only/);
+  assert.match(stdout, /outside the heap, of [\d.]+ MiB resident|not resident: the process had only/);
 });
 
-test('a static program is said to be unseen, and a musl program is sampled', t => {
+test('a static program gets a warning, and a musl program is sampled', t => {
   if (lacks(t, 'gcc', 'musl-gcc')) return;
   const cwd = scratch(t);
   fs.writeFileSync(path.join(cwd, 'leak.c'), '#include <stdlib.h>\nint main() { return !malloc(32 << 20); }');

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, exec, isOldNode, lacks, report, scratch, stackwire, start, succeed, sumOf, until} from '../support/harness.mjs';
+import {assertNear, exec, isOldNode, lacks, measuredAgain, report, scratch, stackwire, start, succeed, sumOf, until} from '../support/harness.mjs';
 import {RUNTIMES} from '../support/layers.mjs';
 import {recorded} from '../support/native.mjs';
 import {dart, record, script} from '../support/runtimes.mjs';
@@ -40,13 +40,13 @@ test('the objects of Java', async t => {
   succeed('javac', ['-d', folder, script('KnownHeap.java')]);
   const waiting = ['-cp', folder, 'KnownHeap', 'wait'];
 
-  await t.test('are sampled behind a launcher, with their classes, and nothing is printed', inner => {
+  await t.test('are sampled behind a launcher, with their classes, and nothing is printed', inner => measuredAgain(inner, inner => {
     const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf('java-newest'), '-cp', folder, 'KnownHeap'));
     assertBytes(file, JSON.parse(stdout), 'KnownHeap.');
     assert.equal(report('--metric', 'inuse_space', '--group-by', 'label:class', file).groups[0].name, 'byte[]');
-  });
+  }));
 
-  await t.test('are sampled in a running JVM, which outlives a stackwire that is killed', async inner => {
+  await t.test('are sampled in a running JVM, which outlives a stackwire that is killed', inner => measuredAgain(inner, async inner => {
     const jvm = start(inner, 'java', waiting);
     await jvm.printed(/ready/);
     const killed = record(inner, '--memory', '--pid', jvm.pid);
@@ -64,7 +64,7 @@ test('the objects of Java', async t => {
     jvm.child.stdin.end();
     assert.deepEqual(await jvm.exited, [0, null]);
     assert.equal(jvm.out + jvm.err, `ready\n${truth}\n`);
-  });
+  }));
 
   await t.test('get a warning in a JVM that archives its classes, which an agent would end', inner => {
     const {report: result} = recorded(inner, '--memory', '--', 'java', `-XX:ArchiveClassesAtExit=${folder}/classes.jsa`, '-version');
@@ -85,13 +85,13 @@ test('the objects of Node.js', async t => {
   const workload = script('known_heap.cjs');
 
   for (const [runtime, mode] of [['node-oldest', 'worker'], ['node-newest', 'child']]) {
-    await t.test(`are sampled in a ${mode} of ${runtime}, and nothing is printed`, inner => {
+    await t.test(`are sampled in a ${mode} of ${runtime}, and nothing is printed`, inner => measuredAgain(inner, inner => {
       const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf(runtime), workload, mode));
       assertBytes(file, JSON.parse(stdout));
-    });
+    }));
   }
 
-  await t.test('are collected when a signal ends the program, which still dies of it', async inner => {
+  await t.test('are collected when a signal ends the program, which still dies of it', inner => measuredAgain(inner, async inner => {
     const recording = record(inner, '--memory', '--', 'sh', '-c', `"$@"; echo "status $?"`, 'sh', process.execPath, workload, 'wait');
     const [, pid] = await recording.printed(/ready (\d+)/);
     recording.child.stdin.write('\n');
@@ -99,7 +99,7 @@ test('the objects of Node.js', async t => {
     process.kill(Number(pid), 'SIGTERM');
     assertBytes(await recording.finished(), JSON.parse(truth));
     assert.match(recording.out, /status 143/);
-  });
+  }));
 
   await t.test('leave the exit status, the listeners and the modules as they are', inner => {
     const probe = ['-e', `console.log(process.eventNames(), Object.keys(require.cache), process.getActiveResourcesInfo()); process.exit(3)`];
@@ -115,7 +115,7 @@ test('the objects of Node.js', async t => {
   });
 
   for (const [metric, flags] of [['inuse_space', []], ['alloc_space', ['--metric', 'alloc_space']]]) {
-    await t.test(`give ${metric} over the inspector`, async inner => {
+    await t.test(`give ${metric} over the inspector`, inner => measuredAgain(inner, async inner => {
       const node = start(inner, process.execPath, ['--inspect=127.0.0.1:0', workload, 'wait']);
       const [, address] = await node.printed(/ws:\/\/([^/]+)\//);
       await node.printed(/ready/);
@@ -125,7 +125,7 @@ test('the objects of Node.js', async t => {
       const [truth] = await node.printed(/\{.*\}/);
       recording.child.kill('SIGINT');
       assertBytes(await recording.finished(), JSON.parse(truth), '', [metric]);
-    });
+    }));
   }
 });
 

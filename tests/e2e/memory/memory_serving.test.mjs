@@ -3,11 +3,14 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import CDP from 'chrome-remote-interface';
-import {assertNear, check, exec, lacks, report, root, scratch, screenshotPath, serve, stackwire, start, sumOf, until, workload} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, exec, lacks, measuredAgain, report, root, scratch, serve, stackwire, start, sumOf, until, workload,
+} from '../support/harness.mjs';
+import {sampleAllocations} from '../support/memory_panel.mjs';
 import {recorded} from '../support/native.mjs';
 
 const MIB = 1 << 20;
-/** Five standard errors of so many bytes of small blocks. */
+/** Five standard errors of the estimate for this many bytes in small blocks. */
 const errorOf = bytes => 5 * Math.sqrt(bytes * MIB / 2);
 const nodesOf = node => [node, ...node.children.flatMap(nodesOf)];
 const bytesUnder = (head, name) => nodesOf(head).filter(node => node.callFrame.functionName === name)
@@ -21,12 +24,11 @@ test('what a program allocated before any client came is served', {timeout: 300_
 
   await t.test("to DevTools' Memory panel", async t => {
     if (lacks(t, 'chromium')) return;
-    const {rows, instances} = JSON.parse(
-        await check(t, 'memory-panel.mjs', server.page, 0, '--timeout', 60, '--screenshot', screenshotPath('memory-panel-live')));
+    const {rows, usedBytes} = await sampleAllocations(t, server.page, 'memory-panel-live');
     assert.equal(rows[0].name, 'leak_records');
     assert.match(rows[0].url, /known_heap\.cpp$/);
     assertNear(rows[0].selfBytes, leaked, errorOf(leaked), 'the leak');
-    assertNear(instances[0].usedBytes, rows[0].selfBytes, 3 * MIB, 'the size of the instance');
+    assertNear(usedBytes, rows[0].selfBytes, 3 * MIB, 'the size of the instance');
   });
 
   await t.test("to Go's pprof", t => {
@@ -46,7 +48,7 @@ test('what a program allocated before any client came is served', {timeout: 300_
   });
 });
 
-test('top shows what is held from its earlier intervals', async t => {
+test('top shows memory that was allocated in earlier intervals and is still held', async t => {
   const top = start(t, stackwire, ['top', '--memory', '--', workload('known_heap'), 4, 600]);
   await top.printed(/MiB held at most, 0 B allocated\n.*\n.*leak_records/);
 });
@@ -70,12 +72,12 @@ test('without --memory, a running Python program gives its resident growth by fu
   assert.match(profile.head.children[0].callFrame.functionName, /resident growth/);
 });
 
-test('resident growth counts each private page once, however it was touched', t => {
+test('resident growth counts each private page once, however it was touched', t => measuredAgain(t, t => {
   const growth = report(recorded(t, '--memory', '--', workload('touches_pages')).file, '--metric', 'resident_growth');
   const mib = name => growth.functions.filter(row => row.name.includes(name)).reduce((sum, row) => sum + row.total, 0) / MIB;
   assertNear(mib('write_pages'), 64, 32, 'pages that were written');
   assertNear(mib('read_then_write'), 64, 32, 'pages that faulted twice');
   assert.equal(mib('only_read'), 0);
-  assert.ok(sumOf(growth, '(no page fault sampled)', 'self') > 32 * MIB, 'what read() has filled');
+  assertEstimate(sumOf(growth, '(no page fault sampled)', 'self') > 32 * MIB, 'what read() has filled');
   assertNear(growth.metric.total / MIB, 256, 32, 'all growth');
-});
+}));

@@ -1,9 +1,9 @@
-// What a recording says of a program's totals, beside the program's own figures.
+// Compares the totals of a recording with the figures that the program measured itself.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import {fileURLToPath} from 'node:url';
-import {assertNear, measuredAgain, report, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
+import {assertEstimate, assertNear, measuredAgain, report, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
 import {recordAsUser} from '../support/native.mjs';
 
 const python = (t, flags, source) => {
@@ -14,7 +14,7 @@ const python = (t, flags, source) => {
 // The kernel splits a thread's time into user and system time at its own 250 ticks a second, so under ptrace
 // this share has a standard deviation of about three points.
 for (const sampler of ['perf', 'ptrace']) {
-  test(`Python's system calls have their share under ${sampler}, and stops are not its waits`, t => measuredAgain(t, () => {
+  test(`Python's system calls have their share under ${sampler}, and stackwire's stops do not count as waits`, t => measuredAgain(t, t => {
     const {printed: [inCalls, cpu], result} = python(t, ['--sampler', sampler], `
 import os, time
 def compute():
@@ -29,15 +29,16 @@ print(in_calls, time.process_time())`);
     assertNear(sumOf(result, 'call', 'total_us') / 1e6 / cpu, inCalls / cpu, 0.06, 'the share of the calls');
     assert.deepEqual(result.threads.map(({name}) => name), ['python3']);
     const [{blocked_us, stopped_us}] = result.threads;
-    assert.ok(stopped_us > 0 && blocked_us < 0.02e6 * cpu, JSON.stringify(result.threads));
+    assert.ok(stopped_us > 0);
+    assertEstimate(blocked_us < 0.02e6 * cpu, JSON.stringify(result.threads));
   }));
 }
 
-test('--rate 1000 samples Python at that rate, and the report says so', t => {
+test('--rate 1000 samples Python at that rate, and the report says so', t => measuredAgain(t, t => {
   const {result} = python(t, ['--rate', 1000], 'for i in range(20_000_000): pass');
   assertNear(result.rate, 1e9 * result.samples / result.metric.total, 1, 'the stated rate');
-  assert.ok(result.rate > 600, `${result.rate} Hz`);
-});
+  assertEstimate(result.rate > 600, `${result.rate} Hz`);
+}));
 
 for (const [when, rest] of [['in the middle', 'time.sleep(0.3)'], ['just before the exit', 'os._exit(0)']]) {
   test(`the peak of memory includes a spike ${when}, also with --no-waits`, t => {
@@ -49,7 +50,7 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], flush
   });
 }
 
-test('under ptrace, a library at the address of a closed one has its own time', t => {
+test('under ptrace, a library at the address of a closed one has its own time', t => measuredAgain(t, t => {
   const cwd = scratch(t);
   const source = fileURLToPath(new URL('../../workloads/plugins.c', import.meta.url));
   succeed('gcc', ['-O2', source, '-o', 'plugins'], {cwd});
@@ -57,4 +58,4 @@ test('under ptrace, a library at the address of a closed one has its own time', 
   succeed(stackwire, ['record', '--sampler', 'ptrace', '-o', 'trace.json', '--', './plugins'], {cwd});
   const result = report(path.join(cwd, 'trace.json'));
   assertNear(sumOf(result, 'in_second', 'total_us') / sumOf(result, 'in_first', 'total_us'), 1 / 3, 0.08, 'the ratio of their times');
-});
+}));

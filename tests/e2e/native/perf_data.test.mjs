@@ -1,9 +1,9 @@
-// What Linux perf and hiperf write.
+// Reading the files that Linux perf and hiperf write.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, fixture, lacks, report, scratch, stackwire, succeed, sumOf, workload} from '../support/harness.mjs';
+import {assertNear, fixture, lacks, measuredAgain, report, scratch, stackwire, succeed, sumOf, workload} from '../support/harness.mjs';
 import {assertCpuTimes, isWhole, knownSplit, stacksOf, stacksWith} from '../support/native.mjs';
 
 const DWARF = ['-e', 'cpu-clock:u', '--call-graph', 'dwarf'];
@@ -14,7 +14,7 @@ function perfRecord(t, flags, command = knownSplit(0.4)) {
   return {file, printed: perf(t, ['record', '-q', '-N', '-F', 1000, '-o', file, ...flags, '--', ...command])};
 }
 
-/** Self samples by function, as perf counts them. */
+/** Asserts that each function has as many self samples as `perf report` counts. */
 function assertSelfAsInPerf(t, file, result) {
   const text = perf(t, ['report', '-i', file, '--stdio', '--no-children', '--no-inline', '-g', 'none', '-F', 'sample,sym', '--dsos', 'known_split']);
   const rows = [...text.matchAll(/^ +(\d+) +\[\.\] (\w+) *$/gm)].filter(([, , name]) => !name.startsWith('0x'));
@@ -22,7 +22,7 @@ function assertSelfAsInPerf(t, file, result) {
   for (const [, count, name] of rows) assert.equal(sumOf(result, name, 'self_samples'), Number(count), name);
 }
 
-test('copied stacks agree with perf report, and so does the text of perf script', t => {
+test('copied stacks agree with perf report, and so does the text of perf script', t => measuredAgain(t, t => {
   if (lacks(t, 'perf')) return;
   const {file, printed} = perfRecord(t, [...DWARF, '--switch-events'], knownSplit(1.5));
   const result = report(file, '--no-inlines');
@@ -44,7 +44,7 @@ test('copied stacks agree with perf report, and so does the text of perf script'
   assertNear(cut.samples / result.samples, 0.5, 0.1, 'the share of samples in half the file');
   assert.equal(cut.losses.input_cut_short, 1);
   assert.ok(sumOf(cut, 'chain_01', 'total_samples') > 0);
-});
+}));
 
 test('frame pointers, compression and other fields give the same counts as perf', t => {
   if (lacks(t, 'perf')) return;
@@ -66,7 +66,7 @@ test('a pipe is read, and --event chooses among several', t => {
   assert.deepEqual(faults.metric, {name: 'page-faults', unit: 'count', total: faults.samples});
 });
 
-test('a binary that is missing or rebuilt is named once, and gives no wrong names', t => {
+test('a binary that is missing or rebuilt gets one warning, and gives no wrong names', t => {
   if (lacks(t, 'perf')) return;
   const program = path.join(scratch(t), 'known_split');
   fs.copyFileSync(workload('known_split'), program);
@@ -81,14 +81,14 @@ test('a binary that is missing or rebuilt is named once, and gives no wrong name
 });
 
 for (const program of ['aarch64', 'arm', 'arm-stripped']) {
-  test(`a device's sample unwinds whole: ${program}`, () => {
+  test(`a sample from an ARM device unwinds completely: ${program}`, () => {
     const [{names}, ...others] = stacksOf(fixture(`arm/${program}.data.gz`), '--symfs', fixture('arm'));
     const calls = Array.from({length: 11}, (_, i) => `CallStack${i}`);
     assert.deepEqual([names.slice(-13), others], [['ExampleThread', ...calls, 'LoopFunction'], []]);
   });
 }
 
-test('a recording that was converted without its binary is named later', t => {
+test('a recording that was converted without its binary can be symbolized later', t => {
   if (lacks(t, 'perf')) return;
   const program = path.join(scratch(t), 'known_split');
   fs.copyFileSync(workload('known_split'), program);

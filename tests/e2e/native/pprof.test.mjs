@@ -1,11 +1,11 @@
-// pprof files beside Go's own tool: what Go wrote, and what stackwire writes.
+// Compares how stackwire and `go tool pprof` read each other's files.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {serveApi} from '../support/api_client.mjs';
-import {assertNear, exec, fixture, lacks, report, root, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
+import {assertNear, commandPidOf, exec, fixture, lacks, measuredAgain, report, root, scratch, stackwire, succeed, sumOf} from '../support/harness.mjs';
 import {costs} from '../support/native.mjs';
+import {untilCpuUsed} from '../support/waiting.mjs';
 
 /** What `go tool pprof -top` says of each function: {name: [flat, cumulative]}. */
 function goTop(file, ...options) {
@@ -36,7 +36,7 @@ test("Go's pprof finds our totals and labels", t => {
       sumOf(report(dart, '--user-tag', 'parse'), 'warm', 'self_samples'));
 });
 
-test('what Go wrote is the same to Go after a pass through stackwire', async t => {
+test("Go's profiles give the same pprof output after a conversion by stackwire", async t => {
   if (lacks(t, 'go')) return;
   const folder = scratch(t);
   const program = path.join(folder, 'profiles');
@@ -75,10 +75,10 @@ test('what Go wrote is the same to Go after a pass through stackwire', async t =
   });
 });
 
-test('a scrape leaves out the past that --keep holds', async t => {
+test('a scrape leaves out the earlier samples that --keep holds', t => measuredAgain(t, async t => {
   const server = await serveApi(t, ['--keep', '30s', '--', ...costs('cpu', 1e7)]);
-  await sleep(1500);
+  await untilCpuUsed(await commandPidOf(server.url), 1.5);
   const input = Buffer.from(await (await server.fetch('debug/pprof/profile?seconds=1')).arrayBuffer());
   const {metric} = JSON.parse(succeed(stackwire, ['report', '--json', '-'], {input}).stdout);
   assertNear(metric.total / 1e9, 0.8, 0.25, 'the CPU seconds of one thread in a second');
-});
+}));

@@ -1,19 +1,18 @@
 // Sampling where perf events are refused.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {assertCallsUnchanged} from '../support/blocking_calls.mjs';
-import {assertNear, exec, measuredAgain, report, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, exec, measuredAgain, report, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload,
+} from '../support/harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, costs, isWhole, recorded, secondsIn, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from '../support/native.mjs';
+import {recordFor, statusOf} from '../support/waiting.mjs';
 
-const statusOf = pid => fs.readFileSync(`/proc/${pid}/status`, 'utf8');
-
-test('a user who is not root gets the known split under a seccomp filter', t => {
+test('a user who is not root gets the known split under a seccomp filter', t => measuredAgain(t, t => {
   const user = unprivileged(t);
   const {stdout, stderr} = succeed('./without_perf',
       ['./stackwire', 'record', '-o', 'trace.json', '--', './known_split', '--seconds', 5], user);
@@ -22,9 +21,9 @@ test('a user who is not root gets the known split under a seccomp filter', t => 
   assertKnownSplit(t, selfTimesOf(report(file)), 8);
   assertCpuTimes(t, report(file), stdout, 0.1);
   assert.ok(stacksWith(stacksOf(file), 'chain_leaf').every(({names}) => names.includes('worker_main')));
-});
+}));
 
-test('a refusal reaches the client and the terminal, with the setting and the remedy', async t => {
+test('refused perf events are reported to the client and the terminal, with the setting and the remedy', async t => {
   const user = unprivileged(t);
   const refusal = /perf events are refused .*kernel\.perf_event_paranoid is -?\d.*--sampler ptrace/;
   const server = start(t, './without_perf', ['./stackwire', 'serve', '--port', 0, '--sampler', 'perf', '--', 'sleep', 60], user);
@@ -33,13 +32,13 @@ test('a refusal reaches the client and the terminal, with the setting and the re
   assert.equal(exec('./without_perf', ['./stackwire', 'record', '-o', 'x', '--sampler', 'perf', '--', 'true'], user).status, 1);
 });
 
-test('--wall shows where a thread is blocked, and its calls are not broken', t => {
+test('--wall shows where a thread is blocked, and its calls are not broken', t => measuredAgain(t, t => {
   const {stdout, report: result} = recorded(t, '--wall', '--', ...shape('waits', 1));
   assert.deepEqual([result.metric.name, result.metric.unit], ['wall', 'nanoseconds']);
   assert.match(stdout, /unharmed/);
   assertNear(sumOf(result, 'wait_for_events', 'total_us'), 1e6, 1e5, 'the time in the loop');
-  assert.ok(sumOf(result, 'epoll_wait', 'total_us') > 5e5);
-});
+  assertEstimate(sumOf(result, 'epoll_wait', 'total_us') > 5e5);
+}));
 
 test('signals reach the program', t => {
   const {report: result} = recorded(t, '--sampler', 'ptrace', '--', ...shape('handler', 0.6));
@@ -52,7 +51,7 @@ test('the program runs on when stackwire is killed', async t => {
     `${shape('clock', 1.5).join(' ')} & echo pid $!; exec ${stackwire} record -o /dev/null --sampler ptrace --rate 10000 --pid $!`]);
   await running.printed(/pid (\d+)\n/);
   await running.printed(/recording until/);
-  await sleep(100);
+  await recordFor(100);
   await running.stop('SIGKILL');
   await running.printed(/unharmed/);
 });
@@ -64,25 +63,26 @@ for (const flags of [['--sampler', 'ptrace'], ['--wall'], ['--sampler', 'ptrace'
 }
 
 // Now and then no stop catches the main thread while it starts the others, and the first sample of `work` gets that time.
-test('beside 2,000 parked threads, a busy one keeps its samples, also when it has just woken', t => measuredAgain(t, () => {
+test('beside 2,000 parked threads, a busy one keeps its samples, also when it has just woken', t => measuredAgain(t, t => {
   for (const kind of ['cpu', 'wakes']) {
     const {stdout, report: result} = recorded(t, '--sampler', 'ptrace', '--', ...costs(kind, 60_000, 2000));
     const {cpu} = secondsIn(stdout);
     assertNear(sumOf(result, 'work') / 1e6 / cpu, 1, 0.1, 'sampled time over CPU time');
     const samples = sumOf(result, 'work', 'self_samples');
-    assert.ok(samples > 300 * cpu, `${kind}: ${samples} samples in ${cpu} s`);
+    assertEstimate(samples > 300 * cpu, `${kind}: ${samples} samples in ${cpu} s`);
   }
 }));
 
-test('--wall has all the time of 2,000 parked threads and of a busy one', t => {
+test('--wall has all the time of 2,000 parked threads and of a busy one', t => measuredAgain(t, t => {
   const {stdout, report: result} = recorded(t, '--wall', '--', ...costs('cpu', 100_000, 2000));
   const {wall} = secondsIn(stdout);
   assertNear(sumOf(result, 'only_work', 'total_us') / 1e6 / wall, 1, 0.1, 'sampled time over wall time');
   const parked = sumOf(result, 'parked', 'total_us') / 2000;
-  assert.ok(parked > 0.9e6 * wall && parked <= result.span_us, `${parked} µs of ${wall} s`);
-});
+  assert.ok(parked <= result.span_us, `${parked} µs of ${result.span_us}`);
+  assertEstimate(parked > 0.9e6 * wall, `${parked} µs of ${wall} s`);
+}));
 
-test('--wall unwinds a blocked thread whose code goes by frame pointers', t => {
+test('--wall unwinds a blocked thread whose code uses frame pointers', t => {
   const {file} = recorded(t, '--wall', '--', workload('costs_with_frame_pointers'), 'wakes', 100, 1);
   for (const stack of stacksWith(stacksOf(file), 'parked')) assert.ok(isWhole(stack), `${stack.names}`);
   const joining = stacksWith(stacksOf(file), 'std::thread::join');
@@ -90,11 +90,12 @@ test('--wall unwinds a blocked thread whose code goes by frame pointers', t => {
 });
 
 // On idle cores the stops themselves add about 3% of time in the kernel, and the kernel's own split of a
-// thread's time has a standard deviation of two points here.
+// thread's time has a standard deviation of two points here. About every second measurement on idle cores
+// therefore misses the bound, so this test gets more attempts than others.
 for (const busy of [false, true]) {
   test(`time is not blamed on a system call, on ${busy ? 'busy' : 'idle'} cores`, t => {
     if (busy) os.cpus().forEach(() => start(t, workload('shapes'), ['deep', 60]));
-    return measuredAgain(t, () => {
+    return measuredAgain(t, t => {
       const [perf, ptrace] = ['perf', 'ptrace'].map(sampler => {
         const {stdout, report: result} = recorded(t, '--sampler', sampler, '--', ...costs('clock', 150_000, 200));
         // perf events may not see the kernel, so the share is of the time that the program printed.
@@ -102,22 +103,23 @@ for (const busy of [false, true]) {
       });
       t.diagnostic(`work: ${perf.share.toFixed(1)}% by perf events, ${ptrace.share.toFixed(1)}% by ptrace ${ptrace.warnings}`);
       if (!/shares may be off/i.test(ptrace.warnings)) assertNear(ptrace.share, perf.share, 5, 'the share of work');
-    });
+    }, 10);
   });
 }
 
-test('CPU time that ptrace cannot catch is said to be missing', t => {
+test('CPU time that ptrace cannot sample gets a warning', t => {
   const {report: result} = recorded(t, '--sampler', 'ptrace', '--', 'sh', '-c', 'for i in $(seq 500); do /bin/true; done');
   assert.match(result.warnings.join(), /ms of CPU time \(\d+%\) has no stack/);
 });
 
-test('a thread may call exec while others are being stopped', t => {
+test('a thread may call exec while others are being stopped', t => measuredAgain(t, t => {
   const {stdout, report: result} = recorded(t, '--sampler', 'ptrace', '--rate', 5000, '--', ...costs('exec', 40));
   assert.match(stdout, /wall/);
   // Each program lives for some milliseconds, so on a busy machine most of its time passes before it is caught.
-  assert.equal(result.functions.find(({name}) => name !== '(not sampled)').name, 'work');
-  assert.ok(sumOf(result, '[unknown]') < 0.02 * sumOf(result, 'work'), 'the code of each new program has its names');
-});
+  const busiest = result.functions.find(({name}) => name !== '(not sampled)').name;
+  assertEstimate(busiest === 'work', `the busiest function is ${busiest}`);
+  assertEstimate(sumOf(result, '[unknown]') < 0.02 * sumOf(result, 'work'), 'the code of each new program has its names');
+}));
 
 test('Ctrl-Z on stackwire leaves the program running', async t => {
   // With job control, stackwire gets a process group that can be suspended. It then starts the
@@ -129,11 +131,10 @@ test('Ctrl-Z on stackwire leaves the program running', async t => {
   try {
     await running.printed(/recording until/);
     for (let i = 0; i < 10; i++) {
-      await sleep(20);
+      await recordFor(20);
       process.kill(recorder, 'SIGTSTP');
       await until('the suspension', () => /State:\tT/.test(statusOf(recorder)));
-      await sleep(50);
-      assert.match(statusOf(program), /State:\tR[^]*TracerPid:\t0/);
+      await until('the program to run untraced', () => /State:\tR[^]*TracerPid:\t0/.test(statusOf(program)), 0.8);
       process.kill(recorder, 'SIGCONT');
     }
   } finally {

@@ -1,30 +1,35 @@
-// Recording native programs: with perf events, and what holds for both samplers.
+// Recording native programs with perf events, and the behaviour that both samplers share.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {
-  assertNear, check, exec, lacks, lacksRoot, report, reportOf, scratch, serve, skip, stackwire, start, startTracing, succeed, sumOf, until,
+  assertNear, assertRefused, check, commandPidOf, exec, lacks, lacksRoot, measuredAgain, report, reportOf, scratch, serve, skip, stackwire, start, startTracing, succeed, sumOf, until,
 } from '../support/harness.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from '../support/native.mjs';
+import {untilBlocked, untilCpuUsed} from '../support/waiting.mjs';
 
 const depthOf = ({names}, recursive) => names.filter(name => name === recursive).length;
 
-test('a recording of known_split is true', async t => {
-  const {file, stdout, report: result} =
-      recorded(t, '--sampler', 'perf', '--rate', 2000, '--stack-size', '16k', '--', ...knownSplit(3));
+test('a recording of known_split', async t => {
+  const recordSplit = t => recorded(t, '--sampler', 'perf', '--rate', 2000, '--stack-size', '16k', '--', ...knownSplit(3));
+  const first = recordSplit(t);
+  const {file, report: result} = first;
   const stacks = stacksOf(file);
   assert.deepEqual(result.losses, {});
 
-  await t.test('in its shares and times', t => {
+  await t.test('has the right shares and times', t => measuredAgain(t, (t, failures) => {
+    const {stdout, report: result} = failures === 0 ? first : recordSplit(t);
     assertKnownSplit(t, selfTimesOf(result));
     assertCpuTimes(t, result, stdout, 0.1);
-  });
+    const split = result.threads.find(thread => thread.name === 'split');
+    assertNear(split.running_us / split.busy_us, 1, 0.1, 'running over busy time');
+    assertNear(split.running_us + split.waiting_us, 3e6, 2e5, 'the life of a thread');
+  }));
 
-  await t.test('in its stacks, which reach the root or say that they do not', () => {
+  await t.test('has stacks that are complete or marked as truncated', () => {
     const links = Array.from({length: 12}, (_, i) => `chain_${String(i + 1).padStart(2, '0')}`);
     for (const stack of stacksWith(stacks, 'chain_leaf')) {
       assert.ok(isWhole(stack) && stack.names.join().includes(`worker_main,${links},chain_leaf`), `${stack.names}`);
@@ -37,22 +42,20 @@ test('a recording of known_split is true', async t => {
     assert.ok(result.truncated + result.repaired > 100);
   });
 
-  await t.test('in where its functions are', () => {
+  await t.test('has the file and line of its functions', () => {
     const {url, line} = result.functions.find(({name}) => name === 'hot_60');
     assert.match(fs.readFileSync(new URL(url), 'utf8').split('\n')[line - 1], /hot_60\(uint64_t x\)/);
   });
 
-  await t.test('pitfall 5: in the time that its threads waited', () => {
-    const [sleeper, split] = ['sleeper', 'split'].map(name => result.threads.find(thread => thread.name === name));
+  await t.test('shows a sleeping thread as blocked', () => {
+    const sleeper = result.threads.find(thread => thread.name === 'sleeper');
     assert.ok(sleeper.blocked_us > 0.5 * result.span_us && sleeper.busy_us < 0.05 * result.span_us, JSON.stringify(sleeper));
-    assertNear(split.running_us / split.busy_us, 1, 0.1, 'running over busy time');
-    assertNear(split.running_us + split.waiting_us, 3e6, 2e5, 'the life of a thread');
   });
 
-  await t.test('and keeps the rules of Perfetto and the panel', t => check(t, 'rules.mjs', file));
+  await t.test("keeps the rules of Perfetto's importer and of the Performance panel", t => check(t, 'rules.mjs', file));
 });
 
-test('pitfall 21: a stack deeper than the copy is marked as cut, repaired, or copied whole', t => {
+test('a stack deeper than the copy is marked as truncated, is repaired, or fits in a larger copy', t => {
   assert.ok(!stacksWith(stacksOf(recorded(t, '--', ...shape('deep', 0.2)).file), 'spin')
       .filter(({names}) => names.includes('descend')).some(isWhole));
 
@@ -85,7 +88,7 @@ test('no stack mixes two fibers', t => {
   }
 });
 
-test('pitfalls 6 and 22: sampling starts with the command, and follows exec and children', t => {
+test('sampling starts with the command, and follows exec and children', t => {
   const [program] = shape();
   const {report: result} = recorded(t, '--', 'sh', '-c', `${program} clock 0.2; exec ${program} handler 0.2`);
   const pids = new Set(result.threads.filter(thread => thread.samples > 0).map(thread => thread.pid));
@@ -103,13 +106,13 @@ test('--pid covers threads that exist, and those that start meanwhile', async t 
   assert.equal((await running.exited)[0], 0);
 });
 
-test('pitfall 26: the exit status is the command\'s, and a signal loses nothing', async t => {
+test('the exit status is the command\'s, and a signal loses nothing', async t => {
   const file = path.join(scratch(t), 'trace.json');
   assert.equal(exec(stackwire, ['record', '-o', file, '--', 'sh', '-c', 'exit 3']).status, 3);
   for (const [victim, signal, status] of [['stackwire', 'SIGINT', 0], ['program', 'SIGKILL', 137]]) {
     const running = start(t, stackwire, ['record', '-o', file, '--', 'sh', '-c', `echo pid $$; exec ${shape('clock', 60).join(' ')}`]);
     const pid = Number((await running.printed(/pid (\d+)\n/))[1]);
-    await sleep(300);
+    await untilCpuUsed(pid, 0.2);
     process.kill(victim === 'program' ? pid : running.pid, signal);
     assert.equal((await running.exited)[0], status);
     assert.ok(sumOf(report(file), 'clock_reader', 'total_samples') > 10);
@@ -122,7 +125,8 @@ test('an empty recording is a valid trace with a warning, and sampling ends with
   const events = () => fs.readdirSync(`/proc/${server.pid}/fd`).filter(fd => {
     try { return fs.readlinkSync(`/proc/${server.pid}/fd/${fd}`).includes('perf_event'); } catch { return false; }
   });
-  await sleep(300);
+  await untilBlocked(await commandPidOf(`http://127.0.0.1:${server.port}/`));
+  await untilBlocked(server.pid);
   assert.equal(events().length, 0);
   assert.match(reportOf((await (await startTracing(t, server.page)).stop()).events).warnings[0], /no samples/);
   const {client} = await startTracing(t, server.page);
@@ -143,20 +147,20 @@ test('a recording runs as an ordinary user, unless its test asks for root', asyn
   });
 });
 
-test('pitfall 23: without root and with no locked memory it records, or names the setting', async t => {
+test('without root and with no locked memory it records, or names the setting', async t => {
   const user = unprivileged(t);
   const limited = command => ['-c', `ulimit -l 0; exec ./stackwire ${command}`];
   succeed('sh', limited('record --sampler perf -o trace.json -- ./shapes clock 0.3'), user);
   assert.ok(sumOf(report(path.join(user.cwd, 'trace.json')), 'clock_reader', 'total_samples') > 20);
 
-  // The budget is the user's, and this takes all of it.
+  // The limit on locked memory is per user, and this server uses all of it.
   await start(t, 'sh', limited('serve --port 0 --sampler perf --keep 1s -- sleep 60'), user).printed(/listening/);
   const {status, stderr} = exec('sh', limited('record --sampler perf -o trace.json -- true'), user);
   assert.equal(status, 1);
   assert.match(stderr, /kernel\.perf_event_mlock_kb is \d+, ulimit -l is 0/);
 });
 
-test('what is missing or taken gets one line and status 1', async t => {
+test('a missing process, program or file, or a port in use, gives a one-line error and status 1', async t => {
   const {port} = await serve(t, '--', 'sleep', 60);
   const output = ['-o', path.join(scratch(t), 'trace.json')];
   for (const [args, message] of [
@@ -165,9 +169,7 @@ test('what is missing or taken gets one line and status 1', async t => {
     [['serve', '--port', 0, 'no-such-file'], /no-such-file: No such file/],
     [['serve', '--port', port, '--', 'true'], /cannot listen on .* Choose another --port/],
   ]) {
-    const {status, stderr} = exec(stackwire, args);
-    assert.deepEqual([status, stderr.trim().split('\n').length], [1, 1], stderr);
-    assert.match(stderr, message);
+    assertRefused(exec(stackwire, args), message);
   }
   assert.deepEqual(fs.readdirSync(path.dirname(output[1])), []);
 });
@@ -198,22 +200,25 @@ test('a Python prompt outlives Ctrl-C and Ctrl-\\, and a second Ctrl-C ends the 
   if (lacks(t, 'script', 'python3')) return;
   const file = path.join(scratch(t), 'trace.json');
   const running = inTerminal(t, 'record', '-o', file, '--', 'python3', '-i', '-c',
-      'import signal; signal.signal(signal.SIGQUIT, signal.SIG_IGN)');
-  await running.printed(/>>>/);
+      'import os, signal; signal.signal(signal.SIGQUIT, signal.SIG_IGN); print("pid", os.getpid())');
+  const [, pid] = await running.printed(/pid (\d+)[^]*>>>/);
+  // Python notices a signal at once only while it waits for a key.
+  const promptAfter = text => running.printed(new RegExp(`${text}[^]*>>>`)).then(() => untilBlocked(pid));
+  await untilBlocked(pid);
   running.type('\x1c');
-  await sleep(100);
+  running.type('1111 * 2\n');
+  await promptAfter('2222');
   running.type(CTRL_C);
-  await running.printed(/KeyboardInterrupt/);
-  await sleep(300);
+  await promptAfter('KeyboardInterrupt');
   running.type('1111 * 3\n');
-  await running.printed(/3333/);
+  await promptAfter('3333');
   running.type(CTRL_C);
   assert.equal((await running.exited)[0], 0);
   assert.ok(report(file).samples > 0);
 });
 
 for (const sampler of ['perf', 'ptrace']) {
-  test(`a daemon is sampled by ${sampler}, left running, and named with its pid`, t => {
+  test(`a daemon is sampled by ${sampler}, left running, and reported with its pid`, t => {
     const {stdout, stderr, report: result} = recorded(t, '--sampler', sampler, '--', 'sh', '-c',
         `(setsid ${shape('deep', 20).join(' ')} >/dev/null 2>&1 & echo $!); sleep 0.3`);
     const daemon = Number(stdout);
@@ -222,7 +227,7 @@ for (const sampler of ['perf', 'ptrace']) {
     assert.ok(sumOf(result, 'descend', 'total_samples') > 0);
   });
 
-  test(`a set-user-id child keeps its privilege under ${sampler}, and its time is said to be missing`, t => {
+  test(`a set-user-id child keeps its privilege under ${sampler}, with a warning that it is not sampled`, t => {
     if (lacksRoot(t, 'to make a set-user-id program of another user')) return;
     const user = unprivileged(t);
     const [program, owner] = [path.join(user.cwd, 'costs'), user.uid - 1];

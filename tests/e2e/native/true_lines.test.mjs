@@ -3,8 +3,12 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, isOldNode, lacks, report, root, scratch, serve, skip, stackwire, startTracing, succeed, sumOf} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, isOldNode, lacks, measuredAgain, report, root, scratch, serve, skip, stackwire, startTracing, succeed, sumOf, until,
+} from '../support/harness.mjs';
 import {isWhole, recorded, stacksOf, stacksWith} from '../support/native.mjs';
+import {freePort} from '../support/runtimes.mjs';
+import {recordFor} from '../support/waiting.mjs';
 
 const SPIN = 'for (volatile long i = 0; i < 100000000; i = i + 1) {}';
 
@@ -71,7 +75,7 @@ int main(void) {
   }
 });
 
-test("stacks lead through musl's code to main and to a thread's start, also when it is stripped", t => {
+test("stacks lead through musl's code to main and to a thread's start, also when it is stripped", t => measuredAgain(t, t => {
   if (lacks(t, 'musl-gcc')) return;
   const source = `#include <pthread.h>
 #include <signal.h>
@@ -82,9 +86,10 @@ void* work(void* unused) { raise(SIGUSR1); return 0; }
 int main(void) { pthread_t thread; signal(SIGUSR1, print); print(0); pthread_create(&thread, 0, work, 0); return pthread_join(thread, 0); }`;
   for (const flags of [[], ['-static', '-s', '-Os', '-fno-asynchronous-unwind-tables']]) {
     const {samples, truncated} = recorded(t, '--', built(t, 'app.c', source, 'musl-gcc', ...flags).program).report;
-    assert.ok(samples > 100 && truncated < samples / 50, `${flags}: ${truncated} of ${samples} are truncated`);
+    assert.ok(samples > 100, `${flags}: ${samples} samples`);
+    assertEstimate(truncated < samples / 50, `${flags}: ${truncated} of ${samples} are truncated`);
   }
-});
+}));
 
 test('the lines that DevTools gets add up to the self time, for a thread that sleeps often', t => {
   const {program} = built(t, 'app.c', `#include <unistd.h>
@@ -99,40 +104,43 @@ int main(void) { for (int i = 0; i < 1500; i++) { step(); usleep(100); } }`, 'gc
   assertNear(onLines, sumOf(result, 'step'), 0.01 * sumOf(result, 'step'), 'the time on the line');
 });
 
-test('a source that changed after the build, or that is withheld, is named', t => {
+test('a source file that changed after the build, or that is not served, gets a warning', t => {
   const {source, program} = built(t, 'app.odd', `int main(void) { ${SPIN} }`, 'gcc', '-xc');
-  assert.match(recorded(t, '--', program).report.warnings.join('\n'), /^DevTools gets app.odd only under a --source-root[^\n]*$/);
+  assert.match(recorded(t, '--', program).report.warnings.join('\n'), /^DevTools cannot show app.odd, .* --source-root[^\n]*$/);
   fs.appendFileSync(source, '\n');
   assert.match(recorded(t, '--', program).report.warnings.join(), /wrong lines of app.odd/);
 });
 
 const BUSY_SCRIPT = 'function grind() { for (const end = Date.now() + 1300; Date.now() < end;); }\ngrind();\n';
 
-test('a live Deno program has the lines of its TypeScript', t => {
+test('a live Deno program has the lines of its TypeScript', async t => {
   if (lacks(t, 'deno')) return;
   const source = path.join(scratch(t), 'app.ts');
   fs.writeFileSync(source, `${Array.from({length: 30}, (_, i) => `type Unused${i} = number;\n`).join('')}${BUSY_SCRIPT}`);
-  const port = 20_000 + process.pid % 10_000;
+  const port = await freePort();
   const {report: result} = recorded(t, '--cdp', port, '--', 'deno', 'run', `--inspect-wait=127.0.0.1:${port}`, source);
   const {url, line} = result.functions.find(({name}) => name === 'grind');
   assert.deepEqual([url, line], [`file://${source}`, 31]);
 });
 
-test('a live Node.js gives its own text, and counts once beside its native samples', async t => {
+test("a live Node.js provides its script's text, and its time is not counted twice with native samples", async t => {
   if (isOldNode(t)) return;
   const source = path.join(scratch(t), 'app.js');
   fs.writeFileSync(source, BUSY_SCRIPT);
-  const port = 30_000 + process.pid % 2000;
-  const {report: result} = recorded(t, '--cdp', port, '--', process.execPath, `--inspect-wait=${port}`, source);
-  assertNear(sumOf(result, 'grind', 'total_us'), 1_200_000, 300_000, 'the time of grind');
-  assert.deepEqual(result.metrics.map(metric => metric.name).filter(name => name !== 'wait').sort(), ['cpu', 'wall']);
+  const port = await freePort();
+  await measuredAgain(t, t => {
+    const {report: result} = recorded(t, '--cdp', port, '--', process.execPath, `--inspect-wait=${port}`, source);
+    assertNear(sumOf(result, 'grind', 'total_us'), 1_200_000, 300_000, 'the time of grind');
+    assert.deepEqual(result.metrics.map(metric => metric.name).filter(name => name !== 'wait').sort(), ['cpu', 'wall']);
+  });
 
   const text = `${BUSY_SCRIPT}require('fs').rmSync(__filename); setInterval(grind, 50);`;
   fs.writeFileSync(source, text);
   const server = await serve(t, '--cdp', port, '--', process.execPath, `--inspect=${port}`, source);
   await server.printed(/attached/i);
   const {client, stop} = await startTracing(t, (await server.targets()).at(-1).webSocketDebuggerUrl);
-  await new Promise(resolve => setTimeout(resolve, 2000));
+  await until('the script to delete itself', () => !fs.existsSync(source));
+  await recordFor(500);
   await stop();
   const scripts = [];
   client.on('Debugger.scriptParsed', script => scripts.push(script));
@@ -168,7 +176,7 @@ test('a recording is titled by its program, and its first warning shows without 
   assert.equal(new URL(start.args.data.frames.find(frame => frame.isOutermostMainFrame).url).host, 'sleep');
 });
 
-test('a trace of a stripped program is named later, by its build id', t => {
+test('a trace of a stripped program can be symbolized later, by its build id', t => {
   const {source, program} = built(t, 'app.c', `static inline void inner(void) { ${SPIN} }\nint main(void) { inner(); }`, 'gcc');
   const stripped = path.join(scratch(t), path.basename(program));
   succeed('strip', [program, '-o', stripped]);

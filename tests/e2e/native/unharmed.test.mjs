@@ -1,13 +1,13 @@
-// Whatever happens to stackwire, a program whose threads it stops behaves as it does alone.
+// A program whose threads stackwire stops behaves as usual, whatever happens to stackwire.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {assertExecKeepsPrivileges} from '../support/blocking_calls.mjs';
 import {exec, report, root, scratch, skip, stackwire, start, succeed, until} from '../support/harness.mjs';
-import {assertIntact, assertSurvivesKills, isLeftAlone, kStoppedPrograms, pythonStream, stalledTransfer, statusOf} from '../support/kills.mjs';
+import {assertIntact, assertSurvivesKills, isLeftAlone, kStoppedPrograms, pythonStream, stalledTransfer} from '../support/kills.mjs';
 import {shape} from '../support/native.mjs';
+import {recordFor, statusOf} from '../support/waiting.mjs';
 
 const kOften = ['--sampler', 'ptrace', '--rate', 10_000];
 const recordPid = (t, pid) => start(t, stackwire, ['record', '-o', path.join(scratch(t), 'trace.json'), ...kOften, '--pid', pid]);
@@ -18,7 +18,7 @@ for (const [sampler, command] of kStoppedPrograms) {
 }
 
 for (const [signal, what] of [['SIGKILL', 'is killed'], ['SIGINT', 'ends its recording']]) {
-  test(`a transfer gets its whole count although stackwire ${what} halfway, and the tracer then exits`, async t => {
+  test(`a transfer returns its full byte count although stackwire ${what} halfway, and the tracer then exits`, async t => {
     const {program, recorder, tracer} = await stalledTransfer(t);
     await recorder.stop(signal);
     await assertIntact(program);
@@ -26,14 +26,14 @@ for (const [signal, what] of [['SIGKILL', 'is killed'], ['SIGINT', 'ends its rec
   });
 }
 
-test('a transfer gets its whole count although the tracer is killed halfway', async t => {
+test('a transfer returns its full byte count although the tracer is killed halfway', async t => {
   const {program, tracer} = await stalledTransfer(t);
   process.kill(tracer, 'SIGKILL');
   await until('the exit of the tracer', () => hasExited(tracer), 5);
   await assertIntact(program);
 });
 
-test('a tracer that is told to end gives a blocked transfer its true count so far', async t => {
+test('a tracer that is told to end lets a blocked transfer return the bytes written so far', async t => {
   const {program, recorder, tracer} = await stalledTransfer(t);
   await recorder.stop('SIGKILL');
   process.kill(tracer, 'SIGTERM');
@@ -42,12 +42,12 @@ test('a tracer that is told to end gives a blocked transfer its true count so fa
 });
 
 for (const [name, command] of [['native code', shape('handler', 60)], ['Python', pythonStream]]) {
-  test(`${name} runs on while stackwire has SIGSTOP`, async t => {
+  test(`${name} keeps running while stackwire is stopped by SIGSTOP`, async t => {
     const program = start(t, command[0], command.slice(1));
     const recorder = recordPid(t, program.pid);
     await recorder.printed(/recording until/);
     for (let i = 0; i < 20; i++) {
-      await sleep(20);
+      await recordFor(20);
       recorder.child.kill('SIGSTOP');
       try {
         await until('the suspension', () => /State:\tT/.test(statusOf(recorder.pid)));

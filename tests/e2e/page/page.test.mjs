@@ -4,13 +4,12 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {largeProfile, serveApi} from '../support/api_client.mjs';
-
 import {check, fixture, panel, report, scratch, stackwire, start, sumOf, until, workload} from '../support/harness.mjs';
 import {shape} from '../support/native.mjs';
 import {pageTest, shown, visit} from '../support/page_driver.mjs';
 import {listen, node} from '../support/runtimes.mjs';
+import {holdFor} from '../support/waiting.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
 
@@ -46,7 +45,7 @@ pageTest('record, filter by thread, and download a trace that DevTools loads', a
   await page.press('Stop');
   await page.shows('main', /Download/);
   await page.shows('canvas', /chain_leaf/);
-  await page.shows('.retention', /At 512 MB or 1,000 recordings, the oldest goes/);
+  await page.shows('.retention', /At 512 MB or 1,000 recordings, the oldest is dropped/);
   await page.picture('recorded');
   await page.choose('Thread', 'split');
   await page.shows('tbody .name', /^hot_60.*\nwarm_30.*\ncool_10/);
@@ -139,7 +138,7 @@ pageTest('a double click acts once, and the card of a program that has died says
       await page.mouse.up({clickCount});
       await page.shows('.record:not([aria-disabled=true])', label);
     }
-    await sleep(500);
+    await holdFor(500);  // The label must not change back.
     assert.match((await page.texts('.record'))[0], label);
   };
   await page.shows('.state', /ready/);
@@ -152,7 +151,7 @@ pageTest('a double click acts once, and the card of a program that has died says
   await program.stop('SIGKILL');
   await page.shows('.state', /^native · exited: press Stop/);
   await page.picture('exited');
-  await sleep(300);
+  await page.shows('.record:not([aria-disabled=true])', /^Stop$/);
   await page.press('Stop');
   await until('the second recording', async () => (await server.recordings()).length === 2);
 });
@@ -204,7 +203,7 @@ pageTest('an open page follows a restart, and a damaged saved file gives one err
   assert.ok((await question).includes(`and its file ${missing.file}`));
 });
 
-pageTest('dropped files: names stay text, and losses and errors are in sight', async t => {
+pageTest('dropped files: names are not treated as markup, and losses and errors are shown', async t => {
   const server = await serveApi(t, [DART]);
   const page = await visit(t, server.url);
   const markup = '<img src=x onerror="document.title=1">';

@@ -16,7 +16,7 @@ const site = shared(async file => {
   return {script, trace, id, length: Math.floor(length_us / 1000), url: `${server.url}#recording=${id}`};
 });
 
-/** A pattern for an amount of bytes, as the page spells it. */
+/** A pattern for an amount of bytes, as the page formats it. */
 function spelled(bytes) {
   const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
   return power ? `${(bytes / 1024 ** power).toLocaleString('en-US', {minimumFractionDigits: 1, maximumFractionDigits: 1})} ${' KMG'[power]}iB` : `${bytes} B`;
@@ -44,7 +44,7 @@ inBothBrowsers('a range on the live heap shows what grew, down to its line', asy
   await page.picture('heap-range');
 });
 
-pageTest('the peak of two ranges is compared, and an exported file does not guess at it', async t => {
+pageTest('the peak of two ranges is compared, and an exported file says that it cannot filter it', async t => {
   const {url, trace, id, length} = await site();
   const half = 500 * length;
   const page = await visit(t, `${url}&metric=peak_space&from_us=${half}&before=${id}&before_to_us=${half}`);
@@ -56,11 +56,11 @@ pageTest('the peak of two ranges is compared, and an exported file does not gues
   succeed(stackwire, ['convert', trace, '--metric', 'peak_space', '-o', exported]);
   await page.goto(`file://${exported}#to_us=1000`);
   await page.shows('.totals', new RegExp(`^${spelled(report(trace, '--metric', 'peak_space').metric.total)} peak_space$`));
-  await page.shows('.range-controls', /cannot work out its metric for a range/);
+  await page.shows('.range-controls', /cannot filter its metric by range/);
   await page.picture('heap-exported');
 });
 
-pageTest('the text of a file that has changed since the recording is not blamed', async t => {
+pageTest('the text of a file that has changed since the recording is not shown', async t => {
   const {url, script} = await site();
   fs.writeFileSync(script, `# A new first line.\n${fs.readFileSync(script)}`);
   const page = await visit(t, `${url}&metric=inuse_space&own=1&tab=lines`);

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import {serveApi} from '../support/api_client.mjs';
 import {fixture, report, scratch, stackwire, succeed, until, workload} from '../support/harness.mjs';
-import {byBothHands, cpuProfile, inBothBrowsers, pageTest, shared, shown, visit} from '../support/page_driver.mjs';
+import {byMouseAndKeyboard, cpuProfile, inBothBrowsers, pageTest, shared, shown, visit} from '../support/page_driver.mjs';
 
 const MAIN = 'main app.js 1';
 const HEAP = fixture('go/heap.pprof');
@@ -46,7 +46,7 @@ inBothBrowsers('focus and hide find a function and its file in a baseline where 
   await page.picture('hidden-in-comparison');
 });
 
-inBothBrowsers('functions of one name in files of one name each have their own cost and source', async (t, open) => {
+inBothBrowsers('functions with the same name and file name each have their own cost and source', async (t, open) => {
   const page = await open((await site()).address('shop'));
   for (const [name, total] of [['a', '1,000'], ['b', '500']]) {
     await openRow(page, `${name}/index.js:1`);
@@ -72,7 +72,7 @@ inBothBrowsers('a range without the zoomed function ends the zoom, and its panel
   await page.picture('not-in-range');
 });
 
-byBothHands('a function that is gone opens with what it cost before', async (t, open) => {
+byMouseAndKeyboard('a function that is gone opens with what it cost before', async (t, open) => {
   const {address, ids} = await site();
   const page = await open(address('new', `&before=${ids.old}`));
   await openRow(page, 'legacy');
@@ -81,7 +81,7 @@ byBothHands('a function that is gone opens with what it cost before', async (t, 
   await page.picture('gone');
 });
 
-byBothHands('recordings with different default metrics are compared in one that both have, or not at all', async (t, open) => {
+byMouseAndKeyboard('recordings with different default metrics are compared in one that both have, or not at all', async (t, open) => {
   const {address, kept, ids} = await site();
   const allocations = path.join(scratch(t), 'allocations.pb.gz');
   succeed(stackwire, ['convert', HEAP, '--metric', 'alloc_space', '-o', allocations]);
@@ -101,7 +101,7 @@ pageTest('two kinds of time are compared with a warning', async t => {
   await page.shows('.graph .note.warning', /two different metrics: cpu before, wall after/);
 });
 
-inBothBrowsers('a range is typed as it is meant', async (t, open) => {
+inBothBrowsers('a typed range is applied, and an invalid one gets a message', async (t, open) => {
   const page = await open((await site()).address('shop'));
   const [from, to] = ['[aria-label^="From this"]', '[aria-label^="To this"]'];
   await page.waitForSelector('.lane');
@@ -143,7 +143,7 @@ inBothBrowsers('Back undoes one step, also after a search is edited', async (t, 
   }
 });
 
-inBothBrowsers('only downloads that can work are offered, a selection is named as one, and a failure is shown', async (t, open) => {
+inBothBrowsers("only downloads that can work are offered, a selection's file name says that it is one, and a failure is shown", async (t, open) => {
   const {address, kept} = await site();
   const id = await kept('brief', cpuProfile('/app', [2000, MAIN]));
   const page = await open(address(id));
@@ -162,7 +162,7 @@ inBothBrowsers('only downloads that can work are offered, a selection is named a
   await until('a heapprofile to be offered', async () => /heapprofile/.test(await offered()));
 });
 
-byBothHands('the calls that are too narrow for the root open, some dozens at a time', async (t, open) => {
+byMouseAndKeyboard('calls that are too narrow to draw can be opened, 24 at a time', async (t, open) => {
   const {address, kept} = await site();
   const narrow = Array.from({length: 3000}, (_, i) => `f${String(i).padStart(4, '0')} 1\n`).join('');
   const page = await open(address(await kept('flat', `wide 3000\n${narrow}`)));
@@ -175,7 +175,7 @@ byBothHands('the calls that are too narrow for the root open, some dozens at a t
   await page.shows('canvas', /^all\nwide\n…$/);
 });
 
-byBothHands('a source request that failed is made again', async (t, open) => {
+byMouseAndKeyboard('a source request that failed is made again', async (t, open) => {
   const page = await open((await site()).address('shop'));
   await page.evaluate(() => {
     const {fetch} = window;
@@ -205,7 +205,7 @@ const waits = shared(async file => {
   return {trace, id: await (await site()).kept('waits', fs.readFileSync(trace))};
 });
 
-byBothHands('the waits follow the search and a comparison, and are whole on a phone', async (t, open) => {
+byMouseAndKeyboard('the waits follow the search and a comparison, and fit on a phone', async (t, open) => {
   const {trace, id} = await waits();
   const half = Math.round(report(trace).span_us / 2);
   const lockTime = (...range) => report(trace, '--metric', 'wait', ...range).waits.filter(({cause, function: name}) => cause === 'lock' && name === lock.function)

@@ -3,19 +3,15 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {serveApi} from '../support/api_client.mjs';
-import {scratch, start, until, workload} from '../support/harness.mjs';
-import {byBothHands, cpuProfile, inBothBrowsers, pageTest, shared, visit} from '../support/page_driver.mjs';
+import {commandPidOf, scratch, start, until, workload} from '../support/harness.mjs';
+import {byMouseAndKeyboard, cpuProfile, inBothBrowsers, pageTest, shared, visit} from '../support/page_driver.mjs';
 import {node} from '../support/runtimes.mjs';
+import {holdFor} from '../support/waiting.mjs';
 
 const BUSY = [workload('known_split'), '--seconds', 90, '--depth', 10];
 
-/** Kills the command that this server has started. */
-async function killCommand(server) {
-  const [{url}] = (await server.ask('GET', 'targets')).targets;
-  process.kill(Number(/^process:\/\/(\d+)/.exec(url)[1]), 'SIGKILL');
-}
+const killCommand = async server => process.kill(await commandPidOf(server.url), 'SIGKILL');
 
 inBothBrowsers('a slow Stop leaves the graph in place, and shows no error', async (t, open) => {
   const program = await node(t);
@@ -41,7 +37,7 @@ inBothBrowsers('a slow Stop leaves the graph in place, and shows no error', asyn
   assert.deepEqual(await page.evaluate(() => [...window.said].filter(Boolean)), []);
 });
 
-byBothHands('on a phone Stop stays in sight, and a program that was killed is said to be', async (t, open) => {
+byMouseAndKeyboard('on a phone Stop stays visible, and the page says that the program was killed', async (t, open) => {
   const server = await serveApi(t, ['--', ...BUSY]);
   const page = await open(server.url);
   await page.setViewport({width: 390, height: 800});
@@ -63,11 +59,11 @@ const afterTheEnd = shared(async file => {
   const server = await serveApi(file, ['--keep', '2s', '--', ...BUSY]);
   await until('samples', async () => (await server.ask('POST', 'targets/default/snapshot')).samples > 100);
   await killCommand(server);
-  await sleep(3000);
+  await holdFor(3000);
   return server;
 });
 
-byBothHands('the last seconds of a program outlast the time that is kept', async (t, open) => {
+byMouseAndKeyboard('the last seconds of a program that has exited stay available beyond --keep', async (t, open) => {
   const server = await afterTheEnd();
   const page = await open(server.url);
   await page.shows('.state', /exited/);
@@ -77,7 +73,7 @@ byBothHands('the last seconds of a program outlast the time that is kept', async
   await page.picture('last-seconds');
 });
 
-test('a scrape does not bring the last seconds of a program that has exited again', async () => {
+test('a scrape does not repeat the last seconds of a program that has exited', async () => {
   const server = await afterTheEnd();
   const scraped = Buffer.from(await (await server.fetch('debug/pprof/profile?seconds=1')).arrayBuffer());
   const response = await server.fetch('api/recordings', {method: 'POST', body: scraped});

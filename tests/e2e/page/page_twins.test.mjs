@@ -23,7 +23,7 @@ test('the page shortens names as the terminal does', async () => {
 
 const picked = (object, ...keys) => keys.map(key => object[key]);
 
-/** The two give bars different ids, so here a bar goes by its path. */
+/** The server and the exported page give bars different ids, so bars are matched by their call paths. */
 function barsOf({bars}) {
   const paths = [];
   for (const bar of bars) paths.push(bar.caller === null ? 'all' : `${paths[bar.caller]} ${bar.name}${bar.kind === 'label' ? '' : bar.function_id}`);

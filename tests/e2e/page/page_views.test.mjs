@@ -1,4 +1,4 @@
-// The page's way from a recording to a line. Its numbers must be those of `report --json` under the same filters.
+// The page's views, from a recording down to a line. Its numbers must be those of `report --json` under the same filters.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -53,7 +53,7 @@ async function agreesOnNeighbours(page, name, ...args) {
 
 const openFunction = (page, name) => page.locator(`.functions .name::-p-text(${name})`).click();
 
-pageTest('a range, threads and a label narrow every view, outlast a reload, and are undone by Back', async t => {
+pageTest('a range, threads and a label narrow every view, survive a reload, and are undone by Back', async t => {
   const file = hiccup(t);
   const {page} = await opened(t, file);
   await agreesWithReport(page, file);
@@ -83,7 +83,7 @@ pageTest('a range, threads and a label narrow every view, outlast a reload, and 
   await page.shows('.axis', /^0\.90 s.*2\.10 s$/);
 });
 
-pageTest('the hiccup is compared with the calm, slowest first, and a lost baseline is named', async t => {
+pageTest('a slow range is compared with a normal one, largest growth first, and a deleted baseline is reported', async t => {
   const file = hiccup(t);
   const {page, server, id} = await opened(t, file);
   await page.drag(.05, .25);
@@ -131,7 +131,7 @@ pageTest('a function has its callers and callees, the graph inverts, and focus a
   await page.picture('inverted');
 });
 
-pageTest('a match that is too narrow for a bar is drawn all the same', async t => {
+pageTest('a match that is too narrow for a bar is still drawn', async t => {
   const {page} = await opened(t, hiccup(t));
   await page.type('input[type=search]', 'rare');
   await page.shows('.totals', /Matches: 1\.0 ms/);

@@ -3,11 +3,11 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {assertNear, exec, lacks, now, report, scratch, stackwire, start, succeed, sumOf, until, workload} from '../support/harness.mjs';
 import {knownSplit} from '../support/native.mjs';
 import {dart, eventsOf, node, samplesIn} from '../support/runtimes.mjs';
 import {asTestUser} from '../support/test_user.mjs';
+import {holdFor, recordFor} from '../support/waiting.mjs';
 
 /** Records until some samples are on disk and for a while after, and is then killed. */
 async function killedRecording(t, file, seconds, ...source) {
@@ -15,7 +15,7 @@ async function killedRecording(t, file, seconds, ...source) {
   const recorder = start(t, stackwire, ['record', '-o', file, ...source]);
   await until('the first piece of the journal', () => fs.existsSync(journal) && fs.statSync(journal).size > 100, 15);
   const firstSize = fs.statSync(journal).size;
-  await Promise.all([sleep(seconds * 1000), until('a second piece', () => fs.statSync(journal).size > firstSize)]);
+  await Promise.all([recordFor(seconds * 1000), until('a second piece', () => fs.statSync(journal).size > firstSize)]);
   const killedAt = now();
   await recorder.stop('SIGKILL');
   return {journal, killedAt};
@@ -52,16 +52,16 @@ for (const sampler of ['perf', 'ptrace']) {
     const file = path.join(scratch(t), 'out.json');
     const recorder = start(t, stackwire, ['record', '-o', file, ...native(sampler)(t).source]);
     await recorder.printed(/recording until/);
-    await sleep(1200);
+    await recordFor(1200);
     succeed('prlimit', ['--pid', recorder.pid, '--data=1:'], asTestUser());
     // Samples pile up while stackwire is stopped, so it must ask for memory when it goes on.
     recorder.child.kill('SIGSTOP');
-    await sleep(600);
+    await holdFor(600);
     recorder.child.kill('SIGCONT');
-    await sleep(900);
+    await holdFor(900);
     succeed('prlimit', ['--pid', recorder.pid, '--data=unlimited:'], asTestUser());
     const relievedAt = now();
-    await sleep(1000);
+    await recordFor(1000);
     assert.equal(await recorder.stop('SIGINT'), 0, recorder.err);
     const {losses, warnings} = report(file);
     t.diagnostic(JSON.stringify([losses, warnings]));
@@ -88,12 +88,12 @@ test('a journal that is cut anywhere opens, and a later run leaves it alone', as
   assert.ok(counts[2] > 0 && counts[2] < counts[3], `${counts}`);
 });
 
-test('a recording whose output cannot be written is kept whole', t => {
+test('a recording whose output cannot be written is kept in the journal', t => {
   const folder = scratch(t);
   const {status, stdout, stderr} = exec(stackwire, ['record', '-o', '/dev/full', '--', workload('known_split'), '--seconds', 1.2],
       {env: {...process.env, TMPDIR: folder}});
   assert.equal(status, 1);
-  const kept = report(/is kept in (\S+),/.exec(stderr)[1]);
+  const kept = report(/are kept in (\S+)\. /.exec(stderr)[1]);
   assert.ok(sumOf(kept, 'hot_60') > 0);
   const cpuSeconds = [...stdout.matchAll(/thread \w+ +cpu ([\d.]+)/g)].reduce((sum, [, seconds]) => sum + Number(seconds), 0);
   assertNear(kept.threads.reduce((sum, thread) => sum + thread.busy_us, 0) / 1e6 / cpuSeconds, 1, 0.05, 'busy time over CPU time');

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {isOldNode, lacks, report, scratch, serve, stackwire, start, startTracing, until} from '../support/harness.mjs';
 import {dart, node, script} from '../support/runtimes.mjs';
+import {holdFor} from '../support/waiting.mjs';
 
 /** Records in a process group of its own. `signal` reaches all of it, as a shell's `kill %1` does. */
 async function recordAsJob(t, program) {
@@ -69,12 +69,12 @@ for (const [name, command] of [['Node.js', [process.execPath]], ['Deno', DENO]])
     });
   }
 
-  test(`a suspension of stackwire costs no samples of a ${name} that goes on`, async t => {
+  test(`a suspension of stackwire loses no samples of a ${name} that keeps running`, async t => {
     if (name === 'Deno' && lacks(t, 'deno')) return;
     const program = await node(t, {command});
     const recording = await recordAsJob(t, program);
     recording.signal('SIGSTOP');
-    await sleep(1600);
+    await holdFor(1600);
     recording.signal('SIGCONT');
     assert.equal(await recording.stop('SIGINT'), 0);
     assert.deepEqual(report(recording.file).losses, {});

@@ -1,12 +1,15 @@
+// Recording Node.js, Deno and React Native through the inspector protocol.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
-import {assertNear, isOldNode, lacks, now, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, isOldNode, lacks, measuredAgain, now, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until,
+} from '../support/harness.mjs';
 import {metro} from '../support/metro.mjs';
 import {assertSplit, deno, eventsOf, freePort, headerOf, markersOf, node, record, samplesIn, script} from '../support/runtimes.mjs';
+import {recordFor} from '../support/waiting.mjs';
 
-test('Node gives every worker, also one that comes and goes, and exits when it is done', async t => {
+test('every worker of Node.js is recorded, including a short-lived one, and Node.js exits when it is done', t => measuredAgain(t, async t => {
   const program = await node(t);
   program.child.stdin.write('steady\n');
   await program.printed(/started steady/);
@@ -14,7 +17,7 @@ test('Node gives every worker, also one that comes and goes, and exits when it i
   await recording.printed(/recording/);
   program.child.stdin.write('brief\n');
   await program.printed(/done brief/);
-  await sleep(1000);
+  await recordFor(1000);
   program.child.stdin.end();
 
   const result = report(await recording.finished());
@@ -22,9 +25,9 @@ test('Node gives every worker, also one that comes and goes, and exits when it i
   assertSplit(result);
   assert.deepEqual(result.threads.map(({pid, name}) => [pid, name]).sort(),
       ['main', 'worker 1 steady', 'worker 2 brief'].map(name => [program.pid, name]));
-  assert.ok(sumOf(result, 'briefWork', 'total_samples') > 20);
-  assert.deepEqual(result.losses, {thread_not_sampled: 1}, 'Node ends the steady worker unasked');
-});
+  assertEstimate(sumOf(result, 'briefWork', 'total_samples') > 20);
+  assert.deepEqual(result.losses, {thread_not_sampled: 1}, 'Node.js ends the steady worker without notice');
+}));
 
 test('the time in which Node is blocked is wall time, and is not added to CPU time', async t => {
   if (isOldNode(t)) return;
@@ -40,7 +43,7 @@ test('the time in which Node is blocked is wall time, and is not added to CPU ti
   assert.ok(cpu < used + 300_000, `${cpu} us of CPU time, and it used ${used}`);
 });
 
-test('Deno is recorded by the URL that it prints', async t => {
+test('Deno is recorded by the URL that it prints', t => measuredAgain(t, async t => {
   if (lacks(t, 'deno')) return;
   const program = await deno(t);
   program.child.stdin.write('steady\n');
@@ -51,7 +54,7 @@ test('Deno is recorded by the URL that it prints', async t => {
   assertSplit(result);
   assert.equal(result.threads.filter(thread => thread.samples > 0).length, 2);
   assert.deepEqual(result.losses, {});
-});
+}));
 
 for (const [name, command, flag, depth] of [
   ['Node.js', [process.execPath], '--inspect-wait', 2],
@@ -80,11 +83,11 @@ test('overlapping recordings each get their own window, and the same samples whe
   const stops = [];
   for (const i of [0, 1]) {
     starts[i] = await timed(() => startTracing(t, server.page));
-    await sleep(600);
+    await recordFor(600);
   }
   for (const i of [0, 1]) {
     stops[i] = await timed(() => starts[i].result.stop());
-    await sleep(400);
+    await recordFor(400);
   }
   const [first, second] = [0, 1].map(i => {
     const samples = samplesIn(stops[i].result.events, 'hot').map(([start]) => start);
@@ -107,13 +110,13 @@ test('a source is waited for, and attached again as the same target in mid-recor
 
   const first = await node(t, {port});
   await server.printed(/attached to Node\.js workers\.js/);
-  await sleep(500);
+  await recordFor(500);
   first.child.stdin.end();
   await server.printed(/detached from .*exited/);
   await first.exited;
   const second = await node(t, {port});
   await server.printed(/detached from[^]*attached to/);
-  await sleep(500);
+  await recordFor(500);
 
   const {events} = await tracing.stop();
   assert.deepEqual((await server.targets()).map(target => target.id), [id]);
@@ -122,7 +125,7 @@ test('a source is waited for, and attached again as the same target in mid-recor
 });
 
 for (const domain of ['Tracing', 'Profiler']) {
-  test(`a stand-in for React Native is recorded through ${domain}, and its clock is put right`, async t => {
+  test(`a mock of React Native is recorded through ${domain}, and its clock offset is corrected`, async t => {
     const app = await metro(t, {traces: domain === 'Tracing'});
     const file = await record(t, '--cdp', app.address, '--target', 'Pixel', '--duration', '1.3s').finished();
     assert.ok(app.pongs > 0);
@@ -130,7 +133,7 @@ for (const domain of ['Tracing', 'Profiler']) {
     assert.deepEqual(report(file).functions.map(({name, line}) => [name, line]), [['render', 10]]);
 
     const events = eventsOf(file);
-    const [, moved, within] = /moved by (\S+) s, and are right to within (\S+) ms/.exec(headerOf(events).warnings.join());
+    const [, moved, within] = /shifted by (\S+) s, and are accurate to within (\S+) ms/.exec(headerOf(events).warnings.join());
     assertNear(moved * 1000, -app.aheadMs, Number(within) + 1, 'the offset in ms');
     assert.ok(samplesIn(events, 'render').length > 80);
   });

@@ -1,13 +1,14 @@
+// Recording Dart through its VM service.
 import assert from 'node:assert/strict';
 import {once} from 'node:events';
 import http from 'node:http';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import WebSocket from 'ws';
-import {exec, lacks, report, reportOf, serve, stackwire, startTracing, sumOf} from '../support/harness.mjs';
+import {assertEstimate, exec, lacks, measuredAgain, report, reportOf, serve, stackwire, startTracing, sumOf} from '../support/harness.mjs';
 import {assertSplit, dart, listen, markersOf, record} from '../support/runtimes.mjs';
+import {holdFor, recordFor} from '../support/waiting.mjs';
 
-/** All that stackwire changes in a VM. */
+/** The settings of a VM that stackwire may change. */
 async function settingsOf(url) {
   const socket = new WebSocket(`${url.replace('http', 'ws')}ws`);
   await once(socket, 'open');
@@ -27,7 +28,7 @@ test('a Dart VM', async t => {
   if (lacks(t, 'dart')) return;
   const vm = await dart(t, {flags: []});
 
-  await t.test('gives every isolate and its collections, and is left as it was', async t => {
+  await t.test('has every isolate and its garbage collections recorded, and keeps its settings', t => measuredAgain(t, async t => {
     const before = await settingsOf(vm.url);
     const server = await serve(t, ...vm.source, '--rate', 1250);
     await server.printed(/attached to Dart split\.dart/);
@@ -35,18 +36,19 @@ test('a Dart VM', async t => {
     assert.ok(!JSON.stringify(await server.targets()).includes(new URL(vm.url).pathname), 'the token');
 
     const tracing = await startTracing(t, server.page);
+    vm.out = '';
     vm.child.stdin.write('isolate\n');
     await vm.printed(/done isolate/);
-    await sleep(1200);
+    await recordFor(1200);
     const {events} = await tracing.stop();
     const result = reportOf(events);
     assertSplit(result);
     assert.deepEqual(result.losses, {});
     assert.deepEqual(result.threads.map(thread => thread.name).sort(), ['brief', 'main']);
-    assert.ok(sumOf(result, 'briefWork', 'total_samples') > 10);
+    assertEstimate(sumOf(result, 'briefWork', 'total_samples') > 10);
     assert.ok(markersOf(events).some(({name, start, end}) => name === 'CollectNewGeneration' && end > start));
     assert.deepEqual(await settingsOf(vm.url), before);
-  });
+  }));
 
   await t.test('is found behind a redirect, and --user-tag keeps one tag', async t => {
     const redirect = http.createServer().on('upgrade', (request, socket) =>
@@ -63,27 +65,29 @@ test('a Dart VM', async t => {
     assert.equal(status, 1);
     assert.match(stderr, /token in the URL is wrong.*--enable-vm-service/);
   });
-
-  await t.test('ends the recording as it exits, with nothing lost', async t => {
-    const recording = record(t, ...vm.source);
-    await recording.printed(/recording/);
-    await sleep(1000);
-    vm.child.stdin.end();
-    const result = report(await recording.finished());
-    assertSplit(result);
-    assert.deepEqual(result.losses, {});
-    assert.equal((await vm.exited)[0], 0);
-  });
 });
 
-test('a ring that wraps while stackwire cannot poll is a loss', async t => {
+test('a Dart VM that exits ends the recording, and nothing is lost', t => measuredAgain(t, async t => {
+  if (lacks(t, 'dart')) return;
+  const vm = await dart(t, {flags: []});
+  const recording = record(t, ...vm.source);
+  await recording.printed(/recording/);
+  await recordFor(1000);
+  vm.child.stdin.end();
+  const result = report(await recording.finished());
+  assert.deepEqual(result.losses, {});
+  assert.equal((await vm.exited)[0], 0);
+  assertSplit(result);
+}));
+
+test('a sample buffer that overflows while stackwire cannot poll is reported as a loss', async t => {
   if (lacks(t, 'dart')) return;
   const vm = await dart(t, {flags: ['--no-dds', '--profiler', '--sample-buffer-duration=1', '--max-profile-depth=8']});
   const recording = record(t, ...vm.source, '--rate', 10_000);
   await recording.printed(/recording/);
-  await sleep(1500);
+  await recordFor(1500);
   recording.child.kill('SIGSTOP');
-  await sleep(3000);
+  await holdFor(3000);
   recording.child.kill('SIGCONT');
   await recording.stop('SIGINT');
   assert.ok(report(await recording.finished()).losses.ring_wrapped > 0, recording.err);

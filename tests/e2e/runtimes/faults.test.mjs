@@ -1,12 +1,12 @@
-// Browsers are slow to start, so one of each runtime is recorded whole, then suspended, then killed.
+// Browsers are slow to start, so one process of each runtime is recorded normally, then suspended, then killed.
 import assert from 'node:assert/strict';
 import http from 'node:http';
 import net from 'node:net';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {WebSocketServer} from 'ws';
-import {exec, lacks, report, reportOf, serve, stackwire, startTracing} from '../support/harness.mjs';
+import {exec, lacks, measuredAgain, report, reportOf, serve, stackwire, startTracing} from '../support/harness.mjs';
 import {assertSplit, chromium, dart, eventsOf, firefox, headerOf, listen, markersOf, node, record} from '../support/runtimes.mjs';
+import {holdFor, recordFor} from '../support/waiting.mjs';
 
 const sampledPids = result => result.threads.filter(thread => thread.samples > 0).map(thread => thread.pid);
 
@@ -22,13 +22,13 @@ test('each kind of runtime', async t => {
   const programs = {};
   for (const [name, launch] of Object.entries({Firefox: firefox, Chromium: chromium, Dart: dart, Node: node})) {
     programs[name] = await launch(t);
-    await t.test(`${name} shows its hot functions, on this machine's clock`, async t => {
+    await t.test(`${name} shows its hot functions, on this machine's clock`, t => measuredAgain(t, async t => {
       const file = await record(t, ...programs[name].source, '--duration', '1.5s').finished();
       assertSplit(report(file));
       assert.deepEqual(report(file).losses, {});
       assert.deepEqual(headerOf(eventsOf(file)).warnings ?? [], []);
-    });
-    programs[name].signal('SIGSTOP');  // To leave the processors to the next.
+    }));
+    programs[name].signal('SIGSTOP');  // This leaves the CPUs to the next runtime.
   }
   const names = Object.keys(programs);
   const signalAll = signal => names.forEach(name => programs[name].signal(signal));
@@ -41,17 +41,17 @@ test('each kind of runtime', async t => {
   async function recordUntilAllDelivered() {
     const tracing = await startTracing(t, server.page);
     const other = await startTracing(t, server.page);
-    await sleep(1000);
+    await recordFor(1000);
     const delivered = sampledPids(reportOf((await other.stop()).events));
-    await sleep(1500);
+    await recordFor(1500);
     return {tracing, delivered};
   }
 
   for (const [fate, signal, cause] of [['suspended', 'SIGSTOP', /did not answer/], ['killed', 'SIGKILL', /closed/]]) {
-    await t.test(`keeps what it had delivered when it is ${fate}, and is named`, async () => {
+    await t.test(`keeps its earlier samples when it is ${fate}, and a marker names it`, async () => {
       const {tracing, delivered} = await recordUntilAllDelivered();
       signalAll(signal);
-      await sleep(300);
+      await recordFor(300);
       const {events, dataLossOccurred} = await tracing.stop();
       signalAll('SIGCONT');
       const result = reportOf(events);
@@ -71,21 +71,21 @@ test('time in which a program was suspended is not given to the function that wa
   const program = await node(t);
   const recording = record(t, ...program.source);
   await recording.printed(/recording/);
-  await sleep(300);
+  await recordFor(300);
   program.signal('SIGSTOP');
-  await sleep(1500);
+  await holdFor(1500);
   program.signal('SIGCONT');
-  await sleep(300);
+  await recordFor(300);
   await recording.stop('SIGINT');
   const result = report(await recording.finished());
   assert.ok(result.span_us - result.threads[0].busy_us > 1_400_000, JSON.stringify(result.threads));
   assert.deepEqual(result.losses, {});
 });
 
-test('a runtime that answers nonsense is named, and the cause is given', async t => {
+test("an invalid reply gives a marker with the runtime's name and the cause", async t => {
   const replies = [
-    [socket => socket.send('<html>'), /makes no sense/],
-    [(socket, id) => socket.send(`{"id":${id},"result":{"profile":{"nodes":[}}}`), /makes no sense/],
+    [socket => socket.send('<html>'), /is invalid/],
+    [(socket, id) => socket.send(`{"id":${id},"result":{"profile":{"nodes":[}}}`), /is invalid/],
     // The header of a text frame of 1 GiB.
     [socket => socket._socket.write(Buffer.from('817f0000000040000000', 'hex')), /limit of 256 MiB/],
   ];

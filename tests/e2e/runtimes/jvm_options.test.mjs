@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {lacks, root, scratch, serve, start, succeed, sumOf} from '../support/harness.mjs';
+import {assertEstimate, lacks, measuredAgain, root, scratch, serve, start, succeed, sumOf} from '../support/harness.mjs';
 import {recorded} from '../support/native.mjs';
 
 const isWarned = ({warnings}) => warnings.some(text => text.includes('DebugNonSafepoints'));
@@ -19,15 +19,15 @@ test('the inlined methods of a JVM', async t => {
     return recorded(t, '--pid', pid, '--duration', '0.3s').report;
   };
 
-  await t.test('have their own time behind a launcher, and nothing is printed', () => {
+  await t.test('have their own time behind a launcher, and nothing is printed', t => measuredAgain(t, t => {
     const {report, stdout, stderr} = recorded(t, '--duration', '2s', '--', 'sh', '-c', `java -cp ${folder} Stacks tiers; true`);
-    assert.ok(sumOf(report, 'Stacks.step') > sumOf(report, 'Stacks.spin'), JSON.stringify(report.functions.slice(0, 5)));
+    assertEstimate(sumOf(report, 'Stacks.step') > sumOf(report, 'Stacks.spin'), JSON.stringify(report.functions.slice(0, 5)));
     assert.ok(!isWarned(report));
     const [beforeSummary] = stderr.split('stackwire: wrote');
     assert.deepEqual((stdout + beforeSummary).split('\n').filter(line => line && !line.startsWith('stackwire: ')), []);
-  });
+  }));
 
-  await t.test('are described from its start if a server runs it without recording', async inner => {
+  await t.test('need no warning if a server started the JVM before the recording', async inner => {
     assert.ok(!isWarned(await attachedTo(await serve(inner, '--', ...layers))));
   });
 

@@ -3,38 +3,12 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertNear, report, root, scratch, skip, stackwire, start, succeed, sumOf} from '../support/harness.mjs';
-import {errorsOfShares, fullName, layersIn, RUNTIMES} from '../support/layers.mjs';
-import {isWhole, recordAsUser, recorded, stacksOf, stacksWith} from '../support/native.mjs';
-
-const countOf = stacks => stacks.reduce((sum, {count}) => sum + count, 0);
-/** Folded stacks give a script function's place after its name. */
-const bareStacksOf = file => stacksOf(file).map(({names, count}) => ({names: names.map(name => name.replace(/ \(\S+\)$|_\[.\]$/, '')), count}));
-
-function assertLayers(file, {source, name: runtime}) {
-  const result = report(file);
-  const stacks = bareStacksOf(file);
-  const [run, native, callback, weigh, script] = ['run', 'in_native', 'in_callback', 'weigh', 'in_script'].map(name => fullName(result, name));
-  const parts = [script, native, callback].flatMap(name => stacksWith(stacks, name));
-  const sound = parts.filter(stack => isWhole(stack) && stack.names.some(name => /\brun$/.test(name)));
-  assert.ok(countOf(sound) >= 0.97 * countOf(parts), `${countOf(sound)} of ${countOf(parts)} reach ${run} and the root`);
-
-  const kindOf = new Map(result.functions.map(row => [row.name, row.kind]));
-  assert.ok(countOf(stacksWith(stacks, native).filter(({names}) => kindOf.get(names.at(-1)) === 'native')) > 0.5 * countOf(stacksWith(stacks, native)));
-  for (const {names} of stacksWith(stacks, weigh).filter(stack => isWhole(stack) && !stack.names.includes('(unread script frame)'))) {
-    const between = names.slice(names.indexOf(callback), names.indexOf(weigh));
-    assert.ok(between.some(name => kindOf.get(name) === 'native') && !names.includes(script), `${names}`);
-  }
-  assert.ok(!result.functions.some(row => /_PyEval_EvalFrame|Builtins_InterpreterEntry|JavaCalls::/.test(row.name) && row.total > result.metric.total / 20));
-
-  const [busiest] = report(file, '--lines', script).lines.sort((a, b) => b.self - a.self);
-  assert.match(fs.readFileSync(source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
-  if (/^(python|java)/.test(runtime)) assert.ok(result.threads.some(({name}) => name === 'a-worker-with-a-long-name'));
-  return result;
-}
+import {assertEstimate, assertNear, measuredAgain, report, root, scratch, skip, stackwire, start, succeed, sumOf} from '../support/harness.mjs';
+import {assertBusiestLine, assertLayers, bareStacksOf, errorsOfShares, fullName, layersIn, RUNTIMES} from '../support/layers.mjs';
+import {recordAsUser, recorded, stacksWith} from '../support/native.mjs';
 
 for (const runtime of RUNTIMES) {
-  test(`${runtime.name}: a command, by perf events`, t => {
+  test(`${runtime.name}: a command, by perf events`, t => measuredAgain(t, t => {
     if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
     const folder = scratch(t);
     const command = layersIn(folder, runtime, 2);
@@ -49,62 +23,61 @@ for (const runtime of RUNTIMES) {
     const errors = errorsOfShares(assertLayers(file, runtime), stdout);
     assert.equal(errors.length, 3);
     for (const error of errors) assertNear(error, 0, 5, 'the error of a share');
-  });
+  }));
 
-  test(`${runtime.name}: a running process, by ptrace`, async t => {
+  test(`${runtime.name}: a running process, by ptrace`, t => measuredAgain(t, async t => {
     if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
     const [program, ...args] = layersIn(scratch(t), runtime, 30);
     const running = start(t, program, args);
     await running.printed(/ready/);
     assertLayers(recorded(t, '--sampler', 'ptrace', '--pid', running.pid, '--duration', '1.2s').file, runtime);
-  });
+  }));
 }
 
 const python = RUNTIMES.find(({name}) => name === 'python-newest');
 
-test('Python under -X perf has the same stacks', t => {
+test('Python under -X perf has the same stacks', t => measuredAgain(t, t => {
   if (!fs.existsSync(python.program)) return skip(t, `${python.program} is not installed`);
   const [program, ...args] = layersIn(scratch(t), python, 1);
   const {file, report: result} = recorded(t, '--rate', 250, '--', program, '-X', 'perf', ...args);
   fs.rmSync(`/tmp/perf-${result.threads[0].pid}.map`);
   assertLayers(file, python);
-});
+}));
 
-test('--no-script-frames shows the machine', t => {
+test("--no-script-frames shows the interpreter's native frames", t => {
   const {report: result} = recorded(t, '--no-script-frames', '--', ...layersIn(scratch(t), RUNTIMES.find(({name}) => name === 'python-debian'), 0.3));
   assert.ok(sumOf(result, '_PyEval_EvalFrameDefault') > 0);
   assert.equal(fullName(result, 'in_script'), undefined);
 });
 
-test('a jitdump gives names and lines', t => {
+test('a jitdump gives names and lines', t => measuredAgain(t, t => {
   const cwd = scratch(t);
   const runtime = RUNTIMES.find(({name}) => name === 'node-oldest');
   const [, ...args] = layersIn(cwd, runtime, 1);
   succeed(stackwire, ['record', '--no-script-frames', '-o', 'trace.json', '--', process.execPath, '--perf-prof', ...args], {cwd});
-  const [busiest] = report(path.join(cwd, 'trace.json'), '--lines', 'in_script').lines.sort((a, b) => b.self - a.self);
-  assert.match(fs.readFileSync(runtime.source, 'utf8').split('\n')[busiest.line - 1], /The busy line/);
-});
+  assertBusiestLine(path.join(cwd, 'trace.json'), 'in_script', runtime.source);
+}));
 
 for (const {name, program} of RUNTIMES.filter(runtime => runtime.name.startsWith('node'))) {
-  test(`${name}: wasm functions have their declared name, their exported one, or their index`, t => {
+  test(`${name}: wasm functions have their declared name, their exported one, or their index`, t => measuredAgain(t, t => {
     if (!fs.existsSync(program)) return skip(t, `${program} is not installed`);
     // V8 keeps no record of the wasm calls that it inlines.
     const {file, report: result} = recorded(t, '--', program, '--no-wasm-inlining', path.join(root, 'tests/workloads/wasm.js'), 1);
     const [heavy, unnamed] = ['heavy', 'wasm-function[2]'].map(each => sumOf(result, each));
-    assert.ok(heavy > unnamed && unnamed > 50_000 && sumOf(result, '(wasm)') < unnamed / 10, JSON.stringify(result.functions.slice(0, 4)));
+    assertEstimate(heavy > unnamed && unnamed > 50_000 && sumOf(result, '(wasm)') < unnamed / 10, JSON.stringify(result.functions.slice(0, 4)));
     const [usual] = stacksWith(bareStacksOf(file), 'heavy').sort((a, b) => b.count - a.count);
     assert.deepEqual(usual.names.slice(-3), ['call_wasm', 'outer', 'heavy']);
-  });
+  }));
 }
 
-test('a Python whose parent has ended keeps its frames', t => {
+test('a Python process whose parent has exited keeps its script frames', t => measuredAgain(t, t => {
   const script = 'import time\ndef grind():\n  end = time.time() + 0.7\n  while time.time() < end: sum(range(999))\ngrind()';
   const {file} = recordAsUser(t, '--sampler', 'perf', '--', 'sh', '-c', `(/usr/bin/python3 -c '${script}' &); sleep 1.2`);
   const result = report(file);
-  assert.ok(sumOf(result, 'grind', 'total') > 0.7 * result.metric.total);
-});
+  assertEstimate(sumOf(result, 'grind', 'total') > 0.7 * result.metric.total);
+}));
 
-test('a Python that ptrace is refused for keeps its frames', t => {
+test('a Python process that cannot be traced keeps its script frames', t => measuredAgain(t, t => {
   const {file} = recordAsUser(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `
 import ctypes, os, time
 if os.fork(): os.wait()
@@ -114,8 +87,8 @@ else:
     while time.time() < end: sum(range(999))`);
   const result = report(file);
   assert.deepEqual(result.warnings, []);
-  assert.ok(sumOf(result, '<module>', 'total') > 0.8 * result.metric.total);
-});
+  assertEstimate(sumOf(result, '<module>', 'total') > 0.8 * result.metric.total);
+}));
 
 test('a program that stops others from reading its memory gets warnings that say what to type', t => {
   const {report: result} = recorded(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `

@@ -3,11 +3,14 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
-import {assertNear, lacks, panel, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, workload} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, lacks, measuredAgain, panel, report, reportOf, scratch, serve, stackwire, start, startTracing, sumOf, until, workload,
+} from '../support/harness.mjs';
 import {dart, eventsOf, headerOf, node, record, samplesIn} from '../support/runtimes.mjs';
+import {recordFor} from '../support/waiting.mjs';
 
-const knownSplit = t => start(t, workload('known_split'), ['--seconds', 120, '--depth', 4]);
+/** Its six busy threads would otherwise leave a browser too little of the CPU. */
+const knownSplit = t => start(t, 'nice', [workload('known_split'), '--seconds', 120, '--depth', 4]);
 
 test('Dart, Node and native code lie on one timeline', async t => {
   if (lacks(t, 'dart', 'chromium')) return;
@@ -35,27 +38,27 @@ test('Dart, Node and native code lie on one timeline', async t => {
   });
 });
 
-test('two runtimes that take turns alternate in the trace, with edges within 5 ms', async t => {
+test('two runtimes that take turns alternate in the trace, with edges within 5 ms', t => measuredAgain(t, async t => {
   if (lacks(t, 'dart')) return;
   const js = await node(t, {file: 'turns.js'});
   const vm = await dart(t, {file: 'turns.dart', args: [(await js.printed(/ready on (\d+)/))[1]]});
   const events = eventsOf(await record(t, ...vm.source, ...js.source, '--duration', '3s').finished());
-  await sleep(200);  // For the last turn's line.
+  const turnsOf = program => [...program.out.matchAll(/turn (\d+) (\d+)\n/g)].map(match => match.slice(1).map(Number));
+  await until('a turn after the recording', () => [js, vm].every(program => turnsOf(program).at(-1)?.[1] > headerOf(events).end));
 
   const {ts: from} = events.find(event => event.name === 'TracingStartedInBrowser');
   const bursts = [];
   for (const [program, name] of [[js, 'nodeTurn'], [vm, 'dartTurn']]) {
-    const turns = [...program.out.matchAll(/turn (\d+) (\d+)\n/g)].map(match => match.slice(1).map(Number));
     const samples = samplesIn(events, name);
-    for (const [start, end] of turns.filter(([start, end]) => start > from && end < headerOf(events).end)) {
-      // All that is nearer to this turn than to the program's others.
+    for (const [start, end] of turnsOf(program).filter(([start, end]) => start > from && end < headerOf(events).end)) {
+      // These samples are nearer to this turn than to the program's other turns.
       const own = samples.filter(([time]) => time > start - 40_000 && time < end + 40_000);
       if (own.length > 0) bursts.push({name, start: own[0][0], errors: [own[0][0] - start, own.at(-1)[1] - end]});
     }
   }
   bursts.sort((a, b) => a.start - b.start);
-  assert.ok(bursts.length > 15, `${bursts.length} bursts`);
-  assert.ok(bursts.every((burst, i) => burst.name !== bursts[i + 1]?.name), JSON.stringify(bursts));
+  assertEstimate(bursts.length > 15, `${bursts.length} bursts`);
+  assertEstimate(bursts.every((burst, i) => burst.name !== bursts[i + 1]?.name), JSON.stringify(bursts));
 
   // No delay of a sampler can put a sample before the work began. Only a wrong clock can.
   assert.deepEqual(bursts.filter(burst => burst.errors[0] < -2000), []);
@@ -64,17 +67,17 @@ test('two runtimes that take turns alternate in the trace, with edges within 5 m
     const errors = bursts.filter(burst => burst.name === name).flatMap(burst => burst.errors).map(Math.abs).sort((a, b) => a - b);
     const within = errors.filter(error => error <= 5000).length;
     t.diagnostic(`${name}: ${within} of ${errors.length} edges within 5 ms; median ${errors[errors.length >> 1]} us, worst ${errors.at(-1)} us`);
-    assert.ok(within >= errors.length - 2, `${name}: ${errors}`);
-    assert.ok(errors[errors.length >> 1] <= 1500, `${name}: ${errors}`);
+    assertEstimate(within >= errors.length - 2, `${name}: ${errors}`);
+    assertEstimate(errors[errors.length >> 1] <= 1500, `${name}: ${errors}`);
   }
-});
+}));
 
 test('--keep starts a recording in the past, and SIGUSR1 writes that time to a file', async t => {
   const js = await node(t);
   const folder = scratch(t);
   const server = start(t, stackwire, ['serve', '--port', 0, '--keep', '3s', ...js.source], {cwd: folder});
   const [, browser] = await server.printed(/listening on (ws:\S+)\n/);
-  await sleep(2200);
+  await recordFor(2200);
   js.child.stdin.write('brief\n');
   await js.printed(/done brief/);
 
@@ -93,10 +96,10 @@ test('a native process that is suspended or killed keeps its samples', async t =
   const programs = [knownSplit(t), knownSplit(t)];
   const server = await serve(t, ...programs.flatMap(program => ['--pid', program.pid]));
   const tracing = await startTracing(t, server.page);
-  await sleep(600);
+  await recordFor(600);
   programs[0].child.kill('SIGSTOP');
   programs[1].child.kill('SIGKILL');
-  await sleep(300);
+  await recordFor(300);
   const {threads} = reportOf((await tracing.stop()).events);
   programs[0].child.kill('SIGKILL');
   for (const {pid} of programs) assert.ok(threads.some(thread => thread.pid === pid && thread.samples > 0));

@@ -24,7 +24,7 @@ function profileIn(folder) {
   return file;
 }
 
-test('tables, JSON and messages spell controls out, and JSON still has the name', t => {
+test('tables, JSON and messages escape control characters, and JSON still has the name', t => {
   const file = profileIn(scratch(t));
   for (const args of [['report', file], ['report', file, '--json'], ['report', file, '--lines', 'größe'],
     ['report', file, '--callers', 'größe'], ['diff', file, file, '--json'], ['report', NAME]]) {
@@ -34,13 +34,13 @@ test('tables, JSON and messages spell controls out, and JSON still has the name'
   assert.equal(report(file).functions[0].name, NAME);
 });
 
-test('a lone C1 byte is spelled out, also after a letter that is not ASCII', t => {
+test('a lone C1 byte is escaped, also after a letter that is not ASCII', t => {
   const file = path.join(scratch(t), 'stacks');
   fs.writeFileSync(file, Buffer.concat([Buffer.from('main;é'), Buffer.from([0x9b]), Buffer.from('2J 3\n')]));
   assert.ok(!succeed(stackwire, ['report', file], {encoding: 'buffer'}).stdout.includes(0x9b));
 });
 
-test('a profile that is converted onto a terminal has its controls spelled out', t => {
+test('a profile that is converted onto a terminal has its control characters escaped', t => {
   if (lacks(t, 'script')) return;
   const command = `${stackwire} convert ${profileIn(scratch(t))} --format folded -o -`;
   assertPlain(succeed('script', ['-qec', command, '/dev/null']).stdout, command);

@@ -10,18 +10,13 @@ import {largeProfile, serveApi} from '../support/api_client.mjs';
 import {endless, growing, gzipped, multiplying} from '../support/bombs.mjs';
 import {exec, fixture, serve, stackwire, until} from '../support/harness.mjs';
 import {listen} from '../support/runtimes.mjs';
+import {cpuSecondsOf, untilCpuUsed} from '../support/waiting.mjs';
 
 const DART = fixture('dart/split-usertags.json.gz');
 const BUDGET_MIB = 64;
 const startServer = t => serveApi(t, ['--max-memory', `${BUDGET_MIB}MB`, DART]);
 const post = (server, body) => server.fetch('api/recordings?name=bomb', {method: 'POST', body});
 const peakMiB = ({pid}) => /VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
-
-/** Unlike the time that passes, this does not depend on how busy the machine is. */
-function cpuSeconds({pid}) {
-  const fields = fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
-  return (Number(fields[11]) + Number(fields[12])) / 100;
-}
 
 function assertWithinBudget(server, before) {
   assert.ok(peakMiB(server) < before + BUDGET_MIB * 1.5, `from ${before} to ${peakMiB(server)} MiB`);
@@ -48,7 +43,7 @@ test('a file on the command line is refused if it expands out of all proportion'
   }
 });
 
-test('uploads at once share one budget, and a sound one among them is kept', async t => {
+test('uploads at once share one budget, and a valid one among them is kept', async t => {
   const server = await startServer(t);
   const before = peakMiB(server);
   const bomb = gzipped(growing['folded, a deep stack'](24 << 20));
@@ -57,7 +52,7 @@ test('uploads at once share one budget, and a sound one among them is kept', asy
   assertWithinBudget(server, before);
 });
 
-test('bodies that do not fit together are told to come again', async t => {
+test('uploads that do not fit in memory together get status 429', async t => {
   const server = await startServer(t);
   const before = peakMiB(server);
   const statuses = [];
@@ -78,9 +73,8 @@ test('an upload that only takes time is refused, and SIGTERM does not wait for o
   assert.equal(response.status, 413);
   assert.match(await response.text(), /takes far longer/);
 
-  const before = cpuSeconds(server);
   const answers = [post(server, body), post(server, body)].map(answer => answer.then(({status}) => status));
-  await until('the reading', () => cpuSeconds(server) > before + 0.3);
+  await untilCpuUsed(server.pid, 0.3);
   assert.equal(await server.stop(), 0);
   assert.deepEqual(await Promise.all(answers), [503, 503]);
 });
@@ -93,10 +87,10 @@ test('a CDP message with many objects costs about as much as one with many array
   t.after(() => socket.terminate());
   await once(socket, 'open');
   const cost = async list => {
-    const before = cpuSeconds(server);
+    const before = cpuSecondsOf(server.pid);
     socket.send(`{"id":1,"method":"Profiler.enable","params":{"list":${list}}}`);
     assert.deepEqual(JSON.parse((await once(socket, 'message'))[0]), {id: 1, result: {}});
-    return cpuSeconds(server) - before;
+    return cpuSecondsOf(server.pid) - before;
   };
   const objects = manyObjects(300_000);
   const usual = await cost(objects.replaceAll('{}', '[]'));

@@ -1,4 +1,4 @@
-// Who gets in at a loopback port, and what other users can see of a token.
+// Which users may connect to a loopback port, and what other users can see of a token.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -51,7 +51,7 @@ test('SUDO_UID counts only for a server that runs as root', async t => {
       [200, 401, 401]);
 });
 
-test('a socket that was closed before it was accepted does not pass for root\'s', async t => {
+test('a socket that was closed before it was accepted is not mistaken for root\'s', async t => {
   if (cannotRun(t) || lacks(t, 'python3')) return;
   const server = await serveAs(t, as(ALICE), ['--verbose', PROFILE]);
   server.child.kill('SIGSTOP');
@@ -64,7 +64,7 @@ with socket.create_connection(('127.0.0.1', ${server.port})) as server:
   assert.equal(ask(ALICE, `${server.url}api/targets/default/start`, '-X', 'POST').status, 200, 'nothing was started');
 });
 
-test('connections of other users do not use up the room for the operator\'s', async t => {
+test('connections of other users do not use up the operator\'s connection limit', async t => {
   if (cannotRun(t) || lacks(t, 'python3')) return;
   const server = await serveAs(t, as(ALICE), [PROFILE]);
   await start(t, 'python3', ['-uc', `import socket, time
@@ -73,7 +73,7 @@ print('held'); time.sleep(60)`], as(BOB)).printed(/held/);
   assert.equal(ask(ALICE, server.url).status, 200);
 });
 
-test('in a user namespace, users who have no id there do not pass for the server\'s', async t => {
+test('in a user namespace, users who have no id there are not mistaken for the server\'s user', async t => {
   if (cannotRun(t)) return;
   if (exec('unshare', ['-U', 'true'], as(ALICE)).status !== 0) return skip(t, 'user namespaces are not allowed');
   const mapped = await serveAs(t, as(ALICE), [PROFILE], ['unshare', '-Ur']);

@@ -8,7 +8,7 @@ import test from 'node:test';
 import zlib from 'node:zlib';
 import {largeProfile, serveApi} from '../support/api_client.mjs';
 import {
-  exec, fixture, lacks, panel, report, reportOf, scratch, stackwire, startTracing, succeed, sumOf, until,
+  exec, fixture, lacks, measuredAgain, panel, report, reportOf, scratch, stackwire, startTracing, succeed, sumOf, until,
 } from '../support/harness.mjs';
 import {assertKnownSplit, knownSplit} from '../support/native.mjs';
 
@@ -58,7 +58,7 @@ test('a snapshot has the time that --keep holds, and a stopping server saves wha
   assert.deepEqual((await again.recordings()).map(({origin}) => origin), ['abandoned', 'snapshot', 'http']);
 });
 
-test('go tool pprof shows the known split on the live endpoint', async t => {
+test('go tool pprof shows the known split on the live endpoint', t => measuredAgain(t, async t => {
   if (lacks(t, 'go')) return;
   const server = await serveApi(t, ['--token', '0123456789abcdef', ...KNOWN_SPLIT]);
   const pprof = (...args) => exec('go', ['tool', 'pprof', ...args], {env: {...process.env, PPROF_TMPDIR: scratch(t)}});
@@ -68,7 +68,7 @@ test('go tool pprof shows the known split on the live endpoint', async t => {
   assert.match(stdout, new RegExp(`Time: .*${new Date().getFullYear()}`));
   assert.match(pprof('-top', `${server.url}debug/pprof/profile?seconds=1&target=7`).stderr, /no target '7'/);
   assert.deepEqual(await server.recordings(), []);
-});
+}));
 
 test('curl uploads, and downloads what convert writes under a safe name', async t => {
   if (lacks(t, 'curl')) return;
@@ -172,7 +172,7 @@ test('after kill -9 during a save, earlier recordings open and no half file is l
   const server = await serveApi(t, ['--save-dir', folder, DART]);
   const earlier = [await server.uploadFile(DART), await server.ask('POST', 'targets/default/snapshot')];
   const temporary = () => fs.readdirSync(folder).filter(name => name.endsWith('.tmp'));
-  // The server is held still while the folder is looked at, so the kill is sure to fall inside the save.
+  // The server is suspended while the folder is read, so the kill is sure to fall inside the save.
   const watcher = fs.watch(folder, () => server.child.kill('SIGSTOP'));
   t.after(() => watcher.close());
   const interrupted = assert.rejects(server.upload('large', largeProfile(2_000_000)));

@@ -6,18 +6,18 @@ import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import WebSocket from 'ws';
 import {largeProfile, serveApi} from '../support/api_client.mjs';
 import {check as checkRules} from '../support/checks/rules.mjs';
 import {fixture, now, scratch, serve, startTracing, until} from '../support/harness.mjs';
 import {shape} from '../support/native.mjs';
 import {node} from '../support/runtimes.mjs';
+import {holdFor, recordFor, untilBlocked} from '../support/waiting.mjs';
 
 const heapMiB = ({pid}) => /RssAnon:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
 const descriptors = ({pid}) => fs.readdirSync(`/proc/${pid}/fd`).length;
 
-/** `events` grows with the trace, and `complete` resolves once it is whole. */
+/** `events` grows with the trace, and `complete` resolves once the trace has ended. */
 async function connect(url) {
   const socket = new WebSocket(url).on('error', () => {});
   const client = {socket, events: [], bytes: 0};
@@ -34,14 +34,14 @@ async function connect(url) {
   return client;
 }
 
-/** Its recording must be its own window, with the program's work in it. */
+/** Records with one client, and asserts that the trace covers that client's time window and has samples. */
 async function record(client, {slowly}) {
   const before = now();
   await client.ask('Tracing.start');
-  await sleep(500);
+  await recordFor(500);
   if (slowly) client.socket.pause();
   client.send('Tracing.end');
-  if (slowly) await sleep(500).then(() => client.socket.resume());
+  if (slowly) await holdFor(500).then(() => client.socket.resume());
   assert.deepEqual(await client.complete, {dataLossOccurred: false});
   const {samples, broken} = checkRules(client.events);
   const [start, end] = ['TracingStartedInBrowser', 'TracingEnded'].map(name => client.events.find(event => event.name === name).ts);
@@ -60,7 +60,7 @@ const BEHAVIOURS = [
   async client => {
     client.socket.pause();
     for (let i = 0; i < 5; i++) ['Tracing.start', 'Tracing.end'].forEach(client.send);
-    await sleep(1000);
+    await holdFor(1000);
     client.socket.terminate();
   },
   async client => {
@@ -70,9 +70,10 @@ const BEHAVIOURS = [
   },
 ];
 
-test('200 clients get true recordings, and leave nothing behind', {timeout: 120_000}, async t => {
+test('200 clients get correct recordings, and leak no descriptors or memory', {timeout: 120_000}, async t => {
   const server = await serve(t, '--max-memory', '1MB', '--', ...shape('clock', 300));
-  const idle = await sleep(100).then(() => descriptors(server));
+  await untilBlocked(server.pid);
+  const idle = descriptors(server);
   const heaps = [];
   while (heaps.length < 3) {
     const clients = await Promise.all(Array.from({length: 200}, () => connect(server.page)));
@@ -80,15 +81,16 @@ test('200 clients get true recordings, and leave nothing behind', {timeout: 120_
     assert.equal((await server.targets()).length, 1);
     await busy;
     await until(() => `${idle} descriptors, not ${descriptors(server)}`, () => descriptors(server) <= idle);
-    heaps.push(await sleep(100).then(() => heapMiB(server)));
+    await untilBlocked(server.pid);
+    heaps.push(heapMiB(server));
   }
   t.diagnostic(`heap after each round: ${heaps.map(Math.round).join(', ')} MiB`);
   assert.ok(heaps[2] < heaps[0] + 16, `${heaps}`);
   assert.equal(await server.stop(), 0);
 });
 
-// These two compare the order of answers, and time nothing: whatever waits in a queue behind the
-// crowd is answered after most of it.
+// The next two tests compare the order of replies, and measure no time. A request that is queued behind the
+// 200 clients would be answered after most of them.
 test('200 scrapes and 200 clients of a frozen program hold up neither requests nor other targets', async t => {
   const program = await node(t);
   const server = await serveApi(t, [...program.source, '--', ...shape('clock', 300)]);
@@ -129,7 +131,7 @@ test('clients that all end a large trace at once hold up neither requests nor ot
   await server.stop('SIGKILL');
 });
 
-test('pitfall 25: a slow reader of a 100 MB trace holds one chunk, and others are served', async t => {
+test('a slow reader of a 100 MB trace holds one chunk, and others are served', async t => {
   const file = path.join(scratch(t), 'large.json');
   const samples = Array.from({length: 5000}, (_, i) => ({timestamp: 1000 * i, threadId: 1, callStack: [0, {functionName: `f${i}`}]}));
   fs.writeFileSync(file, JSON.stringify({runtimeName: 'large', frames: [{functionName: 'x'.repeat(20_000)}], samples}));
@@ -139,7 +141,8 @@ test('pitfall 25: a slow reader of a 100 MB trace holds one chunk, and others ar
   await client.ask('Tracing.start');
   client.socket.pause();
   client.send('Tracing.end');
-  await sleep(1000);
+  await until('the start of the trace', () => client.socket._socket.readableLength > 0);
+  await untilBlocked(server.pid);
   assert.ok(heapMiB(server) < before + 8, `from ${before} to ${heapMiB(server)} MiB`);
   await startTracing(t, server.page);
   client.socket.resume();
@@ -148,7 +151,7 @@ test('pitfall 25: a slow reader of a 100 MB trace holds one chunk, and others ar
   client.socket.close();
 });
 
-test('pitfall 27: advertised URLs follow the Host that the client used', async t => {
+test('advertised URLs follow the Host that the client used', async t => {
   const {port} = await serve(t, fixture('trace/version-1.json'));
   const [response] = await once(http.get({port, host: '127.0.0.1', path: '/json', headers: {Host: 'localhost:9221'}}), 'response');
   const [{webSocketDebuggerUrl, devtoolsFrontendUrl}] = JSON.parse(Buffer.concat(await response.toArray()));

@@ -1,4 +1,4 @@
-// What stackwire writes unasked is private, and a recording that cannot be saved is not lost silently.
+// The files that stackwire writes by itself are private, and a recording that cannot be saved is not lost silently.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';

@@ -5,7 +5,8 @@ import net from 'node:net';
 import path from 'node:path';
 import test from 'node:test';
 import {serveApi} from '../support/api_client.mjs';
-import {drive, frontendUrl, launch} from '../support/checks/panel.mjs';
+import {drive} from '../support/checks/panel.mjs';
+import {frontendUrl, launch} from '../support/frontend.mjs';
 import {exec, lacks, report, scratch, screenshotPath, stackwire, start, succeed, until} from '../support/harness.mjs';
 
 /** The function starts further down than the notice for a withheld file is long. */
@@ -135,11 +136,11 @@ test('a frame\'s link opens its source', {timeout: 300_000}, async t => {
         /static void grind/);
   });
 
-  await t.test('withheld, which opens as the reason and the option', async t => {
+  await t.test('a file that is not served, which shows the reason and the option', async t => {
     const at = builtApp(t);
     record(t, at);
     const text = await linkedSource(t, browser, await served(t, [at('trace.json')]), 'grind', 'app.c');
-    assert.match(text.replace(/\n\/\//g, ''), /is not served: it is not a file of a program that is sampled here.* --source-root DIR/);
+    assert.match(text.replace(/\n\/\//g, ''), /is not served: it does not belong to a program that is sampled here.* --source-root DIR/);
     assert.doesNotMatch(text, /ledger/);
   });
 
@@ -174,7 +175,7 @@ test('convert embeds only what lies under --source-root, and stackwire reads it 
   const convert = (...args) => exec(stackwire, ['convert', at('trace.json'), '--embed-sources', ...args]);
   assert.match(convert('-o', at('bare.json')).stderr, /embedding 0 of .*--source-root DIR/s);
   assert.doesNotMatch(fs.readFileSync(at('bare.json'), 'utf8'), /ledger/);
-  assert.match(convert('-o', at('out.svg')).stderr, /needs the format devtools/);
+  assert.match(convert('-o', at('out.svg')).stderr, /only in the devtools format/);
 
   const moved = scratch(t);
   fs.renameSync(at('app.c'), path.join(moved, 'app.c'));

@@ -30,10 +30,11 @@ test('go tool pprof, puppeteer and curl record over TLS', async t => {
 
   assert.match(succeed('go', ['tool', 'pprof', '-top', `${url}debug/pprof/profile?seconds=1`], {env: {...env, PPROF_TMPDIR: folder}}).stdout, /hot_60/);
   succeed(process.execPath, ['--input-type=module', '-e', `import puppeteer from 'puppeteer-core';
+    import {recordFor} from './tests/e2e/support/waiting.mjs';
     const browser = await puppeteer.connect({browserWSEndpoint: '${websocket}'});
     const [page] = await browser.pages();
     await page.tracing.start({path: '${trace}'});
-    await new Promise(done => setTimeout(done, 500));
+    await recordFor(500);
     await page.tracing.stop();
     await browser.disconnect();`], {env, cwd: root});
   assert.ok(sumOf(report(trace), 'hot_60') > 0);
@@ -64,8 +65,8 @@ test('a key that is not the certificate’s is refused at the start', t => {
   const folder = scratch(t);
   const [own, other] = ['IP:127.0.0.1', 'DNS:localhost'].map(name => certificateFor(folder, name));
   const refusal = (certificate, key) => exec(stackwire, ['serve', '--port', 0, '--tls-cert', certificate, '--tls-key', key, fixture('go/heap.pprof')]).stderr;
-  assert.match(refusal(own.certificate, other.key), /DN\.key: it is not the key of/);
-  assert.match(refusal(own.key, own.key), /IP\.key: it is no certificate/);
+  assert.match(refusal(own.certificate, other.key), /DN\.key: this is not the key of/);
+  assert.match(refusal(own.key, own.key), /IP\.key: this is not a PEM certificate/);
 });
 
 test('the pprof routes that have no profile are declined as Go declines them', async t => {

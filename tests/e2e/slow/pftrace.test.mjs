@@ -9,7 +9,7 @@ import {assertNear, fixture, report, scratch, skip, stackwire, succeed, sumOf, w
 const processor = process.env.TRACE_PROCESSOR;
 const perfettoTest = (name, body) => test(name, t => processor ? body(t) : skip(t, 'TRACE_PROCESSOR is not set'));
 
-/** Converts a profile, which must import without an error. Gives a function that answers a query with its rows. */
+/** Converts a profile, which must import without an error. Returns a function that runs an SQL query. */
 function imported(t, file) {
   const [trace, json] = ['out.pftrace', 'out.json'].map(name => path.join(scratch(t), name));
   succeed(stackwire, ['convert', file, '-o', trace]);

@@ -1,4 +1,4 @@
-// What the tests of the HTTP API and of the page share.
+// Helpers for the tests of the HTTP API and of the page.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import {stackwire, start} from './harness.mjs';

@@ -1,4 +1,4 @@
-// Holds the blocking calls of a program that is being recorded to those of one that is not.
+// Compares a program's blocking calls with and without a recording.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -7,7 +7,7 @@ import {recorded, unprivileged} from './native.mjs';
 
 /** How long each call that is timed waits. The others only have their results compared. */
 const WAIT_MS = 300;
-/** For a busy machine. A timeout that is started again by the signals comes 500 ms late. */
+/** The delay that is allowed for a busy machine. A timeout that signals have restarted is 500 ms late. */
 const LATE_MS = 150;
 
 const rowsOf = stdout => new Map(stdout.trim().split('\n').map(line => line.split(' '))
@@ -16,8 +16,8 @@ const rowsOf = stdout => new Map(stdout.trim().split('\n').map(line => line.spli
 const unprofiled = new Map();
 
 /**
- * Records `command` with the flags, and gives what `recorded` does. The command prints a line
- * "NAME RESULT ERRNO MILLISECONDS" for each call, and a name that starts with "timed-" is of a wait.
+ * Records `command` with the flags, and returns the result of `recorded`. The command prints a line
+ * "NAME RESULT ERRNO MILLISECONDS" for each call, and a name that starts with "timed-" marks a wait.
  */
 export function assertCallsUnchanged(t, flags, command = [workload('blocking_calls')]) {
   const key = command.join(' ');
@@ -38,7 +38,7 @@ export function assertCallsUnchanged(t, flags, command = [workload('blocking_cal
   return recording;
 }
 
-/** Records, as an ordinary user, a program that starts a set-user-id one so many times. The caller must be root. */
+/** Records, as an ordinary user, a program that starts a set-user-id program `times` times. The caller must be root. */
 export function assertExecKeepsPrivileges(t, times) {
   const user = unprivileged(t);
   const program = path.join(user.cwd, 'exec_privileged');

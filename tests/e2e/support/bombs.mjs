@@ -38,7 +38,7 @@ function perfOfZstd(records) {
   return join('PERFILE2', Buffer.from([16, 0, 0, 0, 0, 0, 0, 0]), repeat(join(header, frame), records));
 }
 
-/** These take time or memory out of all proportion to their size, even once decompressed. */
+/** Inputs that take time or memory out of all proportion to their size, even once decompressed. */
 export const multiplying = {
   'pprof, inlined calls in one stack': () => pprof(2000, sample(200_000)),
   'pprof, inlined calls in many samples': () => pprof(20_000, repeat(sample(10), 20_000)),
@@ -52,7 +52,7 @@ export const multiplying = {
     join('{"meta":{"version":30},"pausedRanges":', list('{"startTime":1}', 2000), ',"threads":', list('{}', 10_000), '}'),
 };
 
-/** These take many times their size in memory. `bytes` is about their size once decompressed. */
+/** Inputs that take many times their size in memory. `bytes` is about their size once decompressed. */
 export const growing = {
   'pprof, a deep stack': bytes => pprof(1, sample(bytes)),
   'pprof, empty mappings': bytes => pprof(1, repeat(field(3, ''), bytes / 2)),
@@ -73,7 +73,7 @@ export const growing = {
   },
 };
 
-/** This takes no memory, and decompresses to 1.3 TB. */
+/** An input that takes no memory, and decompresses to 1.3 TB. */
 export const endless = () => perfOfZstd(1000);
 
 export const gzipped = bytes => zlib.gzipSync(bytes, {level: 1});

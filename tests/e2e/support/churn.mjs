@@ -1,4 +1,4 @@
-// Programs that keep bringing new code, and the memory of a flight recorder that watches them.
+// Programs that keep loading new code, for measuring the memory of a flight recorder that samples them.
 import fs from 'node:fs';
 import {workload} from './harness.mjs';
 

@@ -1,4 +1,4 @@
-// What the tests of programs that embed the library share.
+// Helpers for the tests of programs that embed the library.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -14,7 +14,7 @@ export async function embedder(t, program, ...args) {
   return running;
 }
 
-/** Records the first target of the server at `url`, and gives the file. */
+/** Records the first target of the server at `url`, and returns the path of the trace. */
 export async function download(t, url, seconds, query = '') {
   const response = await fetch(`${url}api/targets/default/record?seconds=${seconds}&format=devtools${query}`, {method: 'POST'});
   const text = await response.text();
@@ -24,7 +24,7 @@ export async function download(t, url, seconds, query = '') {
   return file;
 }
 
-/** Holds a build of examples/embed to showing its script frames and its native ones. */
+/** Asserts that a recording of a build of examples/embed has both script and native frames. */
 export async function assertTinyRecords(t, program) {
   const tiny = await embedder(t, program, example('embed/game.tiny'), 0);
   const file = await download(t, tiny.url, 1);

@@ -1,14 +1,16 @@
-// What the end-to-end tests share: the built programs, scratch folders, servers and the checks.
+// Helpers for all end-to-end tests: the built programs, scratch folders, servers and assertions.
 import assert from 'node:assert/strict';
 import {spawn, spawnSync} from 'node:child_process';
 import {once} from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {fileURLToPath} from 'node:url';
 import CDP from 'chrome-remote-interface';
 import {asTestUser, giveToTestUser, keepOwnUser, setUpTestUser} from './test_user.mjs';
+import {until} from './waiting.mjs';
+
+export {until};
 
 export const root = path.resolve(path.dirname(fileURLToPath(import.meta.url)), '../../..');
 const build = process.env.STACKWIRE_BUILD ?? path.join(root, 'build');
@@ -31,13 +33,20 @@ export function scratch(t) {
   return folder;
 }
 
-/** Skips the test aloud. In CI, that is a failure. */
+/** Writes a file into a scratch folder, and returns its path. Content that is not text or bytes is written as JSON. */
+export function fileWith(t, content) {
+  const file = path.join(scratch(t), 'input');
+  fs.writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+  return file;
+}
+
+/** Skips the test and prints the reason. In CI, the test fails instead. */
 export function skip(t, reason) {
   assert.ok(!process.env.CI, reason);
   t.skip(reason);
 }
 
-/** Whether one of the programs is not on PATH, in which case the test is skipped. */
+/** Skips the test, and returns true, if one of the programs is not on PATH. */
 export function lacks(t, ...programs) {
   const folders = process.env.PATH.split(path.delimiter);
   const missing = programs.find(name => !folders.some(f => fs.existsSync(path.join(f, name))));
@@ -46,8 +55,8 @@ export function lacks(t, ...programs) {
 }
 
 /**
- * For a test that needs root, to be called first: its programs then run as root, and not as an
- * ordinary user. Whether the tests are run by somebody else, in which case the test is skipped.
+ * Call this first in a test that needs root. Its programs then run as root, and not as an
+ * ordinary user. If the tests are not run by root, it skips the test and returns true.
  */
 export function lacksRoot(t, reason) {
   if (process.getuid() === 0) keepOwnUser(t);
@@ -55,18 +64,18 @@ export function lacksRoot(t, reason) {
   return process.getuid() !== 0;
 }
 
-/** Whether this Node.js has neither --inspect-wait nor script frames, as Debian 12's, in which case the test is skipped. */
+/** Skips the test, and returns true, before Node.js 20. Those versions have no --inspect-wait, and stackwire cannot read their frames. */
 export function isOldNode(t) {
   const isOld = parseInt(process.versions.node) < 20;
   if (isOld) skip(t, 'it needs Node.js 20');
   return isOld;
 }
 
-/** Whether the command has stackwire record a program, also by way of a shell or a wrapper. */
+/** Whether the command makes stackwire record a program, directly or through a shell or a wrapper. */
 const recordsLive = (program, args) =>
   /(^|[/\s'])stackwire'? '?(record|top|compare|serve\b.* '?--(pid)?(?![\w-]))/s.test([program, ...args].join(' '));
 
-/** Runs a program to its end: {status, stdout, stderr}. A live recording is an ordinary user's. */
+/** Runs a program to its end: {status, stdout, stderr}. A live recording runs as an ordinary user. */
 export function exec(program, args, options = {}) {
   const result = spawnSync(program, args.map(String),
       {encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 30, ...recordsLive(program, args) ? asTestUser(options) : options});
@@ -74,7 +83,7 @@ export function exec(program, args, options = {}) {
   return result;
 }
 
-/** The same, for a program that must succeed. */
+/** Runs a program like `exec`, and asserts that it exits with status 0. */
 export function succeed(program, args, options) {
   const result = exec(program, args, options);
   assert.equal(result.status, 0, `${program} ${args.join(' ')}\n${result.stdout}${result.stderr}`);
@@ -92,32 +101,40 @@ export const reportOf = events =>
 export const sumOf = ({functions}, name, column = 'self_us') =>
   functions.filter(row => row.name === name).reduce((sum, row) => sum + row[column], 0);
 
+/** Asserts that a command exited with status 1, and printed one line that matches `message`. */
+export function assertRefused({status, stderr}, message) {
+  assert.deepEqual([status, stderr.trim().split('\n').length], [1, 1], stderr);
+  assert.match(stderr, message);
+}
+
+class OutOfBounds extends assert.AssertionError {}
+
+/** Asserts a bound on a figure that is estimated from samples. */
+export function assertEstimate(isInBounds, message = 'an estimate is out of its bounds') {
+  if (!isInBounds) throw new OutOfBounds({message, stackStartFn: assertEstimate});
+}
+
 export function assertNear(actual, expected, tolerance, what) {
-  assert.ok(Math.abs(actual - expected) <= tolerance,
-      `${what} is ${actual}, not within ${tolerance} of ${expected}`);
+  assertEstimate(Math.abs(actual - expected) <= tolerance, `${what} is ${actual}, not within ${tolerance} of ${expected}`);
 }
 
 /**
- * Runs a measurement whose assertions are about a statistical share, and so fail now and then by chance. If one does, the
- * whole measurement is made again, which is said aloud. A biased result fails every time.
+ * Runs a measurement of a statistical share, which now and then misses its bounds by chance. If `assertNear` or `assertEstimate`
+ * fails, the measurement is repeated, and the test's output says so. Any other failure ends the test at once.
+ * `measure` gets a test context whose programs and folders last for one attempt, and the number of earlier attempts.
  */
-export async function measuredAgain(t, measure, tries = 4) {
-  try {
-    return await measure();
-  } catch (error) {
-    if (tries === 1 || !(error instanceof assert.AssertionError)) throw error;
-    t.diagnostic(`measured again, after: ${error.message}`);
-    return measuredAgain(t, measure, tries - 1);
+export async function measuredAgain(t, measure, attempts = 4) {
+  for (let failures = 0; ; failures++) {
+    const cleanUps = [];
+    try {
+      return await measure({after: cleanUp => cleanUps.push(cleanUp), diagnostic: text => t.diagnostic(text), skip: text => t.skip(text)}, failures);
+    } catch (error) {
+      if (failures + 1 === attempts || !(error instanceof OutOfBounds)) throw error;
+      t.diagnostic(`measured again, after: ${error.message}`);
+    } finally {
+      for (const cleanUp of cleanUps) await cleanUp();
+    }
   }
-}
-
-/** Polls until `test` gives something true, and returns that. */
-export async function until(what, test, seconds = 30) {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(20)) {
-    const result = await test();
-    if (result) return result;
-  }
-  assert.fail(`timed out: ${typeof what === 'function' ? what() : what}`);
 }
 
 /** Starts a program, as an ordinary user, that is ended with the test. `out` and `err` grow with what it prints. */
@@ -166,6 +183,12 @@ export async function startTracing(t, websocket) {
   }};
 }
 
+/** The pid of the command that the server at this address has started. */
+export async function commandPidOf(address) {
+  const {targets} = await (await fetch(`${address}api/targets`)).json();
+  return Number(/^process:\/\/(\d+)/.exec(targets[0].url)[1]);
+}
+
 /** Runs a script of checks/, which must pass, and resolves to what it printed. */
 export async function check(t, script, ...args) {
   const running = start(t, process.execPath, [path.join(root, 'tests/e2e/support/checks', script), ...args], {uid: process.getuid()});
@@ -180,7 +203,7 @@ export function screenshotPath(name) {
   return path.join(build, 'screenshots', `${name}.png`);
 }
 
-/** What the real Performance panel drew. It leaves a screenshot of this name. */
+/** Records in the real Performance panel, saves a screenshot with this name, and resolves to what the panel drew. */
 export async function panel(t, name, ...args) {
   return JSON.parse(await check(t, 'panel.mjs', ...args, '--screenshot', screenshotPath(name)));
 }

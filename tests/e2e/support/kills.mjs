@@ -1,30 +1,19 @@
 // Kills stackwire again and again while it samples a program that checks its own streams.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 import path from 'node:path';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {root, scratch, stackwire, start, until, workload} from './harness.mjs';
+import {recordFor, statusOf, threadStatusesOf} from './waiting.mjs';
 
 export const pythonStream = ['/usr/bin/python3', path.join(root, 'tests/workloads/stream.py')];
 
 /** The sampler, and a program whose threads it stops. Perf events stop only Python. */
 export const kStoppedPrograms = [['ptrace', [workload('streams')]], ['ptrace', pythonStream], ['perf', pythonStream]];
 
-/** The text of /proc/ID/status, which is empty once the thread has gone. */
-export function statusOf(id) {
-  try {
-    return fs.readFileSync(`/proc/${id}/status`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-const statusesOf = pid => statusOf(pid) ? fs.readdirSync(`/proc/${pid}/task`).map(statusOf) : [];
-export const isLeftAlone = pid => !statusesOf(pid).some(status => /State:\t[tT]|TracerPid:\t[1-9]/.test(status));
+export const isLeftAlone = pid => !threadStatusesOf(pid).some(status => /State:\t[tT]|TracerPid:\t[1-9]/.test(status));
 
 /** The pid of the process that is tracing one of this one's threads, if any is. */
 export function tracerOf(pid) {
-  const thread = statusesOf(pid).map(status => /TracerPid:\t([1-9]\d*)/.exec(status)?.[1]).find(Boolean);
+  const thread = threadStatusesOf(pid).map(status => /TracerPid:\t([1-9]\d*)/.exec(status)?.[1]).find(Boolean);
   return thread && Number(/Tgid:\t(\d+)/.exec(statusOf(thread))?.[1]);
 }
 
@@ -36,7 +25,7 @@ export async function stalledTransfer(t) {
   return {program, recorder, tracer: tracerOf(program.pid)};
 }
 
-/** Ends the program's input, and checks its verdict on its streams. */
+/** Ends the program's input, and asserts that it reports its streams as intact. */
 export async function assertIntact(program) {
   program.child.stdin.end();
   assert.match((await program.printed(/(intact|corrupt).*\n/))[0], /^intact [1-9]/);
@@ -55,7 +44,7 @@ export async function assertSurvivesKills(t, sampler, [name, ...args], kills) {
   for (let i = 0; i < kills; i++) {
     const recorder = start(t, stackwire, ['record', '-o', file, '--sampler', sampler, '--rate', 2000, '--pid', program.pid], {detached: true});
     await recorder.printed(/recording until/);
-    await sleep(40 + 80 * random());
+    await recordFor(40 + 80 * random());
     assert.doesNotMatch(program.out, /corrupt/, `after ${i} kills`);
     const tracer = tracerOf(program.pid);
     if (tracer) whileTraced++;

@@ -1,4 +1,4 @@
-// A stand-in for Metro with two React Native apps, on devices whose clock is an hour ahead. It
+// A mock of Metro with two React Native apps, on devices whose clock is an hour ahead. It
 // follows React Native's source, and has not been compared with a device.
 import http from 'node:http';
 import {WebSocketServer} from 'ws';

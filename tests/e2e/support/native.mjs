@@ -1,4 +1,4 @@
-// What the tests of native sampling share.
+// Helpers for the tests of native sampling.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -47,7 +47,7 @@ export function assertKnownSplit(t, timeOf, points = 5) {
 
 export const selfTimesOf = result => name => sumOf(result, name);
 
-/** Holds each busy thread of known_split to the CPU time that it printed. */
+/** Compares each busy thread of known_split with the CPU time that it printed. */
 export function assertCpuTimes(t, {threads}, printed, share) {
   const used = [...printed.matchAll(/thread (\w+) +cpu ([\d.]+)/g)].filter(([, name]) => name !== 'sleeper');
   assert.equal(used.length, 6);

@@ -5,7 +5,7 @@ import net from 'node:net';
 import path from 'node:path';
 import test, {after} from 'node:test';
 import puppeteer from 'puppeteer-core';
-import {launch} from './checks/panel.mjs';
+import {launch} from './frontend.mjs';
 import {lacks, root, scratch, screenshotPath, until} from './harness.mjs';
 import {listen} from './runtimes.mjs';
 
@@ -14,7 +14,7 @@ const isFirefoxRun = process.env.PAGE_BROWSER === 'firefox';
 
 export const pageTest = (name, body) => isFirefoxRun || test(name, t => lacks(t, 'chromium') ? undefined : body(t));
 
-/** Microseconds as the page spells them. */
+/** Formats microseconds as the page does. */
 export const shown = us => `${(us / 1000).toLocaleString('en-US', {minimumFractionDigits: 1, maximumFractionDigits: 1})} ms`;
 
 /** Runs in the page. A canvas has no text to select, so this notes what is written on it, and where. */
@@ -37,7 +37,7 @@ after(async () => {
   for (const cleanUp of cleanUps.reverse()) await cleanUp();
 });
 
-/** Makes something once for all tests of a file. `make` gets a stand-in for a test that lasts until the file's end. */
+/** Makes something once for all tests of a file. `make` gets a test context that lasts until the file's end. */
 export function shared(make) {
   let made;
   return () => made ??= make({after: cleanUp => cleanUps.push(cleanUp)});
@@ -98,9 +98,9 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
       await page.keyboard.press('Enter');
     },
     press: label => page.use(`button:not([hidden])::-p-text(${label})`),
-    /** Goes into a field. */
+    /** Focuses an input field. */
     enter: selector => byKeyboard ? page.focus(selector) : page.click(selector, {offset: {x: 40, y: 12}}),
-    /** In milliseconds of a recording that is `length` long. */
+    /** Selects a range. `from`, `to` and the recording's `length` are in milliseconds. */
     async chooseRange(from, to, length, lane) {
       if (!byKeyboard) return page.drag(from / length, to / length, lane);
       await (await page.waitForSelector('.range-controls input', {visible: true})).evaluate(field => (field.focus(), field.select()));
@@ -138,7 +138,7 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
     async colorOf(name) {
       return page.$eval('canvas', (canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x - 2, y, 1, 1).data.slice(0, 3)], await page.bar(name));
     },
-    /** Both are shares of the timeline's width. */
+    /** Drags over a lane. `from` and `to` are fractions of the timeline's width. */
     async drag(from, to, lane = '.lane') {
       await page.waitForSelector(lane);
       await settled();
@@ -168,7 +168,7 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
       if (byKeyboard) return;
       for (const value of ['dark', 'light']) {
         await page.emulateMediaFeatures([{name: 'prefers-color-scheme', value}]);
-        await page.waitForFunction(() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(true), 30))));
+        await page.waitForFunction(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true)))));
         await page.screenshot({path: screenshotPath(`page-${name}-${value}`)});
       }
     },
@@ -176,13 +176,13 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
 }
 
 /** Runs a test by mouse and by keyboard in Chromium. `body` gets the test, and a function that opens an address in a tab. */
-export function byBothHands(name, body) {
+export function byMouseAndKeyboard(name, body) {
   for (const hand of ['mouse', 'keyboard']) pageTest(`${name}, by ${hand}`, t => body(t, url => visit(t, url, {byKeyboard: hand === 'keyboard'})));
 }
 
-/** As `byBothHands`, and by mouse in Firefox too. */
+/** Runs a test by mouse and by keyboard in Chromium, and by mouse in Firefox. */
 export function inBothBrowsers(name, body) {
-  byBothHands(name, body);
+  byMouseAndKeyboard(name, body);
   if (isFirefoxRun) test(`${name}, in Firefox`, t => lacks(t, 'firefox-esr') ? undefined : body(t, url => visit(t, url, {browserName: 'firefox'})));
 }
 

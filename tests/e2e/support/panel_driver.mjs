@@ -4,7 +4,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import {launch} from './checks/panel.mjs';
+import {launch} from './frontend.mjs';
 import {screenshotPath, until} from './harness.mjs';
 
 /** In the front end: the text of each visible element that matches, also inside shadow trees. */
@@ -98,7 +98,7 @@ export class DevTools {
     // This is what "Configure..." stores. It replaces the default ports.
     fs.writeFileSync(path.join(profile, 'Default', 'Preferences'),
         JSON.stringify({devtools: {tcp_discovery_config: [`127.0.0.1:${port}`], discover_usb_devices: false}}));
-    const browser = await launch(undefined, [`--user-data-dir=${profile}`]);
+    const browser = await launch([`--user-data-dir=${profile}`]);
     t.after(async () => {
       await browser.close();
       fs.rmSync(profile, {recursive: true, force: true, maxRetries: 5});

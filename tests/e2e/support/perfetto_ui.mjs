@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import {launch} from './checks/panel.mjs';
+import {launch} from './frontend.mjs';
 import {lacks, skip} from './harness.mjs';
 import {listen} from './runtimes.mjs';
 
@@ -31,7 +31,7 @@ export async function servePerfetto(t) {
 /** The UI looks for Google's hosts and for a local trace processor, so the browser reaches only these origins. */
 export async function launchConfined(t, perfetto, ...others) {
   const allowed = [perfetto, ...others].map(url => new URL(url).host);
-  const browser = await launch(undefined, [`--proxy-server=${perfetto}`, `--proxy-bypass-list=<-loopback>;${allowed.join(';')}`]);
+  const browser = await launch([`--proxy-server=${perfetto}`, `--proxy-bypass-list=<-loopback>;${allowed.join(';')}`]);
   t.after(() => browser.close());
   return browser;
 }
@@ -46,7 +46,7 @@ async function query(sql) {
   return rows;
 }
 
-/** Waits for the trace with this name, which must import without an error. Gives a function that answers SQL with its rows. */
+/** Waits for the trace with this name, which must import without an error. Resolves to a function that runs an SQL query. */
 export async function imported(ui, name) {
   await ui.waitForFunction(wanted => {
     const engine = globalThis.globals?.state?.engine;

@@ -1,11 +1,11 @@
-// Starts real runtimes on loopback, and reads what stackwire made of them.
+// Starts real runtimes on loopback, and reads stackwire's recordings of them.
 import assert from 'node:assert/strict';
 import {once} from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import path from 'node:path';
-import {root, scratch, stackwire, start, sumOf, until} from './harness.mjs';
+import {assertEstimate, root, scratch, stackwire, start, sumOf, until} from './harness.mjs';
 
 export const script = name => path.join(root, 'tests/workloads', name);
 
@@ -44,7 +44,7 @@ function startGroup(t, program, args, options) {
   return running;
 }
 
-// Each of these resolves once the program is at work. `source` is what names it to stackwire.
+// The functions that start a runtime resolve once its program is working. `source` has the options that attach stackwire to it.
 
 export async function dart(t, {file = 'split.dart', args = [], flags = ['--no-dds'], port = 0} = {}) {
   const running = startGroup(t, 'dart',
@@ -163,9 +163,9 @@ export function samplesIn(events, name) {
 export function assertSplit(report) {
   const counts = ['hot', 'warm', 'cold'].map(name => sumOf(report, name, 'total_samples'));
   const all = counts[0] + counts[1] + counts[2];
-  assert.ok(all >= 300, `only ${all} samples`);
+  assertEstimate(all >= 300, `only ${all} samples`);
   [0.6, 0.3, 0.1].forEach((share, i) => {
     const tolerance = Math.max(0.05, 3.5 * Math.sqrt(share * (1 - share) / all));
-    assert.ok(Math.abs(counts[i] / all - share) <= tolerance, `hot : warm : cold is ${counts.join(' : ')}`);
+    assertEstimate(Math.abs(counts[i] / all - share) <= tolerance, `hot : warm : cold is ${counts.join(' : ')}`);
   });
 }

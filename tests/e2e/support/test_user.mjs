@@ -45,7 +45,7 @@ export function setUpTestUser(folders) {
 
 const isSwitching = () => home !== undefined && testsThatNeedRoot === 0;
 
-/** Makes a folder the user's, and with it whatever root puts there before a program of the user's starts. */
+/** Gives a folder to the test user. Files that root creates there are handed over each time a program of that user starts. */
 export function giveToTestUser(folder) {
   if (!isSwitching()) return;
   fs.chownSync(folder, ID, ID);

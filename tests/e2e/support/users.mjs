@@ -1,4 +1,4 @@
-// What the tests that run programs as several users share.
+// Helpers for the tests that run programs as several users.
 import fs from 'node:fs';
 import path from 'node:path';
 import {scratch, skip, stackwire, start, succeed} from './harness.mjs';
@@ -10,7 +10,7 @@ export const NOBODY = 65_534;
 export const asRoot = {uid: 0, gid: 0};
 export const as = uid => ({uid, gid: uid});
 
-/** Whether the test cannot switch users, in which case it is skipped. */
+/** Skips the test, and returns true, if it cannot switch users. */
 export function cannotSwitchUsers(t) {
   if (process.getuid() !== 0) skip(t, 'it needs root, to run programs as several users');
   return process.getuid() !== 0;

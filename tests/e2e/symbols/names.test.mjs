@@ -1,11 +1,13 @@
-// Binaries as distributions and Go ship them, and the places from which their names can still be had.
+// Symbolizing stripped binaries, as distributions and Go ship them.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import test from 'node:test';
 import {serveApi} from '../support/api_client.mjs';
-import {exec, lacks, report, root, scratch, skip, stackwire, start, succeed, sumOf, until} from '../support/harness.mjs';
+import {
+  assertEstimate, exec, lacks, measuredAgain, report, root, scratch, skip, stackwire, start, succeed, sumOf, until,
+} from '../support/harness.mjs';
 import {listen} from '../support/runtimes.mjs';
 
 const PROGRAM = `#include <time.h>
@@ -40,14 +42,14 @@ const shareOf = (result, name) => sumOf(result, name, 'total') / result.metric.t
 test('MiniDebugInfo names a stripped binary, and without it one sentence says what is missing', t => {
   if (lacks(t, 'xz')) return;
   const file = built(t, 'gcc -O2 -o whole app.c; strip -o app whole; objcopy --only-keep-debug whole mini; xz mini');
-  assert.match(recordedIn(file).stderr, /\d% of the profile is in code of app that has no names\. Install its debug package/);
+  assert.match(recordedIn(file).stderr, /\d% of the profile is in app, which has no symbols\. Install its debug package/);
   succeed('objcopy', ['--add-section', `.gnu_debugdata=${file('mini.xz')}`, file('app')]);
   const result = recordedIn(file);
   assert.ok(shareOf(result, 'settle') > 0.6);
-  assert.doesNotMatch(result.stderr, /no names/);
+  assert.doesNotMatch(result.stderr, /no symbols/);
 });
 
-test('inlined calls are named through a relative link to the file that dwz has shared out', t => {
+test('inlined calls are named through a relative link to a dwz supplementary file', t => {
   if (lacks(t, 'dwz')) return;
   const file = built(t, 'gcc -O2 -g -o app app.c; gcc -O2 -g -DTWIN -o twin app.c; mkdir shared; dwz -m shared/common -r app twin; readelf -S app | grep -q gnu_debugaltlink');
   assert.ok(shareOf(recordedIn(file), 'spin') > 0.6);
@@ -90,14 +92,14 @@ test('debuginfod gives names to a live program and to an old trace, and its sour
   fs.rmSync(file('app'));
   const later = succeed(stackwire, ['report', file('unnamed.json'), '--lines', 'spin'], {env});
   assert.match(later.stdout, /account->debit \+= i/);
-  assert.doesNotMatch(later.stderr, /no names/);
+  assert.doesNotMatch(later.stderr, /no symbols/);
 
   const server = await serveApi(t, [file('trace.json')], {env});
   const kept = await server.ask('POST', 'targets/default/snapshot');
   assert.equal((await server.ask('GET', `recordings/${kept.id}/source?url=file://${file('app.c')}`)).text, PROGRAM);
 });
 
-test('a stripped Go program has its names, inlined calls, lines and whole stacks', t => {
+test('a stripped Go program has its names, inlined calls, lines and complete stacks', t => {
   if (lacks(t, 'go')) return;
   const source = path.join(root, 'tests/workloads/ledger.go');
   const file = built(t, `go build -ldflags='-s -w' -o app ${source}`);
@@ -112,11 +114,11 @@ test('a stripped Go program has its names, inlined calls, lines and whole stacks
   }
 });
 
-test('--unwind fp has the stacks of code with frame pointers, and marks those of code without', t => {
+test('--unwind fp has the stacks of code with frame pointers, and marks those of code without', t => measuredAgain(t, t => {
   const flags = ['--sampler', 'perf', '--unwind', 'fp'];
   const kept = recordedIn(built(t, 'gcc -O0 -g -o app app.c'), {flags});
-  assert.ok(shareOf(kept, 'main') > 0.9 && shareOf(kept, 'settle') > 0.6 && kept.truncated < kept.samples / 10);
+  assertEstimate(shareOf(kept, 'main') > 0.9 && shareOf(kept, 'settle') > 0.6 && kept.truncated < kept.samples / 10);
   const omitted = recordedIn(built(t, 'gcc -O2 -fomit-frame-pointer -o app app.c'), {flags});
-  assert.ok(omitted.truncated > 0.8 * omitted.samples);
+  assertEstimate(omitted.truncated > 0.8 * omitted.samples);
   assert.equal(exec(stackwire, ['record', '--unwind', 'guess', 'true']).status, 2);
-});
+}));

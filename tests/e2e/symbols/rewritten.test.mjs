@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {lacks, report, scratch, stackwire, start, succeed, sumOf, until, workload} from '../support/harness.mjs';
+import {assertNear, exec, lacks, measuredAgain, report, scratch, stackwire, start, succeed, sumOf, until, workload} from '../support/harness.mjs';
 import {recorded} from '../support/native.mjs';
 
 /**
@@ -31,7 +31,7 @@ function spinner(folder, name, {flags = [], types = 0} = {}) {
 
 const totalOf = (result, name) => sumOf(result, name, 'total_us');
 const assertSpun = (result, name, ms) =>
-  assert.ok(Math.abs(totalOf(result, name) / 1000 - ms) < ms / 4, `${name} has ${totalOf(result, name)} us, not ${ms} ms`);
+  assertNear(totalOf(result, name) / 1000, ms, ms / 4, `the time of ${name} in ms`);
 
 test('a binary that is overwritten by a smaller one as soon as it ends keeps its names', t => {
   const app = path.join(scratch(t), 'app');
@@ -45,16 +45,16 @@ for (const sampler of ['perf', 'ptrace']) {
   for (const buildId of ['sha1', 'none']) {
     const flags = [`-Wl,--build-id=${buildId}`];
 
-    test(`${sampler}, build id ${buildId}: each run of a rewritten binary has its own names`, t => {
+    test(`${sampler}, build id ${buildId}: each run of a rewritten binary has its own names`, t => measuredAgain(t, t => {
       const folder = scratch(t);
       const [alpha, bravo, app] = [spinner(folder, 'alpha', {flags, types: 400}), spinner(folder, 'bravo', {flags}), `${folder}/app`];
       const {report: result} = recorded(t, '--sampler', sampler, '--', 'sh', '-c',
           `cp ${alpha} ${app}; ${app} 700; cp ${bravo} ${app}; ${app} 400; sleep 0.3`);
       assertSpun(result, 'alpha_first', 700);
       assertSpun(result, 'bravo_first', 400);
-    });
+    }));
 
-    test(`${sampler}, build id ${buildId}: a program that never ran lends no names`, t => {
+    test(`${sampler}, build id ${buildId}: the names of a program that never ran are not used`, t => {
       const folder = scratch(t);
       const [alpha, bravo] = [spinner(folder, 'alpha', {flags}), spinner(folder, 'omega', {flags})];
       const {report: result} = recorded(t, '--sampler', sampler, '--', 'sh', '-c',
@@ -65,7 +65,7 @@ for (const sampler of ['perf', 'ptrace']) {
   }
 }
 
-/** Each makes a program, and gives the file that holds its debug information. */
+/** Each function builds a program, and returns the file that holds its debug information. */
 const DEBUG_FILES = {
   'a separate debug file': (folder, types) => {
     const app = spinner(folder, 'app', {types});
@@ -76,32 +76,44 @@ const DEBUG_FILES = {
   'a .dwo file': (folder, types) => `${spinner(folder, 'app', {types, flags: ['-gsplit-dwarf']})}.dwo`,
 };
 
-for (const [kind, make] of Object.entries(DEBUG_FILES)) {
-  test(`${kind} is emptied while the program runs`, t => {
-    const folder = scratch(t);
-    const debug = make(folder, 400);
-    const {report: result} = recorded(t, '--', `${folder}/app`, 300, `sleep 0.6; : > ${debug}`);
-    assertSpun(result, 'app_first_inlined', 300);
-    assertSpun(result, 'app_second_inlined', 300);
-  });
+/** Records the program in `folder`, and empties its debug file once stackwire has read names from it. Resolves to the report. */
+async function emptiedHalfway(t, folder, debug) {
+  const file = path.join(folder, 'trace.json');
+  const recorder = start(t, stackwire, ['record', '-o', file, '--', `${folder}/app`, 300, 'echo halfway; read go']);
+  await recorder.printed(/^halfway/m);
+  await until('names in the journal', () => exec(stackwire, ['report', '--json', `${file}.partial`]).stdout.includes('app_first_inlined'));
+  fs.truncateSync(debug);
+  recorder.child.stdin.end('go\n');
+  assert.equal((await recorder.exited)[0], 0, recorder.err);
+  return report(file);
 }
 
-test('a debug file too large to copy is emptied: names stay, and a warning says what is missing', t => {
+for (const [kind, make] of Object.entries(DEBUG_FILES)) {
+  test(`${kind} is emptied while the program runs`, t => measuredAgain(t, async t => {
+    const folder = scratch(t);
+    const debug = make(folder, 400);
+    const result = await emptiedHalfway(t, folder, debug);
+    assertSpun(result, 'app_first_inlined', 300);
+    assertSpun(result, 'app_second_inlined', 300);
+  }));
+}
+
+test('a debug file too large to copy is emptied: names stay, and a warning says what is missing', t => measuredAgain(t, async t => {
   const folder = scratch(t);
   const debug = DEBUG_FILES['a separate debug file'](folder, 4000);
-  const {report: result} = recorded(t, '--', `${folder}/app`, 300, `sleep 0.6; : > ${debug}`);
+  const result = await emptiedHalfway(t, folder, debug);
   assertSpun(result, 'app_first_inlined', 300);
   assertSpun(result, 'app_second', 300);
   assert.match(result.warnings.join('\n'), /app or its debug file was rewritten/);
-});
+}));
 
-test('a perf map that is written anew is read anew', t => {
+test('a perf map that is rewritten is read again', t => {
   const {report: result} = recorded(t, '--', workload('compiles'), 'rewrite', 0.8);
   assert.deepEqual(result.functions.filter(row => row.library === '[jit]' && row.self_us > 100_000).map(row => row.name).sort(),
       ['after_rewrite', 'before_rewrite']);
 });
 
-/** Each writes a file that takes a while to read. */
+/** Each function writes a file that takes a while to read. */
 const PROFILES = {
   'perf.data': file => succeed('perf', ['record', '-q', '-N', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '-o', file,
     '--', workload('known_split'), '--seconds', 1]),

@@ -1,15 +1,15 @@
-// What a server keeps of the programs that it has seen. tests/bench/churn.mjs watches for ten minutes.
+// The memory and files that a server keeps for the programs that it has sampled. tests/bench/churn.mjs watches for ten minutes.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {newJitNames, residentMiB, shortLivedBinaries} from '../support/churn.mjs';
-import {reportOf, scratch, serve, start, startTracing, succeed, sumOf, until, workload} from '../support/harness.mjs';
+import {assertEstimate, measuredAgain, reportOf, scratch, serve, start, startTracing, succeed, sumOf, until, workload} from '../support/harness.mjs';
+import {recordFor} from '../support/waiting.mjs';
 
-async function recordFor(t, server, ms) {
+async function reportAfter(t, server, ms) {
   const tracing = await startTracing(t, server.page);
-  await sleep(ms);
+  await recordFor(ms);
   return reportOf((await tracing.stop()).events);
 }
 
@@ -25,7 +25,7 @@ function filesHeld({pid}, folder) {
   return [...open, ...fs.readFileSync(`/proc/${pid}/maps`, 'utf8').split('\n')].filter(line => line.includes(folder));
 }
 
-/** In MiB, from one stage of a server's work to a later one. Dips of the allocator are not counted. */
+/** How many MiB a server's peak memory grows from one stage of its work to a later one. */
 async function growthOf(server, reached, [from, to]) {
   const peakUntil = async stage => {
     let peak = 0;
@@ -36,38 +36,38 @@ async function growthOf(server, reached, [from, to]) {
   return await peakUntil(to) - before;
 }
 
-test('--keep levels off on short-lived binaries', async t => {
+test('--keep levels off on short-lived binaries', t => measuredAgain(t, async t => {
   const folder = scratch(t);
   const server = await serve(t, '--keep', '1s', '--', ...shortLivedBinaries(folder));
   const growth = await growthOf(server, count => fs.existsSync(`${folder}/app${count}`), [200, 450]);
   t.diagnostic(`grew by ${growth.toFixed(1)} MiB over 250 binaries`);
-  assert.ok(growth < 15);
-  assert.ok((await recordFor(t, server, 0)).functions.some(row => row.name === 'main' && /^app\d+$/.test(row.library)));
+  assertEstimate(growth < 15, `it grew by ${growth} MiB`);
+  assert.ok((await reportAfter(t, server, 0)).functions.some(row => row.name === 'main' && /^app\d+$/.test(row.library)));
   await server.stop();
-});
+}));
 
-test('--keep levels off on a program that keeps compiling', async t => {
+test('--keep levels off on a program that keeps compiling', t => measuredAgain(t, async t => {
   const server = await serve(t, '--keep', '1s', '--', ...newJitNames(60));
   const begun = performance.now();
   const growth = await growthOf(server, seconds => performance.now() - begun > seconds * 1000, [2.5, 5.5]);
   t.diagnostic(`grew by ${growth.toFixed(1)} MiB in 3 s`);
-  assert.ok(growth < 3);
-  assert.ok((await recordFor(t, server, 0)).functions.some(row => row.name.startsWith('compiled_')));
-});
+  assertEstimate(growth < 3, `it grew by ${growth} MiB`);
+  assert.ok((await reportAfter(t, server, 0)).functions.some(row => row.name.startsWith('compiled_')));
+}));
 
-test('symbols outlast Stop, files do not stay open, and a new debug file is found', async t => {
+test('symbols stay cached after Stop, files do not stay open, and a new debug file is found', async t => {
   const folder = scratch(t);
   const [app, debug] = [path.join(folder, 'app'), path.join(scratch(t), 'app.debug')];
   succeed('objcopy', ['--only-keep-debug', workload('known_split'), debug]);
   succeed('objcopy', ['--strip-debug', `--add-gnu-debuglink=${debug}`, workload('known_split'), app]);
   const server = await serve(t, '--pid', start(t, app, ['--seconds', 60]).pid);
-  assert.equal(sumOf(await recordFor(t, server, 400), 'inline_inner'), 0);
+  assert.equal(sumOf(await reportAfter(t, server, 400), 'inline_inner'), 0);
 
   fs.copyFileSync(debug, `${app}.debug`);
   const bytesRead = async () => {
     const count = () => Number(/rchar: (\d+)/.exec(fs.readFileSync(`/proc/${server.pid}/io`, 'utf8'))[1]);
     const before = count();
-    assert.ok(sumOf(await recordFor(t, server, 400), 'inline_inner') > 0);
+    assert.ok(sumOf(await reportAfter(t, server, 400), 'inline_inner') > 0);
     assert.deepEqual(filesHeld(server, folder), []);
     return count() - before;
   };

@@ -1,4 +1,4 @@
-// Where the names of machine code come from.
+// Where the symbols of machine code come from.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -16,7 +16,7 @@ function stripped(t) {
   return {program, debug};
 }
 
-test('pitfall 20: a saved trace needs no binary', t => {
+test('a saved trace needs no binary', t => {
   const program = path.join(scratch(t), 'app');
   fs.copyFileSync(workload('known_split'), program);
   const {file} = recorded(t, '--no-inlines', ...brief(program));
@@ -25,7 +25,7 @@ test('pitfall 20: a saved trace needs no binary', t => {
   assert.equal(sumOf(report(file), 'inline_inner'), 0);
 });
 
-test('code without a symbol is grouped by function, and still unwinds', t => {
+test('unsymbolized code is grouped by function, and still unwinds', t => {
   const address = /0*(\w+) [Tt] _Z6hot_60/.exec(succeed('nm', [workload('known_split')]).stdout)[1];
   const {file} = recorded(t, ...brief(stripped(t).program));
   assert.ok(stacksWith(stacksOf(file), `app+0x${address}`).every(({names}) => !names.includes('(truncated)')));

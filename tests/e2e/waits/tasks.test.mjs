@@ -3,14 +3,16 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {setTimeout as sleep} from 'node:timers/promises';
 import {serveApi} from '../support/api_client.mjs';
-import {assertNear, lacks, report, root, scratch, screenshotPath, serve, skip, stackwire, start, succeed, sumOf} from '../support/harness.mjs';
+import {
+  assertEstimate, assertNear, lacks, measuredAgain, report, root, scratch, screenshotPath, serve, skip, stackwire, start, succeed, sumOf, until,
+} from '../support/harness.mjs';
 import {RUNTIMES} from '../support/layers.mjs';
 import {recorded} from '../support/native.mjs';
 import {visit} from '../support/page_driver.mjs';
 import {DevTools} from '../support/panel_driver.mjs';
 import {lacksPerfetto, launchConfined, open, servePerfetto} from '../support/perfetto_ui.mjs';
+import {untilBlocked} from '../support/waiting.mjs';
 
 const timeOf = rows => rows.reduce((sum, row) => sum + row.wait_us, 0);
 const isIn = (row, name) => row.function.split('.').at(-1) === name;
@@ -30,7 +32,7 @@ function compiledJava(t) {
   return ['-cp', path.dirname(source), 'Tasks'];
 }
 
-/** Holds the rows of a function to the time that the program printed, and returns the first. */
+/** Compares the rows of a function with the time that the program printed, and returns the first row. */
 function rowOf(rows, name, printed) {
   const own = rows.filter(row => isIn(row, name));
   const waited = 1e6 * new RegExp(`wait ${name} (\\S+)`).exec(printed)[1];
@@ -64,7 +66,7 @@ function eachRuntime(language, name, body) {
 }
 
 for (const sampler of ['perf', 'ptrace']) {
-  test(`by ${sampler}, each function has its waiting time, however short its waits are`, t => {
+  test(`by ${sampler}, each function has its waiting time, however short its waits are`, t => measuredAgain(t, t => {
     const {file, stdout} = recorded(t, '--sampler', sampler, '--', '/usr/bin/python3', copyOf(t, 'round_trips.py'));
     const {waits, threads} = report(file, '--metric', 'wait');
     // The program's figures include the time for which it was kept from running, which has no stack.
@@ -76,33 +78,33 @@ for (const sampler of ['perf', 'ptrace']) {
       assertNear(time, printed[i], (sampler === 'perf' ? 0.12 : 0.25) * printed[i] + (parent.preempted_us + parent.stopped_us) / 2, name);
     });
     assert.ok(waits.find(row => isIn(row, 'quick')).estimated_us > 0);
-  });
+  }));
 }
 
-eachRuntime('python', 'asyncio tasks have their waits, causes, names and stalls', (t, {program}) => {
+eachRuntime('python', 'asyncio tasks have their waits, causes, names and stalls', (t, {program}) => measuredAgain(t, t => {
   const recording = recorded(t, '--', program, copyOf(t, 'tasks.py'), 2.5);
   const lock = assertTasks(recording);
   assert.deepEqual([lock.object, lock.ended_by], ['till', {task: 'cashier', function: 'count_coins'}]);
   const {waits} = report(recording.file, '--metric', 'await');
-  assert.ok(timeOf(waits.filter(row => row.cause === 'ready')) > 200_000, 'take_stock keeps three tasks from running');
+  assertEstimate(timeOf(waits.filter(row => row.cause === 'ready')) > 200_000, 'take_stock keeps three tasks from running');
   const inFunction = sumOf(report(recording.file), 'take_stock', 'total_us') / 1000;
   assertNear(selfTimeWith(recording.file, 'task=manager'), inFunction, 0.1 * inFunction + 5, 'the CPU time of a task');
   const stalls = report(recording.file, '--stalls').stalls.filter(stall => stall.function === 'take_stock');
   assert.equal(stalls.length, 2);
   for (const stall of stalls) assertNear(stall.length_us, 140_000, 40_000, 'a stall');
-});
+}));
 
-test('goroutines of a stripped program have their waits, causes and names', t => {
+test('goroutines of a stripped program have their waits, causes and names', t => measuredAgain(t, t => {
   if (lacks(t, 'go')) return;
   const source = copyOf(t, 'tasks.go');
   const program = source.replace(/\.go$/, '');
   succeed('go', ['build', '-ldflags=-s -w', '-o', program, source], {env: {...process.env, CGO_ENABLED: '0'}});
   const recording = recorded(t, '--', program, 2.5);
   assert.equal(assertTasks(recording).ended_by, undefined, 'a mutex of Go records no holder');
-  assert.ok(selfTimeWith(recording.file, 'task=cashier') > 400);
-});
+  assertEstimate(selfTimeWith(recording.file, 'task=cashier') > 400);
+}));
 
-eachRuntime('java', 'monitors, locks and sleeps are told apart, and locks have holders', (t, {program}) => {
+eachRuntime('java', 'monitors, locks and sleeps are told apart, and locks have holders', (t, {program}) => measuredAgain(t, t => {
   const {file, stdout} = recorded(t, '--', program, ...compiledJava(t), 3, 'threads');
   const {waits} = report(file, '--metric', 'wait');
   const described = name => (({cause, object, ended_by}) => [cause, object, ended_by?.thread])(rowOf(waits, name, stdout));
@@ -114,15 +116,15 @@ eachRuntime('java', 'monitors, locks and sleeps are told apart, and locks have h
   assert.match(lines[0], /buyer in Tasks.order: socket/);
   assert.match(lines.at(-1), /idle threads/);
   assert.ok(!lines.slice(0, -1).some(line => /(Finalizer|Compiler|VM ).*: (?!preempted)/.test(line)), lines.join('\n'));
-});
+}));
 
-eachRuntime('java-newest', 'virtual threads have their waits, causes and names', (t, {program}) => {
+eachRuntime('java-newest', 'virtual threads have their waits, causes and names', (t, {program}) => measuredAgain(t, t => {
   const recording = recorded(t, '--', program, ...compiledJava(t), 3, 'virtual');
   assert.deepEqual(assertTasks(recording).ended_by, {task: 'cashier'});
-  assert.ok(selfTimeWith(recording.file, 'task=cashier') > 100);
-});
+  assertEstimate(selfTimeWith(recording.file, 'task=cashier') > 100);
+}));
 
-test("an event loop's poll names only a peer that owes an answer, and its stalls name their functions", t => {
+test("an event loop's poll names only a peer whose reply is outstanding, and its stalls name their functions", t => measuredAgain(t, t => {
   const {file, stdout} = recorded(t, '--', RUNTIMES.find(({name}) => name === 'node-oldest').program, copyOf(t, 'loop.js', 'loop.mjs'));
   const {waits} = report(file, '--metric', 'wait');
   assert.deepEqual(waits.filter(row => !row.object?.startsWith('listening') && row.object?.endsWith(portOf('silent', stdout))), []);
@@ -131,7 +133,7 @@ test("an event loop's poll names only a peer that owes an answer, and its stalls
   assert.deepEqual([child.cause, child.idle], ['child', false]);
   const stalls = report(file, '--stalls', '--process', child.pid).stalls.filter(stall => /^(readRevision|takeStock)$/.test(stall.function));
   assert.deepEqual(stalls.map(stall => [stall.function, stall.blocked_us > 300_000]), [['readRevision', true], ['takeStock', false]]);
-});
+}));
 
 const dumpOf = pid => JSON.parse(succeed(stackwire, ['dump', '--json', '--pid', pid]).stdout);
 
@@ -139,7 +141,7 @@ eachRuntime('python', 'dump names the locks, the lines and the deadlock', async 
   const source = copyOf(t, 'stuck.py');
   const running = start(t, program, [source]);
   await running.printed(/stuck/);
-  await sleep(100);
+  await untilBlocked(running.pid);
   const {threads, deadlocks} = dumpOf(running.pid);
   assert.deepEqual(deadlocks.map(cycle => cycle.toSorted()), [['auditor', 'banker']]);
   assert.deepEqual(threads.slice(0, 2).map(({name, object, held_by}) => [name, object, held_by]).sort(),
@@ -162,21 +164,21 @@ eachRuntime('python', 'dump names the locks, the lines and the deadlock', async 
 eachRuntime('java', 'dump finds a deadlock of a monitor and a lock', async (t, {program}) => {
   const running = start(t, program, [...compiledJava(t), 1, 'deadlock']);
   await running.printed(/stuck/);
-  await sleep(100);
+  await untilBlocked(running.pid);
   assert.deepEqual(dumpOf(running.pid).deadlocks.map(cycle => cycle.toSorted()), [['main', 'stocker']]);
 });
 
 test('dump lists the tasks of a running program', async t => {
   const running = start(t, '/usr/bin/python3', ['-u', copyOf(t, 'tasks.py'), 60]);
-  await running.printed(/supplier/);
-  await sleep(100);
-  const {tasks} = dumpOf(running.pid);
-  const listener = tasks.find(task => task.name === 'listener');
-  assert.deepEqual([listener.object, listener.stack.at(-1).name], [portOf('silent', running.out), 'listener']);
+  await running.printed(/silent \d+\n/);
+  const isListening = task => task.name === 'listener' && task.object === portOf('silent', running.out);
+  let tasks;
+  const listener = await until(() => `the listener to connect: ${JSON.stringify(tasks)}`, () => (tasks = dumpOf(running.pid).tasks).find(isListening));
+  assert.equal(listener.stack.at(-1).name, 'listener');
   assert.equal(new Set(tasks.map(task => task.name)).size, tasks.length);
 });
 
-test('viewers', {timeout: 600_000}, async t => {
+test('tasks in the viewers', {timeout: 600_000}, async t => {
   if (lacksPerfetto(t)) return;
   const {file} = recorded(t, '--', '/usr/bin/python3', copyOf(t, 'tasks.py'), 2);
   const {stalls} = report(file, '--stalls');
@@ -212,7 +214,7 @@ test('viewers', {timeout: 600_000}, async t => {
     assert.deepEqual(await ask(`select count(*) ${slicesOn('Event loop stalls')}`), [[stalls.length]]);
   });
 
-  await t.test("the page lists the tasks' waits, and folds idleness into one row", async () => {
+  await t.test("the page lists the tasks' waits, and folds idle tasks into one row", async () => {
     const server = await serveApi(t, [file]);
     const {id} = await server.ask('POST', 'targets/default/snapshot');
     const page = await visit(t, `${server.url}#recording=${id}`);
