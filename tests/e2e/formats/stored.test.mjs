@@ -1,4 +1,4 @@
-// What release 0.1.0 stored opens whole: each file gives the report that the release itself gave.
+// Files that release 0.1.0 stored open without loss: each gives the report that the release itself gave.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -17,14 +17,16 @@ function withKeysOf(then, now) {
   return Object.fromEntries(Object.keys(then).map(key => [key, withKeysOf(then[key], now[key])]));
 }
 
-function assertSameReport(now, then) {
+/** The wording of warnings may change, so they are only required to be there or not. */
+function assertSameReport(now, {warnings, ...then}) {
   assert.ok(then.samples > 0);
   assert.deepEqual(withKeysOf(then, now), then);
+  assert.equal(now.warnings.length > 0, warnings.length > 0, `${now.warnings}`);
   assert.deepEqual(now.losses, then.losses);
 }
 
-for (const name of ['tags-trace', 'waits-trace', 'version-2-trace', 'neutral']) {
-  test(`${name} opens whole, and stays so when it is written anew`, t => {
+for (const name of ['tags-trace', 'waits-trace', 'version-2-trace', 'neutral', 'last-commit/trace']) {
+  test(`${name} gives the same report, also after it is converted`, t => {
     const then = reportThen(name);
     assertSameReport(report(stored(`${name}.json.gz`)), then);
     const rewritten = path.join(scratch(t), 'trace.json');
@@ -33,18 +35,31 @@ for (const name of ['tags-trace', 'waits-trace', 'version-2-trace', 'neutral']) 
   });
 }
 
-test('the journal of a recording that was killed opens whole', () => {
-  // A warning quotes the path as it was given.
-  const {stdout} = succeed(stackwire, ['report', '--json', 'journal.partial'], {cwd: stored('')});
-  assertSameReport(JSON.parse(stdout), reportThen('journal'));
-});
+/** The release sorted waits by time and not by importance, and wrote a pipe as pipe:[INODE]. */
+const comparableWaits = waits => waits.map(row => JSON.stringify(
+    [row.thread, row.function, row.cause, row.object?.replace(/^pipe:\[(\d+)]$/, '#$1'), row.count, row.wait_us, row.ended_by])).sort();
 
-test('a save folder is listed as it was, and its recording opens whole', async t => {
-  const folder = scratch(t);
-  fs.cpSync(stored('save-folder'), folder, {recursive: true});
-  const server = await serveApi(t, ['--save-dir', folder, stored('neutral.json.gz')]);
-  
-  const then = reportThen('save-folder');
-  assert.deepEqual(withKeysOf(then.recordings, await server.recordings()), then.recordings);
-  assertSameReport(await server.ask('GET', `recordings/${then.recordings[0].id}/report`), then.report);
-});
+for (const [name, file] of [['trace', 'trace.json.gz'], ['journal', 'journal.partial']]) {
+  test(`last-commit/${name} has all its waits and counters`, () => {
+    const {waits, ...then} = reportThen(`last-commit/${name}-waits`);
+    const now = report(stored(`last-commit/${file}`), '--metric', 'wait');
+    assert.ok(waits.some(row => row.ended_by) && then.peaks.length > 0);
+    assertSameReport(now, then);
+    assert.deepEqual(comparableWaits(now.waits), comparableWaits(waits));
+  });
+}
+
+for (const prefix of ['', 'last-commit/']) {
+  test(`${prefix}journal.partial, of a recording that was killed, gives the same report`, () => {
+    assertSameReport(report(stored(`${prefix}journal.partial`)), reportThen(`${prefix}journal`));
+  });
+
+  test(`${prefix}save-folder is listed as it was, and its recording gives the same report`, async t => {
+    const folder = scratch(t);
+    fs.cpSync(stored(`${prefix}save-folder`), folder, {recursive: true});
+    const server = await serveApi(t, ['--save-dir', folder, stored('neutral.json.gz')]);
+    const then = reportThen(`${prefix}save-folder`);
+    assert.deepEqual(withKeysOf(then.recordings, await server.recordings()), then.recordings);
+    assertSameReport(await server.ask('GET', `recordings/${then.recordings[0].id}/report`), then.report);
+  });
+}
