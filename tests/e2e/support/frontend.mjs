@@ -87,7 +87,7 @@ export class Frontend {
   /** Opens an address from `frontendUrl`, and shows its panel. */
   async open(url) {
     await this.page.evaluateOnNewDocument(prepare);
-    await this.page.goto(url);
+    await this.within('loading the frontend', this.page.goto(url, {timeout: 0}));
     await this.waitFor('the start of the frontend', () => document.querySelector('.root-view'));
     await this.within('opening the panel', this.page.evaluate(showPanel, new URL(url).searchParams.get('panel')));
   }
