@@ -12,10 +12,10 @@ using std::chrono::milliseconds;
 /// The longest scheduler tick. A reading of a running thread lags by this much at most, and /proc
 /// gives the time in the kernel in steps of it.
 constexpr Duration kSchedulerTick = milliseconds(10);
-/// So much time in the kernel waits for a stop to claim it. Older time gets no caller.
+/// Up to this much time in the kernel is held back for a stop to claim. Older time gets no caller.
 constexpr Duration kMostKernelTimeHeld = milliseconds(64);
 
-/// No sample can stand for more time than this.
+/// The most CPU time that one sample can stand for.
 Duration largest_weight(const CpuAccount::Rules& rules) {
   return std::max<Duration>({milliseconds(200), 8 * rules.interval, 8 * rules.stop_spacing});
 }
@@ -70,7 +70,8 @@ Duration CpuAccount::resolution() const {
 }
 
 Duration CpuAccount::room_for_kernel() const {
-  // The kernel's split is rounded down, and rests on the scheduler's ticks.
+  // The kernel's split into user and system time is rounded down, and is based on the scheduler's
+  // ticks.
   const Duration margin = rules_.has_ticks
                               ? 2 * kSchedulerTick + totals_.used - used_at_kernel_time_
                               : kSchedulerTick / 2;
@@ -184,13 +185,15 @@ void CpuAccount::correct_estimates() {
   kernel_.take_newest(-rest());
   user_.take_newest(-rest());
   if (rest() < Duration{}) rescale(std::max(rest(), -pending_time_));
-  // What earlier batches have shown cannot be taken back, so later readings make up for it.
+  // Time that earlier batches have reported cannot be taken back, so the excess is set against
+  // later readings.
   if (rest() < Duration{}) totals_.used -= rest();
   const Duration surplus = rest() - resolution() - rules_.interval;
   if (surplus > Duration{} && !has_lost_samples_) rescale(std::min(surplus, pending_time_));
 }
 
-/// Decides the time since the thread's last tick on each CPU, which is half an interval on average.
+/// Attributes the time since the thread's last tick on each CPU, which is half an interval on
+/// average.
 void CpuAccount::settle_rest(Entries& entries) {
   const bool has_samples = totals_.sampled > Duration{};
   Duration in_user_mode = std::min(rest(), resolution());
@@ -206,7 +209,8 @@ void CpuAccount::settle_rest(Entries& entries) {
   }
   user_.add(last_ran_ - rest(), rest(), {});
   last_.weight = 0;
-  // Ticks that were not read are known to be of the same kind as those that were.
+  // Ticks whose script frames were not read are known to be of the same kind as those that were
+  // read, so the last sample may claim more time where there are ticks.
   const Duration tail =
       resolution() + (rules_.has_ticks ? std::max(16 * rules_.interval, 4 * rules_.stop_spacing)
                                        : 2 * rules_.interval);

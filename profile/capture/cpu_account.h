@@ -11,7 +11,7 @@ class Gaps {
  public:
   /// A stretch that starts within `tolerance` of the end of the last one is joined to it.
   void add(Timestamp start, Duration length, Duration tolerance);
-  /// These two remove up to `amount`, and return what they removed.
+  /// Each `take` function removes up to `amount`, and returns what it removed.
   std::vector<TimeRange> take_newest(Duration amount);
   std::vector<TimeRange> take_oldest(Duration amount);
   [[nodiscard]] Duration total() const { return total_; }
@@ -24,10 +24,10 @@ class Gaps {
 /// Divides one thread's CPU time into sampled, kernel and unattributed time, so that the three add
 /// up to the kernel's own account of it.
 ///
-/// Ticks of a perf event give the time in user mode. Time in which they stay away was spent in the
+/// Ticks of a perf event give the time in user mode. CPU time without ticks was spent in the
 /// kernel. A stop by ptrace claims gaps that ticks have left, or all the time if there are no
-/// ticks. Stops favour system calls, because any call that the thread makes while the request is on
-/// its way answers it. So a stop in the kernel can claim only time that was spent in the kernel.
+/// ticks. Stops favour system calls, because the thread stops at any call that it makes while the
+/// request is on its way. So a stop in the kernel can claim only time that was spent in the kernel.
 class CpuAccount {
  public:
   struct Rules {
@@ -36,7 +36,7 @@ class CpuAccount {
     bool has_ticks = true;
     int cpu_count = 1;
     /// Whether the ticks follow the clock of a CPU and not that of the thread. Their number then
-    /// differs from the thread's time by chance alone, so they count as they come.
+    /// differs from the thread's time by chance alone, so they are not corrected.
     bool has_ticks_of_cpus = false;
     /// The least time between two ticks whose script frames are read.
     Duration stop_spacing{};
@@ -67,26 +67,26 @@ class CpuAccount {
   void add_reading(Timestamp time, const CpuReading& reading);
   /// `is_measured` says that `add_running` has already covered the time of a tick.
   void add_sample(const Sample& sample, SampleOrigin origin, bool is_measured);
-  /// Ticks were lost, so the time that lacks them need not be the kernel's.
+  /// Ticks were lost, so CPU time without ticks may not have been spent in the kernel.
   void note_lost_samples() { has_lost_samples_ = true; }
 
-  /// Hands over what is decided. If it `is_final`, that is everything. A short thread's own time in
-  /// the kernel is too coarse to be of use, so `process_room` says how much more its process
-  /// allows.
+  /// Returns the time that has been attributed since the last call, which with `is_final` is all of
+  /// it. /proc gives a short thread's time in the kernel too coarsely to be of use, so
+  /// `process_room` says how much of its process's time in the kernel is still unclaimed.
   Entries settle(bool is_final, Duration process_room = kMaxTime);
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
   /// The time that is held back for later samples to claim.
   [[nodiscard]] Duration undecided() const;
-  /// The ledger renews the ids of its stack and its labels for each batch.
+  /// The ledger renews the ids of this sample's stack and labels for each batch.
   Sample& last_sample() { return last_; }
 
  private:
-  /// The time that is neither handed over, nor in a sample or a gap.
+  /// The time that `settle` has not returned, and that is in no sample or gap.
   [[nodiscard]] Duration rest() const { return undecided() - user_.total() - kernel_.total(); }
   /// The most time that the thread's clocks can hold without having ticked.
   [[nodiscard]] Duration resolution() const;
-  /// How much more time the kernel's own split allows to have been spent in the kernel.
+  /// How much more time may be attributed to the kernel, according to the system time in /proc.
   [[nodiscard]] Duration room_for_kernel() const;
   void find_kernel_time(Timestamp now);
   void claim(const std::vector<TimeRange>& gaps, Sample sample);
@@ -111,7 +111,7 @@ class CpuAccount {
   Timestamp last_ran_;
   Duration used_at_last_stop_{};
 
-  /// What turns the times of a reading into times since the recording began.
+  /// Adding these offsets turns the times of a reading into times since the recording began.
   Duration cpu_offset_{};
   Duration kernel_offset_{};
   /// The latest reading of the time in the kernel, and `totals_.used` at that moment.

@@ -20,7 +20,8 @@ class Ledger {
     bool with_switches = false;
     /// Whether the stacks of all but the shortest waits follow.
     bool with_wait_stacks = false;
-    /// Set if there are readings of the kernel's accounts. Otherwise samples count as they come.
+    /// Set if there are readings of the kernel's accounts. Otherwise the weights of samples are not
+    /// corrected.
     std::optional<CpuAccount::Rules> cpu_rules;
     /// Whether samples stand for wall time, and so include the waits.
     bool is_wall = false;
@@ -37,7 +38,7 @@ class Ledger {
   void add_sample(const Record& record, Sample sample);
   /// Takes a sample of the metric `await`. A task is part of no thread's life, so no sum has it.
   void add_await(std::int32_t pid, const Sample& sample);
-  /// Gives the present batch the thread, and so its name, for a row that is written apart.
+  /// Adds the thread, with its name, to the present batch, for data that the ledger does not write.
   void mention(std::int32_t tid);
 
   [[nodiscard]] bool is_alive(std::int32_t tid) const;
@@ -60,7 +61,8 @@ class Ledger {
     std::string cgroup;
     std::size_t live_threads = 0;
     ClockAccount clock;
-    /// Its time in the kernel as read for this batch, and how much of that its threads have shown.
+    /// The process's time in the kernel as read for this batch, and how much of that has been
+    /// attributed to its threads.
     std::optional<Duration> kernel_time;
     Duration kernel_time_shown{};
   };
@@ -72,13 +74,13 @@ class Ledger {
     std::string name;
     bool exited = false;
     bool has_sample = false;
-    /// Its place in the present batch.
+    /// The thread's index in the present batch.
     std::optional<ThreadIndex> index;
     WaitTracker life;
     std::unique_ptr<CpuAccount> cpu;
     CpuAccount::Totals written;
     ShortWaits short_waits;
-    /// Whether it has had no record since a batch was closed. Its stacks are then in
+    /// Whether the thread has had no record since a batch was closed. Its stacks are then in
     /// `held_stacks_`.
     bool is_held = false;
   };
@@ -112,7 +114,7 @@ class Ledger {
   ThreadState& main_thread_of(std::int32_t pid);
   void explain_wait(ThreadState& thread, Timestamp time, StackId stack, const WaitFacts& facts);
 
-  // These write into the builder, and are defined in ledger_batches.cpp.
+  // The functions below write into the builder, and are defined in ledger_batches.cpp.
   ThreadIndex index_in_builder(ThreadState& thread);
   StackId heading(const FunctionView& function);
   void write_stretches(ThreadState& thread);
@@ -130,7 +132,7 @@ class Ledger {
   static void copy_stacks(ThreadState& thread, StackCopier& copier);
   /// Brings a held thread's stacks into the builder, and its life up to the start of this batch.
   void resume(ThreadState& thread);
-  /// Resumes the threads that this batch is to write. Returns whether those are all.
+  /// Resumes the threads that this batch is to write. Returns whether it resumed all threads.
   bool resume_due_threads(bool is_final);
   void hold_threads(bool were_all_resumed);
 

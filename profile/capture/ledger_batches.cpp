@@ -18,8 +18,9 @@ constexpr DiagnosticKind kTimeMissedByPtrace{
     "while it runs, and misses those that run only briefly. perf events miss less."};
 constexpr DiagnosticKind kTimeOnFewSamples{
     "cpu_time_on_few_samples",
-    "Shares may be off: {}% of the CPU time rests on a few samples. ptrace seldom caught the "
-    "threads in their own code, as happens on busy cores and between dense system calls."};
+    "Shares may be off: {}% of the CPU time rests on a few samples. ptrace rarely caught the "
+    "threads in their own code, which happens when the cores are busy or system calls are "
+    "frequent."};
 
 }  // namespace
 
@@ -75,8 +76,8 @@ void Ledger::write_wait(ThreadState& thread, const Stretch& stretch, bool is_est
 }
 
 void Ledger::write_wall_time(ThreadState& thread, TimeRange time, StackId stack) {
-  // A recording begins a moment after its capture, and drops a sample that starts before then. That
-  // must not be a long one.
+  // A recording begins a moment after its capture, and drops any sample that starts before then. A
+  // long wait is therefore split, so that only its first milliseconds can be dropped.
   const Timestamp cut = began_.value_or(time.start) + milliseconds(10);
   if (time.start < cut && cut < time.end) {
     builder_.add_sample(index_in_builder(thread), {time.start, stack, cut - time.start});
@@ -149,7 +150,8 @@ void Ledger::write_names(const ThreadState& thread) {
 }
 
 void Ledger::settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, bool is_final) {
-  // The clock and the threads are not read at the same moment, so only a gap that stays counts.
+  // The clock and the threads are not read at the same moment, so a difference counts only if it
+  // lasts for two batches.
   const std::optional<Duration> reading = std::exchange(clock.reading, std::nullopt);
   const Duration gap = reading.value_or(Duration{}) - clock.explained;
   const Duration lasting = is_final ? gap : std::min(gap, clock.earlier_gap);
@@ -171,7 +173,7 @@ void Ledger::settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, 
 }
 
 void Ledger::write_unattributed() {
-  // Every program has a few milliseconds of this, which would only distract.
+  // Every program has a few milliseconds of unattributed time, which would only distract.
   if (coverage_.unattributed > std::max<Duration>(milliseconds(20), coverage_.used / 100)) {
     for (const auto& [thread, within, amount] : unattributed_)
       write_spread(*thread, kNotSampledFunction, within, amount);

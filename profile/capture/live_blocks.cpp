@@ -43,7 +43,7 @@ void LiveBlocks::unmap(std::int64_t pid, std::uint64_t start, std::uint64_t end,
   const auto process = processes_.find(pid);
   if (process == processes_.end()) return;
   EntriesById& mappings = process->second.mappings;
-  // Splits the mapping that reaches across `address`, so that only whole ones are released.
+  // Splits the mapping that reaches across `address`, so that only whole mappings are released.
   const auto split_at = [&](std::uint64_t address) {
     const auto after = mappings.lower_bound(address);
     if (after == mappings.begin()) return;

@@ -20,7 +20,7 @@ class LiveBlocks {
   /// earlier block with that id is released. The block's stack and labels must belong to the
   /// builder that is next passed to `close_batch`.
   void allocate(std::int64_t pid, std::uint64_t tid, std::uint64_t id, const Block& block);
-  /// Does nothing if no block has this id. `is_leaked` is as in `Block`.
+  /// Does nothing if no block has this id. `is_leaked` becomes `Block::is_leaked`.
   void release(std::int64_t pid, std::uint64_t id, Timestamp time, bool is_leaked = false);
   /// Releases the mappings between two addresses, or their parts. A mapping's id is its address.
   void unmap(std::int64_t pid, std::uint64_t start, std::uint64_t end, Timestamp time);

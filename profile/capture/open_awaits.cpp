@@ -28,7 +28,7 @@ void OpenAwaits::end_process(std::int32_t pid, Timestamp time) {
 }
 
 void OpenAwaits::close_batch(Timestamp now, bool is_final) {
-  // The journal of a recording that is killed lacks no more than this of an await.
+  // If a recording is killed, its journal lacks at most this much of each open await.
   constexpr Duration kLongestDelay = std::chrono::seconds(30);
   if (!all_written_at_) all_written_at_ = now;
   if (!is_final && now - *all_written_at_ < kLongestDelay) return;

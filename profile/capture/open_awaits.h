@@ -20,14 +20,15 @@ class OpenAwaits {
   void add(std::int32_t pid, AwaitRecord change);
   /// To be called when a process exits or calls exec.
   void end_process(std::int32_t pid, Timestamp time);
-  /// Writes the open awaits up to `now`: all if the batch `is_final`, and else only old ones.
+  /// Writes the open awaits up to `now`: at once if the batch `is_final`, and otherwise only every
+  /// 30 seconds.
   void close_batch(Timestamp now, bool is_final);
 
  private:
   void write_until(std::int32_t pid, AwaitRecord& await, Timestamp end);
 
   Write write_;
-  /// By process and task.
+  /// The open awaits, by process and task.
   std::map<std::int32_t, std::unordered_map<std::uint64_t, AwaitRecord>> open_;
   std::optional<Timestamp> all_written_at_;
 };

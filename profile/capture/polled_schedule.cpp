@@ -18,7 +18,7 @@ std::vector<ActivityChange> changes_between(const ScheduleTotals& before,
   const Duration running = take(after.running - before.running);
 
   // The rest belongs to the wait that was open, to the one that is open now, and to those that no
-  // poll saw. Each of the first two changed between two polls, on average halfway.
+  // poll saw. The old wait ended, and the new one began, between two polls: on average, halfway.
   const std::int64_t begun = std::clamp<std::int64_t>(after.waits - before.waits, 0, UINT32_MAX);
   const std::int64_t missed = begun > 0 && after.is_blocked ? begun - 1 : begun;
   const Duration most_of_old = before.is_blocked ? unseen.start - before.time : Duration{};

@@ -118,7 +118,8 @@ void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
     const StackId heading = builder_.stack(StackId::idle, builder_.function(kNoFaultFunction));
     return ledger_.add_sample(record, {.time = record.time, .stack = heading, .weight = 0});
   }
-  // A program says itself who it is, and one in a pid namespace of its own has other ids.
+  // The allocation sampler reports its own pid, which is unknown here if the program has its own
+  // pid namespace.
   if (is_block(sample) && !(blocks_ && ledger_.has_threads(record.pid)))
     return builder_.lose(loss::kAllocationsDropped);
   AddressSpace& memory = code_of_process_[record.pid].memory;

@@ -26,12 +26,12 @@ class RecordResolver {
   void add(const Record& record);
   /// From now on, the chains that the kernel has walked go through `trim_to_root`.
   void doubt_call_chains() { doubts_call_chains_ = true; }
-  /// As `add` for a `SampleRecord`, which gets these labels.
+  /// Adds a `SampleRecord`, and gives its sample these labels.
   void add_sample(const Record& record, LabelSetId labels);
   /// Adds a sample whose stack has been walked already.
   void add_sample(const Record& record, const WalkedStack& walked, LabelSetId labels);
 
-  /// As `Ledger::close_batch`.
+  /// Completes the builder up to `now`. See `Ledger::close_batch`.
   void close_batch(Timestamp now, bool is_final = true);
 
  private:
@@ -49,7 +49,7 @@ class RecordResolver {
   OpenAwaits awaits_{std::bind_front(&RecordResolver::write_await, this)};
   std::optional<LiveBlocks> blocks_;
   bool doubts_call_chains_ = false;
-  /// Kept for its memory.
+  /// A buffer that is reused for each sample.
   WalkedStack walked_;
   std::unordered_map<std::int32_t, ProcessCode> code_of_process_;
   std::unordered_map<std::int32_t, StackRepair> repair_of_thread_;

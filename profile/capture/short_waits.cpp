@@ -11,7 +11,7 @@ namespace {
 constexpr Duration kLongestReach = std::chrono::seconds(5);
 /// Polls are at most this far apart, so a longer wait is not like those that they miss.
 constexpr Duration kLongestPolledSample = std::chrono::milliseconds(2);
-/// Polls do not tell the length of each wait, so all of theirs are one class.
+/// Polls do not tell the length of each wait, so all polled waits form one class.
 constexpr int kPolledClass = -2;
 
 /// The lengths in one class differ by less than a factor of two.
@@ -29,8 +29,8 @@ void ShortWaits::add_between_polls(const WaitExplanation& wait) {
 }
 
 void ShortWaits::hold_back(Stretch missed) {
-  // Each poll is an equal sample of the sum, and the last part is left to the poll that has ended
-  // it.
+  // Each wait that was read between polls gets an equal part of the missed time. The last part is
+  // left to the wait that the next poll finds.
   const auto parts = static_cast<std::uint32_t>(between_polls_.size() + 1);
   const Duration length = missed.time.length() / parts;
   const std::uint32_t count = missed.count / parts;

@@ -13,7 +13,8 @@ namespace stackwire::native {
 /// of the time. Each missed wait therefore takes the stack of the nearest caught one of its length.
 class ShortWaits {
  public:
-  /// Takes every blocked stretch, in time order. True if it is held back until `take_estimates`.
+  /// Takes every blocked stretch, in time order. Returns true if the stretch is held back until
+  /// `take_estimates`.
   bool add(const Stretch& stretch);
   /// Takes a wait that was read after a poll had found the thread running.
   void add_between_polls(const WaitExplanation& wait);
@@ -35,7 +36,7 @@ class ShortWaits {
   std::vector<Stretch> missed_;
   /// The waits that were read since the last sum of polled ones.
   std::vector<WaitExplanation> between_polls_;
-  /// By the class of their lengths, and in time order.
+  /// The waits that were read, by the class of their lengths, and in time order.
   std::map<int, std::vector<WaitExplanation>> caught_;
 };
 

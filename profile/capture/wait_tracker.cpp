@@ -54,7 +54,7 @@ void WaitTracker::enter(const ActivityChange& change, Stretches& done) {
 void WaitTracker::add_switch(Timestamp time, SwitchRecord::To state, Stretches& done) {
   using To = SwitchRecord::To;
   if (polled_) return;
-  // If the first news of a runnable thread is that it got a CPU, it was waiting for one.
+  // If the first record of a runnable thread says that it got a CPU, it was waiting for one.
   if (is_runnable_ && state == To::running) activity_ = Activity::preempted;
   enter({time, state == To::blocked     ? Activity::blocked
                : state == To::preempted ? Activity::preempted

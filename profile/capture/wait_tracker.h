@@ -22,7 +22,7 @@ struct Stretch {
   Activity activity = Activity::running;
   /// How many waits began in it, as in `Wait::count`.
   std::uint32_t count = 0;
-  /// Whether it consists of waits that were too short to be sure of being read.
+  /// Whether the stretch consists of waits so short that their stacks may not have been read.
   bool is_short = false;
   /// Whether context switches show that the thread was on a CPU for all of it.
   bool is_on_cpu = false;

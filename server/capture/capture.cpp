@@ -32,7 +32,8 @@ Capture::Capture(CapturePlan plan, const std::shared_ptr<const FileAccess>& file
 
 void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
   const std::shared_ptr<TracerProcess> parent = TracerProcess::parent_of(plan_.scope.pid);
-  // The reader comes first, as it must be told of the threads that are found blocked.
+  // The reader of blocked stacks is made first, as it must be told of the threads that are found
+  // blocked.
   auto* blocked = keep(std::make_unique<BlockedStackReader>(plan_, tasks_, scripts_.get(), files));
   if (plan_.sampler == SamplerKind::perf) {
     turns_ = {perf_ = keep(start_perf_sampler(plan_, tasks_, scripts_.get()))};
@@ -66,7 +67,8 @@ Timestamp Capture::run_samplers() {
       next = std::min(next, (*turn)->run());
       ++turn;
     } catch (const Error&) {
-      // The cause would stay, as when the tracer process has been killed.
+      // The sampler is dropped, since the cause would last, as when the tracer process has been
+      // killed.
       output_.note_failure();
       turn = turns_.erase(turn);
     }
@@ -101,7 +103,8 @@ Capture::Records Capture::take() {
     for (Sampler* sampler : turns_) {
       if (sampler != perf_ && sampler != heap_) sampler->catch_up(monotonic_now());
     }
-    // What the others have emitted must not be later than the context switches that are known.
+    // The other samplers' records must not be later than the last context switch that is known, so
+    // the perf sampler catches up again.
     taken.until = monotonic_now();
     if (perf_ != nullptr) perf_->catch_up(taken.until);
     // A process's last frees must be in the same batch as its exit.

@@ -13,7 +13,7 @@ Capabilities host_capabilities();
 class Capture {
  public:
   struct Records {
-    /// In the order in which the ledger must get them.
+    /// The records, in the order in which the ledger must get them.
     std::vector<HeldRecord> records;
     /// The moment up to which the threads' lives are known.
     Timestamp until;
@@ -22,7 +22,7 @@ class Capture {
   /// Throws `Error`.
   Capture(CapturePlan plan, const std::shared_ptr<const FileAccess>& files);
 
-  /// Everything since the last call.
+  /// Returns the records that have been emitted since the last call.
   Records take();
 
  private:

@@ -3,9 +3,9 @@
 namespace stackwire::native {
 namespace {
 
-constexpr DiagnosticKind kNoPageFaults{
-    "page_faults_not_sampled",
-    "There is no resident_growth, because page faults can be sampled only with perf events."};
+constexpr DiagnosticKind kNoPageFaults{"page_faults_not_sampled",
+                                       "The metric resident_growth is missing, because page faults "
+                                       "can be sampled only with perf events."};
 
 }  // namespace
 
@@ -31,7 +31,8 @@ void CaptureSource::interpret(bool is_final, bool is_last, ProfileBuilder& batch
   const Capture::Records taken = run_->capture->take();
   if (is_last) run_->capture.reset();
   LiveResolver& live = run_->live;
-  // Naming the samples takes a while, in which a process may exit and take its files along.
+  // Binaries are opened first. Symbolizing takes a while, and once a process has exited its files
+  // may be out of reach.
   for (const HeldRecord& held : taken.records) {
     if (std::holds_alternative<MapRecord>(held.record.body)) live.binaries.binary_for(held.record);
   }

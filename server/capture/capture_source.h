@@ -6,7 +6,7 @@
 
 namespace stackwire::native {
 
-/// A source that runs a capture while it samples. A derived class says of which processes.
+/// A source that runs a capture while it samples. A derived class chooses the processes.
 class CaptureSource : public Source {
  public:
   explicit CaptureSource(NativeOptions options) : options_(std::move(options)) {}
@@ -20,9 +20,9 @@ class CaptureSource : public Source {
   void stop(ProfileBuilder& batch) override { interpret(true, true, batch); }
 
  protected:
-  /// Is called at each start. It may throw `Error`.
+  /// Returns the processes to record, each time that sampling starts. It may throw `Error`.
   virtual Scope scope_now() = 0;
-  /// Is called with each batch that is about to be handed over.
+  /// Lets a derived class add to each batch before it is handed over.
   virtual void complete(ProfileBuilder& /*batch*/) {}
 
   static std::int64_t resident_bytes_of(const std::set<int>& roots);
@@ -41,7 +41,7 @@ class CaptureSource : public Source {
 
   NativeOptions options_;
   bool lacks_page_faults_ = false;
-  /// It exists only while the source samples.
+  /// Null unless the source is sampling.
   std::unique_ptr<Run> run_;
 };
 

@@ -28,9 +28,9 @@ class ChildProcess {
   [[nodiscard]] int pid() const { return parent_->command_pid(); }
   /// Thread-safe.
   [[nodiscard]] bool is_held() const { return held_; }
-  /// Lets it exec. Throws `Error` if it cannot.
+  /// Lets the child call exec. Throws `Error` if it cannot.
   void release();
-  /// Its exit status as a shell would give it, once it has exited. Does not block.
+  /// The command's exit status as a shell would give it, once it has exited. Does not block.
   [[nodiscard]] std::optional<int> exit_status() const { return parent_->command_status(); }
 
   /// The command's descendants that still run and whose parents have exited.

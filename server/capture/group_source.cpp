@@ -15,7 +15,7 @@ constexpr DiagnosticKind kOwnProcessesOnly{
     "own_processes_only",
     "Only your own processes are recorded. To record the whole machine, run stackwire with sudo."};
 
-/// Lists the first few, as in "nginx (pid 70), nginx (pid 71) and 6 more".
+/// Lists the first few processes, as in "nginx (pid 70), nginx (pid 71) and 6 more".
 std::string list_of_processes(const std::set<int>& pids) {
   constexpr std::size_t kMostListed = 8;
   std::vector<std::string> listed;
@@ -86,7 +86,8 @@ class GroupSource final : public native::CaptureSource {
            text;
   }
 
-  /// Tells the user when the group has been replaced, and not of each worker that comes or goes.
+  /// Logs when all of the group's processes have been replaced, but not each worker that comes or
+  /// goes.
   void follow(std::set<int> members) {
     if (is_machine_) {
       presence_ = Presence::attached;

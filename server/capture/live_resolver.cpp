@@ -21,7 +21,7 @@ void allow_sources(ProfileBuilder& builder, int first_pid, SourceFiles& sources,
   const Program first = Program::of_process(first_pid);
   std::map<ProcessIndex, std::vector<const Thread*>> threads_by_process;
   for (const Thread& thread : batch.threads) threads_by_process[thread.process].push_back(&thread);
-  // These hold the last process that each stack and function was found in.
+  // These vectors hold the last process that each stack and function was found in.
   std::vector<std::optional<ProcessIndex>> stack_seen_in(batch.stacks.size());
   std::vector<std::optional<ProcessIndex>> function_seen_in(batch.functions.size());
   for (const auto& entry : threads_by_process) {

@@ -14,8 +14,8 @@ struct NativeOptions : SamplingOptions {
   std::shared_ptr<SourceFiles> source_files;
 };
 
-/// Decides what `SamplerKind::automatic` means here, and says so if that is ptrace.
-/// Only ptrace gives the metric `wall`.
+/// Decides what `SamplerKind::automatic` means here, and logs the reason if that is ptrace. Only
+/// ptrace gives the metric `wall`.
 SamplerKind choose_sampler(SamplerKind asked, bool wall, const Log& log);
 
 struct NativeProgram {
@@ -24,7 +24,7 @@ struct NativeProgram {
   std::string title;
   /// If set, whether the process is still held before its exec, where sampling is then to start.
   std::function<bool()> is_held;
-  /// As in `native::Scope`.
+  /// Set if the process was started with the allocation sampler preloaded.
   std::shared_ptr<native::HeapRing> heap_ring;
 };
 

@@ -28,7 +28,7 @@ std::string find_cgroup_folder(const std::string& path) {
       return root + path;
   }
   throw Error(fmt::format(
-      "there is no cgroup {}. To find a service's, run: systemctl show -p ControlGroup NAME",
+      "there is no cgroup {}. To find a service's cgroup, run: systemctl show -p ControlGroup NAME",
       path));
 }
 

@@ -17,16 +17,17 @@ struct GroupChoice {
   std::string text;
 };
 
-/// What a process can be called by.
+/// The names by which a user can choose a process.
 struct ProcessNames {
-  /// The kernel's name for it, which has at most 15 bytes.
+  /// The kernel's name for the process, which has at most 15 bytes.
   std::string comm;
-  /// Its arguments, with a zero byte after each.
+  /// The process's arguments, with a zero byte after each.
   std::string command_line;
 
-  /// The title that a profile shows for it, such as "python3 app.py".
+  /// The title that a profile shows for the process, such as "python3 app.py".
   [[nodiscard]] std::string title() const;
-  /// Whether `text` is its name, the name of its program's file, or whole words of its title.
+  /// Whether `text` is the process's name, the name of its program's file, or whole words of its
+  /// title.
   [[nodiscard]] bool matches(std::string_view text) const;
 };
 ProcessNames names_of(int pid);
@@ -34,12 +35,12 @@ ProcessNames names_of(int pid);
 /// The path of a process's cgroup, from the text of /proc/PID/cgroup.
 std::string cgroup_in(std::string_view text);
 
-/// Lists the processes that a `GroupChoice` means at present. stackwire's own processes and the
+/// Lists the processes that match a `GroupChoice` at present. stackwire's own processes and the
 /// kernel's threads are never among them. Thread-safe.
 class ProcessGroup {
  public:
-  /// With `only_own`, the machine means this user's processes. Throws `Error` if there is no such
-  /// cgroup. A cgroup that is removed later is followed when it comes back.
+  /// With `only_own`, `Kind::machine` matches only this user's processes. Throws `Error` if there
+  /// is no such cgroup. A cgroup that is removed later is followed when it comes back.
   ProcessGroup(GroupChoice choice, bool only_own);
 
   [[nodiscard]] const GroupChoice& choice() const { return choice_; }
@@ -62,7 +63,8 @@ class ProcessGroup {
   GroupChoice choice_;
   bool only_own_;
   std::string cgroup_folder_;
-  /// The command line of a shell or of sudo that has started stackwire contains the name too.
+  /// stackwire's ancestors match only by their `comm`, because the command line of the shell or the
+  /// sudo that started it contains the name too.
   std::set<int> ancestors_;
   Mutex scan_mutex_;
   std::map<int, Candidate> candidates_ STACKWIRE_GUARDED_BY(scan_mutex_);

@@ -25,7 +25,7 @@ std::vector<std::string_view> split_words(std::string_view text, char separator)
   return words;
 }
 
-/// Whether an interpreter's option brings the program's text, as `-c`, `-ec` and `-ne` do.
+/// Whether an interpreter's option is followed by the program's text, as `-c`, `-ec` and `-ne` do.
 bool brings_code(std::string_view program, std::string_view option) {
   if (program == "java") return false;
   if (option.starts_with("--")) return is_among(option, {"--eval", "--print"});

@@ -53,10 +53,11 @@ HeapRing::HeapRing()
     : cookie_(std::random_device()()), id_(shmget(IPC_PRIVATE, sizeof(heap::Ring), 0600)) {
   void* start = id_ < 0 ? nullptr : shmat(id_, nullptr, 0);
   const int error = errno;
-  // Linux lets processes attach it all the same, and frees it when the last of them has ended.
+  // Linux still lets processes attach a removed segment, and frees it when the last of them has
+  // ended.
   shmctl(id_, IPC_RMID, nullptr);
   if (start == nullptr || reinterpret_cast<std::intptr_t>(start) == -1)
-    throw system_failure("cannot make the shared memory for allocation samples", error);
+    throw system_failure("cannot create the shared memory for allocation samples", error);
   ring_ = static_cast<heap::Ring*>(start);
   ring_->cookie = cookie_;
 }

@@ -18,12 +18,12 @@ class HeapRing {
     std::size_t slot = 0;
     std::uint32_t state = 0;
   };
-  /// What became of a waiter.
+  /// What `release` has found the waiting thread to be doing.
   enum class Release : std::uint8_t {
     woken,
-    /// It had not gone to sleep yet, as when this thread has taken its CPU.
+    /// The thread had not gone to sleep yet, as when the reader has taken its CPU.
     still_awake,
-    /// It had stopped waiting, so what was read of it may be torn.
+    /// The thread had stopped waiting, so what was read of it may be torn.
     gone,
   };
   struct Visitor {
@@ -57,7 +57,7 @@ class HeapRing {
   int id_;
   heap::Ring* ring_ = nullptr;
   std::uint32_t next_message_ = 0;
-  /// The places of messages that were still being written when their turn came.
+  /// The indexes of messages that were still being written when their turn came.
   std::set<std::uint32_t> late_messages_;
   /// Whether each slot has been read, and awaits `release`.
   std::array<std::atomic<bool>, heap::Ring::kSamples> is_lent_{};

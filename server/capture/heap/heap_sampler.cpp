@@ -95,7 +95,8 @@ class HeapSampler final : public Sampler {
         const MutexLock lock(mutex_);
         drain();
       } catch (const std::exception&) {
-        // Memory has run out, and the programs count what the ring cannot take meanwhile.
+        // Memory has run out. Meanwhile, the programs count the samples that do not fit in the
+        // ring.
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
       }
       heap::wait_while(doorbell, rung, kLongestSleep);
@@ -220,7 +221,7 @@ class HeapSampler final : public Sampler {
         process.budget.spend(process.waits ? SampleBudget::kCostWithWait : 1, record.time);
   }
 
-  /// Says so if a program that has memory worth sampling runs without the sampler.
+  /// Warns if a program that has memory worth sampling runs without the sampler.
   void check_visibility(int pid, const TaskProcess& process) {
     constexpr std::int64_t kNotableBytes = std::int64_t{8} << 20;
     constexpr const char* kNotLoaded =
@@ -232,8 +233,7 @@ class HeapSampler final : public Sampler {
     if (std::exchange(known.checked_name, process.name) == process.name) return;
     const std::string maps = procfs::read(pid, "maps").value_or("");
     if (known.has_own_allocator) {
-      tasks_.emit(
-          {.body = kAllocationsUnseen(process.name, "it has a malloc of its own built in")});
+      tasks_.emit({.body = kAllocationsUnseen(process.name, "it has its own malloc built in")});
     } else if (has_ended_unseen || (!maps.empty() && !ring_->is_attached(maps))) {
       tasks_.emit({.body = kAllocationsUnseen(process.name, kNotLoaded)});
     }
@@ -249,7 +249,7 @@ class HeapSampler final : public Sampler {
   bool has_any_start_ = false;
   Timestamp next_run_;
   Timestamp last_polled_change_;
-  /// It is readable when a thread waits for the capture's thread.
+  /// An eventfd that is readable while a program's thread waits for the capture's thread.
   Descriptor has_waiter_;
 
   Mutex mutex_;

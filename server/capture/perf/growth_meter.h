@@ -6,8 +6,8 @@
 
 namespace stackwire::native {
 
-/// The perf sampler's part for `resident_growth`. It gives each page fault its weight in bytes, and
-/// emits the growth that no fault shows as a sample with no address.
+/// The part of the perf sampler that measures `resident_growth`. It gives each page fault its
+/// weight in bytes, and emits the growth that no fault shows as a sample with no address.
 class GrowthMeter {
  public:
   GrowthMeter(PerfEvents& events, TaskTable& tasks) : events_(events), tasks_(tasks) {}
@@ -22,7 +22,8 @@ class GrowthMeter {
  private:
   struct MeteredProcess {
     GrowthAccount account;
-    /// It is entered in the next turn, when the faults before it are known.
+    /// A reading of anonymous memory. It goes into `account` in the next turn, when the faults
+    /// before it are known.
     std::optional<std::int64_t> reading;
   };
 

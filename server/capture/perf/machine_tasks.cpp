@@ -18,7 +18,8 @@ bool MachineTasks::prepare_for(Record& record) {
   auto* sample = std::get_if<SampleRecord>(&record.body);
   if (std::holds_alternative<LossRecord>(record.body)) return true;
   if (record.pid <= 0 || record.tid <= 0) {
-    // It is outside this pid namespace, or in its last moments. Only its time is known.
+    // The thread is outside this pid namespace, or has almost finished exiting. Only its time is
+    // known.
     if (sample == nullptr) return false;
     if (!std::exchange(has_named_others_, true))
       tasks_.emit({record.time, 0, 0, NameRecord{"(other processes)"}});

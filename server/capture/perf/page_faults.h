@@ -6,7 +6,7 @@
 
 namespace stackwire::native {
 
-/// One in so many faults of small pages is sampled. It is a prime, so that a program's loops do not
+/// The sampling period for faults of small pages. It is a prime, so that a program's loops do not
 /// fall in step with it.
 inline constexpr std::uint64_t kFaultPeriod = 127;
 
@@ -33,9 +33,9 @@ class RepeatedFaults {
     std::uint32_t first = 0;
   };
 
-  /// By thread and event.
+  /// The latest fault, by thread and event.
   boost::unordered_flat_map<std::pair<int, std::uint64_t>, LastFault> last_;
-  /// By process and instruction.
+  /// The counts of faults, by process and instruction.
   boost::unordered_flat_map<std::pair<int, ProcessAddress>, Counts> counts_;
 };
 
@@ -60,7 +60,7 @@ class GrowthAccount {
 };
 
 /// Decides when every fault is recorded. Each record costs the program over half a microsecond, so
-/// a burst of small pages pauses them, and huge pages pay for more.
+/// a burst of small pages pauses the recording. Each fault of a huge page adds to the budget.
 class FaultBudget {
  public:
   void add_fault(bool is_huge);

@@ -17,7 +17,7 @@
 namespace stackwire::native {
 namespace {
 
-/// Left for the server's sockets, and for reading binaries and /proc.
+/// This many descriptors are left for the server's sockets, and for reading binaries and /proc.
 constexpr rlim_t kSpareDescriptors = 48;
 
 Descriptor open_event(const perf_event_attr& attributes, int tid, int cpu) {
@@ -68,7 +68,7 @@ std::optional<std::string> perf_refusal() {
       "perf events are refused ({}; kernel.perf_event_paranoid is {}). {}", cause, paranoid,
       std::atoi(paranoid.c_str()) > 2
           ? "To allow them, run: sudo sysctl kernel.perf_event_paranoid=2"
-          : "That setting allows them, so a container or seccomp filter is in the way: "
+          : "That setting allows them, so a container or seccomp filter is blocking them: "
             "run the container with --cap-add PERFMON");
 }
 
@@ -93,7 +93,7 @@ PerfEvents::PerfEvents(const CapturePlan& plan, const std::set<int>& cpus)
   }
   if (with_faults_) {
     layout_.sample_type |= PERF_SAMPLE_ADDR;
-    // Linux 5.11.
+    // The size of the page needs Linux 5.11.
     if (kernel_accepts(
             [](perf_event_attr& probe) { probe.sample_type = PERF_SAMPLE_DATA_PAGE_SIZE; }))
       layout_.sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
@@ -134,7 +134,7 @@ bool PerfEvents::try_rings(const std::set<int>& cpus, std::size_t bytes, Rings& 
   std::vector<std::shared_ptr<PerfRing>> rings;
   for (const int cpu : cpus) {
     Descriptor event = open_event(owner, getpid(), cpu);
-    if (!event && errno == ENODEV) continue;  // It has just gone offline.
+    if (!event && errno == ENODEV) continue;  // The CPU has just gone offline.
     if (!event) throw system_failure("cannot open a perf event");
     if (!rings.emplace_back(PerfRing::map(std::move(event), cpu, bytes, layout_))) return false;
   }
@@ -154,14 +154,15 @@ void PerfEvents::map_rings(const std::set<int>& cpus) {
   for (std::size_t bytes = std::max(wanted, smallest); bytes >= smallest; bytes /= 2) {
     if (try_rings(cpus, bytes, rings_)) return map_fault_rings(first_ring);
   }
-  throw Error(
-      fmt::format("cannot lock {} KiB a CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
-                  "-l is {}). Raise either, end other profilers, or lower --stack-size.",
-                  smallest >> 10, procfs::setting("kernel/perf_event_mlock_kb"),
-                  soft_limit(RLIMIT_MEMLOCK) >> 10));
+  throw Error(fmt::format(
+      "cannot lock {} KiB per CPU for samples (kernel.perf_event_mlock_kb is {}, ulimit "
+      "-l is {}). Raise either limit, stop other profilers, or lower --stack-size.",
+      smallest >> 10, procfs::setting("kernel/perf_event_mlock_kb"),
+      soft_limit(RLIMIT_MEMLOCK) >> 10));
 }
 
-/// They take what locked memory is left. Without them, huge pages are growth with no stack.
+/// The fault rings take whatever locked memory is left. Without them, growth in huge pages has no
+/// stack.
 void PerfEvents::map_fault_rings(std::size_t first_ring) {
   if (!with_faults_ || fault_rings_.size() != first_ring) return;
   std::set<int> cpus;
@@ -186,8 +187,8 @@ std::vector<int> PerfEvents::sampling_events(int cpu) const {
 }
 
 void PerfEvents::stop_switches() {
-  // They are not closed. The kernel swaps the events of a parent and its child cheaply only while
-  // neither has lost one (`context_equiv` in kernel/events/core.c).
+  // The events are disabled, not closed. The kernel swaps the events of a parent and its child
+  // cheaply only while neither has lost one (`context_equiv` in kernel/events/core.c).
   for (const auto& [cpu, event] : switch_events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
   with_switches_ = false;
 }
@@ -205,7 +206,9 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring
 
 void PerfEvents::attach_to_cpus(std::size_t first_ring) {
   if (attach(-1, -1, first_ring) != Attached::yes)
-    throw Error("cannot open a perf event for each CPU: there are too few descriptors");
+    throw Error(
+        "cannot open a perf event for each CPU: too few file descriptors are left. Raise ulimit "
+        "-n.");
 }
 
 void PerfEvents::close_finished_events() {
@@ -225,7 +228,7 @@ perf_event_attr PerfEvents::further_event(std::uint64_t kind) const {
 }
 
 PerfEvents::Attached PerfEvents::attach_for_faults(int pid, int tid, std::size_t first_ring) {
-  // This kind is counted once the page is mapped, so its size is known.
+  // A minor fault is counted once the page is mapped, so its size is known.
   perf_event_attr faults = further_event(PERF_COUNT_SW_PAGE_FAULTS_MIN);
   // Faults come in bursts, which must not crowd the ticks out of their ring.
   faults.sample_stack_user = std::min(faults.sample_stack_user, 16U << 10);
@@ -261,7 +264,7 @@ PerfEvents::Attached PerfEvents::open_on_each_cpu(perf_event_attr attributes, in
     }
     if (!event && (errno == EACCES || errno == EPERM)) {
       throw Error(
-          fmt::format("cannot sample pid {}: it is another user's, or set-user-id "
+          fmt::format("cannot sample pid {}: it belongs to another user, or is set-user-id "
                       "(kernel.perf_event_paranoid is {}). "
                       "Run stackwire as that user, or with sudo.",
                       pid, procfs::setting("kernel/perf_event_paranoid")));

@@ -41,7 +41,7 @@ class PerfEvents {
   /// Appends a ring for a CPU that has come online, unless it has one. Throws `Error`.
   void add_cpu(int cpu);
 
-  /// There are no more records of context switches, of any thread.
+  /// Stops recording context switches, for all threads.
   void stop_switches();
 
   /// Pauses or resumes the records in `fault_rings`.
@@ -71,9 +71,10 @@ class PerfEvents {
   bool stack_bytes_may_shrink_;
   RecordLayout layout_;
   Rings rings_;
-  /// They belong to the CPUs of the first so many `rings_`.
+  /// Each fault ring has the CPU of the ring with the same index in `rings_`. There may be fewer of
+  /// them.
   Rings fault_rings_;
-  /// These are by CPU.
+  /// The key of each of these maps is the CPU.
   std::multimap<int, Descriptor> events_;
   /// Context switches have events of their own, so that they can end while sampling goes on.
   std::multimap<int, Descriptor> switch_events_;

@@ -24,7 +24,8 @@ class PerfRing {
 
   /// Moves the new records to `copies`, and gives their room back to the kernel.
   void copy();
-  /// As `copy`, but the caller gets the latest sample, if the thread has not blocked since.
+  /// Moves the new records to `copies`, but returns the latest sample instead if its thread has not
+  /// blocked since.
   std::optional<HeldRecord> copy_all_but_last_sample();
   /// How many ticks have been copied so far.
   [[nodiscard]] std::uint64_t samples() const { return samples_; }
@@ -38,7 +39,7 @@ class PerfRing {
   std::string_view data_;
   RecordQueue copies_{std::size_t{64} << 20};
   std::atomic<std::uint64_t> samples_ = 0;
-  /// It also guards the position up to which the ring has been read.
+  /// This mutex also guards the position up to which the ring has been read.
   Mutex mutex_;
   std::string wrapped_ STACKWIRE_GUARDED_BY(mutex_);
 };

@@ -21,9 +21,9 @@ constexpr DiagnosticKind kCpuNotSampled{
     "cpu_not_sampled", "CPU {} came online, and what runs on it is not sampled: {}"};
 constexpr DiagnosticKind kWaitsPolled{
     "waits_polled",
-    "Threads switched so often that a record of each switch would slow the program. From then on, "
-    "waits are taken from the scheduler's totals: their sums hold, and their times are "
-    "approximate."};
+    "Threads switched so often that recording each context switch would have slowed the program. "
+    "From then on, waits come from the scheduler's totals: their total time is correct, but their "
+    "start and end times are approximate."};
 
 const SampleRecord* page_fault_in(const HeldRecord& held) {
   const auto* sample = std::get_if<SampleRecord>(&held.record.body);
@@ -79,7 +79,8 @@ class PerfSampler final : public Sampler {
       std::ranges::move(ring->copies().take(), std::back_inserter(pending_));
     }
     if (growth_) {
-      // The sample of all faults has some of huge pages, which the meter's rings have too.
+      // The sampled faults include some of huge pages. Those are dropped, since the meter's rings
+      // have them all.
       pending_.erase(std::remove_if(pending_.begin() + known, pending_.end(), is_huge_fault),
                      pending_.end());
       growth_->take_huge_faults(pending_);
@@ -126,12 +127,13 @@ class PerfSampler final : public Sampler {
     using std::chrono::milliseconds;
     const bool is_idle = now - last_record_at_ > std::chrono::seconds(1);
     Duration pause = plan_.longest_pause();
-    // Frames that need a still thread are read at the tick, so only those of JITs can come too
-    // late.
+    // Frames that need a stopped thread are read at the tick, so only the frames of JITs can be
+    // read too late.
     if (scripts_ != nullptr && scripts_->has_runtime(!is_idle && !plan_.samples_cpus))
       pause = plan_.samples_cpus ? std::max(plan_.interval, kLongestDelayOfScripts)
                                  : kLongestDelayOfScripts;
-    // The waits that have begun are read next. Whoever asks for a low rate wants a low cost.
+    // The stacks of new waits are read after each turn. A low rate is a request for a low cost, so
+    // it spaces the turns out.
     if (plan_.ledger.with_wait_stacks)
       pause =
           std::min(pause, std::max<Duration>(2 * plan_.interval, milliseconds(is_idle ? 20 : 2)));
@@ -219,7 +221,8 @@ class PerfSampler final : public Sampler {
             {.body = LossRecord{loss::kThreadNotSampled, 1, kCpuNotSampled(cpu, error.what())}});
       }
     }
-    // Even without a new ring, a reader whose CPU was offline has lost its place there.
+    // The readers restart even without a new ring, since one whose CPU was offline is no longer
+    // pinned to it.
     change_events([&] {
       if (machine_) {
         events_.attach_to_cpus(first_new);

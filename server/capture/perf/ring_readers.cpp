@@ -13,7 +13,7 @@
 namespace stackwire::native {
 namespace {
 
-/// It is ignored by default, so one that is still pending when its reader ends does no harm.
+/// SIGURG is ignored by default, so one that is still pending when its reader ends does no harm.
 constexpr int kTickSignal = SIGURG;
 /// A reader that comes later than this has not taken the CPU at the tick.
 constexpr Duration kLongestWakeUp = std::chrono::microseconds(100);
@@ -80,8 +80,8 @@ class TickReader {
     if (is_fault) return;
     if (is_read) {
       // Skipped ticks go to the thread's next sample. Their number must depend neither on the stack
-      // that was read last nor on when the thread runs, so it goes by the average cost, and by
-      // count.
+      // that was read last nor on when the thread runs, so it follows the average cost, and is a
+      // count of ticks, not a time.
       const Cost cost =
           std::min<Cost>(monotonic_now() - woken_at, 4 * average_cost_ + kLongestWakeUp);
       average_cost_ += (cost - average_cost_) / 32;

@@ -9,7 +9,7 @@ namespace {
 /// A group has programs that the user has not picked one by one, so they are stopped less often.
 constexpr Duration kStopSpacingInGroup = std::chrono::milliseconds(50);
 
-/// Whoever asks perf events for a low rate wants a low cost, and polling is most of that.
+/// A low rate of perf events is a request for a low cost, and polling is most of the cost.
 std::optional<Duration> choose_poll_interval(const CapturePlan& plan) {
   using std::chrono::milliseconds;
   if (plan.sampler == SamplerKind::ptrace && !plan.scope.group) return milliseconds(2);
@@ -36,7 +36,7 @@ SamplerKind resolve_sampler(const CaptureRequest& request, const Capabilities& c
 }
 
 CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capabilities) {
-  // The kernel copies no more of a stack.
+  // The kernel copies at most this much of a stack.
   constexpr std::uint32_t kMaxStackBytes = 65'528;
   // A stop costs the program several times as much as a tick.
   constexpr Duration kUsualTimeBetweenStops = std::chrono::milliseconds(8);

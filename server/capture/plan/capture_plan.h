@@ -36,7 +36,7 @@ class HeapRing;
 
 /// A process, or a group of processes, with all their descendants.
 struct Scope {
-  /// It is 0 for a group.
+  /// The first process, or 0 for a group.
   int pid = 0;
   /// The process is about to call exec, and what it does until then is not of interest.
   bool is_held = false;
@@ -56,7 +56,7 @@ struct Scope {
 struct CaptureRequest {
   Scope scope;
   SamplingOptions options;
-  /// If none is asked for, script frames are read only as often as is cheap for the program.
+  /// If no interval is asked for, script frames are read only as often as is cheap for the program.
   std::optional<Duration> interval;
   bool is_wall = false;
   /// Whether page faults are sampled although `options` ask for no memory.
@@ -71,7 +71,7 @@ struct Capabilities {
   bool may_sample_cpus = false;
 };
 
-/// Which samplers a capture runs, and how. Nothing decides this again.
+/// Which samplers a capture runs, and how. It is decided once, when the capture starts.
 struct CapturePlan {
   Scope scope;
   /// The sampler that gives the samples of CPU time. It is never `automatic`.
@@ -89,17 +89,18 @@ struct CapturePlan {
   double script_reading_share = 0;
   Unwinding unwind = Unwinding::dwarf;
   std::uint32_t stack_bytes = 0;
-  /// Nobody asked for `stack_bytes`, so less is copied where the kernel's buffers are small for it.
+  /// Whether `stack_bytes` is only the default, so that less may be copied if the rings are small.
   bool stack_bytes_may_shrink = false;
   bool reads_scripts = false;
   /// Whether the suspended tasks of script runtimes are sampled.
   bool reads_tasks = false;
   bool samples_page_faults = false;
-  /// These also say whether switches are recorded, blocked stacks are read and /proc is polled.
+  /// The ledger's options also say whether switches are recorded, blocked stacks are read and /proc
+  /// is polled.
   Ledger::Options ledger;
 
-  /// The longest time between two turns of the samplers. Whoever asks for a low rate wants a low
-  /// cost, and waking up is most of that.
+  /// The longest time between two turns of the samplers. A low rate is a request for a low cost,
+  /// and waking up is most of the cost.
   [[nodiscard]] Duration longest_pause() const {
     using std::chrono::milliseconds;
     return std::clamp<Duration>(20 * interval, milliseconds(20), milliseconds(250));

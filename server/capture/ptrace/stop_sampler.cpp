@@ -55,7 +55,8 @@ class StopSampler final : public Sampler {
     if (tasks.has_perf_records()) return;
     if (!ThreadFiles(getpid(), gettid()).cpu_use()) {
       throw Error(
-          "cannot sample with ptrace: this kernel has no /proc/PID/schedstat to weigh samples by");
+          "cannot sample with ptrace: this kernel has no /proc/PID/schedstat, from which samples "
+          "get their weights");
     }
     const std::set<int> roots = plan.scope.roots();
     if (roots.empty() ||
@@ -122,14 +123,15 @@ class StopSampler final : public Sampler {
 
   void look_at_runnable(Task& task, const Scheduling& before, bool is_same_turn) {
     const Scheduling& now = task.scheduling;
-    // Reading script frames at each tick preempts a thread, so then only a count of waits tells.
+    // Reading script frames at each tick preempts a thread. Beside perf events, only the count of
+    // waits therefore tells whether the thread has blocked.
     if (now.preemptions != before.preemptions || now.waits != before.waits) {
       task.stops.was_preempted = now.preemptions != before.preemptions &&
                                  (!tasks_.has_perf_records() || now.waits == before.waits);
     }
     if (task.seen_at < task.stops.affordable_at) return;
     if (stops_.is_traced(task.tid) || may_be_in_transfer(task, is_same_turn)) return;
-    // It has been put on a CPU once more than it has left one.
+    // A thread that is on a CPU has been put on one once more than it has left one.
     const bool is_on_cpu = task.use.turns > now.waits + now.preemptions;
     // The CPU time of a thread that is still in its first turn may not have been counted yet.
     const Duration age = is_on_cpu && is_same_turn ? task.seen_at - task.active_at : Duration{};
@@ -144,10 +146,11 @@ class StopSampler final : public Sampler {
       if (is_due || (before.state == 'R' && !tasks_.has_perf_records())) stop(task, true);
       return;
     }
-    // It waits for a CPU. If it has only been woken, it is still inside its call.
+    // The thread waits for a CPU. If it was woken rather than preempted, it is still inside its
+    // call.
     if (!task.stops.was_preempted || !is_due) return;
-    // It cannot stop before it has a CPU again, and is traced until then. That is soon if it is
-    // this thread that has taken its CPU.
+    // The thread cannot stop before it has a CPU again, and is traced until then. That is soon if
+    // the sampler itself has taken its CPU.
     const std::optional<procfs::Status> status = task.files.status();
     if ((status && status->cpu == sched_getcpu() && !is_same_turn) ||
         uncovered_time(task) >=
@@ -166,7 +169,7 @@ class StopSampler final : public Sampler {
     const auto status = is_in_transfer ? tasks_.read_status(task) : std::nullopt;
     if (!status) return task.stops.user_time_in_transfer.reset();
     if (!task.stops.user_time_in_transfer) task.stops.user_time_in_transfer = status->user_time;
-    // It is not stopped while it copies, so the time that this takes is sampled here.
+    // The thread is not stopped while it copies, so the time that this takes is sampled here.
     if (uncovered_time(task) < interval_) return;
     if (std::optional<HeldRecord> held = blocked_.read_stack(task, *snapshot, task.use))
       emit_sample(task, std::move(*held), task.use, *status, true);

@@ -46,7 +46,7 @@ class ThreadStops {
   int pid_;
   std::shared_ptr<TracerProcess> tracer_;
   Listener listener_;
-  /// By thread id.
+  /// The stops that are under way, by thread id.
   std::map<int, Stop> busy_;
   std::vector<Descriptor> idle_;
   std::vector<char> buffer_ = std::vector<char>(sizeof(tracer::StopReply) + tracer::kMaxStackBytes);

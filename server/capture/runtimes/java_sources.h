@@ -23,7 +23,7 @@ class JavaSources {
   void add_launched_file(const std::filesystem::path& file);
 
   int pid_;
-  /// Nothing until the first file is asked for, since most processes are not JVMs.
+  /// This is empty until the first file is asked for, since most processes are not JVMs.
   std::optional<Program> program_;
   /// For `java dir/Main.java`: the path that its classes have, and the file.
   std::string launched_path_;

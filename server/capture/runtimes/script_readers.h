@@ -10,8 +10,8 @@
 
 namespace stackwire::native {
 
-/// Finds the script runtime of each sampled process, and lets it read at the moment of a sample
-/// what the resolver would come too late for. Thread-safe.
+/// Finds the script runtime of each sampled process, and lets its reader copy, at the moment of a
+/// sample, the memory that will have changed by the time the sample is symbolized. Thread-safe.
 class ScriptReaders {
  public:
   using OpenMemory = std::function<std::shared_ptr<const ProcessMemory>(int pid)>;
@@ -23,14 +23,16 @@ class ScriptReaders {
   /// To be called for every record of a sampler. An exec or a new library may bring a runtime.
   void note(const Record& record);
 
-  /// What goes into `SampleRecord::splicer`. Null if the process has no runtime that can be read.
+  /// Returns the value for `SampleRecord::splicer`, which is null if the process has no runtime
+  /// that can be read.
   std::shared_ptr<Splicer> capture(int pid, int tid, ThreadMotion motion,
                                    const SampleRecord& sample);
   /// Whether the process has a runtime whose frames can be read only from a thread that stands
   /// still.
   bool needs_still_thread(int pid);
 
-  /// As `needs_still_thread`, but it never searches a process, which takes a millisecond.
+  /// Answers `needs_still_thread` from what is already known. It never searches a process for its
+  /// runtime, which takes a millisecond.
   bool is_known_to_need_still_thread(int pid);
 
   /// Null unless the process is known to have a runtime with tasks. It never searches a process.
@@ -40,13 +42,13 @@ class ScriptReaders {
   /// still thread count only with `counts_interpreters`.
   bool has_runtime(bool counts_interpreters);
 
-  /// What has come up since the last call, such as why a runtime cannot be read.
+  /// The diagnostics since the last call, such as why a runtime cannot be read.
   std::vector<Diagnostic> take_diagnostics();
 
  private:
   static std::shared_ptr<const ProcessMemory> live_memory(int pid);
 
-  /// Each has a lock of its own, so that the processes of a server are read in parallel.
+  /// Each runtime has a lock of its own, so that the processes of a server are read in parallel.
   struct LockedRuntime {
     LockedRuntime(runtimes::ProcessRuntime found, bool is_in_pid_namespace)
         : has_own_pid_namespace(is_in_pid_namespace), runtime(std::move(found)) {}
@@ -66,14 +68,14 @@ class ScriptReaders {
 
   /// Null unless the process has a runtime.
   std::shared_ptr<LockedRuntime> find_runtime(int pid) STACKWIRE_EXCLUDES(mutex_);
-  /// As `find_runtime`, but it never searches.
+  /// Null unless the process's runtime has already been found.
   std::shared_ptr<LockedRuntime> known_runtime(int pid) STACKWIRE_EXCLUDES(mutex_);
   std::map<int, std::shared_ptr<LockedRuntime>> known_runtimes() STACKWIRE_EXCLUDES(mutex_);
   void search(int pid, Process& process) STACKWIRE_REQUIRES(mutex_);
   void collect_diagnostics(LockedRuntime& locked) STACKWIRE_EXCLUDES(mutex_);
 
   OpenMemory open_memory_;
-  /// It is never held together with the lock of a runtime.
+  /// This mutex is never held together with the lock of a runtime.
   Mutex mutex_;
   RuntimeFinder finder_ STACKWIRE_GUARDED_BY(mutex_);
   std::map<int, Process> processes_ STACKWIRE_GUARDED_BY(mutex_);

@@ -54,7 +54,7 @@ void watch_for_jvms(const std::stop_token& stop, int parent_pid) {
   std::condition_variable_any stopped;
   MutexLock lock(mutex);
   std::set<int> done;
-  // The pauses grow, so that there are about 40 looks in all.
+  // The pauses grow, so that there are about 40 searches in all.
   for (milliseconds waited{}; waited < std::chrono::seconds(10);) {
     const milliseconds pause = std::max(waited / 8, milliseconds(20));
     if (stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;

@@ -12,7 +12,8 @@ namespace stackwire::native {
 /// Whether the process is a command that stackwire has started, or descends from one.
 bool descends_from_command(int pid);
 
-/// As `LoadedBinary::enable_option`.
+/// Sets the byte at `address` to 1, if the process is a JVM that stackwire has only just started.
+/// It implements `LoadedBinary::enable_option`.
 bool enable_jvm_option(int pid, std::uint64_t address);
 
 /// While it exists, `enable_jvm_option` may write to the descendants of `parent_pid`, the process

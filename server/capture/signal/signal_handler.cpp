@@ -13,7 +13,7 @@ namespace stackwire::native {
 namespace {
 
 /// CPU-time timers fire only on the kernel's tick, so a CPU sends at most 1000 signals a second.
-/// This many slots last for 32 ms, and they are emptied every few.
+/// This many slots last for 32 ms, and they are emptied every few milliseconds.
 constexpr std::size_t kSlotsForEachCpu = 32;
 constexpr std::size_t kFewestSlots = 256;
 
@@ -70,10 +70,10 @@ SignalHandler::SignalHandler(std::size_t stack_bytes)
   for (Slot& slot : slots_) slot.stack.resize(stack_bytes);
   const auto readable = reinterpret_cast<std::uint64_t>(slots_.back().stack.data());
   if (copy_own_memory(gettid(), readable, slots_.front().stack) < 0) {
-    throw system_failure("cannot sample by signal, as process_vm_readv is refused");
+    throw system_failure("cannot sample by signal, because process_vm_readv is refused");
   }
   if (signal_is_claimed.exchange(true)) {
-    throw Error("cannot sample by signal: another server of this process is doing so");
+    throw Error("cannot sample by signal: another server in this process is already sampling");
   }
   sigaction(kSampleSignal, nullptr, &previous_);
   if (previous_.sa_handler != SIG_DFL && previous_.sa_handler != SIG_IGN) {

@@ -21,7 +21,7 @@ struct Interruption {
   std::int64_t periods = 0;
   std::array<char, 16> thread_name{};
   std::uint64_t program_counter = 0;
-  /// In perf's order, as `Registers::from_perf` takes them.
+  /// The registers in perf's order, as `Registers::from_perf` takes them.
   std::string_view registers;
   std::string_view stack;
 };
@@ -37,7 +37,7 @@ class SignalHandler {
   /// The timers must have been deleted.
   ~SignalHandler();
 
-  /// Visits what is new, in time order. Returns how many signals found no room.
+  /// Visits the new interruptions, in time order. Returns how many signals found no room.
   std::uint64_t drain(const std::function<void(const Interruption&)>& visit);
 
  private:

@@ -106,8 +106,8 @@ class SignalSampler final : public Sampler {
   void check_is_sampled(const Task& task, ThreadTimer& thread) {
     static constexpr DiagnosticKind kSignalBlocked{
         "signal_not_delivered",
-        "The thread '{}' ran and was not sampled. It blocks SIGPROF, or ulimit -i allows it no "
-        "timer."};
+        "The thread '{}' ran but was not sampled. Either it blocks SIGPROF, or ulimit -i is too "
+        "low to give it a timer."};
     if (thread.was_reported) return;
     const Duration used = thread.timer.used();
     if (std::exchange(thread.was_sampled, false)) thread.used_when_sampled = used;

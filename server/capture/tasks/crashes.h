@@ -7,9 +7,9 @@
 
 namespace stackwire::native {
 
-/// The name of the signal that has killed a process. Only a parent is told so by the kernel. Others
-/// can read it in /proc until the parent has waited, and from Linux 6.15 also afterwards, through a
-/// pidfd that they opened in time.
+/// The name of the signal that has killed a process. The kernel reports it only to the parent.
+/// Others can read it in /proc until the parent has waited, and from Linux 6.15 also afterwards,
+/// through a pidfd that they opened in time.
 ///
 /// Children are ended by SIGPIPE or SIGTERM as a matter of course, so with `only_crashes` only
 /// faults, aborts and SIGKILL count.

@@ -47,7 +47,7 @@ Timestamp NewTaskScanner::run() {
 
   const int earlier = std::exchange(latest_, latest_id());
   const bool has_lost_track = latest_ < earlier || latest_ - earlier > kMostIds;
-  // The full listing also stands in where a container fakes /proc/loadavg.
+  // The full listing also finds new tasks where a container fakes /proc/loadavg.
   if (has_lost_track || now >= next_full_listing_) {
     std::set<int> known;
     for (const auto& [pid, process] : tasks_.processes()) {

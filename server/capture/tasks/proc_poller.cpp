@@ -10,14 +10,14 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
-/// So many threads stay active however long they are idle, so a small program has none parked.
+/// This many threads stay active however long they are idle, so a small program has none parked.
 constexpr std::size_t kAlwaysActive = 24;
 constexpr Duration kIdleBeforeParking = milliseconds(50);
 /// With more active threads than this, idle ones are parked sooner.
 constexpr std::size_t kManyActive = 128;
 constexpr Duration kWorthASearch = microseconds(250);
 
-/// When to repeat a chore that began at `start`, so that it takes a small part of the time.
+/// When to repeat work that began at `start`, so that it takes at most 1/`one_part_in` of the time.
 Timestamp next_time_for_chore(Timestamp start, Duration shortest_pause, int one_part_in) {
   return start + std::max(shortest_pause, one_part_in * (monotonic_now() - start));
 }
@@ -78,7 +78,8 @@ bool ProcPoller::poll(Task& task) {
   }
   if (task.scheduling.name != task.name) tasks_.read_status(task);
 
-  // The totals must fit the state, and a thread that ptrace holds is in no state of its own.
+  // The totals must fit the state, and the state of a thread that ptrace holds says nothing about
+  // the program.
   const bool is_blocked = state != 'R' && state != 't' && task.files.cpu_use() == use;
   CpuReading reading{.is_exact = is_blocked};
   if (tells_waits_ && !tasks_.has_switches && (is_blocked || state == 'R'))
@@ -137,7 +138,8 @@ void ProcPoller::search(int pid, TaskProcess& process, Timestamp end) {
     if (Task* task = tasks_.find(to_search.back())) poll(*task);
   }
   if (unexplained > kWorthASearch && has_parked) {
-    // No known thread has used it: it is of one that has ended, or that has not been found yet.
+    // No known thread has used this time. It belongs to a thread that has ended, or that has not
+    // been found yet.
     unexplained -= std::min(unexplained, *searched_for);
     if (!tasks_.has_perf_records()) {
       for (const int tid : procfs::threads(pid)) tasks_.discover({pid, tid}, true);

@@ -19,7 +19,7 @@ class ProcPoller final : public Sampler {
   void update_active_threads();
   /// Updates `use`, `scheduling` and `blocked_since`. Returns false if the thread has been removed.
   bool poll(Task& task);
-  /// Emits totals that have just been read. The reading gets the times.
+  /// Emits totals that have just been read. The times in `reading` are filled in from `use`.
   void report(Task& task, const CpuUse& use, CpuReading reading);
 
  private:
@@ -31,7 +31,7 @@ class ProcPoller final : public Sampler {
   bool remove(Task& task);
 
   TaskTable& tasks_;
-  /// Whether the polls are to tell of waits, if no context switches do.
+  /// Whether the polls report waits when context switches are not recorded.
   bool tells_waits_;
   std::optional<Duration> period_;
   /// The threads that the present round has yet to read.

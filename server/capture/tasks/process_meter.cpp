@@ -93,7 +93,8 @@ void ProcessMeter::read_counters(int pid, TaskProcess& process) {
   const Duration length = now - meter.cpu_read_at;
   if (length < milliseconds(80)) return;
   const std::optional<Duration> before = std::exchange(meter.cpu_time, cpu_time_of(pid));
-  // Viewers draw a reading from its time on, so it has the start of the stretch that it is of.
+  // Viewers draw a reading from its time on, so it is dated at the start of the interval that it
+  // measures.
   const Timestamp start = std::exchange(meter.cpu_read_at, now);
   meter.is_idle = before == meter.cpu_time;
   if (!before || !meter.cpu_time) return;

@@ -21,8 +21,8 @@ struct HeldRecord {
 /// Records with the same time keep their order.
 void sort_by_time(std::vector<HeldRecord>& records);
 
-/// Carries records from one thread to another. If that one falls far behind, the frequent kinds are
-/// dropped and counted.
+/// Carries records from one thread to another. If the receiver falls far behind, the frequent kinds
+/// of record are dropped and counted.
 class RecordQueue {
  public:
   explicit RecordQueue(std::size_t max_bytes) : max_bytes_(max_bytes) {}

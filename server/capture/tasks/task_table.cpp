@@ -187,8 +187,8 @@ void TaskTable::set_blocked(Task& task, Timestamp since) const {
 void TaskTable::report_privileged(std::string_view name) {
   static constexpr DiagnosticKind kPrivileged{
       "privileged_process",
-      "{} is not sampled, so its time is missing: it is set-user-id, another user's, or otherwise "
-      "protected."};
+      "{} is not sampled, so its time is missing: it is set-user-id, belongs to another user, or "
+      "is otherwise protected."};
   emit({.body = LossRecord{loss::kThreadNotSampled, 1, kPrivileged(name)}});
 }
 

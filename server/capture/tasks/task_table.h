@@ -18,24 +18,24 @@ struct Task {
   int tid = 0;
   ThreadFiles files{pid, tid};
   std::string name;
-  /// These two are as last read, at `seen_at`.
+  /// `use` and `scheduling` were last read at `seen_at`.
   CpuUse use;
   Scheduling scheduling;
   Timestamp seen_at;
-  /// When it was last found to have run.
+  /// When the thread was last found to have run.
   Timestamp active_at;
-  /// When its present wait began, or was first seen.
+  /// When the thread's present wait began, or was first seen.
   std::optional<Timestamp> blocked_since;
-  /// Whether the last poll has found it running, after several waits that no poll has seen.
+  /// Whether the last poll has found the thread running, after several waits that no poll has seen.
   bool is_between_short_waits = false;
-  /// Its CPU time when its time in the kernel was last read.
+  /// The thread's CPU time when its time in the kernel was last read.
   Duration cpu_time_at_status{};
-  /// The perf event that samples it, by CPU and kind of sample.
+  /// The perf event that samples the thread, by CPU and kind of sample.
   std::map<std::uint32_t, std::uint64_t> events;
 
   /// When the stack of its wait is to be read.
   std::optional<Timestamp> wait_due;
-  /// What the stop sampler remembers.
+  /// The stop sampler's state for this thread.
   struct {
     /// The part of its CPU time that samples have had the chance to claim.
     Duration covered{};
@@ -56,20 +56,20 @@ struct Task {
 
 struct TaskProcess {
   std::string name = "A process";
-  /// These two are as last emitted.
+  /// The subject and the cgroup that were last emitted.
   std::string subject;
   std::string cgroup;
   Descriptor pidfd;
   /// When the last of its threads that have exited was still alive.
   Timestamp last_exit;
   std::set<int> tids;
-  /// As in `procfs::Status`.
+  /// The last known `procfs::Status::layout`, which an exec changes.
   std::array<std::uint64_t, 3> layout{};
   bool has_called_exec = false;
-  /// Whether it has called exec and mapped nothing since.
+  /// Whether the process has called exec and mapped nothing since.
   bool is_in_exec = false;
   bool has_started_threads = false;
-  /// Whether the kernel forbids ptrace on it.
+  /// Whether the kernel forbids ptrace on the process.
   bool is_refused = false;
   /// Whether its script frames can be read only from a thread that stands still.
   bool needs_still_thread = false;
@@ -79,17 +79,18 @@ struct TaskProcess {
   Duration cpu_time_before_capture{};
   Duration kernel_time_before_capture{};
 
-  /// What the poller remembers.
+  /// The poller's state for this process.
   struct {
     Duration cpu_time{};
-    /// What its clock has counted and no thread has shown, so a parked or unknown one has run.
+    /// CPU time that the process's clock has counted and no thread's has. It means that a parked or
+    /// unknown thread has run.
     Duration unexplained{};
     /// The parked threads that the present search has yet to read, the likeliest last.
     std::vector<int> to_search;
     /// What was unexplained when that search began.
     std::optional<Duration> searched_for;
   } poll;
-  /// What the meter remembers.
+  /// The meter's state for this process.
   struct {
     std::optional<Timestamp> due;
     Duration spacing{};
@@ -99,28 +100,29 @@ struct TaskProcess {
     std::optional<Duration> cpu_time;
     std::size_t readings = 0;
     bool has_baseline = false;
-    /// Whether its counters already show that it does not run.
+    /// Whether the counters already show that the process is not running.
     bool is_idle = true;
-    /// Its clock when it was last known to have run, and its status at that moment.
+    /// The process's CPU time when `status` was read. The status is read again only after the
+    /// process has run.
     std::optional<Duration> time_at_status;
     procfs::Status status;
   } meter;
-  /// What the sampler of suspended tasks remembers.
+  /// The await sampler's state for this process.
   struct {
     std::unique_ptr<runtimes::TaskWatcher> watcher;
     std::optional<Timestamp> first_visit;
     Timestamp visited_at;
     Timestamp due;
     Duration cpu_time{};
-    /// The CPU time of its passes that the time since has not yet paid for.
+    /// The CPU time by which the passes over its tasks have exceeded their budget.
     Duration debt{};
     Duration spent_on_new_tasks{};
   } awaits;
 };
 
-/// The threads and processes of a capture, which all its samplers share, and the way out for their
-/// records. With perf events, `add_perf_record` keeps it up to date. Otherwise /proc does, and the
-/// table itself emits the names, execs and exits.
+/// The threads and processes of a capture, which all its samplers share. They also emit their
+/// records through it. With perf events, `add_perf_record` keeps it up to date. Otherwise /proc
+/// does, and the table itself emits the names, execs and exits.
 ///
 /// A thread is active if it has run lately. The others are parked, and cost nothing.
 class TaskTable {
@@ -147,10 +149,11 @@ class TaskTable {
   void follow_mappings(Task& task, std::uint64_t program_counter);
   /// Emits all the code that /proc shows for a process, dated `time`.
   void emit_mappings(int pid, Timestamp time);
-  /// Emits the process's title and cgroup again if they have changed, of which no event tells.
+  /// Emits the process's title and cgroup again if they have changed. No event reports such a
+  /// change.
   void refresh_title(int pid);
   void set_blocked(Task& task, Timestamp since) const;
-  /// Says that a process is not sampled because it has privileges that this one lacks.
+  /// Warns that a process is not sampled because it has privileges that this one lacks.
   void report_privileged(std::string_view name);
 
   Task* find(int tid);
@@ -166,7 +169,7 @@ class TaskTable {
 
   /// Whether records of context switches still tell when threads run and wait.
   bool has_switches;
-  /// Is told of each wait that begins, and of each thread that is between short waits.
+  /// This is called for each wait that begins, and for each thread that is between short waits.
   std::function<void(Task&)> on_blocked = [](Task&) {};
 
  private:

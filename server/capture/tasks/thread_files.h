@@ -25,7 +25,8 @@ struct Scheduling {
   std::uint64_t preemptions = 0;
 };
 
-/// What /proc tells of a thread without disturbing it. Each gives nothing once it has gone.
+/// What /proc tells of a thread without disturbing it. Each function returns nothing once the
+/// thread has gone.
 class ThreadFiles {
  public:
   ThreadFiles(int pid, int tid);
@@ -33,7 +34,7 @@ class ThreadFiles {
   std::optional<CpuUse> cpu_use();
   std::optional<Scheduling> scheduling();
   std::optional<procfs::Status> status() { return procfs::parse_status(stat_.read()); }
-  /// Nothing unless it is blocked.
+  /// Returns nothing unless the thread is blocked.
   std::optional<tracee::Snapshot> blocked_at() { return tracee::parse_blocked(syscall_.read()); }
 
   /// Closes the files that are read only when the thread has run.

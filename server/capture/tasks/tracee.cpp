@@ -65,7 +65,7 @@ std::optional<Snapshot> parse_blocked(std::string_view text) {
   }
   snapshot.stack_pointer = procfs::take_number(text, 16);
   snapshot.program_counter = procfs::take_number(text, 16);
-  if (snapshot.program_counter == 0) return std::nullopt;  // It is exiting.
+  if (snapshot.program_counter == 0) return std::nullopt;  // The thread is exiting.
   // In perf's order, the program counter comes right after the stack pointer.
   snapshot.register_mask = std::uint64_t{0b11} << (kHostArch == Arch::x86_64 ? 7U : 31U);
   snapshot.registers = packed<2>({snapshot.stack_pointer, snapshot.program_counter});

@@ -19,14 +19,15 @@ struct SystemCall {
 
 /// Where a thread is.
 struct Snapshot {
-  /// As a perf sample of the host's has them: a 64-bit value for each bit of `register_mask`.
+  /// The registers in the layout of a perf sample on this host: a 64-bit value for each bit of
+  /// `register_mask`.
   std::string registers;
   std::uint64_t register_mask = 0;
   std::uint64_t program_counter = 0;
   std::uint64_t stack_pointer = 0;
-  /// It is unknown for a 32-bit process.
+  /// The architecture is unknown for a 32-bit process.
   Arch arch = kHostArch;
-  /// The call that it is blocked in.
+  /// The system call that the thread is blocked in.
   std::optional<SystemCall> call;
 };
 
@@ -37,11 +38,12 @@ SampleRecord sample_of(const Snapshot& snapshot, std::string_view stack);
 /// process, which has another layout.
 std::optional<user_regs_struct> native_registers(int tid);
 
-/// Of a blocked thread, from the text of its /proc/TID/syscall, which has no registers but the
-/// stack pointer and the program counter. Nothing if the thread is running.
+/// Parses the text of a blocked thread's /proc/TID/syscall, which has no registers but the stack
+/// pointer and the program counter. Returns nothing if the thread is running.
 std::optional<Snapshot> parse_blocked(std::string_view text);
 
-/// As much as is mapped of `bytes` bytes from `start` up. The thread need not be stopped.
+/// Reads up to `bytes` bytes from `start`, and stops at the first page that is not mapped. The
+/// thread need not be stopped.
 std::string read_memory(int tid, std::uint64_t start, std::size_t bytes);
 
 /// Writes to the program's writable memory.

@@ -10,7 +10,8 @@ namespace stackwire::native::tracer {
 /// lives, only the first one runs. If the tracer is killed, the kernel lets the thread go, and the
 /// others give the program its registers and a true count.
 ///
-/// They lie in the padding after the process's vDSO, which is executable and which nothing uses.
+/// The instructions lie in the padding after the process's vDSO, which is executable and which
+/// nothing uses.
 class CallStub {
  public:
   /// Writes a stub for a stopped thread that is to go on with `registers` after the call. Returns

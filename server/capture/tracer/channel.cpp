@@ -25,9 +25,9 @@ bool is_outdated(const StopRequest& request) {
   return !status || status->state != 'R';
 }
 
-/// A request from another CPU takes microseconds to arrive, and any system call that the thread
-/// makes meanwhile answers it. A timer that wakes this thread on the other's own CPU has no such
-/// bias, and that thread then stops where it was preempted.
+/// A request from another CPU takes microseconds to arrive, and the thread stops at any system call
+/// that it makes meanwhile. A timer that wakes this thread on the other's own CPU has no such bias,
+/// and that thread then stops where it was preempted.
 int seize_from_cpu(TracedThread& thread, const StopRequest& request) {
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -56,7 +56,7 @@ class Channel {
 
   std::optional<StopRequest> next_request() const {
     StopRequest request;
-    // A single byte is the release of a hold that has run out meanwhile.
+    // A single byte releases a held thread. It is skipped here, since that hold has timed out.
     for (ssize_t size = 1; size != sizeof request;) {
       size = TEMP_FAILURE_RETRY(recv(socket_, &request, sizeof request, 0));
       if (size <= 0) return std::nullopt;

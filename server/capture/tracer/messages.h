@@ -15,7 +15,7 @@ inline constexpr std::uint32_t kMaxStackBytes = 64 << 10;
 
 /// What the tracer sends on its control socket when its command has exited.
 struct CommandExit {
-  /// As a shell would give it.
+  /// The exit status as a shell would give it.
   int status = 0;
   /// The most memory that the command, or a child that it has waited for, held at once.
   std::int64_t peak_bytes = 0;

@@ -22,9 +22,9 @@ constexpr std::uint64_t bit_of(int signal) { return std::uint64_t{1} << (signal 
 
 /// Sets of signals, with signal 1 as the lowest bit.
 struct SignalState {
-  /// Those that wait to be delivered and are not blocked.
+  /// The signals that wait to be delivered and are not blocked.
   std::uint64_t pending = 0;
-  /// Those that the process would not notice if it were not traced.
+  /// The signals that the process would not notice if it were not traced.
   std::uint64_t ignored = 0;
 };
 

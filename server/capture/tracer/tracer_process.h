@@ -38,7 +38,7 @@ class TracerProcess {
   [[nodiscard]] int command_pid() const { return command_pid_; }
   /// The command's exit status as a shell would give it, once it has exited. Does not block.
   [[nodiscard]] std::optional<int> command_status() const;
-  /// As `CommandExit::peak_bytes`, once the command has exited.
+  /// The peak memory of the command or of a child that it waited for, once the command has exited.
   [[nodiscard]] std::optional<std::int64_t> command_peak_bytes() const;
 
   /// A socket on which a new thread of the tracer takes requests. It is empty if this process has
@@ -51,8 +51,8 @@ class TracerProcess {
 
   int pid_ = 0;
   int command_pid_ = 0;
-  /// It is the tracer's standard input. It carries channels to the tracer, and brings back the
-  /// command's pid and later its exit status.
+  /// This socket is the tracer's standard input. It carries channels to the tracer, and brings back
+  /// the command's pid and later its exit status.
   Descriptor control_;
 };
 

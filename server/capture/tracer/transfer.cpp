@@ -5,7 +5,7 @@
 namespace stackwire::native::tracer {
 namespace {
 
-/// The kernel transfers no more in one call (MAX_RW_COUNT).
+/// The most that the kernel transfers in one call (MAX_RW_COUNT).
 std::uint64_t largest_transfer() {
   return INT32_MAX / getpagesize() * std::uint64_t(getpagesize());
 }

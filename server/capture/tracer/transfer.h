@@ -38,7 +38,7 @@ class Transfer {
   void advance(std::uint64_t units);
 
   std::uint64_t done_ = 0;
-  /// In reverse order, so that the next one is the last.
+  /// The pieces are in reverse order, so that the next one is the last.
   std::vector<Piece> pieces_;
 };
 

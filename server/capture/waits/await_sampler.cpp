@@ -11,19 +11,21 @@ namespace {
 
 using runtimes::TaskWatcher;
 
-/// Passes take one part in so many of a core. A crowd of tasks is mostly idle connections, which
-/// would use up any share all the time, so it gets a smaller one.
+/// Passes over the tasks may take 1/N of a core, and this returns N. A process with very many tasks
+/// mostly has idle connections, which would always use up the whole share, so it gets a smaller
+/// one.
 int time_for_each_cost(const TaskWatcher& watcher) {
   return watcher.task_count() > 4 * TaskWatcher::kTasksInPass ? 80 : 25;
 }
 
 /// One costly pass, such as one that meets new code, may take this long and delay no other.
 constexpr Duration kMostSaved = std::chrono::milliseconds(10);
-/// So much more may be spent on reading a great many tasks for the first time.
+/// This much extra CPU time may be spent on reading a great many tasks for the first time.
 constexpr Duration kAllowanceForNewTasks = std::chrono::seconds(2);
 
 constexpr DiagnosticKind kTooManyTasks{
-    "too_many_tasks", "{} has more than {} tasks, and the waits of the others are missing."};
+    "too_many_tasks",
+    "{} has more than {} tasks. The waits of those beyond that limit are missing."};
 
 class AwaitSampler final : public Sampler {
  public:

@@ -34,7 +34,8 @@ BlockedStackReader::BlockedStackReader(const CapturePlan& plan, TaskTable& tasks
 }
 
 void BlockedStackReader::schedule(Task& task, Timestamp due) {
-  // A thread can block thousands of times a second, so an earlier entry is left to stand for this.
+  // A thread can block thousands of times a second, so an entry that is due earlier serves for this
+  // wait too.
   if (task.wait_due && *task.wait_due <= due) return;
   if (task.wait_due) agenda_.erase({*task.wait_due, task.tid});
   task.wait_due = due;
@@ -104,7 +105,7 @@ void BlockedStackReader::read_wait(Task& task) {
 std::optional<HeldRecord> BlockedStackReader::read_stack(Task& task,
                                                          const tracee::Snapshot& snapshot,
                                                          const CpuUse& use) {
-  // It may have called exec, or loaded a library, since it was last sampled.
+  // The thread may have called exec, or loaded a library, since it was last sampled.
   if (!tasks_.has_perf_records() && !tasks_.read_status(task)) return std::nullopt;
   tasks_.follow_mappings(task, snapshot.program_counter);
   const Timestamp time = monotonic_now();
@@ -116,8 +117,8 @@ std::optional<HeldRecord> BlockedStackReader::read_stack(Task& task,
   return HeldRecord({time, task.pid, task.tid, std::move(sample)});
 }
 
-/// perf events need less than reading memory does, so a process may have samples and yet no stacks
-/// for its waits. A process can lose that permission at any time.
+/// perf events need fewer permissions than reading memory does, so a process may have samples and
+/// yet no stacks for its waits. A process can lose that permission at any time.
 void BlockedStackReader::explain_refusal(int pid) {
   const Timestamp now = monotonic_now();
   if (!tasks_.has_perf_records() || now - refusal_reported_at_ < std::chrono::milliseconds(100))

@@ -22,7 +22,8 @@ std::vector<std::string> lines_of(int pid, std::string_view file) {
   return lines;
 }
 
-/// Such as "TCP", "UDPv6" or "UNIX-STREAM". Empty if the socket has been closed.
+/// A socket's protocol, such as "TCP", "UDPv6" or "UNIX-STREAM". It is empty if the socket has been
+/// closed.
 std::string protocol_of(const std::filesystem::path& link) {
   std::array<char, 32> name{};
   getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
@@ -122,7 +123,8 @@ OpenFile Descriptors::look_up(int pid, int descriptor, bool examines_clients) {
       if (!sockets_.contains(status.st_ino) && (protocol.empty() || protocol.starts_with("TCP")))
         return {.cause = WaitCause::socket, .peer = PeerState::quiet};
     }
-    // One of a pair has no address, and is how a process talks to itself or to its child.
+    // A socket of a socketpair has no address, and is how a process talks to itself or to its
+    // child.
     return describe_socket(sockets_.try_emplace(status.st_ino, Socket{name}).first->second,
                            examines_clients);
   }

@@ -11,12 +11,12 @@
 namespace stackwire::native {
 
 struct OpenFile {
-  /// Of a wait for it.
+  /// The cause of a wait for this file.
   WaitCause cause = WaitCause::other;
   /// A path, a pipe, or a socket's peer.
   std::string name;
   bool is_writable = false;
-  /// These two are known for a TCP connection that the process has made.
+  /// `peer` and `has_input` are known only for a TCP connection that the process has made.
   PeerState peer = PeerState::unknown;
   bool has_input = false;
 };
@@ -24,8 +24,8 @@ struct OpenFile {
 class Descriptors {
  public:
   OpenFile describe(int pid, int descriptor) { return look_up(pid, descriptor, true); }
-  /// As `describe`, but a connection that was accepted is not examined further. A server may have
-  /// many, and they are never what its event loop waits for.
+  /// Describes a descriptor that is polled, without examining the state of an accepted connection.
+  /// A server may have many, and they are never what its event loop waits for.
   OpenFile describe_polled(int pid, int descriptor) { return look_up(pid, descriptor, false); }
 
  private:
@@ -42,7 +42,8 @@ class Descriptors {
   void read_sockets(int pid, std::string_view protocol);
   void add_sockets(const std::vector<InetSocket>& found, bool are_tcp);
 
-  /// By inode. The kernel is slow to list them, so they are read only for a new one.
+  /// The known sockets, by inode. The kernel is slow to list sockets, so they are listed only when
+  /// an unknown one turns up.
   std::unordered_map<std::uint64_t, Socket> sockets_;
   SocketDiagnostics diagnostics_;
 };

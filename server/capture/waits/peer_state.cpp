@@ -9,8 +9,8 @@ PeerState by_times(const TcpState& tcp) {
   if (tcp.data_segments_in == 0 || tcp.since_data_sent < tcp.since_data_received)
     return PeerState::unanswered;
   if (tcp.since_data_sent > tcp.since_data_received) return PeerState::quiet;
-  // Both spoke within one tick. An answer would have acknowledged the query, so the query is still
-  // open if its acknowledgement is outstanding, or came alone a little later.
+  // Data was both sent and received within one tick. An answer would have acknowledged the query,
+  // so the query is still open if its acknowledgement is outstanding, or came alone a little later.
   constexpr Duration kLongestDelayedAcknowledgement = std::chrono::milliseconds(250);
   const Duration delay = tcp.since_data_received - tcp.since_acknowledged;
   const bool came_alone = delay > Duration{} && delay < kLongestDelayedAcknowledgement;

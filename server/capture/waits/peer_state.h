@@ -13,7 +13,7 @@ class PeerHistory {
  private:
   [[nodiscard]] PeerState by_counts(const TcpState& tcp) const;
 
-  /// All three are as of the previous look.
+  /// The state and the counts at the previous call of `update`.
   PeerState state_ = PeerState::unknown;
   std::uint32_t segments_in_ = 0;
   std::uint32_t segments_out_ = 0;
