@@ -9,9 +9,6 @@
 namespace stackwire::native {
 namespace {
 
-/// Costs are measured on this clock, so that a preemption does not look like one.
-Duration own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID).value_or(Duration{}); }
-
 /// Returns nothing for a thread that is exiting.
 std::optional<std::int64_t> anonymous_bytes(int tid) {
   const std::string text = procfs::read(tid, "statm").value_or("");

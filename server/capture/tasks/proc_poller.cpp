@@ -15,10 +15,10 @@ constexpr std::size_t kAlwaysActive = 24;
 constexpr Duration kIdleBeforeParking = milliseconds(50);
 /// With more active threads than this, idle ones are parked sooner.
 constexpr std::size_t kManyActive = 128;
-constexpr Duration kWorthASearch = microseconds(250);
+constexpr Duration kLeastTimeToSearchFor = microseconds(250);
 
 /// When to repeat work that began at `start`, so that it takes at most 1/`one_part_in` of the time.
-Timestamp next_time_for_chore(Timestamp start, Duration shortest_pause, int one_part_in) {
+Timestamp next_time_within_budget(Timestamp start, Duration shortest_pause, int one_part_in) {
   return start + std::max(shortest_pause, one_part_in * (monotonic_now() - start));
 }
 
@@ -113,18 +113,18 @@ void ProcPoller::read_clocks() {
     const std::optional<Duration> time = cpu_time_of(pid);
     while (!time && !process.tids.empty()) remove(*tasks_.find(*process.tids.begin()));
     if (time) process.poll.unexplained += *time - std::exchange(process.poll.cpu_time, *time);
-    if (process.poll.unexplained > kWorthASearch) restless_.insert(pid);
+    if (process.poll.unexplained > kLeastTimeToSearchFor) pids_to_search_.insert(pid);
   }
   // The active threads are read after the clocks, so none of their time is left unexplained.
-  if (!restless_.empty() && tasks_.active().size() < tasks_.tasks().size()) poll_all_active();
+  if (!pids_to_search_.empty() && tasks_.active().size() < tasks_.tasks().size()) poll_all_active();
   // A running thread's time reaches the clock only with the scheduler's ticks.
-  next_clock_reading_ = next_time_for_chore(start, milliseconds(3), 20);
+  next_clock_reading_ = next_time_within_budget(start, milliseconds(3), 20);
 }
 
 void ProcPoller::search(int pid, TaskProcess& process, Timestamp end) {
   auto& [cpu_time, unexplained, to_search, searched_for] = process.poll;
   const bool has_parked = tasks_.active().size() < tasks_.tasks().size();
-  if (unexplained > kWorthASearch && !searched_for) {
+  if (unexplained > kLeastTimeToSearchFor && !searched_for) {
     searched_for = unexplained;
     std::vector<std::pair<Timestamp, int>> parked;
     for (const int tid : process.tids) {
@@ -133,11 +133,11 @@ void ProcPoller::search(int pid, TaskProcess& process, Timestamp end) {
     std::ranges::sort(parked);
     for (const auto& [active_at, tid] : parked) to_search.push_back(tid);
   }
-  for (; unexplained > kWorthASearch && !to_search.empty(); to_search.pop_back()) {
+  for (; unexplained > kLeastTimeToSearchFor && !to_search.empty(); to_search.pop_back()) {
     if (monotonic_now() >= end) return;
     if (Task* task = tasks_.find(to_search.back())) poll(*task);
   }
-  if (unexplained > kWorthASearch && has_parked) {
+  if (unexplained > kLeastTimeToSearchFor && has_parked) {
     // No known thread has used this time. It belongs to a thread that has ended, or that has not
     // been found yet.
     unexplained -= std::min(unexplained, *searched_for);
@@ -147,7 +147,7 @@ void ProcPoller::search(int pid, TaskProcess& process, Timestamp end) {
   }
   to_search.clear();
   searched_for.reset();
-  restless_.erase(pid);
+  pids_to_search_.erase(pid);
 }
 
 void ProcPoller::park_idle_threads() {
@@ -157,7 +157,7 @@ void ProcPoller::park_idle_threads() {
   for (auto next = active.begin(); next != active.end() && active.size() > kAlwaysActive;) {
     Task& task = tasks_.tasks().at(*next);
     const bool stays = !task.blocked_since || task.active_at > idle_since;
-    if (!stays) task.files.rest();
+    if (!stays) task.files.close_until_active();
     next = stays ? std::next(next) : active.erase(next);
   }
 }
@@ -166,9 +166,9 @@ void ProcPoller::update_active_threads() {
   if (tasks_.has_switches || tasks_.is_before_exec()) return;
   if (monotonic_now() >= next_clock_reading_) read_clocks();
   const Timestamp end = monotonic_now() + microseconds(250);
-  std::erase_if(restless_, [&](int pid) { return !tasks_.processes().contains(pid); });
-  while (!restless_.empty() && monotonic_now() < end)
-    search(*restless_.begin(), tasks_.processes().at(*restless_.begin()), end);
+  std::erase_if(pids_to_search_, [&](int pid) { return !tasks_.processes().contains(pid); });
+  while (!pids_to_search_.empty() && monotonic_now() < end)
+    search(*pids_to_search_.begin(), tasks_.processes().at(*pids_to_search_.begin()), end);
   park_idle_threads();
 }
 
@@ -186,7 +186,7 @@ Timestamp ProcPoller::run() {
     if (task != nullptr && (start - task->seen_at > period / 2 || task->scheduling.state == '?'))
       poll(*task);
   }
-  return next_run_ = next_time_for_chore(start, round_.empty() ? period : Duration{}, 10);
+  return next_run_ = next_time_within_budget(start, round_.empty() ? period : Duration{}, 10);
 }
 
 void ProcPoller::catch_up(Timestamp /*now*/) {
@@ -195,7 +195,7 @@ void ProcPoller::catch_up(Timestamp /*now*/) {
   next_clock_reading_ = {};
   update_active_threads();
   poll_all_active();
-  for (const int pid : std::set(restless_))
+  for (const int pid : std::set(pids_to_search_))
     search(pid, tasks_.processes().at(pid), Timestamp::max());
 }
 

@@ -37,7 +37,7 @@ class ProcPoller final : public Sampler {
   /// The threads that the present round has yet to read.
   std::vector<int> round_;
   /// The processes with unexplained time.
-  std::set<int> restless_;
+  std::set<int> pids_to_search_;
   Timestamp next_run_;
   Timestamp next_clock_reading_;
 };

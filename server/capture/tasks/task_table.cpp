@@ -166,13 +166,12 @@ void TaskTable::add_perf_record(HeldRecord held) {
     if (id.pid == id.tid && emptied_.erase(id.pid) > 0 && processes_.at(id.pid).tids.empty())
       processes_.erase(id.pid);
     insert(id, record.time);
-  } else if (std::holds_alternative<ExitRecord>(record.body)) {
+  } else if (std::holds_alternative<ExitRecord>(record.body) && task != nullptr) {
     // When an exec grants privileges, the kernel takes the events off the process before it maps
     // the program, and reports that as an exit.
-    if (task != nullptr && id.tid == id.pid && process_of(*task).is_in_exec)
-      report_privileged(task->name);
-    if (task != nullptr) task->seen_at = record.time;
-    if (task != nullptr) erase(*task);
+    if (id.tid == id.pid && process_of(*task).is_in_exec) report_privileged(task->name);
+    task->seen_at = record.time;
+    erase(*task);
   } else if (std::holds_alternative<MapRecord>(record.body) && task != nullptr) {
     process_of(*task).is_in_exec = false;
   }

@@ -35,7 +35,7 @@ std::optional<Scheduling> ThreadFiles::scheduling() {
                     procfs::number_of(text, "nonvoluntary_ctxt_switches")};
 }
 
-void ThreadFiles::rest() {
+void ThreadFiles::close_until_active() {
   for (procfs::PolledFile* file : {&status_, &stat_, &syscall_}) file->close();
 }
 

@@ -38,7 +38,7 @@ class ThreadFiles {
   std::optional<tracee::Snapshot> blocked_at() { return tracee::parse_blocked(syscall_.read()); }
 
   /// Closes the files that are read only when the thread has run.
-  void rest();
+  void close_until_active();
 
  private:
   procfs::PolledFile schedstat_;

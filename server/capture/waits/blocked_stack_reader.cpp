@@ -37,9 +37,9 @@ void BlockedStackReader::schedule(Task& task, Timestamp due) {
   // A thread can block thousands of times a second, so an entry that is due earlier serves for this
   // wait too.
   if (task.wait_due && *task.wait_due <= due) return;
-  if (task.wait_due) agenda_.erase({*task.wait_due, task.tid});
+  if (task.wait_due) due_reads_.erase({*task.wait_due, task.tid});
   task.wait_due = due;
-  agenda_.emplace(due, task.tid);
+  due_reads_.emplace(due, task.tid);
 }
 
 Timestamp BlockedStackReader::run() {
@@ -49,7 +49,8 @@ Timestamp BlockedStackReader::run() {
                         kMostAllowance);
   // The other samplers wait meanwhile.
   const Timestamp end = start + std::min<Duration>(allowance_, std::chrono::milliseconds(1));
-  while (!agenda_.empty() && agenda_.begin()->first <= start && monotonic_now() < end) read_next();
+  while (!due_reads_.empty() && due_reads_.begin()->first <= start && monotonic_now() < end)
+    read_next();
   // A much longer turn has met a new runtime or lost its CPU, and must not cost later waits their
   // stacks.
   allowance_ -= std::min<Duration>(monotonic_now() - start, std::chrono::milliseconds(3));
@@ -58,16 +59,16 @@ Timestamp BlockedStackReader::run() {
 
 void BlockedStackReader::catch_up(Timestamp now) {
   // The first batch has every thread that was blocked at the start, however many those are.
-  std::size_t owed = std::exchange(is_first_batch_, false) ? agenda_.size() : 0;
-  for (; owed > 0 && !agenda_.empty(); --owed) read_next();
+  std::size_t owed = std::exchange(is_first_batch_, false) ? due_reads_.size() : 0;
+  for (; owed > 0 && !due_reads_.empty(); --owed) read_next();
   // A program whose threads block all the time must not hold up the batch for long.
-  while (!agenda_.empty() && agenda_.begin()->first <= now && allowance_ > Duration{} &&
+  while (!due_reads_.empty() && due_reads_.begin()->first <= now && allowance_ > Duration{} &&
          monotonic_now() < now + kMostAllowance)
     read_next();
 }
 
 void BlockedStackReader::read_next() {
-  Task* task = tasks_.find(agenda_.extract(agenda_.begin()).value().second);
+  Task* task = tasks_.find(due_reads_.extract(due_reads_.begin()).value().second);
   if (task == nullptr) return;
   task->wait_due.reset();
   if (task->blocked_since || task->is_between_short_waits) read_wait(*task);
@@ -99,7 +100,7 @@ void BlockedStackReader::read_wait(Task& task) {
     schedule(task, held->record.time + std::max<Duration>(age / 2, std::chrono::milliseconds(8)));
   }
   tasks_.emit(std::move(*held));
-  if (tasks_.tasks().size() > kMostWithOpenFiles) task.files.rest();
+  if (tasks_.tasks().size() > kMostWithOpenFiles) task.files.close_until_active();
 }
 
 std::optional<HeldRecord> BlockedStackReader::read_stack(Task& task,

@@ -36,7 +36,7 @@ class BlockedStackReader final : public Sampler {
   bool is_wall_;
   CallFacts facts_;
   /// When each thread is to be read.
-  std::set<std::pair<Timestamp, int>> agenda_;
+  std::set<std::pair<Timestamp, int>> due_reads_;
   /// The time that reads may still take, and when that was last worked out.
   Duration allowance_;
   Timestamp allowed_at_ = monotonic_now();

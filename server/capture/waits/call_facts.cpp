@@ -21,7 +21,7 @@
 namespace stackwire::native {
 namespace {
 
-/// Beyond these limits, a wait gets no object, or no thread that ends it.
+/// More than these are not looked at, and the wait then has no object or no ender.
 constexpr std::size_t kMaxPolledDescriptors = 256;
 constexpr std::size_t kMaxPipeHolders = 64;
 
@@ -55,7 +55,7 @@ std::vector<int> selected_descriptors(int tid, const tracee::SystemCall& call) {
   return descriptors;
 }
 
-/// For a call that waits for any child. The child is named only if the process has just one.
+/// Where the call takes any child, the only one that there is.
 WaitFacts child_facts(int pid) {
   const std::vector<int> children = procfs::children(pid);
   if (children.size() != 1) return {.cause = WaitCause::child};
