@@ -66,8 +66,8 @@ int wait_until_done(app::Sources& sources, Signals& signals, std::optional<Durat
   for (Duration left; (left = deadline - monotonic_now()) > Duration{};) {
     // Waking up is most of the cost of recording an idle program, so the end is noticed up to 1%
     // late.
-    const Duration pause =
-        std::clamp<Duration>((monotonic_now() - start) / 100, kLookEvery, 10 * kLookEvery);
+    const Duration pause = std::clamp<Duration>((monotonic_now() - start) / 100, kCheckSourcesEvery,
+                                                10 * kCheckSourcesEvery);
     if (interrupted(signals, std::min(left, pause), sources.command.has_value())) break;
     meanwhile();
     if (sources.command) {

@@ -60,7 +60,7 @@ class SourceWithAgents final : public Source {
   void attach() {
     hub_.reset();
     for (const int pid :
-         procfs::process_tree(procfs::status_number(*pid_, "Tgid").value_or(*pid_))) {
+         procfs::process_trees({procfs::status_number(*pid_, "Tgid").value_or(*pid_)})) {
       if (!is_jvm(pid)) continue;
       if (!hub_) hub_.emplace(Descriptor(), sources_);
       try {
