@@ -9,6 +9,11 @@ namespace {
 Program reader_of_sources(int pid, const Program& first) {
   Program program = pid == first.pid ? first : Program::of_process(pid);
   if (!program.is_gone && !program.rights.is_privileged()) return program;
+  if (first.pid == 0) {
+    // In a group, nothing bounds the rights that a process had before it ran sudo.
+    if (program.rights.is_privileged()) program.rights = Program::unknown().rights;
+    return program;
+  }
   // A descendant has no more rights than the first process, though it may have run sudo since.
   if (!first.rights.is_privileged()) return first;
   // A process that has gone may have given up its privileges after it was last seen.
@@ -35,10 +40,7 @@ void allow_sources(ProfileBuilder& builder, int first_pid, SourceFiles& sources,
         if (batch[function].url.empty() ||
             std::exchange(function_seen_in[index_of(function)], process) == process)
           continue;
-        // The processes of a group have no common ancestor that would bound their rights.
-        const auto pid = static_cast<int>(batch[process].pid);
-        if (!reader)
-          reader = reader_of_sources(pid, first_pid == 0 ? Program::of_process(pid) : first);
+        if (!reader) reader = reader_of_sources(static_cast<int>(batch[process].pid), first);
         sources.allow_from_debug_info(batch[function].url, *reader);
         fingerprints.add(batch[function], *reader, sources, builder);
       }
