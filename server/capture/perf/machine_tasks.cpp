@@ -6,6 +6,7 @@ namespace stackwire::native {
 
 void MachineTasks::add_thread(KernelThreadId id, Timestamp time) {
   if (tasks_.find(id.tid) != nullptr) return;
+  if (just_exited_.contains(id.tid) || exited_before_.contains(id.tid)) return gone_.push_back(id);
   if (!tasks_.has_process(id.pid)) {
     // The main thread names the process, and keeps it alive while other threads come and go.
     tasks_.discover({id.pid, id.pid}, false, time);
@@ -27,7 +28,13 @@ bool MachineTasks::prepare_for(Record& record) {
     sample->registers = sample->stack = {};
   } else if (const auto* fork = std::get_if<ForkRecord>(&record.body)) {
     if (fork->parent_pid > 0) add_thread({fork->parent_pid, fork->parent_tid}, record.time);
-  } else if (!std::holds_alternative<ExitRecord>(record.body)) {
+  } else if (std::holds_alternative<ExitRecord>(record.body)) {
+    // The kernel reports an exec that grants privileges as an exit, and goes on sampling the CPU.
+    const Task* task = tasks_.find(record.tid);
+    if (task != nullptr && record.tid == record.pid && tasks_.process_of(*task).is_in_exec)
+      return false;
+    just_exited_.insert(record.tid);
+  } else {
     add_thread({record.pid, record.tid}, record.time);
   }
   return true;
@@ -45,7 +52,8 @@ void MachineTasks::sweep() {
     if (tasks_.find(id.tid) == nullptr) tasks_.emit({now, id.pid, id.tid, ExitRecord{}});
   }
   if (now < next_full_sweep_) return;
-  next_full_sweep_ = now + std::chrono::seconds(10);
+  next_full_sweep_ = now + std::chrono::seconds(5);
+  exited_before_ = std::exchange(just_exited_, {});
   std::vector<Task*> ended;
   for (auto& [tid, task] : tasks_.tasks()) {
     // The signal 0 only asks whether the thread exists.

@@ -24,6 +24,9 @@ class MachineTasks {
   TaskTable& tasks_;
   /// The threads that were sampled, and had gone before they could be read.
   std::vector<KernelThreadId> gone_;
+  /// The threads that have exited since the last full sweep, and in the period before that.
+  std::set<int> just_exited_;
+  std::set<int> exited_before_;
   bool has_named_others_ = false;
   Timestamp next_full_sweep_;
 };

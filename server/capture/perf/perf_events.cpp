@@ -204,11 +204,12 @@ PerfEvents::Attached PerfEvents::attach(int pid, int tid, std::size_t first_ring
   return result == Attached::yes && with_faults_ ? attach_for_faults(pid, tid, first_ring) : result;
 }
 
-void PerfEvents::attach_to_cpus(std::size_t first_ring) {
-  if (attach(-1, -1, first_ring) != Attached::yes)
-    throw Error(
-        "cannot open a perf event for each CPU: too few file descriptors are left. Raise ulimit "
-        "-n.");
+void PerfEvents::attach_to_cpu(int cpu) {
+  const auto ring = std::ranges::find(rings_, cpu, &PerfRing::cpu);
+  if (ring == rings_.end()) return;
+  events_.erase(cpu);
+  if (open_on_each_cpu(attributes_, -1, -1, {ring, 1}, events_) != Attached::yes)
+    throw Error("there are too few file descriptors for a perf event on each CPU");
 }
 
 void PerfEvents::close_finished_events() {

@@ -33,8 +33,9 @@ class PerfEvents {
   /// refuses.
   Attached attach(int pid, int tid, std::size_t first_ring);
 
-  /// Opens an event for all that runs on each CPU, from that of `first_ring` on. Throws `Error`.
-  void attach_to_cpus(std::size_t first_ring);
+  /// Opens an event for all that runs on a CPU. Unlike those of threads, such an event ends for
+  /// good when its CPU goes offline, so this replaces an earlier one. Throws `Error`.
+  void attach_to_cpu(int cpu);
   /// Closes the events whose thread has exited, along with all the threads that inherited them.
   void close_finished_events();
 

@@ -60,7 +60,7 @@ class PerfSampler final : public Sampler {
       attach_to_processes(plan.scope.roots(), true, plan.scope, events_, tasks);
       return;
     }
-    events_.attach_to_cpus(0);
+    for (const int cpu : online_cpus_) events_.attach_to_cpu(cpu);
     machine_.emplace(tasks);
     if (plan.ledger.with_wait_stacks) machine_->add_processes(plan.scope.roots());
   }
@@ -164,7 +164,7 @@ class PerfSampler final : public Sampler {
     auto& sample = std::get<SampleRecord>(held.record.body);
     Task* task = tasks_.find(record.tid);
     if (task != nullptr) {
-      if (is_from_second_event(*task, sample)) return;
+      if (!machine_ && is_from_second_event(*task, sample)) return;
       tasks_.active().insert(record.tid);
     }
     stack_holes_.note(record.pid, sample);
@@ -211,24 +211,23 @@ class PerfSampler final : public Sampler {
   void follow_cpus() {
     std::set<int> online = cpu_list_.read();
     if (online == online_cpus_) return;
-    online_cpus_ = std::move(online);
+    const std::set<int> before = std::exchange(online_cpus_, std::move(online));
     const std::size_t first_new = events_.rings().size();
-    for (const int cpu : online_cpus_) {
-      try {
-        events_.add_cpu(cpu);
-      } catch (const Error& error) {
-        tasks_.emit(
-            {.body = LossRecord{loss::kThreadNotSampled, 1, kCpuNotSampled(cpu, error.what())}});
-      }
-    }
-    // The readers restart even without a new ring, since one whose CPU was offline is no longer
-    // pinned to it.
+    // Even without a new ring, a reader whose CPU was offline has lost its place there.
     change_events([&] {
-      if (machine_) {
-        events_.attach_to_cpus(first_new);
-      } else if (events_.rings().size() > first_new) {
-        attach_to_new_rings(first_new, plan_.scope, events_, tasks_);
+      for (const int cpu : online_cpus_) {
+        try {
+          events_.add_cpu(cpu);
+          if (machine_ && !before.contains(cpu)) events_.attach_to_cpu(cpu);
+        } catch (const Error& error) {
+          tasks_.emit(
+              {.body = LossRecord{loss::kThreadNotSampled, 1, kCpuNotSampled(cpu, error.what())}});
+        }
       }
+      // The new rings need a reader before their events open.
+      start_readers(false);
+      if (!machine_ && events_.rings().size() > first_new)
+        attach_to_new_rings(first_new, plan_.scope, events_, tasks_);
     });
   }
 
