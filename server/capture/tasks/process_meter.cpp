@@ -38,6 +38,13 @@ ProcessMeter::ProcessMeter(const CapturePlan& plan, TaskTable& tasks,
       final_peak_(std::move(final_peak)),
       root_peak_(peak_before_exec(root_)) {
   for (auto& [pid, process] : tasks_.processes()) take_baseline(pid, process);
+  for (const int pid : plan.scope.group && !plan.samples_cpus
+                           ? procfs::process_trees(plan.scope.roots())
+                           : std::vector<int>()) {
+    if (!tasks_.has_process(pid))
+      tree_clock_.add_outsider(
+          pid, cpu_time_of(pid).value_or(Duration{}) + status_of_process(pid).children_time);
+  }
 }
 
 void ProcessMeter::take_baseline(int pid, TaskProcess& process) {
@@ -46,7 +53,8 @@ void ProcessMeter::take_baseline(int pid, TaskProcess& process) {
     return;
   const procfs::Status status = status_of_process(pid);
   process.kernel_time_before_capture = status.kernel_time;
-  tree_time_offset_ -= process.cpu_time_before_capture + status.children_time;
+  tree_clock_.add_baseline(pid,
+                           {process.cpu_time_before_capture + status.children_time, status.parent});
 }
 
 void ProcessMeter::emit_memory(int pid, Timestamp time, std::int64_t bytes) {
@@ -134,18 +142,14 @@ Duration ProcessMeter::read_clock_of(int pid, TaskProcess& process, Timestamp no
 
 void ProcessMeter::catch_up(Timestamp now) {
   if (plan_.samples_cpus) return;
-  Duration tree_time{};
-  std::map<int, Duration> ended_roots = std::exchange(times_of_roots_, {});
+  TreeClock::Readings present;
   for (auto& [pid, process] : tasks_.processes()) {
     const Duration time = read_clock_of(pid, process, now);
-    if (time == Duration{}) continue;
-    tree_time += time;
-    ended_roots.erase(pid);
-    if (plan_.scope.group && !tasks_.processes().contains(process.meter.status.parent))
-      times_of_roots_[pid] = time;
+    if (time > Duration{}) present[pid] = {time, process.meter.status.parent};
   }
-  for (const auto& [pid, time] : ended_roots) tree_time_offset_ += time;
-  tasks_.emit({now, root_, root_, ProcessReading{tree_time + tree_time_offset_, true}});
+  const auto exists = [](int pid) { return cpu_time_of(pid).has_value(); };
+  tasks_.emit(
+      {now, root_, root_, ProcessReading{tree_clock_.advance(std::move(present), exists), true}});
   // The kernel mixes the peaks of a process's children into its final one.
   const std::optional<std::int64_t> peak = has_had_children_ ? std::nullopt : final_peak_();
   if (peak > root_peak_ && root_read_at_ != Timestamp{})

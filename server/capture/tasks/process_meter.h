@@ -2,6 +2,7 @@
 
 #include "server/capture/tasks/sampler.h"
 #include "server/capture/tasks/task_table.h"
+#include "server/capture/tasks/tree_clock.h"
 
 namespace stackwire::native {
 
