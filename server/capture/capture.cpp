@@ -32,6 +32,7 @@ Capture::Capture(CapturePlan plan, const std::shared_ptr<const FileAccess>& file
 
 void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
   const std::shared_ptr<TracerProcess> parent = TracerProcess::parent_of(plan_.scope.pid);
+  const std::set<int> first_members = plan_.scope.roots();
   // The reader of blocked stacks is made first, as it must be told of the threads that are found
   // blocked.
   auto* blocked = keep(std::make_unique<BlockedStackReader>(plan_, tasks_, scripts_.get(), files));
@@ -45,7 +46,8 @@ void Capture::start_samplers(const std::shared_ptr<const FileAccess>& files) {
   }
   if (!plan_.ledger.cpu_rules) return;
   if (plan_.scope.group && !plan_.samples_cpus)
-    turns_.push_back(keep(std::make_unique<GroupScanner>(*plan_.scope.group, tasks_, *turns_[0])));
+    turns_.push_back(keep(
+        std::make_unique<GroupScanner>(*plan_.scope.group, tasks_, *turns_[0], first_members)));
   // The processes' clocks are read before their threads', so the threads never seem to lag.
   turns_.push_back(keep(std::make_unique<ProcessMeter>(
       plan_, tasks_, [parent] { return parent ? parent->command_peak_bytes() : std::nullopt; })));

@@ -63,7 +63,7 @@ struct Attacher {
   void attach_to_trees(const std::set<int>& roots) {
     for (int round = 0; round < kMaxAttachRounds; ++round) {
       const std::size_t before = seen_threads.size();
-      for (const int pid : procfs::process_trees(roots)) attach_to_process(pid);
+      for (const int pid : scope.with_descendants(roots)) attach_to_process(pid);
       if (seen_threads.size() == before || tasks.is_before_exec()) break;
     }
   }

@@ -2,6 +2,7 @@
 
 #include "profile/base/error.h"
 #include "protocol/recording/source.h"
+#include "server/system/procfs.h"
 
 namespace stackwire::native {
 namespace {
@@ -18,6 +19,14 @@ std::optional<Duration> choose_poll_interval(const CapturePlan& plan) {
 }
 
 }  // namespace
+
+std::vector<int> Scope::with_descendants(const std::set<int>& pids) const {
+  std::vector<int> trees = procfs::process_trees(pids);
+  if (!group || group->choice().kind != GroupChoice::Kind::cgroup) return trees;
+  const std::set<int> members = group->scan();
+  std::erase_if(trees, [&](int each) { return !members.contains(each) && !pids.contains(each); });
+  return trees;
+}
 
 Duration usual_interval(const Scope& scope, SamplerKind sampler) {
   // Stops are spaced at random around the interval, so it lies above their least spacing.

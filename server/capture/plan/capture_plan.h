@@ -51,6 +51,8 @@ struct Scope {
   }
   /// The processes with which a capture starts.
   [[nodiscard]] std::set<int> roots() const { return group ? group->members() : std::set{pid}; }
+  /// Returns these processes and their descendants, without those in a cgroup outside the scope.
+  [[nodiscard]] std::vector<int> with_descendants(const std::set<int>& pids) const;
 };
 
 struct CaptureRequest {

@@ -12,6 +12,9 @@ Timestamp GroupScanner::run() {
   std::set<int> members = group_.scan();
   next_scan_ = now + std::clamp<Duration>(kTimeForEachCost * (own_cpu_time() - start),
                                           std::chrono::milliseconds(50), std::chrono::seconds(1));
+  // The table must know of every process that has inherited perf events, or it would get them
+  // twice.
+  if (members != handled_) finder_.catch_up(monotonic_now());
   std::set<int> roots;
   for (const int pid : members) {
     if (handled_.contains(pid) || tasks_.has_process(pid)) continue;

@@ -9,9 +9,9 @@ namespace stackwire::native {
 /// descendants of a process that is recorded are found by the samplers themselves.
 class GroupScanner final : public Sampler {
  public:
-  /// `finder` fills the task table, and has joined the processes of the group's latest scan.
-  GroupScanner(ProcessGroup& group, TaskTable& tasks, Sampler& finder)
-      : group_(group), tasks_(tasks), finder_(finder), handled_(group.members()) {}
+  /// `finder` fills the task table, and has joined `first_members`.
+  GroupScanner(ProcessGroup& group, TaskTable& tasks, Sampler& finder, std::set<int> first_members)
+      : group_(group), tasks_(tasks), finder_(finder), handled_(std::move(first_members)) {}
 
   Timestamp run() override;
 

@@ -5,7 +5,7 @@
 namespace stackwire::native {
 
 NewTaskScanner::NewTaskScanner(const Scope& scope, std::optional<int> adopter, TaskTable& tasks)
-    : root_(scope.pid), adopter_(adopter), tasks_(tasks) {
+    : scope_(scope), adopter_(adopter), tasks_(tasks) {
   add_trees(scope.roots(), false);
 }
 
@@ -17,7 +17,7 @@ int NewTaskScanner::latest_id() {
 
 void NewTaskScanner::add_trees(const std::set<int>& roots, bool is_new) {
   const Timestamp start = monotonic_now();
-  for (const int pid : procfs::process_trees(roots)) {
+  for (const int pid : scope_.with_descendants(roots)) {
     for (const int tid : procfs::threads(pid)) tasks_.discover({pid, tid}, is_new);
   }
   next_full_listing_ =
@@ -42,7 +42,7 @@ Timestamp NewTaskScanner::run() {
   const Timestamp now = monotonic_now();
   if (now < next_scan_) return Timestamp::max();
   next_scan_ = now + std::chrono::microseconds(500);
-  if (Task* first = tasks_.is_before_exec() ? tasks_.find(root_) : nullptr)
+  if (Task* first = tasks_.is_before_exec() ? tasks_.find(scope_.pid) : nullptr)
     tasks_.read_status(*first);
 
   const int earlier = std::exchange(latest_, latest_id());

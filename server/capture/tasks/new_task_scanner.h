@@ -24,7 +24,7 @@ class NewTaskScanner final : public Sampler {
   /// Returns false if there is no task with this id.
   bool add_if_descendant(int tid);
 
-  int root_;
+  const Scope& scope_;
   std::optional<int> adopter_;
   TaskTable& tasks_;
   procfs::PolledFile loadavg_{"/proc/loadavg"};
