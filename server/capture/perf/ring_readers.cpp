@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
+#include <condition_variable>
 #include <csignal>
 #include <unordered_map>
 
@@ -45,8 +46,9 @@ long own_context_switches() {
 
 class TickReader {
  public:
-  TickReader(PerfRing& ring, ScriptReaders& scripts, const CapturePlan& plan)
+  TickReader(PerfRing& ring, ScriptReaders& scripts, const CapturePlan& plan, std::stop_token stop)
       : ring_(ring),
+        stop_(std::move(stop)),
         scripts_(scripts),
         share_(plan.script_reading_share),
         least_skipped_(static_cast<int>((plan.stop_spacing - Duration(1)) / plan.interval)) {}
@@ -109,7 +111,11 @@ class TickReader {
     const auto skipped = static_cast<std::int64_t>(next_read_ - ring_.samples()) - 1;
     // A page fault that came during a sleep would have no script frames.
     if (skipped < 2 || has_faults_) return;
-    std::this_thread::sleep_for(period * skipped + period / 2);
+    // The capture's thread waits for this one when it changes the events, so a stop ends the sleep.
+    Mutex mutex;
+    MutexLock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop_, period * skipped + period / 2,
+                                           [] { return false; });
     const Timestamp slept_until = monotonic_now();
     const timespec at_once{};
     sigtimedwait(&signal, nullptr, &at_once);
@@ -123,6 +129,7 @@ class TickReader {
   }
 
   PerfRing& ring_;
+  std::stop_token stop_;
   ScriptReaders& scripts_;
   double share_;
   int least_skipped_;
@@ -166,7 +173,7 @@ std::jthread start_tick_reader(std::shared_ptr<PerfRing> ring, std::vector<int> 
       fcntl(event, F_SETSIG, kTickSignal);
       fcntl(event, F_SETFL, O_ASYNC);
     }
-    TickReader reader(*ring, scripts, plan);
+    TickReader reader(*ring, scripts, plan, stop);
     repeat(stop, *ring, [&] {
       sigwaitinfo(&tick, nullptr);
       reader.handle_tick(tick);
