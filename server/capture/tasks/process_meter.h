@@ -28,11 +28,7 @@ class ProcessMeter final : public Sampler {
   int root_;
   TaskTable& tasks_;
   std::function<std::optional<std::int64_t>()> final_peak_;
-  /// Adding this turns the sum of the present processes' times into the time used during the
-  /// capture.
-  Duration tree_time_offset_{};
-  /// The last times of the processes whose parent is not recorded, and so will not inherit them.
-  std::map<int, Duration> times_of_roots_;
+  TreeClock tree_clock_;
   Timestamp next_run_;
   /// The first process's peak memory so far, including the time before its exec, and when it was
   /// last read.
