@@ -66,14 +66,18 @@ WaitGraph thread_graph(const Selection& selection) {
   WaitGraph graph;
   std::map<ThreadIndex, std::size_t> entry_of;
   std::map<std::size_t, ThreadIndex> enders;
+  const bool watches_threads = std::ranges::any_of(
+      profile.threads, [](const Thread& thread) { return thread.watched.has_value(); });
   for (const ThreadIndex index : selection.threads()) {
     const Thread& thread = profile[index];
     if (thread.watched && thread.watched->end < selection.bounds().end - kNearEnd) continue;
+    Dump::Entry entry{name_of_thread(profile, index), profile[thread.process].pid, thread.tid};
+    const std::optional<ThreadIndex> ender = describe_thread(selection, index, entry);
+    // A process that exited before it could be watched has only a counter or a row of kernel time.
+    if (watches_threads && !thread.watched && entry.stack.empty() && !entry.wait) continue;
     entry_of[index] = graph.entries.size();
-    graph.entries.push_back(
-        {name_of_thread(profile, index), profile[thread.process].pid, thread.tid});
-    if (const auto ender = describe_thread(selection, index, graph.entries.back()))
-      enders[entry_of[index]] = *ender;
+    graph.entries.push_back(std::move(entry));
+    if (ender) enders[entry_of[index]] = *ender;
   }
   for (const auto& [entry, ender] : enders) {
     if (entry_of.contains(ender)) graph.stuck_on[entry] = entry_of[ender];
