@@ -166,7 +166,10 @@ std::string summary_text(const Report& report, std::size_t lines, const TextStyl
     return start + waits.text;
   }
   const WallTime wall = report.summary->wall.value_or(WallTime{});
-  grow_parts({&memory, &own, &commands, &waits}, kFewRows, room);
+  // Whoever records allocations is asking about memory, so that table gets its rows first.
+  constexpr std::size_t kFirstMemoryRows = 5;
+  grow_parts({&memory}, kFirstMemoryRows, room);
+  grow_parts({&own, &commands, &waits}, kFewRows, room);
   if (wall.waiting > wall.running) grow_parts({&waits}, kMostRows, room);
   grow_parts({&functions}, kFewRows, room);
   grow_parts({&memory, &waits, &own, &commands}, 2 * kFewRows, room);
