@@ -137,7 +137,11 @@ std::string Process::title() const {
   const bool repeats_name =
       subject.starts_with(name) && (subject.size() == name.size() || name.size() == kLongestName ||
                                     subject[name.size()] == ':' || subject[name.size()] == ' ');
-  return repeats_name ? subject : name + ' ' + subject;
+  // A program's own title may lack the version in its name, as "php-fpm: pool www" does.
+  const std::size_t colon = subject.find(": ");
+  const bool abbreviates_name =
+      colon != std::string::npos && colon > 0 && name.starts_with(subject.substr(0, colon));
+  return repeats_name || abbreviates_name ? subject : name + ' ' + subject;
 }
 
 std::string Process::container() const {
