@@ -36,7 +36,7 @@ TEST(Merge, OtherClocksStartTogetherAndTheRestKeepTheirDistance) {
   EXPECT_THAT(timeline_of(profile, 1), ElementsAre("7000+1000 b"));
   EXPECT_THAT(timeline_of(profile, 2), ElementsAre("7000+1000 c"));
   EXPECT_THAT(warning_texts(profile.diagnostics),
-              ::testing::Contains(HasSubstr("started together")));
+              ::testing::Contains(HasSubstr("starts were aligned")));
 }
 
 TEST(Merge, MonotonicTimesADayApartAreOfDifferentBoots) {

@@ -53,7 +53,7 @@ TEST_F(FiberTracks, GoToTheBusiest) {
   const Profile profile = split();
   EXPECT_EQ(profile.threads.size(), 1 + kMaxFiberTracks);
   EXPECT_THAT(timeline_of(profile, 0), ElementsAre("0+10 a"));
-  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("Of 1001 fibers")));
+  EXPECT_THAT(warning_texts(profile.diagnostics), ElementsAre(HasSubstr("There are 1001 fibers")));
 }
 
 }  // namespace

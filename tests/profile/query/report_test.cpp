@@ -76,7 +76,7 @@ TEST(Report, TwoKindsOfTimeAreNotAddedUp) {
   const Profile profile = std::move(builder).finish();
   const Report report = make_report(profile);
   EXPECT_EQ(Duration(report.total), 1ms);
-  EXPECT_THAT(warning_texts(report.diagnostics), ElementsAre(HasSubstr("have samples of wall")));
+  EXPECT_THAT(warning_texts(report.diagnostics), ElementsAre(HasSubstr("sampled only in wall")));
   EXPECT_THAT(report_table(make_report({profile, {.metric = "wall"}}), 9),
               ::testing::Not(HasSubstr("busy")));
   // A timeline adds nothing up, so it shows both threads.

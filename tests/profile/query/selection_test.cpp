@@ -23,7 +23,7 @@ TEST(Selection, SamplesOfATagKeepTheirOwnTime) {
   const Filter both{.labels = {{"vm_tag", "VM"}, {"user_tag", "no such tag"}}};
   EXPECT_EQ(make_report({profile, both}).samples, 0);
   EXPECT_THAT(warning_texts(Selection(profile, both).diagnostics()),
-              ElementsAre(HasSubstr("has Default, parse, render")));
+              ElementsAre(HasSubstr("are: Default, parse, render")));
 }
 
 TEST(Selection, AWindowCountsFromTheStartAndCutsSamples) {
@@ -32,7 +32,7 @@ TEST(Selection, AWindowCountsFromTheStartAndCutsSamples) {
               ElementsAre("5500+500 a", "6000+200 b"));
   EXPECT_THAT(timeline_of(Selection(profile, {.from = 2ms}).copy()), ElementsAre("7000+1000 c"));
   EXPECT_THAT(warning_texts(Selection(profile, {.from = 1s}).diagnostics()),
-              ElementsAre(HasSubstr("lasts 0.003 s")));
+              ElementsAre(HasSubstr("is 0.003 s long")));
 }
 
 TEST(Selection, FocusAndIgnoreLookAtWholeStacks) {
@@ -46,7 +46,7 @@ TEST(Selection, FocusAndIgnoreLookAtWholeStacks) {
 TEST(Selection, AnUnknownMetricListsTheKnownOnes) {
   const Profile heap = heap_profile();
   EXPECT_THAT([&] { Selection(heap, {.metric = "cpu"}); },
-              ::testing::ThrowsMessage<Error>(HasSubstr("only: objects, space")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("are: objects, space")));
   const Profile cpu = profile_of({{0, "a"}});
   EXPECT_EQ(Selection(cpu, {.metric = "cycles:u"}).metric().name, "cpu");
 }
