@@ -27,6 +27,24 @@ TEST(CapturePlan, TheUsualRateIsNotTakenForTheAbsenceOfOne) {
   EXPECT_GT(asked.script_reading_share, usual.script_reading_share);
 }
 
+TEST(CapturePlan, AGroupIsStoppedAtMostTwentyTimesASecondUnlessARateIsAsked) {
+  const Scope named{
+      .group = std::make_shared<ProcessGroup>(GroupChoice{GroupChoice::Kind::name, "app"}, false)};
+  EXPECT_EQ(plan_capture({named}, {}).stop_spacing, milliseconds(50));
+  EXPECT_GT(plan_capture({named}, kWithoutPerf).interval, milliseconds(50));
+  EXPECT_EQ(plan_capture({.scope = named, .interval = milliseconds(1)}, {}).stop_spacing,
+            Duration{});
+  EXPECT_EQ(plan_capture({}, {}).stop_spacing, Duration{});
+}
+
+TEST(CapturePlan, AMachineIsSampledByCpuOnlyWithThePrivilege) {
+  const Scope machine{.group = std::make_shared<ProcessGroup>(GroupChoice{}, false)};
+  const CapturePlan privileged = plan_capture({machine}, {.may_sample_cpus = true});
+  EXPECT_TRUE(privileged.samples_cpus);
+  EXPECT_FALSE(privileged.stop_interval);
+  EXPECT_FALSE(plan_capture({machine}, {}).samples_cpus);
+}
+
 TEST(CapturePlan, WallTimeReadsBlockedStacksAndNeedsPtrace) {
   const CapturePlan plan = plan_capture({.options = {.waits = false}, .is_wall = true}, {});
   EXPECT_EQ(plan.sampler, SamplerKind::ptrace);

@@ -79,6 +79,36 @@ TEST_F(Accounting, TheKernelsRowIsNoLargerThanItsOwnSplitAllows) {
   EXPECT_THAT(finish(1000), ElementsAre(Pair("(kernel)", 20), Pair("work", 880)));
 }
 
+TEST_F(Accounting, TheTicksOfACpuCountAsTheyCome) {
+  run_.emplace(
+      Ledger::Options{.cpu_rules = {{.interval = milliseconds(1), .has_ticks_of_cpus = true}}});
+  tick(0, 400, "work", 4);
+  read(400, 130, 30);
+  EXPECT_THAT(finish(400), ElementsAre(Pair("work", 100)));
+}
+
+TEST_F(Accounting, ParkedThreadsKeepTheirWaitsAndStacksOverManyBatches) {
+  constexpr int kThreads = 300;
+  run_.emplace(Ledger::Options{.with_switches = true, .with_wait_stacks = true});
+  const auto sleeps = std::make_shared<const WaitFacts>(WaitFacts{WaitCause::sleep});
+  for (int tid = 7; tid < 7 + kThreads; ++tid) {
+    add(0, SwitchRecord{SwitchRecord::To::blocked}, {}, tid);
+    add(0, SampleRecord{.wait = sleeps}, "park" + std::to_string(tid), tid);
+  }
+  for (int batch = 1; batch <= 12; ++batch) {
+    if (batch == 4) add(950, SwitchRecord{SwitchRecord::To::running}, {}, 8);
+    run_->close_batch(at_ms(250 * batch));
+  }
+  finish(3100);
+  ASSERT_EQ(profile_.threads.size(), kThreads);
+  for (const Thread& thread : profile_.threads) {
+    ASSERT_EQ(thread.waits.size(), 1) << thread.tid;
+    EXPECT_EQ(thread.waits[0].time.length(), milliseconds(thread.tid == 8 ? 950 : 3100));
+    EXPECT_EQ(testing::names_of(profile_, thread.waits[0].stack),
+              "park" + std::to_string(thread.tid));
+  }
+}
+
 TEST_F(Accounting, UnreadTicksGoToTheNextSample) {
   begin(true);
   tick(0, 3, "");
