@@ -1,5 +1,6 @@
-option(STACKWIRE_UNITY "Compile the files of a folder together, which is several times faster" ON)
-set(STACKWIRE_UNIT "^.*/" CACHE STRING "Matches the part of a source's path that names its unit")
+option(STACKWIRE_UNITY "Compile many files together, which is several times faster" ON)
+set(STACKWIRE_UNIT "^(profile/(formats|native|runtimes)/|[^/]+/)" CACHE STRING
+  "Matches the part of a source's path that names its unit")
 
 # Adds the files that match the patterns, in any folder below, and the project's warnings.
 function(stackwire_sources target)
@@ -13,8 +14,8 @@ function(stackwire_sources target)
   target_compile_options(${target} PRIVATE
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-restrict>")
 
-  # Most of the time goes into library headers and their templates, so each folder is compiled as
-  # one translation unit. Names in anonymous namespaces must therefore be unique within a library.
+  # Most of the time goes into library headers and their templates, so the files are compiled in a
+  # few large units. Names in anonymous namespaces must therefore be unique within a library.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${STACKWIRE_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${source})
