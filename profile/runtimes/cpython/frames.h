@@ -34,7 +34,7 @@ struct PythonStack {
   std::string task_name;
 };
 
-inline constexpr std::size_t kMaxPythonFrames = 8192;
+inline constexpr std::size_t kMaxPythonFrames = 16'384;
 
 /// Reads the frames of threads that are stopped or blocked. It remembers code objects and thread
 /// states.

@@ -9,7 +9,7 @@
 namespace stackwire::runtimes {
 
 /// A deeper stack keeps its inner frames, and counts as truncated.
-inline constexpr std::size_t kMaxInterpretedFrames = 8192;
+inline constexpr std::size_t kMaxInterpretedFrames = 16'384;
 
 struct InterpretedStack {
   /// The calls that each machine frame of the evaluator runs. The runs, and the calls in each, are
