@@ -24,6 +24,8 @@ void CaptureSource::start(const SamplingRequest& request) {
                                          .wants_growth = request.asks_for(kResidentGrowthMetric)},
                                         host_capabilities());
   lacks_page_faults_ = options_.memory && !plan.scope.heap_ring && !plan.samples_page_faults;
+  // At a low rate, most of the cost is that of each batch, which reads every thread's account.
+  poll_every_ = std::clamp(50 * plan.interval, Source::poll_every(), 2 * Source::poll_every());
   run_ = std::make_unique<Run>(plan, options_.symbols);
 }
 

@@ -18,6 +18,7 @@ class CaptureSource : public Source {
   void poll(ProfileBuilder& batch) override { interpret(false, false, batch); }
   void flush(ProfileBuilder& batch) override { interpret(true, false, batch); }
   void stop(ProfileBuilder& batch) override { interpret(true, true, batch); }
+  Duration poll_every() override { return poll_every_; }
 
  protected:
   /// Returns the processes to record, each time that sampling starts. It may throw `Error`.
@@ -41,6 +42,7 @@ class CaptureSource : public Source {
 
   NativeOptions options_;
   bool lacks_page_faults_ = false;
+  Duration poll_every_{};
   /// Null unless the source is sampling.
   std::unique_ptr<Run> run_;
 };
