@@ -1,5 +1,8 @@
 #include "profile/formats/perf/file_unwinder.h"
 
+#include <algorithm>
+
+#include "profile/formats/perf/prefetch.h"
 #include "profile/native/symbols/jit_dump.h"
 
 namespace stackwire::perf {
@@ -12,7 +15,7 @@ void FileUnwinder::follow(const native::Record& record) {
   } else if (const auto* name = std::get_if<native::NameRecord>(&record.body);
              name != nullptr && name->exec) {
     processes_.erase(record.pid);
-    repair_of_thread_.erase(record.tid);
+    threads_.erase(record.tid);
   } else if (const auto* fork = std::get_if<native::ForkRecord>(&record.body)) {
     // perf also makes up such records for the processes that it finds running.
     Process& child = processes_[record.pid];
@@ -20,7 +23,7 @@ void FileUnwinder::follow(const native::Record& record) {
         (child.leader_has_exited || child.memory.empty()))
       child = {processes_[fork->parent_pid].memory.forked()};
   } else if (std::holds_alternative<native::ExitRecord>(record.body)) {
-    repair_of_thread_.erase(record.tid);
+    threads_.erase(record.tid);
     if (record.pid != record.tid) return;
     // Other threads may run on, so only the cache goes, which is most of a process's memory here.
     Process& process = processes_[record.pid];
@@ -28,9 +31,33 @@ void FileUnwinder::follow(const native::Record& record) {
   }
 }
 
+void FileUnwinder::prefetch(const native::Record& record) const {
+  const auto* sample = std::get_if<native::SampleRecord>(&record.body);
+  if (sample == nullptr || sample->stack.empty() || sample->user_arch == native::Arch::unknown)
+    return;
+  // The innermost frames change from sample to sample, and the outer ones stay where they were.
+  constexpr std::size_t kInnermostBytes = 512;
+  prefetch_bytes(sample->stack.substr(0, kInnermostBytes));
+  const auto thread = threads_.find(record.tid);
+  if (thread == threads_.end()) return;
+  const std::uint64_t top =
+      native::Registers::from_perf(sample->user_arch, sample->register_mask, sample->registers)
+          .get(native::traits_of(sample->user_arch).stack_pointer)
+          .value_or(0);
+  for (const std::uint64_t caller : thread->second.last_callers) {
+    // On x86-64, the return address lies just below the caller's stack pointer.
+    const std::uint64_t offset = caller - sizeof caller - top;
+    if (offset < sample->stack.size()) __builtin_prefetch(&sample->stack[offset]);
+  }
+}
+
 const native::WalkedStack& FileUnwinder::walk(const native::Record& record) {
+  Thread& thread = threads_[record.tid];
   walk_stack(std::get<native::SampleRecord>(record.body), processes_[record.pid].memory,
-             repair_of_thread_[record.tid], walked_);
+             thread.repair, walked_);
+  thread.last_callers.resize(walked_.user_frames.size());
+  std::ranges::transform(walked_.user_frames, thread.last_callers.begin(),
+                         &native::WalkedFrame::stack_pointer);
   return walked_;
 }
 

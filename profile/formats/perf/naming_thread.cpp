@@ -43,7 +43,7 @@ void NamingThread::close() {
 
 void NamingThread::add(native::Record record) {
   filling_.records.push_back(std::move(record));
-  send_if_full();
+  flush_if_full();
 }
 
 void NamingThread::add_sample(const native::Record& record, const native::WalkedStack& stack) {
@@ -71,17 +71,17 @@ void NamingThread::add_sample(const native::Record& record, const native::Walked
        .kept_frames = static_cast<std::uint32_t>(kept),
        .truncated = stack.truncated,
        .repaired = stack.repaired});
-  send_if_full();
+  flush_if_full();
 }
 
-void NamingThread::send_if_full() {
+void NamingThread::flush_if_full() {
   if (std::span(filling_.records).size_bytes() + std::span(filling_.samples).size_bytes() +
           std::span(filling_.addresses).size_bytes() >=
       kParcelBytes)
-    send();
+    flush();
 }
 
-void NamingThread::send() {
+void NamingThread::flush() {
   MutexLock lock(mutex_);
   changed_.wait(lock, [this]() STACKWIRE_REQUIRES(mutex_) {
     return is_closed_ || queue_.size() < kMaxQueuedParcels;
@@ -100,7 +100,7 @@ void NamingThread::send() {
 }
 
 void NamingThread::finish() {
-  send();
+  flush();
   close();
   receiving_.get();
 }

@@ -10,9 +10,9 @@
 
 namespace stackwire::perf {
 
-/// Hands records to a second thread, in their order, so that stacks are named while later ones are
-/// unwound. A stack travels as what differs from its thread's last one. That keeps the queue small
-/// through the tens of milliseconds that the debug information of a library takes to read.
+/// Passes records to a second thread in order, so that stacks are symbolized while later ones are
+/// unwound. A stack is sent as its difference from the previous stack of its thread. That keeps the
+/// queue small during the tens of milliseconds that reading a library's debug information takes.
 class NamingThread {
  public:
   /// A sample comes with its stack, and has only its thread, time, period and CPU.
@@ -24,10 +24,12 @@ class NamingThread {
   /// Drops what has not been received.
   ~NamingThread();
 
-  /// These three throw what the receiver has thrown. The first is not for samples.
+  /// The functions below rethrow what the receiver has thrown. `add` is not for samples.
   void add(native::Record record);
   void add_sample(const native::Record& record, const native::WalkedStack& stack);
-  /// Waits until all has been received.
+  /// Sends what has been added, without waiting for a full batch.
+  void flush();
+  /// Waits until everything has been received.
   void finish();
 
  private:
@@ -39,7 +41,7 @@ class NamingThread {
     std::optional<std::uint32_t> cpu;
     /// How many of `Parcel::records` come before it.
     std::uint16_t records_before = 0;
-    /// A record of perf has less than 64 KiB, which holds fewer frames than these can count.
+    /// A perf record is smaller than 64 KiB, so these counts cannot overflow.
     std::uint16_t kernel_frames = 0;
     std::uint32_t new_frames = 0;
     std::uint32_t kept_frames = 0;
@@ -57,8 +59,7 @@ class NamingThread {
   /// The user frames of the last sample, outermost first, by the low bits of the thread id.
   using LastFrames = std::array<std::vector<native::ProcessAddress>, 256>;
 
-  void send_if_full();
-  void send();
+  void flush_if_full();
   void close();
   void receive_all(const Receiver& receive);
   std::optional<Parcel> next_parcel();

@@ -87,7 +87,10 @@ class PerfDataReader {
   PerfDataReader(Input& input, ProfileBuilder& builder)
       : input_(input),
         builder_(builder),
-        sorter_([this](native::Record& record) { interpret(record); }) {}
+        sorter_([this](native::Record& record, const native::Record* next) {
+          if (next != nullptr && unwinder_) unwinder_->prefetch(*next);
+          interpret(record);
+        }) {}
 
   void read() {
     constexpr std::uint64_t kPipeHeaderBytes = 16;
@@ -110,6 +113,8 @@ class PerfDataReader {
     }
     if (!resolver_) begin();
     sorter_.finish();
+    naming_->flush();
+    unwinder_.reset();  // Its tables are freed while the naming thread catches up.
     naming_->finish();
     builder_.lose(loss::kUnknownNode, unknown_stacks_);
     builder_.lose(loss::kLostByKernel, lost_in_all_ - std::min(overflowed_, lost_in_all_));

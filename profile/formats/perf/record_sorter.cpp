@@ -2,22 +2,9 @@
 
 #include <algorithm>
 
+#include "profile/formats/perf/prefetch.h"
+
 namespace stackwire::perf {
-
-namespace {
-
-/// A held sample has left the CPU's caches, and unwinding would wait for one line after another.
-void prefetch(const native::Record& record) {
-  const auto* sample = std::get_if<native::SampleRecord>(&record.body);
-  if (sample == nullptr) return;
-  constexpr std::size_t kCacheLine = 64;
-  constexpr std::size_t kUsualFrames = 1024;
-  for (const std::string_view part : {sample->registers, sample->stack.substr(0, kUsualFrames)}) {
-    for (std::size_t i = 0; i < part.size(); i += kCacheLine) __builtin_prefetch(&part[i]);
-  }
-}
-
-}  // namespace
 
 void RecordSorter::add(native::Record record, const RecordStream::Entry& entry) {
   constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20;
@@ -49,8 +36,12 @@ void RecordSorter::sort() {
 void RecordSorter::release(Timestamp until) {
   auto next = held_.begin();
   for (; next != held_.end() && next->first <= until; ++next) {
-    if (held_.end() - next > 1) prefetch(next[1].second->record);
-    emit_(next->second->record);
+    const std::ptrdiff_t following = held_.end() - next - 1;
+    if (following >= 2) {
+      if (const auto* sample = std::get_if<native::SampleRecord>(&next[2].second->record.body))
+        prefetch_bytes(sample->registers);
+    }
+    emit_(next->second->record, following >= 1 ? &next[1].second->record : nullptr);
     held_bytes_ -= next->second->bytes;
   }
   held_.erase(held_.begin(), next);

@@ -14,7 +14,11 @@ namespace stackwire::perf {
 /// round: no record is older than the newest one of two rounds before.
 class RecordSorter {
  public:
-  explicit RecordSorter(std::function<void(native::Record&)> emit) : emit_(std::move(emit)) {}
+  /// It is called for each record in time order. `next` is the record that will probably follow, or
+  /// null. The registers of `next` have been prefetched.
+  using Emit = std::function<void(native::Record& record, const native::Record* next)>;
+
+  explicit RecordSorter(Emit emit) : emit_(std::move(emit)) {}
 
   void add(native::Record record, const RecordStream::Entry& entry);
   void end_round();
@@ -31,7 +35,7 @@ class RecordSorter {
   /// Emits the held records up to this time. They must have been sorted.
   void release(Timestamp until);
 
-  std::function<void(native::Record&)> emit_;
+  Emit emit_;
   std::vector<std::pair<Timestamp, std::unique_ptr<Held>>> held_;
   std::size_t held_bytes_ = 0;
   Timestamp newest_;

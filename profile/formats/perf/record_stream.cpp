@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "profile/base/budget.h"
+#include "profile/formats/perf/prefetch.h"
 #include "profile/native/machine/byte_reader.h"
 #include "profile/native/records/perf_record.h"
 
@@ -15,12 +16,14 @@ std::optional<std::string_view> take_record(std::string_view& bytes) {
   if (!header || header->size < sizeof *header || header->size > bytes.size()) return std::nullopt;
   const std::string_view record = bytes.substr(0, header->size);
   bytes.remove_prefix(record.size());
-  // Samples usually have the same size and each spans its own pages, so later headers can be
-  // prefetched.
-  constexpr std::size_t kRecordsAhead = 3;
-  if (const std::size_t ahead = kRecordsAhead * record.size(); ahead + 64 < bytes.size()) {
-    __builtin_prefetch(&bytes[ahead]);
-    __builtin_prefetch(&bytes[ahead + 64]);
+  // Samples usually have the same size, so a later one can be prefetched. Decoding reads the fields
+  // before its copy of the stack, and the size of that copy at its very end.
+  constexpr std::size_t kRecordsAhead = 8;
+  constexpr std::size_t kBytesBeforeStack = 5 * kCacheLine;
+  const std::size_t ahead = kRecordsAhead * record.size();
+  if (record.size() > kBytesBeforeStack && ahead + record.size() <= bytes.size()) {
+    prefetch_bytes(bytes.substr(ahead, kBytesBeforeStack));
+    __builtin_prefetch(&bytes[ahead + record.size() - 2 * sizeof(std::uint64_t)]);
   }
   return record;
 }
