@@ -1,5 +1,6 @@
 #include "profile/formats/pprof/message.h"
 
+#include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
 #include "profile/base/budget.h"
@@ -23,9 +24,14 @@ std::vector<std::uint64_t> Message::numbers(Field field) const {
   std::vector<std::uint64_t> found;
   for (protozero::pbf_reader reader(bytes_.data(), bytes_.size()); reader.next(field);) {
     if (reader.wire_type() == pbf_wire_type::length_delimited) {
-      for (const std::uint64_t number : reader.get_packed_uint64()) {
+      const protozero::data_view packed = reader.get_view();
+      const char* const end = packed.data() + packed.size();
+      // A number takes at least one byte. Reserving saves a reallocation for each doubling.
+      constexpr std::size_t kUsualMostNumbers = 256;
+      if (found.empty()) found.reserve(std::min(packed.size(), kUsualMostNumbers));
+      for (const char* next = packed.data(); next != end;) {
         budget::spend();
-        found.push_back(number);
+        found.push_back(protozero::decode_varint(&next, end));
       }
     } else if (reader.wire_type() == pbf_wire_type::varint) {
       budget::spend();

@@ -14,7 +14,7 @@ class Message {
  public:
   explicit Message(std::string_view bytes);
 
-  /// 0 if it is absent, as in protobuf.
+  /// Returns 0 if the field is absent, as in protobuf.
   [[nodiscard]] std::uint64_t operator[](Field field) const { return numbers_.at(field); }
   /// A repeated number, packed or not.
   [[nodiscard]] std::vector<std::uint64_t> numbers(Field field) const;

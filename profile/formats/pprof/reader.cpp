@@ -70,16 +70,16 @@ class Reader {
     const auto lacks_name = [&](const Message& type) {
       return std::max(type[value_type::kType], type[value_type::kUnit]) >= tables_.strings.size();
     };
-    const auto lacks_text = [&](const auto& entry) {
-      return std::max(entry.second[function::kName], entry.second[function::kFile]) >=
-             tables_.strings.size();
+    const auto lacks_text = [&](std::string_view bytes) {
+      const Message entry(bytes);
+      return std::max(entry[function::kName], entry[function::kFile]) >= tables_.strings.size();
     };
     const auto lacks_path = [&](const Message& binary) {
       return std::max(binary[mapping::kFile], binary[mapping::kBuildId]) >= tables_.strings.size();
     };
     if (std::ranges::any_of(tables_.sample_types, lacks_name) ||
         std::ranges::any_of(tables_.mappings, lacks_path) ||
-        std::ranges::any_of(tables_.functions, lacks_text)) {
+        std::ranges::any_of(tables_.functions.rows(), lacks_text)) {
       throw Error(fmt::format("byte {}: the pprof data is cut short, and ends before its strings",
                               input_.data().size()));
     }

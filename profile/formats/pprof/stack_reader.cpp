@@ -39,7 +39,8 @@ StackReader::StackReader(const Tables& tables, ProfileBuilder& builder)
     : tables_(tables),
       builder_(builder),
       drop_frames_(expression_in(profile::kDropFrames)),
-      keep_frames_(expression_in(profile::kKeepFrames)) {
+      keep_frames_(expression_in(profile::kKeepFrames)),
+      calls_of_location_(tables.locations.rows().size()) {
   for (const Message& raw : tables.mappings) {
     mappings_[raw[mapping::kId]] =
         builder.mapping({.path = std::string(tables.string(raw[mapping::kFile])),
@@ -74,7 +75,7 @@ bool StackReader::is_dropped(std::string_view name) const {
          !(keep_frames_ && RE2::FullMatch(bare, *keep_frames_));
 }
 
-std::optional<StackReader::Frames> StackReader::read_location(const Message& raw) {
+StackReader::Calls StackReader::read_location(const Message& raw) {
   const auto known = mappings_.find(raw[location::kMapping]);
   Location place{.mapping = known == mappings_.end() ? MappingId::none : known->second,
                  .address = raw[location::kAddress]};
@@ -82,12 +83,14 @@ std::optional<StackReader::Frames> StackReader::read_location(const Message& raw
   const FunctionKind machine_code =
       binary.path.starts_with("[kernel") ? FunctionKind::kernel : FunctionKind::native;
 
-  Frames frames;
+  const std::size_t first = frames_.size();
   const std::vector<Message> lines = raw.messages(location::kLine);
   for (const Message& call : std::views::reverse(lines)) {
-    const auto found = tables_.functions.find(call[line::kFunction]);
-    if (found == tables_.functions.end()) return std::nullopt;
-    const Message& entry = found->second;
+    const std::optional<std::size_t> row = tables_.functions.row_of(call[line::kFunction]);
+    if (!row) return {};
+    const std::string_view bytes = tables_.functions.rows()[*row];
+    budget::spend(bytes.size() / 2);  // A field takes at least two bytes.
+    const Message entry(bytes);
     FunctionView named{
         .name = tables_.string(entry[function::kName]),
         .url = tables_.string(entry[function::kFile]),
@@ -100,40 +103,38 @@ std::optional<StackReader::Frames> StackReader::read_location(const Message& raw
     place.function = builder_.function(named);
     place.line = position_of(call[line::kLine]);
     place.column = position_of(call[line::kColumn]);
-    place.inlined = !frames.empty();
-    frames.push_back({builder_.location(place), is_dropped(named.name)});
+    place.inlined = frames_.size() > first;
+    frames_.push_back({builder_.location(place), is_dropped(named.name)});
   }
-  if (frames.empty()) {
+  if (lines.empty()) {
     const std::string name =
         address_name(binary.path, place.address - binary.start + binary.file_offset);
     place.function =
         builder_.function({.kind = machine_code, .name = name, .library = binary.path});
-    frames.push_back({builder_.location(place)});
+    frames_.push_back({builder_.location(place)});
   }
-  return frames;
+  return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(frames_.size() - first)};
 }
 
-const std::optional<StackReader::Frames>& StackReader::frames_at(std::uint64_t id) {
-  const auto [entry, added] = frames_.try_emplace(id);
-  if (added) {
-    const auto raw = tables_.locations.find(id);
-    if (raw != tables_.locations.end()) entry->second = read_location(raw->second);
-  }
-  return entry->second;
+StackReader::Calls StackReader::calls_at(std::uint64_t id) {
+  const std::optional<std::size_t> row = tables_.locations.row_of(id);
+  if (!row) return {};
+  std::optional<Calls>& calls = calls_of_location_[*row];
+  if (!calls) calls = read_location(Message(tables_.locations.rows()[*row]));
+  return *calls;
 }
 
 std::optional<StackId> StackReader::stack_of(const std::vector<std::uint64_t>& innermost_first) {
   // Inlined calls multiply a stack's depth. Paying first refuses such a stack before it is built.
-  for (const std::uint64_t id : innermost_first) {
-    if (const std::optional<Frames>& frames = frames_at(id)) budget::spend(frames->size());
-  }
+  sample_calls_.clear();
+  for (const std::uint64_t id : innermost_first)
+    budget::spend(sample_calls_.emplace_back(calls_at(id)).count);
   StackId stack = StackId::idle;
   // As in pprof, a dropped frame takes its callees along, but only below a frame that is kept.
   bool under_kept_frame = false;
-  for (const std::uint64_t id : std::views::reverse(innermost_first)) {
-    const std::optional<Frames>& frames = frames_at(id);
-    if (!frames) return std::nullopt;
-    for (const Frame& frame : *frames) {
+  for (const auto [first, count] : std::views::reverse(sample_calls_)) {
+    if (count == 0) return std::nullopt;
+    for (const Frame& frame : std::span(frames_).subspan(first, count)) {
       if (frame.dropped && under_kept_frame) return stack;
       under_kept_frame |= !frame.dropped;
       stack = builder_.stack(stack, frame.location);
