@@ -9,6 +9,7 @@
 #include "profile/base/encoding.h"
 #include "profile/base/error.h"
 #include "profile/formats/cpuprofile/cpuprofile.h"
+#include "profile/formats/cpuprofile/sample_lists.h"
 #include "profile/formats/dart/dart.h"
 #include "profile/formats/folded/folded.h"
 #include "profile/formats/format_errors.h"
@@ -54,6 +55,8 @@ constexpr std::array kInputFormats = {
 const InputFormat& format_of(Input& input) {
   if (input.data().empty()) throw Error("it is empty");
   if (const auto kind = other_kind_of_file(input.data())) throw Error(std::string(*kind));
+  // Asking for a key makes simdjson index the whole text, which this reader can avoid.
+  if (looks_like_v8_output(input.data())) return input_format("cpuprofile");
   // A neutral profile may have extra keys, including those that identify other formats.
   if (is_named_neutral(input)) return input_format("neutral");
   std::string known;

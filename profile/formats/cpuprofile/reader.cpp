@@ -92,7 +92,11 @@ void read_cpuprofile(Input& input, ProfileBuilder& builder) {
   builder.set_usual_time(kWallMetric);
   builder.set_clock(Clock::monotonic);
   V8Profile profile(input, builder);
-  json::read(input, [&](json::Value root) { profile.read(root); });
+  if (const std::optional<SampleLists> lists = find_sample_lists(input.data())) {
+    profile.read(*lists);
+  } else {
+    json::read(input, [&](json::Value root) { profile.read(root); });
+  }
   input.close_json();
   profile.add_to(identified_thread(builder, input.options().identity, node_identity(input.name()),
                                    profile.pacing()));

@@ -1,6 +1,7 @@
 #include "profile/formats/cpuprofile/v8_profile.h"
 
 #include <algorithm>
+#include <future>
 
 #include "profile/formats/cpuprofile/v8_nodes.h"
 #include "profile/formats/input/parsing.h"
@@ -32,21 +33,58 @@ class LineAssigner {
   std::size_t line_ = 0;
 };
 
+constexpr std::int64_t kNanosecondsInAMicrosecond = 1000;
+
+/// Returns the items of the array at `text`, each multiplied by `unit`, or `nullopt` unless all are
+/// plain integers. Room is reserved for `expected` items.
+std::optional<NumberList> read_plain_list(const char* text, std::int64_t unit,
+                                          std::size_t expected) {
+  NumberList list;
+  list.expect(expected);
+  const auto add = [&](std::int64_t number) { list.push_back(number * unit); };
+  if (!json::for_each_plain_integer(text, add)) return std::nullopt;
+  return list;
+}
+
 }  // namespace
 
-void V8Profile::read(json::Value profile) {
-  const auto node_id = [](json::Value id) { return json::integer(id); };
-  const auto nanoseconds = [](json::Value time) {
-    const std::optional<Duration> read = json::microseconds(time);
-    return read ? std::optional(read->count()) : std::nullopt;
+void V8Profile::read(const SampleLists& lists) {
+  // An item takes at least two bytes of text, and usually fewer bytes in its list than in the text.
+  const std::size_t most_items = std::min(lists.samples.size(), lists.deltas.size()) / 2;
+  budget::expect_bytes(lists.samples.size() + lists.deltas.size());
+  constexpr std::size_t kItemsWorthAThread = 100'000;
+  const auto launch = most_items >= kItemsWorthAThread ? std::launch::async : std::launch::deferred;
+  const auto read_whole = [most_items](std::string_view array, std::int64_t unit) {
+    const bool has_one_end = array.find(']') + 1 == array.size();
+    return has_one_end ? read_plain_list(array.data(), unit, most_items) : std::nullopt;
   };
+  auto samples = std::async(launch, read_whole, lists.samples, 1);
+  auto deltas = std::async(launch, read_whole, lists.deltas, kNanosecondsInAMicrosecond);
+  {
+    std::string rest;
+    rest.reserve(lists.before.size() + 1 + Bytes::kPadding);
+    rest.append(lists.before).push_back('}');
+    json::Document(Bytes::from(std::move(rest))).read([&](json::Value root) { read(root); });
+  }
+  std::optional<NumberList> plain_samples = samples.get();
+  std::optional<NumberList> plain_deltas = deltas.get();
+  if (plain_samples && plain_deltas) {
+    samples_ = std::move(*plain_samples);
+    deltas_ = std::move(*plain_deltas);
+    return;
+  }
+  json::read(input_, [&](json::Value root) {
+    json::for_each_field(root,
+                         [&](std::string_view key, json::Value value) { read_list(key, value); });
+  });
+}
+
+void V8Profile::read(json::Value profile) {
   json::for_each_field(profile, [&](std::string_view key, json::Value value) {
     if (key == "nodes") read_v8_nodes(value, nodes_, builder_, &ticks_);
     if (key == "startTime") start_ = json::microseconds(value);
     if (key == "endTime") end_ = json::microseconds(value);
-    if (key == "samples") read_list(value, 1, node_id, samples_);
-    if (key == "timeDeltas") read_list(value, 1000, nanoseconds, deltas_);
-    if (key == "timestamps") read_list(value, 1000, nanoseconds, timestamps_);
+    read_list(key, value);
     if (key == "stackwireMetric" && json::text(value) == kCpuMetric)
       builder_.set_usual_time(kCpuMetric);
     if (key == "head") {
@@ -64,19 +102,24 @@ void V8Profile::read(json::Value profile) {
   }
 }
 
-template <class Read>
-void V8Profile::read_list(json::Value array, std::int64_t unit, const Read& read_item,
-                          NumberList& list) {
-  // Filling a local list lets the compiler keep its state in registers.
-  NumberList plain;
-  plain.expect(std::max(samples_.size(), deltas_.size()));  // The lists are equally long.
-  const auto add = [&](std::int64_t number) { plain.push_back(number * unit); };
-  const bool is_plain = json::for_each_plain_integer(json::position(array), add);
-  list = is_plain ? std::move(plain) : NumberList();
-  if (is_plain) return;
+void V8Profile::read_list(std::string_view key, json::Value array) {
+  const bool is_time = key == "timeDeltas" || key == "timestamps";
+  if (!is_time && key != "samples") return;
+  // The lists are equally long.
+  std::optional<NumberList> plain =
+      read_plain_list(json::position(array), is_time ? kNanosecondsInAMicrosecond : 1,
+                      std::max(samples_.size(), deltas_.size()));
+  NumberList& list = key == "samples" ? samples_ : key == "timeDeltas" ? deltas_ : timestamps_;
+  list = plain ? std::move(*plain) : NumberList();
+  if (plain) return;
   json::for_each_item(array, [&](json::Value item) {
     input_.reached(json::position(item));
-    list.push_back(read_item(item));
+    if (is_time) {
+      const std::optional<Duration> time = json::microseconds(item);
+      list.push_back(time ? std::optional(time->count()) : std::nullopt);
+    } else {
+      list.push_back(json::integer(item));
+    }
   });
 }
 

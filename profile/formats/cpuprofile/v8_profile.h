@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profile/formats/cpuprofile/sample_lists.h"
 #include "profile/formats/cpuprofile/v8_nodes.h"
 #include "profile/formats/input/number_list.h"
 
@@ -11,15 +12,15 @@ class V8Profile {
   V8Profile(Input& input, ProfileBuilder& builder) : input_(input), builder_(builder) {}
 
   void read(json::Value profile);
+  /// Reads an input that is just one profile. Its two arrays are read on threads of their own.
+  void read(const SampleLists& lists);
   [[nodiscard]] Pacing pacing() const { return is_timed() ? Pacing::marks_idle : Pacing::stated; }
   void add_to(ThreadIndex thread);
 
  private:
   [[nodiscard]] bool is_timed() const { return !deltas_.empty() || !timestamps_.empty(); }
-  /// Reads an array into `list`. Plain integers are multiplied by `unit`, and `read_item` converts
-  /// any other item to the same scale.
-  template <class Read>
-  void read_list(json::Value array, std::int64_t unit, const Read& read_item, NumberList& list);
+  /// Reads the field if it is one of the arrays with an item for each sample.
+  void read_list(std::string_view key, json::Value array);
   [[nodiscard]] std::int64_t node_at(std::size_t row) const {
     return samples_[row].value_or(INT64_MIN);
   }

@@ -136,5 +136,33 @@ TEST(CpuProfile, TheTreeFormIsReadAtAnyDepth) {
   EXPECT_EQ(function_named(make_report(profile), "leaf").function.line, 9);
 }
 
+/// V8's own layout takes the fast path. A space before it makes the text take the general one.
+TEST(CpuProfile, ItsLayoutDoesNotChangeWhatIsRead) {
+  const auto text = [](int count, std::string_view last_sample, std::string_view last_delta) {
+    std::string samples;
+    std::string deltas;
+    for (int i = 0; i < count; ++i) {
+      samples += i % 3 == 0 ? "2," : "3,";
+      deltas += i % 7 == 6 ? "-5," : "1000,";
+    }
+    return R"({"nodes":[{"id":1,"callFrame":{"functionName":"main"},"children":[2,3]},)"
+           R"({"id":2,"callFrame":{"functionName":"a"}},{"id":3,"callFrame":{"functionName":"b"}},)"
+           R"({"id":4}],"startTime":10,"samples":[)" +
+           samples.append(last_sample) + R"(],"timeDeltas":[)" + deltas.append(last_delta) + "]}\n";
+  };
+  for (const auto& [count, sample, delta] : {std::tuple(110'000, "2", "7"),
+                                             {20, "2", "123456789"},
+                                             {20, "null", "0.5"},
+                                             {20, "2,3", "7"}}) {
+    const Profile fast = read_text(text(count, sample, delta));
+    const Profile general = read_text(' ' + text(count, sample, delta));
+    EXPECT_GE(fast.sample_count(), count);
+    EXPECT_TRUE(written(fast) == written(general)) << sample << ' ' << delta;
+  }
+  const std::string damaged = text(2, "2", "7,,8");
+  EXPECT_THAT(read_error(damaged), HasSubstr("byte " + std::to_string(damaged.find(",8"))));
+  EXPECT_THAT(read_error(text(2, "2", "7]")), HasSubstr("byte "));
+}
+
 }  // namespace
 }  // namespace stackwire::testing
