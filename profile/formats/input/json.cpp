@@ -94,14 +94,6 @@ void read(Input& input, const std::function<void(Value)>& reader) {
   input.json().read_inside(input.envelopes(), reader);
 }
 
-std::string_view detail::key_of(simdjson::ondemand::field& field) {
-  // Keys seldom have escapes, and most of a profile is keys, so they are not copied.
-  const char* start = field.key().raw();
-  const char* end = start;
-  while (*end != '"' && *end != '\\') ++end;
-  return *end == '"' ? std::string_view(start, end) : field.unescaped_key().value();
-}
-
 std::optional<std::string_view> text(Value value) {
   if (value.type() != simdjson::ondemand::json_type::string) return std::nullopt;
   const std::string_view written = scalar_text(value);

@@ -46,7 +46,14 @@ inline bool has_type(simdjson::error_code error) {
   if (error == simdjson::INCORRECT_TYPE) return false;
   throw simdjson::simdjson_error(error);
 }
-std::string_view key_of(simdjson::ondemand::field& field);
+inline std::string_view key_of(simdjson::ondemand::field& field) {
+  // Keys seldom have escapes, and most of a profile is keys, so they are not copied.
+  const char* start = field.key().raw();
+  const char* end = start;
+  while (*end != '"' && *end != '\\') ++end;
+  return *end == '"' ? std::string_view(start, end) : field.unescaped_key().value();
+}
+
 std::optional<std::int64_t> integer_from_text(Value value);
 std::optional<Duration> fractional_microseconds(Value value);
 }  // namespace detail
