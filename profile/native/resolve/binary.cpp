@@ -125,6 +125,11 @@ void Binary::load_symbols() {
   if (elf_->section(".symtab") == nullptr && debug_file() == nullptr)
     mini_debug_info_ = open_mini_debug_info(*elf_);
   if (mini_debug_info_) add_function_symbols(*mini_debug_info_, symbols);
+  // The names point into the string tables, but the entries have been copied.
+  for (ElfFile* file : open_files()) {
+    if (const ElfFile::Section* table = file->section(".symtab"))
+      file->image().discard(table->extent);
+  }
   symbols_.emplace(symbols);
 }
 
