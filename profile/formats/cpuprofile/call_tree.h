@@ -42,36 +42,64 @@ class CallTree {
   /// Returns a copy of the outermost node `node` under the callers that `before` and `after` share.
   /// The reader restores it to `node`.
   NodeId moved_between(NodeId node, NodeId before, NodeId after);
-  /// Returns 0 if `node_for` has not been called for this stack.
+  /// Returns the stack's node, or 0 if it takes `node_for` to make or find it.
   [[nodiscard]] NodeId known_node_for(StackId stack) const {
-    return drawn_[index_of(stacks_(stack))];
+    const NodeId node = node_of_stack_[index_of(stacks_(stack))];
+    return (node & kHiddenBit) == 0 ? node : 0;
   }
-  /// Parents come first, and a node's id is its index plus 1.
-  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+
+  /// The ids run from 1 to this number, and parents come first.
+  [[nodiscard]] NodeId size() const { return static_cast<NodeId>(entries_.size()); }
+  [[nodiscard]] Node operator[](NodeId id) const;
+  /// The number of frames from the root to the node, or `kMaxDepth` if there are more.
+  [[nodiscard]] std::uint32_t depth_of(NodeId id) const { return entries_[id - 1].depth; }
+  /// Returns a copy of all nodes, in the order of their ids.
+  [[nodiscard]] std::vector<Node> nodes() const;
 
  private:
-  struct Place {
-    NodeId node = kRoot;
-    std::uint32_t depth = 0;
-    NodeId fold = 0;  ///< The ancestor under which a stack that is too deep is folded.
+  static constexpr NodeId kHiddenBit = NodeId{1} << 31;
+
+  /// The stored form of a node. A large profile has millions, so the frame is looked up on demand.
+  struct Entry {
+    NodeId parent = 0;
+    /// The node's `StackId`, or for a synthetic node its index in `synthetic_`.
+    std::uint32_t source = 0;
+    std::uint16_t depth = 0;
+    bool is_synthetic = false;
+  };
+  /// A node that is not the innermost frame of a stack.
+  struct Synthetic {
+    std::string_view call_frame;
+    NodeId stands_for = 0;
+  };
+  struct Hidden {
+    /// The ancestor under which the node's stack is folded.
+    NodeId fold = 0;
+    /// The node that is drawn in its place, or 0 until a sample needs one.
+    NodeId drawn = 0;
   };
 
-  NodeId add(Node node);
+  [[nodiscard]] NodeId parent_of(NodeId id) const { return entries_[id - 1].parent; }
+  [[nodiscard]] NodeId stands_for(NodeId id) const;
+  NodeId add_synthetic(NodeId parent, std::string_view call_frame, NodeId replaced = 0);
   void forget_stacks();
   NodeId add_drawn(StackId stack);
-  const Place& place_of(StackId stack);
-  NodeId add_folded(StackId stack, const Place& place);
+  /// Returns the stack's own node, which may be hidden. Adds it and its callers if they are new.
+  NodeId add_path(StackId stack);
 
   const Profile& profile_;
   CallFrames& frames_;
   FunctionStacks stacks_;
-  std::vector<Node> nodes_;
-  Place base_;
-  /// `places_` and `drawn_` are indexed by the representative stack from `FunctionStacks`. The
-  /// depth and the node are 0 until a sample needs the stack.
-  std::vector<Place> places_;
-  std::vector<NodeId> drawn_;
-  std::vector<StackId> placed_;
+  std::vector<Entry> entries_;
+  std::vector<Synthetic> synthetic_;
+  /// The node under which outermost frames are added.
+  NodeId branch_ = kRoot;
+  /// Indexed by the representative stack from `FunctionStacks`. An entry is 0 until the stack has a
+  /// node in the current branch, and has `kHiddenBit` if that node is hidden.
+  std::vector<NodeId> node_of_stack_;
+  /// The stacks that `add_path` has yet to add. It is a member so that its memory is reused.
+  std::vector<StackId> path_;
+  boost::unordered_flat_map<NodeId, Hidden> hidden_;
   boost::unordered_flat_map<NodeId, NodeId> ellipses_;
   boost::unordered_flat_map<std::pair<NodeId, const char*>, NodeId> leaves_;
 };

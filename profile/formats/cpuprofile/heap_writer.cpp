@@ -51,14 +51,15 @@ OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBran
     for (const auto& [stack, bytes] : branch.sizes) {
       if (stack == StackId::idle) continue;
       const CallTree::NodeId node = tree.node_for(stack);
-      sizes.resize(tree.nodes().size() + 1);
+      sizes.resize(tree.size() + 1);
       sizes[node] = std::min(sizes[node] + bytes, kMaxTotal);
     }
   }
-  sizes.resize(tree.nodes().size() + 1);
+  sizes.resize(tree.size() + 1);
   std::vector<CallTree::NodeId> first_child(sizes.size());
   std::vector<CallTree::NodeId> next_sibling(sizes.size());
-  for (const CallTree::Node& node : tree.nodes()) {
+  for (CallTree::NodeId id = CallTree::kRoot; id <= tree.size(); ++id) {
+    const CallTree::Node node = tree[id];
     if (!node.hidden && node.id != CallTree::kIdle)
       next_sibling[node.id] = std::exchange(first_child[node.parent], node.id);
   }
@@ -66,14 +67,14 @@ OutputGenerator write_heap_branches(const Profile& profile, std::vector<HeapBran
   JsonWriter out;
   out.open_object().key("head");
   for (CallTree::NodeId id = CallTree::kRoot; id != 0;) {
-    out.open_object().key("callFrame").raw(tree.nodes()[id - 1].call_frame);
+    out.open_object().key("callFrame").raw(tree[id].call_frame);
     out.key("selfSize").number(sizes[id]).key("id").number(id).key("children").open_array();
     if (out.size() >= kPieceBytes) co_yield out.take();
     if (first_child[id] != 0) {
       id = first_child[id];
       continue;
     }
-    for (; id != 0 && next_sibling[id] == 0; id = tree.nodes()[id - 1].parent) out.close().close();
+    for (; id != 0 && next_sibling[id] == 0; id = tree[id].parent) out.close().close();
     if (id != 0) out.close().close().new_line();
     id = next_sibling[id];
   }

@@ -54,8 +54,9 @@ class SingleTrack {
   }
 
   OutputGenerator write() const {
-    std::vector<std::vector<NodeId>> children(tree_.nodes().size() + 1);
-    for (const CallTree::Node& node : tree_.nodes()) {
+    std::vector<std::vector<NodeId>> children(tree_.size() + 1);
+    for (CallTree::NodeId id = CallTree::kRoot; id <= tree_.size(); ++id) {
+      const CallTree::Node node = tree_[id];
       if (!node.hidden) children[node.parent].push_back(node.id);
     }
     std::vector<std::size_t> hits(children.size());
@@ -63,7 +64,8 @@ class SingleTrack {
     if (hits[CallTree::kIdle] > 0) hits[CallTree::kIdle] = idle_hits();
 
     std::string text = R"({"nodes":[)";
-    for (const CallTree::Node& node : tree_.nodes()) {
+    for (CallTree::NodeId id = CallTree::kRoot; id <= tree_.size(); ++id) {
+      const CallTree::Node node = tree_[id];
       if (node.hidden) continue;
       text +=
           fmt::format(R"({}{{"id":{},"callFrame":{},"hitCount":{},"children":[{}]{}}})",

@@ -34,19 +34,15 @@ std::vector<Counter::Reading> downsampled(std::span<const HeapStep> steps, TimeR
 }  // namespace
 
 std::vector<Counter> heap_counters(const Selection& selection) {
-  std::map<ProcessIndex, std::vector<Block>> blocks_of_process;
-  for (const ThreadIndex thread : selection.threads()) {
-    for (const Block& block : selection.blocks(thread)) {
-      if (block.kind == BlockKind::heap && block.bytes > 0)
-        blocks_of_process[selection.profile()[thread].process].push_back(block);
-    }
-  }
+  std::map<ProcessIndex, std::vector<ThreadIndex>> threads_of_process;
+  for (const ThreadIndex thread : selection.threads())
+    threads_of_process[selection.profile()[thread].process].push_back(thread);
   std::vector<Counter> counters;
-  counters.reserve(blocks_of_process.size());
-  const TimeRange bounds = selection.bounds();
-  for (const auto& [process, blocks] : blocks_of_process) {
-    counters.push_back(
-        {process, "live heap", Unit::bytes, downsampled(heap_steps(blocks, bounds.start), bounds)});
+  for (const auto& [process, threads] : threads_of_process) {
+    const std::vector<HeapStep> steps = selection.heap_over_time(BlockKind::heap, threads);
+    if (!steps.empty())
+      counters.push_back(
+          {process, "live heap", Unit::bytes, downsampled(steps, selection.bounds())});
   }
   return counters;
 }

@@ -1,6 +1,9 @@
 #include "profile/formats/trace/chunk_writer.h"
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstring>
 
 #include "profile/base/json_text.h"
 #include "profile/formats/trace/trace.h"
@@ -8,23 +11,35 @@
 namespace stackwire {
 namespace {
 
-void append_nodes(std::string& text, const std::vector<CallTree::Node>& nodes) {
-  std::array<char, 64> short_part;
-  const auto append = [&](const auto& format, auto... numbers) {
-    text.append(short_part.data(),
-                fmt::format_to(short_part.data(), format, numbers...) - short_part.data());
+/// The most bytes that a node's JSON has in addition to its frame.
+constexpr std::size_t kMaxBytesAroundAFrame = 80;
+
+/// Nodes are most of a trace of native code, so they are written straight into `text`.
+[[gnu::flatten]] void append_nodes(std::string& text, const std::vector<CallTree::Node>& nodes) {
+  if (nodes.empty()) return;
+  const std::size_t start = text.size();
+  std::size_t room = 0;
+  for (const CallTree::Node& node : nodes) room += node.call_frame.size() + kMaxBytesAroundAFrame;
+  text.resize(start + room);
+  char* out = &text[start];
+  const auto put = [&out](std::string_view part) {
+    std::memcpy(out, part.data(), part.size());
+    out += part.size();
+  };
+  const auto put_id = [&](std::string_view key, CallTree::NodeId id) {
+    constexpr std::size_t kMaxDigits = 10;
+    put(key);
+    out = std::to_chars(out, out + kMaxDigits, id).ptr;
   };
   for (const CallTree::Node& node : nodes) {
-    append(FMT_COMPILE(R"({{"id":{},"callFrame":)"), node.id);
-    text += node.call_frame;
-    if (node.stands_for != 0) append(FMT_COMPILE(R"(,"standsFor":{})"), node.stands_for);
-    if (node.parent != 0) {
-      append(FMT_COMPILE(R"(,"parent":{}}},)"), node.parent);
-    } else {
-      text += "},";
-    }
+    put_id(R"({"id":)", node.id);
+    put(R"(,"callFrame":)");
+    put(node.call_frame);
+    if (node.stands_for != 0) put_id(R"(,"standsFor":)", node.stands_for);
+    if (node.parent != 0) put_id(R"(,"parent":)", node.parent);
+    put("},");
   }
-  if (!nodes.empty()) text.pop_back();
+  text.resize(out - 1 - text.data());
 }
 
 /// Appends the runs under `key` and clears them. The key is left out if every sample has the usual
@@ -42,9 +57,8 @@ void move_runs(std::string& text, std::string_view key, Runs<T>& runs, const T& 
 }  // namespace
 
 void ChunkWriter::add_node(const CallTree::Node& node) {
-  constexpr std::size_t kBytesAroundAFrame = 48;
   (node.hidden ? hidden_nodes_ : nodes_).push_back(node);
-  bytes_ += node.call_frame.size() + kBytesAroundAFrame;
+  bytes_ += node.call_frame.size() + kMaxBytesAroundAFrame;
 }
 
 void ChunkWriter::add_details(const Sample& sample) {

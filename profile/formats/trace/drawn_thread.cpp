@@ -64,13 +64,24 @@ std::string entry_chunk(const TraceLayout::Track& track,
 
 }  // namespace
 
-OutputGenerator drawn_thread_events(DrawnThread thread, std::span<const CallTree::Node> nodes,
+DrawnThread thread_of_spans(TraceLayout::Track track, const std::vector<DrawnSpan>& spans) {
+  DrawnThread drawn{std::move(track)};
+  for (const auto& [start, length, leaf] : spans) {
+    if (!drawn.entries.empty() && drawn.entries.back().time == start) drawn.entries.pop_back();
+    drawn.entries.push_back({start, leaf});
+    drawn.entries.push_back({start + length, CallTree::kIdle});
+  }
+  return drawn;
+}
+
+OutputGenerator drawn_thread_events(DrawnThread thread, std::vector<CallTree::Node> nodes,
                                     std::int64_t start) {
   const TraceLayout::Track& track = thread.track;
   co_yield drawn_name_event(track);
   co_yield sampling_started_event(track.pid, track.tid, start);
   co_yield open_drawn_event("Profile", track, start).key("startTime").number(start).finish();
-  while (!nodes.empty()) co_yield take_node_chunk(track, start, nodes);
+  for (std::span<const CallTree::Node> rest = nodes; !rest.empty();)
+    co_yield take_node_chunk(track, start, rest);
   std::int64_t time = start;
   for (std::span<const DrawnThread::Entry> rest = thread.entries; !rest.empty();) {
     const auto entries = rest.first(std::min(rest.size(), kMaxChunkEntries));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "profile/base/output_generator.h"
 #include "profile/formats/cpuprofile/call_tree.h"
@@ -24,9 +24,19 @@ struct DrawnThread {
   std::vector<Entry> entries;
 };
 
+/// An interval, in the trace's microseconds, in which a drawn thread shows the stack of `leaf`.
+struct DrawnSpan {
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+  CallTree::NodeId leaf = 0;
+};
+
+/// The spans must be in time order, and must not overlap. The time between them is idle.
+DrawnThread thread_of_spans(TraceLayout::Track track, const std::vector<DrawnSpan>& spans);
+
 /// Yields the thread's name, `Profile` and `ProfileChunk` events. `start` is the start time of the
-/// trace. `nodes` must outlive the result.
-OutputGenerator drawn_thread_events(DrawnThread thread, std::span<const CallTree::Node> nodes,
+/// trace.
+OutputGenerator drawn_thread_events(DrawnThread thread, std::vector<CallTree::Node> nodes,
                                     std::int64_t start);
 
 /// Returns an event that is not drawn. Chromium 150 gives no track to a thread that has only

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
 
@@ -42,6 +43,30 @@ struct Activity {
     if (selection.passes(wait.as_sample())) activity.waited += wait.time.length();
   }
   return activity;
+}
+
+/// Returns the processes that get no tracks of their own. There are none up to `kMaxProcesses`.
+/// Beyond that, the busiest keep their tracks if they have at least 1% of the time.
+std::set<ProcessIndex> processes_to_sum(const Profile& profile,
+                                        const std::map<ThreadIndex, Activity>& activities) {
+  constexpr std::size_t kMaxProcesses = 32;
+  std::map<ProcessIndex, Activity> of_process;
+  Duration total{};
+  for (const auto& [thread, activity] : activities) {
+    Activity& sum = of_process[profile[thread].process];
+    sum.drawn += activity.drawn;
+    sum.waited += activity.waited;
+    total += activity.drawn;
+  }
+  if (of_process.size() <= kMaxProcesses) return {};
+  std::vector<std::pair<ProcessIndex, Activity>> ranked(of_process.begin(), of_process.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  std::set<ProcessIndex> summed;
+  for (std::size_t rank = 1; rank < ranked.size(); ++rank) {
+    const auto& [process, activity] = ranked[rank];
+    if (rank >= kMaxProcesses || activity.drawn < total / 100) summed.insert(process);
+  }
+  return summed;
 }
 
 /// DevTools takes the title of a recording from the host of its outermost frame's URL.
@@ -91,8 +116,15 @@ PanelTracks::PanelTracks(const TimeChart& chart, const TraceLayout& layout)
   hidden_pid_ = unused_id();
 
   std::map<ThreadIndex, Activity> activities;
+  for (const ThreadIndex thread : selection.threads())
+    activities[thread] = activity_of(chart, thread);
+  summed_processes_ = processes_to_sum(profile, activities);
   for (const ThreadIndex thread : selection.threads()) {
-    const Activity activity = activities[thread] = activity_of(chart, thread);
+    if (summed_processes_.contains(profile[thread].process)) {
+      summed_threads_.push_back(thread);
+      continue;
+    }
+    const Activity activity = activities[thread];
     if (activity.drawn > Duration{}) sampled_.insert(thread);
     if (activity.waited > Duration{} &&
         !selection.is_given_by_waits(thread, chart.metric_of(thread)))
@@ -137,6 +169,7 @@ OrderedJson PanelTracks::frames_json() const {
       empty_pid_, busiest_ ? url_of(profile[profile[*busiest_].process]) : "process://stackwire/",
       true));
   for (const ProcessIndex process : layout_.processes()) {
+    if (summed_processes_.contains(process)) continue;
     // A main thread is labelled with its process's URL in place of its name.
     const bool is_opened = busiest_ && profile[*busiest_].process == process;
     frames.push_back(frame_json(

@@ -23,6 +23,9 @@ class PanelTracks {
 
   /// The thread with the most CPU time or, if none ran, the one that waited longest.
   [[nodiscard]] std::optional<ThreadIndex> busiest() const { return busiest_; }
+  /// In a profile of many processes, the threads of those that are too idle to get tracks. The
+  /// panel does not show them, so their samples are drawn again on a shared track.
+  [[nodiscard]] const std::vector<ThreadIndex>& summed_threads() const { return summed_threads_; }
   /// Returns the drawn thread that shows a thread's waits, or null if it has none.
   [[nodiscard]] const Track* wait_track(ThreadIndex thread) const;
   /// A new drawn thread, in the process of `owner` if there is one.
@@ -51,6 +54,8 @@ class PanelTracks {
   std::int32_t empty_pid_ = 0;
   std::int32_t hidden_pid_ = 0;
   bool has_drawn_threads_ = false;
+  std::set<ProcessIndex> summed_processes_;
+  std::vector<ThreadIndex> summed_threads_;
   std::map<ThreadIndex, Track> wait_tracks_;
   /// The threads that have bars of their own.
   std::set<ThreadIndex> sampled_;

@@ -90,10 +90,10 @@ class ChunkFiller {
   ChunkWriter& fill() {
     const bool bare = !with_details_ && !with_lines_;
     for (; !done() && !chunk_.full(); ++row_) {
-      if (bare && nodes_sent_ == tree_.nodes().size()) add_common_samples();
+      if (bare && nodes_sent_ == tree_.size()) add_common_samples();
       const CallTree::NodeId node = drawn_node();
-      while (nodes_sent_ < tree_.nodes().size()) {
-        chunk_.add_node(tree_.nodes()[nodes_sent_++]);
+      while (nodes_sent_ < tree_.size()) {
+        chunk_.add_node(tree_[++nodes_sent_]);
         if (chunk_.full()) return chunk_;
       }
       add_sample(node);
@@ -166,7 +166,7 @@ class ChunkFiller {
     const CallTree::NodeId gap = next != nullptr && preemptions_.explain_gap(sample, *next)
                                      ? tree_.leaf_under(node, kPreemptedFunction.name)
                                      : CallTree::kIdle;
-    while (nodes_sent_ < tree_.nodes().size()) chunk_.add_node(tree_.nodes()[nodes_sent_++]);
+    while (nodes_sent_ < tree_.size()) chunk_.add_node(tree_[++nodes_sent_]);
     chunk_.add_filler(gap, advance_to(end));
   }
 
@@ -181,7 +181,7 @@ class ChunkFiller {
   ChunkWriter chunk_;
   std::int64_t time_;
   std::size_t row_ = 0;
-  std::size_t nodes_sent_ = 0;
+  CallTree::NodeId nodes_sent_ = 0;
   /// The row after the latest run of `(kernel)` rows, and the node as which that run is drawn.
   std::size_t kernel_rows_end_ = 0;
   CallTree::NodeId kernel_node_ = 0;

@@ -17,19 +17,12 @@ namespace {
 /// times a second, which is more than DevTools can draw.
 constexpr std::size_t kMaxWaitBars = 100'000;
 
-/// A wait, or several with one stack and reason, in the trace's microseconds.
-struct DrawnWait {
-  std::int64_t start = 0;
-  std::int64_t length = 0;
-  CallTree::NodeId leaf = 0;
-};
-
-std::vector<DrawnWait> drawn_waits(const Selection& selection, const TraceLayout& layout,
+std::vector<DrawnSpan> drawn_waits(const Selection& selection, const TraceLayout& layout,
                                    ThreadIndex thread, CallTree& tree) {
   const Profile& profile = selection.profile();
   const ThreadWaits all = thread_waits(selection, thread);
   boost::unordered_flat_map<std::pair<StackId, std::size_t>, CallTree::NodeId> leaves;
-  std::vector<DrawnWait> drawn;
+  std::vector<DrawnSpan> drawn;
   for (const auto& [wait, row] : all.waits) {
     const std::int64_t start = layout.time(wait.time.start);
     const std::int64_t length = layout.time(wait.time.end) - start;
@@ -49,8 +42,8 @@ std::vector<DrawnWait> drawn_waits(const Selection& selection, const TraceLayout
 
 /// Sums the waits with the same leaf within each interval of length `stretch`, and places the sums
 /// one after another from the interval's start. Every total stays exact.
-std::vector<DrawnWait> summed_over(const std::vector<DrawnWait>& waits, std::int64_t stretch) {
-  std::vector<DrawnWait> sums;
+std::vector<DrawnSpan> summed_over(const std::vector<DrawnSpan>& waits, std::int64_t stretch) {
+  std::vector<DrawnSpan> sums;
   boost::unordered_flat_map<CallTree::NodeId, std::size_t> sum_of_leaf;
   for (auto wait = waits.begin(); wait != waits.end();) {
     const std::size_t first = sums.size();
@@ -72,32 +65,19 @@ std::vector<DrawnWait> summed_over(const std::vector<DrawnWait>& waits, std::int
 
 /// Returns the waits unchanged if they need at most `max_bars` bars. Otherwise sums them over
 /// intervals that are long enough to fit.
-std::vector<DrawnWait> fit_waits(const std::vector<DrawnWait>& waits, const CallTree& tree,
+std::vector<DrawnSpan> fit_waits(const std::vector<DrawnSpan>& waits, const CallTree& tree,
                                  std::size_t max_bars) {
-  std::vector<std::size_t> depths(tree.nodes().size() + 1);
-  for (const CallTree::Node& node : tree.nodes())
-    depths[node.id] = node.parent == 0 ? 0 : depths[node.parent] + 1;
-  const auto fits = [&](const std::vector<DrawnWait>& candidate) {
+  const auto fits = [&](const std::vector<DrawnSpan>& candidate) {
     std::size_t bars = 0;
-    for (const DrawnWait& wait : candidate) bars += depths[wait.leaf];
+    for (const DrawnSpan& wait : candidate) bars += tree.depth_of(wait.leaf);
     return bars <= max_bars;
   };
   if (fits(waits)) return waits;
   const std::int64_t span = waits.back().start + waits.back().length - waits.front().start;
   for (std::int64_t stretch = span / static_cast<std::int64_t>(max_bars) + 1;; stretch *= 2) {
-    std::vector<DrawnWait> sums = summed_over(waits, stretch);
+    std::vector<DrawnSpan> sums = summed_over(waits, stretch);
     if (stretch >= span || fits(sums)) return sums;
   }
-}
-
-DrawnThread as_thread(TraceLayout::Track track, const std::vector<DrawnWait>& waits) {
-  DrawnThread drawn{std::move(track)};
-  for (const auto& [start, length, leaf] : waits) {
-    if (!drawn.entries.empty() && drawn.entries.back().time == start) drawn.entries.pop_back();
-    drawn.entries.push_back({start, leaf});
-    drawn.entries.push_back({start + length, CallTree::kIdle});
-  }
-  return drawn;
 }
 
 }  // namespace
@@ -112,13 +92,13 @@ OutputGenerator wait_track_events(const TimeChart& chart, const TraceLayout& lay
 
   for (const ThreadIndex thread : threads) {
     tree.clear();
-    const std::vector<DrawnWait> waits = drawn_waits(selection, layout, thread, tree);
+    const std::vector<DrawnSpan> waits = drawn_waits(selection, layout, thread, tree);
     // Half of the bars are shared evenly, and half by the number of waits.
     const std::size_t max_bars = 1 + kMaxWaitBars / 2 / threads.size() +
                                  kMaxWaitBars / 2 * chart.profile()[thread].waits.size() / total;
-    OutputGenerator part =
-        drawn_thread_events(as_thread(*tracks.wait_track(thread), fit_waits(waits, tree, max_bars)),
-                            tree.nodes(), layout.time(chart.bounds().start));
+    OutputGenerator part = drawn_thread_events(
+        thread_of_spans(*tracks.wait_track(thread), fit_waits(waits, tree, max_bars)), tree.nodes(),
+        layout.time(chart.bounds().start));
     while (auto event = part.next()) co_yield std::move(*event);
   }
 }
@@ -127,7 +107,7 @@ OutputGenerator task_track_events(const TimeChart& chart, const TraceLayout& lay
                                   PanelTracks& tracks, CallTree& tree) {
   for (const TaskTrack& task : task_tracks(chart)) {
     tree.clear();
-    std::vector<DrawnWait> spans;
+    std::vector<DrawnSpan> spans;
     for (const auto& [time, stack, row] : task.spans) {
       const std::int64_t start = layout.time(time.start);
       CallTree::NodeId leaf = tree.node_for(stack);
@@ -136,8 +116,8 @@ OutputGenerator task_track_events(const TimeChart& chart, const TraceLayout& lay
         spans.push_back({start, layout.time(time.end) - start, leaf});
     }
     OutputGenerator part =
-        drawn_thread_events(as_thread(tracks.add_track(task.thread, "Task " + task.name),
-                                      fit_waits(spans, tree, kMaxWaitBars / kMaxTaskTracks)),
+        drawn_thread_events(thread_of_spans(tracks.add_track(task.thread, "Task " + task.name),
+                                            fit_waits(spans, tree, kMaxWaitBars / kMaxTaskTracks)),
                             tree.nodes(), layout.time(chart.bounds().start));
     while (auto event = part.next()) co_yield std::move(*event);
   }

@@ -6,6 +6,7 @@
 #include "profile/formats/trace/custom_tracks.h"
 #include "profile/formats/trace/events.h"
 #include "profile/formats/trace/header.h"
+#include "profile/formats/trace/summed_track.h"
 #include "profile/formats/trace/trace.h"
 #include "profile/formats/trace/wait_tracks.h"
 
@@ -90,7 +91,8 @@ OutputGenerator devtools_events(const Selection& selection, Drawing drawing) {
       co_yield std::move(*event);
   }
   if (drawing != Drawing::least) {
-    std::array parts = {task_track_events(chart, layout, tracks, tree),
+    std::array parts = {summed_track_events(chart, layout, tracks, tree),
+                        task_track_events(chart, layout, tracks, tree),
                         wait_track_events(chart, layout, tracks, tree),
                         long_task_events(chart, layout)};
     for (OutputGenerator& part : parts) {

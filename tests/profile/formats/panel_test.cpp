@@ -3,7 +3,9 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "profile/model/counter_names.h"
 #include "profile/model/waits.h"
 #include "tests/support/profiles.h"
 
@@ -124,6 +126,59 @@ TEST_F(PanelTrace, TooManyWaitsAreSummedWithExactTotals) {
   EXPECT_LT(drawn.samples.size(), kWaits);
   EXPECT_THAT(drawn.self_times(), ElementsAre(Pair("a;b;(waiting: lock till)", 7 * kWaits / 2),
                                               Pair("a;c;(waiting: lock till)", 60 * kWaits / 2)));
+}
+
+/// Three busy processes, and 300 that each run for `length` microseconds at the same moment.
+Profile whole_machine(std::int64_t length) {
+  ProfileBuilder builder;
+  for (int pid = 1; pid <= 303; ++pid) {
+    const bool is_busy = pid <= 3;
+    const ProcessIndex process = builder.process(pid);
+    builder.set_name(process, is_busy ? "busy" + std::to_string(pid) : "idle");
+    builder.set_cgroup(process, "/system.slice/" + std::to_string(pid));
+    const ThreadIndex thread = builder.thread(process, pid, Pacing::stated);
+    builder.set_name(thread, "main");
+    builder.add_sample(thread, {at_us(is_busy ? 1000 : 99'000), stack_of(builder, "main;work"),
+                                std::chrono::microseconds(is_busy ? 100'000 : length)});
+    if (!is_busy) builder.add_wait(thread, {{at_us(1000), at_us(99'000)}});
+    builder.add_counter(
+        {process, std::string(kResidentCounter), Unit::bytes, {{at_us(1000), pid}}});
+  }
+  return std::move(builder).finish();
+}
+
+TEST(PanelOfManyProcesses, OnlyTheBusiestGetTracksAndAllAreReadBack) {
+  const Profile profile = whole_machine(100);
+  const nlohmann::json trace = nlohmann::json::parse(written(profile));
+  std::set<int> listed;
+  std::set<int> with_memory_graph;
+  for (const nlohmann::json& event : trace["traceEvents"]) {
+    if (event["name"] == "UpdateCounters") with_memory_graph.insert(event["pid"].get<int>());
+    if (event["name"] != "TracingStartedInBrowser") continue;
+    for (const nlohmann::json& frame : event["args"]["data"]["frames"]) {
+      if (frame["isOutermostMainFrame"] == false) listed.insert(frame["processId"].get<int>());
+    }
+  }
+  EXPECT_THAT(listed, ElementsAre(1, 2, 3));
+  EXPECT_THAT(with_memory_graph, ElementsAre(1, 2, 3));
+  const DrawnProfile others = drawn_profiles(profile)["300 other processes"];
+  EXPECT_THAT(others.self_times(), ElementsAre(Pair("idle;main;work", 300 * 100)));
+  EXPECT_EQ(others.time, 101'000);
+
+  const Profile again = read_text(written(profile));
+  ASSERT_EQ(again.threads.size(), 303);
+  EXPECT_EQ(again.counters, profile.counters);
+  EXPECT_EQ(timeline_of(again, 302), timeline_of(profile, 302));
+  EXPECT_EQ(again.threads[302].waits.size(), 1);
+  EXPECT_EQ(again.processes[302].cgroup, "/system.slice/303");
+}
+
+TEST(PanelOfManyProcesses, ASumLongerThanTheRecordingTakesFurtherTracks) {
+  auto drawn = drawn_profiles(whole_machine(500));
+  for (const char* title : {"300 other processes (1 of 2)", "300 other processes (2 of 2)"}) {
+    EXPECT_THAT(drawn[title].self_times(), ElementsAre(Pair("idle;main;work", 150 * 500)));
+    EXPECT_EQ(drawn[title].time, 101'000);
+  }
 }
 
 TEST_F(PanelTrace, EachLineIsChargedWithItsOwnSamplesOnce) {

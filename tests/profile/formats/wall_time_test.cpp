@@ -78,9 +78,9 @@ TEST(WallTime, IsDrawnBesideCpuTimeAndLabelledOnlyThere) {
   const Profile both = merge({blocked_script(), computing_program()});
   for (const std::string_view format : {"devtools", "perfetto", "cpuprofile"}) {
     EXPECT_THAT(written(both, format),
-                AllOf(HasSubstr("execSync"), HasSubstr("compute"), HasSubstr("of wall")))
+                AllOf(HasSubstr("execSync"), HasSubstr("compute"), HasSubstr("wall time")))
         << format;
-    EXPECT_THAT(written(blocked_script(), format), Not(HasSubstr("of wall"))) << format;
+    EXPECT_THAT(written(blocked_script(), format), Not(HasSubstr("wall time"))) << format;
   }
   EXPECT_EQ(read_text(written(both, "speedscope")).sample_count(), 5);
 }
