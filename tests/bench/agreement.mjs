@@ -15,7 +15,7 @@ function byName(rows) {
   return counts;
 }
 
-/** samply names nothing, so a stack is whole if it ends in a function that our whole stacks end in. */
+/** samply does not symbolize, so a stack counts as complete if addr2line names its outermost frame as a root. */
 function wholeInSamply(file, isRoot) {
   run('samply', 'import', '--save-only', '-o', inBench('samply.json'), file);
   const {libs, threads} = JSON.parse(fs.readFileSync(inBench('samply.json')));

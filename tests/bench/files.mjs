@@ -1,16 +1,10 @@
-// Converting files, beside samply, perf and Node.js. BASELINE may name another stackwire to compare with.
+// Converting files: beside perf script, on one core, without huge pages, and at ten times the size.
+// convert.mjs has the comparisons with samply, Node.js and a baseline.
 import fs from 'node:fs';
 import {report, stackwire, workload} from '../e2e/support/harness.mjs';
 import {inBench, inTurn, largeProfile, nativeInputs, perfData, printPair, run, timed} from './measure.mjs';
 
 const convert = (...args) => () => timed(stackwire, 'convert', ...args, '-o', inBench('out.json'));
-
-async function compareWithBaseline(work, ...args) {
-  if (!process.env.BASELINE) return;
-  const [ours, baseline] = await inTurn([convert(...args), () => timed(process.env.BASELINE, 'convert', ...args, '-o', inBench('out.json'))]);
-  const ratio = key => (ours[key] / baseline[key]).toFixed(3);
-  console.log(`${work}, over the baseline: time ${ratio('wall')}, CPU time ${ratio('cpu')}, memory ${ratio('mib')}`);
-}
 
 /** Huge pages are refused to a process, and to what it executes, after prctl(PR_SET_THP_DISABLE). */
 const withHugePages = (allowed, file) => () => timed('python3', '-c',
@@ -18,28 +12,19 @@ const withHugePages = (allowed, file) => () => timed('python3', '-c',
     stackwire, 'convert', file, '-o', inBench('out.json'));
 
 for (const [name, file] of Object.entries(nativeInputs())) {
-  const [names, inlines, oneCore, samply, perf] = await inTurn([
+  const [names, inlines, oneCore, perf] = await inTurn([
     convert(file, '--no-inlines'), convert(file),
     () => timed('taskset', '-c', 0, stackwire, 'convert', file, '-o', inBench('out.json')),
-    () => timed('samply', 'import', '--save-only', '-o', inBench('samply.json'), file),
     () => timed('perf', 'script', '--no-inline', '-i', file)]);
   const work = `${name}, ${report(file).samples} samples, ${Math.round(fs.statSync(file).size / 1e6)} MB`;
-  printPair(`${work}, \`--no-inlines\``, names, 'samply', samply);
-  printPair('the same', names, 'perf script', perf);
-  printPair('the same, with inlines', inlines, 'samply', samply);
-  printPair('the same', inlines, 'on one core', oneCore);
-  await compareWithBaseline(`${name}, \`--no-inlines\``, file, '--no-inlines');
-  await compareWithBaseline(`${name}, with inlines`, file);
+  printPair(`${work}, \`--no-inlines\``, names, 'perf script', perf);
+  printPair(`${name}, with inlines`, inlines, 'on one core', oneCore);
 }
 
 for (const [kind, samples] of [['hermes', 1e6], ['cpuprofile', 5e6]]) {
   const file = largeProfile(kind, samples);
-  const [ours, node] = await inTurn([convert(file),
-    () => timed(process.execPath, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', file)]);
-  printPair(`${kind}, ${samples} samples`, ours, 'JSON.parse', node);
-  await compareWithBaseline(kind, file);
   const [huge, small] = await inTurn([withHugePages(true, file), withHugePages(false, file)]);
-  printPair('the same', huge, 'without huge pages', small);
+  printPair(`${kind}, ${samples} samples`, huge, 'without huge pages', small);
 }
 
 const [ours, tree, numbers, standard] = JSON.parse(run(workload('write_events'), largeProfile('hermes', 1e6)).stdout);

@@ -73,6 +73,9 @@ function input(name, make) {
 export const largeProfile = (kind, samples) =>
   input(`${kind}-${samples}.json`, file => run('python3', path.join(root, 'tests/bench/large.py'), kind, samples, file));
 
+export const largePprof = samples =>
+  input(`pprof-${samples}.pb`, file => run('python3', path.join(root, 'tests/bench/large_pprof.py'), samples, file));
+
 export const perfData = (name, command, unwinding = 'dwarf', rate = 4000) => input(`${name}.data`,
     file => run('perf', 'record', '-q', '-N', '-m', '16M', '-e', 'cpu-clock:u', '-F', rate, '--call-graph', unwinding, '-o', file, '--', ...command));
 
