@@ -7,18 +7,18 @@ namespace stackwire::runtimes::ruby {
 namespace {
 
 constexpr std::size_t kMaxKnownRubyFunctions = 50'000;
-// These are in an `rb_iseq_constant_body`.
+// Offsets in an `rb_iseq_constant_body`.
 constexpr std::uint64_t kBodySize = 4;
 constexpr std::uint64_t kBodyInstructions = 8;
 constexpr std::uint64_t kBodyPath = 64;
 constexpr std::uint64_t kBodyBaseLabel = 72;
 constexpr std::uint64_t kBodyLabel = 80;
 constexpr std::uint64_t kBodyFirstLine = 88;
-// These are in an `rb_callable_method_entry_t`.
+// Offsets in an `rb_callable_method_entry_t`.
 constexpr std::uint64_t kEntryDefinition = 16;
 constexpr std::uint64_t kEntryOwner = 32;
 
-/// The method that a frame runs, or that its block was written in. 0 if there is none.
+/// The method that a frame runs, or that its block was written in, or 0.
 std::uint64_t method_entry_of(const Pages& pages, std::uint64_t environment) {
   constexpr int kDeepestBlock = 64;
   constexpr std::uint64_t kIsOutermost = 2;

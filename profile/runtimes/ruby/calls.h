@@ -21,7 +21,7 @@ class Calls {
   Calls(const Objects& objects, int version, std::string library)
       : objects_(objects), version_(version), library_(std::move(library)) {}
 
-  /// The function of the result is null if the frame cannot be read.
+  /// If the frame cannot be read, the call's function is null.
   JitCall of_script(const Pages& pages, const ControlFrame& frame);
   JitCall of_c_method(const Pages& pages, const ControlFrame& frame);
 
@@ -29,7 +29,7 @@ class Calls {
   /// The addresses that a name was read from. The collector may put other code at one of them.
   using Identity = std::array<std::uint64_t, 6>;
 
-  /// "Class#", "Class." or nothing.
+  /// Returns "Class#" for an instance method, "Class." for a singleton method, or an empty string.
   [[nodiscard]] std::string prefix_of(const Pages& pages, std::uint64_t owner,
                                       std::uint64_t receiver) const;
   [[nodiscard]] std::uint32_t line_at(const Pages& pages, std::uint64_t body,

@@ -5,10 +5,10 @@
 namespace stackwire::runtimes::ruby {
 namespace {
 
-/// In an array it says that the items are in the object, and in a string that the bytes are not.
+/// This flag is set if an array's items are inside the object, or if a string's bytes are outside.
 constexpr std::uint64_t kEmbeddingFlag = 1U << 13;
 
-/// 0 unless it is an array that may have this item.
+/// Returns 0 if `array` is not an array, or is too short.
 std::uint64_t item_of(const Pages& pages, std::uint64_t array, std::uint64_t index) {
   constexpr std::uint64_t kMostEmbeddedItems = 78;
   if (type_of(pages, array) != ValueType::array) return 0;

@@ -15,10 +15,11 @@ enum class ValueType : std::uint8_t {
   module = 3,
   string = 5,
   array = 7,
+  data = 12,
   memo = 26
 };
 
-/// `none` for a value that is no pointer to an object.
+/// Returns `none` for a value that is not a pointer to an object.
 ValueType type_of(const Pages& pages, std::uint64_t value);
 
 /// Reads the strings, symbols and class names of one process.
@@ -31,7 +32,7 @@ class Objects {
   /// Searches for the table of symbols. Returns false while Ruby has not made it.
   bool find_symbols(const Pages& pages);
 
-  /// These give an empty text for anything that they cannot read.
+  /// The next four functions return an empty string for anything that they cannot read.
   [[nodiscard]] std::string string_at(const Pages& pages, std::uint64_t string) const;
   [[nodiscard]] std::string name_of_id(const Pages& pages, std::uint64_t id) const;
   [[nodiscard]] std::string name_of_class(const Pages& pages, std::uint64_t klass) const;

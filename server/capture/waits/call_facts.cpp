@@ -112,6 +112,8 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
     case SYS_poll:
 #endif
     case SYS_ppoll:
+      if (const auto wait = splicer != nullptr ? splicer->wait_in_poll() : std::nullopt)
+        return of_runtime(thread, *wait);
       return call->arguments[1] == 0 ? WaitFacts{.cause = WaitCause::sleep}
                                      : of_select(thread, polled_descriptors(thread.tid, *call));
 #if defined(__x86_64__)
@@ -140,20 +142,23 @@ WaitFacts CallFacts::read(KernelThreadId thread, const std::optional<tracee::Sys
   }
 }
 
+WaitFacts CallFacts::of_runtime(KernelThreadId thread, const RuntimeWait& wait) const {
+  // CPython and Ruby make a thread that gives up the global lock wait until another has taken it.
+  // Until then the lock still names the waiter, and who will end the wait is not known.
+  std::optional<KernelThreadId> ender = thread_in(thread.pid, wait.ender_tid);
+  if (ender == thread) ender.reset();
+  return {.cause = wait.cause,
+          .is_certain = wait.cause != WaitCause::condition,
+          .object = wait.object,
+          .ender = ender};
+}
+
 WaitFacts CallFacts::of_futex(KernelThreadId thread, const tracee::SystemCall& call,
                               Splicer* splicer) {
   const std::uint64_t address = call.arguments[0];
   if (const auto wait =
-          splicer != nullptr ? splicer->wait_at(ProcessAddress{address}) : std::nullopt) {
-    // CPython makes a thread that gives up the GIL wait until another has taken it. Until then the
-    // lock still names the waiter, and who will end the wait is not known.
-    std::optional<KernelThreadId> ender = thread_in(thread.pid, wait->ender_tid);
-    if (ender == thread) ender.reset();
-    return {.cause = wait->cause,
-            .is_certain = wait->cause != WaitCause::condition,
-            .object = wait->object,
-            .ender = ender};
-  }
+          splicer != nullptr ? splicer->wait_at(ProcessAddress{address}) : std::nullopt)
+    return of_runtime(thread, *wait);
   const auto operation = static_cast<int>(call.arguments[1]);
   const auto expected = static_cast<std::int32_t>(call.arguments[2]);
   const std::vector<std::int32_t> words = read_array<std::int32_t>(thread.tid, address, 3);

@@ -23,6 +23,7 @@ class CallFacts {
                  Splicer* splicer);
 
  private:
+  [[nodiscard]] WaitFacts of_runtime(KernelThreadId thread, const RuntimeWait& wait) const;
   WaitFacts of_futex(KernelThreadId thread, const tracee::SystemCall& call, Splicer* splicer);
   WaitFacts of_descriptor(KernelThreadId thread, int descriptor);
   /// For `poll` and `select`, which are also how a read with a timeout is made.
