@@ -27,6 +27,7 @@ struct RecorderOptions {
   int delay_ms = 0;
   int gap_ms = 10;
   int timeout_s = 30;
+  bool is_native = false;
   bool samples_child = false;
   bool samples_blocked = false;
 };
@@ -95,7 +96,7 @@ Recording record(const RecorderOptions& options) {
       for (const int child : procfs::children(command.pid())) pid = child;
       continue;
     }
-    if (!recorder) recorder.emplace(pid);
+    if (!recorder) recorder.emplace(pid, options.is_native);
     const auto keeps_sample_of = [&](int tid) {
       const std::optional<procfs::Status> status = procfs::status(pid, tid);
       if (!status || (status->state != 'R' && !options.samples_blocked)) return false;
@@ -133,7 +134,7 @@ void write_fixture(const RecorderOptions& options) {
 
 int main(int argc, char** argv) {
   stackwire::replay::RecorderOptions options;
-  CLI::App app("Records samples of a script runtime, with all that its reader fetches.");
+  CLI::App app("Records samples of a program, with everything that is read for them.");
   app.add_option("--output", options.output, "Writes OUTPUT.replay.gz and OUTPUT.txt")->required();
   app.add_option("--want", options.wanted,
                  "Keeps the next sample whose text has these parts, outermost first, as in "
@@ -147,6 +148,8 @@ int main(int argc, char** argv) {
   app.add_option("--delay", options.delay_ms, "Milliseconds before the first sample");
   app.add_option("--gap", options.gap_ms, "Milliseconds after each sample that is kept");
   app.add_option("--timeout", options.timeout_s, "Seconds after which it fails");
+  app.add_flag("--native", options.is_native,
+               "Keeps the needed parts of the mapped files, for a program with no script frames");
   app.add_flag("--child", options.samples_child, "Samples the command's child process");
   app.add_flag("--blocked", options.samples_blocked, "Samples blocked threads too");
   app.add_option("command", options.command, "The program's path and its arguments")->required();

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "profile/base/error.h"
 #include "server/files/host_files.h"
+#include "server/system/host_arch.h"
 #include "server/system/live_memory.h"
+#include "server/system/read_file.h"
 
 namespace stackwire::replay {
 namespace {
@@ -31,6 +34,20 @@ void blank_source_text(std::span<char> bytes) {
   for (std::size_t i = 0; i + width <= bytes.size(); i += width) {
     if (is_printable(i)) bytes[i] = ' ';
   }
+}
+
+/// Fills every block of `bytes` with zeros that the recording does not need to replay as `text`.
+void blank_unused_blocks(const Recording& recording, const std::string& text,
+                         std::span<std::uint8_t> bytes) {
+  constexpr std::size_t kBlockBytes = 1024;
+  const Blob saved(bytes.begin(), bytes.end());
+  std::ranges::fill(bytes, 0);
+  if (replay_all(recording) == text) return;
+  std::ranges::copy(saved, bytes.begin());
+  if (bytes.size() <= kBlockBytes) return;
+  const std::size_t half = std::bit_floor(bytes.size() - 1);
+  blank_unused_blocks(recording, text, bytes.subspan(half));
+  blank_unused_blocks(recording, text, bytes.first(half));
 }
 
 }  // namespace
@@ -58,32 +75,48 @@ class Recorder::RecordingMemory final : public native::ProcessMemory {
   mutable MemoryImage fetched_;
 };
 
-Recorder::Recorder(int pid)
+Recorder::Recorder(int pid, bool is_native)
     : pid_(pid),
+      is_native_(is_native),
       files_(std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>())),
       finder_(files_),
       binaries_({.files = files_, .with_inlines = false}, {}),
-      memory_(std::make_shared<RecordingMemory>(pid)) {}
+      memory_(std::make_shared<RecordingMemory>(pid)),
+      recording_{.arch = native::kHostArch} {}
+
+void Recorder::add_mapping(const procfs::Map& map) {
+  if (is_native_) {
+    if (map.inode != 0) {
+      const Bytes file = read_file(map.path);
+      recording_.files[map.path].assign(file.data.begin(), file.data.end());
+    }
+    recorded_files_.map(
+        new_mappings_.emplace_back(RecordedMapping{map.start, map.end, map.offset, map.path}));
+    return;
+  }
+  const native::MapRecord mapped{.start = native::ProcessAddress{map.start},
+                                 .length = map.end - map.start,
+                                 .offset = native::FileOffset{map.offset},
+                                 .path = map.path,
+                                 .inode = map.inode};
+  address_space_.map({mapped.start, native::ProcessAddress{map.end}, mapped.offset,
+                      binaries_.binary_for({monotonic_now(), pid_, pid_, mapped})});
+}
 
 bool Recorder::update() {
   std::vector<procfs::Map> maps = procfs::executable_maps(pid_);
-  if (maps == maps_) return previewer_.has_value();
+  if (maps == maps_) return is_native_ || previewer_;
   for (const procfs::Map& map : maps) {
-    if (std::ranges::count(maps_, map) > 0) continue;
-    const native::MapRecord mapped{.start = native::ProcessAddress{map.start},
-                                   .length = map.end - map.start,
-                                   .offset = native::FileOffset{map.offset},
-                                   .path = map.path,
-                                   .inode = map.inode};
-    address_space_.map({mapped.start, native::ProcessAddress{map.end}, mapped.offset,
-                        binaries_.binary_for({monotonic_now(), pid_, pid_, mapped})});
+    if (std::ranges::count(maps_, map) == 0) add_mapping(map);
   }
   maps_ = std::move(maps);
   if (previewer_) return true;
   std::optional<runtimes::FoundRuntime> found = finder_.find(pid_, maps_);
-  if (!found) return false;
-  previewer_.emplace(*found, std::make_shared<LiveMemory>(pid_));
-  recorded_.emplace(with_recorded_answers(std::move(*found)), memory_);
+  if (!found) return is_native_;
+  previewer_ =
+      std::make_unique<runtimes::ProcessRuntime>(*found, std::make_shared<LiveMemory>(pid_));
+  recorded_ =
+      std::make_unique<runtimes::ProcessRuntime>(with_recorded_answers(std::move(*found)), memory_);
   return true;
 }
 
@@ -91,7 +124,6 @@ runtimes::FoundRuntime Recorder::with_recorded_answers(runtimes::FoundRuntime fo
   native::LoadedBinary& binary = found.binary;
   recording_.runtime = found.runtime->exported_name;
   recording_.path = binary.path;
-  recording_.arch = binary.arch;
   recording_.binary_code = binary.code;
   recording_.zeroed_data = binary.zeroed_data;
   binary.list_exports = [this, list = binary.list_exports](std::string_view prefix) {
@@ -133,6 +165,8 @@ const CodeFacts* Recorder::find_code(std::uint64_t address,
 }
 
 std::string Recorder::preview(const RecordedSample& sample) {
+  if (is_native_)
+    return describe_sample(previewer_.get(), recording_.arch, sample, recorded_files_);
   std::map<std::uint64_t, CodeFacts> known;
   return describe_sample(*previewer_, recording_.arch, sample,
                          [&](std::uint64_t address) { return find_code(address, known); });
@@ -140,9 +174,13 @@ std::string Recorder::preview(const RecordedSample& sample) {
 
 void Recorder::keep(RecordedSample sample) {
   RecordedSample& kept = recording_.samples.emplace_back(std::move(sample));
-  const std::string text = describe_sample(
-      *recorded_, recording_.arch, kept,
-      [this](std::uint64_t address) { return find_code(address, recording_.code); });
+  kept.mappings = std::exchange(new_mappings_, {});
+  const std::string text =
+      is_native_
+          ? describe_sample(recorded_.get(), recording_.arch, kept, recorded_files_)
+          : describe_sample(*recorded_, recording_.arch, kept, [this](std::uint64_t address) {
+              return find_code(address, recording_.code);
+            });
   text_ += fmt::format("sample {}\n{}", recording_.samples.size(), text);
   const MemoryImage fetched = memory_->take_fetched();
   for (const auto& [address, bytes] : fetched.runs()) {
@@ -157,6 +195,8 @@ Recording Recorder::finish() {
     const auto& [symbol, is_named] = entry;
     if (is_named || !fetched_.from(symbol.address).empty()) recording_.exports.push_back(symbol);
   }
+  for (auto& [path, bytes] : recording_.files) blank_unused_blocks(recording_, text_, bytes);
+  std::erase_if(recording_.files, [](const auto& file) { return file.second.front() == 0; });
   if (const std::string replayed = replay_all(deserialize(serialize(recording_)));
       replayed != text_) {
     throw Error(fmt::format("the replay differs from the live process.\nLive:\n{}Replayed:\n{}",

@@ -1,17 +1,16 @@
 #include "tests/recorder/stopped_thread.h"
 
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <array>
-
 #include "profile/native/splice/stack_end.h"
-#include "server/system/live_memory.h"
 
 namespace stackwire::replay {
 
-StoppedThread::StoppedThread(int tid) : tid_(tid) {
+StoppedThread::StoppedThread(int tid)
+    : tid_(tid),
+      blocked_(native::tracee::parse_blocked(procfs::read(tid, "syscall").value_or(""))) {
   int status = 0;
   is_stopped_ = ptrace(PTRACE_SEIZE, tid, 0, 0) == 0 && ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 &&
                 waitpid(tid, &status, __WALL) == tid && WIFSTOPPED(status);
@@ -23,22 +22,26 @@ StoppedThread::~StoppedThread() {
 }
 
 std::optional<RecordedSample> StoppedThread::sample() const {
-  user_regs_struct r{};
-  if (!is_stopped_ || ptrace(PTRACE_GETREGS, tid_, 0, &r) != 0) return std::nullopt;
-  const std::array in_perf_order = {r.rax, r.rbx, r.rcx, r.rdx, r.rsi, r.rdi, r.rbp, r.rsp, r.rip,
-                                    r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15};
-  const auto* first = reinterpret_cast<const std::uint8_t*>(in_perf_order.data());
+  const auto registers = is_stopped_ ? native::tracee::native_registers(tid_) : std::nullopt;
+  if (!registers) return std::nullopt;
+  const native::tracee::Snapshot snapshot = native::tracee::snapshot_of(*registers);
+  const std::uint64_t start = snapshot.stack_pointer;
   constexpr std::size_t kCopiedBytes = 65'528;
-  RecordedSample sample{.tid = tid_,
-                        .register_mask = native::traits_of(native::Arch::x86_64).perf_mask(),
-                        .registers = Blob(first, first + sizeof in_perf_order),
-                        .stack = Blob(kCopiedBytes)};
-  const native::ProcessMemory::Part part{
-      r.rsp, {reinterpret_cast<char*>(sample.stack.data()), sample.stack.size()}};
-  sample.stack.resize(LiveMemory(tid_).read({&part, 1}));
+  std::string stack = native::tracee::read_memory(tid_, start, kCopiedBytes);
   // A copy can run past the end of a thread's stack into other memory, which would only add bulk.
-  if (const auto end = native::end_of_thread_stack(r.rsp, as_text(sample.stack)))
-    sample.stack.resize(*end - r.rsp);
+  if (const auto end = native::end_of_thread_stack(snapshot.arch, start, stack))
+    stack.resize(*end - start);
+  RecordedSample sample{.tid = tid_,
+                        .register_mask = snapshot.register_mask,
+                        .registers = Blob(snapshot.registers.begin(), snapshot.registers.end()),
+                        .stack = Blob(stack.begin(), stack.end())};
+  if (blocked_ && blocked_->call && blocked_->stack_pointer == start) {
+    const long number = blocked_->call->number;
+    // After an earlier stop, a wait with a timeout goes on as `restart_syscall`.
+    if (number == SYS_futex || number == SYS_restart_syscall)
+      sample.futex = blocked_->call->arguments[0];
+    sample.is_in_ppoll = number == SYS_ppoll;
+  }
   return sample;
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "server/capture/tasks/tracee.h"
 #include "tests/replay/recording.h"
 
 namespace stackwire::replay {
@@ -14,12 +15,14 @@ class StoppedThread {
   StoppedThread& operator=(const StoppedThread&) = delete;
   ~StoppedThread();
 
-  /// Its registers and as much of its stack as a sampler copies. Nothing if it could not be
-  /// stopped.
+  /// Returns the thread's registers and as much of its stack as a sampler copies, or nothing if the
+  /// thread could not be stopped.
   [[nodiscard]] std::optional<RecordedSample> sample() const;
 
  private:
   int tid_;
+  /// The system call is read before the stop, because AArch64 forgets it during one.
+  std::optional<native::tracee::Snapshot> blocked_;
   bool is_stopped_ = false;
   /// A signal that stopped the thread first, and that it still has to get.
   long signal_ = 0;

@@ -9,7 +9,7 @@
 
 namespace stackwire::replay {
 
-/// The parts of a process's memory that were fetched. All else counts as not mapped.
+/// The parts of a process's memory that were fetched. Everything else is unmapped.
 class MemoryImage final : public native::ProcessMemory {
  public:
   void write(std::uint64_t address, std::string_view bytes) {
@@ -45,7 +45,7 @@ class MemoryImage final : public native::ProcessMemory {
     return total;
   }
 
-  /// By their addresses. No two of them touch.
+  /// The runs of bytes, by address. No two runs touch.
   [[nodiscard]] const std::map<std::uint64_t, std::string>& runs() const { return runs_; }
 
  private:

@@ -65,12 +65,13 @@ void from_json(const nlohmann::json& value, UnwindInfo& info) {
 namespace stackwire::replay {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeFacts, has_file, unwind, function, library)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedMapping, start, end, offset, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedSample, tid, is_main, motion, time_ns,
-                                                register_mask, registers, stack, memory,
-                                                code_in_files)
+                                                futex, is_in_ppoll, register_mask, registers, stack,
+                                                memory, code_in_files, mappings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Recording, runtime, path, arch, binary_code,
                                                 zeroed_data, exports, unexported, sources, code,
-                                                samples)
+                                                files, samples)
 
 std::string serialize(const Recording& recording) {
   std::string bytes;

@@ -6,7 +6,8 @@
 
 #include "profile/native/splice/script_reader.h"
 
-/// Samples of a real runtime, with all that its reader asked for, which replay without the runtime.
+/// Samples of a real program, with everything that was read for them, so that a test can replay
+/// them without the program.
 namespace stackwire::replay {
 
 using Blob = std::vector<std::uint8_t>;
@@ -24,27 +25,42 @@ struct CodeFacts {
   std::string library;
 };
 
+/// An executable mapping of the process.
+struct RecordedMapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::string path;
+
+  bool operator==(const RecordedMapping&) const = default;
+};
+
 struct RecordedSample {
   std::int32_t tid = 0;
   bool is_main = false;
   native::ThreadMotion motion = native::ThreadMotion::stopped;
   /// Since the program was started.
   std::int64_t time_ns = 0;
+  /// The futex on which the thread waits, or 0.
+  std::uint64_t futex = 0;
+  bool is_in_ppoll = false;
   /// As in `SampleRecord`.
   std::uint64_t register_mask = 0;
   Blob registers;
   Blob stack;
-  /// The bytes that were fetched for this sample, by address, but for those that an earlier sample
-  /// had fetched with the same values.
+  /// The bytes that were fetched for this sample, by address. Bytes that an earlier sample fetched
+  /// with the same values are left out.
   std::map<std::uint64_t, Blob> memory;
   /// The answer of `LoadedBinary::list_code_in_files`, if it was asked during this sample.
   std::vector<native::AddressRange> code_in_files;
+  /// The mappings that are new since the previous sample, in a recording that has `files`.
+  std::vector<RecordedMapping> mappings;
 };
 
 struct Recording {
-  /// As `ScriptRuntime::exported_name`.
+  /// The runtime's `exported_name`. It is empty if the program has no runtime.
   std::string runtime;
-  /// These are as in `LoadedBinary`. The lists have only what the reader used.
+  /// The runtime's `LoadedBinary`. The lists have only what the reader used.
   std::string path;
   native::Arch arch = native::Arch::x86_64;
   native::AddressRange binary_code;
@@ -54,10 +70,14 @@ struct Recording {
   std::map<std::string, std::string> sources;
   /// The addresses that the unwinder or the splicer asked about. No code is mapped at any other.
   std::map<std::uint64_t, CodeFacts> code;
+  /// A recording of native code has the mapped files in place of `code`, so that their unwind
+  /// tables and symbols are read again in each replay. The blocks that the samples do not need are
+  /// zeros.
+  std::map<std::string, Blob> files;
   std::vector<RecordedSample> samples;
 };
 
-/// MessagePack, not yet compressed.
+/// Returns uncompressed MessagePack.
 std::string serialize(const Recording& recording);
 Recording deserialize(std::string_view bytes);
 /// Reads a file that holds the result of `serialize`, with or without gzip.

@@ -74,16 +74,40 @@ std::string describe_stack(const native::SplicedStack& spliced, RecordedCode& co
   return text;
 }
 
+native::SampleRecord capture_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
+                                    const RecordedSample& sample) {
+  native::SampleRecord record{.user_arch = arch,
+                              .register_mask = sample.register_mask,
+                              .registers = as_text(sample.registers),
+                              .stack = as_text(sample.stack)};
+  if (runtime != nullptr) {
+    record.splicer = runtime->capture(
+        {sample.tid, sample.motion, record, Timestamp(Duration(sample.time_ns)), sample.is_main});
+  }
+  return record;
+}
+
+std::string describe_wait(native::Splicer& splicer, const RecordedSample& sample) {
+  std::optional<native::RuntimeWait> wait;
+  if (sample.futex != 0) wait = splicer.wait_at(native::ProcessAddress{sample.futex});
+  if (sample.is_in_ppoll) wait = splicer.wait_in_poll();
+  if (!wait) return "";
+  return fmt::format("  wait of {}: {}{}{}\n", sample.tid, to_string(wait->cause),
+                     wait->object.empty() ? "" : " " + wait->object,
+                     wait->ender_tid != 0 ? fmt::format(", ended by {}", wait->ender_tid) : "");
+}
+
 }  // namespace
+
+std::string describe_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
+                            const RecordedSample& sample, RecordedFiles& files) {
+  return files.describe(capture_sample(runtime, arch, sample));
+}
 
 std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch,
                             const RecordedSample& sample, const FindCode& find_code) {
-  const native::SampleRecord record{.user_arch = arch,
-                                    .register_mask = sample.register_mask,
-                                    .registers = as_text(sample.registers),
-                                    .stack = as_text(sample.stack)};
-  const std::shared_ptr<native::Splicer> splicer = runtime.capture(
-      {sample.tid, sample.motion, record, Timestamp(Duration(sample.time_ns)), sample.is_main});
+  const native::SampleRecord record = capture_sample(&runtime, arch, sample);
+  const std::shared_ptr<native::Splicer>& splicer = record.splicer;
 
   RecordedCode code(find_code, splicer.get());
   std::vector<native::WalkedFrame> frames;
@@ -100,6 +124,7 @@ std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch
   std::string text;
   for (const Diagnostic& diagnostic : runtime.take_diagnostics())
     text += fmt::format("  diagnostic: {}\n", diagnostic.code);
+  if (splicer) text += describe_wait(*splicer, sample);
   return text + describe_stack(spliced, code);
 }
 
@@ -148,12 +173,19 @@ std::string ReplayedProcess::describe(runtimes::ProcessRuntime& runtime,
 
 std::string replay_all(const Recording& recording) {
   ReplayedProcess process(recording);
-  runtimes::ProcessRuntime runtime(process.found_runtime(), process.memory());
+  RecordedFiles files(recording.files);
+  std::unique_ptr<runtimes::ProcessRuntime> runtime;
+  if (!recording.runtime.empty())
+    runtime = std::make_unique<runtimes::ProcessRuntime>(process.found_runtime(), process.memory());
   std::string text;
   int number = 0;
   for (const RecordedSample& sample : recording.samples) {
     process.advance_to(sample);
-    text += fmt::format("sample {}\n{}", ++number, process.describe(runtime, sample));
+    for (const RecordedMapping& mapping : sample.mappings) files.map(mapping);
+    text += fmt::format("sample {}\n", ++number);
+    text += runtime && recording.files.empty()
+                ? process.describe(*runtime, sample)
+                : describe_sample(runtime.get(), recording.arch, sample, files);
   }
   return text;
 }

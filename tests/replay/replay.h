@@ -4,31 +4,34 @@
 
 #include "profile/runtimes/process_runtime.h"
 #include "tests/replay/memory_image.h"
-#include "tests/replay/recording.h"
+#include "tests/replay/recorded_files.h"
 
 namespace stackwire::replay {
 
-/// Null if no code is mapped at the address. The result must stay valid.
+/// Returns null if no code is mapped at the address. The result must stay valid.
 using FindCode = std::function<const CodeFacts*(std::uint64_t address)>;
 
-/// Captures, unwinds and splices a sample. The text has the diagnostics, the thread's name and a
-/// line for each frame, outermost first. Equal frames in a row share a line.
+/// Captures, unwinds and splices a sample. The text has the diagnostics, the thread's wait and
+/// name, and a line for each frame, outermost first. Equal frames in a row share a line.
 std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch,
                             const RecordedSample& sample, const FindCode& find_code);
+/// Describes a sample of native code. `runtime` is null unless it is a Go program.
+std::string describe_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
+                            const RecordedSample& sample, RecordedFiles& files);
 
 /// A recorded process, for a reader to run against. The recording must outlive it.
 class ReplayedProcess {
  public:
   explicit ReplayedProcess(const Recording& recording) : recording_(recording) {}
 
-  /// It must not outlive this object.
+  /// The result must not outlive this object.
   [[nodiscard]] runtimes::FoundRuntime found_runtime() const;
-  /// A test may write to it.
+  /// A test may write to the memory.
   [[nodiscard]] const std::shared_ptr<MemoryImage>& memory() const { return memory_; }
 
   /// Brings the memory to the moment of a sample. Samples must come in their order.
   void advance_to(const RecordedSample& sample);
-  /// As `describe_sample`, with the recorded code.
+  /// Calls `describe_sample` with the recorded code.
   std::string describe(runtimes::ProcessRuntime& runtime, const RecordedSample& sample) const;
 
  private:
