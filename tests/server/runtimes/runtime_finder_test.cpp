@@ -1,5 +1,6 @@
 #include "server/capture/runtimes/runtime_finder.h"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -53,6 +54,22 @@ TEST_F(RuntimeFinding, AVariableThatTheProgramHasCopiedIsReadThere) {
   EXPECT_GT(found->binary.address_of("PyCode_Type"), kProgramAt);
   EXPECT_LT(found->binary.address_of("PyCode_Type"), kLibraryAt);
   EXPECT_GT(found->binary.address_of("Py_Version"), kLibraryAt);
+}
+
+TEST_F(RuntimeFinding, ARuntimeWhoseFileWasDeletedIsStillFound) {
+  const std::string path = ::testing::TempDir() + "upgraded-" + std::to_string(getpid());
+  std::filesystem::copy_file(library_.path, path);
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  std::filesystem::remove(path);
+  ASSERT_NE(library, nullptr);
+  RuntimeFinder finder(
+      std::make_shared<HostFiles>(HostFiles::Processes::live, std::vector<std::string>()));
+  const auto found = finder.find(getpid(), procfs::executable_maps(getpid()));
+  ASSERT_TRUE(found);
+  EXPECT_EQ(found->binary.path, path + " (deleted)");
+  EXPECT_EQ(found->binary.address_of("PyCode_Type"),
+            reinterpret_cast<std::uintptr_t>(dlsym(library, "PyCode_Type")));
+  dlclose(library);
 }
 
 }  // namespace
