@@ -86,8 +86,10 @@ std::string demangle(std::string_view symbol) {
                                                  ? std::string(bare)
                                                  : legacy_rust_symbol(bare);
   if (!mangled) return std::string(symbol);
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      cplus_demangle(mangled->c_str(), DMGL_AUTO), std::free);
+  // `cplus_demangle` would choose between the two itself, but exits when memory runs out.
+  std::unique_ptr<char, decltype(&std::free)> name(rust_demangle(mangled->c_str(), DMGL_NO_OPTS),
+                                                   std::free);
+  if (!name) name.reset(cplus_demangle_v3(mangled->c_str(), DMGL_NO_OPTS));
   if (!name) return std::string(symbol);
   return without_outer_parameters(name.get()).append(symbol.substr(bare.size()));
 }
