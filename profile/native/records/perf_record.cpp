@@ -120,7 +120,7 @@ SwitchRecord switch_of(const PerfHeader& header) {
   return {(header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? To::preempted : To::blocked};
 }
 
-/// False for a kind of record that a profile does not need.
+/// Returns false for a kind of record that a profile does not need.
 bool read_body(ByteReader& in, const PerfHeader& header, Record& record) {
   switch (header.type) {
     case PERF_RECORD_MMAP:
