@@ -1,11 +1,7 @@
-find_package(benchmark REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_library(stackwire_fuzz_targets STATIC)
-stackwire_sources(stackwire_fuzz_targets fuzz/targets.cpp)
+stackwire_sources(stackwire_fuzz_targets fuzz/targets.cpp fuzz/*_parsers.cpp)
 target_compile_options(stackwire_fuzz_targets PRIVATE -O0)
 target_compile_definitions(stackwire_fuzz_targets PUBLIC
   STACKWIRE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

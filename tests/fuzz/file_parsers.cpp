@@ -1,0 +1,54 @@
+// The fuzz targets for files that a user opens.
+#include <fmt/core.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "profile/base/text.h"
+#include "profile/formats/formats.h"
+#include "profile/formats/source_map/source_map.h"
+#include "profile/formats/trace/embedded_sources.h"
+#include "profile/native/resolve/binary.h"
+#include "tests/fuzz/parsers.h"
+
+namespace stackwire::fuzz {
+namespace {
+
+/// The binaries that the recordings of ARM devices name.
+class DeviceFiles final : public native::FileAccess {
+  native::FileImages candidates(int /*pid*/, const std::string& path,
+                                std::uint64_t /*inode*/) const override {
+    if (!path.starts_with("/data/test/")) return {};
+    std::ostringstream content;
+    content << std::ifstream(STACKWIRE_FIXTURES "/arm/" + std::string(file_name(path))).rdbuf();
+    native::FileImages found;
+    found.push_back(std::make_unique<native::FileImage>(Bytes::from(content.str())));
+    return found;
+  }
+};
+
+}  // namespace
+
+std::string read_any_profile(std::string_view input) {
+  ReadOptions options;
+  options.symbols.files = std::make_shared<DeviceFiles>();
+  return use_profile(read_profile("input", Bytes::from(std::string(input)), options), input.size());
+}
+
+std::string apply_source_map(std::string_view input) {
+  const std::array maps = {SourceMap::parse("app.js.map", Bytes::from(std::string(input)))};
+  const Profile restored = with_sources_restored(script_profile(), maps);
+  return fmt::format("functions={} mapped={}", restored.functions.size(),
+                     std::ranges::count_if(restored.functions, [](const Function& function) {
+                       return !function.url.empty() && function.url != "file:///app.js";
+                     }));
+}
+
+std::string read_sources_of_trace(std::string_view input) {
+  const EmbeddedSources sources = read_embedded_sources(Bytes::from(std::string(input)));
+  std::size_t bytes = 0;
+  for (const auto& [url, text] : sources) bytes += text.size();
+  return fmt::format("sources={} bytes={}", sources.size(), bytes);
+}
+
+}  // namespace stackwire::fuzz
