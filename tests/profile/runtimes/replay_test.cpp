@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <random>
 
+#include "profile/base/scanning.h"
+#include "profile/base/text.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::replay {
@@ -25,8 +27,10 @@ std::vector<std::string> replay_names() {
 /// Damages some of the reads, as a process that changes its memory under the reader would.
 class DamagingMemory final : public native::ProcessMemory {
  public:
-  DamagingMemory(std::shared_ptr<const MemoryImage> intact, unsigned seed)
-      : intact_(std::move(intact)), random_(seed) {}
+  enum class Damage : std::uint8_t { failed_reads, wrong_bytes };
+
+  DamagingMemory(std::shared_ptr<const MemoryImage> intact, Damage kind, unsigned seed)
+      : intact_(std::move(intact)), kind_(kind), random_(seed) {}
 
   /// With 0, no read is damaged.
   void damage_one_read_in(unsigned reads) { one_in_ = reads; }
@@ -38,7 +42,7 @@ class DamagingMemory final : public native::ProcessMemory {
     const std::size_t count = intact_->read(parts);
     for (const Part& part : parts) {
       if (one_in_ == 0 || part.into.empty() || random_() % one_in_ != 0) continue;
-      if (random_() % 8 == 0) return random_() % (count + 1);
+      if (kind_ == Damage::failed_reads || random_() % 8 == 0) return random_() % (count + 1);
       damage(part);
     }
     return count;
@@ -64,15 +68,52 @@ class DamagingMemory final : public native::ProcessMemory {
 
  private:
   std::shared_ptr<const MemoryImage> intact_;
+  Damage kind_;
   unsigned one_in_ = 0;
   mutable std::mt19937 random_;
   mutable std::size_t reads_ = 0;
 };
 
+/// The names of the script functions in a described sample.
+std::vector<std::string_view> script_functions_in(std::string_view text) {
+  std::vector<std::string_view> names;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    const bool is_other = std::ranges::any_of(
+        std::array{"  thread: ", "  wait of ", " [", " (native)", " (wasm)"},
+        [line](const char* mark) { return line.find(mark) != std::string_view::npos; });
+    if (is_other) continue;
+    take_prefix(line, "  ");
+    const std::string_view name = take_until(line, ' ');
+    // A function that has no file is followed directly by its line and column.
+    const std::size_t position = name.find(':', name.find_last_not_of(":0123456789") + 1);
+    names.push_back(name.substr(0, position));
+  }
+  return names;
+}
+
+/// Whether a described sample tells the user that a part of its stack is missing.
+bool admits_a_gap(std::string_view text) {
+  return std::ranges::any_of(
+      std::array{"  loss: ", "  diagnostic: ", "(truncated)", "(unread script frame)"},
+      [text](const char* mark) { return text.find(mark) != std::string_view::npos; });
+}
+
 class Replay : public ::testing::TestWithParam<std::string> {
  protected:
   std::string path_ = std::string(kReplayFolder) + GetParam();
   Recording recording_ = read_recording(path_ + ".replay.gz");
+
+  std::vector<std::string> intact_samples() {
+    ReplayedProcess process(recording_);
+    runtimes::ProcessRuntime runtime(process.found_runtime(), process.memory());
+    std::vector<std::string> texts;
+    for (const RecordedSample& sample : recording_.samples) {
+      process.advance_to(sample);
+      texts.push_back(process.describe(runtime, sample));
+    }
+    return texts;
+  }
 };
 
 TEST_P(Replay, GivesTheExpectedStacks) {
@@ -80,22 +121,66 @@ TEST_P(Replay, GivesTheExpectedStacks) {
   EXPECT_EQ(replay_all(recording_), std::string(expected.data));
 }
 
-TEST_P(Replay, SurvivesDamage) {
+// A failed read may cost frames, or the class in front of a name.
+TEST_P(Replay, InventsNoFunctionWhenReadsFail) {
+  const std::vector<std::string> intact = intact_samples();
+  std::size_t changed = 0;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    ReplayedProcess process(recording_);
+    const auto memory = std::make_shared<DamagingMemory>(
+        process.memory(), DamagingMemory::Damage::failed_reads, seed);
+    runtimes::ProcessRuntime runtime(process.found_runtime(), memory);
+    for (std::size_t i = 0; i < intact.size(); ++i) {
+      const RecordedSample& sample = recording_.samples[i];
+      process.advance_to(sample);
+      memory->damage_one_read_in(0);
+      runtime.needs_still_thread(Timestamp(Duration(sample.time_ns)));
+      memory->damage_one_read_in(std::array{20, 5, 1}[seed % 3]);
+      const std::string text = process.describe(runtime, sample);
+      changed += text == intact[i] ? 0 : 1;
+      if (admits_a_gap(text)) continue;
+      const std::vector<std::string_view> real = script_functions_in(intact[i]);
+      for (const std::string_view name : script_functions_in(text)) {
+        EXPECT_TRUE(name == kAnonymousName ||
+                    std::ranges::any_of(
+                        real, [name](std::string_view full) { return full.ends_with(name); }))
+            << name << " with seed " << seed << " in:\n"
+            << text << "which should be:\n"
+            << intact[i];
+      }
+    }
+  }
+  EXPECT_GT(changed, 0U) << "the failures never reached the reader";
+}
+
+TEST_P(Replay, StaysWithinItsLimitsWhenMemoryIsCorrupt) {
+  const std::vector<std::string> intact = intact_samples();
+  std::size_t changed = 0;
   for (unsigned seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     ReplayedProcess process(recording_);
-    const auto memory = std::make_shared<DamagingMemory>(process.memory(), seed);
+    const auto memory = std::make_shared<DamagingMemory>(process.memory(),
+                                                         DamagingMemory::Damage::wrong_bytes, seed);
     runtimes::ProcessRuntime runtime(process.found_runtime(), memory);
-    for (RecordedSample sample : recording_.samples) {
+    for (std::size_t i = 0; i < intact.size(); ++i) {
+      RecordedSample sample = recording_.samples[i];
       process.advance_to(sample);
       // Damage to the runtime's tables mostly ends the reading at once, so most seeds spare them.
       if (seed % 4 != 0) runtime.needs_still_thread(Timestamp(Duration(sample.time_ns)));
       memory->damage_one_read_in(std::array{50, 10, 3}[seed % 3]);
       if (seed % 2 != 0)
         memory->damage({0, {reinterpret_cast<char*>(sample.stack.data()), sample.stack.size()}});
-      EXPECT_NE(process.describe(runtime, sample), "");
+      const bool had_given_up = runtime.has_given_up();
+      const std::string text = process.describe(runtime, sample);
+      changed += text == intact[i] ? 0 : 1;
+      EXPECT_LT(text.size(), intact[i].size() + 8192)
+          << "the reader followed a cycle, or trusted a length";
+      if (runtime.has_given_up() && !had_given_up) {
+        EXPECT_NE(text.find("  diagnostic: "), std::string::npos) << "it gave up silently";
+      }
     }
   }
+  EXPECT_GT(changed, 0U) << "the damage never reached the reader";
 }
 
 INSTANTIATE_TEST_SUITE_P(Runtimes, Replay, ::testing::ValuesIn(replay_names()),
