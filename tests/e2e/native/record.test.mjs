@@ -70,7 +70,8 @@ test('a stack deeper than the copy is marked as truncated, is repaired, or fits 
 
 test('stacks go through signal handlers and the vDSO', t => {
   for (const {names} of stacksWith(stacksOf(recorded(t, '--', ...shape('handler', 0.4)).file), 'on_alarm')) {
-    assert.ok(names.includes('main'), `${names}`);
+    // The last signal may arrive after main has returned.
+    assert.ok(names.includes('main') || names.includes('exit'), `${names}`);
   }
   const {file, report: result} = recorded(t, '--', ...shape('clock', 0.2));
   assert.equal(result.functions[0].library, '[vdso]');

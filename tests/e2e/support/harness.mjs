@@ -25,11 +25,20 @@ setUpTestUser([root, build, runtimeCache, path.dirname(process.execPath)]);
 /** Microseconds on the monotonic clock, as traces have them. */
 export const now = () => Number(process.hrtime.bigint() / 1000n);
 
+const remove = folder => fs.rmSync(folder, {recursive: true, force: true, maxRetries: 5});
+
 /** A folder that is removed when the test ends. */
 export function scratch(t) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'stackwire-test-'));
   giveToTestUser(folder);
-  t.after(() => fs.rmSync(folder, {recursive: true, force: true, maxRetries: 5}));
+  t.after(() => {
+    // The test's programs are ended by later hooks, so they may still be writing. An error here would skip those hooks.
+    try {
+      remove(folder);
+    } catch {
+      process.once('exit', () => remove(folder));
+    }
+  });
   return folder;
 }
 
