@@ -1,11 +1,26 @@
 #include "profile/formats/perf/file_unwinder.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "profile/formats/perf/prefetch.h"
+#include "profile/native/machine/byte_reader.h"
 #include "profile/native/symbols/jit_dump.h"
 
 namespace stackwire::perf {
+namespace {
+
+/// Reads just this register, because decoding all of them takes ten times as long.
+std::uint64_t stack_pointer_of(const native::SampleRecord& sample) {
+  const native::ArchTraits& arch = native::traits_of(sample.user_arch);
+  const auto bit = std::ranges::find(arch.from_perf, static_cast<std::int8_t>(arch.stack_pointer)) -
+                   arch.from_perf.begin();
+  const std::uint64_t before =
+      std::popcount(sample.register_mask & ((std::uint64_t{1} << bit) - 1));
+  return native::load<std::uint64_t>(sample.registers, 8 * before).value_or(0);
+}
+
+}  // namespace
 
 void FileUnwinder::follow(const native::Record& record) {
   if (const auto* map = std::get_if<native::MapRecord>(&record.body)) {
@@ -40,10 +55,7 @@ void FileUnwinder::prefetch(const native::Record& record) const {
   prefetch_bytes(sample->stack.substr(0, kInnermostBytes));
   const auto thread = threads_.find(record.tid);
   if (thread == threads_.end()) return;
-  const std::uint64_t top =
-      native::Registers::from_perf(sample->user_arch, sample->register_mask, sample->registers)
-          .get(native::traits_of(sample->user_arch).stack_pointer)
-          .value_or(0);
+  const std::uint64_t top = stack_pointer_of(*sample);
   for (const std::uint64_t caller : thread->second.last_callers) {
     // On x86-64, the return address lies just below the caller's stack pointer.
     const std::uint64_t offset = caller - sizeof caller - top;

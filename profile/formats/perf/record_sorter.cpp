@@ -6,12 +6,12 @@
 
 namespace stackwire::perf {
 
-void RecordSorter::add(native::Record record, const RecordStream::Entry& entry) {
+void RecordSorter::add(native::Record&& record, const RecordStream::Entry& entry) {
   constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20;
   newest_ = std::max(newest_, record.time);
   const std::size_t bytes = sizeof(Held) + (entry.owner ? entry.bytes.size() : 0);
   const Timestamp time = record.time;
-  held_.emplace_back(time, std::make_unique<Held>(Held{std::move(record), entry.owner, bytes}));
+  held_.emplace_back(time, std::make_unique<Held>(std::move(record), entry.owner, bytes));
   held_bytes_ += bytes;
   if (held_bytes_ <= kMaxHeldBytes) return;
   // In a file with no rounds, or with huge ones, records are sorted only within this window.

@@ -20,12 +20,16 @@ class RecordSorter {
 
   explicit RecordSorter(Emit emit) : emit_(std::move(emit)) {}
 
-  void add(native::Record record, const RecordStream::Entry& entry);
+  void add(native::Record&& record, const RecordStream::Entry& entry);
   void end_round();
   void finish();
 
  private:
   struct Held {
+    /// A constructor lets `make_unique` move the record once. It is several hundred bytes.
+    Held(native::Record&& taken, std::shared_ptr<const std::string> block, std::size_t size)
+        : record(std::move(taken)), owner(std::move(block)), bytes(size) {}
+
     native::Record record;
     std::shared_ptr<const std::string> owner;
     std::size_t bytes = 0;
