@@ -1,8 +1,10 @@
 // The .deb on a stock Debian system, which scripts/test-guest boots. The guest may be emulated, and
 // some twenty times slower than a real machine, so these tests check names and shares, and no rates.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import test from 'node:test';
-import {assertNear, sumOf} from '../support/harness.mjs';
+import {assertNear, root, scratch, succeed, sumOf} from '../support/harness.mjs';
 import {attempt, background, disconnect, eventually, monitor, run, sysctl} from './guest.mjs';
 
 test.after(disconnect);
@@ -16,8 +18,8 @@ await run(`
   systemctl daemon-reload
   tar -xf /dev/vdb --occurrence ./checksum`);
 
-const manual = (await run('cat /usr/share/doc/stackwire/docs/install.md')).replaceAll('\\\n', '');
-/** The command that starts like this in the package's own docs/install.md. */
+const manual = (await run('cat /usr/share/doc/stackwire/docs/guides/production.md')).replaceAll('\\\n', '');
+/** The command that starts like this in the package's own docs/guides/production.md. */
 const documented = start => manual.split('\n').find(line => line.startsWith(start));
 
 const BUSY = '/opt/test/costs cpu 2000000000 0';
@@ -38,6 +40,14 @@ const summary = ({functions, warnings}) => JSON.stringify([functions.slice(0, 8)
 async function recorded(args, user = 'user') {
   const file = `/tmp/${user}.json`;
   const {status, stderr} = await attempt(`stackwire record --rate 200 -o ${file} ${args}`, user);
+  assert.equal(status, 0, stderr);
+  return {file, stderr, report: await reportOf(file)};
+}
+
+/** Runs `stackwire record --all` at its default rate: {file, stderr, report}. */
+async function recordedMachine(user, flags) {
+  const file = `/tmp/all-${user}.json`;
+  const {status, stderr} = await attempt(`stackwire record --all -o ${file} ${flags}`, user);
   assert.equal(status, 0, stderr);
   return {file, stderr, report: await reportOf(file)};
 }
@@ -109,6 +119,108 @@ test('unit: it records a Python service, follows its restart, and leaves it runn
   assert.equal(await propertyOf(unit, 'Result'), 'success');
   assert.doesNotMatch(await run(`cat /proc/${pid}/task/*/status`), /^(State:\s+[tT]|TracerPid:\s+[1-9])/m);
 });
+
+/** Starts a command as a service that ends with the test, and resolves to its pid once it has printed "ready". */
+async function service(t, name, command, user = 'root') {
+  t.after(() => attempt(`systemctl stop ${name}`));
+  await run(`rm -f ${name}.log; systemd-run --collect --unit ${name} --uid ${user} -p StandardOutput=file:/tmp/${name}.log ${command}`);
+  await eventually(`grep -q ready ${name}.log`, `cat ${name}.log`);
+  return Number(await propertyOf(name, 'MainPID'));
+}
+
+const cpuSecondsOf = async (...pids) => (await run(pids.map(pid =>
+  `awk '{ sum += $1 / 1e9 } END { print sum }' /proc/${pid}/task/*/schedstat`).join(';'))).split('\n').map(Number);
+
+test('--all ranks three busy runtimes among 500 idle processes, and pprof reads a scrape by cgroup', async t => {
+  await service(t, 'idlers', 'bash -c "for _ in {1..500}; do sleep 9999 & done; echo ready; wait"');
+  const programs = [];
+  for (const [name, runtime, quota] of [['shop', 'Python', 60], ['search', 'Java', 35], ['site', 'Node.js', 15]]) {
+    programs.push({name, pid: await service(t, name, RUNTIMES[runtime])});
+    await run(`systemctl set-property --runtime ${name} CPUQuota=${quota}%; kill -STOP ${programs.at(-1).pid}`);
+  }
+  const pids = programs.map(({pid}) => pid);
+  const server = await background(t, 'stackwire serve --all --keep 1s', {user: 'root', ready: 'download:'});
+  await run(`kill -CONT ${pids.join(' ')}`);
+  const file = 'machine.json';
+  const record = seconds => `curl -sSf -X POST -o ${file} 'http://127.0.0.1:9222/api/targets/default/record?seconds=${seconds}&format=devtools'`;
+  // An emulated machine takes a long time to load the symbols of the three runtimes.
+  await eventually(`${record(2)} && test $(grep -o '[Ll]ayers\\.\\(py\\|mjs\\|java\\)"' ${file} | sort -u | wc -l) = 3`, `cat ${server.log}`);
+
+  const before = await cpuSecondsOf(...pids, server.pid);
+  await run(`curl -sSf -o scrape.pb.gz 'http://127.0.0.1:9222/debug/pprof/profile?seconds=30' & ${record(30)}; wait $!`);
+  const used = (await cpuSecondsOf(...pids, server.pid)).map((seconds, i) => seconds - before[i]);
+  await run(`kill -STOP ${pids.join(' ')}`);
+  const report = await reportOf(file);
+  t.diagnostic(await run(`stackwire report ${file}`));
+
+  const timeOf = pid => report.threads.filter(thread => thread.pid === pid).reduce((sum, thread) => sum + thread.busy_us, 0);
+  const ranking = [...new Set(report.threads.filter(({process}) => process !== 'stackwire').map(({pid}) => pid))].sort((a, b) => timeOf(b) - timeOf(a));
+  assert.deepEqual(ranking.slice(0, 3), pids);
+  assert.ok(ranking.length < 100, `${ranking.length} processes are in the recording, although the idle ones never ran`);
+  fs.writeFileSync(path.join(root, 'build/guest/machine.json'), await run(`cat ${file}`));
+  for (const pid of pids) assertHas(await reportOf(file, `--process ${pid}`), 'in_script');
+
+  const scrape = path.join(scratch(t), 'scrape.pb.gz');
+  fs.writeFileSync(scrape, Buffer.from(await run('base64 scrape.pb.gz'), 'base64'));
+  const pprof = (...flags) => succeed('go', ['tool', 'pprof', '-symbolize=none', '-unit=ms', ...flags, scrape]).stdout;
+  t.diagnostic(pprof('-tags').split('\n\n').find(table => table.trim().startsWith('cgroup')));
+  const sampled = programs.map(({name}, i) => {
+    const top = pprof('-top', '-nodefraction=0', `-tagfocus=cgroup=/${name}.service$`);
+    assert.match(top, /in_script/);
+    const seconds = /accounting for ([\d.]+)ms/.exec(top)[1] / 1000;
+    t.diagnostic(`${name}: ${seconds.toFixed(1)} s in the scrape, ${used[i].toFixed(1)} s by the scheduler`);
+    return seconds;
+  });
+  // An emulated CPU misses timer ticks whenever its host is busy, so only the shares can be compared.
+  const shareOf = (times, i) => 100 * times[i] / (times[0] + times[1] + times[2]);
+  programs.forEach(({name}, i) => assertNear(shareOf(sampled, i), shareOf(used, i), 4, `the share of ${name}`));
+  t.diagnostic(`stackwire itself: ${used[3].toFixed(1)} s, ${(100 * used[3] / used.reduce((a, b) => a + b)).toFixed(1)}% of the CPU time`);
+});
+
+for (const [sampler, settings] of [['ptrace', {}], ['perf', PERF_ALLOWED]]) {
+  test(`--all without privileges takes the user's own processes by ${sampler}, and says so`, async t => {
+    await sysctl(t, {'kernel.yama.ptrace_scope': 0, ...settings});
+    const own = await service(t, 'mine', RUNTIMES.Python, 'user');
+    const others = await background(t, BUSY, {user: 'root'});
+    const {stderr, report} = await recordedMachine('user', '--duration 6s');
+    assert.match(stderr, /Only your own processes are recorded/);
+    assert.equal(/sampling with ptrace/i.test(stderr), sampler === 'ptrace');
+    assertHas(report, 'in_script');
+    assert.ok(report.threads.some(({pid}) => pid === own) && !report.threads.some(({pid}) => pid === others.pid));
+    for (const {samples} of report.threads.filter(({pid}) => pid === own)) assert.ok(samples <= 20 * report.span_us / 1e6 + 2, `${samples} samples`);
+  });
+}
+
+test('--all works with top and dump, and names a container', async t => {
+  t.after(() => run('docker rm -f $(docker ps -aq)'));
+  const id = await run(`docker run -d --network none -v /opt/test:/opt/test debian:12-slim ${BUSY}`);
+  const sleeper = await background(t, 'sleep 600');
+  assert.match(await run('stackwire top --all --duration 4s'), new RegExp(`costs.*${id.slice(0, 12)}`));
+  const {threads} = JSON.parse(await run('stackwire dump --all --json --duration 2s'));
+  assert.equal(threads.find(({pid}) => pid === sleeper.pid)?.cause, 'sleep');
+  assert.ok(threads.some(({stack}) => stack.some(({name}) => name === 'work')));
+});
+
+for (const sampler of ['perf', 'ptrace']) {
+  test(`--cgroup takes a service's later processes and follows its restart, by ${sampler}`, async t => {
+    await run(`echo 'echo ready; while :; do /opt/test/costs cpu 30000 0; done' >batch.sh`);
+    const first = await service(t, 'batch', 'bash /tmp/batch.sh');
+    const outside = await background(t, BUSY);
+    const recorder = await background(t, `stackwire record --sampler ${sampler} --cgroup /system.slice/batch.service -o batch.json`,
+        {user: 'root', ready: 'recording until'});
+    const awaitRuns = async () => eventually(`test $(grep -c wall batch.log) -ge $((\${start:=$(grep -c wall batch.log || true)} + 3))`);
+    await awaitRuns();
+    await run('systemctl stop batch');
+    const second = await service(t, 'batch', 'bash /tmp/batch.sh');
+    await eventually(`grep -q 'pid ${second}' ${recorder.log}`, `cat ${recorder.log}`);
+    await awaitRuns();
+    await run(`kill -TERM ${recorder.pid}`);
+    await eventually(`! kill -0 ${recorder.pid}`, `cat ${recorder.log}`);
+    const busyPids = (await reportOf('batch.json', '--focus ^work$')).threads.map(({pid}) => pid);
+    assert.ok(busyPids.some(pid => pid > first && pid < second) && busyPids.some(pid => pid > second), `${busyPids} beside ${first} and ${second}`);
+    assert.ok(!busyPids.includes(outside.pid));
+  });
+}
 
 let image;
 const buildImage = () => image ??= run(`cd /opt/test/source && ${documented('docker build')}`);
