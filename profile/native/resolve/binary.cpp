@@ -14,6 +14,7 @@
 #include "profile/native/elf/elf_file.h"
 #include "profile/native/symbols/demangle.h"
 #include "profile/native/symbols/elf_symbols.h"
+#include "profile/native/unwind/x86_decoder.h"
 
 namespace stackwire::native {
 namespace {
@@ -34,6 +35,26 @@ void name_rust_closure(SourceFunction& function) {
   std::string_view outer = function.name;
   if (function.first_line > 0 && take_suffix(outer, "{{closure}}"))
     function.name = fmt::format("{}{{closure:{}}}", outer, function.first_line);
+}
+
+/// Whether the function at `start` ends before `address`, judged by its instructions. It ends at a
+/// return that none of its jumps leads past.
+bool ends_before(const ElfFile& elf, LinkAddress start, LinkAddress address) {
+  using Kind = X86Instruction::Kind;
+  constexpr std::uint64_t kMostBytes = 4096;
+  if (elf.arch() != Arch::x86_64) return false;
+  const std::string_view code =
+      elf.bytes_at(start, std::min(raw(address) - raw(start), kMostBytes));
+  std::int64_t last_target = 0;
+  for (std::int64_t next = 0; next < std::ssize(code);) {
+    const X86Instruction instruction = decode_x86(code.substr(next));
+    next += instruction.length;
+    if (instruction.kind == Kind::computed_jump || instruction.kind == Kind::trap) break;
+    if (instruction.kind == Kind::branch || instruction.kind == Kind::jump)
+      last_target = std::max(last_target, next + instruction.offset);
+    if (instruction.kind == Kind::ret && last_target < next) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -209,6 +230,10 @@ std::string Binary::symbol_name_at(LinkAddress address) {
     // In a stripped file, the code after a symbol with no size can be any other function's.
     const std::optional<CodeRange> function = tables().function_at(address);
     if (function && raw(function->start) > symbol->start) return {};
+    // musl has no unwind tables, and its system calls follow `memset`, which has no size.
+    if (!function && elf_->section(".symtab") == nullptr && debug_file() == nullptr &&
+        ends_before(*elf_, LinkAddress{symbol->start}, address))
+      return {};
   }
   return name_of(symbol);
 }
