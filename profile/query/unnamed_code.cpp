@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "profile/base/text.h"
 #include "profile/model/unread_runtimes.h"
@@ -39,11 +40,13 @@ std::vector<const UnreadRuntime*> unread_runtimes_of_stacks(const Profile& profi
   return of_stack;
 }
 
-/// Warns of each unreadable runtime that has a tenth of the cost or more. Clears the cost of its
-/// stacks in `self`, because symbols would not show its scripts either.
-void warn_of_unread_runtimes(Profile& profile, std::vector<Cost>& self, std::int64_t total) {
+/// Warns of each unreadable runtime that has a tenth of the cost or more. Returns the libraries in
+/// which its scripts spend their time, because symbols for those would not show the scripts either.
+std::set<std::string_view> warn_of_unread_runtimes(Profile& profile, const std::vector<Cost>& self,
+                                                   std::int64_t total) {
   constexpr double kNotablePercent = 10;
   const std::vector<const UnreadRuntime*> runtimes = unread_runtimes_of_stacks(profile);
+  std::set<std::string_view> libraries;
   for (const UnreadRuntime& runtime : kUnreadRuntimes) {
     std::int64_t amount = 0;
     for (std::size_t i = 1; i < self.size(); ++i)
@@ -52,9 +55,11 @@ void warn_of_unread_runtimes(Profile& profile, std::vector<Cost>& self, std::int
     if (percent < kNotablePercent) continue;
     profile.diagnostics.push_back(kRuntimeNotRead(percent, runtime.name, runtime.remedy));
     for (std::size_t i = 1; i < self.size(); ++i) {
-      if (runtimes[i] == &runtime) self[i] = {};
+      if (runtimes[i] == &runtime && self[i].amount > 0)
+        libraries.insert(profile[profile.function_of(StackId(i))].library);
     }
   }
+  return libraries;
 }
 
 }  // namespace
@@ -68,15 +73,15 @@ void warn_of_unnamed_code(Profile& profile) {
   });
   if (std::ranges::count(profile.functions, FunctionKind::native, &Function::kind) == 0) return;
 
-  std::vector<Cost> self = stack_costs(profile);
+  const std::vector<Cost> self = stack_costs(profile);
   std::int64_t total = 0;
   for (std::size_t stack = 1; stack < self.size(); ++stack) total += self[stack].amount;
   if (total <= 0) return;
-  warn_of_unread_runtimes(profile, self, total);
+  const std::set<std::string_view> explained = warn_of_unread_runtimes(profile, self, total);
   std::map<std::string_view, std::int64_t> unnamed;
   for (std::size_t stack = 1; stack < self.size(); ++stack) {
     const Function& function = profile[profile.function_of(StackId(stack))];
-    if (self[stack].amount > 0 && is_stand_in(function))
+    if (self[stack].amount > 0 && is_stand_in(function) && !explained.contains(function.library))
       unnamed[function.library] += self[stack].amount;
   }
   const auto most =

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "profile/native/elf/loaded_elf.h"
 #include "profile/native/resolve/binaries.h"
@@ -62,6 +63,21 @@ std::optional<std::string> library_in_memfd(std::string_view content) {
 TEST(DeletedFiles, AMemfdIsALibraryIfItHoldsAnElfFile) {
   EXPECT_EQ(library_in_memfd(read_file(STACKWIRE_FIXTURES "/arm/aarch64").data), "memfd:plugin");
   EXPECT_EQ(library_in_memfd(std::string(4096, '\xC3')), std::nullopt);
+}
+
+TEST(MappedFiles, ALibraryOfDotnetIsNotSaidToBeMissing) {
+  const std::string path = ::testing::TempDir() + "assembly-" + std::to_string(getpid());
+  const auto diagnostics = [&] {
+    Binaries binaries(
+        {std::make_shared<HostFiles>(HostFiles::Processes::recorded, std::vector<std::string>())},
+        {});
+    binaries.binary_for({.body = MapRecord{.path = path}})->names(FileOffset{16});
+    return binaries.diagnostics();
+  };
+  std::ofstream(path) << "MZ" << std::string(1022, '\0');
+  EXPECT_THAT(diagnostics(), ::testing::IsEmpty());
+  std::filesystem::remove(path);
+  EXPECT_THAT(diagnostics(), ::testing::SizeIs(1));
 }
 
 TEST(DeletedFiles, ALibraryThatIsReplacedAtOnceKeepsItsOwnNames) {

@@ -31,6 +31,12 @@ bool is_anonymous(std::string_view path) {
          std::ranges::any_of(kStarts, [&](auto start) { return path.starts_with(start); });
 }
 
+/// Whether the file is in the format of Windows, as the precompiled libraries of .NET are.
+bool is_pe_file(FileImage& image) {
+  const std::string_view magic = image.extent().substr(0, 2);
+  return image.copy_in(magic) && magic == "MZ";
+}
+
 /// perf pads a short id with zeros, and cuts one longer than 20 bytes.
 bool same_build_id(std::string_view recorded, std::string_view found) {
   found = found.substr(0, 40);
@@ -124,6 +130,8 @@ Binaries::Found Binaries::load(int pid, const MapRecord& map, const std::string&
       std::ranges::move(files().by_build_id(FileAccess::Part::binary, build_id),
                         std::back_inserter(images));
     if (i == images.size()) break;
+    // A PE file gives no names, but it is not missing, and another copy would not help.
+    if (is_pe_file(*images[i])) origin.why_missing.reset();
     std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(images[i]));
     // A recording of a device names paths such as /lib/libc.so.6, which this machine has too.
     if (!elf || (facts_.arch != Arch::unknown && elf->arch() != facts_.arch &&

@@ -181,7 +181,9 @@ const AddressNames& StackResolver::jit_names(const Record& record, ProcessCode& 
       (code.jit.has_dropped_names() || (code.jit_dump && code.jit_dump->has_dropped_names())))
     builder_.warn(kJitNamesDropped());
   Function function = in_map.empty() ? jit_function(place) : jit_function_among(in_map);
-  if (const std::string_view runtime = is_unnamed ? code.memory.unread_jit() : ""; !runtime.empty())
+  // A runtime that writes a perf map leaves only a few stubs out of it, and needs no advice.
+  if (const std::string_view runtime = is_unnamed ? code.memory.unread_jit() : "";
+      !runtime.empty() && !code.jit_dump && !binaries_.files().jit_map(record.pid).image)
     function.library = runtime;
   names.frames = {{jit_functions_.intern(view(function)), place.line}};
   if (is_unnamed) names.offset = FileOffset{raw(address)};

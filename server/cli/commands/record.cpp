@@ -82,7 +82,9 @@ void show_summary(const Profile& profile, const RecordOptions& options, const Ou
                                        "Record for longer, or with a higher --rate.",
                                        report.samples));
   }
-  if (report.truncated > report.samples / 20) {
+  // No copy of the stack is large enough to unwind the JIT code of a runtime that is not read.
+  if (report.truncated > report.samples / 20 &&
+      std::ranges::count(profile.diagnostics, "runtime_not_read", &Diagnostic::code) == 0) {
     log(LogLevel::warning, fmt::format("{} of the stacks are truncated. Try a larger --stack-size.",
                                        share_text(report.truncated, report.samples)));
   }

@@ -52,7 +52,7 @@ TEST_F(UnreadRuntimes, AOneLinerInABuildIsNotMentioned) {
 
 TEST_F(UnreadRuntimes, UnnamedCodeOfItsJitCountsForARuntime) {
   add(50, {{"[jit]", ".NET"}, {"libcoreclr.so+0x10", "libcoreclr.so"}});
-  add(50, {{"[jit]", "[jit]"}});
+  add(50, {{"libcoreclr.so+0x20", "libcoreclr.so"}});
   EXPECT_THAT(diagnostics(), ElementsAre("runtime_not_read .NET"));
 }
 
