@@ -11,10 +11,11 @@ constexpr auto kSystemNames = std::to_array<std::string_view>(
      "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "scala."});
 constexpr auto kSystemLibraries = std::to_array<std::string_view>(
     {"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-linux", "ld-musl", "[vdso]",
-     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython", "libstackwire"});
-constexpr auto kSystemSources =
-    std::to_array<std::string_view>({"/usr/include/", "node:", "/node_modules/", "/lib/python3",
-                                     "/site-packages/", "<frozen ", "/pkg/mod/"});
+     "libjvm.", "libjli.", "libjava.", "libnio.", "libnet.", "libpython", "libruby", "libphp",
+     "libstackwire"});
+constexpr auto kSystemSources = std::to_array<std::string_view>(
+    {"/usr/include/", "node:", "/node_modules/", "/lib/python3", "/site-packages/", "<frozen ",
+     "/pkg/mod/", "/lib/ruby/", "/gems/", "<internal:", "/usr/share/php/"});
 constexpr auto kGoStandardPackages = std::to_array<std::string_view>(
     {"archive",  "bufio",   "bytes",  "compress", "container", "context",  "crypto", "database",
      "encoding", "fmt",     "go",     "hash",     "html",      "internal", "io",     "iter",
@@ -44,8 +45,9 @@ bool is_go_package(const Function& function) {
 bool is_own_code(const Function& function) {
   if (function.kind == FunctionKind::kernel || function.kind == FunctionKind::label) return false;
   // A package's installer writes such a script, which only calls the package.
-  if (function.name == "<module>" && function.url.find("/bin/") != std::string::npos &&
-      !function.url.ends_with(".py"))
+  if ((function.name == "<module>" || function.name == "<main>") &&
+      function.url.find("/bin/") != std::string::npos && !function.url.ends_with(".py") &&
+      !function.url.ends_with(".rb"))
     return false;
   const auto is_in = [](const std::string& text) {
     return [&text](std::string_view part) { return text.find(part) != std::string::npos; };

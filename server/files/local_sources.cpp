@@ -32,14 +32,14 @@ bool lies_under(const fs::path& file, const fs::path& folder) {
 
 bool looks_like_source(const fs::path& file) {
   static const std::set<std::string_view> kEndings = {
-      ".c",    ".cc",    ".cpp", ".cxx", ".c++", ".C",   ".cp",  ".h",    ".hh",  ".hpp",
-      ".hxx",  ".h++",   ".H",   ".inc", ".inl", ".ipp", ".tcc", ".tpp",  ".txx", ".icc",
-      ".def",  ".cppm",  ".ixx", ".cu",  ".cuh", ".hip", ".cl",  ".ispc", ".m",   ".mm",
-      ".S",    ".s",     ".asm", ".y",   ".yy",  ".l",   ".ll",  ".rl",   ".rs",  ".go",
-      ".zig",  ".swift", ".d",   ".nim", ".ml",  ".hs",  ".jl",  ".f",    ".F",   ".f90",
-      ".F90",  ".f95",   ".f03", ".adb", ".ads", ".pas", ".py",  ".pyx",  ".pxd", ".js",
-      ".mjs",  ".cjs",   ".jsx", ".ts",  ".mts", ".cts", ".tsx", ".java", ".kt",  ".scala",
-      ".dart", ".rb",    ".php", ".lua", ".cs"};
+      ".c",    ".cc",    ".cpp", ".cxx",  ".c++", ".C",   ".cp",    ".h",    ".hh",  ".hpp",
+      ".hxx",  ".h++",   ".H",   ".inc",  ".inl", ".ipp", ".tcc",   ".tpp",  ".txx", ".icc",
+      ".def",  ".cppm",  ".ixx", ".cu",   ".cuh", ".hip", ".cl",    ".ispc", ".m",   ".mm",
+      ".S",    ".s",     ".asm", ".y",    ".yy",  ".l",   ".ll",    ".rl",   ".rs",  ".go",
+      ".zig",  ".swift", ".d",   ".nim",  ".ml",  ".hs",  ".jl",    ".f",    ".F",   ".f90",
+      ".F90",  ".f95",   ".f03", ".adb",  ".ads", ".pas", ".py",    ".pyx",  ".pxd", ".js",
+      ".mjs",  ".cjs",   ".jsx", ".ts",   ".mts", ".cts", ".tsx",   ".java", ".kt",  ".scala",
+      ".dart", ".rb",    ".ru",  ".rake", ".erb", ".php", ".phtml", ".lua",  ".cs"};
   // The headers of the C++ standard library have no extension.
   return kEndings.contains(file.extension().native()) || lies_under(file, "/usr/include");
 }

@@ -107,7 +107,9 @@ JitCall Calls::of_script(const Pages& pages, const ControlFrame& frame) {
     // name of the code around it.
     if (label.ends_with(base) && !base.starts_with('<'))
       label.insert(label.size() - base.size(), prefix_of(pages, owner, receiver));
-    const std::string path = objects_.path_at(pages, pages.at(body + kBodyPath));
+    std::string path = objects_.path_at(pages, pages.at(body + kBodyPath));
+    // Evaluated code has only the path that its caller gave, such as Rack's "config.ru".
+    if (!path.empty() && path.find_first_of("/<(") != 0) path = locate_source_(path);
     function = std::make_shared<const Function>(Function{
         .name = std::move(label), .url = url_of_file(path), .line = std::max(first_line, 1) - 1});
   }

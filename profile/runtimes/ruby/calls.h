@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "profile/base/text.h"
 #include "profile/runtimes/jit/script_frames.h"
 #include "profile/runtimes/ruby/objects.h"
 
@@ -18,8 +19,11 @@ struct ControlFrame {
 /// Names the calls of frames as Ruby 3.4's backtraces do, and remembers the names.
 class Calls {
  public:
-  Calls(const Objects& objects, int version, std::string library)
-      : objects_(objects), version_(version), library_(std::move(library)) {}
+  Calls(const Objects& objects, int version, const native::LoadedBinary& binary)
+      : objects_(objects),
+        version_(version),
+        library_(file_name(binary.path)),
+        locate_source_(binary.locate_source) {}
 
   /// If the frame cannot be read, the call's function is null.
   JitCall of_script(const Pages& pages, const ControlFrame& frame);
@@ -39,6 +43,7 @@ class Calls {
   const Objects& objects_;
   int version_;
   std::string library_;
+  std::function<std::string(const std::string& path)> locate_source_;
   std::map<Identity, std::shared_ptr<const Function>> functions_;
 };
 

@@ -111,7 +111,7 @@ class RubyReader final : public native::ScriptReader {
             Interpreter{std::string(file_name(binary.path)), "rb_vm_exec"})),
         frame_bytes_(version < 33 ? 64 : 56),
         objects_(version, binary),
-        calls_(objects_, version, interpreter_->file),
+        calls_(objects_, version, binary),
         threads_(version, binary.arch) {}
 
   bool has_started() override { return objects_.find_symbols(Pages(*memory_, kPageBytes)); }
