@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from programs import WORKLOADS, request_repeatedly
+from programs import WORKLOADS, configured_nginx, request_repeatedly
 from recording import Recording, free_port
 from services import link_express
 
@@ -53,4 +53,45 @@ def maven_line(run: Recording) -> Path:
     return run.folder / "src/main/java/com/shop/Invoices.java"
 
 
-PLANTED: list[Callable[[Recording], Path]] = [pandas_line, express_line, maven_line]
+def php_fpm_line(run: Recording) -> Path:
+    """nginx passes each request to one of two workers. Both servers are recorded."""
+    shutil.copy(WORKLOADS / "storefront.php", run.folder)
+    port = free_port()
+    run.write(
+        "fpm.conf",
+        f"[global]\ndaemonize = no\nerror_log = {run.folder}/fpm.log\n"
+        f"[shop]\nlisten = {run.folder}/fpm.sock\npm = static\npm.max_children = 2\n",
+    )
+    nginx = configured_nginx(
+        run,
+        f"""server {{ listen 127.0.0.1:{port}; location / {{
+          fastcgi_pass unix:{run.folder}/fpm.sock; fastcgi_param REQUEST_METHOD $request_method;
+          fastcgi_param SCRIPT_FILENAME {run.folder}/storefront.php; }} }}""",
+    )
+    fpm = max(Path("/usr/sbin").glob("php-fpm*"))
+    run.write(
+        "serve.sh",
+        f"{fpm} -y fpm.conf &\nuntil [ -S fpm.sock ]; do sleep 0.1; done\n{nginx}\nkill $!\nwait\n",
+    )
+    with run.serving("sh serve.sh", port, "server.pid"):
+        request_repeatedly(port, ["/"])
+    return run.folder / "storefront.php"
+
+
+def puma_line(run: Recording) -> Path:
+    """Puma forks two workers, each with a pool of threads."""
+    shutil.copy(WORKLOADS / "orders.ru", run.folder)
+    port = free_port()
+    server = f"puma --workers 2 --bind tcp://127.0.0.1:{port} --pidfile server.pid orders.ru"
+    with run.serving(server, port, "server.pid"):
+        request_repeatedly(port, ["/"])
+    return run.folder / "orders.ru"
+
+
+PLANTED: list[Callable[[Recording], Path]] = [
+    pandas_line,
+    express_line,
+    maven_line,
+    php_fpm_line,
+    puma_line,
+]

@@ -169,18 +169,22 @@ def postgresql(run: Recording) -> Comparison:
     return run.compare_library_with_perf("postgres", "postgres")
 
 
-def nginx(run: Recording) -> Comparison:
-    port = free_port()
-    run.write("site/index.html", "".join(f"<p>Order {i * 7919 % 10007}</p>" for i in range(2000)))
+def configured_nginx(run: Recording, http: str) -> str:
+    """Writes a configuration with these settings for HTTP, and returns the command for nginx."""
     folders = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = " ".join(f"{name}_temp_path {name};" for name in folders)
     run.write(
         "nginx.conf",
         f"""daemon off; worker_processes 2; pid server.pid; error_log stderr; events {{}}
-        http {{ access_log access.log; gzip on; {temporary}
-          server {{ listen 127.0.0.1:{port}; root site; }} }}""",
+        http {{ access_log access.log; {temporary} {http} }}""",
     )
-    server = f"{run.conda('nginx')}/sbin/nginx -p {run.folder} -c nginx.conf -e stderr"
+    return f"{run.conda('nginx')}/sbin/nginx -p {run.folder} -c nginx.conf -e stderr"
+
+
+def nginx(run: Recording) -> Comparison:
+    port = free_port()
+    run.write("site/index.html", "".join(f"<p>Order {i * 7919 % 10007}</p>" for i in range(2000)))
+    server = configured_nginx(run, f"gzip on; server {{ listen 127.0.0.1:{port}; root site; }}")
     with run.serving(server, port, "server.pid", with_perf=True):
         request_repeatedly(port, ["/"])
     return run.compare_library_with_perf("nginx", "libz")
