@@ -21,7 +21,7 @@
 namespace stackwire::native {
 namespace {
 
-/// More than these are not looked at, and the wait then has no object or no ender.
+/// Beyond these limits, a wait gets no object, or no thread that ends it.
 constexpr std::size_t kMaxPolledDescriptors = 256;
 constexpr std::size_t kMaxPipeHolders = 64;
 
@@ -55,7 +55,7 @@ std::vector<int> selected_descriptors(int tid, const tracee::SystemCall& call) {
   return descriptors;
 }
 
-/// Where the call takes any child, the only one that there is.
+/// For a call that waits for any child. The child is named only if the process has just one.
 WaitFacts child_facts(int pid) {
   const std::vector<int> children = procfs::children(pid);
   if (children.size() != 1) return {.cause = WaitCause::child};
