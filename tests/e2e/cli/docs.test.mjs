@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {exec, lacks, root, scratch, stackwire, start, succeed, until} from '../support/harness.mjs';
+import {assertEstimate, exec, lacks, measuredAgain, root, scratch, stackwire, start, succeed, until} from '../support/harness.mjs';
 
 const PAGES = ['README.md', ...fs.readdirSync(path.join(root, 'docs/guides')).map(name => `docs/guides/${name}`)];
 
@@ -62,7 +62,7 @@ function readersFolder(t) {
 }
 
 for (const page of PAGES) {
-  test(`the commands of ${page} work, and print what it quotes`, async t => {
+  test(`the commands of ${page} work, and print what it quotes`, t => measuredAgain(t, async t => {
     if (lacks(t, 'python3', 'curl', 'go')) return;
     const options = readersFolder(t);
     const commands = commandsOf(page);
@@ -92,10 +92,12 @@ for (const page of PAGES) {
       } else {
         const {status, stdout, stderr} = exec('sh', ['-c', line], options);
         assert.equal(status, command.status, `${line}\n${stdout}${stderr}`);
-        assert.deepEqual(missingLines(command, `${stdout}\n${stderr}`), [], `${line} has changed its output:\n${stdout}${stderr}`);
+        // Which rows a report has depends on the samples, so a missing line counts as an estimate that is out of bounds.
+        const missing = missingLines(command, `${stdout}\n${stderr}`);
+        assertEstimate(missing.length === 0, `${line} did not print\n${missing.join('\n')}\nin:\n${stdout}${stderr}`);
       }
       const isServerNeeded = commands.slice(index + 1).some(later => later.line.includes('localhost:9222'));
       if (!isServerNeeded) await Promise.all(background.splice(0).map(running => running.stop()));
     }
-  });
+  }));
 }

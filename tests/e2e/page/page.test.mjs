@@ -215,7 +215,7 @@ pageTest('dropped files: names are not treated as markup, and losses and errors 
     document.body.dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true, cancelable: true}));
   }, [[`${markup}.txt`, '{"no": "profile"}'], [`"${markup}"\n.json`, JSON.stringify({runtimeName: 'test', samples})]]);
   await page.shows('.note.error', /<img.*\.txt: its format is unknown/);
-  await page.shows('.note.warning', /Data was lost/);
+  await page.shows('.note.warning', /Invalid samples were skipped/);
   for (const selector of ['main h2', 'canvas', 'tbody .name', '.filters option']) await page.shows(selector, /<img src=x/);
   assert.equal(await page.$('img'), null);
   await page.picture('errors');

@@ -52,13 +52,14 @@ for (const sampler of ['perf', 'ptrace']) {
     const file = path.join(scratch(t), 'out.json');
     const recorder = start(t, stackwire, ['record', '-o', file, ...native(sampler)(t).source]);
     await recorder.printed(/recording until/);
-    await recordFor(1200);
+    await until('samples in the journal', () => exec(stackwire, ['report', '--json', `${file}.partial`]).stdout.includes('hot_60'));
     succeed('prlimit', ['--pid', recorder.pid, '--data=1:'], asTestUser());
     // Samples pile up while stackwire is stopped, so it must ask for memory when it goes on.
     recorder.child.kill('SIGSTOP');
     await holdFor(600);
     recorder.child.kill('SIGCONT');
     await holdFor(900);
+    assert.deepEqual([recorder.child.exitCode, recorder.child.signalCode], [null, null], recorder.err);
     succeed('prlimit', ['--pid', recorder.pid, '--data=unlimited:'], asTestUser());
     const relievedAt = now();
     await recordFor(1000);
