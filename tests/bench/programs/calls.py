@@ -7,7 +7,7 @@ import sys
 import time
 
 
-def work():
+def work() -> None:
     tree = ast.parse(pathlib.Path(difflib.__file__).read_text())
     start = time.monotonic()
     for _ in range(120):
@@ -15,7 +15,7 @@ def work():
     print("took", time.monotonic() - start)
 
 
-def descend(depth):
+def descend(depth: int) -> None:
     return descend(depth - 1) if depth else work()
 
 
