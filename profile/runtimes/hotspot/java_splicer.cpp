@@ -145,6 +145,8 @@ class JavaSplicer final : public native::Splicer {
       if (raw(frame.address) + 1 != call_stub_return_) append_calls(place->site->calls, spliced);
       return true;
     }
+    // Only an interpreter that has no frame of its own is unwound by a plain offset.
+    if (place->unwind.rule.kind == native::UnwindRule::Kind::offsets) return true;
     const JavaMethod* method =
         code_.method_at(copy.word_at(frame.frame_pointer - kMethodSlot).value_or(0));
     // Until a new frame has stored its method, its time goes to its caller.

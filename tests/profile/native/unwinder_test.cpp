@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "profile/native/unwind/aarch64.h"
 #include "profile/native/unwind/exidx.h"
 #include "profile/native/unwind/stack_repair.h"
 #include "profile/native/unwind/unwind_tables.h"
@@ -128,6 +129,44 @@ TEST_F(Unwinder, OnlyALeafReturnsByTheLinkRegisterWhichMayBeSigned) {
   EXPECT_THAT(addresses, ElementsAre(0x100, 0x20F, 0x90F));
   EXPECT_NE(walk(0x100, {0, 0x110}, Arch::aarch64), StackEnd::root);
   EXPECT_THAT(addresses, ElementsAre(0x100, 0x20F, 0x10F));
+}
+
+/// GCC's rule for an AArch64 frame of this many words, which begins with its frame record.
+UnwindRule record_first_frame_of(int words) {
+  UnwindRule rule = aarch64::frame_rule(8 * words, false);
+  rule.add_saved(aarch64::kLr, -8 * words + 8);
+  rule.add_saved(aarch64::kFp, -8 * words);
+  return rule;
+}
+
+TEST_F(Unwinder, RemovesASignatureBelowBit48InASmallerAddressSpace) {
+  code[0x100] = {aarch64::frame_rule(16, true)};
+  EXPECT_EQ(walk(0x100, {0, 0x002A'5A80'0000'0910}, Arch::aarch64), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100, 0x90F));
+  // A low stack does not prove that the address space is small.
+  code[0x5A80'0000'0900] = {{Kind::root}};
+  EXPECT_EQ(walk(0x100, {0, 0x002A'5A80'0000'0910}, Arch::aarch64), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100, 0x5A80'0000'090F));
+}
+
+TEST_F(Unwinder, FindsTheStackPointerOfAnAarch64CallerFromItsFramePointer) {
+  code[0x100] = {};
+  code[0x200] = {record_first_frame_of(4)};
+  registers.set(aarch64::kFp, kStack);
+  // The first frame has two more words above its record.
+  EXPECT_EQ(walk(0x100, {kStack + 32, 0x210, 7, 7, 0, 0x910, 7, 7}, Arch::aarch64), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100, 0x20F, 0x90F));
+}
+
+TEST_F(Unwinder, SkipsTheCallerOfABlockedAarch64LeafOnlyWhereThatIsAllowed) {
+  code[0x100] = {aarch64::frame_rule(0, false)};
+  code[0x200] = {record_first_frame_of(2)};
+  const std::vector<std::uint64_t> words = {kStack + 32, 0x210, 7, 7, 0, 0x910};
+  EXPECT_NE(walk(0x100, words, Arch::aarch64), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100));
+  code[0x100].frame_bytes = 0;
+  EXPECT_EQ(walk(0x100, words, Arch::aarch64), StackEnd::root);
+  EXPECT_THAT(addresses, ElementsAre(0x100, 0x20F, 0x90F));
 }
 
 TEST_F(Unwinder, GoesThroughTheSignalFrameOfAarch64) {
