@@ -1,16 +1,22 @@
-// The live samplers on AArch64. scripts/test-aarch64 runs this in an emulated machine, which is some
-// twenty times slower than a real one, so it checks stacks and shares, and no rates.
+// The live samplers and script frames on AArch64. scripts/test-aarch64 runs this in an emulated machine,
+// which is some twenty times slower than a real one, so it checks stacks and shares, and no rates.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../support/blocking_calls.mjs';
-import {assertNear, report, start, succeed, sumOf, workload} from '../support/harness.mjs';
+import {assertNear, report, root, start, succeed, sumOf, workload} from '../support/harness.mjs';
 import {assertIntact, stalledTransfer} from '../support/kills.mjs';
+import {assertLayers, errorsOfShares} from '../support/layers.mjs';
 import {
   assertCpuTimes, assertKnownSplit, isWhole, knownSplit, recorded, selfTimesOf, shape, stacksOf, stacksWith, unprivileged,
 } from '../support/native.mjs';
 
-test('this is AArch64', () => assert.equal(process.arch, 'arm64'));
+test('this is AArch64, with pointer authentication and pages of 16 KiB', () => {
+  assert.equal(process.arch, 'arm64');
+  assert.match(fs.readFileSync('/proc/cpuinfo', 'utf8'), /\bpaca\b/);
+  assert.match(fs.readFileSync('/proc/self/smaps', 'utf8'), /KernelPageSize: +16 kB/);
+});
 
 /** Debian's kernel refuses perf events to ordinary users, so only ptrace is run as one. */
 function recordAsUser(t, ...args) {
@@ -23,7 +29,7 @@ for (const sampler of ['perf', 'ptrace']) {
   const flags = ['--sampler', sampler, '--rate', 200];
 
   test(`${sampler}: the known split is found, with whole stacks`, t => {
-    const {stdout, file} = recordAsUser(t, ...flags, '--', './known_split', '--seconds', 20);
+    const {stdout, file} = recordAsUser(t, ...flags, '--', './known_split', '--seconds', 6);
     const result = report(file);
     assertKnownSplit(t, selfTimesOf(result), 8);
     assertCpuTimes(t, result, stdout, 0.15);
@@ -74,3 +80,35 @@ test('a transfer gets its whole count although the tracer is killed halfway', as
 });
 
 test('a set-user-id program gets its privileges although a sample is taken during its exec', t => assertExecKeepsPrivileges(t, 10));
+
+const workloads = path.join(root, 'tests/workloads');
+const scripted = (name, program, file) => ({name, source: path.join(workloads, file), command: [program, path.join(workloads, file)]});
+const RUNTIMES = [
+  scripted('python', 'python3', 'layers.py'),
+  scripted('php', 'php8.4', 'layers.php'),
+  scripted('ruby', 'ruby', 'layers.rb'),
+  {...scripted('node', 'node', 'layers.js'), command: ['node', '--experimental-default-type=module', path.join(workloads, 'layers.js')]},
+  {...scripted('java', 'java', 'Layers.java'), command: ['java', '-cp', workloads, 'Layers']},
+];
+
+for (const runtime of RUNTIMES) {
+  for (const sampler of ['perf', 'ptrace']) {
+    test(`${runtime.name} by ${sampler}: script and native frames are in one stack, with shares within 4 points`, t => {
+      const {file, stdout} = recorded(t, '--sampler', sampler, '--rate', 250, '--', ...runtime.command, 5);
+      const errors = errorsOfShares(assertLayers(file, runtime), stdout);
+      t.diagnostic(`the errors of the shares are ${errors.map(error => error.toFixed(1)).join(', ')} points`);
+      assert.equal(errors.length, 3);
+      for (const error of errors) assertNear(error, 0, 4, 'the error of a share');
+    });
+  }
+}
+
+for (const [name, command] of [['C++', [workload('known_heap'), 8]], ['Python', ['python3', path.join(workloads, 'known_heap.py'), 8]]]) {
+  test(`--memory finds the leak of a ${name} program`, t => {
+    const {file, stdout} = recorded(t, '--memory', '--rate', 100, '--', ...command);
+    const leaked = Number(/^leak_records .* (\d+)$/m.exec(stdout)[1]);
+    const meanInterval = 512 << 10;
+    assertNear(sumOf(report(file, '--metric', 'inuse_space'), 'leak_records', 'total'), leaked, 3 * Math.sqrt(meanInterval * leaked), 'the leak');
+    assert.ok(stacksOf(file, '--metric', 'alloc_space').filter(({names}) => /leak_records/.test(names)).every(isWhole));
+  });
+}
