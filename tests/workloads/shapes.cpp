@@ -48,7 +48,12 @@ void clock_reader() {
   while (time_is_left()) spin(1);
 }
 
-[[gnu::noipa]] void on_alarm(int /*signal*/) { spin(3'000'000); }
+[[gnu::noipa]] void on_alarm(int /*signal*/) {
+  spin(3'000'000);
+  // On an emulated CPU the handler outlasts the timer's interval, and would never let `handler`
+  // end.
+  if (!time_is_left()) std::signal(SIGALRM, SIG_IGN);
+}
 
 [[gnu::noipa]] void interrupted_work() { spin(1'000'000); }
 
