@@ -101,6 +101,13 @@ void ProfileBuilder::expect_samples(ThreadIndex thread, std::size_t count) {
   stream(thread, metric).push_back(sample);
 }
 
+void ProfileBuilder::add_samples(ThreadIndex thread, std::span<const Timestamp> times,
+                                 std::span<const StackId> stacks) {
+  STACKWIRE_ASSERT(times.size() == stacks.size());
+  budget::spend(times.size());
+  stream(thread, usual_metric()).append(times, stacks);
+}
+
 void ProfileBuilder::add_marker(Marker marker) {
   if (!in_range(marker.time)) {
     lose(loss::kBadTime);

@@ -79,6 +79,10 @@ class ProfileBuilder {
   void add_sample(ThreadIndex thread, const Sample& sample) {
     add_sample(thread, usual_metric_ ? *usual_metric_ : usual_metric(), sample);
   }
+  /// Adds samples of the usual metric that have only a time and a stack, several times as fast as
+  /// `add_sample` does. The times must be within `kMaxTime`.
+  void add_samples(ThreadIndex thread, std::span<const Timestamp> times,
+                   std::span<const StackId> stacks);
   void add_marker(Marker marker);
   /// The continuation of a wait, which has the count 0, is merged into the previous wait if they
   /// match.

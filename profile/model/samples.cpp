@@ -35,6 +35,17 @@ void Samples::expect(std::size_t count) {
   repaired_.append(row, sample.repaired);
 }
 
+[[gnu::flatten]] void Samples::append(std::span<const Timestamp> times,
+                                      std::span<const StackId> stacks) {
+  // A column that has held only its default takes no memory, and needs no new rows.
+  if (!are_plain() || durations_.varies_from(Duration{})) {
+    for (std::size_t i = 0; i < times.size(); ++i) push_back({times[i], stacks[i]});
+    return;
+  }
+  for (std::size_t row = size(); const StackId stack : stacks) stacks_.append(row++, stack);
+  times_.insert(times_.end(), times.begin(), times.end());
+}
+
 bool Samples::are_plain() const {
   return !weights_.varies_from(1) && !has_values() && !has_labels() &&
          !repaired_.varies_from(false);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "profile/base/time.h"
@@ -85,6 +86,8 @@ class Samples {
   /// Reserves room for this many samples.
   void expect(std::size_t count);
   void push_back(const Sample& sample);
+  /// Appends a sample for each time and stack, with the defaults for its other fields.
+  void append(std::span<const Timestamp> times, std::span<const StackId> stacks);
   /// Samples with equal times keep their order.
   void sort_by_time();
   /// Copies the duration into the value of each sample that has no value.

@@ -1,6 +1,7 @@
 #include "profile/formats/cpuprofile/v8_profile.h"
 
 #include <algorithm>
+#include <array>
 #include <future>
 
 #include "profile/formats/cpuprofile/v8_nodes.h"
@@ -157,6 +158,14 @@ void V8Profile::spread_line_ticks() {
   builder_.lose(loss::kBadRecord,
                 (absolute ? samples_.size() : std::max(samples_.size(), times.size())) - count);
   builder_.expect_samples(thread, count);
+  constexpr std::size_t kBatchSize = 512;
+  std::array<Timestamp, kBatchSize> batch_times;
+  std::array<StackId, kBatchSize> batch_stacks{};
+  std::size_t batched = 0;
+  const auto flush = [&] {
+    builder_.add_samples(thread, {batch_times.data(), batched}, {batch_stacks.data(), batched});
+    batched = 0;
+  };
   Duration time = start_.value_or(Duration{});
   for (std::size_t i = 0; i < count; ++i) {
     const std::optional<std::int64_t> step = times[i];
@@ -166,13 +175,21 @@ void V8Profile::spread_line_ticks() {
     }
     // Deltas can be negative. They are summed as they are, and the samples sorted later.
     time = absolute ? Duration(*step) : std::clamp(time + Duration(*step), -kMaxTime, kMaxTime);
-    const Sample sample{.time = Timestamp(time), .stack = nodes_.known_stack_of(node_at(i))};
-    if (sample.stack != StackId::idle && lines_.empty()) [[likely]] {
-      builder_.add_sample(thread, sample);
-    } else {
-      add_or_lose(builder_, thread, sample, stack_at(node_at(i), line_at(i)));
+    StackId stack = nodes_.known_stack_of(node_at(i));
+    if (stack == StackId::idle || !lines_.empty()) [[unlikely]] {
+      const std::optional<StackId> found = stack_at(node_at(i), line_at(i));
+      if (!found) {
+        flush();
+        add_or_lose(builder_, thread, {Timestamp(time)}, std::nullopt);
+        continue;
+      }
+      stack = *found;
     }
+    batch_times[batched] = Timestamp(time);
+    batch_stacks[batched] = stack;
+    if (++batched == kBatchSize) flush();
   }
+  flush();
 }
 
 /// V8 can be asked to keep no samples, and early versions kept no times.
