@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes a repeatable pprof file whose stacks share almost no frames: large_pprof.py SAMPLES FILE"""
+"""large_pprof.py SAMPLES FILE: writes a repeatable pprof file whose stacks share few frames."""
 
 import random
 import sys
