@@ -22,7 +22,8 @@ MAY_HOLD_JSON = {
     "profile/formats/cpuprofile/writer.cpp",
     "profile/formats/perfetto/perfetto.cpp",
     "profile/formats/trace/chunk_writer.cpp",
-    # This file recognises the first bytes of a heap snapshot.
+    # These files write no JSON. They recognise V8's own layout of a cpuprofile or a heap snapshot.
+    "profile/formats/cpuprofile/sample_lists.cpp",
     "profile/formats/format_errors.cpp",
     # This file holds a JavaScript program.
     "server/sources/cdp/profiler_session.cpp",
