@@ -14,7 +14,7 @@ struct UnitName {
   ScaledUnit meaning;
 };
 
-constexpr std::array kUnitNames = {
+constexpr std::array kUnitSpellings = {
     UnitName{"nanosecond", "ns", {Unit::nanoseconds, 1}},
     UnitName{"microsecond", "us", {Unit::nanoseconds, 1'000}},
     UnitName{"millisecond", "ms", {Unit::nanoseconds, 1'000'000}},
@@ -34,10 +34,10 @@ constexpr std::array kUnitNames = {
 ScaledUnit scaled_unit(std::string_view stated) {
   std::string word = lower_case(stated);
   if (word.size() > 2 && word.ends_with('s')) word.pop_back();
-  const auto* const found = std::ranges::find_if(kUnitNames, [&](const UnitName& unit) {
+  const auto* const found = std::ranges::find_if(kUnitSpellings, [&](const UnitName& unit) {
     return word == unit.name || word == unit.abbreviation;
   });
-  return found == kUnitNames.end() ? ScaledUnit{} : found->meaning;
+  return found == kUnitSpellings.end() ? ScaledUnit{} : found->meaning;
 }
 
 std::optional<Duration> time_unit(std::string_view name) {
