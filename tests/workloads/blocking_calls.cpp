@@ -447,9 +447,11 @@ void start(const Call& call) {
   const int program = getpid();
   const int sender = fork();
   if (sender == 0) {
-    for (int i = 0; i < 20 && getppid() == program; ++i) {
+    // The sender stays until it is killed. Its SIGCHLD would go to the whole process, and could end
+    // the call of another thread, which is an exception that docs/internals/ptrace.md describes.
+    for (int i = 0; getppid() == program; ++i) {
       std::this_thread::sleep_for(25ms);
-      syscall(SYS_tgkill, program, program, SIGWINCH);
+      if (i < 20) syscall(SYS_tgkill, program, program, SIGWINCH);
     }
     _exit(0);
   }
