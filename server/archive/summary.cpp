@@ -29,7 +29,8 @@ Diagnostics with_program_end(const Profile& profile, bool has_exited) {
   Diagnostics diagnostics;
   if (kills > 0) {
     // The last kill is named, because a program usually ends after its children.
-    const Marker& last = *std::find_if(profile.markers.rbegin(), profile.markers.rend(), is_kill);
+    const Marker& last =
+        *std::ranges::find_if(profile.markers.rbegin(), profile.markers.rend(), is_kill);
     const std::chrono::duration<double> time = last.time.start - profile.start();
     Diagnostic killed = kProgramKilled(utf8_prefix(last.name, kMaxTitleBytes), time.count());
     if (kills > 1)

@@ -34,8 +34,8 @@ class GroupSource final : public native::CaptureSource {
       : CaptureSource(std::move(options)),
         is_machine_(choice.kind == GroupChoice::Kind::machine),
         only_own_(is_machine_ && geteuid() != 0 &&
-                  !(this->options().sampler == SamplerKind::perf &&
-                    native::host_capabilities().may_sample_cpus)),
+                  (this->options().sampler != SamplerKind::perf ||
+                   !native::host_capabilities().may_sample_cpus)),
         group_(std::make_shared<native::ProcessGroup>(std::move(choice), only_own_)),
         log_(std::move(log)),
         info_(describe()) {

@@ -37,6 +37,7 @@ void blank_source_text(std::span<char> bytes) {
 }
 
 /// Fills every block of `bytes` with zeros that the recording does not need to replay as `text`.
+// NOLINTNEXTLINE(misc-no-recursion): each call halves the bytes.
 void blank_unused_blocks(const Recording& recording, const std::string& text,
                          std::span<std::uint8_t> bytes) {
   constexpr std::size_t kBlockBytes = 1024;

@@ -32,18 +32,25 @@ std::string find_cgroup_folder(const std::string& path) {
       path));
 }
 
-void add_processes_of_cgroup(const std::filesystem::path& folder, std::vector<int>& pids) {
-  const std::optional<Bytes> list = read_regular_file(folder / "cgroup.procs");
-  for (std::string_view text = list ? list->data : ""; !text.empty();) {
-    // A process outside this pid namespace is listed as 0.
-    if (const auto pid = static_cast<int>(procfs::take_number(text))) pids.push_back(pid);
+/// Includes the processes of the cgroups below it. Any of those may be removed meanwhile.
+std::vector<int> processes_of_cgroup(const std::filesystem::path& top) {
+  std::vector<int> pids;
+  for (std::vector<std::filesystem::path> folders = {top}; !folders.empty();) {
+    const std::filesystem::path folder = std::move(folders.back());
+    folders.pop_back();
+    const std::optional<Bytes> list = read_regular_file(folder / "cgroup.procs");
+    for (std::string_view text = list ? list->data : ""; !text.empty();) {
+      // A process outside this pid namespace is listed as 0.
+      if (const auto pid = static_cast<int>(procfs::take_number(text))) pids.push_back(pid);
+    }
+    std::error_code gone;
+    for (std::filesystem::directory_iterator entry(folder, gone), end; !gone && entry != end;
+         entry.increment(gone)) {
+      if (std::error_code error; entry->is_directory(error) && !entry->is_symlink(error))
+        folders.push_back(entry->path());
+    }
   }
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone), end; !gone && entry != end;
-       entry.increment(gone)) {
-    if (std::error_code error; entry->is_directory(error) && !entry->is_symlink(error))
-      add_processes_of_cgroup(entry->path(), pids);
-  }
+  return pids;
 }
 
 bool has_whole_words(std::string_view title, std::string_view words) {
@@ -69,7 +76,8 @@ std::string ProcessNames::title() const {
 }
 
 bool ProcessNames::matches(std::string_view text) const {
-  const std::string_view program = command_line.c_str();
+  std::string_view words = command_line;
+  const std::string_view program = take_until(words, '\0');
   return text == comm || text == program || text == file_name(program) ||
          has_whole_words(title(), text);
 }
@@ -104,10 +112,7 @@ ProcessGroup::ProcessGroup(GroupChoice choice, bool only_own)
 }
 
 std::vector<int> ProcessGroup::list_candidates() const {
-  if (cgroup_folder_.empty()) return procfs::processes();
-  std::vector<int> pids;
-  add_processes_of_cgroup(cgroup_folder_, pids);
-  return pids;
+  return cgroup_folder_.empty() ? procfs::processes() : processes_of_cgroup(cgroup_folder_);
 }
 
 bool ProcessGroup::is_member(int pid) const {

@@ -78,7 +78,8 @@ void ProcessMeter::read_counters(int pid, TaskProcess& process) {
   }
   // Most processes set their titles soon after they start.
   constexpr std::size_t kMostReadingsForTitle = 16;
-  if (++meter.readings % kMostReadingsForTitle == 0 || std::has_single_bit(meter.readings))
+  ++meter.readings;
+  if (meter.readings % kMostReadingsForTitle == 0 || std::has_single_bit(meter.readings))
     tasks_.refresh_title(pid);
   // A leader that has exited shows no memory, so any thread that is alive is asked.
   const std::string status = procfs::read(*process.tids.begin(), "status").value_or("");

@@ -95,7 +95,7 @@ TEST_F(Accounting, ParkedThreadsKeepTheirWaitsAndStacksOverManyBatches) {
     add(0, SwitchRecord{SwitchRecord::To::blocked}, {}, tid);
     add(0, SampleRecord{.wait = sleeps}, "park" + std::to_string(tid), tid);
   }
-  for (int batch = 1; batch <= 12; ++batch) {
+  for (std::int64_t batch = 1; batch <= 12; ++batch) {
     if (batch == 4) add(950, SwitchRecord{SwitchRecord::To::running}, {}, 8);
     run_->close_batch(at_ms(250 * batch));
   }
