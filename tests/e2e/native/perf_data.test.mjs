@@ -60,7 +60,7 @@ test('a pipe is read, and --event chooses among several', t => {
     'sh', '-c', `exec ${knownSplit(0.4).join(' ')} >/dev/null`], {encoding: 'buffer'});
   const read = (...args) => JSON.parse(succeed(stackwire, ['report', '--json', '-', ...args], {input}).stdout);
   assert.ok(sumOf(read(), 'chain_01', 'total_samples') > 0);
-  assert.match(read().warnings.join(), /this is cpu-clock.*--event/);
+  assert.match(read().warnings.join(), /Only cpu-clock:u is shown.*--event/);
   const faults = read('--event', 'page-faults');
   assert.ok(faults.samples > 0 && sumOf(faults, 'chain_leaf', 'self_samples') < 2);
   assert.deepEqual(faults.metric, {name: 'page-faults', unit: 'count', total: faults.samples});

@@ -229,8 +229,8 @@ pageTest('a thousand threads are grouped by process, the busiest first', async t
   const {id} = await server.upload('many', JSON.stringify({runtimeName: 'pool', samples}));
   const page = await visit(t, `${server.url}#recording=${id}`);
   await page.shows('.strip .name', /^pool · 1,000 threads\nThread 700\n/);
-  await page.press('988 threads');
-  await page.shows('.more-strips', /^952 threads/);
+  await page.press('988 less busy threads');
+  await page.shows('.more-strips', /^952 less busy threads/);
 });
 
 pageTest('stackwire open lists its files, and shows the first in the browser', async t => {
