@@ -35,7 +35,8 @@ std::span<char> PageCache::add_page(Page& page) const {
 
 const char* PageCache::bytes_at(std::uint64_t address) const {
   constexpr std::size_t kMostBytesKept = std::size_t{8} << 20;
-  constexpr std::size_t kMostFetchedAtOnce = 256;
+  // This many pages hold the frames of the deepest script stack that is read.
+  constexpr std::size_t kMostFetchedAtOnce = 2048;
   const std::uint64_t start = address & ~(page_bytes_ - 1);
   // Readers follow null pointers freely, and no system call is needed to refuse them.
   if (start == 0) return nullptr;
