@@ -67,8 +67,9 @@ if (isWanted('sched pipe')) {
 }
 
 if (isWanted('own CPU time')) {
-  const samply = ['samply', 'record', '--save-only', '--unstable-presymbolicate', '-r', 1000, '-o', inBench('samply.json'), '--'];
-  const [ours, theirs] = await inRounds([RECORD, samply].map(recorder => cpuUnder(recorder, costs('cpu', 200_000))));
+  // samply cannot record unless kernel.perf_event_paranoid is 1 or less, so perf is the peer.
+  const perf = ['sh', '-c', 'perf record -q -N -e cpu-clock -F 1000 --call-graph dwarf -o live.data -- "$@" && perf script --no-inline -i live.data >/dev/null', 'sh'];
+  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => cpuUnder(recorder, costs('cpu', 200_000))));
   const [mine, other] = [ours, theirs].map(rows => median(rows.map(({program, recorder}) => 1000 * recorder / program)).toFixed(0));
-  console.log(`own CPU time for each sample: ${mine} µs beside samply's ${other} µs, a ratio of ${timesText(ratioOf(ours, theirs, 'recorder'))}`);
+  console.log(`own CPU time for each sample: ${mine} µs beside ${other} µs of perf record and perf script, a ratio of ${timesText(ratioOf(ours, theirs, 'recorder'))}`);
 }
