@@ -22,12 +22,14 @@ class ElfSymbols {
   }
 
   /// Returns false past the last symbol.
-  bool read(std::size_t index, GElf_Sym& symbol, std::string_view& name) const {
-    if (gelf_getsym(data_, static_cast<int>(index), &symbol) == nullptr) return false;
+  bool read(std::size_t index, GElf_Sym& symbol) const {
+    return gelf_getsym(data_, static_cast<int>(index), &symbol) != nullptr;
+  }
+
+  [[nodiscard]] std::string_view name_of(const GElf_Sym& symbol) const {
     const char* text = elf_strptr(elf_, header_.sh_link, symbol.st_name);
-    name = text != nullptr ? text : "";
-    name = name.substr(0, name.find('@'));  // As in "memcpy@GLIBC_2.14".
-    return true;
+    const std::string_view name = text != nullptr ? text : "";
+    return name.substr(0, name.find('@'));  // As in "memcpy@GLIBC_2.14".
   }
 
  private:
@@ -65,10 +67,9 @@ std::map<std::uint64_t, std::string_view> imported_functions(const ElfFile& elf)
          at += sizeof *entry) {
       const auto type = ELF64_R_TYPE(entry->r_info);
       GElf_Sym symbol;
-      std::string_view name;
       if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-          symbols.read(ELF64_R_SYM(entry->r_info), symbol, name)) {
-        slots.emplace(entry->r_offset, name);
+          symbols.read(ELF64_R_SYM(entry->r_info), symbol)) {
+        slots.emplace(entry->r_offset, symbols.name_of(symbol));
       }
     }
   }
@@ -91,8 +92,8 @@ void add_function_symbols(const ElfFile& elf, std::vector<Symbol>& symbols) {
     const ElfSymbols table(elf, section);
     symbols.reserve(symbols.size() + elf.read(&section).size() / sizeof(Elf64_Sym));
     GElf_Sym symbol;
-    std::string_view name;
-    for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+    for (std::size_t i = 0; table.read(i, symbol); ++i) {
+      const std::string_view name = table.name_of(symbol);
       if (!is_function(elf, symbol, name)) continue;
       symbols.push_back({symbol.st_value & mask, symbol.st_size, name, binding_of(symbol)});
     }
@@ -105,10 +106,10 @@ std::vector<Symbol> exported_symbols(const ElfFile& elf) {
   if (section == nullptr) return symbols;
   const ElfSymbols table(elf, *section);
   GElf_Sym symbol;
-  std::string_view name;
-  for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+  for (std::size_t i = 0; table.read(i, symbol); ++i) {
     if (symbol.st_shndx != SHN_UNDEF)
-      symbols.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
+      symbols.push_back(
+          {symbol.st_value, symbol.st_size, table.name_of(symbol), binding_of(symbol)});
   }
   return symbols;
 }
@@ -124,27 +125,31 @@ std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted) {
   if (section == nullptr) return std::nullopt;
   const ElfSymbols table(elf, *section);
   GElf_Sym symbol;
-  std::string_view name;
-  for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
+  for (std::size_t i = 0; table.read(i, symbol); ++i) {
+    const std::string_view name = table.name_of(symbol);
     if (name == wanted) return Symbol{symbol.st_value, symbol.st_size, name, binding_of(symbol)};
   }
   return std::nullopt;
 }
 
-std::vector<Symbol> variable_symbols(const ElfFile& elf) {
-  std::vector<Symbol> variables;
+std::optional<Symbol> find_variable(const ElfFile& elf, LinkAddress address) {
+  // Most locks lie in the heap, and reading the symbols of a large library takes milliseconds.
+  const auto holds_address = [&](const ElfFile::Section& section) {
+    return raw(section.address) != 0 && raw(address) - raw(section.address) < section.size;
+  };
+  if (std::ranges::none_of(elf.sections(), holds_address)) return std::nullopt;
   for (const char* section_name : {".symtab", ".dynsym"}) {
     const ElfFile::Section* section = elf.section(section_name);
     if (section == nullptr) continue;
     const ElfSymbols table(elf, *section);
     GElf_Sym symbol;
-    std::string_view name;
-    for (std::size_t i = 0; table.read(i, symbol, name); ++i) {
-      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0)
-        variables.push_back({symbol.st_value, symbol.st_size, name, binding_of(symbol)});
+    for (std::size_t i = 0; table.read(i, symbol); ++i) {
+      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+          raw(address) - symbol.st_value < symbol.st_size)
+        return Symbol{symbol.st_value, symbol.st_size, table.name_of(symbol), binding_of(symbol)};
     }
   }
-  return variables;
+  return std::nullopt;
 }
 
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,

@@ -19,8 +19,8 @@ bool exports(const ElfFile& elf, std::string_view name);
 /// The symbol of `.symtab` that has this name.
 std::optional<Symbol> find_symbol(const ElfFile& elf, std::string_view wanted);
 
-/// The variables of `.symtab` and `.dynsym`, by link address.
-std::vector<Symbol> variable_symbols(const ElfFile& elf);
+/// The variable of `.symtab` or `.dynsym` that contains this address.
+std::optional<Symbol> find_variable(const ElfFile& elf, LinkAddress address);
 
 /// Adds "NAME@plt" for each x86-64 stub that jumps to another library. `names` holds their text.
 void add_plt_symbols(const ElfFile& elf, std::deque<std::string>& names,

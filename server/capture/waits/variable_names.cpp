@@ -26,14 +26,12 @@ std::string look_up_variable(int pid, std::uint64_t address, const FileAccess& f
     const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(image));
     const std::optional<std::uint64_t> bias = elf ? load_bias(*elf, *code) : std::nullopt;
     if (!bias) continue;
-    for (const Symbol& variable : variable_symbols(*elf)) {
-      const std::uint64_t offset = address - *bias - variable.start;
-      if (offset >= variable.size) continue;
-      std::string name = demangle(variable.name);
-      if (name.starts_with("(anonymous namespace)::")) name.erase(0, name.find("::") + 2);
-      return offset == 0 ? name : fmt::format("{}+{:#x}", name, offset);
-    }
-    break;
+    const std::optional<Symbol> variable = find_variable(*elf, LinkAddress{address - *bias});
+    if (!variable) break;
+    std::string name = demangle(variable->name);
+    if (name.starts_with("(anonymous namespace)::")) name.erase(0, name.find("::") + 2);
+    const std::uint64_t offset = address - *bias - variable->start;
+    return offset == 0 ? name : fmt::format("{}+{:#x}", name, offset);
   }
   return "";
 }
