@@ -28,6 +28,16 @@ class MemoryImage final : public native::ProcessMemory {
     }
   }
 
+  /// Fills the rest of each 1 KiB block around a range with zeros, so that a reader which fetches
+  /// whole blocks finds the bytes that were recorded in them.
+  void map_blocks(std::uint64_t address, std::size_t size) {
+    constexpr std::size_t kBlockBytes = 1024;
+    for (std::uint64_t at = address / kBlockBytes * kBlockBytes; at < address + size;
+         at += kBlockBytes) {
+      if (from(at).size() < kBlockBytes) write(at, std::string(kBlockBytes, '\0'));
+    }
+  }
+
   /// The bytes from `address` to the end of their run.
   [[nodiscard]] std::string_view from(std::uint64_t address) const {
     const auto next = runs_.upper_bound(address);

@@ -159,7 +159,10 @@ runtimes::FoundRuntime ReplayedProcess::found_runtime() const {
 }
 
 void ReplayedProcess::advance_to(const RecordedSample& sample) {
-  for (const auto& [address, bytes] : sample.memory) memory_->write(address, as_text(bytes));
+  for (const auto& [address, bytes] : sample.memory) {
+    memory_->map_blocks(address, bytes.size());
+    memory_->write(address, as_text(bytes));
+  }
   if (!sample.code_in_files.empty()) code_in_files_ = sample.code_in_files;
 }
 

@@ -142,8 +142,8 @@ std::uint64_t CodeCache::scope_at(std::uint64_t blob, std::uint64_t address) con
 
 /// A scope is where its caller's scope is, an index into the blob's methods, and a bytecode index
 /// plus one. See share/code/scopeDesc.cpp.
-JitCalls CodeCache::calls_in_method(std::uint64_t blob, std::uint64_t address,
-                                    std::uint64_t epoch) {
+JitCalls CodeCache::calls_in_method(KnownBlob& known, std::uint64_t address, std::uint64_t epoch) {
+  const std::uint64_t blob = known.blob->range.start;
   const std::uint64_t scopes = layout_.scopes_address
                                    ? field(blob, layout_.scopes_address)
                                    : debug_info_of(blob) + field(blob, layout_.scopes_offset);
@@ -164,8 +164,10 @@ JitCalls CodeCache::calls_in_method(std::uint64_t blob, std::uint64_t address,
     const std::uint64_t index = take_unsigned5(rest, layout_.version).value_or(0);
     const std::uint32_t bytecode_index =
         std::max(take_unsigned5(rest, layout_.version).value_or(0), 1U) - 1;
-    const auto method =
-        methods_.at(memory_.value<std::uint64_t>(methods + 8 * (index - 1)).value_or(0), epoch);
+    std::shared_ptr<const JavaMethod>& method = known.methods[index];
+    if (method == nullptr)
+      method =
+          methods_.at(memory_.value<std::uint64_t>(methods + 8 * (index - 1)).value_or(0), epoch);
     if (index == 0 || method == nullptr || calls.size() == kMaxInliningDepth) return unread_calls();
     calls.push_back(method->call_at(bytecode_index));
   }
@@ -192,7 +194,7 @@ std::shared_ptr<const CodeSite> CodeCache::site_at(std::uint64_t address, std::u
   if (site) return site;
   ++site_count_;
   JitCalls calls;
-  if (is_method) calls = calls_in_method(blob.range.start, address, epoch);
+  if (is_method) calls = calls_in_method(*known, address, epoch);
   if (blob.kind == CodeBlob::Kind::stub) {
     const std::string name = blob.has_stub_routines() ? stub_names_.name_at(address, range_) : "";
     calls = {{std::make_shared<const Function>(Function{.kind = FunctionKind::native,

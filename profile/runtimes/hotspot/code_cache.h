@@ -65,6 +65,9 @@ class CodeCache {
     std::uint64_t identity = 0;
     std::uint64_t epoch = 0;
     boost::unordered_flat_map<std::uint64_t, std::shared_ptr<const CodeSite>> sites;
+    /// The methods that the code has inlined, by their index in the blob. They need no further
+    /// check, as the JVM frees the code when it unloads one of them.
+    boost::unordered_flat_map<std::uint64_t, std::shared_ptr<const JavaMethod>> methods;
   };
 
   [[nodiscard]] std::uint64_t field(std::uint64_t object, Field member) const {
@@ -77,7 +80,7 @@ class CodeCache {
   [[nodiscard]] std::optional<CodeBlob> read_blob(std::uint64_t address) const;
   [[nodiscard]] std::uint64_t scope_at(std::uint64_t blob, std::uint64_t address) const;
   KnownBlob* blob_at(std::uint64_t address, std::uint64_t epoch);
-  JitCalls calls_in_method(std::uint64_t blob, std::uint64_t address, std::uint64_t epoch);
+  JitCalls calls_in_method(KnownBlob& known, std::uint64_t address, std::uint64_t epoch);
 
   const JvmLayout& layout_;
   const native::ProcessMemory& memory_;

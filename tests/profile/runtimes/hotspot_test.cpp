@@ -89,11 +89,12 @@ TEST(HotSpot, ForgetsFreedCodeWhoseHeaderIsStillIntact) {
                    {hotspot::table_variables(process.found_runtime().binary), memory}, memory,
                    std::identity());
   const std::uint64_t pc = register_of(sample, native::x86::kRip);
-  const auto site = jvm.code.site_at(pc, 1);
+  const auto site = jvm.code.site_at(pc, jvm.epoch);
   ASSERT_NE(site, nullptr);
   memory.write(site->blob->range.start - jvm.layout.block_bytes + jvm.layout.block_used.offset,
                std::string(1, '\0'));
-  EXPECT_EQ(jvm.code.site_at(pc, 2), nullptr);
+  jvm.update_epoch(Timestamp(std::chrono::seconds(1)));
+  EXPECT_EQ(jvm.code.site_at(pc, jvm.epoch), nullptr);
 }
 
 TEST(HotSpot, FindsTheCallersOfAVirtualThreadThatHasRunOn) {
