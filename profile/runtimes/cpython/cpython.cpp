@@ -13,6 +13,7 @@
 #include "profile/runtimes/cpython/frames.h"
 #include "profile/runtimes/cpython/interleave.h"
 #include "profile/runtimes/cpython/thread_waits.h"
+#include "profile/runtimes/interpreter/interpreted_stack.h"
 #include "profile/runtimes/jit/for_cpu.h"
 
 namespace stackwire::runtimes::cpython {
@@ -64,6 +65,8 @@ class PythonReader final : public native::ScriptReader {
       : memory_(memory),
         process_(std::make_shared<const PythonProcess>(
             PythonProcess{{memory, layout}, binary.path, cpu})),
+        interpreter_(std::make_shared<const Interpreter>(
+            Interpreter{std::string(file_name(binary.path)), "_PyEval_EvalFrameDefault"})),
         exports_{binary.address_of("_PyRuntime"),  binary.address_of("PyCode_Type"),
                  binary.address_of("PyDict_Type"), binary.address_of("PyCoro_Type"),
                  binary.address_of("PyGen_Type"),  binary.address_of("PyAsyncGen_Type")},
@@ -76,7 +79,8 @@ class PythonReader final : public native::ScriptReader {
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
     std::optional<PythonStack> stack = frames_.read(thread);
-    return stack ? std::make_shared<PythonSplicer>(process_, std::move(*stack)) : nullptr;
+    if (!stack) return splicer_of({}, interpreter_);
+    return std::make_shared<PythonSplicer>(process_, std::move(*stack));
   }
 
   std::unique_ptr<native::TaskReader> open_tasks() override {
@@ -86,6 +90,7 @@ class PythonReader final : public native::ScriptReader {
  private:
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::shared_ptr<const PythonProcess> process_;
+  std::shared_ptr<const Interpreter> interpreter_;
   PythonExports exports_;
   FrameReader frames_;
 };

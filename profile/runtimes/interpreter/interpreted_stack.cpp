@@ -20,6 +20,7 @@ class InterpreterSplicer final : public native::Splicer {
       : stack_(std::move(stack)), interpreter_(std::move(interpreter)) {}
 
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {
+    if (stack_.runs.empty()) return keep_machine_frames(machine, spliced);
     // A JIT's code has no unwind tables, so the frames that were found beyond it may be false.
     std::vector<const Function*> functions;
     for (const native::WalkedFrame& frame : machine.frames) {
@@ -49,6 +50,18 @@ class InterpreterSplicer final : public native::Splicer {
   }
 
  private:
+  /// A thread that runs no script has no calls either, but it has no evaluator on its stack.
+  void keep_machine_frames(const native::UnwoundStack& machine,
+                           native::SplicedStack& spliced) const {
+    spliced.lacks_script_frames = !stack_.is_whole;
+    for (const native::WalkedFrame& frame : machine.frames) {
+      spliced.frames.push_back({frame.address});
+      const Function* function = machine.code.function_at(frame.address);
+      spliced.lacks_script_frames |=
+          function != nullptr && function->name == interpreter_->evaluator;
+    }
+  }
+
   [[nodiscard]] bool is_own(const Function& function) const {
     return file_name(function.library) == interpreter_->file;
   }
@@ -94,7 +107,6 @@ class InterpreterSplicer final : public native::Splicer {
 std::shared_ptr<native::Splicer> splicer_of(InterpretedStack stack,
                                             std::shared_ptr<const Interpreter> interpreter) {
   if (stack.runs.back().empty()) stack.runs.pop_back();
-  if (stack.runs.empty()) return nullptr;
   return std::make_shared<InterpreterSplicer>(std::move(stack), std::move(interpreter));
 }
 

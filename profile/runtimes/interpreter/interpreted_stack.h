@@ -32,8 +32,9 @@ struct Interpreter {
   std::string_view evaluator;
 };
 
-/// Returns null if the stack has no calls. The splicer leaves out the interpreter's own machine
-/// frames, and puts those of other files between the runs.
+/// The splicer leaves out the interpreter's own machine frames, and puts those of other files
+/// between the runs. If the stack has no calls, it keeps all machine frames, and reports a loss if
+/// they show that a script was running.
 std::shared_ptr<native::Splicer> splicer_of(InterpretedStack stack,
                                             std::shared_ptr<const Interpreter> interpreter);
 

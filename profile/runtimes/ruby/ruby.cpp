@@ -130,9 +130,9 @@ class RubyReader final : public native::ScriptReader {
     Pages pages(*memory_, kPageBytes, known.pages);
     if (!is_context_of(pages, threads_, known.context, stack))
       known.context = search_context(pages, threads_, sample.stack, stack);
-    if (known.context == 0) return nullptr;
+    if (known.context == 0) return splicer_of({}, interpreter_);
     InterpretedStack frames = read_frames(pages, known.context);
-    if (frames.runs.front().empty()) return nullptr;
+    if (frames.runs.front().empty()) return splicer_of(std::move(frames), interpreter_);
     const std::uint64_t address = pages.at(known.context + kContextThread);
     threads_.find_fields(pages, address);
     RubySplicer::Thread found{

@@ -140,6 +140,9 @@ TEST_P(Replay, InventsNoFunctionWhenReadsFail) {
       changed += text == intact[i] ? 0 : 1;
       if (admits_a_gap(text)) continue;
       const std::vector<std::string_view> real = script_functions_in(intact[i]);
+      EXPECT_EQ(script_functions_in(text).empty(), real.empty())
+          << "the script frames were dropped silently with seed " << seed << " in:\n"
+          << text;
       for (const std::string_view name : script_functions_in(text)) {
         EXPECT_TRUE(name == kAnonymousName ||
                     std::ranges::any_of(
