@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "profile/base/scanning.h"
 #include "profile/native/elf/loaded_elf.h"
 #include "server/files/lazy_file.h"
 #include "server/system/live_memory.h"
@@ -44,18 +43,10 @@ std::unique_ptr<native::FileImage> open_by_descriptor(int pid, const procfs::Map
 /// Where the file's first byte is mapped, at or below the code.
 std::optional<std::uint64_t> start_of_file(int pid, const procfs::Map& code) {
   std::optional<std::uint64_t> found;
-  const std::string maps = procfs::read(pid, "maps").value_or("");
-  for (std::string_view lines = maps; !lines.empty();) {
-    // "START-END PERMISSIONS OFFSET DEVICE INODE PATH"
-    std::string_view line = take_until(lines, '\n');
-    const std::uint64_t start = parse_number<std::uint64_t>(take_until(line, '-'), 16).value_or(0);
-    if (start > code.start) break;
-    if (!line.ends_with(code.path)) continue;
-    procfs::take_word(line);
-    procfs::take_word(line);
-    const std::uint64_t offset = procfs::take_number(line, 16);
-    procfs::take_word(line);
-    if (offset == 0 && procfs::take_number(line) == code.inode) found = start;
+  for (const procfs::Map& map : procfs::all_maps(pid)) {
+    if (map.start <= code.start && map.offset == 0 && map.inode == code.inode &&
+        map.path == code.path)
+      found = map.start;
   }
   return found;
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "profile/base/scanning.h"
 #include "server/system/live_memory.h"
 #include "server/system/procfs.h"
 
@@ -13,12 +12,8 @@ namespace {
 
 /// The end of the mapping that holds `address`, or 0.
 std::uint64_t end_of_mapping(int pid, std::uint64_t address) {
-  const std::string maps = procfs::read(pid, "maps").value_or("");
-  for (std::string_view lines = maps; !lines.empty();) {
-    std::string_view line = take_until(lines, '\n');
-    const std::uint64_t start = parse_number<std::uint64_t>(take_until(line, '-'), 16).value_or(0);
-    const std::uint64_t end = procfs::take_number(line, 16);
-    if (start <= address && address < end) return end;
+  for (const procfs::Map& map : procfs::all_maps(pid)) {
+    if (map.start <= address && address < map.end) return map.end;
   }
   return 0;
 }

@@ -13,8 +13,8 @@
 #include <charconv>
 #include <map>
 #include <memory>
-#include <sstream>
 
+#include "profile/base/scanning.h"
 #include "server/system/read_file.h"
 
 namespace stackwire::procfs {
@@ -38,6 +38,32 @@ std::multimap<int, int> processes_by_parent() {
     if (const std::optional<Status> process = status(pid, pid)) found.emplace(process->parent, pid);
   }
   return found;
+}
+
+std::vector<Map> read_maps(int pid, bool only_executable) {
+  std::string text = read(pid, "maps").value_or("");
+  // Once the main thread has exited, only the others still show the memory.
+  for (const int tid : text.empty() ? threads(pid) : std::vector<int>{}) {
+    text = read(pid, fmt::format("task/{}/maps", tid)).value_or("");
+    if (!text.empty()) break;
+  }
+  std::vector<Map> maps;
+  for (std::string_view lines = text; !lines.empty();) {
+    // A line has the form "START-END rwxp OFFSET DEVICE INODE PATH".
+    std::string_view line = take_until(lines, '\n');
+    std::string_view start = take_until(line, '-');
+    std::string_view end = take_word(line);
+    const bool is_executable = take_word(line).find('x') != std::string_view::npos;
+    if (only_executable && !is_executable) continue;
+    Map& map = maps.emplace_back();
+    map.start = take_number(start, 16);
+    map.end = take_number(end, 16);
+    map.offset = take_number(line, 16);
+    take_word(line);
+    map.inode = take_number(line);
+    map.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  }
+  return maps;
 }
 
 }  // namespace
@@ -141,28 +167,9 @@ std::optional<Status> status(int pid, int tid) {
   return parse_status(PolledFile(fmt::format("/proc/{}/task/{}/stat", pid, tid)).read());
 }
 
-std::vector<Map> executable_maps(int pid) {
-  std::string text = read(pid, "maps").value_or("");
-  // Once the main thread has exited, only the others still show the memory.
-  for (const int tid : text.empty() ? threads(pid) : std::vector<int>{}) {
-    text = read(pid, fmt::format("task/{}/maps", tid)).value_or("");
-    if (!text.empty()) break;
-  }
-  std::vector<Map> maps;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    // "START-END rwxp OFFSET DEVICE INODE PATH"
-    if (line.compare(line.find(' ') + 3, 1, "x") != 0) continue;
-    std::istringstream fields(line);
-    Map& map = maps.emplace_back();
-    char dash = 0;
-    std::string skipped;
-    fields >> std::hex >> map.start >> dash >> map.end >> skipped >> map.offset >> skipped >>
-        std::dec >> map.inode >> std::ws;
-    std::getline(fields, map.path);
-  }
-  return maps;
-}
+std::vector<Map> all_maps(int pid) { return read_maps(pid, /*only_executable=*/false); }
+
+std::vector<Map> executable_maps(int pid) { return read_maps(pid, /*only_executable=*/true); }
 
 std::optional<int> status_number(int tid, std::string_view key) {
   const std::string text = read(tid, "status").value_or("");

@@ -88,6 +88,7 @@ struct Map {
 
   bool operator==(const Map&) const = default;
 };
+std::vector<Map> all_maps(int pid);
 std::vector<Map> executable_maps(int pid);
 
 /// The last number on a line of /proc/TID/status. For "NSpid", that is the pid which the process
