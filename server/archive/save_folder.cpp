@@ -22,8 +22,6 @@ namespace fs = std::filesystem;
 /// A younger temporary file may belong to another stackwire that is writing it now.
 constexpr auto kStaleTemporaryAge = std::chrono::hours(1);
 
-OutputGenerator summary_text(RecordingSummary summary) { co_yield stored_summary(summary); }
-
 /// Returns nothing if the summary is missing or damaged.
 std::optional<RecordingSummary> read_summary(const fs::path& path) {
   try {
@@ -146,7 +144,7 @@ std::string SaveFolder::save(RecordingSummary summary,
 }
 
 void SaveFolder::save_summary(const RecordingSummary& summary) const {
-  OutputFile(summary_path(summary.file), kPrivateFileMode).write(summary_text(summary));
+  OutputFile(summary_path(summary.file), kPrivateFileMode).write(stored_summary(summary));
 }
 
 Profile SaveFolder::load(const RecordingSummary& summary) const {

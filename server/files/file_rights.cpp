@@ -24,10 +24,6 @@ namespace {
 constexpr int kMaxSymbolicLinks = 40;  // The kernel's limit.
 constexpr std::size_t kMaxPathDepth = 256;
 
-std::string path_of_descriptor(const Descriptor& file) {
-  return fmt::format("/proc/thread-self/fd/{}", file.get());
-}
-
 /// One component of a path. It is opened with O_PATH, which has no side effects on a device.
 struct PathStep {
   PathStep(Descriptor opened, std::string path)
@@ -44,7 +40,7 @@ struct PathStep {
 std::vector<posix_acl_xattr_entry> acl_of(const Descriptor& file) {
   constexpr const char* kName = "system.posix_acl_access";
   constexpr ssize_t kHeaderBytes = sizeof(posix_acl_xattr_header);
-  const std::string path = path_of_descriptor(file);
+  const std::string path = path_of_descriptor(file.get());
   if (getxattr(path.c_str(), kName, nullptr, 0) <= kHeaderBytes) return {};
   std::string bytes(XATTR_SIZE_MAX, '\0');
   const ssize_t size = getxattr(path.c_str(), kName, bytes.data(), bytes.size());
@@ -90,14 +86,15 @@ bool is_made_by_kernel(const Descriptor& file) {
 OpenedFile open_last_step(const FileRights& rights, const PathStep& step) {
   if (!S_ISREG(step.status.st_mode) || is_made_by_kernel(step.file)) return {.error = EINVAL};
   if (!permits(rights, step, ACL_READ)) return {.error = EACCES};
-  Descriptor file(open(path_of_descriptor(step.file).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  Descriptor file(
+      open(path_of_descriptor(step.file.get()).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file) return {.error = errno};
   return {std::move(file), 0, step.status, step.real_path};
 }
 
 }  // namespace
 
-std::string OpenedFile::descriptor_path() const { return path_of_descriptor(file); }
+std::string OpenedFile::descriptor_path() const { return path_of_descriptor(file.get()); }
 
 OpenedFile open_with_rights(const FileRights& rights, const std::string& root,
                             const std::string& path, LastLink last_link) {

@@ -184,7 +184,7 @@ native::FileImages HostFiles::named_files(int pid, const std::string& path) cons
 bool HostFiles::may_open(int pid, native::FileImage& from, const std::string& path) const {
   if (processes_ != Processes::live) return true;
   std::error_code error;
-  const std::filesystem::path link = fmt::format("/proc/thread-self/fd/{}", from.descriptor());
+  const std::filesystem::path link = path_of_descriptor(from.descriptor());
   const std::string place = std::filesystem::read_symlink(link, error).parent_path() / path;
   return !std::filesystem::exists(place, error) || may_read(pid, place);
 }

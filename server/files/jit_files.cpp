@@ -66,13 +66,11 @@ native::JitFile open_live_jit_file(const Program& program, const std::string& pa
   return open_jit_file("/", path_here, rules);
 }
 
-int pid_seen_by_itself(int pid) { return procfs::status_number(pid, "NSpid").value_or(pid); }
-
 }  // namespace
 
 native::JitFile open_live_jit_map(const Program& program) {
   const auto map_of = [](int pid) { return fmt::format("/tmp/perf-{}.map", pid); };
-  const std::string path = map_of(pid_seen_by_itself(program.pid));
+  const std::string path = map_of(procfs::inner_pid(program.pid));
   return open_live_jit_file(program, path, program.has_own_root ? map_of(program.pid) : path,
                             /*may_be_older=*/false);
 }
@@ -80,7 +78,7 @@ native::JitFile open_live_jit_map(const Program& program) {
 native::JitFile open_live_jit_dump(const Program& program, const std::string& path) {
   // A forked child has inherited its parent's dump, which was written before the child started.
   const bool is_inherited =
-      !path.ends_with(fmt::format("/jit-{}.dump", pid_seen_by_itself(program.pid)));
+      !path.ends_with(fmt::format("/jit-{}.dump", procfs::inner_pid(program.pid)));
   return open_live_jit_file(program, path, path, is_inherited);
 }
 

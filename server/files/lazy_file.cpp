@@ -62,8 +62,8 @@ std::unique_ptr<LazyFile> LazyFile::open(OpenedFile source, const std::string& p
   // A path through /proc stops working when its process exits, and the file's own path is wrong
   // outside its container.
   std::error_code error;
-  opened->paths_ = {path, std::filesystem::read_symlink(
-                              "/proc/self/fd/" + std::to_string(opened->file_.get()), error)};
+  opened->paths_ = {path,
+                    std::filesystem::read_symlink(path_of_descriptor(opened->file_.get()), error)};
   return opened;
 }
 

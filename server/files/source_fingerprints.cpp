@@ -1,7 +1,5 @@
 #include "server/files/source_fingerprints.h"
 
-#include <sys/stat.h>
-
 #include "profile/base/text.h"
 #include "profile/base/url.h"
 #include "profile/model/own_code.h"
@@ -25,9 +23,8 @@ bool SourceFingerprints::was_edited_while_running(const std::string& path,
   const auto running_from = program.started() + std::chrono::seconds(2);
   if (running_from >= started_) return false;
   const OpenedFile opened = program.open(path);
-  struct stat status{};
-  if (!opened || stat(opened.descriptor_path().c_str(), &status) != 0) return false;
-  const auto edited = std::chrono::system_clock::from_time_t(status.st_mtime);
+  if (!opened) return false;
+  const auto edited = std::chrono::system_clock::from_time_t(opened.status.st_mtime);
   return running_from < edited && edited < started_;
 }
 

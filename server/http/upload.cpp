@@ -69,7 +69,7 @@ std::size_t Upload::bytes_left() {
     // Memory that glibc has kept from an earlier upload would be used again without being noticed.
     malloc_trim(0);
     baseline_bytes_ = private_bytes() - all_uploads.body_bytes;
-    deadline_ = *read_clock(CLOCK_THREAD_CPUTIME_ID) + kTimeForAnyUpload +
+    deadline_ = own_cpu_time() + kTimeForAnyUpload +
                 kTimeForAMegabyte * static_cast<std::int64_t>(body_bytes_ / kMegabyte);
   }
   const std::int64_t used = std::max<std::int64_t>(private_bytes() - baseline_bytes_, 0);
@@ -97,7 +97,7 @@ void Upload::check(std::size_t more_bytes) {
                           "command line.",
                           name_, limit_ / kMegabyte)});
   }
-  if (*read_clock(CLOCK_THREAD_CPUTIME_ID) > *deadline_) {
+  if (own_cpu_time() > *deadline_) {
     refuse({413, fmt::format("Reading {} takes far longer than is normal for its size. Name the "
                              "file on the server's command line instead.",
                              name_)});

@@ -45,8 +45,6 @@ bool can_hold_code(const std::filesystem::path& folder) {
          (mount.f_flag & ST_NOEXEC) == 0;
 }
 
-OutputGenerator one_piece(std::string_view bytes) { co_yield std::string(bytes); }
-
 }  // namespace
 
 std::string agent_file(std::string_view name, std::string_view bytes) {
@@ -57,7 +55,7 @@ std::string agent_file(std::string_view name, std::string_view bytes) {
     const std::string path = version / name;
     std::error_code missing;
     if (std::filesystem::file_size(path, missing) != bytes.size()) {
-      OutputFile(path).write(one_piece(bytes));
+      OutputFile(path).write(bytes);
       chmod(path.c_str(), kReadableByAll);
     }
     return path;

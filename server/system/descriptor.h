@@ -35,6 +35,11 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// A path that refers to the descriptor's file for as long as the descriptor is open.
+inline std::string path_of_descriptor(int descriptor) {
+  return "/proc/thread-self/fd/" + std::to_string(descriptor);
+}
+
 /// Waits until one of the descriptors is ready, a signal comes or the time is up.
 inline void poll_for(std::span<pollfd> watched, Duration longest) {
   longest = std::max(longest, Duration{});

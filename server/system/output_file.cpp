@@ -8,6 +8,11 @@
 #include "profile/base/text.h"
 
 namespace stackwire {
+namespace {
+
+OutputGenerator one_piece(std::string_view bytes) { co_yield std::string(bytes); }
+
+}  // namespace
 
 void write_all(int file, std::string_view text, std::string_view name) {
   while (!text.empty()) {
@@ -52,6 +57,8 @@ OutputFile::~OutputFile() {
 bool OutputFile::is_terminal() const {
   return destination_.empty() && isatty(file_ ? file_.get() : STDOUT_FILENO) != 0;
 }
+
+void OutputFile::write(std::string_view content) { write(one_piece(content)); }
 
 void OutputFile::write(OutputGenerator content) {
   if (!destination_.empty()) create_temporary();

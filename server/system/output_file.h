@@ -24,6 +24,7 @@ class OutputFile {
 
   [[nodiscard]] bool is_terminal() const;
   void write(OutputGenerator content);
+  void write(std::string_view content);
 
  private:
   void create_temporary();

@@ -185,7 +185,7 @@ std::vector<int> threads(int pid) { return numbered_entries(fmt::format("/proc/{
 bool is_alive(int pid) {
   const auto runs = [pid](int tid) {
     const std::optional<Status> thread = status(pid, tid);
-    return thread && thread->state != 'Z' && thread->state != 'X';
+    return thread && !thread->has_exited();
   };
   return runs(pid) || std::ranges::any_of(threads(pid), runs);
 }

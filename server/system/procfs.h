@@ -91,9 +91,10 @@ struct Map {
 std::vector<Map> all_maps(int pid);
 std::vector<Map> executable_maps(int pid);
 
-/// The last number on a line of /proc/TID/status. For "NSpid", that is the pid which the process
-/// sees for itself.
+/// The last number on a line of /proc/TID/status.
 std::optional<int> status_number(int tid, std::string_view key);
+/// The id that a process or a thread sees for itself, which differs from ours in a container.
+inline int inner_pid(int pid) { return status_number(pid, "NSpid").value_or(pid); }
 
 std::vector<int> processes();
 std::vector<int> threads(int pid);

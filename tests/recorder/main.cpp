@@ -126,7 +126,7 @@ void write_fixture(const RecorderOptions& options) {
     if (bytes.find(text) != std::string::npos) throw Error("the recording contains " + text);
   }
   OutputFile(options.output + ".replay.gz").write(gzip(one_piece(bytes)));
-  OutputFile(options.output + ".txt").write(one_piece(replay_all(recording)));
+  OutputFile(options.output + ".txt").write(replay_all(recording));
 }
 
 }  // namespace

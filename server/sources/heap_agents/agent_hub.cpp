@@ -26,7 +26,7 @@ constexpr int kTimePerCollection = 50;
 
 /// Maps a process's thread ids to ours, because they differ inside a container.
 auto thread_ids_of(int pid) {
-  const bool is_nested = procfs::status_number(pid, "NSpid").value_or(pid) != pid;
+  const bool is_nested = procfs::inner_pid(pid) != pid;
   return [pid, is_nested, known = std::map<std::uint32_t, int>()](std::uint32_t inner) mutable {
     constexpr std::size_t kMaxKnown = 65'536;
     if (!is_nested) return std::uint64_t{inner};

@@ -49,23 +49,20 @@ class JvmFolder {
   /// Any user may connect, because the JVM may run as a different user.
   Descriptor listen(const std::string& name) {
     constexpr mode_t kOpenToAll = 0666;
-    Descriptor listener = listen_at(path_of(folder_) + '/' + name);
+    Descriptor listener = listen_at(path_of_descriptor(folder_.get()) + '/' + name);
     made_.push_back(name);
-    if (const Descriptor file = open_socket_file(name)) chmod(path_of(file).c_str(), kOpenToAll);
+    if (const Descriptor file = open_socket_file(name))
+      chmod(path_of_descriptor(file.get()).c_str(), kOpenToAll);
     return listener;
   }
 
   /// Returns an invalid descriptor if nothing listens there.
   [[nodiscard]] Descriptor connect(const std::string& name) const {
     const Descriptor file = open_socket_file(name);
-    return file ? connect_to(path_of(file)) : Descriptor();
+    return file ? connect_to(path_of_descriptor(file.get())) : Descriptor();
   }
 
  private:
-  static std::string path_of(const Descriptor& file) {
-    return fmt::format("/proc/self/fd/{}", file.get());
-  }
-
   [[nodiscard]] Descriptor open_socket_file(const std::string& name) const {
     Descriptor file(openat(folder_.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     struct stat status{};
@@ -98,7 +95,7 @@ void check_that_signal_is_safe(int pid) {
 
 /// A JVM opens its attach socket when it gets SIGQUIT and finds an .attach_pid file.
 Descriptor connect_to_jvm(int pid, JvmFolder& folder, Timestamp deadline) {
-  const int own_pid = procfs::status_number(pid, "NSpid").value_or(pid);
+  const int own_pid = procfs::inner_pid(pid);
   for (bool has_signalled = false; monotonic_now() < deadline; has_signalled = true) {
     Descriptor socket = folder.connect(fmt::format(".java_pid{}", own_pid));
     if (socket && peer_of(socket).pid == pid) return socket;
