@@ -50,7 +50,7 @@ std::unordered_map<std::int64_t, StackId> stacks_by_node(json::Value head,
 }  // namespace
 
 SampledObjects::SampledObjects(ObjectSampling sampling, PendingSamples& pending,
-                               std::function<ThreadIdentity()> identity, Request request)
+                               std::function<ThreadIdentity()> identity, RpcSender request)
     : keeps_collected_(sampling == ObjectSampling::allocated),
       pending_(pending),
       identity_(std::move(identity)),

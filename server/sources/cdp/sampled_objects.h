@@ -14,11 +14,9 @@ namespace stackwire::remote {
 /// https://chromedevtools.github.io/devtools-protocol/v8/HeapProfiler/
 class SampledObjects {
  public:
-  using Request = std::function<void(std::string_view method, Json params, RpcHandler on_reply)>;
-
   /// Starts sampling. The process's pid may become known later, but before the first reply.
   SampledObjects(ObjectSampling sampling, PendingSamples& pending,
-                 std::function<ThreadIdentity()> identity, Request request);
+                 std::function<ThreadIdentity()> identity, RpcSender request);
 
   /// Reads the samples if that is due.
   void poll();
@@ -36,7 +34,7 @@ class SampledObjects {
   bool keeps_collected_;
   PendingSamples& pending_;
   std::function<ThreadIdentity()> identity_;
-  Request request_;
+  RpcSender request_;
   HeapReadings readings_;
   Timestamp last_reading_ = monotonic_now();
   std::int64_t pid_ = 0;

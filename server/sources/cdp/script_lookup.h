@@ -14,9 +14,7 @@ namespace stackwire::remote {
 /// the Debugger domain, which is on only for the moment of asking, and may not pause the program.
 class ScriptLookup {
  public:
-  using Request = std::function<void(std::string_view method, Json params, RpcHandler on_reply)>;
-
-  ScriptLookup(RuntimeScripts& scripts, Request request)
+  ScriptLookup(RuntimeScripts& scripts, RpcSender request)
       : scripts_(scripts), request_(std::move(request)) {}
 
   /// Starts asking, if the profile has scripts that no earlier one had.
@@ -27,7 +25,7 @@ class ScriptLookup {
 
  private:
   RuntimeScripts& scripts_;
-  Request request_;
+  RpcSender request_;
   std::set<std::string> seen_;
   std::set<std::string> wanted_;
 };

@@ -1,5 +1,4 @@
 #include "server/sources/remote/client_socket.h"
-#include "server/network/stream.h"
 
 #include <fmt/core.h>
 
@@ -11,6 +10,8 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/stream.hpp>
+
+#include "server/network/stream.h"
 
 namespace stackwire::remote {
 namespace {
@@ -65,9 +66,8 @@ void enable_keepalive(tcp::socket& socket) {
 
 }  // namespace
 
-NoAnswer no_answer() {
-  return NoAnswer{
-      fmt::format("it did not answer in {} s", kAnswerTimeout / std::chrono::seconds(1))};
+NoAnswer no_answer(Duration timeout) {
+  return NoAnswer{fmt::format("it did not answer in {} s", timeout / std::chrono::seconds(1))};
 }
 
 Error reply_too_large() {
@@ -100,7 +100,7 @@ struct ClientSocket::State {
     connection.close();
     io.restart();
     io.run();
-    throw NoAnswer(fmt::format("it did not answer in {} s", timeout / std::chrono::seconds(1)));
+    throw no_answer(timeout);
   }
 };
 

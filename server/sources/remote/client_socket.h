@@ -21,7 +21,7 @@ struct NoAnswer : Error {
 };
 
 inline Timestamp answer_deadline() { return monotonic_now() + kAnswerTimeout; }
-NoAnswer no_answer();
+NoAnswer no_answer(Duration timeout = kAnswerTimeout);
 Error reply_too_large();
 
 /// Something answers at the address, and trying again will not change what it says.

@@ -9,6 +9,7 @@
 namespace stackwire::remote {
 
 using RpcHandler = std::function<void(const RpcMessage&)>;
+using RpcSender = std::function<void(std::string_view method, Json params, RpcHandler on_reply)>;
 
 /// The requests that were sent to one peer, and what to do with each reply.
 class OpenRequests {
