@@ -51,11 +51,4 @@ enum class LastLink : std::uint8_t { follow, refuse };
 OpenedFile open_with_rights(const FileRights& rights, const std::string& root,
                             const std::string& path, LastLink last_link = LastLink::follow);
 
-/// The user who started this process with sudo. Anyone can set the variable that names them, so it
-/// counts only for root.
-std::optional<uid_t> sudo_user();
-
-/// Describes a user, for example "nobody (uid 65534)".
-std::string user_text(uid_t user);
-
 }  // namespace stackwire

@@ -7,6 +7,7 @@
 
 #include "server/files/lazy_file.h"
 #include "server/system/procfs.h"
+#include "server/system/users.h"
 
 namespace stackwire {
 namespace {

@@ -8,6 +8,7 @@
 #include "profile/base/url.h"
 #include "server/files/local_sources.h"
 #include "server/system/read_file.h"
+#include "server/system/users.h"
 
 namespace stackwire {
 

@@ -1,7 +1,7 @@
 #include "server/http/caller.h"
 
-#include "server/files/file_rights.h"
 #include "server/network/socket_owner.h"
+#include "server/system/users.h"
 
 namespace stackwire::http {
 

@@ -13,10 +13,10 @@
 #include <set>
 
 #include "profile/base/error.h"
-#include "server/files/file_rights.h"
 #include "server/http/api/discovery.h"
 #include "server/http/caller.h"
 #include "server/http/peer.h"
+#include "server/system/users.h"
 
 namespace stackwire::http {
 namespace {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+namespace stackwire {
+
+/// The user who started this process with sudo. Anyone can set the variable that names them, so it
+/// counts only for root.
+std::optional<uid_t> sudo_user();
+
+/// Describes a user, for example "nobody (uid 65534)".
+std::string user_text(uid_t user);
+
+}  // namespace stackwire
