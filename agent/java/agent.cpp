@@ -3,9 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "agent/java/jvm_interfaces.h"

@@ -4,7 +4,6 @@
 #include <elfutils/debuginfod.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>

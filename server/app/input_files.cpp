@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+
 #include "profile/base/text.h"
 #include "profile/formats/formats.h"
 #include "profile/formats/input/options.h"
 #include "profile/model/merge.h"
 #include "profile/native/resolve/late_names.h"
 #include "profile/native/resolve/symbol_store.h"
-#include "profile/query/downsample.h"
 #include "server/app/debuginfod.h"
 #include "server/files/perf_folder.h"
 #include "server/system/read_file.h"
@@ -25,6 +26,14 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+bool can_be_named_later(std::string_view format) {
+  return input_format(format).native_frames == NativeFrames::names_and_addresses;
+}
+
+bool is_bare_address(const Function& function) {
+  return function.name.starts_with("0x") || function.name.find("+0x") != std::string::npos;
+}
+
 }  // namespace
 
 native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Processes processes,
@@ -36,18 +45,6 @@ native::SymbolOptions symbol_options(const InputOptions& options, HostFiles::Pro
                        : std::make_shared<HostFiles>(processes, options.symfs),
           !options.no_inlines, std::make_shared<native::SymbolStore>()};
 }
-
-namespace {
-
-bool can_be_named_later(std::string_view format) {
-  return input_format(format).native_frames == NativeFrames::names_and_addresses;
-}
-
-bool is_bare_address(const Function& function) {
-  return function.name.starts_with("0x") || function.name.find("+0x") != std::string::npos;
-}
-
-}  // namespace
 
 Profile with_late_names(Profile profile, const InputOptions& options, const Frontend& frontend) {
   return native::with_late_binary_names(

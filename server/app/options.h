@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "profile/base/time.h"
 #include "profile/query/filter.h"
 #include "protocol/recording/target.h"
 #include "server/capture/native_source.h"

@@ -1,7 +1,5 @@
 #include "server/app/refinement.h"
 
-#include <fmt/core.h>
-#include <algorithm>
 #include "profile/query/fibers.h"
 #include "profile/query/unnamed_code.h"
 #include "server/files/local_sources.h"

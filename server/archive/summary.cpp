@@ -6,9 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "profile/base/text.h"
-#include "profile/render/json_fields.h"
-
 #include "profile/query/totals.h"
+#include "profile/render/json_fields.h"
 
 namespace stackwire {
 namespace {

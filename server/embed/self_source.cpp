@@ -7,6 +7,7 @@
 #include "server/embed/marker_inbox.h"
 #include "server/embed/sources.h"
 #include "server/embed/tag_names.h"
+#include "server/embed/tagged_capture.h"
 #include "server/files/host_files.h"
 
 namespace stackwire::embed {

@@ -7,7 +7,7 @@
 
 #include "profile/base/log.h"
 #include "protocol/recording/source.h"
-#include "server/embed/tagged_capture.h"
+#include "server/capture/plan/capture_plan.h"
 #include "server/files/source_files.h"
 
 namespace stackwire::embed {

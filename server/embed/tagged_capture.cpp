@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "server/embed/sources.h"
+#include "server/system/procfs.h"
 
 namespace stackwire::embed {
 namespace {

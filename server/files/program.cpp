@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 
-#include <algorithm>
 #include <ctime>
 #include <map>
 

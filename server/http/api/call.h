@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "profile/formats/formats.h"
 #include "server/http/api/backend.h"
 #include "server/http/api/discovery.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "protocol/connection.h"
 #include "protocol/session/message.h"
 
 namespace stackwire::http {

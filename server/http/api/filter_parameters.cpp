@@ -1,5 +1,5 @@
-
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -28,7 +28,6 @@ Filter requested_filter(const Call& call) {
                 .pid = call.number<std::int64_t>("pid", INT64_MIN, INT64_MAX),
                 .tid = call.number<std::uint64_t>("tid", 0, UINT64_MAX),
                 .thread_name = call.text("thread"),
-
                 .thread_ids = call.texts("thread_id"),
                 .focus = call.text("focus").value_or(""),
                 .ignore = any_pattern_of(call, "ignore"),

@@ -6,7 +6,6 @@
 
 #include "profile/base/error.h"
 #include "profile/base/scanning.h"
-#include "profile/base/text.h"
 #include "profile/base/url.h"
 #include "profile/model/source_fingerprint.h"
 #include "server/sources/remote/listening_program.h"

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <map>
+#include <tuple>
+
+#include "profile/base/bytes.h"
+#include "profile/model/builder.h"
 #include "server/sources/remote/heap_readings.h"
-#include "server/sources/remote/pending_samples.h"
 
 namespace stackwire::remote {
 

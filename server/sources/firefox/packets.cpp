@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "profile/formats/input/parsing.h"
+#include "profile/base/scanning.h"
 
 namespace stackwire::remote {
 namespace {
