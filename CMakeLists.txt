@@ -12,14 +12,14 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# So that the library can go into a shared one, at no cost to inlining.
+# The static libraries go into the shared one. Without interposition, that costs no inlining.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-fno-semantic-interposition)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-# Dependencies run one way, and the linker holds the rule: server -> protocol -> profile.
+# Dependencies run one way, which the linker enforces: server -> protocol -> profile.
 add_library(stackwire_profile STATIC)
 stackwire_sources(stackwire_profile profile/*.cpp)
 target_include_directories(stackwire_profile PUBLIC ${PROJECT_SOURCE_DIR})

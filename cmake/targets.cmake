@@ -25,7 +25,7 @@ function(stackwire_sources target)
   endforeach()
 endfunction()
 
-# Code that handles requests and options, and not samples, compiles in half the time this way.
+# Code that handles only requests and options needs no speed, and -Og halves its compile time.
 function(stackwire_optimise_lightly target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endfunction()

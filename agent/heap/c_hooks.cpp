@@ -43,8 +43,8 @@ void find_next(Function*& next, const char* name) {
   next = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
-/// Returns false to a call from `dlsym` itself, which old versions of glibc make and can do
-/// without.
+/// Returns false if it is reentered. In old versions of glibc, `dlsym` itself allocates, and
+/// tolerates a failure of that.
 bool find_functions() {
   static constinit bool is_searching = false;
   if (is_searching) return false;

@@ -71,8 +71,8 @@ template <class... Rest>
     next = operator_of_caller(form, __builtin_return_address(0));
     if (next == nullptr) return form / 2 % 2 == 1 ? nullptr : (std::abort(), nullptr);
   }
-  // If the operator has called a hook such as `malloc`, that has counted the block. A flag would
-  // stay set after an exception.
+  // If the operator has called a hook such as `malloc`, that has counted the block and changed
+  // the distance. Setting `is_nested` instead would leave it set after an exception.
   const std::int64_t distance = this_thread.bytes_until_sample;
   void* block = reinterpret_cast<Operator*>(next)(size, rest...);
   return this_thread.bytes_until_sample == distance ? note_allocation(block, size) : block;

@@ -54,6 +54,7 @@ inline constexpr std::uint32_t kReady = 2;
 inline constexpr std::uint32_t kReadyAndWaiting = 3;
 inline constexpr std::uint32_t kStateMask = 3;
 
+/// A sampled allocation or mapping, with a copy of its thread's registers and stack.
 struct StackSample {
   Message message;
   std::int32_t tid;

@@ -10,8 +10,8 @@
 
 #include "agent/heap/ring_writer.h"
 
-// glibc has only the first of the next two functions in its shared library, and musl only the
-// second. NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
+// glibc's shared library has only `__register_atfork`, and musl has only `pthread_atfork`.
+// NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
 extern "C" [[gnu::weak]] int __register_atfork(void (*)(), void (*)(), void (*)(), void*);
 extern "C" [[gnu::weak]] int pthread_atfork(void (*)(), void (*)(), void (*)());
 // NOLINTEND(readability-identifier-naming,readability-redundant-declaration)

@@ -38,7 +38,7 @@ inline bool count_bytes(std::size_t size) {
   return this_thread.bytes_until_sample < 0;
 }
 
-/// `sample_allocation` and the function after it return `block`, so that a hook can end with them.
+/// `sample_allocation` and `note_allocation` return `block`, so that a hook can tail-call them.
 void* sample_allocation(void* block, std::size_t size);
 inline void* note_allocation(void* block, std::size_t size) {
   if (block == nullptr) [[unlikely]]

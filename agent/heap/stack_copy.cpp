@@ -16,7 +16,8 @@ constexpr std::uintptr_t kProbeStep = 4096;
 /// A stack pointer that is further below the top of the thread's stack belongs to another stack.
 constexpr std::uintptr_t kDeepestStack = std::uintptr_t{64} << 20;
 
-/// The kernel reads the new signal mask before it finds that the operation is invalid.
+/// Probes an address without risking a fault. The kernel reads the new signal mask before it
+/// rejects the operation, so EINVAL means that the read has worked.
 bool is_readable(std::uintptr_t address) {
   return syscall(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(std::uint64_t)) != 0 &&
          errno == EINVAL;
@@ -29,8 +30,8 @@ std::uintptr_t top_of_stack(std::uintptr_t stack_pointer) {
   return descriptor > stack_pointer ? descriptor : getauxval(AT_RANDOM);
 }
 
-/// Returns false for the stack of a fiber or a signal handler, which a guard page or a gap parts
-/// from the thread's own.
+/// Returns false for the stack of a fiber or a signal handler, which a guard page or a gap
+/// separates from the thread's own.
 bool is_own_stack(std::uintptr_t stack_pointer, std::uintptr_t top) {
   if (top - stack_pointer > kDeepestStack) return false;
   std::uintptr_t& readable = this_thread.readable_stack;

@@ -103,7 +103,7 @@ std::string unused_file_name(std::string_view subject, std::string_view ending) 
       fmt::format("{}-{:%Y%m%d-%H%M%S}", subject, fmt::localtime(std::time(nullptr)));
   std::string name = stem + std::string(ending);
   std::error_code unknown;
-  // "-2" would read as the number of one of several --runs.
+  // The suffix is "_2", because "-2" would look like the second of several --runs.
   for (int copy = 2; std::filesystem::exists(name, unknown) ||
                      std::filesystem::exists(name + ".partial", unknown);
        ++copy)

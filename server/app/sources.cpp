@@ -48,7 +48,7 @@ void add_native_targets(Command& command, const MemorySetup& memory, const Sourc
       source = remote::with_attached_agents(std::move(source), pid, native.source_files);
     targets.push_back(live_target(std::move(source), metrics));
   }
-  // The waits of a whole machine are nearly all those of idle daemons, and costly to read.
+  // On a whole machine, nearly all waits are those of idle daemons, and reading them is costly.
   const std::string& metric = options.input.filter.metric;
   const bool wants_waits =
       options.wants_idle_threads || metric == kWaitMetric || metric == kAwaitMetric;

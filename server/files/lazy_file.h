@@ -21,9 +21,11 @@ class LazyFile final : public native::FileImage {
  public:
   /// How the file was reached, which decides what its times say about its content.
   enum class Reached : std::uint8_t {
+    /// As a copy or a download, whose times say nothing about the original.
     for_recorded_process,
     /// At the path that a recording names, where the file may have been rebuilt since.
     at_recorded_path,
+    /// At a path that a running process names.
     by_path,
     /// Through /proc/PID/exe or map_files, so it is exactly the file that the process has mapped.
     through_process,

@@ -14,7 +14,8 @@ void enable_mapping_guards();
 /// (see mmap(2)), and the handler then puts zeros in place of the whole range.
 class MappingGuard {
  public:
-  /// `range` starts on a page. Nothing if guards are not enabled or are all taken: do not map then.
+  /// `range` must start on a page. Returns nothing if guards are not enabled or are all in use, and
+  /// the caller must then copy the file instead of mapping it.
   static std::optional<MappingGuard> watch(std::string_view range);
 
   MappingGuard(MappingGuard&& other) noexcept;

@@ -87,8 +87,7 @@ void use_own_pid_namespace() {
       mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
     throw system_failure(
         "/proc does not show this pid namespace (pass --mount-proc to unshare), and stackwire "
-        "cannot "
-        "mount one that does");
+        "cannot mount one that does");
   }
 }
 

@@ -102,7 +102,8 @@ std::vector<int> threads(int pid);
 bool is_alive(int pid);
 /// The processes whose parent is `pid`, zombies too.
 std::vector<int> children(int pid);
-/// `roots` and all their descendants, parents first. This process is no descendant of any.
+/// `roots` and all their descendants, parents first. stackwire's own process and its descendants
+/// are left out, unless they are roots.
 std::vector<int> process_trees(const std::set<int>& roots);
 
 /// A descriptor that becomes readable when the process exits. It is empty if there is no such

@@ -2,7 +2,7 @@
 
 namespace stackwire {
 
-/// Asks that the calling thread get a CPU as soon as it wakes.
+/// Asks the scheduler to give the calling thread a CPU as soon as it wakes.
 void wake_promptly();
 
 /// Confines the calling thread to one CPU. Returns false if it may not run there.

@@ -105,8 +105,7 @@ Access checked(Access access) {
   if (token && token->empty()) {
     throw Error(
         "the token is empty, perhaps because a variable is not set. To serve without one, leave "
-        "out "
-        "--token and unset STACKWIRE_TOKEN.");
+        "out --token and unset STACKWIRE_TOKEN.");
   }
   if (token && (token->size() < kMinTokenBytes || token->size() > kMaxTokenBytes ||
                 !has_only(*token, "-._~"))) {

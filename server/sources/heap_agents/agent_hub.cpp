@@ -86,7 +86,7 @@ void AgentHub::work(const std::stop_token& stop) {
       handle_events();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next turn tries again.
     }
-    attended_.notify_all();
+    events_handled_.notify_all();
     // A busy agent sends thousands of messages a second, and each would wake this thread.
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
@@ -190,10 +190,10 @@ void AgentHub::collect(Timestamp date, bool is_final) {
       connection.heap.await_collection(date);
       ask(connection.socket, managed_heap::Request::collect);
     }
-    attended_.wait_for(lock, kTimeToBeginCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
+    events_handled_.wait_for(lock, kTimeToBeginCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
       return std::ranges::none_of(connections_, &AgentHeap::awaits_collection, &Connection::heap);
     });
-    attended_.wait_for(lock, kTimeToEndCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
+    events_handled_.wait_for(lock, kTimeToEndCollection, [this]() STACKWIRE_REQUIRES(mutex_) {
       return std::ranges::none_of(connections_, &AgentHeap::is_collecting, &Connection::heap);
     });
     next_cheap_collection_ = start + (monotonic_now() - start) * kTimePerCollection;

@@ -55,9 +55,10 @@ class AgentHub {
   Descriptor epoll_;
   Descriptor wake_;
   Mutex mutex_;
-  std::condition_variable_any attended_;
+  std::condition_variable_any events_handled_;
   std::list<Connection> connections_ STACKWIRE_GUARDED_BY(mutex_);
   ProfileBuilder pending_ STACKWIRE_GUARDED_BY(mutex_){Clock::monotonic};
+  /// These diagnostics are added to every batch.
   Diagnostics lasting_ STACKWIRE_GUARDED_BY(mutex_);
   bool is_recording_ STACKWIRE_GUARDED_BY(mutex_) = false;
   Timestamp next_cheap_collection_ STACKWIRE_GUARDED_BY(mutex_);

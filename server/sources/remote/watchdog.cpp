@@ -17,25 +17,25 @@ namespace stackwire::remote {
 namespace {
 
 constexpr int kSharedConnection = 3;
-constexpr int kLookEveryMs = 100;
+constexpr int kCheckEveryMs = 100;
 /// A shorter suspension only delays the runtime's exit, and costs no samples.
 constexpr int kChecksPerSuspension = 10;
 constexpr int kTimeToCleanUpMs = 1000;
 
 /// Whether the socket to the other process has closed. Nothing is sent after the configuration, so
 /// it becomes readable only when one side has exited.
-bool line_closes(int line, int timeout_ms) {
-  pollfd watched{.fd = line, .events = POLLIN};
+bool peer_has_closed(int socket, int timeout_ms) {
+  pollfd watched{.fd = socket, .events = POLLIN};
   return poll(&watched, 1, timeout_ms) > 0;
 }
 
-/// The watchdog gets the socket `line` as its standard input. It inherits no other descriptor,
+/// The watchdog gets the socket `control` as its standard input. It inherits no other descriptor,
 /// because that would keep a pipe or a port open. The signals that stackwire has blocked stay
 /// blocked.
-int spawn_watchdog(int line, int connection) {
+int spawn_watchdog(int control, int connection) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, line, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, control, STDIN_FILENO);
   if (connection >= 0) posix_spawn_file_actions_adddup2(&files, connection, kSharedConnection);
   for (const int output : {STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_addopen(&files, output, "/dev/null", O_WRONLY, 0);
@@ -60,7 +60,7 @@ Watchdog::Watchdog(const Address& address, nlohmann::json config, int connection
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw system_failure("cannot start a watchdog process");
-  line_ = Descriptor(ends[0]);
+  control_ = Descriptor(ends[0]);
   const Descriptor far_end(ends[1]);
   // The address may hold a token, so it is not put on a command line.
   config.update({{"watched", getpid()},
@@ -69,7 +69,7 @@ Watchdog::Watchdog(const Address& address, nlohmann::json config, int connection
                  {"path", address.path},
                  {"tls", address.has_tls}});
   const std::string text = config.dump() + '\n';
-  if (send(line_.get(), text.data(), text.size(), MSG_DONTWAIT) != std::ssize(text))
+  if (send(control_.get(), text.data(), text.size(), MSG_DONTWAIT) != std::ssize(text))
     throw Error("cannot start a watchdog process: its configuration is too long");
   pid_ = spawn_watchdog(far_end.get(), connection);
 }
@@ -80,8 +80,8 @@ Watchdog::~Watchdog() {
 }
 
 void Watchdog::let_it_clean_up() const {
-  shutdown(line_.get(), SHUT_WR);
-  line_closes(line_.get(), kTimeToCleanUpMs);
+  shutdown(control_.get(), SHUT_WR);
+  peer_has_closed(control_.get(), kTimeToCleanUpMs);
 }
 
 WatchedProcess::WatchedProcess() {
@@ -96,15 +96,15 @@ Address WatchedProcess::runtime_address() const {
 }
 
 bool WatchedProcess::stays_suspended() const {
-  if (line_closes(STDIN_FILENO, kLookEveryMs)) return false;
+  if (peer_has_closed(STDIN_FILENO, kCheckEveryMs)) return false;
   const int pid = config_.at("watched");
   const std::optional<procfs::Status> status = procfs::status(pid, pid);
   return status && (status->state == 'T' || status->state == 't');
 }
 
 bool WatchedProcess::wait_for_suspension() const {
-  for (int looks = 0; looks < kChecksPerSuspension; looks = stays_suspended() ? looks + 1 : 0) {
-    if (line_closes(STDIN_FILENO, 0)) return false;
+  for (int checks = 0; checks < kChecksPerSuspension; checks = stays_suspended() ? checks + 1 : 0) {
+    if (peer_has_closed(STDIN_FILENO, 0)) return false;
   }
   return true;
 }

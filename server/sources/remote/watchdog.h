@@ -30,7 +30,8 @@ class Watchdog {
   void let_it_clean_up() const;
 
  private:
-  Descriptor line_;
+  /// The socket that carries the configuration. Its closing tells the watchdog that stackwire died.
+  Descriptor control_;
   int pid_ = 0;
 };
 
