@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -48,10 +47,7 @@ def add_heap_nodes(node: dict[str, Any], totals: Counter[str]) -> int:
 
 def express_leak(run: Recording) -> Comparison:
     """The service is ended by SIGINT, as Ctrl-C would end it."""
-    modules = run.tools / "express"
-    if not modules.exists():
-        subprocess.run(["npm", "install", "--silent", "--prefix", modules, "express@5"], check=True)
-    run.environment["NODE_PATH"] = str(modules / "node_modules")
+    run.environment["NODE_PATH"] = str(run.express_modules())
     shutil.copy(WORKLOADS / "leaky_shop.cjs", run.folder)
 
     load_shop(run, "node --heap-prof --heap-prof-name=shop.heapprofile", lambda get: get("/quit"))

@@ -73,6 +73,14 @@ class Recording:
             subprocess.run([*create, "-p", str(prefix), package, *companions], check=True)
         return prefix
 
+    def express_modules(self) -> Path:
+        """A node_modules folder with Express, which is installed if it is missing."""
+        prefix = self.tools / "express"
+        if not prefix.exists():
+            install = ["npm", "install", "--silent", "--prefix", str(prefix), "express@5"]
+            subprocess.run(install, check=True)
+        return prefix / "node_modules"
+
     def write(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text)

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -48,30 +47,29 @@ def seconds_of_requests(port: int, path: str) -> float:
     return sum(map(float, request_repeatedly(port, [path])[path]))
 
 
+def database_client(run: Recording, server: str, port: int, path: str, function: str) -> TrueWait:
+    """Records a server that is connected to two databases, and waits for only one of them."""
+    with (
+        database(run, "DATABASE") as slow,
+        database(run, "ARCHIVE") as idle,
+        run.serving(server, port, "server.pid"),
+    ):
+        seconds = seconds_of_requests(port, path)
+    return TrueWait(f"{function}: socket 127.0.0.1:{slow}", seconds, "its own timers", f":{idle}")
+
+
 def fastapi(run: Recording) -> TrueWait:
     shutil.copy(WORKLOADS / "orders_api.py", run.folder)
     port = free_port()
     server = f"python3 -m uvicorn --loop uvloop --port {port} --no-access-log orders_api:app"
-    with (
-        database(run, "DATABASE") as slow,
-        database(run, "ARCHIVE") as idle,
-        run.serving(with_pid_file(server), port, "server.pid"),
-    ):
-        seconds = seconds_of_requests(port, "/orders")
-    return TrueWait(f"list_orders: socket 127.0.0.1:{slow}", seconds, "its own timers", f":{idle}")
+    return database_client(run, with_pid_file(server), port, "/orders", "list_orders")
 
 
 def flask(run: Recording) -> TrueWait:
     shutil.copy(WORKLOADS / "invoices.py", run.folder)
     port = free_port()
     server = f"gunicorn --threads 4 --bind 127.0.0.1:{port} --pid server.pid invoices:app"
-    with (
-        database(run, "DATABASE") as slow,
-        database(run, "ARCHIVE") as idle,
-        run.serving(server, port, "server.pid"),
-    ):
-        seconds = seconds_of_requests(port, "/invoices")
-    return TrueWait(f"load_lines: socket 127.0.0.1:{slow}", seconds, "its own timers", f":{idle}")
+    return database_client(run, server, port, "/invoices", "load_lines")
 
 
 @contextlib.contextmanager
@@ -90,10 +88,7 @@ def upstream(delay: float) -> Iterator[int]:
 
 
 def link_express(run: Recording) -> None:
-    packages = run.tools / "express"
-    if not packages.exists():
-        subprocess.run(["npm", "install", "--silent", "--prefix", packages, "express"], check=True)
-    os.symlink(packages / "node_modules", run.folder / "node_modules")
+    os.symlink(run.express_modules(), run.folder / "node_modules")
 
 
 def express(run: Recording) -> TrueWait:
