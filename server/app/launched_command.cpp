@@ -39,6 +39,7 @@ class CommandSource final : public Source {
   void flush(ProfileBuilder& batch) override { present()->flush(batch); }
   void stop(ProfileBuilder& batch) override { present()->stop(batch); }
   void poll(ProfileBuilder& batch) override { present()->poll(batch); }
+  Duration poll_every() override { return present()->poll_every(); }
 
   void restart() override {
     log_(LogLevel::info, "restarting " + info().title + ", as DevTools asked");
