@@ -99,7 +99,7 @@ std::shared_ptr<Splicer> ScriptReaders::capture(int pid, int tid, ThreadMotion m
   int own_tid = tid;
   if (locked->has_own_pid_namespace) {
     const auto [known, added] = locked->own_tids.try_emplace(tid);
-    if (added) known->second = procfs::status_number(tid, "NSpid").value_or(tid);
+    if (added) known->second = procfs::inner_pid(tid);
     own_tid = known->second;
   }
   return locked->runtime.capture({own_tid, motion, sample, monotonic_now(), tid == pid});

@@ -256,7 +256,7 @@ std::optional<KernelThreadId> CallFacts::thread_in(int pid, std::int64_t own_tid
   const std::set<int>& tids = tasks_.processes().at(pid).tids;
   if (const auto same = tids.find(static_cast<int>(own_tid)); same != tids.end())
     return KernelThreadId{pid, *same};
-  if (procfs::status_number(pid, "NSpid").value_or(pid) == pid) return std::nullopt;
+  if (procfs::inner_pid(pid) == pid) return std::nullopt;
   for (const int tid : tids) {
     if (procfs::status_number(tid, "NSpid") == own_tid) return KernelThreadId{pid, tid};
   }
