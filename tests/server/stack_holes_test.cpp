@@ -1,4 +1,4 @@
-#include "server/files/stack_holes.h"
+#include "server/capture/perf/stack_holes.h"
 
 #include <gmock/gmock.h>
 #include <sys/mman.h>

@@ -7,7 +7,7 @@
 #include "server/capture/heap/heap_ring.h"
 #include "server/capture/heap/sample_budget.h"
 #include "server/capture/tasks/tracee.h"
-#include "server/system/wake_promptly.h"
+#include "server/system/scheduling.h"
 
 namespace stackwire::native {
 namespace {

@@ -6,8 +6,8 @@
 #include "server/capture/perf/growth_meter.h"
 #include "server/capture/perf/machine_tasks.h"
 #include "server/capture/perf/ring_readers.h"
+#include "server/capture/perf/stack_holes.h"
 #include "server/capture/perf/thread_attacher.h"
-#include "server/files/stack_holes.h"
 #include "server/system/online_cpus.h"
 
 namespace stackwire::native {

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <unordered_map>
 
-#include "server/system/wake_promptly.h"
+#include "server/system/scheduling.h"
 
 namespace stackwire::native {
 namespace {

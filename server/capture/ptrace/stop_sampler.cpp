@@ -9,7 +9,7 @@
 #include "server/capture/ptrace/thread_stops.h"
 #include "server/capture/tracer/short_calls.h"
 #include "server/system/cpu_clock.h"
-#include "server/system/wake_promptly.h"
+#include "server/system/scheduling.h"
 
 namespace stackwire::native {
 namespace {

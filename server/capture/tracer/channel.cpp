@@ -10,7 +10,7 @@
 #include "server/capture/tracer/messages.h"
 #include "server/capture/tracer/privileges.h"
 #include "server/capture/tracer/short_calls.h"
-#include "server/system/wake_promptly.h"
+#include "server/system/scheduling.h"
 
 namespace stackwire::native::tracer {
 namespace {

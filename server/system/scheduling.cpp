@@ -1,4 +1,4 @@
-#include "server/system/wake_promptly.h"
+#include "server/system/scheduling.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
