@@ -6,7 +6,7 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {residentMiB} from '../e2e/support/churn.mjs';
 import {report, serve, stackwire, start, startTracing, workload} from '../e2e/support/harness.mjs';
 import {costs} from '../e2e/support/native.mjs';
-import {inBench, inTurn, printPair, run, timed} from './measure.mjs';
+import {cpuUnder, inBench, inTurn, printPair, timed} from './measure.mjs';
 
 const perfRecord = (rate, unwinding = 'dwarf,16384') => ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', rate, '--call-graph', unwinding, '-o', inBench('live.data')];
 
@@ -35,12 +35,10 @@ test('from Stop to the last byte', async t => {
   printPair('from Stop to the last byte', ours, 'perf record, perf script', perf);
 });
 
-/** The CPU seconds that a command used under a recorder, and those of all else. */
 const under = (command, ...recorder) => () => {
-  const {stderr} = run('time', '-f', 'all %U %S', ...recorder, 'bash', '-c', 'TIMEFORMAT="program %U %S"; time "$@"', 'bash', ...command);
-  const [program, all] = ['program', 'all'].map(name => new RegExp(`^${name} (\\S+) (\\S+)`, 'm').exec(stderr)).map(([, user, system]) => Number(user) + Number(system));
+  const seconds = cpuUnder(recorder, command);
   if (recorder[0] === stackwire) assert.deepEqual(Object.keys(report(inBench('out.json')).losses).filter(loss => loss !== 'thread_not_sampled'), []);
-  return {program, recorder: all - program};
+  return seconds;
 };
 
 test('CPU time', async () => {

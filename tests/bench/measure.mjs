@@ -23,6 +23,14 @@ export function timed(...command) {
   return {wall, cpu: user + system, mib: kib / 1024};
 }
 
+/** The CPU seconds of a command under a recorder, and those of the recorder. */
+export function cpuUnder(recorder, command) {
+  const timer = name => ['bash', '-c', `TIMEFORMAT="${name} %U %S"; time "$@"`, 'bash'];
+  const {stderr} = run(...timer('all'), ...recorder, ...timer('program'), ...command);
+  const [program, all] = ['program', 'all'].map(name => new RegExp(`^${name} (\\S+) (\\S+)`, 'm').exec(stderr)).map(([, user, system]) => Number(user) + Number(system));
+  return {program, recorder: all - program};
+}
+
 /**
  * Calls each of `steps` in turn, `runs` times, and gives a list of results for each. Each round starts
  * with another step, since a step pays for clearing the pages that the one before has freed.

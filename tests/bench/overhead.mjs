@@ -5,7 +5,7 @@ import path from 'node:path';
 import {report, root, stackwire} from '../e2e/support/harness.mjs';
 import {RUNTIMES} from '../e2e/support/layers.mjs';
 import {costs} from '../e2e/support/native.mjs';
-import {inBench, inRounds, median, ratioOf, run, RUNS, timesText} from './measure.mjs';
+import {cpuUnder, inBench, inRounds, median, ratioOf, run, RUNS, timesText} from './measure.mjs';
 
 const RECORD = [stackwire, 'record', '-o', inBench('out.json'), '--'];
 const isWanted = name => new RegExp(process.env.ONLY ?? '', 'i').test(name);
@@ -51,25 +51,18 @@ for (const {work, command, peers = {}} of ROWS.filter(row => isWanted(row.work))
       `${Math.round(samples / (metric.total / 1e9))} | ${others.join('; ')} |`);
 }
 
-/** The CPU seconds of a command under a recorder, and those of the recorder. */
-const cpuUnder = (recorder, command) => () => {
-  const {stderr} = run('bash', '-c', 'TIMEFORMAT="all %U %S"; time "$@"', 'bash', ...recorder, 'bash', '-c', 'TIMEFORMAT="program %U %S"; time "$@"', 'bash', ...command);
-  const [program, all] = ['program', 'all'].map(name => new RegExp(`^${name} (\\S+) (\\S+)`, 'm').exec(stderr)).map(([, user, system]) => Number(user) + Number(system));
-  return {program, recorder: all - program};
-};
-
 if (isWanted('sched pipe')) {
   // It runs on one core, since the time to wake another one varies severalfold in a virtual machine.
   const pipe = ['taskset', '-c', 0, 'perf', 'bench', 'sched', 'pipe', '-l', 200_000];
   const perf = ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', 1000, '--call-graph', 'dwarf', '-o', inBench('live.data'), '--'];
-  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => cpuUnder(recorder, pipe)));
+  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => () => cpuUnder(recorder, pipe)));
   console.log(`perf bench sched pipe: ${timesText(ratioOf(ours, theirs, 'program'))} times its CPU time under perf record`);
 }
 
 if (isWanted('own CPU time')) {
   // samply cannot record unless kernel.perf_event_paranoid is 1 or less, so perf is the peer.
   const perf = ['sh', '-c', 'perf record -q -N -e cpu-clock -F 1000 --call-graph dwarf -o live.data -- "$@" && perf script --no-inline -i live.data >/dev/null', 'sh'];
-  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => cpuUnder(recorder, costs('cpu', 200_000))));
+  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => () => cpuUnder(recorder, costs('cpu', 200_000))));
   const [mine, other] = [ours, theirs].map(rows => median(rows.map(({program, recorder}) => 1000 * recorder / program)).toFixed(0));
   console.log(`own CPU time for each sample: ${mine} µs beside ${other} µs of perf record and perf script, a ratio of ${timesText(ratioOf(ours, theirs, 'recorder'))}`);
 }
