@@ -18,7 +18,7 @@ struct Jvm {
         layout(read_layout(vm, memory)),
         cpu(for_cpu(arch, jvm_on_x86_64(layout.version), jvm_on_aarch64(layout.version))),
         flags(read_flags(vm, memory)),
-        methods(layout, memory, metadata, std::move(locate_source)) {}
+        methods(layout, metadata, std::move(locate_source)) {}
   Jvm(const Jvm&) = delete;
   Jvm& operator=(const Jvm&) = delete;
 

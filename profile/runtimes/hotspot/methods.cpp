@@ -64,7 +64,7 @@ std::shared_ptr<const JavaMethod> JavaMethods::read_method(std::uint64_t address
     // each instruction. What lies after it may change, and stays out of the fingerprint.
     std::string table(std::size_t{4} * bytecode_bytes + 16, '\0');
     const native::ProcessMemory::Part part{method.bytecode.end, table};
-    table.resize(cache_.read({&part, 1}));
+    table.resize(memory_.read({&part, 1}));
     std::string_view rest = table;
     method.lines = take_java_lines(rest, layout_.version);
     log.add(method.bytecode.end, std::string_view(table).substr(0, table.size() - rest.size()));
@@ -92,7 +92,7 @@ std::shared_ptr<const JavaMethod> JavaMethods::at(std::uint64_t address, std::ui
       return known.method;
     known_.erase(found);
   }
-  const ReadLog log(cache_);
+  const ReadLog log(memory_);
   std::shared_ptr<const JavaMethod> method = read_method(address, log);
   if (known_.size() >= kMaxKnownMethods) known_.clear();
   if (method) known_[address] = {method, log.fingerprint(), epoch};

@@ -33,10 +33,9 @@ class JavaMethods {
  public:
   using LocateSource = std::function<std::string(const std::string& path)>;
 
-  /// New methods are decoded from `cache`. A known one is checked with a single read of `memory`.
   JavaMethods(const JvmLayout& layout, const native::ProcessMemory& memory,
-              const native::ProcessMemory& cache, LocateSource locate_source)
-      : layout_(layout), memory_(memory), cache_(cache), locate_source_(std::move(locate_source)) {}
+              LocateSource locate_source)
+      : layout_(layout), memory_(memory), locate_source_(std::move(locate_source)) {}
 
   /// Returns null if no method lies there. One that was last seen in an earlier `epoch` is checked
   /// again.
@@ -54,7 +53,6 @@ class JavaMethods {
 
   const JvmLayout& layout_;
   const native::ProcessMemory& memory_;
-  const native::ProcessMemory& cache_;
   LocateSource locate_source_;
   boost::unordered_flat_map<std::uint64_t, KnownMethod> known_;
 };
