@@ -108,10 +108,7 @@ CodeCache::KnownBlob* CodeCache::blob_at(std::uint64_t address, std::uint64_t ep
     const bool is_lasting =
         known.blob->kind != CodeBlob::Kind::stub || known.blob->has_stub_routines();
     if (std::exchange(known.epoch, epoch) == epoch && is_lasting) return &known;
-    // Nothing can be read of a process that has ended, and what was known of it stays true.
-    const std::uint64_t identity = identity_of(*known.blob);
-    if (identity == known.identity || (identity == 0 && field(0, layout_.call_stub_return) == 0))
-      return &known;
+    if (identity_of(*known.blob) == known.identity || has_ended(layout_, memory_)) return &known;
     blobs_.erase(found);
   }
   std::optional<CodeBlob> blob = read_blob(address);

@@ -50,6 +50,11 @@ struct JvmLayout {
 /// Throws `Error` for a version that is not known.
 JvmLayout read_layout(const VmStructs& vm, const native::ProcessMemory& memory);
 
+/// Nothing can be read of a process that has ended, and what was known of it stays true.
+inline bool has_ended(const JvmLayout& layout, const native::ProcessMemory& memory) {
+  return read_field(memory, 0, layout.call_stub_return) == 0;
+}
+
 /// Returns the text of a `Symbol`. The result is empty if it is damaged.
 std::string symbol_text(const JvmLayout& layout, const native::ProcessMemory& memory,
                         std::uint64_t symbol);

@@ -88,7 +88,8 @@ std::shared_ptr<const JavaMethod> JavaMethods::at(std::uint64_t address, std::ui
   if (address == 0 || address % 8 != 0) return nullptr;
   if (const auto found = known_.find(address); found != known_.end()) {
     KnownMethod& known = found->second;
-    if (std::exchange(known.epoch, epoch) == epoch || !known.fingerprint.has_changed(memory_))
+    if (std::exchange(known.epoch, epoch) == epoch || !known.fingerprint.has_changed(memory_) ||
+        has_ended(layout_, memory_))
       return known.method;
     known_.erase(found);
   }

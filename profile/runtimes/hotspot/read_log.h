@@ -18,8 +18,7 @@ struct Fingerprint {
   std::vector<Place> places;
   std::size_t hash = 0;
 
-  /// Reads all places at once. It is false if even the first cannot be read, because what was known
-  /// of a process stays true after it has ended.
+  /// A place that cannot be read counts as changed.
   [[nodiscard]] bool has_changed(const native::ProcessMemory& memory) const {
     std::size_t size = 0;
     for (const Place& place : places) size += place.size;
@@ -30,7 +29,7 @@ struct Fingerprint {
       parts.push_back({place.address, rest.first(place.size)});
       rest = rest.subspan(place.size);
     }
-    return memory.read(parts) != 0 && std::hash<std::string>()(bytes) != hash;
+    return memory.read(parts) != size || std::hash<std::string>()(bytes) != hash;
   }
 };
 
