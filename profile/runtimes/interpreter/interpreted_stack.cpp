@@ -57,9 +57,14 @@ class InterpreterSplicer final : public native::Splicer {
     for (const native::WalkedFrame& frame : machine.frames) {
       spliced.frames.push_back({frame.address});
       const Function* function = machine.code.function_at(frame.address);
-      spliced.lacks_script_frames |=
-          function != nullptr && function->name == interpreter_->evaluator;
+      spliced.lacks_script_frames |= function != nullptr && runs_script(function->name);
     }
+  }
+
+  [[nodiscard]] bool runs_script(std::string_view name) const {
+    return name.starts_with(interpreter_->evaluator) ||
+           (!interpreter_->callback_prefix.empty() &&
+            name.starts_with(interpreter_->callback_prefix));
   }
 
   [[nodiscard]] bool is_own(const Function& function) const {

@@ -30,6 +30,8 @@ struct Interpreter {
   std::string file;
   /// The function that each run has one machine frame of. A stripped file may not name it.
   std::string_view evaluator;
+  /// How the names start of the exported functions through which C code runs a script, if any.
+  std::string_view callback_prefix;
 };
 
 /// The splicer leaves out the interpreter's own machine frames, and puts those of other files

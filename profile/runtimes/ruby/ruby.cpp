@@ -108,7 +108,7 @@ class RubyReader final : public native::ScriptReader {
              std::shared_ptr<const native::ProcessMemory> memory, int version)
       : memory_(std::move(memory)),
         interpreter_(std::make_shared<const Interpreter>(
-            Interpreter{std::string(file_name(binary.path)), "rb_vm_exec"})),
+            Interpreter{std::string(file_name(binary.path)), "rb_vm_exec", "rb_yield"})),
         frame_bytes_(version < 33 ? 64 : 56),
         objects_(version, binary),
         calls_(objects_, version, binary),
