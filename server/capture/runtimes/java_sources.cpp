@@ -36,6 +36,14 @@ std::string package_folders(std::string_view source) {
 }  // namespace
 
 std::string JavaSources::operator()(const std::string& path) {
+  constexpr std::size_t kMaxKnownSources = 50'000;
+  if (found_.size() >= kMaxKnownSources) found_.clear();
+  const auto [known, is_new] = found_.try_emplace(path);
+  if (is_new) known->second = search(path);
+  return known->second;
+}
+
+std::string JavaSources::search(const std::string& path) {
   if (path.starts_with('/') || path.find("..") != std::string::npos) return path;
   if (!program_) read_command_line();
   if (path == launched_path_) return launched_file_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ class JavaSources {
   std::string operator()(const std::string& path);
 
  private:
+  std::string search(const std::string& path);
   void read_command_line();
   void add_launched_file(const std::filesystem::path& file);
 
@@ -29,6 +31,8 @@ class JavaSources {
   std::string launched_path_;
   std::string launched_file_;
   std::vector<std::filesystem::path> folders_;
+  /// Each method asks for its file, and a search tries every folder.
+  std::map<std::string, std::string> found_;
 };
 
 }  // namespace stackwire::native
