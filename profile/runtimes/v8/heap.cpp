@@ -87,6 +87,7 @@ bool V8Heap::append_flat(const V8Object& string, std::size_t from, std::size_t c
   // The text is read in blocks, so that a wrong length costs no more memory than there is to read.
   constexpr std::size_t kBlock = std::size_t{64} << 10;
   const std::size_t width = (string.type & kV8OneByteString) != 0 ? 1 : 2;
+  if (text.empty()) text.reserve(count);
   for (std::size_t done = 0; done < count; done += kBlock) {
     const std::size_t length = std::min(kBlock, count - done);
     const auto block = memory_->bytes(characters + (from + done) * width, length * width);
