@@ -23,6 +23,10 @@ struct PythonProcess {
   Objects objects;
   std::string path;
   PythonCpu cpu;
+  /// It serves the threads in which no Python frames were found.
+  std::shared_ptr<native::Splicer> without_frames = splicer_of(
+      {}, std::make_shared<const Interpreter>(Interpreter{
+              std::string(file_name(path)), "_PyEval_EvalFrameDefault", "_PyEval_Vector"}));
 };
 
 class PythonSplicer final : public native::Splicer {
@@ -41,6 +45,11 @@ class PythonSplicer final : public native::Splicer {
   void splice(const native::UnwoundStack& machine, native::SplicedStack& spliced) override {
     const int minor = process_->objects.layout().minor;
     spliced.task_name = stack_.task_name;
+    if (stack_.runs.empty() && stack_.is_whole) {
+      spliced.thread_name = stack_.thread_name;
+      process_->without_frames->splice(machine, spliced);
+      return;
+    }
     if (minor < 13) {
       interleave(stack_, minor, process_->path, machine, spliced);
       return;
@@ -65,8 +74,6 @@ class PythonReader final : public native::ScriptReader {
       : memory_(memory),
         process_(std::make_shared<const PythonProcess>(
             PythonProcess{{memory, layout}, binary.path, cpu})),
-        interpreter_(std::make_shared<const Interpreter>(
-            Interpreter{std::string(file_name(binary.path)), "_PyEval_EvalFrameDefault"})),
         exports_{binary.address_of("_PyRuntime"),  binary.address_of("PyCode_Type"),
                  binary.address_of("PyDict_Type"), binary.address_of("PyCoro_Type"),
                  binary.address_of("PyGen_Type"),  binary.address_of("PyAsyncGen_Type")},
@@ -79,7 +86,7 @@ class PythonReader final : public native::ScriptReader {
   std::shared_ptr<native::Splicer> capture(const native::CaughtThread& thread) override {
     if (thread.motion == native::ThreadMotion::running) return nullptr;
     std::optional<PythonStack> stack = frames_.read(thread);
-    if (!stack) return splicer_of({}, interpreter_);
+    if (!stack) return process_->without_frames;
     return std::make_shared<PythonSplicer>(process_, std::move(*stack));
   }
 
@@ -90,7 +97,6 @@ class PythonReader final : public native::ScriptReader {
  private:
   std::shared_ptr<const native::ProcessMemory> memory_;
   std::shared_ptr<const PythonProcess> process_;
-  std::shared_ptr<const Interpreter> interpreter_;
   PythonExports exports_;
   FrameReader frames_;
 };

@@ -191,8 +191,7 @@ void interleave(const PythonStack& python, int minor, const std::string& interpr
 
   std::vector<std::size_t> places = minor >= 11 ? places_by_anchor(python, machine)
                                                 : places_by_count(python, roles, machine.truncated);
-  const bool runs_python = !python.runs.empty() || std::ranges::count(roles, Role::evaluator) > 0;
-  spliced.lacks_script_frames = !python.is_whole || (places.empty() && runs_python);
+  spliced.lacks_script_frames = !python.is_whole || (places.empty() && !python.runs.empty());
   if (places.empty()) {
     for (const native::WalkedFrame& frame : machine.frames)
       spliced.frames.push_back({frame.address});
