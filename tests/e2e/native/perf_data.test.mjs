@@ -6,7 +6,8 @@ import test from 'node:test';
 import {assertNear, fixture, lacks, measuredAgain, report, scratch, stackwire, succeed, sumOf, workload} from '../support/harness.mjs';
 import {assertCpuTimes, isWhole, knownSplit, stacksOf, stacksWith} from '../support/native.mjs';
 
-const DWARF = ['-e', 'cpu-clock:u', '--call-graph', 'dwarf'];
+// Newer kernels refuse an ordinary user's event if it asks for the kernel's call chains.
+const DWARF = ['-e', 'cpu-clock:u', '--call-graph', 'dwarf', '--user-callchains'];
 const perf = (t, args, options) => succeed('perf', args, {env: {...process.env, HOME: scratch(t)}, ...options}).stdout;
 
 function perfRecord(t, flags, command = knownSplit(0.4)) {
@@ -48,7 +49,7 @@ test('copied stacks agree with perf report, and so does the text of perf script'
 
 test('frame pointers, compression and other fields give the same counts as perf', t => {
   if (lacks(t, 'perf')) return;
-  for (const flags of [['-e', 'cpu-clock:u', '-g'], [...DWARF, '-z'], ['-e', 'task-clock:u', '-d', '--sample-cpu', '-W', '-k', 'mono']]) {
+  for (const flags of [['-e', 'cpu-clock:u', '-g', '--user-callchains'], [...DWARF, '-z'], ['-e', 'task-clock:u', '-d', '--sample-cpu', '-W', '-k', 'mono']]) {
     const {file} = perfRecord(t, flags);
     assertSelfAsInPerf(t, file, report(file, '--no-inlines'));
   }

@@ -70,7 +70,7 @@ test('split DWARF is found in a .dwp, with an elfutils that reads those', t => {
 
 test('the build-id cache of perf names a binary that has gone', t => {
   if (lacks(t, 'perf')) return;
-  const file = built(t, 'gcc -O2 -g -o app app.c; HOME=$PWD perf record -q -e cpu-clock:u --call-graph dwarf -o perf.data ./app; rm app');
+  const file = built(t, 'gcc -O2 -g -o app app.c; HOME=$PWD perf record -q -e cpu-clock:u --call-graph dwarf --user-callchains -o perf.data ./app; rm app');
   const result = JSON.parse(succeed(stackwire, ['report', '--json', file('perf.data')], {env: {HOME: file('')}}).stdout);
   assert.ok(shareOf(result, 'spin') > 0.6);
 });

@@ -115,7 +115,7 @@ test('a perf map that is rewritten is read again', t => {
 
 /** Each function writes a file that takes a while to read. */
 const PROFILES = {
-  'perf.data': file => succeed('perf', ['record', '-q', '-N', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '-o', file,
+  'perf.data': file => succeed('perf', ['record', '-q', '-N', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '--user-callchains', '-o', file,
     '--', workload('known_split'), '--seconds', 1]),
   'cpuprofile': file => fs.writeFileSync(file, JSON.stringify({
     nodes: Array.from({length: 60_000}, (_, i) => ({id: i + 1, ...i && {parent: 1}, callFrame: {functionName: `f${i}`, url: 'x'.repeat(200)}})),
