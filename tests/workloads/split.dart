@@ -5,7 +5,7 @@ import 'dart:developer';
 import 'dart:io';
 import 'dart:isolate';
 
-const unit = 150000;
+int unit = 0;
 int sink = 0;
 
 @pragma('vm:never-inline')
@@ -29,6 +29,8 @@ int cold(int x) {
 final renderTag = UserTag('render'), parseTag = UserTag('parse');
 
 void splitRound() {
+  // Rounds of one length would fall in step with the VM's sampler.
+  unit = 50000 + sink % 200003;
   final previous = renderTag.makeCurrent();
   sink = hot(sink);
   parseTag.makeCurrent();
