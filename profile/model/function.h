@@ -53,7 +53,7 @@ using FunctionView = BasicFunction<std::string_view>;
 inline FunctionView view(const Function& function) { return function.as<std::string_view>(); }
 
 /// Whether the function is unsymbolized: machine code that is named by its library and address.
-inline bool is_stand_in(const Function& function) {
+inline bool is_unsymbolized(const Function& function) {
   return !function.library.empty() && function.name.starts_with(function.library) &&
          std::string_view(function.name).substr(function.library.size()).starts_with("+0x");
 }

@@ -81,7 +81,8 @@ void warn_of_unnamed_code(Profile& profile) {
   std::map<std::string_view, std::int64_t> unnamed;
   for (std::size_t stack = 1; stack < self.size(); ++stack) {
     const Function& function = profile[profile.function_of(StackId(stack))];
-    if (self[stack].amount > 0 && is_stand_in(function) && !explained.contains(function.library))
+    if (self[stack].amount > 0 && is_unsymbolized(function) &&
+        !explained.contains(function.library))
       unnamed[function.library] += self[stack].amount;
   }
   const auto most =

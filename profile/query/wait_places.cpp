@@ -55,7 +55,7 @@ StackId event_loop_frame(const Profile& profile, StackId stack) {
   for (int left = kFramesSearched; left > 0 && stack != StackId::idle;
        --left, stack = profile[stack].caller) {
     const Function& function = profile[profile.function_of(stack)];
-    const bool is_wrapper = is_named_like_poll(function) || is_stand_in(function) ||
+    const bool is_wrapper = is_named_like_poll(function) || is_unsymbolized(function) ||
                             (function.kind != FunctionKind::script && !is_own_code(function));
     if (!is_wrapper) return stack;
   }

@@ -46,8 +46,8 @@ std::string describe_frame(const native::SplicedFrame& frame, RecordedCode& code
   if (frame.function == nullptr) {
     const Function* machine = code.function_at(frame.address);
     if (machine == nullptr) return "[jit]";
-    return is_stand_in(*machine) ? fmt::format("[{}]", machine->library)
-                                 : fmt::format("{} [{}]", machine->name, machine->library);
+    return is_unsymbolized(*machine) ? fmt::format("[{}]", machine->library)
+                                     : fmt::format("{} [{}]", machine->name, machine->library);
   }
   std::string text(frame.function->name.empty() ? kAnonymousName : frame.function->name);
   if (!frame.function->url.empty()) text += fmt::format(" {}", frame.function->url);

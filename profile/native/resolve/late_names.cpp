@@ -72,7 +72,7 @@ Profile with_late_binary_names(Profile profile, const SymbolOptions& options) {
              .frames)
       frames.push_back({*function, line});
     // A stripped copy must not take away a name that the recording has.
-    if (is_stand_in(frames.front().function) || frames.front().function == old) frames.clear();
+    if (is_unsymbolized(frames.front().function) || frames.front().function == old) frames.clear();
     return frames;
   });
 }

@@ -40,7 +40,7 @@ bool starts_threads(const Function& function) {
                                                       "execute_native_thread_routine"};
   return std::ranges::any_of(
              kNames, [&](std::string_view name) { return function.name.starts_with(name); }) ||
-         (is_stand_in(function) && std::ranges::any_of(kLibraries, [&](std::string_view name) {
+         (is_unsymbolized(function) && std::ranges::any_of(kLibraries, [&](std::string_view name) {
             return function.library.starts_with(name);
           }));
 }
