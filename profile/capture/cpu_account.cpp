@@ -128,7 +128,7 @@ void CpuAccount::claim(const std::vector<TimeRange>& gaps, Sample sample) {
     sample.time = gap.start;
     sample.duration = gap.length();
     book(sample);
-    sample.weight = 0;
+    sample.count = 0;
   }
 }
 
@@ -140,7 +140,7 @@ void CpuAccount::add_sample(const Sample& sample, SampleOrigin origin, bool is_m
     if (origin == SampleOrigin::unread_tick)
       return user_.add(sample.time, sample.duration, rules_.interval / 4);
     Sample earlier = sample;
-    earlier.weight = 0;
+    earlier.count = 0;
     claim(user_.take_newest(largest), earlier);
     return book(sample);
   }
@@ -208,7 +208,7 @@ void CpuAccount::settle_rest(Entries& entries) {
     kernel_.add(last_ran_ - more, std::min(more, rest()), {});
   }
   user_.add(last_ran_ - rest(), rest(), {});
-  last_.weight = 0;
+  last_.count = 0;
   // Ticks whose script frames were not read are known to be of the same kind as those that were
   // read, so the last sample may claim more time where there are ticks.
   const Duration tail =

@@ -96,7 +96,7 @@ void Ledger::write_spread(ThreadState& thread, const FunctionView& row, TimeRang
                         {.time = within.start + within.length() / count * i,
                          .stack = stack,
                          .duration = amount / count + (i == 0 ? amount % count : Duration{}),
-                         .weight = 0});
+                         .count = 0});
   }
 }
 

@@ -106,7 +106,7 @@ void RecordResolver::write_await(std::int32_t pid, const AwaitRecord& await, Tim
   ledger_.add_await(pid, {.time = await.since,
                           .stack = stack,
                           .duration = length,
-                          .weight = await.is_new_wait ? 1U : 0U,
+                          .count = await.is_new_wait ? 1U : 0U,
                           .value = length.count(),
                           .labels = builder_.with_label(labels, kTaskKey, task.name)});
 }
@@ -116,7 +116,7 @@ void RecordResolver::add_sample(const Record& record, LabelSetId labels) {
   if (sample.origin == SampleOrigin::unread_tick) return ledger_.add_sample(record, {record.time});
   if (sample.origin == SampleOrigin::page_fault && sample.block_address == 0) {
     const StackId heading = builder_.stack(StackId::idle, builder_.function(kNoFaultFunction));
-    return ledger_.add_sample(record, {.time = record.time, .stack = heading, .weight = 0});
+    return ledger_.add_sample(record, {.time = record.time, .stack = heading, .count = 0});
   }
   // The allocation sampler reports its own pid, which is unknown here if the program has its own
   // pid namespace.

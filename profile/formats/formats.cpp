@@ -85,7 +85,7 @@ void check_totals(const Profile& profile) {
     for (const Thread& thread : profile.threads) {
       const Samples& samples = thread.samples(MetricId(i));
       if (samples.has_values()) {
-        for (const Sample sample : samples) take(sample.worth());
+        for (const Sample sample : samples) take(sample.weight());
       } else if (!samples.empty()) {
         take((samples.back().end() - samples.front().time).count());
       }

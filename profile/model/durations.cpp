@@ -135,7 +135,7 @@ Column<Duration> durations_of(const Batch& profile, const Thread& thread, const 
       case Pacing::cpu_clock: {
         const Sample sample = samples[i];
         const bool is_placeholder =
-            sample.weight == 0 && profile.stacks[index_of(sample.stack)].caller == StackId::idle;
+            sample.count == 0 && profile.stacks[index_of(sample.stack)].caller == StackId::idle;
         length = (is_placeholder ? of_placeholders : of_code).spend(sample.duration, until_next);
         break;
       }

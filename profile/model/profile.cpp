@@ -72,7 +72,7 @@ MetricId ProfileData::metric_of(const Thread& thread, MetricId preferred) const 
 std::uint64_t ProfileData::sample_count() const {
   std::uint64_t count = 0;
   for (const Thread& thread : threads) {
-    for (const Sample sample : thread.samples(metric_of(thread))) count += sample.weight;
+    for (const Sample sample : thread.samples(metric_of(thread))) count += sample.count;
   }
   return count;
 }

@@ -84,7 +84,7 @@ struct Wait {
     return {.time = time.start,
             .stack = stack,
             .duration = time.length(),
-            .weight = count,
+            .count = count,
             .labels = labels};
   }
   /// The part of this wait that lies in `window`.
@@ -225,7 +225,7 @@ struct ProfileData {
     return metric_of(thread, default_metric());
   }
 
-  /// How many samples and blocks are stored in all metrics, whatever their weights.
+  /// How many samples and blocks are stored in all metrics, whatever their counts.
   [[nodiscard]] std::size_t sample_rows() const;
   /// How many samples were taken, in each thread's `metric_of`. Synthetic rows such as `(kernel)`
   /// do not count.

@@ -96,7 +96,7 @@ class DuplicateFinder {
     for (const Thread& thread : merged_.threads) {
       const double sign = contains(lacking_script_frames_, thread) ? 1 : -1;
       for (const Sample sample : thread.samples(*cpu_))
-        lead += sign * static_cast<double>(sample.worth());
+        lead += sign * static_cast<double>(sample.weight());
     }
     return lead > 0;
   }

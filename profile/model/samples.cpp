@@ -9,7 +9,7 @@ namespace stackwire {
 std::optional<Sample> clip(Sample sample, TimeRange window) {
   const std::optional<TimeRange> part = clip(TimeRange{sample.time, sample.end()}, window);
   if (!part) return std::nullopt;
-  if (part->start != sample.time) sample.weight = 0;
+  if (part->start != sample.time) sample.count = 0;
   if (sample.value != kNoValue && part->length() != sample.duration) {
     const double share = std::chrono::duration<double>(part->length()) / sample.duration;
     sample.value = std::llround(share * static_cast<double>(sample.value));
@@ -29,7 +29,7 @@ void Samples::expect(std::size_t count) {
   times_.push_back(sample.time);
   stacks_.append(row, sample.stack);
   durations_.append(row, sample.duration);
-  weights_.append(row, sample.weight);
+  counts_.append(row, sample.count);
   values_.append(row, pack_signed(sample.value));
   labels_.append(row, sample.labels);
   repaired_.append(row, sample.repaired);
@@ -47,20 +47,19 @@ void Samples::expect(std::size_t count) {
 }
 
 bool Samples::are_plain() const {
-  return !weights_.varies_from(1) && !has_values() && !has_labels() &&
-         !repaired_.varies_from(false);
+  return !counts_.varies_from(1) && !has_values() && !has_labels() && !repaired_.varies_from(false);
 }
 
 std::size_t Samples::bytes() const {
   return times_.size() * sizeof(Timestamp) + stacks_.bytes() + durations_.bytes() +
-         weights_.bytes() + values_.bytes() + labels_.bytes() + repaired_.bytes();
+         counts_.bytes() + values_.bytes() + labels_.bytes() + repaired_.bytes();
 }
 
 void Samples::state_durations_as_values() {
   Column<std::uint64_t> values;
   values.expect(size());
   for (std::size_t row = 0; row < size(); ++row)
-    values.append(row, pack_signed((*this)[row].worth()));
+    values.append(row, pack_signed((*this)[row].weight()));
   values_ = std::move(values);
 }
 

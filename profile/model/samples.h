@@ -30,7 +30,7 @@ struct Sample {
   /// `Pacing`. It is zero if the metric is not a time.
   Duration duration{};
   /// How many input samples this represents. It is 0 for a synthetic sample.
-  std::uint64_t weight = 1;
+  std::uint64_t count = 1;
   /// The cost that the source reported, in the metric's unit: a period, a CPU delta or a size. It
   /// is negative only in a profile that is the difference of two.
   std::int64_t value = kNoValue;
@@ -40,12 +40,12 @@ struct Sample {
 
   [[nodiscard]] Timestamp end() const { return time + duration; }
   /// The sample's cost: its value if it has one, and otherwise its duration.
-  [[nodiscard]] std::int64_t worth() const { return value == kNoValue ? duration.count() : value; }
+  [[nodiscard]] std::int64_t weight() const { return value == kNoValue ? duration.count() : value; }
   bool operator==(const Sample&) const = default;
 };
 
 /// The part of `sample` that lies in `window`, with that part of its value. A sample is counted
-/// where it was taken, so one that only reaches into the window has the weight 0.
+/// where it was taken, so one that only reaches into the window has the count 0.
 std::optional<Sample> clip(Sample sample, TimeRange window);
 
 /// The samples of one thread in one metric, stored by column.
@@ -73,14 +73,13 @@ class Samples {
   [[nodiscard]] bool has_values() const { return values_.varies_from(0); }
   [[nodiscard]] bool has_labels() const { return labels_.varies_from(LabelSetId::none); }
 
-  /// Whether every sample has the weight 1, no value and no labels, and was not repaired.
+  /// Whether every sample has the count 1, no value and no labels, and was not repaired.
   [[nodiscard]] bool are_plain() const;
 
   /// This is inlined so that the compiler drops the columns that the caller does not use.
   [[gnu::always_inline]] Sample operator[](std::size_t row) const {
-    return {
-        times_[row],  stacks_[row],  durations_[row], weights_[row], unpack_signed(values_[row]),
-        labels_[row], repaired_[row]};
+    return {times_[row],  stacks_[row],  durations_[row], counts_[row], unpack_signed(values_[row]),
+            labels_[row], repaired_[row]};
   }
 
   /// Reserves room for this many samples.
@@ -103,7 +102,7 @@ class Samples {
   std::vector<Timestamp> times_;
   Column<StackId> stacks_;
   Column<Duration> durations_;
-  Column<std::uint64_t> weights_;
+  Column<std::uint64_t> counts_;
   Column<std::uint64_t> values_;
   Column<LabelSetId> labels_;
   Column<bool> repaired_;

@@ -21,9 +21,9 @@ constexpr DiagnosticKind kDownsampled{
 constexpr std::size_t kFramesWeighed = 1000;
 
 void absorb(Sample& sum, const Sample& sample) {
-  if (sum.value != kNoValue || sample.value != kNoValue) sum.value = sum.worth() + sample.worth();
+  if (sum.value != kNoValue || sample.value != kNoValue) sum.value = sum.weight() + sample.weight();
   sum.duration += sample.duration;
-  sum.weight += sample.weight;
+  sum.count += sample.count;
 }
 
 /// Chooses the sample that represents each interval of a thread. Taking every nth sample would

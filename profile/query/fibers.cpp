@@ -29,7 +29,7 @@ std::vector<FiberKey> busiest_fibers(const Profile& profile) {
   for (const Thread& thread : profile.threads) {
     for (const Sample sample : thread.samples(profile.metric_of(thread))) {
       if (const auto fiber = fiber_of(profile, sample))
-        busy[{thread.process, *fiber}] += sample.worth();
+        busy[{thread.process, *fiber}] += sample.weight();
     }
   }
   std::vector<FiberKey> fibers;

@@ -47,7 +47,7 @@ struct SampleSums {
       const Cost cost = cost_of(sample);
       own += cost;
       costs[index_of(sample.stack)] += cost;
-      if (sample.weight == 0) return;
+      if (sample.count == 0) return;
       if (range.start == Timestamp::max()) range.start = sample.time;
       range.end = sample.time;
     });
@@ -56,8 +56,8 @@ struct SampleSums {
         selection.is_stream(thread, selection.metric_id()))
       return own;
     selection.for_each_sample(thread, [&](const Sample& sample) {
-      of_label_set[index_of(sample.labels)] += sample.weight;
-      if (sample.repaired) repaired += sample.weight;
+      of_label_set[index_of(sample.labels)] += sample.count;
+      if (sample.repaired) repaired += sample.count;
     });
     return own;
   }

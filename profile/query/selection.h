@@ -81,7 +81,7 @@ class Selection {
       for (const Block& block : blocks_of_metric(thread, metric)) {
         visit(Sample{.time = std::max(block.allocated, bounds_.start),
                      .stack = block.stack,
-                     .weight = static_cast<std::uint64_t>(std::max<std::int64_t>(block.samples, 0)),
+                     .count = static_cast<std::uint64_t>(std::max<std::int64_t>(block.samples, 0)),
                      .value = block.bytes,
                      .labels = block.labels});
       }

@@ -32,7 +32,7 @@ void TimeChart::choose_scale() {
   for (const ThreadIndex thread : selection_.threads()) {
     std::int64_t sum = 0;
     selection_.for_each_sample(
-        thread, [&](const Sample& sample) { sum += std::max<std::int64_t>(sample.worth(), 0); });
+        thread, [&](const Sample& sample) { sum += std::max<std::int64_t>(sample.weight(), 0); });
     largest = std::max(largest, sum);
   }
   if (selection_.metric().is_time()) amount_in_a_millisecond_ = kNanosecondsInMillisecond;
@@ -54,10 +54,10 @@ const Samples& TimeChart::samples(ThreadIndex thread) {
   std::int64_t sum = 0;
   selection_.for_each_sample(thread, metric, [&](Sample sample) {
     if (!shows_real_time()) {
-      if (sample.worth() <= 0) return;
+      if (sample.weight() <= 0) return;
       // Both edges are rounded from running sums, so rounding errors do not add up.
       sample.time = bounds_.start + length_of(sum);
-      sum += sample.worth();
+      sum += sample.weight();
       sample.duration = bounds_.start + length_of(sum) - sample.time;
     }
     drawn_.push_back(sample);

@@ -27,10 +27,10 @@ class Columns {
     if (sample.stack == StackId::idle) return;
     if (sample.time >= start_of(column + 1)) column = at(sample.time);
     if (column + 1 == count_ || sample.end() <= start_of(column + 1))
-      return visit(column, sample.worth());
+      return visit(column, sample.weight());
     for (std::size_t next = column; next <= at(sample.end()); ++next) {
       if (const auto part = clip(sample, {start_of(next), start_of(next + 1)}))
-        visit(next, part->worth());
+        visit(next, part->weight());
     }
   }
 

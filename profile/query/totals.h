@@ -21,7 +21,7 @@ struct Cost {
 
 /// An idle sample is counted, but has no cost.
 inline Cost cost_of(const Sample& sample) {
-  return {sample.weight, sample.stack == StackId::idle ? 0 : sample.worth()};
+  return {sample.count, sample.stack == StackId::idle ? 0 : sample.weight()};
 }
 
 struct SelfAndTotal {

@@ -54,10 +54,10 @@ std::vector<Wait> samples_as_waits(const Selection& selection, ThreadIndex threa
   selection.for_each_sample(thread, metric, [&](const Sample& sample) {
     if (sample.stack == StackId::idle) return;
     waits.push_back(
-        {.time = {sample.time, sample.time + Duration(sample.worth())},
+        {.time = {sample.time, sample.time + Duration(sample.weight())},
          .stack = sample.stack,
          .labels = sample.labels,
-         .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sample.weight, UINT32_MAX))});
+         .count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sample.count, UINT32_MAX))});
   });
   return waits;
 }

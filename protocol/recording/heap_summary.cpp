@@ -130,7 +130,7 @@ SharedBatch totals_of_the_rest(const Batch& all) {
           {&namesakes.first_like(all, thread), sample.stack, sample.labels}, sample);
       if (is_first) continue;
       sum->second.value += sample.value;
-      sum->second.weight += sample.weight;
+      sum->second.count += sample.count;
     }
   }
   for (const auto& [key, sum] : growth) copier.add_growth(*std::get<const Thread*>(key), sum);

@@ -67,7 +67,7 @@ void Sampler::WindowState::copy_rows(const Batch& batch, TimeRange within) {
   count_new_samples(builder.draft());
 }
 
-/// Sums weights instead of counting rows, because rows such as `(kernel)` are not samples.
+/// Sums the counts instead of counting rows, because rows such as `(kernel)` are not samples.
 void Sampler::WindowState::count_new_samples(const Batch& draft) {
   if (draft.metrics.empty()) return;
   const MetricId metric = draft.default_metric();
@@ -75,7 +75,7 @@ void Sampler::WindowState::count_new_samples(const Batch& draft) {
   for (std::size_t thread = 0; thread < counted_rows.size(); ++thread) {
     const Samples& stream = draft.threads[thread].samples(metric);
     for (std::size_t& row = counted_rows[thread]; row < stream.size(); ++row)
-      samples += stream[row].weight;
+      samples += stream[row].count;
   }
 }
 

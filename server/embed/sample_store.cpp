@@ -90,7 +90,7 @@ void SampleStore::add(const SamplePoint& point, std::span<const CallFrame> stack
 
 void SampleStore::add_sample(const SamplePoint& point, std::optional<StackId> stack) {
   ProfileBuilder& builder = batch_->builder;
-  Sample sample{.weight = 0};
+  Sample sample{.count = 0};
   if (stack) {
     sample = {.labels = batch_->tags.labels_of(point, builder)};
     sample.stack =

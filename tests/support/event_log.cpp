@@ -161,7 +161,7 @@ std::string totals_of(const Profile& profile) {
     std::map<std::string, Duration> totals;
     if (thread.watched) totals["life"] = thread.watched->length();
     for (const Sample sample : thread.samples(profile.default_metric()))
-      totals["in " + names_of(profile, sample.stack)] += Duration(sample.worth());
+      totals["in " + names_of(profile, sample.stack)] += Duration(sample.weight());
     for (const Wait& wait : thread.waits) {
       totals[fmt::format("{} ({}) in {}", to_string(wait.kind),
                          profile.label_value(wait.labels, kCauseKey),

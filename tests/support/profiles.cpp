@@ -88,7 +88,7 @@ BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Fil
   BytesByStack sums;
   for (const ThreadIndex thread : selection.threads()) {
     selection.for_each_sample(thread, [&](const Sample& sample) {
-      sums[names_of(selection.profile(), sample.stack)] += sample.worth();
+      sums[names_of(selection.profile(), sample.stack)] += sample.weight();
     });
   }
   return sums;

@@ -33,7 +33,7 @@ HeapBranch heap_branch(const Selection& selection, MetricId metric) {
   HeapBranch branch;
   for (const ThreadIndex thread : selection.threads()) {
     selection.for_each_sample(thread, metric, [&](const Sample& sample) {
-      if (cost_of(sample).amount > 0) branch.sizes.emplace_back(sample.stack, sample.worth());
+      if (cost_of(sample).amount > 0) branch.sizes.emplace_back(sample.stack, sample.weight());
     });
   }
   return branch;

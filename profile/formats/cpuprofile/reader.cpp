@@ -47,7 +47,7 @@ void add_heap_nodes(const std::vector<V8TreeNode>& nodes, const AllocationCounts
     const auto counted = node.id ? counts.find(*node.id) : counts.end();
     layout.add_value(thread, metric,
                      {.stack = stack,
-                      .weight = counted == counts.end() ? 1 : counted->second,
+                      .count = counted == counts.end() ? 1 : counted->second,
                       .value = node.self_size});
   }
 }

@@ -211,7 +211,7 @@ void V8Profile::add_untimed(ThreadIndex thread) {
                                            : layout.length_of_each("samples", total);
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const auto [node, count] = counts[i];
-    layout.add(thread, {.weight = count}, scaled(static_cast<double>(count), each),
+    layout.add(thread, {.count = count}, scaled(static_cast<double>(count), each),
                stack_at(node, samples_.empty() ? 0 : line_at(i)));
   }
 }

@@ -206,7 +206,7 @@ class FoldedReader {
     EndToEnd layout(builder_);
     const Duration each = layout.length_of_each("samples", total);
     for (const auto& [thread, stack, count] : rows_) {
-      if (count > 0) layout.add(thread, {.weight = whole_count(count)}, scaled(count, each), stack);
+      if (count > 0) layout.add(thread, {.count = whole_count(count)}, scaled(count, each), stack);
     }
   }
 

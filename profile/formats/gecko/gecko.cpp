@@ -231,7 +231,7 @@ class Importer {
     for (const double pause : rows.pauses) {
       const auto time = timestamp(pause);
       if (time && !rows.times.empty() && pause > rows.times.front() && pause < rows.times.back()) {
-        builder_.add_sample(thread, {.time = *time, .weight = 0});
+        builder_.add_sample(thread, {.time = *time, .count = 0});
       }
     }
     if (has_waits) builder_.warn(kWallTimeSamples());

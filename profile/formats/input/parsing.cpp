@@ -52,7 +52,7 @@ void add_or_lose(ProfileBuilder& builder, ThreadIndex thread, Sample sample,
     sample.stack = *stack;
   } else {
     builder.lose(loss::kUnknownNode);
-    sample = {.time = sample.time, .duration = sample.duration, .weight = 0};
+    sample = {.time = sample.time, .duration = sample.duration, .count = 0};
   }
   builder.add_sample(thread, sample);
 }

@@ -179,7 +179,7 @@ class JfrReader {
       builder_.warn(kPeriodNotStated());
     const std::int64_t value = weight.value * count;
     Sample sample{.duration = Duration(weight.metric.is_time() ? value : 0),
-                  .weight = static_cast<std::uint64_t>(count),
+                  .count = static_cast<std::uint64_t>(count),
                   .value = value};
     if (weight.metric.name.starts_with(kWallMetric)) {
       sample.labels =

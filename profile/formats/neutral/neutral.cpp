@@ -147,7 +147,7 @@ class NeutralReader {
     sample.time = Timestamp(*time);
     if (!has_stack || bad_entry) {
       // The sample before must not stretch over this one's time.
-      builder_.add_sample(thread(*tid), {.time = sample.time, .weight = 0});
+      builder_.add_sample(thread(*tid), {.time = sample.time, .count = 0});
       return has_stack ? "callStack has an entry that is neither a frame nor an index into frames"
                        : "callStack is missing or is not an array";
     }

@@ -39,12 +39,12 @@ double weight_of_one_sample(TimeChart& chart) {
   for (const ThreadIndex thread : chart.selection().threads()) {
     for (const Sample sample : chart.samples(thread)) {
       if (cost_of(sample).amount <= 0) continue;
-      total += static_cast<double>(sample.worth());
+      total += static_cast<double>(sample.weight());
       ++rows;
-      least_of_all = std::min(least_of_all, sample.worth());
-      if (sample.weight == 1)
+      least_of_all = std::min(least_of_all, sample.weight());
+      if (sample.count == 1)
         std::tie(least, most) =
-            std::pair(std::min(least, sample.worth()), std::max(most, sample.worth()));
+            std::pair(std::min(least, sample.weight()), std::max(most, sample.weight()));
     }
   }
   if (rows == 0) return 1;

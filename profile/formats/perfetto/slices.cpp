@@ -12,13 +12,13 @@ namespace {
 class ExactLengths {
  public:
   TimeRange place(const Sample& sample) {
-    const Duration worth(std::max<std::int64_t>(sample.worth(), 0));
+    const Duration weight(std::max<std::int64_t>(sample.weight(), 0));
     const bool touches = std::exchange(drawn_until_, sample.end()) == sample.time;
     // Adjacent samples stay adjacent, unless this one would then start early by more than twice its
     // length.
     const Timestamp start =
-        touches && (sample.time - end_) / 2 <= worth ? end_ : std::max(sample.time, end_);
-    end_ = start + worth;
+        touches && (sample.time - end_) / 2 <= weight ? end_ : std::max(sample.time, end_);
+    end_ = start + weight;
     return {start, end_};
   }
 

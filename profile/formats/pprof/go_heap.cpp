@@ -82,7 +82,8 @@ std::optional<Profile> go_heap_profile(const Profile& recorded, const HeapQuesti
         continue;
       has_heap |= is_block_metric(name) && !thread.streams[i].empty();
       for (const Sample sample : thread.streams[i]) {
-        if (sample.time > from) sums.add(name, thread, sample.stack, sample.labels, sample.worth());
+        if (sample.time > from)
+          sums.add(name, thread, sample.stack, sample.labels, sample.weight());
       }
     }
   }

@@ -200,7 +200,7 @@ class Reader {
       return static_cast<std::int64_t>(values[column]);
     };
     Sample made;
-    if (count_column_) made.weight = whole_count(static_cast<double>(value_in(*count_column_)));
+    if (count_column_) made.count = whole_count(static_cast<double>(value_in(*count_column_)));
     const ThreadIndex thread = read_labels(raw, made);
     std::optional<StackId> stack = stacks.stack_of(raw.numbers(sample::kLocation));
     if (!stack) {

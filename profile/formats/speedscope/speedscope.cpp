@@ -214,7 +214,7 @@ class SpeedscopeReader {
     const Duration unit = unit_of(track, total);
     for (std::size_t i = 0; i < track.samples.size(); ++i) {
       const double weight = track.weights[i].value_or(-1);
-      end_to_end_.add(thread, {.weight = track.unit == "none" ? whole_count(weight) : 1},
+      end_to_end_.add(thread, {.count = track.unit == "none" ? whole_count(weight) : 1},
                       scaled(weight, unit), track.samples[i]);
     }
   }

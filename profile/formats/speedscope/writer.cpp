@@ -25,12 +25,12 @@ std::vector<std::pair<StackId, std::int64_t>> weighted_stacks(const Selection& s
   std::vector<std::pair<StackId, std::int64_t>> rows;
   Timestamp reached = selection.bounds().start;
   selection.for_each_sample(thread, metric, [&](const Sample& sample) {
-    if (sample.worth() <= 0) return;
+    if (sample.weight() <= 0) return;
     if (selection.metric().is_time()) {
       if (sample.time > reached) rows.emplace_back(StackId::idle, (sample.time - reached).count());
-      reached = std::max(reached, sample.time) + Duration(sample.worth());
+      reached = std::max(reached, sample.time) + Duration(sample.weight());
     }
-    rows.emplace_back(sample.stack, sample.worth());
+    rows.emplace_back(sample.stack, sample.weight());
   });
   return rows;
 }

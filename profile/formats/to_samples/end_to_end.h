@@ -41,7 +41,7 @@ class EndToEnd {
   boost::unordered_flat_map<std::pair<ThreadIndex, MetricId>, Timestamp> ends_;
 };
 
-/// A sample's weight from a count that may have a fraction.
+/// Converts a number that may have a fraction to a sample's count.
 std::uint64_t whole_count(double count);
 /// A sample's value from an amount that may have a fraction, or be negative.
 std::int64_t whole_amount(double amount);

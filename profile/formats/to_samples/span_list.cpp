@@ -47,7 +47,7 @@ void SpanList::move_into(ProfileBuilder& builder, ThreadIndex thread, Timestamp 
       builder.add_sample(thread, {.time = now,
                                   .stack = open.back().stack,
                                   .duration = to - now,
-                                  .weight = 0,
+                                  .count = 0,
                                   .labels = open.back().labels});
     }
     now = to;

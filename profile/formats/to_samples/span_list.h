@@ -4,8 +4,8 @@
 
 namespace stackwire {
 
-/// Collects the timed spans of one thread, in any order. They become samples of weight 0, one for
-/// each interval in which the same spans are open.
+/// Collects the timed spans of one thread, in any order. They become samples with a count of 0, one
+/// for each interval in which the same spans are open.
 class SpanList {
  public:
   struct Frame {

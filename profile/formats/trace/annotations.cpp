@@ -199,7 +199,7 @@ void TraceAnnotations::add_samples(const StoredSamples& stored, const TraceTable
         {.time = time(start),
          .stack = *stack,
          .duration = builder_.draft()[id].is_time() ? stored_length(row[1]) : Duration{},
-         .weight = static_cast<std::uint64_t>(row[3]),
+         .count = static_cast<std::uint64_t>(row[3]),
          .value = row[4],
          .labels = tables.label_set(row[5]).value_or(LabelSetId::none),
          .repaired = row[6] != 0});

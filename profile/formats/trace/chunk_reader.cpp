@@ -59,12 +59,12 @@ void ChunkReader::read_chunk(json::Value data, Duration event_time, ProfileBuild
 
 void ChunkReader::read_ours(json::Value ours, Chunk& chunk, ProfileBuilder& builder) {
   ours_ = true;
-  const auto weight = [](json::Value value) { return json::identifier(value).value_or(1); };
+  const auto sample_count = [](json::Value value) { return json::identifier(value).value_or(1); };
   const auto tag = [](json::Value value) { return json::text(value).value_or(""); };
   const auto number = [](json::Value value) { return json::integer(value).value_or(kNoValue); };
   json::for_each_field(ours, [&](std::string_view key, json::Value value) {
     if (key == "hiddenNodes") read_v8_nodes(value, nodes_, builder);
-    if (key == "weights") read_runs(value, chunk.weights, weight);
+    if (key == "weights") read_runs(value, chunk.counts, sample_count);
     if (key == "repaired") read_runs(value, chunk.repaired, json::is_true);
     if (key == "values") read_runs(value, chunk.values, number);
     if (key == "labels") read_runs(value, chunk.label_sets, number);
@@ -90,7 +90,7 @@ std::size_t ChunkReader::entries() const {
 Sample ChunkReader::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& builder,
                               const TraceTableReader& tables) {
   static const std::string kNoTag;
-  Sample sample{.weight = chunk.weights.next(1),
+  Sample sample{.count = chunk.counts.next(1),
                 .value = chunk.values.next(kNoValue),
                 .repaired = chunk.repaired.next(false)};
   for (std::size_t i = 0; i < kChunkTagKeys.size(); ++i) {
@@ -109,7 +109,7 @@ Sample ChunkReader::sample_at(Chunk& chunk, std::size_t entry, ProfileBuilder& b
   }
   if (!stack) {
     builder.lose(loss::kUnknownNode);
-    return {.weight = 0};  // Its time is idle, not the previous sample's.
+    return {.count = 0};  // Its time is idle, not the previous sample's.
   }
   sample.stack = *stack;
   return sample;
@@ -144,7 +144,7 @@ void ChunkReader::move_into(ProfileBuilder& builder, const TraceTableReader& tab
   close();
   if (to.followed && count > 0) {
     builder.add_sample(to.thread, to.metric,
-                       {.time = time + (time - to.start) / count, .weight = 0});
+                       {.time = time + (time - to.start) / count, .count = 0});
   }
 }
 

@@ -55,7 +55,7 @@ class ChunkReader {
     std::vector<std::int64_t> stacks;
     /// How many of `stacks` have been used. Fillers have none.
     std::size_t stacks_used = 0;
-    StoredRuns<std::uint64_t> weights;
+    StoredRuns<std::uint64_t> counts;
     StoredRuns<std::int64_t> values, label_sets;
     StoredRuns<bool> repaired;
     /// In the order of `kChunkTagKeys`.

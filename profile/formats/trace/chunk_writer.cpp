@@ -63,7 +63,7 @@ void ChunkWriter::add_node(const CallTree::Node& node) {
 
 void ChunkWriter::add_details(const Sample& sample) {
   constexpr std::size_t kRunBytes = 12;
-  if (weights_.add(sample.weight)) bytes_ += kRunBytes;
+  if (counts_.add(sample.count)) bytes_ += kRunBytes;
   if (repaired_.add(sample.repaired)) bytes_ += kRunBytes;
   if (values_.add(sample.value)) bytes_ += kRunBytes;
   if (tables_.chunks_need_stacks()) stacks_.push_back(tables_.stack_number(sample.stack));
@@ -98,7 +98,7 @@ void ChunkWriter::move_into(std::string& text) {
   if (!stacks_.empty()) append_numbers(text += R"(],"stacks":[)", stacks_);
   text += ']';
 
-  move_runs(text, "weights", weights_, std::uint64_t{1}, std::identity());
+  move_runs(text, "weights", counts_, std::uint64_t{1}, std::identity());
   move_runs(text, "repaired", repaired_, false, std::identity());
   move_runs(text, "values", values_, kNoValue,
             [](std::int64_t value) { return value == kNoValue ? "null" : std::to_string(value); });

@@ -45,7 +45,7 @@ class ChunkWriter {
     deltas_.insert(deltas_.end(), deltas.begin(), deltas.end());
   }
 
-  /// Adds a sample's weight, value, labels and stack number. Call it for all samples of a thread,
+  /// Adds a sample's count, value, labels and stack number. Call it for all samples of a thread,
   /// or for none.
   void add_details(const Sample& sample);
 
@@ -74,7 +74,7 @@ class ChunkWriter {
   std::size_t bytes_ = 0;
   std::vector<CallTree::Node> nodes_, hidden_nodes_;
   std::vector<std::int64_t> samples_, deltas_, lines_, fillers_, stacks_;
-  Runs<std::uint64_t> weights_;
+  Runs<std::uint64_t> counts_;
   Runs<bool> repaired_;
   Runs<std::int64_t> values_;
   Runs<LabelSetId> labels_;

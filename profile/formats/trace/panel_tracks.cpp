@@ -29,7 +29,7 @@ struct Activity {
   const Selection& selection = chart.selection();
   Activity activity;
   const auto add = [&](const Sample& sample) {
-    if (sample.stack != StackId::idle) activity.drawn += Duration(sample.worth());
+    if (sample.stack != StackId::idle) activity.drawn += Duration(sample.weight());
   };
   // A single thread needs no ranking, so one busy sample is enough, and millions need not be
   // summed.

@@ -107,7 +107,7 @@ class ChunkFiller {
 
   [[nodiscard]] bool is_kernel_time(std::size_t row) const {
     const Sample sample = samples_[row];
-    return sample.weight == 0 && sample.stack != StackId::idle &&
+    return sample.count == 0 && sample.stack != StackId::idle &&
            profile_[sample.stack].caller == StackId::idle &&
            view(profile_[profile_.function_of(sample.stack)]) == kKernelTimeFunction;
   }

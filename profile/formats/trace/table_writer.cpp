@@ -184,8 +184,8 @@ OutputGenerator TraceTableWriter::sample_events(ThreadIndex thread) const {
             start - std::exchange(time, start),
             layout_.time(sample.end()) - start,
             stack_number(sample.stack),
-            static_cast<std::int64_t>(sample.weight),
-            sample.worth(),
+            static_cast<std::int64_t>(sample.count),
+            sample.weight(),
             label_set_number(sample.labels),
             sample.repaired ? 1 : 0};
         rows.insert(rows.end(), row.begin(), row.end());

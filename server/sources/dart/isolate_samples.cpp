@@ -34,7 +34,7 @@ void IsolateSamples::add(const Bytes& reply, Timestamp asked,
         std::ranges::count(user_tags, piece.label_value(sample.labels, kUserTagKey)) > 0;
     if (kept) fresh.push_back(sample);
     // An idle sample ends the last kept one, which would otherwise last until the next kept one.
-    if (!kept && last_was_kept_) fresh.push_back({.time = sample.time, .weight = 0});
+    if (!kept && last_was_kept_) fresh.push_back({.time = sample.time, .count = 0});
     last_was_kept_ = kept;
   }
   last_ = std::max(last_, samples.back().time);

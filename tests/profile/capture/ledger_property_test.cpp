@@ -149,8 +149,8 @@ class Simulation {
 Duration cpu_time_in(const Profile& profile, const Thread& thread) {
   Duration total{};
   for (const Sample sample : thread.samples(profile.default_metric())) {
-    EXPECT_GE(sample.worth(), 0);
-    total += Duration(sample.worth());
+    EXPECT_GE(sample.weight(), 0);
+    total += Duration(sample.weight());
   }
   return total;
 }

@@ -46,7 +46,7 @@ class Accounting : public ::testing::Test {
     std::map<std::string, std::int64_t> totals;
     for (const Thread& thread : profile_.threads) {
       for (const Sample sample : thread.samples(profile_.default_metric()))
-        totals[testing::names_of(profile_, sample.stack)] += sample.worth();
+        totals[testing::names_of(profile_, sample.stack)] += sample.weight();
     }
     for (auto& [stack, total] : totals) total = (total + 500'000) / 1'000'000;
     std::erase_if(totals, [](const auto& entry) { return entry.second == 0; });

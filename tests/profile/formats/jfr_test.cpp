@@ -16,7 +16,7 @@ std::map<std::string, std::int64_t> jfr_totals(const Profile& profile, std::stri
   std::map<std::string, std::int64_t> totals;
   for (const Thread& thread : profile.threads) {
     for (const Sample sample : thread.samples(profile.find_metric(metric).value()))
-      totals[names_of(profile, sample.stack)] += sample.worth();
+      totals[names_of(profile, sample.stack)] += sample.weight();
   }
   return totals;
 }

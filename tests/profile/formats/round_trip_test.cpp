@@ -96,7 +96,7 @@ Profile any_profile() {
                          {.time = time.start,
                           .stack = *rc::gen::elementOf(stacks),
                           .duration = is_time ? time.length() : Duration{},
-                          .weight = static_cast<std::uint64_t>(any_below(3)),
+                          .count = static_cast<std::uint64_t>(any_below(3)),
                           .value = is_time && any_below(2) == 0 ? kNoValue : any_below(9000) - 10,
                           .labels = any_labels(builder, only_tags),
                           .repaired = any_below(2) == 0});
@@ -153,7 +153,7 @@ std::string spelled_out(const Profile& profile) {
     for (std::size_t metric = 0; metric < profile.metrics.size(); ++metric) {
       for (const Sample sample : thread.samples(MetricId(metric))) {
         text += fmt::format(" {} {} {} {} {}", metric, range({sample.time, sample.end()}),
-                            sample.weight, sample.worth(), sample.repaired);
+                            sample.count, sample.weight(), sample.repaired);
         for (const LabelId id : profile[sample.labels]) {
           const auto& [key, value, unit] = profile[id];
           text += fmt::format(" {}={}{}", key, value, unit ? " in " + *unit : "");
