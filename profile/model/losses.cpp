@@ -10,7 +10,7 @@ namespace {
 /// How one cause of loss is reported.
 struct LossWording {
   std::string_view cause;
-  /// Whether each count is one sample, so that the loss can be compared with the profile's size.
+  /// Whether the count measures samples, so that the loss can be compared with the profile's size.
   /// Any other loss may hide any amount of cost.
   bool counts_samples;
   /// What was counted, in the singular. It is empty if the count would tell the user nothing.
@@ -94,7 +94,7 @@ constexpr std::array kLossWordings = {
          "out_of_descriptors", "perf_refused", "privileged_process", "ptrace_refused",
          "signal_not_delivered"}},
     LossWording{loss::kThrottledByKernel,
-                false,
+                true,
                 "",
                 "the kernel throttled sampling. Record again at a lower sampling rate.",
                 {"sampling_throttled"}},
@@ -107,9 +107,14 @@ constexpr std::array kLossWordings = {
 
 /// Whether the loss is at least 1% of the samples, and exceeds their sampling error. The standard
 /// error of any function's sample count is at most half the square root of all samples.
-bool is_significant(std::uint64_t lost, std::uint64_t samples) {
+bool is_significant(std::string_view cause, std::uint64_t count, std::uint64_t samples) {
+  // The kernel throttles until its next tick, which is at most 10 samples away at the default rate.
+  // With this figure, throttling in every tick is significant at any rate up to 100 kHz.
+  constexpr double kSamplesPerThrottle = 10;
+  const double lost =
+      static_cast<double>(count) * (cause == loss::kThrottledByKernel ? kSamplesPerThrottle : 1);
   const auto kept = static_cast<double>(samples);
-  return static_cast<double>(lost) >= std::max(kept / 100, std::sqrt(kept) / 2);
+  return lost >= std::max(kept / 100, std::sqrt(kept) / 2);
 }
 
 bool is_explained(const LossWording& wording, const Diagnostics& diagnostics) {
@@ -131,11 +136,15 @@ std::string loss_text(const LossWording& wording, std::uint64_t count, std::uint
 
 Diagnostics without_minor_losses(Diagnostics diagnostics, const Losses& losses,
                                  std::uint64_t samples) {
-  // The sampler raises this warning at the first loss, when it cannot know the profile's final
+  // The sampler raises these warnings at the first loss, when it cannot know the profile's final
   // size.
-  const auto lost = losses.find(loss::kLostByKernel);
-  if (lost != losses.end() && !is_significant(lost->second, samples))
-    std::erase_if(diagnostics, [](const Diagnostic& each) { return each.code == "samples_lost"; });
+  const auto drop_if_minor = [&](std::string_view cause, std::string_view code) {
+    const auto lost = losses.find(cause);
+    if (lost != losses.end() && !is_significant(cause, lost->second, samples))
+      std::erase_if(diagnostics, [&](const Diagnostic& each) { return each.code == code; });
+  };
+  drop_if_minor(loss::kLostByKernel, "samples_lost");
+  drop_if_minor(loss::kThrottledByKernel, "sampling_throttled");
   return diagnostics;
 }
 
@@ -147,7 +156,7 @@ Diagnostics notices_of(Diagnostics diagnostics, const Losses& losses, std::uint6
     Diagnostic warning = kDataLost(cause, count);
     const auto* const wording = std::ranges::find(kLossWordings, cause, &LossWording::cause);
     if (wording != kLossWordings.end()) {
-      if (wording->counts_samples && !is_significant(count, samples)) continue;
+      if (wording->counts_samples && !is_significant(cause, count, samples)) continue;
       if (is_explained(*wording, diagnostics)) continue;
       warning.text = loss_text(*wording, count, samples);
     }

@@ -29,8 +29,8 @@ inline constexpr std::string_view kTooManyMarkers = "too_many_markers";
 inline constexpr std::string_view kUnknownNode = "unknown_node";
 }  // namespace loss
 
-/// Drops the warning that the kernel lost samples, if they are too few to change a conclusion.
-/// `samples` is the number of samples that the profile kept.
+/// Drops the warnings that the kernel lost samples or throttled sampling, if the loss is too small
+/// to change a conclusion. `samples` is the number of samples that the profile kept.
 Diagnostics without_minor_losses(Diagnostics diagnostics, const Losses& losses,
                                  std::uint64_t samples);
 

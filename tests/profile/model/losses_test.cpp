@@ -70,6 +70,14 @@ TEST(Losses, TheSamplersOwnWarningStaysOnlyForALargeLoss) {
   EXPECT_THAT(notices_of({overflow}, {{"lost_by_kernel", 900}}, 5000), ElementsAre(overflow));
 }
 
+TEST(Losses, ThrottlingIsReportedOnlyIfItIsFrequent) {
+  const Diagnostic throttled = DiagnosticKind{"sampling_throttled", "The kernel paused."}();
+  EXPECT_THAT(notices_of({throttled}, {{"throttled_by_kernel", 1}}, 5000), IsEmpty());
+  // One second at the kernel's highest rate, with a throttle in each of its 100 ticks.
+  EXPECT_THAT(notices_of({throttled}, {{"throttled_by_kernel", 100}}, 100'000),
+              ElementsAre(throttled));
+}
+
 TEST(Losses, AFailureIsReportedOnce) {
   const Diagnostic failure = DiagnosticKind{"source_failed", "{} exited."}("node");
   EXPECT_THAT(notices_of({failure}, {{"source_failed", 1}}, 100), ElementsAre(failure));
