@@ -68,12 +68,15 @@ std::string InetSocket::local_text() const {
 std::string InetSocket::peer_text() const { return endpoint_text(is_v4, peer_address, peer_port); }
 
 std::vector<InetSocket> sockets_in_proc(int pid, std::string_view table) {
+  return parse_socket_table(procfs::read(pid, table).value_or(""), !table.ends_with('6'));
+}
+
+std::vector<InetSocket> parse_socket_table(std::string_view text, bool is_v4) {
   constexpr int kColumnsBeforeInode = 6;
   std::vector<InetSocket> sockets;
-  const std::string content = procfs::read(pid, table).value_or("");
-  for (std::string_view text = content; !text.empty();) {
+  while (!text.empty()) {
     std::string_view rest = take_line(text);
-    InetSocket socket{.is_v4 = !table.ends_with('6')};
+    InetSocket socket{.is_v4 = is_v4};
     procfs::take_word(rest);
     parse_endpoint(procfs::take_word(rest), socket.local_address, socket.local_port);
     parse_endpoint(procfs::take_word(rest), socket.peer_address, socket.peer_port);
@@ -115,30 +118,39 @@ std::string_view SocketDiagnostics::receive() {
   return std::string_view(buffer_).substr(0, std::max<ssize_t>(length, 0));
 }
 
+std::vector<InetSocket> parse_socket_list(std::string_view reply, bool is_v4) {
+  std::vector<InetSocket> sockets;
+  for (std::size_t at = 0; const auto header = native::load<nlmsghdr>(reply, at);) {
+    const auto found = native::load<inet_diag_msg>(reply, at + sizeof(nlmsghdr));
+    if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY || header->nlmsg_len == 0 ||
+        header->nlmsg_len > reply.size() || !found)
+      break;
+    at += NLMSG_ALIGN(header->nlmsg_len);
+    if (found->idiag_inode == 0) continue;
+    sockets.push_back({is_v4, std::to_array(found->id.idiag_src),
+                       std::to_array(found->id.idiag_dst), ntohs(found->id.idiag_sport),
+                       ntohs(found->id.idiag_dport), found->idiag_inode});
+  }
+  return sockets;
+}
+
 std::vector<InetSocket> SocketDiagnostics::list(bool is_v4) {
   std::vector<InetSocket> sockets;
   if (!ask({.is_v4 = is_v4})) return sockets;
   for (std::string_view reply = receive(); !reply.empty(); reply = receive()) {
-    for (std::size_t at = 0; const auto header = native::load<nlmsghdr>(reply, at);) {
-      const auto found = native::load<inet_diag_msg>(reply, at + sizeof(nlmsghdr));
-      if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY || header->nlmsg_len == 0 || !found) break;
-      at += NLMSG_ALIGN(header->nlmsg_len);
-      if (found->idiag_inode == 0) continue;
-      sockets.push_back({is_v4, std::to_array(found->id.idiag_src),
-                         std::to_array(found->id.idiag_dst), ntohs(found->id.idiag_sport),
-                         ntohs(found->id.idiag_dport), found->idiag_inode});
-    }
+    std::ranges::copy(parse_socket_list(reply, is_v4), std::back_inserter(sockets));
   }
   return sockets;
 }
 
 std::optional<TcpState> SocketDiagnostics::state_of(const InetSocket& connection) {
-  if (!ask(connection)) return std::nullopt;
-  const std::string_view reply = receive();
+  return ask(connection) ? parse_tcp_state(receive(), connection.inode) : std::nullopt;
+}
+
+std::optional<TcpState> parse_tcp_state(std::string_view reply, std::uint64_t inode) {
   const auto header = native::load<nlmsghdr>(reply, 0);
   const auto found = native::load<inet_diag_msg>(reply, sizeof(nlmsghdr));
-  if (!header || header->nlmsg_type != SOCK_DIAG_BY_FAMILY || !found ||
-      found->idiag_inode != connection.inode)
+  if (!header || header->nlmsg_type != SOCK_DIAG_BY_FAMILY || !found || found->idiag_inode != inode)
     return std::nullopt;
   const auto info = tcp_info_in(reply.substr(sizeof(nlmsghdr) + sizeof(inet_diag_msg)));
   if (!info) return std::nullopt;

@@ -28,6 +28,7 @@ struct InetSocket {
 /// The sockets in a table of a process's network namespace, such as "net/tcp6". For TCP, the kernel
 /// takes several milliseconds to print that.
 std::vector<InetSocket> sockets_in_proc(int pid, std::string_view table);
+std::vector<InetSocket> parse_socket_table(std::string_view text, bool is_v4);
 
 struct TcpState {
   bool is_connecting = false;
@@ -41,6 +42,11 @@ struct TcpState {
   Duration since_data_received{};
   Duration since_acknowledged{};
 };
+
+/// Reads a datagram of the reply to `SocketDiagnostics::list`.
+std::vector<InetSocket> parse_socket_list(std::string_view reply, bool is_v4);
+/// Reads the reply to `SocketDiagnostics::state_of`. Returns nothing if it is about another inode.
+std::optional<TcpState> parse_tcp_state(std::string_view reply, std::uint64_t inode);
 
 /// Asks the kernel about connections, as `ss -ti` does: see sock_diag(7). That needs no privilege,
 /// and does not touch the socket.

@@ -2,29 +2,16 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "profile/base/scanning.h"
 
 namespace stackwire {
 namespace {
 
 /// The largest CONFIG_NR_CPUS that Linux can be built with.
 constexpr int kMaxCpus = 8192;
-
-/// Adds the CPUs of a list such as "0-3,8".
-void add_list(std::string_view text, std::set<int>& cpus) {
-  const char* const end = text.data() + text.size();
-  for (const char* next = text.data(); next != end;) {
-    int first = 0;
-    std::from_chars_result parsed = std::from_chars(next, end, first);
-    if (parsed.ec != std::errc{}) return;
-    int last = first;
-    if (parsed.ptr != end && *parsed.ptr == '-')
-      parsed = std::from_chars(parsed.ptr + 1, end, last);
-    for (int cpu = first; cpu <= last && cpu < kMaxCpus; ++cpu) cpus.insert(cpu);
-    next = parsed.ptr == end ? end : parsed.ptr + 1;
-  }
-}
 
 void add_affinity(int pid, std::set<int>& cpus) {
   std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> mask{};
@@ -38,9 +25,20 @@ void add_affinity(int pid, std::set<int>& cpus) {
 
 }  // namespace
 
-std::set<int> OnlineCpus::read() {
+std::set<int> parse_cpu_list(std::string_view text) {
   std::set<int> cpus;
-  add_list(list_.read(), cpus);
+  for (std::string_view list = procfs::take_word(text); !list.empty();) {
+    std::string_view range = take_until(list, ',');
+    const std::optional<int> first = parse_number<int>(take_until(range, '-'));
+    if (!first) break;
+    const int last = std::min(parse_number<int>(range).value_or(*first), kMaxCpus - 1);
+    for (int cpu = *first; cpu <= last; ++cpu) cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+std::set<int> OnlineCpus::read() {
+  std::set<int> cpus = parse_cpu_list(list_.read());
   // A chroot may have no /sys, and LXCFS renumbers the CPUs in it. An affinity mask has the
   // kernel's own numbers, and only CPUs that are online.
   add_affinity(pid_, cpus);

@@ -6,6 +6,9 @@
 
 namespace stackwire {
 
+/// Reads a list such as "0-3,8".
+std::set<int> parse_cpu_list(std::string_view text);
+
 /// Lists the CPUs that are online. A virtual machine may have hundreds of empty hot-plug slots,
 /// which `get_nprocs_conf` counts too.
 class OnlineCpus {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "profile/base/text.h"
@@ -9,6 +10,8 @@
 #include "profile/formats/source_map/source_map.h"
 #include "profile/formats/trace/embedded_sources.h"
 #include "profile/native/resolve/binary.h"
+#include "server/archive/summary.h"
+#include "server/capture/runtimes/java_sources.h"
 #include "tests/fuzz/parsers.h"
 
 namespace stackwire::fuzz {
@@ -49,6 +52,23 @@ std::string read_sources_of_trace(std::string_view input) {
   std::size_t bytes = 0;
   for (const auto& [url, text] : sources) bytes += text.size();
   return fmt::format("sources={} bytes={}", sources.size(), bytes);
+}
+
+std::string read_java_source(std::string_view input) {
+  return fmt::format("package='{}'", native::package_folders(input));
+}
+
+std::string read_stored_summary(std::string_view input) {
+  RecordingSummary summary;
+  try {
+    summary = parse_summary(input);
+  } catch (const nlohmann::json::exception& error) {
+    throw Error(error.what());
+  }
+  const std::string stored = stored_summary(summary);
+  require(stored_summary(parse_summary(stored)) == stored, "a summary changes when it is stored");
+  const OrderedJson listed = summary_json(summary, plain_wording);
+  return fmt::format("samples={} warnings={}", summary.samples, listed.at("warnings").size());
 }
 
 }  // namespace stackwire::fuzz

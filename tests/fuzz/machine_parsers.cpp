@@ -1,15 +1,24 @@
-// The fuzz targets for binaries, machine code and the files under /proc.
-#include <fmt/core.h>
+// The fuzz targets for binaries, machine code, the names of code, and what the kernel reports.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
+#include "profile/base/scanning.h"
 #include "profile/native/elf/loaded_elf.h"
 #include "profile/native/resolve/address_space.h"
 #include "profile/native/resolve/binary.h"
+#include "profile/native/symbols/demangle.h"
+#include "profile/native/symbols/java_names.h"
+#include "profile/native/symbols/jit_dump.h"
+#include "profile/native/symbols/jit_symbols.h"
 #include "profile/native/unwind/x86_decoder.h"
 #include "profile/native/unwind/x86_frames.h"
+#include "server/capture/groups/process_group.h"
 #include "server/capture/groups/subject.h"
 #include "server/capture/tasks/tracee.h"
+#include "server/system/inet_sockets.h"
+#include "server/system/online_cpus.h"
 #include "server/system/procfs.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/replay/memory_image.h"
@@ -70,17 +79,73 @@ std::string decode_instructions(std::string_view input) {
   return fmt::format("instructions={} rules={}", instructions, rules);
 }
 
-// The input is read in turn as the files stat, status, syscall and cmdline.
+// The input is read as a jitdump and as a perf map, and an address is named from each.
+std::string read_jit_symbols(std::string_view input) {
+  using namespace native;
+  constexpr ProcessAddress kAddress{0x912};
+  JitDump dump;
+  dump.reopen(std::make_unique<FileImage>(Bytes::from(std::string(input))));
+  dump.advance_to(Timestamp(kMaxTime));
+  const JitDump::Place place = dump.place_at(raw(kAddress));
+  FileImage map(Bytes::from(std::string(input)));
+  JitSymbols symbols(/*max_bytes=*/2000);
+  symbols.update(map);
+  symbols.note_sample(kAddress);
+  symbols.advance_to({});
+  return fmt::format("dump='{}' line={} map='{}'", jit_function(place).name, place.line,
+                     jit_function_among(symbols.possible_names(kAddress)).name);
+}
+
+// Each line is a name of code. The first is also read as a symbol and as a Java class.
+std::string read_names_of_code(std::string_view input) {
+  std::vector<std::string_view> names = {take_line(input)};
+  while (!input.empty()) names.push_back(take_line(input));
+  return fmt::format(
+      "symbol='{}' class='{}' jit='{}'", native::source_name(names[0], names.size() % 2 == 0),
+      native::java_class_name(std::string(names[0])), native::jit_function_among(names).name);
+}
+
+// The first line names a file under /proc or /sys, and the rest is its content.
 std::string read_proc_file(std::string_view input) {
-  const std::optional<procfs::Status> stat = procfs::parse_status(input);
-  require(procfs::value_of(input, "VmRSS").find('\n') == std::string_view::npos,
-          "a value goes on past its line");
-  const std::optional<native::tracee::Snapshot> blocked = native::tracee::parse_blocked(input);
-  const std::string subject = native::subject_in(input);
-  const bool is_command_line = input.ends_with('\0');
-  return fmt::format("name='{}' parent={} rss={} pc={:x} subject='{}'", stat ? stat->name : "",
-                     stat ? stat->parent : 0, procfs::number_of(input, "VmRSS"),
-                     blocked ? blocked->program_counter : 0, is_command_line ? subject : "");
+  const std::string_view file = take_until(input, '\n');
+  if (file == "stat") {
+    const procfs::Status stat = procfs::parse_status(input).value_or(procfs::Status{});
+    return fmt::format("name='{}' parent={}", stat.name, stat.parent);
+  }
+  if (file == "syscall") {
+    const std::optional<native::tracee::Snapshot> blocked = native::tracee::parse_blocked(input);
+    return fmt::format("pc={:x}", blocked ? blocked->program_counter : 0);
+  }
+  if (file == "cmdline") {
+    const native::ProcessNames names{"program", std::string(input)};
+    return fmt::format("subject='{}' matches={}", native::subject_in(input), names.matches("Main"));
+  }
+  if (file == "cgroup") return fmt::format("cgroup='{}'", native::cgroup_in(input));
+  if (file == "online") return fmt::format("cpus={}", fmt::join(parse_cpu_list(input), ","));
+  std::vector<std::string> rows;
+  if (file == "maps") {
+    for (const procfs::Map& map : procfs::parse_maps(input)) {
+      rows.push_back(fmt::format("{:x}-{:x} x={} {:x} {} '{}'", map.start, map.end,
+                                 map.is_executable, map.offset, map.inode, map.path));
+    }
+  } else if (file == "tcp" || file == "tcp6") {
+    for (const InetSocket& socket : parse_socket_table(input, file == "tcp"))
+      rows.push_back(fmt::format("{} to {}", socket.local_text(), socket.peer_text()));
+  } else {
+    require(procfs::value_of(input, "VmRSS").find('\n') == std::string_view::npos,
+            "a value goes on past its line");
+    rows.push_back(fmt::format("rss={}", procfs::number_of(input, "VmRSS")));
+  }
+  return fmt::format("{}", fmt::join(rows, ", "));
+}
+
+// The input is a datagram from the kernel's sock_diag interface.
+std::string read_socket_diagnostics(std::string_view input) {
+  const std::vector<InetSocket> sockets = parse_socket_list(input, /*is_v4=*/true);
+  if (sockets.empty()) return "no sockets";
+  const TcpState state = parse_tcp_state(input, sockets[0].inode).value_or(TcpState{});
+  return fmt::format("sockets={} peer={} unread={} segments_out={}", sockets.size(),
+                     sockets[0].peer_text(), state.unread_bytes, state.data_segments_out);
 }
 
 }  // namespace stackwire::fuzz

@@ -21,12 +21,17 @@ Profile script_profile();
 std::string read_any_profile(std::string_view input);
 std::string apply_source_map(std::string_view input);
 std::string read_sources_of_trace(std::string_view input);
+std::string read_java_source(std::string_view input);
+std::string read_stored_summary(std::string_view input);
 
 // machine_parsers.cpp
 std::string walk_binary(std::string_view input);
 std::string rebuild_binary(std::string_view input);
 std::string decode_instructions(std::string_view input);
+std::string read_jit_symbols(std::string_view input);
+std::string read_names_of_code(std::string_view input);
 std::string read_proc_file(std::string_view input);
+std::string read_socket_diagnostics(std::string_view input);
 
 // message_parsers.cpp
 std::string speak_cdp(std::string_view input);

@@ -87,15 +87,20 @@ Profile script_profile() {
 std::string run_target(std::string_view target, std::string_view input) {
   static const std::map<std::string_view, std::string (*)(std::string_view)> parsers = {
       {"cdp", speak_cdp},
+      {"code-names", read_names_of_code},
       {"dart-classes", read_dart_class_sizes},
       {"dial-in", dial_in_to_a_recording},
       {"elf", walk_binary},
       {"embedded-sources", read_sources_of_trace},
       {"heap-agent", receive_from_heap_agent},
       {"heap-ring", drain_heap_ring},
+      {"java-source", read_java_source},
+      {"jit-symbols", read_jit_symbols},
       {"loaded-elf", rebuild_binary},
       {"proc", read_proc_file},
+      {"sock-diag", read_socket_diagnostics},
       {"source-map", apply_source_map},
+      {"summary", read_stored_summary},
       {"v8-heap", read_v8_heap_samples},
       {"x86", decode_instructions}};
   try {

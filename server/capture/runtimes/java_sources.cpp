@@ -10,9 +10,7 @@
 #include "server/system/read_file.h"
 
 namespace stackwire::native {
-namespace {
 
-/// The folders of the package that a source declares, such as "com/shop/", or empty.
 std::string package_folders(std::string_view source) {
   while (!source.empty()) {
     if (take_prefix(source, "//")) {
@@ -32,8 +30,6 @@ std::string package_folders(std::string_view source) {
   std::ranges::replace(folders, '.', '/');
   return folders + '/';
 }
-
-}  // namespace
 
 std::string JavaSources::operator()(const std::string& path) {
   constexpr std::size_t kMaxKnownSources = 50'000;

@@ -10,6 +10,9 @@
 
 namespace stackwire::native {
 
+/// The folders of the package that a Java source declares, such as "com/shop/", or empty.
+std::string package_folders(std::string_view source);
+
 /// Finds the source files of a running JVM. A class file has only the name of its source, so the
 /// folders are taken from the JVM's command line and its working directory.
 class JavaSources {

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "tests/support/profiles.h"
 
 namespace stackwire::native {
@@ -42,18 +40,6 @@ TEST(JitDump, AnAddressThatIsUsedAgainHasTheNameOfItsTime) {
   EXPECT_EQ(at(25, 0x912), std::pair(std::string("new"), 0U));
   EXPECT_EQ(at(35, 0x912).first, "");
   EXPECT_EQ(at(35, 0xA12).first, "new");
-}
-
-TEST(JitDump, DamageGivesNoLongerNameThanTheFile) {
-  std::mt19937 random(1);
-  for (int round = 0; round < 5000; ++round) {
-    std::string bytes = example_dump();
-    for (int i = 0; i < 3; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
-    JitDump dump;
-    dump.reopen(std::make_unique<FileImage>(Bytes::from(std::string(bytes))));
-    dump.advance_to(Timestamp(kMaxTime));
-    EXPECT_LT(dump.place_at(0x912).name.size(), bytes.size());
-  }
 }
 
 TEST(JitDump, LinesThatBeginLateInAFunctionKeepTheirAddresses) {

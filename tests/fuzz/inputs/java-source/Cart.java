@@ -1,0 +1,4 @@
+// A cart.
+/* package old; */
+package com . shop;
+class Cart {}
