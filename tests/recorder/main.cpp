@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <list>
 #include <thread>
 
 #include "profile/base/encoding.h"
@@ -30,6 +31,7 @@ struct RecorderOptions {
   bool is_native = false;
   bool samples_child = false;
   bool samples_blocked = false;
+  bool reads_tasks = false;
 };
 
 /// The command, in a process group of its own, which ends with this object.
@@ -101,8 +103,14 @@ Recording record(const RecorderOptions& options) {
       const std::optional<procfs::Status> status = procfs::status(pid, tid);
       if (!status || (status->state != 'R' && !options.samples_blocked)) return false;
       const StoppedThread thread(tid);
+      // A recording has one value for each byte, so no thread may change the tasks meanwhile.
+      std::list<StoppedThread> others;
+      for (const int other : options.reads_tasks ? procfs::threads(pid) : std::vector<int>()) {
+        if (other != tid) others.emplace_back(other);
+      }
       std::optional<RecordedSample> sample = thread.sample();
       if (!sample || !recorder->update()) return false;
+      sample->has_tasks = options.reads_tasks;
       sample->is_main = tid == pid;
       sample->time_ns = (monotonic_now() - start).count();
       last_text = recorder->preview(*sample);
@@ -152,6 +160,7 @@ int main(int argc, char** argv) {
                "Keeps the needed parts of the mapped files, for a program with no script frames");
   app.add_flag("--child", options.samples_child, "Samples the command's child process");
   app.add_flag("--blocked", options.samples_blocked, "Samples blocked threads too");
+  app.add_flag("--tasks", options.reads_tasks, "Reads the suspended tasks with each sample");
   app.add_option("command", options.command, "The program's path and its arguments")->required();
   CLI11_PARSE(app, argc, argv);
   try {

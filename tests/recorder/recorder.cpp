@@ -63,13 +63,15 @@ class Recorder::RecordingMemory final : public native::ProcessMemory {
     for (const Part& part : parts) {
       const std::span<char> filled = part.into.first(std::min(left, part.into.size()));
       left -= filled.size();
-      blank_source_text(filled);
+      if (blanks_sources) blank_source_text(filled);
       fetched_.write(part.address, {filled.data(), filled.size()});
     }
     return total;
   }
 
   MemoryImage take_fetched() { return std::exchange(fetched_, {}); }
+
+  bool blanks_sources = true;
 
  private:
   LiveMemory live_;
@@ -175,6 +177,8 @@ std::string Recorder::preview(const RecordedSample& sample) {
 
 void Recorder::keep(RecordedSample sample) {
   RecordedSample& kept = recording_.samples.emplace_back(std::move(sample));
+  // The page that holds a task's name can look like source text.
+  memory_->blanks_sources = !kept.has_tasks;
   kept.mappings = std::exchange(new_mappings_, {});
   const std::string text =
       is_native_

@@ -67,8 +67,8 @@ namespace stackwire::replay {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeFacts, has_file, unwind, function, library)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordedMapping, start, end, offset, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordedSample, tid, is_main, motion, time_ns,
-                                                futex, is_in_ppoll, register_mask, registers, stack,
-                                                memory, code_in_files, mappings)
+                                                futex, is_in_ppoll, has_tasks, register_mask,
+                                                registers, stack, memory, code_in_files, mappings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Recording, runtime, path, arch, binary_code,
                                                 zeroed_data, exports, unexported, sources, code,
                                                 files, samples)

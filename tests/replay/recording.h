@@ -44,6 +44,8 @@ struct RecordedSample {
   /// The futex on which the thread waits, or 0.
   std::uint64_t futex = 0;
   bool is_in_ppoll = false;
+  /// Whether the suspended tasks of the process were read with this sample.
+  bool has_tasks = false;
   /// As in `SampleRecord`.
   std::uint64_t register_mask = 0;
   Blob registers;

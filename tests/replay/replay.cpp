@@ -97,7 +97,35 @@ std::string describe_wait(native::Splicer& splicer, const RecordedSample& sample
                      wait->ender_tid != 0 ? fmt::format(", ended by {}", wait->ender_tid) : "");
 }
 
+std::string describe_tasks(runtimes::ProcessRuntime& runtime, RecordedCode& code) {
+  const std::unique_ptr<native::TaskReader> reader = runtime.open_tasks();
+  if (!reader || !reader->has_started()) return "";
+  std::string text;
+  for (const native::SuspendedTask& task : read_tasks(*reader)) {
+    text += fmt::format("task {}: {}", task.name, to_string(task.cause));
+    if (!task.object.empty()) text += ' ' + task.object;
+    if (task.descriptor >= 0) text += fmt::format(", descriptor {}", task.descriptor);
+    if (!task.holder.empty()) text += ", held by " + task.holder;
+    native::SplicedStack stack{.truncated = task.truncated};
+    for (const native::SuspendedTask::Frame& frame : task.frames)
+      stack.frames.push_back({frame.address, frame.function.get(), frame.line, frame.inlined});
+    text += '\n' + describe_stack(stack, code);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::vector<native::SuspendedTask> read_tasks(native::TaskReader& reader) {
+  reader.pages()->refresh();
+  std::vector<native::TaskReader::Listed> listed;
+  reader.list(listed);
+  std::vector<native::SuspendedTask> tasks;
+  for (const native::TaskReader::Listed& each : listed) {
+    if (auto task = reader.read(each.address, {})) tasks.push_back(std::move(*task));
+  }
+  return tasks;
+}
 
 std::string describe_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
                             const RecordedSample& sample, RecordedFiles& files) {
@@ -125,7 +153,8 @@ std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch
   for (const Diagnostic& diagnostic : runtime.take_diagnostics())
     text += fmt::format("  diagnostic: {}\n", diagnostic.code);
   if (splicer) text += describe_wait(*splicer, sample);
-  return text + describe_stack(spliced, code);
+  text += describe_stack(spliced, code);
+  return sample.has_tasks ? text + describe_tasks(runtime, code) : text;
 }
 
 runtimes::FoundRuntime ReplayedProcess::found_runtime() const {

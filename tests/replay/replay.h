@@ -12,12 +12,16 @@ namespace stackwire::replay {
 using FindCode = std::function<const CodeFacts*(std::uint64_t address)>;
 
 /// Captures, unwinds and splices a sample. The text has the diagnostics, the thread's wait and
-/// name, and a line for each frame, outermost first. Equal frames in a row share a line.
+/// name, and a line for each frame, outermost first. Equal frames in a row share a line. The
+/// suspended tasks follow, if the sample has them.
 std::string describe_sample(runtimes::ProcessRuntime& runtime, native::Arch arch,
                             const RecordedSample& sample, const FindCode& find_code);
 /// Describes a sample of native code. `runtime` is null unless it is a Go program.
 std::string describe_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
                             const RecordedSample& sample, RecordedFiles& files);
+
+/// Lists the tasks afresh, and reads those that are suspended.
+std::vector<native::SuspendedTask> read_tasks(native::TaskReader& reader);
 
 /// A recorded process, for a reader to run against. The recording must outlive it.
 class ReplayedProcess {

@@ -1,6 +1,7 @@
 // Replays every recording in tests/fixtures/replays, as it is and with seeded damage.
 #include "tests/replay/replay.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -13,12 +14,13 @@
 namespace stackwire::replay {
 namespace {
 
-constexpr std::string_view kReplayFolder = STACKWIRE_FIXTURES "/replays/";
+constexpr const char* kReplayFolder = STACKWIRE_FIXTURES "/replays/";
 
-std::vector<std::string> replay_names() {
+std::vector<std::string> replay_names(const std::string& subfolder) {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(kReplayFolder)) {
-    if (entry.path().extension() == ".gz") names.push_back(entry.path().stem().stem());
+  for (const auto& entry : std::filesystem::directory_iterator(kReplayFolder + subfolder)) {
+    if (entry.path().extension() == ".gz")
+      names.push_back(subfolder + entry.path().stem().stem().string());
   }
   std::ranges::sort(names);
   return names;
@@ -101,7 +103,7 @@ bool admits_a_gap(std::string_view text) {
 
 class Replay : public ::testing::TestWithParam<std::string> {
  protected:
-  std::string path_ = std::string(kReplayFolder) + GetParam();
+  std::string path_ = kReplayFolder + GetParam();
   Recording recording_ = read_recording(path_ + ".replay.gz");
 
   std::vector<std::string> intact_samples() {
@@ -188,13 +190,53 @@ TEST_P(Replay, StaysWithinItsLimitsWhenMemoryIsCorrupt) {
   EXPECT_GT(changed, 0U) << "the damage never reached the reader";
 }
 
-INSTANTIATE_TEST_SUITE_P(Runtimes, Replay, ::testing::ValuesIn(replay_names()),
-                         [](const ::testing::TestParamInfo<std::string>& test) {
-                           std::string name = test.param;
-                           std::ranges::replace_if(
-                               name, [](char c) { return c == '-' || c == '.'; }, '_');
-                           return name;
-                         });
+class TaskReplay : public Replay {};
+
+TEST_P(TaskReplay, GivesTheExpectedTasks) {
+  EXPECT_EQ(replay_all(recording_), std::string(read_file(path_ + ".txt").data));
+}
+
+// A running program changes its tasks under the reader all the time, so damage must leave no trace.
+TEST_P(TaskReplay, StaysWithinItsLimitsAndRecoversWhenMemoryIsCorrupt) {
+  ReplayedProcess process(recording_);
+  const RecordedSample& sample = recording_.samples.at(0);
+  process.advance_to(sample);
+  const auto memory =
+      std::make_shared<DamagingMemory>(process.memory(), DamagingMemory::Damage::wrong_bytes, 1);
+  runtimes::ProcessRuntime runtime(process.found_runtime(), memory);
+  process.describe(runtime, sample);
+  const std::unique_ptr<native::TaskReader> reader = runtime.open_tasks();
+  ASSERT_TRUE(reader && reader->has_started());
+  const auto outline_of = [](const std::vector<native::SuspendedTask>& tasks) {
+    std::string text;
+    for (const native::SuspendedTask& task : tasks) {
+      EXPECT_LE(task.frames.size(), native::kMaxTaskFrames);
+      EXPECT_LT(task.name.size() + task.object.size() + task.holder.size(), 16'384U);
+      text += fmt::format("{} {} {}\n", task.name, to_string(task.cause), task.frames.size());
+    }
+    return text;
+  };
+  const std::string intact = outline_of(read_tasks(*reader));
+  std::size_t changed = 0;
+  for (unsigned pass = 0; pass < 150; ++pass) {
+    memory->damage_one_read_in(std::array{30, 10, 3}[pass % 3]);
+    changed += outline_of(read_tasks(*reader)) == intact ? 0 : 1;
+  }
+  EXPECT_GT(changed, 10U) << "the damage hardly reached the reader";
+  memory->damage_one_read_in(0);
+  EXPECT_EQ(outline_of(read_tasks(*reader)), intact);
+}
+
+std::string name_of_replay_test(const ::testing::TestParamInfo<std::string>& test) {
+  std::string name(file_name(test.param));
+  std::ranges::replace_if(name, [](char c) { return c == '-' || c == '.'; }, '_');
+  return name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Runtimes, Replay, ::testing::ValuesIn(replay_names("")),
+                         name_of_replay_test);
+INSTANTIATE_TEST_SUITE_P(Runtimes, TaskReplay, ::testing::ValuesIn(replay_names("tasks/")),
+                         name_of_replay_test);
 
 }  // namespace
 }  // namespace stackwire::replay

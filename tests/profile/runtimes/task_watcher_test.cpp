@@ -2,10 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <random>
-
-#include "profile/runtimes/cpython/asyncio_tasks.h"
-#include "profile/runtimes/go/parked_goroutines.h"
 #include "tests/replay/memory_image.h"
 #include "tests/support/profiles.h"
 
@@ -107,42 +103,6 @@ TEST_F(WatchedTasks, ACrowdIsReadInTurnsAndNotAtAllWhileTheProcessSleeps) {
   EXPECT_LE(runtime_.reads, 2 * TaskWatcher::kTasksInPass);
   for (int i = 0; i < 50; ++i) found += pass(now += 100, Load::none).size();
   EXPECT_EQ(found, 1);
-}
-
-/// Memory in which every word is a small number or points somewhere into it, as in a heap that is
-/// torn beyond repair.
-std::shared_ptr<replay::MemoryImage> tangled_memory(unsigned seed, std::uint64_t start) {
-  std::minstd_rand random(seed);
-  std::vector<std::uint64_t> words(seed % 2 == 0 ? 2048 : 64);
-  for (std::uint64_t& word : words)
-    word = random() % 4 == 0 ? random() % 5 : start + 8 * (random() % words.size());
-  auto memory = std::make_shared<replay::MemoryImage>();
-  for (std::uint64_t at = 0; at < 32 << 10; at += 8 * words.size())
-    memory->write(start + at, {reinterpret_cast<const char*>(words.data()), 8 * words.size()});
-  return memory;
-}
-
-TEST(TaskReaders, EndOnMemoryThatIsFullOfCycles) {
-  constexpr std::uint64_t kStart = 0xc000000000;
-  for (unsigned seed = 1; seed <= 28; ++seed) {
-    const auto memory = tangled_memory(seed, kStart);
-    const cpython::PythonExports exports{kStart,      kStart + 8,  kStart + 16,
-                                         kStart + 24, kStart + 32, kStart + 40};
-    const int minor = cpython::kOldestMinor + static_cast<int>(seed % 7);
-    for (const auto& reader :
-         {cpython::open_asyncio_tasks(
-              memory, cpython::layout_of(minor, false).value_or(cpython::PythonLayout{}), exports),
-          go::open_parked_goroutines(memory, {kStart, kStart + 64}, {kStart, kStart + 4096})}) {
-      std::vector<native::TaskReader::Listed> listed;
-      reader->has_started();
-      reader->list(listed);
-      EXPECT_LE(listed.size(), native::kMaxTasks);
-      for (std::uint64_t at = 0; at < 512; at += 8) {
-        const std::optional<SuspendedTask> task = reader->read(kStart + at, {});
-        EXPECT_LE(task.value_or(SuspendedTask{}).frames.size(), native::kMaxTaskFrames);
-      }
-    }
-  }
 }
 
 }  // namespace
