@@ -152,7 +152,6 @@ TEST_F(Protocol, TheProfilerGivesACpuprofile) {
   EXPECT_EQ(Duration(function_named(report, "größe").self.amount), std::chrono::milliseconds(2));
 }
 
-// Pitfall 24.
 TEST_F(Protocol, MessagesAreBoundedInBytes) {
   ProfileBuilder builder;
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::observed);

@@ -93,9 +93,9 @@ class ServedMemory : public ::testing::Test {
     if (const auto work = connection->receive(request.dump())) work->block_and_run();
     return cdp::Json::parse(connection->next_message().value());
   }
-  BytesByStack rows_of(const char* method) {
+  TotalsByStack rows_of(const char* method) {
     const Profile profile = read_text(reply_to(method).at("result").at("profile").dump());
-    return bytes_by_stack(profile, profile.metrics.front().name);
+    return totals_by_stack(profile, profile.metrics.front().name);
   }
 
   void serve_file(Profile profile) {
@@ -119,10 +119,10 @@ TEST_F(ServedMemory, ARecordingKnowsTheBlocksThatAreHeldFromBeforeIt) {
   source->allocate(4, "main;leak", 3);
   source->free(2);
   const auto profile = std::move(recording).finish();
-  EXPECT_EQ(bytes_by_stack(*profile, kPeakSpaceMetric),
-            (BytesByStack{{"main;cache", 100}, {"main;buffer", 20}, {"main;leak", 3}}));
-  EXPECT_EQ(bytes_by_stack(*profile, kAllocSpaceMetric), (BytesByStack{{"main;leak", 3}}));
-  EXPECT_EQ(bytes_by_stack(*profile, kInuseSpaceMetric), (BytesByStack{{"main;leak", 3}}));
+  EXPECT_EQ(totals_by_stack(*profile, kPeakSpaceMetric),
+            (TotalsByStack{{"main;cache", 100}, {"main;buffer", 20}, {"main;leak", 3}}));
+  EXPECT_EQ(totals_by_stack(*profile, kAllocSpaceMetric), (TotalsByStack{{"main;leak", 3}}));
+  EXPECT_EQ(totals_by_stack(*profile, kInuseSpaceMetric), (TotalsByStack{{"main;leak", 3}}));
   EXPECT_EQ(total_of(*profile, profile->default_metric()), 2);
 }
 
@@ -134,9 +134,9 @@ TEST_F(ServedMemory, AFullRecordingStillTakesBlocksAndTheirReleases) {
   source->free(1);
   source->allocate(2, "late", 5);
   const auto profile = std::move(recording).finish();
-  EXPECT_EQ(bytes_by_stack(*profile, kInuseSpaceMetric), (BytesByStack{{"late", 5}}));
-  EXPECT_EQ(bytes_by_stack(*profile, kAllocSpaceMetric),
-            (BytesByStack{{"freed", 100}, {"late", 5}}));
+  EXPECT_EQ(totals_by_stack(*profile, kInuseSpaceMetric), (TotalsByStack{{"late", 5}}));
+  EXPECT_EQ(totals_by_stack(*profile, kAllocSpaceMetric),
+            (TotalsByStack{{"freed", 100}, {"late", 5}}));
   EXPECT_EQ(profile->losses, Losses({{"recording_full", 2}}));
 }
 
@@ -147,11 +147,11 @@ TEST_F(ServedMemory, ARestartEndsTheHeapOfTheEarlierProgram) {
   service.targets.front().live->restart();
   deliver();
   source->allocate(2, "new", 5);
-  EXPECT_EQ(bytes_by_stack(*record().finish(), kPeakSpaceMetric), (BytesByStack{{"new", 5}}));
+  EXPECT_EQ(totals_by_stack(*record().finish(), kPeakSpaceMetric), (TotalsByStack{{"new", 5}}));
   EXPECT_EQ(service.targets.front().live->held_bytes(), 5);
 }
 
-TEST_F(ServedMemory, GosHeapProfileIsSinceTheStartOrTheChangeInATime) {
+TEST_F(ServedMemory, GoHeapProfileHasTheTotalsOrTheChangeInAWindow) {
   run_all_the_time();
   source->allocate(1, "cache", 100);
   source->allocate(2, "churn", 7);
@@ -170,15 +170,17 @@ TEST_F(ServedMemory, GosHeapProfileIsSinceTheStartOrTheChangeInATime) {
 
   const Profile whole = scraped({});
   EXPECT_EQ(whole[whole.default_metric()].name, kInuseSpaceMetric);
-  EXPECT_EQ(bytes_by_stack(whole, kInuseSpaceMetric), (BytesByStack{{"cache", 100}, {"leak", 3}}));
-  EXPECT_EQ(bytes_by_stack(whole, kAllocSpaceMetric),
-            (BytesByStack{{"cache", 200}, {"churn", 7}, {"shrinks", 50}, {"leak", 3}}));
+  EXPECT_EQ(totals_by_stack(whole, kInuseSpaceMetric),
+            (TotalsByStack{{"cache", 100}, {"leak", 3}}));
+  EXPECT_EQ(totals_by_stack(whole, kAllocSpaceMetric),
+            (TotalsByStack{{"cache", 200}, {"churn", 7}, {"shrinks", 50}, {"leak", 3}}));
 
   const Profile change = scraped({kAllocSpaceMetric, TimeRange{from, from + 1s}});
   EXPECT_EQ(change[change.default_metric()].name, kAllocSpaceMetric);
-  EXPECT_EQ(bytes_by_stack(change, kInuseSpaceMetric),
-            (BytesByStack{{"shrinks", -50}, {"leak", 3}}));
-  EXPECT_EQ(bytes_by_stack(change, kAllocSpaceMetric), (BytesByStack{{"cache", 100}, {"leak", 3}}));
+  EXPECT_EQ(totals_by_stack(change, kInuseSpaceMetric),
+            (TotalsByStack{{"shrinks", -50}, {"leak", 3}}));
+  EXPECT_EQ(totals_by_stack(change, kAllocSpaceMetric),
+            (TotalsByStack{{"cache", 100}, {"leak", 3}}));
 }
 
 TEST_F(ServedMemory, AllocationSamplingGivesTheLiveBytesFromBeforeAndSinceStart) {
@@ -190,7 +192,7 @@ TEST_F(ServedMemory, AllocationSamplingGivesTheLiveBytesFromBeforeAndSinceStart)
   EXPECT_EQ(rows_of("HeapProfiler.getSamplingProfile").at("(since Start);main;churn"), 40);
   source->free(3);
   EXPECT_EQ(rows_of("HeapProfiler.stopSampling"),
-            (BytesByStack{{"(before Start);main;cache", 100}, {"(since Start);main;leak", 3}}));
+            (TotalsByStack{{"(before Start);main;cache", 100}, {"(since Start);main;leak", 3}}));
   EXPECT_EQ(reply_to("Runtime.getHeapUsage")["result"],
             cdp::Json({{"usedSize", 103}, {"totalSize", 1'000'000}}));
   EXPECT_EQ(reply_to("HeapProfiler.stopSampling")["error"]["code"], -32000);
@@ -202,7 +204,7 @@ TEST_F(ServedMemory, AllocationSamplingCanIncludeWhatWasFreed) {
   reply_to("HeapProfiler.startSampling", {{"includeObjectsCollectedByMajorGC", true}});
   source->allocate(2, "churn", 40);
   source->free(2);
-  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (BytesByStack{{"churn", 40}}));
+  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (TotalsByStack{{"churn", 40}}));
 }
 
 TEST_F(ServedMemory, WithoutBlocksARunningSourceAddsResidentGrowthForAsLongAsItIsWanted) {
@@ -212,15 +214,15 @@ TEST_F(ServedMemory, WithoutBlocksARunningSourceAddsResidentGrowthForAsLongAsItI
   reply_to("HeapProfiler.startSampling");
   source->allocate(2, "touch", 4096);
   EXPECT_EQ(rows_of("HeapProfiler.stopSampling"),
-            (BytesByStack{{"(resident growth: allocations were not sampled);touch", 4096}}));
+            (TotalsByStack{{"(resident growth: allocations were not sampled);touch", 4096}}));
   EXPECT_FALSE(source->samples_growth);
-  EXPECT_EQ(bytes_by_stack(*record().finish(), kCpuMetric), (BytesByStack{{"work", 2}}));
+  EXPECT_EQ(totals_by_stack(*record().finish(), kCpuMetric), (TotalsByStack{{"work", 2}}));
 }
 
 TEST_F(ServedMemory, ASourceThatDoesNotStartIsTheOneRowOfTheProfile) {
   source->refuses = true;
   EXPECT_EQ(reply_to("HeapProfiler.startSampling")["error"]["message"], "no permission");
-  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (BytesByStack{{"no permission", 1}}));
+  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (TotalsByStack{{"no permission", 1}}));
 }
 
 TEST_F(ServedMemory, AllocationSamplingOfAFileGivesItsMemory) {
@@ -230,9 +232,9 @@ TEST_F(ServedMemory, AllocationSamplingOfAFileGivesItsMemory) {
   source->free(2);
   serve_file(*std::move(recording).finish());
   reply_to("HeapProfiler.startSampling");
-  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (BytesByStack{{"leak", 3}}));
+  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (TotalsByStack{{"leak", 3}}));
   reply_to("HeapProfiler.startSampling", {{"includeObjectsCollectedByMinorGC", true}});
-  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (BytesByStack{{"leak", 3}, {"churn", 40}}));
+  EXPECT_EQ(rows_of("HeapProfiler.stopSampling"), (TotalsByStack{{"leak", 3}, {"churn", 40}}));
 
   serve_file(profile_of({{0, "main"}}));
   reply_to("HeapProfiler.startSampling");
@@ -240,7 +242,7 @@ TEST_F(ServedMemory, AllocationSamplingOfAFileGivesItsMemory) {
               ::testing::HasSubstr("has no memory"));
 }
 
-TEST(HeapSummary, ItsSizeFollowsTheHeldBlocksAndNotTheTime) {
+TEST(HeapSummary, DoesNotGrowWhileTheLiveHeapIsConstant) {
   LiveBlocks blocks = blocks_of_all_metrics();
   HeapSummary summary;
   // Each round is a process of its own, whose blocks are released in the next batch.
@@ -269,8 +271,8 @@ TEST(HeapSummary, ItsSizeFollowsTheHeldBlocksAndNotTheTime) {
     copy_blocks(builder, joined_memory(summary.batches(with_totals), kAllTime), kAllTime);
     builder.cover({at_us(0), at_us(2000)});
     const Profile profile = std::move(builder).finish();
-    EXPECT_EQ(bytes_by_stack(profile, kInuseSpaceMetric), (BytesByStack{{"work", 20}}));
-    EXPECT_EQ(bytes_by_stack(profile, kAllocSpaceMetric).at("work"), with_totals ? 20'000 : 20);
+    EXPECT_EQ(totals_by_stack(profile, kInuseSpaceMetric), (TotalsByStack{{"work", 20}}));
+    EXPECT_EQ(totals_by_stack(profile, kAllocSpaceMetric).at("work"), with_totals ? 20'000 : 20);
   }
 }
 

@@ -76,10 +76,7 @@ std::string describe_stack(const native::SplicedStack& spliced, RecordedCode& co
 
 native::SampleRecord capture_sample(runtimes::ProcessRuntime* runtime, native::Arch arch,
                                     const RecordedSample& sample) {
-  native::SampleRecord record{.user_arch = arch,
-                              .register_mask = sample.register_mask,
-                              .registers = as_text(sample.registers),
-                              .stack = as_text(sample.stack)};
+  native::SampleRecord record = sample_record_of(arch, sample);
   if (runtime != nullptr) {
     record.splicer = runtime->capture(
         {sample.tid, sample.motion, record, Timestamp(Duration(sample.time_ns)), sample.is_main});
@@ -115,6 +112,20 @@ std::string describe_tasks(runtimes::ProcessRuntime& runtime, RecordedCode& code
 }
 
 }  // namespace
+
+native::SampleRecord sample_record_of(native::Arch arch, const RecordedSample& sample) {
+  return {.user_arch = arch,
+          .register_mask = sample.register_mask,
+          .registers = as_text(sample.registers),
+          .stack = as_text(sample.stack)};
+}
+
+std::uint64_t register_of(const RecordedSample& sample, std::uint8_t number) {
+  return native::Registers::from_perf(native::Arch::x86_64, sample.register_mask,
+                                      as_text(sample.registers))
+      .get(number)
+      .value_or(0);
+}
 
 std::vector<native::SuspendedTask> read_tasks(native::TaskReader& reader) {
   reader.pages()->refresh();

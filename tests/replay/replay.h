@@ -11,6 +11,11 @@ namespace stackwire::replay {
 /// Returns null if no code is mapped at the address. The result must stay valid.
 using FindCode = std::function<const CodeFacts*(std::uint64_t address)>;
 
+/// The result refers to the bytes of `sample`.
+native::SampleRecord sample_record_of(native::Arch arch, const RecordedSample& sample);
+/// The value of a register in a sample from x86-64.
+std::uint64_t register_of(const RecordedSample& sample, std::uint8_t number);
+
 /// Captures, unwinds and splices a sample. The text has the diagnostics, the thread's wait and
 /// name, and a line for each frame, outermost first. Equal frames in a row share a line. The
 /// suspended tasks follow, if the sample has them.

@@ -111,10 +111,14 @@ TEST_F(AgentHeapTest, RefusesAnUnknownFrame) {
 }
 
 TEST_F(AgentHeapTest, RefusesAStackThatIsCutShort) {
-  EXPECT_THROW(send({.kind = MessageKind::allocation, .depth = 2}, "abcd"), Error);
+  const std::string one_frame(4, '\0');
+  send({.kind = MessageKind::allocation, .id = 1, .size = kHugeObject, .depth = 1}, one_frame);
+  EXPECT_THROW(
+      send({.kind = MessageKind::allocation, .id = 2, .size = kHugeObject, .depth = 2}, one_frame),
+      Error);
 }
 
-TEST_F(AgentHeapTest, RefusesNonsense) {
+TEST_F(AgentHeapTest, RefusesAnInvalidHeader) {
   EXPECT_THROW(heap.receive(std::string(1000, '\xff'), builder), Error);
 }
 

@@ -19,7 +19,7 @@ TEST(CapturePlan, FallsBackOnPtraceOrOnSignals) {
   EXPECT_THROW(plan_capture({.options = {SamplerKind::perf}}, kWithoutPerf), Error);
 }
 
-TEST(CapturePlan, TheUsualRateIsNotTakenForTheAbsenceOfOne) {
+TEST(CapturePlan, AskingForTheDefaultRateDiffersFromAskingForNone) {
   const CapturePlan asked = plan_capture({.interval = milliseconds(1)}, {});
   const CapturePlan usual = plan_capture({}, {});
   EXPECT_EQ(asked.interval, usual.interval);
@@ -52,7 +52,7 @@ TEST(CapturePlan, WallTimeReadsBlockedStacksAndNeedsPtrace) {
   EXPECT_THROW(plan_capture({.options = {SamplerKind::perf}, .is_wall = true}, {}), Error);
 }
 
-TEST(CapturePlan, FramePointersLeaveNoStackForScriptsOrStops) {
+TEST(CapturePlan, FramePointerUnwindingTurnsOffScriptFramesAndStops) {
   const CapturePlan plan = plan_capture({.options = {.unwind = Unwinding::frame_pointers}}, {});
   EXPECT_FALSE(plan.reads_scripts);
   EXPECT_FALSE(plan.stop_interval);

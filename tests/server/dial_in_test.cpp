@@ -7,7 +7,7 @@
 namespace stackwire::testing {
 namespace {
 
-TEST(DialIn, AtTheLimitOnlyTheTargetOfARuntimeThatHasGoneIsFree) {
+TEST(DialIn, AtTheLimitANewRuntimeReplacesOnlyADisconnectedOne) {
   Service service;
   dial_in::Runtimes runtimes(service);
   std::list<dial_in::RuntimeConnection> connections;

@@ -14,14 +14,14 @@ TcpState connection_with(std::uint32_t sent, int sent_ms_ago, std::uint32_t rece
           .since_acknowledged = std::chrono::milliseconds(std::min(sent_ms_ago, received_ms_ago))};
 }
 
-TEST(WhoSpokeLast, IsToldByTheTimesWhereTheyDiffer) {
+TEST(PeerStates, FollowFromWhichSideSentLast) {
   EXPECT_EQ(PeerHistory().update(connection_with(0, 8, 0, 8)), PeerState::quiet);
   EXPECT_EQ(PeerHistory().update(connection_with(1, 8, 0, 8)), PeerState::unanswered);
   EXPECT_EQ(PeerHistory().update(connection_with(5, 4, 4, 100)), PeerState::unanswered);
   EXPECT_EQ(PeerHistory().update(connection_with(5, 100, 5, 4)), PeerState::quiet);
 }
 
-TEST(WhoSpokeLast, WithinOneTickIsKnownOnlyIfTheCountsAllowOneOrder) {
+TEST(PeerStates, WithinOneTickFollowFromTheSegmentCountsOrAreUnknown) {
   EXPECT_EQ(PeerHistory().update(connection_with(5, 0, 5, 0)), PeerState::unknown);
   PeerHistory history;
   EXPECT_EQ(history.update(connection_with(1, 0, 0, 0)), PeerState::unanswered);

@@ -28,7 +28,7 @@ class RebuiltBinary : public ::testing::Test {
       ::testing::ElementsAre(::testing::HasSubstr("was rebuilt or replaced"));
 };
 
-TEST_F(RebuiltBinary, IsToldByItsInode) {
+TEST_F(RebuiltBinary, IsDetectedByItsInode) {
   EXPECT_THAT(warnings_for(same, std::nullopt), ::testing::IsEmpty());
   MapRecord other = same;
   ++other.inode;
@@ -36,7 +36,7 @@ TEST_F(RebuiltBinary, IsToldByItsInode) {
   EXPECT_THAT(warnings_for(other, std::nullopt, {STACKWIRE_FIXTURES "/arm"}), ::testing::IsEmpty());
 }
 
-TEST_F(RebuiltBinary, IsToldByItsTime) {
+TEST_F(RebuiltBinary, IsDetectedByItsModificationTime) {
   EXPECT_THAT(warnings_for(same, stamp.modified - 1), is_refused);
   MapRecord elsewhere = same;
   ++elsewhere.inode;

@@ -25,7 +25,7 @@ TEST(Address, TakesWhatRuntimesPrint) {
   EXPECT_EQ(parsed_address("10.0.0.1.box.test:1?a=[1]"), "10.0.0.1.box.test:1/?a=%5B1%5D");
 }
 
-TEST(Address, RefusesTheRest) {
+TEST(Address, RefusesInvalidAddresses) {
   for (const char* text :
        {"", "localhost", "a:0", "a:65536", "a:99999", "ftp://a:1/", "a:1/\r\nHost: b"}) {
     EXPECT_EQ(parsed_address(text), "refused") << text;

@@ -6,7 +6,7 @@
 namespace stackwire {
 namespace {
 
-TEST(FileUrl, EscapesLittleAndLeadsBackToThePath) {
+TEST(FileUrl, EscapesOnlyWhatIsNeededAndRoundTrips) {
   const std::string path = "/a b/c++/größe[1]#?%41.cpp";
   EXPECT_EQ(file_url(path), "file:///a%20b/c++/größe[1]%23%3F%2541.cpp");
   EXPECT_EQ(path_of_file_url(file_url(path)), path);

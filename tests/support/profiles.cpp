@@ -82,10 +82,10 @@ std::string written(const Selection& selection, std::string_view format) {
   return output_format(format).write(selection).join();
 }
 
-BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter) {
+TotalsByStack totals_by_stack(const Profile& profile, std::string_view metric, Filter filter) {
   filter.metric = metric;
   const Selection selection(profile, filter);
-  BytesByStack sums;
+  TotalsByStack sums;
   for (const ThreadIndex thread : selection.threads()) {
     selection.for_each_sample(thread, [&](const Sample& sample) {
       sums[names_of(selection.profile(), sample.stack)] += sample.weight();

@@ -42,9 +42,9 @@ std::string read_error(std::string text);
 /// The whole output in one of the formats of `--format`.
 std::string written(const Selection& selection, std::string_view format = "devtools");
 
-using BytesByStack = std::map<std::string, std::int64_t>;
+using TotalsByStack = std::map<std::string, std::int64_t>;
 /// Each stack's total of a metric, among the samples that pass the filter.
-BytesByStack bytes_by_stack(const Profile& profile, std::string_view metric, Filter filter = {});
+TotalsByStack totals_by_stack(const Profile& profile, std::string_view metric, Filter filter = {});
 
 /// The row of the function with this name. Throws if there is none.
 Report::FunctionRow function_named(const Report& report, std::string_view name);

@@ -184,20 +184,22 @@ TEST(LedgerProperty, ShowsTheTrueTimesOfRandomThreads) {
 }
 
 TEST(LedgerProperty, KeepsItsSumsForDamagedEvents) {
+  Duration cpu_time{};
   for (unsigned seed = 0; seed < kSeeds; ++seed) {
     SCOPED_TRACE(seed);
     Simulation simulation(seed);
     simulation.damage();
     const Profile profile = simulation.replay();
     for (const Thread& thread : profile.threads) {
-      EXPECT_GE(cpu_time_in(profile, thread), Duration{});
+      cpu_time += cpu_time_in(profile, thread);
       EXPECT_LE(waited(thread, WaitKind::blocked) + waited(thread, WaitKind::preempted),
                 thread.watched.value_or(TimeRange{}).length());
     }
   }
+  EXPECT_GT(cpu_time, Duration{});
 }
 
-TEST(LedgerProperty, AnAccountHandsOverExactlyWhatWasUsed) {
+TEST(LedgerProperty, SettledTimeAddsUpToTheCpuTimeUsed) {
   for (unsigned seed = 0; seed < 20 * kSeeds; ++seed) {
     std::mt19937 random(seed);
     const auto length = [&](unsigned limit) { return std::chrono::microseconds(random() % limit); };

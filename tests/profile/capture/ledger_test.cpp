@@ -57,7 +57,7 @@ class Accounting : public ::testing::Test {
   Profile profile_;
 };
 
-TEST_F(Accounting, TimeInWhichTicksStayAwayIsTheKernels) {
+TEST_F(Accounting, CpuTimeWithoutTicksCountsAsKernelTime) {
   begin(true);
   tick(0, 400, "work", 4);
   read(400, 400, 300);
@@ -72,14 +72,14 @@ TEST_F(Accounting, TicksNeverAddUpToMoreThanTheThreadUsed) {
   EXPECT_THAT(finish(200), ElementsAre(Pair("a", 75), Pair("b", 25)));
 }
 
-TEST_F(Accounting, TheKernelsRowIsNoLargerThanItsOwnSplitAllows) {
+TEST_F(Accounting, KernelTimeIsLimitedByTheReportedSystemTime) {
   begin(true);
   tick(0, 1000, "work", 2);
   read(1000, 900, 0);
   EXPECT_THAT(finish(1000), ElementsAre(Pair("(kernel)", 20), Pair("work", 880)));
 }
 
-TEST_F(Accounting, TheTicksOfACpuCountAsTheyCome) {
+TEST_F(Accounting, PerCpuTicksAreNotScaledToTheThreadsCpuTime) {
   run_.emplace(
       Ledger::Options{.cpu_rules = {{.interval = milliseconds(1), .has_ticks_of_cpus = true}}});
   tick(0, 400, "work", 4);
@@ -129,7 +129,7 @@ TEST_F(Accounting, AStopInTheKernelGivesCallersOnlyToTimeInTheKernel) {
               ElementsAre(Pair("(kernel)", 1), Pair("load", 20), Pair("load;stat", 20)));
 }
 
-TEST_F(Accounting, StopsInCallsGetNoMoreThanTheTimeInTheKernel) {
+TEST_F(Accounting, SamplesInSystemCallsAreLimitedByTheSystemTime) {
   begin(false);
   read(50, 50, 10);
   stop(50, SampleOrigin::stop_in_kernel, "clock");
@@ -138,7 +138,7 @@ TEST_F(Accounting, StopsInCallsGetNoMoreThanTheTimeInTheKernel) {
   EXPECT_THAT(finish(60), ElementsAre(Pair("clock", 15), Pair("work", 45)));
 }
 
-TEST_F(Accounting, TimeWhoseSamplesWereLostIsNotCalledTheKernels) {
+TEST_F(Accounting, TheTimeOfLostSamplesIsNotKernelTime) {
   begin(true);
   tick(0, 100, "work");
   add(200, LossRecord{loss::kLostByKernel, 100});
@@ -164,7 +164,7 @@ TEST_F(Accounting, AnOrdinaryProgramHasNoRowForUnattributedTime) {
   EXPECT_THAT(profile_.notices(), IsEmpty());
 }
 
-TEST_F(Accounting, TimeThatNoThreadShowsStaysOnItsProcess) {
+TEST_F(Accounting, ProcessTimeBeyondItsThreadsIsShownAsNotSampled) {
   begin(false);
   read(100, 100, 0);
   stop(100, SampleOrigin::stop_in_user_mode, "work");

@@ -66,7 +66,7 @@ TEST_F(SampledWaits, EachPlaceHasItsTimeWhateverTheLengthOfItsWaits) {
     EXPECT_NEAR(found[place], 1, 0.1) << place;
 }
 
-TEST_F(SampledWaits, ALongWaitNeverGetsTheShortOnesBesideIt) {
+TEST_F(SampledWaits, ShortWaitsAreNotAddedToALongOne) {
   for (int round = 0; round < 100; ++round) {
     for (int i = 0; i < 100; ++i) wait("too_short_to_read", 10);
     wait("long", 5000);

@@ -77,7 +77,7 @@ TEST_F(WaitTracking, ALongWaitForACpuAfterAStopIsAPreemption) {
   EXPECT_THAT(life_until(3000), ElementsAre("stopped 200-240", "preempted 240-3000"));
 }
 
-TEST_F(WaitTracking, AReadThatPreemptsDoesNotHideARealWait) {
+TEST_F(WaitTracking, APreemptionByTheReaderDoesNotHideARealWait) {
   switch_to(200, To::blocked);
   tracker_.add_stop(at_us(240), {microseconds(30), false});
   EXPECT_THAT(life_until(900), ElementsAre("blocked 200-900"));
@@ -93,14 +93,14 @@ TEST_F(WaitTracking, AStackAppliesToTheWholeWaitAndToNoOther) {
               ElementsAre("blocked 100-900 at 7", "running 900-1000", "blocked 1000-1200"));
 }
 
-TEST_F(WaitTracking, AYoungWaitIsKeptForTheBatchThatBringsItsStack) {
+TEST_F(WaitTracking, ARecentWaitIsHeldBackUntilItsStackIsKnown) {
   switch_to(100, To::blocked);
   EXPECT_THAT(life_until(300, true), ElementsAre());
   tracker_.explain(at_us(700), {StackId{7}}, done_);
   EXPECT_THAT(life_until(900, true), ElementsAre("blocked 100-900 at 7"));
 }
 
-TEST_F(WaitTracking, PollsGiveTheSchedulersSums) {
+TEST_F(WaitTracking, PolledWaitsAddUpToTheSchedulersTotals) {
   poll(1000, {.cpu = 50, .waits = 1});
   poll(31'000, {.cpu = 10'050, .queued = 5000, .waits = 41});
   EXPECT_THAT(life_until(31'000),

@@ -88,7 +88,7 @@ TEST(Dart, AReplyIsReadAsTheIsolateThatTheCallerNames) {
   EXPECT_EQ(profile.processes.at(0).pid, 7);
 }
 
-TEST(Dart, ABadSampleCostsOnlyItself) {
+TEST(Dart, OnlyTheBadSamplesAreSkipped) {
   const Profile profile = read_text(dart_samples(R"({"timestamp":1000,"stack":[0]},
     {"timestamp":2000,"stack":[9]}, {"stack":[0]}, {"timestamp":3000,"stack":[0]})"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1000+1000 main", "2000+1000 ", "3000+1000 main"));
@@ -102,7 +102,7 @@ TEST(Dart, AllocationSamplesCountObjectsAndNoTime) {
   EXPECT_EQ(report.total, 1);
 }
 
-TEST(DartDevTools, BothPagesExportsAreRead) {
+TEST(DartDevTools, ExportsOfTheCpuProfilerAndPerformancePagesAreRead) {
   const std::string content = R"({"traceEvents":[{"ts":1000,"sf":"i-2","args":{"userTag":"paint"}}],
     "stackFrames":{"i-2":{"name":"A.b","resolvedUrl":"file:///a.dart","sourceLine":4,"parent":"i-1"},
                    "i-1":{"name":"main","resolvedUrl":"file:///a.dart","parent":"cpuProfileRoot"}}})";

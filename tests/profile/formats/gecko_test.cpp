@@ -86,7 +86,7 @@ TEST(Gecko, AnUnnamedAddressLeavesTheFunctionItsSelfTime) {
                   "GCSlice", "Garbage collection", {at_us(2000), at_us(4000)}, ThreadIndex{}}));
 }
 
-TEST(Gecko, AnAddressIsNamedWhereItsLibraryIsAtHand) {
+TEST(Gecko, AnAddressIsSymbolizedIfItsLibraryIsAvailable) {
   const auto name = [](const LibraryAddress& address) {
     const bool known = address.path == "/lib/libxul.so" && address.offset == 0x10 &&
                        address.build_id == "52ffda63844197805e28303293f56063";
@@ -133,7 +133,7 @@ TEST(FirefoxProcessed, EveryLayoutGivesTheSameProfile) {
   }
 }
 
-TEST(FirefoxProcessed, ARowThatJoinsAWaitCoversIt) {
+TEST(FirefoxProcessed, AWeightedSampleCoversTheWaitThatItMerges) {
   const Profile profile =
       read_text(R"({"meta":{"preprocessedProfileVersion":49,"interval":1},"threads":[{
     "stringArray":["run","wait"],"funcTable":{"name":[0,1]},"frameTable":{"func":[0,1]},

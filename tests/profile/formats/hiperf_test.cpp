@@ -39,7 +39,7 @@ std::string cycles_sample(long microseconds, long period, const std::string& cha
                      packed(0x5210L, 9, 9, microseconds * 1000, period) + chain);
 }
 
-TEST(Hiperf, NamesComeWithTheFileAndCyclesBecomeTimeAtTheirOwnRate) {
+TEST(Hiperf, UsesEmbeddedSymbolsAndConvertsCyclesToTime) {
   const std::string chain = packed(4L, PERF_CONTEXT_USER, 0x5210L, 0x5200L, 0L);
   const Profile profile = read_text(hiperf_file(cycles_sample(2000, 2'000'000, chain) +
                                                 cycles_sample(1000, 2'000'000, chain) +
@@ -61,7 +61,7 @@ TEST(Hiperf, StacksComeFromTheTableAndABadIdIsCounted) {
   EXPECT_EQ(profile.losses, Losses({{"unknown_node", 1}}));
 }
 
-TEST(Hiperf, AChainThatClaimsMoreThanItsRecordCostsThatRecord) {
+TEST(Hiperf, ARecordWithAnOversizedCallChainIsSkipped) {
   const Profile profile = read_text(
       hiperf_file(cycles_sample(1000, 1, packed(1L << 61)) + cycles_sample(2000, 1, packed(0L))));
   EXPECT_EQ(profile.sample_rows(), 1);

@@ -65,7 +65,7 @@ TEST(Hermes, AChainOf100000FramesSurvivesEveryWriter) {
   }
 }
 
-TEST(Hermes, ItsReplyToProfilerStopLosesItsOwnSpellings) {
+TEST(Hermes, NamesInItsReplyToProfilerStopAreNormalized) {
   const Profile profile = read_text(
       R"({"id":3,"result":{"profile":{"startTime":0,"samples":[3],"timeDeltas":[5],"nodes":[
     {"id":1,"callFrame":{"functionName":"[root]","url":"[root]"},"children":[2]},
@@ -81,7 +81,7 @@ TEST(CpuProfile, NegativeDeltasAreSummedBeforeSorting) {
               ElementsAre("80+20 b", "100+80 a", "180+10 a"));
 }
 
-TEST(CpuProfile, TheFirstDeltaIsNoLengthAndWaitingIsIdle) {
+TEST(CpuProfile, TheFirstDeltaIsAnOffsetAndIdleTimeIsNotCounted) {
   const Profile profile = read_text(cpuprofile_with(
       R"("startTime":1000,"endTime":1001700,"samples":[2,4,2],"timeDeltas":[500,100,1000000])"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("1500+100 a", "1600+1000000 ", "1001600+100 a"));
@@ -89,7 +89,7 @@ TEST(CpuProfile, TheFirstDeltaIsNoLengthAndWaitingIsIdle) {
   EXPECT_EQ(Duration(make_report(profile).total), std::chrono::microseconds(200));
 }
 
-TEST(CpuProfile, NumbersMeanTheSameHoweverTheyAreSpelled) {
+TEST(CpuProfile, EveryNotationOfANumberGivesTheSameTimes) {
   const auto read = [](const std::string& deltas) {
     return timeline_of(
         read_text(R"({"nodes":[{"id":9999999,"callFrame":{"functionName":"f"}}],)"
@@ -116,7 +116,7 @@ TEST(CpuProfile, ExecutingLinesAreKept) {
               HasSubstr(R"([{"line":5,"ticks":2},{"line":6,"ticks":1}])"));
 }
 
-TEST(CpuProfile, HitCountsAloneAreLaidEndToEnd) {
+TEST(CpuProfile, WithoutSamplesHitCountsArePlacedOneAfterAnother) {
   const Profile profile = read_text(cpuprofile_with(R"("startTime":0,"endTime":400)"));
   EXPECT_THAT(timeline_of(profile), ElementsAre("0+300 a", "300+100 b"));
   EXPECT_EQ(profile.clock, Clock::none);

@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <map>
-
 #include "tests/support/jfr_writer.h"
 #include "tests/support/profiles.h"
 
@@ -11,16 +9,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Pair;
 
-/// The total of each stack in a metric.
-std::map<std::string, std::int64_t> jfr_totals(const Profile& profile, std::string_view metric) {
-  std::map<std::string, std::int64_t> totals;
-  for (const Thread& thread : profile.threads) {
-    for (const Sample sample : thread.samples(profile.find_metric(metric).value()))
-      totals[names_of(profile, sample.stack)] += sample.weight();
-  }
-  return totals;
-}
-
 TEST(Jfr, GivesALambdaTheSameNameInEveryRunAndVersion) {
   JfrWriter file;
   for (const char* holder :
@@ -29,7 +17,7 @@ TEST(Jfr, GivesALambdaTheSameNameInEveryRunAndVersion) {
         "shop/Cart$$Lambda+0x00007f8177090218/54", "shop/Cart$$Lambda.0x00007f8177090218",
         "shop/Cart$1", "shop/v2/Cart2000"})
     file.execution_sample(file.stack({{holder, "run"}}));
-  EXPECT_THAT(jfr_totals(read_text(file.bytes()), "samples"),
+  EXPECT_THAT(totals_by_stack(read_text(file.bytes()), "samples"),
               ElementsAre(Pair("shop.Cart$$Lambda.run", 5), Pair("shop.Cart$1.run", 1),
                           Pair("shop.v2.Cart2000.run", 1)));
 }
@@ -42,7 +30,7 @@ TEST(Jfr, ShowsTheMachineCodeOfAsyncProfilerWithItsLibrary) {
                                     {"shop/Cart", "add"}}));
   file.execution_sample(file.stack({{"shop/Cart", "add"}, {"", "break_compiled", "()L;"}}));
   const Profile profile = read_text(file.bytes());
-  EXPECT_THAT(jfr_totals(profile, "samples"),
+  EXPECT_THAT(totals_by_stack(profile, "samples"),
               ElementsAre(Pair("(truncated);shop.Cart.add", 1),
                           Pair("shop.Cart.add;itable stub;os::naked_yield;do_syscall_64", 1)));
   EXPECT_THAT(profile.functions, ::testing::IsSupersetOf({Function{.kind = FunctionKind::native,
@@ -74,7 +62,7 @@ TEST(Jfr, WeighsASampleOfAsyncProfilerByItsEventAndInterval) {
     JfrWriter file = async_profiler_file(each.event, each.interval);
     file.execution_sample(file.stack({{"Shop", "price"}}), "STATE_DEFAULT");
     const Profile profile = read_text(file.bytes());
-    EXPECT_THAT(jfr_totals(profile, each.metric), ElementsAre(Pair("Shop.price", each.value)));
+    EXPECT_THAT(totals_by_stack(profile, each.metric), ElementsAre(Pair("Shop.price", each.value)));
     EXPECT_EQ(profile.diagnostics.size(), each.metric == "samples" ? 1 : 0) << each.event;
   }
 }
@@ -86,7 +74,7 @@ TEST(Jfr, CountsABatchOfWallClockSamplesInFull) {
   file.event("profiler.WallClockSample", file.stack({{"Shop", "doze"}}),
              {{"state", "STATE_SLEEPING"}, {"samples", 9U}});
   const Profile profile = read_text(file.bytes());
-  EXPECT_THAT(jfr_totals(profile, "wall"),
+  EXPECT_THAT(totals_by_stack(profile, "wall"),
               ElementsAre(Pair("Shop.doze", 450'000'000), Pair("Shop.price", 50'000'000)));
   EXPECT_EQ(profile.sample_count(), 10);
   EXPECT_FALSE(profile.find_metric("cpu"));
@@ -100,8 +88,8 @@ TEST(Jfr, KeepsWallClockSamplesOutOfCpuTimeInEveryChunk) {
   second.execution_sample(second.stack({{"Shop", "price"}}), "STATE_RUNNABLE");
   second.execution_sample(second.stack({{"Shop", "doze"}}), "STATE_SLEEPING");
   const Profile profile = read_text(first.bytes() + second.bytes());
-  EXPECT_THAT(jfr_totals(profile, "cpu"), ElementsAre(Pair("Shop.price", 1000)));
-  EXPECT_THAT(jfr_totals(profile, "wall"),
+  EXPECT_THAT(totals_by_stack(profile, "cpu"), ElementsAre(Pair("Shop.price", 1000)));
+  EXPECT_THAT(totals_by_stack(profile, "wall"),
               ElementsAre(Pair("Shop.doze", 7000), Pair("Shop.price", 7000)));
 }
 
@@ -112,7 +100,7 @@ TEST(Jfr, ScalesASampledMallocToTheBytesThatItStandsFor) {
   file.event("profiler.Malloc", file.stack({{"Shop", "large"}}), {{"size", 100'000U}});
   file.event("profiler.Free", {});
   const Profile profile = read_text(file.bytes());
-  EXPECT_THAT(jfr_totals(profile, "malloc_space"),
+  EXPECT_THAT(totals_by_stack(profile, "malloc_space"),
               ElementsAre(Pair("Shop.large", 100'000), Pair("Shop.small", 4096)));
   EXPECT_THAT(profile.diagnostics, ElementsAre());
 }
@@ -123,9 +111,9 @@ TEST(Jfr, OpensOnRunningSamplesWhateverComesFirst) {
   file.execution_sample(file.stack({{"Shop", "doze"}}), "STATE_SLEEPING");
   file.execution_sample(file.stack({{"Shop", "price"}}));
   const Profile profile = read_text(file.bytes());
-  EXPECT_THAT(jfr_totals(profile, profile[profile.default_metric()].name),
+  EXPECT_THAT(totals_by_stack(profile, profile[profile.default_metric()].name),
               ElementsAre(Pair("Shop.price", 1)));
-  EXPECT_THAT(jfr_totals(profile, "sleeping_samples"), ElementsAre(Pair("Shop.doze", 1)));
+  EXPECT_THAT(totals_by_stack(profile, "sleeping_samples"), ElementsAre(Pair("Shop.doze", 1)));
 }
 
 TEST(Jfr, TakesCpuTimeFromTheCpuTimeSamplerAlone) {
@@ -136,9 +124,9 @@ TEST(Jfr, TakesCpuTimeFromTheCpuTimeSamplerAlone) {
   file.event("jdk.CPUTimeSample", {}, {{"samplingPeriod", 8000U}});
   file.event("jdk.CPUTimeSamplesLost", {}, {{"lostSamples", 3U}});
   const Profile profile = read_text(file.bytes());
-  EXPECT_THAT(jfr_totals(profile, "cpu"),
+  EXPECT_THAT(totals_by_stack(profile, "cpu"),
               ElementsAre(Pair("(no stack)", 8000), Pair("Shop.price", 4000)));
-  EXPECT_THAT(jfr_totals(profile, "java_samples"), ElementsAre(Pair("Shop.price", 1)));
+  EXPECT_THAT(totals_by_stack(profile, "java_samples"), ElementsAre(Pair("Shop.price", 1)));
   EXPECT_THAT(profile.losses, ElementsAre(Pair("sampler_behind", 3)));
   EXPECT_THAT(profile.diagnostics, ElementsAre());
 }

@@ -7,7 +7,7 @@
 namespace stackwire::testing {
 namespace {
 
-TEST(Journal, ADamagedLineCostsOnlyItsPiece) {
+TEST(Journal, OnlyThePieceWithADamagedHeaderIsSkipped) {
   const auto piece = [](std::int64_t time, const char* name) {
     return journal_piece(0, profile_of({{time, name}, {time + 1000, ""}}));
   };

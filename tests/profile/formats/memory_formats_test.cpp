@@ -158,7 +158,7 @@ TEST_F(MemoryFormats, TheLiveHeapIsACounterThatIsNotReadBack) {
   EXPECT_THAT(read_text(written(profile)).counters, ::testing::IsEmpty());
 }
 
-TEST(HeapCounter, IsThinnedAndKeepsItsPeak) {
+TEST(HeapCounter, IsDownsampledAndKeepsItsPeak) {
   ProfileBuilder builder;
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::stated);
   for (std::int64_t i = 0; i < 5000; ++i) {

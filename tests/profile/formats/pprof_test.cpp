@@ -108,7 +108,7 @@ TEST(Pprof, ACountOfSamplesWithAPeriodIsTime) {
   }
 }
 
-TEST(Pprof, DroppedFramesTakeTheirCalleesAlong) {
+TEST(Pprof, DroppingAFrameAlsoDropsItsCallees) {
   const Profile profile = PprofFile()
                               .type("cpu", "microseconds")
                               .text(field::kDropFrames, ".*alloc")

@@ -242,7 +242,7 @@ TEST(Writers, EachSampledThreadHasAnInstantEventForOlderDevTools) {
   EXPECT_THAT(threads, ElementsAre(7, 8));
 }
 
-TEST(Writers, NumbersAreSpelledAsTheLibrarySpellsThem) {
+TEST(Writers, NumbersAreFormattedAsFmtFormatsThem) {
   std::vector<std::int64_t> numbers = {INT64_MIN, -1, 0, 99'999'999, 100'000'000, INT64_MAX};
   for (std::int64_t i = 1; i < 10'000; ++i)
     numbers.insert(numbers.end(), {i, i * 10'000, i * 10'001});

@@ -49,7 +49,7 @@ TEST(SourceMap, LinesThatCompileToNothingAreCounted) {
   EXPECT_EQ(profile.locations.at(0).line, 112);
 }
 
-TEST(SourceMap, AMinifiedLineSaysNothingOfTheExecutingLine) {
+TEST(SourceMap, TheExecutingLineOfMinifiedCodeIsUnknown) {
   EXPECT_EQ(
       restored(R"({"sources":["a.ts"],"mappings":"AAAA,KACA"})", 0, 0, 1).locations.at(0).line, 0);
 }

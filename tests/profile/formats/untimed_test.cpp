@@ -24,7 +24,7 @@ TEST(PySpy, EachOfItsFormatsGivesThreeThreadsAndOneRowAFunction) {
   }
 }
 
-TEST(Speedscope, WeightsAreLengthsAndTheOrderIsSaidNotToBeTime) {
+TEST(Speedscope, WeightsAreDurationsAndMissingTimestampsAreReported) {
   const Profile profile = read_text(
       R"({"profiles":[{"type":"sampled","weights":[1,2.5,4],"samples":[[0],[7],[0,1]],"unit":"milliseconds"}],
       "shared":{"frames":[{"name":"a"},{"name":"b"}]}})");
@@ -50,7 +50,7 @@ TEST(Speedscope, BytesStayBytes) {
   EXPECT_EQ(report.total, 64);
 }
 
-TEST(Folded, NamesMayHaveSpacesAndABadLineCostsItself) {
+TEST(Folded, NamesMayHaveSpacesAndABadLineIsSkipped) {
   const Profile profile = read_text(
       "# made by hand\r\nmain;f(int, char) const;read_[k] 3\r\n\r\nno count\rmain;g (a "
       "b.py:7)\t2");

@@ -50,7 +50,7 @@ TEST(WallTime, DoesNotReplaceTheCpuTimeOfAStoredTrace) {
     EXPECT_EQ(shown_metric(read_fixture(path)), "cpu") << path;
 }
 
-TEST(WallTime, AndCpuTimeEachSurviveAConversion) {
+TEST(WallTime, IsToldFromCpuTimeAfterAConversion) {
   for (const std::string_view format : {"devtools", "cpuprofile", "speedscope", "pprof"}) {
     EXPECT_EQ(shown_metric(read_text(written(blocked_script(), format))), "wall") << format;
     EXPECT_EQ(shown_metric(read_text(written(computing_program(), format))), "cpu") << format;

@@ -46,7 +46,7 @@ TEST(Diagnostics, TheOrderOfATracesKeysDoesNotMatter) {
   EXPECT_EQ(read_text(sorted_keys).diagnostics, profile.diagnostics);
 }
 
-TEST(Diagnostics, TheWarningsThatAReleaseStoredOpenWhole) {
+TEST(Diagnostics, WarningsInOlderTracesAreReadInFull) {
   const Diagnostics expected = {kUnclassified("It became full. See --max-samples."),
                                 kUnclassified("{é}")};
   for (const int version : {1, 2}) {

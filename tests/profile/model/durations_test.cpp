@@ -28,7 +28,7 @@ TEST(Durations, AGapIsIdle) {
   EXPECT_EQ(Duration(make_report(profile).total), 6ms);
 }
 
-TEST(Durations, JitterIsNoGap) {
+TEST(Durations, JitterIsNotIdleTime) {
   EXPECT_THAT(timeline_of(profile_of({{0, "a"}, {1000, "b"}, {3500, "c"}, {4400, "d"}})),
               ElementsAre("0+1000 a", "1000+2500 b", "3500+900 c", "4400+1000 d"));
 }

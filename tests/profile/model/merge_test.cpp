@@ -10,7 +10,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-TEST(Merge, NodesThreadsBecomeOneProcessOnOneClock) {
+TEST(Merge, TheFilesOfNodeWorkersBecomeOneProcess) {
   std::vector<Profile> files;
   for (const std::string ids : {"0.001", "1.003", "2.002"})
     files.push_back(read_fixture("node/CPU.20261225.162249.23038." + ids + ".cpuprofile.gz"));
@@ -28,7 +28,7 @@ TEST(Merge, CollidingIdsStayApart) {
   EXPECT_THAT(timeline_of(profile, 1), ElementsAre("5000+1000 b"));
 }
 
-TEST(Merge, OtherClocksStartTogetherAndTheRestKeepTheirDistance) {
+TEST(Merge, OnlyAProfileOnAnotherClockIsMovedToTheStart) {
   Profile untimed = profile_of({{0, "b"}});
   untimed.clock = Clock::none;
   const Profile profile = merge({profile_of({{9000, "a"}}), untimed, profile_of({{7000, "c"}})});

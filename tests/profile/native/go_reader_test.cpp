@@ -77,7 +77,7 @@ class GoStacks : public ::testing::Test {
   const std::string in_c = packed(0x101L, 0x80L, GoProcess::kG);
 };
 
-TEST_F(GoStacks, CAndTheCollectorGetTheCallersOfTheirGoroutine) {
+TEST_F(GoStacks, CgoAndGcStacksGetTheCallersOfTheirGoroutine) {
   EXPECT_THAT(stack_of(0x100, 42, in_c), ElementsAre("runtime.asmcgocall", "work", "main"));
   EXPECT_THAT(stack_of(0x200, GoProcess::kG0, ""),
               ElementsAre("runtime.systemstack", "work", "main"));
@@ -97,7 +97,7 @@ TEST_F(GoStacks, ASamplerThatStopsThreadsAnywayIsAskedToHoldThem) {
   EXPECT_TRUE(reader->needs_still_thread());
 }
 
-TEST_F(GoStacks, AThreadThatRunsIsNotReadAndOnlyTimeOnASystemStackAsksForAStillOne) {
+TEST_F(GoStacks, StopsAreRequestedOnlyAfterSamplesOnASystemStack) {
   for (int i = 0; i < 20; ++i) stack_of(0x200, 42, "", ThreadMotion::running);
   EXPECT_FALSE(reader->needs_still_thread());
   for (int i = 0; i < 20; ++i)

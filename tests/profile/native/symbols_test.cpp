@@ -48,7 +48,7 @@ TEST(Symbols, OfSeveralAliasesTheOneThatProgramsCallIsShown) {
   EXPECT_EQ(table.find(0x30)->name, "strchr");
 }
 
-TEST(Symbols, OneWithNoSizeReachesToTheNext) {
+TEST(Symbols, ASymbolWithoutASizeEndsAtTheNextOne) {
   const SymbolTable table({{0x300, 0x10, "sized"}, {0x100, 0, "open"}});
   EXPECT_EQ(table.find(0xFF), nullptr);
   EXPECT_EQ(table.find(0x2FF)->name, "open");
@@ -62,7 +62,7 @@ TEST(Symbols, HiddenKernelAddressesGiveNoNames) {
   EXPECT_TRUE(parse_kallsyms("0000000000000000 T _text\n0000000000000000 t read\n").empty());
 }
 
-TEST(Symbols, CompiledCodeHasTheNameOfItsLatestWholeLine) {
+TEST(Symbols, JitCodeIsNamedByTheLatestCompleteLineOfThePerfMap) {
   JitSymbols symbols;
   std::string file = "1000 100 JS:~old app.js:1\n1080 10 JS:*n";
   const auto update = [&] {
@@ -154,7 +154,7 @@ TEST(SymbolStore, DropsTheLongestIdleBinariesToStayWithinItsBytes) {
   EXPECT_EQ(store.size(), 3);
 }
 
-TEST(Mappings, ANewOneLeavesTheRestOfWhatItOverlaps) {
+TEST(Mappings, ANewMappingSplitsTheOneThatItOverlaps) {
   Binary binary({}, {}, nullptr, nullptr);
   AddressSpace memory;
   memory.map({ProcessAddress{0x1000}, ProcessAddress{0x5000}, FileOffset{0x100}, &binary});

@@ -190,7 +190,7 @@ TEST(Exidx, TurnsInstructionsIntoOffsets) {
   EXPECT_EQ(exidx_rule({"\x80\x00", 2}).kind, Kind::none);
 }
 
-TEST(Repair, NeedsTheSameAddressAndStackPointerAndNoDoubt) {
+TEST(Repair, NeedsAnUnambiguousMatchOfAddressAndStackPointer) {
   using Frames = std::vector<WalkedFrame>;
   const auto at = [](std::uint64_t pc, std::uint64_t sp) {
     return WalkedFrame{ProcessAddress{pc}, sp};

@@ -51,7 +51,7 @@ TEST(X86Decoder, KnowsTheLengthOfEachFormOfInstruction) {
   }
 }
 
-TEST(X86Frames, TheWayToTheReturnGivesTheFrame) {
+TEST(X86Frames, TheRuleIsDerivedFromThePathToTheReturn) {
   // push rbp; push rbx; sub rsp, 24; call; add rsp, 24; pop rbx; pop rbp; ret
   EXPECT_THAT(rules_between("", "55 53 48 83 EC 18 E8 00 00 00 00 48 83 C4 18 5B 5D C3"),
               ElementsAre("rsp+8"));

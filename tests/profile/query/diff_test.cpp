@@ -37,7 +37,7 @@ TEST(Diff, GivesBytesAsBytes) {
   EXPECT_THAT(diff_table({.diff = diff}, 1), HasSubstr("+2.9 MiB"));
 }
 
-TEST(Diff, FunctionsComeByTheirChangeInSelfTime) {
+TEST(Diff, FunctionsAreSortedByTheirChangeInSelfTime) {
   const Diff diff =
       make_diff(read_text("m;a 50\nm;b 40\nm;gone 10\n"), read_text("m;a 45\nm;b 70\n"));
   const auto json = nlohmann::json::parse(diff_json(diff, 9));
@@ -57,14 +57,14 @@ TEST(Diff, ManySmallRisesAreARegression) {
   EXPECT_THAT(two_files(before, after, 0.16).assessment.regressions(), ::testing::IsEmpty());
 }
 
-TEST(Diff, TimeThatOnlyMovedIsNoRegression) {
+TEST(Diff, TimeThatMovesBetweenFunctionsIsNotARegression) {
   const Assessment assessment =
       two_files(read_text("a 80\nb 20\n"), read_text("a 20\nb 80\n")).assessment;
   EXPECT_EQ(assessment.verdict(), Verdict::same);
   EXPECT_THAT(assessment.regressions(), ::testing::IsEmpty());
 }
 
-TEST(Diff, ACommentHasNoRowsOfZeros) {
+TEST(Diff, MarkdownLeavesOutUnchangedFunctions) {
   const std::string comment = diff_markdown(
       two_files(read_text("main;run;a 50\nmain;b 50\n"), read_text("main;run;a 80\nmain;b 50\n")),
       9);
@@ -106,7 +106,7 @@ TEST(Diff, WaitingAndMemoryAreRegressionsToo) {
   EXPECT_NEAR(json["measures"]["peak_memory"]["change"].get<double>(), 0.5, 1e-9);
 }
 
-TEST(Diff, AFilterOrAMetricIsJudgedAlone) {
+TEST(Diff, WithAFilterOrAMetricOnlyThatTotalIsCompared) {
   const Profile profile = run_of(250, 50);
   for (const Filter& filter : {Filter{.metric = "cpu"}, Filter{.focus = "work"}}) {
     EXPECT_THAT(measurements_of(Selection(profile, filter), filter),
@@ -114,7 +114,7 @@ TEST(Diff, AFilterOrAMetricIsJudgedAlone) {
   }
 }
 
-TEST(Diff, NamesakesStayApartByFileAndMovedLinesDoNot) {
+TEST(Diff, FunctionsAreMatchedByNameAndFileButNotByLine) {
   const Diff diff = make_diff(read_text("f (/old/x.py:1) 5\nf (/old/y.py:1) 5\n"),
                               read_text("f (/new/x.py:9) 8\nf (/new/y.py:9) 5\n"));
   ASSERT_EQ(diff.functions.size(), 2);

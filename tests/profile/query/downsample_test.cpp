@@ -52,7 +52,7 @@ TEST(Downsampling, KeepsEveryShareAndLeavesGapsBlank) {
   EXPECT_EQ(downsample(*downsampled, 2000), nullptr);
 }
 
-TEST(Downsampling, KeepsTheTotalOfAMetricThatIsNoTime) {
+TEST(Downsampling, KeepsTheTotalOfAMetricInBytes) {
   const std::shared_ptr<const Profile> downsampled = downsample(heap_profile(), 2);
   ASSERT_EQ(downsampled->sample_rows(), 1);
   EXPECT_EQ(function_named(make_report(*downsampled), "render").self.amount, 3'002'048);

@@ -47,7 +47,7 @@ TEST_F(FiberTracks, KeepTheTimeOfSamplesThatOverlap) {
               ElementsAre("0+1000 a", "1000+1000 b", "9000+0 c", "9000+1000 d"));
 }
 
-TEST_F(FiberTracks, GoToTheBusiest) {
+TEST_F(FiberTracks, AreGivenToTheBusiestFibers) {
   add(1, 0, "brief", "a", std::chrono::microseconds(10));
   for (std::size_t i = 1; i <= kMaxFiberTracks; ++i) add(1, 1000 * i, std::to_string(i), "b");
   const Profile profile = split();

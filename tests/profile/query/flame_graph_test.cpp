@@ -30,7 +30,7 @@ TEST(FlameGraph, PrunedTimeStaysWithItsCaller) {
   EXPECT_EQ(bars_of(*make_flame_graph(profile, nullptr, {.max_depth = 1})), "all=5 a=5+5 ");
 }
 
-TEST(FlameGraph, ZoomingBringsWhatWasPruned) {
+TEST(FlameGraph, ZoomingShowsPrunedBars) {
   const Profile profile = flame_example();
   const std::uint64_t c = make_flame_graph(profile, nullptr, {.max_bars = 3})->bars.back().id;
   const FlameGraph zoomed = *make_flame_graph(profile, nullptr, {.focus = c, .max_bars = 3});
@@ -46,7 +46,7 @@ TEST(FlameGraph, SearchCountsRecursionOnceAndFindsWhatIsPruned) {
   EXPECT_TRUE(graph.bars.back().pruned_matches);
 }
 
-TEST(FlameGraph, AComparisonKeepsWhatHasGone) {
+TEST(FlameGraph, AComparisonShowsFunctionsThatAreOnlyInTheBaseline) {
   const Profile before = testing::profile_of({{0, "a;old"}, {1000, "a;old"}});
   const Profile after = testing::profile_of({{0, "a;new"}});
   const Selection baseline(before);
@@ -66,7 +66,7 @@ TEST(FlameGraph, AVeryDeepStackIsCut) {
   EXPECT_EQ(make_flame_graph(profile, nullptr, {.focus = deepest})->bars.size(), 513);
 }
 
-TEST(FlameGraph, AnIdMeansTheSameCallsInAnotherProfileAndNoneWithoutCost) {
+TEST(FlameGraph, ABarIdFindsTheSameCallPathInAnotherProfile) {
   const Profile first = testing::profile_of({{0, "a;b"}, {1000, "a;b"}});
   const Profile second = testing::profile_of({{0, "c;b"}, {1000, "a;b"}, {2000, "c;d"}});
   const Selection later(second, {.from = std::chrono::milliseconds(2)});
@@ -80,7 +80,7 @@ TEST(FlameGraph, AnIdMeansTheSameCallsInAnotherProfileAndNoneWithoutCost) {
   }
 }
 
-TEST(FlameGraph, NarrowCallsOpenBelowABarForTheirSum) {
+TEST(FlameGraph, ZoomingIntoNarrowCallsGroupsThemUnderOneBar) {
   const Profile profile = flame_example();
   const std::uint64_t a = make_flame_graph(profile, nullptr, {})->bars[1].id;
   EXPECT_EQ(bars_of(*make_flame_graph(profile, nullptr, {.focus = a, .first_callee = 2})),

@@ -49,7 +49,7 @@ TEST(MatchedIds, AFunctionThatIsGoneIsNotTheOneThatMovedToItsLine) {
               ::testing::ElementsAre(0, 100));
 }
 
-TEST(MatchedIds, ALibraryIsFoundUnderAnotherNameAndANewOneIsNew) {
+TEST(MatchedIds, ARenamedLibraryIsMatchedAndAnAddedOneIsNot) {
   const Function parse{.name = "parse", .library = "app-2"};
   const Function moved{.name = "hash", .library = "libhash.so"};
   const Profile before = build_with({{{.name = "parse", .library = "app-1"}, 1},

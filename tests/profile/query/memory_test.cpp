@@ -48,18 +48,19 @@ TEST(Memory, ABlockThatIsFreedInALaterBatchIsNoLeakInARecordingATraceOrAJournal)
   heap.close_batch(500);
   const Profile recorded = heap.finish();
   for (const Profile& profile : {recorded, read_text(written(recorded)), read_text(heap.journal)}) {
-    EXPECT_EQ(bytes_by_stack(profile, kAllocSpaceMetric),
-              (BytesByStack{{"main;cache", 11}, {"main;churn", 9}, {"main;spike", 70}}));
-    EXPECT_EQ(bytes_by_stack(profile, kPeakSpaceMetric),
-              (BytesByStack{{"main;cache", 5}, {"main;spike", 70}}));
-    EXPECT_EQ(bytes_by_stack(profile, kInuseSpaceMetric), (BytesByStack{{"main;cache", 11}}));
+    EXPECT_EQ(totals_by_stack(profile, kAllocSpaceMetric),
+              (TotalsByStack{{"main;cache", 11}, {"main;churn", 9}, {"main;spike", 70}}));
+    EXPECT_EQ(totals_by_stack(profile, kPeakSpaceMetric),
+              (TotalsByStack{{"main;cache", 5}, {"main;spike", 70}}));
+    EXPECT_EQ(totals_by_stack(profile, kInuseSpaceMetric), (TotalsByStack{{"main;cache", 11}}));
   }
 
   using std::chrono::microseconds;
   const Filter early{.from = microseconds(150), .to = microseconds(260)};
-  EXPECT_EQ(bytes_by_stack(recorded, kInuseSpaceMetric, early), (BytesByStack{{"main;spike", 70}}));
-  EXPECT_EQ(bytes_by_stack(recorded, kPeakSpaceMetric, {.from = microseconds(350)}),
-            (BytesByStack{{"main;cache", 5}, {"main;churn", 9}}));
+  EXPECT_EQ(totals_by_stack(recorded, kInuseSpaceMetric, early),
+            (TotalsByStack{{"main;spike", 70}}));
+  EXPECT_EQ(totals_by_stack(recorded, kPeakSpaceMetric, {.from = microseconds(350)}),
+            (TotalsByStack{{"main;cache", 5}, {"main;churn", 9}}));
 }
 
 TEST(Memory, WhatAProcessLeaksIsNotPartOfALaterPeak) {
@@ -69,9 +70,9 @@ TEST(Memory, WhatAProcessLeaksIsNotPartOfALaterPeak) {
   heap.allocate(2, 0x10, 300, "second", 60);
   heap.close_batch(400);
   const Profile profile = heap.finish();
-  EXPECT_EQ(bytes_by_stack(profile, kPeakSpaceMetric), (BytesByStack{{"second", 60}}));
-  EXPECT_EQ(bytes_by_stack(profile, kInuseSpaceMetric),
-            (BytesByStack{{"first", 50}, {"second", 60}}));
+  EXPECT_EQ(totals_by_stack(profile, kPeakSpaceMetric), (TotalsByStack{{"second", 60}}));
+  EXPECT_EQ(totals_by_stack(profile, kInuseSpaceMetric),
+            (TotalsByStack{{"first", 50}, {"second", 60}}));
 }
 
 TEST(Memory, AMappingCanBeUnmappedInPartAndIsNoPartOfTheHeap) {
@@ -81,10 +82,10 @@ TEST(Memory, AMappingCanBeUnmappedInPartAndIsNoPartOfTheHeap) {
   heap.blocks.unmap(1, 1300, 1500, at_us(200));
   heap.close_batch(400);
   const Profile profile = heap.finish();
-  EXPECT_EQ(bytes_by_stack(profile, kMappedSpaceMetric), (BytesByStack{{"arena", 900}}));
-  EXPECT_EQ(bytes_by_stack(profile, kMappedSpaceMetric, {.from = std::chrono::microseconds(300)}),
-            (BytesByStack{{"arena", 700}}));
-  EXPECT_EQ(bytes_by_stack(profile, kAllocSpaceMetric), BytesByStack());
+  EXPECT_EQ(totals_by_stack(profile, kMappedSpaceMetric), (TotalsByStack{{"arena", 900}}));
+  EXPECT_EQ(totals_by_stack(profile, kMappedSpaceMetric, {.from = std::chrono::microseconds(300)}),
+            (TotalsByStack{{"arena", 700}}));
+  EXPECT_EQ(totals_by_stack(profile, kAllocSpaceMetric), TotalsByStack());
 }
 
 TEST(Memory, CoarseningKeepsTheTotalsAndThePeak) {
@@ -105,10 +106,10 @@ TEST(Memory, CoarseningKeepsTheTotalsAndThePeak) {
   coarsen_blocks(coarse, 300);
   EXPECT_LE(coarse.threads[0].blocks.size(), 305U);
   for (const std::string_view name : {kAllocSpaceMetric, kInuseSpaceMetric, kPeakSpaceMetric})
-    EXPECT_EQ(bytes_by_stack(coarse, name), bytes_by_stack(exact, name)) << name;
+    EXPECT_EQ(totals_by_stack(coarse, name), totals_by_stack(exact, name)) << name;
 }
 
-TEST(Memory, TheRowsOfALongRecordingLevelOff) {
+TEST(Memory, TheNumberOfBlocksInALongRecordingIsBounded) {
   constexpr std::int64_t kAllocations = 1'500'000;
   ProfileBuilder builder;
   const ThreadIndex thread = builder.thread(builder.process(1), 1, Pacing::stated);
@@ -129,7 +130,7 @@ TEST(Memory, TheRowsOfALongRecordingLevelOff) {
   EXPECT_EQ(bytes, kAllocations);
 }
 
-TEST(Memory, TheWeightsAreUnbiasedAndTheErrorIsTheirSpread) {
+TEST(Memory, SampledBlocksHaveAnUnbiasedWeightAndVariance) {
   constexpr std::uint64_t kInterval = 1 << 19;
   for (const std::uint64_t size : {16U, 100'000U, 1U << 19, 8U << 20}) {
     const Block block = sampled_block({}, size, kInterval);

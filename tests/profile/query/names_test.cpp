@@ -27,7 +27,7 @@ TEST(Names, AreShortenedAsTheSharedCasesSay) {
     EXPECT_EQ(shortened_name(name, columns), expected);
 }
 
-TEST(Names, ThatDifferByASlipAreSuggested) {
+TEST(Names, AreSuggestedForATypo) {
   const std::vector<std::string> commands = {"diff", "record", "report", "top"};
   EXPECT_THAT(nearest_names("tpo", commands, 1, true), ::testing::ElementsAre("top"));
   EXPECT_THAT(nearest_names("recrd", commands, 1, true), ::testing::ElementsAre("record"));

@@ -23,7 +23,7 @@ TEST(Report, RecursionCountsOnceAndIdleIsNotBusy) {
   EXPECT_EQ(Duration(function_named(report, "a").self.amount), 1ms);
 }
 
-TEST(Report, ANameIsTextInJsonAndOnATerminal) {
+TEST(Report, ControlCharactersInANameAreEscaped) {
   const Report report = make_report(profile_of({{0, "\x1b[2J\""}}));
   EXPECT_EQ(nlohmann::json::parse(report_json(report, 9))["functions"][0]["name"], "\x1b[2J\"");
   EXPECT_THAT(report_table(report, 9), HasSubstr("\\x1b[2J\""));
@@ -45,7 +45,7 @@ TEST(Report, EveryGroupingAddsUpToTheBusyTime) {
   }
 }
 
-TEST(Report, BytesAreNeverCalledTime) {
+TEST(Report, AMetricInBytesIsNotShownAsTime) {
   const Report report = make_grouped_report(heap_profile(), "label:route");
   const auto json = nlohmann::json::parse(report_json(report, 9));
   EXPECT_EQ(json["metric"].dump(), R"({"name":"space","total":3002048,"unit":"bytes"})");
@@ -83,7 +83,7 @@ TEST(Report, TwoKindsOfTimeAreNotAddedUp) {
   EXPECT_THAT(written(profile), HasSubstr("Thread 4 (wall time)"));
 }
 
-TEST(Report, AChainOfSmallCallsLeavesRoomForALargeOne) {
+TEST(Report, AShortenedCallTreeKeepsTheLargestCalls) {
   const Profile profile = read_text("m;a 50\nm;a;c;d;e;f;g;h 10\nm;large 40\n");
   const CallAnswers answers = answer_calls(profile, stack_costs(profile), {.tree = true});
   EXPECT_THAT(calls_text(answers, Unit::nanoseconds, 100'000'000, 5, {}, {}),

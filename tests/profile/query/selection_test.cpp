@@ -51,7 +51,7 @@ TEST(Selection, AnUnknownMetricListsTheKnownOnes) {
   EXPECT_EQ(Selection(cpu, {.metric = "cycles:u"}).metric().name, "cpu");
 }
 
-TEST(Selection, EveryWriterGivesWhatTheReportDoes) {
+TEST(Selection, EveryWriterAppliesTheFilter) {
   const Profile profile = read_fixture("py-spy/speedscope.json.gz");
   const Selection part(profile,
                        {.from = 100ms, .to = 900ms, .threads = {profile.threads.at(1).name}});

@@ -62,7 +62,7 @@ TEST(OwnCode, LeavesOutRuntimesPackagesAndSystemLibraries) {
               ElementsAre("compile"));
 }
 
-TEST(OwnCode, OfJavaIsThePackagesWhoseSourceWasFound) {
+TEST(OwnCode, InJavaMeansThePackagesWhoseSourceWasFound) {
   std::vector<std::array<std::string, 3>> functions = {
       {"java.util.HashMap.get", "java/util/HashMap.java", ""},
       {"org.apache.maven.Maven.run", "org/apache/maven/Maven.java", ""},
@@ -83,7 +83,7 @@ TEST(OwnCode, APathReplacesTheGuess) {
   EXPECT_THAT(own_among(functions, {"/app/node_modules/shop"}), ElementsAre("installed"));
 }
 
-TEST(OwnCode, TakesTheCostOfWhatItCallsAndLosesNone) {
+TEST(OwnCode, IsChargedWithTheLibraryCodeThatItCalls) {
   const Profile profile = read_text(kScriptWithPandas);
   EXPECT_THAT(self_samples_of(make_grouped_report(profile, "line")),
               ElementsAre("core.py:70 60", "core.py:2 25", "etl.py:4 10", "threading.py:5 5"));
@@ -91,7 +91,7 @@ TEST(OwnCode, TakesTheCostOfWhatItCallsAndLosesNone) {
               ElementsAre("etl.py:3 60", "etl.py:1 25", "etl.py:4 10", "(no own code) 5"));
 }
 
-TEST(OwnCode, HasTheBytesOfBlocks) {
+TEST(OwnCode, IsChargedWithTheAllocationsOfItsCallees) {
   ProfileBuilder builder;
   const StackId own =
       builder.stack(StackId::idle, builder.function({.name = "f", .url = "/a.py"}), 7);
@@ -109,7 +109,7 @@ TEST(OwnCode, HasTheBytesOfBlocks) {
   EXPECT_EQ(report.calls.lines->rows.at(0).cost.self.amount, 4096);
 }
 
-TEST(Lines, OfAFileOrOfNamesakesAreTheProgramsOwn) {
+TEST(Lines, AreFoundByFileOrFunctionNameAndPreferOwnCode) {
   const Profile profile = read_text(kScriptWithPandas);
   const auto text_of = [&](const std::string& name) {
     return calls_text(answer_calls(profile, stack_costs(profile), {.lines_of = name}),

@@ -82,7 +82,7 @@ TEST(Verdict, WaitingIsCaughtInTheFewestPairs) {
 }
 
 // A test for a fixed number of pairs would fail this several times over.
-TEST(Verdict, TheIntervalHoldsTheTruthAtEveryLook) {
+TEST(Verdict, TheConfidenceIntervalIsValidAfterEveryPair) {
   constexpr int kComparisons = 400;
   constexpr double kErrorRate = 0.1;
   constexpr double kChange = 0.25;
@@ -115,13 +115,13 @@ Assessment assess_peaks(std::int64_t before, std::int64_t least, std::int64_t mo
   return assess(old_runs, new_runs, TestKind::sign, kUsualLimit);
 }
 
-TEST(Verdict, ASureChangeThatIsTinyIsTheSame) {
+TEST(Verdict, ASignificantButTinyChangeCountsAsTheSame) {
   EXPECT_EQ(assess_peaks(1000 << 20, 1005 << 20, 1005 << 20).verdict(), Verdict::same);
   EXPECT_EQ(assess_peaks(1500 << 10, 2000 << 10, 2000 << 10).verdict(), Verdict::same);
   EXPECT_EQ(assess_peaks(1000 << 20, 1020 << 20, 1020 << 20).verdict(), Verdict::slower);
 }
 
-TEST(Verdict, AGateGoesOnUntilItIsSureOfTheLimit) {
+TEST(Verdict, AGateContinuesWhileTheIntervalContainsTheLimit) {
   const Assessment across = assess_peaks(100 << 20, 105 << 20, 120 << 20);
   EXPECT_TRUE(across.is_settled(false));
   EXPECT_FALSE(across.is_settled(true));

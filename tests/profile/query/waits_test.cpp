@@ -69,7 +69,7 @@ TEST_F(WaitingProgram, WorkersAreSummedAndIdlenessComesLast) {
                                      "acceptor x1 serve socket listening on :80 1000 ms idle"));
 }
 
-TEST_F(WaitingProgram, AConditionInsideAJobIsNoIdleness) {
+TEST_F(WaitingProgram, AWaitForAConditionInsideAJobIsNotIdle) {
   const ThreadIndex worker = thread("worker");
   builder_.add_wait(worker, wait(between(0, 600), "run;take", WaitCause::condition));
   builder_.add_wait(worker, wait(between(600, 900), "run;serve;filter;route;handle;query;borrow",
@@ -78,7 +78,7 @@ TEST_F(WaitingProgram, AConditionInsideAJobIsNoIdleness) {
                                                         "worker x1 take condition 600 ms idle"));
 }
 
-TEST_F(WaitingProgram, AHolderIsPlacedOnlyByWhatItDidWhileItWasSeenWithTheLock) {
+TEST_F(WaitingProgram, AHoldersFunctionComesFromTheTimeItWasSeenWithTheLock) {
   const ThreadIndex holder = thread("holder");
   run(holder, between(0, 101), "prepare");
   run(holder, between(101, 110), "audit");
@@ -114,7 +114,7 @@ TEST_F(WaitingProgram, AwaitsOverlapAndAreCutToAWindow) {
                                      ::testing::Field(&TaskTrack::name, "b")));
 }
 
-TEST_F(WaitingProgram, AStallLiesBetweenPollsAndIsNamedByWhatFillsIt) {
+TEST_F(WaitingProgram, AStallBetweenPollsIsNamedAfterItsMainFunction) {
   const ThreadIndex loop = thread("main");
   run(loop, between(0, 100), "start_up");
   builder_.add_wait(loop, wait(between(100, 200), "loop;poll", WaitCause::poll));

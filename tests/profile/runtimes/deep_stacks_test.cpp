@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "profile/native/unwind/x86.h"
 #include "tests/replay/replay.h"
 
 namespace stackwire::replay {
@@ -18,11 +19,7 @@ class DeepStackOfRunningThread : public ::testing::Test {
 
   /// Puts these bytes where the sample's copy was taken.
   std::string describe_with_live_stack(const Blob& live) {
-    const std::uint64_t start = native::Registers::from_perf(recording_.arch, sample_.register_mask,
-                                                             as_text(sample_.registers))
-                                    .get(native::traits_of(recording_.arch).stack_pointer)
-                                    .value();
-    process_.memory()->write(start, as_text(live));
+    process_.memory()->write(register_of(sample_, native::x86::kRsp), as_text(live));
     runtimes::ProcessRuntime runtime(process_.found_runtime(), process_.memory());
     return process_.describe(runtime, sample_);
   }

@@ -16,13 +16,6 @@ Recording java_replay(const std::string& name) {
   return read_recording(STACKWIRE_FIXTURES "/replays/" + name + ".replay.gz");
 }
 
-std::uint64_t register_of(const RecordedSample& sample, std::uint8_t number) {
-  return native::Registers::from_perf(native::Arch::x86_64, sample.register_mask,
-                                      as_text(sample.registers))
-      .get(number)
-      .value_or(0);
-}
-
 /// The text of the first sample, with nothing disturbed.
 std::string first_java_sample(const Recording& recording) {
   ReplayedProcess process(recording);

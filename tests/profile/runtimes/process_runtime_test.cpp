@@ -46,10 +46,7 @@ class RuntimeStates : public ::testing::Test {
   /// The sample is in the interpreter's own code.
   bool captures_at(ProcessRuntime& runtime, Duration time) const {
     const replay::RecordedSample& recorded = recording_.samples[0];
-    const native::SampleRecord sample{.user_arch = recording_.arch,
-                                      .register_mask = recorded.register_mask,
-                                      .registers = replay::as_text(recorded.registers),
-                                      .stack = replay::as_text(recorded.stack)};
+    const native::SampleRecord sample = replay::sample_record_of(recording_.arch, recorded);
     runtime.needs_still_thread(Timestamp(time));
     return runtime.capture({recorded.tid, recorded.motion, sample, Timestamp(time)}) != nullptr;
   }
@@ -118,7 +115,7 @@ TEST_F(RuntimeStates, AnUnsupportedVersionIsReportedOnceAndNotReadAgain) {
   EXPECT_THAT(codes_of(runtime), IsEmpty());
 }
 
-TEST_F(RuntimeStates, AProcessThatHasExitedIsNoUnsupportedVersion) {
+TEST_F(RuntimeStates, AnExitedProcessIsNotReportedAsUnsupported) {
   ProcessRuntime runtime(process_.found_runtime(), std::make_shared<replay::MemoryImage>());
   EXPECT_FALSE(captures_at(runtime, {}));
   EXPECT_EQ(runtime.state(), RuntimeState::not_started);

@@ -71,7 +71,7 @@ TEST_F(WatchedTasks, ATornReadIsNeverReported) {
   EXPECT_THAT(pass(200), ::testing::ElementsAre("a sleep since 150"));
 }
 
-TEST_F(WatchedTasks, ATaskWhoseAnswerHasComeIsReadyAndItsPeerIsNotBlamed) {
+TEST_F(WatchedTasks, ATaskWhoseSocketHasInputIsReady) {
   runtime_.tasks[1] = {.name = "a", .descriptor = 3};
   EXPECT_THAT(pass(100), ::testing::ElementsAre("a socket db since 100"));
   socket_.has_input = true;
@@ -88,7 +88,7 @@ TEST_F(WatchedTasks, AHolderIsNamedOnlyWhileItIsSeenWithTheLock) {
   EXPECT_THAT(pass(200), ::testing::Contains("a lock since 150"));
 }
 
-TEST_F(WatchedTasks, ACrowdIsReadInTurnsAndNotAtAllWhileTheProcessSleeps) {
+TEST_F(WatchedTasks, ManyTasksAreReadInTurnsAndNoneWhileTheProcessSleeps) {
   for (std::uint64_t id = 1; id <= 10'000; ++id) runtime_.tasks[id] = {.name = "idler"};
   std::int64_t now = 0;
   std::size_t found = 0;

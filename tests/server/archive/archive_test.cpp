@@ -143,7 +143,7 @@ TEST_F(ArchiveTest, AFailedSaveKeepsTheRecordingAndSaysSo) {
   EXPECT_EQ(testing::timeline_of(*archive.open(summary)), testing::timeline_of(*profile));
 }
 
-TEST_F(ArchiveTest, ATitleCannotShapeAFileName) {
+TEST_F(ArchiveTest, AFileNameHasNoPathOrArgumentsFromTheTitle) {
   const auto stem = [](const char* title) { return file_stem({.title = title}); };
   EXPECT_THAT(stem("../../a\"b\"é.json"), ::testing::MatchesRegex("a-b-json-[0-9-]+"));
   EXPECT_THAT(stem("/bin/app --key /etc/secret"), ::testing::MatchesRegex("app-[0-9-]+"));

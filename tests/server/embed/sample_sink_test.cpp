@@ -59,7 +59,7 @@ TEST(Sink, WritesATraceWithNoServer) {
   EXPECT_THAT(timeline_of(trace_of(sink)), ElementsAre("6000+1000 main"));
 }
 
-TEST(Sink, ABadSampleCostsOnlyItself) {
+TEST(Sink, OnlyTheBadSamplesAreSkipped) {
   SampleSink sink("MyLang");
   const InternedFrame frame = sink.intern({.name = "f"});
   sink.add(point_at(1), std::array{frame});

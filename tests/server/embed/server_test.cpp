@@ -159,7 +159,7 @@ TEST_F(Embedding, SurvivesCallbacksThatThrowAnything) {
   EXPECT_THAT(post(server, "stop"), HasSubstr("an exception of an unknown type"));
 }
 
-TEST_F(Embedding, SaysWhatIsWrong) {
+TEST_F(Embedding, MisuseThrowsADescriptiveError) {
   const auto fails_with = [](const std::string& text) {
     return ThrowsMessage<std::runtime_error>(HasSubstr(text));
   };

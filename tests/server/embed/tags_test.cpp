@@ -92,7 +92,7 @@ TEST(Tags, TheChildOfAForkKeepsThem) {
   EXPECT_EQ(status, 0);
 }
 
-TEST(Tags, TheHistoryTellsWhatHeldOrThatItCannot) {
+TEST(Tags, TheHistoryGivesPastTagsUntilTheyAreOverwritten) {
   const auto user_tag_at = [](Timestamp time) -> std::optional<UserTag> {
     const auto word = embed::own_tag_slot().word_at(time);
     return word ? std::optional(embed::point_with(*word).user_tag) : std::nullopt;

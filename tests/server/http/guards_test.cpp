@@ -12,7 +12,7 @@ unsigned status_of(const Request& request, const Access& access = {}) {
   return refusal ? refusal->status : 200;
 }
 
-TEST(Guards, HostMustNameNoSite) {
+TEST(Guards, TheHostMustBeLocalhostOrAnIpAddress) {
   for (const char* host : {"localhost", "LOCALHOST:9221", "127.0.0.1:1", "[::1]:80", "10.0.0.7"}) {
     EXPECT_EQ(status_of({.method = "GET", .path = "/json", .host = host}), 200) << host;
   }
@@ -61,7 +61,7 @@ TEST(Guards, AnotherSiteMayLinkToThePageAndToNothingElse) {
   EXPECT_EQ(status_of({.method = "GET", .path = "/api/targets", .fetch_site = "none"}), 200);
 }
 
-TEST(Guards, OnlyAListedOriginIsSharedWith) {
+TEST(Guards, OnlyAListedOriginGetsCorsHeaders) {
   const Access access{.origins = {"https://tools.test"}};
   Response listed;
   share_with_origin(listed, {.origin = "https://tools.test"}, access);
@@ -81,7 +81,7 @@ TEST(Guards, TheTokenMustMatchWhole) {
   }
 }
 
-TEST(Guards, AccessThatCouldNeverWorkIsRefused) {
+TEST(Guards, InvalidTokensHostsAndOriginsAreRefused) {
   EXPECT_THROW(checked({"short"}), Error);
   EXPECT_THROW(checked({"0123456789/abcdef"}), Error);
   EXPECT_THROW(checked({.hosts = {"http://box.test"}}), Error);
@@ -89,13 +89,14 @@ TEST(Guards, AccessThatCouldNeverWorkIsRefused) {
   EXPECT_THROW(checked({.origins = {"https://tools.test/app"}}), Error);
 }
 
-TEST(RequestLine, GivesTokenPathAndQuery) {
-  const Request request = parse_request("GET", "/token/T/api/x/?a=1+2%2b%C3%A9&b&c=%zz%4&a=3");
-  EXPECT_EQ(request.token, "T");
+TEST(RequestLine, GivesTokenPathAndQueryEvenIfTheyAreNotEscaped) {
+  const Request request =
+      parse_request("GET", "/token/t/api/x/?a=^f|g[0]{é}&b=100%&c=1+%2B%201%C3%a9&a=2&d&e=%zz%4");
+  EXPECT_EQ(request.token, "t");
   EXPECT_EQ(request.path, "/api/x");
-  using ::testing::Pair;
-  EXPECT_THAT(request.query, ::testing::ElementsAre(Pair("a", "1 2+é"), Pair("a", "3"),
-                                                    Pair("b", ""), Pair("c", "%zz%4")));
+  const decltype(request.query) expected = {{"a", "^f|g[0]{é}"}, {"a", "2"}, {"b", "100%"},
+                                            {"c", "1 + 1é"},     {"d", ""},  {"e", "%zz%4"}};
+  EXPECT_EQ(request.query, expected);
   EXPECT_EQ(parse_request("GET", "/token/T").path, "");
 }
 

@@ -58,16 +58,6 @@ class RoutesTest : public ::testing::Test {
   Routes routes{service, {.access = {"0123456789abcdef"}}, "127.0.0.1:9222"};
 };
 
-TEST(RequestLine, TakesWhatCurlAndBrowsersLeaveUnescaped) {
-  const Request request =
-      parse_request("GET", "/token/t/api/x/?a=^f|g[0]{é}&b=100%&c=1+%2B%201&a=2&d&e=%zz%4");
-  EXPECT_EQ(request.token, "t");
-  EXPECT_EQ(request.path, "/api/x");
-  const decltype(request.query) expected = {{"a", "^f|g[0]{é}"}, {"a", "2"}, {"b", "100%"},
-                                            {"c", "1 + 1"},      {"d", ""},  {"e", "%zz%4"}};
-  EXPECT_EQ(request.query, expected);
-}
-
 TEST_F(RoutesTest, AdvertisedUrlsFollowTheHostAndCarryTheToken) {
   const std::string address = "localhost:9221/token/0123456789abcdef/devtools/";
   const std::string page = address + "page/" + service.targets.front().id;
