@@ -32,6 +32,7 @@ gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 
 # The search for runtimes is tested on these two files, which are never run.
 add_library(engine SHARED workloads/exports/library.cpp)
 target_compile_options(engine PRIVATE -fno-sanitize=all)
+target_link_options(engine PRIVATE -fno-sanitize=all)
 stackwire_workload(uses_engine workloads/exports/program.cpp)
 set_target_properties(uses_engine PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_compile_options(uses_engine PRIVATE -fno-pie)
