@@ -34,7 +34,9 @@ class AsyncioTasks final : public native::TaskReader {
     std::uint64_t future = fields->future;
     if (!is_done(future, task)) future = follow_wait_for(future);
 
-    native::SuspendedTask state{.name = std::move(fields->name), .serial = future};
+    native::SuspendedTask state{.name = std::move(fields->name),
+                                .truncated = chain_.size() >= native::kMaxTaskFrames,
+                                .serial = future};
     for (const SuspendedFrame& each : std::views::reverse(chain_)) {
       const std::shared_ptr<const Code>& code = each.frame.code;
       state.frames.push_back(
