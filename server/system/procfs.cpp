@@ -47,23 +47,7 @@ std::vector<Map> read_maps(int pid, bool only_executable) {
     text = read(pid, fmt::format("task/{}/maps", tid)).value_or("");
     if (!text.empty()) break;
   }
-  std::vector<Map> maps;
-  for (std::string_view lines = text; !lines.empty();) {
-    // A line has the form "START-END rwxp OFFSET DEVICE INODE PATH".
-    std::string_view line = take_until(lines, '\n');
-    std::string_view start = take_until(line, '-');
-    std::string_view end = take_word(line);
-    const bool is_executable = take_word(line).find('x') != std::string_view::npos;
-    if (only_executable && !is_executable) continue;
-    Map& map = maps.emplace_back();
-    map.start = take_number(start, 16);
-    map.end = take_number(end, 16);
-    map.offset = take_number(line, 16);
-    take_word(line);
-    map.inode = take_number(line);
-    map.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-  }
-  return maps;
+  return parse_maps(text, only_executable);
 }
 
 }  // namespace
@@ -164,6 +148,26 @@ std::optional<Status> parse_status(std::string_view stat) {
 
 std::optional<Status> status(int pid, int tid) {
   return parse_status(PolledFile(fmt::format("/proc/{}/task/{}/stat", pid, tid)).read());
+}
+
+std::vector<Map> parse_maps(std::string_view text, bool only_executable) {
+  std::vector<Map> maps;
+  for (std::string_view lines = text; !lines.empty();) {
+    // A line has the form "START-END rwxp OFFSET DEVICE INODE PATH".
+    std::string_view line = take_until(lines, '\n');
+    std::string_view start = take_until(line, '-');
+    std::string_view end = take_word(line);
+    const bool is_executable = take_word(line).find('x') != std::string_view::npos;
+    if (only_executable && !is_executable) continue;
+    Map& map = maps.emplace_back();
+    map.start = take_number(start, 16);
+    map.end = take_number(end, 16);
+    map.offset = take_number(line, 16);
+    take_word(line);
+    map.inode = take_number(line);
+    map.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  }
+  return maps;
 }
 
 std::vector<Map> all_maps(int pid) { return read_maps(pid, /*only_executable=*/false); }

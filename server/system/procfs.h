@@ -88,6 +88,7 @@ struct Map {
 
   bool operator==(const Map&) const = default;
 };
+std::vector<Map> parse_maps(std::string_view text, bool only_executable);
 std::vector<Map> all_maps(int pid);
 std::vector<Map> executable_maps(int pid);
 

@@ -124,9 +124,9 @@ std::string read_proc_file(std::string_view input) {
   if (file == "online") return fmt::format("cpus={}", fmt::join(parse_cpu_list(input), ","));
   std::vector<std::string> rows;
   if (file == "maps") {
-    for (const procfs::Map& map : procfs::parse_maps(input)) {
-      rows.push_back(fmt::format("{:x}-{:x} x={} {:x} {} '{}'", map.start, map.end,
-                                 map.is_executable, map.offset, map.inode, map.path));
+    for (const procfs::Map& map : procfs::parse_maps(input, /*only_executable=*/true)) {
+      rows.push_back(fmt::format("{:x}-{:x} {:x} {} '{}'", map.start, map.end, map.offset,
+                                 map.inode, map.path));
     }
   } else if (file == "tcp" || file == "tcp6") {
     for (const InetSocket& socket : parse_socket_table(input, file == "tcp"))
