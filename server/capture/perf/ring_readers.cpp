@@ -8,7 +8,9 @@
 #include <condition_variable>
 #include <csignal>
 #include <unordered_map>
+#include <utility>
 
+#include "server/capture/tasks/thread_files.h"
 #include "server/system/scheduling.h"
 
 namespace stackwire::native {
@@ -74,8 +76,8 @@ class TickReader {
     const bool is_read = has_preempted && is_due && is_script;
     if (is_read) {
       sample.splicer = scripts_.capture(tick.pid, tick.tid, ThreadMotion::stopped, sample);
-      // If this thread has lost the CPU meanwhile, the sampled one may have run.
-      held->is_inspected = own_context_switches() == switches;
+      // The sampled thread may have run if it was moved, or if this thread has lost the CPU.
+      held->is_inspected = is_on_this_cpu(tick) && own_context_switches() == switches;
     }
     ring_.copies().push(std::move(*held));
     if (has_preempted) report_stop(tick, woken_at);
@@ -104,6 +106,15 @@ class TickReader {
 
   [[nodiscard]] bool is_among_first(std::uint64_t reads) const {
     return least_skipped_ == 0 && reads < kFirstTicks && reads * average_cost_ < kTimeForFirstTicks;
+  }
+
+  /// An idle CPU may take over a thread that waits for this one.
+  bool is_on_this_cpu(const Record& tick) {
+    if (std::exchange(last_tid_, tick.tid) != tick.tid || !last_files_)
+      last_files_.emplace(tick.pid, tick.tid);
+    const std::optional<procfs::Status> status = last_files_->status();
+    if (!status) last_files_.reset();
+    return status && status->cpu == ring_.cpu();
   }
 
   /// One timer costs the program less than being woken at each skipped tick.
@@ -137,6 +148,8 @@ class TickReader {
   bool has_faults_ = false;
   std::uint64_t next_read_ = 0;
   std::unordered_map<int, std::uint64_t> reads_of_thread_;
+  int last_tid_ = 0;
+  std::optional<ThreadFiles> last_files_;
 };
 
 }  // namespace

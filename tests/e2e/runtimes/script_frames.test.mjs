@@ -90,6 +90,20 @@ else:
   assertEstimate(sumOf(result, '<module>', 'total') > 0.8 * result.metric.total);
 }));
 
+test('a Python thread that an idle CPU takes over during a long read gets no torn stack', t => {
+  const {report: result} = recorded(t, '--sampler', 'perf', '--rate', 200, '--', '/usr/bin/python3', '-c', `
+import ast, sys, time
+def work():
+    tree = ast.parse(open(ast.__file__).read())
+    end = time.process_time() + 1
+    while time.process_time() < end: ast.unparse(tree)
+def descend(depth): descend(depth - 1) if depth else work()
+sys.setrecursionlimit(20_000)
+descend(10_000)`);
+  assert.ok(sumOf(result, 'work', 'total_samples') > 0);
+  assert.ok((result.losses.script_frames_unread ?? 0) <= 1, `${result.losses.script_frames_unread} of ${result.samples} samples are unread`);
+});
+
 test('a program that stops others from reading its memory gets warnings that say what to type', t => {
   const {report: result} = recorded(t, '--sampler', 'perf', '--', '/usr/bin/python3', '-c', `
 import ctypes, time
