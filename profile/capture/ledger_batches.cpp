@@ -21,6 +21,10 @@ constexpr DiagnosticKind kTimeOnFewSamples{
     "Shares may be off: {}% of the CPU time rests on a few samples. ptrace rarely caught the "
     "threads in their own code, which happens when the cores are busy or system calls are "
     "frequent."};
+constexpr DiagnosticKind kFramesSeldomRead{
+    kTimeOnFewSamples.code,
+    "Shares may be off: {}% of the CPU time rests on a few samples. Script frames could seldom be "
+    "read, which happens when the cores are busy or the stacks are very deep."};
 
 }  // namespace
 
@@ -188,11 +192,12 @@ void Ledger::report_coverage() {
     return totals.used >= part && part > std::max<Duration>(milliseconds(30), totals.used / 20);
   };
   const auto percent = [&](Duration part) { return static_cast<int>(100.0 * part / totals.used); };
-  if (matters(totals.doubtful)) builder_.warn(kTimeOnFewSamples(percent(totals.doubtful)));
+  const bool has_ticks = !options_.cpu_rules || options_.cpu_rules->has_ticks;
+  if (matters(totals.doubtful))
+    builder_.warn((has_ticks ? kFramesSeldomRead : kTimeOnFewSamples)(percent(totals.doubtful)));
   if (!matters(totals.unattributed)) return;
   if (missed_threads > 0) builder_.lose(loss::kThreadNotSampled, missed_threads);
   const auto length = totals.unattributed / milliseconds(1);
-  const bool has_ticks = !options_.cpu_rules || options_.cpu_rules->has_ticks;
   builder_.warn(has_ticks ? kTimeWithoutStack(length, percent(totals.unattributed), missed_threads)
                           : kTimeMissedByPtrace(length, percent(totals.unattributed)));
 }
