@@ -8,6 +8,7 @@ import {costs} from '../e2e/support/native.mjs';
 import {cpuUnder, inBench, inRounds, median, ratioOf, run, RUNS, timesText} from './measure.mjs';
 
 const RECORD = [stackwire, 'record', '-o', inBench('out.json'), '--'];
+const PERF = ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', 1000, '--call-graph', 'dwarf', '-o', inBench('live.data'), '--'];
 const isWanted = name => new RegExp(process.env.ONLY ?? '', 'i').test(name);
 const programOf = name => RUNTIMES.find(runtime => runtime.name === name).program;
 const source = name => path.join(root, 'tests/bench/programs', name);
@@ -23,6 +24,7 @@ const compile = ['-cp', inBench('compile'), 'Compile', inBench('compiled'),
 const ROWS = [
   {work: 'Call-heavy Python', command: [python, source('calls.py'), 0], peers: {
     'profiling.sampling, 1 kHz': [python, '-m', 'profiling.sampling', 'run', '-r', '1khz', '--collapsed', '-o', inBench('python.txt'), source('calls.py'), 0],
+    'perf record': [...PERF, python, source('calls.py'), 0],
   }},
   {work: 'Call-heavy Python 3.11', command: ['/usr/bin/python3', source('calls.py'), 0], peers: {
     // py-spy fails if the program ends during one of its reads.
@@ -35,6 +37,7 @@ const ROWS = [
   }},
   {work: 'javac', command: [java, ...compile], peers: {
     'Flight Recorder': [java, `-XX:StartFlightRecording=settings=profile,filename=${inBench('javac.jfr')}`, ...compile],
+    'perf record': [...PERF, java, ...compile],
   }},
   {work: 'PHP', command: [programOf('php-debian'), source('calls.php')]},
   {work: 'Ruby', command: [programOf('ruby-debian'), source('calls.rb')]},
@@ -54,8 +57,7 @@ for (const {work, command, peers = {}} of ROWS.filter(row => isWanted(row.work))
 if (isWanted('sched pipe')) {
   // It runs on one core, since the time to wake another one varies severalfold in a virtual machine.
   const pipe = ['taskset', '-c', 0, 'perf', 'bench', 'sched', 'pipe', '-l', 200_000];
-  const perf = ['perf', 'record', '-q', '-N', '-e', 'cpu-clock', '-F', 1000, '--call-graph', 'dwarf', '-o', inBench('live.data'), '--'];
-  const [ours, theirs] = await inRounds([RECORD, perf].map(recorder => () => cpuUnder(recorder, pipe)));
+  const [ours, theirs] = await inRounds([RECORD, PERF].map(recorder => () => cpuUnder(recorder, pipe)));
   console.log(`perf bench sched pipe: ${timesText(ratioOf(ours, theirs, 'program'))} times its CPU time under perf record`);
 }
 
