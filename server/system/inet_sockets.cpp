@@ -18,6 +18,8 @@
 namespace stackwire {
 namespace {
 
+constexpr const char* kInterface = "the kernel's sock_diag interface";
+
 /// The kernel's `tcp_info`, of which the C library's header has only the start.
 struct KernelTcpInfo {
   std::array<std::uint32_t, 6> before_unacked;
@@ -87,26 +89,28 @@ std::vector<InetSocket> parse_socket_table(std::string_view text, bool is_v4) {
   return sockets;
 }
 
-bool SocketDiagnostics::ask(const InetSocket& connection) {
+bool SocketDiagnostics::ask(const InetSocket& wanted, Scope scope) {
   if (!netlink_)
     netlink_ = Descriptor(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  const bool is_about_all = connection.inode == 0;
+  if (!netlink_) return false;
+  const bool is_about_all = scope == Scope::whole_family;
   struct {
     nlmsghdr header;
     inet_diag_req_v2 query;
   } request{};
   request.header = {sizeof request, SOCK_DIAG_BY_FAMILY,
                     static_cast<std::uint16_t>(NLM_F_REQUEST | (is_about_all ? NLM_F_DUMP : 0))};
-  request.query.sdiag_family = connection.is_v4 ? AF_INET : AF_INET6;
+  request.query.sdiag_family = wanted.is_v4 ? AF_INET : AF_INET6;
   request.query.sdiag_protocol = IPPROTO_TCP;
   request.query.idiag_ext = is_about_all ? 0 : 1U << (INET_DIAG_INFO - 1);
   request.query.idiag_states = 1U << TCP_LISTEN | 1U << TCP_SYN_SENT | 1U << TCP_ESTABLISHED |
                                1U << TCP_CLOSE_WAIT | 1U << TCP_FIN_WAIT1 | 1U << TCP_FIN_WAIT2;
   inet_diag_sockid& id = request.query.id;
-  id.idiag_sport = htons(connection.local_port);
-  id.idiag_dport = htons(connection.peer_port);
-  std::ranges::copy(connection.local_address, id.idiag_src);
-  std::ranges::copy(connection.peer_address, id.idiag_dst);
+  id.idiag_sport = htons(wanted.local_port);
+  id.idiag_dport = htons(wanted.peer_port);
+  std::ranges::copy(wanted.local_address, id.idiag_src);
+  std::ranges::copy(wanted.peer_address, id.idiag_dst);
+  id.idiag_if = 1;  // Loopback. This finds a socket that is bound to no device as well.
   std::ranges::fill(id.idiag_cookie, INET_DIAG_NOCOOKIE);
   return send(netlink_.get(), &request, sizeof request, MSG_NOSIGNAL) >= 0;
 }
@@ -136,7 +140,7 @@ std::vector<InetSocket> parse_socket_list(std::string_view reply, bool is_v4) {
 
 std::vector<InetSocket> SocketDiagnostics::list(bool is_v4) {
   std::vector<InetSocket> sockets;
-  if (!ask({.is_v4 = is_v4})) return sockets;
+  if (!ask({.is_v4 = is_v4}, Scope::whole_family)) return sockets;
   for (std::string_view reply = receive(); !reply.empty(); reply = receive()) {
     std::ranges::copy(parse_socket_list(reply, is_v4), std::back_inserter(sockets));
   }
@@ -144,7 +148,30 @@ std::vector<InetSocket> SocketDiagnostics::list(bool is_v4) {
 }
 
 std::optional<TcpState> SocketDiagnostics::state_of(const InetSocket& connection) {
-  return ask(connection) ? parse_tcp_state(receive(), connection.inode) : std::nullopt;
+  if (!ask(connection, Scope::one_socket)) return std::nullopt;
+  return parse_tcp_state(receive(), connection.inode);
+}
+
+std::optional<uid_t> SocketDiagnostics::owner_of(const InetSocket& wanted) {
+  if (!ask(wanted, Scope::one_socket)) throw system_failure(kInterface);
+  return parse_socket_owner(receive(), wanted.peer_port);
+}
+
+std::optional<uid_t> parse_socket_owner(std::string_view reply, std::uint16_t peer_port) {
+  const auto header = native::load<nlmsghdr>(reply, 0);
+  const auto failure = native::load<nlmsgerr>(reply, sizeof(nlmsghdr));
+  if (header && failure && header->nlmsg_type == NLMSG_ERROR) {
+    if (failure->error == -ENOENT) return std::nullopt;
+    throw system_failure(kInterface, static_cast<int>(-std::int64_t{failure->error}));
+  }
+  const auto found = native::load<inet_diag_msg>(reply, sizeof(nlmsghdr));
+  if (!header || !found || header->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+    throw system_failure(kInterface, EBADMSG);
+  // If the connection has gone, the kernel answers with any socket that listens on its port.
+  if (ntohs(found->id.idiag_dport) != peer_port) return std::nullopt;
+  // A socket that was closed, as in TIME_WAIT, has no inode, and is reported as root's.
+  if (found->idiag_inode == 0) return std::nullopt;
+  return found->idiag_uid;
 }
 
 std::optional<TcpState> parse_tcp_state(std::string_view reply, std::uint64_t inode) {

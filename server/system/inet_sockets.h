@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -47,6 +49,8 @@ struct TcpState {
 std::vector<InetSocket> parse_socket_list(std::string_view reply, bool is_v4);
 /// Reads the reply to `SocketDiagnostics::state_of`. Returns nothing if it is about another inode.
 std::optional<TcpState> parse_tcp_state(std::string_view reply, std::uint64_t inode);
+/// Reads the reply to `SocketDiagnostics::owner_of`. Throws `Error` if it reports a failure.
+std::optional<uid_t> parse_socket_owner(std::string_view reply, std::uint16_t peer_port);
 
 /// Asks the kernel about connections, as `ss -ti` does: see sock_diag(7). That needs no privilege,
 /// and does not touch the socket.
@@ -56,10 +60,14 @@ class SocketDiagnostics {
   std::vector<InetSocket> list(bool is_v4);
   /// Nothing if the connection has gone, or lies in another network namespace.
   std::optional<TcpState> state_of(const InetSocket& connection);
+  /// The user who made the socket with these endpoints, or nothing if no process has it open.
+  /// Throws `Error` if the kernel cannot be asked.
+  std::optional<uid_t> owner_of(const InetSocket& wanted);
 
  private:
-  /// Asks about one connection, or about all if it has no inode.
-  bool ask(const InetSocket& connection);
+  enum class Scope : std::uint8_t { one_socket, whole_family };
+
+  bool ask(const InetSocket& wanted, Scope scope);
   /// Returns the next datagram of the reply, which is valid until the next call.
   std::string_view receive();
 
