@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "server/system/cpu_clock.h"
+#include "server/system/procfs.h"
 
 namespace stackwire::http {
 namespace {
@@ -28,14 +28,7 @@ struct AllUploads {
 };
 constinit AllUploads all_uploads;
 
-/// The resident memory of this process, without the files that it has mapped.
-std::int64_t private_bytes() {
-  std::int64_t size = 0;
-  std::int64_t resident = 0;
-  std::int64_t of_files = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident >> of_files;
-  return (resident - of_files) * getpagesize();
-}
+std::int64_t private_bytes() { return procfs::anonymous_bytes(getpid()).value_or(0); }
 
 }  // namespace
 

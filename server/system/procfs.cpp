@@ -174,6 +174,13 @@ std::vector<Map> all_maps(int pid) { return read_maps(pid, /*only_executable=*/f
 
 std::vector<Map> executable_maps(int pid) { return read_maps(pid, /*only_executable=*/true); }
 
+std::optional<std::int64_t> parse_anonymous_bytes(std::string_view statm) {
+  if (take_number(statm) == 0) return std::nullopt;
+  const std::uint64_t resident = take_number(statm);
+  const std::uint64_t of_files = take_number(statm);
+  return static_cast<std::int64_t>((resident - of_files) * getpagesize());
+}
+
 std::optional<int> status_number(int tid, std::string_view key) {
   const std::string text = read(tid, "status").value_or("");
   const std::size_t line = text.find(fmt::format("\n{}:\t", key));

@@ -92,6 +92,13 @@ std::vector<Map> parse_maps(std::string_view text, bool only_executable);
 std::vector<Map> all_maps(int pid);
 std::vector<Map> executable_maps(int pid);
 
+/// The resident memory that no file backs, from the text of `statm`. There is none for a thread
+/// that is exiting.
+std::optional<std::int64_t> parse_anonymous_bytes(std::string_view statm);
+inline std::optional<std::int64_t> anonymous_bytes(int tid) {
+  return parse_anonymous_bytes(read(tid, "statm").value_or(""));
+}
+
 /// The last number on a line of /proc/TID/status.
 std::optional<int> status_number(int tid, std::string_view key);
 /// The id that a process or a thread sees for itself, which differs from ours in a container.

@@ -7,18 +7,6 @@
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
-namespace {
-
-/// Returns nothing for a thread that is exiting.
-std::optional<std::int64_t> anonymous_bytes(int tid) {
-  const std::string text = procfs::read(tid, "statm").value_or("");
-  std::string_view numbers = text;
-  if (procfs::take_number(numbers) == 0) return std::nullopt;
-  const auto resident = static_cast<std::int64_t>(procfs::take_number(numbers));
-  return (resident - static_cast<std::int64_t>(procfs::take_number(numbers))) * getpagesize();
-}
-
-}  // namespace
 
 void GrowthMeter::take_huge_faults(std::vector<HeldRecord>& records) {
   for (const auto& ring : events_.fault_rings()) {
@@ -73,7 +61,8 @@ void GrowthMeter::read_processes(Timestamp now) {
   std::erase_if(processes_,
                 [&](const auto& entry) { return !tasks_.processes().contains(entry.first); });
   for (const auto& [pid, process] : tasks_.processes()) {
-    if (!process.tids.empty()) processes_[pid].reading = anonymous_bytes(*process.tids.begin());
+    if (!process.tids.empty())
+      processes_[pid].reading = procfs::anonymous_bytes(*process.tids.begin());
   }
   has_readings_ = true;
   next_reading_ =
