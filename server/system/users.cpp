@@ -19,14 +19,18 @@ std::optional<uid_t> sudo_user() {
 std::string user_text(uid_t user) {
   // getpwuid may wait for a directory server, which the network thread must not do.
   const Bytes users = read_regular_file("/etc/passwd").value_or(Bytes{});
-  for (std::string_view rest = users.data; !rest.empty();) {
-    std::string_view line = take_line(rest);
+  const std::string_view name = user_name_in(users.data, user);
+  return name.empty() ? fmt::format("uid {}", user) : fmt::format("{} (uid {})", name, user);
+}
+
+std::string_view user_name_in(std::string_view passwd, uid_t user) {
+  while (!passwd.empty()) {
+    std::string_view line = take_line(passwd);
     const std::string_view name = take_until(line, ':');
     take_until(line, ':');
-    if (parse_number<uid_t>(take_until(line, ':')) == user)
-      return fmt::format("{} (uid {})", name, user);
+    if (parse_number<uid_t>(take_until(line, ':')) == user) return name;
   }
-  return fmt::format("uid {}", user);
+  return {};
 }
 
 }  // namespace stackwire

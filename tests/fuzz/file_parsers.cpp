@@ -12,6 +12,7 @@
 #include "profile/native/resolve/binary.h"
 #include "server/archive/summary.h"
 #include "server/capture/runtimes/java_sources.h"
+#include "server/sources/cdp/map_url.h"
 #include "tests/fuzz/parsers.h"
 
 namespace stackwire::fuzz {
@@ -45,6 +46,14 @@ std::string apply_source_map(std::string_view input) {
                      std::ranges::count_if(restored.functions, [](const Function& function) {
                        return !function.url.empty() && function.url != "file:///app.js";
                      }));
+}
+
+// The input is a script, which may have its source map inline.
+std::string find_source_map(std::string_view input) {
+  const std::string_view url = remote::map_url_in(input);
+  require(url.find('\n') == std::string_view::npos, "a URL goes on past its line");
+  if (!url.starts_with("data:")) return fmt::format("url='{}'", url);
+  return apply_source_map(remote::decode_data_url(url).data);
 }
 
 std::string read_sources_of_trace(std::string_view input) {

@@ -8,6 +8,7 @@
 #include "server/sources/cdp/sampled_objects.h"
 #include "server/sources/dart/class_sizes.h"
 #include "server/sources/heap_agents/agent_heap.h"
+#include "server/sources/heap_agents/jvm_attach.h"
 #include "tests/fuzz/parsers.h"
 
 namespace stackwire::fuzz {
@@ -111,6 +112,13 @@ std::string read_v8_heap_samples(std::string_view input) {
     for (const Block& block : thread.blocks) bytes += block.bytes;
   }
   return fmt::format("functions={} bytes={}", profile.functions.size(), bytes);
+}
+
+std::string read_attach_reply(std::string_view input) {
+  const std::string reason = remote::attach_failure_in(input);
+  require(reason.size() <= 300 && reason.find('\n') == std::string::npos,
+          "a reason is not one short line");
+  return reason;
 }
 
 // Each line is a reply to getAllocationProfile.

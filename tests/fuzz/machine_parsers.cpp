@@ -1,6 +1,7 @@
 // The fuzz targets for binaries, machine code, the names of code, and what the kernel reports.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <set>
 
@@ -20,6 +21,7 @@
 #include "server/system/inet_sockets.h"
 #include "server/system/online_cpus.h"
 #include "server/system/procfs.h"
+#include "server/system/users.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/replay/memory_image.h"
 
@@ -105,7 +107,7 @@ std::string read_names_of_code(std::string_view input) {
       native::java_class_name(std::string(names[0])), native::jit_function_among(names).name);
 }
 
-// The first line names a file under /proc or /sys, and the rest is its content.
+// The first line names a file under /proc, /sys or /etc, and the rest is its content.
 std::string read_proc_file(std::string_view input) {
   const std::string_view file = take_until(input, '\n');
   if (file == "stat") {
@@ -121,6 +123,10 @@ std::string read_proc_file(std::string_view input) {
     return fmt::format("subject='{}' matches={}", native::subject_in(input), names.matches("Main"));
   }
   if (file == "cgroup") return fmt::format("cgroup='{}'", native::cgroup_in(input));
+  if (file == "statm")
+    return fmt::format("pages={}",
+                       procfs::parse_anonymous_bytes(input).value_or(0) / getpagesize());
+  if (file == "passwd") return fmt::format("user='{}'", user_name_in(input, 1000));
   if (file == "online") return fmt::format("cpus={}", fmt::join(parse_cpu_list(input), ","));
   std::vector<std::string> rows;
   if (file == "maps") {
@@ -142,10 +148,12 @@ std::string read_proc_file(std::string_view input) {
 // The input is a datagram from the kernel's sock_diag interface.
 std::string read_socket_diagnostics(std::string_view input) {
   const std::vector<InetSocket> sockets = parse_socket_list(input, /*is_v4=*/true);
-  if (sockets.empty()) return "no sockets";
-  const TcpState state = parse_tcp_state(input, sockets[0].inode).value_or(TcpState{});
-  return fmt::format("sockets={} peer={} unread={} segments_out={}", sockets.size(),
-                     sockets[0].peer_text(), state.unread_bytes, state.data_segments_out);
+  const InetSocket first = sockets.empty() ? InetSocket{} : sockets[0];
+  const TcpState state = parse_tcp_state(input, first.inode).value_or(TcpState{});
+  const std::optional<uid_t> owner = parse_socket_owner(input, first.peer_port);
+  return fmt::format("sockets={} peer={} unread={} segments_out={} owner={}", sockets.size(),
+                     first.peer_text(), state.unread_bytes, state.data_segments_out,
+                     owner ? std::to_string(*owner) : "none");
 }
 
 }  // namespace stackwire::fuzz

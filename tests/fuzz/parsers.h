@@ -20,6 +20,7 @@ Profile script_profile();
 // file_parsers.cpp
 std::string read_any_profile(std::string_view input);
 std::string apply_source_map(std::string_view input);
+std::string find_source_map(std::string_view input);
 std::string read_sources_of_trace(std::string_view input);
 std::string read_java_source(std::string_view input);
 std::string read_stored_summary(std::string_view input);
@@ -41,6 +42,7 @@ std::string dial_in_to_a_recording(std::string_view input);
 std::string drain_heap_ring(std::string_view input);
 std::string receive_from_heap_agent(std::string_view input);
 std::string read_v8_heap_samples(std::string_view input);
+std::string read_attach_reply(std::string_view input);
 std::string read_dart_class_sizes(std::string_view input);
 
 }  // namespace stackwire::fuzz

@@ -1,13 +1,12 @@
 #include "server/sources/cdp/runtime_scripts.h"
 
-#include <boost/beast/core/detail/base64.hpp>
 #include <filesystem>
 #include <set>
 
 #include "profile/base/error.h"
-#include "profile/base/scanning.h"
 #include "profile/base/url.h"
 #include "profile/model/source_fingerprint.h"
+#include "server/sources/cdp/map_url.h"
 #include "server/sources/remote/listening_program.h"
 
 namespace stackwire::remote {
@@ -23,25 +22,12 @@ std::optional<std::filesystem::path> path_beside(const std::filesystem::path& ba
   return (base.parent_path() / reference).lexically_normal();
 }
 
-/// See https://tc39.es/ecma426/#sec-linking-inline.
 std::string map_url_in_file(const std::string& url, const SourceFiles& files) {
-  constexpr std::string_view kComment = "\n//# sourceMappingURL=";
   const std::optional<std::string> path =
       url.ends_with("js") ? path_of_file_url(url) : std::nullopt;
   const std::optional<Bytes> script =
       path ? files.read_for_script(url, *path, kMaxRuntimeMapBytes) : std::nullopt;
-  const std::size_t at = script ? script->data.rfind(kComment) : std::string_view::npos;
-  if (at == std::string_view::npos) return {};
-  std::string_view rest = script->data.substr(at + kComment.size());
-  return std::string(take_line(rest));
-}
-
-Bytes decode_data_url(std::string_view url) {
-  namespace base64 = boost::beast::detail::base64;
-  take_until(url, ',');
-  std::string bytes(base64::decoded_size(url.size()) + 3, '\0');
-  bytes.resize(base64::decode(bytes.data(), url.data(), url.size()).first);
-  return Bytes::from(std::move(bytes));
+  return std::string(script ? map_url_in(script->data) : "");
 }
 
 /// Adds the fingerprints that are missing: a runtime's own profiler records none, and the files

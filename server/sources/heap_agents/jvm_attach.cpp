@@ -122,17 +122,6 @@ std::string call_jvm(const Descriptor& socket, std::string_view request, Timesta
   return reply;
 }
 
-/// A reply has a status on its first line, followed by the agent's result or the JVM's error
-/// message.
-std::string reason_in(std::string_view reply) {
-  take_line(reply);
-  if (reply.empty()) return "it did not answer";
-  if (reply.starts_with("return code: ")) return "another stackwire samples them already";
-  std::string reason(utf8_prefix(reply.substr(0, reply.find_last_not_of(".\n") + 1), 300));
-  std::ranges::replace(reason, '\n', ' ');
-  return reason;
-}
-
 }  // namespace
 
 bool is_jvm(int pid) {
@@ -158,7 +147,16 @@ Descriptor attach_java_agent(int pid, std::string_view library) {
   while (Descriptor connection = accept_connection(listener)) {
     if (peer_of(connection).pid == pid) return connection;
   }
-  throw Error(reason_in(reply));
+  throw Error(attach_failure_in(reply));
+}
+
+std::string attach_failure_in(std::string_view reply) {
+  take_line(reply);
+  if (reply.empty()) return "it did not answer";
+  if (reply.starts_with("return code: ")) return "another stackwire samples them already";
+  std::string reason(utf8_prefix(reply.substr(0, reply.find_last_not_of(".\n") + 1), 300));
+  std::ranges::replace(reason, '\n', ' ');
+  return reason;
 }
 
 }  // namespace stackwire::remote
