@@ -178,6 +178,15 @@ test('dump lists the tasks of a running program', async t => {
   assert.equal(new Set(tasks.map(task => task.name)).size, tasks.length);
 });
 
+test('a task with more frames than the limit is marked as truncated', async t => {
+  const running = start(t, '/usr/bin/python3', [copyOf(t, 'deep_task.py')]);
+  await running.printed(/asleep/);
+  await untilBlocked(running.pid);
+  const {tasks} = dumpOf(running.pid);
+  const isTruncated = name => tasks.find(task => task.name === name).stack.some(frame => frame.name === '(truncated)');
+  assert.deepEqual([isTruncated('deep'), isTruncated('shallow')], [true, false]);
+});
+
 test('tasks in the viewers', {timeout: 600_000}, async t => {
   if (lacksPerfetto(t)) return;
   const {file} = recorded(t, '--', '/usr/bin/python3', copyOf(t, 'tasks.py'), 2);
