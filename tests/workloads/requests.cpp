@@ -6,15 +6,25 @@
 
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <thread>
 #include <vector>
 
 using namespace std::chrono_literals;
 
-/// The asm statements keep the compiler from dropping the loops, or merging the functions.
+[[gnu::noinline]] std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+/// A request has the same share of the CPU on any machine. The asm statements keep the compiler
+/// from dropping the loops, or merging the functions.
 [[gnu::noinline]] void handle_request() {
-  for (int i = 0; i < 1'500'000; ++i) asm volatile("nop");
-  for (int i = 0; i < 1'500'000; ++i) asm volatile("nop; nop");
+  while (thread_cpu_time() < 1500us) {
+    for (int i = 0; i < 200'000; ++i) asm volatile("nop");
+    for (int i = 0; i < 200'000; ++i) asm volatile("nop; nop");
+  }
 }
 
 [[gnu::noinline]] void load_settings() {
