@@ -25,34 +25,40 @@ function filesHeld({pid}, folder) {
   return [...open, ...fs.readFileSync(`/proc/${pid}/maps`, 'utf8').split('\n')].filter(line => line.includes(folder));
 }
 
-/** How many MiB a server's peak memory grows from one stage of its work to a later one. */
-async function growthOf(server, reached, [from, to]) {
+/**
+ * How many MiB a server's peak memory grows between two readings of `progress`. These count from when the server first
+ * names a function that `isExpected`, because until then it is still loading the symbols that every program needs.
+ */
+async function growthOf(t, server, isExpected, progress, [from, to]) {
+  const isNamed = async () => (await reportAfter(t, server, 0)).functions.some(isExpected);
+  await until('the first name', isNamed, 90);
+  const origin = progress();
   const peakUntil = async stage => {
     let peak = 0;
-    await until(`stage ${stage}`, () => (peak = Math.max(peak, residentMiB(server))) && reached(stage), 90);
+    await until(`stage ${stage}`, () => (peak = Math.max(peak, residentMiB(server))) && progress() - origin >= stage, 90);
     return peak;
   };
   const before = await peakUntil(from);
-  return await peakUntil(to) - before;
+  const growth = await peakUntil(to) - before;
+  assert.ok(await isNamed());
+  return growth;
 }
 
 test('--keep levels off on short-lived binaries', t => measuredAgain(t, async t => {
   const folder = scratch(t);
   const server = await serve(t, '--keep', '1s', '--', ...shortLivedBinaries(folder));
-  const growth = await growthOf(server, count => fs.existsSync(`${folder}/app${count}`), [200, 450]);
+  const binaries = () => Math.max(0, ...fs.readdirSync(folder).map(name => Number(name.slice('app'.length))));
+  const growth = await growthOf(t, server, row => row.name === 'main' && /^app\d+$/.test(row.library), binaries, [200, 450]);
   t.diagnostic(`grew by ${growth.toFixed(1)} MiB over 250 binaries`);
   assertEstimate(growth < 15, `it grew by ${growth} MiB`);
-  assert.ok((await reportAfter(t, server, 0)).functions.some(row => row.name === 'main' && /^app\d+$/.test(row.library)));
   await server.stop();
 }));
 
 test('--keep levels off on a program that keeps compiling', t => measuredAgain(t, async t => {
   const server = await serve(t, '--keep', '1s', '--', ...newJitNames(60));
-  const begun = performance.now();
-  const growth = await growthOf(server, seconds => performance.now() - begun > seconds * 1000, [2.5, 5.5]);
+  const growth = await growthOf(t, server, row => row.name.startsWith('compiled_'), () => performance.now() / 1000, [2.5, 5.5]);
   t.diagnostic(`grew by ${growth.toFixed(1)} MiB in 3 s`);
   assertEstimate(growth < 3, `it grew by ${growth} MiB`);
-  assert.ok((await reportAfter(t, server, 0)).functions.some(row => row.name.startsWith('compiled_')));
 }));
 
 test('symbols stay cached after Stop, files do not stay open, and a new debug file is found', async t => {
