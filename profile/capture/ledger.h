@@ -89,6 +89,8 @@ class Ledger {
     ThreadState* thread = nullptr;
     TimeRange within;
     Duration amount{};
+    /// The stack that the time is shown under, if that can be estimated.
+    StackId callers = StackId::idle;
   };
 
   void on(const Record& record, const NameRecord& name);
@@ -120,13 +122,13 @@ class Ledger {
   void write_stretches(ThreadState& thread);
   void write_wait(ThreadState& thread, const Stretch& stretch, bool is_estimated);
   void write_wall_time(ThreadState& thread, TimeRange time, StackId stack);
-  void write_spread(ThreadState& thread, const FunctionView& row, TimeRange within,
-                    Duration amount);
+  void write_spread(ThreadState& thread, StackId stack, TimeRange within, Duration amount);
   void settle(ThreadState& thread, bool is_final);
   /// Completes a thread whose id is about to be reused.
   void retire(ThreadState& thread);
   void write_names(const ThreadState& thread);
   void settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, bool is_final);
+  void estimate_callers_of_unattributed();
   void write_unattributed();
   void report_coverage();
   static void copy_stacks(ThreadState& thread, StackCopier& copier);

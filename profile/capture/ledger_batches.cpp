@@ -3,6 +3,7 @@
 
 #include "profile/base/check.h"
 #include "profile/capture/ledger.h"
+#include "profile/capture/similar_threads.h"
 
 namespace stackwire::native {
 namespace {
@@ -11,7 +12,7 @@ using std::chrono::milliseconds;
 
 constexpr DiagnosticKind kTimeWithoutStack{
     "cpu_time_without_stack",
-    "{} ms of CPU time ({}%) has no stack. {} threads ended before their first sample."};
+    "{} ms of CPU time ({}%) has no sample. {} threads ended before their first sample."};
 constexpr DiagnosticKind kTimeMissedByPtrace{
     "cpu_time_missed_by_ptrace",
     "{} ms of CPU time ({}%) has no stack, so shares may be off. ptrace has to catch a thread "
@@ -90,11 +91,9 @@ void Ledger::write_wall_time(ThreadState& thread, TimeRange time, StackId stack)
   builder_.add_sample(index_in_builder(thread), {time.start, stack, time.length()});
 }
 
-void Ledger::write_spread(ThreadState& thread, const FunctionView& row, TimeRange within,
-                          Duration amount) {
+void Ledger::write_spread(ThreadState& thread, StackId stack, TimeRange within, Duration amount) {
   // A recording takes only the samples that start inside it, so each is short.
   const Duration::rep count = std::min<Duration::rep>(amount / milliseconds(4) + 1, 1024);
-  const StackId stack = heading(row);
   for (Duration::rep i = 0; i < count; ++i) {
     builder_.add_sample(index_in_builder(thread),
                         {.time = within.start + within.length() / count * i,
@@ -120,7 +119,7 @@ void Ledger::settle(ThreadState& thread, bool is_final) {
     for (const Sample& sample : entries.samples)
       builder_.add_sample(index_in_builder(thread), sample);
     for (const TimeRange& time : entries.kernel)
-      write_spread(thread, kKernelTimeFunction, time, time.length());
+      write_spread(thread, heading(kKernelTimeFunction), time, time.length());
     for (const TimeRange& time : entries.unattributed)
       unattributed_.push_back({&thread, time, time.length()});
     const CpuAccount::Totals& totals = thread.cpu->totals();
@@ -169,18 +168,42 @@ void Ledger::settle_clock(std::int32_t pid, ClockAccount& clock, Timestamp now, 
   // perf events see all of a thread but its last moments in the kernel, where memory is freed.
   if (!is_tree && options_.cpu_rules && options_.cpu_rules->has_ticks &&
       (options_.with_switches || !has_threads(pid))) {
-    write_spread(main_thread_of(pid), kKernelTimeFunction, within, lasting);
+    write_spread(main_thread_of(pid), heading(kKernelTimeFunction), within, lasting);
   } else {
     coverage_.unattributed += lasting;
     unattributed_.push_back({&main_thread_of(pid), within, lasting});
   }
 }
 
+void Ledger::estimate_callers_of_unattributed() {
+  // Stops favour system calls, so the threads that they catch do not represent the others.
+  if (unattributed_.empty() || !options_.cpu_rules || !options_.cpu_rules->has_ticks) return;
+  const auto has_run = [](const ThreadState& thread) { return thread.exited && thread.cpu; };
+  const auto is_sampled = [](const ThreadState& thread) {
+    return thread.cpu->totals().sampled > Duration{};
+  };
+  const auto traits_of = [](const ThreadState& thread) {
+    return SimilarThreads::Traits{thread.pid, thread.name, thread.cpu->totals().used};
+  };
+  SimilarThreads similar;
+  for (const auto& [tid, thread] : threads_) {
+    if (!has_run(thread)) continue;
+    similar.add(traits_of(thread),
+                is_sampled(thread) ? std::optional(thread.cpu->last_sample().stack) : std::nullopt);
+  }
+  for (Unattributed& time : unattributed_) {
+    if (has_run(*time.thread) && !is_sampled(*time.thread))
+      time.callers = similar.next_stack_for(traits_of(*time.thread));
+  }
+}
+
 void Ledger::write_unattributed() {
   // Every program has a few milliseconds of unattributed time, which would only distract.
   if (coverage_.unattributed > std::max<Duration>(milliseconds(20), coverage_.used / 100)) {
-    for (const auto& [thread, within, amount] : unattributed_)
-      write_spread(*thread, kNotSampledFunction, within, amount);
+    for (const auto& [thread, within, amount, callers] : unattributed_) {
+      write_spread(*thread, builder_.stack(callers, builder_.function(kNotSampledFunction)), within,
+                   amount);
+    }
   }
   unattributed_.clear();
 }
@@ -262,6 +285,7 @@ void Ledger::close_batch(Timestamp now, bool is_final) {
     process.kernel_time.reset();
   }
   if (root_pid_) settle_clock(*root_pid_, tree_clock_, now, is_final);
+  estimate_callers_of_unattributed();
   write_unattributed();
   if (is_final) report_coverage();
   last_closed_ = now;

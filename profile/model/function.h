@@ -72,7 +72,8 @@ inline constexpr FunctionView kNoStackFunction{.kind = FunctionKind::label, .nam
 /// The only frame of kernel time, when the user is not permitted to sample the kernel.
 inline constexpr FunctionView kKernelTimeFunction{.kind = FunctionKind::label, .name = "(kernel)"};
 
-/// The only frame of CPU time that the kernel accounted for, but that no sample covers.
+/// The leaf of CPU time that the kernel accounted for, but that no sample covers. Any callers that
+/// it has are estimated.
 inline constexpr FunctionView kNotSampledFunction{.kind = FunctionKind::label,
                                                   .name = "(not sampled)"};
 

@@ -40,6 +40,18 @@ class Accounting : public ::testing::Test {
     add(time, SampleRecord{.origin = origin}, stack);
   }
 
+  /// Adds threads that each use `cpu` milliseconds and exit. They have a sample if `stack` is
+  /// given.
+  void add_short_threads(int count, const char* name, std::int64_t cpu, std::string_view stack) {
+    for (int i = 0; i < count; ++i) {
+      const int tid = ++last_tid_;
+      add(1, NameRecord{name + std::to_string(tid)}, {}, tid);
+      if (!stack.empty()) add(1, SampleRecord{.period = 1'000'000}, stack, tid);
+      add(1, CpuReading{milliseconds(cpu), {}, Duration{}, true}, {}, tid);
+      add(1, ExitRecord{}, {}, tid);
+    }
+  }
+
   /// The milliseconds of each stack, in all threads.
   std::map<std::string, std::int64_t> finish(std::int64_t time) {
     profile_ = run_->finish(at_ms(time));
@@ -55,6 +67,7 @@ class Accounting : public ::testing::Test {
 
   std::optional<testing::LedgerRun> run_;
   Profile profile_;
+  int last_tid_ = 7;
 };
 
 TEST_F(Accounting, CpuTimeWithoutTicksCountsAsKernelTime) {
@@ -173,6 +186,34 @@ TEST_F(Accounting, ProcessTimeBeyondItsThreadsIsShownAsNotSampled) {
   EXPECT_THAT(finish(200), ElementsAre(Pair("(not sampled)", 300), Pair("work", 100)));
   ASSERT_EQ(profile_.threads.size(), 1);
   EXPECT_EQ(profile_.threads[0].name, "app");
+}
+
+TEST_F(Accounting, ThreadsWithoutASampleAreShownUnderTheStacksOfSimilarThreads) {
+  begin(true);
+  add_short_threads(30, "pool", 1, "parse");
+  add_short_threads(10, "pool", 1, "render");
+  add_short_threads(40, "pool", 1, "");
+  add_short_threads(5, "timer", 1, "");
+  EXPECT_THAT(finish(10), ElementsAre(Pair("(not sampled)", 5), Pair("parse", 30),
+                                      Pair("parse;(not sampled)", 30), Pair("render", 10),
+                                      Pair("render;(not sampled)", 10)));
+}
+
+TEST_F(Accounting, AFewSampledThreadsDoNotRepresentTheirGroup) {
+  begin(true);
+  add_short_threads(30, "pool", 1, "finish");
+  add_short_threads(31, "pool", 1, "");
+  add_short_threads(7, "small pool", 1, "parse");
+  add_short_threads(2, "small pool", 1, "");
+  EXPECT_THAT(finish(10),
+              ElementsAre(Pair("(not sampled)", 33), Pair("finish", 30), Pair("parse", 7)));
+}
+
+TEST_F(Accounting, LongThreadsDoNotRepresentShortOnes) {
+  begin(true);
+  add_short_threads(40, "pool", 2, "parse");
+  add_short_threads(30, "pool", 1, "");
+  EXPECT_EQ(finish(10).at("(not sampled)"), 30);
 }
 
 TEST_F(Accounting, TimeFromBeforeTheRecordingDoesNotCount) {
