@@ -4,12 +4,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {assertNear, exec, isOldNode, lacks, measuredAgain, report, scratch, stackwire, start, succeed, sumOf, until} from '../support/harness.mjs';
-import {RUNTIMES} from '../support/layers.mjs';
+import {programOf} from '../support/layers.mjs';
 import {recorded} from '../support/native.mjs';
 import {dart, record, script} from '../support/runtimes.mjs';
 
 const MIB = 1 << 20;
-const programOf = name => RUNTIMES.find(runtime => runtime.name === name).program;
 /** The command behind a launcher, with all that it prints on standard output. */
 const launched = (...command) => ['sh', '-c', '"$@" 2>&1; true', 'sh', ...command];
 const codesOf = ({diagnostics}) => diagnostics.map(({code}) => code);
@@ -41,7 +40,9 @@ test('the objects of Java', async t => {
   const waiting = ['-cp', folder, 'KnownHeap', 'wait'];
 
   await t.test('are sampled behind a launcher, with their classes, and nothing is printed', inner => measuredAgain(inner, inner => {
-    const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf('java-newest'), '-cp', folder, 'KnownHeap'));
+    const java = programOf(inner, 'java-newest');
+    if (!java) return;
+    const {file, stdout} = recorded(inner, '--memory', '--', ...launched(java, '-cp', folder, 'KnownHeap'));
     assertBytes(file, JSON.parse(stdout), 'KnownHeap.');
     assert.equal(report('--metric', 'inuse_space', '--group-by', 'label:class', file).groups[0].name, 'byte[]');
   }));
@@ -86,7 +87,9 @@ test('the objects of Node.js', async t => {
 
   for (const [runtime, mode] of [['node-oldest', 'worker'], ['node-newest', 'child']]) {
     await t.test(`are sampled in a ${mode} of ${runtime}, and nothing is printed`, inner => measuredAgain(inner, inner => {
-      const {file, stdout} = recorded(inner, '--memory', '--', ...launched(programOf(runtime), workload, mode));
+      const node = programOf(inner, runtime);
+      if (!node) return;
+      const {file, stdout} = recorded(inner, '--memory', '--', ...launched(node, workload, mode));
       assertBytes(file, JSON.parse(stdout));
     }));
   }
@@ -109,7 +112,9 @@ test('the objects of Node.js', async t => {
   });
 
   await t.test('get a warning under the permission model, where the program still runs', inner => {
-    const {stdout, report: result} = recorded(inner, '--memory', '--', programOf('node-oldest'), '--experimental-permission', '--print', '6 * 7');
+    const node = programOf(inner, 'node-oldest');
+    if (!node) return;
+    const {stdout, report: result} = recorded(inner, '--memory', '--', node, '--experimental-permission', '--print', '6 * 7');
     assert.equal(stdout, '42\n');
     assert.ok(codesOf(result).includes('objects_not_sampled'));
   });

@@ -54,7 +54,7 @@ test('--name lists several matches, and dump shows them all', async t => {
 
 test('--name takes a script by its file, and reads its frames at most 20 times a second', async t => {
   const folder = scratch(t);
-  const [python, source] = layersIn(folder, RUNTIMES.find(({name}) => name.startsWith('python')), 600);
+  const [python, source] = layersIn(folder, RUNTIMES.find(({name}) => name === 'python-debian'), 600);
   const script = path.join(folder, `${NAME}.py`);
   fs.renameSync(source, script);
   await start(t, python, [script, 600]).printed(/ready/);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import {assertEstimate, report, root, succeed, sumOf} from './harness.mjs';
+import {assertEstimate, report, root, skip, succeed, sumOf} from './harness.mjs';
 import {isWhole, stacksOf, stacksWith} from './native.mjs';
 
 /** The programs that scripts/script-runtimes has installed, the oldest and the newest of each. */
@@ -12,6 +12,13 @@ export const RUNTIMES = Object.entries(installed).map(([name, program]) => {
   const file = {python: 'layers.py', node: 'layers.js', java: 'Layers.java', php: 'layers.php', ruby: 'layers.rb'}[name.split('-')[0]];
   return {name, program, source: path.join(root, 'tests/workloads', file), isJava: name.startsWith('java')};
 });
+
+/** The program of a runtime such as "node-oldest". If it is not installed, this skips the test and returns null. */
+export function programOf(t, name) {
+  if (fs.existsSync(installed[name])) return installed[name];
+  skip(t, `${installed[name]} is not installed`);
+  return null;
+}
 
 /** The command that runs a runtime's workload from `folder`, into which it is copied. */
 export function layersIn(folder, {program, source, isJava}, seconds) {

@@ -7,7 +7,7 @@ import {serveApi} from '../support/api_client.mjs';
 import {
   assertEstimate, assertNear, lacks, measuredAgain, report, root, scratch, screenshotPath, serve, skip, stackwire, start, succeed, sumOf, until,
 } from '../support/harness.mjs';
-import {RUNTIMES} from '../support/layers.mjs';
+import {programOf, RUNTIMES} from '../support/layers.mjs';
 import {recorded} from '../support/native.mjs';
 import {visit} from '../support/page_driver.mjs';
 import {DevTools} from '../support/panel_driver.mjs';
@@ -125,7 +125,9 @@ eachRuntime('java-newest', 'virtual threads have their waits, causes and names',
 }));
 
 test("an event loop's poll names only a peer whose reply is outstanding, and its stalls name their functions", t => measuredAgain(t, t => {
-  const {file, stdout} = recorded(t, '--', RUNTIMES.find(({name}) => name === 'node-oldest').program, copyOf(t, 'loop.js', 'loop.mjs'));
+  const node = programOf(t, 'node-oldest');
+  if (!node) return;
+  const {file, stdout} = recorded(t, '--', node, copyOf(t, 'loop.js', 'loop.mjs'));
   const {waits} = report(file, '--metric', 'wait');
   assert.deepEqual(waits.filter(row => !row.object?.startsWith('listening') && row.object?.endsWith(portOf('silent', stdout))), []);
   assertNear(timeOf(waits.filter(row => row.unanswered && row.object === portOf('supplier', stdout))), 500_000, 75_000, 'the answer');
@@ -143,7 +145,7 @@ eachRuntime('python', 'dump names the locks, the lines and the deadlock', async 
   await running.printed(/stuck/);
   await untilBlocked(running.pid);
   const {threads, deadlocks} = dumpOf(running.pid);
-  assert.deepEqual(deadlocks.map(cycle => cycle.toSorted()), [['auditor', 'banker']]);
+  assert.deepEqual(deadlocks.map(cycle => cycle.sort()), [['auditor', 'banker']]);
   assert.deepEqual(threads.slice(0, 2).map(({name, object, held_by}) => [name, object, held_by]).sort(),
       [['auditor', 'second', 'banker'], ['banker', 'second', 'auditor']]);
   const lines = fs.readFileSync(source, 'utf8').split('\n');
@@ -165,7 +167,7 @@ eachRuntime('java', 'dump finds a deadlock of a monitor and a lock', async (t, {
   const running = start(t, program, [...compiledJava(t), 1, 'deadlock']);
   await running.printed(/stuck/);
   await untilBlocked(running.pid);
-  assert.deepEqual(dumpOf(running.pid).deadlocks.map(cycle => cycle.toSorted()), [['main', 'stocker']]);
+  assert.deepEqual(dumpOf(running.pid).deadlocks.map(cycle => cycle.sort()), [['main', 'stocker']]);
 });
 
 test('dump lists the tasks of a running program', async t => {
