@@ -36,9 +36,10 @@ public class Layers {
     long[] slices = {13_000_000, 7_000_000, 4_000_000};
     long[] used = new long[3];
     while (used[0] + used[1] + used[2] < seconds * 1e9) {
+      double scale = 0.5 + Math.random(); // Rounds of one length would fall in step with the sampler.
       for (int i = 0; i < 3; i++) {
         long start = clock.getCurrentThreadCpuTime();
-        while (clock.getCurrentThreadCpuTime() < start + slices[i]) parts[i].run();
+        while (clock.getCurrentThreadCpuTime() < start + scale * slices[i]) parts[i].run();
         used[i] += clock.getCurrentThreadCpuTime() - start;
       }
     }

@@ -27,9 +27,10 @@ const cpuSeconds = () => Object.values(process.cpuUsage()).reduce((a, b) => a + 
 function run(seconds) {
   const used = new Map([[in_script, 0], [in_native, 0], [in_callback, 0]]);
   for (const end = cpuSeconds() + seconds; cpuSeconds() < end;) {
+    const scale = 0.5 + Math.random(); // Rounds of one length would fall in step with the sampler.
     for (const [part, slice] of [[in_script, 13], [in_native, 7], [in_callback, 4]]) {
       const start = cpuSeconds();
-      for (const until = performance.now() + slice; performance.now() < until;) part();
+      for (const until = performance.now() + scale * slice; performance.now() < until;) part();
       used.set(part, used.get(part) + cpuSeconds() - start);
     }
   }

@@ -51,8 +51,9 @@ function run(float $seconds): void
     $slices = ['in_script' => 0.013, 'in_native' => 0.007, 'in_callback' => 0.004];
     $used = array_fill_keys(array_keys($slices), 0.0);
     while (array_sum($used) < $seconds) {
+        $scale = mt_rand(500, 1500) / 1000; // Rounds of one length would fall in step with the sampler.
         foreach ($slices as $part => $slice) {
-            for ($start = cpu_seconds(); cpu_seconds() < $start + $slice;) {
+            for ($start = cpu_seconds(); cpu_seconds() < $start + $scale * $slice;) {
                 $parts->$part();
             }
             $used[$part] += cpu_seconds() - $start;

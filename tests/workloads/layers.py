@@ -1,5 +1,6 @@
 """layers.py SECONDS: Python, C, and Python called from C. It prints the CPU time of each."""
 
+import random
 import sys
 import threading
 import time
@@ -36,9 +37,11 @@ def run(seconds):
     parts = Parts()
     used = {parts.in_script: 0.0, parts.in_native: 0.0, parts.in_callback: 0.0}
     while sum(used.values()) < seconds:
+        # Rounds of one length would fall in step with the sampler.
+        scale = random.uniform(0.5, 1.5)
         for part, slice_seconds in zip(used, (0.013, 0.007, 0.004)):
             start = time.thread_time()
-            while time.thread_time() < start + slice_seconds:
+            while time.thread_time() < start + scale * slice_seconds:
                 part()
             used[part] += time.thread_time() - start
     for part, spent in used.items():

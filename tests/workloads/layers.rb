@@ -35,9 +35,10 @@ def run(seconds)
   slices = { in_script: 0.013, in_native: 0.007, in_callback: 0.004 }
   used = slices.transform_values { 0.0 }
   while used.values.sum < seconds
+    scale = rand(0.5..1.5) # Rounds of one length would fall in step with the sampler.
     slices.each do |part, slice|
       start = cpu_seconds
-      parts.send(part) while cpu_seconds < start + slice
+      parts.send(part) while cpu_seconds < start + scale * slice
       used[part] += cpu_seconds - start
     end
   end
