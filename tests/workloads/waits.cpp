@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <mutex>
 #include <semaphore>
 #include <string_view>
@@ -20,8 +21,9 @@ std::counting_semaphore<> till_is_taken(0);
 
 /// The empty asm statements keep the calls before them from becoming jumps, which leave no frame.
 [[gnu::noinline]] void count_coins() {
-  for (const auto end = steady_clock::now() + 30ms; steady_clock::now() < end;) {
-    for (int i = 0; i < 10'000; ++i) asm volatile("");
+  // It uses 30 ms of CPU time, so that it has samples on a busy machine too.
+  for (const std::clock_t end = std::clock() + CLOCKS_PER_SEC * 30 / 1000; std::clock() < end;) {
+    for (int i = 0; i < 200'000; ++i) asm volatile("");
   }
 }
 
