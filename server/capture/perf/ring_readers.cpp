@@ -18,7 +18,7 @@ namespace {
 
 /// SIGURG is ignored by default, so one that is still pending when its reader ends does no harm.
 constexpr int kTickSignal = SIGURG;
-/// A reader that comes later than this has not taken the CPU at the tick.
+/// A reader that comes later than this has not taken the CPU at the tick, unless the CPU is slow.
 constexpr Duration kLongestWakeUp = std::chrono::microseconds(100);
 
 /// A thread's first ticks are all read, as a short thread may get no later one. That ends at
@@ -65,10 +65,11 @@ class TickReader {
     const bool is_fault = sample.origin == SampleOrigin::page_fault;
     has_faults_ |= is_fault;
     const Duration period = is_fault ? kLongestWakeUp : Duration(sample.period);
+    const Duration delay = woken_at - tick.time;
+    shortest_delay_ = std::min(shortest_delay_, delay);
     // Script frames do not change while a thread is in the kernel.
     const bool has_preempted =
-        woken_at - tick.time < (sample.in_kernel ? period : kLongestWakeUp) &&
-        sched_getcpu() == ring_.cpu();
+        delay < (sample.in_kernel ? period : longest_wake_up()) && sched_getcpu() == ring_.cpu();
     if (reads_of_thread_.size() > kMaxCountedThreads) reads_of_thread_.clear();
     std::uint64_t& reads = reads_of_thread_[tick.tid];
     const bool is_due = is_fault || is_among_first(reads) || ring_.samples() >= next_read_;
@@ -103,6 +104,11 @@ class TickReader {
 
  private:
   using Cost = std::chrono::duration<double, std::nano>;
+
+  /// On a slow CPU, a fixed limit would reject most wake-ups that did preempt the thread.
+  [[nodiscard]] Duration longest_wake_up() const {
+    return std::clamp(3 * shortest_delay_, kLongestWakeUp, 2 * kLongestWakeUp);
+  }
 
   [[nodiscard]] bool is_among_first(std::uint64_t reads) const {
     return least_skipped_ == 0 && reads < kFirstTicks && reads * average_cost_ < kTimeForFirstTicks;
@@ -145,6 +151,7 @@ class TickReader {
   double share_;
   int least_skipped_;
   Cost average_cost_{};
+  Duration shortest_delay_ = kLongestWakeUp;
   bool has_faults_ = false;
   std::uint64_t next_read_ = 0;
   std::unordered_map<int, std::uint64_t> reads_of_thread_;
