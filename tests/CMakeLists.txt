@@ -27,7 +27,8 @@ stackwire_sources(stackwire_tests
 target_compile_options(stackwire_tests PRIVATE -O0)
 target_link_libraries(stackwire_tests
   PRIVATE stackwire_fuzz_targets stackwire_replay stackwire_embed GTest::gmock rapidcheck)
-gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+# The time limit only ends a test that hangs. Under a sanitizer, the longest test takes minutes.
+gtest_discover_tests(stackwire_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 
 # The search for runtimes is tested on these two files, which are never run.
 add_library(engine SHARED workloads/exports/library.cpp)
