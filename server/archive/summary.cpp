@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "profile/base/error.h"
 #include "profile/base/text.h"
 #include "profile/query/totals.h"
 #include "profile/render/json_fields.h"
@@ -126,6 +127,10 @@ std::string stored_summary(const RecordingSummary& summary) {
 
 RecordingSummary parse_summary(std::string_view text) {
   const OrderedJson json = OrderedJson::parse(text);
+  // The JSON library would cast a floating-point number to an integer without checking its range.
+  const auto is_float = [](const OrderedJson& value) { return value.is_number_float(); };
+  if (std::ranges::any_of(json, is_float) || std::ranges::any_of(json.at("losses"), is_float))
+    throw Error("a recording's summary has a number that is not an integer");
   RecordingSummary summary;
   json.at("id").get_to(summary.id);
   json.at("title").get_to(summary.title);
