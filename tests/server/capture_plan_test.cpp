@@ -27,6 +27,25 @@ TEST(CapturePlan, AskingForTheDefaultRateDiffersFromAskingForNone) {
   EXPECT_GT(asked.script_reading_share, usual.script_reading_share);
 }
 
+TEST(CapturePlan, TicksGiveTheWorkOfATimerItsShareAtAnyPhase) {
+  constexpr int kTicks = 20'000;
+  for (const int interval_ms : {1, 2, 10}) {
+    const Duration tick = plan_capture({.interval = milliseconds(interval_ms)}, {}).interval;
+    EXPECT_NEAR(1.0 * milliseconds(interval_ms) / tick, 1.01, 0.01);
+    for (const int timer_ms : {1, 4, 5, 10, 16, 20, 50, 100}) {
+      const Duration timer = milliseconds(timer_ms);
+      const Duration work = std::chrono::microseconds(300);
+      const double share = 1.0 * work / timer;
+      for (Duration phase{}; phase < tick; phase += tick / 7) {
+        int hits = 0;
+        for (int i = 0; i < kTicks; ++i) hits += (phase + i * tick) % timer < work ? 1 : 0;
+        EXPECT_NEAR(1.0 * hits / kTicks, share, share / 5)
+            << "ticks of " << interval_ms << " ms, a timer of " << timer_ms << " ms";
+      }
+    }
+  }
+}
+
 TEST(CapturePlan, AGroupIsStoppedAtMostTwentyTimesASecondUnlessARateIsAsked) {
   const Scope named{
       .group = std::make_shared<ProcessGroup>(GroupChoice{GroupChoice::Kind::name, "app"}, false)};

@@ -10,6 +10,13 @@ namespace {
 /// A group has programs that the user has not picked one by one, so they are stopped less often.
 constexpr Duration kStopSpacingInGroup = std::chrono::milliseconds(50);
 
+/// perf events tick at a fixed period. If that divided the period of a program's timer, they would
+/// hit the timer's work every time or never. The factor comes from the golden ratio, so that the
+/// ticks drift evenly across timers of any round period.
+Duration out_of_step_with_timers(Duration interval) {
+  return std::chrono::duration_cast<Duration>(interval / 1.01618034);
+}
+
 /// A low rate of perf events is a request for a low cost, and polling is most of the cost.
 std::optional<Duration> choose_poll_interval(const CapturePlan& plan) {
   using std::chrono::milliseconds;
@@ -31,8 +38,7 @@ std::vector<int> Scope::with_descendants(const std::set<int>& pids) const {
 Duration usual_interval(const Scope& scope, SamplerKind sampler) {
   // Stops are spaced at random around the interval, so it lies above their least spacing.
   if (scope.group && sampler == SamplerKind::ptrace) return kStopSpacingInGroup * 5 / 4;
-  // At 100 Hz, the ticks of a CPU would fall in step with timers.
-  return scope.is_machine() ? Duration(std::chrono::seconds(1)) / 99 : kDefaultInterval;
+  return scope.is_machine() ? std::chrono::milliseconds(10) : kDefaultInterval;
 }
 
 SamplerKind resolve_sampler(const CaptureRequest& request, const Capabilities& capabilities) {
@@ -57,10 +63,11 @@ CapturePlan plan_capture(const CaptureRequest& request, const Capabilities& capa
 
   const bool samples_cpus = is_perf && request.scope.is_machine() && capabilities.may_sample_cpus;
   const bool is_gentle = request.scope.group && !request.interval;
+  const Duration interval = request.interval.value_or(usual_interval(request.scope, sampler));
   CapturePlan plan{.scope = request.scope,
                    .sampler = sampler,
                    .samples_cpus = samples_cpus,
-                   .interval = request.interval.value_or(usual_interval(request.scope, sampler)),
+                   .interval = is_perf ? out_of_step_with_timers(interval) : interval,
                    .stop_spacing = is_gentle ? kStopSpacingInGroup : Duration{},
                    .script_reading_share = request.interval ? 0.5 : 0.025,
                    .unwind = is_perf ? options.unwind : Unwinding::dwarf,
