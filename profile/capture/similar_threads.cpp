@@ -2,15 +2,14 @@
 
 #include <bit>
 
+#include "profile/base/pool_name.h"
+
 namespace stackwire::native {
 
 SimilarThreads::Key SimilarThreads::key_of(const Traits& thread) {
   const auto microseconds =
       static_cast<std::uint64_t>(thread.cpu_time / std::chrono::microseconds(1));
-  // A pool numbers its threads.
-  std::string name = thread.name;
-  std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
-  return {thread.pid, std::move(name), static_cast<int>(std::bit_width(microseconds))};
+  return {thread.pid, pool_name(thread.name), static_cast<int>(std::bit_width(microseconds))};
 }
 
 void SimilarThreads::add(const Traits& thread, std::optional<StackId> stack) {

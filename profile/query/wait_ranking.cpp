@@ -1,11 +1,11 @@
 #include "profile/query/wait_ranking.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 #include <tuple>
 
+#include "profile/base/pool_name.h"
 #include "profile/query/thread_ids.h"
 
 namespace stackwire {
@@ -23,8 +23,8 @@ class PoolSum {
       return;
     }
     WaitRow& sum = *sum_;
-    if (sum.waiter != row.waiter) sum.waiter = without_numbers(row.waiter);
-    if (sum.ender != row.ender) sum.ender = without_numbers(row.ender);
+    if (sum.waiter != row.waiter) sum.waiter = pool_name(row.waiter);
+    if (sum.ender != row.ender) sum.ender = pool_name(row.ender);
     if (sum.object != row.object) sum.object.clear();
     if (row.time > largest_) {
       largest_ = row.time;
@@ -67,17 +67,6 @@ std::string shared_part_of(const std::string& object) {
 
 }  // namespace
 
-std::string without_numbers(std::string_view name) {
-  std::string result;
-  bool follows_digit = false;
-  for (const char letter : name) {
-    const bool is_digit = std::isdigit(static_cast<unsigned char>(letter)) != 0;
-    if (!is_digit || !follows_digit) result += is_digit ? '*' : letter;
-    follows_digit = is_digit;
-  }
-  return result;
-}
-
 std::vector<WaitRow> ranked_waits(const Selection& selection, bool with_threads, bool with_tasks) {
   const Profile& profile = selection.profile();
   const ThreadIds ids(profile);
@@ -91,8 +80,8 @@ std::vector<WaitRow> ranked_waits(const Selection& selection, bool with_threads,
       if (wait.ended_by && ender_id.empty()) ender_id = ids.of(profile[*wait.ended_by]);
     }
     for (const WaitRow& row : own.rows) {
-      pools[{row.is_task, row.is_idle(), without_numbers(row.waiter), row.function, row.url,
-             row.line, row.cause, shared_part_of(row.object), without_numbers(row.ender)}]
+      pools[{row.is_task, row.is_idle(), pool_name(row.waiter), row.function, row.url, row.line,
+             row.cause, shared_part_of(row.object), pool_name(row.ender)}]
           .add(row, selection.bounds().length());
     }
   };

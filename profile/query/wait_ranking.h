@@ -8,7 +8,4 @@ namespace stackwire {
 /// that wait in the same place are summed. The most important come first, and idleness last.
 std::vector<WaitRow> ranked_waits(const Selection& selection, bool with_threads, bool with_tasks);
 
-/// Replaces each number in a name with a star, so that the workers of one pool get the same name.
-std::string without_numbers(std::string_view name);
-
 }  // namespace stackwire
