@@ -200,6 +200,7 @@ void Ledger::estimate_callers_of_unattributed() {
 void Ledger::write_unattributed() {
   // Every program has a few milliseconds of unattributed time, which would only distract.
   if (coverage_.unattributed > std::max<Duration>(milliseconds(20), coverage_.used / 100)) {
+    estimate_callers_of_unattributed();
     for (const auto& [thread, within, amount, callers] : unattributed_) {
       write_spread(*thread, builder_.stack(callers, builder_.function(kNotSampledFunction)), within,
                    amount);
@@ -285,7 +286,6 @@ void Ledger::close_batch(Timestamp now, bool is_final) {
     process.kernel_time.reset();
   }
   if (root_pid_) settle_clock(*root_pid_, tree_clock_, now, is_final);
-  estimate_callers_of_unattributed();
   write_unattributed();
   if (is_final) report_coverage();
   last_closed_ = now;
