@@ -4,8 +4,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {launch} from '../support/frontend.mjs';
-import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath, skip, stackwire, succeed, sumOf, until} from '../support/harness.mjs';
-import {RUNTIMES} from '../support/layers.mjs';
+import {assertNear, exec, fixture, lacks, report, root, scratch, screenshotPath, stackwire, succeed, sumOf, until} from '../support/harness.mjs';
+import {programOf, RUNTIMES} from '../support/layers.mjs';
 
 const tally = (rows, keyOf, amountOf) => rows.reduce((sums, row) => ({...sums, [keyOf(row)]: (sums[keyOf(row)] ?? 0) + amountOf(row)}), {});
 /** The name of a generated class ends in numbers that differ in each run. */
@@ -17,7 +17,7 @@ const METRICS = {
 
 for (const {name, program: java} of RUNTIMES.filter(runtime => runtime.name.startsWith('java'))) {
   test(`a flight recording of ${name} has the counts of jfr print`, t => {
-    if (!fs.existsSync(java)) return skip(t, `${name} is not installed`);
+    if (!programOf(t, name)) return;
     const jfr = path.join(path.dirname(fs.realpathSync(java)), 'jfr');
     const file = path.join(scratch(t), 'bank.jfr');
     succeed(java, [`-XX:StartFlightRecording=filename=${file},settings=profile`, path.join(root, 'tests/workloads/Bank.java')]);

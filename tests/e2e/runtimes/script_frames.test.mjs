@@ -3,13 +3,13 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import {assertEstimate, assertNear, measuredAgain, report, root, scratch, skip, stackwire, start, succeed, sumOf} from '../support/harness.mjs';
-import {assertBusiestLine, assertLayers, bareStacksOf, errorsOfShares, fullName, layersIn, RUNTIMES} from '../support/layers.mjs';
+import {assertEstimate, assertNear, measuredAgain, report, root, scratch, stackwire, start, succeed, sumOf} from '../support/harness.mjs';
+import {assertBusiestLine, assertLayers, bareStacksOf, errorsOfShares, fullName, layersIn, programOf, RUNTIMES} from '../support/layers.mjs';
 import {recordAsUser, recorded, stacksWith} from '../support/native.mjs';
 
 for (const runtime of RUNTIMES) {
   test(`${runtime.name}: a command, by perf events`, t => measuredAgain(t, t => {
-    if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
+    if (!programOf(t, runtime.name)) return;
     const folder = scratch(t);
     const command = layersIn(folder, runtime, 2);
     const before = fs.readdirSync(folder);
@@ -26,7 +26,7 @@ for (const runtime of RUNTIMES) {
   }));
 
   test(`${runtime.name}: a running process, by ptrace`, t => measuredAgain(t, async t => {
-    if (!fs.existsSync(runtime.program)) return skip(t, `${runtime.program} is not installed`);
+    if (!programOf(t, runtime.name)) return;
     const [program, ...args] = layersIn(scratch(t), runtime, 30);
     const running = start(t, program, args);
     await running.printed(/ready/);
@@ -37,7 +37,7 @@ for (const runtime of RUNTIMES) {
 const python = RUNTIMES.find(({name}) => name === 'python-newest');
 
 test('Python under -X perf has the same stacks', t => measuredAgain(t, t => {
-  if (!fs.existsSync(python.program)) return skip(t, `${python.program} is not installed`);
+  if (!programOf(t, python.name)) return;
   const [program, ...args] = layersIn(scratch(t), python, 1);
   const {file, report: result} = recorded(t, '--rate', 250, '--', program, '-X', 'perf', ...args);
   fs.rmSync(`/tmp/perf-${result.threads[0].pid}.map`);
@@ -60,7 +60,7 @@ test('a jitdump gives names and lines', t => measuredAgain(t, t => {
 
 for (const {name, program} of RUNTIMES.filter(runtime => runtime.name.startsWith('node'))) {
   test(`${name}: wasm functions have their declared name, their exported one, or their index`, t => measuredAgain(t, t => {
-    if (!fs.existsSync(program)) return skip(t, `${program} is not installed`);
+    if (!programOf(t, name)) return;
     // V8 keeps no record of the wasm calls that it inlines.
     const {file, report: result} = recorded(t, '--', program, '--no-wasm-inlining', path.join(root, 'tests/workloads/wasm.js'), 1);
     const [heavy, unnamed] = ['heavy', 'wasm-function[2]'].map(each => sumOf(result, each));

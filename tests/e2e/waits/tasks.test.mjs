@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import {serveApi} from '../support/api_client.mjs';
 import {
-  assertEstimate, assertNear, lacks, measuredAgain, report, root, scratch, screenshotPath, serve, skip, stackwire, start, succeed, sumOf, until,
+  assertEstimate, assertNear, lacks, measuredAgain, report, root, scratch, screenshotPath, serve, stackwire, start, succeed, sumOf, until,
 } from '../support/harness.mjs';
 import {programOf, RUNTIMES} from '../support/layers.mjs';
 import {recorded} from '../support/native.mjs';
@@ -60,8 +60,7 @@ const selfTimeWith = (file, label) => report(file, '--label', label).metric.tota
 
 function eachRuntime(language, name, body) {
   for (const runtime of RUNTIMES.filter(each => each.name.startsWith(language))) {
-    test(`${runtime.name}: ${name}`, t =>
-      fs.existsSync(runtime.program) ? body(t, runtime) : skip(t, `${runtime.program} is not installed`));
+    test(`${runtime.name}: ${name}`, t => programOf(t, runtime.name) && body(t, runtime));
   }
 }
 
