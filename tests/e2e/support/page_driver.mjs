@@ -82,6 +82,11 @@ export async function visit(t, url, {byKeyboard = false, browserName = 'chromium
   const settled = () => page.waitForFunction(() => !document.querySelector('[aria-busy=true]'));
   /** The selector 'canvas' stands for the labels of the flame graph. */
   const texts = async selector => selector === 'canvas' ? (await labels()).map(({text}) => text) : page.$$eval(selector, all => all.map(element => element.textContent));
+  // The page is built from the server's answers, which arrive after it has loaded.
+  for (const method of ['$eval', 'click', 'focus', 'hover', 'select', 'type']) {
+    const atOnce = page[method].bind(page);
+    page[method] = (selector, ...args) => page.waitForSelector(selector).then(() => atOnce(selector, ...args));
+  }
   return Object.assign(page, {
     byKeyboard,
     texts,
