@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import {assertCallsUnchanged, assertExecKeepsPrivileges} from '../support/blocking_calls.mjs';
-import {assertNear, report, root, start, succeed, sumOf, workload} from '../support/harness.mjs';
+import {assertNear, measuredAgain, report, root, start, succeed, sumOf, workload} from '../support/harness.mjs';
 import {assertIntact, stalledTransfer} from '../support/kills.mjs';
 import {assertLayers, errorsOfShares} from '../support/layers.mjs';
 import {
@@ -93,14 +93,13 @@ const RUNTIMES = [
 
 for (const runtime of RUNTIMES) {
   for (const sampler of ['perf', 'ptrace']) {
-    const todo = runtime.name === 'java' && sampler === 'ptrace' && 'on one emulated CPU, ptrace catches a JVM too seldom, and warns of that';
-    test(`${runtime.name} by ${sampler}: script and native frames are in one stack, with shares within 4 points`, {todo}, t => {
+    test(`${runtime.name} by ${sampler}: script and native frames are in one stack, with shares within 4 points`, t => measuredAgain(t, t => {
       const {file, stdout} = recorded(t, '--sampler', sampler, '--rate', 250, '--', ...runtime.command, 5);
       const errors = errorsOfShares(assertLayers(file, runtime), stdout);
       t.diagnostic(`the errors of the shares are ${errors.map(error => error.toFixed(1)).join(', ')} points`);
       assert.equal(errors.length, 3);
       for (const error of errors) assertNear(error, 0, 4, 'the error of a share');
-    });
+    }));
   }
 }
 
