@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -179,6 +180,12 @@ std::optional<std::int64_t> parse_anonymous_bytes(std::string_view statm) {
   const std::uint64_t resident = take_number(statm);
   const std::uint64_t of_files = take_number(statm);
   return static_cast<std::int64_t>((resident - of_files) * getpagesize());
+}
+
+std::string socket_protocol(const std::string& link) {
+  std::array<char, 32> name{};
+  getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::optional<int> status_number(int tid, std::string_view key) {

@@ -99,6 +99,10 @@ inline std::optional<std::int64_t> anonymous_bytes(int tid) {
   return parse_anonymous_bytes(read(tid, "statm").value_or(""));
 }
 
+/// The protocol of the socket behind a link in /proc/PID/fd, such as "TCP", "UDPv6" or
+/// "UNIX-STREAM". It is empty if the socket has been closed.
+std::string socket_protocol(const std::string& link);
+
 /// The last number on a line of /proc/TID/status.
 std::optional<int> status_number(int tid, std::string_view key);
 /// The id that a process or a thread sees for itself, which differs from ours in a container.

@@ -4,9 +4,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/xattr.h>
-
-#include <array>
 
 #include "server/system/procfs.h"
 
@@ -18,10 +15,8 @@ std::string descriptor_info(int tid, std::uint64_t descriptor) {
 }
 
 FileKind socket_kind(const std::string& path) {
-  std::array<char, 32> name{};
-  getxattr(path.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
-  const std::string_view protocol = name.data();
-  return protocol.find("TCP") != std::string_view::npos || protocol == "UNIX-STREAM"
+  const std::string protocol = procfs::socket_protocol(path);
+  return protocol.find("TCP") != std::string::npos || protocol == "UNIX-STREAM"
              ? FileKind::stream_socket
              : FileKind::other_socket;
 }

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
-#include <array>
 #include <filesystem>
 #include <set>
 #include <sstream>
@@ -20,14 +18,6 @@ std::vector<std::string> lines_of(int pid, std::string_view file) {
   std::vector<std::string> lines;
   for (std::string line; std::getline(text, line);) lines.push_back(line);
   return lines;
-}
-
-/// A socket's protocol, such as "TCP", "UDPv6" or "UNIX-STREAM". It is empty if the socket has been
-/// closed.
-std::string protocol_of(const std::filesystem::path& link) {
-  std::array<char, 32> name{};
-  getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
-  return name.data();
 }
 
 bool shares_network_namespace(int pid) {
@@ -117,7 +107,7 @@ OpenFile Descriptors::look_up(int pid, int descriptor, bool examines_clients) {
   struct stat status{};
   if (name.starts_with("socket:") && stat(link.c_str(), &status) == 0) {
     if (!sockets_.contains(status.st_ino)) {
-      const std::string protocol = protocol_of(link);
+      const std::string protocol = procfs::socket_protocol(link);
       read_sockets(pid, protocol);
       // A connection that is in no table has just been closed, or has not been made yet.
       if (!sockets_.contains(status.st_ino) && (protocol.empty() || protocol.starts_with("TCP")))
