@@ -182,6 +182,22 @@ std::optional<std::int64_t> parse_anonymous_bytes(std::string_view statm) {
   return static_cast<std::int64_t>((resident - of_files) * getpagesize());
 }
 
+std::vector<UnixSocket> parse_unix_sockets(std::string_view text) {
+  constexpr std::uint64_t kAcceptsConnections = 0x10000;
+  std::vector<UnixSocket> sockets;
+  while (!text.empty()) {
+    // A line has the form "Num RefCount Protocol Flags Type St Inode Path".
+    std::string_view line = take_until(text, '\n');
+    for (int i = 0; i < 3; ++i) take_word(line);
+    const bool listens = (take_number(line, 16) & kAcceptsConnections) != 0;
+    for (int i = 0; i < 2; ++i) take_word(line);
+    const std::uint64_t inode = take_number(line);
+    if (inode != 0 && take_prefix(line, " "))
+      sockets.push_back({inode, listens, std::string(line)});
+  }
+  return sockets;
+}
+
 std::string socket_protocol(const std::string& link) {
   std::array<char, 32> name{};
   getxattr(link.c_str(), "system.sockprotoname", name.data(), name.size() - 1);

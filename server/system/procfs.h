@@ -99,6 +99,13 @@ inline std::optional<std::int64_t> anonymous_bytes(int tid) {
   return parse_anonymous_bytes(read(tid, "statm").value_or(""));
 }
 
+struct UnixSocket {
+  std::uint64_t inode = 0;
+  bool listens = false;
+  std::string path;
+};
+/// The sockets in the text of `net/unix` that have a path. Only the side that accepts has one.
+std::vector<UnixSocket> parse_unix_sockets(std::string_view text);
 /// The protocol of the socket behind a link in /proc/PID/fd, such as "TCP", "UDPv6" or
 /// "UNIX-STREAM". It is empty if the socket has been closed.
 std::string socket_protocol(const std::string& link);

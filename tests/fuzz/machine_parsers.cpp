@@ -137,6 +137,9 @@ std::string read_proc_file(std::string_view input) {
   } else if (file == "tcp" || file == "tcp6") {
     for (const InetSocket& socket : parse_socket_table(input, file == "tcp"))
       rows.push_back(fmt::format("{} to {}", socket.local_text(), socket.peer_text()));
+  } else if (file == "unix") {
+    for (const auto& [inode, listens, path] : procfs::parse_unix_sockets(input))
+      rows.push_back(fmt::format("{} {} '{}'", inode, listens ? "listens" : "accepted", path));
   } else {
     require(procfs::value_of(input, "VmRSS").find('\n') == std::string_view::npos,
             "a value goes on past its line");

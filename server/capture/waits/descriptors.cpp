@@ -5,20 +5,12 @@
 
 #include <filesystem>
 #include <set>
-#include <sstream>
 #include <string_view>
 
 #include "server/system/procfs.h"
 
 namespace stackwire::native {
 namespace {
-
-std::vector<std::string> lines_of(int pid, std::string_view file) {
-  std::istringstream text(procfs::read(pid, file).value_or(""));
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(text, line);) lines.push_back(line);
-  return lines;
-}
 
 bool shares_network_namespace(int pid) {
   std::error_code error;
@@ -65,18 +57,10 @@ void Descriptors::read_sockets(int pid, std::string_view protocol) {
     add_sockets(found, true);
   }
   if (!protocol.starts_with("UNIX")) return;
-  // "Num RefCount Protocol Flags Type St Inode Path". Only the side that accepts has a path.
-  for (const std::string& line : lines_of(pid, "net/unix")) {
-    std::string_view rest = line;
-    for (int i = 0; i < 3; ++i) procfs::take_word(rest);
-    constexpr std::uint64_t kAcceptsConnections = 0x10000;
-    const bool listens = (procfs::take_number(rest, 16) & kAcceptsConnections) != 0;
-    for (int i = 0; i < 2; ++i) procfs::take_word(rest);
-    const std::uint64_t inode = procfs::take_number(rest);
-    const std::string_view path = procfs::take_word(rest);
-    if (path.empty()) continue;
+  const std::string table = procfs::read(pid, "net/unix").value_or("");
+  for (const auto& [inode, listens, path] : procfs::parse_unix_sockets(table)) {
     sockets_[inode] = {.name = fmt::format("{}{}", listens ? kListeningPrefix : "", path),
-                       .accepted_at = std::string(listens ? "" : path)};
+                       .accepted_at = listens ? "" : path};
   }
 }
 
@@ -125,10 +109,10 @@ OpenFile Descriptors::look_up(int pid, int descriptor, bool examines_clients) {
 
 std::vector<int> watched_by_epoll(int pid, int descriptor) {
   std::vector<int> watched;
-  for (const std::string& line : lines_of(pid, fmt::format("fdinfo/{}", descriptor))) {
-    std::string_view rest = line;
-    if (procfs::take_word(rest) == "tfd:")
-      watched.push_back(static_cast<int>(procfs::take_number(rest)));
+  const std::string info = procfs::read(pid, fmt::format("fdinfo/{}", descriptor)).value_or("");
+  for (std::string_view words = info; !words.empty();) {
+    if (procfs::take_word(words) == "tfd:")
+      watched.push_back(static_cast<int>(procfs::take_number(words)));
   }
   return watched;
 }
