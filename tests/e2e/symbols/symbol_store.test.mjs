@@ -26,39 +26,40 @@ function filesHeld({pid}, folder) {
 }
 
 /**
- * How many MiB a server's peak memory grows between two readings of `progress`. These count from when the server first
- * names a function that `isExpected`, because until then it is still loading the symbols that every program needs.
+ * How many MiB a server's peak memory usually grows from one of the `stages` of `progress` to the next. A leak grows at every
+ * stage, while the allocator takes a single step now and then, so this is the median. The stages count from when the server
+ * first names a function that `isExpected`, because until then it is still loading the symbols that every program needs.
  */
-async function growthOf(t, server, isExpected, progress, [from, to]) {
+async function growthOf(t, server, isExpected, progress, stages) {
   const isNamed = async () => (await reportAfter(t, server, 0)).functions.some(isExpected);
   await until('the first name', isNamed, 90);
   const origin = progress();
-  const peakUntil = async stage => {
-    let peak = 0;
+  let peak = 0;
+  const peaks = [];
+  for (const stage of stages) {
     await until(`stage ${stage}`, () => (peak = Math.max(peak, residentMiB(server))) && progress() - origin >= stage, 90);
-    return peak;
-  };
-  const before = await peakUntil(from);
-  const growth = await peakUntil(to) - before;
+    peaks.push(peak);
+  }
+  t.diagnostic(`peaks in MiB: ${peaks.map(each => each.toFixed(1)).join(' ')}`);
   assert.ok(await isNamed());
-  return growth;
+  const steps = peaks.slice(1).map((each, i) => each - peaks[i]).sort((a, b) => a - b);
+  return steps[steps.length >> 1];
 }
 
 test('--keep levels off on short-lived binaries', t => measuredAgain(t, async t => {
   const folder = scratch(t);
   const server = await serve(t, '--keep', '1s', '--', ...shortLivedBinaries(folder));
   const binaries = () => Math.max(0, ...fs.readdirSync(folder).map(name => Number(name.slice('app'.length))));
-  const growth = await growthOf(t, server, row => row.name === 'main' && /^app\d+$/.test(row.library), binaries, [200, 450]);
-  t.diagnostic(`grew by ${growth.toFixed(1)} MiB over 250 binaries`);
-  assertEstimate(growth < 15, `it grew by ${growth} MiB`);
+  const growth = await growthOf(t, server, row => row.name === 'main' && /^app\d+$/.test(row.library), binaries, [200, 250, 300, 350, 400, 450]);
+  assertEstimate(growth < 2, `it grows by ${growth} MiB for each 50 binaries`);
   await server.stop();
 }));
 
 test('--keep levels off on a program that keeps compiling', t => measuredAgain(t, async t => {
   const server = await serve(t, '--keep', '1s', '--', ...newJitNames(60));
-  const growth = await growthOf(t, server, row => row.name.startsWith('compiled_'), () => performance.now() / 1000, [2.5, 5.5]);
-  t.diagnostic(`grew by ${growth.toFixed(1)} MiB in 3 s`);
-  assertEstimate(growth < 3, `it grew by ${growth} MiB`);
+  const growth = await growthOf(t, server, row => row.name.startsWith('compiled_'), () => performance.now() / 1000, [2, 3, 4, 5, 6, 7]);
+  // The program writes 4 MiB of names a second.
+  assertEstimate(growth < 1, `it grows by ${growth} MiB a second`);
 }));
 
 test('symbols stay cached after Stop, files do not stay open, and a new debug file is found', async t => {
