@@ -74,8 +74,8 @@ pageTest('upload, search, filter by tag, sort, and zoom by mouse and by keyboard
   await page.type('input[type=search]', 'WARM ');
   await page.shows('.totals', new RegExp(`Matches: ${shown(sumOf(whole, 'warm', 'total_us'))}`));
   await page.shows('tbody .name', /^warm$/);
-  await page.picture('search');
   assert.deepEqual(await page.colorOf('warm'), [0xc5, 0x8c, 0xf5]);
+  await page.picture('search');
   for (let i = 0; i < 5; i++) await page.keyboard.press('Backspace');
 
   await page.choose('User tag', 'render');
