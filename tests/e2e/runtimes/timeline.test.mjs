@@ -38,6 +38,8 @@ test('Dart, Node and native code lie on one timeline', async t => {
   });
 });
 
+// V8's own sampling thread often waits for a CPU, so about one measurement in three misses the bound. This test therefore gets
+// more attempts than others.
 test('two runtimes that take turns alternate in the trace, with edges within 5 ms', t => measuredAgain(t, async t => {
   if (lacks(t, 'dart')) return;
   const js = await node(t, {file: 'turns.js'});
@@ -70,7 +72,7 @@ test('two runtimes that take turns alternate in the trace, with edges within 5 m
     assertEstimate(within >= errors.length - 2, `${name}: ${errors}`);
     assertEstimate(errors[errors.length >> 1] <= 1500, `${name}: ${errors}`);
   }
-}));
+}, 8));
 
 test('--keep starts a recording in the past, and SIGUSR1 writes that time to a file', async t => {
   const js = await node(t);
