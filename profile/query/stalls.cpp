@@ -18,6 +18,8 @@ struct Moment {
   StackId stack = StackId::idle;
   bool is_poll = false;
   bool is_blocked = false;
+  /// Whether the stack was not read, and is borrowed from a similar wait or from another sample.
+  bool is_estimated = false;
 };
 
 /// Tests whether a stack contains a function, and caches the result for each stack.
@@ -50,7 +52,7 @@ std::vector<Moment> waits_as_moments(const Selection& selection, ThreadIndex thr
       known->second =
           selection.profile().label_value(wait.labels, kCauseKey) == to_string(WaitCause::poll);
     }
-    moments.push_back({wait.time, wait.stack, known->second, true});
+    moments.push_back({wait.time, wait.stack, known->second, true, wait.is_estimated});
   }
   return moments;
 }
@@ -83,6 +85,58 @@ std::vector<StackId> frames_in_loop(const Profile& profile, StackId stack, Funct
        stack = profile[stack].caller)
     frames.push_back(stack);
   return frames;
+}
+
+/// The outermost function of the program's own code that the loop has called. In a script, it is
+/// not the interpreter's machine code, through which every callback is called.
+std::optional<FunctionId> callback_in(const Profile& profile, StackId stack, FunctionId loop) {
+  const FunctionKind kind = profile[profile.function_of(own_frame(profile, stack).stack)].kind;
+  const std::vector<StackId> frames = frames_in_loop(profile, stack, loop);
+  for (const StackId frame : std::views::reverse(frames)) {
+    const FunctionId function = profile.function_of(frame);
+    if (profile[function].kind == kind && is_own_code(profile[function])) return function;
+  }
+  return std::nullopt;
+}
+
+/// A short wait inside a callback, as for Python's GIL, may have borrowed the stack of a poll, and
+/// would then cut a stall in two. So an estimated poll between two samples of one callback counts
+/// only if a poll that was read has also come between two runs of that callback.
+void drop_unlikely_polls(const Profile& profile, FunctionId loop, std::vector<Moment>& moments) {
+  std::unordered_map<StackId, std::optional<FunctionId>> callbacks;
+  const auto callback_of = [&](const Moment& sample) {
+    const auto [known, is_new] = callbacks.try_emplace(sample.stack);
+    if (is_new) known->second = callback_in(profile, sample.stack, loop);
+    return known->second;
+  };
+  std::set<FunctionId> repeated;
+  std::vector<std::tuple<Moment*, FunctionId, StackId>> doubtful;
+  std::vector<Moment*> polls;
+  const Moment* before = nullptr;
+  for (Moment& moment : moments) {
+    if (moment.is_poll) polls.push_back(&moment);
+    if (moment.is_poll || moment.is_blocked || moment.is_estimated ||
+        profile[profile.function_of(moment.stack)].kind == FunctionKind::label)
+      continue;
+    const bool follows_polls = !polls.empty() && before != nullptr &&
+                               moment.time.start - before->time.end < kShortestStall;
+    const std::optional<FunctionId> callback = follows_polls ? callback_of(moment) : std::nullopt;
+    if (callback && callback == callback_of(*before)) {
+      for (Moment* poll : polls) {
+        if (poll->is_estimated) {
+          doubtful.emplace_back(poll, *callback, moment.stack);
+        } else {
+          repeated.insert(*callback);
+        }
+      }
+    }
+    polls.clear();
+    before = &moment;
+  }
+  for (const auto& [poll, callback, stack] : doubtful) {
+    if (!repeated.contains(callback))
+      *poll = {.time = poll->time, .stack = stack, .is_blocked = poll->is_blocked};
+  }
 }
 
 /// The frame that is to blame for these stacks, each of which has its time.
@@ -162,9 +216,13 @@ std::vector<Stall> stalls_of(const Selection& selection, ThreadIndex thread) {
     if (sample.stack == StackId::idle) return;
     const auto [known, is_new] = polling.try_emplace(sample.stack);
     if (is_new) known->second = is_polling(profile, sample.stack);
-    moments.push_back({{sample.time, sample.end()}, sample.stack, known->second});
+    moments.push_back({.time = {sample.time, sample.end()},
+                       .stack = sample.stack,
+                       .is_poll = known->second,
+                       .is_estimated = sample.count == 0});
   });
   std::ranges::stable_sort(moments, {}, [](const Moment& moment) { return moment.time.start; });
+  drop_unlikely_polls(profile, *loop, moments);
 
   std::vector<Stall> stalls;
   FunctionSearch in_loop(profile, *loop);

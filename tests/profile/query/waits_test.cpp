@@ -130,6 +130,29 @@ TEST_F(WaitingProgram, AStallBetweenPollsIsNamedAfterItsMainFunction) {
   EXPECT_EQ(stalls[0].blocked, std::chrono::milliseconds(80));
 }
 
+TEST_F(WaitingProgram, AnEstimatedPollEndsAStallOnlyIfItsCallbackIsKnownToRunRepeatedly) {
+  const ThreadIndex loop = thread("main");
+  const auto poll = [&](std::int64_t from, std::int64_t to, bool is_estimated) {
+    Wait made = wait(between(from, to), "loop;poll", WaitCause::poll);
+    made.is_estimated = is_estimated;
+    builder_.add_wait(loop, made);
+  };
+  poll(0, 100, false);
+  run(loop, between(100, 140), "loop;export;encode");
+  poll(140, 141, true);
+  run(loop, between(141, 220), "loop;export;compress");
+  poll(220, 400, false);
+  for (std::int64_t from = 400; from < 600; from += 40) {
+    run(loop, between(from, from + 39), "loop;serve");
+    poll(from + 39, from + 40, from != 480);
+  }
+  poll(600, 1000, false);
+  const std::vector<Stall> stalls = longest_stalls(finish());
+  ASSERT_EQ(stalls.size(), 1);
+  EXPECT_EQ(stalls[0].time, between(100, 220));
+  EXPECT_EQ(stalls[0].blocked, std::chrono::milliseconds(1));
+}
+
 TEST_F(WaitingProgram, ADeadlockIsACycleOfWaitsThatLast) {
   const std::array threads = {thread("bystander"), thread("a"), thread("b"), thread("c"),
                               thread("d")};
