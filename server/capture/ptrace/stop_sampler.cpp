@@ -194,9 +194,12 @@ class StopSampler final : public Sampler {
         .is_on_cpu = is_on_cpu,
         .hold = task.use.time < kShortLife || tasks_.has_perf_records() ||
                 (scripts_ != nullptr && scripts_->needs_still_thread(task.pid))};
-    if (is_on_cpu && task.stops.careful_stops > 0) {
+    // A thread whose CPU the sampler has taken runs again before the tracer can stop it, so it
+    // needs the same care as one that is running.
+    const auto status = task.stops.careful_stops > 0 ? task.files.status() : std::nullopt;
+    if (status && (is_on_cpu || status->cpu == sched_getcpu())) {
       --task.stops.careful_stops;
-      if (const auto status = task.files.status()) request.from_cpu = status->cpu;
+      request.from_cpu = status->cpu;
     }
     stops_.request(request);
   }

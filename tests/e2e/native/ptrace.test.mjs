@@ -89,9 +89,6 @@ test('--wall unwinds a blocked thread whose code uses frame pointers', t => {
   for (const {names} of joining) assert.match(names.join(), /,main,work_after_sleep,std::jthread::~jthread,/);
 });
 
-// On idle cores the stops themselves add about 3% of time in the kernel, and the kernel's own split of a
-// thread's time has a standard deviation of two points here. About every second measurement on idle cores
-// therefore misses the bound, so this test gets more attempts than others.
 for (const busy of [false, true]) {
   test(`time is not blamed on a system call, on ${busy ? 'busy' : 'idle'} cores`, t => {
     if (busy) os.cpus().forEach(() => start(t, workload('shapes'), ['deep', 60]));
@@ -103,7 +100,7 @@ for (const busy of [false, true]) {
       });
       t.diagnostic(`work: ${perf.share.toFixed(1)}% by perf events, ${ptrace.share.toFixed(1)}% by ptrace ${ptrace.warnings}`);
       if (!/shares may be off/i.test(ptrace.warnings)) assertNear(ptrace.share, perf.share, 5, 'the share of work');
-    }, 10);
+    });
   });
 }
 
