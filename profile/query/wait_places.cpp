@@ -12,6 +12,16 @@ bool is_named_like_poll(const Function& function) {
   return name.find("poll") != std::string::npos || name.find("select") != std::string::npos;
 }
 
+/// Whether this is the name of a C function that makes one of the polling system calls. Many
+/// functions that only compute have "select" or "poll" somewhere in their names.
+bool is_polling_call(const Function& function) {
+  constexpr auto kEndings = std::to_array<std::string_view>(
+      {"poll", "select", "epoll_wait", "epoll_pwait", "epoll_pwait2", "epollwait"});
+  const std::string name = lower_case(function.name);
+  return name.find("::") == std::string::npos &&
+         std::ranges::any_of(kEndings, [&](auto ending) { return name.ends_with(ending); });
+}
+
 /// Whether the function is one of a runtime's synchronization primitives.
 bool is_synchronization(const Function& function) {
   constexpr auto kNames =
@@ -68,7 +78,7 @@ bool is_polling(const Profile& profile, StackId stack) {
   if (stack == StackId::idle) return false;
   const Function& function = profile[profile.function_of(stack)];
   return function.kind == FunctionKind::native && !is_own_code(function) &&
-         is_named_like_poll(function);
+         is_polling_call(function);
 }
 
 const WaitPlace& WaitPlaces::of(StackId stack, bool is_poll) {

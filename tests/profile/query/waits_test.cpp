@@ -153,6 +153,27 @@ TEST_F(WaitingProgram, AnEstimatedPollEndsAStallOnlyIfItsCallbackIsKnownToRunRep
   EXPECT_EQ(stalls[0].blocked, std::chrono::milliseconds(1));
 }
 
+TEST_F(WaitingProgram, ASampleEndsAStallOnlyIfItIsInAPollingSystemCall) {
+  const ThreadIndex loop = thread("main");
+  const auto run_in_libc = [&](TimeRange time, std::string_view name) {
+    const FunctionId function =
+        builder_.function({.kind = FunctionKind::native, .name = name, .library = "libc.so.6"});
+    builder_.add_sample(
+        loop, {time.start, builder_.stack(stack_of(builder_, "loop"), function), time.length()});
+  };
+  builder_.add_wait(loop, wait(between(0, 100), "loop;poll", WaitCause::poll));
+  run(loop, between(100, 160), "loop;sort");
+  run_in_libc(between(160, 161), "std::_Hashtable<int, std::__detail::_Select1st>::clear");
+  run_in_libc(between(161, 162), "std::__introselect");
+  run(loop, between(162, 220), "loop;sort");
+  run_in_libc(between(220, 221), "epoll_pwait");
+  run(loop, between(221, 250), "loop;send");
+  builder_.add_wait(loop, wait(between(250, 1000), "loop;poll", WaitCause::poll));
+  const std::vector<Stall> stalls = longest_stalls(finish());
+  ASSERT_EQ(stalls.size(), 1);
+  EXPECT_EQ(stalls[0].time, between(100, 220));
+}
+
 TEST_F(WaitingProgram, ADeadlockIsACycleOfWaitsThatLast) {
   const std::array threads = {thread("bystander"), thread("a"), thread("b"), thread("c"),
                               thread("d")};
