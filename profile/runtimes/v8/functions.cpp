@@ -65,6 +65,7 @@ std::shared_ptr<const V8Script> V8Functions::read_script(const V8Object& script)
   const std::pair key(script.pointer, script.field(kV8ScriptId));
   if (const auto known = scripts_.find(key); known != scripts_.end()) return known->second;
   const V8Layout& layout = heap_.layout();
+  const std::uint64_t moved_before = heap_.moved_strings();
   auto read = std::make_shared<V8Script>();
   // As in V8's stack traces, a `//# sourceURL` comment makes the script a file of its own.
   read->url = file_url(heap_.name(script.field(layout.script_source_url)).value_or(""));
@@ -80,6 +81,7 @@ std::shared_ptr<const V8Script> V8Functions::read_script(const V8Object& script)
 
   // The collector may have moved the name or the source meanwhile. Then the next sample reads them
   // again.
+  if (heap_.moved_strings() != moved_before) return nullptr;
   const V8Object again = heap_.object(script.pointer);
   for (const int field : {layout.script_name, layout.script_source, layout.script_source_url}) {
     if (again.field(field) != script.field(field)) return nullptr;
@@ -129,6 +131,7 @@ std::optional<V8Function> V8Functions::of_shared_info(std::uint64_t pointer) {
   const std::tuple key(info.pointer, name_or_scope, found.script.get());
   if (const auto known = functions_.find(key); known != functions_.end()) return known->second;
 
+  const std::uint64_t moved_before = heap_.moved_strings();
   Function function{.kind = found.script ? FunctionKind::script : FunctionKind::native};
   if (found.script) {
     // A function that has run has its scope.
@@ -142,6 +145,7 @@ std::optional<V8Function> V8Functions::of_shared_info(std::uint64_t pointer) {
   } else {
     function.name = heap_.name(name_or_scope).value_or("");
   }
+  if (heap_.moved_strings() != moved_before) return std::nullopt;
   bytes_held_ += kV8EntryBytes + function.name.size() + function.url.size();
   found.function = std::make_shared<const Function>(std::move(function));
   return functions_[key] = std::move(found);

@@ -104,11 +104,17 @@ bool V8Heap::append_flat(const V8Object& string, std::size_t from, std::size_t c
   return true;
 }
 
+V8Object V8Heap::part_of_string(std::uint64_t pointer) {
+  const V8Object part = object(pointer);
+  if (is_v8_pointer(pointer) && part.type == V8Object().type) ++moved_strings_;
+  return part;
+}
+
 std::optional<std::u16string> V8Heap::text(std::uint64_t pointer, std::size_t most) {
   std::u16string text;
   std::vector<std::uint64_t> pending = {pointer};
   for (std::size_t pieces = 0; !pending.empty() && text.size() < most; ++pieces) {
-    V8Object string = object(pending.back());
+    V8Object string = part_of_string(pending.back());
     pending.pop_back();
     if (string.type >= layout_.types.first_non_string || pieces == kMaxV8StringPieces)
       return std::nullopt;
@@ -123,8 +129,8 @@ std::optional<std::u16string> V8Heap::text(std::uint64_t pointer, std::size_t mo
     std::size_t from = 0;
     if (kind() == V8StringKind::slice) {
       from = v8_integer(string.field(kV8StringSecond)).value_or(0);
-      string = object(string.field(kV8StringFirst));
-      if (kind() == V8StringKind::thin) string = object(string.field(kV8StringFirst));
+      string = part_of_string(string.field(kV8StringFirst));
+      if (kind() == V8StringKind::thin) string = part_of_string(string.field(kV8StringFirst));
     }
     const bool is_flat = kind() == V8StringKind::sequential || kind() == V8StringKind::external;
     if (!is_flat || !append_flat(string, from, count, text)) return std::nullopt;

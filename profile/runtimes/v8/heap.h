@@ -59,8 +59,12 @@ class V8Heap {
   std::optional<std::u16string> text(std::uint64_t pointer, std::size_t most);
   /// Returns a string as UTF-8, cut to the length limit for names.
   std::optional<std::string> name(std::uint64_t pointer);
+  /// Counts the strings that could not be read because a pointer led to no object. The collector
+  /// updates a pointer only after it has moved the object, so a later read will succeed.
+  [[nodiscard]] std::uint64_t moved_strings() const { return moved_strings_; }
 
  private:
+  V8Object part_of_string(std::uint64_t pointer);
   bool append_flat(const V8Object& string, std::size_t from, std::size_t count,
                    std::u16string& text) const;
 
@@ -68,6 +72,7 @@ class V8Heap {
   std::shared_ptr<const native::ProcessMemory> memory_;
   /// It holds only the maps of V8's own kinds of object, which never move.
   boost::unordered_flat_map<std::uint64_t, int> types_of_maps_;
+  std::uint64_t moved_strings_ = 0;
 };
 
 }  // namespace stackwire::runtimes
