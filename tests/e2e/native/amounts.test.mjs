@@ -11,6 +11,8 @@ const python = (t, flags, source) => {
   return {printed: stdout.trim().split(' ').map(Number), result: report(file)};
 };
 
+// The kernel splits a thread's time into user and system time at its own 250 ticks a second, so under ptrace
+// this share has a standard deviation of up to three points.
 for (const sampler of ['perf', 'ptrace']) {
   test(`Python's system calls have their share under ${sampler}, and stackwire's stops do not count as waits`, t => measuredAgain(t, t => {
     const {printed: [inCalls, cpu], result} = python(t, ['--sampler', sampler], `
@@ -24,7 +26,7 @@ while time.process_time() < 1.5:
     compute(); start = time.process_time(); call(); in_calls += time.process_time() - start
 print(in_calls, time.process_time())`);
     assertNear(result.metric.total / 1e9, cpu, 0.03 * cpu, 'the CPU time');
-    assertNear(sumOf(result, 'call', 'total_us') / 1e6 / cpu, inCalls / cpu, 0.04, 'the share of the calls');
+    assertNear(sumOf(result, 'call', 'total_us') / 1e6 / cpu, inCalls / cpu, 0.06, 'the share of the calls');
     assert.deepEqual(result.threads.map(({name}) => name), ['python3']);
     const [{blocked_us, stopped_us}] = result.threads;
     assert.ok(stopped_us > 0);
