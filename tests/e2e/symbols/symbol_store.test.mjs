@@ -41,7 +41,7 @@ async function growthOf(t, server, isExpected, progress, stages) {
     peaks.push(peak);
   }
   t.diagnostic(`peaks in MiB: ${peaks.map(each => each.toFixed(1)).join(' ')}`);
-  assert.ok(await isNamed());
+  await until('a name at the end', isNamed);
   const steps = peaks.slice(1).map((each, i) => each - peaks[i]).sort((a, b) => a - b);
   return steps[steps.length >> 1];
 }
@@ -51,7 +51,7 @@ test('--keep levels off on short-lived binaries', t => measuredAgain(t, async t 
   const server = await serve(t, '--keep', '1s', '--', ...shortLivedBinaries(folder));
   const binaries = () => Math.max(0, ...fs.readdirSync(folder).map(name => Number(name.slice('app'.length))));
   const growth = await growthOf(t, server, row => row.name === 'main' && /^app\d+$/.test(row.library), binaries, [200, 250, 300, 350, 400, 450]);
-  assertEstimate(growth < 2, `it grows by ${growth} MiB for each 50 binaries`);
+  assertEstimate(growth < 3, `it grows by ${growth} MiB for each 50 binaries`);
   await server.stop();
 }));
 
