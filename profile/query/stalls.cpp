@@ -87,16 +87,23 @@ std::vector<StackId> frames_in_loop(const Profile& profile, StackId stack, Funct
   return frames;
 }
 
-/// The outermost function of the program's own code that the loop has called. In a script, it is
-/// not the interpreter's machine code, through which every callback is called.
-std::optional<FunctionId> callback_in(const Profile& profile, StackId stack, FunctionId loop) {
+/// Those of `frames_in_loop` that are the program's own code. In a script, the interpreter's
+/// machine code is left out, because every callback is called through it.
+std::vector<StackId> own_frames_in_loop(const Profile& profile, StackId stack, FunctionId loop) {
   const FunctionKind kind = profile[profile.function_of(own_frame(profile, stack).stack)].kind;
-  const std::vector<StackId> frames = frames_in_loop(profile, stack, loop);
-  for (const StackId frame : std::views::reverse(frames)) {
-    const FunctionId function = profile.function_of(frame);
-    if (profile[function].kind == kind && is_own_code(profile[function])) return function;
-  }
-  return std::nullopt;
+  std::vector<StackId> frames = frames_in_loop(profile, stack, loop);
+  std::erase_if(frames, [&](StackId frame) {
+    const Function& function = profile[profile.function_of(frame)];
+    return function.kind != kind || !is_own_code(function);
+  });
+  return frames;
+}
+
+/// The outermost function of the program's own code that the loop has called.
+std::optional<FunctionId> callback_in(const Profile& profile, StackId stack, FunctionId loop) {
+  const std::vector<StackId> frames = own_frames_in_loop(profile, stack, loop);
+  if (frames.empty()) return std::nullopt;
+  return profile.function_of(frames.back());
 }
 
 /// A short wait inside a callback, as for Python's GIL, may have borrowed the stack of a poll, and
@@ -154,17 +161,12 @@ StackId blamed_frame(const Profile& profile, const std::map<StackId, Duration>& 
   // Each stack votes for its innermost function that fills most of the stall, at its line there.
   std::map<LocationId, std::pair<Duration, StackId>> votes;
   for (const auto& [stack, time] : stacks) {
-    const StackId own = own_frame(profile, stack).stack;
-    StackId choice = own;
-    for (const StackId frame : frames_in_loop(profile, own, loop)) {
-      const Function& function = profile[profile.function_of(frame)];
-      if (time_in[profile.function_of(frame)] < total / 2 || !is_own_code(function) ||
-          !has_descriptive_name(function) ||
-          function.kind != profile[profile.function_of(own)].kind)
-        continue;
-      choice = frame;
-      break;
-    }
+    const std::vector<StackId> frames = own_frames_in_loop(profile, stack, loop);
+    const auto found = std::ranges::find_if(frames, [&](StackId frame) {
+      const FunctionId function = profile.function_of(frame);
+      return time_in[function] >= total / 2 && has_descriptive_name(profile[function]);
+    });
+    const StackId choice = found != frames.end() ? *found : own_frame(profile, stack).stack;
     auto& vote = votes[profile[choice].location];
     vote = {vote.first + time, choice};
   }
