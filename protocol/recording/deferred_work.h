@@ -53,12 +53,6 @@ struct DeferredWork {
   /// blocks.
   std::function<Effort()> effort;
   std::function<void()> run;
-
-  /// Waits and runs on the calling thread, for callers that may block.
-  void block_and_run() const {
-    sources.block();
-    run();
-  }
 };
 
 }  // namespace stackwire

@@ -9,6 +9,7 @@
 #include "protocol/recording/recording.h"
 #include "server/sources/dial_in/runtime_connection.h"
 #include "tests/fuzz/parsers.h"
+#include "tests/support/deferred_work.h"
 
 namespace stackwire::fuzz {
 
@@ -18,7 +19,8 @@ std::string speak_cdp(std::string_view input) {
   std::size_t results = 0;
   std::size_t errors = 0;
   while (!input.empty()) {
-    if (const auto work = connection.receive(take_until(input, '\n'))) work->block_and_run();
+    if (const auto work = connection.receive(take_until(input, '\n')))
+      testing::block_and_run(*work);
     auto message = connection.next_message();
     require(message.has_value(), "a message got no reply");
     for (; message; message = connection.next_message()) {

@@ -5,6 +5,7 @@
 #include "protocol/connection.h"
 #include "protocol/recording/target.h"
 #include "protocol/session/message.h"
+#include "tests/support/deferred_work.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -23,7 +24,7 @@ class Protocol : public ::testing::Test {
   }
 
   std::vector<Json> send_text(std::string_view text) {
-    if (const auto work = connection->receive(text)) work->block_and_run();
+    if (const auto work = connection->receive(text)) block_and_run(*work);
     std::vector<Json> messages;
     while (const auto message = connection->next_message()) {
       messages.push_back(Json::parse(*message));
@@ -162,7 +163,7 @@ TEST_F(Protocol, MessagesAreBoundedInBytes) {
   }
   serve(std::move(builder).finish());
   result_of("Tracing.start");
-  connection->receive(R"({"id":1,"method":"Tracing.end"})").value().block_and_run();
+  block_and_run(connection->receive(R"({"id":1,"method":"Tracing.end"})").value());
   std::size_t total = 0;
   while (const auto message = connection->next_message()) {
     EXPECT_LT(message->size(), std::size_t{1} << 20);

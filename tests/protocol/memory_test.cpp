@@ -7,6 +7,7 @@
 #include "protocol/connection.h"
 #include "protocol/recording/recording.h"
 #include "protocol/session/message.h"
+#include "tests/support/deferred_work.h"
 #include "tests/support/profiles.h"
 
 namespace stackwire::testing {
@@ -90,7 +91,7 @@ class ServedMemory : public ::testing::Test {
 
   cdp::Json reply_to(const char* method, const cdp::Json& params = cdp::Json::object()) {
     const cdp::Json request = {{"id", 1}, {"method", method}, {"params", params}};
-    if (const auto work = connection->receive(request.dump())) work->block_and_run();
+    if (const auto work = connection->receive(request.dump())) block_and_run(*work);
     return cdp::Json::parse(connection->next_message().value());
   }
   TotalsByStack rows_of(const char* method) {
