@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <utility>
 
 namespace stackwire::native {
@@ -19,6 +20,17 @@ int class_of(const Stretch& stretch) {
   if (stretch.is_polled) return kPolledClass;
   return static_cast<int>(
       std::bit_width(static_cast<std::uint64_t>(stretch.time.length().count())));
+}
+
+/// `items` is not empty, and is sorted by `time_of`.
+template <typename Item>
+const Item& nearest_to(Timestamp time, const std::vector<Item>& items, const auto& time_of) {
+  const auto next = std::ranges::lower_bound(items, time, {}, time_of);
+  if (next == items.begin()) return *next;
+  const Item& previous = *std::prev(next);
+  if (next == items.end()) return previous;
+  return time - std::invoke(time_of, previous) < std::invoke(time_of, *next) - time ? previous
+                                                                                    : *next;
 }
 
 }  // namespace
@@ -51,6 +63,7 @@ bool ShortWaits::add(const Stretch& stretch) {
     missed_.back().explanation = stretch.explanation;
   if (!stretch.is_short) return false;
   if (!stretch.explanation) {
+    if (stretch.queued_at) seen_queued_[class_of(stretch)].push_back(*stretch.queued_at);
     hold_back(stretch);
     return true;
   }
@@ -62,22 +75,31 @@ bool ShortWaits::add(const Stretch& stretch) {
 std::optional<WaitExplanation> ShortWaits::nearest(int length_class, Timestamp time) const {
   const auto found = caught_.find(length_class);
   if (found == caught_.end()) return std::nullopt;
-  const std::vector<WaitExplanation>& waits = found->second;
-  auto wait = std::ranges::lower_bound(waits, time, {}, &WaitExplanation::read_at);
-  if (wait == waits.end() ||
-      (wait != waits.begin() && time - std::prev(wait)->read_at < wait->read_at - time))
-    --wait;
-  return *wait;
+  return nearest_to(time, found->second, &WaitExplanation::read_at);
+}
+
+bool ShortWaits::is_likely_queued(const Stretch& missed) const {
+  if (missed.queued_at) return true;
+  const auto found = seen_queued_.find(class_of(missed));
+  if (found == seen_queued_.end()) return false;
+  const Timestamp time = missed.time.start;
+  const std::optional<WaitExplanation> caught = nearest(class_of(missed), time);
+  return !caught ||
+         abs(nearest_to(time, found->second, std::identity{}) - time) < abs(caught->read_at - time);
 }
 
 std::vector<Stretch> ShortWaits::take_estimates(Timestamp now) {
+  std::optional<WaitExplanation> previous;
   for (Stretch& stretch : missed_) {
+    if (is_likely_queued(stretch)) stretch.explanation = previous;
     // The lengths of one kind of wait often straddle two classes.
     for (const int step : {0, 1, -1}) {
       if (!stretch.explanation)
         stretch.explanation = nearest(class_of(stretch) + step, stretch.time.start);
     }
+    previous = stretch.explanation;
   }
+  seen_queued_.clear();
   for (auto& [length_class, waits] : caught_) waits.erase(waits.begin(), waits.end() - 1);
   std::erase_if(caught_, [now](const auto& entry) {
     return now - entry.second.back().read_at > kLongestReach;

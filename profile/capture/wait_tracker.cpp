@@ -8,7 +8,8 @@ namespace {
 
 /// The stack of a wait that has lasted this long has been read, if it can be read at all.
 constexpr Duration kTimeToExplain = std::chrono::milliseconds(20);
-/// A thread is back on a CPU this soon after a stop, unless other threads keep it waiting.
+/// A thread is back on a CPU this soon after a stop or a wait, unless other threads keep it
+/// waiting.
 constexpr Duration kTimeToResume = std::chrono::microseconds(250);
 /// The scheduler's totals lag while a thread runs, so polls of a running thread are taken together.
 constexpr Duration kSettleRunningEvery = std::chrono::milliseconds(20);
@@ -28,10 +29,12 @@ void WaitTracker::end_stretch(Timestamp now, Stretches& done) {
   if (!activity_ || now <= done_until_) return;
   const TimeRange time{std::exchange(done_until_, now), now};
   totals_.at(index_of(*activity_)) += time.length();
+  const bool was_queued = seen_woken_at_ && now - *seen_woken_at_ > kTimeToResume;
   done.push_back({.time = time,
                   .activity = *activity_,
                   .count = activity_ == Activity::stopped ? 0 : waits_begun_,
                   .is_short = waits_begun_ > 1 || now - activity_began_ < kTimeToExplain,
+                  .queued_at = was_queued ? seen_woken_at_ : std::nullopt,
                   .is_on_cpu = activity_ == Activity::running && !is_runnable_ && !polled_,
                   .is_polled = polled_.has_value(),
                   .explanation = explanation_});
@@ -46,6 +49,7 @@ void WaitTracker::enter(const ActivityChange& change, Stretches& done) {
   advance(change.time, done);
   activity_ = change.activity;
   activity_began_ = change.time;
+  seen_woken_at_.reset();
   waits_begun_ = change.count;
   is_runnable_ = false;
   explanation_.reset();
@@ -54,6 +58,10 @@ void WaitTracker::enter(const ActivityChange& change, Stretches& done) {
 void WaitTracker::add_switch(Timestamp time, SwitchRecord::To state, Stretches& done) {
   using To = SwitchRecord::To;
   if (polled_) return;
+  if (state == To::woken) {
+    if (activity_ == Activity::blocked && !seen_woken_at_) seen_woken_at_ = time;
+    return;
+  }
   // If the first record of a runnable thread says that it got a CPU, it was waiting for one.
   if (is_runnable_ && state == To::running) activity_ = Activity::preempted;
   enter({time, state == To::blocked     ? Activity::blocked

@@ -131,7 +131,9 @@ struct ExitRecord {};
 
 struct SwitchRecord {
   /// `runnable` is for a thread found when sampling starts: it is on a CPU, or waits for one.
-  enum class To : std::uint8_t { running, runnable, blocked, preempted };
+  /// `woken` is for a blocked thread whose stack could not be read, because its wait was over. The
+  /// kernel records the end of a wait only when the thread gets a CPU.
+  enum class To : std::uint8_t { running, runnable, blocked, preempted, woken };
   To to = To::running;
   std::optional<std::uint32_t> cpu;
 };

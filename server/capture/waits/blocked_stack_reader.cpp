@@ -88,7 +88,11 @@ void BlockedStackReader::read_wait(Task& task) {
     snapshot = task.files.blocked_at();
     if (use && snapshot && (snapshot->call || !is_later)) held = read_stack(task, *snapshot, *use);
   }
-  if (!snapshot && task.blocked_since) explain_refusal(task.pid);
+  if (!snapshot && task.blocked_since) {
+    if (tasks_.has_switches)
+      tasks_.emit({monotonic_now(), task.pid, task.tid, SwitchRecord{SwitchRecord::To::woken}});
+    explain_refusal(task.pid);
+  }
   if (!held || !snapshot) return;
   auto& sample = std::get<SampleRecord>(held->record.body);
   sample.wait = std::make_shared<const WaitFacts>(

@@ -12,20 +12,30 @@ namespace {
 /// A thread that blocks again and again, and is read every 2 ms as the live sampler reads it.
 class SampledWaits : public ::testing::Test {
  protected:
-  void wait(const std::string& place, std::int64_t microseconds) {
+  /// `queued` is the time from the wake-up until the thread gets a CPU.
+  void wait(const std::string& place, std::int64_t microseconds, std::int64_t queued = 0) {
     constexpr std::int64_t kTimeToRead = 30;
-    truth_[place] += microseconds;
+    truth_[place] += microseconds + queued;
     add(now_, SwitchRecord{SwitchRecord::To::blocked});
-    const std::int64_t end = now_ + microseconds;
+    const std::int64_t woken = now_ + microseconds;
+    const std::int64_t end = woken + queued;
     for (; next_read_ < now_; next_read_ += 1500 + static_cast<std::int64_t>(random_() % 1000)) {
     }
-    if (next_read_ + kTimeToRead < end)
+    if (next_read_ + kTimeToRead < woken) {
       add(next_read_, SampleRecord{.wait = std::make_shared<const WaitFacts>()}, place);
+    } else if (next_read_ < end) {
+      add(next_read_, SwitchRecord{SwitchRecord::To::woken});
+    }
     add(end, SwitchRecord{});
     now_ = end + 20;
     if (now_ < next_batch_) return;
     run_.close_batch(testing::at_us(now_));
     next_batch_ = now_ + 250'000;
+  }
+
+  /// On busy cores, one wake-up in five is followed by up to 3 ms without a CPU.
+  std::int64_t time_queued() {
+    return random_() % 5 == 0 ? static_cast<std::int64_t>(random_() % 3000) : 0;
   }
 
   /// The recorded time of each place, over the true one.
@@ -63,6 +73,17 @@ TEST_F(SampledWaits, EachPlaceHasItsTimeWhateverTheLengthOfItsWaits) {
   }
   std::map<std::string, double> found = ratios();
   for (const char* place : {"tiny", "short", "as_short", "long"})
+    EXPECT_NEAR(found[place], 1, 0.1) << place;
+}
+
+TEST_F(SampledWaits, AShortWaitThatIsProlongedByBusyCoresKeepsItsPlace) {
+  for (int round = 0; round < 1500; ++round) {
+    for (int i = 0; i < 8; ++i) wait("quick", 200, time_queued());
+    for (int i = 0; i < 2; ++i) wait("middling", 800, time_queued());
+    wait("slow", 3100, time_queued());
+  }
+  std::map<std::string, double> found = ratios();
+  for (const char* place : {"quick", "middling", "slow"})
     EXPECT_NEAR(found[place], 1, 0.1) << place;
 }
 
