@@ -68,13 +68,15 @@ for (const sampler of ['perf', 'ptrace']) {
   test(`by ${sampler}, each function has its waiting time, however short its waits are`, t => measuredAgain(t, t => {
     const {file, stdout} = recorded(t, '--sampler', sampler, '--', '/usr/bin/python3', copyOf(t, 'round_trips.py'));
     const {waits, threads} = report(file, '--metric', 'wait');
-    // The program's figures include the time for which it was kept from running, which has no stack.
     const parent = threads.find(thread => waits.some(row => isIn(row, 'slow') && row.tid === thread.tid));
+    // The program's figures include the time for which it was kept from running. That has no stack,
+    // so a function's figure can include any part of it, from none to all.
+    const halfKeptFromRunning = (parent.preempted_us + parent.stopped_us) / 2;
     const printed = ['quick', 'middling', 'slow'].map(name => 1e6 * new RegExp(`wait ${name} (\\S+)`).exec(stdout)[1]);
     ['quick', 'middling', 'slow'].forEach((name, i) => {
       const time = timeOf(waits.filter(row => isIn(row, name) && row.cause === 'socket'));
       // Polls blur the edges between functions that take turns as fast as these.
-      assertNear(time, printed[i], (sampler === 'perf' ? 0.12 : 0.25) * printed[i] + (parent.preempted_us + parent.stopped_us) / 2, name);
+      assertNear(time, printed[i] - halfKeptFromRunning, (sampler === 'perf' ? 0.12 : 0.25) * printed[i] + halfKeptFromRunning, name);
     });
     assert.ok(waits.find(row => isIn(row, 'quick')).estimated_us > 0);
   }));
