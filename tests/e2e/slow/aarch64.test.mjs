@@ -28,7 +28,7 @@ function recordAsUser(t, ...args) {
 for (const sampler of ['perf', 'ptrace']) {
   const flags = ['--sampler', sampler, '--rate', 200];
 
-  test(`${sampler}: the known split is found, with whole stacks`, t => {
+  test(`${sampler}: the known split is found, with whole stacks`, t => measuredAgain(t, t => {
     const {stdout, file} = recordAsUser(t, ...flags, '--', './known_split', '--seconds', 6);
     const result = report(file);
     assertKnownSplit(t, selfTimesOf(result), 8);
@@ -36,7 +36,7 @@ for (const sampler of ['perf', 'ptrace']) {
     for (const stack of stacksWith(stacksOf(file), 'chain_leaf')) {
       assert.ok(isWhole(stack) && /worker_main,chain_01,.*,chain_12,chain_leaf/.test(stack.names.join()), `${stack.names}`);
     }
-  });
+  }));
 
   test(`${sampler}: stacks go through signal handlers and the vDSO`, t => {
     for (const [name, inner] of [['handler', 'on_alarm'], ['clock', 'clock_reader']]) {
