@@ -18,7 +18,7 @@ class ElfRebuilder {
   explicit ElfRebuilder(const ProcessMemory& memory) : memory_(memory) {}
 
   std::optional<std::string> rebuild(std::uint64_t start) && {
-    if (!read_headers(start) || !copy_segments()) return std::nullopt;
+    if (!read_headers(start) || !copy_segments(start)) return std::nullopt;
     add_section(".shstrtab", {.sh_type = SHT_STRTAB});
     for (const Elf64_Phdr& segment : segments_) {
       if (segment.p_type == PT_GNU_EH_FRAME) add_unwind_tables(segment);
@@ -31,7 +31,7 @@ class ElfRebuilder {
       }
     }
     add_symbols(read_dynamic_section());
-    append_section_headers();
+    append_headers();
     return std::move(file_);
   }
 
@@ -59,13 +59,26 @@ class ElfRebuilder {
     return true;
   }
 
-  bool copy_segments() {
+  /// The file is no longer than what the process has mapped, whatever its headers claim.
+  bool copy_segments(std::uint64_t start) {
     std::uint64_t size = sizeof header_;
     std::uint64_t total = 0;
-    for (const Elf64_Phdr& segment : segments_) {
+    for (Elf64_Phdr& segment : segments_) {
       if (segment.p_type != PT_LOAD) continue;
+      const std::uint64_t address = bias_ + segment.p_vaddr;
+      // patchelf adds a writable segment after the debug information, which is not loaded.
+      if ((segment.p_flags & PF_W) != 0)
+        segment.p_offset = std::min(segment.p_offset, address - start);
+      if (segment.p_filesz == 0) {
+        segment.p_offset = 0;
+        continue;
+      }
       total += segment.p_filesz;
-      if (std::max({segment.p_offset, segment.p_filesz, total}) > kMaxFileBytes) return false;
+      if (std::max({segment.p_offset, segment.p_filesz, total}) > kMaxFileBytes ||
+          address < start || segment.p_offset > address - start ||
+          !memory_.value<char>(address + segment.p_filesz - 1)) {
+        return false;
+      }
       size = std::max(size, segment.p_offset + segment.p_filesz);
     }
     file_.resize(size);
@@ -190,11 +203,14 @@ class ElfRebuilder {
                                     : static_cast<std::uint16_t>(found - sections_.begin());
   }
 
-  void append_section_headers() {
+  void append_headers() {
     sections_[kSectionOfNames].sh_offset = file_.size();
     sections_[kSectionOfNames].sh_size = names_.size();
     file_ += names_;
     file_.resize((file_.size() + 7) / 8 * 8);
+    header_.e_phoff = file_.size();
+    file_.append(reinterpret_cast<const char*>(segments_.data()),
+                 segments_.size() * sizeof(Elf64_Phdr));
     header_.e_shoff = file_.size();
     header_.e_shentsize = sizeof(Elf64_Shdr);
     header_.e_shnum = static_cast<std::uint16_t>(sections_.size());
