@@ -168,8 +168,8 @@ void Ledger::on(const Record& record, const ExitRecord& /*exit*/) {
 void Ledger::on(const Record& record, const SwitchRecord& change) {
   // Every CPU's idle task has id 0.
   if (record.tid <= 0 || record.time == Timestamp{}) return;
-  // A `woken` record does not come from the kernel, so it can follow the thread's exit.
-  if (change.to == SwitchRecord::To::woken && !is_alive(record.tid)) return;
+  // The record of a failed read does not come from the kernel, so it can follow the thread's exit.
+  if (change.is_failed_read() && !is_alive(record.tid)) return;
   ThreadState& thread = thread_of(record.pid, record.tid);
   if (thread.exited) return;
   thread.life.add_switch(record.time, change.to, stretches_);

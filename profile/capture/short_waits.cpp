@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <functional>
+#include <numbers>
 #include <utility>
 
 namespace stackwire::native {
@@ -63,7 +65,7 @@ bool ShortWaits::add(const Stretch& stretch) {
     missed_.back().explanation = stretch.explanation;
   if (!stretch.is_short) return false;
   if (!stretch.explanation) {
-    if (stretch.queued_at) seen_queued_[class_of(stretch)].push_back(*stretch.queued_at);
+    if (stretch.failed_read) failed_reads_[class_of(stretch)].push_back(*stretch.failed_read);
     hold_back(stretch);
     return true;
   }
@@ -78,28 +80,55 @@ std::optional<WaitExplanation> ShortWaits::nearest(int length_class, Timestamp t
   return nearest_to(time, found->second, &WaitExplanation::read_at);
 }
 
-bool ShortWaits::is_likely_queued(const Stretch& missed) const {
-  if (missed.queued_at) return true;
-  const auto found = seen_queued_.find(class_of(missed));
-  if (found == seen_queued_.end()) return false;
+std::optional<FailedRead> ShortWaits::failed_read_for(const Stretch& missed) const {
+  if (missed.failed_read) return missed.failed_read;
+  const auto found = failed_reads_.find(class_of(missed));
+  if (found == failed_reads_.end()) return std::nullopt;
   const Timestamp time = missed.time.start;
+  const FailedRead& failed = nearest_to(time, found->second, &FailedRead::time);
   const std::optional<WaitExplanation> caught = nearest(class_of(missed), time);
-  return !caught ||
-         abs(nearest_to(time, found->second, std::identity{}) - time) < abs(caught->read_at - time);
+  if (caught && abs(caught->read_at - time) <= abs(failed.time - time)) return std::nullopt;
+  return failed;
+}
+
+void ShortWaits::estimate_by_length(Stretch& missed) const {
+  // The lengths of one kind of wait often straddle two classes.
+  for (const int step : {0, 1, -1}) {
+    if (!missed.explanation)
+      missed.explanation = nearest(class_of(missed) + step, missed.time.start);
+  }
+}
+
+const Stretch* ShortWaits::choose_by_length(const Stretch* before, const Stretch* after) {
+  if (before == nullptr || after == nullptr) return before != nullptr ? before : after;
+  draw_ = std::fmod(draw_ + std::numbers::phi, 1);
+  const Duration both = before->time.length() + after->time.length();
+  return draw_ * both < before->time.length() ? before : after;
 }
 
 std::vector<Stretch> ShortWaits::take_estimates(Timestamp now) {
-  std::optional<WaitExplanation> previous;
-  for (Stretch& stretch : missed_) {
-    if (is_likely_queued(stretch)) stretch.explanation = previous;
-    // The lengths of one kind of wait often straddle two classes.
-    for (const int step : {0, 1, -1}) {
-      if (!stretch.explanation)
-        stretch.explanation = nearest(class_of(stretch) + step, stretch.time.start);
+  std::vector<Stretch*> prolonged;
+  const Stretch* before = nullptr;
+  const auto estimate_prolonged = [&](const Stretch* after) {
+    for (Stretch* wait : std::exchange(prolonged, {})) {
+      const bool is_in_pause = wait->failed_read && wait->failed_read->is_in_pause;
+      if (const Stretch* like = is_in_pause ? choose_by_length(before, after) : before)
+        wait->explanation = like->explanation;
+      estimate_by_length(*wait);
     }
-    previous = stretch.explanation;
+    before = after;
+  };
+  for (Stretch& wait : missed_) {
+    wait.failed_read = failed_read_for(wait);
+    if (wait.failed_read) {
+      prolonged.push_back(&wait);
+    } else {
+      estimate_by_length(wait);
+      estimate_prolonged(&wait);
+    }
   }
-  seen_queued_.clear();
+  estimate_prolonged(nullptr);
+  failed_reads_.clear();
   for (auto& [length_class, waits] : caught_) waits.erase(waits.begin(), waits.end() - 1);
   std::erase_if(caught_, [now](const auto& entry) {
     return now - entry.second.back().read_at > kLongestReach;

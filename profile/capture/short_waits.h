@@ -15,6 +15,10 @@ namespace stackwire::native {
 /// On busy cores, a wait is prolonged by a wait for a CPU, during which its stack cannot be read.
 /// Its length then says nothing about its place. The reads that find a thread in that state are
 /// part of the sample, and the waits that they stand for take the stack of the missed wait before.
+///
+/// A pause of the whole machine also prolongs a wait and prevents its read. It hits a wait with a
+/// chance that grows with its length, so the missed waits before and after are the candidates, and
+/// each is chosen in proportion to its length.
 class ShortWaits {
  public:
   /// Takes every blocked stretch, in time order. Returns true if the stretch is held back until
@@ -34,7 +38,11 @@ class ShortWaits {
 
  private:
   [[nodiscard]] std::optional<WaitExplanation> nearest(int length_class, Timestamp time) const;
-  [[nodiscard]] bool is_likely_queued(const Stretch& missed) const;
+  /// The failed read that stands for a missed wait, if that wait was probably prolonged.
+  [[nodiscard]] std::optional<FailedRead> failed_read_for(const Stretch& missed) const;
+  void estimate_by_length(Stretch& missed) const;
+  /// Chooses one of two waits, with a chance in proportion to its length. Either may be null.
+  const Stretch* choose_by_length(const Stretch* before, const Stretch* after);
 
   void hold_back(Stretch missed);
 
@@ -43,8 +51,10 @@ class ShortWaits {
   std::vector<WaitExplanation> between_polls_;
   /// The waits that were read, by the class of their lengths, and in time order.
   std::map<int, std::vector<WaitExplanation>> caught_;
-  /// When reads found the thread woken and waiting for a CPU, in the same classes.
-  std::map<int, std::vector<Timestamp>> seen_queued_;
+  /// The failed reads of prolonged waits, in the same classes.
+  std::map<int, std::vector<FailedRead>> failed_reads_;
+  /// The latest number of an evenly spread sequence between 0 and 1.
+  double draw_ = 0;
 };
 
 }  // namespace stackwire::native

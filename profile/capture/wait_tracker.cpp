@@ -29,12 +29,12 @@ void WaitTracker::end_stretch(Timestamp now, Stretches& done) {
   if (!activity_ || now <= done_until_) return;
   const TimeRange time{std::exchange(done_until_, now), now};
   totals_.at(index_of(*activity_)) += time.length();
-  const bool was_queued = seen_woken_at_ && now - *seen_woken_at_ > kTimeToResume;
+  const bool was_prolonged = failed_read_ && now - failed_read_->time > kTimeToResume;
   done.push_back({.time = time,
                   .activity = *activity_,
                   .count = activity_ == Activity::stopped ? 0 : waits_begun_,
                   .is_short = waits_begun_ > 1 || now - activity_began_ < kTimeToExplain,
-                  .queued_at = was_queued ? seen_woken_at_ : std::nullopt,
+                  .failed_read = was_prolonged ? failed_read_ : std::nullopt,
                   .is_on_cpu = activity_ == Activity::running && !is_runnable_ && !polled_,
                   .is_polled = polled_.has_value(),
                   .explanation = explanation_});
@@ -49,7 +49,7 @@ void WaitTracker::enter(const ActivityChange& change, Stretches& done) {
   advance(change.time, done);
   activity_ = change.activity;
   activity_began_ = change.time;
-  seen_woken_at_.reset();
+  failed_read_.reset();
   waits_begun_ = change.count;
   is_runnable_ = false;
   explanation_.reset();
@@ -58,8 +58,9 @@ void WaitTracker::enter(const ActivityChange& change, Stretches& done) {
 void WaitTracker::add_switch(Timestamp time, SwitchRecord::To state, Stretches& done) {
   using To = SwitchRecord::To;
   if (polled_) return;
-  if (state == To::woken) {
-    if (activity_ == Activity::blocked && !seen_woken_at_) seen_woken_at_ = time;
+  if (SwitchRecord{state}.is_failed_read()) {
+    if (activity_ == Activity::blocked && !failed_read_ && time >= activity_began_)
+      failed_read_ = {time, state == To::paused};
     return;
   }
   // If the first record of a runnable thread says that it got a CPU, it was waiting for one.

@@ -16,6 +16,13 @@ struct WaitExplanation {
   Timestamp read_at;
 };
 
+/// A read that could not get the stack of a wait.
+struct FailedRead {
+  Timestamp time;
+  /// Whether stackwire was paused. Otherwise the thread had been woken, and was waiting for a CPU.
+  bool is_in_pause = false;
+};
+
 /// A part of a thread's life.
 struct Stretch {
   TimeRange time;
@@ -24,8 +31,8 @@ struct Stretch {
   std::uint32_t count = 0;
   /// Whether the stretch consists of waits so short that their stacks may not have been read.
   bool is_short = false;
-  /// When the thread was seen to have been woken, if it then had to wait for a CPU.
-  std::optional<Timestamp> queued_at;
+  /// A read that shows that the wait was prolonged for lack of a CPU.
+  std::optional<FailedRead> failed_read;
   /// Whether context switches show that the thread was on a CPU for all of it.
   bool is_on_cpu = false;
   /// Whether only its sum is known, from polls of the scheduler's totals.
@@ -74,7 +81,7 @@ class WaitTracker {
   bool is_runnable_ = false;
   Timestamp born_;
   Timestamp activity_began_;
-  std::optional<Timestamp> seen_woken_at_;
+  std::optional<FailedRead> failed_read_;
   Timestamp done_until_;
   std::uint32_t waits_begun_ = 0;
   std::optional<WaitExplanation> explanation_;

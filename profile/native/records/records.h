@@ -133,9 +133,12 @@ struct SwitchRecord {
   /// `runnable` is for a thread found when sampling starts: it is on a CPU, or waits for one.
   /// `woken` is for a blocked thread whose stack could not be read, because its wait was over. The
   /// kernel records the end of a wait only when the thread gets a CPU.
-  enum class To : std::uint8_t { running, runnable, blocked, preempted, woken };
+  /// `paused` is for a thread that may have been blocked while stackwire was too late to read it.
+  enum class To : std::uint8_t { running, runnable, blocked, preempted, woken, paused };
   To to = To::running;
   std::optional<std::uint32_t> cpu;
+
+  [[nodiscard]] bool is_failed_read() const { return to == To::woken || to == To::paused; }
 };
 
 /// The kernel's own account of a thread, since the thread started.

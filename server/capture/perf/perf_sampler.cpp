@@ -110,6 +110,7 @@ class PerfSampler final : public Sampler {
   Timestamp run() override {
     const Timestamp now = monotonic_now();
     if (now < next_run_) return next_run_;
+    tasks_.switches_were_due = next_run_;
     catch_up(now);
     if (now >= next_check_) {
       next_check_ = now + plan_.longest_pause() * 3 / 4;

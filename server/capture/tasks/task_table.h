@@ -169,6 +169,8 @@ class TaskTable {
 
   /// Whether records of context switches still tell when threads run and wait.
   bool has_switches;
+  /// When the latest fetch of context switches was due. The reader of their waits clears it.
+  std::optional<Timestamp> switches_were_due;
   /// This is called for each wait that begins, and for each thread that is between short waits.
   std::function<void(Task&)> on_blocked = [](Task&) {};
 

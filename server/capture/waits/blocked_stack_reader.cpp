@@ -16,6 +16,14 @@ constexpr DiagnosticKind kWaitsUnread{
     "waits_unread",
     "Waits have no stack or cause, because stackwire may not read the program's memory: {}"};
 
+/// A late turn means that stackwire was kept from running. A wait that lasts until stackwire
+/// resumes was probably prolonged by the same cause, so the moment is near the end of the delay.
+std::optional<Timestamp> moment_of_pause(std::optional<Timestamp> due, Timestamp now) {
+  constexpr Duration kUsualDelay = std::chrono::microseconds(250);
+  if (!due || now - *due <= kUsualDelay) return std::nullopt;
+  return std::max(*due, now - 2 * kUsualDelay);
+}
+
 }  // namespace
 
 BlockedStackReader::BlockedStackReader(const CapturePlan& plan, TaskTable& tasks,
@@ -47,10 +55,12 @@ Timestamp BlockedStackReader::run() {
   const Timestamp start = monotonic_now();
   allowance_ = std::min(allowance_ + (start - std::exchange(allowed_at_, start)) / one_part_in,
                         kMostAllowance);
+  const std::optional<Timestamp> paused_at =
+      moment_of_pause(std::exchange(tasks_.switches_were_due, std::nullopt), start);
   // The other samplers wait meanwhile.
   const Timestamp end = start + std::min<Duration>(allowance_, std::chrono::milliseconds(1));
   while (!due_reads_.empty() && due_reads_.begin()->first <= start && monotonic_now() < end)
-    read_next();
+    read_next(paused_at);
   // A much longer turn has met a new runtime or lost its CPU, and must not cost later waits their
   // stacks.
   allowance_ -= std::min<Duration>(monotonic_now() - start, std::chrono::milliseconds(3));
@@ -67,10 +77,12 @@ void BlockedStackReader::catch_up(Timestamp now) {
     read_next();
 }
 
-void BlockedStackReader::read_next() {
+void BlockedStackReader::read_next(std::optional<Timestamp> paused_at) {
   Task* task = tasks_.find(due_reads_.extract(due_reads_.begin()).value().second);
   if (task == nullptr) return;
   task->wait_due.reset();
+  if (paused_at && tasks_.has_switches)
+    tasks_.emit({*paused_at, task->pid, task->tid, SwitchRecord{SwitchRecord::To::paused}});
   if (task->blocked_since || task->is_between_short_waits) read_wait(*task);
 }
 

@@ -26,7 +26,8 @@ class BlockedStackReader final : public Sampler {
 
  private:
   void schedule(Task& task, Timestamp due);
-  void read_next();
+  /// `paused_at` is set if stackwire was paused just before this turn.
+  void read_next(std::optional<Timestamp> paused_at = std::nullopt);
   void read_wait(Task& task);
   void explain_refusal(int pid);
 

@@ -15,12 +15,12 @@ class SampledWaits : public ::testing::Test {
   /// `queued` is the time from the wake-up until the thread gets a CPU.
   void wait(const std::string& place, std::int64_t microseconds, std::int64_t queued = 0) {
     constexpr std::int64_t kTimeToRead = 30;
-    truth_[place] += microseconds + queued;
     add(now_, SwitchRecord{SwitchRecord::To::blocked});
-    const std::int64_t woken = now_ + microseconds;
+    while (next_read_ < now_) next_read_ += between(1500, 2500);
+    std::int64_t woken = now_ + microseconds;
+    if (pause_start_ && *pause_start_ < woken) woken = std::max(woken, pause_machine());
     const std::int64_t end = woken + queued;
-    for (; next_read_ < now_; next_read_ += 1500 + static_cast<std::int64_t>(random_() % 1000)) {
-    }
+    truth_[place] += end - now_;
     if (next_read_ + kTimeToRead < woken) {
       add(next_read_, SampleRecord{.wait = std::make_shared<const WaitFacts>()}, place);
     } else if (next_read_ < end) {
@@ -38,6 +38,9 @@ class SampledWaits : public ::testing::Test {
     return random_() % 5 == 0 ? static_cast<std::int64_t>(random_() % 3000) : 0;
   }
 
+  /// Stops both the thread and its reader for a third of the time.
+  void start_pauses() { pause_start_ = now_; }
+
   /// The recorded time of each place, over the true one.
   std::map<std::string, double> ratios() {
     const Profile profile = run_.finish(testing::at_us(now_));
@@ -51,6 +54,23 @@ class SampledWaits : public ::testing::Test {
   }
 
  private:
+  std::int64_t between(std::int64_t least, std::int64_t most) {
+    return least + static_cast<std::int64_t>(random_()) % (most - least);
+  }
+
+  /// Returns the end of the pause. A read that falls into it takes place afterwards.
+  std::int64_t pause_machine() {
+    const std::int64_t start = std::max(pause_start_.value_or(now_), now_);
+    const std::int64_t end = start + between(500, 3000);
+    if (start <= next_read_ && next_read_ < end) {
+      if (end - next_read_ > 250)
+        add(std::max(next_read_, end - 500), SwitchRecord{SwitchRecord::To::paused});
+      next_read_ = end;
+    }
+    pause_start_ = end + between(1000, 6000);
+    return end;
+  }
+
   void add(std::int64_t time, decltype(Record::body) body, std::string_view stack = {}) {
     run_.add({testing::at_us(time), 7, 7, std::move(body)}, stack);
   }
@@ -61,6 +81,7 @@ class SampledWaits : public ::testing::Test {
   std::int64_t now_ = 1000;
   std::int64_t next_read_ = 0;
   std::int64_t next_batch_ = 0;
+  std::optional<std::int64_t> pause_start_;
   std::map<std::string, std::int64_t> truth_;
 };
 
@@ -81,6 +102,18 @@ TEST_F(SampledWaits, AShortWaitThatIsProlongedByBusyCoresKeepsItsPlace) {
     for (int i = 0; i < 8; ++i) wait("quick", 200, time_queued());
     for (int i = 0; i < 2; ++i) wait("middling", 800, time_queued());
     wait("slow", 3100, time_queued());
+  }
+  std::map<std::string, double> found = ratios();
+  for (const char* place : {"quick", "middling", "slow"})
+    EXPECT_NEAR(found[place], 1, 0.1) << place;
+}
+
+TEST_F(SampledWaits, AShortWaitThatSpansAPauseOfTheMachineKeepsItsPlace) {
+  start_pauses();
+  for (int round = 0; round < 1500; ++round) {
+    for (int i = 0; i < 8; ++i) wait("quick", 200);
+    for (int i = 0; i < 2; ++i) wait("middling", 800);
+    wait("slow", 3100);
   }
   std::map<std::string, double> found = ratios();
   for (const char* place : {"quick", "middling", "slow"})
