@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -34,6 +35,12 @@ void run(void* code, Seconds length) {
   for (const auto end = Clock::now() + length; Clock::now() < end;) {
     reinterpret_cast<void (*)(std::uint64_t)>(code)(100'000);
   }
+}
+
+void run_for_cpu_time(void* code, Seconds length) {
+  const auto ticks = static_cast<std::clock_t>(length.count() * CLOCKS_PER_SEC);
+  for (const std::clock_t end = std::clock() + ticks; std::clock() < end;)
+    run(code, Seconds(0.001));
 }
 
 }  // namespace
@@ -62,11 +69,11 @@ int main(int argc, char** argv) {
   const auto wait_until_named = [] { std::this_thread::sleep_for(Seconds(0.7)); };
   if (std::string(argv[1]) == "rewrite") {
     for (int line = 0; line < 10'000; ++line) name_code("before_rewrite");
-    run(code, length / 2);
+    run_for_cpu_time(code, length / 2);
     wait_until_named();
     map = std::ofstream(path);
     name_code("after_rewrite");
-    run(code, length / 2);
+    run_for_cpu_time(code, length / 2);
     wait_until_named();
   } else {
     const auto end = Clock::now() + length;
