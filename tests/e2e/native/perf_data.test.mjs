@@ -23,6 +23,9 @@ function assertSelfAsInPerf(t, file, result) {
   for (const [, count, name] of rows) assert.equal(sumOf(result, name, 'self_samples'), Number(count), name);
 }
 
+/** Counts the samples whose stack the kernel could not copy. `perf script` prints no frame for them, not even the running function. */
+const samplesWithoutFrames = text => text.match(/: *\n\n/g)?.length ?? 0;
+
 test('copied stacks agree with perf report, and so does the text of perf script', t => measuredAgain(t, t => {
   if (lacks(t, 'perf')) return;
   const {file, printed} = perfRecord(t, [...DWARF, '--switch-events'], knownSplit(1.5));
@@ -30,13 +33,15 @@ test('copied stacks agree with perf report, and so does the text of perf script'
   assertSelfAsInPerf(t, file, result);
   assertCpuTimes(t, result, printed, 0.1);
   assert.ok(result.threads.find(({name}) => name === 'sleeper').blocked_us > 5e5);
-  assert.ok(stacksWith(stacksOf(file), 'chain_leaf').every(stack => isWhole(stack) && stack.names.includes('chain_01')));
+  const incomplete = stacksWith(stacksOf(file), 'chain_leaf').filter(stack => !isWhole(stack) || !stack.names.includes('chain_01'));
+  assert.ok(incomplete.length <= samplesWithoutFrames(perf(t, ['script', '-i', file, '--no-inline'])), JSON.stringify(incomplete));
 
   for (const fields of [[], ['-F', '+pid'], ['-F', 'comm,tid,time,ip,sym'], ['-G'], ['--show-task-events', '--header']]) {
     const input = perf(t, ['script', '-i', file, '--no-inline', ...fields]);
     const read = JSON.parse(succeed(stackwire, ['report', '--json', '-'], {input}).stdout);
-    assert.deepEqual([read.format, read.samples, sumOf(read, 'hot_60', 'self_samples')],
-        ['perf-script', result.samples, sumOf(result, 'hot_60', 'self_samples')], `${fields}`);
+    assert.deepEqual([read.format, read.samples], ['perf-script', result.samples], `${fields}`);
+    const missing = sumOf(result, 'hot_60', 'self_samples') - sumOf(read, 'hot_60', 'self_samples');
+    assert.ok(missing >= 0 && missing <= samplesWithoutFrames(input), `perf script ${fields}: hot_60 lacks ${missing} samples`);
   }
 
   const half = fs.readFileSync(file);
