@@ -8,7 +8,7 @@ import test from 'node:test';
 import zlib from 'node:zlib';
 import {largeProfile, serveApi} from '../support/api_client.mjs';
 import {
-  exec, fixture, lacks, measuredAgain, panel, report, reportOf, scratch, stackwire, startTracing, succeed, sumOf, until,
+  exec, fixture, lacks, measuredAgain, panel, report, reportOf, scratch, stackwire, start, startTracing, succeed, sumOf, until, workload,
 } from '../support/harness.mjs';
 import {assertKnownSplit, knownSplit} from '../support/native.mjs';
 
@@ -171,15 +171,14 @@ test('after kill -9 during a save, earlier recordings open and no half file is l
   const folder = scratch(t);
   const server = await serveApi(t, ['--save-dir', folder, DART]);
   const earlier = [await server.uploadFile(DART), await server.ask('POST', 'targets/default/snapshot')];
-  const temporary = () => fs.readdirSync(folder).filter(name => name.endsWith('.tmp'));
-  // The server is suspended while the folder is read, so the kill is sure to fall inside the save.
-  const watcher = fs.watch(folder, () => server.child.kill('SIGSTOP'));
-  t.after(() => watcher.close());
-  const interrupted = assert.rejects(server.upload('large', largeProfile(2_000_000)));
-  await until('a save in progress', () => temporary().length);
-  await server.stop('SIGKILL');
-  await interrupted;
-  assert.equal(temporary().length, 1);
+  await start(t, workload('kill_on_write'), [server.pid, folder]).printed(/watching/);
+  await assert.rejects(server.upload('large', largeProfile(100_000)));
+  assert.deepEqual(await server.exited, [null, 'SIGKILL']);
+  const unfinished = fs.readdirSync(folder).filter(name => name.endsWith('.tmp'));
+  assert.equal(unfinished.length, 1);
+  const written = fs.readFileSync(path.join(folder, unfinished[0]), 'utf8');
+  assert.notEqual(written, '');
+  assert.throws(() => JSON.parse(written), SyntaxError);
 
   const again = await serveApi(t, ['--save-dir', folder, DART]);
   assert.deepEqual((await again.recordings()).map(({id}) => id).sort(), earlier.map(({id}) => id).sort());
