@@ -113,7 +113,7 @@ test('a perf map that is rewritten is read again', t => {
       ['after_rewrite', 'before_rewrite']);
 });
 
-/** Each function writes a file that takes a while to read. */
+/** Each function writes a file that is large enough to be mapped, and not copied. */
 const PROFILES = {
   'perf.data': file => succeed('perf', ['record', '-q', '-N', '-e', 'cpu-clock:u', '-F', 4000, '--call-graph', 'dwarf', '--user-callchains', '-o', file,
     '--', workload('known_split'), '--seconds', 1]),
@@ -124,20 +124,13 @@ const PROFILES = {
 
 for (const [kind, write] of Object.entries(PROFILES)) {
   test(`a ${kind} that is shortened while it is read gives an error that says so`, async t => {
-    if (kind === 'perf.data' && lacks(t, 'perf')) return;
+    if (lacks(t, 'strace') || (kind === 'perf.data' && lacks(t, 'perf'))) return;
     const file = path.join(scratch(t), 'profile');
     write(file);
     assert.ok(report(file).samples > 0);
-    // The reader runs in short steps, so that it is caught with the file mapped.
-    const reader = start(t, stackwire, ['report', file]);
-    const state = () => fs.readFileSync(`/proc/${reader.pid}/stat`, 'utf8').split(') ')[1][0];
-    await until('the file is mapped', () => {
-      reader.child.kill('SIGCONT');
-      for (const end = performance.now() + 0.3; performance.now() < end;);
-      reader.child.kill('SIGSTOP');
-      while (!'TZ'.includes(state()));
-      return fs.readFileSync(`/proc/${reader.pid}/maps`, 'utf8').includes(file);
-    });
+    // strace stops the reader as soon as it has mapped the file. With -D, the reader is the process that is started here.
+    const reader = start(t, 'strace', ['-D', '-f', '-P', file, '-e', 'trace=mmap', '-e', 'inject=mmap:signal=STOP', stackwire, 'report', file]);
+    await reader.printed(/stopped by SIGSTOP/);
     fs.truncateSync(file, 5000);
     reader.child.kill('SIGCONT');
     assert.deepEqual(await reader.exited, [1, null]);
