@@ -33,11 +33,12 @@ test('copied stacks agree with perf report, and so does the text of perf script'
   assertSelfAsInPerf(t, file, result);
   assertCpuTimes(t, result, printed, 0.1);
   assert.ok(result.threads.find(({name}) => name === 'sleeper').blocked_us > 5e5);
-  const incomplete = stacksWith(stacksOf(file), 'chain_leaf').filter(stack => !isWhole(stack) || !stack.names.includes('chain_01'));
-  assert.ok(incomplete.length <= samplesWithoutFrames(perf(t, ['script', '-i', file, '--no-inline'])), JSON.stringify(incomplete));
 
-  for (const fields of [[], ['-F', '+pid'], ['-F', 'comm,tid,time,ip,sym'], ['-G'], ['--show-task-events', '--header']]) {
-    const input = perf(t, ['script', '-i', file, '--no-inline', ...fields]);
+  const scripts = [[], ['-F', '+pid'], ['-F', 'comm,tid,time,ip,sym'], ['-G'], ['--show-task-events', '--header']]
+      .map(fields => ({fields, input: perf(t, ['script', '-i', file, '--no-inline', ...fields])}));
+  const incomplete = stacksWith(stacksOf(file), 'chain_leaf').filter(stack => !isWhole(stack) || !stack.names.includes('chain_01'));
+  assert.ok(incomplete.reduce((sum, {count}) => sum + count, 0) <= samplesWithoutFrames(scripts[0].input), JSON.stringify(incomplete));
+  for (const {fields, input} of scripts) {
     const read = JSON.parse(succeed(stackwire, ['report', '--json', '-'], {input}).stdout);
     assert.deepEqual([read.format, read.samples], ['perf-script', result.samples], `${fields}`);
     const missing = sumOf(result, 'hot_60', 'self_samples') - sumOf(read, 'hot_60', 'self_samples');
