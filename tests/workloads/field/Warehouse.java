@@ -6,6 +6,7 @@ import java.lang.management.ThreadMXBean;
 import java.util.Collections;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ThreadPoolExecutor;
 
 public class Warehouse {
@@ -17,6 +18,9 @@ public class Warehouse {
   public static void main(String[] arguments) throws InterruptedException {
     ThreadMXBean threads = ManagementFactory.getThreadMXBean();
     threads.setThreadContentionMonitoringEnabled(true);
+    // An idle worker uses ForkJoinPool to block. Without this line, they would contend for the lock
+    // that guards the initialization of that class.
+    ForkJoinPool.commonPool();
     ((ThreadPoolExecutor) Executors.newFixedThreadPool(20, job -> new Thread(job, "spare"))).prestartAllCoreThreads();
     Callable<Void> job = new Warehouse()::reserve;
     Executors.newFixedThreadPool(4).invokeAll(Collections.nCopies(300, job));
