@@ -102,9 +102,9 @@ std::string read_jit_symbols(std::string_view input) {
 std::string read_names_of_code(std::string_view input) {
   std::vector<std::string_view> names = {take_line(input)};
   while (!input.empty()) names.push_back(take_line(input));
-  return fmt::format(
-      "symbol='{}' class='{}' jit='{}'", native::source_name(names[0], names.size() % 2 == 0),
-      native::java_class_name(std::string(names[0])), native::jit_function_among(names).name);
+  return fmt::format("symbol='{}' class='{}' jit='{}'",
+                     native::source_name(names[0], names.size() % 2 == 0),
+                     native::java_class_name(names[0]), native::jit_function_among(names).name);
 }
 
 // The first line names a file under /proc, /sys or /etc, and the rest is its content.

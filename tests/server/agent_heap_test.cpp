@@ -71,7 +71,6 @@ TEST_F(AgentHeapTest, NamesJavaFramesAndClasses) {
   EXPECT_EQ(profile[profile.function_of(profile[block.stack].caller)].name, "(truncated)");
   EXPECT_EQ(profile.label_value(block.labels, kClassKey), "java.lang.String[][]");
   EXPECT_EQ(block.bytes, kHugeObject);
-  EXPECT_EQ(java_type_name("[B"), "byte[]");
 }
 
 TEST_F(AgentHeapTest, HoldsAnObjectOnlyIfItSurvivesACollection) {

@@ -1,5 +1,6 @@
 #include "profile/runtimes/hotspot/java_waits.h"
 
+#include "profile/native/symbols/java_names.h"
 #include "profile/runtimes/hotspot/java_threads.h"
 
 namespace stackwire::runtimes::hotspot {
@@ -12,8 +13,9 @@ constexpr std::uint32_t kParked = 0x200;
 constexpr std::uint32_t kEnteringMonitor = 0x400;
 
 /// "java/util/concurrent/locks/ReentrantLock$NonfairSync" becomes "ReentrantLock".
-std::string short_class_name(std::string name) {
-  name.erase(0, name.rfind('/') + 1);
+std::string short_class_name(std::string_view internal_name) {
+  std::string name = native::java_class_name(internal_name);
+  name.erase(0, name.rfind('.') + 1);
   if (name.ends_with("Sync") && name.find('$') != std::string::npos) name.erase(name.rfind('$'));
   return name.ends_with("$ConditionObject") ? "Condition" : name;
 }

@@ -39,19 +39,6 @@ FunctionKind kind_of_v8_frame(std::string_view name, std::string_view file) {
 
 }  // namespace
 
-std::string java_type_name(std::string_view signature) {
-  constexpr std::string_view kLetters = "BCDFIJSZ";
-  constexpr std::array kPrimitives = {"byte", "char", "double", "float",
-                                      "int",  "long", "short",  "boolean"};
-  std::string brackets;
-  while (take_prefix(signature, "[")) brackets += "[]";
-  if (const std::size_t index = kLetters.find(signature);
-      signature.size() == 1 && index != std::string_view::npos)
-    return kPrimitives[index] + brackets;
-  if (take_suffix(signature, ";")) take_prefix(signature, "L");
-  return native::java_class_name(std::string(signature)) + brackets;
-}
-
 // These threads are merged with those of the native capture, so they need the same pacing.
 LiveBlocks AgentHeap::no_blocks() {
   return {{kAllocSpaceMetric, kInuseSpaceMetric, kPeakSpaceMetric},
@@ -118,7 +105,7 @@ void AgentHeap::add_frame(const Message& message, std::string_view texts) {
     function.name = name;
     if (!file.empty()) function.url = program_.source_url(std::string(file), false);
   } else {
-    function.name = java_type_name(holder).append(".").append(name);
+    function.name = native::java_class_name(holder).append(".").append(name);
     take_prefix(holder, "L");
     // A hidden class, such as a lambda's, has no file.
     if (!file.empty()) {
@@ -152,7 +139,7 @@ void AgentHeap::add_allocation(const Message& message, std::string_view payload,
   if (message.depth == 0)
     block.stack = pending.stack(block.stack, pending.function(kNoStackFunction));
   if (const std::string_view type = payload.substr(message.depth * sizeof frame); !type.empty())
-    block.labels = pending.with_label(LabelSetId::none, kClassKey, java_type_name(type));
+    block.labels = pending.with_label(LabelSetId::none, kClassKey, native::java_class_name(type));
   // The rest of the count is missed samples, which cannot be assumed to be as large as this one.
   const std::int64_t others = std::clamp<std::uint32_t>(message.count, 1, kMaxSamplesInOne) - 1;
   const Block other = sampled_block({}, 1, managed_heap::kMeanInterval);

@@ -70,7 +70,4 @@ class AgentHeap {
   std::optional<Diagnostic> refusal_;
 };
 
-/// The name of a class as its programmer writes it, from a signature such as `[Ljava/lang/String;`.
-std::string java_type_name(std::string_view signature);
-
 }  // namespace stackwire::remote

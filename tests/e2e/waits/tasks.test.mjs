@@ -168,7 +168,9 @@ eachRuntime('java', 'dump finds a deadlock of a monitor and a lock', async (t, {
   const running = start(t, program, [...compiledJava(t), 1, 'deadlock']);
   await running.printed(/stuck/);
   await untilBlocked(running.pid);
-  assert.deepEqual(dumpOf(running.pid).deadlocks.map(cycle => cycle.sort()), [['main', 'stocker']]);
+  const {deadlocks, threads} = dumpOf(running.pid);
+  assert.deepEqual(deadlocks.map(cycle => cycle.sort()), [['main', 'stocker']]);
+  assert.deepEqual(['main', 'stocker'].map(name => threads.find(thread => thread.name === name).object), ['Tasks$Shelf[]', 'ReentrantLock']);
 });
 
 test('dump lists the tasks of a running program', async t => {

@@ -73,15 +73,18 @@ public class Tasks {
   }
 
   static void deadlock() throws Exception {
+    Shelf[] aisle = {SHELF};
     TILL.lock();
     start("stocker", null, () -> {}, () -> {
-      synchronized (SHELF) {
+      synchronized (aisle) {
         queue_at_till();
       }
     });
     while (!TILL.hasQueuedThreads()) Thread.sleep(1);
     System.out.println("stuck");
-    queue_at_shelf();
+    synchronized (aisle) {
+      queue_at_shelf();
+    }
   }
 
   public static void main(String[] arguments) throws Exception {
