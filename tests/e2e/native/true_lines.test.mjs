@@ -91,17 +91,31 @@ int main(void) { pthread_t thread; signal(SIGUSR1, print); print(0); pthread_cre
   }
 }));
 
-test('the lines that DevTools gets add up to the self time, for a thread that sleeps often', t => {
-  const {program} = built(t, 'app.c', `#include <unistd.h>
-__attribute__((noinline)) void step(void) { for (volatile int i = 0; i < 300000; i++) {} }
-int main(void) { for (int i = 0; i < 1500; i++) { step(); usleep(100); } }`, 'gcc');
-  const {file, report: result} = recorded(t, '--', program);
+/** The entries of each profile in a trace, with the times since the previous entry and until the next one. */
+function entriesOf(file) {
   const events = JSON.parse(fs.readFileSync(file)).traceEvents;
-  const chunks = events.filter(event => event.name === 'ProfileChunk' && event.id === events.find(({name}) => name === 'Profile').id).map(event => event.args.data);
-  const ids = new Set(chunks.flatMap(({cpuProfile}) => cpuProfile?.nodes ?? []).filter(node => node.callFrame.functionName === 'step').map(node => node.id));
-  const [samples, deltas, lines] = [data => data.cpuProfile?.samples, data => data.timeDeltas, data => data.lines].map(column => chunks.flatMap(data => column(data) ?? []));
-  const onLines = samples.reduce((sum, id, i) => sum + (ids.has(id) && lines[i] === 2 ? deltas[i + 1] ?? 0 : 0), 0);
-  assertNear(onLines, sumOf(result, 'step'), 0.01 * sumOf(result, 'step'), 'the time on the line');
+  return events.filter(({name}) => name === 'Profile').map(({id}) => {
+    const chunks = events.filter(event => event.name === 'ProfileChunk' && event.id === id).map(event => event.args.data);
+    const frames = new Map(chunks.flatMap(({cpuProfile}) => cpuProfile?.nodes ?? []).map(node => [node.id, node.callFrame]));
+    const [samples, deltas, lines] = [data => data.cpuProfile?.samples, data => data.timeDeltas, data => data.columns && data.lines]
+        .map(column => chunks.flatMap(data => column(data) ?? []));
+    return samples.map((node, i) => ({...frames.get(node), line: lines[i], since: deltas[i], until: deltas[i + 1] ?? 0}));
+  });
+}
+
+test('the lines that DevTools gets add up to the self time, for a thread that sleeps often', t => {
+  // The end of the recording cuts up to five samples off the bars, so the run is long enough to keep that below 1%.
+  const {program} = built(t, 'app.c', `#include <time.h>
+#include <unistd.h>
+__attribute__((noinline)) void step(void) { for (volatile int i = 0; i < 300000; i++) {} }
+int main(void) { while (clock() < CLOCKS_PER_SEC) { step(); usleep(100); } }`, 'gcc');
+  const {file, report: result} = recorded(t, '--', program);
+  const profiles = entriesOf(file);
+  const drawn = profiles[0].filter(({functionName}) => functionName === 'step').reduce((sum, {until}) => sum + until, 0);
+  // DevTools charges a line with the time since the previous entry, and only in a chunk that has columns.
+  const onLine = profiles.flat().filter(({url, line}) => line === 3 && url.endsWith('/app.c')).reduce((sum, {since}) => sum + since, 0);
+  assert.equal(onLine, drawn);
+  assertNear(drawn, sumOf(result, 'step'), 0.01 * sumOf(result, 'step'), 'the length of the bars');
 });
 
 test('a source file that changed after the build, or that is not served, gets a warning', t => {
