@@ -105,11 +105,12 @@ test('record needs no -- and no -o, and a mistyped word gets a suggestion', t =>
 test("the output file's extension chooses its format", t => {
   const folder = scratch(t);
   const {file, report: wanted} = recorded(t, '--', ...costs('cpu', 10_000));
-  for (const [ending, format] of [['speedscope.json', 'speedscope'], ['cpuprofile', 'cpuprofile'], ['pb.gz', 'pprof']]) {
+  // A cpuprofile has no weights. It has only the bars, and the end of the recording cuts up to five samples off those.
+  for (const [ending, format, toleranceUs] of [['speedscope.json', 'speedscope', 1], ['cpuprofile', 'cpuprofile', 5500], ['pb.gz', 'pprof', 1]]) {
     succeed(stackwire, ['convert', file, '-o', path.join(folder, `out.${ending}`)]);
     const result = report(path.join(folder, `out.${ending}`));
     assert.equal(result.format, format);
-    assertNear(sumOf(result, 'work'), sumOf(wanted, 'work'), 2000, format);
+    assertNear(sumOf(result, 'work'), sumOf(wanted, 'work'), toleranceUs, format);
   }
   succeed(stackwire, ['convert', folded(folder, 'in', 'main;<script>&x 3\n'), '-o', path.join(folder, 'out.svg')]);
   const text = succeed('python3', ['-c', 'import sys, xml.etree.ElementTree as x; print("".join(x.parse(sys.argv[1]).getroot().itertext()))', path.join(folder, 'out.svg')]).stdout;
